@@ -1,0 +1,28 @@
+# One non-recursive build. Each folder lists its own sources and tests in its local.mk.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
+	$(NCURSES_CFLAGS) $(VTERM_CFLAGS) $(SECCOMP_CFLAGS) $(CAP_CFLAGS) $(SQLITE_CFLAGS) \
+	$(EVENT_CFLAGS) $(JANSSON_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS) $(HARDEN_CFLAGS) $(FORTIFY_CFLAGS) $(SANITIZE_FLAGS)
+AM_LDFLAGS = -pie $(HARDEN_LDFLAGS)
+ARFLAGS = cr
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_LIBRARIES =
+check_PROGRAMS =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = autogen.sh docs contrib
+
+include util/local.mk
+include policy/local.mk
+include db/local.mk
+include tui/local.mk
+include supervisor/sandbox/local.mk
+include supervisor/net/local.mk
+include supervisor/approvals/local.mk
+include supervisor/gate/local.mk
+include supervisor/local.mk
+include tests/local.mk

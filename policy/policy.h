@@ -1,0 +1,64 @@
+/* policy/policy.h - policy text in, verdicts out.
+ * Matching does no I/O and changes nothing, so any thread may match against a finished policy. */
+#pragma once
+
+#include "policy/request.h"
+#include "util/err.h"
+
+enum layer {
+    LAYER_BUILTIN,
+    LAYER_PROFILE,
+    LAYER_USER,
+    LAYER_PROJECT,
+    LAYER_COMMAND_LINE,
+    LAYER_REMEMBERED,
+};
+
+/* The directives that are not rules. Paths are absolute and clean. */
+struct settings {
+    struct strv ro, rw;
+    struct strv env; /* NAME or NAME=VALUE, in order */
+    int64_t grace_ms;
+};
+
+struct policy;
+struct rule;
+
+struct ruling {
+    enum verdict verdict;
+    const struct rule *rule; /* NULL when none matched */
+    /* Not 0: no verdict yet. Look these facts up, mark them known, and match again. It names only
+     * the cheapest facts that the next candidate rule still lacks. */
+    unsigned needs;
+};
+
+/* An empty policy. Relative patterns start at `workspace`, and ~/ at `home`. */
+struct policy *policy_new(const char *workspace, const char *home);
+void policy_free(struct policy *policy);
+
+MUST_USE bool policy_add_builtin(struct policy *policy, bool strict, struct err *e);
+/* `origin` names the text in errors and in rule_origin: a file, or a flag such as "--rule". */
+MUST_USE bool policy_add_text(struct policy *policy, enum layer layer, const char *origin,
+                              const char *text, size_t length, struct err *e);
+const struct settings *policy_settings(const struct policy *policy);
+
+/* The last matching rule of the request's own kind. With none, the verdict is allow. */
+struct ruling policy_match_kind(const struct policy *policy, const struct request *request);
+/* The same, except that a delete or overwrite is also matched as a write; the stricter wins. */
+struct ruling policy_match(const struct policy *policy, const struct request *request);
+
+const char *rule_text(const struct rule *rule);   /* one inert line that parses back */
+const char *rule_origin(const struct rule *rule); /* "file:line" */
+enum kind rule_kind(const struct rule *rule);
+enum layer rule_layer(const struct rule *rule);
+
+/* Rules that would cover `request` again, from narrow to wide, without their verdict word
+ * ("delete src/a.c"). For files, `scope` holds the absolute paths that the question covers, folders
+ * with a last slash; an offer for several paths is several lines joined by "\n". Returns the index
+ * to offer first. */
+size_t policy_offers(const struct policy *policy, const struct request *request,
+                     const struct strv *scope, struct strv *offers);
+
+/* The name that rules, `by` and `ancestor` know a running program by: "npm" for
+ * `node /usr/lib/node_modules/npm/bin/npm-cli.js`, "sh" for dash started as sh. */
+char *policy_program_name(const char *exe, const struct strv *argv);

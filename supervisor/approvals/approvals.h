@@ -1,0 +1,73 @@
+/* supervisor/approvals/approvals.h - the queue of open questions, the log and what is remembered.
+ * Promises: a person's decision is in the store before its `answered` is called; if it cannot be
+ *           stored, the answer becomes a denial by error. Neither the gate nor the screen ever
+ *           waits for SQLite. */
+#pragma once
+
+#include "policy/decision.h"
+#include "policy/policy.h"
+#include "supervisor/project.h"
+
+struct approvals;
+struct event_base;
+
+/* ---- On the main thread ---- */
+
+/* Who shows questions. A question stays valid until `closed` returns. */
+struct approvals_view {
+    void *arg;
+    void (*opened)(void *arg, const struct question *question);
+    void (*reworded)(void *arg, const struct question *question);
+    void (*closed)(void *arg, const struct question *question, const struct answer *answer);
+    void (*notice)(void *arg, const char *text);
+};
+
+struct approvals_config {
+    struct event_base *loop;
+    const struct project *project;
+    const struct strv *argv;
+    bool nobody_to_ask; /* no terminal and --on-ask deny: opened, then closed at once */
+    int64_t timeout_ms; /* 0: never */
+    struct approvals_view view;
+};
+
+/* Open the store, begin a session, load what is remembered and listen for `agentsup approve`. */
+struct approvals *approvals_start(const struct approvals_config *config, struct err *e);
+/* The person's answer. Ignored when that question is no longer open. */
+void approvals_answer(struct approvals *approvals, int64_t id, const struct answer *answer);
+/* After gate_stop: withdraw what is open, without calling `answered`, write everything out and end
+ * the session. */
+void approvals_stop(struct approvals *approvals, int exit_status);
+
+/* ---- On any thread. None of these blocks. ---- */
+
+/* Names a question or a log row to the queue, before the store has numbered it. Never 0. */
+typedef uint64_t ticket_t;
+
+/* Called at most once, on the main thread. `answer` is valid during the call. */
+typedef void answered_fn(void *arg, ticket_t ticket, const struct answer *answer);
+
+/* Takes the question over. Past the limit on open questions it is denied by error. */
+ticket_t approvals_ask(struct approvals *approvals, struct question *question,
+                       answered_fn *answered, void *arg);
+/* Takes the wording's strings over. */
+void approvals_reword(struct approvals *approvals, ticket_t ticket, struct wording *wording);
+/* Its process died. An answer that was already on its way can still arrive. */
+void approvals_withdraw(struct approvals *approvals, ticket_t ticket);
+/* The question is moot, as a rule that was just remembered decides it: close it as by remembered.
+ */
+void approvals_settle(struct approvals *approvals, ticket_t ticket, enum outcome outcome);
+
+/* Log a decision that needed no question. Takes the subject's contents over. `flagged` is false
+ * for an allowed command that only the catch-all matched, which the plain listing leaves out. */
+ticket_t approvals_log(struct approvals *approvals, struct subject *subject, enum outcome outcome,
+                       enum decider by, bool flagged);
+/* The decision has covered `count` calls in all. Rows start at 1. With `last`, the ticket is not
+ * used again. Tickets of exec rows from approvals_log take no counts. */
+void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t count, bool last);
+
+/* What is remembered about a request that the policy asks about, matched by its own kind only. It
+ * follows what other runs remember and forget. VERDICT_ASK means nothing; `needs` is as in struct
+ * ruling. With a verdict, *rule is its text, for the caller to free. */
+enum verdict approvals_recall(struct approvals *approvals, const struct request *request,
+                              unsigned *needs, char **rule);

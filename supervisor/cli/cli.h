@@ -1,0 +1,18 @@
+/* supervisor/cli/cli.h - the subcommands, one file each. argv[0] is the subcommand's name. */
+#pragma once
+
+enum status {
+    STATUS_OK = 0,
+    STATUS_NEGATIVE = 1,
+    STATUS_USAGE = 2,
+    STATUS_FAILURE = 125, /* of agentsup itself, when running a command */
+};
+
+int cli_run(int argc, char **argv);
+
+int cli_log(int argc, char **argv);
+int cli_sessions(int argc, char **argv);
+int cli_rules(int argc, char **argv);
+int cli_pending(int argc, char **argv);
+int cli_approve(int argc, char **argv);
+int cli_deny(int argc, char **argv);

@@ -1,0 +1,59 @@
+/* supervisor/sandbox/sandbox.h - start a command inside the boundary.
+ * Promises: the command runs with every layer in place, or not at all; if agentsup dies,
+ *           everything inside dies.
+ * Caller:   start it from the main thread, before any other thread exists. */
+#pragma once
+
+#include <linux/filter.h>
+#include <sys/ioctl.h>
+#include <sys/types.h>
+
+#include "policy/policy.h"
+#include "supervisor/net/inside.h"
+#include "supervisor/project.h"
+
+/* How writing to a part of the sandbox's tree works. The longest path that matches applies. A path
+ * in no zone is left to the kernel: read-only, or free scratch under a Landlock grant. */
+enum zone_kind {
+    ZONE_GATED,    /* the workspace and `rw` trees: no Landlock right; the broker judges and acts */
+    ZONE_BROKERED, /* scratch above a gated tree: no Landlock right; the broker acts unjudged */
+    ZONE_FREE,     /* scratch under a Landlock grant; it may lie inside a brokered zone */
+};
+
+struct zone {
+    char *path; /* inside the sandbox, free of symlinks. Gated and brokered zones are mounts */
+    enum zone_kind kind;
+};
+
+struct sandbox_spec {
+    const struct project *project;
+    const struct settings *settings;
+    const struct strv *argv;
+    const struct sock_fprog *filter; /* from gate_filter */
+    const struct winsize *pty_size;  /* not NULL: run on a new pty of the sandbox's own devpts */
+    int stdio[3];                    /* pipes; with a pty, -1 means the pty */
+};
+
+struct sandbox {
+    pid_t init_pid; /* pid 1 inside, as the host numbers it */
+    int init_pidfd; /* readable once everything inside has ended */
+    int listener;   /* seccomp notifications; the command's own execve is the first */
+    int root;       /* O_PATH: the root folder, in the sandbox's mount namespace */
+    int pty;        /* the master, or -1 */
+    struct net_inside net;
+    struct zone *zones;
+    size_t zone_count;
+    struct strv notices; /* things to tell the person at start */
+};
+
+/* Returns once the command is about to be executed, which waits for the gate. */
+MUST_USE bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec,
+                            struct err *e);
+/* Pass a signal on to the command. */
+void sandbox_signal(const struct sandbox *sandbox, int signal);
+/* End everything inside at once. */
+void sandbox_kill(const struct sandbox *sandbox);
+/* Wait for the end. Returns agentsup's exit status. If the command never started (126, 127),
+ * e->text says why; otherwise it is empty. */
+int sandbox_wait(struct sandbox *sandbox, struct err *e);
+void sandbox_free(struct sandbox *sandbox);

@@ -1,0 +1,59 @@
+/* tui/tui.h - the screen: the agent's terminal, the status line and the approval pane.
+ * Runs in:  the main thread's event loop. It owns stdin, stdout, the pty master and SIGWINCH.
+ * Trusts:   the keyboard. No byte from the pty, and no string in a question.
+ * Promises: only the prefix followed by a typed key answers a question. */
+#pragma once
+
+#include <sys/ioctl.h>
+
+#include "policy/decision.h"
+#include "util/err.h"
+
+struct tui;
+struct event_base;
+
+/* A line of the `h` view. */
+struct tui_decision {
+    int64_t time_ms; /* since the epoch */
+    enum kind kind;
+    enum outcome outcome;
+    enum decider by;
+    char *target;
+    int64_t rule_id; /* what it remembered or was decided by, if that is still remembered; or 0 */
+    char *rule;      /* that rule's text */
+};
+
+struct tui_hooks {
+    void *arg;
+    void (*answer)(void *arg, int64_t id, const struct answer *answer);
+    /* Asks for tui_show_decisions to be called, now or later. */
+    void (*list_decisions)(void *arg);
+    /* Forget a remembered rule, then list again. */
+    void (*forget)(void *arg, int64_t rule_id);
+    /* The user's terminal is gone. */
+    void (*hung_up)(void *arg);
+};
+
+struct tui_config {
+    struct event_base *loop;
+    int pty; /* the master; borrowed */
+    const char *workspace;
+    const char *network; /* for the status line: "ask" */
+    struct tui_hooks hooks;
+};
+
+/* The size for the agent's pty: the user's terminal less the status line. */
+MUST_USE bool tui_agent_size(struct winsize *size, struct err *e);
+
+struct tui *tui_open(const struct tui_config *config, struct err *e);
+/* Read the pty to its end, restore the terminal, and leave the agent's output in it. */
+void tui_close(struct tui *tui);
+
+/* A question is borrowed from opened until closed. */
+void tui_question_opened(struct tui *tui, const struct question *question);
+void tui_question_reworded(struct tui *tui, const struct question *question);
+void tui_question_closed(struct tui *tui, const struct question *question,
+                         const struct answer *answer);
+void tui_notice(struct tui *tui, const char *text);
+/* Newest first. Copied. */
+void tui_show_decisions(struct tui *tui, const struct tui_decision *decisions, size_t count);

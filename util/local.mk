@@ -1,0 +1,16 @@
+noinst_LIBRARIES += libutil.a
+libutil_a_SOURCES = \
+	util/base.c util/base.h \
+	util/buf.c util/buf.h \
+	util/clock.h \
+	util/err.c util/err.h \
+	util/fd.c util/fd.h \
+	util/helper.c util/helper.h \
+	util/mailbox.c util/mailbox.h \
+	util/path.c util/path.h \
+	util/strv.c util/strv.h \
+	util/text.c util/text.h
+
+check_PROGRAMS += tests/unit/test_util
+TESTS += tests/unit/test_util
+tests_unit_test_util_LDADD = libutil.a $(CMOCKA_LIBS)

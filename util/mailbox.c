@@ -1,0 +1,78 @@
+#include "util/mailbox.h"
+
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <utlist.h>
+
+#include "util/fd.h"
+
+struct letter {
+    void (*run)(void *arg);
+    void *arg;
+    struct letter *prev, *next;
+};
+
+struct mailbox {
+    pthread_mutex_t lock;
+    struct letter *letters;
+    int fd;
+};
+
+struct mailbox *mailbox_new(struct err *e)
+{
+    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (fd < 0) {
+        err_format(e, errno, "create an eventfd");
+        return NULL;
+    }
+    struct mailbox *box = xcalloc(1, sizeof *box);
+    pthread_mutex_init(&box->lock, NULL);
+    box->fd = fd;
+    return box;
+}
+
+int mailbox_fd(const struct mailbox *box)
+{
+    return box->fd;
+}
+
+void mailbox_post(struct mailbox *box, void (*run)(void *arg), void *arg)
+{
+    struct letter *letter = xcalloc(1, sizeof *letter);
+    letter->run = run;
+    letter->arg = arg;
+
+    pthread_mutex_lock(&box->lock);
+    bool was_empty = !box->letters;
+    DL_APPEND(box->letters, letter);
+    pthread_mutex_unlock(&box->lock);
+    if (was_empty)
+        eventfd_write(box->fd, 1);
+}
+
+void mailbox_run(struct mailbox *box)
+{
+    eventfd_t ignored;
+    eventfd_read(box->fd, &ignored);
+
+    pthread_mutex_lock(&box->lock);
+    struct letter *letter = TAKE(box->letters);
+    pthread_mutex_unlock(&box->lock);
+    while (letter) {
+        struct letter *next = letter->next;
+        letter->run(letter->arg);
+        free(letter);
+        letter = next;
+    }
+}
+
+void mailbox_free(struct mailbox *box)
+{
+    if (!box)
+        return;
+    while (box->letters)
+        mailbox_run(box);
+    fd_drop(&box->fd);
+    pthread_mutex_destroy(&box->lock);
+    free(box);
+}

@@ -1,0 +1,51 @@
+#include "util/strv.h"
+
+#include "util/buf.h"
+
+void strv_add_owned(struct strv *list, char *text)
+{
+    if (list->count + 2 > list->cap) {
+        list->cap = list->cap * 2 + 8;
+        list->items = xreallocarray(list->items, list->cap, sizeof *list->items);
+    }
+    list->items[list->count++] = text;
+    list->items[list->count] = NULL;
+}
+
+void strv_add(struct strv *list, const char *text)
+{
+    strv_add_owned(list, xstrdup(text));
+}
+
+void strv_extend(struct strv *list, const struct strv *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        strv_add(list, more->items[i]);
+}
+
+bool strv_has(const struct strv *list, const char *text)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (streq(list->items[i], text))
+            return true;
+    return false;
+}
+
+char *strv_join(const struct strv *list, const char *separator)
+{
+    struct buf joined = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        if (i)
+            buf_puts(&joined, separator);
+        buf_puts(&joined, list->items[i]);
+    }
+    return buf_take(&joined);
+}
+
+void strv_free(struct strv *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (struct strv){0};
+}

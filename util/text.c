@@ -1,0 +1,110 @@
+#include "util/text.h"
+
+size_t text_decode(const char *bytes, size_t count, uint32_t *code)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *in = (const unsigned char *)bytes;
+    if (count == 0)
+        return 0;
+    if (in[0] < 0x80) {
+        *code = in[0];
+        return 1;
+    }
+    size_t length = in[0] >= 0xf0 ? 4 : in[0] >= 0xe0 ? 3 : 2;
+    if (in[0] < 0xc2 || in[0] > 0xf4 || length > count)
+        return 0;
+    uint32_t value = in[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((in[i] & 0xc0) != 0x80)
+            return 0;
+        value = value << 6 | (in[i] & 0x3fU);
+    }
+    if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+        return 0;
+    *code = value;
+    return length;
+}
+
+/* Characters that a terminal acts on, that reorder their neighbours, or that show as nothing. */
+static bool is_active(uint32_t code)
+{
+    static const uint32_t ranges[][2] = {
+        {0x00, 0x1f},     {0x7f, 0x9f},     {0xad, 0xad},     {0x61c, 0x61c},
+        {0x180e, 0x180e}, {0x200b, 0x200f}, {0x2028, 0x202e}, {0x2060, 0x206f},
+        {0xfeff, 0xfeff}, {0xfff9, 0xfffb}, {0xfffe, 0xffff}, {0xe0000, 0xe007f},
+    };
+    for (size_t i = 0; i < COUNT(ranges) && code >= ranges[i][0]; i++)
+        if (code <= ranges[i][1])
+            return true;
+    return false;
+}
+
+/* Escape what is active, and put a backslash before any byte of `special`.
+ * Returns whether anything was active. */
+static bool add_escaped(struct buf *out, const char *text, const char *special)
+{
+    bool active = false;
+    for (size_t left = strlen(text), length = 0; left > 0; text += length, left -= length) {
+        uint32_t code = 0;
+        length = text_decode(text, left, &code);
+        if (length && !is_active(code)) {
+            if (strchr(special, *text))
+                buf_putc(out, '\\');
+            buf_add(out, text, length);
+            continue;
+        }
+        active = true;
+        if (length > 1) {
+            buf_printf(out, code > 0xffff ? "\\U%08x" : "\\u%04x", code);
+            continue;
+        }
+        length = 1;
+        if (*text == '\n' || *text == '\t')
+            buf_puts(out, *text == '\n' ? "\\n" : "\\t");
+        else
+            buf_printf(out, "\\x%02x", (unsigned char)*text);
+    }
+    return active;
+}
+
+void text_add_inert(struct buf *out, const char *text)
+{
+    add_escaped(out, text, "");
+}
+
+char *text_inert(const char *text)
+{
+    struct buf out = {0};
+    text_add_inert(&out, text);
+    return buf_take(&out);
+}
+
+void text_add_quoted(struct buf *out, const char *word)
+{
+    OWNED_BUF escaped = {0};
+    if (add_escaped(&escaped, word, "\\'")) {
+        buf_printf(out, "$'%s'", buf_str(&escaped));
+    } else if (*word && !strpbrk(word, " !\"#$&'()*;<>?[\\]`{|}") && *word != '~') {
+        buf_puts(out, word);
+    } else {
+        buf_putc(out, '\'');
+        for (; *word; word++) {
+            if (*word == '\'')
+                buf_puts(out, "'\\''");
+            else
+                buf_putc(out, *word);
+        }
+        buf_putc(out, '\'');
+    }
+}
+
+char *text_command(const struct strv *words)
+{
+    struct buf out = {0};
+    for (size_t i = 0; i < words->count; i++) {
+        if (i)
+            buf_putc(&out, ' ');
+        text_add_quoted(&out, words->items[i]);
+    }
+    return buf_take(&out);
+}
