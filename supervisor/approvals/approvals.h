@@ -35,8 +35,42 @@ struct approvals_config {
 struct approvals *approvals_start(const struct approvals_config *config, struct err *e);
 /* The person's answer. Ignored when that question is no longer open. */
 void approvals_answer(struct approvals *approvals, int64_t id, const struct answer *answer);
+
+/* The id that `agentsup log` takes. Valid until approvals_stop. */
+const char *approvals_session(const struct approvals *approvals);
+
+struct approvals_totals {
+    uint64_t asked;   /* questions opened */
+    uint64_t allowed; /* questions that ended in allow */
+    uint64_t denied;  /* questions that ended in deny */
+    uint64_t blocked; /* denials that needed no question */
+};
+
+/* For a closing summary: call it between gate_stop and approvals_stop. */
+struct approvals_totals approvals_totals(struct approvals *approvals);
+
+struct approvals_decision {
+    int64_t time_ms; /* since the epoch */
+    enum kind kind;
+    enum outcome outcome;
+    enum decider by;
+    char *target;
+    int64_t rule_id; /* what it remembered or was decided by, if that is still remembered; or 0 */
+    char *rule;      /* that rule's text, or NULL */
+};
+
+/* Oldest first. The list is valid during the call. */
+typedef void listed_fn(void *arg, const struct approvals_decision *list, size_t count);
+
+/* This session's last 500 decisions, as the plain `log` shows them. `listed` is called later, on
+ * the main thread, unless approvals_stop comes first. */
+void approvals_list(struct approvals *approvals, listed_fn *listed, void *arg);
+/* Forget a remembered rule, here and in other runs. A list that is asked for afterwards reflects
+ * it. A failure arrives as a notice. */
+void approvals_forget(struct approvals *approvals, int64_t rule_id);
+
 /* After gate_stop: withdraw what is open, without calling `answered`, write everything out and end
- * the session. */
+ * the session. Of the view, only `notice` is called. */
 void approvals_stop(struct approvals *approvals, int exit_status);
 
 /* ---- On any thread. None of these blocks. ---- */
