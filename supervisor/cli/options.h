@@ -1,0 +1,42 @@
+/* supervisor/cli/options.h - the options that describe a run, and the policy that they add up to.
+ * One table drives the parser and the help text. */
+#pragma once
+
+#include "policy/policy.h"
+#include "supervisor/project.h"
+
+enum option_set {
+    OPTIONS_POLICY, /* those that change what is allowed */
+    OPTIONS_RUN,    /* those, and how a run asks its questions */
+};
+
+/* A piece of the command line's policy layer. */
+struct policy_source {
+    const char *flag;
+    char *text; /* policy lines, or NULL */
+    char *file; /* else where to read them */
+};
+
+/* Start from {0}. It borrows from argv. */
+struct options {
+    const char *workspace;
+    bool strict, offline;
+    bool wait_for_answers;  /* --on-ask wait */
+    int64_t ask_timeout_ms; /* 0: never */
+    struct policy_source *sources;
+    size_t source_count;
+    bool separated;       /* "--" ended the options */
+    struct strv operands; /* every word after the options */
+};
+
+/* argv[0] is skipped. Options end at "--" or at the first other word. */
+MUST_USE bool options_parse(struct options *options, enum option_set set, int argc, char **argv,
+                            struct err *e);
+void options_free(struct options *options);
+
+void options_print_help(enum option_set set);
+void options_print_row(const char *name, const char *operands, const char *help);
+
+/* The policy in force: the built-in one, the user's file, then the command line. */
+struct policy *options_load_policy(const struct options *options, const struct project *project,
+                                   struct err *e);

@@ -1,0 +1,253 @@
+/* supervisor/cli/run.c - `agentsup -- COMMAND`: bring the parts up in order, and down again.
+ * Promises: the gate starts last, and the command's own execve waits for the gate. So if any
+ *           stage fails, the command has not run. */
+#include <event2/event.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/options.h"
+#include "supervisor/gate/gate.h"
+#include "supervisor/run/watch.h"
+#include "tui/tui.h"
+#include "util/fd.h"
+
+struct run {
+    struct options options;
+    struct project project;
+    struct policy *policy;
+
+    bool on_screen;
+    struct winsize size;
+    int stdio[3];
+    struct streams *streams;
+
+    struct sandbox sandbox;
+    bool sandbox_started;
+    struct event_base *loop;
+    struct watch watch;
+    struct front front;
+    struct approvals *approvals;
+    struct net *net;
+    struct gate *gate;
+};
+
+static bool check_command(struct run *run, struct err *e)
+{
+    const struct strv *command = &run->options.operands;
+    if (!command->count)
+        return err_set(e, 0, "no command to run; name it after --, as in `agentsup -- claude`");
+    if (!run->options.separated)
+        return err_set(e, 0, "put -- before the command, as in `agentsup [OPTION...] -- %s`",
+                       command->items[0]);
+    return true;
+}
+
+static bool find_project(struct run *run, struct err *e)
+{
+    return project_find(&run->project, run->options.workspace, e) &&
+           project_check_workspace(&run->project, e);
+}
+
+static bool load_policy(struct run *run, struct err *e)
+{
+    run->policy = options_load_policy(&run->options, &run->project, e);
+    return run->policy;
+}
+
+static bool plan_streams(struct run *run, struct err *e)
+{
+    run->on_screen = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    if (run->on_screen && !tui_agent_size(&run->size, e))
+        return false;
+    if (run->on_screen && isatty(STDERR_FILENO))
+        return true;
+    run->streams = streams_new(run->on_screen, run->stdio, e);
+    return run->streams;
+}
+
+static bool start_sandbox(struct run *run, struct err *e)
+{
+    struct sock_fprog filter = {0};
+    if (!gate_filter(&filter, e))
+        return false;
+    struct sandbox_spec spec = {.project = &run->project,
+                                .settings = policy_settings(run->policy),
+                                .argv = &run->options.operands,
+                                .filter = &filter,
+                                .pty_size = run->on_screen ? &run->size : NULL,
+                                .stdio = {run->stdio[0], run->stdio[1], run->stdio[2]}};
+    run->sandbox_started = sandbox_start(&run->sandbox, &spec, e);
+    free(filter.filter);
+    return run->sandbox_started;
+}
+
+/* After the sandbox has started, so that the command inherits none of this. */
+static bool prepare_process(struct run *run, struct err *e)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    run->loop = event_base_new();
+    if (!run->loop)
+        return err_set(e, errno, "create an event loop");
+    return true;
+}
+
+static bool start_watch(struct run *run, struct err *e)
+{
+    run->watch = (struct watch){.loop = run->loop, .sandbox = &run->sandbox, .front = &run->front};
+    return watch_start(&run->watch, e);
+}
+
+static bool start_approvals(struct run *run, struct err *e)
+{
+    run->front = (struct front){.streams = run->streams,
+                                .nobody_to_ask = !run->on_screen && !run->options.wait_for_answers,
+                                .hung_up = watch_hang_up,
+                                .arg = &run->watch};
+    struct approvals_config config = {.loop = run->loop,
+                                      .project = &run->project,
+                                      .argv = &run->options.operands,
+                                      .nobody_to_ask = run->front.nobody_to_ask,
+                                      .timeout_ms = run->options.ask_timeout_ms,
+                                      .view = front_view(&run->front)};
+    run->front.approvals = run->approvals = approvals_start(&config, e);
+    return run->approvals;
+}
+
+static bool start_net(struct run *run, struct err *e)
+{
+    run->net = net_start(&run->sandbox.net, e);
+    return run->net;
+}
+
+static bool start_streams(struct run *run, struct err *e)
+{
+    return !run->streams || streams_start(run->streams, e);
+}
+
+static bool open_front(struct run *run, struct err *e)
+{
+    for (size_t i = 0; i < run->sandbox.notices.count; i++)
+        front_notice(&run->front, run->sandbox.notices.items[i]);
+    return front_open(&run->front, run->loop, run->sandbox.pty, run->project.workspace,
+                      run->options.offline, e);
+}
+
+static bool start_gate(struct run *run, struct err *e)
+{
+    struct gate_config config = {.project = &run->project,
+                                 .policy = run->policy,
+                                 .sandbox = &run->sandbox,
+                                 .approvals = run->approvals,
+                                 .net = run->net};
+    run->gate = gate_start(&config, e);
+    return run->gate;
+}
+
+static bool supervise(struct run *run, struct err *e)
+{
+    return watch_run(&run->watch, e);
+}
+
+static bool (*const stages[])(struct run *run, struct err *e) = {
+    check_command,   find_project,  load_policy,
+    plan_streams,    start_sandbox, /* forks: no thread may exist yet */
+    prepare_process, start_watch,   /* blocks signals for the threads that follow */
+    start_approvals, start_net,     start_streams,
+    open_front,      start_gate, /* the command starts */
+    supervise,
+};
+
+/* Returns the exit status. `e` holds the first failure, or is empty. */
+static int end_sandbox(struct run *run, bool failed, struct err *e)
+{
+    if (!run->sandbox_started)
+        return STATUS_FAILURE;
+    if (!failed)
+        return sandbox_wait(&run->sandbox, e);
+    sandbox_kill(&run->sandbox);
+    sandbox_wait(&run->sandbox, &(struct err){0});
+    return STATUS_FAILURE;
+}
+
+static void add_summary(struct run *run)
+{
+    struct approvals_totals totals = approvals_totals(run->approvals);
+    OWNED_BUF line = {0};
+    if (totals.asked)
+        buf_printf(&line, "%" PRIu64 " question%s (%" PRIu64 " allowed, %" PRIu64 " denied)",
+                   totals.asked, totals.asked == 1 ? "" : "s", totals.allowed, totals.denied);
+    else
+        buf_puts(&line, "no questions");
+    if (totals.blocked)
+        buf_printf(&line, ", %" PRIu64 " denied without asking", totals.blocked);
+    buf_printf(&line, "; see `agentsup log %s`", approvals_session(run->approvals));
+    front_notice(&run->front, line.data);
+}
+
+/* The screen closes first, because it borrows the open questions. */
+static void stop_services(struct run *run, int status, bool command_ran)
+{
+    if (run->gate)
+        gate_stop(run->gate);
+    front_close(&run->front);
+    if (run->net)
+        net_stop(run->net);
+    if (run->on_screen && command_ran)
+        add_summary(run);
+    if (run->approvals)
+        approvals_stop(run->approvals, status);
+    if (run->gate)
+        gate_free(run->gate);
+    watch_stop(&run->watch);
+}
+
+/* Output that was lost is a failure, even if the command never learnt of it. */
+static int finish_streams(struct run *run, int status)
+{
+    struct err e = {0};
+    if (!run->streams || streams_finish(run->streams, run->watch.told_to_stop, &e))
+        return status;
+    say("%s", e.text);
+    return status ? status : STATUS_FAILURE;
+}
+
+static void run_free(struct run *run)
+{
+    front_free(&run->front);
+    if (run->loop)
+        event_base_free(run->loop);
+    if (run->sandbox_started)
+        sandbox_free(&run->sandbox);
+    if (run->policy)
+        policy_free(run->policy);
+    project_free(&run->project);
+    options_free(&run->options);
+}
+
+int cli_run(int argc, char **argv)
+{
+    struct run run = {.stdio = {-1, -1, -1}};
+    struct err e = {0};
+    signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would discard the exit status */
+
+    bool ok = options_parse(&run.options, OPTIONS_RUN, argc, argv, &e);
+    for (size_t i = 0; ok && i < COUNT(stages); i++)
+        ok = stages[i](&run, &e);
+    if (ok)
+        e = (struct err){0};
+
+    int status = end_sandbox(&run, !ok, &e);
+    stop_services(&run, status, ok && !e.text[0]);
+    status = finish_streams(&run, status);
+    run_free(&run);
+    if (e.text[0])
+        say("%s", e.text);
+    return status;
+}

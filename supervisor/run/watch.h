@@ -1,0 +1,29 @@
+/* supervisor/run/watch.h - wait for the sandbox to end, passing signals on to it.
+ * Promises: a run that was told to stop does not linger on a question, nor one whose screen is
+ *           gone on anything. */
+#pragma once
+
+#include <signal.h>
+
+#include "supervisor/run/front.h"
+#include "supervisor/sandbox/sandbox.h"
+
+/* The caller fills in the first part. */
+struct watch {
+    struct event_base *loop;
+    const struct sandbox *sandbox;
+    const struct front *front;
+
+    sigset_t forwarded;
+    struct event *signals, *end, *grace;
+    bool told_to_stop, hung_up;
+};
+
+/* Before any thread starts, since it blocks the signals for all of them. */
+MUST_USE bool watch_start(struct watch *watch, struct err *e);
+/* Run the loop until everything inside has ended. */
+MUST_USE bool watch_run(struct watch *watch, struct err *e);
+/* The screen's terminal is gone. `arg` is the watch. */
+void watch_hang_up(void *arg);
+/* From here on, signals act on agentsup itself. */
+void watch_stop(struct watch *watch);
