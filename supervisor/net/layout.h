@@ -1,0 +1,24 @@
+/* supervisor/net/layout.h - what the two sides of the namespace agree on. */
+#pragma once
+
+/* In host byte order. */
+#define STUB_ADDRESS 0x7f000035u /* 127.0.0.53 */
+#define STUB_PORT 53
+#define STANDIN_NET 0xc6120000u /* 198.18.0.0/15 */
+#define STANDIN_MASK 0xfffe0000u
+#define SANDBOX_ADDRESS (STANDIN_NET + 1) /* lo's own address in that range */
+
+/* The order of net_inside.fds. Where the kernel lacks an optional one, its place holds a descriptor
+ * on which every socket call and pread fails. */
+enum slot {
+    SLOT_STUB_UDP,
+    SLOT_STUB_TCP,
+    SLOT_DOOR4, /* the relay's listener */
+    SLOT_SPARE4,
+    SLOT_DOOR6, /* optional from here on */
+    SLOT_SPARE6,
+    SLOT_DIAG,
+    SLOT_PROC_TCP4,
+    SLOT_PROC_TCP6,
+    SLOT_COUNT,
+};
