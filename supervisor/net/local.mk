@@ -1,5 +1,16 @@
 noinst_LIBRARIES += libnet.a
 libnet_a_SOURCES = \
+	supervisor/net/addr.c supervisor/net/addr.h \
+	supervisor/net/dial.c supervisor/net/dial.h \
+	supervisor/net/dns.c supervisor/net/dns.h \
+	supervisor/net/door.c supervisor/net/door.h \
 	supervisor/net/inside.c supervisor/net/inside.h \
-	supervisor/net/layout.h \
-	supervisor/net/net.h
+	supervisor/net/listeners.c supervisor/net/listeners.h \
+	supervisor/net/lookup.c supervisor/net/lookup.h \
+	supervisor/net/names.c supervisor/net/names.h \
+	supervisor/net/net.c supervisor/net/net.h \
+	supervisor/net/opening.c supervisor/net/opening.h \
+	supervisor/net/relay.c supervisor/net/relay.h \
+	supervisor/net/route.c supervisor/net/route.h \
+	supervisor/net/stub.c supervisor/net/stub.h \
+	supervisor/net/layout.h supervisor/net/loop.h

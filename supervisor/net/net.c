@@ -1,0 +1,201 @@
+#include "supervisor/net/net.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "supervisor/net/layout.h"
+#include "supervisor/net/opening.h"
+#include "supervisor/net/route.h"
+#include "supervisor/net/stub.h"
+#include "util/clock.h"
+#include "util/fd.h"
+
+enum {
+    CONNECTIONS_MAX = 8192,
+    FDS_PER_CONNECTION = 3, /* two, and a margin for overlapping attempts */
+    FDS_FOR_OTHERS = 512,
+    FAREWELL_MS = 3000, /* for the bytes that the agent wrote last */
+    FAREWELL_POLL_MS = 2,
+};
+
+struct net {
+    struct net_inside inside;
+    struct openings openings;
+    struct listeners *listeners;
+    struct stub *stub;
+    struct mailbox *box;
+    struct event *mail, *farewell;
+    int64_t stop_at;
+    pthread_t thread;
+};
+
+/* The sandbox has been started by now, and keeps the limit that the person set. */
+static size_t connection_limit(void)
+{
+    const rlim_t wanted = (rlim_t)CONNECTIONS_MAX * FDS_PER_CONNECTION + FDS_FOR_OTHERS;
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    struct rlimit raised = {files.rlim_max < wanted ? files.rlim_max : wanted, files.rlim_max};
+    if (raised.rlim_cur > files.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
+        files = raised;
+    if (files.rlim_cur >= wanted)
+        return CONNECTIONS_MAX;
+    rlim_t others = files.rlim_cur / 2 < FDS_FOR_OTHERS ? files.rlim_cur / 2 : FDS_FOR_OTHERS;
+    return (files.rlim_cur - others) / FDS_PER_CONNECTION;
+}
+
+static struct event_base *new_base(void)
+{
+    struct event_config *config = event_config_new();
+    if (!config)
+        return NULL;
+    event_config_require_features(config, EV_FEATURE_ET);
+    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV |
+                                      EVENT_BASE_FLAG_NO_CACHE_TIME);
+    struct event_base *base = event_base_new_with_config(config);
+    event_config_free(config);
+    return base;
+}
+
+static void on_mail(int fd, short what, void *arg)
+{
+    (void)fd, (void)what;
+    mailbox_run(arg);
+}
+
+static void on_farewell(int fd, short what, void *arg)
+{
+    (void)fd, (void)what;
+    struct net *net = arg;
+    struct openings *all = &net->openings;
+    if ((all->count == 0 && relay_delivered(all->relay)) || clock_steady_ms() >= net->stop_at)
+        event_base_loopbreak(all->base);
+    else
+        loop_arm(net->farewell, FAREWELL_POLL_MS);
+}
+
+static void begin_farewell(void *arg)
+{
+    struct net *net = arg;
+    net->openings.limit = 0;
+    net->stop_at = clock_steady_ms() + FAREWELL_MS;
+    openings_cancel(&net->openings, true);
+    event_active(net->farewell, EV_TIMEOUT, 0);
+}
+
+static void parts_open(struct net *net)
+{
+    struct openings *all = &net->openings;
+    const int *slots = net->inside.fds;
+    all->names = names_new();
+    all->lookups = lookups_new(net->box);
+    all->door = door_new(all->base, slots);
+    all->relay = relay_new(all->base);
+    all->limit = connection_limit();
+    net->listeners = listeners_new(slots);
+    net->stub = stub_new(all->base, all->names, slots[SLOT_STUB_UDP], slots[SLOT_STUB_TCP]);
+    net->farewell = loop_event(all->base, -1, 0, on_farewell, net);
+    net->mail =
+        loop_event(all->base, mailbox_fd(net->box), EV_READ | EV_PERSIST, on_mail, net->box);
+    event_add(net->mail, NULL);
+}
+
+static void parts_close(struct net *net)
+{
+    struct openings *all = &net->openings;
+    all->limit = 0;
+    openings_cancel(all, false);
+    lookups_free(all->lookups);
+    loop_drop(&net->mail);
+    loop_drop(&net->farewell);
+    mailbox_free(TAKE(net->box));
+    stub_free(net->stub);
+    listeners_free(net->listeners);
+    relay_free(all->relay);
+    door_free(all->door);
+    names_free(all->names);
+}
+
+static void net_free(struct net *net)
+{
+    mailbox_free(net->box);
+    if (net->openings.base)
+        event_base_free(net->openings.base);
+    for (size_t i = 0; i < net->inside.count; i++)
+        fd_drop(&net->inside.fds[i]);
+    free(net);
+}
+
+static void *run(void *arg)
+{
+    struct net *net = arg;
+    pthread_setname_np(pthread_self(), "net");
+    event_base_dispatch(net->openings.base);
+    return NULL;
+}
+
+/* The thread, and the lookup threads that it starts, take no signal. */
+static int start_thread(struct net *net)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&net->thread, NULL, run, net);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+static bool start(struct net *net, struct err *e)
+{
+    if (net->inside.count != SLOT_COUNT)
+        return err_set(e, 0, "the sandbox sent %zu network descriptors instead of %d",
+                       net->inside.count, SLOT_COUNT);
+    net->box = mailbox_new(e);
+    if (!net->box)
+        return false;
+    net->openings.base = new_base();
+    if (!net->openings.base)
+        return err_set(e, errno, "create an event loop");
+    parts_open(net);
+    int error = start_thread(net);
+    if (error == 0)
+        return true;
+    parts_close(net);
+    return err_set(e, error, "start a thread");
+}
+
+struct net *net_start(struct net_inside *inside, struct err *e)
+{
+    struct net *net = xcalloc(1, sizeof *net);
+    net->inside = *inside;
+    inside->count = 0;
+    if (start(net, e))
+        return net;
+    err_prepend(e, "start the network relay");
+    net_free(net);
+    return NULL;
+}
+
+void net_stop(struct net *net)
+{
+    if (!net)
+        return;
+    mailbox_post(net->box, begin_farewell, net);
+    pthread_join(net->thread, NULL);
+    parts_close(net);
+    net_free(net);
+}
+
+void net_route(struct net *net, int sock, const struct sockaddr_storage *address, socklen_t length,
+               struct net_route *route)
+{
+    route_find(net->openings.names, net->listeners, sock, address, length, route);
+}
+
+void net_connect(struct net *net, int sock, const struct net_route *route, bool local_ok,
+                 net_done_fn *done, void *arg)
+{
+    mailbox_post(net->box, opening_begin,
+                 opening_new(&net->openings, sock, route, local_ok, done, arg));
+}

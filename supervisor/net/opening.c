@@ -1,0 +1,193 @@
+#include "supervisor/net/opening.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <utlist.h>
+
+#include "supervisor/net/dial.h"
+#include "supervisor/net/route.h"
+#include "util/fd.h"
+
+enum {
+    /* How long a non-blocking caller is held, so that a quick failure reaches it as one. */
+    PATIENCE_MS = 5,
+    PATIENCE_NEARBY_MS = 1000, /* where the true result is almost always at hand, and matters */
+    DEADLINE_MS = 60000,
+};
+
+struct opening {
+    struct openings *all;
+    struct net_route route;
+    bool local_ok, blocking;
+    net_done_fn *done; /* NULL once the caller has its answer */
+    void *arg;
+    int sock;  /* the caller's, until it has its answer */
+    int inner; /* our end of it, once joined */
+    struct lookup_wait *lookup;
+    struct dial *dial;
+    struct event *patience, *deadline;
+    struct opening *prev, *next;
+};
+
+/* Our copy goes first: the caller's close must be the last one. */
+static void answer(struct opening *o, int result)
+{
+    fd_drop(&o->sock);
+    if (o->done)
+        TAKE(o->done)(o->arg, result);
+}
+
+/* A caller that has been joined, and is not yet with the relay, is reset. */
+static void finish(struct opening *o, int result)
+{
+    if (o->lookup)
+        lookup_cancel(o->lookup);
+    if (o->dial)
+        dial_cancel(o->dial);
+    loop_drop(&o->patience);
+    loop_drop(&o->deadline);
+    sock_reset(&o->inner);
+    answer(o, result);
+    DL_DELETE(o->all->list, o);
+    o->all->count--;
+    free(o);
+}
+
+static bool join(struct opening *o, bool settle)
+{
+    union addr target = route_target(&o->route);
+    o->inner = door_join(o->all->door, o->sock, &target, settle);
+    return o->inner >= 0;
+}
+
+static void on_dialled(void *arg, int sock, int error)
+{
+    struct opening *o = arg;
+    o->dial = NULL;
+    if (sock < 0) {
+        finish(o, error);
+    } else if (o->inner < 0 && !join(o, o->blocking)) {
+        finish(o, errno);
+        sock_reset(&sock);
+    } else {
+        relay_add(o->all->relay, fd_take(&o->inner), sock);
+        finish(o, o->blocking ? 0 : EINPROGRESS);
+    }
+}
+
+/* The addresses that are checked here are the ones dialled: no second answer can differ. */
+static void on_resolved(void *arg, const union addr *addresses, size_t count)
+{
+    struct opening *o = arg;
+    o->lookup = NULL;
+
+    union addr usable[LOOKUP_ADDRESSES_MAX];
+    size_t kept = 0, local = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_local = addr_is_local(&addresses[i]);
+        local += is_local;
+        if (o->local_ok || !is_local) {
+            usable[kept] = addresses[i];
+            addr_set_port(&usable[kept++], o->route.port);
+        }
+    }
+    names_set_local(o->all->names, o->route.host, count > 0 && local == count);
+    if (kept > 0)
+        o->dial = dial_start(o->all->base, usable, kept, on_dialled, o);
+    else
+        finish(o, count > 0 ? NET_NEEDS_LOCAL : EHOSTUNREACH);
+}
+
+static void on_patience(int fd, short what, void *arg)
+{
+    (void)fd, (void)what;
+    struct opening *o = arg;
+    if (join(o, false))
+        answer(o, EINPROGRESS);
+    else
+        finish(o, errno);
+}
+
+static void on_deadline(int fd, short what, void *arg)
+{
+    (void)fd, (void)what;
+    finish(arg, ETIMEDOUT);
+}
+
+/* How long the caller may be held before it gets EINPROGRESS; 0 is as long as it takes. */
+static int64_t patience_ms(const struct opening *o)
+{
+    if (!o->blocking) {
+        /* A name found to be local after its caller was let go can only be reset. Holding the next
+         * caller lets the person be asked. */
+        bool nearby = o->route.own_machine || names_was_local(o->all->names, o->route.host);
+        return nearby ? PATIENCE_NEARBY_MS : PATIENCE_MS;
+    }
+    struct timeval limit = {0};
+    socklen_t size = sizeof limit;
+    if (getsockopt(o->sock, SOL_SOCKET, SO_SNDTIMEO, &limit, &size) < 0 ||
+        limit.tv_sec >= DEADLINE_MS / 1000)
+        return 0;
+    return limit.tv_sec * 1000 + (limit.tv_usec + 999) / 1000;
+}
+
+static void start_timers(struct opening *o)
+{
+    o->deadline = loop_event(o->all->base, -1, 0, on_deadline, o);
+    loop_arm(o->deadline, DEADLINE_MS);
+    int64_t patience = patience_ms(o);
+    if (patience > 0) {
+        o->patience = loop_event(o->all->base, -1, 0, on_patience, o);
+        loop_arm(o->patience, patience);
+    }
+}
+
+struct opening *opening_new(struct openings *all, int sock, const struct net_route *route,
+                            bool local_ok, net_done_fn *done, void *arg)
+{
+    struct opening *o = xcalloc(1, sizeof *o);
+    *o = (struct opening){.all = all,
+                          .route = *route,
+                          .local_ok = local_ok,
+                          .blocking = !(fcntl(sock, F_GETFL) & O_NONBLOCK),
+                          .done = done,
+                          .arg = arg,
+                          .sock = sock,
+                          .inner = -1};
+    return o;
+}
+
+void opening_begin(void *arg)
+{
+    struct opening *o = arg;
+    struct openings *all = o->all;
+    DL_APPEND(all->list, o);
+    if (++all->count + relay_count(all->relay) > all->limit) {
+        finish(o, ENOBUFS);
+        return;
+    }
+    start_timers(o);
+
+    union addr target = route_target(&o->route);
+    if (addr_is_standin(&target)) {
+        o->lookup = lookup_start(all->lookups, o->route.host, on_resolved, o);
+    } else {
+        union addr addresses[2];
+        size_t count = route_addresses(&o->route, addresses);
+        o->dial = dial_start(all->base, addresses, count, on_dialled, o);
+    }
+}
+
+static bool has_written(const struct opening *o)
+{
+    int waiting = 0;
+    return o->inner >= 0 && ioctl(o->inner, FIONREAD, &waiting) == 0 && waiting > 0;
+}
+
+void openings_cancel(struct openings *all, bool keep_written)
+{
+    struct opening *o, *next;
+    DL_FOREACH_SAFE (all->list, o, next)
+        if (!keep_written || !has_written(o))
+            finish(o, ECONNABORTED);
+}

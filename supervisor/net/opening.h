@@ -1,0 +1,32 @@
+/* supervisor/net/opening.h - an allowed connect, from the verdict until the relay has it:
+ * look the name up, dial, and join the caller's socket.
+ * Runs in: the network thread, except for opening_new. */
+#pragma once
+
+#include "supervisor/net/door.h"
+#include "supervisor/net/lookup.h"
+#include "supervisor/net/names.h"
+#include "supervisor/net/net.h"
+#include "supervisor/net/relay.h"
+
+struct opening;
+
+/* What openings work with, and those under way. */
+struct openings {
+    struct event_base *base;
+    struct names *names;
+    struct lookups *lookups;
+    struct door *door;
+    struct relay *relay;
+    size_t limit; /* on openings and relayed connections together */
+    size_t count;
+    struct opening *list;
+};
+
+/* The arguments of net_connect. Any thread. */
+struct opening *opening_new(struct openings *all, int sock, const struct net_route *route,
+                            bool local_ok, net_done_fn *done, void *arg);
+/* Takes an opening over. It has the type that mailbox_post wants. */
+void opening_begin(void *arg);
+/* Give up on all of them, or only on those whose caller has written nothing. */
+void openings_cancel(struct openings *all, bool keep_written);

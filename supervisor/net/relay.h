@@ -1,0 +1,20 @@
+/* supervisor/net/relay.h - carry bytes between pairs of connected sockets.
+ * Runs in:  the network thread.
+ * Promises: an orderly end arrives as one, each way on its own, and a reset as a reset, after the
+ *           bytes that came before it. No byte is taken from one socket until the other has it, so
+ *           a slow reader slows its writer and a connection holds no buffer here. */
+#pragma once
+
+#include "supervisor/net/loop.h"
+
+struct relay;
+
+struct relay *relay_new(struct event_base *base);
+/* A connection whose bytes have not all been sent out is reset. */
+void relay_free(struct relay *relay);
+
+/* Takes both sockets over. They must be non-blocking. */
+void relay_add(struct relay *relay, int inner, int outer);
+size_t relay_count(const struct relay *relay);
+/* Whether the sandbox has finished writing, and all of it has been acknowledged. */
+bool relay_delivered(const struct relay *relay);
