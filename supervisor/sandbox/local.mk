@@ -1,0 +1,23 @@
+noinst_LIBRARIES += libsandbox.a
+libsandbox_a_SOURCES = \
+	supervisor/sandbox/advice.c supervisor/sandbox/advice.h \
+	supervisor/sandbox/environment.c \
+	supervisor/sandbox/etc.c \
+	supervisor/sandbox/gitconfig.c supervisor/sandbox/gitconfig.h \
+	supervisor/sandbox/home.c \
+	supervisor/sandbox/landlock.c supervisor/sandbox/landlock.h \
+	supervisor/sandbox/mounts.c supervisor/sandbox/mounts.h \
+	supervisor/sandbox/plan.c supervisor/sandbox/plan.h \
+	supervisor/sandbox/program.c \
+	supervisor/sandbox/report.c supervisor/sandbox/report.h \
+	supervisor/sandbox/route.c supervisor/sandbox/route.h \
+	supervisor/sandbox/sandbox.c supervisor/sandbox/sandbox.h \
+	supervisor/sandbox/stages.c supervisor/sandbox/stages.h \
+	supervisor/sandbox/system.c \
+	supervisor/sandbox/trees.c \
+	supervisor/sandbox/zones.c
+
+# No sanitizers: it starts inside the sandbox, where only libc is sure to be found.
+pkglibexec_PROGRAMS += agentsup-init
+agentsup_init_SOURCES = supervisor/sandbox/init.c supervisor/sandbox/init.h
+agentsup_init_CFLAGS = -std=gnu11 $(WARN_CFLAGS) $(HARDEN_CFLAGS) $(FORTIFY_CFLAGS)

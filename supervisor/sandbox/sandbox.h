@@ -32,6 +32,9 @@ struct sandbox_spec {
     const struct sock_fprog *filter; /* from gate_filter */
     const struct winsize *pty_size;  /* not NULL: run on a new pty of the sandbox's own devpts */
     int stdio[3];                    /* pipes; with a pty, -1 means the pty */
+    /* The caller watches sandbox.control and resumes a stopped command with SIGCONT. Otherwise
+     * pid 1 resumes it at once, so that Ctrl-Z cannot hang the run. */
+    bool report_stops;
 };
 
 struct sandbox {
@@ -40,6 +43,8 @@ struct sandbox {
     int listener;   /* seccomp notifications; the command's own execve is the first */
     int root;       /* O_PATH: the root folder, in the sandbox's mount namespace */
     int pty;        /* the master, or -1 */
+    int control;    /* to pid 1; when it is readable, call sandbox_stopped */
+    int reports;    /* private: why the command could not be executed */
     struct net_inside net;
     struct zone *zones;
     size_t zone_count;
@@ -49,8 +54,10 @@ struct sandbox {
 /* Returns once the command is about to be executed, which waits for the gate. */
 MUST_USE bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec,
                             struct err *e);
-/* Pass a signal on to the command. */
+/* Pass a signal on to the command; those that a terminal sends go to its process group. */
 void sandbox_signal(const struct sandbox *sandbox, int signal);
+/* The signal that stopped the command since the last call, or 0. Never blocks. */
+int sandbox_stopped(const struct sandbox *sandbox);
 /* End everything inside at once. */
 void sandbox_kill(const struct sandbox *sandbox);
 /* Wait for the end. Returns agentsup's exit status. If the command never started (126, 127),

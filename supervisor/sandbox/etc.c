@@ -1,0 +1,82 @@
+/* supervisor/sandbox/etc.c - plan /etc: a chosen part of the host's, and generated files. */
+#include <glob.h>
+
+#include "supervisor/sandbox/gitconfig.h"
+#include "supervisor/sandbox/plan.h"
+#include "util/buf.h"
+#include "util/path.h"
+
+/* Left out on purpose, since they can hold tokens: npmrc, pip.conf, gitconfig, environment,
+ * profile.d. And ssh_config, which ssh rejects when its owner is not mapped. */
+static const char *const shared[] = {
+    /* programs and libraries */
+    "alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "ld-musl-*.path",
+    /* certificates */
+    "ca-certificates", "crypto-policies", "gnutls", "pki/ca-trust", "pki/tls/cert.pem",
+    "pki/tls/certs", "pki/tls/openssl.cnf", "ssh/ssh_known_hosts", "ssl/ca-bundle.pem",
+    "ssl/cert.pem", "ssl/certs", "ssl/openssl.cnf",
+    /* facts and tables */
+    "debian_version", "fonts", "locale.alias", "localtime", "magic", "mime.types", "os-release",
+    "protocols", "services", "shells", "terminfo", "timezone", "xml",
+    /* tools */
+    "R", "bash.bashrc", "emacs", "fpc*.cfg", "gdb", "groff", "inputrc", "java", "java-*",
+    "manpath.config", "maven/logging", "maven/m2.conf", "nanorc", "perl", "python3*", "vim",
+    "vimrc", "zsh"};
+
+static void share(struct plan *plan, const char *path)
+{
+    OWNED_ROUTE route = {0};
+    /* Started as root, the agent could read even what is not public. */
+    if (!route_find(&route, path) || !(route.mode & S_IROTH))
+        return;
+    if (plan_shows(plan, route.real))
+        plan_add(plan, ENTRY_SYMLINK, path, route.real);
+    else
+        plan_add(plan, ENTRY_HOST, path, route.real);
+}
+
+static void generate_accounts(struct plan *plan)
+{
+    OWNED char *passwd = xasprintf("%s:x:%u:%u:%s:%s:%s\n"
+                                   "root:x:0:0:root:/root:/usr/sbin/nologin\n"
+                                   "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n",
+                                   plan->user, plan->uid, plan->gid, plan->user,
+                                   plan->spec->project->home, plan->shell);
+    OWNED char *group = xasprintf("%s:x:%u:\nroot:x:0:\nnogroup:x:65534:\n", plan->user, plan->gid);
+    plan_add(plan, ENTRY_FILE, "/etc/passwd", passwd);
+    plan_add(plan, ENTRY_FILE, "/etc/group", group);
+}
+
+bool plan_etc(struct plan *plan, struct err *e)
+{
+    (void)e;
+    for (size_t i = 0; i < COUNT(shared); i++) {
+        OWNED char *pattern = path_join("/etc", shared[i]);
+        glob_t found = {0};
+        if (glob(pattern, GLOB_NOSORT | GLOB_NOMAGIC, NULL, &found) == 0)
+            for (size_t k = 0; k < found.gl_pathc; k++)
+                share(plan, found.gl_pathv[k]);
+        globfree(&found);
+    }
+    generate_accounts(plan);
+    plan_add(plan, ENTRY_FILE, "/etc/hostname", PLAN_HOSTNAME "\n");
+    plan_add(plan, ENTRY_FILE, "/etc/hosts",
+             "127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.0.1 " PLAN_HOSTNAME "\n");
+    plan_add(plan, ENTRY_FILE, "/etc/host.conf", "multi on\n");
+    plan_add(plan, ENTRY_FILE, "/etc/nsswitch.conf",
+             "passwd: files\ngroup: files\nhosts: files dns\nprotocols: files\nservices: files\n");
+    plan_add(plan, ENTRY_FILE, "/etc/resolv.conf", NET_RESOLV_CONF);
+    plan_add(plan, ENTRY_SYMLINK, "/etc/mtab", "/proc/self/mounts");
+    return true;
+}
+
+/* As system configuration, so that the repository's own and `git config --global` still win. */
+bool plan_git(struct plan *plan, struct err *e)
+{
+    (void)e;
+    if (plan_shows(plan, "/etc/gitconfig"))
+        return true;
+    OWNED char *text = gitconfig_extract(plan);
+    plan_add(plan, ENTRY_FILE, "/etc/gitconfig", text);
+    return true;
+}

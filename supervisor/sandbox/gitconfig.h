@@ -1,0 +1,8 @@
+/* supervisor/sandbox/gitconfig.h - the user's git identity, read without running git. */
+#pragma once
+
+#include "supervisor/sandbox/plan.h"
+
+/* A git configuration that holds only the name, email and default branch from the host's system
+ * and global files. Files that cannot be read are passed over. The caller frees it. */
+char *gitconfig_extract(const struct plan *plan);

@@ -1,0 +1,199 @@
+#include "supervisor/sandbox/mounts.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/mount.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "supervisor/sandbox/advice.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+/* <sys/mount.h> clashes with <linux/mount.h>, and only newer ones wrap these calls. */
+#define UMOUNT_DETACH 2
+
+#define PLAIN (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+#define READ_ONLY (PLAIN | MOUNT_ATTR_RDONLY)
+
+struct recipe {
+    const char *type; /* of a new file system; NULL to bind */
+    unsigned attributes;
+    const char *option, *value;
+};
+
+static const struct recipe root_recipe = {"tmpfs", PLAIN, "mode", "755"};
+static const struct recipe recipes[] = {
+    [ENTRY_HOST] = {.attributes = READ_ONLY},
+    [ENTRY_GATED] = {.attributes = PLAIN},
+    [ENTRY_HOME] = {.attributes = PLAIN},
+    [ENTRY_TEMP] = {"tmpfs", PLAIN, "mode", "1777"},
+    /* Still writable as a device, but the host's node keeps its mode and times. */
+    [ENTRY_DEVICE] = {.attributes = MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY},
+    [ENTRY_PTYS] = {"devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC, "ptmxmode", "666"},
+    [ENTRY_PROC] = {.type = "proc", .attributes = PLAIN | MOUNT_ATTR_NOEXEC},
+    [ENTRY_SEALED] = {.attributes = READ_ONLY},
+    [ENTRY_COVER] = {"tmpfs", READ_ONLY, "mode", "0"},
+};
+
+static bool restrict_mount(int mount, unsigned attributes, unsigned flags)
+{
+    struct mount_attr attr = {.attr_set = attributes};
+    return syscall(SYS_mount_setattr, mount, "", AT_EMPTY_PATH | flags, &attr, sizeof attr) == 0;
+}
+
+static bool configure(int context, unsigned command, const char *key, const char *value)
+{
+    return syscall(SYS_fsconfig, context, command, key, value, 0) == 0;
+}
+
+static int new_file_system(const struct recipe *recipe)
+{
+    OWNED_FD context = (int)syscall(SYS_fsopen, recipe->type, FSOPEN_CLOEXEC);
+    if (context < 0 || !configure(context, FSCONFIG_SET_STRING, "source", recipe->type) ||
+        (recipe->option &&
+         !configure(context, FSCONFIG_SET_STRING, recipe->option, recipe->value)) ||
+        !configure(context, FSCONFIG_CMD_CREATE, NULL, NULL))
+        return -1;
+    return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, recipe->attributes);
+}
+
+static int copy_tree(int dir, const char *path, unsigned attributes)
+{
+    OWNED_FD source = route_open(dir, path, O_PATH);
+    if (source < 0)
+        return -1;
+    OWNED_FD tree = (int)syscall(SYS_open_tree, source, "",
+                                 OPEN_TREE_CLONE | O_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+    return tree >= 0 && restrict_mount(tree, attributes, AT_RECURSIVE) ? fd_take(&tree) : -1;
+}
+
+static bool attach(int tree, int target)
+{
+    return syscall(SYS_move_mount, tree, "", target, "",
+                   MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+}
+
+/* Whether set-up may create `path`. */
+static bool is_ours(const struct plan *plan, const char *path)
+{
+    OWNED char *parent = path_parent(path);
+    const struct entry *mount = plan_mount_of(plan, parent);
+    return !mount || mount->kind == ENTRY_HOME || mount->kind == ENTRY_TEMP;
+}
+
+/* An earlier run left something else under this name in the private home. */
+static bool clear_away(int dir, const char *name, const struct stat *st)
+{
+    if (S_ISLNK(st->st_mode) || (S_ISREG(st->st_mode) && st->st_size == 0))
+        return unlinkat(dir, name, 0) == 0 || errno == ENOENT;
+    OWNED char *aside = xasprintf("%.200s.displaced-%ju", name, (uintmax_t)st->st_ino);
+    return renameat(dir, name, dir, aside) == 0 || errno == ENOENT;
+}
+
+/* Another run of the project may be doing the same, hence EEXIST is no failure. */
+static bool ensure_node(int dir, const char *name, bool folder)
+{
+    struct stat st;
+    if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0) {
+        if (folder ? S_ISDIR(st.st_mode) : S_ISREG(st.st_mode))
+            return true;
+        if (!clear_away(dir, name, &st))
+            return false;
+    }
+    int made = folder ? mkdirat(dir, name, 0755) : mknodat(dir, name, S_IFREG | 0644, 0);
+    return made == 0 || errno == EEXIST;
+}
+
+/* An O_PATH descriptor of `path` in the new root, made with its parents where that is allowed. */
+static int open_target(const struct plan *plan, int root, const char *path, bool folder)
+{
+    const char *relative = path[1] ? path + 1 : ".";
+    if (folder || !is_ours(plan, path)) {
+        int found = route_open(root, relative, O_PATH | (folder ? O_DIRECTORY : 0));
+        if (found >= 0 || !path[1] || !is_ours(plan, path))
+            return found;
+    }
+    OWNED char *parent = path_parent(path);
+    OWNED_FD dir = open_target(plan, root, parent, true);
+    if (dir < 0 || !ensure_node(dir, path_base(path), folder))
+        return -1;
+    return route_open(dir, path_base(path), O_PATH);
+}
+
+static bool place_mount(const struct plan *plan, int root, const struct entry *entry)
+{
+    const struct recipe *recipe = &recipes[entry->kind];
+    OWNED_FD tree = recipe->type    ? new_file_system(recipe)
+                    : entry->source ? copy_tree(AT_FDCWD, entry->source, recipe->attributes)
+                                    : copy_tree(root, entry->path + 1, recipe->attributes);
+    struct stat st;
+    if (tree < 0 || fstat(tree, &st) < 0)
+        return false;
+    OWNED_FD target = open_target(plan, root, entry->path, S_ISDIR(st.st_mode));
+    return target >= 0 && attach(tree, target);
+}
+
+static bool place_symlink(int dir, const char *name, const char *target)
+{
+    char present[PATH_MAX] = "";
+    struct stat st;
+    if (readlinkat(dir, name, present, sizeof present - 1) > 0 && streq(present, target))
+        return true;
+    if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && !clear_away(dir, name, &st))
+        return false;
+    return symlinkat(target, dir, name) == 0 || errno == EEXIST;
+}
+
+static bool place_node(const struct plan *plan, int root, const struct entry *entry)
+{
+    if (!is_ours(plan, entry->path))
+        return true; /* a tree of the host's lies over it */
+    OWNED char *parent = path_parent(entry->path);
+    OWNED_FD dir = open_target(plan, root, parent, true);
+    const char *name = path_base(entry->path);
+    if (dir < 0)
+        return false;
+    if (entry->kind == ENTRY_FOLDER)
+        return ensure_node(dir, name, true);
+    if (entry->kind == ENTRY_SYMLINK)
+        return place_symlink(dir, name, entry->source);
+    OWNED_FD file = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    return file >= 0 && fd_write_all(file, entry->source, strlen(entry->source));
+}
+
+static bool place(const struct plan *plan, int root, const struct entry *entry, struct err *e)
+{
+    if (entry->kind < ENTRY_FOLDER ? place_mount(plan, root, entry) : place_node(plan, root, entry))
+        return true;
+    if (entry->kind == ENTRY_PROC && errno == EPERM)
+        return advice_explain(e, FEATURE_PROC, errno);
+    return err_set(e, errno, "set up %s in the sandbox", entry->path);
+}
+
+/* The new root is stacked on the old. Lookups start below it until the pivot, so it hides no
+ * source, and needs no folder of the host's to stand on. */
+static int stack_root(void)
+{
+    if (syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+        return -1;
+    OWNED_FD old = open("/", O_PATH | O_CLOEXEC);
+    OWNED_FD root = old < 0 ? -1 : new_file_system(&root_recipe);
+    return root >= 0 && attach(root, old) ? fd_take(&root) : -1;
+}
+
+bool mounts_enter(const struct plan *plan, struct err *e)
+{
+    OWNED_FD root = stack_root();
+    if (root < 0)
+        return advice_explain(e, FEATURE_CAPABILITIES, errno);
+    for (size_t i = 0; i < plan->entry_count; i++)
+        if (!place(plan, root, &plan->entries[i], e))
+            return false;
+    if (!restrict_mount(root, READ_ONLY, 0))
+        return err_set(e, errno, "make the sandbox's root read-only");
+    if (fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
+        syscall(SYS_umount2, ".", UMOUNT_DETACH) < 0 || chdir("/") < 0)
+        return err_set(e, errno, "pivot_root (it cannot work from an initramfs or a chroot)");
+    return true;
+}

@@ -1,0 +1,9 @@
+/* supervisor/sandbox/mounts.h - build the planned tree and make it the root.
+ * Runs in:  the new namespaces, with their capabilities.
+ * Promises: no symlink is followed, in a source or a target; nothing is created in a tree of the
+ *           host's other than the private home; afterwards the host's root is out of reach. */
+#pragma once
+
+#include "supervisor/sandbox/plan.h"
+
+MUST_USE bool mounts_enter(const struct plan *plan, struct err *e);

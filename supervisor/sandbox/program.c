@@ -1,0 +1,113 @@
+/* supervisor/sandbox/program.c - plan the command's own files, when they lie outside the system.
+ * Only the program, its package and its interpreter are shown, never the folders around them. */
+#include <fcntl.h>
+
+#include "supervisor/sandbox/plan.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+#define INTERPRETERS_MAX 4
+
+static void show_program(struct plan *plan, const char *name, unsigned depth);
+
+static bool is_program(const char *path)
+{
+    struct stat st;
+    return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
+}
+
+static char *find_program(const struct plan *plan, const char *name)
+{
+    if (strchr(name, '/')) {
+        OWNED char *path = path_join(plan->spec->project->cwd, name);
+        return is_program(path) ? TAKE(path) : NULL;
+    }
+    OWNED char *list = xstrdup(getenv("PATH"));
+    for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
+        /* A version manager's shim is of no use without the manager. */
+        if (folder[0] != '/' || ends_with(folder, "/shims"))
+            continue;
+        OWNED char *path = path_join(folder, name);
+        if (is_program(path))
+            return TAKE(path);
+    }
+    return NULL;
+}
+
+static void show(struct plan *plan, const char *real)
+{
+    if (!plan_shows(plan, real) && !path_below(plan->spec->project->home, real))
+        plan_add(plan, ENTRY_HOST, real, real);
+}
+
+static bool show_if_present(struct plan *plan, const char *prefix, const char *name)
+{
+    OWNED char *path = path_join(prefix, name);
+    OWNED_ROUTE route = {0};
+    if (!route_find(&route, path) || route.links.count)
+        return false;
+    show(plan, route.real);
+    return true;
+}
+
+/* `path` is the program, or a link on the way to it. */
+static void show_package(struct plan *plan, const char *path)
+{
+    const char *modules = strstr(path, "/node_modules/");
+    if (modules) {
+        OWNED char *folder = xstrndup(path, (size_t)(modules - path) + strlen("/node_modules"));
+        show(plan, folder);
+    }
+    if (starts_with(path_base(path), "python")) {
+        OWNED char *prefix = path_clean(path, "../..");
+        OWNED char *landmark = xasprintf("%s/lib/%s/os.py", prefix, path_base(path));
+        if (show_if_present(plan, prefix, "pyvenv.cfg") || access(landmark, F_OK) == 0)
+            show_if_present(plan, prefix, "lib");
+    }
+}
+
+static void show_interpreter(struct plan *plan, const char *script, unsigned depth)
+{
+    char line[256] = "";
+    OWNED_FD fd = route_open(AT_FDCWD, script, O_RDONLY | O_NONBLOCK);
+    if (fd < 0 || read(fd, line, sizeof line - 1) < 2 || !starts_with(line, "#!"))
+        return;
+    line[strcspn(line, "\n")] = '\0';
+    char *rest, *word = strtok_r(line + 2, " \t", &rest);
+    if (word && streq(path_base(word), "env")) {
+        do
+            word = strtok_r(NULL, " \t", &rest);
+        while (word && (word[0] == '-' || strchr(word, '=')));
+    }
+    if (word)
+        show_program(plan, word, depth + 1);
+}
+
+static void show_program(struct plan *plan, const char *name, unsigned depth)
+{
+    OWNED char *path = depth <= INTERPRETERS_MAX ? find_program(plan, name) : NULL;
+    OWNED_ROUTE route = {0};
+    /* What an agent could have written must not choose what the next run sees. */
+    if (!path || !route_find(&route, path) || plan_planted_link(plan, &route) ||
+        plan_gated_tree(plan, route.real) || path_below(route.real, "/proc"))
+        return;
+    for (size_t i = 0; i < route.links.count; i++)
+        if (!plan_shows(plan, route.links.items[i]))
+            show_package(plan, route.links.items[i]);
+    if (!plan_shows(plan, route.real)) {
+        show_package(plan, route.real);
+        show(plan, route.real);
+    }
+    plan_add_links(plan, &route);
+    if (!strchr(name, '/'))
+        strv_add_owned(&plan->program_folders, path_clean(path, ".."));
+    show_interpreter(plan, route.real, depth);
+}
+
+bool plan_program(struct plan *plan, struct err *e)
+{
+    if (plan->spec->argv->count == 0)
+        return err_set(e, 0, "no command to run; put one after --");
+    show_program(plan, plan->spec->argv->items[0], 0);
+    return true;
+}

@@ -1,0 +1,154 @@
+#include "supervisor/sandbox/sandbox.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "supervisor/sandbox/advice.h"
+#include "supervisor/sandbox/init.h"
+#include "supervisor/sandbox/landlock.h"
+#include "supervisor/sandbox/report.h"
+#include "supervisor/sandbox/stages.h"
+#include "util/fd.h"
+#include "util/helper.h"
+
+#define NAMESPACES                                                                                 \
+    (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS |     \
+     CLONE_NEWCGROUP)
+
+static const struct sandbox no_sandbox = {
+    .init_pidfd = -1, .listener = -1, .root = -1, .pty = -1, .control = -1, .reports = -1};
+
+static bool open_channel(int *outer, int *inner, struct err *e)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return err_set(e, errno, "make a socket pair");
+    *outer = ends[0];
+    *inner = ends[1];
+    return true;
+}
+
+/* With SIGCHLD ignored, as a parent may leave it, the exit status would be lost. */
+static void keep_exit_statuses(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        (void)signal(SIGCHLD, SIG_DFL);
+}
+
+static bool spawn(struct sandbox *sandbox, const struct plan *plan, int abi, struct err *e)
+{
+    OWNED_FD program = helper_open(INIT_PROGRAM, e);
+    OWNED_FD reports = -1;
+    OWNED_FD control = -1;
+    if (program < 0 || !open_channel(&sandbox->reports, &reports, e) ||
+        !open_channel(&sandbox->control, &control, e))
+        return false;
+    struct launch launch = {plan, geteuid(), getegid(), abi, program, reports, control};
+    keep_exit_statuses();
+
+    /* Like fork. Not clone3, which containers refuse; the child has no other thread's locks. */
+    int pidfd = -1;
+    pid_t pid = (pid_t)syscall(SYS_clone, NAMESPACES | CLONE_PIDFD | SIGCHLD, NULL, &pidfd, 0L, 0L);
+    if (pid < 0)
+        return advice_explain(e, FEATURE_NAMESPACES, errno);
+    if (pid == 0) {
+        close(sandbox->reports);
+        close(sandbox->control);
+        stages_run(&launch);
+    }
+    sandbox->init_pid = pid;
+    sandbox->init_pidfd = pidfd;
+    return true;
+}
+
+static bool take_over(struct sandbox *sandbox, bool has_pty, struct err *e)
+{
+    struct report report;
+    if (!report_receive(sandbox->reports, 0, &report))
+        return err_set(e, errno, "the sandbox ended while it was being set up");
+    if (report.status) {
+        *e = report.error;
+        return false;
+    }
+    sandbox->listener = report.fds[REPORT_LISTENER];
+    sandbox->root = report.fds[REPORT_ROOT];
+    if (has_pty)
+        sandbox->pty = report.fds[--report.fd_count];
+    for (size_t i = REPORT_NET; i < report.fd_count; i++)
+        sandbox->net.fds[sandbox->net.count++] = report.fds[i];
+    return true;
+}
+
+bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec, struct err *e)
+{
+    __attribute__((cleanup(plan_free))) struct plan plan = {0};
+    *sandbox = no_sandbox;
+    int abi = landlock_abi(e);
+    if (abi < 0 || !plan_make(&plan, spec, e) || !spawn(sandbox, &plan, abi, e) ||
+        !take_over(sandbox, spec->pty_size != NULL, e)) {
+        sandbox_free(sandbox);
+        return false;
+    }
+    sandbox->zones = TAKE(plan.zones);
+    sandbox->zone_count = plan.zone_count;
+    plan.zone_count = 0;
+    strv_extend(&sandbox->notices, &plan.notices);
+    return true;
+}
+
+void sandbox_signal(const struct sandbox *sandbox, int signal)
+{
+    unsigned char byte = (unsigned char)signal;
+    send(sandbox->control, &byte, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+int sandbox_stopped(const struct sandbox *sandbox)
+{
+    unsigned char byte;
+    return recv(sandbox->control, &byte, 1, MSG_DONTWAIT) == 1 ? byte : 0;
+}
+
+void sandbox_kill(const struct sandbox *sandbox)
+{
+    syscall(SYS_pidfd_send_signal, sandbox->init_pidfd, SIGKILL, NULL, 0);
+}
+
+int sandbox_wait(struct sandbox *sandbox, struct err *e)
+{
+    siginfo_t end;
+    struct report report;
+    *e = (struct err){0};
+    if (TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)sandbox->init_pidfd, &end, WEXITED)) < 0) {
+        err_format(e, errno, "wait for the sandbox");
+        return INIT_FAILED;
+    }
+    if (report_receive(sandbox->reports, MSG_DONTWAIT, &report)) {
+        *e = report.error;
+        return report.status;
+    }
+    return end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
+}
+
+void sandbox_free(struct sandbox *sandbox)
+{
+    if (sandbox->init_pid > 0) {
+        siginfo_t end; /* through the pidfd, both are harmless once it has been reaped */
+        sandbox_kill(sandbox);
+        (void)TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)sandbox->init_pidfd, &end, WEXITED));
+    }
+    int *fds[] = {&sandbox->init_pidfd, &sandbox->listener, &sandbox->root,
+                  &sandbox->pty,        &sandbox->control,  &sandbox->reports};
+    for (size_t i = 0; i < COUNT(fds); i++)
+        fd_drop(fds[i]);
+    for (size_t i = 0; i < sandbox->net.count; i++)
+        fd_drop(&sandbox->net.fds[i]);
+    for (size_t i = 0; i < sandbox->zone_count; i++)
+        free(sandbox->zones[i].path);
+    free(sandbox->zones);
+    strv_free(&sandbox->notices);
+    *sandbox = no_sandbox;
+}
