@@ -43,12 +43,12 @@ static void set(struct strv *env, const char *name, const char *value)
 static void add_if_seen(struct plan *plan, struct strv *folders, const char *given)
 {
     OWNED char *folder = path_clean("/", given);
-    OWNED_ROUTE route = {0};
-    if (strv_has(folders, folder) || !route_find(&route, folder))
+    OWNED_TRAIL trail = {0};
+    if (strv_has(folders, folder) || !trail_find(&trail, folder))
         return;
-    if (!strv_has(&plan->program_folders, folder) && !plan_shows(plan, route.real))
+    if (!strv_has(&plan->program_folders, folder) && !plan_shows(plan, trail.real))
         return;
-    plan_add_links(plan, &route);
+    plan_add_links(plan, &trail);
     strv_add(folders, folder);
 }
 

@@ -25,14 +25,14 @@ static const char *const shared[] = {
 
 static void share(struct plan *plan, const char *path)
 {
-    OWNED_ROUTE route = {0};
+    OWNED_TRAIL trail = {0};
     /* Started as root, the agent could read even what is not public. */
-    if (!route_find(&route, path) || !(route.mode & S_IROTH))
+    if (!trail_find(&trail, path) || !(trail.mode & S_IROTH))
         return;
-    if (plan_shows(plan, route.real))
-        plan_add(plan, ENTRY_SYMLINK, path, route.real);
+    if (plan_shows(plan, trail.real))
+        plan_add(plan, ENTRY_SYMLINK, path, trail.real);
     else
-        plan_add(plan, ENTRY_HOST, path, route.real);
+        plan_add(plan, ENTRY_HOST, path, trail.real);
 }
 
 static void generate_accounts(struct plan *plan)

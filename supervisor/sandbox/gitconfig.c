@@ -126,17 +126,17 @@ static void parse(struct search *search, struct parser *p)
 
 static void read_file(struct search *search, const char *path)
 {
-    OWNED_ROUTE route = {0};
+    OWNED_TRAIL trail = {0};
     OWNED_BUF text = {0};
-    if (search->files++ >= FILES_MAX || path[0] != '/' || !route_find(&route, path) ||
-        plan_planted_link(search->plan, &route) ||
-        !fd_read_file(AT_FDCWD, route.real, O_NOFOLLOW, FILE_BYTES_MAX, &text))
+    if (search->files++ >= FILES_MAX || path[0] != '/' || !trail_find(&trail, path) ||
+        plan_planted_link(search->plan, &trail) ||
+        !fd_read_file(AT_FDCWD, trail.real, O_NOFOLLOW, FILE_BYTES_MAX, &text))
         return;
     /* A dotfiles repository may be the workspace: then its file cannot send us elsewhere. */
     struct parser p = {
         .path = path,
         .at = buf_str(&text),
-        .may_include = !plan_gated_tree(search->plan, route.real),
+        .may_include = !plan_gated_tree(search->plan, trail.real),
     };
     parse(search, &p);
     buf_free(&p.section);

@@ -35,15 +35,15 @@ bool plan_home(struct plan *plan, struct err *e)
         return err_set(e, 0, "%s cannot be the home folder; set HOME to another", project->home);
 
     OWNED char *path = xasprintf("%s/homes/%016" PRIx64, project->state_dir, fnv1a(project->key));
-    OWNED_ROUTE route = {0};
+    OWNED_TRAIL trail = {0};
     /* An earlier run may have left it with any mode. */
-    if (!make_folders(path) || !route_find(&route, path) || chmod(route.real, 0700) < 0)
+    if (!make_folders(path) || !trail_find(&trail, path) || chmod(trail.real, 0700) < 0)
         return err_set(e, errno, "make the private home %s (XDG_STATE_HOME moves it)", path);
     for (size_t i = 0; i < COUNT(usual_folders); i++) {
-        OWNED char *folder = path_join(route.real, usual_folders[i]);
+        OWNED char *folder = path_join(trail.real, usual_folders[i]);
         if (!make_folders(folder))
             return err_set(e, errno, "make %s", folder);
     }
-    plan_add(plan, ENTRY_HOME, project->home, route.real);
+    plan_add(plan, ENTRY_HOME, project->home, trail.real);
     return true;
 }

@@ -47,7 +47,7 @@ int landlock_abi(struct err *e)
 
 static bool grant(int ruleset, const char *path, uint64_t rights, struct err *e)
 {
-    OWNED_FD fd = route_open(AT_FDCWD, path, O_PATH);
+    OWNED_FD fd = trail_open(AT_FDCWD, path, O_PATH);
     struct landlock_path_beneath_attr rule = {.allowed_access = rights, .parent_fd = fd};
     if (fd < 0 || syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
         return err_set(e, errno, "let the sandbox write to %s", path);

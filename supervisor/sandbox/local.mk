@@ -10,10 +10,10 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/plan.c supervisor/sandbox/plan.h \
 	supervisor/sandbox/program.c \
 	supervisor/sandbox/report.c supervisor/sandbox/report.h \
-	supervisor/sandbox/route.c supervisor/sandbox/route.h \
 	supervisor/sandbox/sandbox.c supervisor/sandbox/sandbox.h \
 	supervisor/sandbox/stages.c supervisor/sandbox/stages.h \
 	supervisor/sandbox/system.c \
+	supervisor/sandbox/trail.c supervisor/sandbox/trail.h \
 	supervisor/sandbox/trees.c \
 	supervisor/sandbox/zones.c
 

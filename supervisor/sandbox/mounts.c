@@ -60,7 +60,7 @@ static int new_file_system(const struct recipe *recipe)
 
 static int copy_tree(int dir, const char *path, unsigned attributes)
 {
-    OWNED_FD source = route_open(dir, path, O_PATH);
+    OWNED_FD source = trail_open(dir, path, O_PATH);
     if (source < 0)
         return -1;
     OWNED_FD tree = (int)syscall(SYS_open_tree, source, "",
@@ -110,7 +110,7 @@ static int open_target(const struct plan *plan, int root, const char *path, bool
 {
     const char *relative = path[1] ? path + 1 : ".";
     if (folder || !is_ours(plan, path)) {
-        int found = route_open(root, relative, O_PATH | (folder ? O_DIRECTORY : 0));
+        int found = trail_open(root, relative, O_PATH | (folder ? O_DIRECTORY : 0));
         if (found >= 0 || !path[1] || !is_ours(plan, path))
             return found;
     }
@@ -118,7 +118,7 @@ static int open_target(const struct plan *plan, int root, const char *path, bool
     OWNED_FD dir = open_target(plan, root, parent, true);
     if (dir < 0 || !ensure_node(dir, path_base(path), folder))
         return -1;
-    return route_open(dir, path_base(path), O_PATH);
+    return trail_open(dir, path_base(path), O_PATH);
 }
 
 static bool place_mount(const struct plan *plan, int root, const struct entry *entry)

@@ -24,14 +24,14 @@ void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const c
     plan->entries[at] = fresh;
 }
 
-void plan_add_links(struct plan *plan, const struct route *route)
+void plan_add_links(struct plan *plan, const struct trail *trail)
 {
-    for (size_t i = 0; i < route->links.count; i++) {
-        const char *link = route->links.items[i];
+    for (size_t i = 0; i < trail->links.count; i++) {
+        const char *link = trail->links.items[i];
         const struct entry *mount = plan_mount_of(plan, link);
         if (!mount ||
             ((mount->kind == ENTRY_HOME || mount->kind == ENTRY_TEMP) && !streq(mount->path, link)))
-            plan_add(plan, ENTRY_SYMLINK, link, route->targets.items[i]);
+            plan_add(plan, ENTRY_SYMLINK, link, trail->targets.items[i]);
     }
 }
 
@@ -64,12 +64,12 @@ const char *plan_gated_tree(const struct plan *plan, const char *path)
     return path_below(path, workspace) ? workspace : NULL;
 }
 
-const char *plan_planted_link(const struct plan *plan, const struct route *route)
+const char *plan_planted_link(const struct plan *plan, const struct trail *trail)
 {
-    for (size_t i = 0; i < route->links.count; i++) {
-        const char *tree = plan_gated_tree(plan, route->links.items[i]);
-        if (tree && !path_below(route->real, tree))
-            return route->links.items[i];
+    for (size_t i = 0; i < trail->links.count; i++) {
+        const char *tree = plan_gated_tree(plan, trail->links.items[i]);
+        if (tree && !path_below(trail->real, tree))
+            return trail->links.items[i];
     }
     return NULL;
 }
@@ -87,9 +87,9 @@ static const char *choose_shell(const struct plan *plan)
         if (!is_plain(choices[i]) ||
             (!starts_with(choices[i], "/bin/") && !starts_with(choices[i], "/usr/")))
             continue;
-        OWNED_ROUTE route = {0};
-        if (route_find(&route, choices[i]) && plan_shows(plan, route.real) &&
-            !ends_with(route.real, "/nologin") && !ends_with(route.real, "/false"))
+        OWNED_TRAIL trail = {0};
+        if (trail_find(&trail, choices[i]) && plan_shows(plan, trail.real) &&
+            !ends_with(trail.real, "/nologin") && !ends_with(trail.real, "/false"))
             return choices[i];
     }
     return "/bin/sh";

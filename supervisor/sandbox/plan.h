@@ -4,8 +4,8 @@
  *           could have written. */
 #pragma once
 
-#include "supervisor/sandbox/route.h"
 #include "supervisor/sandbox/sandbox.h"
+#include "supervisor/sandbox/trail.h"
 
 #define PLAN_HOSTNAME "agentsup"
 
@@ -50,16 +50,16 @@ void plan_free(struct plan *plan);
 
 /* Replaces any entry with the same path. */
 void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const char *source);
-/* Let the route's symlinks lead the same way inside. */
-void plan_add_links(struct plan *plan, const struct route *route);
+/* Let the trail's symlinks lead the same way inside. */
+void plan_add_links(struct plan *plan, const struct trail *trail);
 /* The deepest mount at or above `path`, or NULL for the root's own file system. */
 const struct entry *plan_mount_of(const struct plan *plan, const char *path);
 /* Whether the host's `path`, free of symlinks, is seen inside under the same name. */
 bool plan_shows(const struct plan *plan, const char *path);
 /* The gated tree that holds `path`, or NULL. */
 const char *plan_gated_tree(const struct plan *plan, const char *path);
-/* A link by which the route leaves a gated tree, or NULL. */
-const char *plan_planted_link(const struct plan *plan, const struct route *route);
+/* A link by which the trail leaves a gated tree, or NULL. */
+const char *plan_planted_link(const struct plan *plan, const struct trail *trail);
 
 /* The steps of plan_make, in order. */
 bool plan_system(struct plan *plan, struct err *e);      /* system.c */

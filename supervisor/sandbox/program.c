@@ -43,10 +43,10 @@ static void show(struct plan *plan, const char *real)
 static bool show_if_present(struct plan *plan, const char *prefix, const char *name)
 {
     OWNED char *path = path_join(prefix, name);
-    OWNED_ROUTE route = {0};
-    if (!route_find(&route, path) || route.links.count)
+    OWNED_TRAIL trail = {0};
+    if (!trail_find(&trail, path) || trail.links.count)
         return false;
-    show(plan, route.real);
+    show(plan, trail.real);
     return true;
 }
 
@@ -69,7 +69,7 @@ static void show_package(struct plan *plan, const char *path)
 static void show_interpreter(struct plan *plan, const char *script, unsigned depth)
 {
     char line[256] = "";
-    OWNED_FD fd = route_open(AT_FDCWD, script, O_RDONLY | O_NONBLOCK);
+    OWNED_FD fd = trail_open(AT_FDCWD, script, O_RDONLY | O_NONBLOCK);
     if (fd < 0 || read(fd, line, sizeof line - 1) < 2 || !starts_with(line, "#!"))
         return;
     line[strcspn(line, "\n")] = '\0';
@@ -86,22 +86,22 @@ static void show_interpreter(struct plan *plan, const char *script, unsigned dep
 static void show_program(struct plan *plan, const char *name, unsigned depth)
 {
     OWNED char *path = depth <= INTERPRETERS_MAX ? find_program(plan, name) : NULL;
-    OWNED_ROUTE route = {0};
+    OWNED_TRAIL trail = {0};
     /* What an agent could have written must not choose what the next run sees. */
-    if (!path || !route_find(&route, path) || plan_planted_link(plan, &route) ||
-        plan_gated_tree(plan, route.real) || path_below(route.real, "/proc"))
+    if (!path || !trail_find(&trail, path) || plan_planted_link(plan, &trail) ||
+        plan_gated_tree(plan, trail.real) || path_below(trail.real, "/proc"))
         return;
-    for (size_t i = 0; i < route.links.count; i++)
-        if (!plan_shows(plan, route.links.items[i]))
-            show_package(plan, route.links.items[i]);
-    if (!plan_shows(plan, route.real)) {
-        show_package(plan, route.real);
-        show(plan, route.real);
+    for (size_t i = 0; i < trail.links.count; i++)
+        if (!plan_shows(plan, trail.links.items[i]))
+            show_package(plan, trail.links.items[i]);
+    if (!plan_shows(plan, trail.real)) {
+        show_package(plan, trail.real);
+        show(plan, trail.real);
     }
-    plan_add_links(plan, &route);
+    plan_add_links(plan, &trail);
     if (!strchr(name, '/'))
         strv_add_owned(&plan->program_folders, path_clean(path, ".."));
-    show_interpreter(plan, route.real, depth);
+    show_interpreter(plan, trail.real, depth);
 }
 
 bool plan_program(struct plan *plan, struct err *e)

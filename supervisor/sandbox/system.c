@@ -62,12 +62,12 @@ static bool seal_proc(struct plan *plan, struct err *e)
 bool plan_system(struct plan *plan, struct err *e)
 {
     for (size_t i = 0; i < COUNT(system_folders); i++) {
-        OWNED_ROUTE route = {0};
-        if (!route_find(&route, system_folders[i]))
+        OWNED_TRAIL trail = {0};
+        if (!trail_find(&trail, system_folders[i]))
             continue;
-        if (!plan_shows(plan, route.real))
-            plan_add(plan, ENTRY_HOST, route.real, route.real);
-        plan_add_links(plan, &route);
+        if (!plan_shows(plan, trail.real))
+            plan_add(plan, ENTRY_HOST, trail.real, trail.real);
+        plan_add_links(plan, &trail);
     }
     for (size_t i = 0; i < COUNT(fixed); i++)
         plan_add(plan, fixed[i].kind, fixed[i].path, fixed[i].source);

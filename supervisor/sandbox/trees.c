@@ -25,18 +25,18 @@ static const char *objection(const struct plan *plan, const char *path, enum ent
 
 static bool add_tree(struct plan *plan, enum entry_kind kind, const char *path, struct err *e)
 {
-    OWNED_ROUTE route = {0};
-    if (!route_find(&route, path))
+    OWNED_TRAIL trail = {0};
+    if (!trail_find(&trail, path))
         return err_set(e, errno, "%s", path);
-    const char *reason = objection(plan, route.real, kind);
+    const char *reason = objection(plan, trail.real, kind);
     if (reason)
         return err_set(e, 0, "%s: %s", path, reason);
-    if (!S_ISDIR(route.mode) && !S_ISREG(route.mode))
+    if (!S_ISDIR(trail.mode) && !S_ISREG(trail.mode))
         return err_set(e, 0, "%s: only files and folders can be shared", path);
     /* A needless mount would make renames across it fail. */
-    const struct entry *around = plan_mount_of(plan, route.real);
+    const struct entry *around = plan_mount_of(plan, trail.real);
     if (kind != ENTRY_GATED || !around || around->kind != ENTRY_GATED)
-        plan_add(plan, kind, route.real, route.real);
+        plan_add(plan, kind, trail.real, trail.real);
     return true;
 }
 
@@ -53,15 +53,15 @@ static bool add_trees(struct plan *plan, enum entry_kind kind, const struct strv
 static bool add_links(struct plan *plan, const struct strv *paths, struct err *e)
 {
     for (size_t i = 0; i < paths->count; i++) {
-        OWNED_ROUTE route = {0};
-        route_find(&route, paths->items[i]);
-        const char *link = plan_planted_link(plan, &route);
+        OWNED_TRAIL trail = {0};
+        trail_find(&trail, paths->items[i]);
+        const char *link = plan_planted_link(plan, &trail);
         if (link)
             return err_set(e, 0,
                            "cannot share %s: an agent could have made the symlink %s, which leads "
                            "out to %s; if you mean that path, name it instead",
-                           paths->items[i], link, route.real);
-        plan_add_links(plan, &route);
+                           paths->items[i], link, trail.real);
+        plan_add_links(plan, &trail);
     }
     return true;
 }
@@ -93,12 +93,12 @@ bool plan_trees(struct plan *plan, struct err *e)
 
 /* A cover would not do in a writable tree: the agent could move a folder above it, or a link on
  * the way to it, and leave its own files for the next run to obey. */
-static bool refuse_writable(const struct plan *plan, const struct route *route, const char *path,
+static bool refuse_writable(const struct plan *plan, const struct trail *trail, const char *path,
                             const char *variable, struct err *e)
 {
-    const char *tree = plan_gated_tree(plan, route->real);
-    for (size_t i = 0; !tree && i < route->links.count; i++)
-        tree = plan_gated_tree(plan, route->links.items[i]);
+    const char *tree = plan_gated_tree(plan, trail->real);
+    for (size_t i = 0; !tree && i < trail->links.count; i++)
+        tree = plan_gated_tree(plan, trail->links.items[i]);
     if (tree)
         return err_set(e, 0,
                        "the agent could change agentsup's own %s through %s; share a narrower "
@@ -109,19 +109,19 @@ static bool refuse_writable(const struct plan *plan, const struct route *route, 
 
 static bool guard_folder(struct plan *plan, const char *path, const char *variable, struct err *e)
 {
-    OWNED_ROUTE route = {0};
-    bool exists = route_find(&route, path);
-    if (!refuse_writable(plan, &route, path, variable, e))
+    OWNED_TRAIL trail = {0};
+    bool exists = trail_find(&trail, path);
+    if (!refuse_writable(plan, &trail, path, variable, e))
         return false;
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct entry *entry = &plan->entries[i];
         if ((entry->kind == ENTRY_HOST || entry->kind == ENTRY_GATED) &&
-            path_below(entry->source, route.real))
+            path_below(entry->source, trail.real))
             return err_set(e, 0, "cannot share %s: agentsup's own files stay out of the sandbox",
                            entry->source);
     }
-    if (exists && plan_shows(plan, route.real))
-        plan_add(plan, ENTRY_COVER, route.real, NULL);
+    if (exists && plan_shows(plan, trail.real))
+        plan_add(plan, ENTRY_COVER, trail.real, NULL);
     return true;
 }
 
@@ -129,9 +129,9 @@ bool plan_guard_store(struct plan *plan, struct err *e)
 {
     const struct project *project = plan->spec->project;
     OWNED char *policy = path_join(project->config_dir, "policy"); /* it may be a link */
-    OWNED_ROUTE route = {0};
-    route_find(&route, policy);
+    OWNED_TRAIL trail = {0};
+    trail_find(&trail, policy);
     return guard_folder(plan, project->state_dir, "XDG_STATE_HOME", e) &&
            guard_folder(plan, project->config_dir, "XDG_CONFIG_HOME", e) &&
-           refuse_writable(plan, &route, policy, "XDG_CONFIG_HOME", e);
+           refuse_writable(plan, &trail, policy, "XDG_CONFIG_HOME", e);
 }

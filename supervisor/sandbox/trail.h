@@ -1,4 +1,4 @@
-/* supervisor/sandbox/route.h - resolve a host path, and remember each symlink on the way.
+/* supervisor/sandbox/trail.h - resolve a host path, and remember each symlink on the way.
  * Where a link lies tells whether an earlier run could have planted it. */
 #pragma once
 
@@ -6,17 +6,17 @@
 
 #include "util/strv.h"
 
-struct route {
+struct trail {
     char *real;                 /* free of symlinks */
     struct strv links, targets; /* the real place of each link, and its text */
     mode_t mode;                /* of `real`; 0 when it cannot be reached */
 };
 
 /* `path` is absolute. On failure errno says why, and `real` is where the path would be. */
-bool route_find(struct route *route, const char *path);
-void route_free(struct route *route);
+bool trail_find(struct trail *trail, const char *path);
+void trail_free(struct trail *trail);
 
-#define OWNED_ROUTE __attribute__((cleanup(route_free))) struct route
+#define OWNED_TRAIL __attribute__((cleanup(trail_free))) struct trail
 
 /* Open a path that must hold no symlink at all. O_CLOEXEC is added. */
-int route_open(int dir, const char *path, int flags);
+int trail_open(int dir, const char *path, int flags);
