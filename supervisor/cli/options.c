@@ -110,7 +110,7 @@ static const struct option_row rows[] = {
     {"--allow-host", "HOST[:PORT]", "let it connect there without asking", .take = take_word,
      .directive = "allow connect"},
     {"--offline", "", "deny every outside connection without asking", SWITCH(offline)},
-    {"--strict", "", "ask about every delete outside temp, home and scratch", SWITCH(strict)},
+    {"--strict", "", "ask about every delete but in temp, home and scratch", SWITCH(strict)},
     {"--rule", "LINE", "add a policy line, such as 'deny exec git push'", .take = take_rule},
     {"--policy", "FILE", "add a file of policy lines", .take = take_file},
     {"--on-ask", "deny|wait", "with no terminal: deny (default), or await `approve`",
