@@ -1,0 +1,87 @@
+"""A scripted model. It makes its next tool call by counting the results in the request."""
+
+import json
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler
+from typing import Any, Iterator
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: Json
+
+
+@dataclass
+class Script:
+    calls: list[Call]
+    last_words: str
+    results: list[str] = field(default_factory=list)  # what the agent said each call gave
+
+
+class Protocol(BaseHTTPRequestHandler, ABC):
+    """One vendor's wire format."""
+
+    script: Script
+
+    @classmethod
+    def playing(cls, script: Script) -> type["Protocol"]:
+        return type(cls.__name__, (cls,), {"script": script})
+
+    @abstractmethod
+    def results(self, request: Json) -> list[str] | None:
+        """The tool results so far, or None for a side request, such as one for a title."""
+
+    @abstractmethod
+    def events(self, request: Json, turn: int, reply: Call | str) -> Iterator[Json]:
+        """The reply as server-sent events."""
+
+    def next_reply(self, results: list[str] | None) -> Call | str:
+        if results is None:
+            return "ok"
+        self.script.results = max(self.script.results, results, key=len)
+        return [*self.script.calls[len(results):], self.script.last_words][0]
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        results = self.results(request)
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in self.events(request, len(results or []), self.next_reply(results)):
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+class Anthropic(Protocol):
+    def results(self, request: Json) -> list[str] | None:
+        if not request.get("tools"):
+            return None
+        return [json.dumps(block.get("content"))
+                for message in request["messages"] if isinstance(message["content"], list)
+                for block in message["content"] if block["type"] == "tool_result"]
+
+    def events(self, request: Json, turn: int, reply: Call | str) -> Iterator[Json]:
+        if isinstance(reply, Call):
+            block = {"type": "tool_use", "id": f"toolu_{turn}", "name": reply.tool, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
+            stop = "tool_use"
+        else:
+            block = {"type": "text", "text": ""}
+            delta = {"type": "text_delta", "text": reply}
+            stop = "end_turn"
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        yield {"type": "message_start", "message": {
+            "id": f"msg_{turn}", "type": "message", "role": "assistant", "content": [],
+            "model": request["model"], "stop_reason": None, "usage": usage}}
+        yield {"type": "content_block_start", "index": 0, "content_block": block}
+        yield {"type": "content_block_delta", "index": 0, "delta": delta}
+        yield {"type": "content_block_stop", "index": 0}
+        yield {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}
+        yield {"type": "message_stop"}
