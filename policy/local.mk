@@ -1,4 +1,32 @@
 noinst_LIBRARIES += libpolicy.a
 libpolicy_a_SOURCES = \
+	policy/args.c policy/args.h \
+	policy/commands.c policy/commands.h \
 	policy/decision.c policy/decision.h \
-	policy/request.c policy/request.h
+	policy/glob.c policy/glob.h \
+	policy/hosts.c policy/hosts.h \
+	policy/match.c \
+	policy/offers.c \
+	policy/parse.c \
+	policy/paths.c policy/paths.h \
+	policy/policy.c policy/policy.h \
+	policy/programs.c policy/programs.h \
+	policy/request.c policy/request.h \
+	policy/rule.c policy/rule.h \
+	policy/texts.h \
+	policy/words.c policy/words.h
+nodist_libpolicy_a_SOURCES = policy/texts.c
+
+# Compiled into the program. Those under builtin/ apply in this order.
+policy_texts = \
+	policy/builtin/files.policy \
+	policy/builtin/scratch.policy \
+	policy/builtin/commands.policy \
+	policy/builtin/network.policy
+
+policy/texts.c: policy/embed.sh policy/local.mk $(policy_texts)
+	$(AM_V_GEN)$(MKDIR_P) policy && \
+	$(SHELL) $(srcdir)/policy/embed.sh $(srcdir) $(policy_texts) >$@.tmp && mv $@.tmp $@
+
+EXTRA_DIST += policy/embed.sh $(policy_texts)
+CLEANFILES += policy/texts.c

@@ -37,10 +37,19 @@ struct policy *policy_new(const char *workspace, const char *home);
 void policy_free(struct policy *policy);
 
 MUST_USE bool policy_add_builtin(struct policy *policy, bool strict, struct err *e);
-/* `origin` names the text in errors and in rule_origin: a file, or a flag such as "--rule". */
+/* `origin` names the text in errors and in rule_origin: a file, or a flag such as "--rule".
+ * After an error the policy is as it was. */
 MUST_USE bool policy_add_text(struct policy *policy, enum layer layer, const char *origin,
                               const char *text, size_t length, struct err *e);
+/* For a project file that is not trusted: check all of the text, and add only its deny rules. */
+MUST_USE bool policy_add_denials(struct policy *policy, enum layer layer, const char *origin,
+                                 const char *text, size_t length, struct err *e);
 const struct settings *policy_settings(const struct policy *policy);
+/* "file:line: cause" for each rule that is valid but cannot mean what its writer meant. */
+const struct strv *policy_warnings(const struct policy *policy);
+/* The rules of one kind and layer in the order written; NULL past the last. */
+const struct rule *policy_rule(const struct policy *policy, enum kind kind, enum layer layer,
+                               size_t index);
 
 /* The last matching rule of the request's own kind. With none, the verdict is allow. */
 struct ruling policy_match_kind(const struct policy *policy, const struct request *request);
@@ -62,3 +71,5 @@ size_t policy_offers(const struct policy *policy, const struct request *request,
 /* The name that rules, `by` and `ancestor` know a running program by: "npm" for
  * `node /usr/lib/node_modules/npm/bin/npm-cli.js`, "sh" for dash started as sh. */
 char *policy_program_name(const char *exe, const struct strv *argv);
+/* The same for request.chain, where git has its subcommand: "git stash". */
+char *policy_chain_name(const char *exe, const struct strv *argv);

@@ -1,0 +1,27 @@
+/* policy/commands.h - the pattern of an exec rule: a program, operands in order, flags in any. */
+#pragma once
+
+#include "policy/paths.h"
+#include "policy/programs.h"
+#include "policy/words.h"
+
+struct command_pattern {
+    struct strv names;         /* of the program, */
+    struct path_pattern paths; /* or its paths, when the word holds a slash */
+    struct command_term *operands, *flags;
+    size_t operand_count, flag_count;
+    unsigned forces; /* the ways of forcing a push that the pattern spells out */
+};
+
+MUST_USE bool commands_parse(struct command_pattern *out, const struct word *words, size_t count,
+                             const struct roots *roots, struct err *e);
+void commands_free(struct command_pattern *pattern);
+
+/* The innermost view that matches, or NULL. Doubt about an argument counts against a rule that
+ * allows, and for any other. */
+const struct view *commands_match(const struct command_pattern *pattern, const struct views *views,
+                                  const struct roots *roots, bool allows);
+
+/* Append the words of `view` that made the pattern match, or with no pattern all its words. */
+void commands_describe(struct buf *out, const struct command_pattern *pattern,
+                       const struct view *view);

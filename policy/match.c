@@ -1,0 +1,116 @@
+/* policy/match.c - find the rule that decides a request. Only exec requests allocate. */
+#include "policy/glob.h"
+#include "policy/rule.h"
+
+/* A request, prepared once for all the rules of its kind. */
+struct probe {
+    const struct request *request;
+    const struct roots *roots;
+    struct path_probe path;
+    struct host_probe host;
+    const struct views *views;
+};
+
+static bool pattern_matches(const struct rule *rule, const struct probe *probe)
+{
+    bool allows = rule->verdict == VERDICT_ALLOW;
+    if (probe->path.absolute)
+        return paths_match(&rule->paths, &probe->path);
+    if (probe->views)
+        return commands_match(&rule->command, probe->views, probe->roots, allows) != NULL;
+    return probe->host.request && hosts_match(&rule->host, &probe->host, allows);
+}
+
+/* "git stash" in a chain goes by that name, and by "git". */
+static bool program_matches(const struct strv *programs, const char *name)
+{
+    return glob_match_any(programs, name) ||
+           (starts_with(name, "git ") && glob_match_any(programs, "git"));
+}
+
+static bool chain_matches(const struct rule *rule, const struct strv *chain)
+{
+    if (rule->by.count && !(chain->count && program_matches(&rule->by, chain->items[0])))
+        return false;
+    for (size_t i = 0; rule->ancestor.count && i < chain->count; i++)
+        if (program_matches(&rule->ancestor, chain->items[i]))
+            return true;
+    return rule->ancestor.count == 0;
+}
+
+static unsigned cheapest(unsigned facts)
+{
+    unsigned quick = facts & ~(unsigned)FACTS_FROM_GIT;
+    if (quick)
+        return quick & -quick;
+    return facts ? FACTS_FROM_GIT : 0;
+}
+
+static struct ruling match_list(const struct rule_list *list, const struct probe *probe)
+{
+    const struct request *request = probe->request;
+    for (size_t i = list->count; i-- > 0;) {
+        const struct rule *rule = list->items[i];
+        if (((request->facts ^ rule->wanted) & rule->tested & request->known) ||
+            !pattern_matches(rule, probe))
+            continue;
+        if ((request->known & FACT_CHAIN) && !chain_matches(rule, &request->chain))
+            continue;
+        unsigned tested = rule->tested | (rule->by.count || rule->ancestor.count ? FACT_CHAIN : 0);
+        unsigned needs = cheapest(tested & ~request->known);
+        if (needs) /* a caller that overlooks `needs` fails closed */
+            return (struct ruling){.verdict = VERDICT_DENY, .needs = needs};
+        return (struct ruling){.verdict = rule->verdict, .rule = rule};
+    }
+    return (struct ruling){.verdict = VERDICT_ALLOW};
+}
+
+static struct ruling match_layers(const struct rule_list *layers, const struct probe *probe)
+{
+    struct ruling ruling = {.verdict = VERDICT_ALLOW};
+    for (size_t layer = LAYER_COUNT; layer-- > 0 && !ruling.rule && !ruling.needs;)
+        ruling = match_list(&layers[layer], probe);
+    if (!ruling.rule || ruling.rule->layer != LAYER_PROJECT || ruling.verdict == VERDICT_DENY ||
+        !layers[LAYER_USER].denies)
+        return ruling;
+    struct ruling users = match_list(&layers[LAYER_USER], probe);
+    return users.needs || users.verdict == VERDICT_DENY ? users : ruling;
+}
+
+static struct ruling match_command(const struct rule_list *layers, struct probe probe)
+{
+    struct views views;
+    programs_views(&views, probe.request);
+    probe.views = &views;
+    struct ruling ruling = match_layers(layers, &probe);
+    programs_free(&views);
+    return ruling;
+}
+
+static struct ruling match_as(const struct policy *policy, const struct request *request,
+                              enum kind kind)
+{
+    struct probe probe = {.request = request, .roots = &policy->roots};
+    if (kind == KIND_EXEC)
+        return match_command(policy->rules[kind], probe);
+    if (kind == KIND_CONNECT)
+        probe.host = hosts_probe(request);
+    else
+        probe.path = paths_probe(request->path, &policy->roots);
+    return match_layers(policy->rules[kind], &probe);
+}
+
+struct ruling policy_match_kind(const struct policy *policy, const struct request *request)
+{
+    return match_as(policy, request, request->kind);
+}
+
+struct ruling policy_match(const struct policy *policy, const struct request *request)
+{
+    struct ruling own = policy_match_kind(policy, request);
+    if (own.needs || own.verdict == VERDICT_DENY ||
+        (request->kind != KIND_DELETE && request->kind != KIND_OVERWRITE))
+        return own;
+    struct ruling write = match_as(policy, request, KIND_WRITE);
+    return write.needs || write.verdict > own.verdict ? write : own;
+}

@@ -1,0 +1,154 @@
+/* policy/offers.c - the rules that a person may choose to remember. */
+#include "policy/glob.h"
+#include "policy/rule.h"
+#include "util/path.h"
+
+/* How far above its scope an offer may reach outside the workspace. */
+#define PARENTS_OUTSIDE 2
+
+static void add_new(struct strv *offers, const char *offer)
+{
+    if (!strv_has(offers, offer))
+        strv_add(offers, offer);
+}
+
+/* Append the line for a file, or for all of a folder when `path` ends in a slash. */
+static void add_file_line(struct buf *out, const struct policy *policy, enum kind kind,
+                          const char *path, bool only_saved)
+{
+    bool folder = ends_with(path, "/");
+    OWNED char *clean = path_clean("/", path);
+    const char *relative = path_below(clean, policy->roots.workspace);
+    const char *name = !relative ? clean : *relative ? relative : ".";
+    OWNED char *escaped = glob_escape(streq(name, "/") && folder ? "" : name);
+    OWNED char *pattern =
+        xasprintf("%s%s%s", strchr("~$", *name) ? "./" : "", escaped, folder ? "/**" : "");
+    buf_printf(out, "%s%s", out->len ? "\n" : "", kind_name(kind));
+    word_add_pattern(out, pattern);
+    if (folder && only_saved)
+        buf_puts(out, " if saved");
+}
+
+static void offer_paths(struct strv *offers, const struct policy *policy, enum kind kind,
+                        const struct strv *paths, bool only_saved)
+{
+    OWNED_BUF offer = {0};
+    for (size_t i = 0; i < paths->count; i++)
+        add_file_line(&offer, policy, kind, paths->items[i], only_saved);
+    add_new(offers, buf_str(&offer));
+}
+
+static bool scope_covers(const struct strv *scope, const char *path)
+{
+    for (size_t i = 0; i < scope->count; i++) {
+        OWNED char *clean = path_clean("/", scope->items[i]);
+        const char *rest = path_below(path, clean);
+        if (rest && (!*rest || ends_with(scope->items[i], "/")))
+            return true;
+    }
+    return false;
+}
+
+static char *common_folder(const struct strv *paths)
+{
+    OWNED char *first = path_clean("/", paths->items[0]);
+    char *folder = ends_with(paths->items[0], "/") ? TAKE(first) : path_parent(first);
+    for (size_t i = 1; i < paths->count; i++) {
+        while (!streq(folder, "/") && !path_below(paths->items[i], folder)) {
+            OWNED char *child = folder;
+            folder = path_parent(child);
+        }
+    }
+    return folder;
+}
+
+static void offer_parents(struct strv *offers, const struct policy *policy, enum kind kind,
+                          const struct strv *paths, bool saved)
+{
+    OWNED char *folder = common_folder(paths);
+    for (int outside = 0; outside < PARENTS_OUTSIDE && !streq(folder, "/");) {
+        const char *relative = path_below(folder, policy->roots.workspace);
+        OWNED_STRV one = {0};
+        strv_add_owned(&one, xasprintf("%s/", folder));
+        if (saved)
+            offer_paths(offers, policy, kind, &one, true);
+        offer_paths(offers, policy, kind, &one, false);
+        if (relative && !*relative)
+            break;
+        outside += !relative;
+        OWNED char *child = folder;
+        folder = path_parent(child);
+    }
+}
+
+static size_t file_offers(const struct policy *policy, const struct request *request,
+                          const struct strv *scope, struct strv *offers)
+{
+    OWNED_STRV paths = {0};
+    if (scope)
+        strv_extend(&paths, scope);
+    if (!scope_covers(&paths, request->path))
+        strv_add(&paths, request->path);
+    /* `if saved` is offered only where it covers this request. */
+    bool saved = request->kind != KIND_WRITE && (request->known & ~request->facts & FACT_UNSAVED);
+    if (saved)
+        offer_paths(offers, policy, request->kind, &paths, true);
+    offer_paths(offers, policy, request->kind, &paths, false);
+    offer_parents(offers, policy, request->kind, &paths, saved);
+    return 0;
+}
+
+/* Add the offer if it parses, and would allow the request. */
+static void offer_command(struct strv *offers, const struct policy *policy,
+                          const struct request *request, const struct command_pattern *pattern,
+                          const struct view *view)
+{
+    OWNED_BUF line = {0};
+    buf_puts(&line, "allow exec");
+    commands_describe(&line, pattern, view);
+    struct policy *trial = policy_new(policy->roots.workspace, policy->roots.home);
+    struct err ignored;
+    if (policy_add_text(trial, LAYER_REMEMBERED, "offer", line.data, line.len, &ignored) &&
+        policy_match_kind(trial, request).rule)
+        add_new(offers, line.data + strlen("allow "));
+    policy_free(trial);
+}
+
+static size_t command_offers(const struct policy *policy, const struct request *request,
+                             struct strv *offers)
+{
+    static const struct command_pattern first_operand;
+    struct request settled = *request;
+    settled.known = FACTS_ALL;
+    const struct rule *rule = policy_match_kind(policy, &settled).rule;
+    struct views views;
+    programs_views(&views, request);
+    const struct view *view =
+        rule ? commands_match(&rule->command, &views, &policy->roots, false) : NULL;
+    const struct command_pattern *flagged = view ? &rule->command : &first_operand;
+    if (!view)
+        view = &views.items[views.count - 1];
+
+    offer_command(offers, policy, request, NULL, view);
+    offer_command(offers, policy, request, flagged, view);
+    if (!offers->count && rule) /* the command is too long to spell out */
+        add_new(offers, strchr(rule->text, ' ') + 1);
+    size_t first = offers->count ? offers->count - 1 : 0;
+    if (!flagged->operand_count || !offers->count) {
+        struct view bare = *view;
+        bare.count = 0;
+        offer_command(offers, policy, request, NULL, &bare);
+    }
+    programs_free(&views);
+    return first;
+}
+
+size_t policy_offers(const struct policy *policy, const struct request *request,
+                     const struct strv *scope, struct strv *offers)
+{
+    if (request->kind == KIND_CONNECT)
+        return hosts_offers(request, offers);
+    if (request->kind == KIND_EXEC)
+        return command_offers(policy, request, offers);
+    return file_offers(policy, request, scope, offers);
+}

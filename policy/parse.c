@@ -1,0 +1,197 @@
+/* policy/parse.c - policy text, line by line. A directive is one row of `directives`. */
+#include <ctype.h>
+#include <strings.h>
+
+#include "policy/rule.h"
+
+#define TEXT_MOST ((size_t)4 << 20)
+#define LINE_MOST ((size_t)32 << 10)
+#define CHOICES_MOST 200000 /* patterns in one text, once braces are expanded */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct parser {
+    struct policy *policy;
+    enum layer layer;
+    const char *origin;
+    size_t line, choices;
+    bool only_denials;
+};
+
+struct directive {
+    const char *name;
+    const char *usage;
+    size_t least, most; /* words after the name */
+    bool (*parse)(struct parser *, const struct directive *, const struct word *, size_t count,
+                  struct err *);
+    enum verdict verdict; /* of a rule */
+    size_t list;          /* of a setting: the offset of its strv in struct settings */
+};
+
+static struct strv *list_of(const struct parser *parser, const struct directive *directive)
+{
+    return (struct strv *)((char *)&parser->policy->settings + directive->list);
+}
+
+static bool add_rule(struct parser *parser, enum verdict verdict, enum kind kind,
+                     const struct word *words, size_t count, struct err *e)
+{
+    struct rule *rule = xcalloc(1, sizeof *rule);
+    *rule = (struct rule){.verdict = verdict, .kind = kind, .layer = parser->layer};
+    if (!rule_parse(rule, words, count, &parser->policy->roots, e)) {
+        rule_free(rule);
+        return false;
+    }
+    rule->origin = xasprintf("%s:%zu", parser->origin, parser->line);
+    const char *warning = rule_warning(rule, words);
+    if (warning)
+        strv_add_owned(&parser->policy->warnings, xasprintf("%s: %s", rule->origin, warning));
+    parser->choices += rule->paths.count ? rule->paths.count : 1;
+    policy_append(parser->policy, rule);
+    return parser->choices <= CHOICES_MOST ||
+           err_set(e, 0, "more than %d patterns in one file", CHOICES_MOST);
+}
+
+static bool parse_rule(struct parser *parser, const struct directive *directive,
+                       const struct word *words, size_t count, struct err *e)
+{
+    const char *kinds[KIND_COUNT];
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        kinds[kind] = kind_name(kind);
+    const char *const *kind = WORD_LOOKUP(words->text, "kind", kinds, e);
+    return kind &&
+           add_rule(parser, directive->verdict, (enum kind)(kind - kinds), words + 1, count - 1, e);
+}
+
+static bool parse_scratch(struct parser *parser, const struct directive *directive,
+                          const struct word *words, size_t count, struct err *e)
+{
+    return add_rule(parser, directive->verdict, KIND_DELETE, words, count, e) &&
+           add_rule(parser, directive->verdict, KIND_OVERWRITE, words, count, e);
+}
+
+static bool parse_grace(struct parser *parser, const struct directive *directive,
+                        const struct word *words, size_t count, struct err *e)
+{
+    static const struct {
+        const char *name;
+        int64_t ms;
+    } units[] = {{"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", 3600000}, {"d", 86400000}};
+    (void)count;
+    size_t digits = strspn(words->text, "0123456789");
+    for (size_t i = 0; i < COUNT(units) && digits > 0 && digits <= 9; i++) {
+        if (streq(words->text, "0") || strcasecmp(words->text + digits, units[i].name) == 0) {
+            parser->policy->settings.grace_ms = strtol(words->text, NULL, 10) * units[i].ms;
+            return true;
+        }
+    }
+    return err_set(e, 0, "bad time '%.40s': write %s %s", words->text, directive->name,
+                   directive->usage);
+}
+
+static bool parse_path(struct parser *parser, const struct directive *directive,
+                       const struct word *words, size_t count, struct err *e)
+{
+    (void)count;
+    if (!words->quoted && strchr(words->text, '*') && !strstr(words->pattern, "\\*"))
+        return err_set(e, 0, "%s takes a file or a folder, not a pattern", directive->name);
+    char *path = paths_resolve(words->text, &parser->policy->roots, e);
+    if (path)
+        strv_add_owned(list_of(parser, directive), path);
+    return path != NULL;
+}
+
+static bool parse_env(struct parser *parser, const struct directive *directive,
+                      const struct word *words, size_t count, struct err *e)
+{
+    (void)count;
+    const char *name = words->text, *end = name;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    if (end == name || isdigit((unsigned char)*name) || (*end && *end != '='))
+        return err_set(e, 0, "'%.*s' is no variable name: use letters, digits and _",
+                       (int)strcspn(name, "="), name);
+    strv_add(list_of(parser, directive), name);
+    return true;
+}
+
+#define CLAUSES "[by PROGRAM] [ancestor PROGRAM] [if CONDITION...]"
+#define LIST(member) .list = offsetof(struct settings, member)
+
+static const struct directive directives[] = {
+    {"allow", "KIND PATTERN " CLAUSES, 1, WORDS_MOST, parse_rule, .verdict = VERDICT_ALLOW},
+    {"ask", "KIND PATTERN " CLAUSES, 1, WORDS_MOST, parse_rule, .verdict = VERDICT_ASK},
+    {"deny", "KIND PATTERN " CLAUSES, 1, WORDS_MOST, parse_rule, .verdict = VERDICT_DENY},
+    {"scratch", "PATTERN " CLAUSES, 1, WORDS_MOST, parse_scratch, .verdict = VERDICT_ALLOW},
+    {"grace", "TIME, such as 30s, 10m or 2h", 1, 1, .parse = parse_grace},
+    {"ro", "PATH", 1, 1, parse_path, LIST(ro)},
+    {"rw", "PATH", 1, 1, parse_path, LIST(rw)},
+    {"env", "NAME[=VALUE]", 1, 1, parse_env, LIST(env)},
+};
+
+static bool parse_line(struct parser *parser, const char *start, size_t length, struct err *e)
+{
+    if (length > LINE_MOST)
+        return err_set(e, 0, "the line is longer than %zu KiB", LINE_MOST >> 10);
+    if (memchr(start, '\0', length))
+        return err_set(e, 0, "a NUL byte: save the file as UTF-8 text");
+    OWNED char *line = xstrndup(start, length);
+    __attribute__((cleanup(words_free))) struct words words = {0};
+    if (!words_split(&words, line + (starts_with(line, BYTE_ORDER_MARK) ? 3 : 0), e))
+        return false;
+    if (words.count == 0)
+        return true;
+    const struct directive *directive = WORD_LOOKUP(words.items->text, "directive", directives, e);
+    if (!directive)
+        return false;
+    size_t count = words.count - 1;
+    if (count < directive->least || count > directive->most)
+        return err_set(e, 0, "too %s words: write %s %s",
+                       count < directive->least ? "few" : "many (quote one that holds a space)",
+                       directive->name, directive->usage);
+    if (parser->only_denials && directive->verdict != VERDICT_DENY)
+        return true;
+    return directive->parse(parser, directive, words.items + 1, count, e);
+}
+
+static bool parse_text(struct parser parser, const char *text, size_t length, struct err *e)
+{
+    if (length > TEXT_MOST)
+        return err_set(e, 0, "%s: larger than %zu MiB", parser.origin, TEXT_MOST >> 20);
+    for (size_t at = 0; at < length;) {
+        size_t end = at;
+        while (end < length && text[end] != '\n' && text[end] != '\r')
+            end++;
+        parser.line++;
+        if (!parse_line(&parser, text + at, end - at, e))
+            return err_wrap(e, "%s:%zu", parser.origin, parser.line);
+        at = end + (end + 1 < length && memcmp(text + end, "\r\n", 2) == 0 ? 2 : 1);
+    }
+    return true;
+}
+
+/* Try the text on an empty policy first, so that an error leaves the real one untouched. */
+static bool add_checked(struct parser parser, const char *text, size_t length, struct err *e)
+{
+    struct parser trial = parser;
+    trial.policy = policy_new(parser.policy->roots.workspace, parser.policy->roots.home);
+    trial.only_denials = false;
+    bool valid = parse_text(trial, text, length, e);
+    policy_free(trial.policy);
+    return valid && parse_text(parser, text, length, e);
+}
+
+bool policy_add_text(struct policy *policy, enum layer layer, const char *origin, const char *text,
+                     size_t length, struct err *e)
+{
+    struct parser parser = {.policy = policy, .layer = layer, .origin = origin};
+    /* The built-in text is parsed at every start, and the tests vouch for it. */
+    return (layer == LAYER_BUILTIN ? parse_text : add_checked)(parser, text, length, e);
+}
+
+bool policy_add_denials(struct policy *policy, enum layer layer, const char *origin,
+                        const char *text, size_t length, struct err *e)
+{
+    struct parser parser = {
+        .policy = policy, .layer = layer, .origin = origin, .only_denials = true};
+    return add_checked(parser, text, length, e);
+}

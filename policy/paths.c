@@ -1,0 +1,139 @@
+#include "policy/paths.h"
+
+#include "policy/glob.h"
+#include "util/path.h"
+
+enum anchor {
+    ANCHOR_ROOT,
+    ANCHOR_WORKSPACE,
+    ANCHOR_ANY_TREE
+};
+
+/* Most paths fail a comparison with the glob's literal parts, and never reach the matcher. */
+struct path_choice {
+    char *glob;
+    enum anchor anchor;
+    size_t head;               /* this many bytes of the glob begin every match */
+    const char *tail, *middle; /* in the glob: how every match ends, and what it contains */
+    size_t tail_length, middle_length;
+};
+
+char *paths_resolve(const char *name, const struct roots *roots, struct err *e)
+{
+    if (!*name) {
+        err_format(e, 0, "the path is empty");
+        return NULL;
+    }
+    if (starts_with(name, "$HOME/")) {
+        err_format(e, 0, "variables are not expanded: write ~/ for the home folder");
+        return NULL;
+    }
+    if (!streq(name, "~") && !starts_with(name, "~/"))
+        return path_clean(roots->workspace, name);
+    if (!roots->home) {
+        err_format(e, 0, "~ has no meaning without a home folder: set HOME");
+        return NULL;
+    }
+    return path_clean(roots->home, name + 1 + strspn(name + 1, "/"));
+}
+
+static void find_literals(struct path_choice *choice)
+{
+    for (const char *at = choice->glob; *at;) {
+        size_t length = strcspn(at, "*?\\");
+        const char *run = at, *end = at + length;
+        /* A slash beside ** may match nothing. */
+        if (length && *end && end[-1] == '/')
+            length--;
+        if (at == choice->glob) {
+            choice->head = length;
+        } else {
+            if (length && *run == '/') {
+                run++;
+                length--;
+            }
+            if (!*end) {
+                choice->tail = run;
+                choice->tail_length = length;
+            } else if (length > choice->middle_length) {
+                choice->middle = run;
+                choice->middle_length = length;
+            }
+        }
+        at = end + (*end == '\\' ? 2 : *end != '\0');
+    }
+}
+
+static bool parse_choice(struct path_choice *choice, const char *text, const struct roots *escaped,
+                         struct err *e)
+{
+    OWNED char *whole = xasprintf("%s%s", text, ends_with(text, "/") ? "**" : "");
+    OWNED char *clean = paths_resolve(whole, escaped, e);
+    if (!clean)
+        return false;
+    while (ends_with(clean, "/**/**"))
+        clean[strlen(clean) - 3] = '\0';
+    const char *relative = path_below(clean, escaped->workspace);
+    if (relative)
+        choice->anchor = starts_with(text, "**") ? ANCHOR_ANY_TREE : ANCHOR_WORKSPACE;
+    choice->glob = xstrdup(relative ? relative : clean);
+    find_literals(choice);
+    return true;
+}
+
+bool paths_parse(struct path_pattern *out, const char *pattern, const struct roots *roots,
+                 struct err *e)
+{
+    OWNED_STRV texts = {0};
+    if (!glob_alternatives(pattern, &texts, e))
+        return false;
+    OWNED char *workspace = glob_escape(roots->workspace);
+    OWNED char *home = roots->home ? glob_escape(roots->home) : NULL;
+    out->choices = xcalloc(texts.count, sizeof *out->choices);
+    for (; out->count < texts.count; out->count++)
+        if (!parse_choice(&out->choices[out->count], texts.items[out->count],
+                          &(struct roots){workspace, home}, e))
+            return false;
+    return true;
+}
+
+void paths_free(struct path_pattern *pattern)
+{
+    for (size_t i = 0; i < pattern->count; i++)
+        free(pattern->choices[i].glob);
+    free(pattern->choices);
+}
+
+struct path_probe paths_probe(const char *path, const struct roots *roots)
+{
+    return (struct path_probe){path, path_below(path, roots->workspace), path + strlen(path)};
+}
+
+static bool choice_matches(const struct path_choice *choice, const struct path_probe *probe)
+{
+    const char *path = choice->anchor == ANCHOR_ROOT ? probe->absolute : probe->relative;
+    if (!path && choice->anchor == ANCHOR_ANY_TREE)
+        path = probe->absolute;
+    if (!path)
+        return false;
+    size_t length = (size_t)(probe->end - path), tail = choice->tail_length;
+    if (length < choice->head || length < tail)
+        return false;
+    if (choice->head && memcmp(path, choice->glob, choice->head) != 0)
+        return false;
+    if (tail && memcmp(probe->end - tail, choice->tail, tail) != 0)
+        return false;
+    if (choice->middle && !memmem(path, length, choice->middle, choice->middle_length))
+        return false;
+    if (length == 0) /* the workspace itself is no name for a single star to match */
+        return !*choice->glob || streq(choice->glob, "**");
+    return glob_match_path(choice->glob, path);
+}
+
+bool paths_match(const struct path_pattern *pattern, const struct path_probe *probe)
+{
+    for (size_t i = 0; i < pattern->count; i++)
+        if (choice_matches(&pattern->choices[i], probe))
+            return true;
+    return false;
+}

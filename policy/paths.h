@@ -1,0 +1,29 @@
+/* policy/paths.h - the pattern of a file rule. */
+#pragma once
+
+#include "util/err.h"
+
+/* Where relative patterns and ~/ start. */
+struct roots {
+    char *workspace, *home;
+};
+
+struct path_pattern {
+    struct path_choice *choices;
+    size_t count;
+};
+
+/* A path, measured once for all the rules that will look at it. */
+struct path_probe {
+    const char *absolute, *relative; /* relative is NULL outside the workspace */
+    const char *end;
+};
+
+MUST_USE bool paths_parse(struct path_pattern *out, const char *pattern, const struct roots *roots,
+                          struct err *e);
+void paths_free(struct path_pattern *pattern);
+struct path_probe paths_probe(const char *path, const struct roots *roots);
+bool paths_match(const struct path_pattern *pattern, const struct path_probe *probe);
+
+/* `name` as a clean absolute path, or NULL. */
+char *paths_resolve(const char *name, const struct roots *roots, struct err *e);

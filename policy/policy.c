@@ -1,0 +1,83 @@
+#include "policy/rule.h"
+#include "policy/texts.h"
+#include "util/path.h"
+
+#define DEFAULT_GRACE_MS (INT64_C(10) * 60 * 1000)
+
+struct policy *policy_new(const char *workspace, const char *home)
+{
+    struct policy *policy = xcalloc(1, sizeof *policy);
+    policy->roots.workspace = path_clean("/", workspace);
+    policy->roots.home = home ? path_clean("/", home) : NULL;
+    policy->settings.grace_ms = DEFAULT_GRACE_MS;
+    return policy;
+}
+
+void policy_free(struct policy *policy)
+{
+    if (!policy)
+        return;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
+            struct rule_list *list = &policy->rules[kind][layer];
+            for (size_t i = 0; i < list->count; i++)
+                rule_free(list->items[i]);
+            free(list->items);
+        }
+    }
+    strv_free(&policy->settings.ro);
+    strv_free(&policy->settings.rw);
+    strv_free(&policy->settings.env);
+    strv_free(&policy->warnings);
+    free(policy->roots.workspace);
+    free(policy->roots.home);
+    free(policy);
+}
+
+void policy_append(struct policy *policy, struct rule *rule)
+{
+    struct rule_list *list = &policy->rules[rule->kind][rule->layer];
+    if (list->count == list->cap) {
+        list->cap = list->cap * 2 + 8;
+        list->items = xreallocarray(list->items, list->cap, sizeof(struct rule *));
+    }
+    list->items[list->count++] = rule;
+    list->denies |= rule->verdict == VERDICT_DENY;
+}
+
+const struct policy_text *policy_text_find(const char *name)
+{
+    for (const struct policy_text *each = policy_texts; each->name; each++)
+        if (streq(each->name, name))
+            return each;
+    return NULL;
+}
+
+bool policy_add_builtin(struct policy *policy, bool strict, struct err *e)
+{
+    for (const struct policy_text *each = policy_texts; each->name; each++) {
+        if (!starts_with(each->name, "builtin/") ||
+            (strict && streq(each->name, "builtin/scratch.policy")))
+            continue;
+        if (!policy_add_text(policy, LAYER_BUILTIN, each->name, each->text, each->length, e))
+            return false;
+    }
+    return true;
+}
+
+const struct settings *policy_settings(const struct policy *policy)
+{
+    return &policy->settings;
+}
+
+const struct strv *policy_warnings(const struct policy *policy)
+{
+    return &policy->warnings;
+}
+
+const struct rule *policy_rule(const struct policy *policy, enum kind kind, enum layer layer,
+                               size_t index)
+{
+    const struct rule_list *list = &policy->rules[kind][layer];
+    return index < list->count ? list->items[index] : NULL;
+}

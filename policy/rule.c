@@ -1,0 +1,169 @@
+#include "policy/rule.h"
+
+#include "policy/glob.h"
+
+static const struct condition {
+    const char *name;
+    unsigned fact;
+    bool holds;
+} conditions[] = {
+    {"new", FACT_NEW, true},         {"folder", FACT_FOLDER, true},
+    {"empty", FACT_EMPTY, true},     {"executable", FACT_EXECUTABLE, true},
+    {"own", FACT_OWN, true},         {"young", FACT_YOUNG, true},
+    {"backup", FACT_BACKUP, true},   {"unversioned", FACT_UNVERSIONED, true},
+    {"ignored", FACT_IGNORED, true}, {"unsaved", FACT_UNSAVED, true},
+    {"saved", FACT_UNSAVED, false},
+};
+
+static bool parse_programs(struct rule *rule, struct strv *programs, const struct word *word,
+                           struct buf *text, struct err *e)
+{
+    if (programs->count)
+        return err_set(e, 0, "%s is given twice: write a|b for either program",
+                       programs == &rule->by ? "by" : "ancestor");
+    if (!*word->text || strchr(word->text, '/'))
+        return err_set(e, 0, "'%.80s' is not a program's name: leave out its folder", word->text);
+    word_add_pattern(text, word->pattern);
+    return glob_alternatives(word->pattern, programs, e);
+}
+
+static bool parse_by(struct rule *rule, const struct word *word, struct buf *text, struct err *e)
+{
+    return parse_programs(rule, &rule->by, word, text, e);
+}
+
+static bool parse_ancestor(struct rule *rule, const struct word *word, struct buf *text,
+                           struct err *e)
+{
+    return parse_programs(rule, &rule->ancestor, word, text, e);
+}
+
+static bool parse_if(struct rule *rule, const struct word *word, struct buf *text, struct err *e)
+{
+    if (rule->kind == KIND_EXEC || rule->kind == KIND_CONNECT)
+        return err_set(e, 0, "'if' tests a file, so %s rules cannot have it",
+                       kind_name(rule->kind));
+    if (strchr(word->text, '|'))
+        return err_set(e, 0, "'if' takes no alternatives: write one rule for each");
+    const struct condition *condition = WORD_LOOKUP(word->text, "condition", conditions, e);
+    if (!condition)
+        return false;
+    unsigned wanted = condition->holds ? condition->fact : 0;
+    if (rule->tested & condition->fact & (rule->wanted ^ wanted))
+        return err_set(e, 0, "no file is both saved and unsaved");
+    rule->tested |= condition->fact;
+    rule->wanted |= wanted;
+    buf_printf(text, " %s", condition->name);
+    return true;
+}
+
+static const struct clause {
+    const char *name;
+    bool (*parse)(struct rule *, const struct word *, struct buf *text, struct err *);
+    bool repeats; /* it takes every word up to the next clause */
+} clauses[] = {
+    {"by", parse_by, false},
+    {"ancestor", parse_ancestor, false},
+    {"if", parse_if, true},
+};
+
+static bool begins_clause(const struct word *word)
+{
+    for (size_t i = 0; i < COUNT(clauses); i++)
+        if (word_is(word, clauses[i].name))
+            return true;
+    return false;
+}
+
+static bool parse_clauses(struct rule *rule, const struct word *at, const struct word *end,
+                          struct buf *text, struct err *e)
+{
+    while (at < end) {
+        const struct clause *clause = WORD_LOOKUP(at->text, "word", clauses, e);
+        if (!clause)
+            return err_wrap(e, "a rule has one pattern, in quotes if it holds a space");
+        if (++at == end)
+            return err_set(e, 0, "'%s' needs a word after it", clause->name);
+        buf_printf(text, " %s", clause->name);
+        do {
+            if (!clause->parse(rule, at++, text, e))
+                return false;
+        } while (clause->repeats && at < end && !begins_clause(at));
+    }
+    return true;
+}
+
+static bool parse_pattern(struct rule *rule, const struct word *words, size_t count,
+                          const struct roots *roots, struct err *e)
+{
+    if (rule->kind == KIND_EXEC)
+        return commands_parse(&rule->command, words, count, roots, e);
+    if (rule->kind == KIND_CONNECT)
+        return hosts_parse(&rule->host, words->text, e);
+    return paths_parse(&rule->paths, words->pattern, roots, e);
+}
+
+bool rule_parse(struct rule *rule, const struct word *words, size_t count,
+                const struct roots *roots, struct err *e)
+{
+    if (count == 0 || begins_clause(words))
+        return err_set(e, 0, "the pattern is missing after '%s'", kind_name(rule->kind));
+    size_t length = 1;
+    while (rule->kind == KIND_EXEC && length < count && !begins_clause(&words[length]))
+        length++;
+    OWNED_BUF text = {0};
+    buf_printf(&text, "%s %s", verdict_name(rule->verdict), kind_name(rule->kind));
+    for (size_t i = 0; i < length; i++)
+        word_add_pattern(&text, words[i].pattern);
+    if (!parse_pattern(rule, words, length, roots, e) ||
+        !parse_clauses(rule, words + length, words + count, &text, e))
+        return false;
+    rule->text = buf_take(&text);
+    return true;
+}
+
+const char *rule_warning(const struct rule *rule, const struct word *words)
+{
+    if (rule->kind == KIND_EXEC && strchr(words->text, ' ') && !strchr(words->text, '/'))
+        return "the quotes make the whole command one program's name: leave them out";
+    if (rule->paths.count && words->quoted && strstr(words->pattern, "\\*"))
+        return "a star in single quotes is a plain character: use double quotes for a wildcard, "
+               "or \\* for the character";
+    if ((rule->wanted & FACT_NEW) && rule->kind != KIND_WRITE)
+        return "this never matches: only a write can be to a new file";
+    if ((rule->wanted & FACT_FOLDER) && (rule->wanted & FACT_EXECUTABLE))
+        return "this never matches: only a regular file counts as executable";
+    return NULL;
+}
+
+void rule_free(struct rule *rule)
+{
+    paths_free(&rule->paths);
+    commands_free(&rule->command);
+    free(rule->host.name);
+    strv_free(&rule->by);
+    strv_free(&rule->ancestor);
+    free(rule->text);
+    free(rule->origin);
+    free(rule);
+}
+
+const char *rule_text(const struct rule *rule)
+{
+    return rule->text;
+}
+
+const char *rule_origin(const struct rule *rule)
+{
+    return rule->origin;
+}
+
+enum kind rule_kind(const struct rule *rule)
+{
+    return rule->kind;
+}
+
+enum layer rule_layer(const struct rule *rule)
+{
+    return rule->layer;
+}

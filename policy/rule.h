@@ -1,0 +1,43 @@
+/* policy/rule.h - the inside of a rule and of a policy, for this folder only. */
+#pragma once
+
+#include "policy/commands.h"
+#include "policy/hosts.h"
+#include "policy/policy.h"
+
+#define LAYER_COUNT (LAYER_REMEMBERED + 1)
+
+struct rule {
+    struct path_pattern paths;
+    unsigned tested, wanted; /* the facts that `if` looks at, and which of them must hold */
+    enum verdict verdict;
+    enum kind kind;
+    enum layer layer;
+    struct strv by, ancestor;
+    struct command_pattern command;
+    struct host_pattern host;
+    char *text, *origin;
+};
+
+struct rule_list {
+    struct rule **items;
+    size_t count, cap;
+    bool denies; /* some rule does */
+};
+
+struct policy {
+    struct roots roots;
+    struct rule_list rules[KIND_COUNT][LAYER_COUNT];
+    struct settings settings;
+    struct strv warnings;
+};
+
+/* Fill in a rule, whose verdict and kind are set, from its pattern and conditions. */
+MUST_USE bool rule_parse(struct rule *rule, const struct word *words, size_t count,
+                         const struct roots *roots, struct err *e);
+/* Why a valid rule, parsed from `words`, is of no use; or NULL. */
+const char *rule_warning(const struct rule *rule, const struct word *words);
+void rule_free(struct rule *rule);
+
+/* The policy takes the rule. */
+void policy_append(struct policy *policy, struct rule *rule);
