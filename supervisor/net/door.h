@@ -13,6 +13,7 @@ struct door;
 struct door *door_new(struct event_base *base, const int *slots);
 void door_free(struct door *door);
 
-/* Returns the relay's end, non-blocking, or -1 and errno. Where it can be done, `sock` has `target`
- * as its peer. With `settle`, it is left as after a blocking connect, else as after EINPROGRESS. */
+/* Returns the relay's end, non-blocking, or -1 and errno. `sock` gets the address of `target` as
+ * its peer, if that exists inside. With `settle`, it is left as after a blocking connect, else as
+ * after EINPROGRESS. */
 int door_join(struct door *door, int sock, const union addr *target, bool settle);

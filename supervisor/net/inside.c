@@ -41,7 +41,8 @@ static int open_server4(int type, uint32_t host, uint16_t port)
 
 static int open_slot(enum slot slot)
 {
-    struct sockaddr_in6 loopback6 = {.sin6_family = AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
+    struct sockaddr_in6 loopback6 = {
+        .sin6_family = AF_INET6, .sin6_port = htons(DOOR_PORT), .sin6_addr = IN6ADDR_LOOPBACK_INIT};
 
     switch (slot) {
     case SLOT_STUB_UDP:
@@ -49,13 +50,9 @@ static int open_slot(enum slot slot)
     case SLOT_STUB_TCP:
         return open_server4(SOCK_STREAM, STUB_ADDRESS, STUB_PORT);
     case SLOT_DOOR4:
-        return open_server4(SOCK_STREAM, SANDBOX_ADDRESS, 0);
-    case SLOT_SPARE4:
-        return open_socket(AF_INET, SOCK_STREAM, 0);
+        return open_server4(SOCK_STREAM, INADDR_ANY, DOOR_PORT);
     case SLOT_DOOR6:
         return open_server(SOCK_STREAM, (struct sockaddr *)&loopback6, sizeof loopback6);
-    case SLOT_SPARE6:
-        return open_socket(AF_INET6, SOCK_STREAM, 0);
     case SLOT_DIAG:
         return open_socket(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG);
     case SLOT_PROC_TCP4:

@@ -4,7 +4,7 @@
 #include "util/err.h"
 
 #define NET_RESOLV_CONF "nameserver 127.0.0.53\n"
-#define NET_INSIDE_MAX 12
+#define NET_INSIDE_MAX 8
 
 /* Sockets of the sandbox's namespace, for the supervisor to hold. Opaque to the sandbox, which
  * passes the first `count` out and closes its copies. */

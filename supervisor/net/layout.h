@@ -4,6 +4,7 @@
 /* In host byte order. */
 #define STUB_ADDRESS 0x7f000035u /* 127.0.0.53 */
 #define STUB_PORT 53
+#define DOOR_PORT 4 /* unassigned, so that it hides no service on the host's localhost */
 #define STANDIN_NET 0xc6120000u /* 198.18.0.0/15 */
 #define STANDIN_MASK 0xfffe0000u
 #define SANDBOX_ADDRESS (STANDIN_NET + 1) /* lo's own address in that range */
@@ -14,9 +15,7 @@ enum slot {
     SLOT_STUB_UDP,
     SLOT_STUB_TCP,
     SLOT_DOOR4, /* the relay's listener */
-    SLOT_SPARE4,
     SLOT_DOOR6, /* optional from here on */
-    SLOT_SPARE6,
     SLOT_DIAG,
     SLOT_PROC_TCP4,
     SLOT_PROC_TCP6,

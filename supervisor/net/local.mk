@@ -14,3 +14,8 @@ libnet_a_SOURCES = \
 	supervisor/net/route.c supervisor/net/route.h \
 	supervisor/net/stub.c supervisor/net/stub.h \
 	supervisor/net/layout.h supervisor/net/loop.h
+
+check_PROGRAMS += tests/unit/test_dns tests/unit/test_net
+TESTS += tests/unit/test_dns tests/unit/test_net
+tests_unit_test_dns_LDADD = libnet.a libutil.a $(CMOCKA_LIBS)
+tests_unit_test_net_LDADD = libnet.a libutil.a $(EVENT_LIBS) $(CMOCKA_LIBS)
