@@ -70,7 +70,10 @@ static size_t parse_term(struct command_pattern *out, struct arg_reader *reader,
                          const struct word *word, const struct word *next, struct err *e)
 {
     bool absent = starts_with(word->pattern, "!-") && !reader->after_dashes;
-    struct arg arg = args_read(reader, word->text + absent, next ? next->text : NULL);
+    /* In -X|--method, the first alternative says whether a value follows. */
+    OWNED char *first = xstrndup(word->text + absent, strcspn(word->text + absent, "|"));
+    bool flag = starts_with(first, "-") && first[1] && !reader->after_dashes;
+    struct arg arg = args_read(reader, flag ? first : word->text, next ? next->text : NULL);
     struct command_term *term = arg.type == ARG_FLAG ? &out->flags[out->flag_count++]
                                                      : &out->operands[out->operand_count++];
     term->absent = absent;

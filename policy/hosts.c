@@ -162,7 +162,7 @@ size_t hosts_offers(const struct request *request, struct strv *offers)
     OWNED char *host = xasprintf(six ? "[%s]" : "%s", request->host);
     /* The agent chose the name: a star in it must not widen the rule. */
     for (char *at = host; !six && *(at += strspn(at, NAME_BYTES));)
-        *at = '?';
+        *at++ = '?';
 
     strv_add_owned(offers, xasprintf("connect %s:%u", host, request->port));
     if (probe.local || (request->facts & FACT_LOCAL))
