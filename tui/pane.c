@@ -1,0 +1,207 @@
+/* The approval pane: a title, what would happen, who asks, and the keys or a prompt. */
+#include <inttypes.h>
+
+#include "tui/ui.h"
+
+enum {
+    MARGIN = 1,
+    GAP = 3,
+    MAX_LINES = 16,
+    MAX_CHAIN_WORD = 64
+};
+
+struct line {
+    char *left, *right; /* inert; right may be NULL */
+    enum style left_style, right_style;
+};
+
+struct pane {
+    struct line lines[MAX_LINES];
+    int count;
+    int width;
+    bool roomy; /* the screen can spare extra rows */
+};
+
+static void add_line(struct pane *p, enum style style, const char *text)
+{
+    if (p->count < MAX_LINES)
+        p->lines[p->count++] = (struct line){.left = xstrdup(text), .left_style = style};
+}
+
+/* Side by side when both fit, or when there are no rows to spare. */
+static void add_pair(struct pane *p, enum style left_style, const char *left,
+                     enum style right_style, const char *right)
+{
+    add_line(p, left_style, left);
+    if (!*right)
+        return;
+    if (p->roomy && canvas_width(left) + GAP + canvas_width(right) > p->width) {
+        add_line(p, right_style, right);
+        return;
+    }
+    p->lines[p->count - 1].right = xstrdup(right);
+    p->lines[p->count - 1].right_style = right_style;
+}
+
+static void add_wrapped(struct pane *p, enum style style, const char *text, size_t most)
+{
+    OWNED_STRV lines = {0};
+    canvas_wrap(&lines, text, p->width);
+    for (size_t i = 0; i < MIN(lines.count, most); i++) {
+        add_line(p, style, i + 1 == most ? text : lines.items[i]); /* the last shows the cut */
+        text += strlen(lines.items[i]);
+    }
+}
+
+char *pane_chain(const struct question *question)
+{
+    const struct strv *chain = &question->subject.request.chain;
+    struct buf out = {0};
+    for (size_t i = chain->count; i-- > 0;) {
+        OWNED char *word =
+            xstrndup(chain->items[i], MIN(strcspn(chain->items[i], " "), MAX_CHAIN_WORD));
+        text_add_inert(&out, word);
+        buf_puts(&out, i ? " > " : "");
+    }
+    return buf_take(&out);
+}
+
+static void add_subject(struct pane *p, const struct question *question)
+{
+    const struct wording *wording = &question->wording;
+    const char *target = question->subject.target ? question->subject.target : "";
+    OWNED char *summary = text_inert(wording->summary ? wording->summary : target);
+    OWNED char *stake = text_inert(wording->stake ? wording->stake : "");
+    OWNED char *command = text_command(&question->subject.argv);
+    OWNED char *chain = pane_chain(question);
+    add_pair(p, STYLE_STRONG, summary, STYLE_DANGER, stake);
+    add_pair(p, STYLE_PLAIN, command, STYLE_PLAIN, chain);
+}
+
+/* An offer's rules on one line, after a label. */
+static char *offer_text(const char *label, const struct question *question, size_t index)
+{
+    struct buf out = {0};
+    buf_puts(&out, label);
+    OWNED char *rules =
+        xstrdup(index < question->offers.count ? question->offers.items[index] : "");
+    for (char *rest = rules; rest;) {
+        text_add_inert(&out, strsep(&rest, "\n"));
+        buf_puts(&out, rest && *rest ? "; " : "");
+    }
+    return buf_take(&out);
+}
+
+static char *key_list(const char *lead, const char *gap, bool answers_only)
+{
+    struct buf out = {0};
+    buf_puts(&out, lead);
+    for (size_t i = 0; i < command_count; i++)
+        if (commands[i].brief && (commands[i].answers || !answers_only))
+            buf_printf(&out, "%s%s %s", i ? gap : "", commands[i].name, commands[i].brief);
+    return buf_take(&out);
+}
+
+static void add_keys(struct pane *p, const struct tui *tui, const struct question *question)
+{
+    OWNED char *scope = offer_text("s covers: ", question, question->first_offer);
+    add_wrapped(p, STYLE_PLAIN, scope, p->roomy ? 2 : 1);
+    OWNED char *lead = xasprintf("%s then  ", tui->prefix_name);
+    OWNED char *all = key_list(lead, "   ", false);
+    if (canvas_width(all) <= p->width) {
+        add_line(p, STYLE_STRONG, all);
+        return;
+    }
+    OWNED char *answers = key_list("", "  ", true);
+    OWNED char *first = xasprintf("%s then ? for help, or", tui->prefix_name);
+    add_pair(p, STYLE_PLAIN, first, STYLE_STRONG, p->roomy ? answers : "");
+    if (!p->roomy)
+        add_line(p, STYLE_STRONG, answers);
+}
+
+static void add_rule_prompt(struct pane *p, const struct tui *tui, const struct question *question)
+{
+    OWNED char *heading = xasprintf("Always %s in this project (%zu of %zu):",
+                                    tui->draft.outcome == OUTCOME_ALLOW ? "allow" : "deny",
+                                    tui->draft.offer + 1, question->offers.count);
+    OWNED char *rule = offer_text("", question, tui->draft.offer);
+    add_line(p, STYLE_PLAIN, heading);
+    add_wrapped(p, STYLE_STRONG, rule, p->roomy ? 6 : 3);
+}
+
+/* Returns the cursor's column. */
+static int add_message_prompt(struct pane *p, const struct tui *tui)
+{
+    static const char label[] = "Message: ";
+    OWNED char *message = text_inert(buf_str(&tui->message));
+    OWNED char *line = xasprintf("%s%s", label, canvas_tail(message, p->width - (int)sizeof label));
+    add_line(p, STYLE_STRONG, line);
+    return MARGIN + canvas_width(line);
+}
+
+static void draw_title(const struct tui *tui, const struct question *question, int row)
+{
+    int64_t age = (clock_steady_ms() - question->opened_ms) / 1000;
+    OWNED char *title = xasprintf(" Approval needed (%zu of %zu, id %" PRId64 ", %" PRId64 " %s) ",
+                                  tui->queue.current + 1, tui->queue.count, question->id,
+                                  age < 120 ? age : age / 60, age < 120 ? "s" : "min");
+    canvas_fill(row, STYLE_ALERT, "─");
+    canvas_text(row, canvas_width(title) + 2 > canvas_cols() ? 0 : 2, canvas_cols(), STYLE_ALERT,
+                title);
+}
+
+/* Right halves start in one column where they can. */
+static int right_column(const struct pane *p)
+{
+    int left = 0, right = 0;
+    for (const struct line *line = p->lines; line < p->lines + p->count; line++) {
+        if (line->right) {
+            left = MAX(left, canvas_width(line->left));
+            right = MAX(right, canvas_width(line->right));
+        }
+    }
+    return MARGIN + MIN(left + GAP, p->width - right);
+}
+
+static void draw_lines(const struct pane *p, int row)
+{
+    int column = right_column(p);
+    for (const struct line *line = p->lines; line < p->lines + p->count; line++, row++) {
+        int kept = line->right ? MIN(canvas_width(line->right) + GAP, p->width / 3) : 0;
+        if (line->right && canvas_width(line->left) + GAP + canvas_width(line->right) <= p->width)
+            kept = 0;
+        int end = canvas_text(row, MARGIN, p->width - kept, line->left_style, line->left);
+        if (line->right)
+            canvas_text(row, MAX(column, end + GAP), p->width, line->right_style, line->right);
+        free(line->left);
+        free(line->right);
+    }
+}
+
+int pane_draw(struct tui *tui, int bottom, struct term_pos *cursor)
+{
+    bool prompting = tui->view == &view_rule || tui->view == &view_message;
+    const struct question *question =
+        prompting ? queue_find(&tui->queue, tui->aim.id) : queue_current(&tui->queue);
+    queue_drawn(&tui->queue, question, clock_steady_ms());
+    if (!question && !prompting)
+        return bottom;
+
+    struct pane p = {.width = canvas_cols() - MARGIN, .roomy = bottom >= 15};
+    if (!question) {
+        add_line(&p, STYLE_DANGER, "That question is no longer open. Esc goes back.");
+    } else {
+        add_subject(&p, question);
+        if (tui->view == &view_message)
+            *cursor = (struct term_pos){bottom - 1, add_message_prompt(&p, tui)};
+        else if (prompting)
+            add_rule_prompt(&p, tui, question);
+        else
+            add_keys(&p, tui, question);
+    }
+    int top = MAX(0, bottom - p.count - 1);
+    if (question)
+        draw_title(tui, question, top);
+    draw_lines(&p, top + 1);
+    return top;
+}

@@ -1,0 +1,53 @@
+/* tui/term/cell.h - what a screen is made of. */
+#pragma once
+
+#include "util/base.h"
+
+/* A colour is 0 for the default, or one of these tags over an index or 0xRRGGBB. */
+enum {
+    COLOUR_INDEXED = 1 << 24,
+    COLOUR_RGB = 1 << 25,
+    COLOUR_VALUE = 0xffffff
+};
+
+enum {
+    PEN_BOLD = 1 << 0,
+    PEN_FAINT = 1 << 1,
+    PEN_ITALIC = 1 << 2,
+    PEN_UNDERLINE = 1 << 3,
+    PEN_BLINK = 1 << 4,
+    PEN_REVERSE = 1 << 5,
+    PEN_CONCEAL = 1 << 6,
+    PEN_STRIKE = 1 << 7
+};
+
+struct pen {
+    uint32_t fg, bg;
+    uint8_t attrs;
+};
+
+enum cell_part {
+    CELL_NARROW,
+    CELL_WIDE,
+    CELL_TAIL /* the right half of the wide cell before it */
+};
+
+enum {
+    CELL_MAX_MARKS = 4
+};
+
+/* All zero is a blank. */
+struct cell {
+    uint32_t code; /* printable, or 0 */
+    uint32_t fg, bg;
+    uint8_t attrs;
+    uint8_t part;
+    uint16_t marks; /* combining characters: see term_marks */
+};
+
+struct row {
+    int used; /* cells from here on are blank, and must not be read */
+    int cap;
+    bool wrapped; /* its text goes on in the next row */
+    struct cell cells[];
+};

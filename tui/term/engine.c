@@ -1,0 +1,206 @@
+/* libvterm never sees the program's text. It gets a stand-in of the right width for each
+ * character, and put_glyph takes the real cell from a queue. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <vterm.h>
+
+#include "tui/term/state.h"
+
+enum {
+    BATCH = 1024,
+    LONGEST_SEQUENCE = 32
+};
+
+static const char narrow_stand_in = 'x';
+static const char wide_stand_in[3] = {'\xe4', '\xb8', '\x80'};
+
+struct engine {
+    VTerm *vt;
+    VTermState *state;
+    char bytes[BATCH];
+    size_t length;
+    struct queued {
+        struct cell cell;
+        bool follows_text; /* nothing moved the cursor since the character before */
+    } queue[BATCH];
+    size_t queued, taken;
+    bool after_text;
+    VTermPos last_glyph;
+    bool deleting_lines; /* what leaves at the top is not history */
+};
+
+static int put_glyph(VTermGlyphInfo *info, VTermPos pos, void *arg)
+{
+    (void)info;
+    struct term *t = arg;
+    struct engine *en = t->engine;
+    struct grid *g = &t->screen->grid;
+    if (en->taken == en->queued)
+        return 1;
+    const struct queued *next = &en->queue[en->taken++];
+    int width = next->cell.part == CELL_WIDE ? 2 : 1;
+    if (pos.row < 0 || pos.row >= g->rows || pos.col < 0 || pos.col + width > g->cols)
+        return 1;
+    if (pos.col == 0 && pos.row > 0 && next->follows_text)
+        g->row[pos.row - 1]->wrapped = true;
+    row_put(g->row[pos.row], pos.col, next->cell);
+    en->last_glyph = pos;
+    return 1;
+}
+
+static bool clip(VTermRect *rect, const struct grid *g)
+{
+    rect->start_row = MAX(rect->start_row, 0);
+    rect->start_col = MAX(rect->start_col, 0);
+    rect->end_row = MIN(rect->end_row, g->rows);
+    rect->end_col = MIN(rect->end_col, g->cols);
+    return rect->start_row < rect->end_row && rect->start_col < rect->end_col;
+}
+
+static int scroll_rect(VTermRect rect, int up, int left, void *arg)
+{
+    struct term *t = arg;
+    struct grid *g = &t->screen->grid;
+    if (!clip(&rect, g))
+        return 1;
+    bool keep = rect.start_row == 0 && t->screen == &t->primary && !t->engine->deleting_lines;
+    if (up)
+        grid_scroll(g, rect.start_row, rect.end_row, up, t->pen.bg, keep ? &t->history : NULL);
+    for (int row = rect.start_row; left && row < rect.end_row; row++)
+        row_shift(g->row[row], rect.start_col, rect.end_col, left, t->pen.bg);
+    return 1;
+}
+
+static int erase_rect(VTermRect rect, int selective, void *arg)
+{
+    (void)selective;
+    struct term *t = arg;
+    struct grid *g = &t->screen->grid;
+    if (!clip(&rect, g))
+        return 1;
+    for (int row = rect.start_row; row < rect.end_row; row++)
+        row_erase(g->row[row], rect.start_col, rect.end_col, t->pen.bg);
+    return 1;
+}
+
+void engine_new(struct term *t)
+{
+    /* No resize callback: with one, libvterm 0.3 leaves it to us to reallocate its line table. */
+    static const VTermStateCallbacks callbacks = {
+        .putglyph = put_glyph, .scrollrect = scroll_rect, .erase = erase_rect};
+    VTERM_CHECK_VERSION;
+    struct engine *en = t->engine = xcalloc(1, sizeof *en);
+    en->vt = vterm_new(term_rows(t), term_cols(t));
+    vterm_set_utf8(en->vt, 1);
+    en->state = vterm_obtain_state(en->vt);
+    vterm_state_set_callbacks(en->state, &callbacks, t);
+}
+
+void engine_free(struct term *t)
+{
+    vterm_free(t->engine->vt);
+    free(t->engine);
+}
+
+void engine_flush(struct term *t)
+{
+    struct engine *en = t->engine;
+    if (en->length)
+        vterm_input_write(en->vt, en->bytes, en->length);
+    en->length = en->queued = en->taken = 0;
+}
+
+static struct engine *with_room(struct term *t)
+{
+    if (t->engine->length + LONGEST_SEQUENCE > BATCH)
+        engine_flush(t);
+    return t->engine;
+}
+
+void engine_glyph(struct term *t, uint32_t code, int width)
+{
+    struct engine *en = with_room(t);
+    en->queue[en->queued++] = (struct queued){
+        .cell = {.code = code,
+                 .fg = t->pen.fg,
+                 .bg = t->pen.bg,
+                 .attrs = t->pen.attrs,
+                 .part = width == 2 ? CELL_WIDE : CELL_NARROW},
+        .follows_text = en->after_text,
+    };
+    en->after_text = true;
+    if (width == 2) {
+        memcpy(en->bytes + en->length, wide_stand_in, sizeof wide_stand_in);
+        en->length += sizeof wide_stand_in;
+    } else {
+        en->bytes[en->length++] = narrow_stand_in;
+    }
+}
+
+void engine_control(struct term *t, char control)
+{
+    struct engine *en = with_room(t);
+    en->bytes[en->length++] = control;
+    en->after_text = false;
+}
+
+void engine_send(struct term *t, const char *format, ...)
+{
+    struct engine *en = with_room(t);
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(en->bytes + en->length, LONGEST_SEQUENCE, format, args);
+    va_end(args);
+    if (length > 0 && length < LONGEST_SEQUENCE)
+        en->length += (size_t)length;
+    en->after_text = false;
+}
+
+void engine_delete_lines(struct term *t, int count)
+{
+    engine_flush(t);
+    t->engine->deleting_lines = true;
+    engine_send(t, "\033[%dM", count);
+    engine_flush(t);
+    t->engine->deleting_lines = false;
+}
+
+void engine_move(struct term *t, struct term_pos pos)
+{
+    int row = pos.row - (t->origin ? t->top_margin : 0);
+    engine_send(t, "\033[%d;%dH", MAX(row, 0) + 1, pos.col + 1);
+}
+
+void engine_resize(struct term *t, int rows, int cols)
+{
+    engine_send(t, "\033[r\033[H");
+    engine_flush(t);
+    t->top_margin = 0;
+    vterm_set_size(t->engine->vt, rows, cols);
+}
+
+void engine_reset(struct term *t)
+{
+    engine_flush(t);
+    t->engine->after_text = false;
+    vterm_state_reset(t->engine->state, 1);
+}
+
+struct term_pos term_cursor(const struct term *t)
+{
+    VTermPos pos;
+    vterm_state_get_cursorpos(t->engine->state, &pos);
+    return (struct term_pos){MAX(0, MIN(pos.row, term_rows(t) - 1)),
+                             MAX(0, MIN(pos.col, term_cols(t) - 1))};
+}
+
+struct cell *engine_previous_cell(struct term *t)
+{
+    engine_flush(t);
+    struct term_pos pos = term_cursor(t);
+    struct row *row = t->screen->grid.row[pos.row];
+    int col = t->engine->after_text ? t->engine->last_glyph.col : pos.col - 1;
+    if (col < 0 || col >= row->used)
+        return NULL;
+    return &row->cells[col > 0 && row->cells[col].part == CELL_TAIL ? col - 1 : col];
+}

@@ -1,0 +1,163 @@
+#include "tui/term/grid.h"
+
+#include <sys/param.h>
+
+#include "tui/term/term.h"
+
+/* Returns the row, or a new one for NULL, with room for `cols` cells and no text beyond them. */
+static struct row *row_fit(struct row *row, int cols)
+{
+    if (!row || row->cap < cols) {
+        bool fresh = !row;
+        row = xreallocarray(row, 1, sizeof *row + (size_t)cols * sizeof(struct cell));
+        if (fresh)
+            *row = (struct row){0};
+        row->cap = cols;
+    }
+    if (row->used > cols)
+        row_erase(row, cols, row->used, 0);
+    return row;
+}
+
+static void row_extend(struct row *row, int to)
+{
+    if (to <= row->used)
+        return;
+    memset(row->cells + row->used, 0, (size_t)(to - row->used) * sizeof(struct cell));
+    row->used = to;
+}
+
+/* An edit begins or ends before `col`: blank a wide character that it would cut in two. */
+static void row_cut(struct row *row, int col)
+{
+    if (col > 0 && col < row->used && row->cells[col].part == CELL_TAIL)
+        row->cells[col - 1] = row->cells[col] = (struct cell){.bg = row->cells[col].bg};
+}
+
+void row_put(struct row *row, int col, struct cell cell)
+{
+    int end = col + (cell.part == CELL_WIDE ? 2 : 1);
+    row_cut(row, col);
+    row_cut(row, end);
+    row_extend(row, col);
+    row->used = MAX(row->used, end);
+    row->cells[col] = cell;
+    if (cell.part == CELL_WIDE)
+        row->cells[col + 1] = (struct cell){.bg = cell.bg, .part = CELL_TAIL};
+}
+
+void row_erase(struct row *row, int from, int to, uint32_t bg)
+{
+    row_cut(row, from);
+    row_cut(row, to);
+    if (to >= row->used) {
+        row->wrapped = false;
+        row->used = MIN(row->used, from);
+        if (!bg)
+            return;
+    }
+    row_extend(row, to);
+    for (int col = from; col < to; col++)
+        row->cells[col] = (struct cell){.bg = bg};
+}
+
+void row_shift(struct row *row, int from, int to, int left, uint32_t bg)
+{
+    int distance = MIN(abs(left), to - from);
+    int source = left > 0 ? from + distance : from, kept = to - from - distance;
+    row_extend(row, to);
+    row_cut(row, from);
+    row_cut(row, left > 0 ? source : source + kept);
+    memmove(row->cells + (left > 0 ? from : from + distance), row->cells + source,
+            (size_t)kept * sizeof(struct cell));
+    for (int i = 0, gap = left > 0 ? from + kept : from; i < distance; i++)
+        row->cells[gap + i] = (struct cell){.bg = bg};
+}
+
+/* Returns the row that fell off the other end, for reuse, or NULL. */
+static struct row *ring_push(struct ring *ring, struct row *row)
+{
+    if (!ring->row)
+        ring->row = xcalloc(TERM_HISTORY, sizeof(struct row *));
+    struct row **slot = &ring->row[ring->total++ % TERM_HISTORY];
+    struct row *oldest = *slot;
+    *slot = row;
+    ring->count = MIN(ring->count + 1, TERM_HISTORY);
+    return oldest;
+}
+
+static struct row *ring_pop(struct ring *ring)
+{
+    ring->count--;
+    struct row **slot = &ring->row[--ring->total % TERM_HISTORY];
+    return TAKE(*slot);
+}
+
+const struct row *ring_row(const struct ring *ring, int age)
+{
+    return ring->row[(ring->total - age) % TERM_HISTORY];
+}
+
+void ring_clear(struct ring *ring)
+{
+    for (int age = 1; age <= ring->count; age++)
+        free(ring->row[(ring->total - age) % TERM_HISTORY]);
+    free(ring->row);
+    *ring = (struct ring){.total = ring->total};
+}
+
+void grid_scroll(struct grid *g, int top, int bottom, int up, uint32_t bg, struct ring *ring)
+{
+    struct row *leaving[TERM_MAX_SIZE];
+    int distance = MIN(abs(up), bottom - top), kept = bottom - top - distance;
+    size_t size = sizeof(struct row *);
+    memcpy(leaving, g->row + (up > 0 ? top : top + kept), (size_t)distance * size);
+    memmove(g->row + (up > 0 ? top : top + distance), g->row + (up > 0 ? top + distance : top),
+            (size_t)kept * size);
+    for (int i = 0; i < distance; i++) {
+        struct row *row =
+            row_fit(ring && up > 0 ? ring_push(ring, leaving[i]) : leaving[i], g->cols);
+        row_erase(row, 0, g->cols, bg);
+        g->row[(up > 0 ? top + kept : top) + i] = row;
+    }
+}
+
+void grid_resize(struct grid *g, int rows, int cols, int *cursor_row, struct ring *ring)
+{
+    /* Blank rows below the cursor go first, then rows at the top, then whatever is left. */
+    int needed = g->rows;
+    while (needed > *cursor_row + 1 && g->row[needed - 1]->used == 0)
+        needed--;
+    int lost = MAX(0, MIN(needed - rows, *cursor_row));
+    int regained = ring && needed == g->rows ? MAX(0, MIN(rows - g->rows, ring->count)) : 0;
+
+    struct row **fresh = xcalloc((size_t)rows, sizeof(struct row *));
+    for (int i = regained; i-- > 0;)
+        fresh[i] = ring_pop(ring);
+    for (int i = 0; i < g->rows; i++) {
+        int place = i - lost + regained;
+        if (place >= 0 && place < rows)
+            fresh[place] = g->row[i];
+        else
+            free(place < 0 && ring ? ring_push(ring, g->row[i]) : g->row[i]);
+    }
+    for (int i = 0; i < rows; i++)
+        fresh[i] = row_fit(fresh[i], cols);
+    free(g->row);
+    *g = (struct grid){.row = fresh, .rows = rows, .cols = cols};
+    *cursor_row = MIN(*cursor_row - lost + regained, rows - 1);
+}
+
+void grid_erase(struct grid *g, uint32_t bg)
+{
+    for (int i = 0; i < g->rows; i++)
+        row_erase(g->row[i], 0, g->cols, bg);
+}
+
+void grid_free(struct grid *g)
+{
+    for (int i = 0; i < g->rows; i++)
+        free(g->row[i]);
+    free(g->row);
+    *g = (struct grid){0};
+}

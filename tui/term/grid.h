@@ -1,0 +1,34 @@
+/* tui/term/grid.h - rows of cells, and the ring that keeps those that scroll away.
+ * Scrolling moves pointers, never cells. Callers pass positions that are in range. */
+#pragma once
+
+#include "tui/term/cell.h"
+
+struct grid {
+    struct row **row;
+    int rows, cols;
+};
+
+/* Start from {0}. */
+struct ring {
+    struct row **row;
+    int count;
+    int64_t total; /* rows pushed less rows taken back */
+};
+
+void row_put(struct row *row, int col, struct cell cell);
+/* Blank [from, to) with the background colour. */
+void row_erase(struct row *row, int from, int to, uint32_t bg);
+/* Move [from, to) left by `left` columns, or right if that is negative. */
+void row_shift(struct row *row, int from, int to, int left, uint32_t bg);
+
+/* Move rows [top, bottom) up, or down if `up` is negative. Rows that leave go to `ring`, if any. */
+void grid_scroll(struct grid *g, int top, int bottom, int up, uint32_t bg, struct ring *ring);
+/* Also sets up a zeroed grid. Keeps *cursor_row on its text, and on the screen. */
+void grid_resize(struct grid *g, int rows, int cols, int *cursor_row, struct ring *ring);
+void grid_erase(struct grid *g, uint32_t bg);
+void grid_free(struct grid *g);
+
+/* 1 is the newest. */
+const struct row *ring_row(const struct ring *ring, int age);
+void ring_clear(struct ring *ring);

@@ -1,0 +1,148 @@
+#include "tui/term/parser.h"
+
+#include "util/text.h"
+
+enum {
+    GROUND,
+    UTF8,
+    ESCAPE,
+    CSI,
+    OSC,
+    SKIPPED_STRING
+};
+
+enum {
+    BEL = 0x07,
+    CAN = 0x18,
+    SUB = 0x1a,
+    ESC = 0x1b,
+    DEL = 0x7f,
+    REPLACEMENT = 0xfffd
+};
+
+static enum token finish(struct parser *p, enum token token, uint32_t code)
+{
+    p->state = GROUND;
+    p->code = code;
+    return token;
+}
+
+static enum token step_ground(struct parser *p, unsigned char byte)
+{
+    if (byte < DEL)
+        return finish(p, TOKEN_TEXT, byte);
+    if (byte < 0xc2 || byte > 0xf4)
+        return finish(p, TOKEN_TEXT, REPLACEMENT);
+    p->state = UTF8;
+    p->utf8[0] = (char)byte;
+    p->have = 1;
+    p->need = byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : 2;
+    return TOKEN_NONE;
+}
+
+static enum token step_utf8(struct parser *p, unsigned char byte, bool *again)
+{
+    if ((byte & 0xc0) != 0x80) {
+        *again = true;
+        return finish(p, TOKEN_TEXT, REPLACEMENT);
+    }
+    p->utf8[p->have++] = (char)byte;
+    if (p->have < p->need)
+        return TOKEN_NONE;
+    uint32_t code = 0;
+    if (!text_decode(p->utf8, p->have, &code))
+        code = REPLACEMENT;
+    bool is_c1 = code < 0xa0;
+    return finish(p, is_c1 ? TOKEN_NONE : TOKEN_TEXT, code);
+}
+
+static void add_intermediate(struct parser *p, unsigned char byte)
+{
+    p->malformed |= p->intermediate != 0;
+    p->intermediate = (char)byte;
+}
+
+static enum token step_escape(struct parser *p, unsigned char byte)
+{
+    if (byte < '0')
+        add_intermediate(p, byte);
+    else if (p->intermediate || !strchr("[]PX^_k", byte))
+        return finish(p, p->malformed ? TOKEN_NONE : TOKEN_ESCAPE, byte);
+    else
+        p->state = byte == '[' ? CSI : byte == ']' ? OSC : SKIPPED_STRING;
+    return TOKEN_NONE;
+}
+
+static void add_param(struct parser *p, bool sub)
+{
+    if (p->count == PARSER_MAX_PARAMS) {
+        p->malformed = true;
+        return;
+    }
+    p->params[p->count] = 0;
+    p->sub[p->count++] = sub;
+}
+
+static enum token step_csi(struct parser *p, unsigned char byte)
+{
+    if (byte >= '@')
+        return finish(p, p->malformed || byte > DEL ? TOKEN_NONE : TOKEN_CSI, byte);
+    if (byte < '0') {
+        add_intermediate(p, byte);
+    } else if (byte >= '<') {
+        p->malformed |= p->count || p->leader;
+        p->leader = (char)byte;
+    } else {
+        if (p->count == 0)
+            add_param(p, false);
+        if (byte > '9') {
+            add_param(p, byte == ':');
+        } else {
+            int value = p->params[p->count - 1] * 10 + (byte - '0');
+            p->params[p->count - 1] = value < PARSER_MAX_VALUE ? value : PARSER_MAX_VALUE;
+        }
+    }
+    return TOKEN_NONE;
+}
+
+/* ESC ends a string at once. The backslash after it is then an escape that means nothing. */
+static enum token step_string(struct parser *p, unsigned char byte, bool *again)
+{
+    bool is_osc = p->state == OSC;
+    if (byte == ESC || (byte == BEL && is_osc)) {
+        *again = byte == ESC;
+        p->string[p->length] = '\0';
+        return finish(p, is_osc && !p->malformed ? TOKEN_OSC : TOKEN_NONE, byte);
+    }
+    if (p->length + 1 == sizeof p->string)
+        p->malformed = true;
+    else if (byte >= ' ')
+        p->string[p->length++] = (char)byte;
+    return TOKEN_NONE;
+}
+
+enum token parser_step(struct parser *p, unsigned char byte, bool *again)
+{
+    *again = false;
+    if (p->state == UTF8)
+        return step_utf8(p, byte, again);
+    if (byte == CAN || byte == SUB)
+        return finish(p, TOKEN_NONE, byte);
+    if (p->state >= OSC)
+        return step_string(p, byte, again);
+    if (byte == ESC) {
+        p->state = ESCAPE;
+        p->leader = p->intermediate = 0;
+        p->malformed = false;
+        p->count = 0;
+        p->length = 0;
+        return TOKEN_NONE;
+    }
+    if (byte < ' ' || byte == DEL) {
+        p->code = byte;
+        return TOKEN_CONTROL;
+    }
+    if (p->state == GROUND)
+        return step_ground(p, byte);
+    return p->state == ESCAPE ? step_escape(p, byte) : step_csi(p, byte);
+}

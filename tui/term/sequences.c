@@ -1,0 +1,223 @@
+/* The allow-list: every control and sequence that has an effect. Nothing is passed on as it came;
+ * what libvterm needs is written anew from bounded numbers. */
+#include <stdio.h>
+
+#include "tui/term/state.h"
+#include "util/text.h"
+
+static int count_param(const struct term *t, int index)
+{
+    return MIN(parser_param(&t->parser, index, 1), TERM_MAX_SIZE);
+}
+
+static void pass_count(struct term *t)
+{
+    engine_send(t, "\033[%d%c", count_param(t, 0), (char)t->parser.code);
+}
+
+static void move_to(struct term *t)
+{
+    engine_send(t, "\033[%d;%dH", count_param(t, 0), count_param(t, 1));
+}
+
+static void erase(struct term *t)
+{
+    int which = parser_param(&t->parser, 0, 0);
+    if (which < 3) {
+        engine_send(t, "\033[%d%c", which, (char)t->parser.code);
+    } else if (which == 3 && t->parser.code == 'J') {
+        engine_flush(t);
+        ring_clear(&t->history);
+    }
+}
+
+static void clear_tabs(struct term *t)
+{
+    int which = parser_param(&t->parser, 0, 0);
+    if (which == 0 || which == 3)
+        engine_send(t, "\033[%dg", which);
+}
+
+static void delete_lines(struct term *t)
+{
+    engine_delete_lines(t, count_param(t, 0));
+}
+
+static void repeat(struct term *t)
+{
+    for (int left = count_param(t, 0); t->last_code && left > 0; left--)
+        term_print(t, t->last_code);
+}
+
+static void set_margins(struct term *t)
+{
+    int top = parser_param(&t->parser, 0, 1);
+    int bottom = MIN(parser_param(&t->parser, 1, term_rows(t)), term_rows(t));
+    if (top >= bottom)
+        return;
+    t->top_margin = top - 1;
+    engine_send(t, "\033[%d;%dr\033[H", top, bottom);
+}
+
+static void set_ansi_modes(struct term *t)
+{
+    for (int i = 0; i < t->parser.count; i++)
+        if (t->parser.params[i] == 4 || t->parser.params[i] == 20) /* insert; newline */
+            engine_send(t, "\033[%d%c", t->parser.params[i], (char)t->parser.code);
+}
+
+static void set_pen(struct term *t)
+{
+    struct pen pen = t->pen;
+    pen_apply(&pen, &t->parser);
+    if (pen.bg != t->pen.bg)
+        engine_flush(t); /* what is queued erases with the old background */
+    t->pen = pen;
+}
+
+static void set_cursor_shape(struct term *t)
+{
+    int shape = parser_param(&t->parser, 0, 0);
+    if (shape <= 6)
+        t->modes.cursor_shape = shape;
+}
+
+static void set_modify_other_keys(struct term *t)
+{
+    if (parser_param(&t->parser, 0, 4) == 4)
+        t->modes.modify_other_keys = MIN(parser_param(&t->parser, 1, 0), 2);
+}
+
+static void report_status(struct term *t)
+{
+    int which = parser_param(&t->parser, 0, 0);
+    if (which == 5 && !t->parser.leader) {
+        term_reply(t, "\033[0n");
+    } else if (which == 6) {
+        engine_flush(t);
+        struct term_pos pos = term_cursor(t);
+        int row = MAX(0, pos.row - (t->origin ? t->top_margin : 0));
+        term_reply(t, "\033[%s%d;%dR", t->parser.leader ? "?" : "", row + 1, pos.col + 1);
+    }
+}
+
+static void report_attributes(struct term *t)
+{
+    if (parser_param(&t->parser, 0, 0) == 0)
+        term_reply(t, "%s", t->parser.leader ? "\033[>1;10;0c" : "\033[?62;22c");
+}
+
+static void report_name(struct term *t)
+{
+    term_reply(t, "\033P>|agentsup\033\\");
+}
+
+static void report_size(struct term *t)
+{
+    if (parser_param(&t->parser, 0, 0) == 18)
+        term_reply(t, "\033[8;%d;%dt", term_rows(t), term_cols(t));
+}
+
+static const struct {
+    char leader, intermediate;
+    const char *finals;
+    void (*run)(struct term *t);
+} csi_table[] = {
+    {0, 0, "m", set_pen},
+    {0, 0, "@ABCDEFGILPSTXZ`ade", pass_count},
+    {0, 0, "Hf", move_to},
+    {0, 0, "JK", erase},
+    {'?', 0, "hl", modes_set_private},
+    {'?', 0, "JK", erase},
+    {0, 0, "M", delete_lines},
+    {0, 0, "b", repeat},
+    {0, 0, "g", clear_tabs},
+    {0, 0, "hl", set_ansi_modes},
+    {0, 0, "r", set_margins},
+    {0, 0, "s", modes_save_cursor},
+    {0, 0, "u", modes_restore_cursor},
+    {0, ' ', "q", set_cursor_shape},
+    {0, '!', "p", modes_soft_reset},
+    {'>', 0, "mn", set_modify_other_keys},
+    {'>', 0, "u", modes_kitty},
+    {'<', 0, "u", modes_kitty},
+    {'=', 0, "u", modes_kitty},
+    {'?', 0, "u", modes_kitty},
+    {'?', '$', "p", modes_report_private},
+    {0, 0, "n", report_status},
+    {'?', 0, "n", report_status},
+    {0, 0, "c", report_attributes},
+    {'>', 0, "c", report_attributes},
+    {'>', 0, "q", report_name},
+    {0, 0, "t", report_size},
+};
+
+void sequence_csi(struct term *t)
+{
+    const struct parser *p = &t->parser;
+    for (size_t i = 0; i < COUNT(csi_table); i++) {
+        if (csi_table[i].leader == p->leader && csi_table[i].intermediate == p->intermediate &&
+            strchr(csi_table[i].finals, (int)p->code)) {
+            csi_table[i].run(t);
+            return;
+        }
+    }
+}
+
+void sequence_control(struct term *t)
+{
+    uint32_t code = t->parser.code;
+    if (code >= '\b' && code <= '\r')
+        engine_control(t, (char)code);
+    else if (code == 0x0e || code == 0x0f) /* shift out, shift in */
+        t->charsets.active = code == 0x0e;
+    else if (code == '\a' && t->hooks.bell)
+        t->hooks.bell(t->hooks.arg);
+}
+
+void sequence_escape(struct term *t)
+{
+    char intermediate = t->parser.intermediate, final = (char)t->parser.code;
+    if (intermediate == '(' || intermediate == ')')
+        t->charsets.line_drawing[intermediate == ')'] = final == '0';
+    if (intermediate)
+        return;
+    if (strchr("DEHM", final))
+        engine_send(t, "\033%c", final);
+    else if (final == '7')
+        modes_save_cursor(t);
+    else if (final == '8')
+        modes_restore_cursor(t);
+    else if (final == '=' || final == '>')
+        t->modes.app_keypad = final == '=';
+    else if (final == 'c')
+        modes_reset(t);
+}
+
+static void set_title(struct term *t, const char *raw)
+{
+    OWNED char *title = text_inert(raw);
+    size_t length = MIN(strlen(title), sizeof t->modes.title - 1);
+    while (length > 0 && (title[length] & 0xc0) == 0x80)
+        length--;
+    snprintf(t->modes.title, sizeof t->modes.title, "%.*s", (int)length, title);
+}
+
+static void report_colour(struct term *t, int number, uint32_t colour)
+{
+    if (colour)
+        term_reply(t, "\033]%d;rgb:%04x/%04x/%04x%s", number, (colour >> 16 & 255) * 257,
+                   (colour >> 8 & 255) * 257, (colour & 255) * 257,
+                   t->parser.code == '\a' ? "\a" : "\033\\");
+}
+
+void sequence_osc(struct term *t)
+{
+    const char *text = t->parser.string;
+    if (starts_with(text, "0;") || starts_with(text, "2;"))
+        set_title(t, text + 2);
+    else if (streq(text, "10;?"))
+        report_colour(t, 10, t->host.fg);
+    else if (streq(text, "11;?"))
+        report_colour(t, 11, t->host.bg);
+}

@@ -1,0 +1,98 @@
+/* tui/term/state.h - the inside of the emulator, shared by the files of this folder. */
+#pragma once
+
+#include <locale.h>
+#include <sys/param.h>
+
+#include "tui/term/grid.h"
+#include "tui/term/parser.h"
+#include "tui/term/term.h"
+
+enum {
+    KITTY_STACK_DEPTH = 16,
+    MAX_MARK_SETS = 2048
+};
+
+struct charsets {
+    bool line_drawing[2]; /* G0 and G1 */
+    int active;
+};
+
+struct saved_cursor {
+    struct term_pos pos;
+    struct pen pen;
+    struct charsets charsets;
+    bool origin;
+};
+
+/* What the primary and the alternate screen each have their own of. */
+struct screen {
+    struct grid grid;
+    struct saved_cursor saved;
+    uint8_t kitty[KITTY_STACK_DEPTH];
+    int kitty_top;
+};
+
+struct mark_set {
+    uint32_t codes[CELL_MAX_MARKS + 1];
+};
+
+struct term {
+    struct term_hooks hooks;
+    struct term_host host;
+    struct term_modes modes;
+    struct parser parser;
+    struct engine *engine;
+    locale_t locale; /* for widths */
+
+    struct screen primary, alternate, *screen;
+    struct ring history;
+    struct pen pen;
+    struct charsets charsets;
+    bool origin, autowrap;
+    int top_margin;
+    uint32_t last_code; /* for REP; 0 when there is none */
+
+    struct mark_set *mark_sets;
+    int mark_set_count;
+};
+
+/* engine.c: the only way to libvterm, which keeps the cursor, wrap, margins and tabs, and calls
+ * back to put, erase and scroll. Everything is queued; flush before looking at the grid or
+ * changing which screen is current. */
+void engine_new(struct term *t);
+void engine_free(struct term *t);
+void engine_glyph(struct term *t, uint32_t code, int width);
+void engine_control(struct term *t, char control);
+/* The caller vouches for the sequence. */
+void engine_send(struct term *t, const char *format, ...) PRINTF_LIKE(2, 3);
+void engine_delete_lines(struct term *t, int count);
+void engine_flush(struct term *t);
+void engine_move(struct term *t, struct term_pos pos);
+void engine_resize(struct term *t, int rows, int cols);
+void engine_reset(struct term *t);
+/* The cell that a combining character would join, or NULL. */
+struct cell *engine_previous_cell(struct term *t);
+
+/* term.c */
+void term_print(struct term *t, uint32_t code);
+void term_reply(struct term *t, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* sequences.c: each acts on the token in t->parser. */
+void sequence_control(struct term *t);
+void sequence_escape(struct term *t);
+void sequence_csi(struct term *t);
+void sequence_osc(struct term *t);
+
+/* modes.c */
+void modes_set_private(struct term *t);
+void modes_report_private(struct term *t);
+void modes_kitty(struct term *t);
+void modes_save_cursor(struct term *t);
+void modes_restore_cursor(struct term *t);
+void modes_soft_reset(struct term *t);
+void modes_reset(struct term *t);
+
+/* pen.c */
+void pen_apply(struct pen *pen, const struct parser *sgr);
+void pen_encode(const struct pen *pen, struct buf *out);

@@ -1,0 +1,179 @@
+#include <stdarg.h>
+#include <stdio.h>
+#include <wchar.h>
+
+#include "tui/term/state.h"
+
+static int clamp_size(int size)
+{
+    return MAX(TERM_MIN_SIZE, MIN(size, TERM_MAX_SIZE));
+}
+
+static void resize_grids(struct term *t, int rows, int cols, struct term_pos *cursor)
+{
+    bool alternate = t->screen == &t->alternate;
+    int unused = 0, *primary_row = alternate ? &t->primary.saved.pos.row : &cursor->row;
+    grid_resize(&t->primary.grid, rows, cols, primary_row, &t->history);
+    grid_resize(&t->alternate.grid, rows, cols, alternate ? &cursor->row : &unused, NULL);
+}
+
+struct term *term_new(int rows, int cols, const struct term_hooks *hooks)
+{
+    struct term *t = xcalloc(1, sizeof *t);
+    if (hooks)
+        t->hooks = *hooks;
+    t->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    t->screen = &t->primary;
+    resize_grids(t, clamp_size(rows), clamp_size(cols), &(struct term_pos){0});
+    engine_new(t);
+    modes_reset(t);
+    engine_flush(t);
+    return t;
+}
+
+void term_free(struct term *t)
+{
+    if (!t)
+        return;
+    engine_free(t);
+    grid_free(&t->primary.grid);
+    grid_free(&t->alternate.grid);
+    ring_clear(&t->history);
+    if (t->locale)
+        freelocale(t->locale);
+    free(t->mark_sets);
+    free(t);
+}
+
+void term_resize(struct term *t, int rows, int cols)
+{
+    rows = clamp_size(rows);
+    cols = clamp_size(cols);
+    if (rows == term_rows(t) && cols == term_cols(t))
+        return;
+    struct term_pos cursor = term_cursor(t);
+    engine_resize(t, rows, cols);
+    resize_grids(t, rows, cols, &cursor);
+    engine_move(t, cursor);
+    engine_flush(t);
+}
+
+const uint32_t *term_marks(const struct term *t, const struct cell *cell)
+{
+    static const struct mark_set none;
+    return cell->marks ? t->mark_sets[cell->marks - 1].codes : none.codes;
+}
+
+/* Cells share sets of marks. Past either limit, further marks are dropped. */
+static void add_mark(struct term *t, uint32_t code)
+{
+    struct cell *cell = engine_previous_cell(t);
+    if (!cell)
+        return;
+    struct mark_set set;
+    memcpy(set.codes, term_marks(t, cell), sizeof set.codes);
+    size_t length = 0;
+    while (set.codes[length])
+        length++;
+    if (length == CELL_MAX_MARKS)
+        return;
+    set.codes[length] = code;
+
+    if (!t->mark_sets)
+        t->mark_sets = xcalloc(MAX_MARK_SETS, sizeof set);
+    int i = 0;
+    while (i < t->mark_set_count && memcmp(&t->mark_sets[i], &set, sizeof set) != 0)
+        i++;
+    if (i == MAX_MARK_SETS)
+        return;
+    if (i == t->mark_set_count)
+        t->mark_sets[t->mark_set_count++] = set;
+    cell->marks = (uint16_t)(i + 1);
+}
+
+void term_print(struct term *t, uint32_t code)
+{
+    static const wchar_t line_drawing[] = L"◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
+    if (t->charsets.line_drawing[t->charsets.active] && code >= '`' && code <= '~')
+        code = (uint32_t)line_drawing[code - '`'];
+    int width = code < 0x7f ? 1 : wcwidth((wchar_t)code);
+    if (width == 0) {
+        add_mark(t, code);
+        return;
+    }
+    t->last_code = width < 0 ? 0xfffd : code; /* curses cannot draw what libc does not know */
+    engine_glyph(t, t->last_code, width);
+}
+
+void term_reply(struct term *t, const char *format, ...)
+{
+    char text[64];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (t->hooks.reply)
+        t->hooks.reply(t->hooks.arg, text, strlen(text));
+}
+
+static void print_token(struct term *t)
+{
+    term_print(t, t->parser.code);
+}
+
+void term_write(struct term *t, const char *bytes, size_t count)
+{
+    static void (*const handlers[])(struct term *) = {
+        [TOKEN_TEXT] = print_token,       [TOKEN_CONTROL] = sequence_control,
+        [TOKEN_ESCAPE] = sequence_escape, [TOKEN_CSI] = sequence_csi,
+        [TOKEN_OSC] = sequence_osc,
+    };
+    locale_t previous = uselocale(t->locale);
+    for (size_t i = 0; i < count;) {
+        bool again = false;
+        enum token token = parser_step(&t->parser, (unsigned char)bytes[i], &again);
+        if (token != TOKEN_NONE)
+            handlers[token](t);
+        i += !again;
+    }
+    engine_flush(t);
+    uselocale(previous);
+}
+
+void term_set_host(struct term *t, const struct term_host *host)
+{
+    t->host = *host;
+}
+
+int term_rows(const struct term *t)
+{
+    return t->primary.grid.rows;
+}
+
+int term_cols(const struct term *t)
+{
+    return t->primary.grid.cols;
+}
+
+const struct term_modes *term_modes(const struct term *t)
+{
+    return &t->modes;
+}
+
+int term_history(const struct term *t)
+{
+    return t->history.count;
+}
+
+int64_t term_scrolled(const struct term *t)
+{
+    return t->history.total;
+}
+
+const struct row *term_row(const struct term *t, int index)
+{
+    static const struct row blank;
+    if (index < -t->history.count || index >= term_rows(t))
+        return &blank;
+    return index < 0 ? ring_row(&t->history, -index) : t->screen->grid.row[index];
+}

@@ -1,0 +1,73 @@
+/* Cells back into text. Only printable characters and SGR of our own making come out. */
+#include "tui/term/state.h"
+
+static void add_utf8(struct buf *out, uint32_t code)
+{
+    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    buf_putc(out, (char)(leads[more] | code >> 6 * more));
+    while (more-- > 0)
+        buf_putc(out, (char)(0x80 | (code >> 6 * more & 0x3f)));
+}
+
+static int visible_length(const struct row *row, bool styled)
+{
+    int length = row->used;
+    for (; length > 0; length--) {
+        const struct cell *cell = &row->cells[length - 1];
+        if (cell->code > ' ' || cell->marks || (styled && (cell->bg || cell->attrs & PEN_REVERSE)))
+            break;
+    }
+    return length;
+}
+
+static void add_cells(const struct term *t, const struct row *row, int length, bool styled,
+                      struct buf *out)
+{
+    struct pen pen = {0};
+    for (const struct cell *cell = row->cells; cell < row->cells + length; cell++) {
+        if (cell->part == CELL_TAIL)
+            continue;
+        if (styled && (cell->fg != pen.fg || cell->bg != pen.bg || cell->attrs != pen.attrs)) {
+            pen = (struct pen){cell->fg, cell->bg, cell->attrs};
+            pen_encode(&pen, out);
+        }
+        add_utf8(out, cell->code ? cell->code : ' ');
+        for (const uint32_t *mark = term_marks(t, cell); *mark; mark++)
+            add_utf8(out, *mark);
+    }
+    if (pen.fg || pen.bg || pen.attrs)
+        pen_encode(&(struct pen){0}, out);
+}
+
+void term_add_text(const struct term *t, const struct row *row, struct buf *out)
+{
+    add_cells(t, row, visible_length(row, false), false, out);
+}
+
+static void add_line(const struct term *t, const struct row *row, bool last, bool styled,
+                     struct buf *out)
+{
+    bool joined = row->wrapped && !last;
+    add_cells(t, row, joined ? row->used : visible_length(row, styled), styled, out);
+    if (!joined)
+        buf_putc(out, '\n');
+}
+
+static void add_grid(const struct term *t, const struct grid *g, bool styled, struct buf *out)
+{
+    int rows = g->rows;
+    while (rows > 0 && visible_length(g->row[rows - 1], false) == 0)
+        rows--;
+    for (int i = 0; i < rows; i++)
+        add_line(t, g->row[i], i + 1 == rows, styled, out);
+}
+
+void term_add_transcript(const struct term *t, bool styled, struct buf *out)
+{
+    for (int age = t->history.count; age > 0; age--)
+        add_line(t, ring_row(&t->history, age), false, styled, out);
+    add_grid(t, &t->primary.grid, styled, out);
+    if (t->screen == &t->alternate)
+        add_grid(t, &t->alternate.grid, styled, out);
+}

@@ -1,0 +1,132 @@
+/* tui/ui.h - the state of the screen, shared by the files that implement tui.h. */
+#pragma once
+
+#include <sys/param.h>
+
+#include "tui/canvas.h"
+#include "tui/keys.h"
+#include "tui/queue.h"
+#include "tui/tui.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+/* Something that takes the keyboard until it is closed. */
+struct view {
+    const char *hint; /* for the status line */
+    /* Draw over the agent's first `height` rows. NULL leaves the agent in sight. */
+    void (*draw)(struct tui *tui, int height);
+    void (*key)(struct tui *tui, uint32_t key);
+};
+
+extern const struct view view_help, view_details, view_decisions, view_scrollback;
+extern const struct view view_rule, view_message;
+
+enum ui_event {
+    EVENT_KEYBOARD,
+    EVENT_KEY_TIMEOUT,
+    EVENT_AGENT_OUTPUT,
+    EVENT_AGENT_READY,
+    EVENT_PROBE_TIMEOUT,
+    EVENT_FRAME,
+    EVENT_TICK,
+    EVENT_RESIZE,
+    EVENT_SUSPEND,
+    EVENT_COUNT
+};
+
+struct tui {
+    struct tui_hooks hooks;
+    int pty;
+    char *workspace, *network; /* inert */
+    struct event *events[EVENT_COUNT];
+
+    struct term *term;
+    struct term_host host;
+    bool probing, hung_up, closing;
+    struct buf to_agent;
+    size_t sent; /* of to_agent */
+
+    struct keys keys;
+    uint32_t prefix;
+    const char *prefix_name;
+    bool armed;            /* the prefix was the last key */
+    uint32_t swallowed[8]; /* keys whose release the agent must not see */
+    size_t next_swallowed;
+
+    struct queue queue;
+    struct queue_aim aim; /* taken at the prefix */
+
+    const struct view *view;
+    int top, page;      /* a list's first visible line, and how many show */
+    int64_t scroll_top; /* the scrollback's, counted from the first row ever */
+    struct answer draft;
+    struct buf message;
+    struct tui_decision *decisions;
+    size_t decision_count;
+    int selected;
+    bool decisions_known;
+
+    struct strv notices; /* inert; said again on exit */
+    char *flash;
+    int64_t flash_until_ms;
+
+    int64_t drawn_ms, held_since_ms;
+    bool bell;
+    int agent_shift, agent_height; /* which of the agent's rows are in sight */
+};
+
+/* tui.c */
+void ui_after(struct tui *tui, enum ui_event event, int64_t ms);
+void ui_hang_up(struct tui *tui);
+void ui_probe_done(struct tui *tui);
+
+/* frame.c */
+void frame_request(struct tui *tui);
+void frame_due(struct tui *tui);
+/* Show a line in the status bar for a few seconds. */
+void frame_flash(struct tui *tui, const char *inert);
+
+/* agent.c */
+void agent_read(struct tui *tui);
+void agent_drain(struct tui *tui);
+void agent_send(struct tui *tui, const char *bytes, size_t count);
+void agent_reply(void *arg, const char *bytes, size_t count);
+void agent_write_queued(struct tui *tui);
+/* Stop or resume reading the keyboard, by how much is queued. */
+void agent_throttle(struct tui *tui);
+
+/* input.c */
+void input_read(struct tui *tui);
+void input_route(void *arg, const struct input *input);
+
+/* commands.c */
+struct command {
+    uint32_t key;
+    bool answers; /* it acts on the question that was aimed at */
+    const char *name;
+    const char *brief; /* for the pane, or NULL */
+    const char *help;
+    void (*run)(struct tui *tui);
+};
+
+extern const struct command commands[];
+extern const size_t command_count;
+
+void command_run(struct tui *tui, uint32_t key);
+/* Answer the question that was aimed at, if it is still open. */
+void command_answer(struct tui *tui, struct answer answer);
+
+/* pane.c: draw the pane upwards from the row before `bottom`, and return its first row. */
+int pane_draw(struct tui *tui, int bottom, struct term_pos *cursor);
+char *pane_chain(const struct question *question);
+
+/* views.c */
+void view_open(struct tui *tui, const struct view *view);
+/* Move *position for an arrow or paging key, or close the view for Escape, q or Ctrl-C. */
+void view_navigate(struct tui *tui, uint32_t key, int *position);
+
+/* prompts.c */
+void prompt_paste(struct tui *tui, const char *bytes, size_t count);
+
+/* decisions.c */
+void decisions_clear(struct tui *tui);
