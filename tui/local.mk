@@ -34,3 +34,8 @@ libtui_a_SOURCES = \
 	tui/tui.h \
 	tui/ui.h \
 	tui/views.c
+
+check_PROGRAMS += tests/unit/test_term tests/unit/test_keys
+TESTS += tests/unit/test_term tests/unit/test_keys
+tests_unit_test_term_LDADD = libtui.a libutil.a $(VTERM_LIBS) $(CMOCKA_LIBS)
+tests_unit_test_keys_LDADD = libtui.a libutil.a $(CMOCKA_LIBS)

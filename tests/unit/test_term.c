@@ -1,0 +1,188 @@
+#include "tests/unit/unit.h"
+
+#include "tui/term/term.h"
+
+static struct buf replies;
+
+static void collect(void *arg, const char *bytes, size_t count)
+{
+    buf_add(arg, bytes, count);
+}
+
+static struct term *fresh(int rows, int cols)
+{
+    buf_free(&replies);
+    return term_new(rows, cols, &(struct term_hooks){.arg = &replies, .reply = collect});
+}
+
+static void feed(struct term *t, const char *text)
+{
+    term_write(t, text, strlen(text));
+}
+
+static char *transcript(const struct term *t)
+{
+    struct buf out = {0};
+    term_add_transcript(t, true, &out);
+    return buf_take(&out);
+}
+
+static void assert_shows(const struct term *t, const char *expected)
+{
+    OWNED char *text = transcript(t);
+    assert_string_equal(text, expected);
+}
+
+/* On 4 rows of 10 columns. */
+static const struct {
+    const char *input, *shown, *reply;
+} cases[] = {
+    {"one\r\ntwo", "one\ntwo\n", ""},
+    {"0123456789abc", "0123456789abc\n", ""},
+    {"0123456789\r\nabc", "0123456789\nabc\n", ""},
+    {"1\r\n2\r\n3\r\n4\r\n5\r\n6", "1\n2\n3\n4\n5\n6\n", ""},
+    {"1\r\n2\r\n3\r\n4\r\n5\033[3J", "2\n3\n4\n5\n", ""},
+    {"\033[4Hend\033[1;2ra\r\nb\r\nc", "a\nb\nc\n\nend\n", ""},
+    {"a\r\nb\033[H\033[M", "b\n", ""},
+    {"abcd\r\033[2P\033[@", " cd\n", ""},
+    {"a█日本e\xcc\x81", "a█日本e\xcc\x81\n", ""},
+    {"日本\033[2Gx", " x本\n", ""},
+    {"🫠\033[6n", "🫠\n", "\033[1;3R"},
+    {"a\xffz\xe2\x82z", "a\xef\xbf\xbdz\xef\xbf\xbdz\n", ""},
+    {"a\xc2\x9b\xc2\x85z", "az\n", ""},
+    {"\033[5bx\033[2b", "xxx\n", ""},
+    {"x日\033[5b", "x日日日日日日\n", ""},
+    {"\033(0lqk\033(Bq", "┌─┐q\n", ""},
+    {"\033[0;0;0;0;0;0;0;0;0;0;0;0;0;0;0;0;0;0;0;1mx", "\033[0;1mx\033[0m\n", ""},
+    {"\033[2;3;9mx", "\033[0;2;3;9mx\033[0m\n", ""},
+    {"\033[38:2::1:2:3;48;5;200mx", "\033[0;38;2;1;2;3;48;5;200mx\033[0m\n", ""},
+    {"\033[38;2;1;2;3;101mx", "\033[0;38;2;1;2;3;101mx\033[0m\n", ""},
+    {"\033[58;2;1;3;4m\033[4:3m\033[4:0mx", "x\n", ""},
+    {"ab\033[s\r\ncd\033[ux", "abx\ncd\n", ""},
+    {"a\033_Gpayload\033\\\033Pq\033\\\033]52;c;?\az", "az\n", ""},
+    {"main\033[?1049hother\033[?1049l!", "main!\n", ""},
+    {"\033[c\033[5n", "", "\033[?62;22c\033[0n"},
+    {"\033[2;4r\033[?6h\033[2;2H\033[6n", "", "\033[2;2R"},
+    {"\033[?2026$p\033[?9999$p", "", "\033[?2026;2$y\033[?9999;0$y"},
+    {"\033]11;?\033\\\033]10;?\a", "", "\033]11;rgb:1010/2020/3030\033\\"},
+    {"\033[>1u\033[>5u\033[?u\033[<u\033[?u\033[<9u\033[?u", "", "\033[?5u\033[?1u\033[?0u"},
+};
+
+TEST(each_case_holds_wherever_it_is_split)
+{
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        for (size_t split = 0; split < strlen(cases[i].input); split++) {
+            struct term *t = fresh(4, 10);
+            term_set_host(t,
+                          &(struct term_host){.bg = COLOUR_RGB | 0x102030, .kitty_keyboard = true});
+            term_write(t, cases[i].input, split);
+            feed(t, cases[i].input + split);
+            assert_shows(t, cases[i].shown);
+            assert_string_equal(buf_str(&replies), cases[i].reply);
+            term_free(t);
+        }
+    }
+}
+
+TEST(modes_are_kept_and_reset)
+{
+    struct term *t = fresh(4, 10);
+    const struct term_modes *modes = term_modes(t);
+    feed(t, "\033[?1000;1006;2004h\033[>4;2m\033[5 q\033[>1u\033]2;a\xc2\x9b\a");
+    assert_true(modes->mouse == 1000 && modes->mouse_sgr && modes->paste);
+    assert_true(modes->modify_other_keys == 2 && modes->cursor_shape == 5);
+    assert_string_equal(modes->title, "a\\u009b");
+    feed(t, "\033[?1049h");
+    assert_int_equal(modes->kitty_flags, 0);
+    feed(t, "\033[?1049l");
+    assert_int_equal(modes->kitty_flags, 1);
+    feed(t, "\033c");
+    assert_true(!modes->mouse && !modes->kitty_flags && modes->cursor_visible);
+    term_free(t);
+}
+
+TEST(resizing_keeps_the_text_and_the_cursor_on_it)
+{
+    struct term *t = fresh(4, 10);
+    feed(t, "1\r\n2\r\n3\r\n4");
+    term_resize(t, 2, 10);
+    feed(t, "a");
+    term_resize(t, 60, 20);
+    feed(t, "b");
+    assert_shows(t, "1\n2\n3\n4ab\n");
+    assert_int_equal(term_history(t), 0);
+    feed(t, "\033[30;50r\033[55;18H\0337");
+    term_resize(t, 0, 1);
+    feed(t, "\0338日\n\n");
+    assert_true(term_rows(t) == 2 && term_cols(t) == 2 && term_cursor(t).row == 1);
+    term_free(t);
+}
+
+TEST(a_huge_write_fills_the_scrollback_and_no_more)
+{
+    struct term *t = fresh(4, 200);
+    OWNED_BUF text = {0};
+    while (text.len < 4 << 20)
+        buf_puts(&text, "abcdefgh");
+    feed(t, text.data);
+    assert_int_equal(term_history(t), TERM_HISTORY);
+    term_free(t);
+}
+
+static unsigned roll(unsigned sides)
+{
+    static uint64_t seed = 1;
+    seed = seed * 6364136223846793005U + 1442695040888963407U;
+    return (unsigned)(seed >> 33) % sides;
+}
+
+static void add_random_piece(struct buf *out)
+{
+    static const char *const pieces[] = {
+        "text",     "日本",        "\xcc\x81",    "\n",      "\r",      "\t",
+        "\b",       "\033M",       "\033H",       "\0337",   "\0338",   "\033[?6h",
+        "\033[?6l", "\033[?7l",    "\033[?7h",    "\033[4h", "\033[4l", "\033[44m",
+        "\033[m",   "\033[?1049h", "\033[?1049l", "\033[!p", "\033E",   "\033[20h",
+    };
+    static const char finals[] = "@ABCDEFGHIJKLMPSTXZ`abdefgrsu";
+    if (roll(2))
+        buf_puts(out, pieces[roll(COUNT(pieces))]);
+    else if (roll(20))
+        buf_printf(out, "\033[%u;%u%c", roll(roll(20) ? 8 : 99999), roll(30),
+                   finals[roll(sizeof finals - 1)]);
+    else
+        buf_putc(out, (char)roll(256));
+}
+
+TEST(random_output_and_resizes_give_one_screen_however_split)
+{
+    struct term *whole = term_new(5, 9, NULL), *bytewise = term_new(5, 9, NULL);
+    for (int round = 0; round < 2000; round++) {
+        OWNED_BUF text = {0};
+        buf_puts(&text, "\033[3J");
+        for (int i = 0; i < 60; i++)
+            add_random_piece(&text);
+        term_write(whole, text.data, text.len);
+        for (size_t i = 0; i < text.len; i++)
+            term_write(bytewise, text.data + i, 1);
+        OWNED char *expected = transcript(whole);
+        assert_shows(bytewise, expected);
+        int rows = (int)roll(25), cols = (int)roll(40);
+        term_resize(whole, rows, cols);
+        term_resize(bytewise, rows, cols);
+    }
+    term_free(whole);
+    term_free(bytewise);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_case_holds_wherever_it_is_split),
+        cmocka_unit_test(modes_are_kept_and_reset),
+        cmocka_unit_test(resizing_keeps_the_text_and_the_cursor_on_it),
+        cmocka_unit_test(a_huge_write_fills_the_scrollback_and_no_more),
+        cmocka_unit_test(random_output_and_resizes_give_one_screen_however_split),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
