@@ -30,3 +30,9 @@ policy/texts.c: policy/embed.sh policy/local.mk $(policy_texts)
 
 EXTRA_DIST += policy/embed.sh $(policy_texts)
 CLEANFILES += policy/texts.c
+
+check_PROGRAMS += tests/unit/test_policy tests/unit/test_policy_exec
+TESTS += tests/unit/test_policy tests/unit/test_policy_exec
+EXTRA_DIST += tests/unit/policy_fixture.h
+tests_unit_test_policy_LDADD = libpolicy.a libutil.a $(CMOCKA_LIBS)
+tests_unit_test_policy_exec_LDADD = libpolicy.a libutil.a $(CMOCKA_LIBS)
