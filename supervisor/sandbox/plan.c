@@ -54,22 +54,19 @@ bool plan_shows(const struct plan *plan, const char *path)
 
 const char *plan_gated_tree(const struct plan *plan, const char *path)
 {
-    for (size_t i = 0; i < plan->entry_count; i++) {
-        const struct entry *entry = &plan->entries[i];
-        if (entry->kind == ENTRY_GATED && path_below(path, entry->path))
-            return entry->path;
-    }
-    /* Read-only in this run, perhaps, but not in the last. */
-    const char *workspace = plan->spec->project->workspace;
-    return path_below(path, workspace) ? workspace : NULL;
+    for (size_t i = 0; i < plan->writable.count; i++)
+        if (path_below(path, plan->writable.items[i]))
+            return plan->writable.items[i];
+    return NULL;
 }
 
 const char *plan_planted_link(const struct plan *plan, const struct trail *trail)
 {
-    for (size_t i = 0; i < trail->links.count; i++) {
-        const char *tree = plan_gated_tree(plan, trail->links.items[i]);
-        if (tree && !path_below(trail->real, tree))
-            return trail->links.items[i];
+    for (size_t i = 0; i < plan->writable.count; i++) {
+        const char *tree = plan->writable.items[i];
+        for (size_t k = 0; k < trail->links.count; k++)
+            if (path_below(trail->links.items[k], tree) && !path_below(trail->real, tree))
+                return trail->links.items[k];
     }
     return NULL;
 }
@@ -130,6 +127,7 @@ void plan_free(struct plan *plan)
     free(plan->entries);
     free(plan->zones);
     strv_free(&plan->program_folders);
+    strv_free(&plan->writable);
     strv_free(&plan->env);
     strv_free(&plan->notices);
 }

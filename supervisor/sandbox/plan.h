@@ -39,6 +39,7 @@ struct plan {
     size_t entry_count;
     struct zone *zones;
     size_t zone_count;
+    struct strv writable;        /* the workspace and `rw` trees, even if nested or under `ro` */
     struct strv program_folders; /* of the command and its interpreter, for PATH */
     struct strv env;
     struct strv notices;

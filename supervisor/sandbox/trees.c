@@ -33,6 +33,8 @@ static bool add_tree(struct plan *plan, enum entry_kind kind, const char *path, 
         return err_set(e, 0, "%s: %s", path, reason);
     if (!S_ISDIR(trail.mode) && !S_ISREG(trail.mode))
         return err_set(e, 0, "%s: only files and folders can be shared", path);
+    if (kind == ENTRY_GATED)
+        strv_add(&plan->writable, trail.real);
     /* A needless mount would make renames across it fail. */
     const struct entry *around = plan_mount_of(plan, trail.real);
     if (kind != ENTRY_GATED || !around || around->kind != ENTRY_GATED)
