@@ -58,7 +58,8 @@ static inline struct request request_of(const char *line)
 {
     OWNED_STRV words = split(line);
     struct request request = {.known = FACTS_ALL};
-    assert_true(words.count > 1 && kind_parse(words.items[0], &request.kind));
+    if (words.count < 2 || !kind_parse(words.items[0], &request.kind))
+        abort();
     if (request.kind == KIND_CONNECT) {
         request.host = xstrdup(words.items[1]);
         request.port = (uint16_t)strtol(words.items[2], NULL, 10);
