@@ -1,0 +1,9 @@
+noinst_LIBRARIES += libdb.a
+libdb_a_SOURCES = \
+	db/db.h \
+	db/decisions.c \
+	db/open.c \
+	db/rules.c \
+	db/schema.c \
+	db/sessions.c \
+	db/sql.c db/sql.h

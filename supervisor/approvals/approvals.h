@@ -11,6 +11,10 @@
 struct approvals;
 struct event_base;
 
+enum {
+    APPROVALS_OPEN_MOST = 1000 /* questions at once */
+};
+
 /* ---- On the main thread ---- */
 
 /* Who shows questions. A question stays valid until `closed` returns. */
@@ -89,7 +93,7 @@ void approvals_reword(struct approvals *approvals, ticket_t ticket, struct wordi
 /* Its process died. An answer that was already on its way can still arrive. */
 void approvals_withdraw(struct approvals *approvals, ticket_t ticket);
 /* The question is moot, as a rule that was just remembered decides it: close it as by remembered.
- */
+ * `answered` is called as for any other answer. */
 void approvals_settle(struct approvals *approvals, ticket_t ticket, enum outcome outcome);
 
 /* Log a decision that needed no question. Takes the subject's contents over. `flagged` is false

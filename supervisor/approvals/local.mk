@@ -1,0 +1,12 @@
+noinst_LIBRARIES += libapprovals.a
+libapprovals_a_SOURCES = \
+	supervisor/approvals/approvals.c supervisor/approvals/approvals.h \
+	supervisor/approvals/control.c supervisor/approvals/control.h \
+	supervisor/approvals/control_client.c \
+	supervisor/approvals/internal.h \
+	supervisor/approvals/memory.c \
+	supervisor/approvals/queue.c \
+	supervisor/approvals/recent.c \
+	supervisor/approvals/rows.c \
+	supervisor/approvals/wire.h \
+	supervisor/approvals/writer.c supervisor/approvals/writer.h

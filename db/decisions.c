@@ -1,0 +1,248 @@
+/* db/decisions.c - writing and searching the log. */
+#include "db/sql.h"
+#include "util/buf.h"
+
+#define VERDICT_COLUMNS "verdict, decider, remember, message, killed, waited_ms, rule_id"
+#define OTHER_COLUMNS                                                                              \
+    "session, ticket, time_ms, asked, flagged, count, summary, stake, kind, target, argv, cwd,"    \
+    " rule, scope, path, invoked, exec_argv, host, port, chain, known, facts"
+#define THIS_ROW " WHERE session = ? AND ticket = ?"
+
+static void bind_verdict(struct sql *q, const struct db_decision *row)
+{
+    const struct db_verdict *verdict = &row->verdict;
+    bool decided = !row->open && verdict->outcome != OUTCOME_WITHDRAWN;
+    sql_text(q, row->open ? NULL : outcome_name(verdict->outcome));
+    sql_text(q, decided ? decider_name(verdict->by) : NULL);
+    sql_text(q, remember_name(verdict->remember));
+    sql_text(q, verdict->message);
+    sql_int(q, verdict->killed);
+    sql_int(q, verdict->waited_ms);
+    sql_id(q, verdict->rule_id);
+}
+
+static void bind_subject(struct sql *q, const struct subject *subject)
+{
+    const struct request *request = &subject->request;
+    sql_text(q, kind_name(subject->kind));
+    sql_text(q, subject->target);
+    sql_list(q, &subject->argv);
+    sql_text(q, subject->cwd);
+    sql_text(q, subject->rule);
+    sql_list(q, &subject->scope);
+    sql_text(q, request->path);
+    sql_text(q, request->invoked);
+    sql_list(q, &request->argv);
+    sql_text(q, request->host);
+    sql_int(q, request->port);
+    sql_list(q, &request->chain);
+    sql_int(q, request->known);
+    sql_int(q, request->facts);
+}
+
+bool db_decision_add(struct db *db, struct db_decision *row, struct err *e)
+{
+    struct sql q = sql_start(db, "INSERT INTO decisions (" VERDICT_COLUMNS ", " OTHER_COLUMNS ")"
+                                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+                                 " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    bind_verdict(&q, row);
+    sql_int(&q, row->session);
+    sql_id(&q, (int64_t)row->ticket);
+    sql_int(&q, row->time_ms);
+    sql_int(&q, row->asked);
+    /* The searches below count on every other row being flagged. */
+    sql_int(&q, row->flagged || row->asked || row->subject.kind != KIND_EXEC ||
+                    row->verdict.outcome != OUTCOME_ALLOW);
+    sql_int(&q, row->count);
+    sql_text(&q, row->summary);
+    sql_text(&q, row->stake);
+    bind_subject(&q, &row->subject);
+    if (!sql_run(&q, e))
+        return false;
+    row->id = sqlite3_last_insert_rowid(db->handle);
+    return true;
+}
+
+static bool update(struct sql *q, const struct db_decision *row, struct err *e)
+{
+    sql_int(q, row->session);
+    sql_int(q, (int64_t)row->ticket);
+    return sql_run(q, e);
+}
+
+bool db_decision_close(struct db *db, struct db_decision *row, struct err *e)
+{
+    struct sql q = sql_start(db, "UPDATE decisions SET (" VERDICT_COLUMNS ") ="
+                                 " (?, ?, ?, ?, ?, ?, ?), rule = coalesce(?, rule)" THIS_ROW);
+    bind_verdict(&q, row);
+    sql_text(&q, row->subject.rule);
+    return update(&q, row, e);
+}
+
+bool db_decision_reword(struct db *db, struct db_decision *row, struct err *e)
+{
+    struct sql q = sql_start(db, "UPDATE decisions SET summary = ?, stake = ?" THIS_ROW);
+    sql_text(&q, row->summary);
+    sql_text(&q, row->stake);
+    return update(&q, row, e);
+}
+
+bool db_decision_count(struct db *db, struct db_decision *row, struct err *e)
+{
+    struct sql q = sql_start(db, "UPDATE decisions SET count = ?" THIS_ROW);
+    sql_int(&q, row->count);
+    return update(&q, row, e);
+}
+
+void db_decision_free(struct db_decision *row)
+{
+    subject_free(&row->subject);
+    free(row->summary);
+    free(row->stake);
+    free(row->verdict.message);
+}
+
+static void read_verdict(struct sql *q, struct db_decision *row)
+{
+    struct db_verdict *verdict = &row->verdict;
+    const char *outcome = sql_get_text(q), *by = sql_get_text(q);
+    verdict->outcome = OUTCOME_WITHDRAWN;
+    for (enum outcome value = OUTCOME_ALLOW; outcome && value < OUTCOME_WITHDRAWN; value++)
+        if (streq(outcome, outcome_name(value)))
+            verdict->outcome = value;
+    verdict->by = BY_ERROR;
+    for (enum decider value = BY_PERSON; by && value < BY_ERROR; value++)
+        if (streq(by, decider_name(value)))
+            verdict->by = value;
+    verdict->remember = db_parse_remember(sql_get_text(q));
+    verdict->message = xstrdup(sql_get_text(q));
+    verdict->killed = sql_get_int(q);
+    verdict->waited_ms = sql_get_int(q);
+    verdict->rule_id = sql_get_int(q);
+}
+
+static bool read_subject(struct sql *q, struct subject *subject)
+{
+    struct request *request = &subject->request;
+    const char *kind = sql_get_text(q);
+    if (!kind || !kind_parse(kind, &subject->kind))
+        return false;
+    request->kind = subject->kind;
+    subject->target = xstrdup(sql_get_text(q));
+    sql_get_list(q, &subject->argv);
+    subject->cwd = xstrdup(sql_get_text(q));
+    subject->rule = xstrdup(sql_get_text(q));
+    sql_get_list(q, &subject->scope);
+    request->path = xstrdup(sql_get_text(q));
+    request->invoked = xstrdup(sql_get_text(q));
+    sql_get_list(q, &request->argv);
+    request->host = xstrdup(sql_get_text(q));
+    request->port = (uint16_t)sql_get_int(q);
+    sql_get_list(q, &request->chain);
+    request->known = (unsigned)sql_get_int(q);
+    request->facts = (unsigned)sql_get_int(q);
+    return true;
+}
+
+static bool read_row(struct sql *q, struct db_decision *row)
+{
+    row->id = sql_get_int(q);
+    row->session_name = sql_get_text(q);
+    row->open = sql_get_int(q);
+    read_verdict(q, row);
+    row->session = sql_get_int(q);
+    row->ticket = (uint64_t)sql_get_int(q);
+    row->time_ms = sql_get_int(q);
+    row->asked = sql_get_int(q);
+    row->flagged = sql_get_int(q);
+    row->count = sql_get_int(q);
+    row->summary = xstrdup(sql_get_text(q));
+    row->stake = xstrdup(sql_get_text(q));
+    return read_subject(q, &row->subject);
+}
+
+/* The store keeps no statistics for SQLite's planner, so the narrowest index is named here, with
+ * the condition that a partial one needs. */
+static const char *choose_source(const struct db_filter *filter)
+{
+    bool stopped = filter->verdict && !streq(filter->verdict, "allow");
+    bool flagged = filter->flagged || (filter->kind && !streq(filter->kind, "exec"));
+    if (filter->id || filter->after_id)
+        return "NOT INDEXED WHERE 1";
+    if (filter->state == DB_OPEN)
+        return "INDEXED BY decisions_stopped WHERE verdict IS NOT 'allow'";
+    if (filter->since_ms && !filter->session)
+        return "INDEXED BY decisions_time WHERE 1";
+    if (filter->asked)
+        return "INDEXED BY decisions_asked WHERE asked";
+    if (stopped)
+        return "INDEXED BY decisions_stopped WHERE verdict IS NOT 'allow'";
+    if (flagged)
+        return "INDEXED BY decisions_flagged WHERE flagged";
+    return filter->session ? "INDEXED BY decisions_session WHERE 1" : "NOT INDEXED WHERE 1";
+}
+
+#define IS_OPEN "(verdict IS NULL AND NOT dead(session))"
+
+static char *build_search(const struct db_filter *filter)
+{
+    const struct {
+        bool wanted;
+        const char *condition;
+    } conditions[] = {
+        {filter->id, "id = ?1"},
+        {filter->after_id, "id > ?2"},
+        {filter->session, "session = ?3"},
+        {filter->since_ms, "time_ms >= ?4"},
+        {filter->project, "session IN (SELECT id FROM sessions WHERE project = ?5)"},
+        {filter->kind, "kind = ?6"},
+        {filter->verdict, "(verdict = ?7 OR (verdict IS NULL AND"
+                          " (?7 = 'withdrawn' OR NOT dead(session))))"},
+        {filter->asked, "asked"},
+        {filter->flagged, "flagged"},
+        {filter->state == DB_OPEN, IS_OPEN},
+        {filter->state == DB_DECIDED, "NOT " IS_OPEN},
+        {filter->grep, "holds(?8, target, argv, rule, message)"},
+    };
+    struct buf text = {0};
+    buf_printf(&text,
+               "SELECT id, (SELECT name FROM sessions s WHERE s.id = session), " IS_OPEN
+               ", " VERDICT_COLUMNS ", " OTHER_COLUMNS " FROM decisions"
+               " WHERE id IN (SELECT id FROM decisions %s",
+               choose_source(filter));
+    for (size_t i = 0; i < COUNT(conditions); i++)
+        if (conditions[i].wanted)
+            buf_printf(&text, " AND %s", conditions[i].condition);
+    buf_printf(&text, "%s LIMIT ?9) ORDER BY id", filter->last ? " ORDER BY id DESC" : "");
+    return buf_take(&text);
+}
+
+bool db_decisions(struct db *db, const struct db_filter *filter, db_decision_fn *each, void *arg,
+                  struct err *e)
+{
+    OWNED char *text = build_search(filter);
+    struct sql q = sql_start(db, text);
+    sql_int(&q, filter->id);
+    sql_int(&q, filter->after_id);
+    sql_int(&q, filter->session);
+    sql_int(&q, filter->since_ms);
+    sql_text(&q, filter->project);
+    sql_text(&q, filter->kind);
+    sql_text(&q, filter->verdict);
+    sql_text(&q, filter->grep);
+    sql_int(&q, filter->last ? filter->last : -1);
+    while (sql_row(&q)) {
+        struct db_decision row = {0};
+        if (read_row(&q, &row))
+            each(arg, &row);
+        else
+            q.result = SQLITE_MISMATCH;
+        db_decision_free(&row);
+    }
+    return sql_end(&q, e);
+}
+
+bool db_decisions_end(struct db *db, int64_t *id, struct err *e)
+{
+    return sql_number(db, "SELECT max(id) FROM decisions", id, e);
+}

@@ -1,0 +1,236 @@
+/* db/open.c - creating, opening, replacing and closing the database, and transactions. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "db/sql.h"
+#include "util/clock.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+enum {
+    LOCK_WAIT_MS = 5000,
+    /* A checkpoint costs several syncs, so a short run leaves its log to the next. That one has to
+     * read the log through, so it must not grow long either. */
+    WAL_KEPT_BYTES = 1 << 20,
+};
+
+/* An empty file beside the database that outlives the process which found the damage. */
+#define DAMAGE_MARK "-damaged"
+
+static char *beside(const struct db *db, const char *suffix)
+{
+    return xasprintf("%s%s", db->path, suffix);
+}
+
+void db_mark_damaged(struct db *db)
+{
+    int moved = 0;
+    db->damaged = true;
+    /* The name may belong to a new database by now. */
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (moved)
+        return;
+    OWNED char *mark = beside(db, DAMAGE_MARK);
+    int fd = open(mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    fd_drop(&fd);
+}
+
+bool db_damaged(const struct db *db)
+{
+    return db->damaged;
+}
+
+const char *db_kept_aside(const struct db *db)
+{
+    return db->kept_aside;
+}
+
+static bool make_folders(const char *path, struct err *e)
+{
+    OWNED char *partial = xstrdup(path);
+    if (access(path, F_OK) == 0)
+        return true;
+    for (char *end = partial; *end;) {
+        end = strchrnul(end + 1, '/');
+        char saved = *end;
+        *end = '\0';
+        if (mkdir(partial, 0700) < 0 && errno != EEXIST)
+            return err_set(e, errno, "create %s (XDG_STATE_HOME chooses another place)", partial);
+        *end = saved;
+    }
+    return true;
+}
+
+/* Runs take turns to create, upgrade or replace the database: switching a new file to WAL does not
+ * wait for SQLite's own locks. Returns the folder, which holds the turn until it is closed. */
+static int take_turn(const struct db *db, struct err *e)
+{
+    enum {
+        STEP_MS = 2
+    };
+    OWNED_FD dir = open(db->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (dir < 0) {
+        err_format(e, errno, "open %s", db->state_dir);
+        return -1;
+    }
+    int64_t deadline = clock_steady_ms() + (int64_t)2 * LOCK_WAIT_MS;
+    while (flock(dir, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK || clock_steady_ms() > deadline) {
+            err_format(e, errno, "lock %s, which another run may be holding", db->state_dir);
+            return -1;
+        }
+        sqlite3_sleep(STEP_MS);
+    }
+    return fd_take(&dir);
+}
+
+static bool make_private(const struct db *db, int dir, struct err *e)
+{
+    struct stat status;
+    if (fstat(dir, &status) < 0)
+        return err_set(e, errno, "examine %s", db->state_dir);
+    if (status.st_uid != geteuid())
+        return err_set(e, 0, "%s belongs to another user; set XDG_STATE_HOME to a folder of yours",
+                       db->state_dir);
+    if ((status.st_mode & 077) && fchmod(dir, status.st_mode & 0700) < 0)
+        return err_set(e, errno, "make %s private", db->state_dir);
+    return true;
+}
+
+static bool keep_aside_if_marked(struct db *db, struct err *e)
+{
+    static const char *const suffixes[] = {"-wal", "-shm", ""};
+    OWNED char *mark = beside(db, DAMAGE_MARK);
+    if (access(mark, F_OK) < 0)
+        return true;
+    if (access(db->path, F_OK) == 0)
+        db->kept_aside = xasprintf("%s.corrupt-%lld", db->path, (long long)clock_wall_ms());
+    for (size_t i = 0; db->kept_aside && i < COUNT(suffixes); i++) {
+        OWNED char *from = beside(db, suffixes[i]);
+        OWNED char *to = xasprintf("%s%s", db->kept_aside, suffixes[i]);
+        if (rename(from, to) < 0 && errno != ENOENT)
+            return err_set(e, errno, "move the damaged %s aside", from);
+    }
+    return unlink(mark) == 0 || err_set(e, errno, "remove %s", mark);
+}
+
+static bool attach(struct db *db, const char *path, bool *current, struct err *e)
+{
+    int result =
+        sqlite3_open_v2(path, &db->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    if (result != SQLITE_OK)
+        return sql_fail(db, result, e);
+    sqlite3_busy_timeout(db->handle, LOCK_WAIT_MS);
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    return sql_add_functions(db, e) && schema_check(db, current, e) &&
+           sql_script(db, "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY", e);
+}
+
+static void detach(struct db *db)
+{
+    sql_drop_prepared(db);
+    sqlite3_close(TAKE(db->handle));
+}
+
+static bool create_and_attach(struct db *db, struct err *e)
+{
+    bool current = false;
+    if (!keep_aside_if_marked(db, e))
+        return false;
+    /* SQLite would let the umask choose the mode. Its other files copy this one's. */
+    if (mknod(db->path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
+        return err_set(e, errno, "create %s (XDG_STATE_HOME chooses another place)", db->path);
+    return attach(db, db->path, &current, e) && (current || schema_upgrade(db, e));
+}
+
+static bool open_for_run(struct db *db, struct err *e)
+{
+    if (!make_folders(db->state_dir, e))
+        return false;
+    OWNED_FD turn = take_turn(db, e);
+    if (turn < 0 || !make_private(db, turn, e))
+        return false;
+    if (create_and_attach(db, e))
+        return true;
+    if (!db->damaged || db->kept_aside)
+        return false;
+    detach(db);
+    db->damaged = false;
+    return create_and_attach(db, e);
+}
+
+static bool open_to_inspect(struct db *db, struct err *e)
+{
+    bool current = false;
+    if (access(db->path, F_OK) < 0 && errno == ENOENT)
+        return attach(db, ":memory:", &current, e) && schema_upgrade(db, e);
+    OWNED_FD turn = take_turn(db, e);
+    return turn >= 0 && attach(db, db->path, &current, e) && (current || schema_upgrade(db, e)) &&
+           db_find_dead(db, e);
+}
+
+struct db *db_open(const char *state_dir, enum db_mode mode, struct err *e)
+{
+    struct db *db = xcalloc(1, sizeof *db);
+    db->state_dir = xstrdup(state_dir);
+    db->path = path_join(state_dir, "agentsup.db");
+    db->mode = mode;
+    db->lock = -1;
+    if (mode == DB_RUN ? open_for_run(db, e) : open_to_inspect(db, e))
+        return db;
+    detach(db);
+    db_close(db);
+    return NULL;
+}
+
+static bool wants_checkpoint(struct db *db)
+{
+    struct stat status;
+    struct err ignored;
+    bool current = false;
+    OWNED char *wal = beside(db, "-wal");
+    return db->mode == DB_RUN && !db->damaged && stat(wal, &status) == 0 &&
+           status.st_size > WAL_KEPT_BYTES && schema_check(db, &current, &ignored);
+}
+
+void db_close(struct db *db)
+{
+    if (!db)
+        return;
+    if (db->handle && wants_checkpoint(db))
+        sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    detach(db);
+    if (db->lock >= 0)
+        unlink(db->lock_path);
+    fd_drop(&db->lock);
+    free(db->lock_path);
+    free(db->dead);
+    free(db->kept_aside);
+    free(db->path);
+    free(db->state_dir);
+    free(db);
+}
+
+bool db_begin(struct db *db, bool durable, struct err *e)
+{
+    if (durable != db->durable &&
+        !sql_script(db, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL", e))
+        return false;
+    db->durable = durable;
+    if (!sql_script(db, "BEGIN IMMEDIATE", e))
+        return false;
+    /* A newer agentsup may have upgraded the store since it was opened. */
+    bool current = false;
+    return schema_check(db, &current, e) || db_finish(db, false, e);
+}
+
+bool db_finish(struct db *db, bool ok, struct err *e)
+{
+    if (ok && sql_script(db, "COMMIT", e))
+        return true;
+    if (!sqlite3_get_autocommit(db->handle))
+        sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
+    return false;
+}

@@ -1,0 +1,70 @@
+/* db/rules.c - remembered rules. A rule's project is that of the session which made it. */
+#include "db/sql.h"
+#include "util/clock.h"
+
+/* Whether the rule r applies to session ?1. */
+#define APPLIES                                                                                    \
+    "(r.remember = 'global' OR r.session = ?1 OR (r.remember = 'project' AND"                      \
+    " (SELECT project FROM sessions WHERE id = r.session) ="                                       \
+    " (SELECT project FROM sessions WHERE id = ?1)))"
+
+enum remember db_parse_remember(const char *word)
+{
+    for (enum remember value = REMEMBER_SESSION; word && value <= REMEMBER_GLOBAL; value++)
+        if (streq(word, remember_name(value)))
+            return value;
+    return REMEMBER_NOT;
+}
+
+bool db_rule_add(struct db *db, struct db_rule *rule, struct err *e)
+{
+    static const char *const steps[] = {
+        "DELETE FROM rules AS r WHERE remember = ?2 AND text = ?3 AND time_ms <= ?4 AND " APPLIES,
+        "INSERT INTO rules (session, remember, text, time_ms) VALUES (?, ?, ?, ?)",
+    };
+    rule->time_ms = clock_wall_ms();
+    for (size_t i = 0; i < COUNT(steps); i++) {
+        struct sql q = sql_start(db, steps[i]);
+        sql_int(&q, rule->session);
+        sql_text(&q, remember_name(rule->remember));
+        sql_text(&q, rule->text);
+        sql_int(&q, rule->time_ms);
+        if (!sql_run(&q, e))
+            return false;
+    }
+    rule->id = sqlite3_last_insert_rowid(db->handle);
+    return true;
+}
+
+bool db_rule_forget(struct db *db, int64_t id, bool *found, struct err *e)
+{
+    struct sql q = sql_start(db, "DELETE FROM rules WHERE id = ?");
+    sql_int(&q, id);
+    if (!sql_run(&q, e))
+        return false;
+    *found = sqlite3_changes(db->handle) > 0;
+    return true;
+}
+
+bool db_rules(struct db *db, int64_t session, db_rule_fn *each, void *arg, struct err *e)
+{
+    struct sql q = sql_start(
+        db, "SELECT r.id, remember, session, name, project, workspace, text, time_ms"
+            " FROM rules r CROSS JOIN sessions s ON s.id = r.session"
+            " WHERE CASE ?1 WHEN 0 THEN remember != 'session' OR NOT dead(session) ELSE " APPLIES
+            " END ORDER BY r.id");
+    sql_int(&q, session);
+    while (sql_row(&q)) {
+        struct db_rule rule = {.id = sql_get_int(&q)};
+        rule.remember = db_parse_remember(sql_get_text(&q));
+        rule.session = sql_get_int(&q);
+        rule.session_name = sql_get_text(&q);
+        rule.project = sql_get_text(&q);
+        rule.workspace = sql_get_text(&q);
+        rule.text = sql_get_text(&q);
+        rule.time_ms = sql_get_int(&q);
+        if (rule.remember != REMEMBER_NOT && rule.text)
+            each(arg, &rule);
+    }
+    return sql_end(&q, e);
+}

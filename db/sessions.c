@@ -1,0 +1,208 @@
+/* db/sessions.c - runs, and whether they still live.
+ * A run holds a flock on a file of its own from before its row exists. The kernel releases it
+ * however the run ends, and unlike a pid it cannot come to mean another process. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "db/sql.h"
+#include "util/clock.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+#define NAME_DIGITS "0123456789abcdef"
+
+/* When a killed session was last heard of. */
+#define LAST_SEEN                                                                                  \
+    "coalesce((SELECT time_ms FROM decisions WHERE session = s.id ORDER BY id DESC LIMIT 1),"      \
+    " started_ms)"
+
+char *db_running_folder(const char *state_dir)
+{
+    return path_join(state_dir, "running");
+}
+
+static char *running_file(const struct db *db, const char *name, const char *suffix)
+{
+    OWNED char *folder = db_running_folder(db->state_dir);
+    return xasprintf("%s/%s.%s", folder, name, suffix);
+}
+
+/* In doubt, it lives. */
+static bool is_dead(const struct db *db, const char *name)
+{
+    OWNED char *path = running_file(db, name, "lock");
+    OWNED_FD fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? errno == ENOENT : flock(fd, LOCK_SH | LOCK_NB) == 0;
+}
+
+static bool find_dead(struct db *db, struct strv *names, struct err *e)
+{
+    db->dead_count = 0;
+    struct sql q = sql_start(db, "SELECT id, name FROM sessions WHERE ended_ms IS NULL");
+    while (sql_row(&q)) {
+        int64_t id = sql_get_int(&q);
+        const char *name = sql_get_text(&q);
+        if (!name || strchr(name, '/') || !is_dead(db, name))
+            continue;
+        db->dead = xreallocarray(db->dead, db->dead_count + 1, sizeof *db->dead);
+        db->dead[db->dead_count++] = id;
+        strv_add(names, name);
+    }
+    return sql_end(&q, e);
+}
+
+bool db_find_dead(struct db *db, struct err *e)
+{
+    OWNED_STRV names = {0};
+    return find_dead(db, &names, e);
+}
+
+/* For a session whose end is recorded. */
+static bool close_records(struct db *db, int64_t session, struct err *e)
+{
+    struct sql q = sql_start(db, "UPDATE decisions INDEXED BY decisions_stopped"
+                                 " SET verdict = 'withdrawn', waited_ms = max(0,"
+                                 "  (SELECT ended_ms FROM sessions WHERE id = ?1) - time_ms)"
+                                 " WHERE verdict IS NOT 'allow' AND verdict IS NULL"
+                                 " AND session = ?1");
+    sql_int(&q, session);
+    if (!sql_run(&q, e))
+        return false;
+    q = sql_start(db, "DELETE FROM rules WHERE session = ? AND remember = 'session'");
+    sql_int(&q, session);
+    return sql_run(&q, e);
+}
+
+bool db_session_end(struct db *db, int64_t session, int status, struct err *e)
+{
+    struct sql q = sql_start(db, "UPDATE sessions SET ended_ms = ?, status = ? WHERE id = ?");
+    sql_int(&q, clock_wall_ms());
+    sql_int(&q, status);
+    sql_int(&q, session);
+    return sql_run(&q, e) && close_records(db, session, e);
+}
+
+static bool bury_dead(struct db *db, struct err *e)
+{
+    OWNED_STRV names = {0};
+    if (!find_dead(db, &names, e))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        OWNED char *lock = running_file(db, names.items[i], "lock");
+        OWNED char *socket = running_file(db, names.items[i], "sock");
+        unlink(socket);
+        unlink(lock);
+        struct sql q =
+            sql_start(db, "UPDATE sessions AS s SET ended_ms = " LAST_SEEN " WHERE id = ?");
+        sql_int(&q, db->dead[i]);
+        if (!sql_run(&q, e) || !close_records(db, db->dead[i], e))
+            return false;
+    }
+    return true;
+}
+
+static bool take_name(struct db *db, char name[static DB_NAME_LENGTH + 1], struct err *e)
+{
+    unsigned char random[DB_NAME_LENGTH];
+    if (getrandom(random, sizeof random, 0) != (ssize_t)sizeof random)
+        return err_set(e, errno, "choose a session id");
+    for (size_t i = 0; i < sizeof random; i++)
+        name[i] = NAME_DIGITS[random[i] % 16];
+    name[DB_NAME_LENGTH] = '\0';
+
+    OWNED char *folder = db_running_folder(db->state_dir);
+    if (mkdir(folder, 0700) < 0 && errno != EEXIST)
+        return err_set(e, errno, "create %s", folder);
+    db->lock_path = running_file(db, name, "lock");
+    db->lock = open(db->lock_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (db->lock < 0 || flock(db->lock, LOCK_EX | LOCK_NB) < 0)
+        return err_set(e, errno, "create %s", db->lock_path);
+    return true;
+}
+
+static bool add_session(struct db *db, struct db_session *session, struct err *e)
+{
+    session->started_ms = clock_wall_ms();
+    struct sql q = sql_start(db, "INSERT INTO sessions (name, project, workspace, cwd, argv,"
+                                 " started_ms) VALUES (?, ?, ?, ?, ?, ?)");
+    sql_text(&q, session->name);
+    sql_text(&q, session->project);
+    sql_text(&q, session->workspace);
+    sql_text(&q, session->cwd);
+    sql_list(&q, &session->argv);
+    sql_int(&q, session->started_ms);
+    if (!sql_run(&q, e))
+        return false;
+    session->id = sqlite3_last_insert_rowid(db->handle);
+    return true;
+}
+
+bool db_session_begin(struct db *db, struct db_session *session, struct err *e)
+{
+    return db_begin(db, false, e) &&
+           db_finish(db,
+                     bury_dead(db, e) && take_name(db, session->name, e) &&
+                         add_session(db, session, e),
+                     e);
+}
+
+bool db_session_find(struct db *db, const char *word, const char *project, int64_t *id,
+                     struct err *e)
+{
+    bool last = streq(word, "last");
+    struct sql q = sql_start(
+        db, last ? "SELECT id FROM sessions WHERE project = ? ORDER BY id DESC LIMIT 1"
+                 : "SELECT id FROM sessions WHERE name >= ?1 AND name < ?1 || 'g' AND ?1 != ''"
+                   " AND substr(name, 1, length(?1)) = ?1 LIMIT 2");
+    sql_text(&q, last ? project : word);
+    int matches = 0;
+    for (; sql_row(&q); matches++)
+        *id = sql_get_int(&q);
+    if (!sql_end(&q, e))
+        return false;
+    if (matches > 1)
+        return err_set(e, 0, "several sessions begin with '%s'; `agentsup sessions` lists them",
+                       word);
+    if (matches == 1)
+        return true;
+    if (last)
+        err_format(e, 0, "nothing has run in this project yet; `agentsup sessions` lists all runs");
+    else
+        err_format(e, 0, "no session '%s'; `agentsup sessions` lists them", word);
+    e->code = ENOENT;
+    return false;
+}
+
+bool db_sessions(struct db *db, int64_t only, db_session_fn *each, void *arg, struct err *e)
+{
+    struct sql q = sql_start(
+        db, "SELECT id, name, project, workspace, cwd, argv, started_ms,"
+            " coalesce(ended_ms, CASE WHEN dead(id) THEN " LAST_SEEN " END), coalesce(status, -1),"
+            " (SELECT count(*) FROM decisions INDEXED BY decisions_asked"
+            "  WHERE asked AND session = s.id),"
+            " (SELECT count(*) FROM decisions INDEXED BY decisions_stopped"
+            "  WHERE verdict IS NOT 'allow' AND verdict = 'deny' AND session = s.id)"
+            " FROM sessions s WHERE id BETWEEN ? AND ? ORDER BY id");
+    sql_int(&q, only);
+    sql_int(&q, only ? only : INT64_MAX);
+    while (sql_row(&q)) {
+        struct db_session session = {.id = sql_get_int(&q)};
+        snprintf(session.name, sizeof session.name, "%s", sql_get_text(&q));
+        session.project = sql_get_text(&q);
+        session.workspace = sql_get_text(&q);
+        session.cwd = sql_get_text(&q);
+        sql_get_list(&q, &session.argv);
+        session.started_ms = sql_get_int(&q);
+        session.ended_ms = sql_get_int(&q);
+        session.running = !session.ended_ms;
+        session.status = (int)sql_get_int(&q);
+        session.asked = sql_get_int(&q);
+        session.denied = sql_get_int(&q);
+        each(arg, &session);
+        strv_free(&session.argv);
+    }
+    return sql_end(&q, e);
+}

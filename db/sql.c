@@ -1,0 +1,204 @@
+#include "db/sql.h"
+
+#include <errno.h>
+#include <uthash.h>
+
+#include "util/buf.h"
+
+struct prepared {
+    char *text;
+    sqlite3_stmt *statement;
+    UT_hash_handle hh;
+};
+
+bool sql_fail(struct db *db, int result, struct err *e)
+{
+    static const struct {
+        int result;
+        const char *advice;
+    } known[] = {
+        {SQLITE_BUSY, "is locked by another program; close that program and try again"},
+        {SQLITE_FULL, "cannot grow because the disk is full; free some space"},
+        {SQLITE_READONLY, "is read-only; make it and its folder writable, or set XDG_STATE_HOME"},
+        {SQLITE_CANTOPEN, "cannot be opened; make it and its folder writable, or set "
+                          "XDG_STATE_HOME"},
+    };
+    result &= 0xff;
+    int cause = db->handle ? sqlite3_system_errno(db->handle) : 0;
+    if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) {
+        db_mark_damaged(db);
+        return err_set(e, 0, "%s is damaged; the next run keeps it aside and starts a new one",
+                       db->path);
+    }
+    if (result == SQLITE_IOERR && (cause == ENOSPC || cause == EDQUOT))
+        result = SQLITE_FULL;
+    for (size_t i = 0; i < COUNT(known); i++)
+        if (known[i].result == result)
+            return err_set(e, 0, "%s %s", db->path, known[i].advice);
+    if (result == SQLITE_IOERR)
+        return err_set(e, cause ? cause : EIO, "read or write %s", db->path);
+    return err_set(e, 0, "%s: %s", db->path,
+                   result == SQLITE_ERROR ? sqlite3_errmsg(db->handle) : sqlite3_errstr(result));
+}
+
+struct sql sql_start(struct db *db, const char *text)
+{
+    struct sql q = {.db = db};
+    struct prepared *entry = NULL;
+    HASH_FIND_STR(db->prepared, text, entry);
+    if (entry) {
+        q.statement = entry->statement;
+        return q;
+    }
+    q.result = sqlite3_prepare_v2(db->handle, text, -1, &q.statement, NULL);
+    if (q.result == SQLITE_OK) {
+        entry = xcalloc(1, sizeof *entry);
+        entry->text = xstrdup(text);
+        entry->statement = q.statement;
+        HASH_ADD_KEYPTR(hh, db->prepared, entry->text, strlen(entry->text), entry);
+    }
+    return q;
+}
+
+void sql_drop_prepared(struct db *db)
+{
+    struct prepared *entry = db->prepared;
+    HASH_CLEAR(hh, db->prepared);
+    while (entry) {
+        struct prepared *next = entry->hh.next;
+        sqlite3_finalize(entry->statement);
+        free(entry->text);
+        free(entry);
+        entry = next;
+    }
+}
+
+void sql_int(struct sql *q, int64_t value)
+{
+    if (q->result == SQLITE_OK)
+        q->result = sqlite3_bind_int64(q->statement, ++q->bound, value);
+}
+
+void sql_id(struct sql *q, int64_t value)
+{
+    if (value)
+        sql_int(q, value);
+    else
+        sql_text(q, NULL);
+}
+
+void sql_text(struct sql *q, const char *text)
+{
+    if (q->result == SQLITE_OK)
+        q->result = sqlite3_bind_text(q->statement, ++q->bound, text, -1, SQLITE_STATIC);
+}
+
+void sql_list(struct sql *q, const struct strv *list)
+{
+    if (q->result != SQLITE_OK)
+        return;
+    struct buf bytes = {0};
+    for (size_t i = 0; i < list->count; i++)
+        buf_add(&bytes, list->items[i], strlen(list->items[i]) + 1);
+    q->result = sqlite3_bind_blob64(q->statement, ++q->bound, bytes.data, bytes.len, free);
+}
+
+bool sql_row(struct sql *q)
+{
+    if (q->result == SQLITE_OK || q->result == SQLITE_ROW)
+        q->result = sqlite3_step(q->statement);
+    q->column = 0;
+    return q->result == SQLITE_ROW;
+}
+
+int64_t sql_get_int(struct sql *q)
+{
+    return sqlite3_column_int64(q->statement, q->column++);
+}
+
+const char *sql_get_text(struct sql *q)
+{
+    return (const char *)sqlite3_column_text(q->statement, q->column++);
+}
+
+void sql_get_list(struct sql *q, struct strv *list)
+{
+    const char *bytes = sqlite3_column_blob(q->statement, q->column);
+    size_t size = (size_t)sqlite3_column_bytes(q->statement, q->column++);
+    for (size_t at = 0; at < size; at += strnlen(bytes + at, size - at) + 1)
+        strv_add_owned(list, xstrndup(bytes + at, size - at));
+}
+
+bool sql_end(struct sql *q, struct err *e)
+{
+    bool ok = q->result == SQLITE_OK || q->result == SQLITE_ROW || q->result == SQLITE_DONE ||
+              sql_fail(q->db, q->result, e);
+    if (q->statement) {
+        sqlite3_reset(q->statement);
+        sqlite3_clear_bindings(q->statement);
+    }
+    return ok;
+}
+
+bool sql_run(struct sql *q, struct err *e)
+{
+    sql_row(q);
+    return sql_end(q, e);
+}
+
+bool sql_script(struct db *db, const char *text, struct err *e)
+{
+    int result = sqlite3_exec(db->handle, text, NULL, NULL, NULL);
+    return result == SQLITE_OK || sql_fail(db, result, e);
+}
+
+bool sql_number(struct db *db, const char *text, int64_t *value, struct err *e)
+{
+    struct sql q = sql_start(db, text);
+    *value = sql_row(&q) ? sql_get_int(&q) : 0;
+    return sql_end(&q, e);
+}
+
+static void function_dead(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    const struct db *db = sqlite3_user_data(context);
+    int64_t session = sqlite3_value_int64(values[count - 1]);
+    bool dead = false;
+    for (size_t i = 0; i < db->dead_count && !dead; i++)
+        dead = db->dead[i] == session;
+    sqlite3_result_int(context, dead);
+}
+
+/* A list is searched as its words with spaces between. */
+static bool value_holds(sqlite3_value *value, const char *needle)
+{
+    OWNED_BUF text = {0};
+    const void *bytes = sqlite3_value_blob(value);
+    if (!bytes)
+        return false;
+    buf_add(&text, bytes, (size_t)sqlite3_value_bytes(value));
+    for (size_t i = 0; i < text.len; i++)
+        if (!text.data[i])
+            text.data[i] = ' ';
+    return strcasestr(buf_str(&text), needle);
+}
+
+static void function_holds(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    const char *needle = count ? (const char *)sqlite3_value_text(values[0]) : NULL;
+    bool found = false;
+    for (int i = 1; needle && i < count && !found; i++)
+        found = value_holds(values[i], needle);
+    sqlite3_result_int(context, found);
+}
+
+bool sql_add_functions(struct db *db, struct err *e)
+{
+    int flags = SQLITE_UTF8 | SQLITE_DIRECTONLY;
+    int result =
+        sqlite3_create_function(db->handle, "dead", 1, flags, db, function_dead, NULL, NULL);
+    if (result == SQLITE_OK)
+        result =
+            sqlite3_create_function(db->handle, "holds", -1, flags, db, function_holds, NULL, NULL);
+    return result == SQLITE_OK || sql_fail(db, result, e);
+}

@@ -1,0 +1,57 @@
+/* db/sql.h - the handle and the statement helpers, private to db/. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "db/db.h"
+
+struct prepared;
+
+struct db {
+    sqlite3 *handle;
+    char *state_dir, *path, *kept_aside;
+    enum db_mode mode;
+    struct prepared *prepared; /* by their text */
+    bool damaged, durable;
+    char *lock_path; /* of the session that this handle began */
+    int lock;
+    int64_t *dead; /* sessions with no recorded end whose run is gone */
+    size_t dead_count;
+};
+
+/* One use of a statement. Values are bound in order. The first error sticks and makes every later
+ * step do nothing, so that only sql_end needs checking. */
+struct sql {
+    struct db *db;
+    sqlite3_stmt *statement;
+    int bound, column, result;
+};
+
+struct sql sql_start(struct db *db, const char *text);
+void sql_int(struct sql *q, int64_t value);
+void sql_id(struct sql *q, int64_t value);             /* 0 is NULL */
+void sql_text(struct sql *q, const char *text);        /* must last until sql_end */
+void sql_list(struct sql *q, const struct strv *list); /* a blob of strings that each end in NUL */
+bool sql_row(struct sql *q);
+/* Columns are read in order. Text lasts until the next row. */
+int64_t sql_get_int(struct sql *q);
+const char *sql_get_text(struct sql *q);
+void sql_get_list(struct sql *q, struct strv *list);
+MUST_USE bool sql_end(struct sql *q, struct err *e);
+/* Step once, then end. */
+MUST_USE bool sql_run(struct sql *q, struct err *e);
+
+MUST_USE bool sql_script(struct db *db, const char *text, struct err *e);
+MUST_USE bool sql_number(struct db *db, const char *text, int64_t *value, struct err *e);
+/* Put an SQLite result into words that name the cause and the fix. Returns false. */
+bool sql_fail(struct db *db, int result, struct err *e);
+/* Adds dead(session) and holds(needle, value...). */
+MUST_USE bool sql_add_functions(struct db *db, struct err *e);
+void sql_drop_prepared(struct db *db);
+
+/* Fails for a database of a newer version or of another program. */
+MUST_USE bool schema_check(struct db *db, bool *current, struct err *e);
+MUST_USE bool schema_upgrade(struct db *db, struct err *e);
+
+void db_mark_damaged(struct db *db);
+enum remember db_parse_remember(const char *word);

@@ -1,0 +1,206 @@
+/* supervisor/approvals/control.c - a session's end of the control socket. */
+#include <event2/event.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <utlist.h>
+
+#include "supervisor/approvals/wire.h"
+#include "util/fd.h"
+
+enum {
+    CLIENTS_MOST = 32, /* more wait in the socket's backlog */
+    STATUS_MOST = 1 << 20,
+};
+
+static const struct timeval request_wait = {.tv_sec = 5}, accept_pause = {.tv_usec = 100000};
+
+struct control {
+    struct event_base *loop;
+    struct control_hooks hooks;
+    int folder, listener;
+    char *file; /* once it is bound */
+    struct event *accepting, *pause;
+    struct control_client *clients;
+    size_t client_count;
+};
+
+struct control_client {
+    struct control *control;
+    int fd;
+    struct event *reading;
+    struct control_client *prev, *next;
+};
+
+static void drop_client(struct control *control, struct control_client *client)
+{
+    DL_DELETE(control->clients, client);
+    control->client_count--;
+    if (client->reading)
+        event_free(client->reading);
+    fd_drop(&client->fd);
+    free(client);
+}
+
+void control_reply(struct control_client *client, bool ok, const char *text)
+{
+    if (!client)
+        return;
+    struct wire_reply reply = {.ok = ok};
+    snprintf(reply.text, sizeof reply.text, "%s", text ? text : "");
+    send(client->fd, &reply, sizeof reply, MSG_NOSIGNAL);
+    drop_client(client->control, client);
+}
+
+/* How many pid namespaces a process is in, as our /proc sees it; 0 if that is unknown. */
+static size_t namespace_depth(const char *process)
+{
+    OWNED char *path = xasprintf("/proc/%s/status", process);
+    OWNED_BUF status = {0};
+    if (!fd_read_file(AT_FDCWD, path, 0, STATUS_MOST, &status))
+        return 0;
+    const char *line = strstr(buf_str(&status), "\nNSpid:");
+    size_t depth = 0;
+    for (const char *at = line ? line + 1 : ""; *at && *at != '\n'; at++)
+        depth += *at == '\t';
+    return depth;
+}
+
+/* The agent has the user's uid as far as this socket can tell. It cannot see the socket; should a
+ * mount ever expose it, the agent's own pid namespace still gives it away. A peer with pid 0 is in
+ * no namespace below ours. */
+static bool may_answer(const struct ucred *peer)
+{
+    if (peer->pid == 0)
+        return true;
+    OWNED char *process = xasprintf("%d", (int)peer->pid);
+    size_t depth = namespace_depth(process);
+    return depth > 0 && depth <= namespace_depth("self");
+}
+
+/* A sender that gave up has told its user so, and its answer must not take effect after all. */
+static bool has_hung_up(int fd)
+{
+    struct pollfd watch = {.fd = fd};
+    return poll(&watch, 1, 0) > 0;
+}
+
+/* Returns why not, or NULL. */
+static const char *read_request(int fd, struct wire_request *request)
+{
+    struct ucred peer = {0};
+    socklen_t size = sizeof peer;
+    if (recv(fd, request, sizeof *request, MSG_TRUNC) != (ssize_t)sizeof *request ||
+        request->version != WIRE_VERSION || request->order > WIRE_DENY ||
+        request->remember > REMEMBER_GLOBAL ||
+        strnlen(request->message, sizeof request->message) > CONTROL_MESSAGE_MOST)
+        return "the session did not understand; use the agentsup that started it";
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
+        return "that session belongs to another user";
+    if (request->order != WIRE_RELOAD && (!may_answer(&peer) || has_hung_up(fd)))
+        return "a question cannot be answered from inside a sandbox or container";
+    return NULL;
+}
+
+static void on_request(evutil_socket_t fd, short what, void *arg)
+{
+    (void)what;
+    struct control_client *client = arg;
+    const struct control_hooks *hooks = &client->control->hooks;
+    struct wire_request request = {0};
+    const char *refusal = read_request(fd, &request);
+    if (refusal) {
+        control_reply(client, false, refusal);
+    } else if (request.order == WIRE_RELOAD) {
+        hooks->reload(hooks->arg, client);
+    } else {
+        struct answer answer = {
+            .outcome = request.order == WIRE_ALLOW ? OUTCOME_ALLOW : OUTCOME_DENY,
+            .by = BY_PERSON,
+            .remember = request.remember,
+            .message = request.message[0] ? request.message : NULL,
+        };
+        hooks->answer(hooks->arg, client, request.ticket, &answer);
+    }
+}
+
+static void on_pause_over(evutil_socket_t fd, short what, void *arg)
+{
+    (void)fd, (void)what;
+    const struct control *control = arg;
+    event_add(control->accepting, NULL);
+}
+
+static void on_connection(evutil_socket_t listener, short what, void *arg)
+{
+    (void)what;
+    struct control *control = arg;
+    int fd = control->client_count < CLIENTS_MOST
+                 ? accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)
+                 : -1;
+    if (fd < 0) {
+        /* Out of room or of descriptors. The listener stays readable, so do not spin on it. */
+        event_del(control->accepting);
+        event_add(control->pause, &accept_pause);
+        return;
+    }
+    struct control_client *client = xcalloc(1, sizeof *client);
+    client->control = control;
+    client->fd = fd;
+    DL_APPEND(control->clients, client);
+    control->client_count++;
+    client->reading = event_new(control->loop, fd, EV_READ, on_request, client);
+    if (!client->reading || event_add(client->reading, &request_wait) < 0)
+        drop_client(control, client);
+}
+
+static bool start_listening(struct control *control, const char *state_dir, const char *session,
+                            struct err *e)
+{
+    control->folder = wire_open_folder(state_dir);
+    if (control->folder < 0)
+        return err_set(e, errno, "open the folder of sockets in %s", state_dir);
+    struct sockaddr_un address = wire_address(control->folder, session);
+    control->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (control->listener < 0 ||
+        bind(control->listener, (struct sockaddr *)&address, sizeof address) < 0)
+        return err_set(e, errno, "create the control socket in %s", state_dir);
+    control->file = xasprintf("%s" WIRE_SUFFIX, session);
+    if (listen(control->listener, SOMAXCONN) < 0)
+        return err_set(e, errno, "listen on the control socket");
+    control->accepting =
+        event_new(control->loop, control->listener, EV_READ | EV_PERSIST, on_connection, control);
+    control->pause = evtimer_new(control->loop, on_pause_over, control);
+    if (!control->accepting || !control->pause || event_add(control->accepting, NULL) < 0)
+        return err_set(e, errno, "watch the control socket");
+    return true;
+}
+
+struct control *control_start(struct event_base *loop, const char *state_dir, const char *session,
+                              const struct control_hooks *hooks, struct err *e)
+{
+    struct control *control = xcalloc(1, sizeof *control);
+    *control = (struct control){.loop = loop, .hooks = *hooks, .folder = -1, .listener = -1};
+    if (start_listening(control, state_dir, session, e))
+        return control;
+    control_stop(control);
+    return NULL;
+}
+
+void control_stop(struct control *control)
+{
+    if (!control)
+        return;
+    while (control->clients)
+        drop_client(control, control->clients);
+    if (control->accepting)
+        event_free(control->accepting);
+    if (control->pause)
+        event_free(control->pause);
+    if (control->file)
+        unlinkat(control->folder, control->file, 0);
+    fd_drop(&control->listener);
+    fd_drop(&control->folder);
+    free(control->file);
+    free(control);
+}

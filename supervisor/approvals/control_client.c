@@ -1,0 +1,129 @@
+/* supervisor/approvals/control_client.c - calling running sessions. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+
+#include "db/db.h"
+#include "supervisor/approvals/wire.h"
+#include "util/fd.h"
+
+enum {
+    ANSWER_WAIT_MS = 20000, /* longer than a session waits for a locked store */
+    RELOAD_WAIT_MS = 6000,
+};
+
+int wire_open_folder(const char *state_dir)
+{
+    OWNED char *path = db_running_folder(state_dir);
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+struct sockaddr_un wire_address(int folder, const char *session)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%.*s" WIRE_SUFFIX, folder,
+             DB_NAME_LENGTH, session);
+    return address;
+}
+
+/* Never blocks. Returns the connection, or -1 with errno set. */
+static int send_request(int folder, const char *session, const struct wire_request *request)
+{
+    struct sockaddr_un address = wire_address(folder, session);
+    OWNED_FD fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
+        send(fd, request, sizeof *request, MSG_NOSIGNAL) < 0)
+        return -1;
+    return fd_take(&fd);
+}
+
+/* False with errno set. */
+static bool await_reply(int fd, int wait_ms, struct wire_reply *reply)
+{
+    struct pollfd watch = {.fd = fd, .events = POLLIN};
+    int ready = (int)TEMP_FAILURE_RETRY(poll(&watch, 1, wait_ms));
+    if (ready == 0)
+        errno = ETIMEDOUT;
+    if (ready <= 0)
+        return false;
+    ssize_t size = recv(fd, reply, sizeof *reply, 0);
+    if (size >= 0 && size != (ssize_t)sizeof *reply)
+        errno = ECONNRESET;
+    reply->text[sizeof reply->text - 1] = '\0';
+    return size == (ssize_t)sizeof *reply;
+}
+
+static bool has_ended(int code)
+{
+    return code == ENOENT || code == ECONNREFUSED || code == ECONNRESET || code == EPIPE;
+}
+
+static bool explain(const char *session, int code, struct err *e)
+{
+    if (has_ended(code))
+        return err_set(e, 0, "session %s has ended", session);
+    if (code == ETIMEDOUT)
+        return err_set(e, 0, "session %s does not respond; it may be suspended", session);
+    return err_set(e, code, "reach session %s", session);
+}
+
+bool control_answer(const char *state_dir, const char *session, uint64_t ticket,
+                    const struct answer *answer, char **rule, struct err *e)
+{
+    struct wire_request request = {
+        .ticket = ticket,
+        .version = WIRE_VERSION,
+        .order = answer->outcome == OUTCOME_ALLOW ? WIRE_ALLOW : WIRE_DENY,
+        .remember = (uint16_t)answer->remember,
+    };
+    snprintf(request.message, sizeof request.message, "%s", answer->message ? answer->message : "");
+
+    struct wire_reply reply = {0};
+    OWNED_FD folder = wire_open_folder(state_dir);
+    OWNED_FD fd = folder < 0 ? -1 : send_request(folder, session, &request);
+    if (fd < 0 || !await_reply(fd, ANSWER_WAIT_MS, &reply))
+        return explain(session, errno, e);
+    if (!reply.ok)
+        return err_set(e, 0, "%s", reply.text);
+    *rule = xstrdup(reply.text);
+    return true;
+}
+
+static bool reload_one(int folder, const char *session, bool wait, struct err *e)
+{
+    static const struct wire_request request = {.version = WIRE_VERSION, .order = WIRE_RELOAD};
+    struct wire_reply reply = {.ok = true};
+    OWNED_FD fd = send_request(folder, session, &request);
+    if (fd < 0 || (wait && !await_reply(fd, RELOAD_WAIT_MS, &reply)))
+        return has_ended(errno) || explain(session, errno, e);
+    return reply.ok || err_set(e, 0, "session %s: %s", session, reply.text);
+}
+
+/* A session calls with its own name, and does not wait. */
+static bool reload_each(const char *state_dir, const char *caller, struct err *e)
+{
+    OWNED char *path = db_running_folder(state_dir);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return errno == ENOENT || err_set(e, errno, "open %s", path);
+    bool ok = true;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        OWNED char *session = xstrndup(entry->d_name, DB_NAME_LENGTH);
+        if (ends_with(entry->d_name, WIRE_SUFFIX) && !(caller && streq(session, caller)))
+            ok &= reload_one(dirfd(folder), session, !caller, e);
+    }
+    closedir(folder);
+    return ok;
+}
+
+bool control_reload_all(const char *state_dir, struct err *e)
+{
+    return reload_each(state_dir, NULL, e);
+}
+
+void control_nudge_others(const char *state_dir, const char *session)
+{
+    struct err ignored;
+    reload_each(state_dir, session, &ignored);
+}

@@ -1,0 +1,70 @@
+/* supervisor/approvals/internal.h - what the parts of the queue share. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "supervisor/approvals/approvals.h"
+#include "supervisor/approvals/control.h"
+#include "supervisor/approvals/writer.h"
+
+struct entry;
+
+struct approvals {
+    /* Fixed once started. */
+    struct approvals_config config;
+    char *state_dir, *workspace, *home;
+    struct db_session session;
+    struct db *db;
+    struct writer *writer;
+    struct mailbox *mailbox; /* to the main thread */
+
+    /* The main thread's. */
+    struct event *mail;
+    struct control *control;
+    struct entry *entries; /* by ticket */
+    bool stopping, said_too_many;
+
+    _Atomic uint64_t last_ticket, open_count, asked, allowed, denied, blocked;
+
+    pthread_mutex_t lock;
+    struct policy *remembered;
+    struct row_job *waiting_count; /* the newest change of count, until the writer takes it */
+};
+
+/* Tell the person, from any thread. */
+void approvals_notify(struct approvals *approvals, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* ---- rows.c ---- */
+
+/* A job that makes one change to one row of the log. */
+struct row_job {
+    struct job job;
+    struct approvals *approvals;
+    bool (*change)(struct db *db, struct db_decision *row, struct err *e);
+    struct db_decision row;
+    char *new_rule; /* to remember in the same transaction */
+};
+
+struct row_job *row_job_new(struct approvals *approvals, ticket_t ticket,
+                            bool (*change)(struct db *db, struct db_decision *row, struct err *e));
+/* A job that adds the question's row, open. */
+struct row_job *row_job_for(struct approvals *approvals, ticket_t ticket,
+                            const struct question *question);
+/* Submit it as one that may be dropped when the store is too far behind. */
+void row_job_submit_bounded(struct row_job *job);
+
+/* ---- memory.c ---- */
+
+/* Replace the remembered rules with those in the store. By whoever has the store. */
+MUST_USE bool memory_load(struct approvals *approvals, struct db *db, struct err *e);
+/* The policy text for an answer that is to be remembered, or NULL. */
+char *memory_compose(const struct approvals *approvals, const struct question *question,
+                     const struct answer *answer, struct err *e);
+void memory_on_reload(void *approvals, struct control_client *client);
+
+/* ---- queue.c ---- */
+
+void queue_on_answer(void *approvals, struct control_client *client, uint64_t ticket,
+                     const struct answer *answer);
+void queue_free(struct approvals *approvals);

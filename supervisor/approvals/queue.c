@@ -1,0 +1,363 @@
+/* supervisor/approvals/queue.c - the life of a question: numbered by the store, shown, answered,
+ * stored, and only then passed back to whoever asked. */
+#include <event2/event.h>
+#include <uthash.h>
+
+#include "supervisor/approvals/internal.h"
+#include "util/clock.h"
+
+enum stage {
+    STAGE_NUMBERING, /* its row is being added */
+    STAGE_OPEN,
+    STAGE_STORING, /* a person's answer is being stored */
+};
+
+struct entry {
+    ticket_t ticket;
+    struct approvals *approvals;
+    struct question *question;
+    answered_fn *answered;
+    void *arg;
+
+    enum stage stage;
+    bool shown;
+    bool has_answer; /* the first one stands, even if it comes before the row has its id */
+    struct answer answer;
+    struct control_client *client; /* who gave the answer and waits to hear */
+    struct event *timer;
+    UT_hash_handle hh;
+};
+
+static const struct answer denial_by_error = {.outcome = OUTCOME_DENY, .by = BY_ERROR};
+
+static struct entry *find(const struct approvals *approvals, ticket_t ticket)
+{
+    struct entry *entry = NULL;
+    HASH_FIND(hh, approvals->entries, &ticket, sizeof ticket, entry);
+    return entry;
+}
+
+static void entry_free(struct entry *entry)
+{
+    entry->approvals->open_count--;
+    if (entry->timer)
+        event_free(entry->timer);
+    question_free(entry->question);
+    free(entry->answer.message);
+    free(entry);
+}
+
+void queue_free(struct approvals *approvals)
+{
+    struct entry *entry = approvals->entries;
+    HASH_CLEAR(hh, approvals->entries);
+    while (entry) {
+        struct entry *next = entry->hh.next;
+        entry_free(entry);
+        entry = next;
+    }
+}
+
+/* The last step for every question. */
+static void conclude(struct entry *entry)
+{
+    struct approvals *approvals = entry->approvals;
+    const struct approvals_view *view = &approvals->config.view;
+    const struct answer *answer = &entry->answer;
+    HASH_DEL(approvals->entries, entry);
+    approvals->allowed += answer->outcome == OUTCOME_ALLOW;
+    approvals->denied += answer->outcome == OUTCOME_DENY;
+    if (!approvals->stopping && entry->shown && view->closed)
+        view->closed(view->arg, entry->question, answer);
+    if (!approvals->stopping && answer->outcome != OUTCOME_WITHDRAWN)
+        entry->answered(entry->arg, entry->ticket, answer);
+    entry_free(entry);
+}
+
+static void set_answer(struct entry *entry, const struct answer *answer)
+{
+    free(entry->answer.message);
+    entry->answer = *answer;
+    entry->answer.message = xstrdup(answer->message);
+    entry->has_answer = true;
+}
+
+static void set_verdict(struct row_job *job, const struct entry *entry)
+{
+    job->row.open = false;
+    job->row.verdict = (struct db_verdict){
+        .outcome = entry->answer.outcome,
+        .by = entry->answer.by,
+        .remember = entry->answer.remember,
+        .message = xstrdup(entry->answer.message),
+        .killed = entry->answer.kill,
+        .waited_ms = clock_steady_ms() - entry->question->opened_ms,
+    };
+}
+
+/* Deny a question that the store has not taken, and log that when it can be. */
+static void deny_by_error(struct entry *entry, const char *cause)
+{
+    struct approvals *approvals = entry->approvals;
+    OWNED char *reply = xasprintf("it was denied, as the answer could not be stored: %s", cause);
+    control_reply(TAKE(entry->client), false, reply);
+    bool kill = entry->answer.kill;
+    set_answer(entry, &denial_by_error);
+    entry->answer.kill = kill;
+    if (approvals->writer) {
+        struct row_job *job = entry->question->id
+                                  ? row_job_new(approvals, entry->ticket, db_decision_close)
+                                  : row_job_for(approvals, entry->ticket, entry->question);
+        set_verdict(job, entry);
+        row_job_submit_bounded(job);
+    }
+    conclude(entry);
+}
+
+/* On the writer's thread. The answer is stored by now, so it stands whatever happens here. */
+static bool take_up_rule(struct job *base, struct db *db, struct err *e)
+{
+    const struct row_job *job = (struct row_job *)base;
+    struct approvals *approvals = job->approvals;
+    if (!memory_load(approvals, db, e))
+        approvals_notify(approvals, "cannot read remembered rules: %s", e->text);
+    if (job->row.verdict.remember != REMEMBER_SESSION)
+        control_nudge_others(approvals->state_dir, approvals->session.name);
+    return true;
+}
+
+static void on_stored(struct job *base)
+{
+    const struct row_job *job = (struct row_job *)base;
+    struct entry *entry = find(job->approvals, job->row.ticket);
+    if (base->failure) {
+        approvals_notify(job->approvals, "denied, as your answer could not be stored: %s",
+                         base->failure);
+        deny_by_error(entry, base->failure);
+        return;
+    }
+    control_reply(TAKE(entry->client), true, job->new_rule);
+    conclude(entry);
+}
+
+/* Act on the answer of a question that has its row. */
+static void store_answer(struct entry *entry)
+{
+    struct approvals *approvals = entry->approvals;
+    struct row_job *job = row_job_new(approvals, entry->ticket, db_decision_close);
+    struct err e;
+    if (entry->answer.remember != REMEMBER_NOT) {
+        job->new_rule = memory_compose(approvals, entry->question, &entry->answer, &e);
+        job->job.read = job->new_rule ? take_up_rule : NULL;
+        if (!job->new_rule) {
+            approvals_notify(approvals, "the answer holds for this command only: %s", e.text);
+            entry->answer.remember = REMEMBER_NOT;
+        }
+    }
+    if (entry->answer.by == BY_REMEMBERED) {
+        unsigned needs = 0;
+        approvals_recall(approvals, &entry->question->subject.request, &needs,
+                         &job->row.subject.rule);
+    }
+    set_verdict(job, entry);
+
+    bool personal = entry->answer.by == BY_PERSON && entry->answer.outcome != OUTCOME_WITHDRAWN;
+    job->job.pace = personal ? PACE_DURABLE : PACE_PROMPT;
+    job->job.done = personal ? on_stored : NULL;
+    entry->stage = STAGE_STORING;
+    writer_submit(approvals->writer, &job->job);
+    if (!personal)
+        conclude(entry);
+}
+
+static void give_answer(struct entry *entry, const struct answer *answer)
+{
+    if (!entry || entry->has_answer)
+        return;
+    set_answer(entry, answer);
+    if (entry->stage == STAGE_OPEN)
+        store_answer(entry);
+}
+
+void approvals_answer(struct approvals *approvals, int64_t id, const struct answer *answer)
+{
+    struct entry *entry = approvals->entries;
+    while (entry && !(entry->shown && entry->question->id == id))
+        entry = entry->hh.next;
+    give_answer(entry, answer);
+}
+
+void queue_on_answer(void *arg, struct control_client *client, uint64_t ticket,
+                     const struct answer *answer)
+{
+    struct approvals *approvals = arg;
+    /* The client read the ticket from the store, perhaps before this thread heard of it. */
+    mailbox_run(approvals->mailbox);
+    struct entry *entry = find(approvals, ticket);
+    if (!entry || entry->has_answer || approvals->config.nobody_to_ask) {
+        control_reply(client, false, "it is no longer open");
+        return;
+    }
+    struct answer offered = *answer;
+    offered.offer = entry->question->first_offer;
+    entry->client = client;
+    give_answer(entry, &offered);
+}
+
+static void on_timeout(evutil_socket_t fd, short what, void *entry)
+{
+    (void)fd, (void)what;
+    give_answer(entry, &(struct answer){.outcome = OUTCOME_DENY, .by = BY_TIMEOUT});
+}
+
+static bool start_timer(struct entry *entry)
+{
+    const struct approvals_config *config = &entry->approvals->config;
+    if (!config->timeout_ms)
+        return true;
+    struct timeval wait = {config->timeout_ms / 1000, config->timeout_ms % 1000 * 1000};
+    entry->timer = evtimer_new(config->loop, on_timeout, entry);
+    return entry->timer && evtimer_add(entry->timer, &wait) == 0;
+}
+
+static void show(struct entry *entry)
+{
+    struct approvals *approvals = entry->approvals;
+    const struct approvals_view *view = &approvals->config.view;
+    ticket_t ticket = entry->ticket;
+    entry->stage = STAGE_OPEN;
+    entry->shown = true;
+    bool timed = start_timer(entry);
+    if (view->opened)
+        view->opened(view->arg, entry->question);
+    /* The view may have answered already. */
+    if (approvals->config.nobody_to_ask)
+        give_answer(find(approvals, ticket),
+                    &(struct answer){.outcome = OUTCOME_DENY, .by = BY_NO_TERMINAL});
+    else if (!timed)
+        give_answer(find(approvals, ticket), &denial_by_error);
+}
+
+static void on_numbered(struct job *base)
+{
+    const struct row_job *job = (struct row_job *)base;
+    struct entry *entry = find(job->approvals, job->row.ticket);
+    if (job->approvals->stopping)
+        return;
+    if (base->failure) {
+        deny_by_error(entry, base->failure);
+        return;
+    }
+    entry->question->id = job->row.id;
+    if (entry->has_answer)
+        store_answer(entry);
+    else
+        show(entry);
+}
+
+static void admit(void *arg)
+{
+    struct entry *entry = arg;
+    HASH_ADD(hh, entry->approvals->entries, ticket, sizeof entry->ticket, entry);
+}
+
+static void turn_away(void *arg)
+{
+    struct entry *entry = arg;
+    struct approvals *approvals = entry->approvals;
+    if (!approvals->said_too_many)
+        approvals_notify(approvals, "%d questions are open, so further ones are denied",
+                         APPROVALS_OPEN_MOST);
+    approvals->said_too_many = true;
+    admit(entry);
+    deny_by_error(entry, "too many questions are open");
+}
+
+ticket_t approvals_ask(struct approvals *approvals, struct question *question,
+                       answered_fn *answered, void *arg)
+{
+    ticket_t ticket = ++approvals->last_ticket;
+    struct entry *entry = xcalloc(1, sizeof *entry);
+    *entry = (struct entry){
+        .ticket = ticket,
+        .approvals = approvals,
+        .question = question,
+        .answered = answered,
+        .arg = arg,
+    };
+    question->id = 0;
+    question->opened_ms = clock_steady_ms();
+    approvals->asked++;
+    if (++approvals->open_count > APPROVALS_OPEN_MOST) {
+        mailbox_post(approvals->mailbox, turn_away, entry);
+        return ticket;
+    }
+    struct row_job *job = row_job_for(approvals, ticket, question);
+    job->job.pace = PACE_PROMPT;
+    job->job.done = on_numbered;
+    mailbox_post(approvals->mailbox, admit, entry);
+    writer_submit(approvals->writer, &job->job);
+    return ticket;
+}
+
+/* News about a question, on its way to the main thread. */
+struct news {
+    struct approvals *approvals;
+    ticket_t ticket;
+    struct answer answer;
+    struct wording wording;
+};
+
+static void post_news(void (*run)(void *arg), const struct news *news)
+{
+    struct news *copy = xcalloc(1, sizeof *copy);
+    *copy = *news;
+    mailbox_post(news->approvals->mailbox, run, copy);
+}
+
+static void on_moot(void *arg)
+{
+    OWNED struct news *news = arg;
+    if (news->approvals->writer)
+        give_answer(find(news->approvals, news->ticket), &news->answer);
+}
+
+void approvals_withdraw(struct approvals *approvals, ticket_t ticket)
+{
+    struct answer answer = {.outcome = OUTCOME_WITHDRAWN, .by = BY_ERROR};
+    post_news(on_moot, &(struct news){.approvals = approvals, .ticket = ticket, .answer = answer});
+}
+
+void approvals_settle(struct approvals *approvals, ticket_t ticket, enum outcome outcome)
+{
+    struct answer answer = {.outcome = outcome, .by = BY_REMEMBERED};
+    post_news(on_moot, &(struct news){.approvals = approvals, .ticket = ticket, .answer = answer});
+}
+
+static void on_reworded(void *arg)
+{
+    OWNED struct news *news = arg;
+    struct approvals *approvals = news->approvals;
+    const struct approvals_view *view = &approvals->config.view;
+    const struct entry *entry = find(approvals, news->ticket);
+    if (!entry || entry->has_answer || approvals->stopping) {
+        wording_free(&news->wording);
+        return;
+    }
+    wording_free(&entry->question->wording);
+    entry->question->wording = news->wording;
+
+    struct row_job *job = row_job_new(approvals, news->ticket, db_decision_reword);
+    job->row.summary = xstrdup(news->wording.summary);
+    job->row.stake = xstrdup(news->wording.stake);
+    row_job_submit_bounded(job);
+    if (entry->shown && view->reworded)
+        view->reworded(view->arg, entry->question);
+}
+
+void approvals_reword(struct approvals *approvals, ticket_t ticket, struct wording *wording)
+{
+    post_news(on_reworded,
+              &(struct news){.approvals = approvals, .ticket = ticket, .wording = *wording});
+    *wording = (struct wording){0};
+}

@@ -1,0 +1,101 @@
+/* supervisor/approvals/recent.c - this session's latest decisions, for the screen. */
+#include "supervisor/approvals/internal.h"
+
+enum {
+    RECENT_MOST = 500,
+    TARGET_MOST = 4096, /* a command line can be megabytes long */
+};
+
+struct list_job {
+    struct job job;
+    struct approvals *approvals;
+    listed_fn *listed;
+    void *arg;
+    size_t count;
+    struct approvals_decision list[RECENT_MOST];
+    /* What ties each decision to a rule: the id of one it made, or the line that decided it. */
+    int64_t made[RECENT_MOST];
+    char *decided_by[RECENT_MOST];
+};
+
+static void add_decision(void *arg, const struct db_decision *row)
+{
+    struct list_job *job = arg;
+    job->made[job->count] = row->verdict.rule_id;
+    if (row->verdict.by == BY_REMEMBERED)
+        job->decided_by[job->count] = xstrdup(row->subject.rule);
+    job->list[job->count++] = (struct approvals_decision){
+        .time_ms = row->time_ms,
+        .kind = row->subject.kind,
+        .outcome = row->verdict.outcome,
+        .by = row->verdict.by,
+        .target = xstrndup(row->subject.target ? row->subject.target : "", TARGET_MOST),
+    };
+}
+
+static bool has_line(const char *text, const char *line)
+{
+    size_t length = strlen(line);
+    for (const char *at = text; length && (at = strstr(at, line)); at++)
+        if ((at == text || at[-1] == '\n') && (at[length] == '\n' || !at[length]))
+            return true;
+    return false;
+}
+
+static void attach_rule(void *arg, const struct db_rule *rule)
+{
+    struct list_job *job = arg;
+    for (size_t i = 0; i < job->count; i++) {
+        if (job->made[i] != rule->id &&
+            !(job->decided_by[i] && has_line(rule->text, job->decided_by[i])))
+            continue;
+        free(job->list[i].rule);
+        job->list[i].rule = xstrdup(rule->text);
+        job->list[i].rule_id = rule->id;
+    }
+}
+
+static bool read_list(struct job *base, struct db *db, struct err *e)
+{
+    struct list_job *job = (struct list_job *)base;
+    int64_t session = job->approvals->session.id;
+    struct db_filter filter = {.session = session, .flagged = true, .last = RECENT_MOST};
+    return db_decisions(db, &filter, add_decision, job, e) &&
+           db_rules(db, session, attach_rule, job, e);
+}
+
+static void on_listed(struct job *base)
+{
+    const struct list_job *job = (struct list_job *)base;
+    if (job->approvals->stopping)
+        return;
+    if (base->failure)
+        approvals_notify(job->approvals, "cannot list the decisions: %s", base->failure);
+    job->listed(job->arg, job->list, job->count);
+}
+
+static void release_list(struct job *base)
+{
+    struct list_job *job = (struct list_job *)base;
+    for (size_t i = 0; i < job->count; i++) {
+        free(job->list[i].target);
+        free(job->list[i].rule);
+        free(job->decided_by[i]);
+    }
+    free(job);
+}
+
+void approvals_list(struct approvals *approvals, listed_fn *listed, void *arg)
+{
+    struct list_job *job = xcalloc(1, sizeof *job);
+    job->job = (struct job){
+        .pace = PACE_PROMPT,
+        .read = read_list,
+        .done = on_listed,
+        .release = release_list,
+    };
+    job->approvals = approvals;
+    job->listed = listed;
+    job->arg = arg;
+    writer_submit(approvals->writer, &job->job);
+}

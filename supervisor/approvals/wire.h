@@ -1,0 +1,37 @@
+/* supervisor/approvals/wire.h - what both ends of the control socket share. */
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "supervisor/approvals/control.h"
+
+enum {
+    WIRE_VERSION = 1,
+    WIRE_TEXT_MOST = 4096,
+};
+
+enum wire_order {
+    WIRE_RELOAD,
+    WIRE_ALLOW,
+    WIRE_DENY
+};
+
+struct wire_request {
+    uint64_t ticket;
+    uint16_t version, order, remember;
+    char message[CONTROL_MESSAGE_MOST + 2];
+};
+
+struct wire_reply {
+    uint8_t ok;
+    char text[WIRE_TEXT_MOST];
+};
+
+#define WIRE_SUFFIX ".sock"
+
+/* The folder of sockets, or -1 with errno set. */
+int wire_open_folder(const char *state_dir);
+/* The address goes through the folder's descriptor, so it fits however long the folder's path is.
+ */
+struct sockaddr_un wire_address(int folder, const char *session);
