@@ -10,3 +10,12 @@ libapprovals_a_SOURCES = \
 	supervisor/approvals/rows.c \
 	supervisor/approvals/wire.h \
 	supervisor/approvals/writer.c supervisor/approvals/writer.h
+
+noinst_LIBRARIES += libcli_store.a
+libcli_store_a_SOURCES = \
+	supervisor/cli/answer.c \
+	supervisor/cli/listing.c supervisor/cli/listing.h \
+	supervisor/cli/log.c \
+	supervisor/cli/pending.c \
+	supervisor/cli/rules.c \
+	supervisor/cli/sessions.c
