@@ -101,18 +101,22 @@ static void show_help(struct tui *tui)
 }
 
 const struct command commands[] = {
-    {'y', true, "y", "allow", "allow, for this command", allow_once},
-    {'s', true, "s", "session", "allow for this session, in the scope shown", allow_for_session},
-    {'a', true, "a", "always", "always allow in this project: choose the rule", allow_always},
-    {'n', true, "n", "deny", "deny, for this command", deny_once},
-    {'m', true, "m", NULL, "deny with a message to the agent", deny_with_message},
-    {'d', true, "d", NULL, "always deny in this project: choose the rule", deny_always},
-    {'k', true, "k", NULL, "deny and kill the command", deny_and_kill},
-    {'i', false, "i", "details", "details: full command, process chain, files", show_details},
-    {KEYS_TAB, false, "Tab", NULL, "next question", next_question},
-    {'h', false, "h", NULL, "decisions so far; forget one", show_decisions},
-    {'[', false, "[", NULL, "scrollback", show_scrollback},
-    {'?', false, "?", "help", "this help", show_help},
+    {'y', true, RANK_VITAL, "y", "allow", "allow, for this command", allow_once},
+    {'s', true, RANK_COMMON, "s", "session", "allow for this session, in the scope shown",
+     allow_for_session},
+    {'a', true, RANK_COMMON, "a", "always", "always allow in this project: choose the rule",
+     allow_always},
+    {'n', true, RANK_VITAL, "n", "deny", "deny, for this command", deny_once},
+    {'m', true, RANK_HELP_ONLY, "m", NULL, "deny with a message to the agent", deny_with_message},
+    {'d', true, RANK_HELP_ONLY, "d", NULL, "always deny in this project: choose the rule",
+     deny_always},
+    {'k', true, RANK_HELP_ONLY, "k", NULL, "deny and kill the command", deny_and_kill},
+    {'i', false, RANK_USEFUL, "i", "details", "details: full command, process chain, files",
+     show_details},
+    {KEYS_TAB, false, RANK_HELP_ONLY, "Tab", NULL, "next question", next_question},
+    {'h', false, RANK_HELP_ONLY, "h", NULL, "decisions so far; forget one", show_decisions},
+    {'[', false, RANK_HELP_ONLY, "[", NULL, "scrollback", show_scrollback},
+    {'?', false, RANK_VITAL, "?", "help", "this help", show_help},
 };
 const size_t command_count = COUNT(commands);
 

@@ -6,6 +6,7 @@
 enum {
     MARGIN = 1,
     GAP = 3,
+    ROOMY_ROWS = 15,
     MAX_LINES = 16,
     MAX_CHAIN_WORD = 64
 };
@@ -20,27 +21,13 @@ struct pane {
     int count;
     int width;
     bool roomy; /* the screen can spare extra rows */
+    bool brief; /* it cannot, and a view needs some */
 };
 
 static void add_line(struct pane *p, enum style style, const char *text)
 {
     if (p->count < MAX_LINES)
         p->lines[p->count++] = (struct line){.left = xstrdup(text), .left_style = style};
-}
-
-/* Side by side when both fit, or when there are no rows to spare. */
-static void add_pair(struct pane *p, enum style left_style, const char *left,
-                     enum style right_style, const char *right)
-{
-    add_line(p, left_style, left);
-    if (!*right)
-        return;
-    if (p->roomy && canvas_width(left) + GAP + canvas_width(right) > p->width) {
-        add_line(p, right_style, right);
-        return;
-    }
-    p->lines[p->count - 1].right = xstrdup(right);
-    p->lines[p->count - 1].right_style = right_style;
 }
 
 static void add_wrapped(struct pane *p, enum style style, const char *text, size_t most)
@@ -51,6 +38,21 @@ static void add_wrapped(struct pane *p, enum style style, const char *text, size
         add_line(p, style, i + 1 == most ? text : lines.items[i]); /* the last shows the cut */
         text += strlen(lines.items[i]);
     }
+}
+
+/* Side by side when both fit, or when they must. */
+static void add_pair(struct pane *p, enum style left_style, const char *left,
+                     enum style right_style, const char *right, bool may_stack)
+{
+    if (!*right || (may_stack && canvas_width(left) + GAP + canvas_width(right) > p->width)) {
+        add_wrapped(p, left_style, left, p->roomy ? 2 : 1);
+        if (*right)
+            add_line(p, right_style, right);
+        return;
+    }
+    add_line(p, left_style, left);
+    p->lines[p->count - 1].right = xstrdup(right);
+    p->lines[p->count - 1].right_style = right_style;
 }
 
 char *pane_chain(const struct question *question)
@@ -74,8 +76,9 @@ static void add_subject(struct pane *p, const struct question *question)
     OWNED char *stake = text_inert(wording->stake ? wording->stake : "");
     OWNED char *command = text_command(&question->subject.argv);
     OWNED char *chain = pane_chain(question);
-    add_pair(p, STYLE_STRONG, summary, STYLE_DANGER, stake);
-    add_pair(p, STYLE_PLAIN, command, STYLE_PLAIN, chain);
+    add_pair(p, STYLE_STRONG, summary, STYLE_DANGER, stake, !p->brief);
+    if (!p->brief)
+        add_pair(p, STYLE_PLAIN, command, STYLE_PLAIN, chain, p->roomy);
 }
 
 /* An offer's rules on one line, after a label. */
@@ -92,13 +95,13 @@ static char *offer_text(const char *label, const struct question *question, size
     return buf_take(&out);
 }
 
-static char *key_list(const char *lead, const char *gap, bool answers_only)
+static char *key_list(const char *prefix, const char *gap, int rank)
 {
     struct buf out = {0};
-    buf_puts(&out, lead);
+    buf_printf(&out, "%s then ", prefix);
     for (size_t i = 0; i < command_count; i++)
-        if (commands[i].brief && (commands[i].answers || !answers_only))
-            buf_printf(&out, "%s%s %s", i ? gap : "", commands[i].name, commands[i].brief);
+        if (commands[i].rank >= rank)
+            buf_printf(&out, "%s%s %s", i ? gap : " ", commands[i].name, commands[i].brief);
     return buf_take(&out);
 }
 
@@ -106,17 +109,13 @@ static void add_keys(struct pane *p, const struct tui *tui, const struct questio
 {
     OWNED char *scope = offer_text("s covers: ", question, question->first_offer);
     add_wrapped(p, STYLE_PLAIN, scope, p->roomy ? 2 : 1);
-    OWNED char *lead = xasprintf("%s then  ", tui->prefix_name);
-    OWNED char *all = key_list(lead, "   ", false);
-    if (canvas_width(all) <= p->width) {
-        add_line(p, STYLE_STRONG, all);
-        return;
+    for (int rank = RANK_USEFUL; rank <= RANK_VITAL; rank++) {
+        OWNED char *keys = key_list(tui->prefix_name, rank == RANK_USEFUL ? "   " : "  ", rank);
+        if (canvas_width(keys) <= p->width || rank == RANK_VITAL) {
+            add_line(p, STYLE_STRONG, keys);
+            return;
+        }
     }
-    OWNED char *answers = key_list("", "  ", true);
-    OWNED char *first = xasprintf("%s then ? for help, or", tui->prefix_name);
-    add_pair(p, STYLE_PLAIN, first, STYLE_STRONG, p->roomy ? answers : "");
-    if (!p->roomy)
-        add_line(p, STYLE_STRONG, answers);
 }
 
 static void add_rule_prompt(struct pane *p, const struct tui *tui, const struct question *question)
@@ -187,7 +186,8 @@ int pane_draw(struct tui *tui, int bottom, struct term_pos *cursor)
     if (!question && !prompting)
         return bottom;
 
-    struct pane p = {.width = canvas_cols() - MARGIN, .roomy = bottom >= 15};
+    struct pane p = {.width = canvas_cols() - MARGIN, .roomy = bottom >= ROOMY_ROWS};
+    p.brief = !p.roomy && tui->view && tui->view->draw;
     if (!question) {
         add_line(&p, STYLE_DANGER, "That question is no longer open. Esc goes back.");
     } else {
@@ -196,7 +196,7 @@ int pane_draw(struct tui *tui, int bottom, struct term_pos *cursor)
             *cursor = (struct term_pos){bottom - 1, add_message_prompt(&p, tui)};
         else if (prompting)
             add_rule_prompt(&p, tui, question);
-        else
+        else if (!p.brief)
             add_keys(&p, tui, question);
     }
     int top = MAX(0, bottom - p.count - 1);

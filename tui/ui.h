@@ -100,9 +100,18 @@ void input_read(struct tui *tui);
 void input_route(void *arg, const struct input *input);
 
 /* commands.c */
+/* Which keys the pane lists as it gets narrower. */
+enum rank {
+    RANK_HELP_ONLY,
+    RANK_USEFUL,
+    RANK_COMMON,
+    RANK_VITAL
+};
+
 struct command {
     uint32_t key;
     bool answers; /* it acts on the question that was aimed at */
+    int rank;
     const char *name;
     const char *brief; /* for the pane, or NULL */
     const char *help;

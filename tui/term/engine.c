@@ -83,11 +83,28 @@ static int erase_rect(VTermRect rect, int selective, void *arg)
     return 1;
 }
 
+#if VTERM_VERSION_MAJOR > 0 || VTERM_VERSION_MINOR >= 3
+/* These versions leave it to this callback to give their tables of lines the new height. */
+static int resize_lines(int rows, int cols, VTermStateFields *fields, void *arg)
+{
+    (void)cols;
+    (void)arg;
+    for (size_t i = 0; i < COUNT(fields->lineinfos); i++) {
+        free(fields->lineinfos[i]);
+        fields->lineinfos[i] = xcalloc((size_t)rows, sizeof(VTermLineInfo));
+    }
+    return 1;
+}
+#else
+#define resize_lines NULL
+#endif
+
 void engine_new(struct term *t)
 {
-    /* No resize callback: with one, libvterm 0.3 leaves it to us to reallocate its line table. */
-    static const VTermStateCallbacks callbacks = {
-        .putglyph = put_glyph, .scrollrect = scroll_rect, .erase = erase_rect};
+    static const VTermStateCallbacks callbacks = {.putglyph = put_glyph,
+                                                  .scrollrect = scroll_rect,
+                                                  .erase = erase_rect,
+                                                  .resize = resize_lines};
     VTERM_CHECK_VERSION;
     struct engine *en = t->engine = xcalloc(1, sizeof *en);
     en->vt = vterm_new(term_rows(t), term_cols(t));
