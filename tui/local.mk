@@ -23,6 +23,7 @@ libtui_a_SOURCES = \
 	tui/term/parser.c \
 	tui/term/parser.h \
 	tui/term/pen.c \
+	tui/term/reflow.c \
 	tui/term/sequences.c \
 	tui/term/state.h \
 	tui/term/term.c \

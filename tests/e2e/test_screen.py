@@ -213,7 +213,8 @@ def test_questions_queue_and_a_replacement_is_guarded(box):
 def test_details_help_and_scrollback_on_a_small_screen(box):
     screen = asking(box, "seq 1000 1100; " + REMOVE, size=(40, 10))
     screen.wait_for("y allow  n deny  ? help")
-    for keys, text in [(["i"], "Details"), (["?", "End"], "prefix itself"), (["[", "Home"], "1000")]:
+    views = [(["i"], "Details"), (["?", "End"], "prefix itself"), (["[", "Home"], "1000")]
+    for keys, text in views:
         screen.keys("C-\\", *keys)
         assert ASKING in screen.wait_for(text)
     screen.keys("q")

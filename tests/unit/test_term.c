@@ -118,6 +118,23 @@ TEST(resizing_keeps_the_text_and_the_cursor_on_it)
     term_free(t);
 }
 
+TEST(a_new_width_wraps_lines_anew_and_loses_nothing)
+{
+    struct term *t = fresh(4, 10);
+    feed(t, "0123456789abc\r\n日本語x日本\r\n\r\nshort\r\nprompt");
+    static const int widths[] = {7, 30, 2, 3, 13, 5};
+    for (size_t i = 0; i < COUNT(widths); i++) {
+        term_resize(t, 4, widths[i]);
+        assert_shows(t, "0123456789abc\n日本語x日本\n\nshort\nprompt\n");
+    }
+    term_resize(t, 4, 20);
+    term_resize(t, 4, 4);
+    feed(t, "!");
+    assert_shows(t, "0123456789abc\n日本語x日本\n\nshort\nprompt!\n");
+    assert_int_equal(term_cursor(t).col, 3);
+    term_free(t);
+}
+
 TEST(a_huge_write_fills_the_scrollback_and_no_more)
 {
     struct term *t = fresh(4, 200);
@@ -181,6 +198,7 @@ int main(void)
         cmocka_unit_test(each_case_holds_wherever_it_is_split),
         cmocka_unit_test(modes_are_kept_and_reset),
         cmocka_unit_test(resizing_keeps_the_text_and_the_cursor_on_it),
+        cmocka_unit_test(a_new_width_wraps_lines_anew_and_loses_nothing),
         cmocka_unit_test(a_huge_write_fills_the_scrollback_and_no_more),
         cmocka_unit_test(random_output_and_resizes_give_one_screen_however_split),
     };

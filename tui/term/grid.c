@@ -2,10 +2,7 @@
 
 #include <sys/param.h>
 
-#include "tui/term/term.h"
-
-/* Returns the row, or a new one for NULL, with room for `cols` cells and no text beyond them. */
-static struct row *row_fit(struct row *row, int cols)
+struct row *row_fit(struct row *row, int cols)
 {
     if (!row || row->cap < cols) {
         bool fresh = !row;
@@ -74,8 +71,7 @@ void row_shift(struct row *row, int from, int to, int left, uint32_t bg)
         row->cells[gap + i] = (struct cell){.bg = bg};
 }
 
-/* Returns the row that fell off the other end, for reuse, or NULL. */
-static struct row *ring_push(struct ring *ring, struct row *row)
+struct row *ring_push(struct ring *ring, struct row *row)
 {
     if (!ring->row)
         ring->row = xcalloc(TERM_HISTORY, sizeof(struct row *));
@@ -86,7 +82,7 @@ static struct row *ring_push(struct ring *ring, struct row *row)
     return oldest;
 }
 
-static struct row *ring_pop(struct ring *ring)
+struct row *ring_pop(struct ring *ring)
 {
     ring->count--;
     struct row **slot = &ring->row[--ring->total % TERM_HISTORY];

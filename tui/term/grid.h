@@ -2,7 +2,7 @@
  * Scrolling moves pointers, never cells. Callers pass positions that are in range. */
 #pragma once
 
-#include "tui/term/cell.h"
+#include "tui/term/term.h"
 
 struct grid {
     struct row **row;
@@ -16,6 +16,8 @@ struct ring {
     int64_t total; /* rows pushed less rows taken back */
 };
 
+/* Returns the row, or a new one for NULL, with room for `cols` cells and no text beyond them. */
+struct row *row_fit(struct row *row, int cols);
 void row_put(struct row *row, int col, struct cell cell);
 /* Blank [from, to) with the background colour. */
 void row_erase(struct row *row, int from, int to, uint32_t bg);
@@ -26,9 +28,14 @@ void row_shift(struct row *row, int from, int to, int left, uint32_t bg);
 void grid_scroll(struct grid *g, int top, int bottom, int up, uint32_t bg, struct ring *ring);
 /* Also sets up a zeroed grid. Keeps *cursor_row on its text, and on the screen. */
 void grid_resize(struct grid *g, int rows, int cols, int *cursor_row, struct ring *ring);
+/* Wrap the ring and the grid anew. The grid may come out taller: follow with grid_resize. */
+void grid_reflow(struct grid *g, int cols, struct term_pos *cursor, struct ring *ring);
 void grid_erase(struct grid *g, uint32_t bg);
 void grid_free(struct grid *g);
 
+/* Returns the row that fell off the other end, for reuse, or NULL. */
+struct row *ring_push(struct ring *ring, struct row *row);
+struct row *ring_pop(struct ring *ring);
 /* 1 is the newest. */
 const struct row *ring_row(const struct ring *ring, int age);
 void ring_clear(struct ring *ring);

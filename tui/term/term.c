@@ -12,8 +12,11 @@ static int clamp_size(int size)
 static void resize_grids(struct term *t, int rows, int cols, struct term_pos *cursor)
 {
     bool alternate = t->screen == &t->alternate;
-    int unused = 0, *primary_row = alternate ? &t->primary.saved.pos.row : &cursor->row;
-    grid_resize(&t->primary.grid, rows, cols, primary_row, &t->history);
+    int unused = 0;
+    struct term_pos *primary = alternate ? &t->primary.saved.pos : cursor;
+    if (term_rows(t) && cols != term_cols(t))
+        grid_reflow(&t->primary.grid, cols, primary, &t->history);
+    grid_resize(&t->primary.grid, rows, cols, &primary->row, &t->history);
     grid_resize(&t->alternate.grid, rows, cols, alternate ? &cursor->row : &unused, NULL);
 }
 
