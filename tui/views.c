@@ -42,7 +42,7 @@ static void draw_list(struct tui *tui, int height, const char *title, const stru
         shown < count ? xasprintf("%s (%d-%d of %d)", title, tui->top + 1, tui->top + shown, count)
                       : xstrdup(title);
     canvas_text(0, 1, canvas_cols(), STYLE_STRONG, heading);
-    for (int i = 0; i < shown; i++)
+    for (int i = 0; lines->items && i < shown; i++)
         canvas_text(i + 1, 1, canvas_cols(), STYLE_PLAIN, lines->items[tui->top + i]);
 }
 
