@@ -81,6 +81,17 @@ static void add_hex_string(struct buf *out, const char *text)
     while (*text++);
 }
 
+/* An extended section with the one flag RGB. Without it curses fills in a table of 16 million
+ * colours, which takes 450 MB. */
+static void add_rgb_flag(struct buf *out)
+{
+    /* One flag, no numbers or strings, one name in four bytes; the flag; the name's offset. */
+    static const int words[] = {1, 0, 0, 1, 4, 1, 0};
+    for (size_t i = 0; i < COUNT(words); i++)
+        add_hex(out, words[i], 2);
+    add_hex_string(out, "RGB");
+}
+
 /* The loaded entry with our changes, compiled as in term(5), in the form that TERMINFO takes. */
 static char *private_entry(const char *name)
 {
@@ -108,6 +119,10 @@ static char *private_entry(const char *name)
     OWNED_BUF head = {0};
     for (size_t i = 0; i < COUNT(header); i++)
         add_hex(&head, header[i], 2);
+    if (table.len % 4)
+        add_hex(&table, 0, 1);
+    if (depth == DEPTH_RGB)
+        add_rgb_flag(&table);
     return xasprintf("hex:%s%s%s", buf_str(&head), buf_str(&body), buf_str(&table));
 }
 

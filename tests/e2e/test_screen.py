@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +56,13 @@ def test_text_and_colours_match_a_plain_terminal(box):
     shown = [[line.expandtabs().split() for line in screen.capture(colours=True).splitlines()[:12]]
              for screen in (plain, inside)]
     assert shown[0] == shown[1]
+
+
+def test_true_colour_needs_no_table_of_every_colour(box):
+    screen = box.screen("echo ready; exec cat", env={"COLORTERM": "truecolor"})
+    screen.wait_for("ready")
+    status = Path(f"/proc/{screen.pid}/status").read_text()
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 200_000
 
 
 @pytest.mark.parametrize("env", [{"TERM": "xterm-unheard-of"}, {"TERM": "vt100"}, {"LANG": "C"}])
