@@ -17,6 +17,8 @@ enum db_mode {
 
 struct db *db_open(const char *state_dir, enum db_mode mode, struct err *e);
 void db_close(struct db *db);
+/* For a reader that stays: notice runs that have died, and a store created, since db_open. */
+MUST_USE bool db_refresh(struct db *db, struct err *e);
 /* Where db_open moved a damaged database, or NULL. */
 const char *db_kept_aside(const struct db *db);
 /* Whether a call found damage. The next db_open for a run then starts a new database. */
@@ -49,8 +51,6 @@ struct db_session {
 MUST_USE bool db_session_begin(struct db *db, struct db_session *session, struct err *e);
 /* Also withdraws its open questions and drops its session rules. */
 MUST_USE bool db_session_end(struct db *db, int64_t session, int status, struct err *e);
-/* Note which runs have died since db_open, for the listings that follow. */
-MUST_USE bool db_find_dead(struct db *db, struct err *e);
 /* `word` is a name, a unique prefix, or "last" of `project`. No match is e->code ENOENT. */
 MUST_USE bool db_session_find(struct db *db, const char *word, const char *project, int64_t *id,
                               struct err *e);

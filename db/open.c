@@ -164,11 +164,20 @@ static bool open_for_run(struct db *db, struct err *e)
 static bool open_to_inspect(struct db *db, struct err *e)
 {
     bool current = false;
-    if (access(db->path, F_OK) < 0 && errno == ENOENT)
+    db->missing = access(db->path, F_OK) < 0 && errno == ENOENT;
+    if (db->missing)
         return attach(db, ":memory:", &current, e) && schema_upgrade(db, e);
     OWNED_FD turn = take_turn(db, e);
     return turn >= 0 && attach(db, db->path, &current, e) && (current || schema_upgrade(db, e)) &&
            db_find_dead(db, e);
+}
+
+bool db_refresh(struct db *db, struct err *e)
+{
+    if (!db->missing || access(db->path, F_OK) < 0)
+        return db_find_dead(db, e);
+    detach(db);
+    return open_to_inspect(db, e);
 }
 
 struct db *db_open(const char *state_dir, enum db_mode mode, struct err *e)

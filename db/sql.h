@@ -13,6 +13,7 @@ struct db {
     enum db_mode mode;
     struct prepared *prepared; /* by their text */
     bool damaged, durable;
+    bool missing;    /* an empty database in memory stands in */
     char *lock_path; /* of the session that this handle began */
     int lock;
     int64_t *dead; /* sessions with no recorded end whose run is gone */
@@ -53,5 +54,6 @@ void sql_drop_prepared(struct db *db);
 MUST_USE bool schema_check(struct db *db, bool *current, struct err *e);
 MUST_USE bool schema_upgrade(struct db *db, struct err *e);
 
+MUST_USE bool db_find_dead(struct db *db, struct err *e);
 void db_mark_damaged(struct db *db);
 enum remember db_parse_remember(const char *word);

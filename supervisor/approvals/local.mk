@@ -19,3 +19,8 @@ libcli_store_a_SOURCES = \
 	supervisor/cli/pending.c \
 	supervisor/cli/rules.c \
 	supervisor/cli/sessions.c
+
+check_PROGRAMS += tests/unit/test_approvals
+TESTS += tests/unit/test_approvals
+tests_unit_test_approvals_LDADD = libcli_store.a libapprovals.a libproject.a libdb.a libpolicy.a \
+	libutil.a $(SQLITE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(CMOCKA_LIBS)

@@ -132,7 +132,7 @@ static bool follow(struct log *log, const char *project, struct err *e)
 {
     log->filter.state = DB_EITHER;
     for (log->running = true;;) {
-        if (!db_find_dead(log->db, e) ||
+        if (!db_refresh(log->db, e) ||
             (log->session && !db_sessions(log->db, log->filter.session, note_running, log, e)) ||
             !catch_up(log, e))
             return false;

@@ -1,0 +1,63 @@
+"""The log, remembered decisions, and answering from another terminal."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+
+def test_always_outlives_the_run_until_forgotten(box):
+    box.write("keep.txt", "mine")
+    run = box.start(["rm", "keep.txt"])
+    question = box.approve(None, "--remember", "project")
+    run.wait().ok()
+    [row] = box.asked()
+    assert (row["id"], row["by"], row["remember"]) == (question["id"], "person", "project")
+
+    box.write("keep.txt", "mine")
+    box.run(["rm", "keep.txt"]).ok()
+    assert [row["by"] for row in box.log("--kind", "delete")] == ["remembered"]
+
+    [rule] = box.json("rules")
+    box.cli("rules", "forget", rule["id"]).ok()
+    kept = box.write("keep.txt", "mine")
+    assert box.run(["rm", "keep.txt"]).status == 1
+    assert kept.exists()
+
+
+def test_follow_starts_before_the_store_exists(box):
+    follower = box.spawn([str(box.binary), "log", "--follow", "--json"])
+    box.write("keep.txt", "mine")
+    run = box.start(["rm", "keep.txt"])
+    box.deny(None, "--message", "leave it alone")
+    follower.wait_for("leave it alone")
+    assert run.wait().status == 1
+    assert follower.out.count("leave it alone") == 1
+
+
+def test_an_answer_that_cannot_be_stored_denies(box):
+    state = Path(box.project).parent / "state"
+    env = {"XDG_STATE_HOME": str(state)}
+    kept = box.write("keep.txt", "mine")
+    run = box.start(["rm", "keep.txt"], env=env)
+    run.wait_for("keep.txt")
+    [question] = box.json("pending", env=env)
+    with closing(sqlite3.connect(state / "agentsup/agentsup.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        answer = box.cli("approve", question["id"], env=env)
+    assert answer.status == 1 and "locked" in answer.err
+    assert run.wait().status == 1
+    assert kept.exists()
+    assert [row["by"] for row in box.json("log", "--asked", env=env)] == ["error"]
+
+
+@pytest.mark.parametrize("words, status", [
+    ("log --kind", 2), ("log --kind read", 2), ("log --since soon", 2), ("log a b", 2),
+    ("approve", 2), ("approve 1 --remember ever", 2), ("rules forget x", 2), ("sessions -x", 2),
+    ("log ffff", 1), ("approve 1", 1), ("deny 1", 1), ("rules forget 1", 1),
+])
+def test_a_mistake_gets_one_line(box, words, status):
+    result = box.cli(*words.split())
+    assert (result.status, result.out) == (status, "")
+    assert result.err.startswith("agentsup: ") and result.err.count("\n") == 1
