@@ -133,6 +133,9 @@ static bool start_streams(struct run *run, struct err *e)
 
 static bool open_front(struct run *run, struct err *e)
 {
+    const struct strv *warnings = policy_warnings(run->policy);
+    for (size_t i = 0; i < warnings->count; i++)
+        front_notice(&run->front, warnings->items[i]);
     for (size_t i = 0; i < run->sandbox.notices.count; i++)
         front_notice(&run->front, run->sandbox.notices.items[i]);
     return front_open(&run->front, run->loop, run->sandbox.pty, run->project.workspace,
