@@ -65,6 +65,6 @@ void memory_on_reload(void *approvals, struct control_client *client);
 
 /* ---- queue.c ---- */
 
-void queue_on_answer(void *approvals, struct control_client *client, uint64_t ticket,
+void queue_on_answer(void *arg, struct control_client *client, uint64_t ticket,
                      const struct answer *answer);
 void queue_free(struct approvals *approvals);

@@ -2,7 +2,6 @@
 
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -37,19 +36,16 @@ def test_follow_starts_before_the_store_exists(box):
 
 
 def test_an_answer_that_cannot_be_stored_denies(box):
-    state = Path(box.project).parent / "state"
-    env = {"XDG_STATE_HOME": str(state)}
     kept = box.write("keep.txt", "mine")
-    run = box.start(["rm", "keep.txt"], env=env)
-    run.wait_for("keep.txt")
-    [question] = box.json("pending", env=env)
-    with closing(sqlite3.connect(state / "agentsup/agentsup.db")) as other:
+    run = box.start(["rm", "keep.txt"])
+    question = box.question()
+    with closing(sqlite3.connect(box.state / "agentsup.db")) as other:
         other.execute("BEGIN IMMEDIATE")
-        answer = box.cli("approve", question["id"], env=env)
+        answer = box.cli("approve", question["id"])
     assert answer.status == 1 and "locked" in answer.err
     assert run.wait().status == 1
     assert kept.exists()
-    assert [row["by"] for row in box.json("log", "--asked", env=env)] == ["error"]
+    assert [row["by"] for row in box.asked()] == ["error"]
 
 
 @pytest.mark.parametrize("words, status", [
