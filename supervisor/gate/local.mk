@@ -1,0 +1,24 @@
+noinst_LIBRARIES += libgate.a
+libgate_a_SOURCES = \
+	supervisor/gate/assess.c supervisor/gate/assess.h \
+	supervisor/gate/call.c supervisor/gate/call.h \
+	supervisor/gate/caller.c supervisor/gate/caller.h \
+	supervisor/gate/calls.c supervisor/gate/calls.h \
+	supervisor/gate/census.c supervisor/gate/census.h \
+	supervisor/gate/connect.c \
+	supervisor/gate/exec.c \
+	supervisor/gate/filter.c \
+	supervisor/gate/gate.c supervisor/gate/gate.h \
+	supervisor/gate/grant.c supervisor/gate/grant.h \
+	supervisor/gate/judge.c supervisor/gate/judge.h \
+	supervisor/gate/ledger.c supervisor/gate/ledger.h \
+	supervisor/gate/names.c \
+	supervisor/gate/open.c \
+	supervisor/gate/place.c supervisor/gate/place.h \
+	supervisor/gate/rename.c \
+	supervisor/gate/scope.c supervisor/gate/scope.h \
+	supervisor/gate/state.h \
+	supervisor/gate/survey.c supervisor/gate/survey.h \
+	supervisor/gate/tally.c supervisor/gate/tally.h \
+	supervisor/gate/tree.c supervisor/gate/tree.h \
+	supervisor/gate/worker.c supervisor/gate/worker.h

@@ -1,0 +1,51 @@
+/* supervisor/gate/caller.h - who made a call, from the host's /proc.
+ * Uses only what a non-dumpable process still shows. Pids are the host's. Recent callers are
+ * cached behind a pidfd, so a reused pid is never taken for its former owner. */
+#pragma once
+
+#include "supervisor/gate/state.h"
+
+#define LINEAGE_MOST 64
+
+/* A process for good: its pid may be reused, but not with the same start time. */
+struct process_id {
+    pid_t pid;
+    uint64_t started;
+};
+
+struct caller {
+    struct gate *gate;
+    pid_t tid, tgid;
+    pid_t inner_tid, inner_tgid; /* as the sandbox numbers them */
+    mode_t umask;
+    int proc;  /* /proc/TID */
+    int pidfd; /* of the thread where the kernel can, else of its process */
+    bool cacheable;
+
+    /* Filled in by caller_trace. */
+    struct process_id lineage[LINEAGE_MOST]; /* the process itself, then upward, without pid 1 */
+    size_t depth;
+    struct strv chain;
+    struct strv argv;
+};
+
+/* Valid until the next caller_get or caller_forget. NULL when the thread cannot be inspected. */
+struct caller *caller_get(struct gate *gate, pid_t tid);
+/* Drop what is cached about a process, or with 0 about all: it is about to change. */
+void caller_forget(struct gate *gate, pid_t tgid);
+
+/* Fill in lineage, chain and argv. None of them is empty afterwards. */
+struct caller *caller_trace(struct caller *caller);
+/* Whether the caller is `process` or lies below it. */
+bool caller_is_under(struct caller *caller, struct process_id process);
+/* Whether its program is `name`. "git" also stands for "git stash" and the like. */
+bool caller_runs(struct caller *caller, const char *name);
+bool process_same(struct process_id a, struct process_id b);
+
+/* Our copy of one of its descriptors, or of its current folder for AT_FDCWD; or -1. */
+int caller_fd(const struct caller *caller, int fd);
+char *caller_cwd(const struct caller *caller);
+/* Write a line to its stderr if that is a pipe or socket with room. Never blocks. */
+void caller_tell(const struct caller *caller, const char *line);
+/* SIGKILL its process and everything below it. */
+void caller_kill(const struct caller *caller);

@@ -1,0 +1,103 @@
+/* supervisor/gate/exec.c - judge the commands that are started.
+ * A guard against mistakes, not a boundary: the kernel reads the arguments again after us, and a
+ * copied program has another name. What it then does to files and the network is still gated. */
+#include <fcntl.h>
+
+#include "supervisor/gate/grant.h"
+#include "supervisor/gate/judge.h"
+#include "util/buf.h"
+#include "util/fd.h"
+#include "util/text.h"
+
+#define SUMMARY_MOST 200
+
+/* A search along PATH tries many names that the kernel will refuse by itself. */
+static bool can_run(const struct place *place)
+{
+    return place_is(place, S_IFREG) && !place->slash && (place->st.stx_mode & 0111);
+}
+
+/* A script reaches its interpreter, or npx its tool, by another exec that the same rule matches. */
+static struct grant *find_grant(struct call *call, const struct finding *finding)
+{
+    for (struct grant *grant = NULL; (grant = grant_next(call, grant));) {
+        bool is_retry = grant->state != GRANT_ALLOWED;
+        if (grant->request.kind == KIND_EXEC && streq(grant->rule, finding->rule) &&
+            (!is_retry || grant->asker == call->notif.id))
+            return grant;
+    }
+    return NULL;
+}
+
+static void ask(struct call *call, const struct request *request, const struct finding *finding)
+{
+    struct question *question = judge_question(call, request, finding, &(struct strv){0});
+    struct grant *grant = grant_new(call, &question->subject.request);
+    grant->rule = xstrdup(finding->rule);
+    grant->asker = call->notif.id;
+    question->wording.summary = xasprintf("Run %.*s", SUMMARY_MOST, question->subject.target);
+    question->wording.stake = xstrdup("");
+    grant_ask(grant, call, question);
+}
+
+/* A command that a rule allows by name gets its expected effects too. */
+static void expect_effects(struct call *call, const struct request *request,
+                           const struct finding *finding)
+{
+    struct grant *grant = grant_new(call, request);
+    grant->rule = xstrdup(finding->rule);
+    grant->by_rule = finding->by == BY_RULE;
+    grant_settle(grant, GRANT_ALLOWED);
+}
+
+static bool judge_exec(struct call *call, const struct request *request)
+{
+    struct assessor assessor = judge_assessor(call);
+    OWNED_FINDING finding = {0};
+    assess_request(&assessor, request, &finding);
+    if (finding.verdict == VERDICT_ASK) {
+        struct grant *grant = find_grant(call, &finding);
+        if (!grant)
+            ask(call, request, &finding);
+        return grant && grant_apply(grant, call);
+    }
+
+    bool allowed = finding.verdict == VERDICT_ALLOW, flagged = finding.rule && !finding.builtin;
+    struct subject subject;
+    subject_fill(&subject, call, request, &finding);
+    approvals_log(call->gate->config.approvals, &subject, allowed ? OUTCOME_ALLOW : OUTCOME_DENY,
+                  finding.by, flagged || !allowed);
+    if (!allowed) {
+        judge_tell_rule(call, request, &finding);
+        call_finish(call, EPERM);
+    } else if (flagged) {
+        expect_effects(call, request, &finding);
+    }
+    return allowed;
+}
+
+void handle_exec(struct call *call)
+{
+    OWNED_PLACE place = PLACE_INIT;
+    unsigned how = (call->flags & AT_SYMLINK_NOFOLLOW ? 0 : PLACE_FOLLOW) |
+                   (call->flags & AT_EMPTY_PATH ? PLACE_EMPTY_OK : 0);
+    struct request request = {KIND_EXEC, .invoked = call->names[0].path};
+    int error = place_find(call, &call->names[0], how, 0, &place);
+    if (!error && !can_run(&place)) {
+        call_pass(call);
+        return;
+    }
+    if (!error || error == PLACE_FOREIGN)
+        error = call_read_argv(call, call->value, &request.argv);
+    if (!request.argv.count)
+        strv_add(&request.argv, "");
+    request.path = place.path ? place.path : request.invoked;
+
+    if (error) {
+        call_finish(call, error);
+    } else if (judge_exec(call, &request)) {
+        caller_forget(call->gate, call->caller->tgid);
+        call_pass(call);
+    }
+    strv_free(&request.argv);
+}

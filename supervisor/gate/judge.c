@@ -1,0 +1,290 @@
+#include "supervisor/gate/judge.h"
+
+#include "supervisor/gate/census.h"
+#include "supervisor/gate/grant.h"
+#include "supervisor/gate/scope.h"
+#include "supervisor/gate/survey.h"
+#include "util/clock.h"
+#include "util/path.h"
+
+/* An answer to a process that may live all day lapses once its burst of calls is over. */
+#define BURST_MS 10000
+/* Calls this close together come from one loop, not from a model that has thought again. */
+#define LOOP_MS 2000
+#define OFFERED_PATHS_MOST 8
+
+static const struct strv *caller_chain(void *arg)
+{
+    return &caller_trace(((struct call *)arg)->caller)->chain;
+}
+
+static bool caller_git(void *arg, const struct change *change, const char *name, unsigned *facts)
+{
+    (void)arg, (void)change, (void)name;
+    *facts = FACT_UNSAVED;
+    return true;
+}
+
+struct assessor judge_assessor(struct call *call)
+{
+    return (struct assessor){call->gate, call->caller->tgid, call, caller_chain, caller_git};
+}
+
+struct change change_at(enum kind kind, const struct place *place)
+{
+    return (struct change){kind, place->path, place->link, .st = place->exists ? &place->st : NULL};
+}
+
+void judge_tell_rule(struct call *call, const struct request *request,
+                     const struct finding *finding)
+{
+    OWNED char *by = xasprintf("the user's rule `%.300s`", finding->rule);
+    OWNED char *line = denial_line(request, by, NULL);
+    caller_tell(call->caller, line);
+}
+
+struct question *judge_question(struct call *call, const struct request *request,
+                                const struct finding *finding, const struct strv *offer_scope)
+{
+    struct question *question = xcalloc(1, sizeof *question);
+    subject_fill(&question->subject, call, request, finding);
+    question->first_offer = policy_offers(call->gate->config.policy, &question->subject.request,
+                                          offer_scope, &question->offers);
+    return question;
+}
+
+static bool is_git_at_home(struct call *call, const char *path)
+{
+    return strstr(path, "/.git/") && caller_runs(call->caller, "git");
+}
+
+/* Whether changing files is what an allowed command was shown to be for. */
+static bool is_expected_effect(const struct grant *grant, struct call *call,
+                               const struct change *change)
+{
+    static const char *const file_tools[] = {"rm", "mv", "cp", "find", "truncate", "shred"};
+    if (grant->state != GRANT_ALLOWED || !caller_runs(call->caller, grant->program))
+        return false;
+    if (streq(grant->program, "git"))
+        return change->kind == KIND_DELETE || !strstr(change->path, "/.git/");
+    for (size_t i = 0; i < COUNT(file_tools); i++)
+        if (streq(grant->program, file_tools[i]))
+            return !grant->by_rule;
+    return false;
+}
+
+/* With no finding, only an answer that holds for whatever the rules ask. */
+static bool covers(const struct grant *grant, struct call *call, const struct change *change,
+                   const struct finding *finding)
+{
+    enum kind kind = grant->request.kind;
+    if (kind == KIND_EXEC)
+        return (!grant->by_rule || (finding && finding->builtin)) &&
+               is_expected_effect(grant, call, change);
+    if (kind == KIND_CONNECT || grant->state == GRANT_SURVEYED)
+        return false;
+    if (!finding) /* a denied git must still be able to take its lock files away */
+        return kind == KIND_DELETE && scope_covers(&grant->scope, change->path) &&
+               !is_git_at_home(call, change->path);
+
+    bool same_kind = kind == KIND_DELETE ? change->kind == kind : finding->rule_kind != KIND_DELETE;
+    return (same_kind || grant->state == GRANT_DENIED) &&
+           (scope_covers(&grant->scope, change->path) ||
+            scope_covers(&grant->scope, finding->name));
+}
+
+static struct grant *find_grant(struct call *call, const struct change *change,
+                                const struct finding *finding)
+{
+    struct grant *grant = NULL;
+    while ((grant = grant_next(call, grant)) && !covers(grant, call, change, finding))
+        continue;
+    return grant;
+}
+
+static bool continues(const struct grant *earlier, const struct grant *grant)
+{
+    return earlier && earlier != grant && earlier->request.kind == grant->request.kind &&
+           (earlier->state == GRANT_ALLOWED || earlier->state == GRANT_DENIED) &&
+           clock_steady_ms() - earlier->used_ms < LOOP_MS &&
+           streq(earlier->program, grant->program) &&
+           (process_same(earlier->holder, grant->holder) ||
+            (grant->parent.pid && (process_same(earlier->parent, grant->parent) ||
+                                   process_same(earlier->holder, grant->parent))));
+}
+
+/* A second question from the same process or loop offers the folder that the two have in common.
+ * Short of a whole tree, a plain answer covers that folder too. */
+static void widen_for_loop(struct grant *grant, const char *path, struct strv *offer_scope)
+{
+    struct gate *gate = grant->gate;
+    const struct grant *earlier = gate->grants;
+    while (earlier && !continues(earlier, grant))
+        earlier = earlier->next;
+    if (!earlier && continues(gate->last_answered, grant))
+        earlier = gate->last_answered;
+    OWNED char *folder = earlier ? scope_common_folder(&earlier->scope, path) : NULL;
+    if (!folder || !tree_is_gated(gate->tree, folder))
+        return;
+
+    scope_add(offer_scope, folder, true);
+    OWNED char *parent = path_parent(folder);
+    if (!tree_is_gated(gate->tree, parent) || grant->request.kind == KIND_WRITE)
+        return;
+    strv_free(&grant->scope);
+    scope_add(&grant->scope, folder, true);
+    grant->idle_ms = LOOP_MS;
+    grant->program_only = !process_same(earlier->holder, grant->holder);
+    if (grant->program_only)
+        grant->holder = grant->parent;
+}
+
+static void choose_scopes(struct grant *grant, struct call *call, const struct change *change,
+                          const struct finding *finding, struct strv *offer_scope)
+{
+    enum scope_source source = scope_find(call, change, &grant->scope);
+    grant->idle_ms = source == SCOPE_OPERANDS || source == SCOPE_GIT ? 0 : BURST_MS;
+    if (grant->scope.count == 1 && streq(grant->scope.items[0], change->path) && !change->from &&
+        !finding->protected)
+        widen_for_loop(grant, change->path, offer_scope);
+
+    if (grant->scope.count > OFFERED_PATHS_MOST) {
+        OWNED char *folder = scope_common_folder(&grant->scope, change->path);
+        scope_add(offer_scope, folder, true);
+    } else if (!offer_scope->count && source != SCOPE_GIT &&
+               !(change->kind == KIND_WRITE && change->from && !change->folder)) {
+        strv_extend(offer_scope, &grant->scope);
+    }
+    if (!scope_covers(offer_scope, finding->name))
+        scope_add(offer_scope, finding->name, false);
+}
+
+static void ask(struct call *call, const struct change *change, const struct finding *finding)
+{
+    struct request request = {change->kind, finding->name,
+                              .chain = caller_trace(call->caller)->chain,
+                              .known = finding->known | FACT_CHAIN, .facts = finding->facts};
+    struct grant *grant = grant_new(call, &request);
+    OWNED_STRV offer_scope = {0};
+    choose_scopes(grant, call, change, finding, &offer_scope);
+
+    struct question *question = judge_question(call, &request, finding, &offer_scope);
+    free(question->subject.target);
+    question->subject.target =
+        scope_path(grant->scope.count == 1 ? grant->scope.items[0] : change->path);
+    strv_extend(&question->subject.scope, &grant->scope);
+    census_word(grant, change, finding, &question->wording);
+    grant_ask(grant, call, question);
+    if (call->question && change->kind == KIND_DELETE)
+        census_start(grant, call->caller);
+}
+
+/* Act on a finding that is not an allow. */
+static bool resolve(struct call *call, const struct change *change, const struct finding *finding)
+{
+    if (finding->verdict == VERDICT_DENY) {
+        if (tally_change(call, change, finding))
+            judge_tell_rule(call, &(struct request){change->kind, .path = finding->name}, finding);
+        call_finish(call, EPERM);
+        return false;
+    }
+    struct grant *grant = find_grant(call, change, finding);
+    if (grant)
+        return grant_apply(grant, call);
+    ask(call, change, finding);
+    return false;
+}
+
+static bool is_surveyed(struct call *call, const char *path)
+{
+    for (struct grant *grant = NULL; (grant = grant_next(call, grant));)
+        if (grant->state == GRANT_SURVEYED && scope_covers(&grant->scope, path)) {
+            grant->used_ms = clock_steady_ms();
+            return true;
+        }
+    return false;
+}
+
+/* A command that sweeps away a whole tree must ask before anything goes, even when the first file
+ * it comes to would go quietly. */
+static bool clear_to_sweep(struct call *call, const struct change *change)
+{
+    struct survey *survey = TAKE(call->survey);
+    OWNED_STRV scope = {0};
+    bool clear = true;
+    if (survey && survey->found) {
+        struct change found = {KIND_DELETE, .path = survey->found};
+        clear = resolve(call, &found, &survey->finding);
+    } else if (survey) {
+        struct grant *grant = grant_new(call, &(struct request){.kind = KIND_DELETE});
+        strv_extend(&grant->scope, &survey->scope);
+        grant->idle_ms = BURST_MS;
+        grant_settle(grant, GRANT_SURVEYED);
+    } else if (scope_is_swept(call) && !is_surveyed(call, change->path)) {
+        scope_find(call, change, &scope);
+        clear = scope.count == 1 && streq(scope.items[0], change->path);
+        if (!clear)
+            survey_deletes(call, &scope);
+    }
+    survey_free(survey);
+    return clear;
+}
+
+bool judge_change(struct call *call, const struct change *change)
+{
+    if ((!change->st || change->from) && survey_holds(call->gate, change->path)) {
+        call_retry_soon(call);
+        return false;
+    }
+    struct assessor assessor = judge_assessor(call);
+    struct grant *grant = change->kind == KIND_DELETE ? find_grant(call, change, NULL) : NULL;
+    if (grant && (grant->state != GRANT_ALLOWED || !assess_may_deny(&assessor, change)))
+        return grant_apply(grant, call);
+
+    OWNED_FINDING finding = {0};
+    if (!assess_change(&assessor, change, &finding))
+        return false;
+    if (finding.verdict != VERDICT_ALLOW)
+        return resolve(call, change, &finding);
+    if (change->kind == KIND_DELETE && !grant && !clear_to_sweep(call, change))
+        return false;
+
+    bool quiet_delete = change->kind == KIND_DELETE &&
+                        !(finding.facts & (FACT_OWN | FACT_FOLDER)) &&
+                        !is_git_at_home(call, change->path);
+    if (quiet_delete || finding.by == BY_REMEMBERED)
+        tally_change(call, change, &finding);
+    return true;
+}
+
+bool judge_place(struct call *call, enum kind kind, const struct place *place)
+{
+    struct change change = change_at(kind, place);
+    return place->keeper != KEEPER_GATE || judge_change(call, &change);
+}
+
+bool judge_contents(struct call *call, const struct change *change, bool both)
+{
+    struct survey *survey = TAKE(call->survey);
+    bool allowed = false;
+    if (!survey || !streq(survey->from, change->from) || !streq(survey->to, change->to) ||
+        !same_file(&survey->st, change->st)) {
+        OWNED_STRV scope = {0};
+        scope_add(&scope, change->from, true);
+        if (both)
+            scope_add(&scope, change->to, true);
+        survey_rename(call, &scope, change);
+    } else if (survey->found) {
+        allowed = resolve(call, change, &survey->finding);
+    } else if (survey->unreadable) {
+        struct change blind = *change;
+        blind.stake = "part of it cannot be read, and may hold protected files";
+        allowed =
+            resolve(call, &blind,
+                    &(struct finding){VERDICT_ASK, .rule_kind = KIND_WRITE, .name = survey->from});
+    } else {
+        allowed = true;
+    }
+    survey_free(survey);
+    return allowed;
+}

@@ -1,0 +1,279 @@
+#include "supervisor/gate/ledger.h"
+
+#include <pthread.h>
+#include <uthash.h>
+
+#include "policy/request.h"
+#include "util/clock.h"
+#include "util/path.h"
+
+/* Past these the oldest entry goes. A forgotten own file counts as the person's. */
+#define MADE_MOST 1000000
+#define VACANCIES_MOST 200000
+#define NAMES_MOST 16 /* for one path; the first and the latest are kept */
+
+struct inode {
+    uint64_t device, number;
+};
+
+struct made {
+    struct inode inode;
+    struct statx_timestamp born;
+    int64_t created_ms;
+    bool heir; /* it took the place of a file of the person's */
+    UT_hash_handle hh;
+};
+
+/* What is known about one path, in one of the three tables below. */
+struct note {
+    char *path;
+    struct strv names;
+    pid_t by;
+    UT_hash_handle hh;
+};
+
+struct ledger {
+    pthread_mutex_t lock;
+    int64_t grace_ms;
+    struct made *made;
+    struct note *vacancies; /* names that a file of the person's has left */
+    struct note *moves;     /* the person's files and folders, by new name */
+    struct note *symlinks;  /* by target */
+};
+
+static struct inode inode_of(const struct statx *st)
+{
+    return (struct inode){(uint64_t)st->stx_dev_major << 32 | st->stx_dev_minor, st->stx_ino};
+}
+
+static struct made *find_inode(struct ledger *ledger, const struct statx *st)
+{
+    struct inode inode = inode_of(st);
+    struct made *made = NULL;
+    HASH_FIND(hh, ledger->made, &inode, sizeof inode, made);
+    return made;
+}
+
+/* Inode numbers are reused at once, so the birth time is part of who a file is. */
+static struct made *find_made(struct ledger *ledger, const struct statx *st)
+{
+    struct made *made = find_inode(ledger, st);
+    bool same = made && made->born.tv_sec == st->stx_btime.tv_sec &&
+                made->born.tv_nsec == st->stx_btime.tv_nsec;
+    return same ? made : NULL;
+}
+
+static void drop_made(struct ledger *ledger, struct made *made)
+{
+    if (made)
+        HASH_DEL(ledger->made, made);
+    free(made);
+}
+
+static struct note *find_note(struct note *table, const char *path, size_t length)
+{
+    struct note *note = NULL;
+    HASH_FIND(hh, table, path, length, note);
+    return note;
+}
+
+static struct note *get_note(struct note **table, const char *path)
+{
+    struct note *note = find_note(*table, path, strlen(path));
+    if (!note) {
+        note = xcalloc(1, sizeof *note);
+        note->path = xstrdup(path);
+        HASH_ADD_KEYPTR(hh, *table, note->path, strlen(note->path), note);
+    }
+    return note;
+}
+
+static void drop_note(struct note **table, struct note *note)
+{
+    if (!note)
+        return;
+    HASH_DEL(*table, note);
+    strv_free(&note->names);
+    free(note->path);
+    free(note);
+}
+
+static void add_name(struct note *note, const char *name)
+{
+    if (streq(name, note->path) || strv_has(&note->names, name))
+        return;
+    if (note->names.count == NAMES_MOST)
+        free(note->names.items[--note->names.count]);
+    strv_add(&note->names, name);
+}
+
+/* The names that the table gives to `path` through itself or a folder above it. */
+static void collect_names(struct note *table, const char *path, struct strv *names)
+{
+    for (size_t length = table ? strlen(path) : 0; length > 0; length--) {
+        const struct note *note = strchr("/", path[length]) ? find_note(table, path, length) : NULL;
+        for (size_t i = 0; note && i < note->names.count; i++)
+            strv_add_owned(names, xasprintf("%s%s", note->names.items[i], path + length));
+    }
+}
+
+struct ledger *ledger_new(int64_t grace_ms)
+{
+    struct ledger *ledger = xcalloc(1, sizeof *ledger);
+    pthread_mutex_init(&ledger->lock, NULL);
+    ledger->grace_ms = grace_ms;
+    return ledger;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    struct note **tables[] = {&ledger->vacancies, &ledger->moves, &ledger->symlinks};
+    for (size_t i = 0; i < COUNT(tables); i++)
+        while (*tables[i])
+            drop_note(tables[i], *tables[i]);
+    while (ledger->made)
+        drop_made(ledger, ledger->made);
+    pthread_mutex_destroy(&ledger->lock);
+    free(ledger);
+}
+
+unsigned ledger_facts(struct ledger *ledger, const struct statx *st)
+{
+    unsigned facts = 0;
+    pthread_mutex_lock(&ledger->lock);
+    const struct made *made = find_made(ledger, st);
+    if (made && !made->heir)
+        facts =
+            FACT_OWN | (clock_steady_ms() - made->created_ms < ledger->grace_ms ? FACT_YOUNG : 0);
+    pthread_mutex_unlock(&ledger->lock);
+    return facts;
+}
+
+bool ledger_is_made_here(struct ledger *ledger, const struct statx *st)
+{
+    pthread_mutex_lock(&ledger->lock);
+    bool made = find_made(ledger, st) != NULL;
+    pthread_mutex_unlock(&ledger->lock);
+    return made;
+}
+
+static bool fill_vacancy(struct ledger *ledger, const char *path, pid_t by)
+{
+    struct note *note = find_note(ledger->vacancies, path, strlen(path));
+    bool heir = note && (note->by == 0 || note->by == by);
+    drop_note(&ledger->vacancies, note);
+    return heir;
+}
+
+static void leave_vacancy(struct ledger *ledger, const char *path, pid_t heir_of)
+{
+    if (HASH_COUNT(ledger->vacancies) >= VACANCIES_MOST)
+        drop_note(&ledger->vacancies, ledger->vacancies);
+    get_note(&ledger->vacancies, path)->by = heir_of;
+}
+
+void ledger_created(struct ledger *ledger, const char *path, const struct statx *st, pid_t by)
+{
+    struct made *made = xcalloc(1, sizeof *made);
+    made->inode = inode_of(st);
+    made->born = st->stx_btime;
+    made->created_ms = clock_steady_ms();
+
+    pthread_mutex_lock(&ledger->lock);
+    made->heir = fill_vacancy(ledger, path, by) && !S_ISDIR(st->stx_mode);
+    drop_made(ledger, find_inode(ledger, st));
+    if (HASH_COUNT(ledger->made) >= MADE_MOST)
+        drop_made(ledger, ledger->made);
+    HASH_ADD(hh, ledger->made, inode, sizeof made->inode, made);
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+void ledger_removed(struct ledger *ledger, const char *path, const struct statx *st, pid_t heir_of)
+{
+    pthread_mutex_lock(&ledger->lock);
+    struct made *made = find_made(ledger, st);
+    if ((!made || made->heir) && !S_ISDIR(st->stx_mode))
+        leave_vacancy(ledger, path, heir_of);
+    if (st->stx_nlink <= 1 || S_ISDIR(st->stx_mode))
+        drop_made(ledger, made);
+    drop_note(&ledger->moves, find_note(ledger->moves, path, strlen(path)));
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+/* What had been moved into a folder goes where the folder goes. */
+static void carry_moves_below(struct ledger *ledger, const char *from, const char *to)
+{
+    struct note *note, *next;
+    HASH_ITER (hh, ledger->moves, note, next) {
+        const char *below = path_below(note->path, from);
+        if (!below || !*below)
+            continue;
+        OWNED char *path = path_join(to, below);
+        struct note *carried = get_note(&ledger->moves, path);
+        for (size_t i = 0; i < note->names.count; i++)
+            add_name(carried, note->names.items[i]);
+        drop_note(&ledger->moves, note);
+    }
+}
+
+void ledger_moved(struct ledger *ledger, const char *from, const char *to, const struct statx *st,
+                  pid_t by, bool from_stays)
+{
+    OWNED_STRV names = {0};
+    bool folder = S_ISDIR(st->stx_mode);
+    pthread_mutex_lock(&ledger->lock);
+    struct made *made = find_made(ledger, st);
+    bool theirs = !made || made->heir;
+    if (fill_vacancy(ledger, to, by) && made && !folder)
+        made->heir = true;
+
+    collect_names(ledger->moves, from, &names);
+    if (!from_stays)
+        drop_note(&ledger->moves, find_note(ledger->moves, from, strlen(from)));
+    if (theirs) {
+        struct note *note = get_note(&ledger->moves, to);
+        strv_add(&names, from);
+        for (size_t i = 0; i < names.count; i++)
+            add_name(note, names.items[i]);
+        note->by = by;
+        if (!from_stays && !folder)
+            leave_vacancy(ledger, from, 0);
+    }
+    if (folder)
+        carry_moves_below(ledger, from, to);
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+void ledger_symlinked(struct ledger *ledger, const char *link, const char *target)
+{
+    pthread_mutex_lock(&ledger->lock);
+    add_name(get_note(&ledger->symlinks, target), link);
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+void ledger_former_names(struct ledger *ledger, const char *path, struct strv *names)
+{
+    pthread_mutex_lock(&ledger->lock);
+    collect_names(ledger->moves, path, names);
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+void ledger_link_names(struct ledger *ledger, const char *path, struct strv *names)
+{
+    pthread_mutex_lock(&ledger->lock);
+    collect_names(ledger->symlinks, path, names);
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+char *ledger_moved_from(struct ledger *ledger, const char *path, pid_t *by)
+{
+    char *name = NULL;
+    pthread_mutex_lock(&ledger->lock);
+    const struct note *note = find_note(ledger->moves, path, strlen(path));
+    if (note && note->names.count) {
+        name = xstrdup(note->names.items[note->names.count - 1]);
+        *by = note->by;
+    }
+    pthread_mutex_unlock(&ledger->lock);
+    return name;
+}

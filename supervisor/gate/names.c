@@ -1,0 +1,156 @@
+/* supervisor/gate/names.c - broker the calls that add or remove one name. */
+#include <fcntl.h>
+
+#include "supervisor/gate/caller.h"
+#include "supervisor/gate/judge.h"
+#include "supervisor/gate/ledger.h"
+#include "util/fd.h"
+
+/* Returns whether the broker is to act. */
+static bool find_brokered(struct call *call, size_t which, struct place *place)
+{
+    if (!place_for_call(call, which, PLACE_NAME, place))
+        return false;
+    if (!place_is_brokered(place))
+        call_pass(call);
+    return !call->answered;
+}
+
+/* The same for a name that is to be made. */
+static bool clear_new_name(struct call *call, size_t which, bool folder, struct place *place)
+{
+    if (!find_brokered(call, which, place))
+        return false;
+    if (place->exists || (place->slash && !folder)) {
+        call_finish(call, place->exists ? EEXIST : ENOENT);
+        return false;
+    }
+    struct change change = change_at(KIND_WRITE, place);
+    change.folder = folder;
+    umask(call->caller->umask);
+    return place->keeper != KEEPER_GATE || judge_change(call, &change);
+}
+
+static void finish_creation(struct call *call, const struct place *place, int result)
+{
+    int error = result < 0 ? errno : 0;
+    struct statx st;
+    if (!error && place->keeper == KEEPER_GATE && tree_stat(place->dir, place->name, &st))
+        ledger_created(call->gate->ledger, place->path, &st, call->caller->tgid);
+    call_finish(call, error);
+}
+
+void handle_mkdir(struct call *call)
+{
+    OWNED_PLACE place = PLACE_INIT;
+    if (clear_new_name(call, 0, true, &place))
+        finish_creation(call, &place, mkdirat(place.dir, place.name, (mode_t)call->value));
+}
+
+void handle_mknod(struct call *call)
+{
+    OWNED_PLACE place = PLACE_INIT;
+    mode_t mode = (uint16_t)call->value;
+    if (S_ISCHR(mode) || S_ISBLK(mode))
+        call_finish(call, EPERM);
+    else if (clear_new_name(call, 0, false, &place))
+        finish_creation(call, &place, mknodat(place.dir, place.name, mode, 0));
+}
+
+void handle_symlink(struct call *call)
+{
+    OWNED_PLACE place = PLACE_INIT;
+    const char *target = call->names[0].path;
+    if (!*target)
+        call_finish(call, ENOENT);
+    else if (clear_new_name(call, 1, false, &place))
+        finish_creation(call, &place, symlinkat(target, place.dir, place.name));
+}
+
+static int link_error(const struct place *from, const struct place *to)
+{
+    if (to->exists || to->slash)
+        return to->exists ? EEXIST : ENOENT;
+    return from->st.stx_mnt_id != to->mount ? EXDEV : place_is(from, S_IFDIR) ? EPERM : 0;
+}
+
+void handle_link(struct call *call)
+{
+    OWNED_PLACE from = PLACE_INIT;
+    OWNED_PLACE to = PLACE_INIT;
+    unsigned how = (call->flags & AT_SYMLINK_FOLLOW ? PLACE_FOLLOW : 0) |
+                   (call->flags & AT_EMPTY_PATH ? PLACE_EMPTY_OK : 0);
+    if (call->flags & ~(unsigned)(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) {
+        call_finish(call, EINVAL);
+        return;
+    }
+    if (!place_for_call(call, 0, how, &from))
+        return;
+    if (!from.exists || (from.slash && !place_is(&from, S_IFDIR))) {
+        call_finish(call, from.exists ? ENOTDIR : ENOENT);
+        return;
+    }
+    if (!place_for_call(call, 1, PLACE_NAME, &to))
+        return;
+    if (to.keeper == KEEPER_KERNEL || (!place_is_brokered(&from) && !place_is_brokered(&to))) {
+        call_pass(call);
+        return;
+    }
+    int error = link_error(&from, &to);
+    if (error) {
+        call_finish(call, error);
+        return;
+    }
+
+    /* A second name is a way to write to the first. */
+    bool named = from.st.stx_nlink > 0, gated = to.keeper == KEEPER_GATE;
+    struct change source = change_at(KIND_WRITE, &from), name = change_at(KIND_WRITE, &to);
+    source.from = name.from = named ? from.path : NULL;
+    source.to = name.to = to.path;
+    if (gated && (!judge_change(call, &name) || (named && !judge_change(call, &source))))
+        return;
+    if (linkat(from.dir, from.name, to.dir, to.name, from.object >= 0 ? AT_SYMLINK_FOLLOW : 0) < 0)
+        error = errno;
+    else if (gated)
+        ledger_moved(call->gate->ledger, from.path, to.path, &from.st, call->caller->tgid, true);
+    call_finish(call, error);
+}
+
+/* What the kernel would say without removing anything, or 0. */
+static int unlink_error(const struct place *place, bool folder)
+{
+    if (!place->exists)
+        return ENOENT;
+    if (place_is(place, S_IFDIR) != folder || (place->slash && !folder))
+        return place_is(place, S_IFDIR) ? EISDIR : ENOTDIR;
+    return place_is_mount(place) ? EBUSY : 0;
+}
+
+/* git replaces a file by deleting it, and another git process may write the new one. */
+static pid_t heir_of(struct call *call, const struct place *place)
+{
+    bool own = ledger_facts(call->gate->ledger, &place->st) & FACT_OWN;
+    return !own && caller_runs(call->caller, "git") ? 0 : call->caller->tgid;
+}
+
+void handle_unlink(struct call *call)
+{
+    OWNED_PLACE place = PLACE_INIT;
+    bool folder = call->flags & AT_REMOVEDIR;
+    if (call->flags & ~(unsigned)AT_REMOVEDIR) {
+        call_finish(call, EINVAL);
+        return;
+    }
+    if (!find_brokered(call, 0, &place))
+        return;
+    int error = unlink_error(&place, folder);
+    if (!error && !judge_place(call, KIND_DELETE, &place))
+        return;
+    if (!error && unlinkat(place.dir, place.name, (int)call->flags) < 0)
+        error = errno;
+    if (!error && place.keeper == KEEPER_GATE)
+        ledger_removed(call->gate->ledger, place.path, &place.st, heir_of(call, &place));
+    else if (!error && folder)
+        tree_folder_gone(call->gate->tree, place.path);
+    call_finish(call, error);
+}

@@ -1,0 +1,266 @@
+#include "supervisor/gate/place.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+
+#include "supervisor/gate/caller.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+#define LINKS_MOST 40 /* as in the kernel */
+#define PROC_ROOT_INODE 1
+#define WALK_ON (-2)
+
+struct walk {
+    const struct call *call;
+    unsigned how;
+    uint64_t resolve;
+    int root; /* borrowed */
+    int at;
+    char *text; /* owns `rest` */
+    char *rest;
+    int links;
+};
+
+char *place_path_of(const struct gate *gate, int fd)
+{
+    char number[16], path[PATH_MAX];
+    snprintf(number, sizeof number, "%d", fd);
+    ssize_t length = readlinkat(gate->own_fds, number, path, sizeof path);
+    return length < 0 ? NULL : xstrndup(path, (size_t)length);
+}
+
+static int move_to(struct walk *w, int fd)
+{
+    struct statx from, to;
+    if (fd < 0)
+        return errno;
+    bool crossed = (w->resolve & RESOLVE_NO_XDEV) && w->at >= 0 && tree_stat(w->at, "", &from) &&
+                   tree_stat(fd, "", &to) && from.stx_mnt_id != to.stx_mnt_id;
+    fd_drop(&w->at);
+    w->at = fd;
+    return crossed ? EXDEV : WALK_ON;
+}
+
+/* Pass every folder before the last name in one call, when none is a symlink or leads upward. */
+static int skip_plain_folders(struct walk *w)
+{
+    bool absolute = w->rest[0] == '/';
+    if (absolute && (w->resolve & RESOLVE_BENEATH))
+        return EXDEV;
+    char *end = w->rest + strlen(w->rest);
+    while (end > w->rest && end[-1] == '/')
+        end--;
+    while (end > w->rest && end[-1] != '/')
+        end--;
+
+    if (end > w->rest && !(w->resolve & RESOLVE_NO_XDEV) && !starts_with(w->rest, "/proc/")) {
+        OWNED char *folders = xstrndup(w->rest, (size_t)(end - w->rest));
+        int fd = tree_openat(absolute ? w->root : w->at, folders, O_PATH | O_DIRECTORY, 0,
+                             RESOLVE_NO_SYMLINKS | (absolute ? RESOLVE_IN_ROOT : RESOLVE_BENEATH));
+        if (fd >= 0 || (errno != ELOOP && errno != EXDEV && errno != EAGAIN)) {
+            w->rest = end;
+            return move_to(w, fd);
+        }
+    }
+    return absolute ? move_to(w, fcntl(w->root, F_DUPFD_CLOEXEC, 0)) : WALK_ON;
+}
+
+static int go_up(struct walk *w)
+{
+    struct statx here, root;
+    if (!tree_stat(w->at, "", &here) || !tree_stat(w->root, "", &root))
+        return errno;
+    if (same_file(&here, &root) && here.stx_mnt_id == root.stx_mnt_id)
+        return w->resolve & RESOLVE_BENEATH ? EXDEV : WALK_ON;
+    return move_to(w, openat(w->at, "..", O_PATH | O_CLOEXEC));
+}
+
+static int follow_link(struct walk *w, const char *name)
+{
+    char target[PATH_MAX];
+    if (++w->links > LINKS_MOST || (w->resolve & RESOLVE_NO_SYMLINKS))
+        return ELOOP;
+    ssize_t length = readlinkat(w->at, name, target, sizeof target);
+    if (length < 0)
+        return errno;
+    char *text = xasprintf("%.*s%s", (int)length, target, w->rest);
+    free(w->text);
+    w->text = w->rest = text;
+    return skip_plain_folders(w);
+}
+
+static char *next_name(struct walk *w)
+{
+    w->rest += strspn(w->rest, "/");
+    size_t length = strcspn(w->rest, "/");
+    w->rest += length;
+    return xstrndup(w->rest - length, length);
+}
+
+static bool at_end(const struct walk *w)
+{
+    return w->rest[strspn(w->rest, "/")] == '\0';
+}
+
+static long number_in(const char *name)
+{
+    char *end = NULL;
+    long number = strtol(name, &end, 10);
+    return *name >= '0' && *name <= '9' && !*end && number <= INT_MAX ? number : -1;
+}
+
+static bool names_caller(const struct walk *w, const char *name)
+{
+    const struct caller *caller = w->call->caller;
+    struct statx here;
+    return (streq(name, "self") || streq(name, "thread-self") ||
+            number_in(name) == caller->inner_tgid || number_in(name) == caller->inner_tid) &&
+           tree_stat(w->at, "", &here) && tree_is_proc(w->call->gate->tree, &here) &&
+           here.stx_ino == PROC_ROOT_INODE;
+}
+
+/* /proc/self means the caller, who is the only process whose links we follow: we may be able to
+ * see into ones that it cannot. */
+static int follow_own_link(struct walk *w)
+{
+    OWNED char *name = next_name(w);
+    OWNED char *number = streq(name, "fd") ? next_name(w) : NULL;
+    bool follows = !at_end(w) || (w->how & PLACE_FOLLOW) || (*w->rest && !(w->how & PLACE_NAME));
+    if (!follows || (w->resolve & ~(uint64_t)RESOLVE_CACHED))
+        return PLACE_FOREIGN;
+    if (number && number_in(number) >= 0) {
+        int result = move_to(w, caller_fd(w->call->caller, (int)number_in(number)));
+        return result == EBADF ? ENOENT : result;
+    }
+    if (streq(name, "cwd") || streq(name, "root") || streq(name, "exe"))
+        return move_to(w, openat(w->call->caller->proc, name, O_PATH | O_CLOEXEC));
+    return PLACE_FOREIGN;
+}
+
+/* The walk ended on an object that has no name of its own in the path. */
+static int arrive_at_object(struct walk *w, struct place *place)
+{
+    const struct gate *gate = w->call->gate;
+    if (w->how & PLACE_NAME)
+        return PLACE_FOREIGN;
+    if (!tree_stat(w->at, "", &place->st) || !(place->path = place_path_of(gate, w->at)))
+        return errno;
+    place->exists = true;
+    place->object = fd_take(&w->at);
+    place->name = xasprintf("%d", place->object);
+    place->dir = fcntl(gate->own_fds, F_DUPFD_CLOEXEC, 0);
+    place->mount = place->st.stx_mnt_id;
+    place->keeper = tree_keeper(gate->tree, place->path, place->mount);
+    return place->dir < 0 ? errno : 0;
+}
+
+static int arrive_at_name(struct walk *w, const char *name, struct place *place)
+{
+    const struct gate *gate = w->call->gate;
+    struct statx folder;
+    OWNED char *parent = place_path_of(gate, w->at);
+    if (!parent || (!place->exists && !tree_stat(w->at, "", &folder)))
+        return errno;
+    place->path = path_join(parent, name);
+    place->name = xasprintf("%s%s", name, place->slash && (w->how & PLACE_NAME) ? "/" : "");
+    place->dir = fd_take(&w->at);
+    place->mount = place->exists ? place->st.stx_mnt_id : folder.stx_mnt_id;
+    place->keeper = tree_keeper(gate->tree, place->path, place->mount);
+    /* A grant on a folder does not cover the folder's own name. */
+    if (place->keeper == KEEPER_FREE && (w->how & PLACE_NAME))
+        place->keeper = tree_keeper(gate->tree, parent, place->mount);
+    return 0;
+}
+
+static int step(struct walk *w, struct place *place)
+{
+    OWNED char *name = next_name(w);
+    bool last = at_end(w);
+    if (!*name)
+        return arrive_at_object(w, place);
+    if (streq(name, "."))
+        return move_to(w, openat(w->at, ".", O_PATH | O_CLOEXEC));
+    if (streq(name, ".."))
+        return go_up(w);
+    if (names_caller(w, name)) {
+        int result = follow_own_link(w);
+        place->slash |= *w->rest && at_end(w);
+        return result;
+    }
+
+    place->slash |= last && *w->rest;
+    place->exists = tree_stat(w->at, name, &place->st);
+    if (!place->exists && (errno != ENOENT || !last))
+        return errno;
+    bool follows = !last || (w->how & PLACE_FOLLOW) || (place->slash && !(w->how & PLACE_NAME));
+    if (place_is(place, S_IFLNK) && follows) {
+        if (tree_is_proc(w->call->gate->tree, &place->st))
+            return PLACE_FOREIGN;
+        OWNED char *parent = last && !place->link ? place_path_of(w->call->gate, w->at) : NULL;
+        if (parent)
+            place->link = path_join(parent, name);
+        return follow_link(w, name);
+    }
+    if (last)
+        return arrive_at_name(w, name, place);
+    return move_to(w, openat(w->at, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
+
+int place_find(const struct call *call, const struct call_name *name, unsigned how,
+               uint64_t resolve, struct place *place)
+{
+    if (!name->path[0] && !(how & PLACE_EMPTY_OK))
+        return ENOENT;
+    struct walk w = {call, how, resolve, call->gate->config.sandbox->root, .at = -1};
+    bool scoped = resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT);
+    if ((name->path[0] != '/' || scoped) && (w.at = caller_fd(call->caller, name->dir)) < 0)
+        return errno;
+    OWNED_FD scope = scoped ? fcntl(w.at, F_DUPFD_CLOEXEC, 0) : -1;
+    if (scoped)
+        w.root = scope;
+
+    w.text = w.rest = xstrdup(name->path);
+    int result = skip_plain_folders(&w);
+    while (result == WALK_ON)
+        result = step(&w, place);
+    fd_drop(&w.at);
+    free(w.text);
+    return result;
+}
+
+bool place_for_call(struct call *call, size_t which, unsigned how, struct place *place)
+{
+    int error = place_find(call, &call->names[which], how, 0, place);
+    if (error == PLACE_FOREIGN)
+        call_pass(call);
+    else if (error)
+        call_finish(call, error);
+    return !error;
+}
+
+void place_free(struct place *place)
+{
+    fd_drop(&place->dir);
+    fd_drop(&place->object);
+    free(place->name);
+    free(place->path);
+    free(place->link);
+    *place = (struct place)PLACE_INIT;
+}
+
+int place_open(const struct place *place, int flags)
+{
+    if (place->object >= 0)
+        return tree_openat(place->dir, place->name, flags & ~O_NOFOLLOW, 0, 0);
+    OWNED_FD fd = tree_openat(place->dir, place->name, flags, 0, RESOLVE_NO_SYMLINKS);
+    struct statx st;
+    if (fd < 0 ? errno == ENOENT || errno == ELOOP
+               : !tree_stat(fd, "", &st) || !same_file(&st, &place->st)) {
+        errno = ESTALE;
+        return -1;
+    }
+    return fd_take(&fd);
+}

@@ -1,0 +1,65 @@
+/* supervisor/gate/place.h - resolve a path as the caller would, inside the sandbox's root.
+ * Promises: the result is held by descriptors, so what is judged is what the broker acts on. */
+#pragma once
+
+#include "supervisor/gate/call.h"
+#include "supervisor/gate/tree.h"
+
+enum {
+    PLACE_FOLLOW = 1 << 0,   /* follow a last symlink */
+    PLACE_EMPTY_OK = 1 << 1, /* "" is the descriptor itself */
+    PLACE_NAME = 1 << 2,     /* the call works on the last name, so not even a slash follows it */
+};
+
+/* Not an errno: the path is one that only the kernel can finish, and the broker has no part in. */
+#define PLACE_FOREIGN (-1)
+
+struct place {
+    int dir;    /* the broker acts on `name` in `dir` */
+    char *name; /* one component, with a last slash if PLACE_NAME and the caller gave one */
+    /* Not -1: reached through a descriptor or a dot. Then dir and name are our /proc link to it,
+     * which must be followed. */
+    int object;
+    bool slash;
+    bool exists;
+    struct statx st;
+    char *path;     /* absolute, in the sandbox */
+    char *link;     /* the path of the first last symlink that was followed, or NULL */
+    uint64_t mount; /* of the object, or else of its folder */
+    enum keeper keeper;
+};
+
+#define PLACE_INIT                                                                                 \
+    {                                                                                              \
+        .dir = -1, .object = -1                                                                    \
+    }
+#define OWNED_PLACE __attribute__((cleanup(place_free))) struct place
+
+/* Returns 0, the errno that the caller would get, or PLACE_FOREIGN. A missing last name is no
+ * error. `resolve` holds openat2's RESOLVE_ flags. */
+MUST_USE int place_find(const struct call *call, const struct call_name *name, unsigned how,
+                        uint64_t resolve, struct place *place);
+/* place_find, and if that fails, answer the call. */
+MUST_USE bool place_for_call(struct call *call, size_t which, unsigned how, struct place *place);
+void place_free(struct place *place);
+
+static inline bool place_is(const struct place *place, mode_t type)
+{
+    return place->exists && (place->st.stx_mode & S_IFMT) == type;
+}
+
+static inline bool place_is_brokered(const struct place *place)
+{
+    return place->keeper >= KEEPER_BROKER;
+}
+
+/* The broker is outside the mount namespace, so the kernel would let it remove a mount point. */
+static inline bool place_is_mount(const struct place *place)
+{
+    return place->exists && (place->st.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
+/* Open the very object that was found. -1 with ESTALE when its name has passed to another. */
+int place_open(const struct place *place, int flags);
+/* The sandbox's path for a descriptor of ours, or NULL. */
+char *place_path_of(const struct gate *gate, int fd);

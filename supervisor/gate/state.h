@@ -1,0 +1,46 @@
+/* supervisor/gate/state.h - what the parts of the gate share. Gate thread only, unless marked. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "supervisor/gate/gate.h"
+#include "util/mailbox.h"
+
+#define CALLER_CACHE 16
+
+/* Something in the gate's epoll set: a pidfd, and what to do when its process has ended. */
+struct watch {
+    void (*ended)(struct watch *watch);
+    void *owner;
+    int pidfd;
+};
+
+struct gate {
+    /* Any thread may use these. */
+    struct gate_config config;
+    struct mailbox *mailbox;
+    struct ledger *ledger;
+    int own_fds; /* our /proc/self/fd */
+    atomic_bool stopping;
+
+    pthread_t thread;
+    int epoll;
+    bool kernel_guards_sockets; /* Landlock refuses the unix sockets of the host */
+    int64_t tick_ms;            /* when the next tick is due; 0 for never */
+    struct tree *tree;
+    struct worker *scout;   /* walks trees for a parked call */
+    struct worker *counter; /* walks trees for an open question */
+    struct caller *callers[CALLER_CACHE];
+    size_t next_caller;
+    struct call *waiting; /* parked on something other than a question */
+    struct grant *grants;
+    struct grant *last_answered; /* an ended copy, to recognise a loop by */
+    struct tally *tallies;
+};
+
+/* Watch the process `pid`. False when it has gone, or no descriptor is left. */
+MUST_USE bool watch_start(struct gate *gate, struct watch *watch, pid_t pid);
+void watch_stop(struct gate *gate, struct watch *watch);
+/* Have the waiting calls and the counts looked at again, within `ms`. */
+void gate_tick_within(struct gate *gate, int ms);

@@ -1,0 +1,39 @@
+/* supervisor/gate/tree.h - the sandbox's file tree, as the broker sees it from outside. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "supervisor/gate/gate.h"
+
+/* Who carries out a change at some path. */
+enum keeper {
+    KEEPER_KERNEL, /* read-only or not a file system of ours: the kernel refuses or allows */
+    KEEPER_FREE,   /* scratch that the agent may change itself */
+    KEEPER_BROKER, /* scratch that the broker changes for it, unjudged */
+    KEEPER_GATE,   /* judged, then changed by the broker */
+};
+
+struct tree;
+
+struct tree *tree_new(const struct gate_config *config, struct err *e);
+void tree_free(struct tree *tree);
+
+/* `mount` is the id of the mount that the object, or else its folder, was found on. */
+enum keeper tree_keeper(const struct tree *tree, const char *path, uint64_t mount);
+bool tree_is_gated(const struct tree *tree, const char *path);
+/* Whether renaming this folder would carry a mount away from the path that it is judged by. */
+bool tree_is_pinned(const struct tree *tree, const char *path);
+/* The folder at `path` is gone, and with it any Landlock grant that it had. */
+void tree_folder_gone(struct tree *tree, const char *path);
+bool tree_is_proc(const struct tree *tree, const struct statx *st);
+
+/* These work on any thread. They return -1 or false with errno set. */
+
+/* openat2, close-on-exec. */
+int tree_openat(int dir, const char *path, int flags, mode_t mode, uint64_t resolve);
+/* Open an absolute path of the sandbox, following no symlink. */
+int tree_open(const struct sandbox *sandbox, const char *path, int flags);
+/* Of `name` in `dir` without following it, or with "" of `dir` itself. */
+MUST_USE bool tree_stat(int dir, const char *name, struct statx *st);
+MUST_USE bool tree_stat_path(const struct sandbox *sandbox, const char *path, struct statx *st);
+bool same_file(const struct statx *a, const struct statx *b);
