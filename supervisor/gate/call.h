@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <linux/seccomp.h>
 
 #include "supervisor/gate/calls.h"
