@@ -9,4 +9,11 @@ librun_a_SOURCES = \
 	supervisor/cli/run.c \
 	supervisor/run/front.c supervisor/run/front.h \
 	supervisor/run/streams.c supervisor/run/streams.h \
-	supervisor/run/watch.c supervisor/run/watch.h
+	supervisor/run/vigil.c supervisor/run/vigil.h
+
+bin_PROGRAMS += agentsup
+agentsup_SOURCES = supervisor/main.c
+agentsup_LDADD = librun.a libcli_store.a libgate.a libapprovals.a libsandbox.a libnet.a \
+	libproject.a libtui.a libdb.a libpolicy.a libutil.a \
+	$(NCURSES_LIBS) $(VTERM_LIBS) $(SECCOMP_LIBS) $(CAP_LIBS) $(SQLITE_LIBS) $(EVENT_LIBS) \
+	$(JANSSON_LIBS)

@@ -29,7 +29,7 @@ void queue_remove(struct queue *q, int64_t id)
         q->current = 0;
 }
 
-void queue_free(struct queue *q)
+void queue_clear(struct queue *q)
 {
     free(q->items);
     *q = (struct queue){0};

@@ -26,7 +26,7 @@ struct queue_aim {
 
 void queue_add(struct queue *q, const struct question *question);
 void queue_remove(struct queue *q, int64_t id);
-void queue_free(struct queue *q);
+void queue_clear(struct queue *q);
 const struct question *queue_find(const struct queue *q, int64_t id);
 const struct question *queue_current(const struct queue *q);
 void queue_next(struct queue *q);

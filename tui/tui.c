@@ -177,7 +177,7 @@ void tui_close(struct tui *tui)
     for (size_t i = 0; i < EVENT_COUNT; i++)
         event_free(tui->events[i]);
     term_free(tui->term);
-    queue_free(&tui->queue);
+    queue_clear(&tui->queue);
     decisions_clear(tui);
     buf_free(&tui->to_agent);
     buf_free(&tui->message);

@@ -8,7 +8,7 @@
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/options.h"
 #include "supervisor/gate/gate.h"
-#include "supervisor/run/watch.h"
+#include "supervisor/run/vigil.h"
 #include "tui/tui.h"
 #include "util/fd.h"
 
@@ -25,7 +25,7 @@ struct run {
     struct sandbox sandbox;
     bool sandbox_started;
     struct event_base *loop;
-    struct watch watch;
+    struct vigil vigil;
     struct front front;
     struct approvals *approvals;
     struct net *net;
@@ -98,18 +98,18 @@ static bool prepare_process(struct run *run, struct err *e)
     return true;
 }
 
-static bool start_watch(struct run *run, struct err *e)
+static bool start_vigil(struct run *run, struct err *e)
 {
-    run->watch = (struct watch){.loop = run->loop, .sandbox = &run->sandbox, .front = &run->front};
-    return watch_start(&run->watch, e);
+    run->vigil = (struct vigil){.loop = run->loop, .sandbox = &run->sandbox, .front = &run->front};
+    return vigil_start(&run->vigil, e);
 }
 
 static bool start_approvals(struct run *run, struct err *e)
 {
     run->front = (struct front){.streams = run->streams,
                                 .nobody_to_ask = !run->on_screen && !run->options.wait_for_answers,
-                                .hung_up = watch_hang_up,
-                                .arg = &run->watch};
+                                .hung_up = vigil_hang_up,
+                                .arg = &run->vigil};
     struct approvals_config config = {.loop = run->loop,
                                       .project = &run->project,
                                       .argv = &run->options.operands,
@@ -155,13 +155,13 @@ static bool start_gate(struct run *run, struct err *e)
 
 static bool supervise(struct run *run, struct err *e)
 {
-    return watch_run(&run->watch, e);
+    return vigil_run(&run->vigil, e);
 }
 
 static bool (*const stages[])(struct run *run, struct err *e) = {
     check_command,   find_project,  load_policy,
     plan_streams,    start_sandbox, /* forks: no thread may exist yet */
-    prepare_process, start_watch,   /* blocks signals for the threads that follow */
+    prepare_process, start_vigil,   /* blocks signals for the threads that follow */
     start_approvals, start_net,     start_streams,
     open_front,      start_gate, /* the command starts */
     supervise,
@@ -208,14 +208,14 @@ static void stop_services(struct run *run, int status, bool command_ran)
         approvals_stop(run->approvals, status);
     if (run->gate)
         gate_free(run->gate);
-    watch_stop(&run->watch);
+    vigil_stop(&run->vigil);
 }
 
 /* Output that was lost is a failure, even if the command never learnt of it. */
 static int finish_streams(struct run *run, int status)
 {
     struct err e = {0};
-    if (!run->streams || streams_finish(run->streams, run->watch.told_to_stop, &e))
+    if (!run->streams || streams_finish(run->streams, run->vigil.told_to_stop, &e))
         return status;
     say("%s", e.text);
     return status ? status : STATUS_FAILURE;

@@ -1,4 +1,4 @@
-/* supervisor/run/watch.h - wait for the sandbox to end, passing signals on to it.
+/* supervisor/run/vigil.h - wait for the sandbox to end, passing signals on to it.
  * Promises: a run that was told to stop does not linger on a question, nor one whose screen is
  *           gone on anything. */
 #pragma once
@@ -9,7 +9,7 @@
 #include "supervisor/sandbox/sandbox.h"
 
 /* The caller fills in the first part. */
-struct watch {
+struct vigil {
     struct event_base *loop;
     const struct sandbox *sandbox;
     const struct front *front;
@@ -20,10 +20,10 @@ struct watch {
 };
 
 /* Before any thread starts, since it blocks the signals for all of them. */
-MUST_USE bool watch_start(struct watch *watch, struct err *e);
+MUST_USE bool vigil_start(struct vigil *vigil, struct err *e);
 /* Run the loop until everything inside has ended. */
-MUST_USE bool watch_run(struct watch *watch, struct err *e);
-/* The screen's terminal is gone. `arg` is the watch. */
-void watch_hang_up(void *arg);
+MUST_USE bool vigil_run(struct vigil *vigil, struct err *e);
+/* The screen's terminal is gone. `arg` is the vigil. */
+void vigil_hang_up(void *arg);
 /* From here on, signals act on agentsup itself. */
-void watch_stop(struct watch *watch);
+void vigil_stop(struct vigil *vigil);
