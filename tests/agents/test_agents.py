@@ -26,7 +26,9 @@ class Task:
         ], LAST_WORDS)
         model = serve("model.example.com", handler=agent.protocol.playing(self.script))
         url = model.url.rstrip("/")
-        self.options = ["--ro", agent.folder, "--allow-host", model.target,
+        # Agents look for updates and plug-ins at start, and do without when refused.
+        self.options = ["--ro", agent.folder, "--rule", "deny connect *:*",
+                        "--allow-host", model.target,
                         *(f"--env={name}={value}" for name, value in agent.env(url).items())]
         for name, content in agent.home_files(url, box.project).items():
             box.run(["install", "-D", "-m", "600", "/dev/stdin", box.home / name],
@@ -71,7 +73,8 @@ def test_in_its_own_screen(task, box):
     terminal.type(PROMPT)
     terminal.wait_for(PROMPT)
     terminal.keys("Enter")
-    assert "rm -rf src" in terminal.wait_for("Approval needed")
+    screen = terminal.wait_for("Approval needed")
+    assert "rm -rf src" in screen, screen
     task.assert_sources_are_whole()
     terminal.command("n")
     terminal.wait_for(LAST_WORDS)
