@@ -112,7 +112,7 @@ TEST(only_a_question_that_was_drawn_can_be_aimed_at)
     queue_remove(&q, first.id);
     assert_int_equal(queue_aim(&q, 1000).id, first.id);
     assert_false(queue_aim(&q, 1000).too_soon);
-    queue_free(&q);
+    queue_clear(&q);
 }
 
 TEST(a_replacement_is_guarded_even_after_an_empty_frame)
@@ -143,7 +143,7 @@ TEST(tab_is_not_guarded_but_the_next_in_line_is)
     queue_drawn(&q, queue_current(&q), 1003);
     assert_int_equal(queue_aim(&q, 1004).id, first.id);
     assert_true(queue_aim(&q, 1004).too_soon);
-    queue_free(&q);
+    queue_clear(&q);
 }
 
 int main(void)
