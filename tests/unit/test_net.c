@@ -237,6 +237,7 @@ TEST(relay_resets_whoever_was_not_allowed)
         assert_int_equal(errno, ECONNRESET);
 
     OWNED_FD listener = server(host_namespace, FAR, 8), allowed = client(0);
+    assert_true(listener >= 0);
     union addr to = resolve("far");
     assert_int_equal(allow(allowed, to, false), 0);
     assert_int_equal(connect(direct, &to.any, sizeof to.v4), -1);
