@@ -366,7 +366,9 @@ def test_a_missing_feature_is_named_and_nothing_runs(box, call, code, cause, fix
 
 @pytest.mark.parametrize("spoil, cause, fix", [
     ("echo 0 >/proc/sys/user/max_user_namespaces", "switched off", "sysctl"),
-    ("mount --bind /dev/null /proc/uptime", "masked", "systempaths=unconfined"),
+    # One unmasked procfs anywhere on the host is enough for the kernel.
+    ("for p in $(findmnt -lnt proc -o TARGET); do mount --bind /dev/null $p/uptime || :; done",
+     "masked", "systempaths=unconfined"),
 ])
 def test_a_restricted_host_is_named_and_nothing_runs(box, spoil, cause, fix):
     result = box.host(["unshare", "--user", "--map-root-user", "--mount", "sh", "-c",
