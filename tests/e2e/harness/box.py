@@ -113,7 +113,9 @@ class Box:
         self._create_project()
 
     def _temporary(self, parent: Path) -> Path:
-        return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory("", "t", parent)))
+        # A process that is just ending may still write here. tests/run removes what is left.
+        folder = tempfile.TemporaryDirectory("", "t", parent, ignore_cleanup_errors=True)
+        return Path(self._cleanup.enter_context(folder))
 
     def _create_project(self) -> None:
         for name, content in FILES.items():

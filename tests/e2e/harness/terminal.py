@@ -1,14 +1,18 @@
 """A real terminal: one tmux pane, on a server of its own."""
 
+import os
 import re
+import select
 import shlex
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Sequence
 
 from .waiting import TIMEOUT, wait_until
 
 PREFIX = "C-\\"
+HANG_UP_TIMEOUT = 10
 
 CONFIG = """\
 set -g status off
@@ -109,6 +113,13 @@ class Terminal:
         if self._closed:
             return ""
         shown = self.capture(history=True)
+        command = None
+        with suppress(ProcessLookupError):
+            if not (self._folder / "status").exists():
+                command = os.pidfd_open(self.pid)
         self.tmux("kill-session")
         self._closed = True
+        if command is not None:  # its last writes and sanitizer reports come after this
+            select.select([command], [], [], HANG_UP_TIMEOUT)
+            os.close(command)
         return shown
