@@ -2,7 +2,7 @@
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	$(NCURSES_CFLAGS) $(VTERM_CFLAGS) $(SECCOMP_CFLAGS) $(CAP_CFLAGS) $(SQLITE_CFLAGS) \
-	$(EVENT_CFLAGS) $(JANSSON_CFLAGS) $(CMOCKA_CFLAGS)
+	$(EVENT_CFLAGS) $(JANSSON_CFLAGS) $(GIT2_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS) $(HARDEN_CFLAGS) $(FORTIFY_CFLAGS) $(SANITIZE_FLAGS)
 AM_LDFLAGS = -pie $(HARDEN_LDFLAGS)
 ARFLAGS = cr
@@ -23,6 +23,7 @@ include tui/local.mk
 include supervisor/sandbox/local.mk
 include supervisor/net/local.mk
 include supervisor/approvals/local.mk
+include supervisor/git/local.mk
 include supervisor/gate/local.mk
 include supervisor/local.mk
 include tests/local.mk

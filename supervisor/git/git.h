@@ -25,5 +25,6 @@ bool git_stake(struct git *git, const char *cwd, const struct strv *argv, struct
 
 /* The agent is about to change, create, move or delete `path`. If that is an ignore file, what it
  * says now is kept: from then on a file is ignored only if both the kept and the current rules
- * ignore it. Quick, and meant for the gate's thread. */
+ * ignore it; while the file is missing, the kept ones stand. Call it for both names of a rename or
+ * a link, folders included. Quick, and meant for the gate's thread. */
 void git_before_change(struct git *git, const char *path);

@@ -1,0 +1,125 @@
+#include "supervisor/git/channel.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "supervisor/git/wire.h"
+#include "util/clock.h"
+#include "util/fd.h"
+#include "util/helper.h"
+
+/* A repository that always hangs the helper must not cost a timeout for each of its files. */
+#define FAULTS_BEFORE_REST 3
+#define REST_MS 30000
+
+void channel_init(struct channel *c, const struct sandbox *sandbox, int journal, int cancelled)
+{
+    *c = (struct channel){.sandbox = sandbox,
+                          .journal = journal,
+                          .cancelled = cancelled,
+                          .socket = -1,
+                          .lifeline = -1};
+    pthread_mutex_init(&c->lock, NULL);
+}
+
+/* After a fork among threads: system calls only. `fds[n]` becomes descriptor n. */
+static _Noreturn void become_helper(int program, int fds[static WIRE_FD_END], char **argv)
+{
+    char *no_variables[] = {NULL};
+    program = fcntl(program, F_DUPFD_CLOEXEC, WIRE_FD_END);
+    for (int i = 0; i < WIRE_FD_END; i++)
+        fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, WIRE_FD_END);
+    for (int i = 0; i < WIRE_FD_END; i++)
+        if (fds[i] < 0 || dup2(fds[i], i) < 0)
+            _exit(1);
+    setsid();
+    syscall(SYS_execveat, program, "", argv, no_variables, AT_EMPTY_PATH);
+    _exit(1);
+}
+
+static bool start(struct channel *c)
+{
+    struct err e;
+    int pair[2], line[2];
+    OWNED_FD program = helper_open(GIT_PROGRAM, &e);
+    OWNED_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (program < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return false;
+    c->socket = pair[0];
+    OWNED_FD far_socket = pair[1];
+    if (pipe2(line, O_CLOEXEC) < 0)
+        return false;
+    c->lifeline = line[1];
+    OWNED_FD far_line = line[0];
+
+    OWNED_STRV argv = {0};
+    strv_add(&argv, GIT_PROGRAM);
+    for (size_t i = 0; i < c->sandbox->zone_count; i++)
+        if (c->sandbox->zones[i].kind == ZONE_GATED)
+            strv_add(&argv, c->sandbox->zones[i].path);
+    int fds[] = {null, null, null, far_socket, c->sandbox->root, c->journal, far_line};
+    c->pid = fork();
+    if (c->pid == 0)
+        become_helper(program, fds, argv.items);
+    return c->pid > 0;
+}
+
+static void stop(struct channel *c)
+{
+    if (c->pid > 0) {
+        kill(c->pid, SIGKILL);
+        (void)TEMP_FAILURE_RETRY(waitpid(c->pid, NULL, 0));
+    }
+    c->pid = 0;
+    fd_drop(&c->socket);
+    fd_drop(&c->lifeline);
+}
+
+static bool is_readable(int fd)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
+}
+
+static bool await_reply(const struct channel *c)
+{
+    struct pollfd fds[] = {{.fd = c->socket, .events = POLLIN},
+                           {.fd = c->cancelled, .events = POLLIN}};
+    return TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), WIRE_SECONDS_MAX * 1000)) > 0 &&
+           !fds[1].revents;
+}
+
+static bool deliver(struct channel *c, const struct strv *request)
+{
+    if (c->pid > 0 && wire_send(c->socket, request))
+        return true;
+    stop(c); /* it may have died while idle, which is no reason to fail this question */
+    return !is_readable(c->cancelled) && start(c) && wire_send(c->socket, request);
+}
+
+bool channel_ask(struct channel *c, const struct strv *request,
+                 bool (*valid)(const struct strv *reply), struct strv *reply)
+{
+    bool answered = false;
+    pthread_mutex_lock(&c->lock);
+    if (clock_steady_ms() >= c->rest_until_ms) {
+        answered =
+            deliver(c, request) && await_reply(c) && wire_receive(c->socket, reply) && valid(reply);
+        c->faults = answered ? 0 : c->faults + 1;
+        if (!answered)
+            stop(c);
+        if (c->faults >= FAULTS_BEFORE_REST)
+            c->rest_until_ms = clock_steady_ms() + REST_MS;
+    }
+    pthread_mutex_unlock(&c->lock);
+    return answered;
+}
+
+void channel_close(struct channel *c)
+{
+    stop(c);
+    pthread_mutex_destroy(&c->lock);
+}

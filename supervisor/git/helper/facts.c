@@ -1,0 +1,99 @@
+#include <fcntl.h>
+#include <limits.h>
+
+#include "policy/request.h"
+#include "supervisor/git/helper/helper.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+/* Larger files are saved only if they match the index by stat. */
+#define HASH_BYTES_MAX (64 << 20)
+#define HASH_IGNORED_BYTES_MAX (4 << 10)
+
+static bool is_tracked(git_index *index, const char *relative, bool is_folder)
+{
+    if (!index)
+        return false;
+    for (int stage = 0; stage <= 3; stage++)
+        if (git_index_get_bypath(index, relative, stage))
+            return true;
+    if (!is_folder)
+        return false;
+    OWNED char *prefix = xasprintf("%s/", relative);
+    return git_index_find_prefix(NULL, index, prefix) == 0;
+}
+
+static bool same_time(git_index_time recorded, struct timespec time)
+{
+    return recorded.seconds == (int32_t)time.tv_sec && recorded.nanoseconds == time.tv_nsec;
+}
+
+static bool is_earlier(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
+}
+
+/* The flags that tell git to assume a file unchanged are not heeded. A file stamped no earlier than
+ * the index may have changed again within the same tick. */
+static bool matches_index(const struct repo *repo, const char *relative, const struct stat *st)
+{
+    const git_index_entry *entry =
+        repo->index ? git_index_get_bypath(repo->index, relative, 0) : NULL;
+    return entry && !(entry->flags_extended & GIT_INDEX_ENTRY_INTENT_TO_ADD) &&
+           (entry->mode & S_IFMT) == (st->st_mode & S_IFMT) && entry->ino == (uint32_t)st->st_ino &&
+           entry->file_size == (uint32_t)st->st_size && same_time(entry->mtime, st->st_mtim) &&
+           same_time(entry->ctime, st->st_ctim) &&
+           is_earlier(st->st_mtim, repo->index_stat.st_mtim) &&
+           git_odb_exists(repo->objects, &entry->id);
+}
+
+static bool read_content(const char *path, const struct stat *st, size_t most, struct buf *content)
+{
+    if (!S_ISLNK(st->st_mode))
+        return (size_t)st->st_size <= most &&
+               fd_read_file(AT_FDCWD, path, O_NOFOLLOW, most, content);
+    char target[PATH_MAX];
+    ssize_t length = readlink(path, target, sizeof(target));
+    if (length > 0)
+        buf_add(content, target, (size_t)length);
+    return length > 0;
+}
+
+static bool is_saved(const struct repo *repo, const char *path, const char *relative,
+                     const struct stat *st, bool ignored)
+{
+    if (!repo->objects || !(S_ISREG(st->st_mode) || S_ISLNK(st->st_mode)))
+        return false;
+    if (matches_index(repo, relative, st))
+        return true;
+    git_oid id;
+    OWNED_BUF content = {0};
+    if (!read_content(path, st, ignored ? HASH_IGNORED_BYTES_MAX : HASH_BYTES_MAX, &content) ||
+        git_odb_hash(&id, buf_str(&content), content.len, GIT_OBJECT_BLOB) < 0)
+        return false;
+    /* New packs have been noticed already; looking again would cost more than all the rest. */
+    return git_odb_exists_ext(repo->objects, &id, GIT_ODB_LOOKUP_NO_REFRESH);
+}
+
+unsigned facts_of(const char *path, const char *name)
+{
+    OWNED char *folder = path_parent(name);
+    OWNED char *top = repo_find_top(folder);
+    if (ends_with(name, "/.git") || strstr(name, "/.git/"))
+        return FACT_UNSAVED;
+    if (!top)
+        return repo_is_top(name) ? FACT_UNSAVED : FACT_UNVERSIONED | FACT_UNSAVED;
+    const struct repo *repo = repo_get(top);
+    const char *relative = path_below(name, top);
+    if (!repo || !relative)
+        return FACT_UNSAVED;
+
+    struct stat st;
+    if (lstat(path, &st) < 0)
+        st = (struct stat){0};
+    bool is_folder = S_ISDIR(st.st_mode);
+    bool ignored =
+        !is_tracked(repo->index, relative, is_folder) && ignore_covers(repo, relative, is_folder);
+    return (ignored ? FACT_IGNORED : 0) |
+           (is_saved(repo, path, relative, &st, ignored) ? 0 : FACT_UNSAVED);
+}

@@ -1,0 +1,106 @@
+/* The syntax of gitignore(5). libgit2 applies only the rules that are on disk now, and we must
+ * apply earlier ones too. */
+#include <fnmatch.h>
+
+#include "supervisor/git/helper/helper.h"
+
+struct pattern {
+    struct strv parts; /* between the slashes */
+    bool excepts, folders_only, anchored;
+};
+
+static size_t trimmed_length(const char *line, size_t length)
+{
+    size_t keep = 0;
+    if (length && line[length - 1] == '\r')
+        length--;
+    for (size_t i = 0; i < length; i++) {
+        if (line[i] == '\\' && i + 1 < length)
+            keep = ++i + 1;
+        else if (line[i] != ' ')
+            keep = i + 1;
+    }
+    return keep;
+}
+
+static void add_line(struct patterns *patterns, char *line)
+{
+    struct pattern p = {.excepts = line[0] == '!', .folders_only = ends_with(line, "/")};
+    if (p.folders_only)
+        line[strlen(line) - 1] = 0;
+    line += p.excepts;
+    p.anchored = strchr(line, '/');
+    line += line[0] == '/';
+    while (line)
+        strv_add(&p.parts, strsep(&line, "/"));
+    /* A final ** needs at least one name. */
+    if (p.anchored && streq(p.parts.items[p.parts.count - 1], "**"))
+        strv_add(&p.parts, "*");
+    patterns->items[patterns->count++] = p;
+}
+
+void patterns_parse(struct patterns *patterns, const char *text)
+{
+    size_t lines = 1;
+    for (const char *at = text; *at; at++)
+        lines += *at == '\n';
+    *patterns = (struct patterns){.items = xcalloc(lines, sizeof(struct pattern))};
+    if (starts_with(text, "\xef\xbb\xbf"))
+        text += 3;
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        OWNED char *line = xstrndup(text, trimmed_length(text, length));
+        if (line[0] && line[0] != '#')
+            add_line(patterns, line);
+        text += length + (text[length] == '\n');
+    }
+}
+
+static bool name_matches(const char *part, const char *name)
+{
+    bool starts_plain = part[0] != '*' && part[0] != '?' && part[0] != '[' && part[0] != '\\';
+    return (!starts_plain || part[0] == name[0]) && fnmatch(part, name, 0) == 0;
+}
+
+/* Only the latest ** is ever retried, which keeps the work at parts times names. */
+static bool path_matches(const struct strv *parts, char *const *names, size_t count)
+{
+    size_t part = 0, name = 0, retry_part = 0, retry_name = 0;
+    while (name < count) {
+        if (part < parts->count && streq(parts->items[part], "**")) {
+            retry_part = ++part;
+            retry_name = name;
+        } else if (part < parts->count && name_matches(parts->items[part], names[name])) {
+            part++;
+            name++;
+        } else if (retry_part) {
+            part = retry_part;
+            name = ++retry_name;
+        } else {
+            return false;
+        }
+    }
+    return part == parts->count;
+}
+
+enum ruling patterns_judge(const struct patterns *patterns, char *const *names, size_t count,
+                           bool is_folder)
+{
+    for (size_t i = patterns->count; i-- > 0;) {
+        const struct pattern *p = &patterns->items[i];
+        if (p->folders_only && !is_folder)
+            continue;
+        if (p->anchored ? path_matches(&p->parts, names, count)
+                        : name_matches(p->parts.items[0], names[count - 1]))
+            return p->excepts ? RULING_EXCEPT : RULING_IGNORE;
+    }
+    return RULING_NONE;
+}
+
+void patterns_free(struct patterns *patterns)
+{
+    for (size_t i = 0; i < patterns->count; i++)
+        strv_free(&patterns->items[i].parts);
+    free(patterns->items);
+    *patterns = (struct patterns){0};
+}

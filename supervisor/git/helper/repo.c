@@ -1,0 +1,146 @@
+#include <fcntl.h>
+
+#include "supervisor/git/helper/helper.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+#define POINTER_BYTES_MAX 8192
+
+static char **trees;
+static struct repo repos[8];
+static size_t next_slot;
+
+void repo_set_trees(char **gated)
+{
+    trees = gated;
+}
+
+static bool is_gated(const char *path)
+{
+    for (char **tree = trees; *tree; tree++)
+        if (path_below(path, *tree))
+            return true;
+    return false;
+}
+
+bool same_version(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+/* All zero when it is missing. */
+static struct stat look_at(const char *path)
+{
+    struct stat st;
+    return stat(path, &st) == 0 ? st : (struct stat){0};
+}
+
+bool repo_is_top(const char *folder)
+{
+    OWNED char *marker = path_join(folder, ".git");
+    mode_t mode = look_at(marker).st_mode;
+    if (!S_ISDIR(mode))
+        return S_ISREG(mode);
+    OWNED char *head = path_join(marker, "HEAD");
+    return access(head, F_OK) == 0;
+}
+
+char *repo_find_top(const char *folder)
+{
+    OWNED char *path = xstrdup(folder);
+    while (path[0] == '/' && is_gated(path)) {
+        if (repo_is_top(path))
+            return TAKE(path);
+        *strrchr(path, '/') = 0;
+    }
+    return NULL;
+}
+
+/* The real path that the file `name` in `folder` gives after `prefix`, or NULL. */
+static char *follow(const char *folder, const char *name, const char *prefix)
+{
+    OWNED_BUF text = {0};
+    OWNED char *file = path_join(folder, name);
+    if (!fd_read_file(AT_FDCWD, file, 0, POINTER_BYTES_MAX, &text) ||
+        !starts_with(buf_str(&text), prefix))
+        return NULL;
+    buf_truncate(&text, strcspn(buf_str(&text), "\r\n"));
+    OWNED char *target = path_join(folder, buf_str(&text) + strlen(prefix));
+    return realpath(target, NULL);
+}
+
+static void close_repo(struct repo *repo)
+{
+    git_index_free(repo->index);
+    git_odb_free(repo->objects);
+    free(repo->top);
+    free(repo->exclude_path);
+    free(repo->index_path);
+    free(repo->objects_path);
+    free(repo->packs_path);
+    *repo = (struct repo){0};
+}
+
+/* Objects outside the gated trees can vanish unasked, so they save nothing. */
+static bool locate(struct repo *repo, const char *top, const char *marker)
+{
+    OWNED char *own =
+        S_ISDIR(look_at(marker).st_mode) ? realpath(marker, NULL) : follow(top, ".git", "gitdir: ");
+    if (!own)
+        return false;
+    OWNED char *shared = follow(own, "commondir", "");
+    const char *common = shared ? shared : own;
+    if (!is_gated(own) || !is_gated(common))
+        return false;
+    repo->top = xstrdup(top);
+    repo->index_path = path_join(own, "index");
+    repo->exclude_path = path_join(common, "info/exclude");
+    repo->objects_path = path_join(common, "objects");
+    repo->packs_path = path_join(common, "objects/pack");
+    return true;
+}
+
+static void refresh(struct repo *repo)
+{
+    struct stat index = look_at(repo->index_path), packs = look_at(repo->packs_path);
+    if (!same_version(&index, &repo->index_stat)) {
+        git_index_free(repo->index);
+        if (!S_ISREG(index.st_mode) || git_index_open(&repo->index, repo->index_path) < 0)
+            repo->index = NULL;
+        repo->index_stat = index;
+    }
+    /* libgit2 would go on finding objects in a pack that has been deleted. */
+    if (!repo->objects || !same_version(&packs, &repo->packs_stat)) {
+        git_odb_free(repo->objects);
+        if (git_odb_open(&repo->objects, repo->objects_path) < 0)
+            repo->objects = NULL;
+        repo->packs_stat = packs;
+    }
+}
+
+static bool same_marker(const struct stat *a, const struct stat *b)
+{
+    return S_ISDIR(a->st_mode) ? a->st_dev == b->st_dev && a->st_ino == b->st_ino
+                               : same_version(a, b);
+}
+
+struct repo *repo_get(const char *top)
+{
+    OWNED char *marker = path_join(top, ".git");
+    struct stat st = look_at(marker);
+    struct repo *repo = NULL;
+    for (size_t i = 0; i < COUNT(repos) && !repo; i++)
+        if (repos[i].top && streq(repos[i].top, top))
+            repo = &repos[i];
+    if (!repo || !same_marker(&st, &repo->marker_stat)) {
+        if (!repo)
+            repo = &repos[next_slot++ % COUNT(repos)];
+        close_repo(repo);
+        if (!locate(repo, top, marker))
+            return NULL;
+        repo->marker_stat = st;
+    }
+    refresh(repo);
+    return repo;
+}

@@ -1,0 +1,25 @@
+#include "supervisor/git/wire.h"
+
+#include <sys/socket.h>
+
+#include "util/fd.h"
+
+bool wire_send(int socket, const struct strv *words)
+{
+    OWNED_BUF packet = {0};
+    for (size_t i = 0; i < words->count; i++)
+        buf_add(&packet, words->items[i], strlen(words->items[i]) + 1);
+    return packet.len <= WIRE_BYTES_MAX &&
+           send(socket, packet.data, packet.len, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+}
+
+bool wire_receive(int socket, struct strv *words)
+{
+    OWNED char *packet = xreallocarray(NULL, WIRE_BYTES_MAX, 1);
+    ssize_t size = TEMP_FAILURE_RETRY(recv(socket, packet, WIRE_BYTES_MAX, MSG_TRUNC));
+    if (size <= 0 || size > WIRE_BYTES_MAX || packet[size - 1])
+        return false;
+    for (const char *at = packet; at < packet + size; at += strlen(at) + 1)
+        strv_add(words, at);
+    return true;
+}
