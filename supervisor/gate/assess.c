@@ -17,6 +17,8 @@ static bool learn(struct inquiry *q, unsigned needs)
 {
     const struct assessor *a = q->assessor;
     unsigned facts = 0;
+    if (q->stalled)
+        return false;
     if (needs & FACT_CHAIN) {
         q->request.chain = *a->chain(a->arg);
         q->request.known |= FACT_CHAIN;
@@ -158,6 +160,19 @@ bool assess_change(const struct assessor *assessor, const struct change *change,
         if (stricter)
             *finding = found;
     }
+    return true;
+}
+
+bool assess_stake(const struct assessor *assessor, const struct change *change,
+                  struct finding *finding)
+{
+    unsigned facts = 0;
+    if (change->kind == KIND_WRITE || !change->st || (finding->known & FACTS_FROM_GIT))
+        return true;
+    if (!assessor->git(assessor->arg, change, finding->name, &facts))
+        return false;
+    finding->known |= FACTS_FROM_GIT;
+    finding->facts |= facts;
     return true;
 }
 

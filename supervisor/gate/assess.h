@@ -44,6 +44,9 @@ struct finding {
 /* The strictest verdict under any of the file's names. False when git facts are not there yet. */
 MUST_USE bool assess_change(const struct assessor *assessor, const struct change *change,
                             struct finding *finding);
+/* Add the git facts that a question shows, even if no rule needed them. False: not yet. */
+bool assess_stake(const struct assessor *assessor, const struct change *change,
+                  struct finding *finding);
 /* Whether a rule could deny it, whatever git would say. */
 bool assess_may_deny(const struct assessor *assessor, const struct change *change);
 /* For an exec or a connect. */

@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "supervisor/gate/caller.h"
+#include "supervisor/gate/lookup.h"
 #include "supervisor/gate/survey.h"
 #include "util/fd.h"
 
@@ -142,6 +143,8 @@ void call_free(struct call *call)
 {
     watch_stop(call->gate, &call->watch);
     survey_free(call->survey);
+    lookups_free(call->lookups);
+    free(call->config);
     if (call->unlogged)
         subject_free(call->unlogged);
     free(call->unlogged);

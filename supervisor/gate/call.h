@@ -35,7 +35,9 @@ struct call {
     struct call *prev, *next; /* in gate->waiting or in its question's list */
 
     /* What was learnt before it was parked. */
-    struct survey *survey;    /* a finished walk */
+    struct survey *survey; /* a finished walk */
+    struct lookup *lookups;
+    char *config;             /* rename: the git config that was judged */
     bool local;               /* connect: the name resolves to this machine */
     struct subject *unlogged; /* connect: its row, written once the connection is tried */
     enum decider unlogged_by;

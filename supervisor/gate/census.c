@@ -22,6 +22,10 @@ struct census {
     size_t files, unsaved;
     struct strv unsaved_names;
     char *repository; /* a .git folder in the scope */
+
+    /* For a git command. */
+    struct strv argv;
+    char *cwd, *summary;
 };
 
 const char *census_name(const struct gate *gate, const char *path)
@@ -176,22 +180,58 @@ static void counted(void *arg)
     strv_free(&census->stand_in.chain);
     strv_free(&census->scope);
     strv_free(&census->unsaved_names);
+    strv_free(&census->argv);
     free(census->repository);
+    free(census->cwd);
+    free(census->summary);
     free(census);
 }
 
-void census_start(struct grant *grant, struct caller *caller)
+static struct census *census_new(struct grant *grant, struct caller *caller)
 {
-    if (is_one_file(&grant->scope))
-        return;
     struct census *census = grant->census = xcalloc(1, sizeof *census);
     stand_in_init(&census->stand_in, caller);
     census->slot = &grant->census;
     census->ticket = grant->meter.ticket;
     census->worded_ms = clock_steady_ms();
     strv_extend(&census->scope, &grant->scope);
-    if (!worker_post(grant->gate, &grant->gate->counter, count_all, counted, census))
+    return census;
+}
+
+static void census_post(struct census *census, void (*work)(void *arg))
+{
+    struct gate *gate = census->stand_in.assessor.gate;
+    if (!worker_post(gate, &gate->counter, work, counted, census))
         counted(census);
+}
+
+void census_start(struct grant *grant, struct caller *caller)
+{
+    if (!is_one_file(&grant->scope))
+        census_post(census_new(grant, caller), count_all);
+}
+
+static void ask_git(void *arg)
+{
+    struct census *census = arg;
+    struct gate *gate = census->stand_in.assessor.gate;
+    struct wording wording = {.summary = TAKE(census->summary)};
+    if (!census->cancelled && !git_stake(gate->git, census->cwd, &census->argv, &wording))
+        wording.stake = xstrdup("cannot tell what is at stake");
+    if (!census->cancelled && !gate->stopping)
+        approvals_reword(gate->config.approvals, census->ticket, &wording);
+    else
+        wording_free(&wording);
+}
+
+void census_start_git(struct grant *grant, struct caller *caller, const struct strv *argv,
+                      const char *summary)
+{
+    struct census *census = census_new(grant, caller);
+    strv_extend(&census->argv, argv);
+    census->cwd = caller_cwd(caller);
+    census->summary = xstrdup(summary);
+    census_post(census, ask_git);
 }
 
 void census_cancel(struct census **census)

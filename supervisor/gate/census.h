@@ -11,4 +11,7 @@ void census_word(const struct grant *grant, const struct change *change,
                  const struct finding *finding, struct wording *wording);
 /* Count what an open question about deleting covers. */
 void census_start(struct grant *grant, struct caller *caller);
+/* Find out what the git command of an open question would lose. */
+void census_start_git(struct grant *grant, struct caller *caller, const struct strv *argv,
+                      const char *summary);
 void census_cancel(struct census **census);

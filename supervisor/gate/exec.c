@@ -3,6 +3,7 @@
  * copied program has another name. What it then does to files and the network is still gated. */
 #include <fcntl.h>
 
+#include "supervisor/gate/census.h"
 #include "supervisor/gate/grant.h"
 #include "supervisor/gate/judge.h"
 #include "util/buf.h"
@@ -29,15 +30,36 @@ static struct grant *find_grant(struct call *call, const struct finding *finding
     return NULL;
 }
 
+/* In plain words. The command itself is shown on the next line. */
+static char *summarise(const struct subject *subject, const struct finding *finding)
+{
+    static const char *const meanings[][2] = {
+        {"git push !", "Push commits to a remote"},
+        {"git push ", "Force-push: rewrite or delete history on a remote"},
+        {"git clean ", "Delete untracked files"},
+        {"git stash ", "Drop stashed work"},
+        {"git branch ", "Delete a branch, merged or not"},
+        {"git reset ", "Discard uncommitted changes"},
+        {"git checkout ", "Discard uncommitted changes"},
+        {"git restore ", "Discard uncommitted changes"},
+    };
+    for (size_t i = 0; i < COUNT(meanings) && finding->builtin; i++)
+        if (starts_with(finding->rule + strlen("ask exec "), meanings[i][0]))
+            return xstrdup(meanings[i][1]);
+    return xasprintf("Run %.*s", SUMMARY_MOST, subject->target);
+}
+
 static void ask(struct call *call, const struct request *request, const struct finding *finding)
 {
     struct question *question = judge_question(call, request, finding, &(struct strv){0});
     struct grant *grant = grant_new(call, &question->subject.request);
     grant->rule = xstrdup(finding->rule);
     grant->asker = call->notif.id;
-    question->wording.summary = xasprintf("Run %.*s", SUMMARY_MOST, question->subject.target);
-    question->wording.stake = xstrdup("");
+    OWNED char *summary = summarise(&question->subject, finding);
+    question->wording = (struct wording){xstrdup(summary), .stake = xstrdup("")};
     grant_ask(grant, call, question);
+    if (call->question && streq(grant->program, "git"))
+        census_start_git(grant, call->caller, &request->argv, summary);
 }
 
 /* A command that a rule allows by name gets its expected effects too. */

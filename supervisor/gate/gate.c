@@ -10,6 +10,7 @@
 
 #include "supervisor/gate/grant.h"
 #include "supervisor/gate/ledger.h"
+#include "supervisor/gate/symlinks.h"
 #include "supervisor/gate/tree.h"
 #include "supervisor/gate/worker.h"
 #include "util/clock.h"
@@ -123,6 +124,7 @@ static void *gate_thread(void *arg)
 {
     struct gate *gate = arg;
     if (take_agents_rights()) {
+        symlinks_scan(gate);
         serve(gate);
     } else {
         say("cannot drop the broker's capabilities: %s", strerror(errno));
@@ -162,6 +164,7 @@ struct gate *gate_start(const struct gate_config *config, struct err *e)
     struct gate *gate = xcalloc(1, sizeof *gate);
     *gate = (struct gate){.config = *config, .own_fds = -1, .epoll = -1};
     gate->ledger = ledger_new(policy_settings(config->policy)->grace_ms);
+    gate->git = git_new(config->project, config->sandbox);
     if (prepare(gate, e) && start_thread(gate, e))
         return gate;
     gate_free(gate);
@@ -180,6 +183,8 @@ void gate_stop(struct gate *gate)
     gate->stopping = true;
     mailbox_post(gate->mailbox, wake, NULL);
     pthread_join(gate->thread, NULL);
+    git_cancel(gate->git);
+    worker_stop(gate->clerk);
     worker_stop(gate->scout);
     worker_stop(gate->counter);
 
@@ -197,6 +202,7 @@ void gate_free(struct gate *gate)
     if (!gate)
         return;
     mailbox_free(gate->mailbox);
+    git_free(gate->git);
     tree_free(gate->tree);
     ledger_free(gate->ledger);
     fd_drop(&gate->epoll);

@@ -2,8 +2,11 @@
 
 #include "supervisor/gate/census.h"
 #include "supervisor/gate/grant.h"
+#include "supervisor/gate/ledger.h"
+#include "supervisor/gate/lookup.h"
 #include "supervisor/gate/scope.h"
 #include "supervisor/gate/survey.h"
+#include "supervisor/gate/symlinks.h"
 #include "util/clock.h"
 #include "util/path.h"
 
@@ -18,16 +21,9 @@ static const struct strv *caller_chain(void *arg)
     return &caller_trace(((struct call *)arg)->caller)->chain;
 }
 
-static bool caller_git(void *arg, const struct change *change, const char *name, unsigned *facts)
-{
-    (void)arg, (void)change, (void)name;
-    *facts = FACT_UNSAVED;
-    return true;
-}
-
 struct assessor judge_assessor(struct call *call)
 {
-    return (struct assessor){call->gate, call->caller->tgid, call, caller_chain, caller_git};
+    return (struct assessor){call->gate, call->caller->tgid, call, caller_chain, lookup_git};
 }
 
 struct change change_at(enum kind kind, const struct place *place)
@@ -139,8 +135,9 @@ static void widen_for_loop(struct grant *grant, const char *path, struct strv *o
         grant->holder = grant->parent;
 }
 
-static void choose_scopes(struct grant *grant, struct call *call, const struct change *change,
-                          const struct finding *finding, struct strv *offer_scope)
+static enum scope_source choose_scopes(struct grant *grant, struct call *call,
+                                       const struct change *change, const struct finding *finding,
+                                       struct strv *offer_scope)
 {
     enum scope_source source = scope_find(call, change, &grant->scope);
     grant->idle_ms = source == SCOPE_OPERANDS || source == SCOPE_GIT ? 0 : BURST_MS;
@@ -157,6 +154,33 @@ static void choose_scopes(struct grant *grant, struct call *call, const struct c
     }
     if (!scope_covers(offer_scope, finding->name))
         scope_add(offer_scope, finding->name, false);
+    return source;
+}
+
+/* A folder rule leaves out what git cannot give back, until the person widens it. It must still
+ * cover the request that it was made for, so that one file gets a line of its own. */
+static void offer_saved_first(const struct gate *gate, struct question *question,
+                              const struct strv *offer_scope)
+{
+    struct request saved = question->subject.request;
+    if (saved.kind == KIND_WRITE ||
+        (saved.facts & (FACT_UNSAVED | FACT_UNVERSIONED)) != FACT_UNSAVED)
+        return;
+    OWNED_STRV file = {0};
+    OWNED_STRV exact = {0};
+    strv_add(&file, saved.path);
+    size_t line = policy_offers(gate->config.policy, &saved, &file, &exact);
+
+    saved.facts &= ~(unsigned)FACT_UNSAVED;
+    strv_free(&question->offers);
+    question->first_offer =
+        policy_offers(gate->config.policy, &saved, offer_scope, &question->offers);
+    for (size_t i = 0; i < question->offers.count; i++) {
+        char **offer = &question->offers.items[i];
+        OWNED char *without = strstr(*offer, " if saved") ? *offer : NULL;
+        if (without)
+            *offer = xasprintf("%s\n%s", without, exact.items[line]);
+    }
 }
 
 static void ask(struct call *call, const struct change *change, const struct finding *finding)
@@ -166,21 +190,31 @@ static void ask(struct call *call, const struct change *change, const struct fin
                               .known = finding->known | FACT_CHAIN, .facts = finding->facts};
     struct grant *grant = grant_new(call, &request);
     OWNED_STRV offer_scope = {0};
-    choose_scopes(grant, call, change, finding, &offer_scope);
+    enum scope_source source = choose_scopes(grant, call, change, finding, &offer_scope);
 
     struct question *question = judge_question(call, &request, finding, &offer_scope);
+    offer_saved_first(call->gate, question, &offer_scope);
     free(question->subject.target);
     question->subject.target =
         scope_path(grant->scope.count == 1 ? grant->scope.items[0] : change->path);
     strv_extend(&question->subject.scope, &grant->scope);
     census_word(grant, change, finding, &question->wording);
+    bool by_git = source == SCOPE_GIT;
+    if (by_git) {
+        free(question->wording.summary);
+        question->wording.summary = xasprintf("Let git discard work, beginning with %s",
+                                              census_name(call->gate, change->path));
+    }
+    OWNED char *summary = xstrdup(question->wording.summary);
     grant_ask(grant, call, question);
-    if (call->question && change->kind == KIND_DELETE)
+    if (call->question && by_git)
+        census_start_git(grant, call->caller, &call->caller->argv, summary);
+    else if (call->question && change->kind == KIND_DELETE)
         census_start(grant, call->caller);
 }
 
 /* Act on a finding that is not an allow. */
-static bool resolve(struct call *call, const struct change *change, const struct finding *finding)
+static bool resolve(struct call *call, const struct change *change, struct finding *finding)
 {
     if (finding->verdict == VERDICT_DENY) {
         if (tally_change(call, change, finding))
@@ -191,7 +225,9 @@ static bool resolve(struct call *call, const struct change *change, const struct
     struct grant *grant = find_grant(call, change, finding);
     if (grant)
         return grant_apply(grant, call);
-    ask(call, change, finding);
+    struct assessor assessor = judge_assessor(call);
+    if (assess_stake(&assessor, change, finding))
+        ask(call, change, finding);
     return false;
 }
 
@@ -230,7 +266,7 @@ static bool clear_to_sweep(struct call *call, const struct change *change)
     return clear;
 }
 
-bool judge_change(struct call *call, const struct change *change)
+static bool decide(struct call *call, const struct change *change)
 {
     if ((!change->st || change->from) && survey_holds(call->gate, change->path)) {
         call_retry_soon(call);
@@ -255,6 +291,23 @@ bool judge_change(struct call *call, const struct change *change)
     if (quiet_delete || finding.by == BY_REMEMBERED)
         tally_change(call, change, &finding);
     return true;
+}
+
+bool judge_change(struct call *call, const struct change *change)
+{
+    if (!decide(call, change))
+        return false;
+    git_before_change(call->gate->git, change->path);
+    return true;
+}
+
+void judge_created(struct call *call, const char *path, const struct statx *st)
+{
+    /* What comes out of a stash may be the only copy of the person's work. */
+    if (strstr(path, "/.git/") || !strv_has(&caller_trace(call->caller)->chain, "git stash"))
+        ledger_created(call->gate->ledger, path, st, call->caller->tgid);
+    if (S_ISLNK(st->stx_mode))
+        symlinks_note(call->gate, path);
 }
 
 bool judge_place(struct call *call, enum kind kind, const struct place *place)

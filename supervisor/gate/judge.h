@@ -15,6 +15,9 @@ MUST_USE bool judge_place(struct call *call, enum kind kind, const struct place 
 /* A folder's rename, as a write to every name in it. With `both`, the two trade places. */
 MUST_USE bool judge_contents(struct call *call, const struct change *change, bool both);
 
+/* The broker has made a file in a gated tree: settle whose it is. "" is a file with no name. */
+void judge_created(struct call *call, const char *path, const struct statx *st);
+
 /* The assessor for a running call. */
 struct assessor judge_assessor(struct call *call);
 /* Tell the caller which rule denied it. */

@@ -9,9 +9,11 @@ libgate_a_SOURCES = \
 	supervisor/gate/exec.c \
 	supervisor/gate/filter.c \
 	supervisor/gate/gate.c supervisor/gate/gate.h \
+	supervisor/gate/gitconfig.c supervisor/gate/gitconfig.h \
 	supervisor/gate/grant.c supervisor/gate/grant.h \
 	supervisor/gate/judge.c supervisor/gate/judge.h \
 	supervisor/gate/ledger.c supervisor/gate/ledger.h \
+	supervisor/gate/lookup.c supervisor/gate/lookup.h \
 	supervisor/gate/names.c \
 	supervisor/gate/open.c \
 	supervisor/gate/place.c supervisor/gate/place.h \
@@ -19,6 +21,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/scope.c supervisor/gate/scope.h \
 	supervisor/gate/state.h \
 	supervisor/gate/survey.c supervisor/gate/survey.h \
+	supervisor/gate/symlinks.c supervisor/gate/symlinks.h \
 	supervisor/gate/tally.c supervisor/gate/tally.h \
 	supervisor/gate/tree.c supervisor/gate/tree.h \
 	supervisor/gate/worker.c supervisor/gate/worker.h

@@ -36,7 +36,7 @@ static void finish_creation(struct call *call, const struct place *place, int re
     int error = result < 0 ? errno : 0;
     struct statx st;
     if (!error && place->keeper == KEEPER_GATE && tree_stat(place->dir, place->name, &st))
-        ledger_created(call->gate->ledger, place->path, &st, call->caller->tgid);
+        judge_created(call, place->path, &st);
     call_finish(call, error);
 }
 

@@ -5,7 +5,7 @@
 
 #include "supervisor/gate/caller.h"
 #include "supervisor/gate/judge.h"
-#include "supervisor/gate/ledger.h"
+
 #include "util/fd.h"
 
 /* open ignores the flags it does not know, where openat2, which we use, refuses them. */
@@ -57,7 +57,7 @@ static void create(struct call *call, const struct place *place, int flags, mode
     }
     struct statx st;
     if (place->keeper == KEEPER_GATE && tree_stat(fd, "", &st))
-        ledger_created(call->gate->ledger, unnamed ? "" : place->path, &st, call->caller->tgid);
+        judge_created(call, unnamed ? "" : place->path, &st);
 }
 
 /* Opens without blocking, since a FIFO or a lease would hold up the gate. -1 when the call has been

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "supervisor/gate/gitconfig.h"
 #include "supervisor/gate/grant.h"
 #include "supervisor/gate/judge.h"
 #include "supervisor/gate/ledger.h"
+#include "supervisor/gate/symlinks.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -66,6 +68,12 @@ static bool judge_rename(struct call *call, const struct place *from, const stru
     source.from = target.from = from->path;
     source.to = target.to = to->path;
     source.folder = target.folder = place_is(from, S_IFDIR) || place_is(to, S_IFDIR);
+    OWNED char *stake = NULL;
+    if (gitconfig_review(call, from, to, &stake)) {
+        target.vetted = !stake;
+        target.stake = stake;
+        target.from = NULL;
+    }
     return judge_change(call, &target) && judge_change(call, &source) &&
            (!source.folder || judge_contents(call, &source, exchange));
 }
@@ -90,6 +98,8 @@ static void record(struct call *call, const struct place *from, const struct pla
     ledger_moved(gate->ledger, from->path, to->path, &from->st, pid, false);
     if (exchange)
         ledger_moved(gate->ledger, to->path, from->path, &to->st, pid, true);
+    if (place_is(from, S_IFLNK))
+        symlinks_note(gate, to->path);
 }
 
 void handle_rename(struct call *call)
@@ -115,7 +125,8 @@ void handle_rename(struct call *call)
     if (gated && !judge_rename(call, &from, &to))
         return;
 
-    if (renameat2(from.dir, from.name, to.dir, to.name, call->flags) < 0) {
+    if ((call->config && !gitconfig_seal(call, &from)) ||
+        renameat2(from.dir, from.name, to.dir, to.name, call->flags) < 0) {
         error = errno;
     } else if (gated) {
         record(call, &from, &to);

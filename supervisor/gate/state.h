@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "supervisor/gate/gate.h"
+#include "supervisor/git/git.h"
 #include "util/mailbox.h"
 
 #define CALLER_CACHE 16
@@ -21,6 +22,7 @@ struct gate {
     struct gate_config config;
     struct mailbox *mailbox;
     struct ledger *ledger;
+    struct git *git;
     int own_fds; /* our /proc/self/fd */
     atomic_bool stopping;
 
@@ -29,6 +31,7 @@ struct gate {
     bool kernel_guards_sockets; /* Landlock refuses the unix sockets of the host */
     int64_t tick_ms;            /* when the next tick is due; 0 for never */
     struct tree *tree;
+    struct worker *clerk;   /* asks git about one file */
     struct worker *scout;   /* walks trees for a parked call */
     struct worker *counter; /* walks trees for an open question */
     struct caller *callers[CALLER_CACHE];

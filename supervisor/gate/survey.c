@@ -76,8 +76,7 @@ static const struct strv *stand_in_chain(void *arg)
 
 static bool stand_in_git(void *arg, const struct change *change, const char *name, unsigned *facts)
 {
-    (void)arg, (void)change, (void)name;
-    *facts = FACT_UNSAVED;
+    *facts = git_facts(((struct stand_in *)arg)->assessor.gate->git, change->path, name);
     return true;
 }
 
@@ -98,6 +97,7 @@ static bool consider(struct survey *survey, const struct change *change)
     enum verdict last = survey->from ? VERDICT_DENY : VERDICT_ASK;
     if (finding.verdict <= survey->finding.verdict || finding.verdict > last)
         return true;
+    assess_stake(&survey->stand_in.assessor, change, &finding);
     finding_free(&survey->finding);
     free(survey->found);
     survey->found = xstrdup(change->path);
