@@ -228,7 +228,6 @@ static void take_answer(struct grant *grant, const struct answer *answer)
 static void reply_arrived(void *arg)
 {
     OWNED struct reply *reply = arg;
-    OWNED char *message = reply->answer.message;
     struct grant *grant;
     DL_FOREACH (reply->gate->grants, grant)
         if (grant->state == GRANT_OPEN && grant->meter.ticket == reply->ticket)
@@ -237,6 +236,7 @@ static void reply_arrived(void *arg)
         take_answer(grant, &reply->answer);
     if (reply->answer.remember != REMEMBER_NOT)
         calls_run(settle_moot(reply->gate));
+    free(reply->answer.message);
 }
 
 static void answered(void *arg, ticket_t ticket, const struct answer *answer)
@@ -317,9 +317,10 @@ void grants_report(struct gate *gate)
 
 void grants_free(struct gate *gate)
 {
-    while (gate->grants) {
-        calls_run(take_parked(gate->grants)); /* stopping: they are dropped */
-        grant_end(gate->grants);
+    struct grant *grant, *next;
+    DL_FOREACH_SAFE (gate->grants, grant, next) {
+        calls_run(take_parked(grant)); /* stopping: they are dropped */
+        grant_end(grant);
     }
     grant_free(TAKE(gate->last_answered));
 }

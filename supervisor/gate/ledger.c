@@ -50,6 +50,7 @@ static struct made *find_inode(struct ledger *ledger, const struct statx *st)
 {
     struct inode inode = inode_of(st);
     struct made *made = NULL;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashed byte by byte */
     HASH_FIND(hh, ledger->made, &inode, sizeof inode, made);
     return made;
 }
@@ -128,11 +129,13 @@ struct ledger *ledger_new(int64_t grace_ms)
 void ledger_free(struct ledger *ledger)
 {
     struct note **tables[] = {&ledger->vacancies, &ledger->moves, &ledger->symlinks};
+    struct note *note, *next_note;
     for (size_t i = 0; i < COUNT(tables); i++)
-        while (*tables[i])
-            drop_note(tables[i], *tables[i]);
-    while (ledger->made)
-        drop_made(ledger, ledger->made);
+        HASH_ITER (hh, *tables[i], note, next_note)
+            drop_note(tables[i], note);
+    struct made *made, *next_made;
+    HASH_ITER (hh, ledger->made, made, next_made)
+        drop_made(ledger, made);
     pthread_mutex_destroy(&ledger->lock);
     free(ledger);
 }

@@ -101,6 +101,7 @@ bool tally_change(struct call *call, const struct change *change, const struct f
         tally->meter.ticket =
             approvals_log(gate->config.approvals, &subject, denied ? OUTCOME_DENY : OUTCOME_ALLOW,
                           finding->by, true);
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): tally_end unlinks what it frees */
         DL_APPEND(gate->tallies, tally);
     }
     tally->used_ms = clock_steady_ms();
@@ -119,6 +120,7 @@ void tallies_report(struct gate *gate)
 
 void tallies_free(struct gate *gate)
 {
-    while (gate->tallies)
-        tally_end(gate->tallies);
+    struct tally *tally, *next;
+    DL_FOREACH_SAFE (gate->tallies, tally, next)
+        tally_end(tally);
 }
