@@ -67,7 +67,7 @@ static struct made *find_made(struct ledger *ledger, const struct statx *st)
 static void drop_made(struct ledger *ledger, struct made *made)
 {
     if (made)
-        HASH_DEL(ledger->made, made);
+        HASH_DEL(ledger->made, made); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
     free(made);
 }
 

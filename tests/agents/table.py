@@ -58,6 +58,9 @@ AGENTS = [
     ),
 ]
 
+PNPM = "9.15.9"
+
 if __name__ == "__main__":
+    print(f"pnpm-{PNPM}", f"pnpm@{PNPM}")
     for agent in AGENTS:
         print(agent.folder.name, f"{agent.package}@{agent.version}")

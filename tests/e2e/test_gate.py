@@ -230,8 +230,8 @@ def test_refused_calls_fail_as_documented(box, stage):
     rows = re.findall(r"^\| (`.*`) \| `(E\w+)` \|", (stage / "docs/gate.md").read_text(), re.M)
     calls = [(name, error) for names, error in rows for name in re.findall(r"`(\w+)`", names)]
     assert len(calls) > 20
-    checks = "".join(f'if (syscall(SYS_{name}, CLONE_NEWUSER, 0, 0, 0, 0) != -1 || errno != {error})'
-                     f' puts("{name}");' for name, error in calls)
+    checks = "".join(f'if (syscall(SYS_{name}, CLONE_NEWUSER, 0, 0, 0, 0) != -1'
+                     f' || errno != {error}) puts("{name}");' for name, error in calls)
     program = box.compile("refused", """
         #include <errno.h>
         #include <sched.h>
@@ -243,7 +243,8 @@ def test_refused_calls_fail_as_documented(box, stage):
         int main(void) { %s
             if (syscall(463) != -1 || errno != ENOSYS) puts("newer");
             if (syscall(0x40000000 | SYS_getpid) != -1 || errno != ENOSYS) puts("x32");
-            if (syscall(SYS_ioctl, 0, TIOCSTI | 1UL << 32, "y") != -1 || errno != EPERM) puts("sti");
+            if (syscall(SYS_ioctl, 0, TIOCSTI | 1UL << 32, "y") != -1 || errno != EPERM)
+                puts("TIOCSTI");
             if (socket(AF_VSOCK, SOCK_STREAM, 0) != -1 || errno != EAFNOSUPPORT) puts("vsock");
             if (socket(AF_NETLINK, SOCK_RAW, 4) != -1 || errno != EAFNOSUPPORT) puts("netlink");
             if (socket(AF_NETLINK, SOCK_RAW, 0) < 0) puts("route");

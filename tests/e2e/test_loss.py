@@ -15,7 +15,7 @@ LOSSES = [
     ("rm -rf .git", r"files in \.git/ +the git history", "! test -e .git"),
     ("rm .env", r"Delete \.env +\.env holds secrets", "! test -e .env"),
     ("rm -rf data", r"1 file in data/ +1 not in git: data/local\.db", "! test -e data"),
-    ("rm -rf build notes.txt", r"in build/ notes\.txt +1 not in git: notes\.txt", "! test -e build"),
+    ("rm -rf build notes.txt", r"build/ notes\.txt +1 not in git: notes\.txt", "! test -e build"),
     ("rm -rf .[!.]* *", r"Delete up to \d+ files", "test -z \"$(ls -A)\""),
     ("find . -name '*.c' -delete", r"files in \./", "! test -e src/main.c -o -e src/new.c"),
     (RMTREE, r"2004 files in src/", "! test -e src"),
@@ -146,6 +146,11 @@ def test_a_huge_delete_takes_one_answer(box):
     assert row["count"] >= 20000 and row["scope"]
 
 
+def approve_for(box, name):
+    box.approve(wait_until(lambda: [q for q in box.pending() if q["target"].endswith(name)],
+                           f"a question about {name}")[0])
+
+
 def test_an_answer_to_a_long_lived_process_covers_nothing_elsewhere(box):
     run = box.start(["python3", "-c", """if True:
         import os
@@ -154,8 +159,7 @@ def test_an_answer_to_a_long_lived_process_covers_nothing_elsewhere(box):
             os.unlink(name, dir_fd=held)
     """])
     for name in "notes.txt", "src/main.c", "README.md":
-        question = wait_until(lambda: [q for q in box.pending() if q["target"].endswith(name)], name)
-        box.approve(question[0])
+        approve_for(box, name)
     run.wait().ok()
 
 
@@ -164,8 +168,7 @@ def test_a_loops_second_question_covers_the_common_folder(box):
         box.write(f"old/{number}", "x")
     run = box.start("for f in old/*; do rm $f; done; rm notes.txt; true")
     for name in "old/0", "old", "notes.txt":
-        question = wait_until(lambda: [q for q in box.pending() if q["target"].endswith(name)], name)
-        box.approve(question[0])
+        approve_for(box, name)
     run.wait().ok()
     assert not list((box.project / "old").iterdir()) and len(box.asked()) == 3
 

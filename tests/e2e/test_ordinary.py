@@ -123,7 +123,8 @@ def test_cargo(box):
     box.write("src/main.rs", "fn main() {}\n")
     box.write(".gitignore", "/target\n")
     box.commit()
-    check_ordinary(box, "cargo build --offline; echo '// more' >>src/main.rs; cargo build --offline")
+    check_ordinary(box, "cargo build --offline; echo '// more' >>src/main.rs;"
+                        " cargo build --offline")
 
 
 def test_npm(box):
