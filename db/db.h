@@ -138,3 +138,14 @@ MUST_USE bool db_rule_forget(struct db *db, int64_t id, bool *found, struct err 
 typedef void db_rule_fn(void *arg, const struct db_rule *rule);
 /* Oldest first: those that apply to `session`, or with 0 all that apply anywhere. */
 MUST_USE bool db_rules(struct db *db, int64_t session, db_rule_fn *each, void *arg, struct err *e);
+
+/* ---- Trusted project files ---- */
+
+/* The text that was last accepted in this workspace, else in any worktree of its project, else
+ * NULL. The caller frees it. */
+MUST_USE bool db_trust_find(struct db *db, const char *project, const char *workspace, char **text,
+                            struct err *e);
+MUST_USE bool db_trust_set(struct db *db, const char *project, const char *workspace,
+                           const char *text, struct err *e);
+/* In every worktree of the project. */
+MUST_USE bool db_trust_forget(struct db *db, const char *project, struct err *e);

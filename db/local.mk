@@ -6,4 +6,5 @@ libdb_a_SOURCES = \
 	db/rules.c \
 	db/schema.c \
 	db/sessions.c \
-	db/sql.c db/sql.h
+	db/sql.c db/sql.h \
+	db/trust.c

@@ -35,6 +35,10 @@ static const char *const migrations[] = {
     " id INTEGER PRIMARY KEY AUTOINCREMENT, remember TEXT NOT NULL,"
     " session INTEGER NOT NULL REFERENCES sessions, text TEXT NOT NULL, time_ms INTEGER NOT NULL);"
     "CREATE INDEX rules_session ON rules (session);",
+
+    "CREATE TABLE trusted ("
+    " workspace TEXT PRIMARY KEY, project TEXT NOT NULL, text TEXT NOT NULL,"
+    " time_ms INTEGER NOT NULL);",
 };
 
 static bool read_version(struct db *db, int64_t *version, struct err *e)

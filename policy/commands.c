@@ -11,15 +11,18 @@ struct command_term {
 
 #define NO_MATCH SIZE_MAX
 
-/* Each way for a push to destroy something on the remote is a decision of its own. */
+/* Each way for a push to destroy something on the remote is a decision of its own, and so is each
+ * kind of file that a clean reaches beyond the plain untracked ones. */
 static const struct force {
+    const char *subcommand;
     char letter, refspec;
     const char *flag;
     size_t shortest; /* git takes abbreviations */
 } forces[] = {
-    {'f', '+', "--force", 7},  {0, 0, "--force-with-lease", 9},
-    {'d', ':', "--delete", 4}, {0, 0, "--mirror", 3},
-    {0, 0, "--prune", 5},
+    {"push", 'f', '+', "--force", 7},  {"push", 0, 0, "--force-with-lease", 9},
+    {"push", 'd', ':', "--delete", 4}, {"push", 0, 0, "--mirror", 3},
+    {"push", 0, 0, "--prune", 5},      {"clean", .letter = 'd'},
+    {"clean", .letter = 'x'},          {"clean", .letter = 'X'},
 };
 
 static bool has_letter(const struct arg *arg, char letter)
@@ -27,41 +30,51 @@ static bool has_letter(const struct arg *arg, char letter)
     return arg->cluster && memchr(arg->text + 1, letter, arg->name_length - 1);
 }
 
-static unsigned arg_forces(const struct arg *arg)
+static unsigned arg_forces(const struct arg *arg, const char *subcommand)
 {
     unsigned found = 0;
     for (size_t i = 0; i < COUNT(forces); i++) {
         const struct force *force = &forces[i];
-        bool named = arg->name_length >= force->shortest &&
+        bool named = force->flag && arg->name_length >= force->shortest &&
                      strncmp(arg->text, force->flag, arg->name_length) == 0;
         bool refspec = force->refspec && arg->text[0] == force->refspec && arg->text[1];
-        if (named || refspec || has_letter(arg, force->letter))
+        if ((named || refspec || has_letter(arg, force->letter)) &&
+            streq(force->subcommand, subcommand))
             found |= 1U << i;
     }
     return found;
 }
 
+static const char *git_subcommand(const struct view *view)
+{
+    for (size_t at = 0; at < view->count && streq(view->name, "git"); at++)
+        if (view->args[at].type == ARG_OPERAND)
+            return view->args[at].text;
+    return "";
+}
+
 static unsigned view_forces(const struct view *view)
 {
-    size_t at = 0;
-    while (at < view->count && view->args[at].type != ARG_OPERAND)
-        at++;
-    if (!streq(view->name, "git") || at == view->count || !streq(view->args[at].text, "push"))
-        return 0;
+    const char *subcommand = git_subcommand(view);
     unsigned found = 0;
-    while (++at < view->count)
-        found |= arg_forces(&view->args[at]);
+    for (size_t at = view->count; *subcommand && view->args[--at].text != subcommand;)
+        found |= arg_forces(&view->args[at], subcommand);
     return found;
+}
+
+static unsigned word_forces(const char *word, const char *subcommand)
+{
+    struct arg_reader reader = {.tool = "git", .subcommand = subcommand};
+    struct arg arg = args_read(&reader, word, NULL);
+    return arg_forces(&arg, subcommand);
 }
 
 static unsigned term_forces(const struct command_term *term)
 {
     unsigned found = 0;
-    for (size_t i = 0; i < term->choices.count && !term->absent; i++) {
-        struct arg_reader reader = {.tool = "git", .subcommand = "push"};
-        struct arg arg = args_read(&reader, term->choices.items[i], NULL);
-        found |= arg_forces(&arg);
-    }
+    for (size_t i = 0; i < term->choices.count && !term->absent; i++)
+        found |= word_forces(term->choices.items[i], "push") |
+                 word_forces(term->choices.items[i], "clean");
     return found;
 }
 
@@ -257,9 +270,12 @@ static bool arguments_match(const struct command_pattern *pattern, const struct 
 
 static bool hides_force(const struct command_pattern *pattern, const struct views *views)
 {
-    for (size_t i = 0; i < views->count; i++)
-        if (view_forces(&views->items[i]) & ~pattern->forces)
+    for (size_t i = 0; i < views->count; i++) {
+        /* A clean needs -f to do anything, so a rule without flags can only mean every clean. */
+        bool whole = !pattern->flag_count && streq(git_subcommand(&views->items[i]), "clean");
+        if (!whole && (view_forces(&views->items[i]) & ~pattern->forces))
             return true;
+    }
     return false;
 }
 
@@ -284,6 +300,7 @@ static void describe_arg(struct buf *out, const struct arg *arg)
 static void describe_flags(struct buf *out, const struct command_pattern *pattern,
                            const struct view *view)
 {
+    const char *subcommand = git_subcommand(view);
     unsigned unnamed = view_forces(view);
     for (size_t i = 0; i < pattern->flag_count; i++) {
         const struct command_term *term = &pattern->flags[i];
@@ -291,12 +308,12 @@ static void describe_flags(struct buf *out, const struct command_pattern *patter
         const struct arg *arg = choice ? find_choice(term, choice, view) : NULL;
         if (arg && (term->values.count || glob_has_wildcard(choice)))
             describe_arg(out, arg);
-        else if (choice && !(arg && unnamed && arg_forces(arg)))
+        else if (choice && !(arg && (unnamed & word_forces(choice, subcommand))))
             word_add_pattern(out, choice);
     }
     for (const struct arg *arg = view->args; unnamed && arg < view->args + view->count; arg++) {
         for (size_t i = 0; i < COUNT(forces) && arg->type == ARG_FLAG; i++) {
-            if (!(arg_forces(arg) & unnamed & 1U << i))
+            if (!(arg_forces(arg, subcommand) & unnamed & 1U << i))
                 continue;
             unnamed &= ~(1U << i);
             if (arg->cluster)
@@ -317,9 +334,9 @@ void commands_describe(struct buf *out, const struct command_pattern *pattern,
         return;
     }
     size_t end = match_operands(pattern, view, false);
-    bool forced = view_forces(view);
+    const char *subcommand = git_subcommand(view);
     for (size_t i = 0; i < view->count; i++)
-        if (view->args[i].type == ARG_OPERAND && (!end || (forced && arg_forces(&view->args[i]))))
+        if (view->args[i].type == ARG_OPERAND && (!end || arg_forces(&view->args[i], subcommand)))
             end = i < end ? end : i + 1;
 
     size_t at = 0;

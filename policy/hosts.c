@@ -173,3 +173,22 @@ size_t hosts_offers(const struct request *request, struct strv *offers)
         strv_add_owned(offers, xasprintf("connect *%s:%u", parent, request->port));
     return 0;
 }
+
+char *hosts_parse_destination(const char *text, uint16_t *port, struct err *e)
+{
+    struct host_pattern pattern = {0};
+    if (!hosts_parse(&pattern, text, e))
+        return NULL;
+    OWNED char *name = pattern.name;
+    if (strpbrk(text, "*?/")) {
+        err_format(e, 0, "'%.80s' is a pattern: name one HOST or HOST:PORT", text);
+        return NULL;
+    }
+    *port = pattern.port == PORTS_WEB ? 443 : (uint16_t)pattern.port;
+    if (name)
+        return TAKE(name);
+    char address[INET6_ADDRSTRLEN];
+    bool four = IN6_IS_ADDR_V4MAPPED(&pattern.network);
+    return xstrdup(inet_ntop(four ? AF_INET : AF_INET6, &pattern.network.s6_addr[four ? 12 : 0],
+                             address, sizeof address));
+}

@@ -30,3 +30,5 @@ struct host_probe hosts_probe(const struct request *request);
 /* A rule that allows has to name a local destination on purpose. */
 bool hosts_match(const struct host_pattern *pattern, const struct host_probe *probe, bool allows);
 size_t hosts_offers(const struct request *request, struct strv *offers);
+/* One HOST[:PORT], as a request spells it; or NULL. No port means 443. */
+char *hosts_parse_destination(const char *text, uint16_t *port, struct err *e);

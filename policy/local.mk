@@ -12,6 +12,7 @@ libpolicy_a_SOURCES = \
 	policy/policy.c policy/policy.h \
 	policy/programs.c policy/programs.h \
 	policy/request.c policy/request.h \
+	policy/review.c \
 	policy/rule.c policy/rule.h \
 	policy/texts.h \
 	policy/words.c policy/words.h

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "policy/rule.h"
+#include "util/text.h"
 
 #define TEXT_MOST ((size_t)4 << 20)
 #define LINE_MOST ((size_t)32 << 10)
@@ -32,6 +33,26 @@ static struct strv *list_of(const struct parser *parser, const struct directive 
     return (struct strv *)((char *)&parser->policy->settings + directive->list);
 }
 
+/* Takes `text` over. */
+static void keep_line(const struct parser *parser, char *text)
+{
+    OWNED char *origin = xasprintf("%s:%zu", parser->origin, parser->line);
+    policy_append_line(parser->policy,
+                       (struct policy_line){parser->layer, text, text_inert(origin)});
+}
+
+static void keep_setting(const struct parser *parser, const struct directive *directive,
+                         char *const *values, size_t count)
+{
+    OWNED_BUF text = {0};
+    buf_puts(&text, directive->name);
+    for (size_t i = 0; i < count; i++) {
+        buf_putc(&text, ' ');
+        text_add_quoted(&text, values[i]);
+    }
+    keep_line(parser, buf_take(&text));
+}
+
 static bool add_rule(struct parser *parser, enum verdict verdict, enum kind kind,
                      const struct word *words, size_t count, struct err *e)
 {
@@ -42,9 +63,10 @@ static bool add_rule(struct parser *parser, enum verdict verdict, enum kind kind
         return false;
     }
     rule->origin = xasprintf("%s:%zu", parser->origin, parser->line);
-    const char *warning = rule_warning(rule, words);
+    const char *warning = parser->layer == LAYER_BUILTIN ? NULL : rule_warning(rule, words, count);
     if (warning)
-        strv_add_owned(&parser->policy->warnings, xasprintf("%s: %s", rule->origin, warning));
+        policy_warn(parser->policy, "%s: %s", rule->origin, warning);
+    keep_line(parser, xstrdup(rule->text));
     parser->choices += rule->paths.count ? rule->paths.count : 1;
     policy_append(parser->policy, rule);
     return parser->choices <= CHOICES_MOST ||
@@ -81,6 +103,7 @@ static bool parse_grace(struct parser *parser, const struct directive *directive
     for (size_t i = 0; i < COUNT(units) && digits > 0 && digits <= 9; i++) {
         if (streq(words->text, "0") || strcasecmp(words->text + digits, units[i].name) == 0) {
             parser->policy->settings.grace_ms = strtol(words->text, NULL, 10) * units[i].ms;
+            keep_setting(parser, directive, &words->text, 1);
             return true;
         }
     }
@@ -95,9 +118,11 @@ static bool parse_path(struct parser *parser, const struct directive *directive,
     if (!words->quoted && strchr(words->text, '*') && !strstr(words->pattern, "\\*"))
         return err_set(e, 0, "%s takes a file or a folder, not a pattern", directive->name);
     char *path = paths_resolve(words->text, &parser->policy->roots, e);
-    if (path)
-        strv_add_owned(list_of(parser, directive), path);
-    return path != NULL;
+    if (!path)
+        return false;
+    keep_setting(parser, directive, &path, 1);
+    strv_add_owned(list_of(parser, directive), path);
+    return true;
 }
 
 static bool parse_env(struct parser *parser, const struct directive *directive,
@@ -110,7 +135,33 @@ static bool parse_env(struct parser *parser, const struct directive *directive,
     if (end == name || isdigit((unsigned char)*name) || (*end && *end != '='))
         return err_set(e, 0, "'%.*s' is no variable name: use letters, digits and _",
                        (int)strcspn(name, "="), name);
+    keep_setting(parser, directive, &words->text, 1);
     strv_add(list_of(parser, directive), name);
+    return true;
+}
+
+static bool parse_command(struct parser *parser, const struct directive *directive,
+                          const struct word *words, size_t count, struct err *e)
+{
+    OWNED_STRV command = {0};
+    for (size_t i = 0; i < count; i++) {
+        char *word = !words[i].quoted && starts_with(words[i].text, "~/")
+                         ? paths_resolve(words[i].text, &parser->policy->roots, e)
+                         : xstrdup(words[i].text);
+        if (!word)
+            return false;
+        strv_add_owned(&command, word);
+        if (word_is_shell_syntax(&words[i]))
+            return err_set(e, 0, "%s runs no shell, so '%.20s' means nothing: use sh -c '...'",
+                           directive->name, word);
+    }
+    if (!*words->text || (strchr(words->text, '/') && command.items[0][0] != '/'))
+        return err_set(e, 0, "%s takes a program's name, or its path from / or ~/",
+                       directive->name);
+    keep_setting(parser, directive, command.items, command.count);
+    strv_free(list_of(parser, directive));
+    *list_of(parser, directive) = command;
+    command = (struct strv){0};
     return true;
 }
 
@@ -126,6 +177,7 @@ static const struct directive directives[] = {
     {"ro", "PATH", 1, 1, parse_path, LIST(ro)},
     {"rw", "PATH", 1, 1, parse_path, LIST(rw)},
     {"env", "NAME[=VALUE]", 1, 1, parse_env, LIST(env)},
+    {"notify", "COMMAND [ARG...]", 1, WORDS_MOST, parse_command, LIST(notify)},
 };
 
 static bool parse_line(struct parser *parser, const char *start, size_t length, struct err *e)

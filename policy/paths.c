@@ -137,3 +137,14 @@ bool paths_match(const struct path_pattern *pattern, const struct path_probe *pr
             return true;
     return false;
 }
+
+bool paths_may_reach(const struct path_pattern *pattern, const char *tree)
+{
+    for (size_t i = 0; i < pattern->count; i++) {
+        const struct path_choice *choice = &pattern->choices[i];
+        size_t shared = strnlen(tree, choice->head);
+        if (choice->anchor != ANCHOR_ROOT || strncmp(choice->glob, tree, shared) == 0)
+            return true;
+    }
+    return false;
+}

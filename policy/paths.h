@@ -24,6 +24,8 @@ MUST_USE bool paths_parse(struct path_pattern *out, const char *pattern, const s
 void paths_free(struct path_pattern *pattern);
 struct path_probe paths_probe(const char *path, const struct roots *roots);
 bool paths_match(const struct path_pattern *pattern, const struct path_probe *probe);
+/* Whether the pattern could match something at or below `tree`, or in the workspace. */
+bool paths_may_reach(const struct path_pattern *pattern, const char *tree);
 
 /* `name` as a clean absolute path, or NULL. */
 char *paths_resolve(const char *name, const struct roots *roots, struct err *e);

@@ -28,7 +28,13 @@ void policy_free(struct policy *policy)
     strv_free(&policy->settings.ro);
     strv_free(&policy->settings.rw);
     strv_free(&policy->settings.env);
+    strv_free(&policy->settings.notify);
     strv_free(&policy->warnings);
+    for (size_t i = 0; i < policy->line_count; i++) {
+        free(policy->lines[i].text);
+        free(policy->lines[i].origin);
+    }
+    free(policy->lines);
     free(policy->roots.workspace);
     free(policy->roots.home);
     free(policy);
@@ -43,6 +49,20 @@ void policy_append(struct policy *policy, struct rule *rule)
     }
     list->items[list->count++] = rule;
     list->denies |= rule->verdict == VERDICT_DENY;
+}
+
+void policy_append_line(struct policy *policy, struct policy_line line)
+{
+    if (policy->line_count == policy->line_cap) {
+        policy->line_cap = policy->line_cap * 2 + 8;
+        policy->lines = xreallocarray(policy->lines, policy->line_cap, sizeof line);
+    }
+    policy->lines[policy->line_count++] = line;
+}
+
+const struct policy_line *policy_line(const struct policy *policy, size_t index)
+{
+    return index < policy->line_count ? &policy->lines[index] : NULL;
 }
 
 const struct policy_text *policy_text_find(const char *name)

@@ -19,6 +19,7 @@ struct settings {
     struct strv ro, rw;
     struct strv env; /* NAME or NAME=VALUE, in order */
     int64_t grace_ms;
+    struct strv notify; /* a command, or nothing */
 };
 
 struct policy;
@@ -47,6 +48,19 @@ MUST_USE bool policy_add_denials(struct policy *policy, enum layer layer, const 
 const struct settings *policy_settings(const struct policy *policy);
 /* "file:line: cause" for each rule that is valid but cannot mean what its writer meant. */
 const struct strv *policy_warnings(const struct policy *policy);
+/* Once every layer is in: add the warnings that depend on other lines. */
+void policy_review(struct policy *policy);
+/* For a warning about a text as a whole. */
+void policy_warn(struct policy *policy, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* A directive in force, as one inert line that parses back. */
+struct policy_line {
+    enum layer layer;
+    char *text, *origin;
+};
+
+/* In the order that they were added; NULL past the last. */
+const struct policy_line *policy_line(const struct policy *policy, size_t index);
 /* The rules of one kind and layer in the order written; NULL past the last. */
 const struct rule *policy_rule(const struct policy *policy, enum kind kind, enum layer layer,
                                size_t index);
@@ -55,6 +69,9 @@ const struct rule *policy_rule(const struct policy *policy, enum kind kind, enum
 struct ruling policy_match_kind(const struct policy *policy, const struct request *request);
 /* The same, except that a delete or overwrite is also matched as a write; the stricter wins. */
 struct ruling policy_match(const struct policy *policy, const struct request *request);
+
+/* The fact that an `if` word tests, and whether it wants that to hold. */
+MUST_USE bool policy_condition(const char *word, unsigned *fact, bool *holds, struct err *e);
 
 const char *rule_text(const struct rule *rule);   /* one inert line that parses back */
 const char *rule_origin(const struct rule *rule); /* "file:line" */

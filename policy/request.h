@@ -23,13 +23,13 @@ enum verdict {
 /* What a rule's conditions can test, cheapest to find out first. Each but the last two is an
  * `if` word of the same name; `if saved` is the opposite of `if unsaved`. */
 enum fact {
-    FACT_NEW = 1 << 0,         /* nothing has this name yet */
-    FACT_FOLDER = 1 << 1,      /* a folder */
-    FACT_EMPTY = 1 << 2,       /* it holds no data: an empty file, a socket or a FIFO */
-    FACT_EXECUTABLE = 1 << 3,  /* a regular file with an execute bit */
-    FACT_OWN = 1 << 4,         /* this run created it, and it took the place of nothing */
-    FACT_YOUNG = 1 << 5,       /* own, and created within the grace time */
-    FACT_BACKUP = 1 << 6,      /* renamed aside by this process, and its old name exists again */
+    FACT_NEW = 1 << 0,        /* nothing has this name yet */
+    FACT_FOLDER = 1 << 1,     /* a folder */
+    FACT_EMPTY = 1 << 2,      /* it holds no data: an empty file, a socket or a FIFO */
+    FACT_EXECUTABLE = 1 << 3, /* a regular file with an execute bit */
+    FACT_OWN = 1 << 4,        /* this run created it, and it took the place of nothing */
+    FACT_YOUNG = 1 << 5,      /* own, and created within the grace time */
+    FACT_BACKUP = 1 << 6,     /* renamed aside, and its old name holds a file that this run wrote */
     FACT_UNVERSIONED = 1 << 7, /* in no git repository */
     FACT_IGNORED = 1 << 8,     /* untracked, and ignored by rules that the agent did not write */
     FACT_UNSAVED = 1 << 9,     /* git cannot give this content back */

@@ -15,6 +15,16 @@ static const struct condition {
     {"saved", FACT_UNSAVED, false},
 };
 
+bool policy_condition(const char *word, unsigned *fact, bool *holds, struct err *e)
+{
+    const struct condition *condition = WORD_LOOKUP(word, "condition", conditions, e);
+    if (!condition)
+        return false;
+    *fact = condition->fact;
+    *holds = condition->holds;
+    return true;
+}
+
 static bool parse_programs(struct rule *rule, struct strv *programs, const struct word *word,
                            struct buf *text, struct err *e)
 {
@@ -120,20 +130,6 @@ bool rule_parse(struct rule *rule, const struct word *words, size_t count,
         return false;
     rule->text = buf_take(&text);
     return true;
-}
-
-const char *rule_warning(const struct rule *rule, const struct word *words)
-{
-    if (rule->kind == KIND_EXEC && strchr(words->text, ' ') && !strchr(words->text, '/'))
-        return "the quotes make the whole command one program's name: leave them out";
-    if (rule->paths.count && words->quoted && strstr(words->pattern, "\\*"))
-        return "a star in single quotes is a plain character: use double quotes for a wildcard, "
-               "or \\* for the character";
-    if ((rule->wanted & FACT_NEW) && rule->kind != KIND_WRITE)
-        return "this never matches: only a write can be to a new file";
-    if ((rule->wanted & FACT_FOLDER) && (rule->wanted & FACT_EXECUTABLE))
-        return "this never matches: only a regular file counts as executable";
-    return NULL;
 }
 
 void rule_free(struct rule *rule)

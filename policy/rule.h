@@ -30,14 +30,18 @@ struct policy {
     struct rule_list rules[KIND_COUNT][LAYER_COUNT];
     struct settings settings;
     struct strv warnings;
+    struct policy_line *lines;
+    size_t line_count, line_cap;
 };
 
 /* Fill in a rule, whose verdict and kind are set, from its pattern and conditions. */
 MUST_USE bool rule_parse(struct rule *rule, const struct word *words, size_t count,
                          const struct roots *roots, struct err *e);
 /* Why a valid rule, parsed from `words`, is of no use; or NULL. */
-const char *rule_warning(const struct rule *rule, const struct word *words);
+const char *rule_warning(const struct rule *rule, const struct word *words, size_t count);
 void rule_free(struct rule *rule);
 
 /* The policy takes the rule. */
 void policy_append(struct policy *policy, struct rule *rule);
+/* The policy takes the line's strings. */
+void policy_append_line(struct policy *policy, struct policy_line line);

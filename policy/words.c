@@ -143,6 +143,11 @@ bool word_is(const struct word *word, const char *keyword)
     return !word->quoted && strcasecmp(word->text, keyword) == 0;
 }
 
+bool word_is_shell_syntax(const struct word *word)
+{
+    return !word->quoted && *word->text && !word->text[strspn(word->text, "|&;<>")];
+}
+
 void word_add_pattern(struct buf *out, const char *pattern)
 {
     if (out->len)

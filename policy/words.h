@@ -21,6 +21,8 @@ MUST_USE bool words_split(struct words *words, const char *line, struct err *e);
 void words_free(struct words *words);
 
 bool word_is(const struct word *word, const char *keyword);
+/* An unquoted |, &&, > or the like, which only a shell would act on. */
+bool word_is_shell_syntax(const struct word *word);
 /* Append a space unless `out` is empty, then a pattern as inert policy text. */
 void word_add_pattern(struct buf *out, const char *pattern);
 /* Likewise for the pattern that matches only `text`. */

@@ -3,11 +3,15 @@ libproject_a_SOURCES = supervisor/project.c supervisor/project.h
 
 noinst_LIBRARIES += librun.a
 librun_a_SOURCES = \
+	supervisor/cli/check.c \
 	supervisor/cli/cli.h \
-	supervisor/cli/layers.c \
+	supervisor/cli/layers.c supervisor/cli/layers.h \
 	supervisor/cli/options.c supervisor/cli/options.h \
+	supervisor/cli/policy.c \
 	supervisor/cli/run.c \
+	supervisor/cli/trust.c \
 	supervisor/run/front.c supervisor/run/front.h \
+	supervisor/run/notify.c supervisor/run/notify.h \
 	supervisor/run/streams.c supervisor/run/streams.h \
 	supervisor/run/vigil.c supervisor/run/vigil.h
 

@@ -18,6 +18,9 @@ static const struct subcommand {
     {"approve", "ID", "allow one of them", cli_approve},
     {"deny", "ID", "deny one of them", cli_deny},
     {"rules", "[forget ID]", "remembered decisions", cli_rules},
+    {"check", "KIND TARGET...", "what the policy says to a request", cli_check},
+    {"policy", "", "print the policy in force", cli_policy},
+    {"trust", "", "show what changed in this project's .agentsup, and accept it", cli_trust},
 };
 
 static int show_help(void)

@@ -10,6 +10,10 @@ enum status {
 
 int cli_run(int argc, char **argv);
 
+int cli_check(int argc, char **argv);
+int cli_policy(int argc, char **argv);
+int cli_trust(int argc, char **argv);
+
 int cli_log(int argc, char **argv);
 int cli_sessions(int argc, char **argv);
 int cli_rules(int argc, char **argv);

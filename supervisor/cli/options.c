@@ -98,6 +98,36 @@ static bool take_timeout(struct options *options, const struct option_row *row, 
     return true;
 }
 
+static bool take_by(struct options *options, const struct option_row *row, const char *value,
+                    struct err *e)
+{
+    if (options->by)
+        return err_set(e, 0, "%s was given twice; name the others with --ancestor", row->flag);
+    options->by = value;
+    return true;
+}
+
+static bool take_ancestor(struct options *options, const struct option_row *row, const char *value,
+                          struct err *e)
+{
+    (void)row, (void)e;
+    strv_add(&options->ancestors, value);
+    return true;
+}
+
+static bool take_condition(struct options *options, const struct option_row *row, const char *value,
+                           struct err *e)
+{
+    unsigned fact = 0;
+    bool holds = false;
+    if (!policy_condition(value, &fact, &holds, e))
+        return err_wrap(e, "%s", row->flag);
+    fact |= fact == FACT_YOUNG ? FACT_OWN : 0;
+    options->stated |= fact;
+    options->facts = holds ? options->facts | fact : options->facts & ~fact;
+    return true;
+}
+
 #define SWITCH(field) .turns_on = offsetof(struct options, field)
 
 static const struct option_row rows[] = {
@@ -117,12 +147,24 @@ static const struct option_row rows[] = {
      .take = take_on_ask, .set = OPTIONS_RUN},
     {"--ask-timeout", "SECONDS", "deny a question that has waited that long", .take = take_timeout,
      .set = OPTIONS_RUN},
+    {"--by", "PROGRAM", "suppose that PROGRAM makes the call", .take = take_by,
+     .set = OPTIONS_CHECK},
+    {"--ancestor", "PROGRAM", "suppose that it runs below PROGRAM; repeatable",
+     .take = take_ancestor, .set = OPTIONS_CHECK},
+    {"--if", "CONDITION", "suppose that the file is saved, ignored, young...; repeatable",
+     .take = take_condition, .set = OPTIONS_CHECK},
 };
+
+static bool in_set(const struct option_row *row, enum option_set set)
+{
+    return row->set == OPTIONS_POLICY || row->set == set;
+}
 
 static const struct option_row *find_row(enum option_set set, const char *word, size_t length)
 {
     for (size_t i = 0; i < COUNT(rows); i++)
-        if (rows[i].set <= set && strlen(rows[i].flag) == length && starts_with(word, rows[i].flag))
+        if (in_set(&rows[i], set) && strlen(rows[i].flag) == length &&
+            starts_with(word, rows[i].flag))
             return &rows[i];
     return NULL;
 }
@@ -169,6 +211,7 @@ void options_free(struct options *options)
         free(options->sources[i].file);
     }
     free(options->sources);
+    strv_free(&options->ancestors);
     strv_free(&options->operands);
     *options = (struct options){0};
 }
@@ -182,6 +225,6 @@ void options_print_row(const char *name, const char *operands, const char *help)
 void options_print_help(enum option_set set)
 {
     for (size_t i = 0; i < COUNT(rows); i++)
-        if (rows[i].set <= set)
+        if (in_set(&rows[i], set))
             options_print_row(rows[i].flag, rows[i].value, rows[i].help);
 }

@@ -8,6 +8,7 @@
 enum option_set {
     OPTIONS_POLICY, /* those that change what is allowed */
     OPTIONS_RUN,    /* those, and how a run asks its questions */
+    OPTIONS_CHECK,  /* the first set, and the circumstances of a request */
 };
 
 /* A piece of the command line's policy layer. */
@@ -25,8 +26,11 @@ struct options {
     int64_t ask_timeout_ms; /* 0: never */
     struct policy_source *sources;
     size_t source_count;
-    bool separated;       /* "--" ended the options */
-    struct strv operands; /* every word after the options */
+    const char *by;         /* check: the calling program, */
+    struct strv ancestors;  /* those above it, */
+    unsigned stated, facts; /* the facts that --if states, and which of them hold */
+    bool separated;         /* "--" ended the options */
+    struct strv operands;   /* every word after the options */
 };
 
 /* argv[0] is skipped. Options end at "--" or at the first other word. */
@@ -37,6 +41,6 @@ void options_free(struct options *options);
 void options_print_help(enum option_set set);
 void options_print_row(const char *name, const char *operands, const char *help);
 
-/* The policy in force: the built-in one, the user's file, then the command line. */
+/* The policy in force: the built-in one, the user's file, the project's, the command line. */
 struct policy *options_load_policy(const struct options *options, const struct project *project,
                                    struct err *e);

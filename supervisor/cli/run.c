@@ -27,6 +27,7 @@ struct run {
     struct event_base *loop;
     struct vigil vigil;
     struct front front;
+    struct notifier *notifier;
     struct approvals *approvals;
     struct net *net;
     struct gate *gate;
@@ -53,6 +54,14 @@ static bool load_policy(struct run *run, struct err *e)
 {
     run->policy = options_load_policy(&run->options, &run->project, e);
     return run->policy;
+}
+
+static bool find_notifier(struct run *run, struct err *e)
+{
+    const struct settings *settings = policy_settings(run->policy);
+    if (settings->notify.count)
+        run->notifier = notifier_new(settings, &run->project, e);
+    return run->notifier || !settings->notify.count;
 }
 
 static bool plan_streams(struct run *run, struct err *e)
@@ -107,6 +116,7 @@ static bool start_vigil(struct run *run, struct err *e)
 static bool start_approvals(struct run *run, struct err *e)
 {
     run->front = (struct front){.streams = run->streams,
+                                .notifier = run->notifier,
                                 .nobody_to_ask = !run->on_screen && !run->options.wait_for_answers,
                                 .hung_up = vigil_hang_up,
                                 .arg = &run->vigil};
@@ -116,6 +126,8 @@ static bool start_approvals(struct run *run, struct err *e)
                                       .nobody_to_ask = run->front.nobody_to_ask,
                                       .timeout_ms = run->options.ask_timeout_ms,
                                       .view = front_view(&run->front)};
+    if (run->notifier)
+        notifier_start(run->notifier, run->loop, config.view.notice, config.view.arg);
     run->front.approvals = run->approvals = approvals_start(&config, e);
     return run->approvals;
 }
@@ -159,10 +171,10 @@ static bool supervise(struct run *run, struct err *e)
 }
 
 static bool (*const stages[])(struct run *run, struct err *e) = {
-    check_command,   find_project,  load_policy,
-    plan_streams,    start_sandbox, /* forks: no thread may exist yet */
-    prepare_process, start_vigil,   /* blocks signals for the threads that follow */
-    start_approvals, start_net,     start_streams,
+    check_command,   find_project, load_policy,
+    find_notifier,   plan_streams, start_sandbox, /* forks: no thread may exist yet */
+    prepare_process, start_vigil,                 /* blocks signals for the threads that follow */
+    start_approvals, start_net,    start_streams,
     open_front,      start_gate, /* the command starts */
     supervise,
 };
@@ -224,6 +236,7 @@ static int finish_streams(struct run *run, int status)
 static void run_free(struct run *run)
 {
     front_free(&run->front);
+    notifier_free(run->notifier);
     if (run->loop)
         event_base_free(run->loop);
     if (run->sandbox_started)

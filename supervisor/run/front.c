@@ -72,6 +72,8 @@ static void on_opened(void *arg, const struct question *question)
 {
     struct front *front = arg;
     front->open_questions++;
+    if (front->notifier)
+        notifier_opened(front->notifier, question);
     if (front->tui)
         tui_question_opened(front->tui, question);
     else if (!front->nobody_to_ask)
@@ -89,6 +91,8 @@ static void on_closed(void *arg, const struct question *question, const struct a
 {
     struct front *front = arg;
     front->open_questions--;
+    if (front->notifier)
+        notifier_closed(front->notifier, question);
     if (front->tui)
         tui_question_closed(front->tui, question, answer);
     else

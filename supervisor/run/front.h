@@ -3,12 +3,14 @@
 #pragma once
 
 #include "supervisor/approvals/approvals.h"
+#include "supervisor/run/notify.h"
 #include "supervisor/run/streams.h"
 
 /* The caller fills in the first part. With `tui` open questions go there, else to `streams`. */
 struct front {
     struct streams *streams;
     struct approvals *approvals;
+    struct notifier *notifier; /* or NULL */
     bool nobody_to_ask;
     void (*hung_up)(void *arg);
     void *arg;
