@@ -8,7 +8,6 @@
 #define TEXT_MOST ((size_t)4 << 20)
 #define LINE_MOST ((size_t)32 << 10)
 #define CHOICES_MOST 200000 /* patterns in one text, once braces are expanded */
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct parser {
     struct policy *policy;
@@ -48,7 +47,7 @@ static void keep_setting(const struct parser *parser, const struct directive *di
     buf_puts(&text, directive->name);
     for (size_t i = 0; i < count; i++) {
         buf_putc(&text, ' ');
-        text_add_quoted(&text, values[i]);
+        word_add_quoted(&text, values[i]);
     }
     keep_line(parser, buf_take(&text));
 }
@@ -188,7 +187,7 @@ static bool parse_line(struct parser *parser, const char *start, size_t length, 
         return err_set(e, 0, "a NUL byte: save the file as UTF-8 text");
     OWNED char *line = xstrndup(start, length);
     __attribute__((cleanup(words_free))) struct words words = {0};
-    if (!words_split(&words, line + (starts_with(line, BYTE_ORDER_MARK) ? 3 : 0), e))
+    if (!words_split(&words, line, e))
         return false;
     if (words.count == 0)
         return true;

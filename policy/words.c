@@ -6,12 +6,31 @@
 #include "policy/glob.h"
 #include "util/text.h"
 
-#define BLANKS " \t\r"
-
 struct lexer {
     const char *at;
     struct buf pattern;
 };
+
+/* Text that was copied from a page or saved on DOS brings blanks that cannot be seen. */
+static size_t blank_length(const char *at)
+{
+    static const char *const blanks[] = {" ",      "\t",     "\r",     "\f",    "\x1a",
+                                         "\u00a0", "\u202f", "\u200b", "\ufeff"};
+    for (size_t i = 0; i < COUNT(blanks); i++)
+        if (*at == *blanks[i] && starts_with(at, blanks[i]))
+            return strlen(blanks[i]);
+    return 0;
+}
+
+/* What a word processor makes of a quote or a dash. */
+static bool starts_typographic(const char *at)
+{
+    static const char *const marks[] = {"\u2018", "\u201c", "\u201e", "\u2013", "\u2014"};
+    for (size_t i = 0; i < COUNT(marks); i++)
+        if (starts_with(at, marks[i]))
+            return true;
+    return false;
+}
 
 static void add_literal(struct lexer *lexer, char byte)
 {
@@ -92,7 +111,7 @@ static bool read_quoted(struct lexer *lexer, char style, struct err *e)
 
 static bool read_word(struct lexer *lexer, struct err *e)
 {
-    while (*lexer->at && !strchr(BLANKS, *lexer->at)) {
+    while (*lexer->at && !blank_length(lexer->at)) {
         char byte = *lexer->at++;
         bool dollar = byte == '$' && *lexer->at == '\'';
         lexer->at += dollar;
@@ -114,11 +133,15 @@ bool words_split(struct words *words, const char *line, struct err *e)
 {
     struct lexer lexer = {.at = line};
     for (;;) {
-        lexer.at += strspn(lexer.at, BLANKS);
+        while (blank_length(lexer.at))
+            lexer.at += blank_length(lexer.at);
         if (!*lexer.at || *lexer.at == '#')
             return true;
         if (words->count == WORDS_MOST)
             return err_set(e, 0, "more than %d words on one line", WORDS_MOST);
+        if (starts_typographic(lexer.at))
+            return err_set(e, 0,
+                           "a typographic quote or dash: type ' or \" or -, or quote the word");
         struct word *word = &words->items[words->count++];
         word->quoted = strchr("'\"\\", *lexer.at) || starts_with(lexer.at, "$'");
         bool ok = read_word(&lexer, e);
@@ -148,6 +171,19 @@ bool word_is_shell_syntax(const struct word *word)
     return !word->quoted && *word->text && !word->text[strspn(word->text, "|&;<>")];
 }
 
+void word_add_quoted(struct buf *out, const char *text)
+{
+    OWNED_BUF quoted = {0};
+    text_add_quoted(&quoted, text);
+    bool bare = streq(quoted.data, text), misread = starts_typographic(text);
+    for (const char *at = text; *at; at++)
+        misread |= blank_length(at) > 0;
+    if (bare && misread)
+        buf_printf(out, "'%s'", text);
+    else
+        buf_puts(out, quoted.data);
+}
+
 void word_add_pattern(struct buf *out, const char *pattern)
 {
     if (out->len)
@@ -161,7 +197,7 @@ void word_add_pattern(struct buf *out, const char *pattern)
         size_t length = strcspn(pattern, GLOB_SPECIALS "~[]");
         if (length) {
             OWNED char *plain = xstrndup(pattern, length);
-            text_add_quoted(out, plain);
+            word_add_quoted(out, plain);
         } else {
             length = *pattern == '\\' ? 2 : 1;
             buf_add(out, pattern, length);

@@ -23,6 +23,8 @@ void words_free(struct words *words);
 bool word_is(const struct word *word, const char *keyword);
 /* An unquoted |, &&, > or the like, which only a shell would act on. */
 bool word_is_shell_syntax(const struct word *word);
+/* Append text so that it splits back as one word, or as part of one. */
+void word_add_quoted(struct buf *out, const char *text);
 /* Append a space unless `out` is empty, then a pattern as inert policy text. */
 void word_add_pattern(struct buf *out, const char *pattern);
 /* Likewise for the pattern that matches only `text`. */

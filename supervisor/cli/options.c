@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
+#include "policy/words.h"
 #include "util/fd.h"
 #include "util/path.h"
-#include "util/text.h"
 
 #define ASK_TIMEOUT_MAX_S (365 * 24 * 3600)
 
@@ -59,7 +59,7 @@ static bool take_word(struct options *options, const struct option_row *row, con
 {
     OWNED_BUF line = {0};
     buf_printf(&line, "%s ", row->directive);
-    text_add_quoted(&line, value);
+    word_add_quoted(&line, value);
     return take_rule(options, row, line.data, e);
 }
 
