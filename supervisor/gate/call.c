@@ -143,7 +143,7 @@ void call_free(struct call *call)
 {
     watch_stop(call->gate, &call->watch);
     survey_free(call->survey);
-    lookups_free(call->lookups);
+    lookup_free_all(call->lookups);
     free(call->config);
     if (call->unlogged)
         subject_free(call->unlogged);

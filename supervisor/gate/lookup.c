@@ -51,7 +51,7 @@ bool lookup_git(void *arg, const struct change *change, const char *name, unsign
     return false;
 }
 
-void lookups_free(struct lookup *lookups)
+void lookup_free_all(struct lookup *lookups)
 {
     while (lookups) {
         OWNED struct lookup *lookup = lookups;

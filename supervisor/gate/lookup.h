@@ -6,4 +6,4 @@
 
 /* An assessor's `git`, with the call as its argument. False: the call is parked, or has failed. */
 bool lookup_git(void *arg, const struct change *change, const char *name, unsigned *facts);
-void lookups_free(struct lookup *lookups);
+void lookup_free_all(struct lookup *lookups);
