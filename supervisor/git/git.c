@@ -1,13 +1,11 @@
 #include "supervisor/git/git.h"
 
-#include <fcntl.h>
 #include <sys/eventfd.h>
 
 #include "supervisor/git/channel.h"
 #include "supervisor/git/journal.h"
 #include "supervisor/git/wire.h"
 #include "util/fd.h"
-#include "util/path.h"
 
 struct git {
     struct journal journal;
@@ -18,11 +16,8 @@ struct git {
 struct git *git_new(const struct project *project, const struct sandbox *sandbox)
 {
     struct git *git = xcalloc(1, sizeof(*git));
-    OWNED char *path = path_join(project->config_dir, "../git/ignore");
-    OWNED char *clean = path_clean("/", path);
-    OWNED_BUF text = {0};
-    bool read = fd_read_file(AT_FDCWD, clean, 0, IGNORE_BYTES_MAX, &text);
-    journal_open(&git->journal, sandbox->root, read ? buf_str(&text) : "");
+    (void)project;
+    journal_open(&git->journal, sandbox->root, sandbox->git_excludes ? sandbox->git_excludes : "");
     git->cancelled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     channel_init(&git->facts, sandbox, git->journal.fd, git->cancelled);
     channel_init(&git->stakes, sandbox, git->journal.fd, git->cancelled);

@@ -19,3 +19,10 @@ agentsup_git_SOURCES = \
 	supervisor/git/helper/repo.c \
 	supervisor/git/helper/stake.c
 agentsup_git_LDADD = libgitfacts.a libutil.a $(GIT2_LIBS) $(SECCOMP_LIBS)
+
+# Beside the helper, where helper_open looks for it.
+check_PROGRAMS += test_git
+TESTS += test_git
+test_git_SOURCES = tests/unit/test_git.c
+test_git_LDADD = libgitfacts.a libpolicy.a libutil.a $(CMOCKA_LIBS)
+EXTRA_test_git_DEPENDENCIES = agentsup-git

@@ -18,6 +18,7 @@ static const struct {
 struct search {
     const struct plan *plan;
     char *values[COUNT(wanted)];
+    char *excludes_path;
     unsigned files;
 };
 
@@ -95,6 +96,11 @@ static void take_setting(struct search *search, const struct parser *p, const ch
             search->values[i] = xstrdup(value);
         }
     }
+    if (p->may_include && !strcasecmp(section, "core") && !strcasecmp(key, "excludesFile")) {
+        free(search->excludes_path);
+        search->excludes_path =
+            starts_with(value, "~/") ? expand(search, p, value) : xstrdup(value);
+    }
     if (p->may_include && !strcasecmp(key, "path") &&
         (!strcasecmp(section, "include") ||
          (!strcasecmp(section, "includeIf") && condition_holds(search, p)))) {
@@ -143,27 +149,55 @@ static void read_file(struct search *search, const char *path)
     buf_free(&p.subsection);
 }
 
+static char *in_config_folder(const struct plan *plan, const char *name)
+{
+    const char *xdg = getenv("XDG_CONFIG_HOME");
+    return xdg && *xdg ? path_join(xdg, name)
+                       : xasprintf("%s/.config/%s", plan->spec->project->home, name);
+}
+
 static void read_global_files(struct search *search)
 {
     const char *home = search->plan->spec->project->home;
-    const char *chosen = getenv("GIT_CONFIG_GLOBAL"), *xdg = getenv("XDG_CONFIG_HOME");
+    const char *chosen = getenv("GIT_CONFIG_GLOBAL");
     if (chosen) {
         read_file(search, chosen);
         return;
     }
-    OWNED char *modern =
-        xdg && *xdg ? path_join(xdg, "git/config") : path_join(home, ".config/git/config");
+    OWNED char *modern = in_config_folder(search->plan, "git/config");
     OWNED char *classic = path_join(home, ".gitconfig");
     read_file(search, modern);
     read_file(search, classic);
 }
 
-char *gitconfig_extract(const struct plan *plan)
+static struct search search_files(const struct plan *plan)
 {
     struct search search = {.plan = plan};
     if (!getenv("GIT_CONFIG_NOSYSTEM"))
         read_file(&search, "/etc/gitconfig");
     read_global_files(&search);
+    return search;
+}
+
+char *gitconfig_excludes(const struct plan *plan)
+{
+    struct search search = search_files(plan);
+    for (size_t i = 0; i < COUNT(wanted); i++)
+        free(search.values[i]);
+    OWNED char *path =
+        search.excludes_path ? search.excludes_path : in_config_folder(plan, "git/ignore");
+    OWNED_TRAIL trail = {0};
+    OWNED_BUF text = {0};
+    if (path[0] != '/' || !trail_find(&trail, path) || plan_planted_link(plan, &trail) ||
+        !fd_read_file(AT_FDCWD, trail.real, O_NOFOLLOW, FILE_BYTES_MAX, &text))
+        return NULL;
+    return buf_take(&text);
+}
+
+char *gitconfig_extract(const struct plan *plan)
+{
+    struct search search = search_files(plan);
+    free(search.excludes_path);
 
     OWNED_BUF text = {0};
     buf_puts(&text, "# Written by agentsup from the user's git configuration.\n");

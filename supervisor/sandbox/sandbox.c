@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "supervisor/sandbox/advice.h"
+#include "supervisor/sandbox/gitconfig.h"
 #include "supervisor/sandbox/init.h"
 #include "supervisor/sandbox/landlock.h"
 #include "supervisor/sandbox/report.h"
@@ -93,6 +94,7 @@ bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec, str
         sandbox_free(sandbox);
         return false;
     }
+    sandbox->git_excludes = gitconfig_excludes(&plan);
     sandbox->zones = TAKE(plan.zones);
     sandbox->zone_count = plan.zone_count;
     plan.zone_count = 0;
@@ -149,6 +151,7 @@ void sandbox_free(struct sandbox *sandbox)
     for (size_t i = 0; i < sandbox->zone_count; i++)
         free(sandbox->zones[i].path);
     free(sandbox->zones);
+    free(sandbox->git_excludes);
     strv_free(&sandbox->notices);
     *sandbox = no_sandbox;
 }

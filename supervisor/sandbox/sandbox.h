@@ -48,6 +48,7 @@ struct sandbox {
     struct net_inside net;
     struct zone *zones;
     size_t zone_count;
+    char *git_excludes;  /* the user's global ignore rules, read before the agent ran; or NULL */
     struct strv notices; /* things to tell the person at start */
 };
 
