@@ -93,7 +93,8 @@ static int decode(struct call *call)
         OWNED_BUF path = {0};
         if (row->path[i]) {
             int error = read_string(call, &window, args[row->path[i] - 1], PATH_MAX, &path);
-            if (error)
+            /* place_find refuses a long one, after the errors that the kernel puts first. */
+            if (error && error != ENAMETOOLONG)
                 return error;
         }
         call->names[i].dir = row->dir[i] ? (int)args[row->dir[i] - 1] : AT_FDCWD;

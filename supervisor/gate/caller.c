@@ -79,6 +79,18 @@ static bool inspect(struct caller *caller)
     return mask >= 0 && caller->pidfd >= 0;
 }
 
+/* Another thread's umask call has been let through, and we may have looked before it ran. */
+static bool umask_may_be_stale(const struct caller *caller)
+{
+    for (size_t i = 0; i < CALLER_CACHE; i++) {
+        const struct caller *other = caller->gate->callers[i];
+        if (other && other->tgid == caller->tgid && other->sets_umask &&
+            other->umask != caller->umask)
+            return true;
+    }
+    return false;
+}
+
 struct caller *caller_get(struct gate *gate, pid_t tid)
 {
     struct caller **slot = NULL;
@@ -96,6 +108,8 @@ struct caller *caller_get(struct gate *gate, pid_t tid)
     **slot = (struct caller){.gate = gate, .tid = tid, .proc = -1, .pidfd = -1};
     if (!inspect(*slot))
         caller_free(TAKE(*slot));
+    else if (umask_may_be_stale(*slot))
+        (*slot)->cacheable = false;
     return *slot;
 }
 
@@ -104,6 +118,17 @@ void caller_forget(struct gate *gate, pid_t tgid)
     for (size_t i = 0; i < CALLER_CACHE; i++)
         if (gate->callers[i] && (!tgid || gate->callers[i]->tgid == tgid))
             caller_free(TAKE(gate->callers[i]));
+}
+
+void caller_expect_umask(struct caller *caller, mode_t mask)
+{
+    for (size_t i = 0; i < CALLER_CACHE; i++) {
+        struct caller *other = caller->gate->callers[i];
+        if (other && other->tgid == caller->tgid)
+            other->cacheable = other->sets_umask = false;
+    }
+    caller->umask = mask;
+    caller->sets_umask = true;
 }
 
 /* Fields 4 and 22 of /proc/PID/stat. The name in field 2 may hold anything, ")" included. */

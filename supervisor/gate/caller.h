@@ -21,6 +21,7 @@ struct caller {
     int proc;  /* /proc/TID */
     int pidfd; /* of the thread where the kernel can, else of its process */
     bool cacheable;
+    bool sets_umask; /* `umask` is the one that it has asked for, and may not have yet */
 
     /* Filled in by caller_trace. */
     struct process_id lineage[LINEAGE_MOST]; /* the process itself, then upward, without pid 1 */
@@ -33,6 +34,8 @@ struct caller {
 struct caller *caller_get(struct gate *gate, pid_t tid);
 /* Drop what is cached about a process, or with 0 about all: it is about to change. */
 void caller_forget(struct gate *gate, pid_t tgid);
+/* It is about to set its umask, and with it that of the other threads. */
+void caller_expect_umask(struct caller *caller, mode_t mask);
 
 /* Fill in lineage, chain and argv. None of them is empty afterwards. */
 struct caller *caller_trace(struct caller *caller);

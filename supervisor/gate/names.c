@@ -1,5 +1,6 @@
 /* supervisor/gate/names.c - broker the calls that add or remove one name. */
 #include <fcntl.h>
+#include <limits.h>
 
 #include "supervisor/gate/caller.h"
 #include "supervisor/gate/judge.h"
@@ -47,12 +48,26 @@ void handle_mkdir(struct call *call)
         finish_creation(call, &place, mkdirat(place.dir, place.name, (mode_t)call->value));
 }
 
+static void refuse_device(struct call *call)
+{
+    OWNED_PLACE place = PLACE_INIT;
+    if (!place_for_call(call, 0, PLACE_NAME, &place))
+        return;
+    if (place.exists || place.slash || place.orphan)
+        call_finish(call, place.exists ? EEXIST : ENOENT);
+    else
+        call_finish(call, place_access(place.dir, W_OK, EPERM));
+}
+
 void handle_mknod(struct call *call)
 {
     OWNED_PLACE place = PLACE_INIT;
     mode_t mode = (uint16_t)call->value;
-    if (S_ISCHR(mode) || S_ISBLK(mode))
-        call_finish(call, EPERM);
+    bool device = S_ISCHR(mode) || S_ISBLK(mode);
+    if ((mode & S_IFMT) && !S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode) && !device)
+        call_finish(call, S_ISDIR(mode) ? EPERM : EINVAL);
+    else if (device)
+        refuse_device(call);
     else if (clear_new_name(call, 0, false, &place))
         finish_creation(call, &place, mknodat(place.dir, place.name, mode, 0));
 }
@@ -61,17 +76,19 @@ void handle_symlink(struct call *call)
 {
     OWNED_PLACE place = PLACE_INIT;
     const char *target = call->names[0].path;
-    if (!*target)
-        call_finish(call, ENOENT);
+    if (!*target || strlen(target) >= PATH_MAX)
+        call_finish(call, *target ? ENAMETOOLONG : ENOENT);
     else if (clear_new_name(call, 1, false, &place))
         finish_creation(call, &place, symlinkat(target, place.dir, place.name));
 }
 
 static int link_error(const struct place *from, const struct place *to)
 {
-    if (to->exists || to->slash)
+    if (to->exists || to->slash || to->orphan)
         return to->exists ? EEXIST : ENOENT;
-    return from->st.stx_mnt_id != to->mount ? EXDEV : place_is(from, S_IFDIR) ? EPERM : 0;
+    if (from->st.stx_mnt_id != to->mount)
+        return EXDEV;
+    return place_is(from, S_IFDIR) ? place_access(to->dir, W_OK, EPERM) : 0;
 }
 
 void handle_link(struct call *call)
@@ -121,8 +138,11 @@ static int unlink_error(const struct place *place, bool folder)
 {
     if (!place->exists)
         return ENOENT;
-    if (place_is(place, S_IFDIR) != folder || (place->slash && !folder))
-        return place_is(place, S_IFDIR) ? EISDIR : ENOTDIR;
+    int wrong_type = place_is(place, S_IFDIR) ? EISDIR : ENOTDIR;
+    if (place->slash && !folder)
+        return wrong_type;
+    if (place_is(place, S_IFDIR) != folder)
+        return place_access(place->dir, W_OK, wrong_type);
     return place_is_mount(place) ? EBUSY : 0;
 }
 

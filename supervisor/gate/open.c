@@ -14,6 +14,7 @@
      O_DSYNC | O_ASYNC | O_DIRECT | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC | O_PATH |    \
      O_TMPFILE)
 #define OPEN_HOW_MOST 4096
+#define LANDLOCK_ABI_TRUNCATE 3
 
 static bool is_tmpfile(int flags)
 {
@@ -23,6 +24,17 @@ static bool is_tmpfile(int flags)
 static bool only_reads(int flags)
 {
     return (flags & O_ACCMODE) == O_RDONLY;
+}
+
+/* Access mode 3 needs both permissions and gives neither. */
+static bool can_write(int flags)
+{
+    return (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
+}
+
+static bool landlock_guards_truncation(void)
+{
+    return syscall(SYS_landlock_create_ruleset, NULL, 0, 1) >= LANDLOCK_ABI_TRUNCATE;
 }
 
 /* The kernel checks flags before it looks at the path, so an empty path shows its verdict. */
@@ -37,9 +49,9 @@ static void create(struct call *call, const struct place *place, int flags, mode
     if (!unnamed && !judge_place(call, KIND_WRITE, place))
         return;
     umask(call->caller->umask);
-    OWNED_FD fd =
-        tree_openat(place->dir, place->name, unnamed ? flags & ~O_NOFOLLOW : flags | O_EXCL, mode,
-                    place->object >= 0 ? 0 : RESOLVE_NO_SYMLINKS);
+    bool held = place->object >= 0; /* the folder of an unnamed file */
+    OWNED_FD fd = tree_openat(held ? place->object : place->dir, held ? "." : place->name,
+                              unnamed ? flags : flags | O_EXCL, mode, RESOLVE_NO_SYMLINKS);
     if (fd < 0 && errno == EEXIST && !(flags & O_EXCL)) {
         call_retry_soon(call); /* somebody outside was quicker: judge what is there now */
         return;
@@ -86,8 +98,8 @@ static void open_existing(struct call *call, const struct place *place, int flag
         return;
     OWNED_FD fd = open_now(call, place, flags & ~(O_CREAT | O_EXCL | O_TRUNC));
     OWNED_FD writer =
-        fd >= 0 && truncates && only_reads(flags) ? open_now(call, place, O_WRONLY) : -1;
-    if (fd < 0 || (truncates && only_reads(flags) && writer < 0))
+        fd >= 0 && truncates && !can_write(flags) ? open_now(call, place, O_WRONLY) : -1;
+    if (fd < 0 || (truncates && !can_write(flags) && writer < 0))
         return;
 
     /* Truncate last: handing the descriptor over can still fail. */
@@ -123,13 +135,13 @@ static void open_as(struct call *call, const struct open_how *how)
     }
     bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
     /* Before ABI 3 Landlock lets this through, so it is never passed on, whatever it names. */
-    bool unconfined = only_reads(flags) && (flags & O_TRUNC);
+    bool unconfined = !can_write(flags) && (flags & O_TRUNC) && !landlock_guards_truncation();
+    unsigned walk = (exclusive || (flags & O_NOFOLLOW) ? 0 : PLACE_FOLLOW) |
+                    (flags & O_CREAT ? PLACE_CREATE : 0);
     OWNED_PLACE place = PLACE_INIT;
     int error = how->resolve & RESOLVE_CACHED ? EAGAIN : 0;
     if (!error)
-        error =
-            place_find(call, &call->names[0], exclusive || (flags & O_NOFOLLOW) ? 0 : PLACE_FOLLOW,
-                       how->resolve, &place);
+        error = place_find(call, &call->names[0], walk, how->resolve, &place);
     if (!unconfined && (error == PLACE_FOREIGN || (!error && !place_is_brokered(&place)))) {
         call_pass(call);
         return;
@@ -142,7 +154,7 @@ static void open_as(struct call *call, const struct open_how *how)
         call_finish(call, EROFS);
     else if (!place.exists || is_tmpfile(flags))
         create(call, &place, flags, (mode_t)how->mode);
-    else if (only_reads(flags) && !unconfined)
+    else if (only_reads(flags) && !(flags & O_TRUNC))
         call_pass(call);
     else
         open_existing(call, &place, flags);
@@ -225,13 +237,16 @@ void handle_chmod(struct call *call)
     OWNED_PLACE place = PLACE_INIT;
     unsigned how = (call->flags & AT_SYMLINK_NOFOLLOW ? 0 : PLACE_FOLLOW) |
                    (call->flags & AT_EMPTY_PATH ? PLACE_EMPTY_OK : 0);
+    if (call->flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) {
+        call_finish(call, EINVAL);
+        return;
+    }
     if (!place_for_call(call, 0, how, &place))
         return;
     bool by_descriptor = !call->row->path[0];
     /* Landlock has no say over modes, so the kernel can do, or refuse, all that is not judged. */
     if (place.keeper != KEEPER_GATE || !place.exists || place_is(&place, S_IFLNK) ||
         (place.slash && !place_is(&place, S_IFDIR)) ||
-        (call->flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) ||
         (by_descriptor && (fcntl(place.object, F_GETFL) & O_PATH))) {
         call_pass(call);
         return;
@@ -250,6 +265,6 @@ void handle_chmod(struct call *call)
 
 void handle_umask(struct call *call)
 {
-    caller_forget(call->gate, call->caller->tgid);
+    caller_expect_umask(call->caller, call->value & ACCESSPERMS);
     call_pass(call);
 }

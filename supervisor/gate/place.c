@@ -32,6 +32,14 @@ char *place_path_of(const struct gate *gate, int fd)
     return length < 0 ? NULL : xstrndup(path, (size_t)length);
 }
 
+int place_access(int dir, int mode, int otherwise)
+{
+    struct statx st;
+    if (!tree_stat(dir, "", &st) || !S_ISDIR(st.stx_mode))
+        return ENOTDIR;
+    return faccessat(dir, "", mode, AT_EMPTY_PATH | AT_EACCESS) < 0 ? errno : otherwise;
+}
+
 static int move_to(struct walk *w, int fd)
 {
     struct statx from, to;
@@ -71,6 +79,9 @@ static int skip_plain_folders(struct walk *w)
 static int go_up(struct walk *w)
 {
     struct statx here, root;
+    int error = place_access(w->at, X_OK, 0);
+    if (error)
+        return error;
     if (!tree_stat(w->at, "", &here) || !tree_stat(w->root, "", &root))
         return errno;
     if (same_file(&here, &root) && here.stx_mnt_id == root.stx_mnt_id)
@@ -122,16 +133,41 @@ static bool names_caller(const struct walk *w, const char *name)
            here.stx_ino == PROC_ROOT_INODE;
 }
 
+/* Every name here is a folder, so a dot changes nothing. */
+static char *next_proc_name(struct walk *w)
+{
+    char *name = next_name(w);
+    while (streq(name, ".")) {
+        free(name);
+        name = next_name(w);
+    }
+    return name;
+}
+
+/* Pass "task/TID", if that is next and names a thread of the caller's process. */
+static void skip_own_task(struct walk *w)
+{
+    char *start = w->rest;
+    OWNED char *name = next_proc_name(w);
+    OWNED char *tid = next_proc_name(w);
+    OWNED char *task = xasprintf("%d/task/%ld", w->call->caller->inner_tgid, number_in(tid));
+    if (!streq(name, "task") || faccessat(w->at, task, F_OK, 0) < 0)
+        w->rest = start;
+}
+
 /* /proc/self means the caller, who is the only process whose links we follow: we may be able to
  * see into ones that it cannot. */
 static int follow_own_link(struct walk *w)
 {
-    OWNED char *name = next_name(w);
-    OWNED char *number = streq(name, "fd") ? next_name(w) : NULL;
+    skip_own_task(w);
+    OWNED char *name = next_proc_name(w);
+    OWNED char *number = streq(name, "fd") ? next_proc_name(w) : NULL;
     bool follows = !at_end(w) || (w->how & PLACE_FOLLOW) || (*w->rest && !(w->how & PLACE_NAME));
     if (!follows || (w->resolve & ~(uint64_t)RESOLVE_CACHED))
         return PLACE_FOREIGN;
     if (number && number_in(number) >= 0) {
+        if ((w->how & PLACE_CREATE) && *w->rest && at_end(w))
+            return EISDIR;
         int result = move_to(w, caller_fd(w->call->caller, (int)number_in(number)));
         return result == EBADF ? ENOENT : result;
     }
@@ -164,6 +200,7 @@ static int arrive_at_name(struct walk *w, const char *name, struct place *place)
     OWNED char *parent = place_path_of(gate, w->at);
     if (!parent || (!place->exists && !tree_stat(w->at, "", &folder)))
         return errno;
+    place->orphan = !place->exists && folder.stx_nlink == 0;
     place->path = path_join(parent, name);
     place->name = xasprintf("%s%s", name, place->slash && (w->how & PLACE_NAME) ? "/" : "");
     place->dir = fd_take(&w->at);
@@ -192,7 +229,12 @@ static int step(struct walk *w, struct place *place)
     }
 
     place->slash |= last && *w->rest;
+    if (last && place->slash && (w->how & PLACE_CREATE))
+        return place_access(w->at, X_OK, EISDIR);
     place->exists = tree_stat(w->at, name, &place->st);
+    /* No call can succeed on such a name, and the kernel knows which error comes first. */
+    if (!place->exists && errno == ENAMETOOLONG && last && (w->how & PLACE_NAME))
+        return PLACE_FOREIGN;
     if (!place->exists && (errno != ENOENT || !last))
         return errno;
     bool follows = !last || (w->how & PLACE_FOLLOW) || (place->slash && !(w->how & PLACE_NAME));
@@ -214,6 +256,10 @@ int place_find(const struct call *call, const struct call_name *name, unsigned h
 {
     if (!name->path[0] && !(how & PLACE_EMPTY_OK))
         return ENOENT;
+    if (strlen(name->path) >= PATH_MAX)
+        return ENAMETOOLONG;
+    if (name->path[0] == '/' && (resolve & RESOLVE_BENEATH))
+        return EXDEV;
     struct walk w = {call, how, resolve, call->gate->config.sandbox->root, .at = -1};
     bool scoped = resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT);
     if ((name->path[0] != '/' || scoped) && (w.at = caller_fd(call->caller, name->dir)) < 0)

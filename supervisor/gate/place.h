@@ -9,6 +9,7 @@ enum {
     PLACE_FOLLOW = 1 << 0,   /* follow a last symlink */
     PLACE_EMPTY_OK = 1 << 1, /* "" is the descriptor itself */
     PLACE_NAME = 1 << 2,     /* the call works on the last name, so not even a slash follows it */
+    PLACE_CREATE = 1 << 3,   /* O_CREAT: a slash after the last name is EISDIR */
 };
 
 /* Not an errno: the path is one that only the kernel can finish, and the broker has no part in. */
@@ -22,6 +23,7 @@ struct place {
     int object;
     bool slash;
     bool exists;
+    bool orphan; /* its folder has been deleted */
     struct statx st;
     char *path;     /* absolute, in the sandbox */
     char *link;     /* the path of the first last symlink that was followed, or NULL */
@@ -61,5 +63,8 @@ static inline bool place_is_mount(const struct place *place)
 
 /* Open the very object that was found. -1 with ESTALE when its name has passed to another. */
 int place_open(const struct place *place, int flags);
+/* The errno if the folder refuses `mode`, as access() takes it; else `otherwise`. The kernel checks
+ * a folder's permissions before the type of what is in it. */
+int place_access(int dir, int mode, int otherwise);
 /* The sandbox's path for a descriptor of ours, or NULL. */
 char *place_path_of(const struct gate *gate, int fd);

@@ -24,7 +24,7 @@ static int rename_error(const struct call *call, const struct place *from, const
     bool exchange = call->flags & RENAME_EXCHANGE, folder = place_is(from, S_IFDIR);
     if (!on_one_mount(from, to))
         return EXDEV;
-    if (!from->exists || (exchange && !to->exists))
+    if (!from->exists || to->orphan || (exchange && !to->exists))
         return ENOENT;
     if (to->exists && (call->flags & RENAME_NOREPLACE))
         return EEXIST;
@@ -37,7 +37,8 @@ static int rename_error(const struct call *call, const struct place *from, const
     if (path_below(from->path, to->path))
         return exchange ? EINVAL : ENOTEMPTY;
     if (to->exists && !exchange && folder != place_is(to, S_IFDIR))
-        return folder ? ENOTDIR : EISDIR;
+        return place_access(from->dir, W_OK,
+                            place_access(to->dir, W_OK, folder ? ENOTDIR : EISDIR));
     const struct tree *tree = call->gate->tree;
     bool pinned = place_is_mount(from) || place_is_mount(to) || tree_is_pinned(tree, from->path) ||
                   tree_is_pinned(tree, to->path);
@@ -117,6 +118,11 @@ void handle_rename(struct call *call)
         return;
     }
     int error = rename_error(call, &from, &to);
+    /* Two faults, and kernels differ in which they name. Either comes before Landlock's turn. */
+    if (error == ENOTDIR && (path_below(from.path, to.path) || path_below(to.path, from.path))) {
+        call_pass(call);
+        return;
+    }
     if (error || (to.exists && same_file(&from.st, &to.st))) {
         call_finish(call, error);
         return;
