@@ -59,7 +59,7 @@ bool layers_read_project(const struct project *project, struct buf *text, bool *
                        path);
     if (fd_read_file(AT_FDCWD, real, O_NOFOLLOW, POLICY_FILE_MAX, text))
         return true;
-    if (errno == EINVAL)
+    if (errno == EINVAL || errno == EISDIR)
         return err_set(e, 0, "%s is not a regular file; move it away", path);
     return fail_to_read(path, e);
 }

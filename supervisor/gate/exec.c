@@ -7,10 +7,12 @@
 #include "supervisor/gate/grant.h"
 #include "supervisor/gate/judge.h"
 #include "util/buf.h"
+#include "util/clock.h"
 #include "util/fd.h"
 #include "util/text.h"
 
 #define SUMMARY_MOST 200
+#define SEARCH_MS 2000
 
 /* A search along PATH tries many names that the kernel will refuse by itself. */
 static bool can_run(const struct place *place)
@@ -18,13 +20,24 @@ static bool can_run(const struct place *place)
     return place_is(place, S_IFREG) && !place->slash && (place->st.stx_mode & 0111);
 }
 
+/* dash and Python go on along PATH after any error, and find /bin/git after /usr/bin/git. */
+static bool continues_search(const struct grant *grant, const struct call *call,
+                             const struct request *request)
+{
+    OWNED char *denied = text_command(&grant->request.argv);
+    OWNED char *wanted = text_command(&request->argv);
+    return grant->state == GRANT_DENIED && grant->holder.pid == call->caller->tgid &&
+           clock_steady_ms() - grant->used_ms < SEARCH_MS && streq(denied, wanted);
+}
+
 /* A script reaches its interpreter, or npx its tool, by another exec that the same rule matches. */
-static struct grant *find_grant(struct call *call, const struct finding *finding)
+static struct grant *find_grant(struct call *call, const struct request *request,
+                                const struct finding *finding)
 {
     for (struct grant *grant = NULL; (grant = grant_next(call, grant));) {
         bool is_retry = grant->state != GRANT_ALLOWED;
         if (grant->request.kind == KIND_EXEC && streq(grant->rule, finding->rule) &&
-            (!is_retry || grant->asker == call->notif.id))
+            (!is_retry || grant->asker == call->notif.id || continues_search(grant, call, request)))
             return grant;
     }
     return NULL;
@@ -78,7 +91,7 @@ static bool judge_exec(struct call *call, const struct request *request)
     OWNED_FINDING finding = {0};
     assess_request(&assessor, request, &finding);
     if (finding.verdict == VERDICT_ASK) {
-        struct grant *grant = find_grant(call, &finding);
+        struct grant *grant = find_grant(call, request, &finding);
         if (!grant)
             ask(call, request, &finding);
         return grant && grant_apply(grant, call);

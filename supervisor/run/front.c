@@ -14,6 +14,9 @@ static void add_what(struct buf *line, const struct question *question)
         buf_puts(line, question->wording.summary);
     else
         buf_printf(line, "%s %s", kind_name(subject->kind), subject->target);
+    if (subject->kind == KIND_EXEC && question->wording.summary &&
+        !starts_with(question->wording.summary, "Run "))
+        buf_printf(line, ": %.200s", subject->target);
     if (question->wording.stake && *question->wording.stake)
         buf_printf(line, " (%s)", question->wording.stake);
 }

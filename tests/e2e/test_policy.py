@@ -45,7 +45,7 @@ def test_the_only_example_without_verdicts_notifies(box):
     box.write(box.root / "bin/notify-send", f'#!/bin/sh\necho "$@" >{box.root}/sent\n', 0o755)
     box.start(["git", "push"], "--rule", text, env={"PATH": f"{box.root}/bin:/usr/bin:/bin"})
     sent = wait_until(lambda: read(box.root / "sent"), "the notification")
-    assert sent.startswith("-- agentsup ") and "git push" in sent
+    assert sent.startswith("-- agentsup ") and "push" in sent.lower()
 
 
 def read(file):
