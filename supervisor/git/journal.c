@@ -13,24 +13,27 @@
 #include "util/path.h"
 
 #define JOURNAL_BYTES_MAX (64 << 20)
-#define IGNORE_NOTHING "!*\n"
 
+/* An ignore file by its path, or a folder by its identity. */
 struct noted {
     UT_hash_handle hh;
-    char key[];
+    char *key;
+    char *place; /* a folder's first path; NULL once it has been seen at another */
 };
 
-static bool first_time(struct journal *j, const char *key)
+static struct noted *find(const struct journal *j, const char *key)
 {
     struct noted *noted;
-    size_t length = strlen(key);
-    HASH_FIND(hh, j->noted, key, length, noted);
-    if (noted)
-        return false;
-    noted = xcalloc(1, sizeof(*noted) + length + 1);
-    memcpy(noted->key, key, length + 1);
-    HASH_ADD_KEYPTR(hh, j->noted, noted->key, length, noted);
-    return true;
+    HASH_FIND_STR(j->noted, key, noted);
+    return noted;
+}
+
+static void remember(struct journal *j, const char *key, const char *place)
+{
+    struct noted *noted = xcalloc(1, sizeof(*noted));
+    noted->key = xstrdup(key);
+    noted->place = xstrdup(place);
+    HASH_ADD_KEYPTR(hh, j->noted, noted->key, strlen(key), noted);
 }
 
 static void append(struct journal *j, struct note note, const char *path, const char *text)
@@ -56,17 +59,48 @@ static int open_inside(const struct journal *j, const char *path, int flags)
     return (int)syscall(SYS_openat2, j->root, path, &how, sizeof(how));
 }
 
+/* NULL when there is no folder at `path`. */
+static char *folder_key(const struct journal *j, const char *path, struct stat *st)
+{
+    OWNED_FD folder = open_inside(j, path, O_PATH | O_DIRECTORY);
+    if (folder < 0 || fstat(folder, st) < 0)
+        return NULL;
+    return xasprintf("%jx:%jx", (uintmax_t)st->st_dev, (uintmax_t)st->st_ino);
+}
+
+static bool moved_here(const struct journal *j, const char *folder)
+{
+    OWNED char *path = xstrdup(folder);
+    for (char *end = strchr(path, 0); end > path; end = strrchr(path, '/')) {
+        struct stat st;
+        *end = 0;
+        OWNED char *key = folder_key(j, path, &st);
+        const struct noted *noted = key ? find(j, key) : NULL;
+        if (noted && (!noted->place || !streq(noted->place, path)))
+            return true;
+    }
+    return false;
+}
+
 static void keep_rules(struct journal *j, const char *path, bool even_if_missing)
 {
+    if (find(j, path))
+        return;
+    struct stat st;
     OWNED char *parent = path_parent(path);
     OWNED_FD folder = open_inside(j, parent, O_PATH | O_DIRECTORY);
+    const char *name = path_base(path), *rules = "";
+    bool exists = folder >= 0 && fstatat(folder, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
+    if (!exists && !even_if_missing)
+        return;
     OWNED_BUF text = {0};
-    bool read =
-        folder >= 0 && fd_read_file(folder, path_base(path), O_NOFOLLOW, IGNORE_BYTES_MAX, &text);
-    bool missing = !read && (errno == ENOENT || errno == ELOOP);
-    const char *rules = read || missing ? buf_str(&text) : IGNORE_NOTHING;
-    if ((!missing || even_if_missing) && first_time(j, path))
-        append(j, (struct note){.kind = NOTE_KEPT}, path, rules);
+    if (exists && S_ISREG(st.st_mode) && !moved_here(j, parent)) {
+        bool known = !changed_by_alias(&st, j->started_ms) &&
+                     fd_read_file(folder, name, O_NOFOLLOW, IGNORE_BYTES_MAX, &text);
+        rules = known ? buf_str(&text) : IGNORE_NOTHING;
+    }
+    remember(j, path, NULL);
+    append(j, (struct note){.kind = NOTE_KEPT}, path, rules);
 }
 
 /* The folder may be about to move. Its ignore files must not count at the new place, and what its
@@ -74,14 +108,20 @@ static void keep_rules(struct journal *j, const char *path, bool even_if_missing
 static void note_folder(struct journal *j, const char *path)
 {
     struct stat st;
-    OWNED_FD folder = open_inside(j, path, O_PATH | O_DIRECTORY);
-    if (folder < 0 || fstat(folder, &st) < 0)
+    OWNED char *key = folder_key(j, path, &st);
+    if (!key)
         return;
-    OWNED char *key = xasprintf("%jx:%jx", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino);
-    OWNED char *rules = path_join(path, ".gitignore");
-    if (first_time(j, key))
-        append(j, (struct note){.kind = NOTE_FOLDER, .id = {st.st_dev, st.st_ino}}, path, "");
-    keep_rules(j, rules, false);
+    struct note note = {.kind = NOTE_FOLDER, .id = {st.st_dev, st.st_ino}};
+    struct noted *noted = find(j, key);
+    if (!noted) {
+        OWNED char *rules = path_join(path, ".gitignore");
+        remember(j, key, path);
+        append(j, note, path, "");
+        keep_rules(j, rules, false);
+    } else if (noted->place && !streq(noted->place, path)) {
+        free(TAKE(noted->place));
+        append(j, note, "", "");
+    }
 }
 
 void journal_before_change(struct journal *j, const char *path)
@@ -99,7 +139,8 @@ void journal_open(struct journal *j, int root, const char *global_excludes)
 {
     *j = (struct journal){.fd = memfd_create("git-journal", MFD_CLOEXEC), .root = root};
     pthread_mutex_init(&j->lock, NULL);
-    struct note note = {.kind = NOTE_GLOBAL, .started_ms = clock_ms(CLOCK_REALTIME_COARSE)};
+    j->started_ms = clock_ms(CLOCK_REALTIME_COARSE);
+    struct note note = {.kind = NOTE_GLOBAL, .started_ms = j->started_ms};
     append(j, note, "", global_excludes);
 }
 
@@ -109,6 +150,8 @@ void journal_close(struct journal *j)
     HASH_CLEAR(hh, j->noted);
     while (noted) {
         struct noted *next = noted->hh.next;
+        free(noted->key);
+        free(noted->place);
         free(noted);
         noted = next;
     }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdint.h>
 
 struct journal {
     int fd;   /* -1 when it could not be made; then the helper does not start */
@@ -11,6 +12,7 @@ struct journal {
     pthread_mutex_t lock;
     struct noted *noted;
     size_t size;
+    int64_t started_ms;
 };
 
 void journal_open(struct journal *journal, int root, const char *global_excludes);

@@ -15,9 +15,11 @@ bool wire_send(int socket, const struct strv *words)
 
 bool wire_receive(int socket, struct strv *words)
 {
-    OWNED char *packet = xreallocarray(NULL, WIRE_BYTES_MAX, 1);
-    ssize_t size = TEMP_FAILURE_RETRY(recv(socket, packet, WIRE_BYTES_MAX, MSG_TRUNC));
-    if (size <= 0 || size > WIRE_BYTES_MAX || packet[size - 1])
+    ssize_t size = TEMP_FAILURE_RETRY(recv(socket, NULL, 0, MSG_PEEK | MSG_TRUNC));
+    if (size <= 0 || size > WIRE_BYTES_MAX)
+        return false;
+    OWNED char *packet = xcalloc((size_t)size, 1);
+    if (recv(socket, packet, (size_t)size, 0) != size || packet[size - 1])
         return false;
     for (const char *at = packet; at < packet + size; at += strlen(at) + 1)
         strv_add(words, at);

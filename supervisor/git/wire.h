@@ -4,9 +4,12 @@
  *   "stake" CWD ARGV... ->  the stake ("" for none), then the details */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "util/strv.h"
 
 #define GIT_PROGRAM "agentsup-git"
+#define IGNORE_NOTHING "!*\n" /* stands for rules that cannot be known */
 
 enum {
     WIRE_SOCKET = 3,
@@ -26,7 +29,7 @@ enum {
 enum note_kind {
     NOTE_GLOBAL, /* text: the user's global excludes */
     NOTE_KEPT,   /* text: what the ignore file at path said before the agent touched it */
-    NOTE_FOLDER, /* the folder `id` was at path before the agent touched it */
+    NOTE_FOLDER, /* the folder `id` was at path before the agent touched it; "": it moved */
     NOTE_FULL,   /* later notes were lost, so no ignore file can be trusted */
 };
 
@@ -40,6 +43,13 @@ struct note {
     struct file_id id;
     int64_t started_ms; /* NOTE_GLOBAL: when the run began, by the clock that stamps files */
 };
+
+/* A write through another name of an ignore file leaves no note. */
+static inline bool changed_by_alias(const struct stat *st, int64_t started_ms)
+{
+    return st->st_nlink > 1 &&
+           st->st_ctim.tv_sec * 1000 + st->st_ctim.tv_nsec / 1000000 >= started_ms;
+}
 
 MUST_USE bool wire_send(int socket, const struct strv *words);
 /* False at the end of the stream, and for a packet that is too long or not made of words. */

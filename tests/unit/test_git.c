@@ -3,10 +3,12 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "supervisor/git/git.h"
+#include "supervisor/sandbox/gitconfig.h"
 #include "tests/unit/unit.h"
 #include "util/fd.h"
 #include "util/path.h"
@@ -215,6 +217,31 @@ TEST(rules_that_arrive_by_another_name_do_not_count)
     assert_int_equal(facts_as("data/f", "venv/f"), IGNORED);
 }
 
+TEST(a_moved_folder_brings_no_rules_by_any_route)
+{
+    sh("mkdir -p venv sub/deep; echo '*' >venv/.gitignore");
+    touching("venv");
+    sh("mv venv data");
+    touching("data/.gitignore");
+    sh("rm data/.gitignore");
+    expect("data/f", UNSAVED);
+
+    touching("sub");
+    sh("mv sub aside");
+    touching("aside/deep/.gitignore");
+    sh("echo '*' >aside/deep/.gitignore");
+    touching("aside");
+    sh("mv aside sub");
+    expect("sub/deep/f", UNSAVED);
+}
+
+/* pnpm links the files of its packages from a store. */
+TEST(a_linked_ignore_file_does_not_undo_an_ignored_folder)
+{
+    sh("mkdir out; echo x >../stored; ln ../stored out/.gitignore");
+    expect("out/f", IGNORED);
+}
+
 TEST(a_folder_stays_ignored_while_it_is_deleted)
 {
     sh("mkdir venv; echo '*' >venv/.gitignore");
@@ -234,6 +261,19 @@ TEST(ignore_rules_outlast_an_unreadable_index)
     expect("new/.gitignore", UNSAVED);
     sh("rm .git/index; mkfifo .git/index");
     expect("x.o", IGNORED);
+}
+
+TEST(global_excludes_are_found_as_git_finds_them)
+{
+    struct sandbox_spec spec = {.project = &(struct project){.home = base, .workspace = top}};
+    struct plan plan = {.spec = &spec};
+    assert_null(gitconfig_excludes(&plan));
+    sh("mkdir -p ../.config/git; echo usual >../.config/git/ignore; echo chosen >../list");
+    OWNED char *usual = gitconfig_excludes(&plan);
+    assert_string_equal(usual, "usual\n");
+    sh("git config --global core.excludesFile '~/list'");
+    OWNED char *chosen = gitconfig_excludes(&plan);
+    assert_string_equal(chosen, "chosen\n");
 }
 
 TEST(stakes_of_the_work_tree)
@@ -323,6 +363,19 @@ TEST(a_hang_gives_the_unknown_answer)
     expect("notes", SAVED);
 }
 
+TEST(the_helper_dies_with_its_owner)
+{
+    int status;
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t owner = fork();
+    if (owner == 0)
+        _exit((int)facts_as("notes", "notes"));
+    assert_int_equal(waitpid(owner, &status, 0), owner);
+    assert_int_equal(status, SAVED);
+    assert_true(wait(&status) > 0);
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+}
+
 static void *cancel(void *unused)
 {
     git_cancel(git);
@@ -350,12 +403,16 @@ int main(void)
         CASE(ignore_rules_agree_with_git),
         CASE(the_agent_can_narrow_the_rules_but_not_widen_them),
         CASE(rules_that_arrive_by_another_name_do_not_count),
+        CASE(a_moved_folder_brings_no_rules_by_any_route),
+        CASE(a_linked_ignore_file_does_not_undo_an_ignored_folder),
         CASE(a_folder_stays_ignored_while_it_is_deleted),
         CASE(ignore_rules_outlast_an_unreadable_index),
+        CASE(global_excludes_are_found_as_git_finds_them),
         CASE(stakes_of_the_work_tree),
         CASE(stakes_of_history),
         CASE(the_helper_is_confined_and_restarts),
         CASE(a_hang_gives_the_unknown_answer),
+        CASE(the_helper_dies_with_its_owner),
         CASE(cancelling_ends_every_question),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

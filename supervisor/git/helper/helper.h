@@ -35,7 +35,7 @@ const struct patterns *notes_global(void);
 const struct patterns *notes_kept(const char *path); /* NULL if the agent has not touched it */
 /* Whether the agent moved this folder here, or one above it. */
 bool notes_moved_here(const char *folder);
-bool notes_changed_in_run(const struct stat *st);
+int64_t notes_started_ms(void);
 
 /* repo.c: index and objects, opened without reading any configuration */
 struct repo {

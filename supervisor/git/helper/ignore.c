@@ -13,7 +13,6 @@ struct parsed {
     char *path;
     struct stat st;
     struct patterns patterns;
-    bool readable;
 };
 
 enum era {
@@ -48,29 +47,33 @@ static const struct parsed *load(const char *path)
     }
     OWNED_BUF text = {0};
     file->st = st;
-    file->readable = fd_read_file(AT_FDCWD, path, O_NOFOLLOW, IGNORE_BYTES_MAX, &text);
+    bool readable = fd_read_file(AT_FDCWD, path, O_NOFOLLOW, IGNORE_BYTES_MAX, &text);
     patterns_free(&file->patterns);
-    patterns_parse(&file->patterns, buf_str(&text));
+    patterns_parse(&file->patterns, readable ? buf_str(&text) : IGNORE_NOTHING);
     return file;
 }
 
-/* False when there is no telling what the file said before. */
-static bool settle(struct source *source)
+static const struct patterns *unknown_rules(void)
+{
+    static struct patterns rules;
+    if (!rules.count)
+        patterns_parse(&rules, IGNORE_NOTHING);
+    return &rules;
+}
+
+static void settle(struct source *source)
 {
     const struct parsed *file = source->file;
     const struct patterns *kept = notes_kept(source->path);
     source->rules[NOW] = file ? &file->patterns : kept;
-    source->rules[BEFORE] = kept ? kept : source->rules[NOW];
-    if (!source->rules[NOW])
-        return true;
+    source->rules[BEFORE] = kept;
+    if (!file || kept)
+        return;
     OWNED char *folder = path_parent(source->path);
-    if (file && notes_moved_here(folder)) {
-        source->rules[BEFORE] = NULL;
-        return true;
-    }
-    /* A write through another name of the file leaves no note. */
-    return !file ||
-           (file->readable && (kept || file->st.st_nlink == 1 || !notes_changed_in_run(&file->st)));
+    if (changed_by_alias(&file->st, notes_started_ms()))
+        source->rules[BEFORE] = unknown_rules();
+    else if (!notes_moved_here(folder))
+        source->rules[BEFORE] = &file->patterns;
 }
 
 /* Later sources win, and nothing comes back from within an ignored folder. */
@@ -120,8 +123,7 @@ bool ignore_covers(const struct repo *repo, const char *relative, bool is_folder
         return false;
     bool differ = false;
     for (size_t i = 1; i < count; i++) {
-        if (!settle(&sources[i]))
-            return false;
+        settle(&sources[i]);
         differ |= sources[i].rules[NOW] != sources[i].rules[BEFORE];
     }
     return ignored_in(NOW, sources, count, &names, is_folder) &&

@@ -33,7 +33,11 @@ static void take_note(const struct note *note, const char *path, const char *tex
             patterns_parse(&entry->patterns, text);
             HASH_ADD_KEYPTR(hh, notes.kept, entry->path, strlen(path), entry);
         } else {
-            HASH_ADD(hh, notes.folders, id, sizeof(entry->id), entry);
+            struct entry *earlier;
+            HASH_REPLACE(hh, notes.folders, id, sizeof(entry->id), entry, earlier);
+            if (earlier)
+                free(earlier->path);
+            free(earlier);
         }
     }
 }
@@ -96,7 +100,7 @@ bool notes_moved_here(const char *folder)
     return false;
 }
 
-bool notes_changed_in_run(const struct stat *st)
+int64_t notes_started_ms(void)
 {
-    return st->st_ctim.tv_sec * 1000 + st->st_ctim.tv_nsec / 1000000 >= notes.started_ms;
+    return notes.started_ms;
 }
