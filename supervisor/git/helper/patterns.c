@@ -31,10 +31,11 @@ static void add_line(struct patterns *patterns, char *line)
     line += p.excepts;
     p.anchored = strchr(line, '/');
     line += line[0] == '/';
+    bool takes_all = p.anchored && (streq(line, "**") || ends_with(line, "/**"));
     while (line)
         strv_add(&p.parts, strsep(&line, "/"));
     /* A final ** needs at least one name. */
-    if (p.anchored && streq(p.parts.items[p.parts.count - 1], "**"))
+    if (takes_all)
         strv_add(&p.parts, "*");
     patterns->items[patterns->count++] = p;
 }
