@@ -139,14 +139,18 @@ static bool parse_env(struct parser *parser, const struct directive *directive,
     return true;
 }
 
+static bool is_in_home(const struct word *word)
+{
+    return !word->quoted && starts_with(word->text, "~/");
+}
+
 static bool parse_command(struct parser *parser, const struct directive *directive,
                           const struct word *words, size_t count, struct err *e)
 {
     OWNED_STRV command = {0};
     for (size_t i = 0; i < count; i++) {
-        char *word = !words[i].quoted && starts_with(words[i].text, "~/")
-                         ? paths_resolve(words[i].text, &parser->policy->roots, e)
-                         : xstrdup(words[i].text);
+        char *word = is_in_home(&words[i]) ? paths_resolve(words[i].text, &parser->policy->roots, e)
+                                           : xstrdup(words[i].text);
         if (!word)
             return false;
         strv_add_owned(&command, word);
@@ -154,7 +158,7 @@ static bool parse_command(struct parser *parser, const struct directive *directi
             return err_set(e, 0, "%s runs no shell, so '%.20s' means nothing: use sh -c '...'",
                            directive->name, word);
     }
-    if (!*words->text || (strchr(words->text, '/') && command.items[0][0] != '/'))
+    if (!*words->text || (strchr(words->text, '/') && *words->text != '/' && !is_in_home(words)))
         return err_set(e, 0, "%s takes a program's name, or its path from / or ~/",
                        directive->name);
     keep_setting(parser, directive, command.items, command.count);

@@ -180,7 +180,7 @@ char *policy_program_name(const char *exe, const struct strv *argv)
     OWNED char *real = xstrdup(exe && *exe ? path_base(exe) : called);
     if (ends_with(real, " (deleted)"))
         *strrchr(real, ' ') = '\0';
-    if (!*called)
+    if (!*called || streq(real, "git"))
         return TAKE(real);
     if (among(SHELLS, real))
         return xstrdup(among(SHELLS, called) ? called : real);

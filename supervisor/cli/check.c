@@ -209,6 +209,8 @@ static bool check_command(struct check *check, char *const *given, struct err *e
         strv_add(&argv, words.items[i].text);
     for (; !words.count && *given; given++)
         strv_add(&argv, *given);
+    if (!argv.count || !*argv.items[0])
+        return err_set(e, 0, "the program's name is empty");
     OWNED char *invoked = find_program(&check->layers->project, argv.items[0]);
     OWNED char *real = invoked[0] == '/' ? realpath(invoked, NULL) : NULL;
     judge(check, (struct request){.path = real ? real : invoked, .invoked = invoked, .argv = argv});

@@ -176,6 +176,7 @@ TEST(names)
         {"/usr/bin/rm (deleted)", "git stash", "rm", "rm"},
         {"/usr/bin/git", "git -C a stash -u", "git", "git stash"},
         {"/usr/bin/git", "/usr/lib/git-core/git-stash pop", "git", "git stash"},
+        {"/usr/bin/git", "g stash", "git", "git stash"},
         {"/usr/bin/git", "", "git", "git"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
