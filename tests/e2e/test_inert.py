@@ -32,7 +32,7 @@ def test_in_messages_listings_and_notify(box, command):
     wait_until(sent.exists, "the notification")
     box.deny(question, "--remember", "project")
     own_lines = [line for line in run.wait().stderr.split(b"\n") if line.startswith(b"agentsup")]
-    shown += [sent.read_bytes(), *own_lines]
+    shown += [sent.read_bytes(), b"\n".join(own_lines)]
     for args in (["log"], ["log", "--json"], ["rules"], ["rules", "--json"], ["sessions"],
                  ["policy"], ["check", "delete", NASTY], ["check", "exec", *command]):
         shown.append(box.cli(*args).stdout)
