@@ -91,6 +91,23 @@ static int link_error(const struct place *from, const struct place *to)
     return place_is(from, S_IFDIR) ? place_access(to->dir, W_OK, EPERM) : 0;
 }
 
+/* The kernel links a bare descriptor only for whoever opened it, which may have been the broker. So
+ * a new name that it would refuse anyway, a dot or one that is too long, is refused here. */
+static bool find_link_name(struct call *call, struct place *to)
+{
+    int error = place_find(call, &call->names[1], PLACE_NAME, 0, to);
+    if (error == PLACE_FOREIGN && !*call->names[0].path) {
+        place_free(to);
+        error = place_find(call, &call->names[1], 0, 0, to);
+        error = error ? error : EEXIST;
+    }
+    if (error == PLACE_FOREIGN)
+        call_pass(call);
+    else if (error)
+        call_finish(call, error);
+    return !error;
+}
+
 void handle_link(struct call *call)
 {
     OWNED_PLACE from = PLACE_INIT;
@@ -107,7 +124,7 @@ void handle_link(struct call *call)
         call_finish(call, from.exists ? ENOTDIR : ENOENT);
         return;
     }
-    if (!place_for_call(call, 1, PLACE_NAME, &to))
+    if (!find_link_name(call, &to))
         return;
     if (to.keeper == KEEPER_KERNEL || (!place_is_brokered(&from) && !place_is_brokered(&to))) {
         call_pass(call);

@@ -144,7 +144,7 @@ class Sequence:
             names.insert(0, self.pick(["d", "d", "d", "e", "l", ".", "..", self.pick(NAMES)]))
         path = "/".join(names).lstrip("/")
         if self.chance(.01):
-            path = "./" * self.pick([1900, 2048]) + path
+            path = "./" * self.pick([1500, 2048]) + path
         if self.chance(.2):
             path = f"{self.top}/{path}"
         elif links and self.chance(.2):
