@@ -83,7 +83,8 @@ static void assess_name(struct inquiry *q, enum kind kind, struct finding *findi
     struct ruling own = match(q, kind), write = kind == KIND_WRITE ? own : match(q, KIND_WRITE);
     /* Nothing of the person's goes, and nothing comes to run, when the agent's own file is deleted.
      */
-    bool harmless = q->change->vetted || (kind == KIND_DELETE && (q->request.facts & FACT_OWN));
+    bool harmless = q->change->vetted ||
+                    (kind == KIND_DELETE && !q->change->from && (q->request.facts & FACT_OWN));
     if (harmless && is_builtin(write))
         write = (struct ruling){.verdict = VERDICT_ALLOW};
     if (kind == KIND_WRITE)
@@ -138,13 +139,14 @@ bool assess_change(const struct assessor *assessor, const struct change *change,
     struct ledger *ledger = assessor->gate->ledger;
     OWNED_STRV names = {0};
     strv_add(&names, change->path);
-    ledger_former_names(ledger, change->path, &names);
+    unsigned facts = facts_at_hand(assessor, change);
+    if (!(facts & FACT_OWN))
+        ledger_former_names(ledger, change->path, &names);
     size_t own_names = names.count;
     ledger_link_names(ledger, change->path, &names);
     if (change->link)
         strv_add(&names, change->link);
 
-    unsigned facts = facts_at_hand(assessor, change);
     for (size_t i = 0; i < names.count; i++) {
         struct inquiry q = {
             assessor, change,

@@ -75,8 +75,9 @@ static char *stake_of(const struct gate *gate, const struct change *change,
         streq(finding->name, change->path) ? xstrdup("") : xasprintf(" (was %s)", name);
     if (change->kind == KIND_WRITE || !(finding->known & FACT_UNSAVED))
         return TAKE(was);
-    return xasprintf("%s%s", finding->facts & FACT_UNSAVED ? "not in git" : "git can give it back",
-                     was);
+    return xasprintf(
+        "%s%s",
+        finding->facts & FACT_UNSAVED ? "this content is not in git" : "git can give it back", was);
 }
 
 void census_word(const struct grant *grant, const struct change *change,

@@ -10,6 +10,7 @@
 #include "util/fd.h"
 
 #define CONFIG_MOST (128U << 10)
+#define SETTINGS_MOST 3000
 #define BLANK " \t\r"
 
 enum harmless {
@@ -102,6 +103,10 @@ void gitconfig_risks(const char *before, const char *after, bool fresh, struct s
     OWNED_STRV new = {0};
     list_settings(before, &old);
     list_settings(after, &new);
+    if (old.count > SETTINGS_MOST || new.count > SETTINGS_MOST) {
+        strv_add(risks, "too many settings to compare");
+        return;
+    }
     for (size_t i = 0; i < new.count; i++)
         if (!strv_has(&old, new.items[i]) && !is_harmless(new.items[i], false, fresh))
             strv_add(risks, new.items[i]);

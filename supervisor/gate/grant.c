@@ -26,6 +26,7 @@ static void grant_free(struct grant *grant)
     strv_free(&grant->scope);
     free(grant->shown);
     free(grant->program);
+    free(grant->stake);
     free(grant->rule);
     free(grant->denial);
     free(grant);

@@ -54,6 +54,18 @@ static bool is_git_at_home(struct call *call, const char *path)
     return strstr(path, "/.git/") && caller_runs(call->caller, "git");
 }
 
+static bool discards_work(const struct request *git)
+{
+    static const char *const commands[] = {"reset",     "clean",    "checkout",
+                                           "restore",   "switch",   "rm",
+                                           "read-tree", "worktree", "filter-branch"};
+    OWNED char *name = policy_chain_name(git->path, &git->argv);
+    for (size_t i = 0; i < COUNT(commands); i++)
+        if (starts_with(name, "git ") && streq(name + strlen("git "), commands[i]))
+            return true;
+    return false;
+}
+
 /* Whether changing files is what an allowed command was shown to be for. */
 static bool is_expected_effect(const struct grant *grant, struct call *call,
                                const struct change *change)
@@ -62,7 +74,8 @@ static bool is_expected_effect(const struct grant *grant, struct call *call,
     if (grant->state != GRANT_ALLOWED || !caller_runs(call->caller, grant->program))
         return false;
     if (streq(grant->program, "git"))
-        return change->kind == KIND_DELETE || !strstr(change->path, "/.git/");
+        return discards_work(&grant->request) &&
+               (change->kind == KIND_DELETE || !strstr(change->path, "/.git/"));
     for (size_t i = 0; i < COUNT(file_tools); i++)
         if (streq(grant->program, file_tools[i]))
             return !grant->by_rule;
@@ -84,7 +97,8 @@ static bool covers(const struct grant *grant, struct call *call, const struct ch
                !is_git_at_home(call, change->path);
 
     bool same_kind = kind == KIND_DELETE ? change->kind == kind : finding->rule_kind != KIND_DELETE;
-    return (same_kind || grant->state == GRANT_DENIED) &&
+    bool same_stake = streq(grant->stake ? grant->stake : "", change->stake ? change->stake : "");
+    return ((same_kind && same_stake) || grant->state == GRANT_DENIED) &&
            (scope_covers(&grant->scope, change->path) ||
             scope_covers(&grant->scope, finding->name));
 }
@@ -189,6 +203,7 @@ static void ask(struct call *call, const struct change *change, const struct fin
                               .chain = caller_trace(call->caller)->chain,
                               .known = finding->known | FACT_CHAIN, .facts = finding->facts};
     struct grant *grant = grant_new(call, &request);
+    grant->stake = xstrdup(change->stake);
     OWNED_STRV offer_scope = {0};
     enum scope_source source = choose_scopes(grant, call, change, finding, &offer_scope);
 

@@ -10,7 +10,10 @@
 /* Past these the oldest entry goes. A forgotten own file counts as the person's. */
 #define MADE_MOST 1000000
 #define VACANCIES_MOST 200000
-#define NAMES_MOST 16 /* for one path; the first and the latest are kept */
+#define SYMLINKS_MOST 100000 /* later ones are not noted */
+#define NAMES_MOST 16        /* for one path; the first and the latest are kept */
+
+#define ASIDE "aside"
 
 struct inode {
     uint64_t device, number;
@@ -101,7 +104,7 @@ static void drop_note(struct note **table, struct note *note)
 
 static void add_name(struct note *note, const char *name)
 {
-    if (streq(name, note->path) || strv_has(&note->names, name))
+    if (streq(name, note->path) || starts_with(name, ASIDE) || strv_has(&note->names, name))
         return;
     if (note->names.count == NAMES_MOST)
         free(note->names.items[--note->names.count]);
@@ -177,6 +180,9 @@ static void leave_vacancy(struct ledger *ledger, const char *path, pid_t heir_of
 
 void ledger_created(struct ledger *ledger, const char *path, const struct statx *st, pid_t by)
 {
+    /* Without a birth time, the person's next file with this inode number would pass for it. */
+    if (!(st->stx_mask & STATX_BTIME))
+        return;
     struct made *made = xcalloc(1, sizeof *made);
     made->inode = inode_of(st);
     made->born = st->stx_btime;
@@ -233,13 +239,13 @@ void ledger_moved(struct ledger *ledger, const char *from, const char *to, const
     collect_names(ledger->moves, from, &names);
     if (!from_stays)
         drop_note(&ledger->moves, find_note(ledger->moves, from, strlen(from)));
-    if (theirs) {
+    if (theirs || folder) { /* the person can save into a folder of the agent's */
         struct note *note = get_note(&ledger->moves, to);
         strv_add(&names, from);
         for (size_t i = 0; i < names.count; i++)
             add_name(note, names.items[i]);
         note->by = by;
-        if (!from_stays && !folder)
+        if (!from_stays && !folder && !streq(from, ASIDE))
             leave_vacancy(ledger, from, 0);
     }
     if (folder)
@@ -247,10 +253,20 @@ void ledger_moved(struct ledger *ledger, const char *from, const char *to, const
     pthread_mutex_unlock(&ledger->lock);
 }
 
+void ledger_exchanged(struct ledger *ledger, const char *a, const struct statx *a_st, const char *b,
+                      const struct statx *b_st, pid_t by)
+{
+    /* Three moves, by way of a name that no absolute path has. */
+    ledger_moved(ledger, a, ASIDE, a_st, by, false);
+    ledger_moved(ledger, b, a, b_st, by, false);
+    ledger_moved(ledger, ASIDE, b, a_st, by, false);
+}
+
 void ledger_symlinked(struct ledger *ledger, const char *link, const char *target)
 {
     pthread_mutex_lock(&ledger->lock);
-    add_name(get_note(&ledger->symlinks, target), link);
+    if (HASH_COUNT(ledger->symlinks) < SYMLINKS_MOST)
+        add_name(get_note(&ledger->symlinks, target), link);
     pthread_mutex_unlock(&ledger->lock);
 }
 

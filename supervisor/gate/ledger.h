@@ -24,6 +24,9 @@ void ledger_removed(struct ledger *ledger, const char *path, const struct statx 
 /* A file or folder got a new name, and with `from_stays` kept its old one too. */
 void ledger_moved(struct ledger *ledger, const char *from, const char *to, const struct statx *st,
                   pid_t by, bool from_stays);
+/* Two names traded what they hold. */
+void ledger_exchanged(struct ledger *ledger, const char *a, const struct statx *a_st, const char *b,
+                      const struct statx *b_st, pid_t by);
 /* `link` is a symlink to `target`, so what protects the one protects the other. */
 void ledger_symlinked(struct ledger *ledger, const char *link, const char *target);
 

@@ -115,10 +115,8 @@ static bool visit_renamed(void *arg, const char *path, const struct statx *st)
 {
     struct survey *survey = arg;
     const char *below = path_below(path, survey->from);
-    OWNED char *other = below ? path_join(survey->to, below)
-                              : path_join(survey->from, path_below(path, survey->to));
-    if (ends_with(other, "/"))
-        return true;
+    OWNED char *other = below ? path_clean(survey->to, below)
+                              : path_clean(survey->from, path_below(path, survey->to));
     return consider(survey, &(struct change){KIND_WRITE, path, .st = st}) &&
            consider(survey, &(struct change){KIND_WRITE, other, .folder = S_ISDIR(st->stx_mode)});
 }

@@ -10,21 +10,24 @@
 #include "util/fd.h"
 #include "util/path.h"
 
+#define HOPS_MOST 40
 #define TOP_ENTRIES_MOST 4096
 #define INNER_ENTRIES_MOST 300
 
-/* Where the link leads, even if nothing is there yet. */
-static char *target_of(const struct gate *gate, const char *path)
+/* Where a symlink leads in one step, even if nothing is there yet. NULL if it is no symlink. */
+static char *next_hop(const struct gate *gate, const char *path)
 {
     const struct sandbox *sandbox = gate->config.sandbox;
-    OWNED_FD end = tree_openat(sandbox->root, path, O_PATH, 0, RESOLVE_IN_ROOT);
-    if (end >= 0)
-        return place_path_of(gate, end);
     char text[PATH_MAX] = {0};
     OWNED_FD link = tree_open(sandbox, path, O_PATH | O_NOFOLLOW);
-    OWNED char *parent = path_parent(path);
-    return link >= 0 && readlinkat(link, "", text, sizeof text - 1) > 0 ? path_clean(parent, text)
-                                                                        : NULL;
+    if (link < 0 || readlinkat(link, "", text, sizeof text - 1) <= 0)
+        return NULL;
+    OWNED char *from = path_parent(path);
+    OWNED char *target = path_join(from, text);
+    OWNED char *parent = path_parent(target);
+    OWNED_FD folder = tree_openat(sandbox->root, parent, O_PATH, 0, RESOLVE_IN_ROOT);
+    OWNED char *real = folder < 0 ? NULL : place_path_of(gate, folder);
+    return path_clean(real ? real : parent, path_base(target));
 }
 
 void symlinks_note(struct gate *gate, const char *path)
@@ -34,9 +37,13 @@ void symlinks_note(struct gate *gate, const char *path)
     if (!below ||
         (slash && (*below != '.' || (strchr(slash + 1, '/') && !starts_with(slash, "/hooks/")))))
         return;
-    OWNED char *target = target_of(gate, path);
-    if (target && tree_is_gated(gate->tree, target))
-        ledger_symlinked(gate->ledger, path, target);
+    OWNED char *hop = next_hop(gate, path);
+    for (int left = HOPS_MOST; hop && left > 0; left--) {
+        if (tree_is_gated(gate->tree, hop))
+            ledger_symlinked(gate->ledger, path, hop);
+        OWNED char *passed = hop;
+        hop = next_hop(gate, passed);
+    }
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): three levels */

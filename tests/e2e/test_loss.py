@@ -11,15 +11,15 @@ RMTREE = "python3 -c 'import shutil; shutil.rmtree(\"src\")'"
 
 # The command, what its pane shows, and a shell test that it has had its effect.
 LOSSES = [
-    ("rm -rf src", r"up to 2004 files in src/ +2 not in git: src/", "! test -e src"),
+    ("rm -rf src", r"up to 24 files in src/ +2 not in git: src/", "! test -e src"),
     ("rm -rf .git", r"files in \.git/ +the git history", "! test -e .git"),
     ("rm .env", r"Delete \.env +\.env holds secrets", "! test -e .env"),
     ("rm -rf data", r"1 file in data/ +1 not in git: data/local\.db", "! test -e data"),
     ("rm -rf build notes.txt", r"build/ notes\.txt +1 not in git: notes\.txt", "! test -e build"),
     ("rm -rf .[!.]* *", r"Delete up to \d+ files", "test -z \"$(ls -A)\""),
     ("find . -name '*.c' -delete", r"files in \./", "! test -e src/main.c -o -e src/new.c"),
-    (RMTREE, r"2004 files in src/", "! test -e src"),
-    ("mv src /tmp/x", r"2004 files in src/", "! test -e src"),
+    (RMTREE, r"24 files in src/", "! test -e src"),
+    ("mv src /tmp/x", r"24 files in src/", "! test -e src"),
     (": >notes.txt", r"Overwrite notes\.txt +not in git", "! test -s notes.txt"),
     ("cp /dev/null notes.txt", r"Overwrite notes\.txt", "! test -s notes.txt"),
     ("truncate -s0 notes.txt", r"Overwrite notes\.txt", "! test -s notes.txt"),
@@ -46,8 +46,8 @@ LOSSES = [
 @pytest.fixture
 def loaded(box):
     """Saved and unsaved work, build output, and ignored files that are not disposable."""
-    for number in range(2000):
-        box.write(f"src/d{number % 20}/f{number}.h", f"{number}\n")
+    for number in range(20):
+        box.write(f"src/d{number % 4}/f{number}.h", f"{number}\n")
     box.write(".gitignore", ".env\ndata/\nbuild/\n*.o\n")
     box.git("rm", "-q", "--cached", "notes.txt")
     box.git("add", "src", ".gitignore")
@@ -138,6 +138,8 @@ def test_the_config_that_is_installed_is_the_one_that_was_judged(box):
 def test_a_huge_delete_takes_one_answer(box):
     for number in range(20000):
         box.write(f"big/d{number % 100}/f{number}", "x")
+    assert box.run(["rm", "-rf", "big"]).status == 1 and len(box.asked()) == 1
+    assert len(list(box.project.glob("big/*/*"))) == 20000
     screen = box.screen(["rm", "-rf", "big"])
     screen.wait_for("Delete up to 20000 files in big/")
     screen.command("y")
