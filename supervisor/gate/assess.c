@@ -101,14 +101,17 @@ static void assess_name(struct inquiry *q, enum kind kind, struct finding *findi
     finding->facts = q->request.facts;
 }
 
-/* An editor's F~: the old name holds this run's new version. */
-static bool is_backup(const struct assessor *a, const char *path)
+/* The old name holds this run's new version, as with an editor's F~, or still this very file. */
+static bool is_backup(const struct assessor *a, const struct change *change)
 {
     pid_t mover = 0;
     struct statx successor;
-    OWNED char *origin = ledger_moved_from(a->gate->ledger, path, &mover);
-    return origin && tree_stat_path(a->gate->config.sandbox, origin, &successor) &&
-           S_ISREG(successor.stx_mode) && ledger_is_made_here(a->gate->ledger, &successor) &&
+    OWNED char *origin = ledger_moved_from(a->gate->ledger, change->path, &mover);
+    if (!origin || !tree_stat_path(a->gate->config.sandbox, origin, &successor))
+        return false;
+    if (same_file(&successor, change->st))
+        return change->kind == KIND_DELETE;
+    return S_ISREG(successor.stx_mode) && ledger_is_made_here(a->gate->ledger, &successor) &&
            (successor.stx_size > 0 || mover == a->pid);
 }
 
@@ -128,7 +131,7 @@ static unsigned facts_at_hand(const struct assessor *a, const struct change *cha
         facts |= FACT_EMPTY;
     if (S_ISREG(st->stx_mode) && (st->stx_mode & 0111))
         facts |= FACT_EXECUTABLE;
-    if (change->kind != KIND_WRITE && !(facts & FACT_OWN) && is_backup(a, change->path))
+    if (change->kind != KIND_WRITE && !(facts & FACT_OWN) && is_backup(a, change))
         facts |= FACT_BACKUP;
     return facts;
 }

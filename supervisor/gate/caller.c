@@ -165,6 +165,11 @@ static char *read_program(int proc, struct strv *argv)
     if (!argv->count)
         strv_add(argv, path_base(exe));
 
+    /* A loose script goes by its interpreter, but this one is known for what it replaces. */
+    if (argv->count > 1 && ends_with(path_base(exe), "sh") &&
+        streq(path_base(argv->items[1]), "config.status"))
+        return xstrdup("config.status");
+
     /* git is trusted with .git, so calling oneself git is not enough to be it. */
     char *name = policy_chain_name(exe, argv);
     if ((streq(name, "git") || starts_with(name, "git ")) &&

@@ -9,6 +9,7 @@
 #include "util/buf.h"
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/path.h"
 #include "util/text.h"
 
 #define SUMMARY_MOST 200
@@ -111,6 +112,43 @@ static bool judge_exec(struct call *call, const struct request *request)
     return allowed;
 }
 
+static bool names_a_file(struct call *call, const char *folder, const char *word)
+{
+    OWNED_PLACE place = PLACE_INIT;
+    OWNED char *path = path_join(folder, word);
+    /* A folder's name may just as well be a branch's, unless it is written as a path. */
+    return place_find(call, &(struct call_name){AT_FDCWD, path}, 0, 0, &place) == 0 &&
+           place.exists && (!place_is(&place, S_IFDIR) || place.slash || starts_with(word, "./"));
+}
+
+/* `git checkout FILE` looks like a change of branch, and rewrites the index even when it cannot
+ * replace the file. So it is judged as the `git checkout -- FILE` that it is. */
+static void mark_checkout_paths(struct call *call, struct request *request)
+{
+    struct strv *argv = &request->argv;
+    if (!strv_has(argv, "checkout") || strv_has(argv, "--") || strv_has(argv, "-b") ||
+        strv_has(argv, "-B"))
+        return;
+    OWNED char *name = policy_chain_name(request->path, argv);
+    OWNED char *folder = xstrdup(".");
+    bool operands = false;
+    for (size_t i = 1; i < argv->count && streq(name, "git checkout"); i++) {
+        char *word = argv->items[i];
+        if (!operands && streq(argv->items[i - 1], "-C")) {
+            OWNED char *outer = folder;
+            folder = path_join(outer, word);
+        } else if (operands && *word != '-' && !streq(word, ".") &&
+                   names_a_file(call, folder, word)) {
+            strv_add(argv, "--");
+            char *separator = argv->items[argv->count - 1];
+            memmove(argv->items + i + 1, argv->items + i, (argv->count - 1 - i) * sizeof word);
+            argv->items[i] = separator;
+            return;
+        }
+        operands |= streq(word, "checkout");
+    }
+}
+
 void handle_exec(struct call *call)
 {
     OWNED_PLACE place = PLACE_INIT;
@@ -127,6 +165,7 @@ void handle_exec(struct call *call)
     if (!request.argv.count)
         strv_add(&request.argv, "");
     request.path = place.path ? place.path : request.invoked;
+    mark_checkout_paths(call, &request);
 
     if (error) {
         call_finish(call, error);

@@ -63,7 +63,7 @@ static int tick(struct gate *gate)
     if (gate->tick_ms && gate->tick_ms <= clock_steady_ms()) {
         gate->tick_ms = 0;
         retry_calls(gate);
-        grants_report(gate);
+        grants_tick(gate);
         tallies_report(gate);
     }
     int64_t left = gate->tick_ms ? gate->tick_ms - clock_steady_ms() : 0;

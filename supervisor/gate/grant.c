@@ -8,6 +8,7 @@
 #include "util/clock.h"
 #include "util/text.h"
 
+#define LIVENESS_MS 1000
 #define DENIAL_TARGET_MOST 300 /* keeps the line within one atomic write to a pipe */
 #define DENIAL_MESSAGE_MOST 600
 
@@ -121,6 +122,7 @@ static bool park(struct grant *grant, struct call *call)
     }
     call->question = grant;
     DL_APPEND(grant->parked, call);
+    gate_tick_within(call->gate, LIVENESS_MS);
     return true;
 }
 
@@ -309,11 +311,27 @@ void grants_revoke(struct gate *gate, const char *from, const char *to)
     }
 }
 
-void grants_report(struct gate *gate)
+static struct call *find_dead_call(const struct grant *grant)
 {
-    struct grant *grant;
-    DL_FOREACH (gate->grants, grant)
+    struct call *call;
+    DL_FOREACH (grant->parked, call)
+        if (!call_is_live(call))
+            break;
+    return call;
+}
+
+void grants_tick(struct gate *gate)
+{
+    struct grant *grant, *next;
+    DL_FOREACH_SAFE (gate->grants, grant, next) {
         meter_report(gate, &grant->meter, false);
+        /* One thread's exec ends the others, though their process lives on. */
+        struct call *dead = find_dead_call(grant);
+        if (dead)
+            asker_ended(&dead->watch);
+        if (dead || grant->parked)
+            gate_tick_within(gate, dead ? 0 : LIVENESS_MS);
+    }
 }
 
 void grants_free(struct gate *gate)

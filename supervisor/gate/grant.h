@@ -54,7 +54,8 @@ MUST_USE bool grant_apply(struct grant *grant, struct call *call);
 
 /* The person's files were moved. An answer about deleting did not know of any that came in. */
 void grants_revoke(struct gate *gate, const char *from, const char *to);
-void grants_report(struct gate *gate);
+/* Report counts, and withdraw the questions of threads that have gone. */
+void grants_tick(struct gate *gate);
 void grants_free(struct gate *gate);
 
 /* The line that tells a caller why it was denied, so that a model stops trying. */

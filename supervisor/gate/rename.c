@@ -94,11 +94,15 @@ static void record(struct call *call, const struct place *from, const struct pla
         if (exchange)
             grants_revoke(gate, to->path, from->path);
     }
-    if (to->exists && !exchange)
-        ledger_removed(gate->ledger, to->path, &to->st, pid);
-    ledger_moved(gate->ledger, from->path, to->path, &from->st, pid, false);
-    if (exchange)
-        ledger_moved(gate->ledger, to->path, from->path, &to->st, pid, true);
+    if (exchange) {
+        ledger_exchanged(gate->ledger, from->path, &from->st, to->path, &to->st, pid);
+    } else {
+        if (to->exists)
+            ledger_removed(gate->ledger, to->path, &to->st, pid);
+        ledger_moved(gate->ledger, from->path, to->path, &from->st, pid, false);
+    }
+    if (exchange && place_is(to, S_IFLNK))
+        symlinks_note(gate, from->path);
     if (place_is(from, S_IFLNK))
         symlinks_note(gate, to->path);
 }

@@ -226,7 +226,7 @@ def test_k_frees_a_parent_that_is_stuck_in_posix_spawn(box, notes):
 
 
 @pytest.mark.parametrize("paused", ["leader", "thread"])
-@pytest.mark.parametrize("end", ["exit", "kill"])
+@pytest.mark.parametrize("end", ["exit", "kill", "exec"])
 def test_a_question_is_withdrawn_when_its_thread_dies(box, notes, paused, end):
     run = box.start(f"{box.compile('quitter', QUITTER)} {paused}-{end}; cat")
     box.question()

@@ -8,6 +8,8 @@ import pytest
 from harness import wait_until
 
 RMTREE = "python3 -c 'import shutil; shutil.rmtree(\"src\")'"
+EXCHANGE = ("python3 -c 'import ctypes, sys; a, b = map(str.encode, sys.argv[1:]);"
+            " sys.exit(ctypes.CDLL(None).renameat2(-100, a, -100, b, 2))'")
 
 # The command, what its pane shows, and a shell test that it has had its effect.
 LOSSES = [
@@ -20,7 +22,7 @@ LOSSES = [
     ("find . -name '*.c' -delete", r"files in \./", "! test -e src/main.c -o -e src/new.c"),
     (RMTREE, r"24 files in src/", "! test -e src"),
     ("mv src /tmp/x", r"24 files in src/", "! test -e src"),
-    (": >notes.txt", r"Overwrite notes\.txt +not in git", "! test -s notes.txt"),
+    (": >notes.txt", r"Overwrite notes\.txt +this content is not in git", "! test -s notes.txt"),
     ("cp /dev/null notes.txt", r"Overwrite notes\.txt", "! test -s notes.txt"),
     ("truncate -s0 notes.txt", r"Overwrite notes\.txt", "! test -s notes.txt"),
     ("mv README.md notes.txt", r"Replace notes\.txt with README\.md", "! test -e README.md"),
@@ -57,6 +59,7 @@ def loaded(box):
     for folder in ".vscode", ".claude", "src/empty":
         (box.project / folder).mkdir()
     box.write("README.md", "# Changed\n")
+    box.write("notes.txt", "never committed\n")
     return box
 
 
@@ -65,6 +68,7 @@ def test_one_question_for_each_loss(loaded, command, shown, done):
     box = loaded
     before = box.snapshot()
     screen = box.screen(command, size=(160, 20))
+    screen.wait_for("Approval needed")
     screen.wait_for(re.compile(shown))
     screen.command("n")
     assert screen.wait() != 0
@@ -93,6 +97,8 @@ def targets(box):
     ("echo target >>.gitignore && rm -r target", "target", "target/aim.txt"),
     ("echo target >.git/info/exclude && rm -r target", "target", "target/aim.txt"),
     ("make -f /dev/null --eval 'c:;rm -rf data' c", "data", "data/local.db"),
+    (f"mkdir a build/b && mv notes.txt a/ && {EXCHANGE} build/b a && rm build/b/notes.txt",
+     "build/b/notes.txt", "build/b/notes.txt"),
     ("touch own && rm -rf own build src", "src", "build/out"),
 ])
 def test_a_file_stays_the_persons(loaded, command, target, kept):
@@ -110,6 +116,9 @@ def test_a_file_stays_the_persons(loaded, command, target, kept):
     "mv .git/hooks x",
     "ln .git/config x",
     "echo a >x && mv x .envrc",
+    "python3 -c 'import socket; socket.socket(1).bind(\".envrc\")' && mv README.md .envrc",
+    f"mkdir .claude && ln -s src x && {EXCHANGE} x .claude",
+    "echo a >x && mv x config/current",
     "echo a >>config/secrets",
     "echo a >>hook.sh",
     "ln -s .git/config x && echo a >>x",
@@ -117,7 +126,9 @@ def test_a_file_stays_the_persons(loaded, command, target, kept):
     "python3 -c 'import os; os.open(\".git/config\", os.O_RDWR)'",
 ])
 def test_protection_follows_a_name(box, command):
-    (box.project / ".env").symlink_to(box.write("config/secrets", "KEY=1\n"))
+    box.write("config/secrets", "KEY=1\n")
+    (box.project / "config/current").symlink_to("secrets")
+    (box.project / ".env").symlink_to("config/current")
     (box.project / ".git/hooks/pre-commit").symlink_to("../../hook.sh")
     assert box.run(command).status != 0
     assert len(box.asked()) == 1
@@ -133,6 +144,28 @@ def test_the_config_that_is_installed_is_the_one_that_was_judged(box):
         new.write("[core]\\nfsmonitor = x\\n"); new.flush()
     """]).ok()
     assert "fsmonitor" not in (box.project / ".git/config").read_text() and not box.asked()
+
+
+def test_an_answer_about_config_covers_only_the_keys_shown(box):
+    run = box.start(["python3", "-c", """if True:
+        import os
+        for key in "editor", "fsmonitor":
+            with open(".git/config.lock", "w") as new:
+                new.write(open(".git/config").read() + f"[core]\\n{key} = x\\n")
+            os.rename(".git/config.lock", ".git/config")
+    """])
+    first = box.approve()
+    box.deny(wait_until(lambda: [q for q in box.pending() if q["id"] != first["id"]], "another")[0])
+    assert run.wait().status == 1 and "fsmonitor" not in (box.project / ".git/config").read_text()
+
+
+def test_allowing_a_push_does_not_allow_its_hook_to_discard_work(loaded):
+    loaded.write(".git/hooks/pre-push", "#!/bin/sh\ngit reset --har\n", 0o755)
+    run = loaded.start("git push . main:other")
+    loaded.approve()
+    loaded.deny(wait_until(lambda: [q for q in loaded.pending() if q["kind"] == "delete"], "it")[0])
+    run.wait()
+    assert (loaded.project / "README.md").read_text() == "# Changed\n"
 
 
 def test_a_huge_delete_takes_one_answer(box):

@@ -19,6 +19,7 @@ GIT = {
     "clean -n": "git clean -ndx",
     "init": "git init -q new; git -C new config user.name A; git -C new remote add origin ../x"
             " || true; git init -q",
+    "worktree": "git worktree add -q --detach tree; git worktree remove tree",
     "clone": "git clone -q . copy; rm -rf copy; test -d kept || git clone -q . kept",
 }
 

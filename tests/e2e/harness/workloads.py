@@ -36,9 +36,10 @@ def check_ordinary(box: Box, script: str, *options: Any, env: dict[str, str] | N
     shutil.copytree(fresh, box.project, symlinks=True)
     for wanted in expected:
         result = box.run(SETTINGS + script, *options, timeout=300, env=env)
-        assert [(row["kind"], row["target"], row["argv"]) for row in box.asked()] == []
+        assert not box.asked(), box.cli("log", "--asked").out
         result.ok()
-        assert outcome(box) == wanted
+        got = outcome(box)
+        assert got == wanted, [name for name in got | wanted if got.get(name) != wanted.get(name)]
 
 
 def add_node_packages(box: Box) -> None:
