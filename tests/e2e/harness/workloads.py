@@ -14,7 +14,7 @@ GIT_STATE = "git status --short --branch; git log --all --format='%H %D'; git st
 UNSTABLE_NAME = re.compile(r"(^|/)\.git/|^target/.*/(incremental|\.fingerprint)/|CMakeScratch")
 UNSTABLE_CONTENT = re.compile(
     r"\.(pyc|log|db)$|config\.status|Makefile$|CMake|autom4te|^target/|\.modules\.yaml|"
-    r"\.pnpm-workspace-state|^\.venv/")
+    r"\.pnpm-workspace-state|-index\.json$|^\.venv/")
 
 
 def outcome(box: Box) -> dict[str, Any]:
