@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import zip_longest
 from typing import Any, Iterator, NamedTuple
 
 from .box import Box, Command
@@ -63,7 +64,7 @@ def _put(row: list[Cell], pen: Cell, text: str) -> None:
 
 
 def cells(terminal: Terminal) -> list[list[Cell]]:
-    """The screen as the eye sees it, whichever sequences drew it. Rows end at their last mark."""
+    """The screen as the eye sees it, whichever sequences drew it."""
     rows: list[list[Cell]] = [[]]
     pen, drawing = Cell(), False
     for piece in PIECE.finditer(terminal.tmux("capture-pane", "-p", "-e", "-N")):
@@ -73,12 +74,15 @@ def cells(terminal: Terminal) -> list[list[Cell]]:
         elif text in ("\x0e", "\x0f"):
             drawing = text == "\x0e"
         elif text == "\n":
-            while rows[-1][-1:] == [Cell()]:
-                rows[-1].pop()
             rows.append([])
         elif text:
             _put(rows[-1], pen, LINE_DRAWING.get(text, text) if drawing else text)
     return rows[:-1]
+
+
+def _agree(a: Cell | None, b: Cell | None) -> bool:
+    """tmux leaves out the erased end of a row, whatever its background."""
+    return a == b if a and b else (a or b)._replace(bg=None) == Cell()
 
 
 def _cursor(terminal: Terminal) -> str:
@@ -112,9 +116,9 @@ class Pair:
         if len(plain) != len(inside):
             return f"{len(inside)} rows, not {len(plain)}"
         for y, (wanted, got) in enumerate(zip(plain, inside)):
-            for x in range(max(len(wanted), len(got))):
-                if wanted[x:x + 1] != got[x:x + 1]:
-                    return f"row {y}, column {x}: {got[x:x + 1]}, not {wanted[x:x + 1]}"
+            for x, (a, b) in enumerate(zip_longest(wanted, got)):
+                if not _agree(a, b):
+                    return f"row {y}, column {x}: {b}, not {a}"
         wanted_cursor, cursor = map(_cursor, self.both)
         return "" if cursor == wanted_cursor else f"the cursor is {cursor}, not {wanted_cursor}"
 
