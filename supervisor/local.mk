@@ -11,6 +11,7 @@ librun_a_SOURCES = \
 	supervisor/cli/run.c \
 	supervisor/cli/trust.c \
 	supervisor/run/front.c supervisor/run/front.h \
+	supervisor/run/jobs.c supervisor/run/jobs.h \
 	supervisor/run/notify.c supervisor/run/notify.h \
 	supervisor/run/streams.c supervisor/run/streams.h \
 	supervisor/run/vigil.c supervisor/run/vigil.h

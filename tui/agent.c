@@ -46,7 +46,7 @@ static size_t queued(const struct tui *tui)
 /* An open question keeps the keyboard alive: the agent may not read until it is answered. */
 void agent_throttle(struct tui *tui)
 {
-    if (tui->hung_up || (queued(tui) >= MAX_QUEUED && !tui->queue.count))
+    if (tui->hung_up || tui->away || (queued(tui) >= MAX_QUEUED && !tui->queue.count))
         event_del(tui->events[EVENT_KEYBOARD]);
     else
         event_add(tui->events[EVENT_KEYBOARD], NULL);

@@ -12,7 +12,7 @@ enum {
 
 void frame_request(struct tui *tui)
 {
-    if (!tui->hung_up && !evtimer_pending(tui->events[EVENT_FRAME], NULL))
+    if (!tui->hung_up && !tui->away && !evtimer_pending(tui->events[EVENT_FRAME], NULL))
         ui_after(tui, EVENT_FRAME, MAX(0, tui->drawn_ms + FRAME_MS - clock_steady_ms()));
 }
 
@@ -122,7 +122,7 @@ static bool is_held(struct tui *tui, int64_t now)
 void frame_due(struct tui *tui)
 {
     int64_t now = clock_steady_ms();
-    if (tui->hung_up)
+    if (tui->hung_up || tui->away)
         return;
     if (is_held(tui, now)) {
         ui_after(tui, EVENT_TICK, tui->held_since_ms + MAX_HOLD_MS - now + 1);

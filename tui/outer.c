@@ -96,6 +96,8 @@ static SCREEN *start_curses(struct err *e)
 
 bool outer_open(struct err *e)
 {
+    /* In the background this stops us until `fg`: the settings are the line editor's till then. */
+    tcdrain(STDIN_FILENO);
     if (tcgetattr(STDIN_FILENO, &outer.cooked) < 0)
         return err_set(e, errno, "read the terminal's settings");
     outer.screen = start_curses(e);
@@ -111,8 +113,22 @@ bool outer_open(struct err *e)
     return true;
 }
 
+bool outer_in_background(void)
+{
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return foreground > 0 && foreground != getpgrp();
+}
+
+bool outer_was_taken(void)
+{
+    struct termios now;
+    return outer_in_background() || (tcgetattr(STDIN_FILENO, &now) == 0 && (now.c_lflag & ISIG));
+}
+
 void outer_enter(void)
 {
+    if (isendwin()) /* the person may have run stty meanwhile */
+        tcgetattr(STDIN_FILENO, &outer.cooked);
     struct termios mode = outer.cooked;
     cfmakeraw(&mode);
     tcsetattr(STDIN_FILENO, TCSANOW, &mode);
@@ -127,6 +143,8 @@ void outer_enter(void)
 
 void outer_leave(void)
 {
+    if (!outer.entered)
+        return;
     undo_modes();
     endwin();
     tcsetattr(STDIN_FILENO, TCSANOW, &outer.cooked);

@@ -10,6 +10,9 @@ void outer_close(void);
 /* Give the terminal back for a while, as for a suspend. */
 void outer_leave(void);
 void outer_enter(void);
+bool outer_in_background(void);
+/* Whether a shell has had the terminal since outer_enter. */
+bool outer_was_taken(void);
 
 /* Set the keyboard, mouse, cursor and title modes that differ from last time. */
 void outer_mirror(const struct term_modes *modes);

@@ -9,6 +9,7 @@
 
 enum {
     PROBE_WAIT_MS = 250,
+    FOREGROUND_POLL_MS = 100,
     MAX_NOTICES = 50
 };
 
@@ -48,7 +49,7 @@ static void resize(struct tui *tui)
 {
     struct winsize size;
     struct err e;
-    if (!tui_agent_size(&size, &e))
+    if (tui->away || !tui_agent_size(&size, &e))
         return;
     term_resize(tui->term, size.ws_row, size.ws_col);
     canvas_resize(size.ws_row + 1, size.ws_col);
@@ -56,11 +57,44 @@ static void resize(struct tui *tui)
     frame_request(tui);
 }
 
-static void suspend(struct tui *tui)
+/* After a very short run the replies are still on their way, and would be typed at the shell. */
+static void await_probe(struct tui *tui)
 {
+    int64_t until = clock_steady_ms() + PROBE_WAIT_MS;
+    struct pollfd keyboard = {.fd = STDIN_FILENO, .events = POLLIN};
+    while (tui->probing && !tui->hung_up && !outer_in_background() && clock_steady_ms() < until &&
+           poll(&keyboard, 1, PROBE_WAIT_MS) > 0)
+        input_read(tui);
+}
+
+void tui_suspend(struct tui *tui)
+{
+    if (tui->away || tui->hung_up)
+        return;
+    await_probe(tui);
+    agent_drain(tui);
     outer_leave();
-    raise(SIGSTOP);
+    tui->away = true;
+    tui->armed = false;
+    agent_throttle(tui);
+}
+
+void tui_resume(struct tui *tui)
+{
+    if (tui->hung_up)
+        return;
+    if (!tui->away && outer_was_taken()) /* SIGSTOP gave no warning */
+        tui_suspend(tui);
+    if (tui->away && outer_in_background()) {
+        /* A shell sends no signal when it brings a running job to the foreground. */
+        ui_after(tui, EVENT_FOREGROUND, FOREGROUND_POLL_MS);
+        return;
+    }
+    if (!tui->away)
+        return;
+    tui->away = false;
     outer_enter();
+    agent_throttle(tui);
     resize(tui);
 }
 
@@ -85,7 +119,7 @@ CALLBACK(ui_probe_done)
 CALLBACK(frame_due)
 CALLBACK(frame_request)
 CALLBACK(resize)
-CALLBACK(suspend)
+CALLBACK(tui_resume)
 
 static void create_events(struct tui *tui, struct event_base *loop)
 {
@@ -102,7 +136,7 @@ static void create_events(struct tui *tui, struct event_base *loop)
         [EVENT_FRAME] = {-1, 0, on_frame_due},
         [EVENT_TICK] = {-1, 0, on_frame_request},
         [EVENT_RESIZE] = {SIGWINCH, EV_SIGNAL | EV_PERSIST, on_resize},
-        [EVENT_SUSPEND] = {SIGTSTP, EV_SIGNAL | EV_PERSIST, on_suspend},
+        [EVENT_FOREGROUND] = {-1, 0, on_tui_resume},
     };
     for (size_t i = 0; i < EVENT_COUNT; i++) {
         tui->events[i] = event_new(loop, table[i].fd, table[i].what, table[i].callback, tui);
@@ -111,7 +145,6 @@ static void create_events(struct tui *tui, struct event_base *loop)
     }
     event_add(tui->events[EVENT_KEYBOARD], NULL);
     event_add(tui->events[EVENT_RESIZE], NULL);
-    event_add(tui->events[EVENT_SUSPEND], NULL);
 }
 
 static void ring(void *arg)
@@ -148,16 +181,6 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
     ui_after(tui, EVENT_PROBE_TIMEOUT, PROBE_WAIT_MS);
     resize(tui);
     return tui;
-}
-
-/* After a very short run the replies are still on their way, and would be typed at the shell. */
-static void await_probe(struct tui *tui)
-{
-    int64_t until = clock_steady_ms() + PROBE_WAIT_MS;
-    struct pollfd keyboard = {.fd = STDIN_FILENO, .events = POLLIN};
-    while (tui->probing && !tui->hung_up && clock_steady_ms() < until &&
-           poll(&keyboard, 1, PROBE_WAIT_MS) > 0)
-        input_read(tui);
 }
 
 void tui_close(struct tui *tui)

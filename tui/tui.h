@@ -48,6 +48,10 @@ MUST_USE bool tui_agent_size(struct winsize *size, struct err *e);
 struct tui *tui_open(const struct tui_config *config, struct err *e);
 /* Read the pty to its end, restore the terminal, and leave the agent's output in it. */
 void tui_close(struct tui *tui);
+/* Give the terminal back, before the process stops. */
+void tui_suspend(struct tui *tui);
+/* After any stop: take the terminal and redraw, now or once we are in the foreground. */
+void tui_resume(struct tui *tui);
 
 /* A question is borrowed from opened until closed. */
 void tui_question_opened(struct tui *tui, const struct question *question);

@@ -30,7 +30,7 @@ enum ui_event {
     EVENT_FRAME,
     EVENT_TICK,
     EVENT_RESIZE,
-    EVENT_SUSPEND,
+    EVENT_FOREGROUND,
     EVENT_COUNT
 };
 
@@ -43,6 +43,7 @@ struct tui {
     struct term *term;
     struct term_host host;
     bool probing, hung_up, closing;
+    bool away; /* the shell has the terminal: neither read it nor draw */
     struct buf to_agent;
     size_t sent; /* of to_agent */
 

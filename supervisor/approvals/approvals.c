@@ -173,3 +173,8 @@ void approvals_stop(struct approvals *approvals, int exit_status)
     writer_stop(TAKE(approvals->writer));
     approvals_free(approvals);
 }
+
+void approvals_hold_store(struct approvals *approvals, bool hold)
+{
+    writer_hold(approvals->writer, hold);
+}

@@ -109,3 +109,6 @@ void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t coun
  * ruling. With a verdict, *rule is its text, for the caller to free. */
 enum verdict approvals_recall(struct approvals *approvals, const struct request *request,
                               unsigned *needs, char **rule);
+
+/* While held, this run has no lock on the store, so stopping it holds up no other run. */
+void approvals_hold_store(struct approvals *approvals, bool hold);

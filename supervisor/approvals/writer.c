@@ -18,6 +18,7 @@ struct writer {
     pthread_t thread;
     bool failing; /* the thread's own */
 
+    pthread_mutex_t working; /* held while the store is in use */
     pthread_mutex_t lock;
     pthread_cond_t wake;
     struct job *jobs;
@@ -131,6 +132,14 @@ static void wait_for_batch(struct writer *writer)
     writer->hurry = false;
 }
 
+void writer_hold(struct writer *writer, bool hold)
+{
+    if (hold)
+        pthread_mutex_lock(&writer->working);
+    else
+        pthread_mutex_unlock(&writer->working);
+}
+
 static void *writer_main(void *arg)
 {
     struct writer *writer = arg;
@@ -142,7 +151,9 @@ static void *writer_main(void *arg)
         pthread_mutex_unlock(&writer->lock);
 
         size_t freed = 0, dropped = 0;
+        writer_hold(writer, true);
         struct job *again = run_batch(writer, batch, last, &freed);
+        writer_hold(writer, false);
 
         pthread_mutex_lock(&writer->lock);
         DL_CONCAT(again, writer->jobs);
@@ -164,6 +175,7 @@ static void writer_free(struct writer *writer)
 {
     pthread_cond_destroy(&writer->wake);
     pthread_mutex_destroy(&writer->lock);
+    pthread_mutex_destroy(&writer->working);
     free(writer);
 }
 
@@ -172,6 +184,7 @@ struct writer *writer_start(const struct writer_config *config, struct err *e)
     struct writer *writer = xcalloc(1, sizeof *writer);
     writer->config = *config;
     pthread_mutex_init(&writer->lock, NULL);
+    pthread_mutex_init(&writer->working, NULL);
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
@@ -181,6 +194,9 @@ struct writer *writer_start(const struct writer_config *config, struct err *e)
     /* Signals are for the main thread. */
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all,
+              SIGSEGV); /* a blocked fault would skip the handler that restores the terminal */
+    sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int code = pthread_create(&writer->thread, NULL, writer_main, writer);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -43,3 +43,5 @@ struct writer *writer_start(const struct writer_config *config, struct err *e);
 void writer_submit(struct writer *writer, struct job *job);
 /* Makes one last attempt at what is waiting. */
 void writer_stop(struct writer *writer);
+/* Wait for the transaction in progress and begin no other, until called with false. */
+void writer_hold(struct writer *writer, bool hold);

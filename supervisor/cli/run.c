@@ -8,6 +8,7 @@
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/options.h"
 #include "supervisor/gate/gate.h"
+#include "supervisor/run/jobs.h"
 #include "supervisor/run/vigil.h"
 #include "tui/tui.h"
 #include "util/fd.h"
@@ -26,6 +27,7 @@ struct run {
     bool sandbox_started;
     struct event_base *loop;
     struct vigil vigil;
+    struct jobs jobs;
     struct front front;
     struct notifier *notifier;
     struct approvals *approvals;
@@ -84,6 +86,7 @@ static bool start_sandbox(struct run *run, struct err *e)
                                 .settings = policy_settings(run->policy),
                                 .argv = &run->options.operands,
                                 .filter = &filter,
+                                .report_stops = true,
                                 .pty_size = run->on_screen ? &run->size : NULL,
                                 .stdio = {run->stdio[0], run->stdio[1], run->stdio[2]}};
     run->sandbox_started = sandbox_start(&run->sandbox, &spec, e);
@@ -110,7 +113,8 @@ static bool prepare_process(struct run *run, struct err *e)
 static bool start_vigil(struct run *run, struct err *e)
 {
     run->vigil = (struct vigil){.loop = run->loop, .sandbox = &run->sandbox, .front = &run->front};
-    return vigil_start(&run->vigil, e);
+    run->jobs = (struct jobs){.loop = run->loop, .sandbox = &run->sandbox, .front = &run->front};
+    return vigil_start(&run->vigil, e) && jobs_start(&run->jobs, e);
 }
 
 static bool start_approvals(struct run *run, struct err *e)
@@ -220,6 +224,7 @@ static void stop_services(struct run *run, int status, bool command_ran)
         approvals_stop(run->approvals, status);
     if (run->gate)
         gate_free(run->gate);
+    jobs_stop(&run->jobs);
     vigil_stop(&run->vigil);
 }
 

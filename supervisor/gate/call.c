@@ -216,11 +216,13 @@ int call_inject(struct call *call, int fd, bool cloexec, bool answer)
 {
     struct seccomp_notif_addfd add = {
         .id = call->notif.id,
-        .flags = answer ? SECCOMP_ADDFD_FLAG_SEND : 0,
         .srcfd = (unsigned)fd,
         .newfd_flags = cloexec ? O_CLOEXEC : 0,
     };
-    int number = ioctl(listener(call), SECCOMP_IOCTL_NOTIF_ADDFD, &add);
-    call->answered = answer && number >= 0;
+    /* Not SECCOMP_ADDFD_FLAG_SEND: if we are stopped or frozen while that waits, the kernel counts
+     * the call as answered but drops the descriptor, and the caller's open returns 0. */
+    int number = (int)TEMP_FAILURE_RETRY(ioctl(listener(call), SECCOMP_IOCTL_NOTIF_ADDFD, &add));
+    if (answer && number >= 0)
+        call_return(call, number);
     return number;
 }

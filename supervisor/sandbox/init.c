@@ -74,6 +74,8 @@ static void read_control(const struct job *job)
     if (recv(INIT_CONTROL_FD, &signal, 1, 0) != 1)
         _exit(INIT_FAILED); /* agentsup is gone */
     pass_on(job, signal);
+    if (signal == SIGCONT && job->report_stops) /* tells old reports from new ones */
+        send(INIT_CONTROL_FD, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static int open_signals(void)

@@ -57,7 +57,8 @@ MUST_USE bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *
                             struct err *e);
 /* Pass a signal on to the command; those that a terminal sends go to its process group. */
 void sandbox_signal(const struct sandbox *sandbox, int signal);
-/* The signal that stopped the command since the last call, or 0. Never blocks. */
+/* The next report, or 0: a signal that stopped the command, or SIGCONT once for each that
+ * sandbox_signal sent. Never blocks. */
 int sandbox_stopped(const struct sandbox *sandbox);
 /* End everything inside at once. */
 void sandbox_kill(const struct sandbox *sandbox);
