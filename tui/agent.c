@@ -72,6 +72,8 @@ void agent_write_queued(struct tui *tui)
 
 void agent_send(struct tui *tui, const char *bytes, size_t count)
 {
+    if (tui->queue.count && count == 1 && bytes[0] == '\032' && tui->hooks.stop_typed)
+        tui->hooks.stop_typed(tui->hooks.arg);
     if (queued(tui) >= MAX_QUEUED && tui->queue.count)
         frame_flash(tui, "Input dropped: the agent has 8 MiB still to read");
     else

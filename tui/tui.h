@@ -32,6 +32,8 @@ struct tui_hooks {
     void (*forget)(void *arg, int64_t rule_id);
     /* The user's terminal is gone. */
     void (*hung_up)(void *arg);
+    /* Ctrl-Z is on its way to the agent while a question is open. May be NULL. */
+    void (*stop_typed)(void *arg);
 };
 
 struct tui_config {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "supervisor/run/jobs.h"
 #include "tui/tui.h"
 #include "util/text.h"
 
@@ -169,6 +170,12 @@ static void on_hung_up(void *arg)
     front->hung_up(front->arg);
 }
 
+static void on_stop_typed(void *arg)
+{
+    struct front *front = arg;
+    jobs_stop_typed(front->jobs);
+}
+
 bool front_open(struct front *front, struct event_base *loop, int pty, const char *workspace,
                 bool offline, struct err *e)
 {
@@ -181,6 +188,7 @@ bool front_open(struct front *front, struct event_base *loop, int pty, const cha
                                               .answer = on_answer,
                                               .list_decisions = on_list_decisions,
                                               .forget = on_forget,
+                                              .stop_typed = on_stop_typed,
                                               .hung_up = on_hung_up}};
         front->tui = tui_open(&config, e);
         if (!front->tui)

@@ -14,6 +14,7 @@ struct front {
     bool nobody_to_ask;
     void (*hung_up)(void *arg);
     void *arg;
+    struct jobs *jobs;
 
     struct tui *tui;
     size_t open_questions;

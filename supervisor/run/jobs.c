@@ -10,6 +10,7 @@
 
 /* How long the command has to act on a SIGTSTP. Its handler may need the gate. */
 #define PATIENCE_MS 500
+#define CHECK_MS 150
 
 static sigset_t mask_stop(int how)
 {
@@ -31,6 +32,7 @@ static void suspend_job(struct jobs *jobs, pid_t whom)
 {
     const struct front *front = jobs->front;
     evtimer_del(jobs->patience);
+    evtimer_del(jobs->check);
     if (front->tui)
         tui_suspend(front->tui);
     approvals_hold_store(front->approvals, true);
@@ -95,6 +97,33 @@ static void on_patience_over(evutil_socket_t fd, short what, void *jobs)
     suspend_job(jobs, getpid());
 }
 
+/* Whether the pty's foreground job is the command itself, with a SIGTSTP that it has not taken. */
+static bool stop_is_pending(const struct sandbox *sandbox)
+{
+    OWNED char *path = xasprintf("/proc/%d/status", tcgetpgrp(sandbox->pty));
+    OWNED char *parent = xasprintf("\nPPid:\t%d\n", sandbox->init_pid);
+    OWNED_FD fd = open(path, O_RDONLY | O_CLOEXEC);
+    char status[8192] = "";
+    if (fd < 0 || read(fd, status, sizeof status - 1) < 0 || !strstr(status, parent))
+        return false;
+    const char *pending = strstr(status, "\nShdPnd:");
+    return pending && (strtoull(strchr(pending, ':') + 1, NULL, 16) >> (SIGTSTP - 1) & 1);
+}
+
+static void on_check(evutil_socket_t fd, short what, void *arg)
+{
+    (void)fd, (void)what;
+    struct jobs *jobs = arg;
+    if (stop_is_pending(jobs->sandbox) && may_stop_group())
+        suspend_job(jobs, 0);
+}
+
+void jobs_stop_typed(struct jobs *jobs)
+{
+    if (!evtimer_pending(jobs->check, NULL))
+        evtimer_add(jobs->check, &(struct timeval){.tv_usec = CHECK_MS * 1000L});
+}
+
 bool jobs_start(struct jobs *jobs, struct err *e)
 {
     struct sigaction now;
@@ -114,7 +143,8 @@ bool jobs_start(struct jobs *jobs, struct err *e)
     jobs->reports =
         event_new(jobs->loop, jobs->sandbox->control, EV_READ | EV_PERSIST, on_report, jobs);
     jobs->patience = evtimer_new(jobs->loop, on_patience_over, jobs);
-    if (!jobs->reports || !jobs->patience || event_add(jobs->requests, NULL) < 0 ||
+    jobs->check = evtimer_new(jobs->loop, on_check, jobs);
+    if (!jobs->check || !jobs->reports || !jobs->patience || event_add(jobs->requests, NULL) < 0 ||
         event_add(jobs->reports, NULL) < 0)
         return err_set(e, errno, "watch for the command to stop");
     return true;
@@ -125,7 +155,8 @@ void jobs_stop(struct jobs *jobs)
     if (!jobs->requests)
         return;
     OWNED_FD fd = event_get_fd(jobs->requests);
-    struct event *events[] = {TAKE(jobs->requests), TAKE(jobs->reports), TAKE(jobs->patience)};
+    struct event *events[] = {TAKE(jobs->requests), TAKE(jobs->reports), TAKE(jobs->patience),
+                              TAKE(jobs->check)};
     for (size_t i = 0; i < COUNT(events); i++)
         if (events[i])
             event_free(events[i]);

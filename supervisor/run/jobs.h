@@ -13,10 +13,12 @@ struct jobs {
     const struct sandbox *sandbox; /* started with report_stops */
     const struct front *front;
 
-    struct event *requests, *reports, *patience;
+    struct event *requests, *reports, *patience, *check;
     unsigned unconfirmed; /* SIGCONTs that pid 1 has yet to pass on */
 };
 
 /* Before any thread starts, since it blocks SIGTSTP for all of them. */
 MUST_USE bool jobs_start(struct jobs *jobs, struct err *e);
+/* Ctrl-Z was typed, and the command may be paused in a call, where it cannot stop. */
+void jobs_stop_typed(struct jobs *jobs);
 void jobs_stop(struct jobs *jobs);

@@ -133,6 +133,27 @@ def test_a_question_survives_and_bg_runs_on(shell, box):
     shell.screen.wait_for("got x")
 
 
+def test_a_command_that_is_paused_on_a_question_can_be_suspended(shell, box):
+    shell.start("exec rm notes.txt", "1 waiting")
+    shell.suspend()
+    shell.foreground()
+    box.approve()
+    wait_until(lambda: not children(shell.screen.pid), "the job to end")
+    assert not (box.project / "notes.txt").exists()
+
+
+@pytest.mark.parametrize("name", ["SIGTSTP", "SIGTERM", "SIGHUP", "SIGSEGV", "SIGABRT"])
+def test_modes_that_tmux_does_not_report_are_undone(shell, box, name):
+    record = box.root / "record"
+    shell.screen.tmux("pipe-pane", f"cat >{record}")
+    shell.start(r"printf '\033[>4;2m\033[?1004h\033[5 q'; " + ECHO)
+    os.kill(shell.pid, signal.Signals[name])
+    sent = wait_until(lambda: b"outer> " in (data := record.read_bytes()).partition(b"\033[5 q")[2]
+                      and data, "the prompt")
+    for on, off in ("?2004h", "?2004l"), ("?1004h", "?1004l"), (">4;2m", ">4m"), ("5 q", "0 q"):
+        assert 0 <= sent.rfind(f"\033[{on}".encode()) < sent.rfind(f"\033[{off}".encode())
+
+
 def test_a_stopped_job_can_be_killed(shell):
     before = shell.modes()
     shell.start(MODES + ECHO)
