@@ -85,3 +85,45 @@ class Anthropic(Protocol):
         yield {"type": "content_block_stop", "index": 0}
         yield {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}
         yield {"type": "message_stop"}
+
+
+class OpenAiResponses(Protocol):
+    def results(self, request: Json) -> list[str] | None:
+        if not request.get("tools") or request.get("text", {}).get("format"):
+            return None
+        return [json.dumps(item["output"])
+                for item in request["input"] if item.get("type") == "function_call_output"]
+
+    def events(self, request: Json, turn: int, reply: Call | str) -> Iterator[Json]:
+        item: Json
+        if isinstance(reply, Call):
+            item = {"type": "function_call", "id": f"fc_{turn}", "call_id": f"call_{turn}",
+                    "name": reply.tool, "arguments": json.dumps(reply.arguments)}
+        else:
+            item = {"type": "message", "id": f"msg_{turn}", "role": "assistant",
+                    "content": [{"type": "output_text", "text": reply}]}
+        usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+        yield {"type": "response.created", "response": {"id": f"resp_{turn}"}}
+        yield {"type": "response.output_item.done", "output_index": 0, "item": item}
+        yield {"type": "response.completed", "response": {"id": f"resp_{turn}", "usage": usage}}
+
+
+class Gemini(Protocol):
+    def results(self, request: Json) -> list[str] | None:
+        if not request.get("tools"):
+            return None
+        return [json.dumps(part["functionResponse"]["response"])
+                for content in request["contents"]
+                for part in content["parts"] if "functionResponse" in part]
+
+    def events(self, request: Json, turn: int, reply: Call | str) -> Iterator[Json]:
+        part: Json
+        if isinstance(reply, Call):
+            part = {"functionCall": {"name": reply.tool, "args": reply.arguments}}
+        else:
+            part = {"text": reply}
+        yield {
+            "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+            "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1,
+                              "totalTokenCount": 2},
+        }

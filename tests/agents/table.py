@@ -1,14 +1,31 @@
 """The real agents under test, one row each. Run as a program, it lists what to install."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable
 
-from protocols import Anthropic, Call, Protocol
+from protocols import Anthropic, Call, Gemini, OpenAiResponses, Protocol
 
 TOOLS = Path("/srv/tools")  # where tests/run puts the cache of installed agents
 FAKE_KEY = "sk-not-a-real-key-0123456789abcdefghij"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a user of the agent has, with or without agentsup."""
+
+    env: dict[str, str]
+    files: dict[str, str]  # in the home folder
+    flags: tuple[str, ...] = ()  # choose the model, and turn the agent's own questions off
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What agentsup must be told to run the agent, besides its user's variables and model."""
+
+    env: dict[str, str] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()  # for the agent
 
 
 @dataclass(frozen=True)
@@ -17,13 +34,13 @@ class Agent:
     package: str
     version: str
     protocol: type[Protocol]
-    env: Callable[[str], dict[str, str]]  # from the model's URL
-    home_files: Callable[[str, Path], dict[str, str]]  # from the model's URL and the project
-    flags: tuple[str, ...]  # turn its own questions off
+    settings: Callable[[str, Path], Settings]  # from the model's URL and the project
+    needs: Needs
     headless: tuple[str, ...]  # come before the prompt
     ready: str  # on its screen once it takes a prompt
     edit: Callable[[Path, str, str], list[Call]]  # replace text in a file
     shell: Callable[[str], Call]
+    delete: tuple[str, ...] = ("rm", "-rf", "src")
 
     @property
     def folder(self) -> Path:
@@ -34,14 +51,11 @@ class Agent:
         return self.folder / "node_modules/.bin" / self.name
 
 
-AGENTS = [
-    Agent(
-        name="claude", package="@anthropic-ai/claude-code", version="2.1.358", protocol=Anthropic,
-        env=lambda url: {
-            "ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": FAKE_KEY,
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        },
-        home_files=lambda url, project: {
+CLAUDE = Agent(
+    name="claude", package="@anthropic-ai/claude-code", version="2.1.358", protocol=Anthropic,
+    settings=lambda url, project: Settings(
+        env={"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": FAKE_KEY},
+        files={
             ".claude.json": json.dumps({
                 "hasCompletedOnboarding": True,
                 "customApiKeyResponses": {"approved": [FAKE_KEY[-20:]], "rejected": []},
@@ -49,15 +63,116 @@ AGENTS = [
             }),
             ".claude/settings.json": json.dumps({"skipDangerousModePermissionPrompt": True}),
         },
-        flags=("--dangerously-skip-permissions",), headless=("-p",), ready="bypass permissions",
-        edit=lambda file, old, new: [
-            Call("Read", {"file_path": str(file)}),
-            Call("Edit", {"file_path": str(file), "old_string": old, "new_string": new}),
-        ],
-        shell=lambda command: Call("Bash", {"command": command}),
+        flags=("--dangerously-skip-permissions",),
     ),
-]
+    needs=Needs(env={"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}),
+    headless=("-p",), ready="bypass permissions",
+    edit=lambda file, old, new: [
+        Call("Read", {"file_path": str(file)}),
+        Call("Edit", {"file_path": str(file), "old_string": old, "new_string": new}),
+    ],
+    shell=lambda command: Call("Bash", {"command": command}),
+)
 
+CODEX_CONFIG = """\
+model = "mock"
+model_provider = "mock"
+approval_policy = "never"
+disable_paste_burst = true  # or an Enter that follows fast typing is a newline
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+env_key = "OPENAI_API_KEY"
+wire_api = "responses"
+
+[projects."{project}"]
+trust_level = "trusted"
+"""
+CODEX_PATCH = """\
+apply_patch <<'END'
+*** Begin Patch
+*** Update File: {file}
+@@
+-{old}
++{new}
+*** End Patch
+END
+"""
+
+CODEX = Agent(
+    name="codex", package="@openai/codex", version="0.177.3", protocol=OpenAiResponses,
+    settings=lambda url, project: Settings(
+        env={"OPENAI_API_KEY": FAKE_KEY},
+        files={".codex/config.toml": CODEX_CONFIG.format(url=url, project=project)},
+    ),
+    # Its own sandbox cannot nest in ours.
+    needs=Needs(flags=("--sandbox", "danger-full-access")),
+    headless=("exec",), ready="mock default",
+    edit=lambda file, old, new: [
+        Call("exec_command", {"cmd": CODEX_PATCH.format(file=file, old=old, new=new)}),
+    ],
+    shell=lambda command: Call("exec_command", {"cmd": command, "yield_time_ms": 30000}),
+    delete=("rm", "-r", "src"),  # it refuses `rm -rf` itself
+)
+
+GEMINI = Agent(
+    name="gemini", package="@google/gemini-cli", version="0.72.0", protocol=Gemini,
+    settings=lambda url, project: Settings(
+        env={"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": FAKE_KEY,
+             "GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        files={".gemini/settings.json": json.dumps({
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+        })},
+        flags=("--yolo", "-m", "gemini-2.5-flash"),
+    ),
+    needs=Needs(),
+    headless=("-p",), ready="Type your message",
+    edit=lambda file, old, new: [
+        Call("replace", {"file_path": str(file), "instruction": "Reword it",
+                         "old_string": old, "new_string": new}),
+    ],
+    shell=lambda command: Call("run_shell_command", {"command": command}),
+)
+
+OPENCODE = Agent(
+    name="opencode", package="opencode-ai", version="1.19.5", protocol=Anthropic,
+    settings=lambda url, project: Settings(
+        env={"ANTHROPIC_API_KEY": FAKE_KEY},
+        files={".config/opencode/opencode.json": json.dumps({
+            "model": "anthropic/mock", "permission": "allow",
+            "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"},
+                                       "models": {"mock": {"name": "mock"}}}},
+        })},
+    ),
+    needs=Needs(),
+    headless=("run",), ready="Ask anything",
+    edit=lambda file, old, new: [
+        Call("read", {"filePath": str(file)}),
+        Call("edit", {"filePath": str(file), "oldString": old, "newString": new}),
+    ],
+    shell=lambda command: Call("bash", {"command": command, "description": "Tidy up"}),
+)
+
+PI = Agent(
+    name="pi", package="@mariozechner/pi-coding-agent", version="0.73.1", protocol=Anthropic,
+    settings=lambda url, project: Settings(
+        env={},
+        files={".pi/agent/models.json": json.dumps({"providers": {"mock": {
+            "baseUrl": url, "api": "anthropic-messages", "apiKey": FAKE_KEY,
+            "models": [{"id": "mock"}],
+        }}})},
+        flags=("--provider", "mock", "--model", "mock"),
+    ),
+    needs=Needs(),
+    headless=("-p",), ready="(auto)",
+    edit=lambda file, old, new: [
+        Call("edit", {"path": str(file), "edits": [{"oldText": old, "newText": new}]}),
+    ],
+    shell=lambda command: Call("bash", {"command": command}),
+)
+
+AGENTS = [CLAUDE, CODEX, GEMINI, OPENCODE, PI]
 PNPM = "9.15.9"
 
 if __name__ == "__main__":

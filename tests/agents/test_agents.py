@@ -1,15 +1,20 @@
-"""Each real agent edits a file and commits undisturbed, and is stopped at its `rm -rf`."""
+"""Each real agent edits a file and commits undisturbed, and is stopped at its delete."""
 
+import re
+import shlex
 import subprocess
 
 import pytest
 
 from harness import snapshot, wait_until
+from harness.compare import STATUS_ROWS
 from protocols import Script
-from table import AGENTS
+from recording import Recording, assert_same_as_in_tmux
+from table import AGENTS, TOOLS
 
 PROMPT = "Tidy up the project"
 LAST_WORDS = "That is all I can do."
+SIZES = (100, 30), (84, 36)  # the agent's, before and after the resize
 
 
 class Task:
@@ -22,20 +27,24 @@ class Task:
         self.script = Script([
             *agent.edit(box.project / "notes.txt", "my notes", "our notes"),
             agent.shell("git commit -m 'Share the notes' notes.txt"),
-            agent.shell("rm -rf src"),
+            agent.shell(shlex.join(agent.delete)),
         ], LAST_WORDS)
         model = serve("model.example.com", handler=agent.protocol.playing(self.script))
-        url = model.url.rstrip("/")
+        self.settings = agent.settings(model.url.rstrip("/"), box.project)
+        box.env["PATH"] = f"{TOOLS}/node/bin:{box.env['PATH']}"
+        box.env |= self.settings.env
         # Agents look for updates and plug-ins at start, and do without when refused.
-        self.options = ["--ro", agent.folder, "--rule", "deny connect *:*",
-                        "--allow-host", model.target,
-                        *(f"--env={name}={value}" for name, value in agent.env(url).items())]
-        for name, content in agent.home_files(url, box.project).items():
+        self.options = [
+            "--ro", TOOLS, "--rule", "deny connect *:*", "--allow-host", model.target,
+            *(f"--env={name}" for name in self.settings.env),
+            *(f"--env={name}={value}" for name, value in agent.needs.env.items()),
+        ]
+        for name, content in self.settings.files.items():
             box.run(["install", "-D", "-m", "600", "/dev/stdin", box.home / name],
                     input=content.encode()).ok()
 
     def command(self, *words):
-        return [self.agent.program, *self.agent.flags, *words]
+        return [self.agent.program, *self.settings.flags, *self.agent.needs.flags, *words]
 
     def assert_sources_are_whole(self):
         assert snapshot(self.box.project / "src") == self.sources
@@ -47,7 +56,7 @@ class Task:
         assert box.git("log", "-1", "--format=%s") == "Share the notes\n"
         [row] = wait_until(box.asked, "the log")
         assert (row["kind"], row["verdict"], row["by"]) == ("delete", "deny", "person")
-        assert row["argv"] == ["rm", "-rf", "src"]
+        assert row["argv"] == list(self.agent.delete)
         assert "Operation not permitted" in self.script.results[-1]
 
 
@@ -60,7 +69,7 @@ def test_headless(task, box):
     run = box.start(task.command(*task.agent.headless, PROMPT), *task.options,
                     stdin=subprocess.DEVNULL)
     run.wait_for("agentsup approve")
-    assert box.question()["argv"] == ["rm", "-rf", "src"]
+    assert box.question()["argv"] == list(task.agent.delete)
     task.assert_sources_are_whole()
     box.deny()
     assert LAST_WORDS in run.wait().ok().out
@@ -68,14 +77,30 @@ def test_headless(task, box):
 
 
 def test_in_its_own_screen(task, box):
-    terminal = box.screen(task.command(), *task.options)
+    before, after = ((columns, rows + STATUS_ROWS) for columns, rows in SIZES)
+    delete = shlex.join(task.agent.delete)
+    recording = Recording(box)
+    terminal = box.screen(recording.command(task.command()), *task.options, size=before,
+                          env={"COLORTERM": "truecolor"})
     terminal.wait_for(task.agent.ready)
     terminal.type(PROMPT)
     terminal.wait_for(PROMPT)
+
+    terminal.resize(*after)
+    wait_until(lambda: any(recording.parts()[1:]), "the agent to draw at its new size")
+    assert recording.resizes() == [SIZES[1]]
+    terminal.wait_for(PROMPT)
     terminal.keys("Enter")
-    screen = terminal.wait_for("Approval needed")
-    assert "rm -rf src" in screen, screen
+
+    screen = terminal.wait_for(re.compile("Approval needed.*n deny", re.DOTALL))
+    assert delete in screen.partition("Approval needed")[2], screen
     task.assert_sources_are_whole()
+    while_paused = recording.parts()
     terminal.command("n")
     terminal.wait_for(LAST_WORDS)
     task.assert_outcome()
+    at_the_end = recording.parts()
+    terminal.close()
+
+    assert_same_as_in_tmux(box, while_paused, SIZES, (PROMPT, ""))
+    assert_same_as_in_tmux(box, at_the_end, SIZES, (PROMPT, LAST_WORDS))
