@@ -110,6 +110,45 @@ static bool parse_grace(struct parser *parser, const struct directive *directive
                    directive->usage);
 }
 
+/* The key in C-q, Ctrl-Q, ctrl+q or ^Q, if every terminal can send it with Ctrl; else 0. */
+static char control_key(const char *text)
+{
+    static const char *const leads[] = {"C-", "Ctrl-", "Ctrl+", "^"};
+    for (size_t i = 0; i < COUNT(leads); i++) {
+        if (strncasecmp(text, leads[i], strlen(leads[i])) != 0)
+            continue;
+        const char *name = text + strlen(leads[i]);
+        if (strcasecmp(name, "Space") == 0)
+            return ' ';
+        char key = (char)tolower((unsigned char)*name);
+        if (strlen(name) == 1 && ((key >= 'a' && key <= 'z') || strchr("[\\]^_", key)))
+            return key;
+    }
+    return 0;
+}
+
+static bool parse_prefix(struct parser *parser, const struct directive *directive,
+                         const struct word *words, size_t count, struct err *e)
+{
+    static const struct {
+        char key;
+        const char *use;
+    } taken[] = {{'c', "interrupts"}, {'d', "ends input"}, {'z', "suspends"}, {'h', "is Backspace"},
+                 {'i', "is Tab"},     {'j', "is Enter"},   {'m', "is Enter"}, {'[', "is Escape"}};
+    (void)count;
+    char key = control_key(words->text);
+    if (!key)
+        return err_set(e, 0, "bad prefix '%.20s': write C- and a letter, Space or one of \\ ] ^ _",
+                       words->text);
+    for (size_t i = 0; i < COUNT(taken); i++)
+        if (taken[i].key == key)
+            return err_set(e, 0, "%s cannot be the prefix, because it %s: try C-q", words->text,
+                           taken[i].use);
+    parser->policy->settings.prefix = key;
+    keep_setting(parser, directive, &words->text, 1);
+    return true;
+}
+
 static bool parse_path(struct parser *parser, const struct directive *directive,
                        const struct word *words, size_t count, struct err *e)
 {
@@ -180,6 +219,7 @@ static const struct directive directives[] = {
     {"ro", "PATH", 1, 1, parse_path, LIST(ro)},
     {"rw", "PATH", 1, 1, parse_path, LIST(rw)},
     {"env", "NAME[=VALUE]", 1, 1, parse_env, LIST(env)},
+    {"prefix", "KEY, such as C-q", 1, 1, .parse = parse_prefix},
     {"notify", "COMMAND [ARG...]", 1, WORDS_MOST, parse_command, LIST(notify)},
 };
 

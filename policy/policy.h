@@ -19,6 +19,7 @@ struct settings {
     struct strv ro, rw;
     struct strv env; /* NAME or NAME=VALUE, in order */
     int64_t grace_ms;
+    char prefix;        /* the key that goes with Ctrl, in lower case; 0 for the default */
     struct strv notify; /* a command, or nothing */
 };
 

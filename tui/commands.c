@@ -1,7 +1,7 @@
 /* What each key after the prefix does. The table also feeds the pane and the help. */
 #include "tui/ui.h"
 
-static const char gone[] = "That question is no longer open; nothing was answered";
+static const char gone[] = "Not answered: it is no longer open";
 
 void command_answer(struct tui *tui, struct answer answer)
 {
@@ -91,8 +91,15 @@ static void show_decisions(struct tui *tui)
 
 static void show_scrollback(struct tui *tui)
 {
-    tui->scroll_top = term_scrolled(tui->term) + tui->agent_shift;
-    toggle(tui, &view_scrollback);
+    if (tui->view == &view_scrollback)
+        view_open(tui, NULL);
+    else
+        scrollback_open(tui, &view_scrollback);
+}
+
+static void show_search(struct tui *tui)
+{
+    scrollback_open(tui, &view_search);
 }
 
 static void show_help(struct tui *tui)
@@ -116,6 +123,8 @@ const struct command commands[] = {
     {KEYS_TAB, false, RANK_HELP_ONLY, "Tab", NULL, "next question", next_question},
     {'h', false, RANK_HELP_ONLY, "h", NULL, "decisions so far; forget one", show_decisions},
     {'[', false, RANK_HELP_ONLY, "[", NULL, "scrollback", show_scrollback},
+    {'/', false, RANK_HELP_ONLY, "/", NULL, "search the scrollback", show_search},
+    {'u', false, RANK_HELP_ONLY, "u", NULL, "show the last link whole, to copy it", links_open},
     {'?', false, RANK_VITAL, "?", "help", "this help", show_help},
 };
 const size_t command_count = COUNT(commands);
@@ -123,11 +132,10 @@ const size_t command_count = COUNT(commands);
 static const char *obstacle(const struct tui *tui)
 {
     if (!tui->aim.id)
-        return "No question was on screen; nothing was answered";
+        return "No question was on screen to answer";
     if (!queue_find(&tui->queue, tui->aim.id))
         return gone;
-    return tui->aim.too_soon ? "Ignored: the question had just changed. Read it, then answer"
-                             : NULL;
+    return tui->aim.too_soon ? "Ignored: the question had just changed" : NULL;
 }
 
 void command_run(struct tui *tui, uint32_t key)
@@ -142,7 +150,7 @@ void command_run(struct tui *tui, uint32_t key)
         return;
     }
     if (key != KEYS_ESCAPE) {
-        OWNED char *text = xasprintf("No such command; %s ? lists them", tui->prefix_name);
+        OWNED char *text = xasprintf("No such command; try %s ?", tui->prefix_name);
         frame_flash(tui, text);
     }
 }

@@ -75,7 +75,7 @@ static void decisions_key(struct tui *tui, uint32_t key)
     else if (chosen && chosen->rule_id)
         tui->hooks.forget(tui->hooks.arg, chosen->rule_id);
     else
-        frame_flash(tui, "Nothing is remembered from that decision");
+        frame_flash(tui, "That decision remembered nothing");
 }
 
 const struct view view_decisions = {"q close  ↑↓ select  f forget", draw_decisions, decisions_key};

@@ -45,17 +45,30 @@ static void draw_summary(const struct tui *tui, int row)
     canvas_text(row, start, cols, STYLE_BAR, buf_str(&right));
 }
 
-static void draw_status(const struct tui *tui, int row, int64_t now)
+static void draw_hint(const struct tui *tui, int row)
+{
+    int end = canvas_text(row, 1, canvas_cols(), STYLE_BAR, tui->view->hint);
+    if (tui->view != &view_scrollback && tui->view != &view_glance)
+        return;
+    OWNED char *position = scrollback_position(tui);
+    int start = canvas_cols() - canvas_width(position) - 1;
+    if (start > end)
+        canvas_text(row, start, canvas_cols(), STYLE_BAR, position);
+}
+
+static void draw_status(const struct tui *tui, int row, int64_t now, struct term_pos *cursor)
 {
     canvas_fill(row, STYLE_BAR, " ");
     if (tui->armed) {
         int col = canvas_text(row, 1, canvas_cols(), STYLE_ALERT, tui->prefix_name);
-        canvas_text(row, col, canvas_cols(), STYLE_BAR, " then a key: ? help, Esc cancel");
+        canvas_text(row, col, canvas_cols(), STYLE_BAR, " then a key: ? help, Esc back");
+    } else if (tui->view == &view_search) {
+        scrollback_draw_prompt(tui, row, cursor);
     } else if (now < tui->flash_until_ms) {
         int col = canvas_cols() >= 60 ? canvas_text(row, 1, 10, STYLE_BAR, "agentsup  ") : 1;
         canvas_text(row, col, canvas_cols(), STYLE_BAR, tui->flash);
     } else if (tui->view) {
-        canvas_text(row, 1, canvas_cols(), STYLE_BAR, tui->view->hint);
+        draw_hint(tui, row);
     } else {
         draw_summary(tui, row);
     }
@@ -74,11 +87,7 @@ static int agent_shift(const struct term *t, int height)
 static void mirror_modes(const struct tui *tui)
 {
     struct term_modes modes = *term_modes(tui->term);
-    modes.alt_scroll = modes.alt_screen;
-    if (tui->view) {
-        modes.mouse = 0;
-        modes.alt_scroll = tui->view->draw != NULL;
-    }
+    mouse_choose_modes(tui, &modes);
     outer_mirror(&modes);
 }
 
@@ -89,6 +98,8 @@ static void draw(struct tui *tui, int64_t now)
     mirror_modes(tui);
     canvas_begin();
     int height = pane_draw(tui, status_row, &cursor);
+    tui->link_joined &= height == tui->agent_height && canvas_cols() == tui->drawn_cols;
+    tui->drawn_cols = canvas_cols();
     tui->agent_height = height;
     tui->agent_shift = agent_shift(tui->term, height);
     if (!tui->view || !tui->view->draw)
@@ -99,8 +110,10 @@ static void draw(struct tui *tui, int64_t now)
         cursor = term_cursor(tui->term);
         cursor.row -= tui->agent_shift;
     }
-    draw_status(tui, status_row, now);
+    draw_status(tui, status_row, now, &cursor);
     canvas_end(cursor.row >= 0 ? &cursor : NULL);
+    if (tui->view == &view_links)
+        links_join_rows(tui);
     if (tui->bell)
         outer_send("\a");
     tui->bell = false;
@@ -137,6 +150,8 @@ void frame_due(struct tui *tui)
         ui_after(tui, EVENT_TICK, 1001 - (now - question->opened_ms) % 1000);
     else if (now < tui->flash_until_ms)
         ui_after(tui, EVENT_TICK, tui->flash_until_ms - now + 1);
+    else if (!tui->view && now < tui->selecting_until_ms)
+        ui_after(tui, EVENT_TICK, tui->selecting_until_ms - now + 1);
     else
         event_del(tui->events[EVENT_TICK]);
 }

@@ -1,6 +1,8 @@
 /* Who gets each piece of input: a command, the open view, or the agent. */
+#include <ctype.h>
 #include <errno.h>
 #include <event2/event.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "tui/outer.h"
@@ -8,10 +10,16 @@
 
 enum {
     ESCAPE_WAIT_MS = 10,
-    SEQUENCE_WAIT_MS = 100,
-    MOUSE_RELEASE = 3,
-    MOUSE_LEGACY_MAX = 222
+    SEQUENCE_WAIT_MS = 100
 };
+
+void input_set_prefix(struct tui *tui, char key)
+{
+    int code = key ? key : '\\';
+    const char name[] = {(char)toupper(code), '\0'};
+    tui->prefix = KEYS_CTRL | (uint32_t)code;
+    snprintf(tui->prefix_name, sizeof tui->prefix_name, "Ctrl-%s", code == ' ' ? "Space" : name);
+}
 
 void input_read(struct tui *tui)
 {
@@ -73,8 +81,18 @@ static void take_key(struct tui *tui, const struct input *in)
     }
 }
 
+/* Typing brings the agent back into sight, as it does in a terminal. */
+static void return_to_agent(struct tui *tui)
+{
+    if (tui->view == &view_glance || (!tui->view && tui->selecting_until_ms))
+        view_open(tui, NULL);
+}
+
 static void route_key(struct tui *tui, const struct input *in)
 {
+    if (!in->release && in->key != KEYS_MODIFIER && !tui->armed && in->key != tui->prefix &&
+        !scrollback_glance_takes(tui, in->key))
+        return_to_agent(tui);
     if (in->release || in->key == KEYS_MODIFIER) {
         if (!unswallow(tui, in->physical))
             pass_on(tui, in);
@@ -88,30 +106,17 @@ static void route_key(struct tui *tui, const struct input *in)
 
 static void route_paste(struct tui *tui, const struct input *in)
 {
+    return_to_agent(tui);
     if (tui->armed || tui->view) {
         tui->armed = false;
         frame_request(tui);
     }
     if (tui->view == &view_message && in->type == INPUT_PASTE)
         prompt_paste(tui, in->bytes, in->count);
+    else if (tui->view == &view_search && in->type == INPUT_PASTE)
+        scrollback_paste(tui, in->bytes, in->count);
     else if (!tui->view && (in->type == INPUT_PASTE || term_modes(tui->term)->paste))
         pass_on(tui, in);
-}
-
-static void route_mouse(struct tui *tui, const struct input *in)
-{
-    const struct term_modes *modes = term_modes(tui->term);
-    if (tui->view || !modes->mouse || (in->row >= tui->agent_height && !in->release))
-        return;
-    int row = MIN(in->row + tui->agent_shift, term_rows(tui->term) - 1);
-    OWNED_BUF report = {0};
-    if (modes->mouse_sgr)
-        buf_printf(&report, "\033[<%d;%d;%d%c", in->button, in->col + 1, row + 1,
-                   in->release ? 'm' : 'M');
-    else if (MAX(in->button, MAX(row, in->col)) <= MOUSE_LEGACY_MAX)
-        buf_printf(&report, "\033[M%c%c%c", ' ' + (in->button | (in->release ? MOUSE_RELEASE : 0)),
-                   '!' + in->col, '!' + row);
-    agent_send(tui, report.data, report.len);
 }
 
 static void route_focus(struct tui *tui, const struct input *in)
@@ -134,7 +139,7 @@ void input_route(void *arg, const struct input *input)
         [INPUT_KEY] = route_key,
         [INPUT_PASTE] = route_paste,
         [INPUT_PASTE_MARKER] = route_paste,
-        [INPUT_MOUSE] = route_mouse,
+        [INPUT_MOUSE] = mouse_route,
         [INPUT_FOCUS] = route_focus,
         [INPUT_REPLY] = route_reply,
     };

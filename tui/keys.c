@@ -73,6 +73,18 @@ static uint32_t kitty_key(const struct parser *p, bool shift)
     return (uint32_t)(shift && code == '/' ? '?' : code);
 }
 
+/* Name a key held with Ctrl as its control character would, whatever the layout or Caps Lock. */
+static uint32_t control_name(uint32_t key, uint32_t base_layout, bool shift)
+{
+    if (key > 0x7f && base_layout)
+        key = base_layout;
+    if (!shift && key >= 'A' && key <= 'Z')
+        return key - 'A' + 'a';
+    if (shift && key == '-')
+        return '_';
+    return key == '6' ? '^' : key == '@' ? ' ' : key;
+}
+
 static void decode_csi_key(const struct parser *p, struct input *in)
 {
     int first = parser_param(p, 0, 1), encoded = field_part(p, 1, 0);
@@ -83,6 +95,8 @@ static void decode_csi_key(const struct parser *p, struct input *in)
         in->key = (uint32_t)field_part(p, 2, 0);
     else
         in->key = named_key(p->code, first);
+    if (mods & MOD_CTRL)
+        in->key = control_name(in->key, (uint32_t)field_part(p, 0, 2), mods & MOD_SHIFT);
     in->physical = p->code == 'u' ? (uint32_t)first : in->key;
     if (in->key && in->key != KEYS_MODIFIER)
         in->key |=

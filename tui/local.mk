@@ -9,12 +9,15 @@ libtui_a_SOURCES = \
 	tui/input.c \
 	tui/keys.c \
 	tui/keys.h \
+	tui/links.c \
+	tui/mouse.c \
 	tui/outer.c \
 	tui/outer.h \
 	tui/pane.c \
 	tui/prompts.c \
 	tui/queue.c \
 	tui/queue.h \
+	tui/scrollback.c \
 	tui/term/cell.h \
 	tui/term/engine.c \
 	tui/term/grid.c \

@@ -81,24 +81,48 @@ static void add_subject(struct pane *p, const struct question *question)
         add_pair(p, STYLE_PLAIN, command, STYLE_PLAIN, chain, p->roomy);
 }
 
-/* An offer's rules on one line, after a label. */
-static char *offer_text(const char *label, const struct question *question, size_t index)
+/* Cut the middle out of a text: the end of a path says as much as its start. */
+static char *pane_shorten(const char *text, int width)
 {
-    struct buf out = {0};
-    buf_puts(&out, label);
-    OWNED char *rules =
-        xstrdup(index < question->offers.count ? question->offers.items[index] : "");
-    for (char *rest = rules; rest;) {
-        text_add_inert(&out, strsep(&rest, "\n"));
-        buf_puts(&out, rest && *rest ? "; " : "");
-    }
-    return buf_take(&out);
+    if (canvas_width(text) <= width)
+        return xstrdup(text);
+    const char *rest = canvas_tail(text, canvas_width(text) - width / 2 + 1);
+    OWNED char *head = xstrndup(text, (size_t)(rest - text));
+    return xasprintf("%s…%s", head, canvas_tail(rest, width - canvas_width(head) - 1));
 }
 
-static char *key_list(const char *prefix, const char *gap, int rank)
+/* An offer's rules, one under the other, in at most `most` lines. Those left out are counted. */
+static void add_offer(struct pane *p, enum style style, const char *label, const char *offer,
+                      size_t most)
+{
+    OWNED_STRV rules = {0};
+    OWNED char *copy = xstrdup(offer);
+    for (char *rest = copy; rest && *rest;)
+        strv_add_owned(&rules, text_inert(strsep(&rest, "\n")));
+    int indent = canvas_width(label), room = p->width - indent;
+    OWNED_STRV lines = {0};
+    for (size_t i = 0; i < rules.count && lines.count <= most; i++)
+        canvas_wrap(&lines, rules.items[i], room);
+    const struct strv *shown = lines.count <= most ? &lines : &rules;
+    for (size_t i = 0; i < MIN(shown->count, most); i++) {
+        OWNED_BUF more = {0};
+        if (i + 1 == most && shown->count > most)
+            buf_printf(&more, " +%zu more", shown->count - most);
+        OWNED char *text = pane_shorten(shown->items[i], room - (int)more.len);
+        OWNED char *line = xasprintf("%-*s%s%s", indent, i ? "" : label, text, buf_str(&more));
+        add_line(p, style, line);
+    }
+}
+
+static const char *offer_at(const struct question *question, size_t index)
+{
+    return index < question->offers.count ? question->offers.items[index] : "";
+}
+
+static char *key_list(const char *prefix, const char *then, const char *gap, int rank)
 {
     struct buf out = {0};
-    buf_printf(&out, "%s then ", prefix);
+    buf_printf(&out, "%s%s", prefix, then);
     for (size_t i = 0; i < command_count; i++)
         if (commands[i].rank >= rank)
             buf_printf(&out, "%s%s %s", i ? gap : " ", commands[i].name, commands[i].brief);
@@ -107,11 +131,20 @@ static char *key_list(const char *prefix, const char *gap, int rank)
 
 static void add_keys(struct pane *p, const struct tui *tui, const struct question *question)
 {
-    OWNED char *scope = offer_text("s covers: ", question, question->first_offer);
-    add_wrapped(p, STYLE_PLAIN, scope, p->roomy ? 2 : 1);
-    for (int rank = RANK_USEFUL; rank <= RANK_VITAL; rank++) {
-        OWNED char *keys = key_list(tui->prefix_name, rank == RANK_USEFUL ? "   " : "  ", rank);
-        if (canvas_width(keys) <= p->width || rank == RANK_VITAL) {
+    static const struct {
+        const char *then, *gap;
+        int rank;
+    } layouts[] = {
+        {" then ", "   ", RANK_USEFUL}, {" then ", "  ", RANK_USEFUL},
+        {" then ", "  ", RANK_COMMON},  {" then ", "  ", RANK_VITAL},
+        {" then", "  ", RANK_VITAL},
+    };
+    add_offer(p, STYLE_PLAIN, "s covers: ", offer_at(question, question->first_offer),
+              p->roomy ? 3 : 1);
+    for (size_t i = 0; i < COUNT(layouts); i++) {
+        OWNED char *keys =
+            key_list(tui->prefix_name, layouts[i].then, layouts[i].gap, layouts[i].rank);
+        if (canvas_width(keys) <= p->width || i + 1 == COUNT(layouts)) {
             add_line(p, STYLE_STRONG, keys);
             return;
         }
@@ -123,9 +156,8 @@ static void add_rule_prompt(struct pane *p, const struct tui *tui, const struct 
     OWNED char *heading = xasprintf("Always %s in this project (%zu of %zu):",
                                     tui->draft.outcome == OUTCOME_ALLOW ? "allow" : "deny",
                                     tui->draft.offer + 1, question->offers.count);
-    OWNED char *rule = offer_text("", question, tui->draft.offer);
     add_line(p, STYLE_PLAIN, heading);
-    add_wrapped(p, STYLE_STRONG, rule, p->roomy ? 6 : 3);
+    add_offer(p, STYLE_STRONG, "", offer_at(question, tui->draft.offer), p->roomy ? 6 : 3);
 }
 
 /* Returns the cursor's column. */
@@ -189,7 +221,7 @@ int pane_draw(struct tui *tui, int bottom, struct term_pos *cursor)
     struct pane p = {.width = canvas_cols() - MARGIN, .roomy = bottom >= ROOMY_ROWS};
     p.brief = !p.roomy && tui->view && tui->view->draw;
     if (!question) {
-        add_line(&p, STYLE_DANGER, "That question is no longer open. Esc goes back.");
+        add_line(&p, STYLE_DANGER, "That question is no longer open");
     } else {
         add_subject(&p, question);
         if (tui->view == &view_message)

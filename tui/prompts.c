@@ -28,7 +28,7 @@ static void rule_key(struct tui *tui, uint32_t key)
         *offer -= *offer > 0;
 }
 
-const struct view view_rule = {"Enter save  ↑ wider  ↓ narrower  Esc back", NULL, rule_key};
+const struct view view_rule = {"Enter save  ↑ widen ↓ narrow  Esc back", NULL, rule_key};
 
 void prompt_paste(struct tui *tui, const char *bytes, size_t count)
 {

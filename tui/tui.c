@@ -172,10 +172,9 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
         .network = text_inert(config->network),
         .term = term_new(size.ws_row, size.ws_col, &(struct term_hooks){tui, agent_reply, ring}),
         .keys = {.emit = input_route, .arg = tui},
-        .prefix = KEYS_CTRL | '\\',
-        .prefix_name = "Ctrl-\\",
         .probing = true,
     };
+    input_set_prefix(tui, config->prefix);
     create_events(tui, config->loop);
     outer_probe();
     ui_after(tui, EVENT_PROBE_TIMEOUT, PROBE_WAIT_MS);
@@ -204,6 +203,7 @@ void tui_close(struct tui *tui)
     decisions_clear(tui);
     buf_free(&tui->to_agent);
     buf_free(&tui->message);
+    strv_free(&tui->links);
     strv_free(&tui->notices);
     free(tui->flash);
     free(tui->workspace);

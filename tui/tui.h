@@ -41,6 +41,7 @@ struct tui_config {
     int pty; /* the master; borrowed */
     const char *workspace;
     const char *network; /* for the status line: "ask" */
+    char prefix;         /* the key that goes with Ctrl, in lower case; 0 for the default */
     struct tui_hooks hooks;
 };
 

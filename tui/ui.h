@@ -19,7 +19,23 @@ struct view {
 };
 
 extern const struct view view_help, view_details, view_decisions, view_scrollback;
-extern const struct view view_rule, view_message;
+extern const struct view view_rule, view_message, view_search, view_links;
+/* The scrollback as the wheel opens it: typing closes it and goes to the agent. */
+extern const struct view view_glance;
+
+/* A cell, with rows counted from the first ever. */
+struct spot {
+    int64_t row;
+    int col;
+};
+
+struct search {
+    uint32_t codes[100];
+    size_t length;
+    int64_t origin; /* scroll_top when the typing began */
+    struct spot match;
+    bool found;
+};
 
 enum ui_event {
     EVENT_KEYBOARD,
@@ -49,7 +65,7 @@ struct tui {
 
     struct keys keys;
     uint32_t prefix;
-    const char *prefix_name;
+    char prefix_name[sizeof "Ctrl-Space"];
     bool armed;            /* the prefix was the last key */
     uint32_t swallowed[8]; /* keys whose release the agent must not see */
     size_t next_swallowed;
@@ -60,6 +76,10 @@ struct tui {
     const struct view *view;
     int top, page;      /* a list's first visible line, and how many show */
     int64_t scroll_top; /* the scrollback's, counted from the first row ever */
+    struct search search;
+    int64_t selecting_until_ms; /* till then the mouse is left to the user's terminal */
+    struct strv links;          /* newest first */
+    bool link_joined;           /* the terminal knows that the link's rows are one line */
     struct answer draft;
     struct buf message;
     struct tui_decision *decisions;
@@ -72,6 +92,7 @@ struct tui {
     int64_t flash_until_ms;
 
     int64_t drawn_ms, held_since_ms;
+    int drawn_cols;
     bool bell;
     int agent_shift, agent_height; /* which of the agent's rows are in sight */
 };
@@ -97,8 +118,28 @@ void agent_write_queued(struct tui *tui);
 void agent_throttle(struct tui *tui);
 
 /* input.c */
+void input_set_prefix(struct tui *tui, char key);
 void input_read(struct tui *tui);
 void input_route(void *arg, const struct input *input);
+
+/* mouse.c */
+void mouse_route(struct tui *tui, const struct input *in);
+/* Turn the agent's mouse modes into those for the user's terminal. */
+void mouse_choose_modes(const struct tui *tui, struct term_modes *modes);
+
+/* scrollback.c */
+void scrollback_open(struct tui *tui, const struct view *view);
+/* Whether a glance has a use for this key. */
+bool scrollback_glance_takes(const struct tui *tui, uint32_t key);
+void scrollback_paste(struct tui *tui, const char *bytes, size_t count);
+void scrollback_draw_prompt(const struct tui *tui, int row, struct term_pos *cursor);
+/* "12/340": how far back the view is. */
+char *scrollback_position(const struct tui *tui);
+
+/* links.c */
+void links_open(struct tui *tui);
+/* After a frame that showed a link. */
+void links_join_rows(struct tui *tui);
 
 /* commands.c */
 /* Which keys the pane lists as it gets narrower. */

@@ -1,4 +1,4 @@
-/* Help, details and scrollback: text that scrolls in the agent's place. */
+/* Help and details: text that scrolls in the agent's place. */
 #include <limits.h>
 
 #include "tui/ui.h"
@@ -7,6 +7,7 @@ void view_open(struct tui *tui, const struct view *view)
 {
     tui->view = view;
     tui->top = 0;
+    tui->selecting_until_ms = 0;
     frame_request(tui);
 }
 
@@ -109,32 +110,3 @@ static void draw_details(struct tui *tui, int height)
 }
 
 const struct view view_details = {"q close  ↑↓ scroll", draw_details, list_key};
-
-static int64_t oldest_row(const struct tui *tui)
-{
-    return term_scrolled(tui->term) - term_history(tui->term);
-}
-
-static void clamp_scrollback(struct tui *tui)
-{
-    int64_t last = term_scrolled(tui->term) + term_rows(tui->term) - tui->page;
-    tui->scroll_top = MAX(oldest_row(tui), MIN(tui->scroll_top, last));
-}
-
-static void draw_scrollback(struct tui *tui, int height)
-{
-    tui->page = height;
-    clamp_scrollback(tui);
-    canvas_term(tui->term, (int)(tui->scroll_top - term_scrolled(tui->term)), height);
-}
-
-static void scrollback_key(struct tui *tui, uint32_t key)
-{
-    clamp_scrollback(tui);
-    int position = (int)(tui->scroll_top - oldest_row(tui));
-    view_navigate(tui, key, &position);
-    tui->scroll_top = oldest_row(tui) + position;
-}
-
-const struct view view_scrollback = {"Scrollback  q close  ↑↓ PgUp PgDn Home End", draw_scrollback,
-                                     scrollback_key};

@@ -143,6 +143,8 @@ static const struct option_row rows[] = {
     {"--strict", "", "ask about every delete but in temp, home and scratch", SWITCH(strict)},
     {"--rule", "LINE", "add a policy line, such as 'deny exec git push'", .take = take_rule},
     {"--policy", "FILE", "add a file of policy lines", .take = take_file},
+    {"--prefix", "KEY", "start commands with KEY, such as C-q, not Ctrl-\\", .take = take_word,
+     .directive = "prefix"},
     {"--on-ask", "deny|wait", "with no terminal: deny (default), or await `approve`",
      .take = take_on_ask, .set = OPTIONS_RUN},
     {"--ask-timeout", "SECONDS", "deny a question that has waited that long", .take = take_timeout,

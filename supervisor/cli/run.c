@@ -123,6 +123,7 @@ static bool start_approvals(struct run *run, struct err *e)
                                 .notifier = run->notifier,
                                 .nobody_to_ask = !run->on_screen && !run->options.wait_for_answers,
                                 .jobs = &run->jobs,
+                                .prefix = policy_settings(run->policy)->prefix,
                                 .hung_up = vigil_hang_up,
                                 .arg = &run->vigil};
     struct approvals_config config = {.loop = run->loop,

@@ -183,6 +183,7 @@ bool front_open(struct front *front, struct event_base *loop, int pty, const cha
         struct tui_config config = {.loop = loop,
                                     .pty = pty,
                                     .workspace = workspace,
+                                    .prefix = front->prefix,
                                     .network = offline ? "offline" : "ask",
                                     .hooks = {.arg = front,
                                               .answer = on_answer,

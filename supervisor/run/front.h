@@ -12,6 +12,7 @@ struct front {
     struct approvals *approvals;
     struct notifier *notifier; /* or NULL */
     bool nobody_to_ask;
+    char prefix; /* as in struct settings */
     void (*hung_up)(void *arg);
     void *arg;
     struct jobs *jobs;
