@@ -7,6 +7,7 @@ enum {
     MARGIN = 1,
     GAP = 3,
     ROOMY_ROWS = 15,
+    SHARED_ROWS = 22, /* enough for a whole pane and a view */
     MAX_LINES = 16,
     MAX_CHAIN_WORD = 64
 };
@@ -21,7 +22,7 @@ struct pane {
     int count;
     int width;
     bool roomy; /* the screen can spare extra rows */
-    bool brief; /* it cannot, and a view needs some */
+    bool brief; /* a view needs them more */
 };
 
 static void add_line(struct pane *p, enum style style, const char *text)
@@ -76,9 +77,13 @@ static void add_subject(struct pane *p, const struct question *question)
     OWNED char *stake = text_inert(wording->stake ? wording->stake : "");
     OWNED char *command = text_command(&question->subject.argv);
     OWNED char *chain = pane_chain(question);
-    add_pair(p, STYLE_STRONG, summary, STYLE_DANGER, stake, !p->brief);
+    add_pair(p, STYLE_STRONG, summary, STYLE_DANGER, stake, true);
+    /* On a line of its own, a bare chain would read as more of the command. */
+    bool stacked =
+        p->roomy && *chain && canvas_width(command) + GAP + canvas_width(chain) > p->width;
+    OWNED char *caller = xasprintf("%s%s", stacked ? "asked by: " : "", chain);
     if (!p->brief)
-        add_pair(p, STYLE_PLAIN, command, STYLE_PLAIN, chain, p->roomy);
+        add_pair(p, STYLE_PLAIN, command, STYLE_PLAIN, caller, p->roomy);
 }
 
 /* Cut the middle out of a text: the end of a path says as much as its start. */
@@ -219,7 +224,7 @@ int pane_draw(struct tui *tui, int bottom, struct term_pos *cursor)
         return bottom;
 
     struct pane p = {.width = canvas_cols() - MARGIN, .roomy = bottom >= ROOMY_ROWS};
-    p.brief = !p.roomy && tui->view && tui->view->draw;
+    p.brief = bottom < SHARED_ROWS && tui->view && tui->view->draw;
     if (!question) {
         add_line(&p, STYLE_DANGER, "That question is no longer open");
     } else {

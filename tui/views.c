@@ -74,7 +74,7 @@ const struct view view_help = {"q close  ↑↓ scroll", draw_help, list_key};
 
 static void add_details(struct strv *lines, const struct question *question)
 {
-    const int indent = 9;
+    const int indent = 10;
     const struct subject *subject = &question->subject;
     OWNED char *command = text_command(&subject->argv);
     OWNED char *chain = pane_chain(question);

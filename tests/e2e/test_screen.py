@@ -233,3 +233,12 @@ def test_a_flood_does_not_keep_a_question_from_being_answered(box):
     screen = asking(box, "yes & rm notes.txt")
     screen.command("y")
     assert screen.wait() == 0
+
+
+@pytest.mark.parametrize("size, more", [((40, 10), "+4 more"), ((100, 30), "+2 more")])
+def test_the_pane_counts_the_rules_that_it_has_no_room_for(box, size, more):
+    names = [f"{'日本語' * 20}{n}.txt" for n in range(5)]
+    for name in names:
+        box.write(name, "precious")
+    screen = asking(box, ["rm", *names], size=size)
+    assert re.search(r"….*\.txt " + re.escape(more), screen.wait_for(more))
