@@ -1,5 +1,8 @@
 #include "tests/unit/unit.h"
 
+#include <locale.h>
+#include <wchar.h>
+
 #include "tui/term/term.h"
 
 static struct buf replies;
@@ -32,6 +35,8 @@ static void assert_shows(const struct term *t, const char *expected)
     OWNED char *text = transcript(t);
     assert_string_equal(text, expected);
 }
+
+#define TEN_ONES "1;1;1;1;1;1;1;1;1;1;"
 
 /* On 4 rows of 10 columns. */
 static const struct {
@@ -66,22 +71,122 @@ static const struct {
     {"\033[?2026$p\033[?9999$p", "", "\033[?2026;2$y\033[?9999;0$y"},
     {"\033]11;?\033\\\033]10;?\a", "", "\033]11;rgb:1010/2020/3030\033\\"},
     {"\033[>1u\033[>5u\033[?u\033[<u\033[?u\033[<9u\033[?u", "", "\033[?5u\033[?1u\033[?0u"},
+    {"012345678e\xcc\x81z", "012345678e\xcc\x81z\n", ""},
+
+    /* libvterm by itself crashes or hangs on these, */
+    {"\033[2;3;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1Hx", "\n  x\n", ""},
+    {"\033[" TEN_ONES TEN_ONES TEN_ONES TEN_ONES TEN_ONES TEN_ONES TEN_ONES "mx", "x\n", ""},
+    {"x日\033[4b", "x日日日日日\n", ""},
+    {"\033[b\033[65535b", "", ""},
+    {"\xc2\x80\xc2\x84\xc2\x90\xc2\x9d\xc2\x9fx", "x\n", ""},
+    {"\033]2;title\033\\x\033]\033\\y", "xy\n", ""},
+    /* and gets these wrong. */
+    {"ab█╗🙂", "ab█╗🙂\n", ""},
+    {"\033[2mx\033[22my", "\033[0;2mx\033[0my\n", ""},
+    {"\033[38:2::10:20:30mx", "\033[0;38;2;10;20;30mx\033[0m\n", ""},
+    {"\033[58;5;1mx\033[58:2::1:3:4my\033[59mz", "xyz\n", ""},
+    {"ab\033[sc", "abc\n", ""},
+    {"\033_Gi=31,a=q;AAAA\033\\x\033^pm\033\\\033Xsos\033\\", "x\n", ""},
+    {"\033[?1000;1006h\033[?1000$p\033[?1006$p", "", "\033[?1000;1$y\033[?1006;1$y"},
+    {"\033[?2026h\033[?2026$p\033[?2026l\033[?2026$p", "", "\033[?2026;1$y\033[?2026;2$y"},
+    {"a\033[s\033[>1ub\033[<uc\033[?u", "abc\n", "\033[?0u"},
 };
+
+/* Each piece is followed by a resize, unless `rows` is 0. */
+static const struct {
+    struct piece {
+        const char *input;
+        int rows, cols;
+    } pieces[3];
+    const char *shown;
+} resizes[] = {
+    /* A wide character in one column. */
+    {{{"", 4, 1}, {"日本x", 0, 0}}, "日本x\n"},
+    /* Save, shrink, restore. */
+    {{{"\033[4;10H\0337\033[H", 2, 3}, {"\0338x", 0, 0}}, "\n  x\n"},
+    {{{"\033[4;10H\033[s\033[H", 2, 3}, {"\033[ux", 0, 0}}, "\n  x\n"},
+    {{{"1\r\n2\r\n3\r\n4\033[?1049h", 2, 3}, {"\033[?1049lx", 0, 0}}, "1\n2\n3\n4x\n"},
+    /* Shrink to above a scroll region. */
+    {{{"\033[3;4r", 2, 10}, {"a\r\nb\r\nc\033[S\033[T", 0, 0}}, "a\nb\n\nc\n"},
+    {{{"\033[3;4r\033[?6h", 2, 10}, {"\033[Ha\r\nb\r\nc", 0, 0}}, "\na\nb\nc\n"},
+    /* A line that is longer than the screen. */
+    {{{TEN_ONES TEN_ONES TEN_ONES "end", 2, 2}, {"", 9, 80}, {"!", 0, 0}},
+     TEN_ONES TEN_ONES TEN_ONES "end!\n"},
+};
+
+/* In two writes, or with a split of 0 byte by byte. */
+static void feed_split(struct term *t, const char *text, size_t split)
+{
+    size_t length = strlen(text), head = split < length ? split : length;
+    term_write(t, text, head);
+    for (size_t step = split ? length - head : 1; head < length; head += step)
+        term_write(t, text + head, step);
+}
 
 TEST(each_case_holds_wherever_it_is_split)
 {
     for (size_t i = 0; i < COUNT(cases); i++) {
-        for (size_t split = 0; split < strlen(cases[i].input); split++) {
+        for (size_t split = 0; split <= strlen(cases[i].input); split++) {
             struct term *t = fresh(4, 10);
             term_set_host(t,
                           &(struct term_host){.bg = COLOUR_RGB | 0x102030, .kitty_keyboard = true});
-            term_write(t, cases[i].input, split);
-            feed(t, cases[i].input + split);
+            feed_split(t, cases[i].input, split);
             assert_shows(t, cases[i].shown);
             assert_string_equal(buf_str(&replies), cases[i].reply);
             term_free(t);
         }
     }
+}
+
+TEST(each_resize_holds_wherever_it_is_split)
+{
+    for (size_t i = 0; i < COUNT(resizes); i++) {
+        for (size_t split = 0; split < 70; split++) {
+            struct term *t = fresh(4, 10);
+            for (const struct piece *piece = resizes[i].pieces;; piece++) {
+                feed_split(t, piece->input, split);
+                if (!piece->rows)
+                    break;
+                term_resize(t, piece->rows, piece->cols);
+            }
+            assert_shows(t, resizes[i].shown);
+            term_free(t);
+        }
+    }
+}
+
+TEST(a_title_and_the_colour_queries_survive_any_split)
+{
+    static const char input[] = "\033]0;日本\033\\\033]10;?\a\033]11;?\033\\";
+    for (size_t split = 0; split < sizeof input; split++) {
+        struct term *t = fresh(4, 10);
+        term_set_host(t, &(struct term_host){.fg = COLOUR_RGB | 0xff8000, .bg = COLOUR_RGB});
+        feed_split(t, input, split);
+        assert_string_equal(term_modes(t)->title, "日本");
+        assert_string_equal(buf_str(&replies),
+                            "\033]10;rgb:ffff/8080/0000\a\033]11;rgb:0000/0000/0000\033\\");
+        term_free(t);
+    }
+}
+
+/* What libc does not know is shown as U+FFFD. */
+TEST(every_character_is_as_wide_as_libc_says)
+{
+    assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
+    struct term *t = fresh(4, 10);
+    for (wchar_t code = 0xa0; code <= 0x10ffff; code++) {
+        char text[16] = "\rx";
+        size_t length = wcrtomb(text + 2, code, &(mbstate_t){0});
+        if (length == (size_t)-1)
+            continue;
+        term_write(t, text, 2 + length);
+        int width = wcwidth(code);
+        assert_int_equal(term_cursor(t).col, 1 + abs(width));
+        if (width)
+            assert_int_equal(term_row(t, 0)->cells[1].code, width < 0 ? 0xfffd : code);
+    }
+    term_free(t);
+    setlocale(LC_CTYPE, "C");
 }
 
 TEST(modes_are_kept_and_reset)
@@ -196,6 +301,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_case_holds_wherever_it_is_split),
+        cmocka_unit_test(each_resize_holds_wherever_it_is_split),
+        cmocka_unit_test(a_title_and_the_colour_queries_survive_any_split),
+        cmocka_unit_test(every_character_is_as_wide_as_libc_says),
         cmocka_unit_test(modes_are_kept_and_reset),
         cmocka_unit_test(resizing_keeps_the_text_and_the_cursor_on_it),
         cmocka_unit_test(a_new_width_wraps_lines_anew_and_loses_nothing),
