@@ -27,3 +27,4 @@ include supervisor/git/local.mk
 include supervisor/gate/local.mk
 include supervisor/local.mk
 include tests/local.mk
+include tests/fuzz/local.mk
