@@ -154,11 +154,12 @@ void jobs_stop(struct jobs *jobs)
 {
     if (!jobs->requests)
         return;
-    OWNED_FD fd = event_get_fd(jobs->requests);
+    int fd = event_get_fd(jobs->requests);
     struct event *events[] = {TAKE(jobs->requests), TAKE(jobs->reports), TAKE(jobs->patience),
                               TAKE(jobs->check)};
     for (size_t i = 0; i < COUNT(events); i++)
         if (events[i])
             event_free(events[i]);
+    close(fd);
     mask_stop(SIG_UNBLOCK);
 }

@@ -1,4 +1,4 @@
-"""Ctrl-C, Ctrl-Z, fg and bg under a real interactive bash, and the state the terminal is left in."""
+"""Ctrl-C, Ctrl-Z, fg and bg under a real interactive bash, and how the terminal is left."""
 
 import os
 import re
@@ -193,22 +193,25 @@ def test_nothing_hangs_without_job_control(box):
 
 CREATE = """
 import os, select
+os.nice(19)  # slow to take its descriptor, which is when a stop could do harm
 print("ready", flush=True)
 while not select.select([0], [], [], 0)[0]:
     fd = os.open("made", os.O_WRONLY | os.O_CREAT | os.O_EXCL)
     assert fd == 3, fd
     os.close(fd)
     os.unlink("made")
+    os.write(1, b".")
 """
 
 
 def test_stopping_the_supervisor_does_not_disturb_brokered_calls(box):
     run = box.start(["python3", "-c", CREATE])
     run.wait_for("ready")
-    for _ in range(400):
+    for _ in range(300):
         os.kill(run.pid, signal.SIGSTOP)
         wait_until(lambda: state(run.pid) in "TZ", "agentsup to stop")
+        progress = len(run.out)
         os.kill(run.pid, signal.SIGCONT)
-        if state(run.pid) == "Z":
-            break
+        wait_until(lambda: len(run.out) > progress or state(run.pid) == "Z", "another call")
+    assert state(run.pid) != "Z", run.err
     run.wait(input=b"\n").ok()
