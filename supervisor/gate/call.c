@@ -219,8 +219,8 @@ int call_inject(struct call *call, int fd, bool cloexec, bool answer)
         .srcfd = (unsigned)fd,
         .newfd_flags = cloexec ? O_CLOEXEC : 0,
     };
-    /* Not SECCOMP_ADDFD_FLAG_SEND: if we are stopped or frozen while that waits, the kernel counts
-     * the call as answered but drops the descriptor, and the caller's open returns 0. */
+    /* Not SECCOMP_ADDFD_FLAG_SEND: if we are stopped or frozen while that waits, a kernel may count
+     * the call as answered but drop the descriptor, so that the open returns 0. */
     int number = (int)TEMP_FAILURE_RETRY(ioctl(listener(call), SECCOMP_IOCTL_NOTIF_ADDFD, &add));
     if (answer && number >= 0)
         call_return(call, number);
