@@ -3,10 +3,12 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 
@@ -234,6 +236,15 @@ char *caller_cwd(const struct caller *caller)
     return proc_link(caller->proc, "cwd");
 }
 
+/* Claude Code collects a command's output in such a file. Appending to it loses nothing, waits for
+ * no disk or server, and does not depend on who writes, as a file in /proc would. */
+static bool caller_is_log_in_memory(int fd, const struct stat *st)
+{
+    struct statfs fs;
+    return S_ISREG(st->st_mode) && (fcntl(fd, F_GETFL) & O_APPEND) && fstatfs(fd, &fs) == 0 &&
+           fs.f_type == TMPFS_MAGIC;
+}
+
 void caller_tell(const struct caller *caller, const char *line)
 {
     OWNED_FD fd = caller_fd(caller, STDERR_FILENO);
@@ -248,6 +259,8 @@ void caller_tell(const struct caller *caller, const char *line)
         OWNED_FD pipe = openat(caller->gate->own_fds, number, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
         if (pipe >= 0 && write(pipe, line, strlen(line)) < 0)
             return; /* full or closed: the caller still has its EPERM */
+    } else if (caller_is_log_in_memory(fd, &st) && write(fd, line, strlen(line)) < 0) {
+        return; /* likewise */
     }
 }
 

@@ -48,7 +48,8 @@ bool process_same(struct process_id a, struct process_id b);
 /* Our copy of one of its descriptors, or of its current folder for AT_FDCWD; or -1. */
 int caller_fd(const struct caller *caller, int fd);
 char *caller_cwd(const struct caller *caller);
-/* Write a line to its stderr if that is a pipe or socket with room. Never blocks. */
+/* Write a line to its stderr if that is a pipe or socket with room, or a file in memory that is
+ * open for appending. Never waits for a reader. */
 void caller_tell(const struct caller *caller, const char *line);
 /* SIGKILL its process and everything below it. */
 void caller_kill(const struct caller *caller);

@@ -64,6 +64,13 @@ def test_denied_it_leaves_everything_as_it_was(box, action):
     assert [(row["verdict"], row["by"]) for row in box.asked()] == [("deny", "person")]
 
 
+@pytest.mark.parametrize("redirect, told", [("2>>", True), ("2<>", False)])
+def test_a_denial_reaches_a_file_only_by_appending(box, redirect, told):
+    result = box.run(f"rm notes.txt {redirect}/tmp/errors; cat /tmp/errors").ok()
+    assert "Operation not permitted" in result.out
+    assert ("was denied by" in result.out) == told
+
+
 def test_allowed_it_completes(box, action):
     _, command, happened = action
     run = box.start(command)
