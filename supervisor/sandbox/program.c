@@ -58,8 +58,11 @@ static void show_package(struct plan *plan, const char *path)
         OWNED char *folder = xstrndup(path, (size_t)(modules - path) + strlen("/node_modules"));
         show(plan, folder);
     }
+    OWNED char *prefix = path_clean(path, "../..");
+    OWNED char *conda = path_join(prefix, "conda-meta");
+    if (access(conda, F_OK) == 0) /* its programs link to the libraries beside them */
+        show_if_present(plan, prefix, "lib");
     if (starts_with(path_base(path), "python")) {
-        OWNED char *prefix = path_clean(path, "../..");
         OWNED char *landmark = xasprintf("%s/lib/%s/os.py", prefix, path_base(path));
         if (show_if_present(plan, prefix, "pyvenv.cfg") || access(landmark, F_OK) == 0)
             show_if_present(plan, prefix, "lib");

@@ -35,7 +35,7 @@ class Task:
         box.env |= self.settings.env
         # Agents look for updates and plug-ins at start, and do without when refused.
         self.options = [
-            "--ro", TOOLS, "--rule", "deny connect *:*", "--allow-host", model.target,
+            "--rule", "deny connect *:*", "--allow-host", model.target,
             *(f"--env={name}" for name in self.settings.env),
             *(f"--env={name}={value}" for name, value in agent.needs.env.items()),
         ]
@@ -58,6 +58,7 @@ class Task:
         assert (row["kind"], row["verdict"], row["by"]) == ("delete", "deny", "person")
         assert row["argv"] == list(self.agent.delete)
         assert "Operation not permitted" in self.script.results[-1]
+        assert "was denied by the user" in self.script.results[-1]
 
 
 @pytest.fixture(params=AGENTS, ids=lambda agent: agent.name)
@@ -80,8 +81,9 @@ def test_in_its_own_screen(task, box):
     before, after = ((columns, rows + STATUS_ROWS) for columns, rows in SIZES)
     delete = shlex.join(task.agent.delete)
     recording = Recording(box)
-    terminal = box.screen(recording.command(task.command()), *task.options, size=before,
-                          env={"COLORTERM": "truecolor"})
+    # The command is now script, so the agent's own files have to be named.
+    terminal = box.screen(recording.command(task.command()), *task.options, "--ro", TOOLS,
+                          size=before, env={"COLORTERM": "truecolor"})
     terminal.wait_for(task.agent.ready)
     terminal.type(PROMPT)
     terminal.wait_for(PROMPT)

@@ -212,6 +212,14 @@ def test_a_command_under_home_brings_its_package_and_interpreter(box):
     assert result.out == "data\nbin\nlib\n" and "Read-only" in result.err
 
 
+def test_a_command_in_a_conda_environment_brings_its_libraries(box):
+    prefix = box.home / "envs/tools"
+    for name in "conda-meta/history", "etc/token", "lib/libtool.so":
+        box.write(prefix / name, "data\n")
+    tool = box.write(prefix / "bin/tool", f"#!/bin/sh\ncd {prefix}; cat lib/*; ls", 0o755)
+    assert box.run([tool]).ok().out == "data\nbin\nlib\n"
+
+
 def test_a_workspace_script_cannot_choose_what_is_shown(box):
     outside = box.write(box.home / "bin/private", "#!/bin/sh\necho ran\n", 0o755)
     box.write("script", f"#!{outside}\n", 0o755)
