@@ -246,14 +246,14 @@ static bool resolve(struct call *call, const struct change *change, struct findi
     return false;
 }
 
-static bool is_surveyed(struct call *call, const char *path)
+static struct grant *find_surveyed(struct call *call, const char *path)
 {
     for (struct grant *grant = NULL; (grant = grant_next(call, grant));)
         if (grant->state == GRANT_SURVEYED && scope_covers(&grant->scope, path)) {
             grant->used_ms = clock_steady_ms();
-            return true;
+            return grant;
         }
-    return false;
+    return NULL;
 }
 
 /* A command that sweeps away a whole tree must ask before anything goes, even when the first file
@@ -270,8 +270,9 @@ static bool clear_to_sweep(struct call *call, const struct change *change)
         struct grant *grant = grant_new(call, &(struct request){.kind = KIND_DELETE});
         strv_extend(&grant->scope, &survey->scope);
         grant->idle_ms = BURST_MS;
+        grant->surveyed_ms = survey->unreadable ? 0 : survey->begun_ms;
         grant_settle(grant, GRANT_SURVEYED);
-    } else if (scope_is_swept(call) && !is_surveyed(call, change->path)) {
+    } else if (scope_is_swept(call) && !find_surveyed(call, change->path)) {
         scope_find(call, change, &scope);
         clear = scope.count == 1 && streq(scope.items[0], change->path);
         if (!clear)
@@ -279,6 +280,16 @@ static bool clear_to_sweep(struct call *call, const struct change *change)
     }
     survey_free(survey);
     return clear;
+}
+
+/* Whether the look before a sweep has already asked git about this file of the person's. */
+static bool was_cleared(struct call *call, const struct change *change)
+{
+    const struct statx *st = change->st;
+    const struct grant *surveyed = find_surveyed(call, change->path);
+    return surveyed && !change->from && !S_ISDIR(st->stx_mode) &&
+           st->stx_ctime.tv_sec * 1000 + st->stx_ctime.tv_nsec / 1000000 < surveyed->surveyed_ms &&
+           !(ledger_facts(call->gate->ledger, st) & FACT_OWN);
 }
 
 static bool decide(struct call *call, const struct change *change)
@@ -291,6 +302,10 @@ static bool decide(struct call *call, const struct change *change)
     struct grant *grant = change->kind == KIND_DELETE ? find_grant(call, change, NULL) : NULL;
     if (grant && (grant->state != GRANT_ALLOWED || !assess_may_deny(&assessor, change)))
         return grant_apply(grant, call);
+
+    if (change->kind == KIND_DELETE && !grant && was_cleared(call, change) &&
+        !assess_may_deny(&assessor, change) && tally_continue(call))
+        return true;
 
     OWNED_FINDING finding = {0};
     if (!assess_change(&assessor, change, &finding))

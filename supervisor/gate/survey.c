@@ -8,6 +8,7 @@
 #include "supervisor/gate/scope.h"
 #include "supervisor/gate/tree.h"
 #include "supervisor/gate/worker.h"
+#include "util/clock.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -138,6 +139,7 @@ static struct survey *survey_new(struct call *call, struct strv *scope)
     survey_free(call->survey);
     struct survey *survey = call->survey = xcalloc(1, sizeof *survey);
     survey->call = call;
+    survey->begun_ms = clock_ms(CLOCK_REALTIME_COARSE);
     survey->scope = *scope;
     *scope = (struct strv){0};
     stand_in_init(&survey->stand_in, call->caller);

@@ -26,7 +26,8 @@ struct survey {
     char *from, *to; /* of a rename; NULL for a delete */
     struct statx st; /* of the folder being renamed */
 
-    char *found; /* its path, or NULL */
+    int64_t begun_ms; /* by the clock that stamps files */
+    char *found;      /* its path, or NULL */
     struct finding finding;
     bool unreadable;
 };

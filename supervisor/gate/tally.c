@@ -111,6 +111,16 @@ bool tally_change(struct call *call, const struct change *change, const struct f
     return begun;
 }
 
+bool tally_continue(struct call *call)
+{
+    struct tally *tally = find(call, KIND_DELETE, NULL);
+    if (tally) {
+        tally->used_ms = clock_steady_ms();
+        meter_count(&tally->meter, call);
+    }
+    return tally;
+}
+
 void tallies_report(struct gate *gate)
 {
     struct tally *tally;
