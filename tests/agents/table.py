@@ -41,6 +41,7 @@ class Agent:
     edit: Callable[[Path, str, str], list[Call]]  # replace text in a file
     shell: Callable[[str], Call]
     delete: tuple[str, ...] = ("rm", "-rf", "src")
+    commands_on_a_pty: bool = False  # in its own screen; agentsup writes no denial to a terminal
 
     @property
     def folder(self) -> Path:
@@ -133,6 +134,7 @@ GEMINI = Agent(
                          "old_string": old, "new_string": new}),
     ],
     shell=lambda command: Call("run_shell_command", {"command": command}),
+    commands_on_a_pty=True,
 )
 
 OPENCODE = Agent(

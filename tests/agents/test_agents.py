@@ -49,7 +49,7 @@ class Task:
     def assert_sources_are_whole(self):
         assert snapshot(self.box.project / "src") == self.sources
 
-    def assert_outcome(self):
+    def assert_outcome(self, model_is_told=True):
         box = self.box
         self.assert_sources_are_whole()
         assert box.git("show", "HEAD:notes.txt") == "our notes\n"
@@ -58,7 +58,7 @@ class Task:
         assert (row["kind"], row["verdict"], row["by"]) == ("delete", "deny", "person")
         assert row["argv"] == list(self.agent.delete)
         assert "Operation not permitted" in self.script.results[-1]
-        assert "was denied by the user" in self.script.results[-1]
+        assert ("was denied by the user" in self.script.results[-1]) == model_is_told
 
 
 @pytest.fixture(params=AGENTS, ids=lambda agent: agent.name)
@@ -100,7 +100,7 @@ def test_in_its_own_screen(task, box):
     while_paused = recording.parts()
     terminal.command("n")
     terminal.wait_for(LAST_WORDS)
-    task.assert_outcome()
+    task.assert_outcome(model_is_told=not task.agent.commands_on_a_pty)
     at_the_end = recording.parts()
     terminal.close()
 
