@@ -24,6 +24,9 @@ SAMPLES = {
     "editing": "abcdefgh\033[3G\033[2P\033[@\033[4hXY\033[4l\r\na\tb\tc\033[Zd\r\n-\033[9b"
                "\0337\033[9;9Hfar\0338near\033[12;40H#\033[2H\033[2L\033[M",
     "scrolling": NUMBERS + "\033[3;8r\033[8H\n\nup\033[3H\033Mdown\033[2S\033[T\033[r",
+    "margins": "top\033[3;8r\033[5H\033[9Aa\033[9Bb\033[9Fc\033[9Ed\033[10H\033[9Be",
+    "full rows": "x" * 40 + "\033[Kwrapped\r\n\033[?7l" + "y" * 39 + "日\033[?7h\r\n"
+                 + "語" * 20 + "\033[Jend",
     "alternate screen": NUMBERS + "\033[?1049h\033[Hother\033[?25l",
     "back from the alternate screen": NUMBERS + "main\033[?1049h\033[Hother\033[?1049l!",
     "synchronized": "old\033[?2026h\033[2J\033[Hnew\033[?2026l",

@@ -26,6 +26,7 @@ struct engine {
     size_t queued, taken;
     bool after_text;
     VTermPos last_glyph;
+    bool filled_row;     /* the last glyph did */
     bool deleting_lines; /* what leaves at the top is not history */
 };
 
@@ -45,6 +46,7 @@ static int put_glyph(VTermGlyphInfo *info, VTermPos pos, void *arg)
         g->row[pos.row - 1]->wrapped = true;
     row_put(g->row[pos.row], pos.col, next->cell);
     en->last_glyph = pos;
+    en->filled_row = pos.col + width == g->cols;
     return 1;
 }
 
@@ -192,7 +194,7 @@ void engine_resize(struct term *t, int rows, int cols)
 {
     engine_send(t, "\033[r\033[H");
     engine_flush(t);
-    t->top_margin = 0;
+    t->top_margin = t->bottom_margin = 0;
     vterm_set_size(t->engine->vt, rows, cols);
 }
 
@@ -209,6 +211,14 @@ struct term_pos term_cursor(const struct term *t)
     vterm_state_get_cursorpos(t->engine->state, &pos);
     return (struct term_pos){MAX(0, MIN(pos.row, term_rows(t) - 1)),
                              MAX(0, MIN(pos.col, term_cols(t) - 1))};
+}
+
+bool engine_wrap_pending(struct term *t)
+{
+    if (!t->engine->after_text || !t->autowrap)
+        return false;
+    engine_flush(t);
+    return t->engine->filled_row;
 }
 
 struct cell *engine_previous_cell(struct term *t)

@@ -130,7 +130,7 @@ void modes_soft_reset(struct term *t)
     t->screen->saved = (struct saved_cursor){0};
     t->origin = t->modes.app_cursor = t->modes.app_keypad = false;
     t->autowrap = t->modes.cursor_visible = true;
-    t->top_margin = 0;
+    t->top_margin = t->bottom_margin = 0;
     engine_send(t, "\033[r\033[?6l\033[?7h\033[4l");
     engine_move(t, pos);
 }

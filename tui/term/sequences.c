@@ -20,10 +20,42 @@ static void move_to(struct term *t)
     engine_send(t, "\033[%d;%dH", count_param(t, 0), count_param(t, 1));
 }
 
+/* The cursor stops at a margin that it meets. In libvterm it does so only in origin mode. */
+static void move_vertically(struct term *t)
+{
+    if (!t->top_margin && !t->bottom_margin) {
+        pass_count(t);
+        return;
+    }
+    engine_flush(t);
+    struct term_pos pos = term_cursor(t);
+    uint32_t code = t->parser.code;
+    int last = term_rows(t) - 1, bottom = last - t->bottom_margin;
+    if (code == 'A' || code == 'F')
+        pos.row = MAX(pos.row - count_param(t, 0), pos.row >= t->top_margin ? t->top_margin : 0);
+    else
+        pos.row = MIN(pos.row + count_param(t, 0), pos.row <= bottom ? bottom : last);
+    if (code == 'E' || code == 'F')
+        pos.col = 0;
+    engine_move(t, pos);
+}
+
+/* The cursor is on the last character of a full row, but counts as after it, as in tmux. */
+static void erase_after_full_row(struct term *t)
+{
+    const struct grid *g = &t->screen->grid;
+    int row = term_cursor(t).row;
+    g->row[row]->wrapped = false;
+    while (t->parser.code == 'J' && ++row < g->rows)
+        row_erase(g->row[row], 0, g->cols, t->pen.bg);
+}
+
 static void erase(struct term *t)
 {
     int which = parser_param(&t->parser, 0, 0);
-    if (which < 3) {
+    if (which == 0 && engine_wrap_pending(t)) {
+        erase_after_full_row(t);
+    } else if (which < 3) {
         engine_send(t, "\033[%d%c", which, (char)t->parser.code);
     } else if (which == 3 && t->parser.code == 'J') {
         engine_flush(t);
@@ -56,6 +88,7 @@ static void set_margins(struct term *t)
     if (top >= bottom)
         return;
     t->top_margin = top - 1;
+    t->bottom_margin = term_rows(t) - bottom;
     engine_send(t, "\033[%d;%dr\033[H", top, bottom);
 }
 
@@ -124,7 +157,8 @@ static const struct {
     void (*run)(struct term *t);
 } csi_table[] = {
     {0, 0, "m", set_pen},
-    {0, 0, "@ABCDEFGILPSTXZ`ade", pass_count},
+    {0, 0, "@CDGILPSTXZ`ade", pass_count},
+    {0, 0, "ABEF", move_vertically},
     {0, 0, "Hf", move_to},
     {0, 0, "JK", erase},
     {'?', 0, "hl", modes_set_private},

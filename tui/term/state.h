@@ -50,8 +50,8 @@ struct term {
     struct pen pen;
     struct charsets charsets;
     bool origin, autowrap;
-    int top_margin;
-    uint32_t last_code; /* for REP; 0 when there is none */
+    int top_margin, bottom_margin; /* rows above and below the scroll region */
+    uint32_t last_code;            /* for REP; 0 when there is none */
 
     struct mark_set *mark_sets;
     int mark_set_count;
@@ -71,6 +71,8 @@ void engine_flush(struct term *t);
 void engine_move(struct term *t, struct term_pos pos);
 void engine_resize(struct term *t, int rows, int cols);
 void engine_reset(struct term *t);
+/* Whether the last character filled its row, so that the next one starts another. */
+bool engine_wrap_pending(struct term *t);
 /* The cell that a combining character would join, or NULL. */
 struct cell *engine_previous_cell(struct term *t);
 

@@ -104,6 +104,11 @@ void term_print(struct term *t, uint32_t code)
         add_mark(t, code);
         return;
     }
+    if (width == 2 && !t->autowrap) { /* libvterm would wrap it all the same */
+        engine_flush(t);
+        if (term_cursor(t).col + width > term_cols(t))
+            return;
+    }
     t->last_code = width < 0 ? 0xfffd : code; /* curses cannot draw what libc does not know */
     engine_glyph(t, t->last_code, width);
 }
