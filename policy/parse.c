@@ -110,6 +110,44 @@ static bool parse_grace(struct parser *parser, const struct directive *directive
                    directive->usage);
 }
 
+/* A number, with K, M, G or T for powers of 1024 and perhaps a B or iB. 0 if it is none. */
+static uint64_t read_amount(const char *text)
+{
+    static const char units[] = "KMGT";
+    size_t digits = strspn(text, "0123456789");
+    uint64_t number = digits <= 7 ? strtoull(text, NULL, 10) : 0;
+    const char *unit = strchr(units, toupper((unsigned char)text[digits]));
+    if (!text[digits] || !digits)
+        return digits ? number : 0;
+    const char *tail = text + digits + 1;
+    bool known = unit && (!*tail || strcasecmp(tail, "B") == 0 || strcasecmp(tail, "iB") == 0);
+    return known ? number << (10 * (unit - units + 1)) : 0;
+}
+
+static bool parse_limit(struct parser *parser, const struct directive *directive,
+                        const struct word *words, size_t count, struct err *e)
+{
+    static const struct limit {
+        const char *name;
+        size_t member;
+        uint64_t least, most;
+        const char *range;
+    } limits[] = {
+        {"processes", offsetof(struct settings, processes), 16, 4000000, "from 16 to 4000000"},
+        {"temp", offsetof(struct settings, temp_bytes), 1 << 20, 1ULL << 44, "from 1M to 16T"},
+    };
+    const struct limit *limit = WORD_LOOKUP(words->text, "limit", limits, e);
+    if (!limit)
+        return false;
+    uint64_t amount = read_amount(words[1].text);
+    if (amount < limit->least || amount > limit->most)
+        return err_set(e, 0, "bad amount '%.40s': limit %s takes one %s", words[1].text,
+                       limit->name, limit->range);
+    memcpy((char *)&parser->policy->settings + limit->member, &amount, sizeof amount);
+    keep_setting(parser, directive, (char *[]){words[0].text, words[1].text}, count);
+    return true;
+}
+
 /* The key in C-q, Ctrl-Q, ctrl+q or ^Q, if every terminal can send it with Ctrl; else 0. */
 static char control_key(const char *text)
 {
@@ -216,6 +254,7 @@ static const struct directive directives[] = {
     {"deny", "KIND PATTERN " CLAUSES, 1, WORDS_MOST, parse_rule, .verdict = VERDICT_DENY},
     {"scratch", "PATTERN " CLAUSES, 1, WORDS_MOST, parse_scratch, .verdict = VERDICT_ALLOW},
     {"grace", "TIME, such as 30s, 10m or 2h", 1, 1, .parse = parse_grace},
+    {"limit", "processes COUNT, or limit temp SIZE", 2, 2, .parse = parse_limit},
     {"ro", "PATH", 1, 1, parse_path, LIST(ro)},
     {"rw", "PATH", 1, 1, parse_path, LIST(rw)},
     {"env", "NAME[=VALUE]", 1, 1, parse_env, LIST(env)},

@@ -2,6 +2,7 @@
 #include "policy/texts.h"
 #include "util/path.h"
 
+#define DEFAULT_PROCESSES 4096
 #define DEFAULT_GRACE_MS (INT64_C(10) * 60 * 1000)
 
 struct policy *policy_new(const char *workspace, const char *home)
@@ -10,6 +11,7 @@ struct policy *policy_new(const char *workspace, const char *home)
     policy->roots.workspace = path_clean("/", workspace);
     policy->roots.home = home ? path_clean("/", home) : NULL;
     policy->settings.grace_ms = DEFAULT_GRACE_MS;
+    policy->settings.processes = DEFAULT_PROCESSES;
     return policy;
 }
 

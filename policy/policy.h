@@ -19,8 +19,10 @@ struct settings {
     struct strv ro, rw;
     struct strv env; /* NAME or NAME=VALUE, in order */
     int64_t grace_ms;
-    char prefix;        /* the key that goes with Ctrl, in lower case; 0 for the default */
-    struct strv notify; /* a command, or nothing */
+    uint64_t processes;  /* threads count too */
+    uint64_t temp_bytes; /* 0: a share of the memory */
+    char prefix;         /* the key that goes with Ctrl, in lower case; 0 for the default */
+    struct strv notify;  /* a command, or nothing */
 };
 
 struct policy;

@@ -28,13 +28,47 @@ static bool make_folders(const char *path)
     return make_folders(parent) && (mkdir(path, 0700) == 0 || errno == EEXIST);
 }
 
+static bool lock_file(int fd, int command, short type)
+{
+    return TEMP_FAILURE_RETRY(fcntl(fd, command, &(struct flock){.l_type = type})) == 0;
+}
+
+/* A run keeps its agent from moving the folders of the home that its gated trees are mounted on.
+ * Another run with other trees would not, and could move one under a Landlock grant. So runs share
+ * a home at the same time only if their trees are the same. Returns the path, or NULL. */
+static char *claim_home(struct plan *plan)
+{
+    const struct project *project = plan->spec->project;
+    OWNED char *trees = strv_join(&plan->spec->settings->rw, "\n");
+    OWNED char *layout = xasprintf("%s\n%s", project->workspace, trees);
+    OWNED char *homes = path_join(project->state_dir, "homes");
+    OWNED char *home = xasprintf("%s/%016" PRIx64, homes, fnv1a(project->key));
+    OWNED char *lock = xasprintf("%s.lock", home);
+    OWNED_FD fd = make_folders(homes) ? open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    uint64_t ours = fnv1a(layout), theirs = 0;
+    if (fd < 0 || pread(fd, &theirs, sizeof theirs, 0) < 0)
+        return NULL;
+    if (theirs != ours && lock_file(fd, F_OFD_SETLK, F_WRLCK) &&
+        pwrite(fd, &ours, sizeof ours, 0) < 0)
+        return NULL;
+    if (!lock_file(fd, F_OFD_SETLKW, F_RDLCK) || pread(fd, &theirs, sizeof theirs, 0) < 0)
+        return NULL;
+    if (theirs != ours)
+        return xasprintf("%s-%016" PRIx64, home, ours);
+    plan->home_lock = fd_take(&fd);
+    return TAKE(home);
+}
+
 bool plan_home(struct plan *plan, struct err *e)
 {
     const struct project *project = plan->spec->project;
     if (streq(project->home, "/") || strpbrk(project->home, ":\n"))
         return err_set(e, 0, "%s cannot be the home folder; set HOME to another", project->home);
 
-    OWNED char *path = xasprintf("%s/homes/%016" PRIx64, project->state_dir, fnv1a(project->key));
+    OWNED char *path = claim_home(plan);
+    if (!path)
+        return err_set(e, errno, "make a private home in %s (XDG_STATE_HOME moves it)",
+                       project->state_dir);
     OWNED_TRAIL trail = {0};
     /* An earlier run may have left it with any mode. */
     if (!make_folders(path) || !trail_find(&trail, path) || chmod(trail.real, 0700) < 0)

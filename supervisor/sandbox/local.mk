@@ -6,6 +6,7 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/gitconfig.c supervisor/sandbox/gitconfig.h \
 	supervisor/sandbox/home.c \
 	supervisor/sandbox/landlock.c supervisor/sandbox/landlock.h \
+	supervisor/sandbox/limits.c supervisor/sandbox/limits.h \
 	supervisor/sandbox/mounts.c supervisor/sandbox/mounts.h \
 	supervisor/sandbox/plan.c supervisor/sandbox/plan.h \
 	supervisor/sandbox/program.c \

@@ -13,6 +13,7 @@
 /* <sys/mount.h> clashes with <linux/mount.h>, and only newer ones wrap these calls. */
 #define UMOUNT_DETACH 2
 
+#define TEMP_BYTES_PER_FILE 4096
 #define PLAIN (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 #define READ_ONLY (PLAIN | MOUNT_ATTR_RDONLY)
 
@@ -47,12 +48,23 @@ static bool configure(int context, unsigned command, const char *key, const char
     return syscall(SYS_fsconfig, context, command, key, value, 0) == 0;
 }
 
-static int new_file_system(const struct recipe *recipe)
+/* Empty files take memory too, so their number is capped along with the size. */
+static bool cap_size(int context, uint64_t bytes)
+{
+    OWNED char *size = xasprintf("%ju", (uintmax_t)bytes);
+    OWNED char *files = xasprintf("%ju", (uintmax_t)bytes / TEMP_BYTES_PER_FILE);
+    return configure(context, FSCONFIG_SET_STRING, "size", size) &&
+           configure(context, FSCONFIG_SET_STRING, "nr_inodes", files);
+}
+
+/* `bytes` is 0 for no cap. */
+static int new_file_system(const struct recipe *recipe, uint64_t bytes)
 {
     OWNED_FD context = (int)syscall(SYS_fsopen, recipe->type, FSOPEN_CLOEXEC);
     if (context < 0 || !configure(context, FSCONFIG_SET_STRING, "source", recipe->type) ||
         (recipe->option &&
          !configure(context, FSCONFIG_SET_STRING, recipe->option, recipe->value)) ||
+        (bytes && !cap_size(context, bytes)) ||
         !configure(context, FSCONFIG_CMD_CREATE, NULL, NULL))
         return -1;
     return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, recipe->attributes);
@@ -124,7 +136,8 @@ static int open_target(const struct plan *plan, int root, const char *path, bool
 static bool place_mount(const struct plan *plan, int root, const struct entry *entry)
 {
     const struct recipe *recipe = &recipes[entry->kind];
-    OWNED_FD tree = recipe->type    ? new_file_system(recipe)
+    OWNED_FD tree = recipe->type
+                        ? new_file_system(recipe, entry->kind == ENTRY_TEMP ? plan->temp_bytes : 0)
                     : entry->source ? copy_tree(AT_FDCWD, entry->source, recipe->attributes)
                                     : copy_tree(root, entry->path + 1, recipe->attributes);
     struct stat st;
@@ -178,7 +191,7 @@ static int stack_root(void)
     if (syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
         return -1;
     OWNED_FD old = open("/", O_PATH | O_CLOEXEC);
-    OWNED_FD root = old < 0 ? -1 : new_file_system(&root_recipe);
+    OWNED_FD root = old < 0 ? -1 : new_file_system(&root_recipe, 0);
     return root >= 0 && attach(root, old) ? fd_take(&root) : -1;
 }
 

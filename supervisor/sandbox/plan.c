@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "util/fd.h"
 #include "util/path.h"
 
 #define STAND_IN_ID 1000 /* what root is called inside */
@@ -106,10 +107,10 @@ static bool plan_identity(struct plan *plan, struct err *e)
 bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e)
 {
     static bool (*const steps[])(struct plan *, struct err *) = {
-        plan_system, plan_identity, plan_etc,         plan_home,  plan_trees,
-        plan_git,    plan_program,  plan_guard_store, plan_zones, plan_environment,
+        plan_system, plan_limits,  plan_identity,    plan_etc,   plan_home,        plan_trees,
+        plan_git,    plan_program, plan_guard_store, plan_zones, plan_environment,
     };
-    *plan = (struct plan){.spec = spec};
+    *plan = (struct plan){.spec = spec, .host_pid_max = -1, .home_lock = -1};
     for (size_t i = 0; i < COUNT(steps); i++)
         if (!steps[i](plan, e))
             return false;
@@ -124,6 +125,8 @@ void plan_free(struct plan *plan)
     }
     for (size_t i = 0; i < plan->zone_count; i++)
         free(plan->zones[i].path);
+    fd_drop(&plan->host_pid_max);
+    fd_drop(&plan->home_lock);
     free(plan->entries);
     free(plan->zones);
     strv_free(&plan->program_folders);

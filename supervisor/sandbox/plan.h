@@ -41,6 +41,9 @@ struct plan {
     size_t zone_count;
     struct strv writable;        /* the workspace and `rw` trees, even if nested or under `ro` */
     struct strv program_folders; /* of the command and its interpreter, for PATH */
+    uint64_t temp_bytes;         /* for each temp folder */
+    int host_pid_max;            /* held to tell the sandbox's own from it; or -1 */
+    int home_lock;               /* see home.c; held for as long as the sandbox lives */
     struct strv env;
     struct strv notices;
 };
@@ -64,6 +67,7 @@ const char *plan_planted_link(const struct plan *plan, const struct trail *trail
 
 /* The steps of plan_make, in order. */
 bool plan_system(struct plan *plan, struct err *e);      /* system.c */
+bool plan_limits(struct plan *plan, struct err *e);      /* limits.c */
 bool plan_etc(struct plan *plan, struct err *e);         /* etc.c */
 bool plan_home(struct plan *plan, struct err *e);        /* home.c */
 bool plan_trees(struct plan *plan, struct err *e);       /* trees.c */

@@ -19,8 +19,13 @@
     (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS |     \
      CLONE_NEWCGROUP)
 
-static const struct sandbox no_sandbox = {
-    .init_pidfd = -1, .listener = -1, .root = -1, .pty = -1, .control = -1, .reports = -1};
+static const struct sandbox no_sandbox = {.init_pidfd = -1,
+                                          .listener = -1,
+                                          .root = -1,
+                                          .pty = -1,
+                                          .control = -1,
+                                          .reports = -1,
+                                          .home_lock = -1};
 
 static bool open_channel(int *outer, int *inner, struct err *e)
 {
@@ -86,7 +91,7 @@ static bool take_over(struct sandbox *sandbox, bool has_pty, struct err *e)
 
 bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec, struct err *e)
 {
-    __attribute__((cleanup(plan_free))) struct plan plan = {0};
+    __attribute__((cleanup(plan_free))) struct plan plan = {.host_pid_max = -1, .home_lock = -1};
     *sandbox = no_sandbox;
     int abi = landlock_abi(e);
     if (abi < 0 || !plan_make(&plan, spec, e) || !spawn(sandbox, &plan, abi, e) ||
@@ -95,6 +100,7 @@ bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec, str
         return false;
     }
     sandbox->git_excludes = gitconfig_excludes(&plan);
+    sandbox->home_lock = fd_take(&plan.home_lock);
     sandbox->zones = TAKE(plan.zones);
     sandbox->zone_count = plan.zone_count;
     plan.zone_count = 0;
@@ -142,8 +148,8 @@ void sandbox_free(struct sandbox *sandbox)
         sandbox_kill(sandbox);
         (void)TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)sandbox->init_pidfd, &end, WEXITED));
     }
-    int *fds[] = {&sandbox->init_pidfd, &sandbox->listener, &sandbox->root,
-                  &sandbox->pty,        &sandbox->control,  &sandbox->reports};
+    int *fds[] = {&sandbox->init_pidfd, &sandbox->listener, &sandbox->root,     &sandbox->pty,
+                  &sandbox->control,    &sandbox->reports,  &sandbox->home_lock};
     for (size_t i = 0; i < COUNT(fds); i++)
         fd_drop(fds[i]);
     for (size_t i = 0; i < sandbox->net.count; i++)

@@ -45,6 +45,7 @@ struct sandbox {
     int pty;        /* the master, or -1 */
     int control;    /* to pid 1; when it is readable, call sandbox_stopped */
     int reports;    /* private: why the command could not be executed */
+    int home_lock;  /* private */
     struct net_inside net;
     struct zone *zones;
     size_t zone_count;

@@ -12,6 +12,7 @@
 #include "supervisor/sandbox/advice.h"
 #include "supervisor/sandbox/init.h"
 #include "supervisor/sandbox/landlock.h"
+#include "supervisor/sandbox/limits.h"
 #include "supervisor/sandbox/mounts.h"
 #include "supervisor/sandbox/report.h"
 #include "util/fd.h"
@@ -99,6 +100,11 @@ static bool map_identity(struct setup *s, struct err *e)
         sethostname(PLAN_HOSTNAME, strlen(PLAN_HOSTNAME)) < 0)
         return advice_explain(e, FEATURE_CAPABILITIES, errno);
     return true;
+}
+
+static bool cap_processes(struct setup *s, struct err *e)
+{
+    return limits_apply(s->launch.plan, e);
 }
 
 static bool open_network(struct setup *s, struct err *e)
@@ -273,8 +279,9 @@ static void run_all(struct setup *s, stage *const *stages)
 void stages_run(const struct launch *launch)
 {
     static stage *const shared[] = {
-        tie_to_supervisor, reset_signals, sort_descriptors, map_identity, open_network, enter_root,
-        prepare_landlock,  start_session, drop_privileges,  fork_command, NULL,
+        tie_to_supervisor, reset_signals,   sort_descriptors, map_identity,
+        cap_processes,     open_network,    enter_root,       prepare_landlock,
+        start_session,     drop_privileges, fork_command,     NULL,
     };
     static stage *const init[] = {become_init, NULL};
     static stage *const command[] = {
