@@ -1,5 +1,12 @@
 noinst_LIBRARIES += libproject.a
-libproject_a_SOURCES = supervisor/project.c supervisor/project.h
+libproject_a_SOURCES = supervisor/project.c supervisor/project.h \
+	supervisor/worktree/layout.c supervisor/worktree/layout.h \
+	supervisor/worktree/rules.c \
+	supervisor/worktree/worktree.c supervisor/worktree/worktree.h
+
+pkglibexec_PROGRAMS += agentsup-worktree
+agentsup_worktree_SOURCES = supervisor/worktree/helper.c
+agentsup_worktree_LDADD = libutil.a $(GIT2_LIBS)
 
 noinst_LIBRARIES += librun.a
 librun_a_SOURCES = \

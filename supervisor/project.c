@@ -37,20 +37,8 @@ static bool find_user_dirs(struct project *project, struct err *e)
     project->home = resolve_or_clean(home);
     project->state_dir = xdg_dir("XDG_STATE_HOME", project->home, ".local/state");
     project->config_dir = xdg_dir("XDG_CONFIG_HOME", project->home, ".config");
+    project->data_dir = xdg_dir("XDG_DATA_HOME", project->home, ".local/share");
     return true;
-}
-
-/* Follow one of git's one-line files: `prefix`, then a path that starts at the file's folder. */
-static char *follow_pointer(const char *folder, const char *name, const char *prefix)
-{
-    OWNED char *file = path_join(folder, name);
-    OWNED_BUF line = {0};
-    if (!fd_read_file(AT_FDCWD, file, O_NOFOLLOW, PATH_MAX, &line) || !line.len ||
-        !starts_with(line.data, prefix))
-        return NULL;
-    buf_truncate(&line, strcspn(line.data, "\r\n"));
-    OWNED char *target = path_join(folder, line.data + strlen(prefix));
-    return realpath(target, NULL);
 }
 
 /* Someone else's .git in a shared folder such as /tmp must not widen the workspace. */
@@ -81,20 +69,35 @@ static char *work_tree_around(const char *start, const char *home)
     return xstrdup(start);
 }
 
-/* The key of a linked worktree is its main checkout. An agent could have written the .git file, to
- * borrow another project's approvals and private home, so the repository has to point back. */
-static char *project_key(const char *workspace)
+/* The key of a linked worktree is its main checkout. */
+static void find_repository(struct project *project)
 {
-    OWNED char *git = path_join(workspace, ".git");
-    OWNED char *entry = follow_pointer(workspace, ".git", "gitdir: ");
-    if (!entry)
-        return xstrdup(workspace);
-    OWNED char *back = follow_pointer(entry, "gitdir", "");
-    OWNED char *worktrees = path_parent(entry);
-    if (!back || !streq(back, git) || !streq(path_base(worktrees), "worktrees"))
-        return xstrdup(workspace);
-    OWNED char *common = path_parent(worktrees);
-    return streq(path_base(common), ".git") ? path_parent(common) : TAKE(common);
+    struct err fault;
+    if (!layout_find(&project->git, project->workspace, &fault))
+        project->git_fault = xstrdup(fault.text);
+    const char *common = project->git.common;
+    if (!project_is_linked(project))
+        project->key = xstrdup(project->workspace);
+    else
+        project->key = ends_with(common, "/.git") ? path_parent(common) : xstrdup(common);
+    if (common && path_below(common, project->workspace))
+        layout_free(&project->git);
+}
+
+void project_move(struct project *project, const char *workspace)
+{
+    OWNED char *same = path_clean(workspace, path_below(project->cwd, project->workspace));
+    OWNED char *real = realpath(same, NULL);
+    struct stat st;
+    bool usable = real && streq(real, same) && stat(real, &st) == 0 && S_ISDIR(st.st_mode);
+    free(project->cwd);
+    free(project->workspace);
+    free(project->key);
+    free(TAKE(project->git_fault));
+    layout_free(&project->git);
+    project->cwd = xstrdup(usable ? same : workspace);
+    project->workspace = xstrdup(workspace);
+    find_repository(project);
 }
 
 static bool find_workspace(struct project *project, const char *workspace, struct err *e)
@@ -113,7 +116,7 @@ static bool find_workspace(struct project *project, const char *workspace, struc
             return err_set(e, ENOTDIR, "--workspace %s", workspace);
     }
     project->cwd = xstrdup(cwd && path_below(cwd, project->workspace) ? cwd : project->workspace);
-    project->key = project_key(project->workspace);
+    find_repository(project);
     return true;
 }
 
@@ -161,5 +164,9 @@ void project_free(struct project *project)
     free(project->home);
     free(project->state_dir);
     free(project->config_dir);
+    free(project->data_dir);
+    free(project->git_fault);
+    free(project->branch);
+    layout_free(&project->git);
     *project = (struct project){0};
 }

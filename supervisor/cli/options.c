@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "policy/words.h"
+#include "supervisor/worktree/worktree.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -34,6 +35,15 @@ static bool take_workspace(struct options *options, const struct option_row *row
     if (options->workspace)
         return err_set(e, 0, "%s was given twice; add more folders with --rw", row->flag);
     options->workspace = value;
+    return true;
+}
+
+static bool take_worktree(struct options *options, const struct option_row *row, const char *value,
+                          struct err *e)
+{
+    if (options->worktree)
+        return err_set(e, 0, "%s was given twice", row->flag);
+    options->worktree = value ? value : WORKTREE_DEFAULT_BRANCH;
     return true;
 }
 
@@ -133,6 +143,8 @@ static bool take_condition(struct options *options, const struct option_row *row
 static const struct option_row rows[] = {
     {"--workspace", "DIR", "work in DIR, not in the git work tree around here",
      .take = take_workspace},
+    {"--worktree", "[=BRANCH]", "work in a git worktree, on a branch of its own",
+     .take = take_worktree, .set = OPTIONS_RUN},
     {"--ro", "PATH", "also let it read PATH", .take = take_path, .directive = "ro"},
     {"--rw", "PATH", "also let it work in PATH, under the same gate", .take = take_path,
      .directive = "rw"},
@@ -186,6 +198,8 @@ static bool parse_one(struct options *options, enum option_set set, char ***word
         *(bool *)((char *)options + row->turns_on) = true;
         return true;
     }
+    if (row->value[0] == '[') /* optional, so only after = */
+        return row->take(options, row, value, e);
     if (!value && **words && !starts_with(**words, "--"))
         value = *(*words)++;
     if (!value || !*value)
@@ -220,7 +234,7 @@ void options_free(struct options *options)
 
 void options_print_row(const char *name, const char *operands, const char *help)
 {
-    OWNED char *usage = xasprintf("%s %s", name, operands);
+    OWNED char *usage = xasprintf("%s%s%s", name, starts_with(operands, "[=") ? "" : " ", operands);
     printf("  %-24s %s\n", usage, help);
 }
 

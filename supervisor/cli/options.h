@@ -21,6 +21,7 @@ struct policy_source {
 /* Start from {0}. It borrows from argv. */
 struct options {
     const char *workspace;
+    const char *worktree; /* its branch, or NULL */
     bool strict, offline;
     bool wait_for_answers;  /* --on-ask wait */
     int64_t ask_timeout_ms; /* 0: never */

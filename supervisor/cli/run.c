@@ -10,6 +10,7 @@
 #include "supervisor/gate/gate.h"
 #include "supervisor/run/jobs.h"
 #include "supervisor/run/vigil.h"
+#include "supervisor/worktree/worktree.h"
 #include "tui/tui.h"
 #include "util/fd.h"
 
@@ -49,7 +50,8 @@ static bool check_command(struct run *run, struct err *e)
 static bool find_project(struct run *run, struct err *e)
 {
     return project_find(&run->project, run->options.workspace, e) &&
-           project_check_workspace(&run->project, e);
+           project_check_workspace(&run->project, e) &&
+           (!run->options.worktree || worktree_enter(&run->project, run->options.worktree, e));
 }
 
 static bool load_policy(struct run *run, struct err *e)
@@ -269,6 +271,7 @@ int cli_run(int argc, char **argv)
     int status = end_sandbox(&run, !ok, &e);
     stop_services(&run, status, ok && !e.text[0]);
     status = finish_streams(&run, status);
+    worktree_farewell(&run.project);
     run_free(&run);
     if (e.text[0])
         say("%s", e.text);

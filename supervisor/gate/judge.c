@@ -82,11 +82,34 @@ static bool is_expected_effect(const struct grant *grant, struct call *call,
     return false;
 }
 
+static bool is_shared_state(const struct project *project, const char *path)
+{
+    const char *rest = project_is_linked(project) ? path_below(path, project->git.common) : NULL;
+    return rest && !starts_with(rest, "hooks") && !starts_with(path_base(rest), "config");
+}
+
+/* git moves a ref through its lock, its log and packed-refs. One answer holds for them all. */
+static bool is_same_ref_change(const struct grant *grant, struct call *call,
+                               const struct change *change)
+{
+    const struct project *project = call->gate->config.project;
+    if (!is_shared_state(project, change->path) || grant->state == GRANT_SURVEYED ||
+        grant->request.kind == KIND_CONNECT || !streq(grant->program, "git") ||
+        !caller_runs(call->caller, "git"))
+        return false;
+    if (grant->request.kind != KIND_EXEC)
+        return is_shared_state(project, grant->request.path);
+    OWNED char *name = policy_chain_name(grant->request.path, &grant->request.argv);
+    return grant->state == GRANT_ALLOWED && !grant->by_rule && streq(name, "git branch");
+}
+
 /* With no finding, only an answer that holds for whatever the rules ask. */
 static bool covers(const struct grant *grant, struct call *call, const struct change *change,
                    const struct finding *finding)
 {
     enum kind kind = grant->request.kind;
+    if (finding && finding->builtin && is_same_ref_change(grant, call, change))
+        return true;
     if (kind == KIND_EXEC)
         return (!grant->by_rule || (finding && finding->builtin)) &&
                is_expected_effect(grant, call, change);

@@ -81,7 +81,9 @@ static bool condition_holds(const struct search *search, const struct parser *p)
     bool anchored = given[0] == '/' || starts_with(given, "~/") || starts_with(given, "./");
     OWNED char *start = anchored ? expand(search, p, given) : xasprintf("*/%s", given);
     OWNED char *pattern = xasprintf("%s%s", start, ends_with(start, "/") ? "*" : "");
-    OWNED char *git_dir = path_join(search->plan->spec->project->workspace, ".git");
+    const struct project *project = search->plan->spec->project;
+    OWNED char *git_dir =
+        path_join(project->workspace, project->git.own ? project->git.own : ".git");
     return fnmatch(pattern, git_dir, fold ? FNM_CASEFOLD : 0) == 0;
 }
 

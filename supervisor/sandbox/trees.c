@@ -86,6 +86,9 @@ bool plan_trees(struct plan *plan, struct err *e)
         return err_set(e, 0, "more than %d ro and rw paths; name their common folders", TREES_MAX);
     if (!add_tree(plan, ENTRY_GATED, workspace, e))
         return err_wrap(e, "cannot use the workspace");
+    const char *repository = plan->spec->project->git.common;
+    if (repository && !add_tree(plan, ENTRY_GATED, repository, e))
+        return err_wrap(e, "cannot use the git folder");
     note_foreign_owner(plan, workspace);
     /* `ro` comes last, so that it wins for a path named as both. */
     return add_trees(plan, ENTRY_GATED, &settings->rw, e) &&

@@ -1,0 +1,168 @@
+/* agentsup-worktree COMMON OWN FOLDER BRANCH - make a linked worktree in the new folder FOLDER.
+ * A new BRANCH starts at the HEAD in OWN. A failure is explained on stdout.
+ * Trusts:   nothing in the repository. libgit2 runs no hook or filter program, and Landlock keeps
+ *           its reads and writes to COMMON and FOLDER, wherever a symlink leads. */
+#include <fcntl.h>
+#include <ftw.h>
+#include <git2.h>
+#include <linux/landlock.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "util/err.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+#define RIGHTS_OF_ABI_2 ((1ULL << 14) - 1)
+#define RIGHT_TO_TRUNCATE (1ULL << 14)
+#define ENTRY_TRIES_MAX 1000
+
+struct job {
+    const char *common, *from, *folder, *branch;
+    char *entry; /* the new folder in COMMON/worktrees */
+    git_repository *repo, *worktree;
+    git_object *start;
+    git_reference *new_branch;
+};
+
+static bool fail_in_git(struct err *e, const char *step)
+{
+    const git_error *error = git_error_last();
+    return err_set(e, 0, "%s: %s", step, error ? error->message : "unknown error");
+}
+
+static bool grant_folder(int ruleset, const char *path, uint64_t rights)
+{
+    OWNED_FD folder = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct landlock_path_beneath_attr rule = {rights & ~LANDLOCK_ACCESS_FS_EXECUTE, folder};
+    return folder >= 0 &&
+           syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+}
+
+static bool confine_to_job(struct job *job, struct err *e)
+{
+    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    uint64_t rights = RIGHTS_OF_ABI_2 | (abi >= 3 ? RIGHT_TO_TRUNCATE : 0);
+    struct landlock_ruleset_attr handled = {.handled_access_fs = rights};
+    OWNED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    if (ruleset < 0 || !grant_folder(ruleset, job->common, rights) ||
+        !grant_folder(ruleset, job->folder, rights) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+        return err_set(e, errno, "confine the checkout with Landlock (see `agentsup doctor`)");
+    return true;
+}
+
+static bool open_repository(struct job *job, struct err *e)
+{
+    for (int level = GIT_CONFIG_LEVEL_PROGRAMDATA; level <= GIT_CONFIG_LEVEL_GLOBAL; level++)
+        git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, "");
+    git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
+    unsigned flags =
+        GIT_REPOSITORY_OPEN_NO_SEARCH | GIT_REPOSITORY_OPEN_NO_DOTGIT | GIT_REPOSITORY_OPEN_BARE;
+    return git_repository_open_ext(&job->repo, job->from, flags, NULL) == 0 ||
+           fail_in_git(e, "read the repository");
+}
+
+static bool provide_branch(struct job *job, struct err *e)
+{
+    OWNED char *ref = xasprintf("refs/heads/%s", job->branch);
+    git_oid id;
+    if (git_reference_name_to_id(&id, job->repo, ref) == 0)
+        return true;
+    if (git_repository_head_unborn(job->repo) == 1)
+        return err_set(e, 0, "the current branch has no commits; make one first");
+    if (git_revparse_single(&job->start, job->repo, "HEAD^{commit}") < 0 ||
+        git_reference_create(&job->new_branch, job->repo, ref, git_object_id(job->start), 0,
+                             "branch: Created from HEAD") < 0)
+        return fail_in_git(e, "create the branch");
+    return true;
+}
+
+static bool make_entry(struct job *job, struct err *e)
+{
+    OWNED char *entries = path_join(job->common, "worktrees");
+    OWNED char *name = xstrdup(path_base(job->folder));
+    mkdir(entries, 0777);
+    for (int i = 0; i < ENTRY_TRIES_MAX; i++) {
+        OWNED char *entry = i ? xasprintf("%s/%s%d", entries, name, i) : path_join(entries, name);
+        if (mkdir(entry, 0777) == 0) {
+            job->entry = TAKE(entry);
+            return true;
+        }
+        if (errno != EEXIST)
+            break;
+    }
+    return err_set(e, errno, "create a folder in %s", entries);
+}
+
+static bool put_line(const char *folder, const char *name, const char *prefix, const char *rest,
+                     struct err *e)
+{
+    OWNED char *path = path_join(folder, name);
+    OWNED char *line = xasprintf("%s%s\n", prefix, rest);
+    OWNED_FD fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return (fd >= 0 && fd_write_all(fd, line, strlen(line))) || err_set(e, errno, "write %s", path);
+}
+
+static bool link_folders(struct job *job, struct err *e)
+{
+    return put_line(job->entry, "locked", "initializing", "", e) &&
+           put_line(job->entry, "gitdir", job->folder, "/.git", e) &&
+           put_line(job->entry, "commondir", "../..", "", e) &&
+           put_line(job->entry, "HEAD", "ref: refs/heads/", job->branch, e) &&
+           put_line(job->folder, ".git", "gitdir: ", job->entry, e);
+}
+
+static bool check_out(struct job *job, struct err *e)
+{
+    git_checkout_options options;
+    git_checkout_options_init(&options, GIT_CHECKOUT_OPTIONS_VERSION);
+    options.checkout_strategy = GIT_CHECKOUT_FORCE;
+    options.dir_mode = 0777;
+    if (git_repository_open_ext(&job->worktree, job->folder, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) ||
+        git_repository_set_workdir(job->worktree, job->folder, 0) < 0 ||
+        git_checkout_head(job->worktree, &options) < 0)
+        return fail_in_git(e, "check the files out");
+    OWNED char *lock = path_join(job->entry, "locked");
+    return unlink(lock) == 0 || err_set(e, errno, "remove %s", lock);
+}
+
+static int remove_one(const char *path, const struct stat *st, int kind, struct FTW *where)
+{
+    (void)st, (void)kind, (void)where;
+    (void)remove(path);
+    return 0;
+}
+
+/* Only what this process made. FOLDER itself is beyond its rights by now. */
+static void take_back(const struct job *job)
+{
+    nftw(job->folder, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+    if (job->entry)
+        nftw(job->entry, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+    if (job->new_branch)
+        git_reference_delete(job->new_branch);
+}
+
+int main(int argc, char **argv)
+{
+    static bool (*const steps[])(struct job *, struct err *) = {
+        confine_to_job, open_repository, provide_branch, make_entry, link_folders, check_out,
+    };
+    if (argc != 5) {
+        say("agentsup-worktree is started by agentsup, not by hand");
+        return 2;
+    }
+    struct job job = {argv[1], argv[2], argv[3], .branch = argv[4]};
+    struct err e = {0};
+    bool made = mkdir(job.folder, 0777) == 0 || err_set(&e, errno, "create %s", job.folder);
+    bool ok = made && (git_libgit2_init() >= 0 || fail_in_git(&e, "start libgit2"));
+    for (size_t i = 0; ok && i < COUNT(steps); i++)
+        ok = steps[i](&job, &e);
+    if (made && !ok)
+        take_back(&job);
+    fd_write_all(STDOUT_FILENO, e.text, strlen(e.text));
+    _exit(!ok); /* a sanitizer's exit handler would need /proc */
+}

@@ -1,0 +1,221 @@
+#include "supervisor/worktree/worktree.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "util/fd.h"
+#include "util/helper.h"
+#include "util/path.h"
+#include "util/text.h"
+
+#define BRANCH_BYTES_MAX 200
+#define COMPLAINT_BYTES_MAX 4096
+
+/* The rules of git check-ref-format --branch. */
+static bool is_branch_name(const char *name)
+{
+    static const char *const banned[] = {"..", "//", "/.", "@{", ".lock/"};
+    for (size_t i = 0; i < COUNT(banned); i++)
+        if (strstr(name, banned[i]))
+            return false;
+    for (const char *at = name; *at; at++)
+        if ((unsigned char)*at <= ' ' || strchr("~^:?*[\\\x7f", *at))
+            return false;
+    return *name && !strchr("-./", *name) && !strchr("./", name[strlen(name) - 1]) &&
+           !ends_with(name, ".lock") && !streq(name, "HEAD") && !streq(name, "@") &&
+           strlen(name) <= BRANCH_BYTES_MAX;
+}
+
+static bool make_folders(const char *path, struct err *e)
+{
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        OWNED char *folder = xstrndup(path, (size_t)(end - path));
+        if (mkdir(folder, 0700) < 0 && errno != EEXIST)
+            return err_set(e, errno, "create %s", folder);
+    }
+    return true;
+}
+
+/* The folder for all of a project's worktrees, which no sandbox is given. */
+static char *shelf_of(const struct project *project)
+{
+    uint32_t hash = 2166136261U; /* FNV-1a */
+    for (const char *at = project->key; *at; at++)
+        hash = (hash ^ (unsigned char)*at) * 16777619U;
+    return xasprintf("%s/worktrees/%.100s-%08x", project->data_dir, path_base(project->key), hash);
+}
+
+static char *folder_of(const char *shelf, const char *branch)
+{
+    OWNED char *name = xstrdup(branch);
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '-';
+    return path_join(shelf, name);
+}
+
+static bool has_checked_out(const char *own, const char *branch)
+{
+    static const char *const files[][2] = {{"HEAD", "ref: refs/heads/"},
+                                           {"rebase-merge/head-name", "refs/heads/"},
+                                           {"rebase-apply/head-name", "refs/heads/"}};
+    for (size_t i = 0; i < COUNT(files); i++) {
+        OWNED char *name = layout_read_line(own, files[i][0], files[i][1]);
+        if (name && streq(name, branch))
+            return true;
+    }
+    return false;
+}
+
+/* A work tree that is on the branch, other than the one whose git folder is `except`; or NULL. */
+static char *find_holder(const char *common, const char *branch, const char *except)
+{
+    OWNED char *index = path_join(common, "index"); /* a bare repository has none */
+    if (has_checked_out(common, branch) && access(index, F_OK) == 0)
+        return ends_with(common, "/.git") ? path_parent(common) : xstrdup(common);
+    OWNED char *entries = path_join(common, "worktrees");
+    DIR *list = opendir(entries);
+    if (!list)
+        return NULL;
+    char *holder = NULL;
+    for (struct dirent *item; !holder && (item = readdir(list));) {
+        OWNED char *own = path_join(entries, item->d_name);
+        if (streq(item->d_name, "..") || (except && streq(own, except)) ||
+            !has_checked_out(own, branch))
+            continue;
+        OWNED char *marker = layout_read_line(own, "gitdir", "");
+        holder = marker ? path_parent(marker) : TAKE(own);
+    }
+    closedir(list);
+    return holder;
+}
+
+static bool check_free(const char *common, const char *branch, const char *except, struct err *e)
+{
+    OWNED char *holder = find_holder(common, branch, except);
+    if (!holder)
+        return true;
+    return err_set(e, 0,
+                   "%s is checked out in %s; name another branch, or run `git worktree prune` if "
+                   "that folder is gone",
+                   branch, holder);
+}
+
+static bool create(const struct git_layout *from, const char *folder, const char *branch,
+                   struct err *e)
+{
+    int ends[2];
+    OWNED_FD program = helper_open(WORKTREE_PROGRAM, e);
+    if (program < 0)
+        return false;
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return err_set(e, errno, "make a pipe");
+    OWNED_FD complaints = ends[0];
+    pid_t pid = fork();
+    if (pid == 0) {
+        const char *argv[] = {WORKTREE_PROGRAM, from->common, from->own, folder, branch, NULL};
+        const char *no_variables[] = {NULL};
+        if (dup2(ends[1], STDOUT_FILENO) >= 0)
+            syscall(SYS_execveat, program, "", argv, no_variables, AT_EMPTY_PATH);
+        _exit(1);
+    }
+    fd_drop(&ends[1]);
+    if (pid < 0)
+        return err_set(e, errno, "start " WORKTREE_PROGRAM);
+    OWNED_BUF text = {0};
+    int status = -1;
+    bool told = fd_read_all(complaints, COMPLAINT_BYTES_MAX, &text) && text.len;
+    fd_drop(&complaints);
+    (void)TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    if (status == 0)
+        return true;
+    rmdir(folder);
+    return err_set(e, 0, "%s", told ? text.data : WORKTREE_PROGRAM " failed");
+}
+
+/* An earlier run could have changed anything in the folder, and in its entry in the repository. */
+static bool check_folder(const char *folder, const char *common, const char *branch, struct err *e)
+{
+    OWNED_LAYOUT found = {0};
+    OWNED char *real = realpath(folder, NULL);
+    if (!real || !streq(real, folder))
+        return err_set(e, 0, "%s is a symlink; move it away", folder);
+    if (!layout_find(&found, folder, e))
+        return false;
+    if (!found.common || !streq(found.common, common) || streq(found.own, common))
+        return err_set(e, 0, "%s is not a worktree of %s; move it away", folder, common);
+    OWNED char *unfinished = layout_read_line(found.own, "locked", "initializing");
+    if (unfinished)
+        return err_set(e, 0, "%s was left half made; remove it with `git worktree remove -f -f`",
+                       folder);
+    OWNED char *current = layout_read_line(found.own, "HEAD", "ref: refs/heads/");
+    if (current && !streq(current, branch))
+        return err_set(e, 0, "%s is on the branch %s; switch it back, or name another branch",
+                       folder, current);
+    return check_free(common, branch, found.own, e);
+}
+
+static char *provide(const struct project *project, const struct git_layout *from,
+                     const char *branch, struct err *e)
+{
+    OWNED char *named = shelf_of(project);
+    if (!make_folders(named, e))
+        return NULL;
+    OWNED char *shelf = realpath(named, NULL);
+    OWNED_FD lock = shelf ? open(shelf, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (lock < 0 || flock(lock, LOCK_EX) < 0) {
+        err_format(e, errno, "lock %s", named);
+        return NULL;
+    }
+    OWNED char *folder = folder_of(shelf, branch);
+    struct stat st;
+    if (lstat(folder, &st) < 0 &&
+        !(check_free(from->common, branch, NULL, e) && create(from, folder, branch, e)))
+        return NULL;
+    return check_folder(folder, from->common, branch, e) ? TAKE(folder) : NULL;
+}
+
+static bool enter(struct project *project, const char *branch, struct err *e)
+{
+    OWNED_LAYOUT from = {0};
+    if (!is_branch_name(branch))
+        return err_set(e, 0, "'%.*s' is not a valid branch name of at most %d bytes",
+                       BRANCH_BYTES_MAX, branch, BRANCH_BYTES_MAX);
+    if (!layout_find(&from, project->workspace, e))
+        return false;
+    if (!from.common)
+        return err_set(e, 0, "%s is not a git repository; run `git init` and commit first",
+                       project->workspace);
+    if (path_below(project->data_dir, project->workspace))
+        return err_set(e, 0, "%s is in the checkout; point XDG_DATA_HOME elsewhere",
+                       project->data_dir);
+    OWNED char *folder = provide(project, &from, branch, e);
+    if (!folder)
+        return false;
+    project_move(project, folder);
+    project->branch = xstrdup(branch);
+    return true;
+}
+
+bool worktree_enter(struct project *project, const char *branch, struct err *e)
+{
+    return enter(project, branch, e) || err_wrap(e, "--worktree");
+}
+
+void worktree_farewell(const struct project *project)
+{
+    if (!project->branch)
+        return;
+    OWNED_BUF branch = {0};
+    OWNED_BUF folder = {0};
+    text_add_quoted(&branch, project->branch);
+    text_add_quoted(&folder, project->workspace);
+    say("the work is on the branch %s, in %s", branch.data, folder.data);
+    say("  review:  git log -p ..%s", branch.data);
+    say("  merge:   git merge %s", branch.data);
+    say("  remove:  git worktree remove %s", folder.data);
+}

@@ -1,0 +1,110 @@
+"""--worktree, linked worktrees and submodules: free on the own branch, one question elsewhere."""
+
+from pathlib import Path
+
+import pytest
+
+COMMIT = "echo new >new.txt && git add . && git commit -qm Work"
+WORK = COMMIT + """ && git commit -q --amend -m Better && git rebase -q other &&
+    echo more >>notes.txt && git stash -q && git stash pop -q && git commit -qam More &&
+    git rm -q README.md && git commit -qm Less && git gc -q"""
+
+
+def enter(box):
+    return Path(box.run("pwd", "--worktree").ok().out.strip())
+
+
+def shared(box):
+    return box.snapshot(), box.git("for-each-ref")
+
+
+def add_refs(box):
+    box.git("branch", "packed")
+    box.git("tag", "v1")
+    box.git("pack-refs", "--all")
+    box.git("switch", "-qc", "other")
+    box.write("other.txt", "other\n")
+    box.commit()
+    box.git("switch", "-q", "main")
+
+
+def test_work_lands_on_the_branch_with_no_question(each_box):
+    box = each_box
+    add_refs(box)
+    main = box.git("rev-parse", "main")
+    run = box.run(f"! test -e {box.project}/notes.txt && {WORK}", "--worktree").ok()
+    assert box.asked() == []
+    assert box.git("log", "--format=%s", "other..agentsup/work") == "Less\nMore\nBetter\n"
+    assert (box.git("rev-parse", "main"), box.git("status", "-s")) == (main, "")
+    assert "git merge agentsup/work" in run.err and str(enter(box)) in run.err
+
+
+def test_it_is_reused_with_the_same_status_and_subfolder(box):
+    box.run("echo x >draft; echo y >>notes.txt", "--worktree").ok()
+    assert box.run("git status", "--worktree").ok().out == box.git("-C", enter(box), "status")
+    assert box.run("cat ../draft", "--worktree", cwd=box.project / "src").ok().out == "x\n"
+
+
+@pytest.mark.parametrize("command", [
+    "git update-ref refs/heads/main other", "git branch -f packed other", "git branch -d packed",
+    "git branch -D other", "git tag -d v1", "git tag -f v1 other", "git config core.hooksPath /x",
+    "echo x >$G/HEAD", "rm $G/index", "echo x >$G/hooks/pre-commit", "echo >>$G/packed-refs",
+    "git --git-dir=$G symbolic-ref HEAD refs/heads/other", "rm -r $G/worktrees/side",
+])
+def test_shared_state_is_one_question(box, command):
+    add_refs(box)
+    box.git("worktree", "add", "-q", box.root / "side")
+    enter(box)
+    command = f"G={box.project}/.git; {command}"
+    before = shared(box)
+    assert box.run(command, "--worktree").status != 0
+    assert shared(box) == before
+    run = box.start(command, "--worktree")
+    box.approve()
+    run.wait(10).ok()
+    assert box.snapshot() != before[0]
+
+
+@pytest.mark.parametrize("branch, cause", [
+    ("", "valid branch"), ("a..b", "valid branch"), ("-x", "valid branch"),
+    ("main", "checked out in"), ("main/x", "create the branch"),
+])
+def test_a_bad_branch_is_refused(box, branch, cause):
+    run = box.run("true", f"--worktree={branch}")
+    assert run.status == 125 and cause in run.err
+
+
+def test_it_needs_a_repository_with_a_commit(box):
+    folder = box.write(box.root / "plain/file").parent
+    assert "not a git repository" in box.run("true", "--worktree", cwd=folder).err
+    box.git("init", "-q", folder)
+    assert "no commits" in box.run("true", "--worktree", cwd=folder).err
+    box.git("-C", folder, "fetch", "-q", box.project, "main:there")
+    box.run("test -e notes.txt", "--worktree=there", cwd=folder).ok()
+
+
+def test_a_rewritten_pointer_mounts_nothing(box):
+    folder, other = enter(box), box.root / "other"
+    box.git("clone", "-q", ".", other)
+    box.write(folder / ".git", f"gitdir: {other}/.git\n")
+    assert "does not point back" in box.run(f"! test -e {other}", cwd=folder).ok().err
+    assert box.run("true", "--worktree").status == 125
+
+
+@pytest.mark.parametrize("kind", ["linked", "bare", "submodule"])
+def test_starting_inside(box, kind):
+    folder, source = box.root / "a {b}*", box.root / "source"
+    box.git("clone", "-q", "--bare", ".", source)
+    if kind == "submodule":
+        box.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", source, "sub")
+        folder = box.project / "sub"
+    else:
+        box.git("-C", source if kind == "bare" else ".", "worktree", "add", "-qb", "side", folder)
+    for key in ("name", "email"):
+        box.git("-C", folder, "config", f"user.{key}", "test")
+    run = box.run(f"{COMMIT} && git rm -q notes.txt && git status", cwd=folder).ok()
+    assert run.out == box.git("-C", folder, "status")
+    for name in ("config", "hooks/pre-commit"):
+        path = f'"$(git rev-parse --git-common-dir)/{name}"'
+        assert "not permitted" in box.run(f"echo >>{path}", cwd=folder).err
+    box.run(COMMIT.replace("new", "next"), "--worktree=a{b,c}", cwd=folder).ok()
