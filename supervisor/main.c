@@ -20,7 +20,7 @@ static const struct subcommand {
     {"rules", "[forget ID]", "remembered decisions", cli_rules},
     {"check", "KIND TARGET...", "what the policy says to a request", cli_check},
     {"policy", "", "print the policy in force", cli_policy},
-    {"trust", "", "show what changed in this project's .agentsup, and accept it", cli_trust},
+    {"trust", "", "review and accept this project's .agentsup", cli_trust},
 };
 
 static int show_help(void)

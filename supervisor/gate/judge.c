@@ -56,9 +56,9 @@ static bool is_git_at_home(struct call *call, const char *path)
 
 static bool discards_work(const struct request *git)
 {
-    static const char *const commands[] = {"reset",     "clean",    "checkout",
-                                           "restore",   "switch",   "rm",
-                                           "read-tree", "worktree", "filter-branch"};
+    static const char *const commands[] = {"reset",     "clean",        "checkout",  "restore",
+                                           "switch",    "rm",           "read-tree", "worktree",
+                                           "submodule", "filter-branch"};
     OWNED char *name = policy_chain_name(git->path, &git->argv);
     for (size_t i = 0; i < COUNT(commands); i++)
         if (starts_with(name, "git ") && streq(name + strlen("git "), commands[i]))

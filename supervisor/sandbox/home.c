@@ -41,10 +41,10 @@ static char *claim_home(struct plan *plan)
     const struct project *project = plan->spec->project;
     OWNED char *trees = strv_join(&plan->spec->settings->rw, "\n");
     OWNED char *layout = xasprintf("%s\n%s", project->workspace, trees);
-    OWNED char *homes = path_join(project->state_dir, "homes");
-    OWNED char *home = xasprintf("%s/%016" PRIx64, homes, fnv1a(project->key));
-    OWNED char *lock = xasprintf("%s.lock", home);
-    OWNED_FD fd = make_folders(homes) ? open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    OWNED char *home = xasprintf("%s/homes/%016" PRIx64, project->state_dir, fnv1a(project->key));
+    OWNED char *locks = path_join(project->state_dir, "locks");
+    OWNED char *lock = path_join(locks, path_base(home));
+    OWNED_FD fd = make_folders(locks) ? open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
     uint64_t ours = fnv1a(layout), theirs = 0;
     if (fd < 0 || pread(fd, &theirs, sizeof theirs, 0) < 0)
         return NULL;
