@@ -10,6 +10,7 @@ libpolicy_a_SOURCES = \
 	policy/parse.c \
 	policy/paths.c policy/paths.h \
 	policy/policy.c policy/policy.h \
+	policy/profile.c policy/profile.h \
 	policy/programs.c policy/programs.h \
 	policy/request.c policy/request.h \
 	policy/review.c \
@@ -25,11 +26,13 @@ policy_texts = \
 	policy/builtin/commands.policy \
 	policy/builtin/network.policy
 
-policy/texts.c: policy/embed.sh policy/local.mk $(policy_texts)
+policy/texts.c: policy/embed.sh policy/local.mk $(policy_texts) \
+		$(srcdir)/policy/profiles $(srcdir)/policy/profiles/*.policy
 	$(AM_V_GEN)$(MKDIR_P) policy && \
-	$(SHELL) $(srcdir)/policy/embed.sh $(srcdir) $(policy_texts) >$@.tmp && mv $@.tmp $@
+	$(SHELL) $(srcdir)/policy/embed.sh $(srcdir) $(policy_texts) \
+		$$(cd $(srcdir) && echo policy/profiles/*.policy) >$@.tmp && mv $@.tmp $@
 
-EXTRA_DIST += policy/embed.sh $(policy_texts)
+EXTRA_DIST += policy/embed.sh policy/profiles $(policy_texts)
 CLEANFILES += policy/texts.c
 
 check_PROGRAMS += tests/unit/test_policy tests/unit/test_policy_exec

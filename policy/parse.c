@@ -24,7 +24,8 @@ struct directive {
     bool (*parse)(struct parser *, const struct directive *, const struct word *, size_t count,
                   struct err *);
     enum verdict verdict; /* of a rule */
-    size_t list;          /* of a setting: the offset of its strv in struct settings */
+    enum profile_kind item;
+    size_t list; /* of a setting: the offset of its strv in struct settings */
 };
 
 static struct strv *list_of(const struct parser *parser, const struct directive *directive)
@@ -216,6 +217,23 @@ static bool parse_env(struct parser *parser, const struct directive *directive,
     return true;
 }
 
+static bool parse_profile(struct parser *parser, const struct directive *directive,
+                          const struct word *words, size_t count, struct err *e)
+{
+    struct settings *settings = &parser->policy->settings;
+    OWNED_STRV shown = {0};
+    if (!profile_parse(&settings->profile, directive->item, words, count, &parser->policy->roots,
+                       &shown, e))
+        return false;
+    keep_setting(parser, directive, shown.items, shown.count);
+    const struct profile_item *item = &settings->profile.items[settings->profile.count - 1];
+    if (item->kind == PROFILE_STATE && item->extra)
+        strv_add_owned(&settings->env, xasprintf("%s=%s", item->extra, item->subject));
+    if (item->kind == PROFILE_ENDPOINT && item->subject[0] != '/')
+        strv_add(&settings->env, item->subject);
+    return true;
+}
+
 static bool is_in_home(const struct word *word)
 {
     return !word->quoted && starts_with(word->text, "~/");
@@ -258,6 +276,12 @@ static const struct directive directives[] = {
     {"ro", "PATH", 1, 1, parse_path, LIST(ro)},
     {"rw", "PATH", 1, 1, parse_path, LIST(rw)},
     {"env", "NAME[=VALUE]", 1, 1, parse_env, LIST(env)},
+    {"state", "~/FOLDER [as VARIABLE]", 1, 3, parse_profile, .item = PROFILE_STATE},
+    {"seed", "~/PATH [into ~/FOLDER] [without MEMBER...]", 1, WORDS_MOST, parse_profile,
+     .item = PROFILE_SEED},
+    {"endpoint", "VARIABLE|~/FILE", 1, 1, parse_profile, .item = PROFILE_ENDPOINT},
+    {"args", "PROGRAM ARG... [unless FLAG...]", 2, WORDS_MOST, parse_profile, .item = PROFILE_ARGS},
+    {"note", "TEXT", 1, WORDS_MOST, parse_profile, .item = PROFILE_NOTE},
     {"prefix", "KEY, such as C-q", 1, 1, .parse = parse_prefix},
     {"notify", "COMMAND [ARG...]", 1, WORDS_MOST, parse_command, LIST(notify)},
 };

@@ -31,6 +31,7 @@ void policy_free(struct policy *policy)
     strv_free(&policy->settings.rw);
     strv_free(&policy->settings.env);
     strv_free(&policy->settings.notify);
+    profile_free(&policy->settings.profile);
     strv_free(&policy->warnings);
     for (size_t i = 0; i < policy->line_count; i++) {
         free(policy->lines[i].text);
@@ -85,6 +86,14 @@ bool policy_add_builtin(struct policy *policy, bool strict, struct err *e)
             return false;
     }
     return true;
+}
+
+bool policy_add_profile(struct policy *policy, const char *name, const char *origin,
+                        const char *text, size_t length, struct err *e)
+{
+    free(policy->settings.profile.name);
+    policy->settings.profile.name = xstrdup(name);
+    return policy_add_text(policy, LAYER_PROFILE, origin, text, length, e);
 }
 
 const struct settings *policy_settings(const struct policy *policy)

@@ -2,6 +2,7 @@
  * Matching does no I/O and changes nothing, so any thread may match against a finished policy. */
 #pragma once
 
+#include "policy/profile.h"
 #include "policy/request.h"
 #include "util/err.h"
 
@@ -16,6 +17,7 @@ enum layer {
 
 /* The directives that are not rules. Paths are absolute and clean. */
 struct settings {
+    struct profile profile;
     struct strv ro, rw;
     struct strv env; /* NAME or NAME=VALUE, in order */
     int64_t grace_ms;
@@ -45,6 +47,9 @@ MUST_USE bool policy_add_builtin(struct policy *policy, bool strict, struct err 
  * After an error the policy is as it was. */
 MUST_USE bool policy_add_text(struct policy *policy, enum layer layer, const char *origin,
                               const char *text, size_t length, struct err *e);
+/* The profile layer. `name` is where its state is kept. */
+MUST_USE bool policy_add_profile(struct policy *policy, const char *name, const char *origin,
+                                 const char *text, size_t length, struct err *e);
 /* For a project file that is not trusted: check all of the text, and add only its deny rules. */
 MUST_USE bool policy_add_denials(struct policy *policy, enum layer layer, const char *origin,
                                  const char *text, size_t length, struct err *e);

@@ -15,6 +15,7 @@ librun_a_SOURCES = \
 	supervisor/cli/layers.c supervisor/cli/layers.h \
 	supervisor/cli/options.c supervisor/cli/options.h \
 	supervisor/cli/policy.c \
+	supervisor/cli/profiles.c supervisor/cli/profiles.h \
 	supervisor/cli/run.c \
 	supervisor/cli/trust.c \
 	supervisor/run/front.c supervisor/run/front.h \

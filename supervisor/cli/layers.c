@@ -7,6 +7,7 @@
 
 #include "db/db.h"
 #include "supervisor/cli/cli.h"
+#include "supervisor/cli/profiles.h"
 #include "supervisor/worktree/worktree.h"
 #include "util/fd.h"
 #include "util/path.h"
@@ -121,8 +122,9 @@ struct policy *options_load_policy(const struct options *options, const struct p
     struct policy *policy = policy_new(project->workspace, project->home);
     if (policy_add_builtin(policy, options->strict, e) &&
         worktree_add_rules(policy, project, options->strict, e) &&
-        add_user_file(policy, project, e) && add_project_file(policy, project, e) &&
-        add_command_line(policy, options, e)) {
+        profiles_add_layer(policy, options, project, e) && add_user_file(policy, project, e) &&
+        add_project_file(policy, project, e) && add_command_line(policy, options, e)) {
+        profiles_allow_endpoints(policy, project);
         policy_review(policy);
         return policy;
     }

@@ -47,6 +47,15 @@ static bool take_worktree(struct options *options, const struct option_row *row,
     return true;
 }
 
+static bool take_profile(struct options *options, const struct option_row *row, const char *value,
+                         struct err *e)
+{
+    if (options->profile)
+        return err_set(e, 0, "%s was given twice; add more lines with --policy", row->flag);
+    options->profile = value;
+    return true;
+}
+
 static bool take_rule(struct options *options, const struct option_row *row, const char *value,
                       struct err *e)
 {
@@ -151,6 +160,8 @@ static const struct option_row rows[] = {
     {"--env", "NAME[=VALUE]", "pass a variable in", .take = take_word, .directive = "env"},
     {"--allow-host", "HOST[:PORT]", "let it connect there without asking", .take = take_word,
      .directive = "allow connect"},
+    {"--profile", "NAME|none", "the agent's profile; by default the command's name",
+     .take = take_profile},
     {"--offline", "", "deny every outside connection without asking", SWITCH(offline)},
     {"--strict", "", "ask about every delete but in temp, home and scratch", SWITCH(strict)},
     {"--rule", "LINE", "add a policy line, such as 'deny exec git push'", .take = take_rule},

@@ -22,6 +22,8 @@ struct policy_source {
 struct options {
     const char *workspace;
     const char *worktree; /* its branch, or NULL */
+    const char *profile; /* --profile, or NULL */
+    const char *command; /* whose name chooses the profile otherwise; or NULL */
     bool strict, offline;
     bool wait_for_answers;  /* --on-ask wait */
     int64_t ask_timeout_ms; /* 0: never */

@@ -7,6 +7,7 @@
 
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/options.h"
+#include "supervisor/cli/profiles.h"
 #include "supervisor/gate/gate.h"
 #include "supervisor/run/jobs.h"
 #include "supervisor/run/vigil.h"
@@ -56,7 +57,11 @@ static bool find_project(struct run *run, struct err *e)
 
 static bool load_policy(struct run *run, struct err *e)
 {
+    run->options.command = run->options.operands.items[0];
     run->policy = options_load_policy(&run->options, &run->project, e);
+    run->options.command = NULL;
+    if (run->policy)
+        profiles_apply(run->policy, &run->project, &run->options.operands);
     return run->policy;
 }
 

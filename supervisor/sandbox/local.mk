@@ -13,6 +13,7 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/report.c supervisor/sandbox/report.h \
 	supervisor/sandbox/sandbox.c supervisor/sandbox/sandbox.h \
 	supervisor/sandbox/stages.c supervisor/sandbox/stages.h \
+	supervisor/sandbox/state.c supervisor/sandbox/seed.c supervisor/sandbox/seed.h \
 	supervisor/sandbox/system.c \
 	supervisor/sandbox/trail.c supervisor/sandbox/trail.h \
 	supervisor/sandbox/trees.c \

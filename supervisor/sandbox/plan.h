@@ -71,6 +71,7 @@ bool plan_limits(struct plan *plan, struct err *e);      /* limits.c */
 bool plan_etc(struct plan *plan, struct err *e);         /* etc.c */
 bool plan_home(struct plan *plan, struct err *e);        /* home.c */
 bool plan_trees(struct plan *plan, struct err *e);       /* trees.c */
+bool plan_state(struct plan *plan, struct err *e);       /* state.c */
 bool plan_git(struct plan *plan, struct err *e);         /* etc.c */
 bool plan_program(struct plan *plan, struct err *e);     /* program.c */
 bool plan_guard_store(struct plan *plan, struct err *e); /* trees.c */

@@ -1,0 +1,137 @@
+#include "policy/profile.h"
+
+#include <ctype.h>
+
+#include "util/path.h"
+
+/* The words of one directive, and the item that they fill in. */
+struct reading {
+    const struct word *at, *end;
+    const struct roots *roots;
+    struct profile_item *item;
+    struct strv *shown;
+};
+
+static char *next_text(struct reading *r)
+{
+    strv_add(r->shown, r->at->text);
+    return xstrdup(r->at++->text);
+}
+
+/* A keyword counts only when something follows it. */
+static bool next_is(struct reading *r, const char *keyword)
+{
+    if (r->end - r->at < 2 || !word_is(r->at, keyword))
+        return false;
+    free(next_text(r));
+    return true;
+}
+
+static bool next_home_path(struct reading *r, char **path, struct err *e)
+{
+    *path = paths_resolve(r->at->text, r->roots, e);
+    if (!*path)
+        return false;
+    const char *below = r->roots->home ? path_below(*path, r->roots->home) : NULL;
+    if (!below || !*below || !strchr("~/", r->at->text[0]) || strchr(below, '*'))
+        return err_set(e, 0, "'%.80s' is no path below the home folder: write ~/NAME", r->at->text);
+    strv_add(r->shown, *path);
+    r->at++;
+    return true;
+}
+
+static bool next_variable(struct reading *r, char **name, struct err *e)
+{
+    const char *end = *name = next_text(r);
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    if (end == *name || *end || isdigit((unsigned char)**name))
+        return err_set(e, 0, "'%.80s' is no variable name: use letters, digits and _", *name);
+    return true;
+}
+
+static void read_exceptions(struct reading *r, const char *keyword)
+{
+    if (next_is(r, keyword))
+        while (r->at < r->end)
+            strv_add_owned(&r->item->except, next_text(r));
+}
+
+static bool read_state(struct reading *r, struct err *e)
+{
+    return next_home_path(r, &r->item->subject, e) &&
+           (!next_is(r, "as") || next_variable(r, &r->item->extra, e));
+}
+
+static bool read_seed(struct reading *r, struct err *e)
+{
+    if (!next_home_path(r, &r->item->subject, e) ||
+        (next_is(r, "into") && !next_home_path(r, &r->item->extra, e)))
+        return false;
+    read_exceptions(r, "without");
+    return true;
+}
+
+static bool read_endpoint(struct reading *r, struct err *e)
+{
+    return (strchr(r->at->text, '/') ? next_home_path : next_variable)(r, &r->item->subject, e);
+}
+
+static bool read_args(struct reading *r, struct err *e)
+{
+    r->item->subject = next_text(r);
+    while (r->at < r->end && !word_is(r->at, "unless"))
+        strv_add_owned(&r->item->words, next_text(r));
+    read_exceptions(r, "unless");
+    if (r->item->subject[0] == '-' || strchr(r->item->subject, '/') || !r->item->words.count)
+        return err_set(e, 0, "args takes a program's name, and then what to add");
+    return true;
+}
+
+static bool read_note(struct reading *r, struct err *e)
+{
+    (void)e;
+    while (r->at < r->end)
+        free(next_text(r));
+    r->item->subject = strv_join(r->shown, " ");
+    return true;
+}
+
+bool profile_parse(struct profile *profile, enum profile_kind kind, const struct word *words,
+                   size_t count, const struct roots *roots, struct strv *shown, struct err *e)
+{
+    static bool (*const readers[])(struct reading *, struct err *) = {
+        [PROFILE_STATE] = read_state,       [PROFILE_SEED] = read_seed,
+        [PROFILE_ENDPOINT] = read_endpoint, [PROFILE_ARGS] = read_args,
+        [PROFILE_NOTE] = read_note,
+    };
+    if (profile->count >= PROFILE_ITEMS_MOST)
+        return err_set(e, 0, "more than %d state, seed, endpoint, args and note lines",
+                       PROFILE_ITEMS_MOST);
+    profile->items = xreallocarray(profile->items, profile->count + 1, sizeof *profile->items);
+    struct reading r = {words, words + count, roots, &profile->items[profile->count++], shown};
+    *r.item = (struct profile_item){.kind = kind};
+    return readers[kind](&r, e) &&
+           (r.at == r.end || err_set(e, 0, "'%.80s' is out of place or incomplete", r.at->text));
+}
+
+void profile_free(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->count; i++) {
+        free(profile->items[i].subject);
+        free(profile->items[i].extra);
+        strv_free(&profile->items[i].words);
+        strv_free(&profile->items[i].except);
+    }
+    free(profile->items);
+    free(profile->name);
+}
+
+const struct profile_item *profile_next(const struct profile *profile, enum profile_kind kind,
+                                        const struct profile_item *after)
+{
+    for (size_t i = after ? (size_t)(after - profile->items) + 1 : 0; i < profile->count; i++)
+        if (profile->items[i].kind == kind)
+            return &profile->items[i];
+    return NULL;
+}
