@@ -63,26 +63,33 @@ static bool scrub_json(struct seeding *seeding, const char *name, json_t *value)
     return false;
 }
 
-/* Each word of a line of TOML, YAML or JSON is tried as the value of the word before it. */
+/* A line of TOML, YAML or JSON with comments. A word before = or : names the next. */
 static bool holds_credential(const char *line)
 {
-    static const char gaps[] = " \t\r\n\"'=:,[]";
     if (strcasestr(line, "bearer ") && !strchr(line, '$'))
         return true;
     OWNED char *name = xstrdup("");
-    for (const char *at = line; *(at += strspn(at, gaps));) {
+    for (const char *at = line; *(at += strspn(at, " \t\r\n\"'=:,[]"));) {
         OWNED char *word = xstrndup(at, strcspn(at, " \t\r\n\"'=,[]"));
         if (!streq(word, "true") && !streq(word, "false") && !streq(word, "{") &&
             is_credential(name, word))
             return true;
         at += strlen(word);
+        char next = at[strspn(at, " \t\"'")];
+        bool names = ends_with(word, ":") || next == '=' || next == ':';
         free(name);
-        name = xstrndup(word, strchr(word, ':') || at[strspn(at, " \t\"'")] == '=' ||
-                                      at[strspn(at, " \t\"'")] == ':'
-                                  ? strcspn(word, ":")
-                                  : 0);
+        name = xstrndup(word, names ? strcspn(word, ":") : 0);
     }
     return false;
+}
+
+/* A YAML key whose value follows on the next lines. */
+static bool opens_credential(const char *line)
+{
+    OWNED char *name = xstrndup(line, strcspn(line, ": "));
+    const char *rest = line + strlen(name);
+    return *rest == ':' && strchr("#", rest[strspn(rest, ": \t\r\n|>-")]) &&
+           MATCHES(name, credential_names);
 }
 
 static void scrub(struct seeding *seeding, struct buf *text)
@@ -98,10 +105,15 @@ static void scrub(struct seeding *seeding, struct buf *text)
         json_decref(json);
         return;
     }
+    size_t block = SIZE_MAX; /* the indentation of a YAML key whose value is being left out */
     for (const char *at = old; at && *at;) {
         OWNED char *line = xstrndup(at, strcspn(at, "\n") + 1);
         at += strlen(line);
-        if (holds_credential(line))
+        size_t indent = strspn(line, " \t");
+        if (indent > block || (indent == block && line[indent] == '-'))
+            continue;
+        block = opens_credential(line + indent) ? indent : SIZE_MAX;
+        if (block != SIZE_MAX || holds_credential(line))
             seeding->withheld++;
         else
             buf_puts(text, line);
