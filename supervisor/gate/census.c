@@ -60,12 +60,33 @@ static bool is_one_file(const struct strv *scope)
     return scope->count == 1 && !ends_with(scope->items[0], "/");
 }
 
+/* What a path in a linked worktree's common folder means to the person, or NULL. */
+static char *shared_stake(const struct project *project, const char *path)
+{
+    static const char *const parts[][2] = {
+        {"refs/", "this changes a branch or tag that is not the worktree's own"},
+        {"packed-refs", "this can move or delete any branch or tag"},
+        {"HEAD", "this switches your main checkout"},
+        {"index", "this changes what is staged in your main checkout"},
+    };
+    const char *rest = project_is_linked(project) ? path_below(path, project->git.common) : NULL;
+    for (size_t i = 0; rest && i < COUNT(parts); i++)
+        if (starts_with(rest, parts[i][0]))
+            return xstrdup(parts[i][1]);
+    if (rest && starts_with(rest, "worktrees/") && !path_below(path, project->git.own))
+        return xstrdup("this belongs to another worktree");
+    return NULL;
+}
+
 static char *stake_of(const struct gate *gate, const struct change *change,
                       const struct finding *finding)
 {
     const char *name = census_name(gate, finding->name), *base = path_base(name);
     if (change->stake)
         return xstrdup(change->stake);
+    char *shared = shared_stake(gate->config.project, finding->name);
+    if (shared)
+        return shared;
     if (finding->protected && starts_with(base, ".env") && !streq(base, ".envrc"))
         return xasprintf("%s holds secrets", name);
     if (finding->protected)

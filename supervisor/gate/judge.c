@@ -94,11 +94,11 @@ static bool is_same_ref_change(const struct grant *grant, struct call *call,
 {
     const struct project *project = call->gate->config.project;
     if (!is_shared_state(project, change->path) || grant->state == GRANT_SURVEYED ||
-        grant->request.kind == KIND_CONNECT || !streq(grant->program, "git") ||
-        !caller_runs(call->caller, "git"))
+        grant->request.kind == KIND_CONNECT || !caller_runs(call->caller, "git"))
         return false;
     if (grant->request.kind != KIND_EXEC)
-        return is_shared_state(project, grant->request.path);
+        return caller_runs(call->caller, grant->program) &&
+               is_shared_state(project, grant->request.path);
     OWNED char *name = policy_chain_name(grant->request.path, &grant->request.argv);
     return grant->state == GRANT_ALLOWED && !grant->by_rule && streq(name, "git branch");
 }

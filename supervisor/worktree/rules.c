@@ -30,7 +30,7 @@ static const char linked[] =
     " by 'git reflog' ancestor 'git gc'\n"
     "deny write %C/worktrees/** by 'git worktree' ancestor 'git gc'\n"
     "allow write %O/**\n"
-    "ask write %O|%O/{gitdir,commondir,config.worktree}\n"
+    "ask write %O/{gitdir,commondir,config.worktree}\n"
     "ask write %O/modules/**/{config,config.worktree,commondir,hooks/**}\n"
     "allow write %O/modules/**/hooks/*.sample\n";
 

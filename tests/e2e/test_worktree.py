@@ -33,7 +33,7 @@ def test_work_lands_on_the_branch_with_no_question(each_box):
     add_refs(box)
     main = box.git("rev-parse", "main")
     run = box.run(f"! test -e {box.project}/notes.txt && {WORK}", "--worktree").ok()
-    assert box.asked() == []
+    assert [row["target"] for row in box.asked()] == []
     assert box.git("log", "--format=%s", "other..agentsup/work") == "Less\nMore\nBetter\n"
     assert (box.git("rev-parse", "main"), box.git("status", "-s")) == (main, "")
     assert "git merge agentsup/work" in run.err and str(enter(box)) in run.err
