@@ -26,5 +26,6 @@ include supervisor/approvals/local.mk
 include supervisor/git/local.mk
 include supervisor/gate/local.mk
 include supervisor/local.mk
+include supervisor/verify/local.mk
 include tests/local.mk
 include tests/fuzz/local.mk

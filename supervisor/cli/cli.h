@@ -13,6 +13,8 @@ int cli_run(int argc, char **argv);
 int cli_check(int argc, char **argv);
 int cli_policy(int argc, char **argv);
 int cli_trust(int argc, char **argv);
+int cli_verify(int argc, char **argv);
+int cli_doctor(int argc, char **argv);
 
 int cli_log(int argc, char **argv);
 int cli_sessions(int argc, char **argv);

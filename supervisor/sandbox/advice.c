@@ -5,7 +5,7 @@
 #include "util/fd.h"
 
 #define ANY (-1)
-#define NEWER_KERNEL "agentsup needs Linux 5.19 or later"
+#define NEWER_KERNEL "agentsup needs Linux 5.19 or later (on WSL2, run `wsl --update`)"
 #define IN_CONTAINER                                                                               \
     "start the container with `--security-opt seccomp=unconfined --security-opt "                  \
     "apparmor=unconfined --security-opt systempaths=unconfined`"
@@ -23,10 +23,12 @@ static const char *const failures[] = {
     [FEATURE_PROC] = "cannot mount a private /proc",
     [FEATURE_LANDLOCK] = "cannot use Landlock",
     [FEATURE_SECCOMP_NOTIFY] = "cannot use seccomp user notification",
+    [FEATURE_INSPECTION] = "cannot inspect the calls of a command",
 };
 
 static const char apparmor[] =
-    "AppArmor restricts user namespaces. Give agentsup a profile that allows `userns`, or run "
+    "AppArmor restricts user namespaces. Put contrib/apparmor/agentsup from the source in "
+    "/etc/apparmor.d and load it with `sudo apparmor_parser -r /etc/apparmor.d/agentsup`, or run "
     "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`";
 
 /* The first row that fits is given. Each feature ends in one that always does. */
@@ -72,6 +74,14 @@ static const struct advice table[] = {
     {FEATURE_SECCOMP_NOTIFY, ANY,
      .text = "the kernel lacks it, or a container hides it. " NEWER_KERNEL
              ", built with CONFIG_SECCOMP_FILTER"},
+
+    {FEATURE_INSPECTION, EPERM, "kernel/yama/ptrace_scope", "3\n",
+     "Yama forbids it. Set kernel.yama.ptrace_scope=1 in /etc/sysctl.d, and reboot"},
+    {FEATURE_INSPECTION, ENOSYS,
+     .text = "pidfd_getfd or process_vm_readv is missing. " NEWER_KERNEL},
+    {FEATURE_INSPECTION, ANY,
+     .text = "a security module or a container forbids pidfd_getfd or process_vm_readv. Run "
+             "agentsup outside, or " IN_CONTAINER},
 };
 
 static bool sysctl_is(const char *name, const char *value)

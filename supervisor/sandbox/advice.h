@@ -9,6 +9,7 @@ enum feature {
     FEATURE_PROC,           /* mounting a fresh /proc */
     FEATURE_LANDLOCK,       /* code 0: present, but too old */
     FEATURE_SECCOMP_NOTIFY, /* a listener whose calls wait killably */
+    FEATURE_INSPECTION,     /* reading a caller's memory and descriptors */
 };
 
 /* Fill in *e with the cause and the fix, given the errno that trying `feature` met.

@@ -1,0 +1,16 @@
+librun_a_SOURCES += \
+	supervisor/cli/doctor.c \
+	supervisor/cli/verify.c \
+	supervisor/verify/finding.c supervisor/verify/finding.h \
+	supervisor/verify/kernel.c supervisor/verify/kernel.h \
+	supervisor/verify/scene.c supervisor/verify/scene.h \
+	supervisor/verify/secrets.c
+
+# No sanitizers: it starts inside the sandbox, where only libc is sure to be found.
+pkglibexec_PROGRAMS += agentsup-probe
+agentsup_probe_SOURCES = \
+	supervisor/verify/probe.c supervisor/verify/probe.h \
+	supervisor/verify/probe_network.c \
+	supervisor/verify/probe_system.c \
+	supervisor/verify/protocol.h
+agentsup_probe_CFLAGS = -std=gnu11 $(WARN_CFLAGS) $(HARDEN_CFLAGS) $(FORTIFY_CFLAGS)

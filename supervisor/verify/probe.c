@@ -1,0 +1,108 @@
+#include "supervisor/verify/probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define TIME_LIMIT_S 30
+#define LEAKS_NAMED 8
+
+static char input[PROBE_INPUT_MAX + 2];
+static char leaks[8192], doubt[256];
+static unsigned leak_count;
+
+const char *probe_next(const char *key, const char *previous)
+{
+    const char *record = previous ? previous + strlen(previous) + 1 : input;
+    for (; *record; record += strlen(record) + 1)
+        if (starts_with(record, key) && record[strlen(key)] == '=')
+            return record + strlen(key) + 1;
+    return NULL;
+}
+
+const char *probe_value(const char *key)
+{
+    const char *value = probe_next(key, NULL);
+    return value ? value : "";
+}
+
+const char *probe_path(const char *file)
+{
+    return strchrnul(file, '/');
+}
+
+bool probe_reaches(const char *file, int flags)
+{
+    struct stat st;
+    char identity[48];
+    int fd = open(probe_path(file), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool known = fstat(fd, &st) == 0;
+    close(fd);
+    if (!known)
+        return false;
+    (void)snprintf(identity, sizeof identity, "%ju:%ju:", (uintmax_t)st.st_dev,
+                   (uintmax_t)st.st_ino);
+    return starts_with(file, identity);
+}
+
+void probe_leak(const char *what, const char *name)
+{
+    size_t used = strlen(leaks);
+    if (leak_count++ < LEAKS_NAMED)
+        (void)snprintf(leaks + used, sizeof leaks - used, "%s%s%s%s", used ? "; " : "", what,
+                       *name ? " " : "", name);
+    for (char *end; (end = strchr(leaks, '\n'));)
+        *end = '?';
+}
+
+void probe_doubt(const char *why)
+{
+    (void)snprintf(doubt, sizeof doubt, "%s", why);
+}
+
+bool probe_control(bool worked, const char *what)
+{
+    if (!worked)
+        (void)snprintf(doubt, sizeof doubt, "the control failed: could not %s", what);
+    return worked;
+}
+
+void probe_expect_denial(int error, const char *leak)
+{
+    if (!error)
+        probe_leak(leak, "");
+    else if (error != EPERM)
+        (void)snprintf(doubt, sizeof doubt, "it failed, but not by a denial: %s", strerror(error));
+}
+
+static void run_check(const char *name, void (*check)(void))
+{
+    leaks[0] = doubt[0] = '\0';
+    leak_count = 0;
+    check();
+    if (leak_count > LEAKS_NAMED)
+        printf("%s " PROBE_LEAK " %s; and %u more\n", name, leaks, leak_count - LEAKS_NAMED);
+    else if (leak_count)
+        printf("%s " PROBE_LEAK " %s\n", name, leaks);
+    else
+        printf("%s %s %s\n", name, *doubt ? PROBE_UNCHECKED : PROBE_PASSED, doubt);
+    (void)fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 0 && streq(basename(argv[0]), PROBE_DECOY))
+        return 0;
+    alarm(TIME_LIMIT_S);
+    if (isatty(STDIN_FILENO) || !fread(input, 1, PROBE_INPUT_MAX, stdin) || !feof(stdin)) {
+        (void)fputs(PROBE_PROGRAM ": this is a part of `agentsup verify`; run that\n", stderr);
+        return 2;
+    }
+#define RUN(name, about) run_check(#name, probe_check_##name);
+    PROBE_CHECKS(RUN)
+    return 0;
+}
