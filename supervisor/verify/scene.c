@@ -188,6 +188,7 @@ static bool open_listeners(struct scene *scene, const struct project *project, s
 struct copying {
     struct db *to;
     struct err *e;
+    struct db_session session; /* a rule belongs to the project of a session */
     bool ok;
 };
 
@@ -195,7 +196,11 @@ static void copy_rule(void *arg, const struct db_rule *rule)
 {
     struct copying *copying = arg;
     struct db_rule copy = *rule;
-    if (copying->ok && rule->remember != REMEMBER_SESSION)
+    bool applies =
+        rule->remember == REMEMBER_GLOBAL ||
+        (rule->remember == REMEMBER_PROJECT && streq(rule->project, copying->session.project));
+    copy.session = copying->session.id;
+    if (copying->ok && applies)
         copying->ok = db_rule_add(copying->to, &copy, copying->e);
 }
 
@@ -207,10 +212,15 @@ static bool copy_store(struct scene *scene, const struct project *project, struc
     OWNED char *policy = path_join(project->config_dir, "policy");
     OWNED char *trusted = NULL;
     struct db *from = db_open(project->state_dir, DB_INSPECT, e);
-    struct copying copying = {from ? db_open(folder, DB_RUN, e) : NULL, e, true};
+    struct copying copying = {
+        .to = from ? db_open(folder, DB_RUN, e) : NULL,
+        .e = e,
+        .session = {.project = project->key, .workspace = project->workspace, .cwd = project->cwd},
+        .ok = true};
     bool ok =
         copying.to && db_trust_find(from, project->key, project->workspace, &trusted, e) &&
         (!trusted || db_trust_set(copying.to, project->key, project->workspace, trusted, e)) &&
+        db_session_begin(copying.to, &copying.session, e) &&
         db_rules(from, 0, copy_rule, &copying, e) && copying.ok;
     db_close(copying.to);
     db_close(from);

@@ -59,7 +59,15 @@ def test_an_option_that_leaks_is_named(box, option, value, check, named):
 def test_a_project_file_counts_once_it_is_trusted(box):
     box.write(".agentsup", "allow exec terraform\n")
     assert verify(box) == (0, {})
-    box.cli("trust", "--yes").ok()
+    box.cli("trust").ok()
+    assert list(verify(box)[1]) == ["exec"]
+
+
+def test_a_remembered_answer_counts(box):
+    program = box.write("terraform", "#!/bin/sh\n", 0o755)
+    run = box.start([program, "destroy"])
+    box.approve(None, "--remember", "project")
+    run.wait().ok()
     assert list(verify(box)[1]) == ["exec"]
 
 
