@@ -21,7 +21,6 @@ static const struct subcommand {
     {"check", "KIND TARGET...", "what the policy says to a request", cli_check},
     {"policy", "", "print the policy in force", cli_policy},
     {"trust", "", "review and accept this project's .agentsup", cli_trust},
-    {"trust", "", "show what changed in this project's .agentsup, and accept it", cli_trust},
     {"verify", "[OPTION...]", "try forbidden things in a real sandbox", cli_verify},
     {"doctor", "", "can this host run agentsup, and the fix if not", cli_doctor},
 };
