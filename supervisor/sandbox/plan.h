@@ -66,14 +66,15 @@ const char *plan_gated_tree(const struct plan *plan, const char *path);
 const char *plan_planted_link(const struct plan *plan, const struct trail *trail);
 
 /* The steps of plan_make, in order. */
-bool plan_system(struct plan *plan, struct err *e);      /* system.c */
-bool plan_limits(struct plan *plan, struct err *e);      /* limits.c */
-bool plan_etc(struct plan *plan, struct err *e);         /* etc.c */
-bool plan_home(struct plan *plan, struct err *e);        /* home.c */
-bool plan_trees(struct plan *plan, struct err *e);       /* trees.c */
-bool plan_state(struct plan *plan, struct err *e);       /* state.c */
-bool plan_git(struct plan *plan, struct err *e);         /* etc.c */
-bool plan_program(struct plan *plan, struct err *e);     /* program.c */
-bool plan_guard_store(struct plan *plan, struct err *e); /* trees.c */
-bool plan_zones(struct plan *plan, struct err *e);       /* zones.c */
-bool plan_environment(struct plan *plan, struct err *e); /* environment.c */
+bool plan_system(struct plan *plan, struct err *e);        /* system.c */
+bool plan_limits(struct plan *plan, struct err *e);        /* limits.c */
+bool plan_etc(struct plan *plan, struct err *e);           /* etc.c */
+bool plan_home(struct plan *plan, struct err *e);          /* home.c */
+bool plan_trees(struct plan *plan, struct err *e);         /* trees.c */
+bool plan_state(struct plan *plan, struct err *e);         /* state.c */
+bool plan_git(struct plan *plan, struct err *e);           /* etc.c */
+bool plan_program(struct plan *plan, struct err *e);       /* program.c */
+bool plan_main_checkout(struct plan *plan, struct err *e); /* checkout.c */
+bool plan_guard_store(struct plan *plan, struct err *e);   /* trees.c */
+bool plan_zones(struct plan *plan, struct err *e);         /* zones.c */
+bool plan_environment(struct plan *plan, struct err *e);   /* environment.c */

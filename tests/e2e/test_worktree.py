@@ -108,3 +108,43 @@ def test_starting_inside(box, kind):
         path = f'"$(git rev-parse --git-common-dir)/{name}"'
         assert "not permitted" in box.run(f"echo >>{path}", cwd=folder).err
     box.run(COMMIT.replace("new", "next"), "--worktree=a{b,c}", cwd=folder).ok()
+
+
+def test_git_knows_what_is_saved_in_the_worktree(box):
+    folder = enter(box)
+    box.write(folder / "notes.txt", "not saved\n")
+    box.run(": >README.md", "--worktree").ok()
+    assert box.run(": >notes.txt", "--worktree").status != 0
+    assert (folder / "notes.txt").read_text() == "not saved\n"
+
+
+def test_working_with_a_remote_is_silent(box):
+    add_refs(box)
+    box.run(f"""git init -q --bare /tmp/r && git config branch.agentsup/work.remote /tmp/r &&
+        {COMMIT} && git cherry-pick other && git push -qu /tmp/r HEAD && git pull -q --rebase &&
+        git fetch -q /tmp/r '+refs/heads/*:refs/remotes/r/*' && git revert --no-edit HEAD""",
+            "--worktree", "--rule", "allow exec git push").ok()
+    assert [row["target"] for row in box.asked()] == []
+
+
+def test_making_it_runs_nothing_and_follows_no_link(box):
+    outside = box.write(box.root / "outside/kept").parent
+    box.write(".gitattributes", "* filter=x\n")
+    box.commit()
+    box.git("config", "filter.x.smudge", f"touch {outside}/filter")
+    box.write(".git/hooks/post-checkout", f"#!/bin/sh\ntouch {outside}/hook\n", 0o755)
+    (box.project / ".git/worktrees").symlink_to(outside)
+    assert box.run("true", "--worktree").status == 125
+    assert box.git("branch", "--list", "agentsup/*") == ""
+    (box.project / ".git/worktrees").unlink()
+    assert (enter(box) / "notes.txt").read_text() == "my notes\n"
+    assert [file.name for file in outside.iterdir()] == ["kept"]
+
+
+def test_the_main_checkout_is_covered_in_a_shared_folder(box):
+    box.write(box.root / "shelf/beside")
+    main = box.root / "shelf/main"
+    box.git("clone", "-q", ".", main)
+    run = box.run(f"test -e {main}/../beside && git log -1 >/dev/null && ls -A {main}",
+                  "--worktree", "--ro", main.parent, cwd=main)
+    assert run.ok().out == ".git\n"
