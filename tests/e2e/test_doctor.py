@@ -54,6 +54,19 @@ def test_a_masked_proc(box):
     assert "systempaths=unconfined" in found["proc"]
 
 
+def test_ubuntus_restriction_is_answered_with_the_profile(box):
+    """As there, the setting is on and a new user namespace may not mount."""
+    withhold = box.compile("withhold", WITHHOLD, "-DCALL=SYS_mount")
+    pretend = """mount -t tmpfs none /proc/sys/kernel &&
+                 echo 1 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns && exec "$@" """
+    host = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", pretend, "sh",
+            withhold, errno.EACCES]
+    advice = failures(box.host([*host, box.binary, "doctor", "--json"]))["namespaces"]
+    assert "contrib/apparmor/agentsup" in advice
+    assert advice in box.host([*host, *box.argv("true")]).err
+    assert "userns," in (box.binary.parents[1] / "contrib/apparmor/agentsup").read_text()
+
+
 def test_a_broken_installation(box):
     alone = shutil.copy(box.binary, box.root)
     for helper in box.binary.parent.glob("agentsup-*"):
