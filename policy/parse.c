@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "policy/glob.h"
 #include "policy/rule.h"
 #include "util/text.h"
 
@@ -202,6 +203,33 @@ static bool parse_path(struct parser *parser, const struct directive *directive,
     return true;
 }
 
+static bool parse_hide(struct parser *parser, const struct directive *directive,
+                       const struct word *words, size_t count, struct err *e)
+{
+    const struct roots *roots = &parser->policy->roots;
+    OWNED char *workspace = glob_escape(roots->workspace);
+    OWNED char *home = roots->home ? glob_escape(roots->home) : NULL;
+    for (const struct word *word = words; word < words + count; word++) {
+        OWNED_STRV choices = {0};
+        if (!glob_alternatives(word->pattern, &choices, e))
+            return false;
+        for (size_t i = 0; i < choices.count; i++) {
+            char *pattern = paths_resolve(choices.items[i], &(struct roots){workspace, home}, e);
+            if (!pattern)
+                return false;
+            strv_add_owned(list_of(parser, directive), pattern);
+            for (const char *at = pattern; (at = strstr(at, "**")); at++)
+                if (at[-1] != '/' || (at[2] && at[2] != '/'))
+                    return err_set(e, 0, "in hide, ** stands alone between slashes: **/*.pem");
+        }
+        OWNED_BUF line = {0};
+        buf_puts(&line, directive->name);
+        word_add_pattern(&line, word->pattern);
+        keep_line(parser, buf_take(&line));
+    }
+    return true;
+}
+
 static bool parse_env(struct parser *parser, const struct directive *directive,
                       const struct word *words, size_t count, struct err *e)
 {
@@ -275,6 +303,7 @@ static const struct directive directives[] = {
     {"limit", "processes COUNT, or limit temp SIZE", 2, 2, .parse = parse_limit},
     {"ro", "PATH", 1, 1, parse_path, LIST(ro)},
     {"rw", "PATH", 1, 1, parse_path, LIST(rw)},
+    {"hide", "PATTERN...", 1, WORDS_MOST, parse_hide, LIST(hide)},
     {"env", "NAME[=VALUE]", 1, 1, parse_env, LIST(env)},
     {"state", "~/FOLDER [as VARIABLE]", 1, 3, parse_profile, .item = PROFILE_STATE},
     {"seed", "~/PATH [into ~/FOLDER] [without MEMBER...]", 1, WORDS_MOST, parse_profile,

@@ -29,6 +29,7 @@ void policy_free(struct policy *policy)
     }
     strv_free(&policy->settings.ro);
     strv_free(&policy->settings.rw);
+    strv_free(&policy->settings.hide);
     strv_free(&policy->settings.env);
     strv_free(&policy->settings.notify);
     profile_free(&policy->settings.profile);

@@ -19,7 +19,8 @@ enum layer {
 struct settings {
     struct profile profile;
     struct strv ro, rw;
-    struct strv env; /* NAME or NAME=VALUE, in order */
+    struct strv hide; /* absolute patterns, with braces expanded */
+    struct strv env;  /* NAME or NAME=VALUE, in order */
     int64_t grace_ms;
     uint64_t processes;  /* threads count too */
     uint64_t temp_bytes; /* 0: a share of the memory */

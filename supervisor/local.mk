@@ -18,6 +18,7 @@ librun_a_SOURCES = \
 	supervisor/cli/profiles.c supervisor/cli/profiles.h \
 	supervisor/cli/run.c \
 	supervisor/cli/trust.c \
+	supervisor/run/covers.c supervisor/run/covers.h \
 	supervisor/run/front.c supervisor/run/front.h \
 	supervisor/run/jobs.c supervisor/run/jobs.h \
 	supervisor/run/notify.c supervisor/run/notify.h \

@@ -9,8 +9,10 @@
 #include "supervisor/cli/options.h"
 #include "supervisor/cli/profiles.h"
 #include "supervisor/gate/gate.h"
+#include "supervisor/run/covers.h"
 #include "supervisor/run/jobs.h"
 #include "supervisor/run/vigil.h"
+#include "supervisor/sandbox/secretive.h"
 #include "supervisor/worktree/worktree.h"
 #include "tui/tui.h"
 #include "util/fd.h"
@@ -30,6 +32,7 @@ struct run {
     struct event_base *loop;
     struct vigil vigil;
     struct jobs jobs;
+    struct covers covers;
     struct front front;
     struct notifier *notifier;
     struct approvals *approvals;
@@ -156,6 +159,18 @@ static bool start_streams(struct run *run, struct err *e)
     return !run->streams || streams_start(run->streams, e);
 }
 
+static bool guard_secrets(struct run *run, struct err *e)
+{
+    OWNED char *notice = secretive_notice(&run->project, &run->sandbox);
+    if (notice)
+        front_notice(&run->front, notice);
+    run->covers = (struct covers){.loop = run->loop,
+                                  .sandbox = &run->sandbox,
+                                  .workspace = run->project.workspace,
+                                  .front = &run->front};
+    return covers_start(&run->covers, e);
+}
+
 static bool open_front(struct run *run, struct err *e)
 {
     const struct strv *warnings = policy_warnings(run->policy);
@@ -188,7 +203,7 @@ static bool (*const stages[])(struct run *run, struct err *e) = {
     find_notifier,   plan_streams, start_sandbox, /* forks: no thread may exist yet */
     prepare_process, start_vigil,                 /* blocks signals for the threads that follow */
     start_approvals, start_net,    start_streams,
-    open_front,      start_gate, /* the command starts */
+    guard_secrets,   open_front,   start_gate, /* the command starts */
     supervise,
 };
 
@@ -233,6 +248,7 @@ static void stop_services(struct run *run, int status, bool command_ran)
         approvals_stop(run->approvals, status);
     if (run->gate)
         gate_free(run->gate);
+    covers_stop(&run->covers);
     jobs_stop(&run->jobs);
     vigil_stop(&run->vigil);
 }

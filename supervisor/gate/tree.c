@@ -58,7 +58,7 @@ struct tree *tree_new(const struct gate_config *config, struct err *e)
     const struct sandbox *sandbox = config->sandbox;
     OWNED struct tree *tree =
         xcalloc(1, sizeof *tree + sandbox->zone_count * sizeof(struct region));
-    tree->read_only = &policy_settings(config->policy)->ro;
+    tree->read_only = &sandbox->pinned;
     if (!tree_stat_path(sandbox, "/proc", &tree->proc)) {
         err_format(e, errno, "find /proc in the sandbox");
         return NULL;
@@ -90,10 +90,21 @@ static const struct region *find(const struct tree *tree, const char *path)
     return best;
 }
 
+/* In an `ro` or hidden part of a gated tree, where nobody need be asked: any write fails. */
+static bool is_sealed(const struct tree *tree, const struct region *region, const char *path)
+{
+    for (size_t i = 0; i < tree->read_only->count; i++) {
+        const char *mount = tree->read_only->items[i];
+        if (strlen(mount) > strlen(region->path) && path_below(path, mount))
+            return true;
+    }
+    return false;
+}
+
 enum keeper tree_keeper(const struct tree *tree, const char *path, uint64_t mount)
 {
     const struct region *region = find(tree, path);
-    if (!region || mount == tree->proc.stx_mnt_id)
+    if (!region || mount == tree->proc.stx_mnt_id || is_sealed(tree, region, path))
         return KEEPER_KERNEL;
     /* Scratch goes unjudged, so it must be that very mount, not one that came to lie below it. */
     return region->keeper == KEEPER_GATE || region->mount == mount ? region->keeper : KEEPER_KERNEL;

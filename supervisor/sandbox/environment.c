@@ -1,7 +1,7 @@
 /* supervisor/sandbox/environment.c - plan the command's variables, starting from none. */
 #include <unistd.h>
 
-#include "supervisor/sandbox/plan.h"
+#include "supervisor/sandbox/program.h"
 #include "util/path.h"
 
 /* Copied from the host when it has them. */
@@ -46,7 +46,8 @@ static void add_if_seen(struct plan *plan, struct strv *folders, const char *giv
     OWNED_TRAIL trail = {0};
     if (strv_has(folders, folder) || !trail_find(&trail, folder))
         return;
-    if (!strv_has(&plan->program_folders, folder) && !plan_shows(plan, trail.real))
+    if (!strv_has(&plan->program_folders, folder) &&
+        !strv_has(&plan->program_folders, trail.real) && !plan_shows(plan, trail.real))
         return;
     plan_add_links(plan, &trail);
     strv_add(folders, folder);
@@ -71,6 +72,8 @@ bool plan_environment(struct plan *plan, struct err *e)
     const struct sandbox_spec *spec = plan->spec;
     struct strv *env = &plan->env;
     OWNED char *path = make_path(plan);
+    toolchain_free_caches(plan);
+    strv_extend(env, &plan->tool_env);
     set(env, "PATH", path);
     set(env, "HOME", spec->project->home);
     set(env, "PWD", spec->project->cwd);

@@ -76,7 +76,16 @@ bool plan_git(struct plan *plan, struct err *e)
     (void)e;
     if (plan_shows(plan, "/etc/gitconfig"))
         return true;
-    OWNED char *text = gitconfig_extract(plan);
+    bool signs;
+    OWNED char *settings = gitconfig_extract(plan, &signs);
+    OWNED char *excludes = gitconfig_excludes(plan);
+    OWNED char *text =
+        xasprintf("%s%s", settings, excludes ? "[core]\n\texcludesFile = /etc/gitignore\n" : "");
+    if (excludes)
+        plan_add(plan, ENTRY_FILE, "/etc/gitignore", excludes);
+    if (signs)
+        strv_add(&plan->notices,
+                 "commits made in the sandbox will be unsigned: your signing key stays outside");
     plan_add(plan, ENTRY_FILE, "/etc/gitconfig", text);
     return true;
 }

@@ -13,13 +13,23 @@
 
 static const struct {
     const char *section, *key;
-} wanted[] = {{"user", "name"}, {"user", "email"}, {"init", "defaultBranch"}};
+} wanted[] = {{"user", "name"},
+              {"user", "email"},
+              {"init", "defaultBranch"},
+              /* These change what `git status` says. */
+              {"core", "autocrlf"},
+              {"core", "eol"},
+              {"core", "fileMode"},
+              {"core", "quotePath"},
+              {"status", "showUntrackedFiles"},
+              {"status", "renames"}};
 
 struct search {
     const struct plan *plan;
     char *values[COUNT(wanted)];
     char *excludes_path;
     unsigned files;
+    bool signs;
 };
 
 struct parser {
@@ -98,6 +108,9 @@ static void take_setting(struct search *search, const struct parser *p, const ch
             search->values[i] = xstrdup(value);
         }
     }
+    if (!strcasecmp(section, "commit") && !strcasecmp(key, "gpgSign"))
+        search->signs = *value && strcasecmp(value, "false") != 0 && strcasecmp(value, "no") != 0 &&
+                        strcasecmp(value, "off") != 0 && !streq(value, "0");
     if (p->may_include && !strcasecmp(section, "core") && !strcasecmp(key, "excludesFile")) {
         free(search->excludes_path);
         search->excludes_path =
@@ -127,6 +140,8 @@ static void parse(struct search *search, struct parser *p)
             p->at++;
             read_text(p, "#;", &value);
             take_setting(search, p, buf_str(&key), buf_str(&value));
+        } else if (key.len) {
+            take_setting(search, p, buf_str(&key), "true");
         }
         p->at += strcspn(p->at, "\n");
     }
@@ -196,10 +211,11 @@ char *gitconfig_excludes(const struct plan *plan)
     return buf_take(&text);
 }
 
-char *gitconfig_extract(const struct plan *plan)
+char *gitconfig_extract(const struct plan *plan, bool *signs)
 {
     struct search search = search_files(plan);
     free(search.excludes_path);
+    *signs = search.signs;
 
     OWNED_BUF text = {0};
     buf_puts(&text, "# Written by agentsup from the user's git configuration.\n");

@@ -5,6 +5,6 @@
 
 /* A git configuration that holds only the name, email and default branch from the host's system
  * and global files. Files that cannot be read are passed over. The caller frees it. */
-char *gitconfig_extract(const struct plan *plan);
+char *gitconfig_extract(const struct plan *plan, bool *signs);
 /* The text of the user's global excludes file, or NULL. The caller frees it. */
 char *gitconfig_excludes(const struct plan *plan);

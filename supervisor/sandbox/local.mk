@@ -5,12 +5,15 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/environment.c \
 	supervisor/sandbox/etc.c \
 	supervisor/sandbox/gitconfig.c supervisor/sandbox/gitconfig.h \
+	supervisor/sandbox/hide.c \
 	supervisor/sandbox/home.c \
 	supervisor/sandbox/landlock.c supervisor/sandbox/landlock.h \
 	supervisor/sandbox/limits.c supervisor/sandbox/limits.h \
 	supervisor/sandbox/mounts.c supervisor/sandbox/mounts.h \
 	supervisor/sandbox/plan.c supervisor/sandbox/plan.h \
-	supervisor/sandbox/program.c \
+	supervisor/sandbox/program.c supervisor/sandbox/program.h \
+	supervisor/sandbox/secretive.c supervisor/sandbox/secretive.h \
+	supervisor/sandbox/toolchains.c \
 	supervisor/sandbox/report.c supervisor/sandbox/report.h \
 	supervisor/sandbox/sandbox.c supervisor/sandbox/sandbox.h \
 	supervisor/sandbox/stages.c supervisor/sandbox/stages.h \

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/mount.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "supervisor/sandbox/advice.h"
 #include "util/fd.h"
@@ -16,6 +18,10 @@
 #define TEMP_BYTES_PER_FILE 4096
 #define PLAIN (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 #define READ_ONLY (PLAIN | MOUNT_ATTR_RDONLY)
+
+/* Covers for files are bound from these, in the root's own file system. */
+#define BLANK_FILE "etc/.hidden"
+#define EMPTY_FILE "etc/.empty"
 
 struct recipe {
     const char *type; /* of a new file system; NULL to bind */
@@ -34,6 +40,8 @@ static const struct recipe recipes[] = {
     [ENTRY_PTYS] = {"devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC, "ptmxmode", "666"},
     [ENTRY_PROC] = {.type = "proc", .attributes = PLAIN | MOUNT_ATTR_NOEXEC},
     [ENTRY_SEALED] = {.attributes = READ_ONLY},
+    [ENTRY_BLANK] = {.attributes = READ_ONLY},
+    [ENTRY_EMPTY] = {.attributes = READ_ONLY},
     [ENTRY_COVER] = {"tmpfs", READ_ONLY, "mode", "0"},
 };
 
@@ -133,13 +141,26 @@ static int open_target(const struct plan *plan, int root, const char *path, bool
     return trail_open(dir, path_base(path), O_PATH);
 }
 
+static const char *source_inside(const struct entry *entry)
+{
+    if (entry->kind == ENTRY_BLANK)
+        return BLANK_FILE;
+    return entry->kind == ENTRY_EMPTY ? EMPTY_FILE : entry->path + 1;
+}
+
+static bool make_cover_files(int root)
+{
+    return ensure_node(root, "etc", true) && mknodat(root, BLANK_FILE, S_IFREG, 0) == 0 &&
+           mknodat(root, EMPTY_FILE, S_IFREG | 0444, 0) == 0;
+}
+
 static bool place_mount(const struct plan *plan, int root, const struct entry *entry)
 {
     const struct recipe *recipe = &recipes[entry->kind];
     OWNED_FD tree = recipe->type
                         ? new_file_system(recipe, entry->kind == ENTRY_TEMP ? plan->temp_bytes : 0)
                     : entry->source ? copy_tree(AT_FDCWD, entry->source, recipe->attributes)
-                                    : copy_tree(root, entry->path + 1, recipe->attributes);
+                                    : copy_tree(root, source_inside(entry), recipe->attributes);
     struct stat st;
     if (tree < 0 || fstat(tree, &st) < 0)
         return false;
@@ -200,6 +221,8 @@ bool mounts_enter(const struct plan *plan, struct err *e)
     OWNED_FD root = stack_root();
     if (root < 0)
         return advice_explain(e, FEATURE_CAPABILITIES, errno);
+    if (!make_cover_files(root))
+        return err_set(e, errno, "make the covers for hidden files");
     for (size_t i = 0; i < plan->entry_count; i++)
         if (!place(plan, root, &plan->entries[i], e))
             return false;
@@ -209,4 +232,38 @@ bool mounts_enter(const struct plan *plan, struct err *e)
         syscall(SYS_umount2, ".", UMOUNT_DETACH) < 0 || chdir("/") < 0)
         return err_set(e, errno, "pivot_root (it cannot work from an initramfs or a chroot)");
     return true;
+}
+
+bool mounts_is_bare(const struct sandbox *sandbox, const char *path)
+{
+    struct statx st;
+    OWNED_FD fd = trail_open(sandbox->root, path + 1, O_PATH);
+    return fd >= 0 && statx(fd, "", AT_EMPTY_PATH, STATX_TYPE, &st) == 0 &&
+           !(st.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
+/* In a child of a process with threads: system calls only. */
+static bool cover_from_inside(const struct sandbox *sandbox, const char *path)
+{
+    struct stat st;
+    if (setns(sandbox->init_pidfd, CLONE_NEWUSER | CLONE_NEWNS) < 0)
+        return false;
+    OWNED_FD target = trail_open(sandbox->root, path + 1, O_PATH);
+    if (target < 0 || fstat(target, &st) < 0)
+        return false;
+    OWNED_FD tree = S_ISDIR(st.st_mode) ? new_file_system(&recipes[ENTRY_COVER], NULL)
+                                        : copy_tree(sandbox->root, BLANK_FILE, READ_ONLY);
+    return tree >= 0 && attach(tree, target);
+}
+
+bool mounts_cover_again(const struct sandbox *sandbox, const char *path)
+{
+    int status;
+    pid_t pid = (pid_t)syscall(SYS_clone, 0L, NULL, NULL, 0L, 0L); /* sends no SIGCHLD */
+    if (pid == 0) /* ENOENT: replaced once more, which the caller will hear of */
+        syscall(SYS_exit_group, cover_from_inside(sandbox, path) || errno == ENOENT ? 0 : errno);
+    if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, __WALL)) < 0)
+        return false;
+    errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+    return errno == 0;
 }

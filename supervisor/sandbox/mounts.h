@@ -7,3 +7,8 @@
 #include "supervisor/sandbox/plan.h"
 
 MUST_USE bool mounts_enter(const struct plan *plan, struct err *e);
+
+/* For the supervisor, about a running sandbox. Whether a hidden path exists with no cover on it. */
+bool mounts_is_bare(const struct sandbox *sandbox, const char *path);
+/* On failure errno says why: ESRCH when the sandbox has ended. */
+MUST_USE bool mounts_cover_again(const struct sandbox *sandbox, const char *path);

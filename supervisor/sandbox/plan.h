@@ -19,6 +19,8 @@ enum entry_kind {
     ENTRY_PROC,    /* a new procfs */
     ENTRY_SEALED,  /* what is already at `path`, made read-only */
     ENTRY_COVER,   /* an empty read-only folder */
+    ENTRY_BLANK,   /* an empty file that cannot be opened */
+    ENTRY_EMPTY,   /* an empty read-only file */
     ENTRY_FOLDER,  /* not a mount: an empty folder */
     ENTRY_FILE,    /* not a mount: a file whose text is `source` */
     ENTRY_SYMLINK, /* not a mount: a link to `source` */
@@ -44,6 +46,8 @@ struct plan {
     uint64_t temp_bytes;         /* for each temp folder */
     int host_pid_max;            /* held to tell the sandbox's own from it; or -1 */
     int home_lock;               /* see home.c; held for as long as the sandbox lives */
+    struct strv tool_env;        /* NAME=VALUE, for the toolchains */
+    struct strv hidden;          /* what `hide` covers */
     struct strv env;
     struct strv notices;
 };
@@ -73,8 +77,10 @@ bool plan_home(struct plan *plan, struct err *e);          /* home.c */
 bool plan_trees(struct plan *plan, struct err *e);         /* trees.c */
 bool plan_state(struct plan *plan, struct err *e);         /* state.c */
 bool plan_git(struct plan *plan, struct err *e);           /* etc.c */
+bool plan_toolchains(struct plan *plan, struct err *e);    /* toolchains.c */
 bool plan_program(struct plan *plan, struct err *e);       /* program.c */
 bool plan_main_checkout(struct plan *plan, struct err *e); /* checkout.c */
 bool plan_guard_store(struct plan *plan, struct err *e);   /* trees.c */
+bool plan_hide(struct plan *plan, struct err *e);          /* hide.c */
 bool plan_zones(struct plan *plan, struct err *e);         /* zones.c */
 bool plan_environment(struct plan *plan, struct err *e);   /* environment.c */

@@ -1,8 +1,9 @@
 /* supervisor/sandbox/program.c - plan the command's own files, when they lie outside the system.
  * Only the program, its package and its interpreter are shown, never the folders around them. */
+#include "supervisor/sandbox/program.h"
+
 #include <fcntl.h>
 
-#include "supervisor/sandbox/plan.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -16,7 +17,7 @@ static bool is_program(const char *path)
     return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
 }
 
-static char *find_program(const struct plan *plan, const char *name)
+char *program_find(const struct plan *plan, const char *name)
 {
     if (strchr(name, '/')) {
         OWNED char *path = path_join(plan->spec->project->cwd, name);
@@ -25,7 +26,9 @@ static char *find_program(const struct plan *plan, const char *name)
     OWNED char *list = xstrdup(getenv("PATH"));
     for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
         /* A version manager's shim is of no use without the manager. */
-        if (folder[0] != '/' || ends_with(folder, "/shims"))
+        OWNED_TRAIL trail = {0};
+        if (folder[0] != '/' || (ends_with(folder, "/shims") &&
+                                 !(trail_find(&trail, folder) && plan_shows(plan, trail.real))))
             continue;
         OWNED char *path = path_join(folder, name);
         if (is_program(path))
@@ -34,9 +37,20 @@ static char *find_program(const struct plan *plan, const char *name)
     return NULL;
 }
 
-static void show(struct plan *plan, const char *real)
+bool program_is_tainted(const struct plan *plan, const struct trail *trail)
 {
-    if (!plan_shows(plan, real) && !path_below(plan->spec->project->home, real))
+    return plan_planted_link(plan, trail) || plan_gated_tree(plan, trail->real) ||
+           path_below(trail->real, "/proc");
+}
+
+void program_show_path(struct plan *plan, const char *real)
+{
+    const struct project *project = plan->spec->project;
+    const struct entry *mount = plan_mount_of(plan, real);
+    if (mount && (streq(mount->path, real) || mount->kind == ENTRY_COVER))
+        return;
+    if (!plan_shows(plan, real) && !path_below(project->home, real) &&
+        !path_below(real, project->state_dir) && !path_below(real, project->config_dir))
         plan_add(plan, ENTRY_HOST, real, real);
 }
 
@@ -46,7 +60,7 @@ static bool show_if_present(struct plan *plan, const char *prefix, const char *n
     OWNED_TRAIL trail = {0};
     if (!trail_find(&trail, path) || trail.links.count)
         return false;
-    show(plan, trail.real);
+    program_show_path(plan, trail.real);
     return true;
 }
 
@@ -55,18 +69,24 @@ static void show_package(struct plan *plan, const char *path)
 {
     const char *modules = strstr(path, "/node_modules/");
     if (modules) {
-        OWNED char *folder = xstrndup(path, (size_t)(modules - path) + strlen("/node_modules"));
-        show(plan, folder);
+        OWNED char *all = xstrndup(path, (size_t)(modules - path) + strlen("/node_modules"));
+        program_show_path(plan, all);
     }
     OWNED char *prefix = path_clean(path, "../..");
-    OWNED char *conda = path_join(prefix, "conda-meta");
-    if (access(conda, F_OK) == 0) /* its programs link to the libraries beside them */
-        show_if_present(plan, prefix, "lib");
+    OWNED char *folder = path_parent(path);
+    toolchain_show_prefix(plan, streq(path_base(folder), "bin") ? prefix : folder);
     if (starts_with(path_base(path), "python")) {
         OWNED char *landmark = xasprintf("%s/lib/%s/os.py", prefix, path_base(path));
         if (show_if_present(plan, prefix, "pyvenv.cfg") || access(landmark, F_OK) == 0)
             show_if_present(plan, prefix, "lib");
     }
+}
+
+/* A Python whose folder is shown as part of PATH still lacks its library. */
+static bool is_in_environment(const struct plan *plan, const char *path)
+{
+    return starts_with(path_base(path), "python") && !plan_gated_tree(plan, path) &&
+           !path_below(path, "/usr");
 }
 
 static void show_interpreter(struct plan *plan, const char *script, unsigned depth)
@@ -88,23 +108,28 @@ static void show_interpreter(struct plan *plan, const char *script, unsigned dep
 
 static void show_program(struct plan *plan, const char *name, unsigned depth)
 {
-    OWNED char *path = depth <= INTERPRETERS_MAX ? find_program(plan, name) : NULL;
+    OWNED char *path = depth <= INTERPRETERS_MAX ? program_find(plan, name) : NULL;
     OWNED_TRAIL trail = {0};
     /* What an agent could have written must not choose what the next run sees. */
-    if (!path || !trail_find(&trail, path) || plan_planted_link(plan, &trail) ||
-        plan_gated_tree(plan, trail.real) || path_below(trail.real, "/proc"))
+    if (!path || !trail_find(&trail, path) || program_is_tainted(plan, &trail))
         return;
     for (size_t i = 0; i < trail.links.count; i++)
-        if (!plan_shows(plan, trail.links.items[i]))
+        if (!plan_shows(plan, trail.links.items[i]) ||
+            is_in_environment(plan, trail.links.items[i]))
             show_package(plan, trail.links.items[i]);
-    if (!plan_shows(plan, trail.real)) {
+    if (!plan_shows(plan, trail.real) || is_in_environment(plan, trail.real)) {
         show_package(plan, trail.real);
-        show(plan, trail.real);
+        program_show_path(plan, trail.real);
     }
     plan_add_links(plan, &trail);
     if (!strchr(name, '/'))
         strv_add_owned(&plan->program_folders, path_clean(path, ".."));
     show_interpreter(plan, trail.real, depth);
+}
+
+void program_show(struct plan *plan, const char *name)
+{
+    show_program(plan, name, 0);
 }
 
 bool plan_program(struct plan *plan, struct err *e)

@@ -104,6 +104,10 @@ bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec, str
     sandbox->zones = TAKE(plan.zones);
     sandbox->zone_count = plan.zone_count;
     plan.zone_count = 0;
+    strv_extend(&sandbox->hidden, &plan.hidden);
+    for (size_t i = 0; i < plan.entry_count; i++)
+        if (plan.entries[i].kind < ENTRY_FOLDER && plan_gated_tree(&plan, plan.entries[i].path))
+            strv_add(&sandbox->pinned, plan.entries[i].path);
     strv_extend(&sandbox->notices, &plan.notices);
     return true;
 }
@@ -158,6 +162,8 @@ void sandbox_free(struct sandbox *sandbox)
         free(sandbox->zones[i].path);
     free(sandbox->zones);
     free(sandbox->git_excludes);
+    strv_free(&sandbox->hidden);
+    strv_free(&sandbox->pinned);
     strv_free(&sandbox->notices);
     *sandbox = no_sandbox;
 }

@@ -50,6 +50,8 @@ struct sandbox {
     struct zone *zones;
     size_t zone_count;
     char *git_excludes;  /* the user's global ignore rules, read before the agent ran; or NULL */
+    struct strv hidden;  /* the paths that `hide` covers */
+    struct strv pinned;  /* mounts in gated trees: no folder above one may move */
     struct strv notices; /* things to tell the person at start */
 };
 
