@@ -251,7 +251,7 @@ static bool cover_from_inside(const struct sandbox *sandbox, const char *path)
     OWNED_FD target = trail_open(sandbox->root, path + 1, O_PATH);
     if (target < 0 || fstat(target, &st) < 0)
         return false;
-    OWNED_FD tree = S_ISDIR(st.st_mode) ? new_file_system(&recipes[ENTRY_COVER], NULL)
+    OWNED_FD tree = S_ISDIR(st.st_mode) ? new_file_system(&recipes[ENTRY_COVER], 0)
                                         : copy_tree(sandbox->root, BLANK_FILE, READ_ONLY);
     return tree >= 0 && attach(tree, target);
 }
