@@ -310,7 +310,7 @@ static bool was_cleared(struct call *call, const struct change *change)
 {
     const struct statx *st = change->st;
     const struct grant *surveyed = find_surveyed(call, change->path);
-    return surveyed && !change->from && !S_ISDIR(st->stx_mode) &&
+    return surveyed && st && !change->from && !S_ISDIR(st->stx_mode) &&
            st->stx_ctime.tv_sec * 1000 + st->stx_ctime.tv_nsec / 1000000 < surveyed->surveyed_ms &&
            !(ledger_facts(call->gate->ledger, st) & FACT_OWN);
 }
