@@ -57,7 +57,7 @@ static bool recall(struct inquiry *q, enum kind kind, bool may_allow, struct fin
     finding->rule = TAKE(rule);
     finding->verdict = verdict;
     finding->by = BY_REMEMBERED;
-    finding->builtin = false;
+    finding->builtin = finding->of_profile = false;
     return true;
 }
 
@@ -74,6 +74,7 @@ static void adopt(struct finding *finding, struct ruling ruling, enum kind kind)
         .rule = ruling.rule ? xstrdup(rule_text(ruling.rule)) : NULL,
         .rule_kind = kind,
         .builtin = is_builtin(ruling),
+        .of_profile = ruling.rule && rule_layer(ruling.rule) == LAYER_PROFILE,
     };
 }
 

@@ -34,6 +34,7 @@ struct finding {
     char *rule;      /* NULL when none matched */
     enum kind rule_kind;
     bool builtin;
+    bool of_profile;
     bool protected; /* a built-in write rule asks as well */
     char *name;     /* files: the name that gave this verdict, which may be a former one */
     unsigned known, facts;

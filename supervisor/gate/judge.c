@@ -34,6 +34,8 @@ struct change change_at(enum kind kind, const struct place *place)
 void judge_tell_rule(struct call *call, const struct request *request,
                      const struct finding *finding)
 {
+    if (finding->of_profile) /* an agent's own errand, which no model is waiting for */
+        return;
     OWNED char *by = xasprintf("the user's rule `%.300s`", finding->rule);
     OWNED char *line = denial_line(request, by, NULL);
     caller_tell(call->caller, line);

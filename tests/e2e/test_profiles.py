@@ -180,3 +180,11 @@ def test_a_bad_line_is_refused(box, line, error):
     own_profile(box, "novel", line)
     result = box.run("true", "--profile", "novel")
     assert result.status == 125 and error in result.err
+
+
+def test_a_profile_denies_quietly_but_logs(box, serve):
+    server = serve("play.googleapis.com", port=80)
+    result = box.run(agent(box, "gemini", f"{FETCH}{server.url} 2>&1 | cat"))
+    assert "Operation not permitted" in result.out and "denied" not in result.out
+    assert [(row["verdict"], row["asked"]) for row in box.log("--kind", "connect")] == [
+        ("deny", False)]
