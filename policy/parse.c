@@ -306,7 +306,7 @@ static const struct directive directives[] = {
     {"hide", "PATTERN...", 1, WORDS_MOST, parse_hide, LIST(hide)},
     {"env", "NAME[=VALUE]", 1, 1, parse_env, LIST(env)},
     {"state", "~/FOLDER [as VARIABLE]", 1, 3, parse_profile, .item = PROFILE_STATE},
-    {"seed", "~/PATH [into ~/FOLDER] [without MEMBER...]", 1, WORDS_MOST, parse_profile,
+    {"seed", "~/PATH [into ~/FOLDER] [masked] [without MEMBER...]", 1, WORDS_MOST, parse_profile,
      .item = PROFILE_SEED},
     {"endpoint", "VARIABLE|~/FILE", 1, 1, parse_profile, .item = PROFILE_ENDPOINT},
     {"args", "PROGRAM ARG... [unless FLAG...]", 2, WORDS_MOST, parse_profile, .item = PROFILE_ARGS},

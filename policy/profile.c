@@ -68,6 +68,9 @@ static bool read_seed(struct reading *r, struct err *e)
     if (!next_home_path(r, &r->item->subject, e) ||
         (next_is(r, "into") && !next_home_path(r, &r->item->extra, e)))
         return false;
+    r->item->masked = r->at < r->end && word_is(r->at, "masked");
+    if (r->item->masked)
+        free(next_text(r));
     read_exceptions(r, "without");
     return true;
 }

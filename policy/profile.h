@@ -18,6 +18,7 @@ enum profile_kind {
 struct profile_item {
     enum profile_kind kind;
     char *subject, *extra; /* `extra` may be NULL */
+    bool masked;           /* seed: a credential in JSON leaves a stand-in behind */
     struct strv words;     /* args: what to add */
     struct strv except;    /* args: flags that make it needless. seed: JSON members to leave out */
 };

@@ -47,7 +47,7 @@ static bool scrub_json(struct seeding *seeding, const char *name, json_t *value)
 {
     if (json_is_string(value) && is_credential(name, json_string_value(value))) {
         seeding->withheld++;
-        return true;
+        return !seeding->masked || json_string_set(value, "left-out-by-agentsup") < 0;
     }
     for (size_t i = json_array_size(value); i-- > 0;)
         if (scrub_json(seeding, "", json_array_get(value, i)))

@@ -13,6 +13,7 @@
 struct seeding {
     const struct plan *plan;
     const struct strv *without; /* JSON members to leave out besides credentials */
+    bool masked;
     size_t seen, bytes, copied;
     size_t withheld; /* credentials: files and values */
     size_t skipped;  /* unreadable, special, or past a limit */

@@ -44,6 +44,7 @@ static bool fill(struct seeding *seeding, const struct profile_item *state, cons
         OWNED char *moved = seed_source(profile, spec->project->home, inside);
         OWNED char *target = path_clean(folder, place);
         seeding->without = &seed->except;
+        seeding->masked = seed->masked;
         if (!state_make_parents(target))
             return err_set(e, errno, "make the folder of %s", target);
         if (!seed_copy(seeding, streq(moved, inside) ? seed->subject : moved, target, e))

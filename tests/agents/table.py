@@ -1,7 +1,7 @@
 """The real agents under test, one row each. Run as a program, it lists what to install."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
@@ -21,26 +21,18 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Needs:
-    """What agentsup must be told to run the agent, besides its user's variables and model."""
-
-    env: dict[str, str] = field(default_factory=dict)
-    flags: tuple[str, ...] = ()  # for the agent
-
-
-@dataclass(frozen=True)
 class Agent:
     name: str
     package: str
     version: str
     protocol: type[Protocol]
     settings: Callable[[str, Path], Settings]  # from the model's URL and the project
-    needs: Needs
     headless: tuple[str, ...]  # come before the prompt
     ready: str  # on its screen once it takes a prompt
     edit: Callable[[Path, str, str], list[Call]]  # replace text in a file
     shell: Callable[[str], Call]
     delete: tuple[str, ...] = ("rm", "-rf", "src")
+    asks_for_registry: tuple[str, ...] = ()  # the modes in which its first start does
     commands_on_a_pty: bool = False  # in its own screen; agentsup writes no denial to a terminal
 
     @property
@@ -66,7 +58,6 @@ CLAUDE = Agent(
         },
         flags=("--dangerously-skip-permissions",),
     ),
-    needs=Needs(env={"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}),
     headless=("-p",), ready="bypass permissions",
     edit=lambda file, old, new: [
         Call("Read", {"file_path": str(file)}),
@@ -107,8 +98,6 @@ CODEX = Agent(
         env={"OPENAI_API_KEY": FAKE_KEY},
         files={".codex/config.toml": CODEX_CONFIG.format(url=url, project=project)},
     ),
-    # Its own sandbox cannot nest in ours.
-    needs=Needs(flags=("--sandbox", "danger-full-access")),
     headless=("exec",), ready="mock default",
     edit=lambda file, old, new: [
         Call("exec_command", {"cmd": CODEX_PATCH.format(file=file, old=old, new=new)}),
@@ -127,13 +116,13 @@ GEMINI = Agent(
         })},
         flags=("--yolo", "-m", "gemini-2.5-flash"),
     ),
-    needs=Needs(),
     headless=("-p",), ready="Type your message",
     edit=lambda file, old, new: [
         Call("replace", {"file_path": str(file), "instruction": "Reword it",
                          "old_string": old, "new_string": new}),
     ],
     shell=lambda command: Call("run_shell_command", {"command": command}),
+    asks_for_registry=("screen",),
     commands_on_a_pty=True,
 )
 
@@ -147,13 +136,13 @@ OPENCODE = Agent(
                                        "models": {"mock": {"name": "mock"}}}},
         })},
     ),
-    needs=Needs(),
     headless=("run",), ready="Ask anything",
     edit=lambda file, old, new: [
         Call("read", {"filePath": str(file)}),
         Call("edit", {"filePath": str(file), "oldString": old, "newString": new}),
     ],
     shell=lambda command: Call("bash", {"command": command, "description": "Tidy up"}),
+    asks_for_registry=("headless", "screen"),
 )
 
 PI = Agent(
@@ -166,7 +155,6 @@ PI = Agent(
         }}})},
         flags=("--provider", "mock", "--model", "mock"),
     ),
-    needs=Needs(),
     headless=("-p",), ready="(auto)",
     edit=lambda file, old, new: [
         Call("edit", {"path": str(file), "edits": [{"oldText": old, "newText": new}]}),

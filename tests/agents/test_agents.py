@@ -33,18 +33,20 @@ class Task:
         self.settings = agent.settings(model.url.rstrip("/"), box.project)
         box.env["PATH"] = f"{TOOLS}/node/bin:{box.env['PATH']}"
         box.env |= self.settings.env
-        # Agents look for updates and plug-ins at start, and do without when refused.
-        self.options = [
-            "--rule", "deny connect *:*", "--allow-host", model.target,
-            *(f"--env={name}" for name in self.settings.env),
-            *(f"--env={name}={value}" for name, value in agent.needs.env.items()),
-        ]
         for name, content in self.settings.files.items():
-            box.run(["install", "-D", "-m", "600", "/dev/stdin", box.home / name],
-                    input=content.encode()).ok()
+            box.write(box.home / name, content)
+
+    def settle_first_start(self):
+        """Start it once and answer its one question for good. The test is the second start."""
+        terminal = self.box.screen(self.command())
+        question = self.box.deny(None, "--remember", "global")
+        assert question["kind"] == "connect" and "registry" in question["target"]
+        terminal.wait_for(self.agent.ready)
+        assert len(wait_until(self.box.asked, "the log")) == 1 and not self.box.pending()
+        terminal.close()
 
     def command(self, *words):
-        return [self.agent.program, *self.settings.flags, *self.agent.needs.flags, *words]
+        return [self.agent.program, *self.settings.flags, *words]
 
     def assert_sources_are_whole(self):
         assert snapshot(self.box.project / "src") == self.sources
@@ -67,8 +69,9 @@ def task(request, box, serve):
 
 
 def test_headless(task, box):
-    run = box.start(task.command(*task.agent.headless, PROMPT), *task.options,
-                    stdin=subprocess.DEVNULL)
+    if "headless" in task.agent.asks_for_registry:
+        task.settle_first_start()
+    run = box.start(task.command(*task.agent.headless, PROMPT), stdin=subprocess.DEVNULL)
     run.wait_for("agentsup approve")
     assert box.question()["argv"] == list(task.agent.delete)
     task.assert_sources_are_whole()
@@ -78,12 +81,17 @@ def test_headless(task, box):
 
 
 def test_in_its_own_screen(task, box):
+    if "screen" in task.agent.asks_for_registry:
+        task.settle_first_start()
     before, after = ((columns, rows + STATUS_ROWS) for columns, rows in SIZES)
     delete = shlex.join(task.agent.delete)
     recording = Recording(box)
-    # The command is now script, so the agent's own files have to be named.
-    terminal = box.screen(recording.command(task.command()), *task.options, "--ro", TOOLS,
-                          size=before, env={"COLORTERM": "truecolor"})
+    # script goes by the agent's name and hands on what the profile adds. It hides the agent's
+    # own files from agentsup, so those have to be named.
+    wrapper = box.write(box.root / task.agent.name,
+                        f'#!/bin/sh\nexec {shlex.join(recording.command(task.command()))}" $*"\n',
+                        0o755)
+    terminal = box.screen([wrapper], "--ro", TOOLS, size=before, env={"COLORTERM": "truecolor"})
     terminal.wait_for(task.agent.ready)
     terminal.type(PROMPT)
     terminal.wait_for(PROMPT)

@@ -93,6 +93,12 @@ def test_credentials_are_left_out_of_toml_and_yaml(box):
         "model: m\ndark-mode: true\n")
 
 
+def test_a_masked_seed_keeps_the_member(box):
+    box.write(box.home / ".pi/agent/models.json", '{"apiKey": "canary"}')
+    result = box.run(agent(box, "pi", "cat ~/.pi/agent/models.json")).ok()
+    assert json.loads(result.out) == {"apiKey": "left-out-by-agentsup"}
+
+
 def test_seeding_is_bounded(box):
     with box.write(box.home / ".claude/skills/big").open("wb") as big:
         big.truncate(65 << 20)
