@@ -39,4 +39,4 @@ void profile_free(struct profile *profile);
 const struct profile_item *profile_next(const struct profile *profile, enum profile_kind kind,
                                         const struct profile_item *after);
 #define PROFILE_EACH(item, profile, kind)                                                          \
-    for (const struct profile_item *item = NULL; (item = profile_next(profile, kind, item));)
+    for (const struct profile_item *(item) = NULL; ((item) = profile_next(profile, kind, item));)
