@@ -74,6 +74,12 @@ struct db_verdict {
     int64_t rule_id; /* the rule that this answer made, or 0 */
 };
 
+/* Sums over the connections that a row covered. */
+struct db_traffic {
+    bool measured;
+    int64_t sent, received, duration_ms;
+};
+
 struct db_decision {
     int64_t id, session;
     const char *session_name; /* only in listings */
@@ -85,6 +91,7 @@ struct db_decision {
     bool open; /* no verdict yet */
     struct db_verdict verdict;
     int64_t count;
+    struct db_traffic traffic;
 };
 
 /* Fills in row->id. */
@@ -94,6 +101,8 @@ MUST_USE bool db_decision_add(struct db *db, struct db_decision *row, struct err
 MUST_USE bool db_decision_close(struct db *db, struct db_decision *row, struct err *e);
 MUST_USE bool db_decision_reword(struct db *db, struct db_decision *row, struct err *e);
 MUST_USE bool db_decision_count(struct db *db, struct db_decision *row, struct err *e);
+/* Adds row->traffic to what that row has. */
+MUST_USE bool db_decision_traffic(struct db *db, struct db_decision *row, struct err *e);
 void db_decision_free(struct db_decision *row);
 
 enum db_state {

@@ -94,6 +94,17 @@ bool db_decision_count(struct db *db, struct db_decision *row, struct err *e)
     return update(&q, row, e);
 }
 
+bool db_decision_traffic(struct db *db, struct db_decision *row, struct err *e)
+{
+    struct sql q = sql_start(db, "UPDATE decisions SET sent = coalesce(sent, 0) + ?,"
+                                 " received = coalesce(received, 0) + ?,"
+                                 " duration_ms = coalesce(duration_ms, 0) + ?" THIS_ROW);
+    sql_int(&q, row->traffic.sent);
+    sql_int(&q, row->traffic.received);
+    sql_int(&q, row->traffic.duration_ms);
+    return update(&q, row, e);
+}
+
 void db_decision_free(struct db_decision *row)
 {
     subject_free(&row->subject);
@@ -149,6 +160,10 @@ static bool read_row(struct sql *q, struct db_decision *row)
     row->id = sql_get_int(q);
     row->session_name = sql_get_text(q);
     row->open = sql_get_int(q);
+    row->traffic.measured = sql_get_int(q);
+    row->traffic.sent = sql_get_int(q);
+    row->traffic.received = sql_get_int(q);
+    row->traffic.duration_ms = sql_get_int(q);
     read_verdict(q, row);
     row->session = sql_get_int(q);
     row->ticket = (uint64_t)sql_get_int(q);
@@ -207,6 +222,7 @@ static char *build_search(const struct db_filter *filter)
     struct buf text = {0};
     buf_printf(&text,
                "SELECT id, (SELECT name FROM sessions s WHERE s.id = session), " IS_OPEN
+               ", sent IS NOT NULL, sent, received, duration_ms"
                ", " VERDICT_COLUMNS ", " OTHER_COLUMNS " FROM decisions"
                " WHERE id IN (SELECT id FROM decisions %s",
                choose_source(filter));

@@ -39,6 +39,11 @@ static const char *const migrations[] = {
     "CREATE TABLE trusted ("
     " workspace TEXT PRIMARY KEY, project TEXT NOT NULL, text TEXT NOT NULL,"
     " time_ms INTEGER NOT NULL);",
+
+    /* NULL until one of the row's connections has ended. */
+    "ALTER TABLE decisions ADD COLUMN sent INTEGER;"
+    "ALTER TABLE decisions ADD COLUMN received INTEGER;"
+    "ALTER TABLE decisions ADD COLUMN duration_ms INTEGER;",
 };
 
 static bool read_version(struct db *db, int64_t *version, struct err *e)

@@ -104,6 +104,10 @@ ticket_t approvals_log(struct approvals *approvals, struct subject *subject, enu
  * used again. Tickets of exec rows from approvals_log take no counts. */
 void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t count, bool last);
 
+/* One of the row's connections has ended: add to its totals. At any time until approvals_stop. */
+void approvals_traffic(struct approvals *approvals, ticket_t ticket, uint64_t sent,
+                       uint64_t received, int64_t duration_ms);
+
 /* What is remembered about a request that the policy asks about, matched by its own kind only. It
  * follows what other runs remember and forget. VERDICT_ASK means nothing; `needs` is as in struct
  * ruling. With a verdict, *rule is its text, for the caller to free. */

@@ -103,6 +103,14 @@ ticket_t approvals_log(struct approvals *approvals, struct subject *subject, enu
     return ticket;
 }
 
+void approvals_traffic(struct approvals *approvals, ticket_t ticket, uint64_t sent,
+                       uint64_t received, int64_t duration_ms)
+{
+    struct row_job *job = row_job_new(approvals, ticket, db_decision_traffic);
+    job->row.traffic = (struct db_traffic){true, (int64_t)sent, (int64_t)received, duration_ms};
+    row_job_submit_bounded(job);
+}
+
 static void seal_count(struct row_job *job)
 {
     pthread_mutex_lock(&job->approvals->lock);

@@ -24,21 +24,28 @@ struct log {
     size_t open_count;
 };
 
+static json_t *measure(const struct db_decision *row, int64_t amount)
+{
+    return row->traffic.measured ? json_integer(amount) : json_null();
+}
+
 static void print_json(const struct db_decision *row)
 {
     const struct subject *subject = &row->subject;
     const struct db_verdict *verdict = &row->verdict;
     const char *by = verdict->outcome == OUTCOME_WITHDRAWN ? NULL : decider_name(verdict->by);
     listing_print_json(json_pack(
-        "{sI so so ss so so so ss sb so so so so so sI sI}", "id", (json_int_t)row->id, "session",
-        listing_string(row->session_name), "time", listing_time(row->time_ms), "kind",
+        "{sI so so ss so so so ss sb so so so so so sI sI so so so}", "id", (json_int_t)row->id,
+        "session", listing_string(row->session_name), "time", listing_time(row->time_ms), "kind",
         kind_name(subject->kind), "target", listing_string(subject->target), "argv",
         listing_strings(&subject->argv), "cwd", listing_string(subject->cwd), "verdict",
         outcome_name(verdict->outcome), "asked", row->asked, "by", listing_string(by), "rule",
         listing_string(subject->rule), "scope", listing_strings(&subject->scope), "remember",
         listing_string(remember_name(verdict->remember)), "message",
         listing_string(verdict->message), "count", (json_int_t)row->count, "waited_ms",
-        (json_int_t)verdict->waited_ms));
+        (json_int_t)verdict->waited_ms, "bytes_sent", measure(row, row->traffic.sent),
+        "bytes_received", measure(row, row->traffic.received), "duration_ms",
+        measure(row, row->traffic.duration_ms)));
 }
 
 static void print_heading(void *arg, const struct db_session *session)

@@ -253,7 +253,9 @@ void handle_chmod(struct call *call)
     }
     mode_t mode = call->value & ALLPERMS;
     struct change change = change_at(KIND_WRITE, &place);
-    change.vetted = ends_with(place.path, "/config") && caller_runs(call->caller, "git");
+    /* A new repository tries out on its config file whether modes are kept. */
+    change.vetted = ends_with(place.path, "/.git/config") ||
+                    (ends_with(place.path, "/config") && caller_runs(call->caller, "git"));
     if (mode != (place.st.stx_mode & ALLPERMS) && place.st.stx_nlink > 0 &&
         !judge_change(call, &change))
         return;

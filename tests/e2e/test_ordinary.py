@@ -128,6 +128,11 @@ def test_cargo(box):
                         " cargo build --offline")
 
 
+def test_cargo_new(box):
+    box.run("cargo new -q --vcs git app").ok()
+    assert (box.project / "app/.git/config").exists() and not box.asked()
+
+
 def test_npm(box):
     add_node_packages(box)
     check_ordinary(box, "npm install ./dep1.tgz; npm install ./dep2.tgz; npm ci")

@@ -1,5 +1,6 @@
 """The log, remembered decisions, and answering from another terminal."""
 
+import contextlib
 import sqlite3
 from contextlib import closing
 
@@ -57,3 +58,16 @@ def test_a_mistake_gets_one_line(box, words, status):
     result = box.cli(*words.split())
     assert (result.status, result.out) == (status, "")
     assert result.err.startswith("agentsup: ") and result.err.count("\n") == 1
+
+
+def test_a_store_of_the_first_schema_is_migrated_whole(box):
+    run = box.start("rm notes.txt")
+    box.approve(None, "--remember", "project")
+    run.wait().ok()
+    before = box.log(), box.json("rules")
+    with contextlib.closing(sqlite3.connect(box.state / "agentsup.db")) as db:
+        db.executescript("DROP TABLE trusted; PRAGMA user_version = 1;" + "".join(
+            f"ALTER TABLE decisions DROP COLUMN {name};"
+            for name in ("sent", "received", "duration_ms")))
+    assert (box.log(), box.json("rules")) == before
+    box.run("true").ok()
