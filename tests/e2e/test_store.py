@@ -1,6 +1,5 @@
 """The log, remembered decisions, and answering from another terminal."""
 
-import contextlib
 import sqlite3
 from contextlib import closing
 
@@ -65,7 +64,7 @@ def test_a_store_of_the_first_schema_is_migrated_whole(box):
     box.approve(None, "--remember", "project")
     run.wait().ok()
     before = box.log(), box.json("rules")
-    with contextlib.closing(sqlite3.connect(box.state / "agentsup.db")) as db:
+    with closing(sqlite3.connect(box.state / "agentsup.db")) as db:
         db.executescript("DROP TABLE trusted; PRAGMA user_version = 1;" + "".join(
             f"ALTER TABLE decisions DROP COLUMN {name};"
             for name in ("sent", "received", "duration_ms")))
