@@ -4,6 +4,7 @@ libnet_a_SOURCES = \
 	supervisor/net/dial.c supervisor/net/dial.h \
 	supervisor/net/dns.c supervisor/net/dns.h \
 	supervisor/net/door.c supervisor/net/door.h \
+	supervisor/net/hello.c supervisor/net/hello.h \
 	supervisor/net/inside.c supervisor/net/inside.h \
 	supervisor/net/listeners.c supervisor/net/listeners.h \
 	supervisor/net/lookup.c supervisor/net/lookup.h \

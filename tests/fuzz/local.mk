@@ -1,6 +1,8 @@
 # One line for each tests/fuzz/NAME.c: the libraries that it needs, in link order.
+dns.fuzzer: libnet.a libutil.a
 keys.fuzzer: libtui.a libutil.a
 output.fuzzer: libtui.a libutil.a
+tls.fuzzer: libnet.a libutil.a
 
 # For the build that tests/fuzz/run configures.
 %.fuzzer: tests/fuzz/%.c tests/fuzz/fuzz.h

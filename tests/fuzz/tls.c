@@ -1,0 +1,39 @@
+/* A client's first bytes. A result stands whatever follows, and however the records are cut. */
+#include "tests/fuzz/fuzz.h"
+
+#include "supervisor/net/hello.h"
+
+/* The same handshake bytes, in records of at most `step`. */
+static void recut(struct buf *out, const uint8_t *data, size_t size, size_t step)
+{
+    for (size_t at = 0, end; at + 5 <= size && data[at] == 22; at = end) {
+        end = at + 5 + ((size_t)data[at + 3] << 8 | data[at + 4]);
+        for (size_t i = at + 5; end <= size && i < end; i += step) {
+            uint8_t header[] = {22, 3, 1, 0, (uint8_t)(step < end - i ? step : end - i)};
+            buf_add(out, header, sizeof header);
+            buf_add(out, data + i, header[4]);
+        }
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char name[DNS_NAME_MAX + 1], again[DNS_NAME_MAX + 1];
+    enum hello whole = hello_parse(data, size, name);
+    if (size == 0)
+        return 0;
+    enum hello part = hello_parse(data, size * data[size - 1] / 256, again);
+    assert(part == HELLO_MORE || part == whole);
+    assert(part != HELLO_NAMED || streq(name, again));
+    if (whole != HELLO_NAMED)
+        return 0;
+
+    assert(name[0] && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.")]);
+    OWNED_BUF cut = {0};
+    recut(&cut, data, size, 1 + data[size - 1] % 64);
+    if (cut.len <= HELLO_MAX) {
+        assert(hello_parse((const uint8_t *)cut.data, cut.len, again) == HELLO_NAMED);
+        assert(streq(name, again));
+    }
+    return 0;
+}
