@@ -25,6 +25,7 @@ include supervisor/net/local.mk
 include supervisor/approvals/local.mk
 include supervisor/git/local.mk
 include supervisor/gate/local.mk
+include supervisor/secrets/local.mk
 include supervisor/local.mk
 include supervisor/verify/local.mk
 include tests/local.mk

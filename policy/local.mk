@@ -15,6 +15,7 @@ libpolicy_a_SOURCES = \
 	policy/request.c policy/request.h \
 	policy/review.c \
 	policy/rule.c policy/rule.h \
+	policy/secret.c policy/secret.h \
 	policy/texts.h \
 	policy/words.c policy/words.h
 nodist_libpolicy_a_SOURCES = policy/texts.c

@@ -242,6 +242,18 @@ static bool parse_env(struct parser *parser, const struct directive *directive,
                        (int)strcspn(name, "="), name);
     keep_setting(parser, directive, &words->text, 1);
     strv_add(list_of(parser, directive), name);
+    secret_yield(&parser->policy->settings.secrets, name, (size_t)(end - name));
+    return true;
+}
+
+static bool parse_secret(struct parser *parser, const struct directive *directive,
+                         const struct word *words, size_t count, struct err *e)
+{
+    OWNED_STRV shown = {0};
+    if (!secret_parse(&parser->policy->settings.secrets, parser->layer == LAYER_PROFILE, words,
+                      count, &parser->policy->roots, &shown, e))
+        return false;
+    keep_setting(parser, directive, shown.items, shown.count);
     return true;
 }
 
@@ -305,6 +317,8 @@ static const struct directive directives[] = {
     {"rw", "PATH", 1, 1, parse_path, LIST(rw)},
     {"hide", "PATTERN...", 1, WORDS_MOST, parse_hide, LIST(hide)},
     {"env", "NAME[=VALUE]", 1, 1, parse_env, LIST(env)},
+    {"secret", "NAME from env|file PATH|command CMD... [for URL via VAR [header H]]", 3, WORDS_MOST,
+     .parse = parse_secret},
     {"state", "~/FOLDER [as VARIABLE]", 1, 3, parse_profile, .item = PROFILE_STATE},
     {"seed", "~/PATH [into ~/FOLDER] [masked] [without MEMBER...]", 1, WORDS_MOST, parse_profile,
      .item = PROFILE_SEED},

@@ -32,6 +32,7 @@ void policy_free(struct policy *policy)
     strv_free(&policy->settings.hide);
     strv_free(&policy->settings.env);
     strv_free(&policy->settings.notify);
+    secret_list_free(&policy->settings.secrets);
     profile_free(&policy->settings.profile);
     strv_free(&policy->warnings);
     for (size_t i = 0; i < policy->line_count; i++) {

@@ -4,6 +4,7 @@
 
 #include "policy/profile.h"
 #include "policy/request.h"
+#include "policy/secret.h"
 #include "util/err.h"
 
 enum layer {
@@ -18,6 +19,7 @@ enum layer {
 /* The directives that are not rules. Paths are absolute and clean. */
 struct settings {
     struct profile profile;
+    struct secret_list secrets;
     struct strv ro, rw;
     struct strv hide; /* absolute patterns, with braces expanded */
     struct strv env;  /* NAME or NAME=VALUE, in order */

@@ -1,5 +1,6 @@
 noinst_LIBRARIES += libproject.a
 libproject_a_SOURCES = supervisor/project.c supervisor/project.h \
+	supervisor/hostcmd.c supervisor/hostcmd.h \
 	supervisor/worktree/layout.c supervisor/worktree/layout.h \
 	supervisor/worktree/rules.c \
 	supervisor/worktree/worktree.c supervisor/worktree/worktree.h
@@ -27,7 +28,7 @@ librun_a_SOURCES = \
 
 bin_PROGRAMS += agentsup
 agentsup_SOURCES = supervisor/main.c
-agentsup_LDADD = librun.a libcli_store.a libgate.a libgitfacts.a libapprovals.a libsandbox.a libnet.a \
+agentsup_LDADD = librun.a libsecrets.a libcli_store.a libgate.a libgitfacts.a libapprovals.a libsandbox.a libnet.a \
 	libproject.a libtui.a libdb.a libpolicy.a libutil.a \
 	$(NCURSES_LIBS) $(VTERM_LIBS) $(SECCOMP_LIBS) $(CAP_LIBS) $(SQLITE_LIBS) $(EVENT_LIBS) \
 	$(JANSSON_LIBS)

@@ -13,6 +13,7 @@
 #include "supervisor/run/jobs.h"
 #include "supervisor/run/vigil.h"
 #include "supervisor/sandbox/secretive.h"
+#include "supervisor/secrets/secrets.h"
 #include "supervisor/worktree/worktree.h"
 #include "tui/tui.h"
 #include "util/fd.h"
@@ -35,6 +36,7 @@ struct run {
     struct covers covers;
     struct front front;
     struct notifier *notifier;
+    struct secrets secrets;
     struct approvals *approvals;
     struct net *net;
     struct gate *gate;
@@ -76,6 +78,11 @@ static bool find_notifier(struct run *run, struct err *e)
     return run->notifier || !settings->notify.count;
 }
 
+static bool plan_secret_values(struct run *run, struct err *e)
+{
+    return secrets_plan(&run->secrets, run->policy, &run->project, e);
+}
+
 static bool plan_streams(struct run *run, struct err *e)
 {
     run->on_screen = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
@@ -95,6 +102,7 @@ static bool start_sandbox(struct run *run, struct err *e)
     struct sandbox_spec spec = {.project = &run->project,
                                 .settings = policy_settings(run->policy),
                                 .argv = &run->options.operands,
+                                .secrets = &run->secrets.inside,
                                 .filter = &filter,
                                 .report_stops = true,
                                 .pty_size = run->on_screen ? &run->size : NULL,
@@ -199,11 +207,11 @@ static bool supervise(struct run *run, struct err *e)
 }
 
 static bool (*const stages[])(struct run *run, struct err *e) = {
-    check_command,   find_project, load_policy,
-    find_notifier,   plan_streams, start_sandbox, /* forks: no thread may exist yet */
-    prepare_process, start_vigil,                 /* blocks signals for the threads that follow */
-    start_approvals, start_net,    start_streams,
-    guard_secrets,   open_front,   start_gate, /* the command starts */
+    check_command,      find_project, load_policy,   find_notifier,
+    plan_secret_values, plan_streams, start_sandbox, /* forks: no thread may exist yet */
+    prepare_process,    start_vigil, /* blocks signals for the threads that follow */
+    start_approvals,    start_net,    start_streams, guard_secrets,
+    open_front,         start_gate, /* the command starts */
     supervise,
 };
 
@@ -266,6 +274,7 @@ static int finish_streams(struct run *run, int status)
 static void run_free(struct run *run)
 {
     front_free(&run->front);
+    secrets_free(&run->secrets);
     notifier_free(run->notifier);
     if (run->loop)
         event_base_free(run->loop);

@@ -1,15 +1,12 @@
 #include "supervisor/run/notify.h"
 
 #include <event2/event.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "supervisor/hostcmd.h"
 #include "util/fd.h"
-#include "util/path.h"
 #include "util/text.h"
 
 enum {
@@ -27,10 +24,8 @@ struct child {
 };
 
 struct notifier {
-    const struct settings *settings;
     const struct project *project;
-    char *program;
-    struct strv folders; /* the safe part of PATH */
+    struct hostcmd command;
 
     struct event_base *loop;
     void (*complain)(void *arg, const char *text);
@@ -40,96 +35,20 @@ struct notifier {
     struct child children[RUNNING_MOST];
 };
 
-/* ---- Finding the program ---- */
-
-static bool lies_in(const char *path, const char *tree)
-{
-    OWNED char *real = realpath(tree, NULL);
-    return path_below(path, tree) || (real && path_below(path, real));
-}
-
-/* The state folder holds the private homes. */
-static bool in_agents_tree(const struct notifier *notifier, const char *path)
-{
-    const struct strv *trees = &notifier->settings->rw;
-    for (size_t i = 0; i < trees->count; i++)
-        if (lies_in(path, trees->items[i]))
-            return true;
-    return lies_in(path, notifier->project->workspace) ||
-           lies_in(path, notifier->project->state_dir);
-}
-
-/* Each folder on the way counts, since a link in it can be made to lead anywhere. */
-static bool agent_controls(const struct notifier *notifier, const char *path)
-{
-    OWNED char *head = xstrdup(path);
-    for (char *slash; (slash = strrchr(head, '/')); *slash = '\0') {
-        OWNED char *real = realpath(head, NULL);
-        if (real && in_agents_tree(notifier, real))
-            return true;
-    }
-    return false;
-}
-
-static void find_folders(struct notifier *notifier)
-{
-    const char *path = getenv("PATH");
-    OWNED char *all = xstrdup(path ? path : "");
-    for (char *rest = all; rest;) {
-        const char *folder = strsep(&rest, ":");
-        if (folder[0] == '/' && !agent_controls(notifier, folder))
-            strv_add(&notifier->folders, folder);
-    }
-    if (!notifier->folders.count) /* an empty PATH would mean the current folder */
-        strv_add(&notifier->folders, "/usr/bin");
-}
-
-static bool try_program(struct notifier *notifier, const char *path)
-{
-    struct stat st;
-    if (stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0 &&
-        !agent_controls(notifier, path))
-        notifier->program = realpath(path, NULL);
-    return notifier->program;
-}
-
-static bool find_program(struct notifier *notifier, struct err *e)
-{
-    const struct strv *command = &notifier->settings->notify;
-    for (size_t i = 0; i < command->count; i++)
-        if (command->items[i][0] == '/' && agent_controls(notifier, command->items[i]))
-            return err_set(e, 0,
-                           "notify: the agent can change %s; keep it outside the workspace "
-                           "and every rw tree",
-                           command->items[i]);
-    for (size_t i = 0; i < notifier->folders.count; i++) {
-        OWNED char *path = path_join(notifier->folders.items[i], command->items[0]);
-        if (try_program(notifier, path))
-            return true;
-    }
-    return err_set(e, 0,
-                   "notify: found no program %s outside the workspace; install it, or change "
-                   "the notify line that `agentsup policy` shows",
-                   command->items[0]);
-}
-
 struct notifier *notifier_new(const struct settings *settings, const struct project *project,
                               struct err *e)
 {
     struct notifier *notifier = xcalloc(1, sizeof *notifier);
-    *notifier = (struct notifier){.settings = settings, .project = project};
-    find_folders(notifier);
-    if (find_program(notifier, e))
+    *notifier = (struct notifier){.project = project};
+    if (hostcmd_find(&notifier->command, "notify", &settings->notify, settings, project, e))
         return notifier;
     notifier_free(notifier);
     return NULL;
 }
 
-/* ---- Running it ---- */
-
 static void complain_once(struct notifier *notifier, const char *what)
 {
-    OWNED char *text = xasprintf("notify: %s: %s", notifier->program, what);
+    OWNED char *text = xasprintf("notify: %s: %s", notifier->command.program, what);
     if (notifier->complain)
         notifier->complain(notifier->arg, text);
     notifier->complain = NULL;
@@ -145,45 +64,12 @@ static void add_variable(struct strv *variables, const char *name, const char *v
 static void describe(const struct notifier *notifier, const struct question *question,
                      struct strv *variables)
 {
-    for (char **each = environ; *each; each++)
-        if (!starts_with(*each, "AGENTSUP_") && !starts_with(*each, "PATH=") &&
-            !starts_with(*each, "PWD="))
-            strv_add(variables, *each);
-    OWNED char *path = strv_join(&notifier->folders, ":");
-    strv_add_owned(variables, xasprintf("PATH=%s", path));
     strv_add_owned(variables, xasprintf("AGENTSUP_ID=%lld", (long long)question->id));
     add_variable(variables, "KIND", kind_name(question->subject.kind));
     add_variable(variables, "TARGET", question->subject.target);
     add_variable(variables, "SUMMARY", question->wording.summary);
     add_variable(variables, "STAKE", question->wording.stake);
     add_variable(variables, "WORKSPACE", notifier->project->workspace);
-}
-
-/* In a session of its own, so that it has no terminal to write on. Returns an errno. */
-static int spawn(const struct notifier *notifier, char *const *variables, pid_t *pid)
-{
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawn_file_actions_init(&files);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    int error = posix_spawn_file_actions_addchdir_np(&files, "/");
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && !error; fd++)
-        error = posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
-    if (!error)
-        error = posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-    if (!error)
-        error = posix_spawn(pid, notifier->program, &files, &attributes,
-                            notifier->settings->notify.items, variables);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return error;
 }
 
 static void release(struct child *child)
@@ -217,7 +103,7 @@ static void start_child(struct notifier *notifier, struct child *child,
     OWNED_STRV variables = {0};
     describe(notifier, question, &variables);
     *child = (struct child){.notifier = notifier, .pidfd = -1};
-    int error = spawn(notifier, variables.items, &child->pid);
+    int error = hostcmd_spawn(&notifier->command, &variables, -1, &child->pid);
     if (error) {
         complain_once(notifier, strerror(error));
         return;
@@ -282,7 +168,6 @@ void notifier_free(struct notifier *notifier)
             release(&notifier->children[i]);
     if (notifier->pause)
         event_free(notifier->pause);
-    strv_free(&notifier->folders);
-    free(notifier->program);
+    hostcmd_free(&notifier->command);
     free(notifier);
 }

@@ -40,6 +40,17 @@ static void set(struct strv *env, const char *name, const char *value)
     strv_add_owned(env, pair);
 }
 
+/* Each is NAME=VALUE, or NAME for the host's value. */
+static void set_all(struct strv *env, const struct strv *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        OWNED char *name = xstrdup(list->items[i]);
+        char *value = name;
+        strsep(&value, "=");
+        set(env, name, value ? value : getenv(name));
+    }
+}
+
 static void add_if_seen(struct plan *plan, struct strv *folders, const char *given)
 {
     OWNED char *folder = path_clean("/", given);
@@ -85,11 +96,8 @@ bool plan_environment(struct plan *plan, struct err *e)
     for (size_t i = 0; i < COUNT(inherited); i++)
         set(env, inherited[i], getenv(inherited[i]));
 
-    for (size_t i = 0; i < spec->settings->env.count; i++) {
-        OWNED char *name = xstrdup(spec->settings->env.items[i]);
-        char *value = name;
-        strsep(&value, "=");
-        set(env, name, value ? value : getenv(name));
-    }
+    set_all(env, &spec->settings->env);
+    if (spec->secrets)
+        set_all(env, &spec->secrets->env);
     return true;
 }

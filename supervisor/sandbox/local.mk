@@ -12,7 +12,7 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/mounts.c supervisor/sandbox/mounts.h \
 	supervisor/sandbox/plan.c supervisor/sandbox/plan.h \
 	supervisor/sandbox/program.c supervisor/sandbox/program.h \
-	supervisor/sandbox/secretive.c supervisor/sandbox/secretive.h \
+	supervisor/sandbox/secrets.c supervisor/sandbox/secretive.c supervisor/sandbox/secretive.h \
 	supervisor/sandbox/toolchains.c \
 	supervisor/sandbox/report.c supervisor/sandbox/report.h \
 	supervisor/sandbox/sandbox.c supervisor/sandbox/sandbox.h \

@@ -179,6 +179,15 @@ static bool place_symlink(int dir, const char *name, const char *target)
     return symlinkat(target, dir, name) == 0 || errno == EEXIST;
 }
 
+static bool place_secret(const struct sandbox_secrets *secrets, int dir, const char *name)
+{
+    const struct sandbox_secret *secret = secrets->files;
+    while (!streq(secret->name, name))
+        secret++;
+    OWNED_FD file = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+    return file >= 0 && fd_write_all(file, secret->value.data, secret->value.len);
+}
+
 static bool place_node(const struct plan *plan, int root, const struct entry *entry)
 {
     if (!is_ours(plan, entry->path))
@@ -190,6 +199,8 @@ static bool place_node(const struct plan *plan, int root, const struct entry *en
         return false;
     if (entry->kind == ENTRY_FOLDER)
         return ensure_node(dir, name, true);
+    if (entry->kind == ENTRY_SECRET)
+        return place_secret(plan->spec->secrets, dir, name);
     if (entry->kind == ENTRY_SYMLINK)
         return place_symlink(dir, name, entry->source);
     OWNED_FD file = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);

@@ -23,6 +23,7 @@ enum entry_kind {
     ENTRY_EMPTY,   /* an empty read-only file */
     ENTRY_FOLDER,  /* not a mount: an empty folder */
     ENTRY_FILE,    /* not a mount: a file whose text is `source` */
+    ENTRY_SECRET,  /* not a mount: the value of the secret that has its name */
     ENTRY_SYMLINK, /* not a mount: a link to `source` */
 };
 
@@ -82,5 +83,6 @@ bool plan_program(struct plan *plan, struct err *e);       /* program.c */
 bool plan_main_checkout(struct plan *plan, struct err *e); /* checkout.c */
 bool plan_guard_store(struct plan *plan, struct err *e);   /* trees.c */
 bool plan_hide(struct plan *plan, struct err *e);          /* hide.c */
+bool plan_secrets(struct plan *plan, struct err *e);       /* secrets.c */
 bool plan_zones(struct plan *plan, struct err *e);         /* zones.c */
 bool plan_environment(struct plan *plan, struct err *e);   /* environment.c */

@@ -25,7 +25,19 @@ struct zone {
     enum zone_kind kind;
 };
 
+/* What `secret` lines add to a sandbox. */
+struct sandbox_secrets {
+    struct sandbox_secret {
+        const char *name;
+        struct buf value;
+    } files[SECRETS_MOST]; /* for /run/secrets */
+    size_t file_count;
+    struct strv env;      /* NAME=VALUE, which win over every `env` line */
+    struct strv kept_out; /* files of the host that must not be seen inside */
+};
+
 struct sandbox_spec {
+    const struct sandbox_secrets *secrets; /* or NULL */
     const struct project *project;
     const struct settings *settings;
     const struct strv *argv;

@@ -1,0 +1,171 @@
+#include "policy/secret.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+
+#define DIGITS "0123456789"
+#define ALNUM "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS
+#define NAME_MOST 100
+#define USAGE "write secret NAME from env|file PATH|command CMD... [for URL via VAR [header H]]"
+
+static bool is_made_of(const char *text, const char *bytes)
+{
+    return *text && !text[strspn(text, bytes)];
+}
+
+static bool is_loopback(const char *host)
+{
+    struct in_addr v4;
+    return streq(host, "localhost") || streq(host, "::1") ||
+           (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> 24 == 127);
+}
+
+bool secret_check_url(const char *url, struct secret_origin *origin, struct err *e)
+{
+    bool tls = starts_with(url, "https://");
+    if (!tls && !starts_with(url, "http://"))
+        return err_set(e, 0, "the URL must begin with https://");
+    const char *host = strchr(url, '/') + 2;
+    bool bracket = *host == '[';
+    host += bracket;
+    size_t length = strspn(host, bracket ? DIGITS "abcdefABCDEF:." : ALNUM ".-_");
+    bool valid = length && length < sizeof origin->host && (!bracket || host[length] == ']');
+    const char *rest = host + length + (valid && bracket);
+    unsigned long port = tls ? 443 : 80;
+    if (*rest == ':') {
+        size_t digits = strspn(++rest, DIGITS);
+        port = digits ? strtoul(rest, NULL, 10) : 0;
+        rest += digits;
+    }
+    if (!valid || !port || port > UINT16_MAX ||
+        (*rest && (*rest != '/' || !is_made_of(rest, ALNUM "/-._~%:@+=,"))))
+        return err_set(e, 0, "the URL must be https://HOST[:PORT][/PATH], with no user or query");
+    *origin = (struct secret_origin){.port = (uint16_t)port};
+    for (size_t i = 0; i < length; i++)
+        origin->host[i] = (char)tolower((unsigned char)host[i]);
+    origin->loopback = is_loopback(origin->host);
+    return tls || origin->loopback ||
+           err_set(e, 0, "plain http would show the key to the network: use https://");
+}
+
+static void secret_free(struct secret *secret)
+{
+    free(secret->name);
+    free(secret->url);
+    free(secret->via);
+    free(secret->header);
+    strv_free(&secret->words);
+}
+
+static bool take_name(char **name, const struct word *word, const char *bytes, struct err *e)
+{
+    *name = xstrdup(word->text);
+    return (is_made_of(*name, bytes) && strlen(*name) <= NAME_MOST &&
+            !strchr(DIGITS ".-", **name)) ||
+           err_set(e, 0, "bad name in secret: use up to %d letters, digits and _", NAME_MOST);
+}
+
+static bool parse_program(struct secret *secret, const struct word *words, size_t count,
+                          const struct roots *roots, struct err *e)
+{
+    for (const struct word *word = words; word < words + count; word++) {
+        if (word_is_shell_syntax(word))
+            return err_set(e, 0, "secret runs no shell, so '%.20s' means nothing: use sh -c '...'",
+                           word->text);
+        bool in_home = !word->quoted && starts_with(word->text, "~/");
+        char *text = in_home ? paths_resolve(word->text, roots, e) : xstrdup(word->text);
+        if (!text)
+            return false;
+        strv_add_owned(&secret->words, text);
+    }
+    const char *program = secret->words.items[0];
+    return (*program && (*program == '/' || !strchr(program, '/'))) ||
+           err_set(e, 0, "secret takes a program's name, or its path from / or ~/");
+}
+
+/* The words between `from` and `for`. */
+static bool parse_source(struct secret *secret, const struct word *words, size_t count,
+                         const struct roots *roots, struct err *e)
+{
+    if (count == 1 && word_is(words, "env"))
+        return true;
+    if (count >= 2 && word_is(words, "command")) {
+        secret->source = SECRET_COMMAND;
+        return parse_program(secret, words + 1, count - 1, roots, e);
+    }
+    if (count != 2 || !word_is(words, "file"))
+        return err_set(e, 0, USAGE);
+    secret->source = SECRET_FILE;
+    char *path = paths_resolve(words[1].text, roots, e);
+    if (path)
+        strv_add_owned(&secret->words, path);
+    return path;
+}
+
+/* The words from `for` on. */
+static bool parse_use(struct secret *secret, const struct word *words, size_t count, struct err *e)
+{
+    if ((count != 4 && count != 6) || !word_is(&words[2], "via") ||
+        (count == 6 && !word_is(&words[4], "header")))
+        return err_set(e, 0, USAGE);
+    secret->url = xstrdup(words[1].text);
+    secret->header = xstrdup(count == 6 ? words[5].text : "Authorization");
+    if (!is_made_of(secret->header, ALNUM "-_"))
+        return err_set(e, 0, "header takes a header's name, such as x-api-key");
+    if (streq(words[3].text, secret->name))
+        return err_set(e, 0, "via takes the variable for the base URL, not the secret's own");
+    return secret_check_url(secret->url, &(struct secret_origin){0}, e) &&
+           take_name(&secret->via, &words[3], ALNUM "_", e);
+}
+
+static void remove_at(struct secret_list *list, size_t at)
+{
+    secret_free(&list->items[at]);
+    memmove(&list->items[at], &list->items[at + 1], (--list->count - at) * sizeof *list->items);
+}
+
+static bool make_room(struct secret_list *list, const struct secret *secret, struct err *e)
+{
+    for (size_t i = list->count; i-- > 0;)
+        if (streq(list->items[i].name, secret->name))
+            remove_at(list, i);
+    return list->count < SECRETS_MOST || err_set(e, 0, "more than %d secrets", SECRETS_MOST);
+}
+
+bool secret_parse(struct secret_list *list, bool of_profile, const struct word *words, size_t count,
+                  const struct roots *roots, struct strv *shown, struct err *e)
+{
+    if (count < 3 || !word_is(&words[1], "from"))
+        return err_set(e, 0, USAGE);
+    size_t use = 3;
+    while (use < count && !word_is(&words[use], "for"))
+        use++;
+    struct secret secret = {.of_profile = of_profile};
+    bool is_variable = use < count || word_is(&words[2], "env");
+    if (!take_name(&secret.name, words, is_variable ? ALNUM "_" : ALNUM "_.-", e) ||
+        !parse_source(&secret, words + 2, use - 2, roots, e) ||
+        (use < count && !parse_use(&secret, words + use, count - use, e)) ||
+        !make_room(list, &secret, e)) {
+        secret_free(&secret);
+        return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        strv_add(shown, i >= 3 && i < use ? secret.words.items[i - 3] : words[i].text);
+    list->items[list->count++] = secret;
+    return true;
+}
+
+void secret_yield(struct secret_list *list, const char *name, size_t length)
+{
+    for (size_t i = list->count; i-- > 0;) {
+        const struct secret *each = &list->items[i];
+        if (each->of_profile && strncmp(each->name, name, length) == 0 && !each->name[length])
+            remove_at(list, i);
+    }
+}
+
+void secret_list_free(struct secret_list *list)
+{
+    while (list->count)
+        remove_at(list, list->count - 1);
+}

@@ -1,0 +1,44 @@
+/* policy/secret.h - the `secret` directive: where a value comes from, never the value. */
+#pragma once
+
+#include "policy/paths.h"
+#include "policy/words.h"
+#include "util/strv.h"
+
+#define SECRETS_MOST 32
+
+enum secret_source {
+    SECRET_ENV,
+    SECRET_FILE,
+    SECRET_COMMAND,
+};
+
+struct secret {
+    char *name;
+    enum secret_source source;
+    struct strv words;        /* the file's path, or the command */
+    char *url, *via, *header; /* all NULL without `for` */
+    bool of_profile;          /* it may be unset, and the host's `via` replaces `url` */
+};
+
+struct secret_list {
+    struct secret items[SECRETS_MOST];
+    size_t count;
+};
+
+struct secret_origin {
+    char host[256]; /* in lower case, without brackets */
+    uint16_t port;
+    bool loopback;
+};
+
+/* Add one directive, in place of any with the same name. `shown` gets its words, resolved. */
+MUST_USE bool secret_parse(struct secret_list *list, bool of_profile, const struct word *words,
+                           size_t count, const struct roots *roots, struct strv *shown,
+                           struct err *e);
+/* Forget the secret with this name, if it is a profile's. */
+void secret_yield(struct secret_list *list, const char *name, size_t length);
+void secret_list_free(struct secret_list *list);
+
+/* Check that a key may be sent to `url`. The error does not quote it. */
+MUST_USE bool secret_check_url(const char *url, struct secret_origin *origin, struct err *e);
