@@ -189,6 +189,19 @@ static bool parse_prefix(struct parser *parser, const struct directive *directiv
     return true;
 }
 
+static bool parse_publish(struct parser *parser, const struct directive *directive,
+                          const struct word *words, size_t count, struct err *e)
+{
+    size_t digits = strspn(words->text, "0123456789");
+    unsigned long port = words->text[digits] ? 0 : strtoul(words->text, NULL, 10);
+    if (port < 1 || port > UINT16_MAX)
+        return err_set(e, 0, "bad port '%.40s': publish takes one number from 1 to 65535",
+                       words->text);
+    strv_add(list_of(parser, directive), words->text);
+    keep_setting(parser, directive, &words->text, count);
+    return true;
+}
+
 static bool parse_path(struct parser *parser, const struct directive *directive,
                        const struct word *words, size_t count, struct err *e)
 {
@@ -325,6 +338,7 @@ static const struct directive directives[] = {
     {"endpoint", "VARIABLE|~/FILE", 1, 1, parse_profile, .item = PROFILE_ENDPOINT},
     {"args", "PROGRAM ARG... [unless FLAG...]", 2, WORDS_MOST, parse_profile, .item = PROFILE_ARGS},
     {"note", "TEXT", 1, WORDS_MOST, parse_profile, .item = PROFILE_NOTE},
+    {"publish", "PORT", 1, 1, parse_publish, LIST(publish)},
     {"prefix", "KEY, such as C-q", 1, 1, .parse = parse_prefix},
     {"notify", "COMMAND [ARG...]", 1, WORDS_MOST, parse_command, LIST(notify)},
 };

@@ -31,6 +31,7 @@ void policy_free(struct policy *policy)
     strv_free(&policy->settings.rw);
     strv_free(&policy->settings.hide);
     strv_free(&policy->settings.env);
+    strv_free(&policy->settings.publish);
     strv_free(&policy->settings.notify);
     secret_list_free(&policy->settings.secrets);
     profile_free(&policy->settings.profile);

@@ -21,8 +21,9 @@ struct settings {
     struct profile profile;
     struct secret_list secrets;
     struct strv ro, rw;
-    struct strv hide; /* absolute patterns, with braces expanded */
-    struct strv env;  /* NAME or NAME=VALUE, in order */
+    struct strv hide;    /* absolute patterns, with braces expanded */
+    struct strv env;     /* NAME or NAME=VALUE, in order */
+    struct strv publish; /* port numbers */
     int64_t grace_ms;
     uint64_t processes;  /* threads count too */
     uint64_t temp_bytes; /* 0: a share of the memory */

@@ -122,6 +122,7 @@ const struct command commands[] = {
      show_details},
     {KEYS_TAB, false, RANK_HELP_ONLY, "Tab", NULL, "next question", next_question},
     {'h', false, RANK_HELP_ONLY, "h", NULL, "decisions so far; forget one", show_decisions},
+    {'p', false, RANK_HELP_ONLY, "p", NULL, "ports: publish one on this machine", ports_open},
     {'[', false, RANK_HELP_ONLY, "[", NULL, "scrollback", show_scrollback},
     {'/', false, RANK_HELP_ONLY, "/", NULL, "search the scrollback", show_search},
     {'u', false, RANK_HELP_ONLY, "u", NULL, "show the last link whole, to copy it", links_open},

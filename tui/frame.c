@@ -30,6 +30,8 @@ static void draw_summary(const struct tui *tui, int row)
     OWNED_BUF right = {0};
     if (tui->queue.count)
         buf_printf(&right, "%zu waiting  ", tui->queue.count);
+    if (cols >= 60)
+        ports_add_summary(tui, &right);
     if (cols >= 60 || !tui->queue.count)
         buf_printf(&right, "net: %s  ", tui->network);
     buf_printf(&right, "%s ? help", tui->prefix_name);

@@ -14,6 +14,7 @@ libtui_a_SOURCES = \
 	tui/outer.c \
 	tui/outer.h \
 	tui/pane.c \
+	tui/ports.c \
 	tui/prompts.c \
 	tui/queue.c \
 	tui/queue.h \

@@ -206,6 +206,7 @@ void tui_close(struct tui *tui)
     strv_free(&tui->links);
     strv_free(&tui->notices);
     free(tui->flash);
+    free(tui->ports);
     free(tui->workspace);
     free(tui->network);
     free(tui);

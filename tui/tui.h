@@ -23,6 +23,12 @@ struct tui_decision {
     char *rule;      /* that rule's text */
 };
 
+/* A line of the `p` view. */
+struct tui_port {
+    uint16_t number;
+    bool listening, published;
+};
+
 struct tui_hooks {
     void *arg;
     void (*answer)(void *arg, int64_t id, const struct answer *answer);
@@ -30,6 +36,10 @@ struct tui_hooks {
     void (*list_decisions)(void *arg);
     /* Forget a remembered rule, then list again. */
     void (*forget)(void *arg, int64_t rule_id);
+    /* Asks for tui_show_ports to be called now. */
+    void (*list_ports)(void *arg);
+    /* Publish a port, or withdraw it. */
+    bool (*publish)(void *arg, uint16_t port, bool wanted, struct err *e);
     /* The user's terminal is gone. */
     void (*hung_up)(void *arg);
     /* Ctrl-Z is on its way to the agent while a question is open. May be NULL. */
@@ -64,3 +74,5 @@ void tui_question_closed(struct tui *tui, const struct question *question,
 void tui_notice(struct tui *tui, const char *text);
 /* Newest first. Copied. */
 void tui_show_decisions(struct tui *tui, const struct tui_decision *decisions, size_t count);
+/* The same for ports. The status line names the published ones. */
+void tui_show_ports(struct tui *tui, const struct tui_port *ports, size_t count);

@@ -19,7 +19,7 @@ struct view {
 };
 
 extern const struct view view_help, view_details, view_decisions, view_scrollback;
-extern const struct view view_rule, view_message, view_search, view_links;
+extern const struct view view_rule, view_message, view_search, view_links, view_ports;
 /* The scrollback as the wheel opens it: typing closes it and goes to the agent. */
 extern const struct view view_glance;
 
@@ -86,6 +86,8 @@ struct tui {
     size_t decision_count;
     int selected;
     bool decisions_known;
+    struct tui_port *ports;
+    size_t port_count;
 
     struct strv notices; /* inert; said again on exit */
     char *flash;
@@ -175,6 +177,11 @@ char *pane_chain(const struct question *question);
 void view_open(struct tui *tui, const struct view *view);
 /* Move *position for an arrow or paging key, or close the view for Escape, q or Ctrl-C. */
 void view_navigate(struct tui *tui, uint32_t key, int *position);
+
+/* ports.c */
+void ports_open(struct tui *tui);
+/* "ports: 3000 8080  ", or nothing. */
+void ports_add_summary(const struct tui *tui, struct buf *line);
 
 /* prompts.c */
 void prompt_paste(struct tui *tui, const char *bytes, size_t count);

@@ -160,6 +160,8 @@ static const struct option_row rows[] = {
     {"--env", "NAME[=VALUE]", "pass a variable in", .take = take_word, .directive = "env"},
     {"--allow-host", "HOST[:PORT]", "let it connect there without asking", .take = take_word,
      .directive = "allow connect"},
+    {"--publish", "PORT", "let this machine reach PORT inside, as localhost", .take = take_word,
+     .directive = "publish"},
     {"--profile", "NAME|none", "the agent's profile; by default the command's name",
      .take = take_profile},
     {"--offline", "", "deny every outside connection without asking", SWITCH(offline)},

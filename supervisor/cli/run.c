@@ -162,6 +162,18 @@ static bool start_net(struct run *run, struct err *e)
     return run->net;
 }
 
+static bool publish_ports(struct run *run, struct err *e)
+{
+    const struct strv *ports = &policy_settings(run->policy)->publish;
+    run->front.publisher = net_publisher(run->net);
+    run->front.publishes = ports->count > 0;
+    publish_attach(run->front.publisher, run->sandbox.init_pid, run->sandbox.init_pidfd);
+    for (size_t i = 0; i < ports->count; i++)
+        if (!publish_add(run->front.publisher, (uint16_t)strtoul(ports->items[i], NULL, 10), e))
+            return false;
+    return true;
+}
+
 static bool start_streams(struct run *run, struct err *e)
 {
     return !run->streams || streams_start(run->streams, e);
@@ -210,8 +222,8 @@ static bool (*const stages[])(struct run *run, struct err *e) = {
     check_command,      find_project, load_policy,   find_notifier,
     plan_secret_values, plan_streams, start_sandbox, /* forks: no thread may exist yet */
     prepare_process,    start_vigil, /* blocks signals for the threads that follow */
-    start_approvals,    start_net,    start_streams, guard_secrets,
-    open_front,         start_gate, /* the command starts */
+    start_approvals,    start_net,    publish_ports, start_streams,
+    guard_secrets,      open_front,   start_gate, /* the command starts */
     supervise,
 };
 

@@ -25,6 +25,7 @@ const struct call_row call_rows[] = {
     TRAP(execve, exec, .path = {1}, .value = 2),
     TRAP(execveat, exec, .dir = {1}, .path = {2}, .value = 3, .flags = 5),
     TRAP(connect, connect, .value = 2),
+    TRAP(listen, listen, .value = 1),
     TRAP(openat2, openat2, .dir = {1}, .path = {2}, .value = 3),
     TRAP(mkdirat, mkdir, .dir = {1}, .path = {2}, .value = 3),
     TRAP(mknodat, mknod, .dir = {1}, .path = {2}, .value = 3),

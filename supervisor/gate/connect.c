@@ -188,3 +188,13 @@ void handle_connect(struct call *call)
     else
         call_pass(call);
 }
+
+/* Never refused: it is trapped only so that ports can be listed newest first. */
+void handle_listen(struct call *call)
+{
+    OWNED_FD sock = (int)call->value < 0 ? -1 : caller_fd(call->caller, (int)call->value);
+    if (sock >= 0)
+        publish_note_listen(net_publisher(call->gate->config.net), sock);
+    fd_drop(&sock);
+    call_pass(call);
+}

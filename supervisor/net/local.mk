@@ -5,14 +5,18 @@ libnet_a_SOURCES = \
 	supervisor/net/dns.c supervisor/net/dns.h \
 	supervisor/net/door.c supervisor/net/door.h \
 	supervisor/net/hello.c supervisor/net/hello.h \
+	supervisor/net/inbound.c supervisor/net/inbound.h \
 	supervisor/net/inside.c supervisor/net/inside.h \
 	supervisor/net/listeners.c supervisor/net/listeners.h \
 	supervisor/net/lookup.c supervisor/net/lookup.h \
 	supervisor/net/names.c supervisor/net/names.h \
 	supervisor/net/net.c supervisor/net/net.h \
 	supervisor/net/opening.c supervisor/net/opening.h \
+	supervisor/net/publish.c supervisor/net/publish.h \
 	supervisor/net/relay.c supervisor/net/relay.h \
 	supervisor/net/route.c supervisor/net/route.h \
+	supervisor/net/served.c supervisor/net/served.h \
+	supervisor/net/stock.c supervisor/net/stock.h \
 	supervisor/net/stub.c supervisor/net/stub.h \
 	supervisor/net/layout.h supervisor/net/loop.h
 

@@ -24,6 +24,7 @@ struct net {
     struct openings openings;
     struct listeners *listeners;
     struct stub *stub;
+    struct publisher *publisher;
     struct mailbox *box;
     struct event *mail, *farewell;
     int64_t stop_at;
@@ -94,6 +95,7 @@ static void parts_open(struct net *net)
     all->relay = relay_new(all->base);
     all->limit = connection_limit();
     net->listeners = listeners_new(slots);
+    net->publisher = publish_new(all, net->box);
     net->stub = stub_new(all->base, all->names, slots[SLOT_STUB_UDP], slots[SLOT_STUB_TCP]);
     net->farewell = loop_event(all->base, -1, 0, on_farewell, net);
     net->mail =
@@ -110,6 +112,7 @@ static void parts_close(struct net *net)
     loop_drop(&net->mail);
     loop_drop(&net->farewell);
     mailbox_free(TAKE(net->box));
+    publish_free(net->publisher);
     stub_free(net->stub);
     listeners_free(net->listeners);
     relay_free(all->relay);
@@ -187,10 +190,19 @@ void net_stop(struct net *net)
     net_free(net);
 }
 
+struct publisher *net_publisher(struct net *net)
+{
+    return net->publisher;
+}
+
 void net_route(struct net *net, int sock, const struct sockaddr_storage *address, socklen_t length,
                struct net_route *route)
 {
     route_find(net->openings.names, net->listeners, sock, address, length, route);
+    /* The host's listener is ours, and leads back in to where nothing listens. */
+    if (route->way == NET_OUTSIDE && streq(route->host, "localhost") &&
+        publish_has(net->publisher, route->port))
+        *route = (struct net_route){.way = NET_REFUSED, .error = ECONNREFUSED};
 }
 
 void net_connect(struct net *net, int sock, const struct net_route *route, bool local_ok,

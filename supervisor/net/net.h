@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "supervisor/net/inside.h"
+#include "supervisor/net/publish.h"
 
 struct net;
 
@@ -38,6 +39,7 @@ typedef void net_done_fn(void *arg, int result);
 struct net *net_start(struct net_inside *inside, struct err *e);
 /* Ends the thread; every outstanding `done` has been called when it returns. */
 void net_stop(struct net *net);
+struct publisher *net_publisher(struct net *net);
 
 /* Where a connect of the inet or inet6 socket `sock` leads. Any thread; never blocks. */
 void net_route(struct net *net, int sock, const struct sockaddr_storage *address, socklen_t length,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "supervisor/net/publish.h"
 #include "supervisor/run/jobs.h"
 #include "tui/tui.h"
 #include "util/text.h"
@@ -164,6 +165,27 @@ static void on_forget(void *arg, int64_t rule_id)
     on_list_decisions(front);
 }
 
+static void on_list_ports(void *arg)
+{
+    struct front *front = arg;
+    OWNED struct publish_row *rows = NULL;
+    size_t count = publish_list(front->publisher, &rows);
+    OWNED struct tui_port *ports = xcalloc(count + 1, sizeof *ports);
+    for (size_t i = 0; i < count; i++)
+        ports[i] = (struct tui_port){rows[i].port, rows[i].listening, rows[i].published};
+    if (front->tui)
+        tui_show_ports(front->tui, ports, count);
+}
+
+static bool on_publish(void *arg, uint16_t port, bool wanted, struct err *e)
+{
+    struct front *front = arg;
+    if (wanted)
+        return publish_add(front->publisher, port, e);
+    publish_withdraw(front->publisher, port);
+    return true;
+}
+
 static void on_hung_up(void *arg)
 {
     struct front *front = arg;
@@ -189,11 +211,15 @@ bool front_open(struct front *front, struct event_base *loop, int pty, const cha
                                               .answer = on_answer,
                                               .list_decisions = on_list_decisions,
                                               .forget = on_forget,
+                                              .list_ports = on_list_ports,
+                                              .publish = on_publish,
                                               .stop_typed = on_stop_typed,
                                               .hung_up = on_hung_up}};
         front->tui = tui_open(&config, e);
         if (!front->tui)
             return false;
+        if (front->publishes)
+            on_list_ports(front);
     }
     front->showing = true;
     for (size_t i = 0; i < front->held.count; i++)

@@ -16,6 +16,8 @@ struct front {
     void (*hung_up)(void *arg);
     void *arg;
     struct jobs *jobs;
+    struct publisher *publisher;
+    bool publishes; /* from the start */
 
     struct tui *tui;
     size_t open_questions;
