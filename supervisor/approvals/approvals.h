@@ -114,5 +114,8 @@ void approvals_traffic(struct approvals *approvals, ticket_t ticket, uint64_t se
 enum verdict approvals_recall(struct approvals *approvals, const struct request *request,
                               unsigned *needs, char **rule);
 
+/* Show the person one line. */
+void approvals_notify(struct approvals *approvals, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* While held, this run has no lock on the store, so stopping it holds up no other run. */
 void approvals_hold_store(struct approvals *approvals, bool hold);

@@ -32,9 +32,6 @@ struct approvals {
     struct row_job *waiting_count; /* the newest change of count, until the writer takes it */
 };
 
-/* Tell the person, from any thread. */
-void approvals_notify(struct approvals *approvals, const char *format, ...) PRINTF_LIKE(2, 3);
-
 /* ---- rows.c ---- */
 
 /* A job that makes one change to one row of the log. */

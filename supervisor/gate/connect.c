@@ -4,6 +4,7 @@
 
 #include "supervisor/gate/grant.h"
 #include "supervisor/gate/judge.h"
+#include "supervisor/gate/passage.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -11,6 +12,7 @@
 
 struct attempt {
     struct call *call;
+    struct passage *passage;
     int result;
 };
 
@@ -44,14 +46,21 @@ static void connect_unix(struct call *call, const struct sockaddr_un *address, s
         call_pass(call);
 }
 
-void connect_log(struct call *call)
+/* The new row's ticket, or 0 if the call has its row already. */
+static ticket_t log_allowed(struct call *call)
 {
     OWNED struct subject *subject = TAKE(call->unlogged);
     struct approvals *approvals = call->gate->config.approvals;
-    if (subject)
-        approvals_count(approvals,
-                        approvals_log(approvals, subject, OUTCOME_ALLOW, call->unlogged_by, true),
-                        1, true);
+    if (!subject)
+        return 0;
+    ticket_t ticket = approvals_log(approvals, subject, OUTCOME_ALLOW, call->unlogged_by, true);
+    approvals_count(approvals, ticket, 1, true);
+    return ticket;
+}
+
+void connect_log(struct call *call)
+{
+    log_allowed(call);
 }
 
 static void attempt_ended(void *arg)
@@ -64,9 +73,10 @@ static void attempt_ended(void *arg)
             subject_free(call->unlogged);
         free(TAKE(call->unlogged));
     } else {
-        connect_log(call);
+        passage_set_row(attempt->passage, log_allowed(call));
         call_finish(call, attempt->result < 0 ? EPERM : attempt->result);
     }
+    passage_release(attempt->passage);
     call_resume(call);
 }
 
@@ -77,12 +87,16 @@ static void relay_done(void *arg, int result)
     mailbox_post(attempt->call->gate->mailbox, attempt_ended, attempt);
 }
 
-static void relay(struct call *call, int sock, const struct net_route *route, bool local_ok)
+static void relay(struct call *call, int sock, const struct net_route *route, bool local_ok,
+                  ticket_t row)
 {
     struct attempt *attempt = xcalloc(1, sizeof *attempt);
     attempt->call = call;
+    attempt->passage = passage_new(call, route);
+    passage_set_row(attempt->passage, row);
     call_park(call);
-    net_connect(call->gate->config.net, sock, route, local_ok, relay_done, attempt);
+    net_connect(call->gate->config.net, sock, route, local_ok, passage_observer(attempt->passage),
+                relay_done, attempt);
 }
 
 static struct grant *find_grant(struct call *call, const struct request *request)
@@ -132,7 +146,7 @@ static void connect_outside(struct call *call, int *sock, struct net_route *rout
         if (!grant)
             ask(call, &request, &finding, route);
         else if (grant_apply(grant, call))
-            relay(call, fd_take(sock), route, true);
+            relay(call, fd_take(sock), route, true, grant->meter.ticket);
         return;
     }
 
@@ -151,9 +165,7 @@ static void connect_outside(struct call *call, int *sock, struct net_route *rout
     call->unlogged_by = finding.by;
     /* A literal address was judged as what it is. A name has yet to show where it leads. */
     bool local_ok = route->own_machine || route->private_address || allows_local(call, request);
-    if (local_ok)
-        connect_log(call);
-    relay(call, fd_take(sock), route, local_ok);
+    relay(call, fd_take(sock), route, local_ok, local_ok ? log_allowed(call) : 0);
 }
 
 void handle_connect(struct call *call)

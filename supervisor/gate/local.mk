@@ -16,6 +16,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/lookup.c supervisor/gate/lookup.h \
 	supervisor/gate/names.c \
 	supervisor/gate/open.c \
+	supervisor/gate/passage.c supervisor/gate/passage.h \
 	supervisor/gate/place.c supervisor/gate/place.h \
 	supervisor/gate/rename.c \
 	supervisor/gate/scope.c supervisor/gate/scope.h \

@@ -127,6 +127,7 @@ enum hello hello_parse(const uint8_t *bytes, size_t size, char name[static DNS_N
         if (bytes[RECORD_HEADER] != CLIENT_HELLO)
             return HELLO_NOT_TLS;
     }
-    enum hello found = read_records((struct span){bytes, size < HELLO_MAX ? size : HELLO_MAX}, name);
+    enum hello found =
+        read_records((struct span){bytes, size < HELLO_MAX ? size : HELLO_MAX}, name);
     return found == HELLO_MORE && size >= HELLO_MAX ? HELLO_BAD : found;
 }

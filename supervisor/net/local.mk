@@ -11,12 +11,15 @@ libnet_a_SOURCES = \
 	supervisor/net/lookup.c supervisor/net/lookup.h \
 	supervisor/net/names.c supervisor/net/names.h \
 	supervisor/net/net.c supervisor/net/net.h \
+	supervisor/net/observer.h \
 	supervisor/net/opening.c supervisor/net/opening.h \
+	supervisor/net/proxy.c supervisor/net/proxy.h \
 	supervisor/net/publish.c supervisor/net/publish.h \
 	supervisor/net/relay.c supervisor/net/relay.h \
 	supervisor/net/route.c supervisor/net/route.h \
 	supervisor/net/served.c supervisor/net/served.h \
 	supervisor/net/stock.c supervisor/net/stock.h \
+	supervisor/net/tunnel.c supervisor/net/tunnel.h \
 	supervisor/net/stub.c supervisor/net/stub.h \
 	supervisor/net/layout.h supervisor/net/loop.h
 

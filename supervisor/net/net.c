@@ -94,6 +94,7 @@ static void parts_open(struct net *net)
     all->door = door_new(all->base, slots);
     all->relay = relay_new(all->base);
     all->limit = connection_limit();
+    proxy_from_environment(&all->proxy);
     net->listeners = listeners_new(slots);
     net->publisher = publish_new(all, net->box);
     net->stub = stub_new(all->base, all->names, slots[SLOT_STUB_UDP], slots[SLOT_STUB_TCP]);
@@ -118,6 +119,7 @@ static void parts_close(struct net *net)
     relay_free(all->relay);
     door_free(all->door);
     names_free(all->names);
+    proxy_free(&all->proxy);
 }
 
 static void net_free(struct net *net)
@@ -206,8 +208,8 @@ void net_route(struct net *net, int sock, const struct sockaddr_storage *address
 }
 
 void net_connect(struct net *net, int sock, const struct net_route *route, bool local_ok,
-                 net_done_fn *done, void *arg)
+                 struct net_observer *observer, net_done_fn *done, void *arg)
 {
     mailbox_post(net->box, opening_begin,
-                 opening_new(&net->openings, sock, route, local_ok, done, arg));
+                 opening_new(&net->openings, sock, route, local_ok, observer, done, arg));
 }

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "supervisor/net/inside.h"
+#include "supervisor/net/observer.h"
 #include "supervisor/net/publish.h"
 
 struct net;
@@ -22,6 +23,7 @@ struct net_route {
     int error;
     char host[256]; /* a name in lower case, "localhost", or an address */
     uint16_t port;
+    bool named;                      /* `host` is a name that the caller looked up */
     bool own_machine;                /* localhost, or a literal address of this machine */
     bool private_address;            /* a literal private or link-local address */
     struct sockaddr_storage address; /* what the caller asked for */
@@ -44,6 +46,7 @@ struct publisher *net_publisher(struct net *net);
 /* Where a connect of the inet or inet6 socket `sock` leads. Any thread; never blocks. */
 void net_route(struct net *net, int sock, const struct sockaddr_storage *address, socklen_t length,
                struct net_route *route);
-/* Connect the caller's socket through the relay. Takes `sock` over. Any thread; never blocks. */
+/* Connect the caller's socket through the relay. Takes `sock` over. `observer` may be NULL. Any
+ * thread; never blocks. */
 void net_connect(struct net *net, int sock, const struct net_route *route, bool local_ok,
-                 net_done_fn *done, void *arg);
+                 struct net_observer *observer, net_done_fn *done, void *arg);

@@ -6,6 +6,7 @@
 
 #include "supervisor/net/dial.h"
 #include "supervisor/net/route.h"
+#include "supervisor/net/tunnel.h"
 #include "util/fd.h"
 
 enum {
@@ -19,12 +20,15 @@ struct opening {
     struct openings *all;
     struct net_route route;
     bool local_ok, blocking;
-    net_done_fn *done; /* NULL once the caller has its answer */
+    struct net_observer *observer; /* until the relay has it */
+    net_done_fn *done;             /* NULL once the caller has its answer */
     void *arg;
     int sock;  /* the caller's, until it has its answer */
     int inner; /* our end of it, once joined */
     struct lookup_wait *lookup;
     struct dial *dial;
+    struct tunnel *tunnel;
+    bool proxied;
     struct event *patience, *deadline;
     struct opening *prev, *next;
 };
@@ -44,6 +48,10 @@ static void finish(struct opening *o, int result)
         lookup_cancel(o->lookup);
     if (o->dial)
         dial_cancel(o->dial);
+    if (o->tunnel)
+        tunnel_cancel(o->tunnel);
+    if (o->observer)
+        o->observer->ended(o->observer, NULL);
     loop_drop(&o->patience);
     loop_drop(&o->deadline);
     sock_reset(&o->inner);
@@ -70,7 +78,7 @@ static void on_dialled(void *arg, int sock, int error)
         finish(o, errno);
         sock_reset(&sock);
     } else {
-        relay_add(o->all->relay, fd_take(&o->inner), sock);
+        relay_add_observed(o->all->relay, fd_take(&o->inner), sock, TAKE(o->observer));
         finish(o, o->blocking ? 0 : EINPROGRESS);
     }
 }
@@ -98,6 +106,61 @@ static void on_resolved(void *arg, const union addr *addresses, size_t count)
         finish(o, count > 0 ? NET_NEEDS_LOCAL : EHOSTUNREACH);
 }
 
+static void fail_at_proxy(struct opening *o, int error, const char *what, const char *detail)
+{
+    const struct proxy *proxy = &o->all->proxy;
+    OWNED char *where =
+        proxy->host ? xasprintf(" (%s port %u)", proxy->host, proxy->port) : xstrdup("");
+    OWNED char *text = xasprintf("cannot connect to %s port %u: the proxy in HTTPS_PROXY%s %s: %s",
+                                 o->route.host, o->route.port, where, what, detail);
+    if (o->observer)
+        o->observer->explain(o->observer, text);
+    finish(o, error);
+}
+
+static void on_tunnelled(void *arg, int sock, int status)
+{
+    struct opening *o = arg;
+    o->tunnel = NULL;
+    if (status / 100 == 2) {
+        on_dialled(o, sock, 0);
+        return;
+    }
+    fd_drop(&sock);
+    OWNED char *detail = xasprintf("status %d; %s", status,
+                                   status == 407 ? "it needs a valid user:password@ in the URL"
+                                                 : "NO_PROXY lists hosts to reach directly");
+    fail_at_proxy(o, ECONNREFUSED, "refused", status ? detail : "it gave no HTTP reply");
+}
+
+static void on_proxy_dialled(void *arg, int sock, int error)
+{
+    struct opening *o = arg;
+    o->dial = NULL;
+    if (sock < 0) {
+        fail_at_proxy(o, error, "cannot be reached", strerror(error));
+        return;
+    }
+    OWNED char *request = proxy_request(&o->all->proxy, o->route.host, o->route.port);
+    o->tunnel = tunnel_start(o->all->base, sock, request, on_tunnelled, o);
+}
+
+/* The person chose the proxy, so it may be on this machine. */
+static void on_proxy_resolved(void *arg, const union addr *addresses, size_t count)
+{
+    struct opening *o = arg;
+    o->lookup = NULL;
+    union addr usable[LOOKUP_ADDRESSES_MAX];
+    for (size_t i = 0; i < count; i++) {
+        usable[i] = addresses[i];
+        addr_set_port(&usable[i], o->all->proxy.port);
+    }
+    if (count > 0)
+        o->dial = dial_start(o->all->base, usable, count, on_proxy_dialled, o);
+    else
+        fail_at_proxy(o, EHOSTUNREACH, "cannot be reached", "its name does not resolve");
+}
+
 static void on_patience(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
@@ -111,7 +174,11 @@ static void on_patience(int fd, short what, void *arg)
 static void on_deadline(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
-    finish(arg, ETIMEDOUT);
+    struct opening *o = arg;
+    if (o->proxied)
+        fail_at_proxy(o, ETIMEDOUT, "did not answer", strerror(ETIMEDOUT));
+    else
+        finish(o, ETIMEDOUT);
 }
 
 /* How long the caller may be held before it gets EINPROGRESS; 0 is as long as it takes. */
@@ -143,13 +210,15 @@ static void start_timers(struct opening *o)
 }
 
 struct opening *opening_new(struct openings *all, int sock, const struct net_route *route,
-                            bool local_ok, net_done_fn *done, void *arg)
+                            bool local_ok, struct net_observer *observer, net_done_fn *done,
+                            void *arg)
 {
     struct opening *o = xcalloc(1, sizeof *o);
     *o = (struct opening){.all = all,
                           .route = *route,
                           .local_ok = local_ok,
                           .blocking = !(fcntl(sock, F_GETFL) & O_NONBLOCK),
+                          .observer = observer,
                           .done = done,
                           .arg = arg,
                           .sock = sock,
@@ -169,7 +238,14 @@ void opening_begin(void *arg)
     start_timers(o);
 
     union addr target = route_target(&o->route);
-    if (addr_is_standin(&target)) {
+    o->proxied = !o->route.own_machine && !addr_is_local(&target) &&
+                 proxy_applies(&all->proxy, o->route.host, o->route.port);
+    if (o->proxied && all->proxy.fault) {
+        fail_at_proxy(o, ENETUNREACH, "is not of the form http://[user:password@]host:port",
+                      all->proxy.fault);
+    } else if (o->proxied) {
+        o->lookup = lookup_start(all->lookups, all->proxy.host, on_proxy_resolved, o);
+    } else if (o->route.named) {
         o->lookup = lookup_start(all->lookups, o->route.host, on_resolved, o);
     } else {
         union addr addresses[2];

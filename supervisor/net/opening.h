@@ -1,5 +1,5 @@
 /* supervisor/net/opening.h - an allowed connect, from the verdict until the relay has it:
- * look the name up, dial, and join the caller's socket.
+ * look the name up, dial it or the host's proxy, and join the caller's socket.
  * Runs in: the network thread, except for opening_new. */
 #pragma once
 
@@ -7,6 +7,7 @@
 #include "supervisor/net/lookup.h"
 #include "supervisor/net/names.h"
 #include "supervisor/net/net.h"
+#include "supervisor/net/proxy.h"
 #include "supervisor/net/relay.h"
 
 struct opening;
@@ -18,6 +19,7 @@ struct openings {
     struct lookups *lookups;
     struct door *door;
     struct relay *relay;
+    struct proxy proxy;
     size_t limit; /* on openings and relayed connections together */
     size_t count;
     struct opening *list;
@@ -25,7 +27,8 @@ struct openings {
 
 /* The arguments of net_connect. Any thread. */
 struct opening *opening_new(struct openings *all, int sock, const struct net_route *route,
-                            bool local_ok, net_done_fn *done, void *arg);
+                            bool local_ok, struct net_observer *observer, net_done_fn *done,
+                            void *arg);
 /* Takes an opening over. It has the type that mailbox_post wants. */
 void opening_begin(void *arg);
 /* Give up on all of them, or only on those whose caller has written nothing. */

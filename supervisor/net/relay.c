@@ -2,10 +2,12 @@
 
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <utlist.h>
 
 #include "supervisor/net/addr.h"
+#include "supervisor/net/hello.h"
 #include "util/clock.h"
 #include "util/fd.h"
 
@@ -22,15 +24,19 @@ struct side {
     struct side *other;
     struct event *event; /* edge-triggered */
     int sock;
-    bool stalled; /* its bytes wait for room on the other side */
-    bool drained; /* it has no more bytes to give */
-    bool broken;  /* reset, or timed out */
+    uint64_t given; /* bytes */
+    bool unchecked; /* its first bytes may be a TLS hello, which has yet to be admitted */
+    bool stalled;   /* its bytes wait for room on the other side */
+    bool drained;   /* it has no more bytes to give */
+    bool broken;    /* reset, or timed out */
 };
 
 struct link {
     struct relay *relay;
     struct side inner, outer;
     struct event *timer;
+    struct net_observer *observer;
+    int64_t began_at;
     int64_t give_up_at; /* 0 until a side breaks */
     struct link *prev, *next;
 };
@@ -52,6 +58,10 @@ static void link_free(struct link *link, bool reset)
         fd_drop(&sides[i]->sock);
     }
     loop_drop(&link->timer);
+    struct net_traffic traffic = {link->inner.given, link->outer.given,
+                                  clock_steady_ms() - link->began_at};
+    if (link->observer)
+        link->observer->ended(link->observer, &traffic);
     DL_DELETE(link->relay->links, link);
     link->relay->count--;
     free(link);
@@ -74,6 +84,37 @@ static void end_of_input(struct side *from, bool failed)
         shutdown(from->other->sock, SHUT_WR);
 }
 
+static bool has_hung_up(int sock)
+{
+    return poll(&(struct pollfd){.fd = sock, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
+/* Look at the first bytes without taking them. False while they must wait, or are refused. */
+static bool check_hello(struct side *from)
+{
+    struct net_observer *observer = from->link->observer;
+    uint8_t *bytes = (uint8_t *)from->link->relay->chunk;
+    bool complete = has_hung_up(from->sock); /* first, so that no byte can arrive in between */
+    ssize_t got = recv(from->sock, bytes, HELLO_MAX, MSG_PEEK);
+    if (got <= 0) {
+        if (got == 0 || errno != EAGAIN)
+            end_of_input(from, got < 0);
+        return false;
+    }
+    char name[DNS_NAME_MAX + 1];
+    enum hello hello = hello_parse(bytes, (size_t)got, name);
+    if (hello == HELLO_MORE && !complete)
+        return false;
+    /* What ends before a hello is whole names no site. */
+    if ((hello == HELLO_NAMED && !observer->admits(observer, name)) ||
+        (hello == HELLO_BAD && !observer->admits(observer, NULL))) {
+        end_of_input(from, true);
+        return false;
+    }
+    from->unchecked = false;
+    return true;
+}
+
 /* Move one chunk: look at it, send what fits, then discard that much. True if there may be more. */
 static bool move_chunk(struct side *from)
 {
@@ -93,6 +134,7 @@ static bool move_chunk(struct side *from)
         end_of_input(from, true);
         return false;
     }
+    from->given += sent > 0 ? (uint64_t)sent : 0;
     from->stalled = sent < got;
     return !from->stalled;
 }
@@ -100,7 +142,7 @@ static bool move_chunk(struct side *from)
 static void pump(struct side *from)
 {
     from->stalled = false;
-    if (from->drained || from->other->broken)
+    if (from->drained || from->other->broken || (from->unchecked && !check_hello(from)))
         return;
     for (int i = 0; i < CHUNKS_PER_TURN; i++)
         if (!move_chunk(from))
@@ -163,15 +205,23 @@ static bool side_open(struct side *side, struct link *link, struct side *other, 
 
 void relay_add(struct relay *relay, int inner, int outer)
 {
+    relay_add_observed(relay, inner, outer, NULL);
+}
+
+void relay_add_observed(struct relay *relay, int inner, int outer, struct net_observer *observer)
+{
     if (!relay->chunk)
         relay->chunk = xcalloc(1, CHUNK);
     struct link *link = xcalloc(1, sizeof *link);
     link->relay = relay;
+    link->observer = observer;
+    link->began_at = clock_steady_ms();
     link->timer = loop_event(relay->base, -1, 0, on_timer, link);
     DL_APPEND(relay->links, link);
     relay->count++;
     bool inner_open = side_open(&link->inner, link, &link->outer, inner);
     bool outer_open = side_open(&link->outer, link, &link->inner, outer);
+    link->inner.unchecked = observer && observer->admits;
     if (!inner_open || !outer_open)
         link_free(link, true);
 }

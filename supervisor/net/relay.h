@@ -6,6 +6,7 @@
 #pragma once
 
 #include "supervisor/net/loop.h"
+#include "supervisor/net/observer.h"
 
 struct relay;
 
@@ -15,6 +16,9 @@ void relay_free(struct relay *relay);
 
 /* Takes both sockets over. They must be non-blocking. */
 void relay_add(struct relay *relay, int inner, int outer);
+/* The same, and `observer`, unless NULL, hears of it. A TLS hello stays in `inner` until admitted.
+ */
+void relay_add_observed(struct relay *relay, int inner, int outer, struct net_observer *observer);
 size_t relay_count(const struct relay *relay);
 /* Whether the sandbox has finished writing, and all of it has been acknowledged. */
 bool relay_delivered(const struct relay *relay);

@@ -74,7 +74,8 @@ static void route_loopback(struct listeners *listeners, const union addr *target
 
 static void route_standin(struct names *names, uint32_t address, struct net_route *route)
 {
-    if (names_find(names, address, route->host))
+    route->named = names_find(names, address, route->host);
+    if (route->named)
         route->way = NET_OUTSIDE;
     else if (address != SANDBOX_ADDRESS)
         refuse(route, EHOSTUNREACH);

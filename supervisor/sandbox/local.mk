@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libsandbox.a
 libsandbox_a_SOURCES = \
 	supervisor/sandbox/advice.c supervisor/sandbox/advice.h \
+	supervisor/sandbox/authorities.c \
 	supervisor/sandbox/checkout.c \
 	supervisor/sandbox/environment.c \
 	supervisor/sandbox/etc.c \

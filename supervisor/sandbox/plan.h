@@ -84,5 +84,6 @@ bool plan_main_checkout(struct plan *plan, struct err *e); /* checkout.c */
 bool plan_guard_store(struct plan *plan, struct err *e);   /* trees.c */
 bool plan_hide(struct plan *plan, struct err *e);          /* hide.c */
 bool plan_secrets(struct plan *plan, struct err *e);       /* secrets.c */
+bool plan_authorities(struct plan *plan, struct err *e);   /* authorities.c */
 bool plan_zones(struct plan *plan, struct err *e);         /* zones.c */
 bool plan_environment(struct plan *plan, struct err *e);   /* environment.c */

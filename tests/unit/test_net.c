@@ -90,7 +90,7 @@ static void on_done(void *arg, int value)
 static int allow(int sock, union addr to, bool local_ok)
 {
     assert_int_equal(way_to(sock, to), NET_OUTSIDE);
-    net_connect(net, dup(sock), &route, local_ok, on_done, NULL);
+    net_connect(net, dup(sock), &route, local_ok, NULL, on_done, NULL);
     sem_wait(&answered);
     return result;
 }
