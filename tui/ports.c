@@ -55,10 +55,11 @@ static void ports_draw_row(const struct tui_port *port, int row, bool selected)
 
 static void ports_draw(struct tui *tui, int height)
 {
+    const struct tui_port *chosen = ports_selection(tui);
     canvas_text(0, 1, canvas_cols(), STYLE_STRONG,
-                ports_selection(tui) ? "Ports, newest first" : "The agent listens on no port");
+                chosen ? "Ports, newest first" : "The agent listens on no port");
     tui->page = height - 1;
-    if (tui->page < 1)
+    if (!chosen || tui->page < 1)
         return;
     tui->top = MAX(MIN(tui->top, tui->selected), tui->selected - tui->page + 1);
     for (int i = tui->top; i < MIN(tui->top + tui->page, (int)tui->port_count); i++)
