@@ -61,7 +61,9 @@ bool plan_zones(struct plan *plan, struct err *e)
             continue;
         bool brokered = holds_gated_tree(plan, entry->path);
         add_zone(plan, entry->path, brokered ? ZONE_BROKERED : ZONE_FREE);
-        if (brokered && entry->kind == ENTRY_HOME && !free_subfolders(plan, entry, e))
+        /* Not in a profile's state, where another project's run could move the tree into one. */
+        bool is_home = streq(entry->path, plan->spec->project->home);
+        if (brokered && is_home && !free_subfolders(plan, entry, e))
             return false;
     }
     return true;

@@ -194,3 +194,16 @@ def test_a_profile_denies_quietly_but_logs(box, serve):
     assert "Operation not permitted" in result.out and "denied" not in result.out
     assert [(row["verdict"], row["asked"]) for row in box.log("--kind", "connect")] == [
         ("deny", False)]
+
+
+def test_a_tree_moved_within_shared_state_stays_gated(box):
+    file = box.write(box.home / ".tool/work/precious", "kept\n")
+    state = "--rule", "state ~/.tool"
+    box.run("mkdir ~/.tool/other", *state).ok()
+    run = box.start("echo ready; read x; cd ~/.tool/other/work && echo in && rm precious",
+                    *state, "--rw", file.parent)
+    run.wait_for("ready")
+    kept = next(box.root.glob("**/profiles/none/.tool"))
+    (kept / "work").rename(kept / "other/work")
+    assert run.wait().out == "ready\nin\n"
+    assert file.exists()
