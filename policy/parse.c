@@ -4,6 +4,7 @@
 
 #include "policy/glob.h"
 #include "policy/rule.h"
+#include "util/path.h"
 #include "util/text.h"
 
 #define TEXT_MOST ((size_t)4 << 20)
@@ -222,19 +223,26 @@ static bool parse_hide(struct parser *parser, const struct directive *directive,
     const struct roots *roots = &parser->policy->roots;
     OWNED char *workspace = glob_escape(roots->workspace);
     OWNED char *home = roots->home ? glob_escape(roots->home) : NULL;
+    struct strv *list = parser->only_denials ? &parser->policy->settings.hide_untrusted
+                                             : list_of(parser, directive);
     for (const struct word *word = words; word < words + count; word++) {
+        size_t before = list->count;
         OWNED_STRV choices = {0};
         if (!glob_alternatives(word->pattern, &choices, e))
             return false;
         for (size_t i = 0; i < choices.count; i++) {
-            char *pattern = paths_resolve(choices.items[i], &(struct roots){workspace, home}, e);
+            OWNED char *pattern =
+                paths_resolve(choices.items[i], &(struct roots){workspace, home}, e);
             if (!pattern)
                 return false;
-            strv_add_owned(list_of(parser, directive), pattern);
+            if (!parser->only_denials || path_below(pattern, workspace))
+                strv_add(list, pattern);
             for (const char *at = pattern; (at = strstr(at, "**")); at++)
                 if (at[-1] != '/' || (at[2] && at[2] != '/'))
                     return err_set(e, 0, "in hide, ** stands alone between slashes: **/*.pem");
         }
+        if (list->count == before)
+            continue;
         OWNED_BUF line = {0};
         buf_puts(&line, directive->name);
         word_add_pattern(&line, word->pattern);
@@ -363,7 +371,8 @@ static bool parse_line(struct parser *parser, const char *start, size_t length, 
         return err_set(e, 0, "too %s words: write %s %s",
                        count < directive->least ? "few" : "many (quote one that holds a space)",
                        directive->name, directive->usage);
-    if (parser->only_denials && directive->verdict != VERDICT_DENY)
+    if (parser->only_denials && directive->verdict != VERDICT_DENY &&
+        directive->parse != parse_hide)
         return true;
     return directive->parse(parser, directive, words.items + 1, count, e);
 }

@@ -30,6 +30,7 @@ void policy_free(struct policy *policy)
     strv_free(&policy->settings.ro);
     strv_free(&policy->settings.rw);
     strv_free(&policy->settings.hide);
+    strv_free(&policy->settings.hide_untrusted);
     strv_free(&policy->settings.env);
     strv_free(&policy->settings.publish);
     strv_free(&policy->settings.notify);

@@ -21,9 +21,10 @@ struct settings {
     struct profile profile;
     struct secret_list secrets;
     struct strv ro, rw;
-    struct strv hide;    /* absolute patterns, with braces expanded */
-    struct strv env;     /* NAME or NAME=VALUE, in order */
-    struct strv publish; /* port numbers */
+    struct strv hide;           /* absolute patterns, with braces expanded */
+    struct strv hide_untrusted; /* the same, but good only for what is in the workspace */
+    struct strv env;            /* NAME or NAME=VALUE, in order */
+    struct strv publish;        /* port numbers */
     int64_t grace_ms;
     uint64_t processes;  /* threads count too */
     uint64_t temp_bytes; /* 0: a share of the memory */
@@ -54,7 +55,8 @@ MUST_USE bool policy_add_text(struct policy *policy, enum layer layer, const cha
 /* The profile layer. `name` is where its state is kept. */
 MUST_USE bool policy_add_profile(struct policy *policy, const char *name, const char *origin,
                                  const char *text, size_t length, struct err *e);
-/* For a project file that is not trusted: check all of the text, and add only its deny rules. */
+/* For a project file that is not trusted: check all of the text, and add only its deny rules and
+ * the `hide` patterns that lie in the workspace. */
 MUST_USE bool policy_add_denials(struct policy *policy, enum layer layer, const char *origin,
                                  const char *text, size_t length, struct err *e);
 const struct settings *policy_settings(const struct policy *policy);

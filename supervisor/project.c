@@ -167,6 +167,7 @@ void project_free(struct project *project)
     free(project->data_dir);
     free(project->git_fault);
     free(project->branch);
+    free(project->checkout);
     layout_free(&project->git);
     *project = (struct project){0};
 }

@@ -17,6 +17,7 @@ struct project {
     struct git_layout git; /* when they lie outside the workspace; else NULL */
     char *git_fault;       /* why the workspace's .git was not followed, or NULL */
     char *branch;          /* with --worktree, its branch; else NULL */
+    char *checkout;        /* with --worktree, the work tree that it was started in; else NULL */
 };
 
 static inline bool project_is_linked(const struct project *project)

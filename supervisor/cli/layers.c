@@ -83,20 +83,65 @@ static char *trusted_text(const struct project *project)
     return text;
 }
 
+static bool add_project_text(struct policy *policy, const struct project *project,
+                             const char *origin, const struct buf *text, struct err *e)
+{
+    OWNED char *trusted = trusted_text(project);
+    if (layers_same_text(trusted, text))
+        return policy_add_text(policy, LAYER_PROJECT, origin, buf_str(text), text->len, e);
+    policy_warn(policy, "%s %s, so only its deny and hide lines apply; see `agentsup trust`",
+                origin, trusted ? "has changed and is not trusted" : "is not trusted");
+    return policy_add_denials(policy, LAYER_PROJECT, origin, buf_str(text), text->len, e);
+}
+
+/* The checkout's file may be uncommitted, or newer than the branch. `own` is the worktree's text,
+ * or NULL. */
+static bool add_checkout_file(struct policy *policy, const struct project *project, const char *own,
+                              struct err *e)
+{
+    struct project checkout = *project;
+    checkout.workspace = project->checkout;
+    OWNED char *origin = path_join(project->checkout, PROJECT_FILE);
+    OWNED_BUF text = {0};
+    bool exists = false;
+    if (!layers_read_project(&checkout, &text, &exists, e))
+        return false;
+    if (!exists || layers_same_text(own, &text))
+        return true;
+    if (!own)
+        return add_project_text(policy, &checkout, origin, &text, e);
+    policy_warn(policy, "%s differs from the worktree's, so only its deny and hide lines apply",
+                origin);
+    return policy_add_denials(policy, LAYER_PROJECT, origin, buf_str(&text), text.len, e);
+}
+
 static bool add_project_file(struct policy *policy, const struct project *project, struct err *e)
 {
     OWNED_BUF text = {0};
     bool exists = false;
-    if (!layers_read_project(project, &text, &exists, e))
-        return false;
-    if (!exists)
-        return true;
-    OWNED char *trusted = trusted_text(project);
-    if (layers_same_text(trusted, &text))
-        return policy_add_text(policy, LAYER_PROJECT, PROJECT_FILE, buf_str(&text), text.len, e);
-    policy_warn(policy, "%s %s, so only its deny lines apply; see `agentsup trust`", PROJECT_FILE,
-                trusted ? "has changed and is not trusted" : "is not trusted");
-    return policy_add_denials(policy, LAYER_PROJECT, PROJECT_FILE, buf_str(&text), text.len, e);
+    return layers_read_project(project, &text, &exists, e) &&
+           (!exists || add_project_text(policy, project, PROJECT_FILE, &text, e)) &&
+           (!project->checkout ||
+            add_checkout_file(policy, project, exists ? buf_str(&text) : NULL, e));
+}
+
+/* `git init` in a subfolder, which an agent may run, makes that a workspace of its own. */
+static void warn_of_outer_file(struct policy *policy, const struct project *project)
+{
+    OWNED char *folder = path_parent(project->checkout ? project->checkout : project->workspace);
+    while (!path_below(project->home, folder)) {
+        OWNED char *path = path_join(folder, PROJECT_FILE);
+        struct stat st;
+        if (stat(path, &st) == 0 && S_ISREG(st.st_mode)) {
+            policy_warn(
+                policy,
+                "%s does not apply, since it is above the workspace; start in its folder to use it",
+                path);
+            return;
+        }
+        free(folder);
+        folder = path_clean(path, "../..");
+    }
 }
 
 static bool add_lines(struct policy *policy, const char *flag, const char *text, struct err *e)
@@ -125,6 +170,8 @@ struct policy *options_load_policy(const struct options *options, const struct p
         profiles_add_layer(policy, options, project, e) && add_user_file(policy, project, e) &&
         add_project_file(policy, project, e) && add_command_line(policy, options, e)) {
         profiles_allow_endpoints(policy, project);
+        if (!options->workspace)
+            warn_of_outer_file(policy, project);
         policy_review(policy);
         return policy;
     }

@@ -12,17 +12,32 @@
 #define NAMES_MAX 2000000
 
 struct hunt {
-    struct strv found; /* free of symlinks */
+    struct strv found;  /* free of symlinks */
+    const char *within; /* nothing outside it is found, and no link out of it is followed */
     size_t names;
     int failure;
 };
 
 static void hunt_below(struct hunt *hunt, const char *folder, const char *pattern);
 
+/* The sandbox's /proc is not the host's, and what is planned there protects the host. */
+static bool hunt_reaches(const struct hunt *hunt, const struct trail *trail)
+{
+    return path_below(trail->real, hunt->within) && !path_below(trail->real, "/proc");
+}
+
+static bool hunt_may_follow(const struct hunt *hunt, const char *link)
+{
+    OWNED_TRAIL trail = {0};
+    trail_find(&trail, link);
+    return hunt_reaches(hunt, &trail);
+}
+
 static void hunt_take(struct hunt *hunt, const char *path)
 {
     OWNED_TRAIL trail = {0};
-    if (trail_find(&trail, path) && !strv_has(&hunt->found, trail.real))
+    if (trail_find(&trail, path) && hunt_reaches(hunt, &trail) &&
+        !strv_has(&hunt->found, trail.real))
         strv_add(&hunt->found, trail.real);
 }
 
@@ -44,7 +59,7 @@ static void hunt_name(struct hunt *hunt, const char *folder, const char *name, c
     struct stat st;
     if (lstat(path, &st) < 0)
         hunt_failed(hunt, folder);
-    else
+    else if (!S_ISLNK(st.st_mode) || hunt_may_follow(hunt, path))
         hunt_below(hunt, path, rest);
 }
 
@@ -133,12 +148,19 @@ static int by_name(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+static void hunt_all(struct hunt *hunt, const struct strv *patterns, const char *within)
+{
+    hunt->within = within;
+    for (size_t i = 0; i < patterns->count && !hunt_is_over(hunt); i++)
+        hunt_below(hunt, "/", patterns->items[i] + 1);
+}
+
 bool plan_hide(struct plan *plan, struct err *e)
 {
-    const struct strv *patterns = &plan->spec->settings->hide;
+    const struct settings *settings = plan->spec->settings;
     struct hunt hunt = {0};
-    for (size_t i = 0; i < patterns->count && !hunt_is_over(&hunt); i++)
-        hunt_below(&hunt, "/", patterns->items[i] + 1);
+    hunt_all(&hunt, &settings->hide, "/");
+    hunt_all(&hunt, &settings->hide_untrusted, plan->spec->project->workspace);
     OWNED_STRV found = hunt.found;
     if (hunt.failure)
         return err_set(e, hunt.failure, "look for the files to hide");

@@ -105,7 +105,7 @@ char *secretive_notice(const struct project *project, const struct sandbox *sand
     OWNED_BUF text = {0};
     buf_printf(&text,
                "the agent can read %zu secret-looking file%s; to prevent that, put this in "
-               ".agentsup and run `agentsup trust`: hide",
+               ".agentsup: hide",
                found.count, found.count == 1 ? "" : "s");
     for (size_t i = 0; i < found.count && i < NAMED_MAX; i++) {
         const char *name = found.items[i];

@@ -196,6 +196,7 @@ static bool enter(struct project *project, const char *branch, struct err *e)
     OWNED char *folder = provide(project, &from, branch, e);
     if (!folder)
         return false;
+    project->checkout = xstrdup(project->workspace);
     project_move(project, folder);
     project->branch = xstrdup(branch);
     return true;

@@ -85,3 +85,29 @@ def test_a_read_only_folder_named_by_a_link_stays_in_place(box):
     (box.project / "link").symlink_to("a/b")
     result = box.run("echo x >link/file; mv a z", "--ro", "link")
     assert "Read-only" in result.err and (box.project / "a/b/file").read_text() == "mine\n"
+
+
+def test_an_untrusted_file_hides_within_the_workspace_only(box):
+    docs = box.write(box.home / "docs/a", "a\n").parent
+    box.write(docs / "b", "b\n")
+    box.write(".env", "hunter2\n")
+    (box.project / "out").symlink_to(docs)
+    box.write(".agentsup", "hide .env ~/docs/a out/b\n")
+    result = box.run("cat .env ~/docs/a ~/docs/b", "--ro", docs)
+    assert result.out == "a\nb\n" and "deny and hide lines" in result.err
+    box.cli("trust").ok()
+    assert box.run("cat .env ~/docs/a ~/docs/b", "--ro", docs).out == ""
+
+
+def test_a_matching_link_cannot_take_the_seals_off_proc(box):
+    mounts = "cut -d' ' -f5,6 /proc/self/mountinfo | grep ^/proc"
+    before = box.run(mounts).ok().out
+    (box.project / "a.key").symlink_to("/proc/sys")
+    assert "/proc/sys ro" in before
+    assert box.run(mounts, "--rule", "hide *.key").ok().out == before
+
+
+def test_a_nested_repository_names_the_file_that_it_leaves_behind(box):
+    file = box.write(".agentsup", "hide src/.env\n")
+    box.git("init", "-q", "src")
+    assert f"{file} does not apply" in box.run("true", cwd=box.project / "src").ok().err

@@ -148,3 +148,22 @@ def test_the_main_checkout_is_covered_in_a_shared_folder(box):
     run = box.run(f"test -e {main}/../beside && git log -1 >/dev/null && ls -A {main}",
                   "--worktree", "--ro", main.parent, cwd=main)
     assert run.ok().out == ".git\n"
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_the_checkouts_uncommitted_policy_applies(box, committed):
+    if committed:
+        box.write(".agentsup", "grace 1m\n")
+        box.commit()
+    box.write(".agentsup", "deny write made\nhide notes.txt\nenv WORD=yes\n")
+    command = "touch made; cat notes.txt; ls made; echo $WORD"
+    assert box.run(command, "--worktree").out == "\n"
+    box.cli("trust").ok()
+    assert box.run(command, "--worktree").out == ("\n" if committed else "yes\n")
+
+
+def test_the_checkout_cannot_choose_a_toolchain(box):
+    box.write(box.home / "private/bin/tool", "#!/bin/sh\n", 0o755)
+    (box.project / "bin").symlink_to(box.home / "private/bin")
+    run = box.run("ls ~/private", "--worktree", env={"PATH": f"{box.project}/bin:/usr/bin"})
+    assert run.status == 2
