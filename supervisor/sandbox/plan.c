@@ -61,15 +61,21 @@ const char *plan_gated_tree(const struct plan *plan, const char *path)
     return NULL;
 }
 
+static const char *link_out_of(const struct trail *trail, const char *tree)
+{
+    for (size_t i = 0; i < trail->links.count; i++)
+        if (path_below(trail->links.items[i], tree) && !path_below(trail->real, tree))
+            return trail->links.items[i];
+    return NULL;
+}
+
 const char *plan_planted_link(const struct plan *plan, const struct trail *trail)
 {
-    for (size_t i = 0; i < plan->writable.count; i++) {
-        const char *tree = plan->writable.items[i];
-        for (size_t k = 0; k < trail->links.count; k++)
-            if (path_below(trail->links.items[k], tree) && !path_below(trail->real, tree))
-                return trail->links.items[k];
-    }
-    return NULL;
+    const char *checkout = plan->spec->project->checkout; /* a run without --worktree writes it */
+    const char *link = checkout ? link_out_of(trail, checkout) : NULL;
+    for (size_t i = 0; !link && i < plan->writable.count; i++)
+        link = link_out_of(trail, plan->writable.items[i]);
+    return link;
 }
 
 /* Fit for a field of /etc/passwd. */

@@ -67,7 +67,7 @@ const struct entry *plan_mount_of(const struct plan *plan, const char *path);
 bool plan_shows(const struct plan *plan, const char *path);
 /* The gated tree that holds `path`, or NULL. */
 const char *plan_gated_tree(const struct plan *plan, const char *path);
-/* A link by which the trail leaves a gated tree, or NULL. */
+/* A link by which the trail leaves a gated tree or the checkout of --worktree, or NULL. */
 const char *plan_planted_link(const struct plan *plan, const struct trail *trail);
 
 /* The steps of plan_make, in order. */

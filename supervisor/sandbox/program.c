@@ -37,20 +37,12 @@ char *program_find(const struct plan *plan, const char *name)
     return NULL;
 }
 
-static bool passes_through(const struct trail *trail, const char *tree)
-{
-    for (size_t i = 0; i < trail->links.count; i++)
-        if (path_below(trail->links.items[i], tree))
-            return true;
-    return path_below(trail->real, tree);
-}
-
 /* A run without --worktree writes to the checkout, which PATH often reaches into. */
 bool program_is_tainted(const struct plan *plan, const struct trail *trail)
 {
     const char *checkout = plan->spec->project->checkout;
     return plan_planted_link(plan, trail) || plan_gated_tree(plan, trail->real) ||
-           (checkout && passes_through(trail, checkout)) || path_below(trail->real, "/proc");
+           (checkout && path_below(trail->real, checkout)) || path_below(trail->real, "/proc");
 }
 
 void program_show_path(struct plan *plan, const char *real)

@@ -12,6 +12,23 @@ static const char *const credential_files[] = {
     "*/.env",   "*/.env.*", "*/auth.json", "*credentials", "*credentials.json", "*creds.json",
     "*/.netrc", "*/.npmrc", "*.pem",       "*.key",        "*/id_rsa*",         "*/id_ed25519*",
     "*/.ssh",   "*/.ssh/*", "*/.aws",      "*/.aws/*",     "*/.gnupg",          "*/.gnupg/*"};
+/* Other programs' logins, which a link among the settings could lead to. */
+static const char *const credential_places[] = {".azure",
+                                                ".config/gcloud",
+                                                ".config/gh",
+                                                ".config/rclone",
+                                                ".docker",
+                                                ".kube",
+                                                ".local/share/keyrings",
+                                                ".m2",
+                                                ".gradle",
+                                                ".my.cnf",
+                                                ".password-store",
+                                                ".pgpass",
+                                                ".pypirc",
+                                                ".terraform.d",
+                                                ".vault-token",
+                                                ".cache/huggingface"};
 static const char *const credential_names[] = {
     "*key",     "*keys", "*token",         "*secret*",     "*password*",
     "*passwd*", "*_pat", "*authorization", "*credential*", "*cookie"};
@@ -178,6 +195,15 @@ static bool may_follow(const struct plan *plan, const char *source, const struct
            !path_below(trail->real, "/proc");
 }
 
+static bool is_credential_place(const struct plan *plan, const char *real)
+{
+    const char *name = path_below(real, plan->spec->project->home);
+    for (size_t i = 0; name && i < COUNT(credential_places); i++)
+        if (path_below(name, credential_places[i]))
+            return true;
+    return false;
+}
+
 static bool copy_any(struct seeding *seeding, const char *source, const char *target,
                      unsigned depth, struct err *e)
 {
@@ -187,7 +213,8 @@ static bool copy_any(struct seeding *seeding, const char *source, const char *ta
     else if (++seeding->seen > SEED_FILES_MOST || depth > SEED_DEPTH_MOST ||
              !may_follow(seeding->plan, source, &trail))
         seeding->skipped++;
-    else if (MATCHES(source, credential_files) || MATCHES(trail.real, credential_files))
+    else if (MATCHES(source, credential_files) || MATCHES(trail.real, credential_files) ||
+             is_credential_place(seeding->plan, trail.real))
         seeding->withheld++;
     else if (S_ISDIR(trail.mode))
         return copy_folder(seeding, trail.real, target, depth, e);

@@ -207,3 +207,14 @@ def test_a_tree_moved_within_shared_state_stays_gated(box):
     (kept / "work").rename(kept / "other/work")
     assert run.wait().out == "ready\nin\n"
     assert file.exists()
+
+
+def test_links_bring_no_login_and_nothing_that_the_checkout_chose(box):
+    skills = box.write(box.home / ".tool/skills/plain", "plain\n").parent
+    (skills / "a").symlink_to(box.write(box.home / ".kube/config", "hunter2\n"))
+    (skills / "b").symlink_to(box.write(box.home / ".pgpass", "hunter2\n"))
+    (box.project / "skill").symlink_to(box.write(box.home / "diary", "hunter2\n"))
+    (skills / "c").symlink_to(box.project / "skill")
+    run = box.run("cat ~/.tool/skills/*", "--worktree",
+                  "--rule", "state ~/.tool", "--rule", "seed ~/.tool/skills")
+    assert run.ok().out == "plain\n"
