@@ -91,7 +91,7 @@ TEST(errors_name_line_and_cause_and_change_nothing)
 {
     static const char *const cases[][2] = {
         {"alow delete a", "did you mean 'allow'"},
-        {"hide .env", "unknown directive"},
+        {"conceal .env", "unknown directive"},
         {"ask conect a", "did you mean 'connect'"},
         {"ask delete a if ignord", "did you mean 'ignored'"},
         {"ask delete a ancester b", "did you mean 'ancestor'"},
