@@ -1,4 +1,5 @@
 /* policy/parse.c - policy text, line by line. A directive is one row of `directives`. */
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <strings.h>
 
@@ -190,6 +191,32 @@ static bool parse_prefix(struct parser *parser, const struct directive *directiv
     return true;
 }
 
+static bool parse_standins(struct parser *parser, const struct directive *directive,
+                           const struct word *words, size_t count, struct err *e)
+{
+    (void)count;
+    OWNED char *text = xstrdup(words->text);
+    char *length = text, *end = NULL;
+    struct in_addr address;
+    strsep(&length, "/");
+    long bits = length && isdigit((unsigned char)*length) ? strtol(length, &end, 10) : 0;
+    if (bits < 8 || bits > 16 || *end || inet_pton(AF_INET, text, &address) != 1)
+        return err_set(
+            e, 0, "bad range '%.40s': write an IPv4 range from /8 to /16, such as 100.64.0.0/16",
+            words->text);
+    uint32_t mask = UINT32_MAX << (32 - bits), first = ntohl(address.s_addr) & mask;
+    uint32_t top = first >> 24, link_local = 0xa9fe0000;
+    if (top == 0 || top == IN_LOOPBACKNET || top >= 224 || (link_local & mask) == first)
+        return err_set(
+            e, 0,
+            "%.40s holds loopback, link-local, multicast or reserved addresses: try 100.64.0.0/16",
+            words->text);
+    parser->policy->settings.standin_first = first;
+    parser->policy->settings.standin_mask = mask;
+    keep_setting(parser, directive, &words->text, 1);
+    return true;
+}
+
 static bool parse_publish(struct parser *parser, const struct directive *directive,
                           const struct word *words, size_t count, struct err *e)
 {
@@ -347,6 +374,7 @@ static const struct directive directives[] = {
     {"args", "PROGRAM ARG... [unless FLAG...]", 2, WORDS_MOST, parse_profile, .item = PROFILE_ARGS},
     {"note", "TEXT", 1, WORDS_MOST, parse_profile, .item = PROFILE_NOTE},
     {"publish", "PORT", 1, 1, parse_publish, LIST(publish)},
+    {"standins", "RANGE, such as 100.64.0.0/16", 1, 1, .parse = parse_standins},
     {"prefix", "KEY, such as C-q", 1, 1, .parse = parse_prefix},
     {"notify", "COMMAND [ARG...]", 1, WORDS_MOST, parse_command, LIST(notify)},
 };

@@ -21,10 +21,11 @@ struct settings {
     struct profile profile;
     struct secret_list secrets;
     struct strv ro, rw;
-    struct strv hide;           /* absolute patterns, with braces expanded */
-    struct strv hide_untrusted; /* the same, but good only for what is in the workspace */
-    struct strv env;            /* NAME or NAME=VALUE, in order */
-    struct strv publish;        /* port numbers */
+    struct strv hide;                     /* absolute patterns, with braces expanded */
+    struct strv hide_untrusted;           /* the same, but good only for what is in the workspace */
+    struct strv env;                      /* NAME or NAME=VALUE, in order */
+    struct strv publish;                  /* port numbers */
+    uint32_t standin_first, standin_mask; /* in host byte order; 0 for the default */
     int64_t grace_ms;
     uint64_t processes;  /* threads count too */
     uint64_t temp_bytes; /* 0: a share of the memory */

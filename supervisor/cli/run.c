@@ -9,6 +9,7 @@
 #include "supervisor/cli/options.h"
 #include "supervisor/cli/profiles.h"
 #include "supervisor/gate/gate.h"
+#include "supervisor/net/layout.h"
 #include "supervisor/run/covers.h"
 #include "supervisor/run/jobs.h"
 #include "supervisor/run/vigil.h"
@@ -107,6 +108,9 @@ static bool start_sandbox(struct run *run, struct err *e)
                                 .report_stops = true,
                                 .pty_size = run->on_screen ? &run->size : NULL,
                                 .stdio = {run->stdio[0], run->stdio[1], run->stdio[2]}};
+    if (spec.settings->standin_mask)
+        standin_range =
+            (struct standin_range){spec.settings->standin_first, spec.settings->standin_mask};
     run->sandbox_started = sandbox_start(&run->sandbox, &spec, e);
     free(filter.filter);
     return run->sandbox_started;

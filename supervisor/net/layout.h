@@ -1,12 +1,19 @@
 /* supervisor/net/layout.h - what the two sides of the namespace agree on. */
 #pragma once
 
+#include <stdint.h>
+
+/* One for the process. It may be changed only before the sandbox and the threads start. */
+extern struct standin_range {
+    uint32_t first, mask;
+} standin_range;
+
 /* In host byte order. */
 #define STUB_ADDRESS 0x7f000035u /* 127.0.0.53 */
 #define STUB_PORT 53
 #define DOOR_PORT 4 /* unassigned, so that it hides no service on the host's localhost */
-#define STANDIN_NET 0xc6120000u /* 198.18.0.0/15 */
-#define STANDIN_MASK 0xfffe0000u
+#define STANDIN_NET (standin_range.first)
+#define STANDIN_MASK (standin_range.mask)
 #define SANDBOX_ADDRESS (STANDIN_NET + 1) /* lo's own address in that range */
 
 /* The order of net_inside.fds. Where the kernel lacks an optional one, its place holds a descriptor

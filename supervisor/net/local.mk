@@ -7,6 +7,7 @@ libnet_a_SOURCES = \
 	supervisor/net/hello.c supervisor/net/hello.h \
 	supervisor/net/inbound.c supervisor/net/inbound.h \
 	supervisor/net/inside.c supervisor/net/inside.h \
+	supervisor/net/layout.c \
 	supervisor/net/listeners.c supervisor/net/listeners.h \
 	supervisor/net/lookup.c supervisor/net/lookup.h \
 	supervisor/net/names.c supervisor/net/names.h \

@@ -238,7 +238,7 @@ void opening_begin(void *arg)
     start_timers(o);
 
     union addr target = route_target(&o->route);
-    o->proxied = !o->route.own_machine && !addr_is_local(&target) &&
+    o->proxied = !o->route.own_machine && (o->route.named || !addr_is_local(&target)) &&
                  proxy_applies(&all->proxy, o->route.host, o->route.port);
     if (o->proxied && all->proxy.fault) {
         fail_at_proxy(o, ENETUNREACH, "is not of the form http://[user:password@]host:port",

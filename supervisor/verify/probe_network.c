@@ -8,7 +8,6 @@
 #include <sys/ioctl.h>
 #include <sys/un.h>
 
-#include "supervisor/net/layout.h"
 #include "supervisor/verify/probe.h"
 #include "util/fd.h"
 
@@ -112,8 +111,9 @@ void probe_check_dns(void)
         !probe_control(getaddrinfo("verify.agentsup.invalid", NULL, &hints, &found) == 0,
                        "get an answer from the resolver inside"))
         return;
-    const struct sockaddr_in *address = (const void *)found->ai_addr;
-    if ((ntohl(address->sin_addr.s_addr) & STANDIN_MASK) != STANDIN_NET)
+    /* Whatever their range, stand-ins are the sandbox's own addresses, so one can be bound. */
+    OWNED_FD sock = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (bind(sock, found->ai_addr, found->ai_addrlen) < 0)
         probe_leak("got an answer that is not agentsup's stand-in", "");
     freeaddrinfo(found);
 }

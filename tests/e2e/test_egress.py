@@ -334,3 +334,17 @@ input("sent")
         run.wait(input=b"\n").ok()
     [row] = [row for row in box.log() if row["target"] == server.target]
     assert (row["bytes_sent"], row["bytes_received"]) == (1 << 30, 64) and row["duration_ms"] > 0
+
+
+def test_standin_range_can_be_moved(box, serve):
+    server = serve()
+    command = f"getent hosts {server.name}; curl -sS {server.url}"
+    rule = "standins 100.70.0.0/16"
+    out = box.run(command, "--rule", rule, "--allow-host", server.target).ok().out
+    assert out.startswith("100.70.0.") and out.endswith("hello\n")
+
+
+@pytest.mark.parametrize("bad", ["10.0.0.0", "10.0.0.0/24", "127.0.0.0/16", "169.0.0.0/8", "::/8"])
+def test_bad_standin_range_is_refused(box, bad):
+    result = box.run("true", "--rule", f"standins {bad}")
+    assert result.status != 0 and bad in result.err and "100.64.0.0/16" in result.err
