@@ -14,6 +14,7 @@ libtui_a_SOURCES = \
 	tui/outer.c \
 	tui/outer.h \
 	tui/pane.c \
+	tui/player.h \
 	tui/ports.c \
 	tui/prompts.c \
 	tui/queue.c \
@@ -38,6 +39,8 @@ libtui_a_SOURCES = \
 	tui/tui.c \
 	tui/tui.h \
 	tui/ui.h \
+	tui/viewer.c \
+	tui/viewer.h \
 	tui/views.c
 
 check_PROGRAMS += tests/unit/test_term tests/unit/test_keys
