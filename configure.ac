@@ -25,6 +25,8 @@ NEED([SQLITE], [sqlite3 >= 3.35], [libsqlite3-dev])
 NEED([EVENT], [libevent_core >= 2.1], [libevent-dev])
 NEED([JANSSON], [jansson >= 2.11], [libjansson-dev])
 NEED([GIT2], [libgit2 >= 1.5], [libgit2-dev])
+NEED([CURL], [libcurl >= 7.68], [libcurl4-openssl-dev])
+NEED([MHD], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
 AC_CHECK_HEADER([uthash.h], [],
     [AC_MSG_ERROR([uthash.h is missing; on Debian and Ubuntu install uthash-dev])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],

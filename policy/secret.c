@@ -48,6 +48,17 @@ bool secret_check_url(const char *url, struct secret_origin *origin, struct err 
            err_set(e, 0, "plain http would show the key to the network: use https://");
 }
 
+bool secret_is_idle(const struct secret *secret)
+{
+    const char *value = getenv(secret->name);
+    return secret->of_profile && secret->source == SECRET_ENV && (!value || !*value);
+}
+
+char *secret_local_url(const struct secret *secret)
+{
+    return xasprintf("http://127.0.0.1:%d/%s", SECRET_PORT, secret->via);
+}
+
 static void secret_free(struct secret *secret)
 {
     free(secret->name);

@@ -6,6 +6,8 @@
 #include "util/strv.h"
 
 #define SECRETS_MOST 32
+#define SECRET_PORT 6 /* unassigned, so that it hides no service on the host's localhost */
+#define SECRET_STAND_IN "agentsup-stand-in-for-%s"
 
 enum secret_source {
     SECRET_ENV,
@@ -40,5 +42,9 @@ MUST_USE bool secret_parse(struct secret_list *list, bool of_profile, const stru
 void secret_yield(struct secret_list *list, const char *name, size_t length);
 void secret_list_free(struct secret_list *list);
 
+/* A profile's, whose variable is not set. */
+bool secret_is_idle(const struct secret *secret);
+/* What `via` holds inside. */
+char *secret_local_url(const struct secret *secret);
 /* Check that a key may be sent to `url`. The error does not quote it. */
 MUST_USE bool secret_check_url(const char *url, struct secret_origin *origin, struct err *e);

@@ -115,6 +115,25 @@ static const char *url_after(const char *text)
     return text + strspn(text, "\"':= \t");
 }
 
+/* The agent takes a base URL in its settings over ours, and a stand-in is of no use there. */
+static void pass_keys(struct policy *policy, const char *file)
+{
+    const struct secret_list *secrets = &policy_settings(policy)->secrets;
+    for (size_t i = secrets->count; i-- > 0;) {
+        const struct secret *each = &secrets->items[i];
+        if (!each->of_profile || !each->url || each->source != SECRET_ENV || secret_is_idle(each))
+            continue;
+        policy_warn(policy,
+                    "%s names a base URL, so the agent gets %s itself; to keep the key outside, "
+                    "use %s instead",
+                    file, each->name, each->via);
+        OWNED char *line = xasprintf("env %s", each->name);
+        struct err e;
+        if (!policy_add_text(policy, LAYER_PROFILE, file, line, strlen(line), &e))
+            policy_warn(policy, "%s", e.text);
+    }
+}
+
 /* The user's own file, never the agent's copy of it. */
 static void allow_urls_in(struct policy *policy, const struct project *project, const char *path)
 {
@@ -131,6 +150,8 @@ static void allow_urls_in(struct policy *policy, const struct project *project, 
         for (const char *at = line; found < URLS_MOST && (at = strcasestr(at, "base")); at++)
             found += allow_url(policy, source, url_after(at));
     }
+    if (found)
+        pass_keys(policy, source);
 }
 
 void profiles_allow_endpoints(struct policy *policy, const struct project *project)
@@ -155,8 +176,30 @@ static bool has_flag(char *const *words, const char *flag)
     return false;
 }
 
+/* A word that ends in =$VAR gets the local base URL of the secret that goes via VAR. Returns false
+ * when there is none in force. */
+static bool fill_words(const struct profile_item *item, const struct secret_list *secrets,
+                       struct strv *words)
+{
+    for (size_t i = 0; i < item->words.count; i++) {
+        const char *word = item->words.items[i], *mark = strstr(word, "=$");
+        OWNED char *url = NULL;
+        for (size_t k = 0; mark && !url && k < secrets->count; k++) {
+            const struct secret *each = &secrets->items[k];
+            if (each->via && streq(each->via, mark + 2) && !secret_is_idle(each))
+                url = secret_local_url(each);
+        }
+        if (mark && !url)
+            return false;
+        strv_add_owned(words,
+                       url ? xasprintf("%.*s=%s", (int)(mark - word), word, url) : xstrdup(word));
+    }
+    return true;
+}
+
 /* They go right after the program's name, which may follow a launcher such as npx. */
-static bool add_arguments(const struct profile_item *item, struct strv *command)
+static bool add_arguments(const struct profile_item *item, const struct strv *words,
+                          struct strv *command)
 {
     size_t at = 0;
     while (at < command->count && !streq(path_base(command->items[at]), item->subject))
@@ -170,7 +213,7 @@ static bool add_arguments(const struct profile_item *item, struct strv *command)
     for (size_t i = 0; i < command->count; i++) {
         strv_add(&longer, command->items[i]);
         if (i == at)
-            strv_extend(&longer, &item->words);
+            strv_extend(&longer, words);
     }
     strv_free(command);
     *command = longer;
@@ -218,9 +261,12 @@ void profiles_apply(struct policy *policy, const struct project *project, struct
     struct strv list = {0};
     PROFILE_EACH (item, profile, PROFILE_NOTE)
         strv_add(&parts, item->subject);
-    PROFILE_EACH (item, profile, PROFILE_ARGS)
-        if (add_arguments(item, command))
-            strv_add_owned(&list, text_command(&item->words));
+    PROFILE_EACH (item, profile, PROFILE_ARGS) {
+        OWNED_STRV words = {0};
+        if (fill_words(item, &policy_settings(policy)->secrets, &words) &&
+            add_arguments(item, &words, command))
+            strv_add_owned(&list, text_command(&words));
+    }
     add_part(&parts, "adds", &list);
     PROFILE_EACH (item, profile, PROFILE_STATE)
         strv_add_owned(&list, xasprintf("~/%s", path_below(item->subject, project->home)));

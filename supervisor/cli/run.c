@@ -178,6 +178,12 @@ static bool publish_ports(struct run *run, struct err *e)
     return true;
 }
 
+static bool serve_keys(struct run *run, struct err *e)
+{
+    return secrets_start(&run->secrets, &run->sandbox, run->loop, run->approvals,
+                         front_view(&run->front), e);
+}
+
 static bool start_streams(struct run *run, struct err *e)
 {
     return !run->streams || streams_start(run->streams, e);
@@ -227,7 +233,7 @@ static bool (*const stages[])(struct run *run, struct err *e) = {
     plan_secret_values, plan_streams, start_sandbox, /* forks: no thread may exist yet */
     prepare_process,    start_vigil, /* blocks signals for the threads that follow */
     start_approvals,    start_net,    publish_ports, start_streams,
-    guard_secrets,      open_front,   start_gate, /* the command starts */
+    guard_secrets,      serve_keys,   open_front,    start_gate, /* the command starts */
     supervise,
 };
 
@@ -264,6 +270,7 @@ static void stop_services(struct run *run, int status, bool command_ran)
     if (run->gate)
         gate_stop(run->gate);
     front_close(&run->front);
+    secrets_stop(&run->secrets);
     if (run->net)
         net_stop(run->net);
     if (run->on_screen && command_ran)

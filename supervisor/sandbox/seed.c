@@ -137,6 +137,22 @@ static void scrub(struct seeding *seeding, struct buf *text)
     }
 }
 
+/* Claude Code knows the keys that the user has approved by their ends. The approval passes to the
+ * stand-in, and that part of the key stays outside. */
+static void swap_key_ends(const struct secret_list *secrets, struct buf *text)
+{
+    const size_t length = 20;
+    for (const struct secret *each = secrets->items; each < secrets->items + secrets->count;
+         each++) {
+        const char *key = each->url && each->source == SECRET_ENV ? getenv(each->name) : NULL;
+        if (!key || strlen(key) < length || !text->len)
+            continue;
+        OWNED char *stand_in = xasprintf(SECRET_STAND_IN, each->name);
+        for (char *at = text->data; (at = strstr(at, key + strlen(key) - length)); at += length)
+            memcpy(at, stand_in + strlen(stand_in) - length, length);
+    }
+}
+
 static bool copy_file(struct seeding *seeding, const struct trail *source, const char *target,
                       struct err *e)
 {
@@ -152,6 +168,7 @@ static bool copy_file(struct seeding *seeding, const struct trail *source, const
     seeding->copied++;
     if (MATCHES(target, settings_files))
         scrub(seeding, &text);
+    swap_key_ends(&seeding->plan->spec->settings->secrets, &text);
     OWNED_FD fd =
         open(target, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600 | (source->mode & S_IXUSR));
     return (fd >= 0 && fd_write_all(fd, buf_str(&text), text.len)) ||

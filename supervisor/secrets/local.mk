@@ -1,5 +1,15 @@
 noinst_LIBRARIES += libsecrets.a
 libsecrets_a_SOURCES = \
+	supervisor/secrets/launch.c supervisor/secrets/launch.h \
+	supervisor/secrets/wire.h \
 	supervisor/secrets/mint.c supervisor/secrets/mint.h \
 	supervisor/secrets/secrets.c supervisor/secrets/secrets.h \
 	supervisor/secrets/source.c supervisor/secrets/source.h
+
+pkglibexec_PROGRAMS += agentsup-keys
+agentsup_keys_SOURCES = \
+	supervisor/secrets/helper/main.c \
+	supervisor/secrets/helper/keyring.c supervisor/secrets/helper/keyring.h \
+	supervisor/secrets/helper/serve.c supervisor/secrets/helper/serve.h \
+	supervisor/secrets/helper/upstream.c supervisor/secrets/helper/upstream.h
+agentsup_keys_LDADD = libsecrets.a libproject.a libutil.a $(CURL_LIBS) $(MHD_LIBS) $(JANSSON_LIBS)

@@ -1,31 +1,219 @@
 #include "supervisor/secrets/secrets.h"
 
-#include "supervisor/secrets/source.h"
+#include <event2/event.h>
+#include <jansson.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 
-static bool plan_file(struct secrets *secrets, const struct secret *secret,
-                      const struct settings *settings, const struct project *project, struct err *e)
+#include "supervisor/secrets/launch.h"
+#include "supervisor/secrets/mint.h"
+#include "supervisor/secrets/wire.h"
+#include "util/fd.h"
+
+/* ---- Planning ---- */
+
+static const char *host_value(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static struct request request_of(struct secret_key *key)
+{
+    return (struct request){KIND_CONNECT, .port = key->origin.port, .known = FACTS_ALL,
+                            .host = key->origin.loopback ? "localhost" : key->origin.host};
+}
+
+/* A profile's key follows the base URL that the user has set. */
+static const char *choose_url(const struct secret *secret, const struct settings *settings)
+{
+    const char *url = secret->of_profile ? host_value(secret->via) : NULL;
+    for (size_t i = 0; secret->of_profile && i < settings->env.count; i++) {
+        const char *line = settings->env.items[i];
+        if (starts_with(line, secret->via) && line[strlen(secret->via)] == '=')
+            url = line + strlen(secret->via) + 1;
+    }
+    return url && *url ? url : secret->url;
+}
+
+static bool plan_key(struct secrets *secrets, const struct secret *secret, struct policy *policy,
+                     const struct project *project, struct err *e)
+{
+    const struct settings *settings = policy_settings(policy);
+    struct secret_key *key = &secrets->keys[secrets->key_count++];
+    key->url = choose_url(secret, settings);
+    if (!secret_check_url(key->url, &key->origin, e))
+        return err_wrap(e, "fix %s, or hand the agent its key with --env %s", secret->via,
+                        secret->name);
+    if (!supply_find(&key->supply, secret, settings, project, e))
+        return false;
+    struct request request = request_of(key);
+    struct ruling ruling = policy_match(policy, &request);
+    if (ruling.verdict == VERDICT_DENY)
+        key->denied_by = xstrdup(rule_text(ruling.rule));
+
+    struct sandbox_secrets *inside = &secrets->inside;
+    OWNED char *stand_in = xasprintf(SECRET_STAND_IN, secret->name);
+    if (key->supply.file)
+        strv_add(&inside->kept_out, key->supply.file);
+    strv_add_owned(&inside->env, xasprintf("%s=%s", secret->name, stand_in));
+    OWNED char *base = secret_local_url(secret);
+    strv_add_owned(&inside->env, xasprintf("%s=%s", secret->via, base));
+    return true;
+}
+
+static bool plan_file(struct secrets *secrets, const struct secret *secret, struct policy *policy,
+                      const struct project *project, struct err *e)
 {
     __attribute__((cleanup(supply_free))) struct secret_supply supply = {0};
     struct sandbox_secret *file = &secrets->inside.files[secrets->inside.file_count++];
     file->name = secret->name;
-    if (secret->url)
-        return err_set(e, 0, "this build cannot send keys on with `for`");
-    return supply_find(&supply, secret, settings, project, e) &&
+    return supply_find(&supply, secret, policy_settings(policy), project, e) &&
            supply_fetch(&supply, &file->value, e);
 }
 
-bool secrets_plan(struct secrets *secrets, const struct policy *policy,
-                  const struct project *project, struct err *e)
+bool secrets_plan(struct secrets *secrets, struct policy *policy, const struct project *project,
+                  struct err *e)
 {
-    const struct settings *settings = policy_settings(policy);
-    for (size_t i = 0; i < settings->secrets.count; i++)
-        if (!plan_file(secrets, &settings->secrets.items[i], settings, project, e))
-            return err_wrap(e, "secret %s", settings->secrets.items[i].name);
+    const struct secret_list *list = &policy_settings(policy)->secrets;
+    for (const struct secret *each = list->items; each < list->items + list->count; each++) {
+        if (secret_is_idle(each))
+            continue;
+        if (!(each->url ? plan_key : plan_file)(secrets, each, policy, project, e))
+            return err_wrap(e, "secret %s", each->name);
+    }
     return true;
+}
+
+/* ---- Running ---- */
+
+static void log_use(struct secrets *secrets, struct secret_key *key)
+{
+    if (key->uses++) {
+        approvals_count(secrets->approvals, key->row, key->uses, false);
+        return;
+    }
+    struct request request = request_of(key);
+    struct subject subject = {KIND_CONNECT, .target = request_target(&request), .cwd = xstrdup("/"),
+                              .rule = key->denied_by
+                                          ? xstrdup(key->denied_by)
+                                          : xasprintf("secret %s", key->supply.secret->name)};
+    strv_add(&subject.argv, KEYS_PROGRAM);
+    request_copy(&subject.request, &request);
+    key->row = approvals_log(secrets->approvals, &subject,
+                             key->denied_by ? OUTCOME_DENY : OUTCOME_ALLOW, BY_RULE, true);
+}
+
+/* Clients retry, so a problem is told once until another takes its place. */
+static void tell(struct secrets *secrets, struct secret_key *key, const char *problem)
+{
+    if (key->last_problem && streq(key->last_problem, problem))
+        return;
+    free(key->last_problem);
+    key->last_problem = xstrdup(problem);
+    secrets->view.notice(secrets->view.arg, problem);
+}
+
+static void on_reports(evutil_socket_t fd, short what, void *arg)
+{
+    (void)what;
+    struct secrets *secrets = arg;
+    struct keys_report report;
+    ssize_t count;
+    while ((count = recv(fd, &report, sizeof report, MSG_DONTWAIT)) == sizeof report &&
+           report.key < secrets->key_count) {
+        report.problem[sizeof report.problem - 1] = '\0';
+        if (report.problem[0])
+            tell(secrets, &secrets->keys[report.key], report.problem);
+        else
+            log_use(secrets, &secrets->keys[report.key]);
+    }
+    if (count == 0) {
+        event_del(secrets->reports);
+        tell(secrets, secrets->keys,
+             KEYS_PROGRAM " has ended, so requests that need a key fail; start agentsup again");
+    }
+}
+
+/* As hex, because a path need not be UTF-8. */
+static void add_word(json_t *list, const char *word)
+{
+    OWNED_BUF hex = {0};
+    for (; *word; word++)
+        buf_printf(&hex, "%02x", (unsigned char)*word);
+    json_array_append_new(list, json_string(buf_str(&hex)));
+}
+
+static bool describe(const struct secret_key *key, json_t *list, struct err *e)
+{
+    const struct secret *secret = key->supply.secret;
+    const struct hostcmd *command = &key->supply.command;
+    OWNED_BUF value = {0};
+    if (!key->denied_by && (!supply_fetch(&key->supply, &value, e) || !mint_trim(&value, e)))
+        return err_wrap(e, "secret %s", secret->name);
+    json_t *words = json_array();
+    if (command->program) {
+        add_word(words, command->program);
+        add_word(words, command->path);
+    }
+    for (size_t i = 0; i < command->argv.count; i++)
+        add_word(words, command->argv.items[i]);
+    json_array_append_new(list, json_pack("{ss ss ss ss ss sb sb sb so}", "name", secret->name,
+                                          "url", key->url, "via", secret->via, "header",
+                                          secret->header, "value", buf_str(&value), "loopback",
+                                          key->origin.loopback, "denied", key->denied_by != NULL,
+                                          "optional", secret->of_profile, "command", words));
+    return true;
+}
+
+bool secrets_start(struct secrets *secrets, const struct sandbox *sandbox, struct event_base *loop,
+                   struct approvals *approvals, struct approvals_view view, struct err *e)
+{
+    if (!secrets->key_count)
+        return true;
+    secrets->approvals = approvals;
+    secrets->view = view;
+    json_auto_t *list = json_array();
+    for (size_t i = 0; i < secrets->key_count; i++)
+        if (!describe(&secrets->keys[i], list, e))
+            return false;
+    OWNED char *config = json_dumps(list, JSON_COMPACT);
+    OWNED_FD channel = keys_launch(sandbox, config ? config : "", &secrets->helper, e);
+    if (channel < 0)
+        return false;
+    secrets->reports = event_new(loop, channel, EV_READ | EV_PERSIST, on_reports, secrets);
+    if (secrets->reports)
+        fd_take(&channel);
+    return (secrets->reports && event_add(secrets->reports, NULL) == 0) ||
+           err_set(e, errno, "watch " KEYS_PROGRAM);
+}
+
+void secrets_stop(struct secrets *secrets)
+{
+    if (secrets->reports) {
+        OWNED_FD channel = event_get_fd(secrets->reports);
+        on_reports(channel, EV_READ, secrets);
+        event_free(TAKE(secrets->reports));
+    }
+    if (secrets->helper > 0) {
+        kill(secrets->helper, SIGKILL);
+        (void)TEMP_FAILURE_RETRY(waitpid(secrets->helper, NULL, 0));
+    }
+    for (size_t i = 0; i < secrets->key_count; i++)
+        if (secrets->keys[i].uses)
+            approvals_count(secrets->approvals, secrets->keys[i].row, secrets->keys[i].uses, true);
 }
 
 void secrets_free(struct secrets *secrets)
 {
     for (size_t i = 0; i < secrets->inside.file_count; i++)
         buf_free(&secrets->inside.files[i].value);
+    strv_free(&secrets->inside.env);
+    strv_free(&secrets->inside.kept_out);
+    for (size_t i = 0; i < secrets->key_count; i++) {
+        supply_free(&secrets->keys[i].supply);
+        free(secrets->keys[i].denied_by);
+        free(secrets->keys[i].last_problem);
+    }
 }

@@ -26,6 +26,7 @@ class Protocol(BaseHTTPRequestHandler, ABC):
     """One vendor's wire format."""
 
     script: Script
+    demands: dict[str, str] = {}  # headers
 
     @classmethod
     def playing(cls, script: Script) -> type["Protocol"]:
@@ -47,6 +48,9 @@ class Protocol(BaseHTTPRequestHandler, ABC):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if any(self.headers[name] != value for name, value in self.demands.items()):
+            self.send_error(401)
+            return
         results = self.results(request)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")

@@ -32,6 +32,7 @@ class Agent:
     edit: Callable[[Path, str, str], list[Call]]  # replace text in a file
     shell: Callable[[str], Call]
     delete: tuple[str, ...] = ("rm", "-rf", "src")
+    key_header: str = ""  # if the key stays outside: the model speaks TLS, and demands it there
     asks_for_registry: tuple[str, ...] = ()  # the modes in which its first start does
     commands_on_a_pty: bool = False  # in its own screen; agentsup writes no denial to a terminal
 
@@ -58,7 +59,7 @@ CLAUDE = Agent(
         },
         flags=("--dangerously-skip-permissions",),
     ),
-    headless=("-p",), ready="bypass permissions",
+    headless=("-p",), ready="bypass permissions", key_header="x-api-key",
     edit=lambda file, old, new: [
         Call("Read", {"file_path": str(file)}),
         Call("Edit", {"file_path": str(file), "old_string": old, "new_string": new}),
@@ -116,7 +117,7 @@ GEMINI = Agent(
         })},
         flags=("--yolo", "-m", "gemini-2.5-flash"),
     ),
-    headless=("-p",), ready="Type your message",
+    headless=("-p",), ready="Type your message", key_header="x-goog-api-key",
     edit=lambda file, old, new: [
         Call("replace", {"file_path": str(file), "instruction": "Reword it",
                          "old_string": old, "new_string": new}),

@@ -8,9 +8,10 @@ import pytest
 
 from harness import snapshot, wait_until
 from harness.compare import STATUS_ROWS
+from harness.tls import secure
 from protocols import Script
 from recording import Recording, assert_same_as_in_tmux
-from table import AGENTS, TOOLS
+from table import AGENTS, CLAUDE, CODEX, FAKE_KEY, TOOLS
 
 PROMPT = "Tidy up the project"
 LAST_WORDS = "That is all I can do."
@@ -30,7 +31,12 @@ class Task:
             agent.shell(shlex.join(agent.delete)),
         ], LAST_WORDS)
         model = serve("model.example.com", handler=agent.protocol.playing(self.script))
-        self.settings = agent.settings(model.url.rstrip("/"), box.project)
+        url = model.url.rstrip("/")
+        if agent.key_header:
+            url, certificate = secure(box, model)
+            box.env["SSL_CERT_FILE"] = str(certificate)
+            model.RequestHandlerClass.demands = {agent.key_header: FAKE_KEY}
+        self.settings = agent.settings(url, box.project)
         box.env["PATH"] = f"{TOOLS}/node/bin:{box.env['PATH']}"
         box.env |= self.settings.env
         for name, content in self.settings.files.items():
@@ -78,6 +84,27 @@ def test_headless(task, box):
     box.deny()
     assert LAST_WORDS in run.wait().ok().out
     task.assert_outcome()
+
+
+def test_the_key_is_nowhere_inside(box, serve):
+    task = Task(CLAUDE, box, serve)
+    task.script.calls[:] = [CLAUDE.shell(
+        'cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline >seen; grep -rah "" ~/.claude /run >>seen')]
+    result = box.run(task.command("-p", PROMPT), stdin=subprocess.DEVNULL).ok()
+    seen = (box.project / "seen").read_text(errors="replace")
+    assert LAST_WORDS in result.out and "ANTHROPIC_API_KEY=agentsup-stand-in" in seen
+    assert FAKE_KEY[-20:] not in seen + result.out + result.err
+
+
+def test_codex_sends_its_key_through_the_helper(box, serve):
+    Task(CODEX, box, serve)
+    (box.home / ".codex/config.toml").write_text('model = "mock"\n')
+    model = serve("api.example.com", handler=CODEX.protocol.playing(Script([], LAST_WORDS)))
+    model.RequestHandlerClass.demands = {"Authorization": f"Bearer {FAKE_KEY}"}
+    url, certificate = secure(box, model)
+    env = {"CODEX_API_KEY": FAKE_KEY, "OPENAI_BASE_URL": url, "SSL_CERT_FILE": str(certificate)}
+    result = box.run([CODEX.program, "exec", PROMPT], env=env, stdin=subprocess.DEVNULL)
+    assert LAST_WORDS in result.ok().out
 
 
 def test_in_its_own_screen(task, box):

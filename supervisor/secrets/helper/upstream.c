@@ -1,0 +1,298 @@
+#include "supervisor/secrets/helper/upstream.h"
+
+#include <poll.h>
+#include <strings.h>
+
+#define KEPT_MOST ((size_t)4 << 20) /* of a body to send again, and of a reply that comes early */
+#define SCRUB_LEAST 12              /* a shorter key is a word that honest replies hold too */
+#define HEADERS_MOST 256
+
+/* ---- Taking the key out of replies ---- */
+
+static size_t scrub_length(const struct upstream *up)
+{
+    return up->value && strlen(up->value) >= SCRUB_LEAST ? strlen(up->value) : 0;
+}
+
+static void scrub(const struct upstream *up, char *bytes, size_t count)
+{
+    size_t length = scrub_length(up);
+    for (char *at = bytes;
+         length && (at = memmem(at, count - (size_t)(at - bytes), up->value, length));)
+        memset(at, '*', length);
+}
+
+/* All of the reply so far, but for an end that may be the start of the key. */
+static size_t cleared(const struct upstream *up)
+{
+    size_t held = up->finished && !up->error.text[0] ? 0 : scrub_length(up);
+    if (held > up->reply.len)
+        held = up->reply.len;
+    while (held && memcmp(up->reply.data + up->reply.len - held, up->value, held) != 0)
+        held--;
+    return up->reply.len - held;
+}
+
+/* ---- libcurl's calls ---- */
+
+static size_t on_header(char *bytes, size_t size, size_t count, void *arg)
+{
+    struct upstream *up = arg;
+    OWNED char *line = xstrndup(bytes, size * count);
+    line[strcspn(line, "\r\n")] = '\0';
+    scrub(up, line, strlen(line));
+    if (up->answered) /* a trailer */
+        return count;
+    if (*line) {
+        strv_add(&up->headers, line);
+        return up->headers.count <= HEADERS_MOST ? count : 0;
+    }
+    curl_easy_getinfo(up->easy, CURLINFO_RESPONSE_CODE, &up->status);
+    up->answered = up->status >= 200;
+    if (!up->answered)
+        strv_free(&up->headers);
+    return count;
+}
+
+static size_t on_reply(char *bytes, size_t size, size_t count, void *arg)
+{
+    struct upstream *up = arg;
+    size_t from = cleared(up);
+    buf_add(&up->reply, bytes, size * count);
+    scrub(up, up->reply.data + from, up->reply.len - from);
+    return count;
+}
+
+static size_t on_body_wanted(char *bytes, size_t size, size_t count, void *arg)
+{
+    struct upstream *up = arg;
+    size_t left = up->body.len - up->body_sent, given = left < size * count ? left : size * count;
+    if (!left)
+        return up->body_whole ? 0 : CURL_READFUNC_PAUSE;
+    memcpy(bytes, up->body.data + up->body_sent, given);
+    up->body_sent += given;
+    return given;
+}
+
+/* A connection that was kept turned out to be closed. */
+static int on_rewind(void *arg, curl_off_t offset, int whence)
+{
+    struct upstream *up = arg;
+    if (up->body_dropped || offset || whence != SEEK_SET)
+        return CURL_SEEKFUNC_FAIL;
+    up->body_sent = 0;
+    return CURL_SEEKFUNC_OK;
+}
+
+/* ---- The transfer ---- */
+
+#define SET(up, option, value) (curl_easy_setopt((up)->easy, CURLOPT_##option, value) == CURLE_OK)
+
+static bool set_trust(struct upstream *up)
+{
+    static const char *const bundles[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
+                                          "NODE_EXTRA_CA_CERTS"};
+    const char *file = NULL, *folder = getenv("SSL_CERT_DIR");
+    for (size_t i = 0; i < COUNT(bundles) && !(file && *file); i++)
+        file = getenv(bundles[i]);
+    return SET(up, SSL_VERIFYPEER, 1L) && SET(up, SSL_VERIFYHOST, 2L) &&
+           (!file || !*file || SET(up, CAINFO, file)) &&
+           (!folder || !*folder || SET(up, CAPATH, folder)) && SET(up, FOLLOWLOCATION, 0L) &&
+           (!up->key->loopback || SET(up, PROXY, "")) && SET(up, SUPPRESS_CONNECT_HEADERS, 1L);
+}
+
+static bool add_line(struct upstream *up, const char *line)
+{
+    struct curl_slist *longer = curl_slist_append(up->lines, line);
+    if (longer)
+        up->lines = longer;
+    return longer;
+}
+
+static bool set_headers(struct upstream *up)
+{
+    bool ok = add_line(up, "Expect:");
+    for (size_t i = 0; ok && i < up->sent_headers.count; i++)
+        ok = add_line(up, up->sent_headers.items[i]);
+    if (ok && up->value) {
+        bool bearer = strcasecmp(up->key->header, "Authorization") == 0 && !strchr(up->value, ' ');
+        OWNED char *line =
+            xasprintf("%s: %s%s", up->key->header, bearer ? "Bearer " : "", up->value);
+        ok = add_line(up, line);
+    }
+    /* With this, libcurl also unpacks a reply that is packed all the same, so it can be scrubbed.
+     */
+    return ok && SET(up, HTTPHEADER, up->lines) && SET(up, ACCEPT_ENCODING, "identity");
+}
+
+/* The target cannot reach into the authority, since it begins with / or ?. */
+static bool set_request(struct upstream *up)
+{
+    const char *base = up->key->url;
+    int length = (int)strlen(base) - (ends_with(base, "/") && up->target[0] == '/');
+    OWNED char *url = xasprintf("%.*s%s", length, base, up->target);
+    return SET(up, URL, url) && SET(up, PATH_AS_IS, 1L) && SET(up, NOSIGNAL, 1L) &&
+           SET(up, HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(up, CONNECTTIMEOUT, 30L) &&
+           SET(up, TCP_KEEPALIVE, 1L) && SET(up, UPLOAD, (long)up->has_body) &&
+           SET(up, INFILESIZE_LARGE, up->body_length) && SET(up, CUSTOMREQUEST, up->method) &&
+           (!streq(up->method, "HEAD") || SET(up, NOBODY, 1L)) &&
+           SET(up, ERRORBUFFER, up->detail) && SET(up, HEADERFUNCTION, on_header) &&
+           SET(up, HEADERDATA, up) && SET(up, WRITEFUNCTION, on_reply) && SET(up, WRITEDATA, up) &&
+           SET(up, READFUNCTION, on_body_wanted) && SET(up, READDATA, up) &&
+           SET(up, SEEKFUNCTION, on_rewind) && SET(up, SEEKDATA, up);
+}
+
+static void fail(struct upstream *up, const char *what, const char *detail)
+{
+    up->finished = true;
+    err_format(&up->error, 0, "secret %s: %s: %s%s", up->key->name, up->key->url, what, detail);
+    scrub(up, up->error.text, strlen(up->error.text));
+    keyring_report(up->key, up->error.text);
+}
+
+static void finish(struct upstream *up, CURLcode result)
+{
+    up->finished = true;
+    const char *detail = up->detail[0] ? up->detail : curl_easy_strerror(result);
+    if (result == CURLE_PEER_FAILED_VERIFICATION)
+        fail(up,
+             "its certificate is not trusted, so the key was not sent "
+             "(name a private CA in SSL_CERT_FILE on the host): ",
+             detail);
+    else if (result != CURLE_OK)
+        fail(up, "", detail);
+}
+
+static void drive_until(struct upstream *up, bool (*enough)(const struct upstream *up))
+{
+    while (!up->finished && !enough(up)) {
+        int count;
+        struct pollfd client = {up->client, POLLRDHUP, 0};
+        CURLMcode code = curl_multi_perform(up->pool, &count);
+        const CURLMsg *end = curl_multi_info_read(up->pool, &count);
+        if (code != CURLM_OK) {
+            fail(up, "", curl_multi_strerror(code));
+        } else if (end) {
+            finish(up, end->data.result);
+        } else if (poll(&client, 1, 0) > 0) {
+            up->finished = true;
+            err_format(&up->error, 0, "the client has left");
+        } else if (!enough(up)) {
+            curl_multi_poll(up->pool, NULL, 0, 1000, NULL);
+        }
+    }
+}
+
+static void end_transfer(struct upstream *up)
+{
+    if (up->easy)
+        curl_multi_remove_handle(up->pool, up->easy);
+    curl_easy_cleanup(TAKE(up->easy));
+    curl_slist_free_all(TAKE(up->lines));
+    strv_free(&up->headers);
+    buf_free(&up->reply);
+    up->body_sent = 0;
+    up->answered = up->finished = false;
+    up->error = (struct err){0};
+}
+
+static void start_transfer(struct upstream *up)
+{
+    up->easy = curl_easy_init();
+    if (!up->easy || !set_trust(up) || !set_headers(up) || !set_request(up) ||
+        curl_multi_add_handle(up->pool, up->easy) != CURLM_OK)
+        fail(up, "libcurl could not set the request up", "");
+}
+
+static char *get_value(struct upstream *up, const char *refused)
+{
+    struct err e;
+    char *value = keyring_value(up->key, refused, &e);
+    if (!value)
+        fail(up, "no new token: ", e.text);
+    return value;
+}
+
+void upstream_begin(struct upstream *up)
+{
+    if (up->keyless || (up->value = get_value(up, NULL)))
+        start_transfer(up);
+}
+
+static bool body_is_taken(const struct upstream *up)
+{
+    return up->body_sent == up->body.len || up->reply.len > KEPT_MOST;
+}
+
+static void resume(struct upstream *up)
+{
+    if (!up->finished && up->has_body)
+        curl_easy_pause(up->easy, CURLPAUSE_CONT);
+}
+
+void upstream_send(struct upstream *up, const char *bytes, size_t count)
+{
+    buf_add(&up->body, bytes, count);
+    resume(up);
+    drive_until(up, body_is_taken);
+    if (!up->finished && up->reply.len > KEPT_MOST)
+        fail(up, "more than 4 MiB of the reply came before the request was complete", "");
+    if (up->body_dropped || up->body.len > KEPT_MOST) {
+        buf_truncate(&up->body, 0);
+        up->body_sent = 0;
+        up->body_dropped = true;
+    }
+}
+
+static bool is_answered(const struct upstream *up)
+{
+    return up->answered;
+}
+
+bool upstream_await(struct upstream *up)
+{
+    up->body_whole = true;
+    resume(up);
+    drive_until(up, is_answered);
+    if (up->answered && up->status == 401 && up->value) {
+        OWNED char *fresh = get_value(up, up->value);
+        if (fresh && !streq(fresh, up->value) && !up->body_dropped) {
+            end_transfer(up);
+            free(up->value);
+            up->value = TAKE(fresh);
+            start_transfer(up);
+            drive_until(up, is_answered);
+        }
+    }
+    if (up->answered && up->status == 401 && up->keyless) {
+        OWNED char *advice = xasprintf("secret %s: the agent sent no stand-in, and was refused; to "
+                                       "use its own login, start agentsup without that variable",
+                                       up->key->name);
+        keyring_report(up->key, advice);
+    }
+    return up->answered && !up->error.text[0];
+}
+
+static bool has_reply(const struct upstream *up)
+{
+    return cleared(up) > 0;
+}
+
+ssize_t upstream_read(struct upstream *up, char *bytes, size_t most)
+{
+    drive_until(up, has_reply);
+    size_t count = cleared(up) < most ? cleared(up) : most;
+    if (!count)
+        return up->error.text[0] ? -1 : 0;
+    memcpy(bytes, up->reply.data, count);
+    buf_consume(&up->reply, count);
+    return (ssize_t)count;
+}
+
+void upstream_free(struct upstream *up)
+{
+    end_transfer(up);
+    strv_free(&up->sent_headers);
+    buf_free(&up->body);
+    free(up->value);
+}

@@ -1,0 +1,95 @@
+#include "supervisor/secrets/launch.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "supervisor/secrets/wire.h"
+#include "util/fd.h"
+#include "util/helper.h"
+
+/* In a child of a process with threads: system calls only. */
+static bool listen_inside(const struct sandbox *sandbox, int place)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons(SECRET_PORT),
+                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    if (setns(sandbox->init_pidfd, CLONE_NEWUSER | CLONE_NEWNET) < 0)
+        return false;
+    OWNED_FD fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+           listen(fd, SOMAXCONN) == 0 && dup3(fd, place, O_CLOEXEC) >= 0;
+}
+
+/* The child shares our descriptors, and joins no pid namespace, so nothing inside can see it. */
+static int open_listener(const struct sandbox *sandbox)
+{
+    int status;
+    OWNED_FD place = open("/", O_PATH | O_CLOEXEC);
+    pid_t pid = place < 0 ? -1 : (pid_t)syscall(SYS_clone, (long)CLONE_FILES, NULL, NULL, 0L, 0L);
+    if (pid == 0)
+        syscall(SYS_exit_group, listen_inside(sandbox, place) ? 0 : errno);
+    if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, __WALL)) < 0)
+        return -1;
+    errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+    return errno ? -1 : fd_take(&place);
+}
+
+/* `fds` become KEYS_CHANNEL_FD and those after it. Returns an errno. */
+static int spawn(char *program, const int fds[static 3], pid_t *pid)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawn_file_actions_init(&files);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    int error = posix_spawn_file_actions_addchdir_np(&files, "/");
+    int copies[3]; /* clear of the numbers that get replaced */
+    for (int i = 0; i < 3; i++) {
+        copies[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, KEYS_FD_END);
+        if (!error)
+            error = posix_spawn_file_actions_adddup2(&files, copies[i], KEYS_CHANNEL_FD + i);
+        if (!error)
+            error = posix_spawn_file_actions_addopen(&files, i, "/dev/null", O_RDWR, 0);
+    }
+    if (!error)
+        error = posix_spawn_file_actions_addclosefrom_np(&files, KEYS_FD_END);
+    if (!error)
+        error = posix_spawn(pid, program, &files, &attributes, (char *[]){program, NULL}, environ);
+    for (int i = 0; i < 3; i++)
+        fd_drop(&copies[i]);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+int keys_launch(const struct sandbox *sandbox, const char *config, pid_t *pid, struct err *e)
+{
+    OWNED_FD found = helper_open(KEYS_PROGRAM, e);
+    if (found < 0)
+        return -1;
+    OWNED char *link = xasprintf("/proc/self/fd/%d", found);
+    OWNED char *program = realpath(link, NULL);
+    OWNED_FD listener = program ? open_listener(sandbox) : -1;
+    OWNED_FD file = listener < 0 ? -1 : memfd_create("keys", MFD_CLOEXEC);
+    int ends[2];
+    if (file < 0 || !fd_write_all(file, config, strlen(config)) || lseek(file, 0, SEEK_SET) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
+        err_format(e, errno, "open the sockets of " KEYS_PROGRAM);
+        return -1;
+    }
+    OWNED_FD channel = ends[0];
+    int error = spawn(program, (int[]){ends[1], listener, file}, pid);
+    close(ends[1]);
+    if (error)
+        err_format(e, error, "run %s", program);
+    return error ? -1 : fd_take(&channel);
+}
