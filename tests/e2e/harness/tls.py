@@ -10,7 +10,8 @@ from .servers import HttpServer
 def secure(box: Box, server: HttpServer) -> tuple[str, Path]:
     """Returns its new URL, and the self-signed certificate that a client has to trust."""
     key, certificate = (box.root / f"{server.name}.{kind}" for kind in ("key", "crt"))
-    box.host(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+    box.host(["/usr/bin/openssl", "req", "-x509", "-newkey", "ec",
+              "-pkeyopt", "ec_paramgen_curve:P-256",
               "-nodes", "-subj", "/CN=test", "-addext", f"subjectAltName=DNS:{server.name}",
               "-keyout", key, "-out", certificate]).ok()
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
