@@ -13,12 +13,15 @@ noinst_LIBRARIES += librun.a
 librun_a_SOURCES = \
 	supervisor/cli/check.c \
 	supervisor/cli/cli.h \
+	supervisor/cli/hindsight.c supervisor/cli/hindsight.h \
 	supervisor/cli/layers.c supervisor/cli/layers.h \
 	supervisor/cli/options.c supervisor/cli/options.h \
 	supervisor/cli/policy.c \
 	supervisor/cli/profiles.c supervisor/cli/profiles.h \
+	supervisor/cli/ruling.c supervisor/cli/ruling.h \
 	supervisor/cli/run.c \
 	supervisor/cli/trust.c \
+	supervisor/cli/whatif.c \
 	supervisor/run/covers.c supervisor/run/covers.h \
 	supervisor/run/front.c supervisor/run/front.h \
 	supervisor/run/jobs.c supervisor/run/jobs.h \

@@ -8,6 +8,7 @@
 #include "policy/words.h"
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/layers.h"
+#include "supervisor/cli/ruling.h"
 #include "util/fd.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -36,47 +37,13 @@ static void keep(struct check *check, enum verdict verdict, const char *reason, 
     check->target = xstrdup(target);
 }
 
-/* All the facts are filled in, and revealed one by one to learn which of them matter. */
-static struct ruling match(struct check *check, const struct policy *policy, struct request request,
-                           enum kind kind)
-{
-    struct ruling ruling = {0};
-    request.kind = kind;
-    request.known = FACTS_ALL & ~(FACTS_FROM_GIT | FACT_CHAIN);
-    do {
-        request.known |= ruling.needs;
-        check->consulted |= ruling.needs;
-        ruling = policy_match_kind(policy, &request);
-    } while (ruling.needs);
-    return ruling;
-}
-
-/* As the gate has it: a delete or overwrite is also a write, and memory settles only an ask. */
-static struct ruling decide(struct check *check, const struct request *request)
-{
-    const struct layers *layers = check->layers;
-    struct ruling own = match(check, layers->policy, *request, request->kind), write = {0};
-    if (request->kind == KIND_DELETE || request->kind == KIND_OVERWRITE)
-        write = match(check, layers->policy, *request, KIND_WRITE);
-    if (request->kind == KIND_DELETE && (request->facts & FACT_OWN) && write.rule &&
-        rule_layer(write.rule) == LAYER_BUILTIN)
-        write = (struct ruling){0};
-    struct ruling ruling = write.verdict > own.verdict ? write : own;
-    if (ruling.verdict != VERDICT_ASK)
-        return ruling;
-    struct ruling memory = match(check, layers->remembered, *request, request->kind);
-    if (memory.rule || write.verdict != VERDICT_ASK)
-        return memory.rule ? memory : ruling;
-    memory = match(check, layers->remembered, *request, KIND_WRITE);
-    bool settles = memory.verdict == VERDICT_DENY || own.verdict == VERDICT_ALLOW;
-    return memory.rule && settles ? memory : ruling;
-}
-
 static void judge(struct check *check, struct request request)
 {
     request.kind = check->kind;
     request.chain = check->chain;
-    struct ruling ruling = decide(check, &request);
+    request.known = FACTS_ALL & ~(FACTS_FROM_GIT | FACT_CHAIN);
+    struct ruling ruling = ruling_decide(check->layers->policy, check->layers->remembered, &request,
+                                         &check->consulted);
     OWNED char *target = request_target(&request);
     OWNED char *reason =
         ruling.rule ? xasprintf("%s  (%s)", rule_text(ruling.rule), rule_origin(ruling.rule))

@@ -1,6 +1,8 @@
 /* supervisor/cli/cli.h - the subcommands, one file each. argv[0] is the subcommand's name. */
 #pragma once
 
+#include <stdbool.h>
+
 enum status {
     STATUS_OK = 0,
     STATUS_NEGATIVE = 1,
@@ -15,6 +17,8 @@ int cli_policy(int argc, char **argv);
 int cli_trust(int argc, char **argv);
 int cli_verify(int argc, char **argv);
 int cli_doctor(int argc, char **argv);
+/* `replay --policy`. `session` may be NULL. */
+int cli_whatif(const char *session, const char *policy_file, bool json);
 
 int cli_log(int argc, char **argv);
 int cli_sessions(int argc, char **argv);

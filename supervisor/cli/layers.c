@@ -23,8 +23,7 @@ static bool fail_to_read(const char *path, struct err *e)
     return err_set(e, errno, "read the policy file %s", path);
 }
 
-/* A pipe will do, for --policy <(...). */
-static bool add_file(struct policy *policy, enum layer layer, const char *path, struct err *e)
+bool layers_add_file(struct policy *policy, enum layer layer, const char *path, struct err *e)
 {
     OWNED_BUF text = {0};
     OWNED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -40,7 +39,7 @@ static bool add_user_file(struct policy *policy, const struct project *project, 
     struct stat st;
     if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
         return true;
-    return add_file(policy, LAYER_USER, path, e);
+    return layers_add_file(policy, LAYER_USER, path, e);
 }
 
 bool layers_read_project(const struct project *project, struct buf *text, bool *exists,
@@ -153,7 +152,7 @@ static bool add_command_line(struct policy *policy, const struct options *option
 {
     for (size_t i = 0; i < options->source_count; i++) {
         const struct policy_source *source = &options->sources[i];
-        if (source->file ? !add_file(policy, LAYER_COMMAND_LINE, source->file, e)
+        if (source->file ? !layers_add_file(policy, LAYER_COMMAND_LINE, source->file, e)
                          : !add_lines(policy, source->flag, source->text, e))
             return false;
     }

@@ -9,6 +9,9 @@
 /* Anyone may have written it, so it must be a regular file of bounded size in the workspace. */
 MUST_USE bool layers_read_project(const struct project *project, struct buf *text, bool *exists,
                                   struct err *e);
+/* A pipe will do, for --policy <(...). */
+MUST_USE bool layers_add_file(struct policy *policy, enum layer layer, const char *path,
+                              struct err *e);
 /* `trusted` may be NULL. */
 bool layers_same_text(const char *trusted, const struct buf *text);
 
