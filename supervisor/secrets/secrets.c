@@ -124,10 +124,14 @@ static void on_reports(evutil_socket_t fd, short what, void *arg)
     while ((count = recv(fd, &report, sizeof report, MSG_DONTWAIT)) == sizeof report &&
            report.key < secrets->key_count) {
         report.problem[sizeof report.problem - 1] = '\0';
-        if (report.problem[0])
-            tell(secrets, &secrets->keys[report.key], report.problem);
-        else
-            log_use(secrets, &secrets->keys[report.key]);
+        struct secret_key *key = &secrets->keys[report.key];
+        if (report.kind == KEYS_PROBLEM)
+            tell(secrets, key, report.problem);
+        else if (report.kind == KEYS_USE)
+            log_use(secrets, key);
+        else if (key->uses)
+            approvals_traffic(secrets->approvals, key->row, report.sent, report.received,
+                              report.duration_ms);
     }
     if (count == 0) {
         event_del(secrets->reports);

@@ -13,6 +13,13 @@ enum {
 };
 
 struct keys_report {
-    uint32_t key;      /* its index */
-    char problem[512]; /* empty: the key was asked for */
+    enum {
+        KEYS_USE,
+        KEYS_TRAFFIC,
+        KEYS_PROBLEM
+    } kind;
+    uint32_t key; /* its index */
+    uint64_t sent, received;
+    int64_t duration_ms;
+    char problem[512];
 };

@@ -4,9 +4,11 @@ import gzip
 import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 
+from harness import wait_until
 from harness.tls import secure
 
 KEY = "canary-5f0c1d9e7b3a42688c1e"
@@ -108,6 +110,8 @@ def test_a_large_body_goes_both_ways(box, api):
     result = box.run(f"head -c 20M /dev/urandom >/tmp/b; {CURL} -XPOST -T /tmp/b $BASE/x | "
                      "cmp - /tmp/b && sha256sum </tmp/b", *api.rule).ok()
     assert result.out.split()[0] == api.requests[0][2]
+    [row] = [row for row in box.log() if row["kind"] == "connect"]
+    assert list(row.values()).count(20 << 20) == 2
 
 
 def test_only_plain_requests_below_the_base_are_sent_on(box, api):
@@ -155,3 +159,24 @@ def test_a_profile_keeps_its_key_outside_unless_told(box, api):
     assert "served" in result.out
     assert_no_trace(box, result)
     assert KEY in box.run("env", "--profile", "codex", "--env", "OPENAI_API_KEY").ok().out
+
+
+def test_an_untrusted_project_gets_no_secret(box):
+    box.write(".agentsup", "secret TOKEN from env\n")
+    result = box.run("echo ran; cat /run/secrets/TOKEN", env={"TOKEN": KEY})
+    assert result.out == "ran\n" and "No such file" in result.err
+
+
+def test_the_helper_ends_with_agentsup(box, api):
+    run = box.start(f"{CURL} $BASE/; cat", *api.rule)
+    run.wait_for("served")
+    helper = box.host(["pgrep", "-P", run.pid, "-x", "agentsup-keys"]).ok().out.strip()
+    run.process.kill()
+
+    def has_ended():
+        try:
+            return ") Z" in Path(f"/proc/{helper}/stat").read_text()
+        except OSError:
+            return True
+
+    wait_until(has_ended, "the helper's end")

@@ -93,7 +93,15 @@ char *keyring_value(struct key *key, const char *refused, struct err *e)
 
 void keyring_report(const struct key *key, const char *problem)
 {
-    struct keys_report report = {.key = (uint32_t)(key - keys)};
+    struct keys_report report = {*problem ? KEYS_PROBLEM : KEYS_USE, .key = (uint32_t)(key - keys)};
     (void)snprintf(report.problem, sizeof report.problem, "%s", problem);
+    send(KEYS_CHANNEL_FD, &report, sizeof report, MSG_NOSIGNAL);
+}
+
+void keyring_report_traffic(const struct key *key, uint64_t sent, uint64_t received,
+                            int64_t duration_ms)
+{
+    struct keys_report report = {
+        KEYS_TRAFFIC, (uint32_t)(key - keys), sent, received, duration_ms, ""};
     send(KEYS_CHANNEL_FD, &report, sizeof report, MSG_NOSIGNAL);
 }

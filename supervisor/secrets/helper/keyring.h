@@ -24,3 +24,5 @@ struct key *keyring_at(size_t index);
 char *keyring_value(struct key *key, const char *refused, struct err *e);
 /* Tell agentsup of a problem, or with "" of a use. */
 void keyring_report(const struct key *key, const char *problem);
+void keyring_report_traffic(const struct key *key, uint64_t sent, uint64_t received,
+                            int64_t duration_ms);

@@ -150,8 +150,19 @@ static void fail(struct upstream *up, const char *what, const char *detail)
     keyring_report(up->key, up->error.text);
 }
 
+/* Of the bodies. */
+static void report_traffic(const struct upstream *up)
+{
+    curl_off_t sent = 0, received = 0, microseconds = 0;
+    curl_easy_getinfo(up->easy, CURLINFO_SIZE_UPLOAD_T, &sent);
+    curl_easy_getinfo(up->easy, CURLINFO_SIZE_DOWNLOAD_T, &received);
+    curl_easy_getinfo(up->easy, CURLINFO_TOTAL_TIME_T, &microseconds);
+    keyring_report_traffic(up->key, (uint64_t)sent, (uint64_t)received, microseconds / 1000);
+}
+
 static void finish(struct upstream *up, CURLcode result)
 {
+    report_traffic(up);
     up->finished = true;
     const char *detail = up->detail[0] ? up->detail : curl_easy_strerror(result);
     if (result == CURLE_PEER_FAILED_VERIFICATION)
@@ -176,6 +187,7 @@ static void drive_until(struct upstream *up, bool (*enough)(const struct upstrea
             finish(up, end->data.result);
         } else if (poll(&client, 1, 0) > 0) {
             up->finished = true;
+            report_traffic(up);
             err_format(&up->error, 0, "the client has left");
         } else if (!enough(up)) {
             curl_multi_poll(up->pool, NULL, 0, 1000, NULL);
@@ -185,6 +197,8 @@ static void drive_until(struct upstream *up, bool (*enough)(const struct upstrea
 
 static void end_transfer(struct upstream *up)
 {
+    if (up->easy && !up->finished)
+        report_traffic(up);
     if (up->easy)
         curl_multi_remove_handle(up->pool, up->easy);
     curl_easy_cleanup(TAKE(up->easy));
