@@ -18,8 +18,11 @@ librun_a_SOURCES = \
 	supervisor/cli/options.c supervisor/cli/options.h \
 	supervisor/cli/policy.c \
 	supervisor/cli/profiles.c supervisor/cli/profiles.h \
+	supervisor/cli/proposal.c supervisor/cli/proposal.h \
+	supervisor/cli/prune.c supervisor/cli/prune.h \
 	supervisor/cli/ruling.c supervisor/cli/ruling.h \
 	supervisor/cli/run.c \
+	supervisor/cli/suggest.c \
 	supervisor/cli/trust.c \
 	supervisor/cli/whatif.c \
 	supervisor/run/covers.c supervisor/run/covers.h \

@@ -18,11 +18,13 @@ static const struct subcommand {
     {"approve", "ID", "allow one of them", cli_approve},
     {"deny", "ID", "deny one of them", cli_deny},
     {"rules", "[forget ID]", "remembered decisions", cli_rules},
+    {"suggest", "[SESSION]", "rules that would have saved the approved questions", cli_suggest},
     {"check", "KIND TARGET...", "what the policy says to a request", cli_check},
     {"policy", "", "print the policy in force", cli_policy},
     {"trust", "", "review and accept this project's .agentsup", cli_trust},
     {"verify", "[OPTION...]", "try forbidden things in a real sandbox", cli_verify},
     {"doctor", "", "can this host run agentsup, and the fix if not", cli_doctor},
+    {"prune", "", "drop old recordings and undo copies", cli_prune},
 };
 
 static int show_help(void)

@@ -8,6 +8,7 @@
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/options.h"
 #include "supervisor/cli/profiles.h"
+#include "supervisor/cli/prune.h"
 #include "supervisor/gate/gate.h"
 #include "supervisor/net/layout.h"
 #include "supervisor/run/covers.h"
@@ -321,10 +322,13 @@ int cli_run(int argc, char **argv)
     if (ok)
         e = (struct err){0};
 
+    OWNED char *session = ok ? xstrdup(approvals_session(run.approvals)) : NULL;
     int status = end_sandbox(&run, !ok, &e);
     stop_services(&run, status, ok && !e.text[0]);
     status = finish_streams(&run, status);
     worktree_farewell(&run.project);
+    if (session && !run.vigil.told_to_stop)
+        prune_daily(run.project.state_dir, session);
     run_free(&run);
     if (e.text[0])
         say("%s", e.text);
