@@ -1,8 +1,6 @@
 """Tuning a policy from the record: `replay --policy` and `suggest`."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 from harness import wait_until
 
@@ -81,12 +79,9 @@ def test_suggest_merges_siblings_and_leaves_out_unsaved_files(box):
 
 def test_suggest_covers_unsaved_files_that_the_question_named(box):
     commit_files(box, "gen/a")
-    box.write("gen/new", "work")
+    box.write("gen/new", "the only copy")
     run = box.start("rm -r gen")
-    box.question()
-    with closing(sqlite3.connect(box.state / "agentsup.db")) as db:
-        query = "SELECT id FROM decisions WHERE stake LIKE '%not in git%'"
-        wait_until(lambda: db.execute(query).fetchall(), "the count", 5)
+    wait_until(lambda: "not in git" in box.cli("pending").out, "the count")
     box.approve()
     run.wait().ok()
     assert suggested(box) == ["allow delete gen/**"]
@@ -114,7 +109,7 @@ def test_suggest_covers_nothing_that_the_project_denied(box):
     answered(box, "rm gen/keep", "n")
     answered(box, "rm -r lib", "n")
     answered(box, "rm gen/a gen/b; rm lib/b", "yy")
-    assert suggested(box) == ["allow delete gen/a if saved", "allow delete gen/b if saved"]
+    assert suggested(box) == ["allow delete gen/a", "allow delete gen/b"]
     assert "which was denied" in box.cli("suggest").out
 
 
