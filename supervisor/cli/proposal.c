@@ -72,11 +72,10 @@ bool want_holds(const struct want *outer, const struct want *inner)
 static size_t count_matches(const struct proposal *proposal, const struct request *request,
                             size_t *guessed)
 {
-    struct request guesses[RULING_GUESSES_MOST];
+    struct request guess;
     size_t matches = 0;
-    *guessed = ruling_guesses(request, guesses);
-    for (size_t i = 0; i < *guessed; i++)
-        matches += policy_match_kind(proposal->alone, &guesses[i]).rule != NULL;
+    for (*guessed = 0; ruling_guess(request, *guessed, &guess); ++*guessed)
+        matches += policy_match_kind(proposal->alone, &guess).rule != NULL;
     return matches;
 }
 

@@ -35,17 +35,15 @@ struct ruling ruling_decide(const struct policy *policy, const struct policy *re
     return memory.rule && settles ? memory : ruling;
 }
 
-size_t ruling_guesses(const struct request *request,
-                      struct request guesses[static RULING_GUESSES_MOST])
+bool ruling_guess(const struct request *request, size_t index, struct request *guess)
 {
-    static const unsigned answers[RULING_GUESSES_MOST] = {
-        0, FACT_UNSAVED, FACT_UNSAVED | FACT_IGNORED, FACT_UNSAVED | FACT_UNVERSIONED};
+    static const unsigned answers[] = {0, FACT_UNSAVED, FACT_UNSAVED | FACT_IGNORED,
+                                       FACT_UNSAVED | FACT_UNVERSIONED};
     unsigned open = request->kind < KIND_EXEC ? FACTS_FROM_GIT & ~request->known : 0;
-    size_t count = open ? COUNT(answers) : 1;
-    for (size_t i = 0; i < count; i++) {
-        guesses[i] = *request;
-        guesses[i].known = FACTS_ALL;
-        guesses[i].facts = (request->facts & ~open) | (answers[i] & open);
-    }
-    return count;
+    if (index >= (open ? COUNT(answers) : 1))
+        return false;
+    *guess = *request;
+    guess->known = FACTS_ALL;
+    guess->facts = (request->facts & ~open) | (answers[index] & open);
+    return true;
 }

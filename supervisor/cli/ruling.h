@@ -8,8 +8,6 @@
 struct ruling ruling_decide(const struct policy *policy, const struct policy *remembered,
                             const struct request *request, unsigned *consulted);
 
-/* The request with every fact known: once for each thing that git could have said if it was not
- * asked, else once. The guesses borrow the request's strings. Returns their number. */
-#define RULING_GUESSES_MOST 4
-size_t ruling_guesses(const struct request *request,
-                      struct request guesses[static RULING_GUESSES_MOST]);
+/* The request with every fact known. If git was not asked, there is one guess for each thing that
+ * it could have said; else only one. False past the last. A guess borrows the request's strings. */
+bool ruling_guess(const struct request *request, size_t index, struct request *guess);

@@ -27,11 +27,11 @@ struct suggest {
 
 static bool may_ask_as(const struct suggest *suggest, const struct db_decision *row, enum kind kind)
 {
-    struct request guesses[RULING_GUESSES_MOST];
+    struct request guess;
     bool asks = false;
-    for (size_t i = ruling_guesses(&row->subject.request, guesses); i-- > 0;) {
-        guesses[i].kind = kind;
-        asks |= policy_match_kind(suggest->policy, &guesses[i]).verdict == VERDICT_ASK;
+    for (size_t i = 0; ruling_guess(&row->subject.request, i, &guess); i++) {
+        guess.kind = kind;
+        asks |= policy_match_kind(suggest->policy, &guess).verdict == VERDICT_ASK;
     }
     return asks;
 }

@@ -43,11 +43,11 @@ static struct effect find_effect(struct whatif *whatif, const struct db_decision
     struct effect effect = {.before = recorded_verdict(row)};
     bool answered_earlier = !row->asked && row->verdict.by != BY_RULE, explained = false;
     const struct policy *memory = row->asked || answered_earlier ? NULL : whatif->past.remembered;
-    struct request guesses[RULING_GUESSES_MOST];
+    struct request guess;
     unsigned consulted = 0;
-    for (size_t i = ruling_guesses(&row->subject.request, guesses); i-- > 0;) {
-        struct ruling old = ruling_decide(whatif->without, memory, &guesses[i], &consulted);
-        struct ruling new = ruling_decide(whatif->with, memory, &guesses[i], &consulted);
+    for (size_t i = 0; ruling_guess(&row->subject.request, i, &guess); i++) {
+        struct ruling old = ruling_decide(whatif->without, memory, &guess, &consulted);
+        struct ruling new = ruling_decide(whatif->with, memory, &guess, &consulted);
         explained |= old.verdict == effect.before || answered_earlier;
         if (same_ruling(old, new) || (answered_earlier && new.verdict == VERDICT_ASK))
             new.verdict = effect.before;
