@@ -14,6 +14,7 @@ librun_a_SOURCES = \
 	supervisor/cli/check.c \
 	supervisor/cli/cli.h \
 	supervisor/cli/hindsight.c supervisor/cli/hindsight.h \
+	supervisor/cli/export.c \
 	supervisor/cli/layers.c supervisor/cli/layers.h \
 	supervisor/cli/options.c supervisor/cli/options.h \
 	supervisor/cli/policy.c \
@@ -21,6 +22,7 @@ librun_a_SOURCES = \
 	supervisor/cli/proposal.c supervisor/cli/proposal.h \
 	supervisor/cli/prune.c supervisor/cli/prune.h \
 	supervisor/cli/ruling.c supervisor/cli/ruling.h \
+	supervisor/cli/replay.c \
 	supervisor/cli/run.c \
 	supervisor/cli/suggest.c \
 	supervisor/cli/trust.c \

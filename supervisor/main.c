@@ -14,6 +14,8 @@ static const struct subcommand {
 } subcommands[] = {
     {"log", "[SESSION]", "what was decided, and by whom", cli_log},
     {"sessions", "", "past and present runs", cli_sessions},
+    {"replay", "[SESSION]", "play a run's screen with its decisions", cli_replay},
+    {"export", "[SESSION]", "write that recording as asciicast", cli_export},
     {"pending", "", "questions that are waiting for an answer", cli_pending},
     {"approve", "ID", "allow one of them", cli_approve},
     {"deny", "ID", "deny one of them", cli_deny},

@@ -17,10 +17,12 @@ static bool read_once(struct tui *tui)
 {
     char bytes[READ_SIZE];
     ssize_t count = read(tui->pty, bytes, sizeof bytes);
-    if (count > 0)
+    if (count > 0) {
         term_write(tui->term, bytes, (size_t)count);
-    else if (count == 0 || (errno != EAGAIN && errno != EINTR))
+        recorder_output(tui->recorder, tui->term, bytes, (size_t)count);
+    } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
         event_del(tui->events[EVENT_AGENT_OUTPUT]);
+    }
     return count > 0;
 }
 

@@ -134,10 +134,15 @@ void canvas_begin(void)
 
 void canvas_term(const struct term *t, int first, int count)
 {
+    canvas_term_from(t, first, count, 0);
+}
+
+void canvas_term_from(const struct term *t, int first, int count, int left)
+{
     for (int y = 0; y < count; y++) {
         const struct row *row = term_row(t, first + y);
-        for (int x = 0; x < MIN(row->used, COLS); x++) {
-            const struct cell *cell = &row->cells[x];
+        for (int x = 0; x < MIN(row->used - left, COLS); x++) {
+            const struct cell *cell = &row->cells[left + x];
             if (cell->part == CELL_TAIL || (cell->part == CELL_WIDE && x + 1 == COLS))
                 continue;
             wchar_t text[CELL_MAX_MARKS + 2] = {cell->code ? (wchar_t)cell->code : L' '};

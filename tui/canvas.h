@@ -23,6 +23,8 @@ int canvas_cols(void);
 void canvas_begin(void);
 /* Rows of the emulator from `first` on, at the top of the screen. */
 void canvas_term(const struct term *t, int first, int count);
+/* The same without the first `left` columns. */
+void canvas_term_from(const struct term *t, int first, int count, int left);
 void canvas_fill(int row, enum style style, const char *character);
 /* At most `width` columns, ending in an ellipsis if cut. Returns the column after it. */
 int canvas_text(int row, int col, int width, enum style style, const char *text);

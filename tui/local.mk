@@ -14,13 +14,27 @@ libtui_a_SOURCES = \
 	tui/outer.c \
 	tui/outer.h \
 	tui/pane.c \
+	tui/player.c \
 	tui/player.h \
 	tui/ports.c \
 	tui/prompts.c \
 	tui/queue.c \
 	tui/queue.h \
+	tui/record/format.h \
+	tui/record/mask.c \
+	tui/record/mask.h \
+	tui/record/playhead.c \
+	tui/record/playhead.h \
+	tui/record/recorder.c \
+	tui/record/recorder.h \
+	tui/record/recording.c \
+	tui/record/recording.h \
+	tui/record/spool.c \
+	tui/record/spool.h \
 	tui/scrollback.c \
 	tui/term/cell.h \
+	tui/term/drawing.c \
+	tui/term/drawing.h \
 	tui/term/engine.c \
 	tui/term/grid.c \
 	tui/term/grid.h \
@@ -30,6 +44,7 @@ libtui_a_SOURCES = \
 	tui/term/pen.c \
 	tui/term/reflow.c \
 	tui/term/sequences.c \
+	tui/term/snapshot.c \
 	tui/term/state.h \
 	tui/term/term.c \
 	tui/term/term.h \
@@ -47,3 +62,13 @@ check_PROGRAMS += tests/unit/test_term tests/unit/test_keys
 TESTS += tests/unit/test_term tests/unit/test_keys
 tests_unit_test_term_LDADD = libtui.a libutil.a $(VTERM_LIBS) $(CMOCKA_LIBS)
 tests_unit_test_keys_LDADD = libtui.a libutil.a $(CMOCKA_LIBS)
+
+check_PROGRAMS += tests/unit/test_record
+TESTS += tests/unit/test_record
+tests_unit_test_record_LDADD = libtui.a libpolicy.a libutil.a $(VTERM_LIBS) $(CMOCKA_LIBS)
+
+check_PROGRAMS += tests/bench/replay
+tests_bench_replay_LDADD = libtui.a libpolicy.a libutil.a $(VTERM_LIBS)
+bench-replay: tests/bench/replay
+	tests/bench/replay
+.PHONY: bench-replay

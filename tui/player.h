@@ -8,3 +8,5 @@
  * question, at `time_ms` since the epoch. With no recording, *e says why and nothing is drawn. */
 MUST_USE bool player_show(const char *state_dir, const char *session_name, int64_t id,
                           int64_t time_ms, struct err *e);
+/* Play from the start. This one opens and closes the viewer itself. */
+MUST_USE bool player_play(const char *state_dir, const char *session_name, struct err *e);

@@ -52,6 +52,7 @@ static void resize(struct tui *tui)
     if (tui->away || !tui_agent_size(&size, &e))
         return;
     term_resize(tui->term, size.ws_row, size.ws_col);
+    recorder_resize(tui->recorder, size.ws_row, size.ws_col);
     canvas_resize(size.ws_row + 1, size.ws_col);
     ioctl(tui->pty, TIOCSWINSZ, &size);
     frame_request(tui);
@@ -168,6 +169,7 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
     *tui = (struct tui){
         .hooks = config->hooks,
         .pty = config->pty,
+        .recorder = config->recorder,
         .workspace = text_inert(config->workspace),
         .network = text_inert(config->network),
         .term = term_new(size.ws_row, size.ws_col, &(struct term_hooks){tui, agent_reply, ring}),
@@ -214,6 +216,7 @@ void tui_close(struct tui *tui)
 
 void tui_question_opened(struct tui *tui, const struct question *question)
 {
+    recorder_mark(tui->recorder, RECORD_ASKED, question, NULL);
     queue_add(&tui->queue, question);
     tui->bell = true;
     agent_throttle(tui);
@@ -222,6 +225,7 @@ void tui_question_opened(struct tui *tui, const struct question *question)
 
 void tui_question_reworded(struct tui *tui, const struct question *question)
 {
+    recorder_mark(tui->recorder, RECORD_REWORDED, question, NULL);
     if (question == queue_current(&tui->queue))
         frame_request(tui);
 }
@@ -229,6 +233,7 @@ void tui_question_reworded(struct tui *tui, const struct question *question)
 void tui_question_closed(struct tui *tui, const struct question *question,
                          const struct answer *answer)
 {
+    recorder_mark(tui->recorder, RECORD_ANSWERED, question, answer);
     bool shown = question->id == tui->queue.shown_id;
     if (shown && answer && answer->outcome == OUTCOME_WITHDRAWN)
         frame_flash(tui, "Question withdrawn: its command has ended");

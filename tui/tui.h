@@ -11,6 +11,7 @@
 
 struct tui;
 struct event_base;
+struct recorder;
 
 /* A line of the `h` view. */
 struct tui_decision {
@@ -50,8 +51,9 @@ struct tui_config {
     struct event_base *loop;
     int pty; /* the master; borrowed */
     const char *workspace;
-    const char *network; /* for the status line: "ask" */
-    char prefix;         /* the key that goes with Ctrl, in lower case; 0 for the default */
+    const char *network;       /* for the status line: "ask" */
+    char prefix;               /* the key that goes with Ctrl, in lower case; 0 for the default */
+    struct recorder *recorder; /* borrowed, or NULL */
     struct tui_hooks hooks;
 };
 

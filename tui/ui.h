@@ -6,6 +6,7 @@
 #include "tui/canvas.h"
 #include "tui/keys.h"
 #include "tui/queue.h"
+#include "tui/record/recorder.h"
 #include "tui/tui.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -57,6 +58,7 @@ struct tui {
     struct event *events[EVENT_COUNT];
 
     struct term *term;
+    struct recorder *recorder;
     struct term_host host;
     bool probing, hung_up, closing;
     bool away; /* the shell has the terminal: neither read it nor draw */

@@ -24,6 +24,8 @@ int cli_prune(int argc, char **argv);
 
 int cli_log(int argc, char **argv);
 int cli_sessions(int argc, char **argv);
+int cli_replay(int argc, char **argv);
+int cli_export(int argc, char **argv);
 int cli_rules(int argc, char **argv);
 int cli_pending(int argc, char **argv);
 int cli_approve(int argc, char **argv);

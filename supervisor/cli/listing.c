@@ -151,6 +151,20 @@ int listing_run(listing_fn *work, void *arg)
     return ok ? STATUS_OK : STATUS_NEGATIVE;
 }
 
+static void copy_session_name(void *name, const struct db_session *session)
+{
+    memcpy(name, session->name, sizeof session->name);
+}
+
+bool listing_session_name(struct db *db, const struct project *project, const char *word,
+                          char name[static DB_NAME_LENGTH + 1], struct err *e)
+{
+    int64_t id = 0;
+    name[0] = '\0';
+    return db_session_find(db, word ? word : "last", project->key, &id, e) &&
+           db_sessions(db, id, copy_session_name, name, e);
+}
+
 json_t *listing_string(const char *text)
 {
     if (!text)

@@ -31,6 +31,9 @@ MUST_USE bool listing_parse_time(const char *text, int64_t now_ms, int64_t *time
 typedef bool listing_fn(struct db *db, const struct project *project, void *arg, struct err *e);
 /* Open the store, call `work`, show any error, and return the status. */
 int listing_run(listing_fn *work, void *arg);
+/* The full name of the session that `word` means. NULL is the project's last. */
+MUST_USE bool listing_session_name(struct db *db, const struct project *project, const char *word,
+                                   char name[static DB_NAME_LENGTH + 1], struct err *e);
 
 /* NULL is null. A byte that is not UTF-8 becomes the four characters \xNN. */
 json_t *listing_string(const char *text);

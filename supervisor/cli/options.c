@@ -174,6 +174,7 @@ static const struct option_row rows[] = {
      .take = take_on_ask, .set = OPTIONS_RUN},
     {"--ask-timeout", "SECONDS", "deny a question that has waited that long", .take = take_timeout,
      .set = OPTIONS_RUN},
+    {"--no-record", "", "keep no recording of the screen", SWITCH(no_record), .set = OPTIONS_RUN},
     {"--by", "PROGRAM", "suppose that PROGRAM makes the call", .take = take_by,
      .set = OPTIONS_CHECK},
     {"--ancestor", "PROGRAM", "suppose that it runs below PROGRAM; repeatable",

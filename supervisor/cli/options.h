@@ -22,9 +22,9 @@ struct policy_source {
 struct options {
     const char *workspace;
     const char *worktree; /* its branch, or NULL */
-    const char *profile; /* --profile, or NULL */
-    const char *command; /* whose name chooses the profile otherwise; or NULL */
-    bool strict, offline;
+    const char *profile;  /* --profile, or NULL */
+    const char *command;  /* whose name chooses the profile otherwise; or NULL */
+    bool strict, offline, no_record;
     bool wait_for_answers;  /* --on-ask wait */
     int64_t ask_timeout_ms; /* 0: never */
     struct policy_source *sources;

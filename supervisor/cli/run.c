@@ -17,7 +17,9 @@
 #include "supervisor/sandbox/secretive.h"
 #include "supervisor/secrets/secrets.h"
 #include "supervisor/worktree/worktree.h"
+#include "tui/record/recorder.h"
 #include "tui/tui.h"
+#include "util/clock.h"
 #include "util/fd.h"
 
 struct run {
@@ -202,6 +204,26 @@ static bool guard_secrets(struct run *run, struct err *e)
     return covers_start(&run->covers, e);
 }
 
+static bool start_recording(struct run *run, struct err *e)
+{
+    if (!run->on_screen || run->options.no_record)
+        return true;
+    OWNED char *folder = record_folder(run->project.state_dir, approvals_session(run->approvals));
+    struct recorder_config config = {.folder = folder,
+                                     .rows = run->size.ws_row,
+                                     .cols = run->size.ws_col,
+                                     .cap = RECORD_MAX_FILE,
+                                     .clock_ms = clock_steady_ms,
+                                     .notice = front_view(&run->front).notice,
+                                     .arg = &run->front};
+    run->front.recorder = recorder_start(&config, e);
+    for (size_t i = 0; i < run->secrets.inside.file_count; i++) {
+        const struct buf *value = &run->secrets.inside.files[i].value;
+        recorder_add_secret(run->front.recorder, value->data, value->len);
+    }
+    return run->front.recorder;
+}
+
 static bool open_front(struct run *run, struct err *e)
 {
     const struct strv *warnings = policy_warnings(run->policy);
@@ -230,11 +252,11 @@ static bool supervise(struct run *run, struct err *e)
 }
 
 static bool (*const stages[])(struct run *run, struct err *e) = {
-    check_command,      find_project, load_policy,   find_notifier,
-    plan_secret_values, plan_streams, start_sandbox, /* forks: no thread may exist yet */
-    prepare_process,    start_vigil, /* blocks signals for the threads that follow */
-    start_approvals,    start_net,    publish_ports, start_streams,
-    guard_secrets,      serve_keys,   open_front,    start_gate, /* the command starts */
+    check_command,   find_project,    load_policy,   find_notifier, plan_secret_values,
+    plan_streams,    start_sandbox, /* forks: no thread may exist yet */
+    prepare_process, start_vigil,   /* blocks signals for the threads that follow */
+    start_approvals, start_net,       publish_ports, start_streams, guard_secrets,
+    serve_keys,      start_recording, open_front,    start_gate, /* the command starts */
     supervise,
 };
 

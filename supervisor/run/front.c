@@ -4,6 +4,7 @@
 
 #include "supervisor/net/publish.h"
 #include "supervisor/run/jobs.h"
+#include "tui/record/recorder.h"
 #include "tui/tui.h"
 #include "util/text.h"
 
@@ -206,6 +207,7 @@ bool front_open(struct front *front, struct event_base *loop, int pty, const cha
                                     .pty = pty,
                                     .workspace = workspace,
                                     .prefix = front->prefix,
+                                    .recorder = front->recorder,
                                     .network = offline ? "offline" : "ask",
                                     .hooks = {.arg = front,
                                               .answer = on_answer,
@@ -234,6 +236,7 @@ void front_close(struct front *front)
     front->showing = false;
     if (front->tui)
         tui_close(TAKE(front->tui));
+    recorder_finish(TAKE(front->recorder));
 }
 
 void front_free(struct front *front)

@@ -17,7 +17,8 @@ struct front {
     void *arg;
     struct jobs *jobs;
     struct publisher *publisher;
-    bool publishes; /* from the start */
+    struct recorder *recorder; /* or NULL; front_close finishes it */
+    bool publishes;            /* from the start */
 
     struct tui *tui;
     size_t open_questions;

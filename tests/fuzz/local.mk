@@ -2,6 +2,7 @@
 dns.fuzzer: libnet.a libutil.a
 keys.fuzzer: libtui.a libutil.a
 output.fuzzer: libtui.a libutil.a
+recording.fuzzer: libtui.a libutil.a
 tls.fuzzer: libnet.a libutil.a
 
 # For the build that tests/fuzz/run configures.

@@ -128,7 +128,7 @@ void modes_soft_reset(struct term *t)
     t->pen = (struct pen){0};
     t->charsets = (struct charsets){0};
     t->screen->saved = (struct saved_cursor){0};
-    t->origin = t->modes.app_cursor = t->modes.app_keypad = false;
+    t->origin = t->insert = t->modes.app_cursor = t->modes.app_keypad = false;
     t->autowrap = t->modes.cursor_visible = true;
     t->top_margin = t->bottom_margin = 0;
     engine_send(t, "\033[r\033[?6l\033[?7h\033[4l");
@@ -144,6 +144,8 @@ void modes_reset(struct term *t)
     t->modes = (struct term_modes){0};
     t->pen = (struct pen){0};
     t->last_code = 0;
+    t->newline = false;
+    memset(t->tab_toggled, 0, sizeof t->tab_toggled);
     engine_reset(t);
     modes_soft_reset(t);
 }

@@ -146,3 +146,8 @@ enum token parser_step(struct parser *p, unsigned char byte, bool *again)
         return step_ground(p, byte);
     return p->state == ESCAPE ? step_escape(p, byte) : step_csi(p, byte);
 }
+
+bool parser_at_rest(const struct parser *p)
+{
+    return p->state == GROUND;
+}

@@ -35,6 +35,8 @@ struct parser {
 
 /* Take one byte. When *again is set the byte only ended the token: pass it once more. */
 enum token parser_step(struct parser *p, unsigned char byte, bool *again);
+/* Whether it is between tokens. */
+bool parser_at_rest(const struct parser *p);
 
 static inline int parser_param(const struct parser *p, int index, int fallback)
 {

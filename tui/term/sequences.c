@@ -63,11 +63,28 @@ static void erase(struct term *t)
     }
 }
 
+static void note_tab(struct term *t, int col, bool set)
+{
+    t->tab_toggled[col] = set != (col % TAB_WIDTH == 0);
+}
+
+static void set_tab(struct term *t)
+{
+    engine_flush(t);
+    note_tab(t, term_cursor(t).col, true);
+    engine_send(t, "\033H");
+}
+
 static void clear_tabs(struct term *t)
 {
     int which = parser_param(&t->parser, 0, 0);
-    if (which == 0 || which == 3)
-        engine_send(t, "\033[%dg", which);
+    if (which != 0 && which != 3)
+        return;
+    engine_flush(t);
+    note_tab(t, term_cursor(t).col, false);
+    for (int col = 0; which == 3 && col < term_cols(t); col++)
+        note_tab(t, col, false);
+    engine_send(t, "\033[%dg", which);
 }
 
 static void delete_lines(struct term *t)
@@ -94,9 +111,13 @@ static void set_margins(struct term *t)
 
 static void set_ansi_modes(struct term *t)
 {
-    for (int i = 0; i < t->parser.count; i++)
-        if (t->parser.params[i] == 4 || t->parser.params[i] == 20) /* insert; newline */
-            engine_send(t, "\033[%d%c", t->parser.params[i], (char)t->parser.code);
+    for (int i = 0; i < t->parser.count; i++) {
+        int mode = t->parser.params[i];
+        if (mode != 4 && mode != 20)
+            continue;
+        *(mode == 4 ? &t->insert : &t->newline) = t->parser.code == 'h';
+        engine_send(t, "\033[%d%c", mode, (char)t->parser.code);
+    }
 }
 
 static void set_pen(struct term *t)
@@ -216,7 +237,9 @@ void sequence_escape(struct term *t)
         t->charsets.line_drawing[intermediate == ')'] = final == '0';
     if (intermediate)
         return;
-    if (strchr("DEHM", final))
+    if (final == 'H')
+        set_tab(t);
+    else if (strchr("DEM", final))
         engine_send(t, "\033%c", final);
     else if (final == '7')
         modes_save_cursor(t);

@@ -10,7 +10,8 @@
 
 enum {
     KITTY_STACK_DEPTH = 16,
-    MAX_MARK_SETS = 2048
+    MAX_MARK_SETS = 2048,
+    TAB_WIDTH = 8
 };
 
 struct charsets {
@@ -53,6 +54,10 @@ struct term {
     int top_margin, bottom_margin; /* rows above and below the scroll region */
     uint32_t last_code;            /* for REP; 0 when there is none */
 
+    /* libvterm acts on these and does not tell. They are noted for snapshots. */
+    bool insert, newline;
+    bool tab_toggled[TERM_MAX_SIZE]; /* unlike the default of one in TAB_WIDTH columns */
+
     struct mark_set *mark_sets;
     int mark_set_count;
 };
@@ -94,6 +99,12 @@ void modes_save_cursor(struct term *t);
 void modes_restore_cursor(struct term *t);
 void modes_soft_reset(struct term *t);
 void modes_reset(struct term *t);
+
+/* transcript.c */
+void transcript_add_utf8(struct buf *out, uint32_t code);
+/* Starts and ends with the default pen. */
+void transcript_add_cells(const struct term *t, const struct cell *cells, int length, bool styled,
+                          struct buf *out);
 
 /* pen.c */
 void pen_apply(struct pen *pen, const struct parser *sgr);

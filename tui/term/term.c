@@ -56,6 +56,7 @@ void term_resize(struct term *t, int rows, int cols)
         return;
     struct term_pos cursor = term_cursor(t);
     engine_resize(t, rows, cols);
+    memset(t->tab_toggled + cols, 0, (size_t)(TERM_MAX_SIZE - cols) * sizeof(bool));
     resize_grids(t, rows, cols, &cursor);
     engine_move(t, cursor);
     engine_flush(t);

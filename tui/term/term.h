@@ -72,3 +72,6 @@ const uint32_t *term_marks(const struct term *t, const struct cell *cell);
 void term_add_text(const struct term *t, const struct row *row, struct buf *out);
 /* Append the scrollback and the screen as lines, with wrapped rows joined. `styled` adds SGR. */
 void term_add_transcript(const struct term *t, bool styled, struct buf *out);
+/* Append output that makes a new terminal of this size show the same, now and after more output.
+ * False, and nothing, in the middle of a sequence or with a wrap pending: try again later. */
+bool term_add_snapshot(struct term *t, struct buf *out);

@@ -1,7 +1,7 @@
 /* Cells back into text. Only printable characters and SGR of our own making come out. */
 #include "tui/term/state.h"
 
-static void add_utf8(struct buf *out, uint32_t code)
+void transcript_add_utf8(struct buf *out, uint32_t code)
 {
     static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
     int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
@@ -21,20 +21,20 @@ static int visible_length(const struct row *row, bool styled)
     return length;
 }
 
-static void add_cells(const struct term *t, const struct row *row, int length, bool styled,
-                      struct buf *out)
+void transcript_add_cells(const struct term *t, const struct cell *cells, int length, bool styled,
+                          struct buf *out)
 {
     struct pen pen = {0};
-    for (const struct cell *cell = row->cells; cell < row->cells + length; cell++) {
+    for (const struct cell *cell = cells; cell < cells + length; cell++) {
         if (cell->part == CELL_TAIL)
             continue;
         if (styled && (cell->fg != pen.fg || cell->bg != pen.bg || cell->attrs != pen.attrs)) {
             pen = (struct pen){cell->fg, cell->bg, cell->attrs};
             pen_encode(&pen, out);
         }
-        add_utf8(out, cell->code ? cell->code : ' ');
+        transcript_add_utf8(out, cell->code ? cell->code : ' ');
         for (const uint32_t *mark = term_marks(t, cell); *mark; mark++)
-            add_utf8(out, *mark);
+            transcript_add_utf8(out, *mark);
     }
     if (pen.fg || pen.bg || pen.attrs)
         pen_encode(&(struct pen){0}, out);
@@ -42,14 +42,15 @@ static void add_cells(const struct term *t, const struct row *row, int length, b
 
 void term_add_text(const struct term *t, const struct row *row, struct buf *out)
 {
-    add_cells(t, row, visible_length(row, false), false, out);
+    transcript_add_cells(t, row->cells, visible_length(row, false), false, out);
 }
 
 static void add_line(const struct term *t, const struct row *row, bool last, bool styled,
                      struct buf *out)
 {
     bool joined = row->wrapped && !last;
-    add_cells(t, row, joined ? row->used : visible_length(row, styled), styled, out);
+    transcript_add_cells(t, row->cells, joined ? row->used : visible_length(row, styled), styled,
+                         out);
     if (!joined)
         buf_putc(out, '\n');
 }

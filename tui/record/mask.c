@@ -1,0 +1,106 @@
+#include "tui/record/mask.h"
+
+#include <sys/param.h>
+
+enum {
+    SHORTEST_LINE = 4 /* the "}" of a key file is no secret, and is all over the screen */
+};
+
+static bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r';
+}
+
+static void add_lines(struct mask *m, const char *value, size_t length, size_t shortest)
+{
+    for (size_t at = 0; at < length;) {
+        const char *newline = memchr(value + at, '\n', length - at);
+        size_t start = at, end = newline ? (size_t)(newline - value) : length;
+        at = end + 1;
+        while (start < end && is_blank(value[start]))
+            start++;
+        while (start < end && is_blank(value[end - 1]))
+            end--;
+        if (end - start < shortest)
+            continue;
+        m->needles = xreallocarray(m->needles, m->count + 1, sizeof *m->needles);
+        m->needles[m->count] = (struct buf){0};
+        buf_add(&m->needles[m->count++], value + start, end - start);
+    }
+}
+
+void mask_add(struct mask *m, const char *value, size_t length)
+{
+    size_t before = m->count;
+    add_lines(m, value, length, SHORTEST_LINE);
+    if (m->count == before)
+        add_lines(m, value, length, 1);
+}
+
+/* Matches may overlap, so they are found in one copy and covered in another. */
+static void cover(const struct mask *m, const char *raw, char *masked, size_t length)
+{
+    for (size_t i = 0; i < m->count; i++) {
+        const struct buf *needle = &m->needles[i];
+        const char *hit = memmem(raw, length, needle->data, needle->len);
+        while (hit) {
+            size_t at = (size_t)(hit - raw);
+            memset(masked + at, '*', needle->len);
+            hit = memmem(hit + 1, length - at - 1, needle->data, needle->len);
+        }
+    }
+}
+
+/* The length of the longest end of `raw` that the needle begins with, short of all of it. */
+static size_t unfinished(const struct buf *raw, const struct buf *needle)
+{
+    for (size_t length = MIN(raw->len, needle->len - 1); length > 0; length--) {
+        const char *tail = raw->data + raw->len - length;
+        if (*tail == *needle->data && memcmp(tail, needle->data, length) == 0)
+            return length;
+    }
+    return 0;
+}
+
+static void release(struct mask *m, size_t count, struct buf *out)
+{
+    if (!count)
+        return;
+    buf_add(out, m->masked.data, count);
+    buf_consume(&m->masked, count);
+    buf_consume(&m->raw, count);
+}
+
+void mask_feed(struct mask *m, const char *bytes, size_t count, struct buf *out)
+{
+    buf_add(&m->raw, bytes, count);
+    buf_add(&m->masked, bytes, count);
+    cover(m, m->raw.data, m->masked.data, m->raw.len);
+    size_t held = 0;
+    for (size_t i = 0; i < m->count; i++) {
+        size_t length = unfinished(&m->raw, &m->needles[i]);
+        held = MAX(held, length);
+    }
+    release(m, m->raw.len - held, out);
+}
+
+void mask_flush(struct mask *m, struct buf *out)
+{
+    release(m, m->raw.len, out);
+}
+
+char *mask_text(const struct mask *m, const char *text)
+{
+    char *masked = xstrdup(text);
+    cover(m, text, masked, strlen(text));
+    return masked;
+}
+
+void mask_free(struct mask *m)
+{
+    for (size_t i = 0; i < m->count; i++)
+        buf_free(&m->needles[i]);
+    free(m->needles);
+    buf_free(&m->raw);
+    buf_free(&m->masked);
+}

@@ -1,0 +1,33 @@
+/* tui/record/recorder.h - record what a run shows: output, resizes, questions and answers.
+ * Runs in:  one thread, which never waits for the disk before recorder_finish.
+ * Promises: no secret that it was told of is written.
+ * Failure:  the recording stops, `notice` is called once, and the run goes on.
+ * Caller:   a NULL recorder records nothing. */
+#pragma once
+
+#include "policy/decision.h"
+#include "tui/record/format.h"
+#include "util/err.h"
+
+struct recorder;
+struct term;
+
+struct recorder_config {
+    const char *folder;
+    int rows, cols;
+    int64_t cap; /* bytes; at most RECORD_MAX_FILE */
+    int64_t (*clock_ms)(void);
+    void (*notice)(void *arg, const char *text);
+    void *arg;
+};
+
+struct recorder *recorder_start(const struct recorder_config *config, struct err *e);
+/* Before any output. */
+void recorder_add_secret(struct recorder *r, const char *value, size_t length);
+/* `t` has just been given the same bytes. */
+void recorder_output(struct recorder *r, struct term *t, const char *bytes, size_t count);
+void recorder_resize(struct recorder *r, int rows, int cols);
+/* `answer` goes with RECORD_ANSWERED, and is otherwise NULL. */
+void recorder_mark(struct recorder *r, enum record_type type, const struct question *question,
+                   const struct answer *answer);
+void recorder_finish(struct recorder *r);

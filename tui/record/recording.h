@@ -1,0 +1,50 @@
+/* tui/record/recording.h - read a recording, as far as it went when it was opened.
+ * Trusts:   no byte of it or of its index. It ends before the first record that is unsound.
+ * Promises: opening reads the index and what follows its last entry, not the whole recording. */
+#pragma once
+
+#include "tui/record/format.h"
+#include "util/err.h"
+
+/* Start from {0}, and free the payload. */
+struct record {
+    int type;
+    int64_t time_ms, next; /* next: the offset of the record after it */
+    struct buf payload;
+};
+
+struct record_entry {
+    int type;
+    int64_t time_ms, offset;
+};
+
+struct recording {
+    int fd;
+    int64_t started_ms; /* since the epoch */
+    int rows, cols;     /* at the start */
+    int64_t end, duration_ms;
+    int last_type;
+    struct record_entry *entries; /* keyframes and marks, in order */
+    size_t count;
+};
+
+/* The strings are inert. */
+struct record_mark {
+    int64_t id;
+    char *heading, *summary, *stake, *command;
+};
+
+MUST_USE bool recording_open(struct recording *r, const char *state_dir, const char *session_name,
+                             struct err *e);
+/* The same from descriptors. `fd` is taken over; `index_fd` is borrowed, and may be -1. */
+MUST_USE bool recording_load(struct recording *r, int fd, int index_fd, struct err *e);
+/* Also after a failure to open. */
+void recording_close(struct recording *r);
+
+/* The first record is at RECORD_FILE_HEADER. False at the end. */
+MUST_USE bool recording_read(const struct recording *r, int64_t offset, struct record *record);
+/* Of a resize or a keyframe: rows for 0 and columns for 1, within the emulator's limits. */
+int record_size(const struct record *record, int which);
+MUST_USE bool recording_read_mark(const struct recording *r, int64_t offset,
+                                  struct record_mark *mark);
+void record_mark_free(struct record_mark *mark);
