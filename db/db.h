@@ -58,6 +58,10 @@ typedef void db_session_fn(void *arg, const struct db_session *session);
 /* Oldest first; all of them when `only` is 0. */
 MUST_USE bool db_sessions(struct db *db, int64_t only, db_session_fn *each, void *arg,
                           struct err *e);
+/* Oldest first, of the ids from `low` to `high`: the `most` highest, or with a negative `most` the
+ * lowest. A `grep` must be in the name, workspace or command, or match one of the decisions. */
+MUST_USE bool db_sessions_page(struct db *db, int64_t low, int64_t high, int64_t most,
+                               const char *grep, db_session_fn *each, void *arg, struct err *e);
 
 /* The folder in which each running session has NAME.lock and NAME.sock. */
 char *db_running_folder(const char *state_dir);
@@ -108,18 +112,19 @@ void db_decision_free(struct db_decision *row);
 enum db_state {
     DB_DECIDED,
     DB_OPEN,
-    DB_EITHER /* an open row is listed even if `verdict` may rule it out later */
+    DB_EITHER /* an open row is listed even if `verdict` or `grep` may rule it out later */
 };
 
 /* Zeroes match every decided row. */
 struct db_filter {
-    int64_t id, after_id, session, since_ms;
+    int64_t id, after_id, before_id, session, since_ms;
     const char *project;
     enum db_state state;
     bool asked, flagged;
     const char *kind, *verdict; /* as kind_name and outcome_name spell them */
     const char *grep;           /* in target, command, rule or message, whatever the ASCII case */
     int64_t last;               /* only this many, from the end */
+    int64_t first;              /* or from the start */
 };
 
 typedef void db_decision_fn(void *arg, const struct db_decision *row);
@@ -147,6 +152,10 @@ MUST_USE bool db_rule_forget(struct db *db, int64_t id, bool *found, struct err 
 typedef void db_rule_fn(void *arg, const struct db_rule *rule);
 /* Oldest first: those that apply to `session`, or with 0 all that apply anywhere. */
 MUST_USE bool db_rules(struct db *db, int64_t session, db_rule_fn *each, void *arg, struct err *e);
+/* The rule that this row made or was decided by, if it is still remembered; else *id is 0 and
+ * *text NULL. The caller frees the text. */
+MUST_USE bool db_rule_behind(struct db *db, const struct db_decision *row, int64_t *id, char **text,
+                             struct err *e);
 
 /* ---- Trusted project files ---- */
 

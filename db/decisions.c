@@ -176,13 +176,19 @@ static bool read_row(struct sql *q, struct db_decision *row)
     return read_subject(q, &row->subject);
 }
 
+static bool searches_every_session(const struct db_filter *filter)
+{
+    return filter->grep && !filter->id && !filter->after_id && !filter->session &&
+           !filter->since_ms;
+}
+
 /* The store keeps no statistics for SQLite's planner, so the narrowest index is named here, with
  * the condition that a partial one needs. */
 static const char *choose_source(const struct db_filter *filter)
 {
     bool stopped = filter->verdict && !streq(filter->verdict, "allow");
     bool flagged = filter->flagged || (filter->kind && !streq(filter->kind, "exec"));
-    if (filter->id || filter->after_id)
+    if (filter->id || (filter->after_id && !filter->first))
         return "NOT INDEXED WHERE 1";
     if (filter->state == DB_OPEN)
         return "INDEXED BY decisions_stopped WHERE verdict IS NOT 'allow'";
@@ -194,10 +200,13 @@ static const char *choose_source(const struct db_filter *filter)
         return "INDEXED BY decisions_stopped WHERE verdict IS NOT 'allow'";
     if (flagged)
         return "INDEXED BY decisions_flagged WHERE flagged";
-    return filter->session ? "INDEXED BY decisions_session WHERE 1" : "NOT INDEXED WHERE 1";
+    if (filter->session || searches_every_session(filter))
+        return "INDEXED BY decisions_session WHERE 1";
+    return "NOT INDEXED WHERE 1";
 }
 
 #define IS_OPEN "(verdict IS NULL AND NOT dead(session))"
+#define HOLDS "holds(?8, target, argv, rule, message)"
 
 static char *build_search(const struct db_filter *filter)
 {
@@ -207,9 +216,13 @@ static char *build_search(const struct db_filter *filter)
     } conditions[] = {
         {filter->id, "id = ?1"},
         {filter->after_id, "id > ?2"},
+        {filter->before_id, "id < ?10"},
         {filter->session, "session = ?3"},
         {filter->since_ms, "time_ms >= ?4"},
         {filter->project, "session IN (SELECT id FROM sessions WHERE project = ?5)"},
+        {searches_every_session(filter),
+         "session IN (SELECT s.id FROM sessions s LEFT JOIN digests g"
+         " ON g.session = s.id WHERE may_hold(?8, bits))"},
         {filter->kind, "kind = ?6"},
         {filter->verdict, "(verdict = ?7 OR (verdict IS NULL AND"
                           " (?7 = 'withdrawn' OR NOT dead(session))))"},
@@ -217,7 +230,8 @@ static char *build_search(const struct db_filter *filter)
         {filter->flagged, "flagged"},
         {filter->state == DB_OPEN, IS_OPEN},
         {filter->state == DB_DECIDED, "NOT " IS_OPEN},
-        {filter->grep, "holds(?8, target, argv, rule, message)"},
+        /* The answer to an open question can bring a message that matches. */
+        {filter->grep, filter->state == DB_EITHER ? "(" IS_OPEN " OR " HOLDS ")" : HOLDS},
     };
     struct buf text = {0};
     buf_printf(&text,
@@ -229,13 +243,17 @@ static char *build_search(const struct db_filter *filter)
     for (size_t i = 0; i < COUNT(conditions); i++)
         if (conditions[i].wanted)
             buf_printf(&text, " AND %s", conditions[i].condition);
-    buf_printf(&text, "%s LIMIT ?9) ORDER BY id", filter->last ? " ORDER BY id DESC" : "");
+    if (filter->last || filter->first)
+        buf_puts(&text, filter->last ? " ORDER BY id DESC" : " ORDER BY id");
+    buf_puts(&text, " LIMIT ?9) ORDER BY id");
     return buf_take(&text);
 }
 
 bool db_decisions(struct db *db, const struct db_filter *filter, db_decision_fn *each, void *arg,
                   struct err *e)
 {
+    if (searches_every_session(filter))
+        digest_catch_up(db);
     OWNED char *text = build_search(filter);
     struct sql q = sql_start(db, text);
     sql_int(&q, filter->id);
@@ -246,7 +264,10 @@ bool db_decisions(struct db *db, const struct db_filter *filter, db_decision_fn 
     sql_text(&q, filter->kind);
     sql_text(&q, filter->verdict);
     sql_text(&q, filter->grep);
-    sql_int(&q, filter->last ? filter->last : -1);
+    int64_t most = filter->last ? filter->last : filter->first;
+    sql_int(&q, most ? most : -1);
+    if (filter->before_id)
+        sql_int(&q, filter->before_id);
     while (sql_row(&q)) {
         struct db_decision row = {0};
         if (read_row(&q, &row))

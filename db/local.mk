@@ -2,6 +2,7 @@ noinst_LIBRARIES += libdb.a
 libdb_a_SOURCES = \
 	db/db.h \
 	db/decisions.c \
+	db/digest.c \
 	db/open.c \
 	db/rules.c \
 	db/schema.c \

@@ -68,3 +68,25 @@ bool db_rules(struct db *db, int64_t session, db_rule_fn *each, void *arg, struc
     }
     return sql_end(&q, e);
 }
+
+bool db_rule_behind(struct db *db, const struct db_decision *row, int64_t *id, char **text,
+                    struct err *e)
+{
+    const char *line = row->verdict.by == BY_REMEMBERED ? row->subject.rule : NULL;
+    *id = 0;
+    *text = NULL;
+    if (!line && !row->verdict.rule_id)
+        return true;
+    struct sql q = sql_start(
+        db, "SELECT id, text FROM rules r WHERE (remember != 'session' OR NOT dead(session)) AND"
+            " (id = ?2 OR (instr(char(10) || text || char(10), char(10) || ?3 || char(10))"
+            " AND " APPLIES ")) ORDER BY id DESC LIMIT 1");
+    sql_int(&q, row->session);
+    sql_int(&q, row->verdict.rule_id);
+    sql_text(&q, line);
+    if (sql_row(&q)) {
+        *id = sql_get_int(&q);
+        *text = xstrdup(sql_get_text(&q));
+    }
+    return sql_end(&q, e);
+}

@@ -44,6 +44,8 @@ static const char *const migrations[] = {
     "ALTER TABLE decisions ADD COLUMN sent INTEGER;"
     "ALTER TABLE decisions ADD COLUMN received INTEGER;"
     "ALTER TABLE decisions ADD COLUMN duration_ms INTEGER;",
+
+    "CREATE TABLE digests (session INTEGER PRIMARY KEY REFERENCES sessions, bits BLOB NOT NULL);",
 };
 
 static bool read_version(struct db *db, int64_t *version, struct err *e)

@@ -176,18 +176,30 @@ bool db_session_find(struct db *db, const char *word, const char *project, int64
     return false;
 }
 
-bool db_sessions(struct db *db, int64_t only, db_session_fn *each, void *arg, struct err *e)
+bool db_sessions_page(struct db *db, int64_t low, int64_t high, int64_t most, const char *grep,
+                      db_session_fn *each, void *arg, struct err *e)
 {
-    struct sql q = sql_start(
-        db, "SELECT id, name, project, workspace, cwd, argv, started_ms,"
-            " coalesce(ended_ms, CASE WHEN dead(id) THEN " LAST_SEEN " END), coalesce(status, -1),"
-            " (SELECT count(*) FROM decisions INDEXED BY decisions_asked"
-            "  WHERE asked AND session = s.id),"
-            " (SELECT count(*) FROM decisions INDEXED BY decisions_stopped"
-            "  WHERE verdict IS NOT 'allow' AND verdict = 'deny' AND session = s.id)"
-            " FROM sessions s WHERE id BETWEEN ? AND ? ORDER BY id");
-    sql_int(&q, only);
-    sql_int(&q, only ? only : INT64_MAX);
+    if (grep)
+        digest_catch_up(db);
+    OWNED char *text = xasprintf(
+        "SELECT id, name, project, workspace, cwd, argv, started_ms,"
+        " coalesce(ended_ms, CASE WHEN dead(id) THEN " LAST_SEEN " END), coalesce(status, -1),"
+        " (SELECT count(*) FROM decisions INDEXED BY decisions_asked"
+        "  WHERE asked AND session = s.id),"
+        " (SELECT count(*) FROM decisions INDEXED BY decisions_stopped"
+        "  WHERE verdict IS NOT 'allow' AND verdict = 'deny' AND session = s.id)"
+        " FROM sessions s WHERE id IN (SELECT id FROM sessions p WHERE id BETWEEN ?1 AND ?2"
+        "  AND (?3 IS NULL OR holds(?3, name, workspace, argv) OR"
+        "   may_hold(?3, (SELECT bits FROM digests WHERE session = p.id)) AND EXISTS"
+        "   (SELECT 1 FROM decisions d INDEXED BY decisions_session WHERE session = p.id"
+        "    AND holds(?3, target, d.argv, rule, message)))"
+        "  ORDER BY id %s LIMIT abs(?4)) ORDER BY id",
+        most < 0 ? "ASC" : "DESC");
+    struct sql q = sql_start(db, text);
+    sql_int(&q, low);
+    sql_int(&q, high);
+    sql_text(&q, grep);
+    sql_int(&q, most);
     while (sql_row(&q)) {
         struct db_session session = {.id = sql_get_int(&q)};
         snprintf(session.name, sizeof session.name, "%s", sql_get_text(&q));
@@ -205,4 +217,9 @@ bool db_sessions(struct db *db, int64_t only, db_session_fn *each, void *arg, st
         strv_free(&session.argv);
     }
     return sql_end(&q, e);
+}
+
+bool db_sessions(struct db *db, int64_t only, db_session_fn *each, void *arg, struct err *e)
+{
+    return db_sessions_page(db, only, only ? only : INT64_MAX, INT64_MAX, NULL, each, arg, e);
 }

@@ -200,5 +200,8 @@ bool sql_add_functions(struct db *db, struct err *e)
     if (result == SQLITE_OK)
         result =
             sqlite3_create_function(db->handle, "holds", -1, flags, db, function_holds, NULL, NULL);
+    if (result == SQLITE_OK)
+        result = sqlite3_create_function(db->handle, "may_hold", 2, flags, db, digest_may_hold,
+                                         NULL, NULL);
     return result == SQLITE_OK || sql_fail(db, result, e);
 }

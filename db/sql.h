@@ -46,13 +46,18 @@ MUST_USE bool sql_script(struct db *db, const char *text, struct err *e);
 MUST_USE bool sql_number(struct db *db, const char *text, int64_t *value, struct err *e);
 /* Put an SQLite result into words that name the cause and the fix. Returns false. */
 bool sql_fail(struct db *db, int result, struct err *e);
-/* Adds dead(session) and holds(needle, value...). */
+/* Adds dead(session), holds(needle, value...) and may_hold(needle, digest). */
 MUST_USE bool sql_add_functions(struct db *db, struct err *e);
 void sql_drop_prepared(struct db *db);
 
 /* Fails for a database of a newer version or of another program. */
 MUST_USE bool schema_check(struct db *db, bool *current, struct err *e);
 MUST_USE bool schema_upgrade(struct db *db, struct err *e);
+
+/* Give a digest to each ended session that has none. Not within a transaction or a statement. */
+void digest_catch_up(struct db *db);
+/* may_hold: false only if no row of the digest's session holds the needle. */
+void digest_may_hold(sqlite3_context *context, int count, sqlite3_value **values);
 
 MUST_USE bool db_find_dead(struct db *db, struct err *e);
 void db_mark_damaged(struct db *db);

@@ -16,6 +16,7 @@ static const struct subcommand {
     {"sessions", "", "past and present runs", cli_sessions},
     {"replay", "[SESSION]", "play a run's screen with its decisions", cli_replay},
     {"export", "[SESSION]", "write that recording as asciicast", cli_export},
+    {"history", "[SESSION]", "browse runs and decisions full-screen", cli_history},
     {"pending", "", "questions that are waiting for an answer", cli_pending},
     {"approve", "ID", "allow one of them", cli_approve},
     {"deny", "ID", "deny one of them", cli_deny},

@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/run tests/pytest.ini tests/e2e tests/agents tests/unit/unit.h
+EXTRA_DIST += tests/run tests/pytest.ini tests/e2e tests/agents tests/bench tests/unit/unit.h
 
 # Show a failed unit test's output.
 export VERBOSE = 1
@@ -10,8 +10,12 @@ check-local: all check-TESTS
 check-agents: all
 	$(top_srcdir)/tests/agents/run --build .
 
+# Ratios between a small and a large store, and a small and a large repository.
+bench-scale: all
+	$(top_srcdir)/tests/bench/scale.py ./agentsup
+
 # For contrib/lint.
 print-lint-flags:
 	$(info $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) -std=gnu11 $(WARN_CFLAGS) -Wno-unknown-warning-option)
 
-.PHONY: check-agents print-lint-flags
+.PHONY: bench-scale check-agents print-lint-flags

@@ -6,6 +6,9 @@ libtui_a_SOURCES = \
 	tui/commands.c \
 	tui/decisions.c \
 	tui/frame.c \
+	tui/history.c tui/history.h \
+	tui/history_list.c tui/history_list.h \
+	tui/history_view.c tui/history_view.h \
 	tui/input.c \
 	tui/keys.c \
 	tui/keys.h \

@@ -14,6 +14,7 @@ libapprovals_a_SOURCES = \
 noinst_LIBRARIES += libcli_store.a
 libcli_store_a_SOURCES = \
 	supervisor/cli/answer.c \
+	supervisor/cli/history.c \
 	supervisor/cli/listing.c supervisor/cli/listing.h \
 	supervisor/cli/log.c \
 	supervisor/cli/pending.c \

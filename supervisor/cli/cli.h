@@ -26,6 +26,7 @@ int cli_log(int argc, char **argv);
 int cli_sessions(int argc, char **argv);
 int cli_replay(int argc, char **argv);
 int cli_export(int argc, char **argv);
+int cli_history(int argc, char **argv);
 int cli_rules(int argc, char **argv);
 int cli_pending(int argc, char **argv);
 int cli_approve(int argc, char **argv);

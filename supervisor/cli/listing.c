@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "util/path.h"
 #include "util/text.h"
 
 enum {
@@ -240,6 +241,36 @@ struct stamp listing_duration(int64_t ms)
         snprintf(stamp.text, sizeof stamp.text, "%lldh%02lldm", seconds / HOUR,
                  seconds % HOUR / MINUTE);
     return stamp;
+}
+
+static struct stamp listing_size(int64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    struct stamp stamp;
+    double amount = (double)bytes;
+    size_t unit = 0;
+    for (; amount >= 999.95 && unit + 1 < COUNT(units); unit++)
+        amount /= 1000;
+    snprintf(stamp.text, sizeof stamp.text, "%.*f %s", unit ? 1 : 0, amount, units[unit]);
+    return stamp;
+}
+
+char *listing_traffic(const struct db_traffic *traffic)
+{
+    struct stamp took = listing_duration(traffic->duration_ms);
+    if (traffic->duration_ms < 1000)
+        snprintf(took.text, sizeof took.text, "%lldms", (long long)traffic->duration_ms);
+    return xasprintf("%s sent, %s received in %s", listing_size(traffic->sent).text,
+                     listing_size(traffic->received).text, took.text);
+}
+
+const char *listing_target(const struct subject *subject, const char *workspace)
+{
+    if (!subject->target)
+        return "";
+    const char *relative =
+        subject->kind != KIND_EXEC && workspace ? path_below(subject->target, workspace) : NULL;
+    return relative && *relative ? relative : subject->target;
 }
 
 void listing_print(const char *before, const char *text, const char *after)

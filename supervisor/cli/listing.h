@@ -34,6 +34,9 @@ int listing_run(listing_fn *work, void *arg);
 /* The full name of the session that `word` means. NULL is the project's last. */
 MUST_USE bool listing_session_name(struct db *db, const struct project *project, const char *word,
                                    char name[static DB_NAME_LENGTH + 1], struct err *e);
+/* Forget the rule whose int64_t id is at `arg`, and have running sessions take that up. */
+MUST_USE bool listing_forget_rule(struct db *db, const struct project *project, void *arg,
+                                  struct err *e);
 
 /* NULL is null. A byte that is not UTF-8 becomes the four characters \xNN. */
 json_t *listing_string(const char *text);
@@ -48,5 +51,9 @@ struct stamp {
 
 struct stamp listing_stamp(int64_t time_ms); /* local date and time */
 struct stamp listing_duration(int64_t ms);
+/* "1.2 kB sent, 3.4 MB received in 250ms". The caller frees it. */
+char *listing_traffic(const struct db_traffic *traffic);
+/* The target, relative if it is a path below the workspace. Either may be NULL. */
+const char *listing_target(const struct subject *subject, const char *workspace);
 /* Print the text inert, cut at a readable length, between two trusted strings. */
 void listing_print(const char *before, const char *text, const char *after);

@@ -6,7 +6,6 @@
 
 #include "supervisor/cli/listing.h"
 #include "util/clock.h"
-#include "util/path.h"
 #include "util/text.h"
 
 enum {
@@ -71,12 +70,13 @@ static void print_plain(struct log *log, const struct db_decision *row)
            outcome_name(verdict->outcome),
            verdict->outcome == OUTCOME_WITHDRAWN ? "-" : decider_name(verdict->by),
            kind_name(subject->kind));
-    const char *relative = subject->kind != KIND_EXEC && subject->target && log->workspace
-                               ? path_below(subject->target, log->workspace)
-                               : NULL;
-    listing_print(" ", relative && *relative ? relative : subject->target, "");
+    listing_print(" ", listing_target(subject, log->workspace), "");
     if (row->count > 1)
         printf("  x%lld", (long long)row->count);
+    if (row->traffic.measured) {
+        OWNED char *traffic = listing_traffic(&row->traffic);
+        printf("  %s", traffic);
+    }
     if (subject->kind != KIND_EXEC && subject->argv.count) {
         OWNED char *command = text_command(&subject->argv);
         listing_print("  (", command, ")");

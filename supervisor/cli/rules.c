@@ -35,7 +35,7 @@ static bool show_rules(struct db *db, const struct project *project, void *json,
     return db_rules(db, 0, *(const char **)json ? print_json : print_plain, NULL, e);
 }
 
-static bool forget(struct db *db, const struct project *project, void *arg, struct err *e)
+bool listing_forget_rule(struct db *db, const struct project *project, void *arg, struct err *e)
 {
     long long id = *(int64_t *)arg;
     bool found = false;
@@ -64,5 +64,6 @@ int cli_rules(int argc, char **argv)
         say("%s is not something that `rules` does; see `agentsup rules --help`", operands[0]);
         return STATUS_USAGE;
     }
-    return listing_parse_id(operands[1], "rules", &id) ? listing_run(forget, &id) : STATUS_USAGE;
+    return listing_parse_id(operands[1], "rules", &id) ? listing_run(listing_forget_rule, &id)
+                                                       : STATUS_USAGE;
 }

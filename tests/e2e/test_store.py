@@ -65,7 +65,8 @@ def test_a_store_of_the_first_schema_is_migrated_whole(box):
     run.wait().ok()
     before = box.log(), box.json("rules")
     with closing(sqlite3.connect(box.state / "agentsup.db")) as db:
-        db.executescript("DROP TABLE trusted; PRAGMA user_version = 1;" + "".join(
+        db.executescript("DROP TABLE trusted; DROP TABLE digests;")
+        db.executescript("PRAGMA user_version = 1;" + "".join(
             f"ALTER TABLE decisions DROP COLUMN {name};"
             for name in ("sent", "received", "duration_ms")))
     assert (box.log(), box.json("rules")) == before
