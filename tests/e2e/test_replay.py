@@ -39,6 +39,12 @@ def output(box):
     return "".join(text for _, code, text in exported(box)[1] if code == "o")
 
 
+def agent_rows(screen):
+    """With colours. Whether tmux ends a row with a reset depends on what was there before."""
+    rows = screen.capture(colours=True).splitlines()[:-1]
+    return [re.sub(r"(\033\[[\d;]*m)+$", "", row) for row in rows]
+
+
 def record_a_denial(box):
     screen = box.screen(ASKS)
     screen.wait_for("Approval needed")
@@ -58,7 +64,7 @@ def test_the_last_screen_equals_the_live_one(box):
     wait_until(lambda: b"r\4\0\0" in recordings(box)[0].read_bytes(), "the resize")
     screen.type("typed")
     screen.wait_for("donetyped")
-    live = screen.capture(colours=True).splitlines()[:23]
+    live = agent_rows(screen)
     os.kill(screen.pid, signal.SIGTERM)
     screen.wait()
     player = replay(box, size=(80, 24))
@@ -66,7 +72,7 @@ def test_the_last_screen_equals_the_live_one(box):
         player.keys(*keys)
         player.wait_for("donetyped")
         player.wait_for(" end ")
-        assert player.capture(colours=True).splitlines()[:23] == live
+        assert agent_rows(player) == live
     player.keys("q")
     assert player.wait() == 0
     assert player.query("#{alternate_on}") == "0"
