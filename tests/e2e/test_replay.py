@@ -68,11 +68,13 @@ def test_the_last_screen_equals_the_live_one(box):
     os.kill(screen.pid, signal.SIGTERM)
     screen.wait()
     player = replay(box, size=(80, 24))
-    for keys in (["End"], ["Home", "Space"]):  # from a keyframe, then played through
-        player.keys(*keys)
-        player.wait_for("donetyped")
-        player.wait_for(" end ")
-        assert agent_rows(player) == live
+    player.wait_for(" end ")
+    assert agent_rows(player) == live
+    player.keys("Home", "Space")
+    player.wait_for("paused")
+    player.keys("End")  # from a keyframe, this time
+    player.wait_for(" end ")
+    assert agent_rows(player) == live
     player.keys("q")
     assert player.wait() == 0
     assert player.query("#{alternate_on}") == "0"
