@@ -24,6 +24,7 @@ include supervisor/sandbox/local.mk
 include supervisor/net/local.mk
 include supervisor/approvals/local.mk
 include supervisor/git/local.mk
+include supervisor/undo/local.mk
 include supervisor/gate/local.mk
 include supervisor/secrets/local.mk
 include supervisor/local.mk

@@ -138,6 +138,7 @@ static bool parse_limit(struct parser *parser, const struct directive *directive
         const char *range;
     } limits[] = {
         {"processes", offsetof(struct settings, processes), 16, 4000000, "from 16 to 4000000"},
+        {"undo", offsetof(struct settings, undo_bytes), 1 << 20, 1ULL << 44, "from 1M to 16T"},
         {"temp", offsetof(struct settings, temp_bytes), 1 << 20, 1ULL << 44, "from 1M to 16T"},
     };
     const struct limit *limit = WORD_LOOKUP(words->text, "limit", limits, e);
@@ -360,7 +361,7 @@ static const struct directive directives[] = {
     {"deny", "KIND PATTERN " CLAUSES, 1, WORDS_MOST, parse_rule, .verdict = VERDICT_DENY},
     {"scratch", "PATTERN " CLAUSES, 1, WORDS_MOST, parse_scratch, .verdict = VERDICT_ALLOW},
     {"grace", "TIME, such as 30s, 10m or 2h", 1, 1, .parse = parse_grace},
-    {"limit", "processes COUNT, or limit temp SIZE", 2, 2, .parse = parse_limit},
+    {"limit", "processes COUNT, or limit temp|undo SIZE", 2, 2, .parse = parse_limit},
     {"ro", "PATH", 1, 1, parse_path, LIST(ro)},
     {"rw", "PATH", 1, 1, parse_path, LIST(rw)},
     {"hide", "PATTERN...", 1, WORDS_MOST, parse_hide, LIST(hide)},

@@ -3,6 +3,7 @@
 #include "util/path.h"
 
 #define DEFAULT_PROCESSES 4096
+#define DEFAULT_UNDO_BYTES (2ULL << 30)
 #define DEFAULT_GRACE_MS (INT64_C(10) * 60 * 1000)
 
 struct policy *policy_new(const char *workspace, const char *home)
@@ -12,6 +13,7 @@ struct policy *policy_new(const char *workspace, const char *home)
     policy->roots.home = home ? path_clean("/", home) : NULL;
     policy->settings.grace_ms = DEFAULT_GRACE_MS;
     policy->settings.processes = DEFAULT_PROCESSES;
+    policy->settings.undo_bytes = DEFAULT_UNDO_BYTES;
     return policy;
 }
 

@@ -28,6 +28,7 @@ struct settings {
     uint32_t standin_first, standin_mask; /* in host byte order; 0 for the default */
     int64_t grace_ms;
     uint64_t processes;  /* threads count too */
+    uint64_t undo_bytes; /* for one run's copies */
     uint64_t temp_bytes; /* 0: a share of the memory */
     char prefix;         /* the key that goes with Ctrl, in lower case; 0 for the default */
     struct strv notify;  /* a command, or nothing */

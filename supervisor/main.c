@@ -17,6 +17,8 @@ static const struct subcommand {
     {"replay", "[SESSION]", "play a run's screen with its decisions", cli_replay},
     {"export", "[SESSION]", "write that recording as asciicast", cli_export},
     {"history", "[SESSION]", "browse runs and decisions full-screen", cli_history},
+    {"diff", "[SESSION]", "what a session changed", cli_diff},
+    {"undo", "[SESSION]", "put that back", cli_undo},
     {"pending", "", "questions that are waiting for an answer", cli_pending},
     {"approve", "ID", "allow one of them", cli_approve},
     {"deny", "ID", "deny one of them", cli_deny},

@@ -31,3 +31,5 @@ int cli_rules(int argc, char **argv);
 int cli_pending(int argc, char **argv);
 int cli_approve(int argc, char **argv);
 int cli_deny(int argc, char **argv);
+int cli_diff(int argc, char **argv);
+int cli_undo(int argc, char **argv);

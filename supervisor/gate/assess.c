@@ -219,6 +219,15 @@ bool assess_may_deny(const struct assessor *assessor, const struct change *chang
     return false;
 }
 
+bool assess_is_output_if_ignored(const struct assessor *assessor, const struct change *change)
+{
+    struct guess guess = {assessor, FACT_IGNORED | FACT_UNSAVED, false};
+    struct assessor guessing = {assessor->gate, assessor->pid, &guess, guess_chain, guess_git};
+    OWNED_FINDING finding = {0};
+    return assess_change(&guessing, change, &finding) && finding.verdict == VERDICT_ALLOW &&
+           finding.builtin && guess.used && !(finding.facts & FACT_BACKUP);
+}
+
 void assess_request(const struct assessor *assessor, const struct request *request,
                     struct finding *finding)
 {

@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "supervisor/gate/caller.h"
+#include "supervisor/gate/keep.h"
 #include "supervisor/gate/lookup.h"
 #include "supervisor/gate/survey.h"
 #include "util/fd.h"
@@ -144,6 +145,7 @@ void call_free(struct call *call)
 {
     watch_stop(call->gate, &call->watch);
     survey_free(call->survey);
+    kept_free(call->kept);
     lookup_free_all(call->lookups);
     free(call->config);
     if (call->unlogged)

@@ -28,6 +28,10 @@ struct call {
     unsigned flags;
     uint64_t value;
 
+    ticket_t ticket;   /* of the log row that covers it, or 0 */
+    bool granted;      /* an answer allowed it */
+    struct kept *kept; /* its copy for undo */
+
     bool answered;
     struct watch watch;     /* while parked on a question */
     struct grant *question; /* which it is parked on */

@@ -122,7 +122,8 @@ void census_word(const struct grant *grant, const struct change *change,
         add_names(&summary, gate, &grant->scope, grant->scope.count);
     }
     wording->summary = buf_take(&summary);
-    bool counted = change->kind == KIND_DELETE && !change->from && !is_one_file(&grant->scope);
+    bool counted = change->kind == KIND_DELETE && !change->stake && !change->from &&
+                   !is_one_file(&grant->scope);
     wording->stake = counted ? xstrdup("counting...") : stake_of(gate, change, finding);
     add_details(wording, gate, "The answer covers:", &grant->scope, grant->scope.count);
 }

@@ -13,6 +13,7 @@
 #include "supervisor/gate/symlinks.h"
 #include "supervisor/gate/tree.h"
 #include "supervisor/gate/worker.h"
+#include "supervisor/undo/keeper.h"
 #include "util/clock.h"
 #include "util/fd.h"
 
@@ -95,10 +96,15 @@ static void serve(struct gate *gate)
         {.fd = gate->epoll, .events = POLLIN},
         {.fd = mailbox_fd(gate->mailbox), .events = POLLIN},
         {.fd = gate->config.sandbox->listener, .events = POLLIN},
+        {.fd = -1, .events = POLLIN},
     };
     while (!gate->stopping) {
-        if (poll(fds, COUNT(fds), tick(gate)) <= 0)
+        int timeout = tick(gate);
+        fds[3].fd = keeper_fd(gate->keeper);
+        if (poll(fds, COUNT(fds), timeout) <= 0)
             continue;
+        if (fds[3].revents) /* first: the next call may rename the file that was closed */
+            keeper_catch_up(gate->keeper);
         if (fds[2].revents & POLLIN)
             receive(gate);
         else if (fds[2].revents & POLLHUP)
@@ -164,6 +170,9 @@ struct gate *gate_start(const struct gate_config *config, struct err *e)
     struct gate *gate = xcalloc(1, sizeof *gate);
     *gate = (struct gate){.config = *config, .own_fds = -1, .epoll = -1};
     gate->ledger = ledger_new(policy_settings(config->policy)->grace_ms);
+    gate->session = xstrdup(approvals_session(config->approvals));
+    gate->keeper = keeper_new(config->project->state_dir, gate->session,
+                              policy_settings(config->policy)->undo_bytes);
     gate->git = git_new(config->project, config->sandbox);
     if (prepare(gate, e) && start_thread(gate, e))
         return gate;
@@ -184,6 +193,7 @@ void gate_stop(struct gate *gate)
     mailbox_post(gate->mailbox, wake, NULL);
     pthread_join(gate->thread, NULL);
     git_cancel(gate->git);
+    worker_stop(gate->copier);
     worker_stop(gate->clerk);
     worker_stop(gate->scout);
     worker_stop(gate->counter);
@@ -202,7 +212,9 @@ void gate_free(struct gate *gate)
     if (!gate)
         return;
     mailbox_free(gate->mailbox);
+    keeper_free(gate->keeper);
     git_free(gate->git);
+    free(gate->session);
     tree_free(gate->tree);
     ledger_free(gate->ledger);
     fd_drop(&gate->epoll);

@@ -288,7 +288,8 @@ bool grant_apply(struct grant *grant, struct call *call)
     }
     grant->used_ms = clock_steady_ms();
     meter_count(&grant->meter, call);
-    if (grant->state == GRANT_ALLOWED)
+    call->granted = grant->state == GRANT_ALLOWED;
+    if (call->granted)
         return true;
     if (grant->told != call->caller->tgid)
         caller_tell(call->caller, grant->denial);

@@ -113,7 +113,7 @@ static bool covers(const struct grant *grant, struct call *call, const struct ch
     if (finding && finding->builtin && is_same_ref_change(grant, call, change))
         return true;
     if (kind == KIND_EXEC)
-        return (!grant->by_rule || (finding && finding->builtin)) &&
+        return !change->stake && (!grant->by_rule || (finding && finding->builtin)) &&
                is_expected_effect(grant, call, change);
     if (kind == KIND_CONNECT || grant->state == GRANT_SURVEYED)
         return false;
@@ -239,7 +239,7 @@ static void ask(struct call *call, const struct change *change, const struct fin
         scope_path(grant->scope.count == 1 ? grant->scope.items[0] : change->path);
     strv_extend(&question->subject.scope, &grant->scope);
     census_word(grant, change, finding, &question->wording);
-    bool by_git = source == SCOPE_GIT;
+    bool by_git = source == SCOPE_GIT && !change->stake;
     if (by_git) {
         free(question->wording.summary);
         question->wording.summary = xasprintf("Let git discard work, beginning with %s",
@@ -249,7 +249,7 @@ static void ask(struct call *call, const struct change *change, const struct fin
     grant_ask(grant, call, question);
     if (call->question && by_git)
         census_start_git(grant, call->caller, &call->caller->argv, summary);
-    else if (call->question && change->kind == KIND_DELETE)
+    else if (call->question && change->kind == KIND_DELETE && !change->stake)
         census_start(grant, call->caller);
 }
 
@@ -369,6 +369,14 @@ bool judge_place(struct call *call, enum kind kind, const struct place *place)
 {
     struct change change = change_at(kind, place);
     return place->keeper != KEEPER_GATE || judge_change(call, &change);
+}
+
+bool judge_unkept(struct call *call, enum kind kind, const struct place *place, const char *stake)
+{
+    struct change change = change_at(kind, place);
+    change.stake = stake;
+    return resolve(call, &change,
+                   &(struct finding){VERDICT_ASK, .rule_kind = kind, .name = place->path});
 }
 
 bool judge_contents(struct call *call, const struct change *change, bool both)

@@ -12,6 +12,9 @@ struct change change_at(enum kind kind, const struct place *place);
 MUST_USE bool judge_change(struct call *call, const struct change *change);
 /* The same for a place in any brokered tree: scratch needs no judgement. */
 MUST_USE bool judge_place(struct call *call, enum kind kind, const struct place *place);
+/* Ask about an allowed change after all, because it cannot be undone. */
+MUST_USE bool judge_unkept(struct call *call, enum kind kind, const struct place *place,
+                           const char *stake);
 /* A folder's rename, as a write to every name in it. With `both`, the two trade places. */
 MUST_USE bool judge_contents(struct call *call, const struct change *change, bool both);
 

@@ -12,6 +12,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/gitconfig.c supervisor/gate/gitconfig.h \
 	supervisor/gate/grant.c supervisor/gate/grant.h \
 	supervisor/gate/judge.c supervisor/gate/judge.h \
+	supervisor/gate/keep.c supervisor/gate/keep.h \
 	supervisor/gate/ledger.c supervisor/gate/ledger.h \
 	supervisor/gate/lookup.c supervisor/gate/lookup.h \
 	supervisor/gate/names.c \

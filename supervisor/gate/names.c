@@ -4,6 +4,7 @@
 
 #include "supervisor/gate/caller.h"
 #include "supervisor/gate/judge.h"
+#include "supervisor/gate/keep.h"
 #include "supervisor/gate/ledger.h"
 #include "util/fd.h"
 
@@ -29,15 +30,20 @@ static bool clear_new_name(struct call *call, size_t which, bool folder, struct 
     struct change change = change_at(KIND_WRITE, place);
     change.folder = folder;
     umask(call->caller->umask);
-    return place->keeper != KEEPER_GATE || judge_change(call, &change);
+    if (place->keeper == KEEPER_GATE && !judge_change(call, &change))
+        return false;
+    keep_note(call, OP_CREATE, place, NULL, NULL);
+    return true;
 }
 
 static void finish_creation(struct call *call, const struct place *place, int result)
 {
     int error = result < 0 ? errno : 0;
     struct statx st;
-    if (!error && place->keeper == KEEPER_GATE && tree_stat(place->dir, place->name, &st))
+    if (!error && place->keeper == KEEPER_GATE && tree_stat(place->dir, place->name, &st)) {
         judge_created(call, place->path, &st);
+        keep_created(call, place, &st, -1);
+    }
     call_finish(call, error);
 }
 
@@ -143,6 +149,7 @@ void handle_link(struct call *call)
     source.to = name.to = to.path;
     if (gated && (!judge_change(call, &name) || (named && !judge_change(call, &source))))
         return;
+    keep_note(call, OP_LINK, &to, &from.st, named ? from.path : NULL);
     if (linkat(from.dir, from.name, to.dir, to.name, from.object >= 0 ? AT_SYMLINK_FOLLOW : 0) < 0)
         error = errno;
     else if (gated)
@@ -181,7 +188,8 @@ void handle_unlink(struct call *call)
     if (!find_brokered(call, 0, &place))
         return;
     int error = unlink_error(&place, folder);
-    if (!error && !judge_place(call, KIND_DELETE, &place))
+    if (!error &&
+        (!judge_place(call, KIND_DELETE, &place) || !keep_before(call, &place, KIND_DELETE, true)))
         return;
     if (!error && unlinkat(place.dir, place.name, (int)call->flags) < 0)
         error = errno;

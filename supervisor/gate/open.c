@@ -6,6 +6,7 @@
 #include "supervisor/gate/caller.h"
 #include "supervisor/gate/judge.h"
 
+#include "supervisor/gate/keep.h"
 #include "util/fd.h"
 
 /* open ignores the flags it does not know, where openat2, which we use, refuses them. */
@@ -48,6 +49,8 @@ static void create(struct call *call, const struct place *place, int flags, mode
     bool unnamed = is_tmpfile(flags); /* judged when it is linked */
     if (!unnamed && !judge_place(call, KIND_WRITE, place))
         return;
+    if (!unnamed)
+        keep_note(call, OP_CREATE, place, NULL, NULL);
     umask(call->caller->umask);
     bool held = place->object >= 0; /* the folder of an unnamed file */
     OWNED_FD fd = tree_openat(held ? place->object : place->dir, held ? "." : place->name,
@@ -68,8 +71,11 @@ static void create(struct call *call, const struct place *place, int flags, mode
         return;
     }
     struct statx st;
-    if (place->keeper == KEEPER_GATE && tree_stat(fd, "", &st))
-        judge_created(call, unnamed ? "" : place->path, &st);
+    if (place->keeper != KEEPER_GATE || !tree_stat(fd, "", &st))
+        return;
+    judge_created(call, unnamed ? "" : place->path, &st);
+    if (!unnamed)
+        keep_created(call, place, &st, can_write(flags) ? fd : -1);
 }
 
 /* Opens without blocking, since a FIFO or a lease would hold up the gate. -1 when the call has been
@@ -99,8 +105,10 @@ static void open_existing(struct call *call, const struct place *place, int flag
     OWNED_FD fd = open_now(call, place, flags & ~(O_CREAT | O_EXCL | O_TRUNC));
     OWNED_FD writer =
         fd >= 0 && truncates && !can_write(flags) ? open_now(call, place, O_WRONLY) : -1;
-    if (fd < 0 || (truncates && !can_write(flags) && writer < 0))
+    if (fd < 0 || (truncates && !can_write(flags) && writer < 0) ||
+        !keep_before(call, place, truncates ? KIND_OVERWRITE : KIND_WRITE, false))
         return;
+    keep_opened(call, place, writer >= 0 ? writer : fd);
 
     /* Truncate last: handing the descriptor over can still fail. */
     int number = call_inject(call, fd, flags & O_CLOEXEC, !truncates);
@@ -216,8 +224,10 @@ void handle_truncate(struct call *call)
     if (!judge_place(call, resize_kind(&place, call->value), &place))
         return;
     OWNED_FD fd = open_now(call, &place, O_WRONLY);
-    if (fd >= 0)
-        call_finish(call, ftruncate(fd, (off_t)call->value) < 0 ? errno : 0);
+    if (fd < 0 || !keep_before(call, &place, resize_kind(&place, call->value), false))
+        return;
+    keep_opened(call, &place, fd);
+    call_finish(call, ftruncate(fd, (off_t)call->value) < 0 ? errno : 0);
 }
 
 /* The descriptor was issued for writing, so only emptying it is news. */
@@ -228,7 +238,8 @@ void handle_ftruncate(struct call *call)
                    place_is(&place, S_IFREG) && place.st.stx_nlink > 0 &&
                    resize_kind(&place, call->value) == KIND_OVERWRITE &&
                    (fcntl(place.object, F_GETFL) & O_ACCMODE) != O_RDONLY;
-    if (!shrinks || judge_place(call, KIND_OVERWRITE, &place))
+    if (!shrinks || (judge_place(call, KIND_OVERWRITE, &place) &&
+                     keep_before(call, &place, KIND_OVERWRITE, false)))
         call_pass(call);
 }
 
@@ -260,6 +271,8 @@ void handle_chmod(struct call *call)
         !judge_change(call, &change))
         return;
 
+    if (mode != (place.st.stx_mode & ALLPERMS) && place.st.stx_nlink > 0)
+        keep_note(call, OP_CHMOD, &place, &place.st, NULL);
     OWNED_FD fd = place_open(&place, O_PATH);
     OWNED char *number = xasprintf("%d", fd);
     call_finish(call, fd < 0 || fchmodat(call->gate->own_fds, number, mode, 0) < 0 ? errno : 0);

@@ -6,6 +6,7 @@
 #include "supervisor/gate/gitconfig.h"
 #include "supervisor/gate/grant.h"
 #include "supervisor/gate/judge.h"
+#include "supervisor/gate/keep.h"
 #include "supervisor/gate/ledger.h"
 #include "supervisor/gate/symlinks.h"
 #include "util/fd.h"
@@ -107,6 +108,17 @@ static void record(struct call *call, const struct place *from, const struct pla
         symlinks_note(gate, to->path);
 }
 
+/* To the journal, the broker's copy of a config file is a new file in place of the agent's. */
+static bool seal(struct call *call, struct place *from)
+{
+    keep_note(call, OP_REMOVE, from, &from->st, NULL);
+    keep_note(call, OP_CREATE, from, NULL, NULL);
+    if (!gitconfig_seal(call, from))
+        return false;
+    keep_created(call, from, &from->st, -1);
+    return true;
+}
+
 void handle_rename(struct call *call)
 {
     OWNED_PLACE from = PLACE_INIT;
@@ -135,8 +147,15 @@ void handle_rename(struct call *call)
     if (gated && !judge_rename(call, &from, &to))
         return;
 
-    if ((call->config && !gitconfig_seal(call, &from)) ||
-        renameat2(from.dir, from.name, to.dir, to.name, call->flags) < 0) {
+    bool exchange = call->flags & RENAME_EXCHANGE;
+    if (!exchange && !keep_before(call, &to, kind_at_target(call, &from, &to), true))
+        return;
+    if (call->config && !seal(call, &from)) {
+        call_finish(call, errno);
+        return;
+    }
+    keep_note(call, exchange ? OP_EXCHANGE : OP_MOVE, &from, &from.st, to.path);
+    if (renameat2(from.dir, from.name, to.dir, to.name, call->flags) < 0) {
         error = errno;
     } else if (gated) {
         record(call, &from, &to);

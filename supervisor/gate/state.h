@@ -31,7 +31,11 @@ struct gate {
     bool kernel_guards_sockets; /* Landlock refuses the unix sockets of the host */
     int64_t tick_ms;            /* when the next tick is due; 0 for never */
     struct tree *tree;
-    struct worker *clerk;   /* asks git about one file */
+    struct worker *clerk; /* asks git about one file */
+    char *session;
+    struct keeper *keeper;
+    bool told_of_undo;
+    struct worker *copier;  /* makes large copies for undo */
     struct worker *scout;   /* walks trees for a parked call */
     struct worker *counter; /* walks trees for an open question */
     struct caller *callers[CALLER_CACHE];

@@ -19,8 +19,10 @@ struct tally {
     struct tally *prev, *next;
 };
 
-void meter_count(struct meter *meter, const struct call *call)
+void meter_count(struct meter *meter, struct call *call)
 {
+    if (!call->ticket)
+        call->ticket = meter->ticket;
     if (meter->count && meter->last_call == call->notif.id)
         return;
     meter->last_call = call->notif.id;

@@ -12,7 +12,7 @@ struct meter {
     uint64_t last_call; /* a call that is judged twice counts once */
 };
 
-void meter_count(struct meter *meter, const struct call *call);
+void meter_count(struct meter *meter, struct call *call);
 void meter_report(struct gate *gate, struct meter *meter, bool last);
 
 /* Describe the call for the log. `request` is copied, and completed from the finding. */

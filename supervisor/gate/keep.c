@@ -1,0 +1,185 @@
+#include "supervisor/gate/keep.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+#include "supervisor/gate/caller.h"
+#include "supervisor/gate/judge.h"
+#include "supervisor/gate/ledger.h"
+#include "supervisor/gate/worker.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+#define INLINE_COPY_MOST (256U << 10) /* larger files are copied on a worker */
+
+/* A copy that is being made, or was, while the call was parked. */
+struct kept {
+    struct call *call;
+    struct statx st;
+    int folder, from;
+    uint64_t number;
+    int error;
+};
+
+static bool is_gits_own(struct call *call, const char *path)
+{
+    const struct project *project = call->gate->config.project;
+    bool inside = strstr(path, "/.git/") ||
+                  (project_is_linked(project) && path_below(path, project->git.common));
+    return inside && !strstr(path, "/hooks/") && !ends_with(path, "/config") &&
+           caller_runs(call->caller, "git");
+}
+
+static struct journal_entry entry_for(struct call *call, enum op op, const char *path,
+                                      const struct statx *st)
+{
+    return (struct journal_entry){
+        op, .ticket = call->ticket, .flags = is_gits_own(call, path) ? ENTRY_BY_GIT : 0,
+        .imprint = st ? imprint_of(st) : (struct imprint){0}, .path = path};
+}
+
+static const char *reason_for(int error)
+{
+    return error == EDQUOT   ? "the copies are at their cap (see `limit undo`)"
+           : error == ENOSPC ? "the disk is full"
+                             : "no copy can be kept";
+}
+
+static void tell_once(struct gate *gate, int error)
+{
+    if (!gate->told_of_undo)
+        approvals_notify(gate->config.approvals, "some changes cannot be undone: %s",
+                         reason_for(error));
+    gate->told_of_undo = true;
+}
+
+void keep_note(struct call *call, enum op op, const struct place *place, const struct statx *st,
+               const char *other)
+{
+    if (place->keeper != KEEPER_GATE)
+        return;
+    struct journal_entry entry = entry_for(call, op, place->path, st);
+    entry.other = other;
+    if (op == OP_MOVE && !is_gits_own(call, other))
+        entry.flags = 0;
+    if (!keeper_note(call->gate->keeper, &entry))
+        tell_once(call->gate, errno);
+}
+
+void keep_created(struct call *call, const struct place *place, const struct statx *st, int writer)
+{
+    struct imprint imprint = imprint_of(st);
+    keeper_created(call->gate->keeper, place->path, &imprint, writer);
+}
+
+void keep_opened(struct call *call, const struct place *place, int writer)
+{
+    struct imprint imprint = imprint_of(&place->st);
+    if (place->keeper == KEEPER_GATE && place_is(place, S_IFREG))
+        keeper_opened(call->gate->keeper, place->path, &imprint, writer);
+}
+
+static void copy_slowly(void *arg)
+{
+    struct kept *kept = arg;
+    kept->error = copy_make(kept->folder, kept->number, kept->from) ? 0 : errno;
+    fd_drop(&kept->from);
+}
+
+static void copied(void *arg)
+{
+    struct kept *kept = arg;
+    if (kept->error)
+        keeper_release(kept->call->gate->keeper, kept->st.stx_size);
+    call_resume(kept->call);
+}
+
+void kept_free(struct kept *kept)
+{
+    if (kept)
+        fd_drop(&kept->from);
+    free(kept);
+}
+
+/* Leaves the result in call->kept. False when the call has been parked for it. */
+static bool make_copy(struct call *call, const struct place *place, bool removed, bool expendable)
+{
+    struct gate *gate = call->gate;
+    if (call->kept && same_file(&call->kept->st, &place->st))
+        return true;
+    kept_free(call->kept);
+    struct kept *kept = call->kept = xcalloc(1, sizeof *kept);
+    *kept = (struct kept){call, place->st, .from = -1};
+    kept->number = keeper_reserve(gate->keeper, place->st.stx_size, expendable, &kept->folder);
+    if (!kept->number) {
+        kept->error = errno;
+        return true;
+    }
+    /* With another name left, a link's content could still be changed. */
+    struct identity id = imprint_of(&place->st).id;
+    if (removed && place->st.stx_nlink == 1 &&
+        copy_link(kept->folder, kept->number, place->path, &id))
+        return true;
+    kept->from = place_open(place, O_RDONLY | O_NONBLOCK);
+    if (kept->from >= 0 && place->st.stx_size > INLINE_COPY_MOST &&
+        worker_post(gate, &gate->copier, copy_slowly, copied, kept)) {
+        call_park(call);
+        return false;
+    }
+    if (kept->from < 0)
+        kept->error = errno;
+    else
+        copy_slowly(kept);
+    if (kept->error)
+        keeper_release(gate->keeper, place->st.stx_size);
+    return true;
+}
+
+static bool is_build_output(struct call *call, const struct place *place)
+{
+    struct assessor assessor = judge_assessor(call);
+    struct change change = change_at(KIND_DELETE, place);
+    return assess_is_output_if_ignored(&assessor, &change);
+}
+
+bool keep_before(struct call *call, const struct place *place, enum kind kind, bool removed)
+{
+    if (place->keeper != KEEPER_GATE || !place->exists || place->st.stx_nlink == 0 ||
+        (!removed && !place_is(place, S_IFREG)))
+        return true;
+    struct gate *gate = call->gate;
+    struct journal_entry entry =
+        entry_for(call, removed ? OP_REMOVE : OP_WRITE, place->path, &place->st);
+    char target[PATH_MAX] = "";
+    if (place_is(place, S_IFLNK) &&
+        readlinkat(place->dir, place->name, target, sizeof target - 1) > 0)
+        entry.other = target;
+
+    bool own = ledger_facts(gate->ledger, &place->st) & FACT_OWN;
+    bool output = !own && place_is(place, S_IFREG) && is_build_output(call, place);
+    bool expendable = own || output || (entry.flags & ENTRY_BY_GIT) || !place_is(place, S_IFREG);
+    /* Deleted with no question, it was indeed ignored. git also deletes tracked files quietly. */
+    bool spared = output && call->row->handle == handle_unlink && !call->granted &&
+                  !caller_runs(call->caller, "git");
+    int error = 0;
+    if (!call->granted && keeper_is_fresh(gate->keeper, &entry.imprint, entry.op)) {
+        entry.flags |= ENTRY_THINNED;
+    } else if (place_is(place, S_IFREG) && !spared) {
+        if (!make_copy(call, place, removed, expendable))
+            return false;
+        error = call->kept->error;
+        entry.copy = error ? 0 : call->kept->number;
+    }
+    if (!error && !keeper_note(gate->keeper, &entry))
+        error = errno;
+    if (!error)
+        return true;
+
+    OWNED char *stake = xasprintf("this cannot be undone: %s", reason_for(error));
+    if (kind != KIND_WRITE && !expendable && !judge_unkept(call, kind, place, stake))
+        return false;
+    entry.copy = 0;
+    keeper_note(gate->keeper, &entry);
+    tell_once(gate, error);
+    return true;
+}

@@ -1,0 +1,200 @@
+"""What a session changed can be shown and put back, and that can be put back too."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import wait_until
+
+FREE = ("--rule", "scratch **")
+
+
+def undo(box, *args):
+    return box.cli("undo", "--yes", *args)
+
+
+def differences(a, b):
+    return sorted(name for name in a | b if a.get(name) != b.get(name))
+
+
+def test_random_changes_are_undone_and_redone(box):
+    script = box.write(box.root / "changes.py",
+                       (Path(__file__).parent / "random_changes.py").read_text())
+    seeds = [str(seed) for seed in range(60)]
+    for seed in seeds:
+        (box.project / seed).mkdir()
+    box.host(["python3", script, "before", *seeds]).ok()
+    before = box.snapshot()
+    box.run(["python3", script, "inside", *seeds], "--ro", script, *FREE).ok()
+    after = box.snapshot()
+    assert len(differences(before, after)) > 100
+
+    result = undo(box)
+    assert differences(box.snapshot(), before) == []
+    result.ok()
+    result = undo(box)
+    assert differences(box.snapshot(), after) == []
+    result.ok()
+
+
+@pytest.fixture
+def busy(box):
+    box.write(".gitignore", ".env\ndata/\n*.o\n")
+    box.commit()
+    for name in "README.md", "src/new.c", ".env", "data/local.db", "src/main.o":
+        box.write(name, f"only in {name}\n")
+    box.write("src/run.sh", "#!/bin/sh\n", 0o750)
+    (box.project / "src/link").symlink_to("../notes.txt")
+    return box
+
+
+@pytest.mark.parametrize("command, questions", [
+    ("rm -rf src", 1), ("git reset --hard && git clean -fdx", 2), ("rm -rf .git", 1),
+])
+def test_an_allowed_loss_is_undone_byte_for_byte(busy, command, questions):
+    skip = () if command == "rm -rf .git" else (".git",)
+    before = busy.snapshot(skip)
+    run = busy.start(command)
+    answered = []
+    for _ in range(questions):
+        fresh = wait_until(lambda: [q for q in busy.pending() if q["id"] not in answered], "one")
+        answered.append(busy.approve(fresh[0])["id"])
+    run.wait().ok()
+    assert busy.snapshot(skip) != before
+    undo(busy).ok()
+    assert busy.snapshot(skip) == before
+
+
+def test_one_decision_brings_back_the_agents_own_older_file(box):
+    run = box.start("echo work >plan.md; echo more >>notes.txt; rm plan.md", "--rule", "grace 0")
+    question = box.approve()
+    run.wait().ok()
+    undo(box, "--decision", question["id"]).ok()
+    assert (box.project / "plan.md").read_text() == "work\n"
+    assert "more" in (box.project / "notes.txt").read_text()
+
+
+def test_since_goes_back_to_a_moment(box):
+    run = box.start("echo one >notes.txt; echo ready; read go; echo two >>notes.txt; echo >new")
+    run.wait_for("ready")
+    moment = int(time.time()) + 2  # versions within a second of each other are thinned
+    wait_until(lambda: time.time() > moment)
+    run.send("\n")
+    run.wait().ok()
+    undo(box, "--since", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))).ok()
+    assert (box.project / "notes.txt").read_text() == "one\n"
+    assert not (box.project / "new").exists()
+
+
+def test_some_paths(box):
+    box.run("echo a >>notes.txt; echo a >>src/main.c; mv README.md src/moved").ok()
+    undo(box, "--", "src").ok()
+    assert box.git("status", "--short") == " M notes.txt\n"
+
+
+@pytest.mark.parametrize("edit", ["echo mine >>notes.txt", "echo mine >x && mv x notes.txt"])
+@pytest.mark.parametrize("during", [True, False])
+def test_a_file_changed_from_outside_is_skipped_and_reported(box, edit, during):
+    run = box.start("echo a >>notes.txt; echo a >>README.md; mkdir d; echo ready; cat")
+    run.wait_for("ready")
+    if not during:
+        run.wait()
+    box.host(edit).ok()
+    if during:
+        run.wait()
+    result = undo(box)
+    assert result.status == 1 and "notes.txt: it was changed from outside" in result.out
+    assert "mine" in (box.project / "notes.txt").read_text()
+    assert box.git("status", "--short") == " M notes.txt\n"
+
+
+def test_the_plan_and_its_session_come_first(box):
+    box.run("echo a >>notes.txt; echo a >new").ok()
+    after = box.snapshot()
+    plan = box.cli("undo", "--dry-run").ok().out
+    assert box.json("sessions")[0]["id"] in plan
+    assert "revert   notes.txt" in plan and "remove   new" in plan
+    refused = box.cli("undo")
+    assert refused.status == 1 and "--yes" in refused.err and box.snapshot() == after
+
+    screen = box.terminal(["agentsup", "undo"])
+    screen.wait_for("Go ahead?")
+    screen.type("y\r")
+    assert screen.wait() == 0 and box.git("status", "--short") == ""
+
+
+def test_refs_are_left_alone_with_the_way_back(box):
+    old = box.git("rev-parse", "HEAD").strip()
+    box.run("echo a >>notes.txt; git commit -qam More; git clone -q . copy").ok()
+    history = box.git("log")
+    assert f"git update-ref refs/heads/main {old}" in undo(box).ok().out
+    assert box.git("log") == history and not (box.project / "copy").exists()
+    assert (box.project / "notes.txt").read_text() == "my notes\n"
+
+
+def test_no_symlink_is_followed_out(box):
+    outside = box.write(box.root / "outside/other").parent
+    box.run("rm src/main.c", *FREE).ok()
+    (box.project / "src").rmdir()
+    (box.project / "src").symlink_to(outside)
+    result = undo(box)
+    assert result.status == 1 and "symlink" in result.err
+    assert os.listdir(outside) == ["other"]
+
+
+def test_after_a_kill_everything_comes_back(box):
+    for number in range(3000):
+        box.write(f"big/{number}", str(number))
+    before = box.snapshot()
+    run = box.start("rm -r big; cat", *FREE)
+    wait_until(lambda: not all((box.project / f"big/{n}").exists() for n in range(50)))
+    os.kill(run.pid, signal.SIGKILL)
+    run.wait()
+
+    interrupted = box.spawn([box.binary, "undo", "--yes"])
+    wait_until(lambda: list(box.state.glob("sessions/*/undo/plan"))
+               or interrupted.process.poll() is not None)
+    interrupted.process.kill()
+    if interrupted.wait().status != 0 and box.snapshot() != before:
+        undo(box).ok()
+    assert differences(box.snapshot(), before) == []
+
+
+def test_past_the_cap_a_loss_asks_and_says_why(box):
+    box.write("big", b"x" * (2 << 20))
+    screen = box.screen("echo >>big; rm big", "--rule", "limit undo 1M", *FREE)
+    screen.wait_for("this cannot be undone: the copies are at their cap")
+    screen.command("y")
+    assert screen.wait() == 0
+    assert "some changes cannot be undone" in screen.capture(history=True)
+    result = undo(box)
+    assert result.status == 1 and "big: no copy was kept" in result.out
+
+
+def test_with_two_running_undo_wants_an_id(box):
+    for run in box.start("echo ready; cat"), box.start("echo ready; cat"):
+        run.wait_for("ready")
+    result = undo(box)
+    assert result.status == 1 and "several sessions" in result.err
+
+
+def test_diff_gives_a_summary_and_a_patch_without_git(box):
+    box.host("rm -rf .git").ok()
+    box.run("printf 'a\\033[2J\\n' >>notes.txt; echo all: >Makefile; rm src/main.c", *FREE).ok()
+    rows = {os.path.basename(row["path"]): (row["change"], row["runs_on_host"])
+            for row in box.json("diff")}
+    assert rows == {"notes.txt": ("changed", False), "Makefile": ("added", True),
+                    "main.c": ("deleted", False)}
+    text = box.cli("diff").ok().out
+    assert "Makefile  <- may run on the host later" in text
+    assert "--- a/notes.txt\n+++ b/notes.txt\n@@ -1 +1,2 @@\n my notes\n+a\\x1b[2J\n" in text
+
+
+def test_a_journal_of_a_newer_format_is_refused(box):
+    box.run("echo a >>notes.txt").ok()
+    (journal,) = box.state.glob("sessions/*/undo/journal")
+    journal.write_bytes(journal.read_bytes().replace(b"undo 1", b"undo 2", 1))
+    assert "newer agentsup" in undo(box).err
