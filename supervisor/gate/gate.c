@@ -13,7 +13,7 @@
 #include "supervisor/gate/symlinks.h"
 #include "supervisor/gate/tree.h"
 #include "supervisor/gate/worker.h"
-#include "supervisor/undo/keeper.h"
+#include "supervisor/undo/archive.h"
 #include "util/clock.h"
 #include "util/fd.h"
 
@@ -100,11 +100,11 @@ static void serve(struct gate *gate)
     };
     while (!gate->stopping) {
         int timeout = tick(gate);
-        fds[3].fd = keeper_fd(gate->keeper);
+        fds[3].fd = archive_fd(gate->archive);
         if (poll(fds, COUNT(fds), timeout) <= 0)
             continue;
         if (fds[3].revents) /* first: the next call may rename the file that was closed */
-            keeper_catch_up(gate->keeper);
+            archive_catch_up(gate->archive);
         if (fds[2].revents & POLLIN)
             receive(gate);
         else if (fds[2].revents & POLLHUP)
@@ -171,8 +171,8 @@ struct gate *gate_start(const struct gate_config *config, struct err *e)
     *gate = (struct gate){.config = *config, .own_fds = -1, .epoll = -1};
     gate->ledger = ledger_new(policy_settings(config->policy)->grace_ms);
     gate->session = xstrdup(approvals_session(config->approvals));
-    gate->keeper = keeper_new(config->project->state_dir, gate->session,
-                              policy_settings(config->policy)->undo_bytes);
+    gate->archive = archive_new(config->project->state_dir, gate->session,
+                                policy_settings(config->policy)->undo_bytes);
     gate->git = git_new(config->project, config->sandbox);
     if (prepare(gate, e) && start_thread(gate, e))
         return gate;
@@ -212,7 +212,7 @@ void gate_free(struct gate *gate)
     if (!gate)
         return;
     mailbox_free(gate->mailbox);
-    keeper_free(gate->keeper);
+    archive_free(gate->archive);
     git_free(gate->git);
     free(gate->session);
     tree_free(gate->tree);

@@ -35,7 +35,7 @@ static struct journal_entry entry_for(struct call *call, enum op op, const char 
 {
     return (struct journal_entry){
         op, .ticket = call->ticket, .flags = is_gits_own(call, path) ? ENTRY_BY_GIT : 0,
-        .imprint = st ? imprint_of(st) : (struct imprint){0}, .path = path};
+        .imprint = st ? imprint_of(st) : (struct imprint){.mode = 0}, .path = path};
 }
 
 static const char *reason_for(int error)
@@ -62,21 +62,21 @@ void keep_note(struct call *call, enum op op, const struct place *place, const s
     entry.other = other;
     if (op == OP_MOVE && !is_gits_own(call, other))
         entry.flags = 0;
-    if (!keeper_note(call->gate->keeper, &entry))
+    if (!archive_note(call->gate->archive, &entry))
         tell_once(call->gate, errno);
 }
 
 void keep_created(struct call *call, const struct place *place, const struct statx *st, int writer)
 {
     struct imprint imprint = imprint_of(st);
-    keeper_created(call->gate->keeper, place->path, &imprint, writer);
+    archive_created(call->gate->archive, place->path, &imprint, writer);
 }
 
 void keep_opened(struct call *call, const struct place *place, int writer)
 {
     struct imprint imprint = imprint_of(&place->st);
     if (place->keeper == KEEPER_GATE && place_is(place, S_IFREG))
-        keeper_opened(call->gate->keeper, place->path, &imprint, writer);
+        archive_opened(call->gate->archive, place->path, &imprint, writer);
 }
 
 static void copy_slowly(void *arg)
@@ -90,7 +90,7 @@ static void copied(void *arg)
 {
     struct kept *kept = arg;
     if (kept->error)
-        keeper_release(kept->call->gate->keeper, kept->st.stx_size);
+        archive_release(kept->call->gate->archive, kept->st.stx_size);
     call_resume(kept->call);
 }
 
@@ -110,7 +110,7 @@ static bool make_copy(struct call *call, const struct place *place, bool removed
     kept_free(call->kept);
     struct kept *kept = call->kept = xcalloc(1, sizeof *kept);
     *kept = (struct kept){call, place->st, .from = -1};
-    kept->number = keeper_reserve(gate->keeper, place->st.stx_size, expendable, &kept->folder);
+    kept->number = archive_reserve(gate->archive, place->st.stx_size, expendable, &kept->folder);
     if (!kept->number) {
         kept->error = errno;
         return true;
@@ -131,7 +131,7 @@ static bool make_copy(struct call *call, const struct place *place, bool removed
     else
         copy_slowly(kept);
     if (kept->error)
-        keeper_release(gate->keeper, place->st.stx_size);
+        archive_release(gate->archive, place->st.stx_size);
     return true;
 }
 
@@ -162,7 +162,7 @@ bool keep_before(struct call *call, const struct place *place, enum kind kind, b
     bool spared = output && call->row->handle == handle_unlink && !call->granted &&
                   !caller_runs(call->caller, "git");
     int error = 0;
-    if (!call->granted && keeper_is_fresh(gate->keeper, &entry.imprint, entry.op)) {
+    if (!call->granted && archive_is_fresh(gate->archive, &entry.imprint, entry.op)) {
         entry.flags |= ENTRY_THINNED;
     } else if (place_is(place, S_IFREG) && !spared) {
         if (!make_copy(call, place, removed, expendable))
@@ -170,7 +170,7 @@ bool keep_before(struct call *call, const struct place *place, enum kind kind, b
         error = call->kept->error;
         entry.copy = error ? 0 : call->kept->number;
     }
-    if (!error && !keeper_note(gate->keeper, &entry))
+    if (!error && !archive_note(gate->archive, &entry))
         error = errno;
     if (!error)
         return true;
@@ -179,7 +179,7 @@ bool keep_before(struct call *call, const struct place *place, enum kind kind, b
     if (kind != KIND_WRITE && !expendable && !judge_unkept(call, kind, place, stake))
         return false;
     entry.copy = 0;
-    keeper_note(gate->keeper, &entry);
+    archive_note(gate->archive, &entry);
     tell_once(gate, error);
     return true;
 }

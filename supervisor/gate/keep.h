@@ -3,7 +3,7 @@
 #pragma once
 
 #include "supervisor/gate/place.h"
-#include "supervisor/undo/keeper.h"
+#include "supervisor/undo/archive.h"
 
 /* Keep what is at `place` before `kind` of change. With `removed` its name goes; otherwise its
  * content is at stake. False: the call has been parked or denied, as by judge_change. */

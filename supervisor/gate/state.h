@@ -33,7 +33,7 @@ struct gate {
     struct tree *tree;
     struct worker *clerk; /* asks git about one file */
     char *session;
-    struct keeper *keeper;
+    struct archive *archive;
     bool told_of_undo;
     struct worker *copier;  /* makes large copies for undo */
     struct worker *scout;   /* walks trees for a parked call */

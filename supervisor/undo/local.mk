@@ -1,7 +1,7 @@
 noinst_LIBRARIES += libundo.a
 libundo_a_SOURCES = \
 	supervisor/undo/journal.c supervisor/undo/journal.h \
-	supervisor/undo/keeper.c supervisor/undo/keeper.h \
+	supervisor/undo/archive.c supervisor/undo/archive.h \
 	supervisor/undo/picture.c supervisor/undo/picture.h \
 	supervisor/undo/restore.c supervisor/undo/restore.h \
 	supervisor/undo/rewind.c supervisor/undo/rewind.h
