@@ -87,7 +87,7 @@ bool changes_load(struct changes *changes, struct db *db, const struct project *
     struct found found = {0};
     if (!find_session(changes, db, project, &found, e))
         return false;
-    struct rewind_choice choice = {.ticket = found.ticket};
+    struct rewind_choice choice = {changes->workspace, .ticket = found.ticket};
     int64_t since_ms = 0;
     if (changes->since && listing_parse_time(changes->since, clock_wall_ms(), &since_ms))
         choice.since_ms = (uint64_t)since_ms;

@@ -34,7 +34,9 @@ static struct journal_entry entry_for(struct call *call, enum op op, const char 
                                       const struct statx *st)
 {
     return (struct journal_entry){
-        op, .ticket = call->ticket, .flags = is_gits_own(call, path) ? ENTRY_BY_GIT : 0,
+        op, .ticket = call->ticket,
+        .flags = (is_gits_own(call, path) ? ENTRY_BY_GIT : 0) |
+                 (st && S_ISREG(st->stx_mode) && st->stx_nlink > 1 ? ENTRY_LINKED : 0),
         .imprint = st ? imprint_of(st) : (struct imprint){.mode = 0}, .path = path};
 }
 

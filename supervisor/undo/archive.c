@@ -52,7 +52,7 @@ static bool open_store(struct archive *archive)
 static struct tracked *find(const struct archive *archive, const struct identity *id)
 {
     struct tracked *file = NULL;
-    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashed byte by byte */
+    /* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow uthash */
     HASH_FIND(hh, archive->files, id, sizeof *id, file);
     return file;
 }

@@ -23,6 +23,7 @@ enum {
     ENTRY_BY_GIT = 1 << 0,  /* git's own work in its folder */
     ENTRY_THINNED = 1 << 1, /* no copy, because one was made a moment ago */
     ENTRY_OPEN = 1 << 2,    /* OP_STAMP: the agent may still be writing */
+    ENTRY_LINKED = 1 << 4,  /* the file has other names */
     ENTRY_IN_PLACE = 1 << 3 /* OP_WANTED: write into the file, which has other names */
 };
 

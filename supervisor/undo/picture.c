@@ -60,8 +60,7 @@ struct name *picture_name(struct picture *picture, const char *path)
     return name;
 }
 
-/* Bring in what the disk has below a folder that is still in its place. */
-static void load_below(struct picture *picture, const struct name *top)
+void picture_load_below(struct picture *picture, const struct name *top)
 {
     OWNED_STRV folders = {0};
     if (top->body && top->body == top->now_body && S_ISDIR(top->now.mode))
@@ -101,8 +100,8 @@ void picture_swap(struct picture *picture, struct name *a, struct name *b)
 {
     OWNED_STRV inner = {0};
     if (is_folder(a) || is_folder(b)) {
-        load_below(picture, a);
-        load_below(picture, b);
+        picture_load_below(picture, a);
+        picture_load_below(picture, b);
         for (const struct name *name = picture->names; name; name = name->hh.next) {
             const char *below = path_below(name->path, a->path);
             below = below ? below : path_below(name->path, b->path);
@@ -120,6 +119,7 @@ void picture_swap(struct picture *picture, struct name *a, struct name *b)
         struct name *one = picture_name(picture, in_a), *other = picture_name(picture, in_b);
         swap_bodies(one, other);
         one->by_others = other->by_others = a->by_others;
+        one->by_git = other->by_git = a->by_git;
     }
     swap_bodies(a, b);
 }

@@ -22,11 +22,11 @@ struct body {
 
 struct name {
     char *path;
-    struct imprint now;    /* on the disk */
-    struct body *now_body; /* or NULL */
-    struct body *body;     /* in the picture, or NULL */
-    const char *skip;      /* why it is not taken further back */
-    bool by_others;        /* more than git's own work has touched it */
+    struct imprint now;     /* on the disk */
+    struct body *now_body;  /* or NULL */
+    struct body *body;      /* in the picture, or NULL */
+    const char *skip;       /* why it is not taken further back */
+    bool by_git, by_others; /* whose work has touched it */
     bool chosen;
     UT_hash_handle hh;
 };
@@ -39,6 +39,8 @@ struct picture {
 struct body *picture_body(struct picture *picture, const struct identity *id);
 /* Read from the disk at first need, through no symlink. */
 struct name *picture_name(struct picture *picture, const char *path);
+/* Bring in what the disk has below a folder that is still in its place. */
+void picture_load_below(struct picture *picture, const struct name *top);
 /* Trade all that the two names hold. */
 void picture_swap(struct picture *picture, struct name *a, struct name *b);
 /* Whether `seen` shows a change that came after the agent had closed the file. */

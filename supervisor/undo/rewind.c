@@ -87,6 +87,7 @@ static void undo_move(struct picture *picture, struct name *from, const struct j
 {
     struct name *to = picture_name(picture, entry->other);
     to->by_others |= from->by_others;
+    to->by_git |= from->by_git;
     if (holds(from, entry)) /* it failed */
         return;
     if (from->body && entry->op == OP_MOVE)
@@ -100,6 +101,7 @@ static void undo_move(struct picture *picture, struct name *from, const struct j
 static void undo_entry(struct picture *picture, const struct journal_entry *entry, bool last)
 {
     struct name *name = picture_name(picture, entry->path);
+    name->by_git |= (entry->flags & ENTRY_BY_GIT) != 0;
     name->by_others |= !(entry->flags & ENTRY_BY_GIT);
     if (entry->op == OP_MOVE || entry->op == OP_EXCHANGE) {
         undo_move(picture, name, entry);
@@ -107,8 +109,7 @@ static void undo_entry(struct picture *picture, const struct journal_entry *entr
     }
     if (name->skip)
         return;
-    if (entry->op == OP_LINK && *entry->other)
-        picture_name(picture, entry->other); /* so that a change made through the link is seen */
+
     if (entry->op == OP_CREATE || entry->op == OP_LINK)
         undo_creation(name, entry, last);
     else if (entry->op == OP_REMOVE)
@@ -187,8 +188,10 @@ static bool same_content(const struct steps *steps, const struct step *step)
 static bool is_gits(struct picture *picture, const struct name *name)
 {
     const char *inside = strstr(name->path, "/.git/");
-    if (name->by_others || !inside)
-        return !name->by_others;
+    if (name->by_others || !name->by_git)
+        return false;
+    if (!inside)
+        return true;
     OWNED char *path = xstrndup(name->path, (size_t)(inside - name->path) + strlen("/.git"));
     const struct name *repository = NULL;
     HASH_FIND_STR(picture->names, path, repository);
@@ -248,6 +251,14 @@ bool rewind_plan(int folder, const struct rewind_choice *choice, struct steps *s
         return false;
     read_forwards(&picture, &entries);
     size_t start = find_start(&entries, choice, &picture);
+    /* Only a search finds the other names of a file that was changed through one. */
+    for (size_t i = start; i < entries.count; i++) {
+        const struct journal_entry *entry = &entries.items[i];
+        if ((entry->op == OP_WRITE || entry->op == OP_CHMOD) && entry->flags & ENTRY_LINKED) {
+            picture_load_below(&picture, picture_name(&picture, choice->workspace));
+            break;
+        }
+    }
     for (size_t i = entries.count; i-- > start;)
         if (entries.items[i].op != OP_STAMP)
             undo_entry(&picture, &entries.items[i], i + 1 == entries.count);

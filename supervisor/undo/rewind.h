@@ -7,6 +7,7 @@
 
 /* Zeroes choose the whole session. */
 struct rewind_choice {
+    const char *workspace;
     uint64_t since_ms;
     uint64_t ticket;   /* the paths that this decision changed, as they were before it */
     struct strv paths; /* absolute; a folder stands for all in it */
