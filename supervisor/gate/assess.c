@@ -219,13 +219,20 @@ bool assess_may_deny(const struct assessor *assessor, const struct change *chang
     return false;
 }
 
-bool assess_is_output_if_ignored(const struct assessor *assessor, const struct change *change)
+static bool is_allowed_given(const struct assessor *assessor, const struct change *change,
+                             unsigned facts)
 {
-    struct guess guess = {assessor, FACT_IGNORED | FACT_UNSAVED, false};
+    struct guess guess = {assessor, facts, false};
     struct assessor guessing = {assessor->gate, assessor->pid, &guess, guess_chain, guess_git};
     OWNED_FINDING finding = {0};
-    return assess_change(&guessing, change, &finding) && finding.verdict == VERDICT_ALLOW &&
-           finding.builtin && guess.used && !(finding.facts & FACT_BACKUP);
+    return assess_change(&guessing, change, &finding) && finding.verdict == VERDICT_ALLOW;
+}
+
+bool assess_is_output_if_ignored(const struct assessor *assessor, const struct change *change)
+{
+    return is_allowed_given(assessor, change, FACT_IGNORED | FACT_UNSAVED) &&
+           !is_allowed_given(assessor, change, FACT_UNSAVED) &&
+           !is_allowed_given(assessor, change, 0);
 }
 
 void assess_request(const struct assessor *assessor, const struct request *request,

@@ -50,7 +50,7 @@ bool assess_stake(const struct assessor *assessor, const struct change *change,
                   struct finding *finding);
 /* Whether a rule could deny it, whatever git would say. */
 bool assess_may_deny(const struct assessor *assessor, const struct change *change);
-/* Whether the built-in rules know it by name as build output. */
+/* Whether being ignored, and nothing else, would let it go without a question. */
 bool assess_is_output_if_ignored(const struct assessor *assessor, const struct change *change);
 /* For an exec or a connect. */
 void assess_request(const struct assessor *assessor, const struct request *request,

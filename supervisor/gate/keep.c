@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 
 #include "supervisor/gate/caller.h"
 #include "supervisor/gate/judge.h"
@@ -24,9 +25,11 @@ struct kept {
 static bool is_gits_own(struct call *call, const char *path)
 {
     const struct project *project = call->gate->config.project;
-    bool inside = strstr(path, "/.git/") ||
-                  (project_is_linked(project) && path_below(path, project->git.common));
-    return inside && !strstr(path, "/hooks/") && !ends_with(path, "/config") &&
+    const char *marker = strstr(path, "/.git/");
+    const char *inside = marker                       ? marker + strlen("/.git/")
+                         : project_is_linked(project) ? path_below(path, project->git.common)
+                                                      : NULL;
+    return inside && !starts_with(inside, "hooks/") && !streq(inside, "config") &&
            caller_runs(call->caller, "git");
 }
 
@@ -103,6 +106,14 @@ void kept_free(struct kept *kept)
     free(kept);
 }
 
+/* A write lease is given only to a file's one opener. Should it be broken in the instant that we
+ * hold it, the signal is one that does nothing. */
+static bool is_unused(int fd)
+{
+    return fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0 &&
+           fcntl(fd, F_SETLEASE, F_UNLCK) == 0;
+}
+
 /* Leaves the result in call->kept. False when the call has been parked for it. */
 static bool make_copy(struct call *call, const struct place *place, bool removed, bool expendable)
 {
@@ -117,19 +128,22 @@ static bool make_copy(struct call *call, const struct place *place, bool removed
         kept->error = errno;
         return true;
     }
-    /* With another name left, a link's content could still be changed. */
+    /* With another name or an open descriptor left, a link's content could still be changed, and
+     * its holder would see that it has not gone. */
     struct identity id = imprint_of(&place->st).id;
-    if (removed && place->st.stx_nlink == 1 &&
-        copy_link(kept->folder, kept->number, place->path, &id))
-        return true;
     kept->from = place_open(place, O_RDONLY | O_NONBLOCK);
+    bool may_link =
+        removed && place->st.stx_nlink == 1 &&
+        (kept->from < 0 || (place->st.stx_size > INLINE_COPY_MOST && is_unused(kept->from)));
+    if (may_link && copy_link(kept->folder, kept->number, place->path, &id))
+        return true;
     if (kept->from >= 0 && place->st.stx_size > INLINE_COPY_MOST &&
         worker_post(gate, &gate->copier, copy_slowly, copied, kept)) {
         call_park(call);
         return false;
     }
     if (kept->from < 0)
-        kept->error = errno;
+        kept->error = EACCES;
     else
         copy_slowly(kept);
     if (kept->error)
@@ -160,9 +174,8 @@ bool keep_before(struct call *call, const struct place *place, enum kind kind, b
     bool own = ledger_facts(gate->ledger, &place->st) & FACT_OWN;
     bool output = !own && place_is(place, S_IFREG) && is_build_output(call, place);
     bool expendable = own || output || (entry.flags & ENTRY_BY_GIT) || !place_is(place, S_IFREG);
-    /* Deleted with no question, it was indeed ignored. git also deletes tracked files quietly. */
-    bool spared = output && call->row->handle == handle_unlink && !call->granted &&
-                  !caller_runs(call->caller, "git");
+    /* Deleted with no question, it was indeed ignored. */
+    bool spared = output && call->row->handle == handle_unlink && !call->granted;
     int error = 0;
     if (!call->granted && archive_is_fresh(gate->archive, &entry.imprint, entry.op)) {
         entry.flags |= ENTRY_THINNED;

@@ -154,6 +154,8 @@ void handle_link(struct call *call)
         error = errno;
     else if (gated)
         ledger_moved(call->gate->ledger, from.path, to.path, &from.st, call->caller->tgid, true);
+    if (!error && gated && !named)
+        keep_created(call, &to, &from.st, from.object);
     call_finish(call, error);
 }
 

@@ -19,6 +19,8 @@ struct tracked {
     struct identity id;
     int64_t kept_ms; /* when it was last copied, or made; 0 for never */
     unsigned versions;
+    uint64_t closed_ns; /* its modification time when the agent last closed it */
+
     char *path;  /* while the agent has it open */
     int watch;   /* inotify's number for its next close, or 0 */
     bool shared; /* it had two writers at once, so no close is known to be the last */
@@ -107,7 +109,7 @@ bool archive_note(struct archive *archive, struct journal_entry *entry)
 bool archive_is_fresh(struct archive *archive, const struct imprint *file, enum op op)
 {
     const struct tracked *known = find(archive, &file->id);
-    if (!known || !known->kept_ms)
+    if (!known || !known->kept_ms || (!known->path && known->closed_ns != file->modified_ns))
         return false;
     int64_t age = clock_steady_ms() - known->kept_ms;
     if (op == OP_REMOVE) /* the last version is spared only if it is the first, and short-lived */
@@ -143,8 +145,11 @@ static void stamp(struct archive *archive, const struct imprint *file, bool open
 static void stamp_closed(struct archive *archive, struct tracked *file)
 {
     struct imprint now;
-    if (file->path && imprint_read(AT_FDCWD, file->path, &now) && identity_same(&now.id, &file->id))
+    if (file->path && imprint_read(AT_FDCWD, file->path, &now) &&
+        identity_same(&now.id, &file->id)) {
         stamp(archive, &now, false);
+        file->closed_ns = now.modified_ns;
+    }
     free(TAKE(file->path));
 }
 
@@ -176,6 +181,7 @@ void archive_created(struct archive *archive, const char *path, const struct imp
         return;
     struct tracked *made = track(archive, &file->id);
     made->kept_ms = clock_steady_ms();
+    made->closed_ns = file->modified_ns;
     if (writer >= 0)
         watch_close(archive, made, path, writer);
 }

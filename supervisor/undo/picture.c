@@ -96,7 +96,12 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-void picture_swap(struct picture *picture, struct name *a, struct name *b)
+static bool stays_behind(const struct name *name, uint64_t time_ms)
+{
+    return name->body && (name->skip || name->body->imprint.id.born_ns / 1000000 > time_ms);
+}
+
+void picture_swap(struct picture *picture, struct name *a, struct name *b, uint64_t time_ms)
 {
     OWNED_STRV inner = {0};
     if (is_folder(a) || is_folder(b)) {
@@ -117,6 +122,8 @@ void picture_swap(struct picture *picture, struct name *a, struct name *b)
         OWNED char *in_a = path_join(a->path, inner.items[i]);
         OWNED char *in_b = path_join(b->path, inner.items[i]);
         struct name *one = picture_name(picture, in_a), *other = picture_name(picture, in_b);
+        if (stays_behind(one, time_ms) || stays_behind(other, time_ms))
+            continue;
         swap_bodies(one, other);
         one->by_others = other->by_others = a->by_others;
         one->by_git = other->by_git = a->by_git;

@@ -12,6 +12,7 @@ struct body {
     uint64_t copy; /* its content, */
     char *source;  /* or else a live path that has it; for a symlink, its target; or lost */
     bool foreign;  /* changed from outside after this moment */
+    bool lost;     /* it is wanted back, but its content was not kept */
     bool chosen;
 
     /* From reading the journal forwards. */
@@ -41,8 +42,9 @@ struct body *picture_body(struct picture *picture, const struct identity *id);
 struct name *picture_name(struct picture *picture, const char *path);
 /* Bring in what the disk has below a folder that is still in its place. */
 void picture_load_below(struct picture *picture, const struct name *top);
-/* Trade all that the two names hold. */
-void picture_swap(struct picture *picture, struct name *a, struct name *b);
+/* Trade all that the two names held at `time_ms`. What came into a folder later stays where it is:
+ * it was never judged under the other name. */
+void picture_swap(struct picture *picture, struct name *a, struct name *b, uint64_t time_ms);
 /* Whether `seen` shows a change that came after the agent had closed the file. */
 bool body_changed_outside(const struct body *body, const struct imprint *seen);
 void picture_free(struct picture *picture);

@@ -32,6 +32,17 @@ static bool stays_in_place(const struct step *step)
            lstat(step->path, &st) == 0 && (st.st_nlink > 1 || !step->copy);
 }
 
+/* The person may have saved a file while the plan was on the screen. */
+static bool is_as_planned(const struct step *step)
+{
+    struct imprint now = {.mode = 0};
+    OWNED_FD fd = undo_open(step->path, O_PATH | O_NOFOLLOW);
+    if (fd >= 0 && !imprint_read(fd, "", &now))
+        return false;
+    return identity_same(&now.id, &step->now.id) &&
+           (S_ISDIR(now.mode) || now.modified_ns == step->now.modified_ns);
+}
+
 static bool stage(int folder, const struct steps *steps, const struct step *step, uint64_t number)
 {
     OWNED_FD from = step_open_then(steps, step);
@@ -48,6 +59,10 @@ bool restore_prepare(int folder, const struct steps *steps, struct err *e)
         const struct step *step = &steps->items[i];
         if (step->skip || step->by_git)
             continue;
+        if (!is_as_planned(step))
+            return err_set(
+                e, 0, "nothing was changed: %s is no longer as the plan found it; run undo again",
+                step->path);
         bool in_place = stays_in_place(step);
         bool mode_only = in_place && !step->copy;
         struct journal_entry wanted = {OP_WANTED,

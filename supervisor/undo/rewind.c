@@ -83,17 +83,22 @@ static void undo_removal(struct picture *picture, struct name *name,
         take_content(name->body, entry);
 }
 
+static void note_author(struct name *name, const struct journal_entry *entry)
+{
+    name->by_git |= (entry->flags & ENTRY_BY_GIT) != 0;
+    name->by_others |= !(entry->flags & ENTRY_BY_GIT);
+}
+
 static void undo_move(struct picture *picture, struct name *from, const struct journal_entry *entry)
 {
     struct name *to = picture_name(picture, entry->other);
-    to->by_others |= from->by_others;
-    to->by_git |= from->by_git;
+    note_author(to, entry);
     if (holds(from, entry)) /* it failed */
         return;
     if (from->body && entry->op == OP_MOVE)
         from->skip = OUTSIDE;
     if (!from->skip && !to->skip && is_intact(to, entry))
-        picture_swap(picture, from, to);
+        picture_swap(picture, from, to, entry->time_ms);
     else
         to->skip = to->skip ? to->skip : OUTSIDE;
 }
@@ -101,8 +106,7 @@ static void undo_move(struct picture *picture, struct name *from, const struct j
 static void undo_entry(struct picture *picture, const struct journal_entry *entry, bool last)
 {
     struct name *name = picture_name(picture, entry->path);
-    name->by_git |= (entry->flags & ENTRY_BY_GIT) != 0;
-    name->by_others |= !(entry->flags & ENTRY_BY_GIT);
+    note_author(name, entry);
     if (entry->op == OP_MOVE || entry->op == OP_EXCHANGE) {
         undo_move(picture, name, entry);
         return;
@@ -184,18 +188,41 @@ static bool same_content(const struct steps *steps, const struct step *step)
     return false;
 }
 
+/* The .git folder that holds a name, if it is in the picture. */
+static struct name *repository_of(struct picture *picture, const struct name *name)
+{
+    const char *inside = strstr(name->path, "/.git/");
+    struct name *repository = NULL;
+    if (inside)
+        HASH_FIND(hh, picture->names, name->path, (size_t)(inside - name->path) + strlen("/.git"),
+                  repository);
+    return repository;
+}
+
 /* git's own work is left alone, unless the whole repository is to go or to come back. */
 static bool is_gits(struct picture *picture, const struct name *name)
 {
-    const char *inside = strstr(name->path, "/.git/");
-    if (name->by_others || !name->by_git)
-        return false;
-    if (!inside)
+    const struct name *repository = repository_of(picture, name);
+    if (repository && repository->skip)
         return true;
-    OWNED char *path = xstrndup(name->path, (size_t)(inside - name->path) + strlen("/.git"));
-    const struct name *repository = NULL;
-    HASH_FIND_STR(picture->names, path, repository);
-    return !repository || repository->body == repository->now_body;
+    return name->by_git && !name->by_others &&
+           (!repository || repository->body == repository->now_body);
+}
+
+/* Nothing goes that could not be had again: a new repository that the person has since used, or a
+ * renamed file whose earlier content is lost. */
+static void spare(struct picture *picture)
+{
+    for (struct name *name = picture->names; name; name = name->hh.next) {
+        struct name *repository = name->skip ? repository_of(picture, name) : NULL;
+        if (repository && !repository->body) {
+            repository->body = repository->now_body;
+            repository->skip = OUTSIDE;
+        }
+        struct body *body = name->body;
+        if (body && S_ISREG(body->imprint.mode) && !body->copy && !body->source)
+            body->lost = true;
+    }
 }
 
 static void add_step(struct picture *picture, const struct name *name, struct steps *steps)
@@ -211,7 +238,7 @@ static void add_step(struct picture *picture, const struct name *name, struct st
     bool same = step.now.mode == step.then.mode && same_content(steps, &step);
     if ((same && (!step.skip || !step.now.mode)) || S_ISSOCK(step.then.mode))
         return;
-    if (!same && S_ISREG(step.then.mode) && !step.copy && !step.source)
+    if (!same && ((body && body->lost) || (name->now_body && name->now_body->lost)))
         step.skip = NOT_KEPT;
     else if (!same) /* it goes back as far as the outside change */
         step.skip = NULL;
@@ -262,6 +289,7 @@ bool rewind_plan(int folder, const struct rewind_choice *choice, struct steps *s
     for (size_t i = entries.count; i-- > start;)
         if (entries.items[i].op != OP_STAMP)
             undo_entry(&picture, &entries.items[i], i + 1 == entries.count);
+    spare(&picture);
     list_steps(&picture, choice, steps);
     return true;
 }

@@ -193,6 +193,57 @@ def test_diff_gives_a_summary_and_a_patch_without_git(box):
     assert "--- a/notes.txt\n+++ b/notes.txt\n@@ -1 +1,2 @@\n my notes\n+a\\x1b[2J\n" in text
 
 
+def test_undo_plants_nothing_under_a_folders_old_name(box):
+    box.run("mkdir .claude; mv .claude b").ok()
+    first = box.json("sessions")[0]["id"]
+    box.run("echo a >b/settings.json").ok()
+    undo(box, first)
+    assert not (box.project / ".claude").exists() and (box.project / "b/settings.json").exists()
+
+
+def test_what_only_looks_like_build_output_is_kept(box):
+    file = box.write("src/build/gen.c", "mine")
+    run = box.start("rm src/build/gen.c")
+    box.approve(None, "--remember", "project")
+    run.wait().ok()
+    file.write_text("mine again")
+    box.run("rm src/build/gen.c").ok()
+    undo(box).ok()
+    assert file.read_text() == "mine again"
+
+
+def test_a_renamed_file_with_no_copy_stays(box):
+    box.write("big", b"x" * (2 << 20))
+    box.run("mv big moved; echo >>moved", "--rule", "limit undo 1M").ok()
+    assert undo(box).status == 1 and (box.project / "moved").exists()
+
+
+def test_a_new_repository_that_the_person_has_used_stays(box):
+    box.run("git clone -q . copy").ok()
+    box.host("cd copy; git -c user.name=A -c user.email=a@example.com commit -m B --allow-empty")
+    assert undo(box).status == 1
+    assert box.git("-C", "copy", "log", "--format=%s") == "B\nSave\n"
+
+
+def test_the_persons_version_between_two_of_the_agents_is_what_comes_back(box):
+    run = box.start("echo a >>notes.txt; mkdir d; echo ready; read go; echo b >notes.txt", *FREE)
+    run.wait_for("ready")
+    box.write("notes.txt", "my own later version\n")
+    run.send("\n")
+    run.wait().ok()
+    undo(box)
+    assert (box.project / "notes.txt").read_text() == "my own later version\n"
+
+
+def test_a_file_saved_while_the_plan_is_shown_stops_the_undo(box):
+    box.run("echo a >>notes.txt").ok()
+    screen = box.terminal(["agentsup", "undo"])
+    screen.wait_for("Go ahead?")
+    box.write("other", "mine").rename(box.project / "notes.txt")
+    screen.type("y\r")
+    assert screen.wait() == 1 and (box.project / "notes.txt").read_text() == "mine"
+
+
 def test_a_journal_of_a_newer_format_is_refused(box):
     box.run("echo a >>notes.txt").ok()
     (journal,) = box.state.glob("sessions/*/undo/journal")
