@@ -29,22 +29,23 @@ struct call {
     uint64_t value;
 
     ticket_t ticket;   /* of the log row that covers it, or 0 */
-    bool granted;      /* an answer allowed it */
     struct kept *kept; /* its copy for undo */
 
-    bool answered;
-    struct watch watch;     /* while parked on a question */
-    struct grant *question; /* which it is parked on */
-    bool retry;             /* in gate->waiting for the next tick, not for a worker or the relay */
+    struct watch watch;       /* while parked on a question */
+    struct grant *question;   /* which it is parked on */
     struct call *prev, *next; /* in gate->waiting or in its question's list */
 
     /* What was learnt before it was parked. */
     struct survey *survey; /* a finished walk */
     struct lookup *lookups;
     char *config;             /* rename: the git config that was judged */
-    bool local;               /* connect: the name resolves to this machine */
     struct subject *unlogged; /* connect: its row, written once the connection is tried */
     enum decider unlogged_by;
+
+    bool granted; /* an answer allowed it */
+    bool answered;
+    bool retry; /* in gate->waiting for the next tick, not for a worker or the relay */
+    bool local; /* connect: the name resolves to this machine */
 };
 
 /* Decode a notification and run it. */

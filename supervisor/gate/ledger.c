@@ -193,6 +193,7 @@ void ledger_created(struct ledger *ledger, const char *path, const struct statx 
     drop_made(ledger, find_inode(ledger, st));
     if (HASH_COUNT(ledger->made) >= MADE_MOST)
         drop_made(ledger, ledger->made);
+    /* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow uthash */
     HASH_ADD(hh, ledger->made, inode, sizeof made->inode, made);
     pthread_mutex_unlock(&ledger->lock);
 }
