@@ -46,7 +46,7 @@ done
 AC_SUBST([$1])])
 
 TRY_FLAGS([WARN_CFLAGS], [-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
-    -Wmissing-prototypes -Wvla -Wimplicit-fallthrough -Wno-format-truncation])
+    -Wmissing-prototypes -Wvla -Wimplicit-fallthrough=3 -Wno-format-truncation])
 TRY_FLAGS([HARDEN_CFLAGS], [-fPIE -fstack-protector-strong -fstack-clash-protection \
     -fcf-protection -mbranch-protection=standard -ftrivial-auto-var-init=zero])
 TRY_FLAGS([HARDEN_LDFLAGS], [-Wl,-z,relro -Wl,-z,now -Wl,-z,noexecstack -Wl,--as-needed])
