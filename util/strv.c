@@ -31,6 +31,22 @@ bool strv_has(const struct strv *list, const char *text)
     return false;
 }
 
+static int compare(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strv_sort(struct strv *list)
+{
+    if (list->count > 1)
+        qsort(list->items, list->count, sizeof list->items[0], compare);
+}
+
+bool strv_sorted_has(const struct strv *list, const char *text)
+{
+    return list->count && bsearch(&text, list->items, list->count, sizeof text, compare);
+}
+
 char *strv_join(const struct strv *list, const char *separator)
 {
     struct buf joined = {0};

@@ -13,6 +13,8 @@ void strv_add(struct strv *list, const char *text);
 void strv_add_owned(struct strv *list, char *text);
 void strv_extend(struct strv *list, const struct strv *more);
 bool strv_has(const struct strv *list, const char *text);
+void strv_sort(struct strv *list);
+bool strv_sorted_has(const struct strv *list, const char *text);
 char *strv_join(const struct strv *list, const char *separator);
 void strv_free(struct strv *list);
 

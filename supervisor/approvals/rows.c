@@ -132,10 +132,9 @@ static void release_count(struct job *job)
 }
 
 /* A command that deletes a large tree counts up once a file, so a count that still waits is changed
- * in place. Nothing is kept for a ticket, so its last use needs no care. */
-void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t count, bool last)
+ * in place. */
+void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t count)
 {
-    (void)last;
     struct row_job *fresh = NULL;
     pthread_mutex_lock(&approvals->lock);
     if (!approvals->waiting_count || approvals->waiting_count->row.ticket != ticket) {

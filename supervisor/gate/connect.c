@@ -53,9 +53,7 @@ static ticket_t log_allowed(struct call *call)
     struct approvals *approvals = call->gate->config.approvals;
     if (!subject)
         return 0;
-    ticket_t ticket = approvals_log(approvals, subject, OUTCOME_ALLOW, call->unlogged_by, true);
-    approvals_count(approvals, ticket, 1, true);
-    return ticket;
+    return approvals_log(approvals, subject, OUTCOME_ALLOW, call->unlogged_by, true);
 }
 
 void connect_log(struct call *call)
@@ -154,8 +152,7 @@ static void connect_outside(struct call *call, int *sock, struct net_route *rout
     subject_fill(&subject, call, &request, &finding);
     if (finding.verdict == VERDICT_DENY) {
         struct approvals *approvals = call->gate->config.approvals;
-        approvals_count(
-            approvals, approvals_log(approvals, &subject, OUTCOME_DENY, finding.by, true), 1, true);
+        approvals_log(approvals, &subject, OUTCOME_DENY, finding.by, true);
         judge_tell_rule(call, &request, &finding);
         call_finish(call, EPERM);
         return;

@@ -38,7 +38,7 @@ static void grant_end(struct grant *grant)
     struct gate *gate = grant->gate;
     census_cancel(&grant->census);
     if (grant->state != GRANT_OPEN)
-        meter_report(gate, &grant->meter, true);
+        meter_report(gate, &grant->meter);
     watch_stop(gate, &grant->watch);
     DL_DELETE(gate->grants, grant);
 
@@ -325,7 +325,7 @@ void grants_tick(struct gate *gate)
 {
     struct grant *grant, *next;
     DL_FOREACH_SAFE (gate->grants, grant, next) {
-        meter_report(gate, &grant->meter, false);
+        meter_report(gate, &grant->meter);
         /* One thread's exec ends the others, though their process lives on. */
         struct call *dead = find_dead_call(grant);
         if (dead)

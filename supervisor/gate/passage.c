@@ -47,8 +47,7 @@ static void refuse(struct passage *passage, const struct request *request, const
                              .rule = xstrdup(reason)};
     request_copy(&denied.request, request);
     strv_extend(&denied.argv, &passage->subject.argv);
-    approvals_count(approvals, approvals_log(approvals, &denied, OUTCOME_DENY, BY_RULE, true), 1,
-                    true);
+    approvals_log(approvals, &denied, OUTCOME_DENY, BY_RULE, true);
     OWNED char *text = xasprintf("reset a connection: %s", reason);
     explain(&passage->observer, text);
 }

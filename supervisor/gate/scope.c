@@ -36,22 +36,6 @@ static const struct tool *find_tool(struct caller *caller)
     return NULL;
 }
 
-static int compare(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void sort(struct strv *scope)
-{
-    if (scope->count > 1)
-        qsort(scope->items, scope->count, sizeof scope->items[0], compare);
-}
-
-static bool has(const struct strv *scope, const char *entry)
-{
-    return scope->count && bsearch(&entry, scope->items, scope->count, sizeof entry, compare);
-}
-
 static char *entry_for(const char *path, bool folder)
 {
     return folder ? path_join(path, "") : xstrdup(path);
@@ -60,7 +44,7 @@ static char *entry_for(const char *path, bool folder)
 void scope_add(struct strv *scope, const char *path, bool folder)
 {
     strv_add_owned(scope, entry_for(path, folder));
-    sort(scope);
+    strv_sort(scope);
 }
 
 char *scope_path(const char *entry)
@@ -70,11 +54,11 @@ char *scope_path(const char *entry)
 
 bool scope_covers(const struct strv *scope, const char *path)
 {
-    if (has(scope, path))
+    if (strv_sorted_has(scope, path))
         return true;
     OWNED char *folder = entry_for(path, true);
     for (size_t length = strlen(folder); length > 0; folder[--length] = '\0')
-        if (folder[length - 1] == '/' && has(scope, folder))
+        if (folder[length - 1] == '/' && strv_sorted_has(scope, folder))
             return true;
     return false;
 }
@@ -142,7 +126,7 @@ static void add_operands(struct call *call, const struct tool *tool, struct strv
             place.keeper == KEEPER_GATE && (recursive || !place_is(&place, S_IFDIR)))
             strv_add_owned(scope, entry_for(place.path, place_is(&place, S_IFDIR)));
     }
-    sort(scope);
+    strv_sort(scope);
 }
 
 /* A long-lived agent may well hold the top of a tree open, which says nothing about this delete. */

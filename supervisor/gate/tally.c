@@ -30,11 +30,10 @@ void meter_count(struct meter *meter, struct call *call)
         gate_tick_within(call->gate, REPORT_MS);
 }
 
-void meter_report(struct gate *gate, struct meter *meter, bool last)
+void meter_report(struct gate *gate, struct meter *meter)
 {
-    if (meter->ticket && (last || (meter->count > 1 && meter->count > meter->reported)))
-        approvals_count(gate->config.approvals, meter->ticket, meter->count ? meter->count : 1,
-                        last);
+    if (meter->ticket && meter->count > 1 && meter->count > meter->reported)
+        approvals_count(gate->config.approvals, meter->ticket, meter->count);
     meter->reported = meter->count;
 }
 
@@ -59,7 +58,7 @@ void subject_fill(struct subject *subject, struct call *call, const struct reque
 
 static void tally_end(struct tally *tally)
 {
-    meter_report(tally->gate, &tally->meter, true);
+    meter_report(tally->gate, &tally->meter);
     watch_stop(tally->gate, &tally->watch);
     DL_DELETE(tally->gate->tallies, tally);
     free(tally->denied_by);
@@ -127,7 +126,7 @@ void tallies_report(struct gate *gate)
 {
     struct tally *tally;
     DL_FOREACH (gate->tallies, tally)
-        meter_report(gate, &tally->meter, false);
+        meter_report(gate, &tally->meter);
 }
 
 void tallies_free(struct gate *gate)

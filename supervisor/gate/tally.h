@@ -13,7 +13,7 @@ struct meter {
 };
 
 void meter_count(struct meter *meter, struct call *call);
-void meter_report(struct gate *gate, struct meter *meter, bool last);
+void meter_report(struct gate *gate, struct meter *meter);
 
 /* Describe the call for the log. `request` is copied, and completed from the finding. */
 void subject_fill(struct subject *subject, struct call *call, const struct request *request,

@@ -91,7 +91,7 @@ bool secrets_plan(struct secrets *secrets, struct policy *policy, const struct p
 static void log_use(struct secrets *secrets, struct secret_key *key)
 {
     if (key->uses++) {
-        approvals_count(secrets->approvals, key->row, key->uses, false);
+        approvals_count(secrets->approvals, key->row, key->uses);
         return;
     }
     struct request request = request_of(key);
@@ -204,9 +204,6 @@ void secrets_stop(struct secrets *secrets)
         kill(secrets->helper, SIGKILL);
         (void)TEMP_FAILURE_RETRY(waitpid(secrets->helper, NULL, 0));
     }
-    for (size_t i = 0; i < secrets->key_count; i++)
-        if (secrets->keys[i].uses)
-            approvals_count(secrets->approvals, secrets->keys[i].row, secrets->keys[i].uses, true);
 }
 
 void secrets_free(struct secrets *secrets)

@@ -91,11 +91,6 @@ static bool is_folder(const struct name *name)
     return name->body && S_ISDIR(name->body->imprint.mode);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool stays_behind(const struct name *name, uint64_t time_ms)
 {
     return name->body && (name->skip || name->body->imprint.id.born_ns / 1000000 > time_ms);
@@ -114,8 +109,7 @@ void picture_swap(struct picture *picture, struct name *a, struct name *b, uint6
                 strv_add(&inner, below);
         }
     }
-    if (inner.count)
-        qsort(inner.items, inner.count, sizeof inner.items[0], compare_texts);
+    strv_sort(&inner);
     for (size_t i = 0; i < inner.count; i++) {
         if (i > 0 && streq(inner.items[i], inner.items[i - 1]))
             continue;

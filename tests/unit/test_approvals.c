@@ -293,8 +293,8 @@ TEST(odd_bytes_are_shown_inert)
     struct approvals *approvals = start(0, false);
     struct subject subject = deletion("\033[2J\xff\x7f\xe2\x80\xae");
     ticket_t ticket = approvals_log(approvals, &subject, OUTCOME_ALLOW, BY_RULE, true);
-    approvals_count(approvals, ticket, 2, false);
-    approvals_count(approvals, ticket, 7, true);
+    approvals_count(approvals, ticket, 2);
+    approvals_count(approvals, ticket, 7);
     approvals_stop(approvals, 0);
     assert_int_equal(CLI(cli_log, "last", "--follow", "--json", "--kind", "delete"), 0);
     assert_shown("/\\u001B[2J\\\\xff\\u007F\\u202E\"");
