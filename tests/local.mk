@@ -1,10 +1,14 @@
-EXTRA_DIST += tests/run tests/pytest.ini tests/e2e tests/agents tests/bench tests/unit/unit.h
+EXTRA_DIST += tests/run tests/pytest.ini tests/e2e tests/agents tests/faults tests/bench tests/unit/unit.h
 
 # Show a failed unit test's output.
 export VERBOSE = 1
 
 check-local: all check-TESTS
 	$(top_srcdir)/tests/run --build .
+
+# The fault tests that are too long for `make check`.
+check-faults: all
+	$(top_srcdir)/tests/run --build . tests/faults
 
 # Real agents, installed from npm, against a scripted model.
 check-agents: all
@@ -18,4 +22,4 @@ bench-scale: all
 print-lint-flags:
 	$(info $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) -std=gnu11 $(WARN_CFLAGS) -Wno-unknown-warning-option)
 
-.PHONY: bench-scale check-agents print-lint-flags
+.PHONY: bench-scale check-agents check-faults print-lint-flags
