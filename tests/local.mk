@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/run tests/pytest.ini tests/e2e tests/agents tests/faults tests/bench tests/unit/unit.h
+EXTRA_DIST += tests/run tests/npm-tools tests/pytest.ini tests/e2e tests/agents tests/faults tests/bench tests/unit/unit.h
 
 # Show a failed unit test's output.
 export VERBOSE = 1
@@ -14,6 +14,13 @@ check-faults: all
 check-agents: all
 	$(top_srcdir)/tests/agents/run --build .
 
+# Ratios to native work and to peers. See docs/performance.md.
+check_PROGRAMS += agentsup-floor
+agentsup_floor_SOURCES = tests/bench/floor.c
+agentsup_floor_LDADD = $(agentsup_LDADD)
+bench: all
+	$(top_srcdir)/tests/bench/run .
+
 # Ratios between a small and a large store, and a small and a large repository.
 bench-scale: all
 	$(top_srcdir)/tests/bench/scale.py ./agentsup
@@ -22,4 +29,4 @@ bench-scale: all
 print-lint-flags:
 	$(info $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) -std=gnu11 $(WARN_CFLAGS) -Wno-unknown-warning-option)
 
-.PHONY: bench-scale check-agents check-faults print-lint-flags
+.PHONY: bench bench-scale check-agents check-faults print-lint-flags

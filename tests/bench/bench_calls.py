@@ -1,0 +1,149 @@
+"""Start-up, and work that is made of system calls."""
+
+import io
+import sqlite3
+import tarfile
+from contextlib import closing
+
+from bench.measure import (TOOLS, bubblewrap, clocked, execute, floor, in_turns, reported,
+                           sandbox_runtime, timed)
+from harness import Box
+
+FILES = 5_000
+EXECS = "for i in $(seq 500); do /bin/true; done"
+SOURCE = b"int value(void) { return 1; }\n" * 34
+
+# PROCESSES CALLS: each process creates and deletes files until they have made CALLS between them.
+CHURN = r"""
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    int processes = atoi(argv[1]), status, failed = 0, gun[2];
+    char name[32];
+    if (pipe(gun)) return 1;
+    for (int p = 0; p < processes; p++) {
+        if (fork()) continue;
+        close(gun[1]);
+        if (read(gun[0], name, 1)) _exit(1);
+        sprintf(name, "made%d", p);
+        for (int i = 0; i < atoi(argv[2]) / processes / 2; i++)
+            if (close(creat(name, 0644)) || unlink(name)) _exit(1);
+        _exit(0);
+    }
+    close(gun[1]);
+    while (wait(&status) > 0) failed |= status;
+    return failed != 0;
+}
+"""
+
+
+def tree_archive(box, files):
+    """An archive in the project, of 1 KB files in folders of 50 under tree/."""
+    name = f"tree{files}.tar"
+    with tarfile.open(box.project / name, "w") as archive:
+        for number in range(files):
+            entry = tarfile.TarInfo(f"tree/part{number // 1000}/folder{number // 50}/{number}.c")
+            entry.size = len(SOURCE)
+            archive.addfile(entry, io.BytesIO(SOURCE))
+    return name
+
+
+def untar_and_delete(box, files):
+    return f"tar xf {tree_archive(box, files)} && rm -r tree"
+
+
+def against_native(box, table, work, command, rounds, most, variant=timed):
+    native, least, ours = in_turns(rounds, variant(box, command), variant(box, floor(box, command)),
+                                   variant(box, box.argv(command)))
+    assert not box.asked()
+    table.compare(work, ours, "native", native, floor=least, most=most)
+
+
+def bench_start(box, table):
+    work = "start and exit of `true`"
+    ours, peer = in_turns(100, timed(box, box.argv(["true"])),
+                          timed(box, bubblewrap(box, ["true"])))
+    table.compare(work, ours, "bubblewrap", peer, most=3)
+    ours, peer = in_turns(11, timed(box, box.argv(["true"])),
+                          timed(box, sandbox_runtime(box, ["true"])))
+    table.compare(work, ours, "sandbox-runtime", peer, most=1 / 15)
+
+
+def bench_make(box, table):
+    execute(box, f"tar xf {TOOLS}/source.tar.gz --strip-components=1 && ./configure -q")
+    box.write(".gitignore", "*.o\n*.a\n.deps/\n.dirstamp\n")
+    box.commit()
+
+    def from_clean(box, command):
+        def variant():
+            execute(box, "make -s clean")
+            return execute(box, command)[0]
+
+        return variant
+
+    against_native(box, table, "`make -j2` of agentsup's libraries",
+                   "make -s -j2 libutil.a libpolicy.a libdb.a libtui.a", 7, 1.10, from_clean)
+
+
+def bench_execs(box, table):
+    against_native(box, table, "500 execs", EXECS, 21, 1.10)
+
+
+def bench_untar(box, table):
+    against_native(box, table, f"untar and delete {FILES:,} files", untar_and_delete(box, FILES),
+                   15, 2.0)
+
+
+def bench_reading(box, table):
+    execute(box, ["tar", "xf", tree_archive(box, FILES)])
+    box.git("config", "gc.auto", "0")
+    box.commit()
+    for work, script in (("`grep -r`", "grep -rc value tree"), ("`git status`", "git status")):
+        against_native(box, table, f"{work} of {FILES:,} files, start-up aside",
+                       clocked(f"for i in 1 2 3 4 5; do {script} >/dev/null; done"), 21, 1.05,
+                       reported)
+
+
+def bench_many_files(box, table):
+    small, large = in_turns(3, *(timed(box, box.argv(untar_and_delete(box, files)))
+                                 for files in (FILES, 10 * FILES)))
+    table.compare(f"a file, of {10 * FILES:,} untarred and deleted", large / (10 * FILES),
+                  f"of {FILES:,}", small / FILES, unit="µs")
+
+
+def remember(box, count):
+    """Rules of every kind, as answers leave them. None of them fits the work."""
+    shapes = ("delete old/{}.c", "write docs/{}/**", "overwrite data/{}.json", "exec tool{} run",
+              "exec git push origin topic{}", "connect host{}.example.com:443")
+    execute(box, box.argv(["true"]))
+    with closing(sqlite3.connect(box.state / "agentsup.db")) as db, db:
+        db.executemany("INSERT INTO rules (remember, session, text, time_ms)"
+                       " VALUES ('project', 1, ?, 0)",
+                       ((f"allow {shapes[n % len(shapes)].format(n)}",) for n in range(count)))
+    assert len(box.json("rules")) == count
+
+
+def bench_many_rules(stage, table):
+    with closing(Box(stage)) as few, closing(Box(stage)) as many:
+        variants = []
+        for box, count in ((few, 1_000), (many, 10_000)):
+            remember(box, count)
+            command = clocked(f"{untar_and_delete(box, FILES)}\n{EXECS}")
+            variants += [reported(box, box.argv(command)), timed(box, box.argv(["true"]))]
+        small, small_start, large, large_start = in_turns(7, *variants)
+    table.compare("untar, delete and execs with 10,000 remembered rules", large, "with 1,000",
+                  small)
+    table.compare("start and exit with 10,000 remembered rules", large_start, "with 1,000",
+                  small_start)
+
+
+def bench_many_processes(box, table):
+    calls = 20_000
+    program = box.compile("churn", CHURN)
+    small, large = in_turns(7, *(reported(box, box.argv(clocked(f"{program} {count} {calls}")))
+                                 for count in (20, 200)))
+    table.compare("a create or delete, of 200 processes at once", large / calls, "of 20",
+                  small / calls, unit="µs")
