@@ -7,6 +7,7 @@
 #include "db/sql.h"
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/folders.h"
 #include "util/path.h"
 
 enum {
@@ -45,22 +46,6 @@ bool db_damaged(const struct db *db)
 const char *db_kept_aside(const struct db *db)
 {
     return db->kept_aside;
-}
-
-static bool make_folders(const char *path, struct err *e)
-{
-    OWNED char *partial = xstrdup(path);
-    if (access(path, F_OK) == 0)
-        return true;
-    for (char *end = partial; *end;) {
-        end = strchrnul(end + 1, '/');
-        char saved = *end;
-        *end = '\0';
-        if (mkdir(partial, 0700) < 0 && errno != EEXIST)
-            return err_set(e, errno, "create %s (XDG_STATE_HOME chooses another place)", partial);
-        *end = saved;
-    }
-    return true;
 }
 
 /* Runs take turns to create, upgrade or replace the database: switching a new file to WAL does not
@@ -147,8 +132,8 @@ static bool create_and_attach(struct db *db, struct err *e)
 
 static bool open_for_run(struct db *db, struct err *e)
 {
-    if (!make_folders(db->state_dir, e))
-        return false;
+    if (!folders_make(db->state_dir))
+        return err_set(e, errno, "create %s (XDG_STATE_HOME chooses another place)", db->state_dir);
     OWNED_FD turn = take_turn(db, e);
     if (turn < 0 || !make_private(db, turn, e))
         return false;

@@ -5,6 +5,7 @@ libutil_a_SOURCES = \
 	util/clock.h \
 	util/err.c util/err.h \
 	util/fd.c util/fd.h \
+	util/folders.c util/folders.h \
 	util/helper.c util/helper.h \
 	util/mailbox.c util/mailbox.h \
 	util/path.c util/path.h \

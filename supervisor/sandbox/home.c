@@ -4,6 +4,7 @@
 
 #include "supervisor/sandbox/plan.h"
 #include "util/fd.h"
+#include "util/folders.h"
 #include "util/path.h"
 
 /* Only a folder that exists at start can get a Landlock grant, and so be written at full speed
@@ -16,16 +17,6 @@ static uint64_t fnv1a(const char *text)
     for (; *text; text++)
         hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
     return hash;
-}
-
-static bool make_folders(const char *path)
-{
-    if (mkdir(path, 0700) == 0 || errno == EEXIST)
-        return true;
-    if (errno != ENOENT)
-        return false;
-    OWNED char *parent = path_parent(path);
-    return make_folders(parent) && (mkdir(path, 0700) == 0 || errno == EEXIST);
 }
 
 static bool lock_file(int fd, int command, short type)
@@ -44,7 +35,7 @@ static char *claim_home(struct plan *plan)
     OWNED char *home = xasprintf("%s/homes/%016" PRIx64, project->state_dir, fnv1a(project->key));
     OWNED char *locks = path_join(project->state_dir, "locks");
     OWNED char *lock = path_join(locks, path_base(home));
-    OWNED_FD fd = make_folders(locks) ? open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    OWNED_FD fd = folders_make(locks) ? open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
     uint64_t ours = fnv1a(layout), theirs = 0;
     if (fd < 0 || pread(fd, &theirs, sizeof theirs, 0) < 0)
         return NULL;
@@ -71,11 +62,11 @@ bool plan_home(struct plan *plan, struct err *e)
                        project->state_dir);
     OWNED_TRAIL trail = {0};
     /* An earlier run may have left it with any mode. */
-    if (!make_folders(path) || !trail_find(&trail, path) || chmod(trail.real, 0700) < 0)
+    if (!folders_make(path) || !trail_find(&trail, path) || chmod(trail.real, 0700) < 0)
         return err_set(e, errno, "make the private home %s (XDG_STATE_HOME moves it)", path);
     for (size_t i = 0; i < COUNT(usual_folders); i++) {
         OWNED char *folder = path_join(trail.real, usual_folders[i]);
-        if (!make_folders(folder))
+        if (!folders_make(folder))
             return err_set(e, errno, "make %s", folder);
     }
     plan_add(plan, ENTRY_HOME, project->home, trail.real);

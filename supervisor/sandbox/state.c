@@ -8,13 +8,13 @@
 
 #include "supervisor/sandbox/seed.h"
 #include "util/fd.h"
+#include "util/folders.h"
 #include "util/path.h"
 
 static bool state_make_parents(const char *path)
 {
     OWNED char *parent = path_parent(path);
-    return access(parent, F_OK) == 0 || (errno == ENOENT && state_make_parents(parent) &&
-                                         (mkdir(parent, 0700) == 0 || errno == EEXIST));
+    return folders_make(parent);
 }
 
 static int state_remove(const char *path, const struct stat *st, int type, struct FTW *place)

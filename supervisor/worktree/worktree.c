@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "util/fd.h"
+#include "util/folders.h"
 #include "util/helper.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -28,17 +29,6 @@ static bool is_branch_name(const char *name)
     return *name && !strchr("-./", *name) && !strchr("./", name[strlen(name) - 1]) &&
            !ends_with(name, ".lock") && !streq(name, "HEAD") && !streq(name, "@") &&
            strlen(name) <= BRANCH_BYTES_MAX;
-}
-
-static bool make_folders(const char *path, struct err *e)
-{
-    for (const char *end = path; *end;) {
-        end = strchrnul(end + 1, '/');
-        OWNED char *folder = xstrndup(path, (size_t)(end - path));
-        if (mkdir(folder, 0700) < 0 && errno != EEXIST)
-            return err_set(e, errno, "create %s", folder);
-    }
-    return true;
 }
 
 /* The folder for all of a project's worktrees, which no sandbox is given. */
@@ -163,8 +153,10 @@ static char *provide(const struct project *project, const struct git_layout *fro
                      const char *branch, struct err *e)
 {
     OWNED char *named = shelf_of(project);
-    if (!make_folders(named, e))
+    if (!folders_make(named)) {
+        err_format(e, errno, "create %s", named);
         return NULL;
+    }
     OWNED char *shelf = realpath(named, NULL);
     OWNED_FD lock = shelf ? open(shelf, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (lock < 0 || flock(lock, LOCK_EX) < 0) {

@@ -1,0 +1,22 @@
+#include "util/folders.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "util/path.h"
+
+static bool make_one(const char *path)
+{
+    return mkdir(path, 0700) == 0 || errno == EEXIST;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): each parent is shorter */
+bool folders_make(const char *path)
+{
+    if (make_one(path))
+        return true;
+    if (errno != ENOENT)
+        return false;
+    OWNED char *parent = path_parent(path);
+    return strlen(parent) < strlen(path) && folders_make(parent) && make_one(path);
+}
