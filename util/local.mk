@@ -7,6 +7,7 @@ libutil_a_SOURCES = \
 	util/fd.c util/fd.h \
 	util/folders.c util/folders.h \
 	util/helper.c util/helper.h \
+	util/landlock.c util/landlock.h \
 	util/mailbox.c util/mailbox.h \
 	util/path.c util/path.h \
 	util/strv.c util/strv.h \

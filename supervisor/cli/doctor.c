@@ -31,9 +31,9 @@ static bool describe_host(struct err *e)
 
 static bool examine_landlock_abi(struct err *e)
 {
-    int abi = landlock_abi(e);
-    if (abi < 0)
+    if (!landlock_check(e))
         return false;
+    int abi = landlock_abi();
     err_format(e, 0, "ABI %d%s%s; host unix sockets in shared folders are refused by %s", abi,
                abi < LANDLOCK_ABI_TRUNCATE ? "; only the gate stops truncation" : "",
                abi < LANDLOCK_ABI_SCOPES ? "; the command can signal the sandbox's pid 1" : "",

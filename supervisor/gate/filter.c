@@ -8,8 +8,7 @@
 #include "supervisor/gate/calls.h"
 #include "supervisor/gate/gate.h"
 #include "util/fd.h"
-
-#define LANDLOCK_ABI_TRUNCATE 3
+#include "util/landlock.h"
 
 /* The kernel ignores the upper half of these arguments, so the filter must too. */
 #define INT_ARG_IS(position, value) SCMP_CMP(position, SCMP_CMP_MASKED_EQ, UINT32_MAX, value)
@@ -19,8 +18,7 @@ static int add_row(scmp_filter_ctx ctx, const struct call_row *row)
     uint32_t action = row->handle ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(row->refuse);
     /* openat2 keeps its flags in memory, where a harmless open that we let through can turn into
      * O_RDONLY|O_TRUNC. Older Landlock would not stop that. */
-    if (row->nr == SYS_openat2 &&
-        syscall(SYS_landlock_create_ruleset, NULL, 0, 1) < LANDLOCK_ABI_TRUNCATE)
+    if (row->nr == SYS_openat2 && landlock_abi() < LANDLOCK_ABI_TRUNCATE)
         action = SCMP_ACT_ERRNO(ENOSYS);
     if (!row->when_bits)
         return seccomp_rule_add(ctx, action, row->nr, 0);

@@ -16,12 +16,12 @@
 #include "supervisor/undo/archive.h"
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/landlock.h"
 
 #ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
 #define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
 #define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
 #endif
-#define LANDLOCK_ABI_SOCKETS 9
 
 bool watch_start(struct gate *gate, struct watch *watch, pid_t pid)
 {
@@ -157,8 +157,7 @@ static bool prepare(struct gate *gate, struct err *e)
     gate->epoll = epoll_create1(EPOLL_CLOEXEC);
     if (gate->epoll < 0)
         return err_set(e, errno, "create the gate's epoll set");
-    gate->kernel_guards_sockets =
-        syscall(SYS_landlock_create_ruleset, NULL, 0, 1) >= LANDLOCK_ABI_SOCKETS;
+    gate->kernel_guards_sockets = landlock_abi() >= LANDLOCK_ABI_SOCKETS;
     /* Only a matter of speed, so a kernel before 6.6 may refuse it. */
     ioctl(gate->config.sandbox->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
           SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);

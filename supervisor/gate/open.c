@@ -8,6 +8,7 @@
 
 #include "supervisor/gate/keep.h"
 #include "util/fd.h"
+#include "util/landlock.h"
 
 /* open ignores the flags it does not know, where openat2, which we use, refuses them. */
 #define KNOWN_FLAGS                                                                                \
@@ -15,7 +16,6 @@
      O_DSYNC | O_ASYNC | O_DIRECT | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC | O_PATH |    \
      O_TMPFILE)
 #define OPEN_HOW_MOST 4096
-#define LANDLOCK_ABI_TRUNCATE 3
 
 static bool is_tmpfile(int flags)
 {
@@ -35,7 +35,7 @@ static bool can_write(int flags)
 
 static bool landlock_guards_truncation(void)
 {
-    return syscall(SYS_landlock_create_ruleset, NULL, 0, 1) >= LANDLOCK_ABI_TRUNCATE;
+    return landlock_abi() >= LANDLOCK_ABI_TRUNCATE;
 }
 
 /* The kernel checks flags before it looks at the path, so an empty path shows its verdict. */

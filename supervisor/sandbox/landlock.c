@@ -36,13 +36,10 @@ static uint64_t handled_rights(int abi)
     return rights;
 }
 
-int landlock_abi(struct err *e)
+bool landlock_check(struct err *e)
 {
-    int abi = (int)syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-    if (abi >= LANDLOCK_ABI_LEAST)
-        return abi;
-    advice_explain(e, FEATURE_LANDLOCK, abi < 0 ? errno : 0);
-    return -1;
+    int abi = landlock_abi();
+    return abi >= LANDLOCK_ABI_LEAST || advice_explain(e, FEATURE_LANDLOCK, abi < 0 ? errno : 0);
 }
 
 static bool grant(int ruleset, const char *path, uint64_t rights, struct err *e)
@@ -54,8 +51,9 @@ static bool grant(int ruleset, const char *path, uint64_t rights, struct err *e)
     return true;
 }
 
-int landlock_prepare(const struct plan *plan, int abi, struct err *e)
+int landlock_prepare(const struct plan *plan, struct err *e)
 {
+    int abi = landlock_abi();
     struct ruleset_attr attr = {
         .handled_fs = handled_rights(abi),
         .scoped = abi >= LANDLOCK_ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0,

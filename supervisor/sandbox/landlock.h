@@ -3,16 +3,10 @@
 #pragma once
 
 #include "supervisor/sandbox/plan.h"
+#include "util/landlock.h"
 
-enum {
-    LANDLOCK_ABI_LEAST = 2,
-    LANDLOCK_ABI_TRUNCATE = 3,
-    LANDLOCK_ABI_SCOPES = 6,
-    LANDLOCK_ABI_SOCKETS = 9, /* pathname unix sockets */
-};
-
-/* The kernel's ABI, or -1 when there is none that will do. */
-int landlock_abi(struct err *e);
+/* Whether the kernel's ABI will do. */
+MUST_USE bool landlock_check(struct err *e);
 /* A ruleset for the plan, or -1. Call it inside the new root. */
-int landlock_prepare(const struct plan *plan, int abi, struct err *e);
+int landlock_prepare(const struct plan *plan, struct err *e);
 MUST_USE bool landlock_enforce(int ruleset, struct err *e);

@@ -45,7 +45,7 @@ static void keep_exit_statuses(void)
         (void)signal(SIGCHLD, SIG_DFL);
 }
 
-static bool spawn(struct sandbox *sandbox, const struct plan *plan, int abi, struct err *e)
+static bool spawn(struct sandbox *sandbox, const struct plan *plan, struct err *e)
 {
     OWNED_FD program = helper_open(INIT_PROGRAM, e);
     OWNED_FD reports = -1;
@@ -53,7 +53,7 @@ static bool spawn(struct sandbox *sandbox, const struct plan *plan, int abi, str
     if (program < 0 || !open_channel(&sandbox->reports, &reports, e) ||
         !open_channel(&sandbox->control, &control, e))
         return false;
-    struct launch launch = {plan, geteuid(), getegid(), abi, program, reports, control};
+    struct launch launch = {plan, geteuid(), getegid(), program, reports, control};
     keep_exit_statuses();
 
     /* Like fork. Not clone3, which containers refuse; the child has no other thread's locks. */
@@ -93,8 +93,7 @@ bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec, str
 {
     __attribute__((cleanup(plan_free))) struct plan plan = {.host_pid_max = -1, .home_lock = -1};
     *sandbox = no_sandbox;
-    int abi = landlock_abi(e);
-    if (abi < 0 || !plan_make(&plan, spec, e) || !spawn(sandbox, &plan, abi, e) ||
+    if (!landlock_check(e) || !plan_make(&plan, spec, e) || !spawn(sandbox, &plan, e) ||
         !take_over(sandbox, spec->pty_size != NULL, e)) {
         sandbox_free(sandbox);
         return false;

@@ -122,7 +122,7 @@ static bool enter_root(struct setup *s, struct err *e)
 
 static bool prepare_landlock(struct setup *s, struct err *e)
 {
-    s->ruleset = landlock_prepare(s->launch.plan, s->launch.landlock_abi, e);
+    s->ruleset = landlock_prepare(s->launch.plan, e);
     return s->ruleset >= 0;
 }
 

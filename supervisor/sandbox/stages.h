@@ -8,7 +8,6 @@ struct launch {
     const struct plan *plan;
     uid_t host_uid;
     gid_t host_gid;
-    int landlock_abi;
     int init_program;
     int reports, control; /* the inner ends */
 };

@@ -89,7 +89,7 @@ static bool mount_proc(struct err *e)
 static bool enforce_landlock(struct err *e)
 {
     struct landlock_ruleset_attr attr = {.handled_access_fs = LANDLOCK_ACCESS_FS_WRITE_FILE};
-    if (landlock_abi(e) < 0)
+    if (!landlock_check(e))
         return false;
     OWNED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof attr, 0);
     if (ruleset < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)

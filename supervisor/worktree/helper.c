@@ -13,6 +13,7 @@
 
 #include "util/err.h"
 #include "util/fd.h"
+#include "util/landlock.h"
 #include "util/path.h"
 
 #define RIGHTS_OF_ABI_2 ((1ULL << 14) - 1)
@@ -43,8 +44,8 @@ static bool grant_folder(int ruleset, const char *path, uint64_t rights)
 
 static bool confine_to_job(struct job *job, struct err *e)
 {
-    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-    uint64_t rights = RIGHTS_OF_ABI_2 | (abi >= 3 ? RIGHT_TO_TRUNCATE : 0);
+    bool truncates = landlock_abi() >= LANDLOCK_ABI_TRUNCATE;
+    uint64_t rights = RIGHTS_OF_ABI_2 | (truncates ? RIGHT_TO_TRUNCATE : 0);
     struct landlock_ruleset_attr handled = {.handled_access_fs = rights};
     OWNED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     if (ruleset < 0 || !grant_folder(ruleset, job->common, rights) ||
