@@ -1,6 +1,7 @@
 #include "supervisor/net/door.h"
 
 #include <fcntl.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 
 #include "supervisor/net/layout.h"
@@ -105,6 +106,8 @@ static struct event *watch(struct event_base *base, int listener)
 {
     if (sock_get(listener, SOL_SOCKET, SO_ACCEPTCONN) != 1)
         return NULL;
+    /* Loopback needs no pacing, and BBR's timers cost a tenth of a download's speed. */
+    setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
     /* Edge-triggered, so that an accept that keeps failing does not spin. */
     struct event *event =
         loop_event(base, listener, EV_READ | EV_PERSIST | EV_ET, on_strangers, NULL);

@@ -14,6 +14,7 @@ libnet_a_SOURCES = \
 	supervisor/net/net.c supervisor/net/net.h \
 	supervisor/net/observer.h \
 	supervisor/net/opening.c supervisor/net/opening.h \
+	supervisor/net/pipes.c supervisor/net/pipes.h \
 	supervisor/net/proxy.c supervisor/net/proxy.h \
 	supervisor/net/publish.c supervisor/net/publish.h \
 	supervisor/net/relay.c supervisor/net/relay.h \

@@ -1,5 +1,6 @@
 #include "supervisor/net/relay.h"
 
+#include <fcntl.h>
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -8,12 +9,14 @@
 
 #include "supervisor/net/addr.h"
 #include "supervisor/net/hello.h"
+#include "supervisor/net/pipes.h"
 #include "util/clock.h"
 #include "util/fd.h"
 
 enum {
     CHUNK = 256 * 1024,
     CHUNKS_PER_TURN = 4,
+    SPLICE_AFTER = 64 * 1024, /* bytes; a short reply is not worth a pipe */
     KEEPALIVE_SECONDS = 60,
     LAST_WORDS_MS = 30000, /* how long a reset waits for the bytes before it to be read */
     LAST_WORDS_POLL_MS = 10,
@@ -24,11 +27,12 @@ struct side {
     struct side *other;
     struct event *event; /* edge-triggered */
     int sock;
-    uint64_t given; /* bytes */
-    bool unchecked; /* its first bytes may be a TLS hello, which has yet to be admitted */
-    bool stalled;   /* its bytes wait for room on the other side */
-    bool drained;   /* it has no more bytes to give */
-    bool broken;    /* reset, or timed out */
+    struct pipe *pipe; /* its bytes that have yet to fit on the other side, or NULL */
+    uint64_t given;    /* bytes */
+    bool unchecked;    /* its first bytes may be a TLS hello, which has yet to be admitted */
+    bool stalled;      /* its bytes wait for room on the other side */
+    bool drained;      /* it has no more bytes to give */
+    bool broken;       /* reset, or timed out */
 };
 
 struct link {
@@ -46,6 +50,7 @@ struct relay {
     struct link *links;
     size_t count;
     char *chunk;
+    struct pipes pipes;
 };
 
 static void link_free(struct link *link, bool reset)
@@ -53,6 +58,7 @@ static void link_free(struct link *link, bool reset)
     struct side *sides[] = {&link->inner, &link->outer};
     for (size_t i = 0; i < COUNT(sides); i++) {
         loop_drop(&sides[i]->event);
+        pipes_return(&link->relay->pipes, &sides[i]->pipe);
         if (reset)
             sock_reset(&sides[i]->sock);
         fd_drop(&sides[i]->sock);
@@ -63,7 +69,8 @@ static void link_free(struct link *link, bool reset)
     if (link->observer)
         link->observer->ended(link->observer, &traffic);
     DL_DELETE(link->relay->links, link);
-    link->relay->count--;
+    if (--link->relay->count == 0)
+        pipes_trim(&link->relay->pipes);
     free(link);
 }
 
@@ -115,8 +122,8 @@ static bool check_hello(struct side *from)
     return true;
 }
 
-/* Move one chunk: look at it, send what fits, then discard that much. True if there may be more. */
-static bool move_chunk(struct side *from)
+/* Look at a chunk, send what fits, then discard that much. True if there may be more. */
+static bool copy_chunk(struct side *from)
 {
     char *chunk = from->link->relay->chunk;
     ssize_t got = recv(from->sock, chunk, CHUNK, MSG_PEEK);
@@ -137,6 +144,56 @@ static bool move_chunk(struct side *from)
     from->given += sent > 0 ? (uint64_t)sent : 0;
     from->stalled = sent < got;
     return !from->stalled;
+}
+
+/* True once the pipe is empty, and has gone back. */
+static bool empty_pipe(struct side *from)
+{
+    struct pipe *pipe = from->pipe;
+    ssize_t sent = splice(pipe->read_end, NULL, from->other->sock, NULL, pipe->held, 0);
+    if (sent < 0 && errno != EAGAIN) {
+        from->other->broken = true;
+        return false;
+    }
+    if (sent > 0) {
+        pipe->held -= (size_t)sent;
+        from->given += (uint64_t)sent;
+    }
+    from->stalled = pipe->held > 0;
+    if (!from->stalled)
+        pipes_return(&from->link->relay->pipes, &from->pipe);
+    return !from->stalled;
+}
+
+/* As copy_chunk, but the bytes stay in the pages that they came in. */
+static bool splice_chunk(struct side *from)
+{
+    struct pipes *pipes = &from->link->relay->pipes;
+    from->pipe = pipes_borrow(pipes);
+    if (!from->pipe)
+        return copy_chunk(from);
+    ssize_t got = splice(from->sock, NULL, from->pipe->write_end, NULL, PIPE_BYTES, 0);
+    if (got > 0) {
+        from->pipe->held = (size_t)got;
+        return empty_pipe(from);
+    }
+    bool failed = got < 0 && errno != EAGAIN;
+    pipes_return(pipes, &from->pipe);
+    if (failed)
+        end_of_input(from, true);
+    /* splice stops at urgent data as it does at the end. recv can tell them apart. */
+    return !failed && copy_chunk(from);
+}
+
+/* Only a download is spliced. What the sandbox sends is copied, since it could change a page that
+ * it has sent for as long as anyone holds that page. */
+static bool move_chunk(struct side *from)
+{
+    if (from->pipe)
+        return empty_pipe(from);
+    if (from == &from->link->outer && from->given >= SPLICE_AFTER)
+        return splice_chunk(from);
+    return copy_chunk(from);
 }
 
 static void pump(struct side *from)

@@ -1,8 +1,8 @@
 /* supervisor/net/relay.h - carry bytes between pairs of connected sockets.
  * Runs in:  the network thread.
  * Promises: an orderly end arrives as one, each way on its own, and a reset as a reset, after the
- *           bytes that came before it. No byte is taken from one socket until the other has it, so
- *           a slow reader slows its writer and a connection holds no buffer here. */
+ *           bytes that came before it. A slow reader slows its writer. A connection holds no
+ *           buffer here, unless it has borrowed one of the few pipes. */
 #pragma once
 
 #include "supervisor/net/loop.h"

@@ -15,6 +15,7 @@
 #include "supervisor/net/addr.h"
 #include "supervisor/net/layout.h"
 #include "supervisor/net/net.h"
+#include "supervisor/net/pipes.h"
 #include "util/fd.h"
 
 #define FAR 0xc613ff01u /* 198.19.255.1, which the "host" has on its loopback */
@@ -263,6 +264,73 @@ TEST(many_connections_keep_their_own_bytes)
     }
 }
 
+static uint8_t pattern[251 * 257];
+
+static void fill_pattern(void)
+{
+    for (size_t i = 0; i < sizeof pattern; i++)
+        pattern[i] = (uint8_t)(i % 251);
+}
+
+/* Send the pattern until the relay pushes back. Returns how much went. */
+static size_t flood(int sock)
+{
+    size_t written = 0;
+    while (poll(&(struct pollfd){.fd = sock, .events = POLLOUT}, 1, 50) == 1) {
+        ssize_t sent = send(sock, pattern + written % 251, sizeof pattern - 251, MSG_DONTWAIT);
+        written += sent > 0 ? (size_t)sent : 0;
+        assert_true(written < 1U << 28);
+    }
+    return written;
+}
+
+static void expect_pattern(int sock, size_t total)
+{
+    static uint8_t got[sizeof pattern - 251];
+    for (size_t arrived = 0; arrived < total;) {
+        ssize_t count =
+            recv(sock, got, total - arrived < sizeof got ? total - arrived : sizeof got, 0);
+        assert_true(count > 0 && memcmp(got, pattern + arrived % 251, (size_t)count) == 0);
+        arrived += (size_t)count;
+    }
+}
+
+/* More of them stall than there are pipes, and one is given up with its pipe full. */
+TEST(stalled_downloads_keep_their_own_bytes)
+{
+    OWNED_FD listener = server(host_namespace, FAR, 8);
+    int near[PIPES_MAX + 2], far[COUNT(near)];
+    size_t written[COUNT(near)];
+    for (size_t i = 0; i < COUNT(near); i++) {
+        near[i] = client(0);
+        assert_int_equal(allow(near[i], resolve("far"), false), 0);
+        far[i] = accept(listener, NULL, NULL);
+        written[i] = flood(far[i]);
+    }
+    sock_reset(&near[0]);
+    expect_end(far[0], ECONNRESET);
+    fd_drop(&far[0]);
+    for (size_t i = COUNT(near) - 1; i > 0; i--) {
+        fd_drop(&far[i]);
+        expect_pattern(near[i], written[i]);
+        expect_end(near[i], 0);
+        fd_drop(&near[i]);
+    }
+}
+
+TEST(long_download_passes_urgent_data_by_and_ends_in_a_reset)
+{
+    OWNED_FD listener = server(host_namespace, FAR, 8), sock = client(0);
+    assert_int_equal(allow(sock, resolve("far"), false), 0);
+    int far = accept(listener, NULL, NULL);
+    expect_pattern(sock, flood(far));
+    assert_int_equal(send(far, "before!", 7, MSG_OOB), 7);
+    assert_true(fd_write_all(far, "after", 5));
+    expect(sock, "beforeafter");
+    sock_reset(&far);
+    expect_end(sock, ECONNRESET);
+}
+
 static void *stop(void *arg)
 {
     net_stop(TAKE(net));
@@ -275,23 +343,14 @@ TEST(stop_delivers_what_a_stalled_writer_left)
     assert_int_equal(allow(sock, resolve("far"), false), 0);
     OWNED_FD far = accept(listener, NULL, NULL);
 
-    static uint8_t pattern[251 * 257], got[251 * 256];
-    for (size_t i = 0; i < sizeof pattern; i++)
-        pattern[i] = (uint8_t)(i % 251);
-    size_t written = 0, arrived = 0;
-    while (poll(&(struct pollfd){.fd = sock, .events = POLLOUT}, 1, 50) == 1) {
-        ssize_t sent = send(sock, pattern + written % 251, sizeof got, MSG_DONTWAIT);
-        written += sent > 0 ? (size_t)sent : 0;
-        assert_true(written < 1U << 28); /* the relay must push back */
-    }
+    size_t written = flood(sock);
     fd_drop(&sock);
 
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, stop, NULL), 0);
-    for (ssize_t count; (count = recv(far, got, sizeof got, 0)) != 0; arrived += (size_t)count)
-        assert_true(count > 0 && memcmp(got, pattern + arrived % 251, (size_t)count) == 0);
+    expect_pattern(far, written);
+    expect_end(far, 0);
     pthread_join(thread, NULL);
-    assert_int_equal(arrived, written);
 }
 
 static int new_namespace(struct net_inside *inside)
@@ -376,9 +435,12 @@ int main(void)
         NET_TEST(other_routes),
         NET_TEST(relay_resets_whoever_was_not_allowed),
         NET_TEST(many_connections_keep_their_own_bytes),
+        NET_TEST(stalled_downloads_keep_their_own_bytes),
+        NET_TEST(long_download_passes_urgent_data_by_and_ends_in_a_reset),
         NET_TEST(stop_delivers_what_a_stalled_writer_left),
     };
     alarm(120); /* turns a hang into a failure */
+    fill_pattern();
     sem_init(&answered, 0, 0);
     return isolate() ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
 }
