@@ -172,10 +172,11 @@ void handle_connect(struct call *call)
         struct sockaddr_un local;
     } address = {0};
     int length = (int)call->notif.data.args[2], domain = 0;
-    OWNED_FD sock = (int)call->notif.data.args[0] < 0
-                        ? -1
-                        : caller_fd(call->caller, (int)call->notif.data.args[0]);
-    int error = sock < 0 ? EBADF : length < 0 || (size_t)length > sizeof address ? EINVAL : 0;
+    int number = (int)call->notif.data.args[0];
+    OWNED_FD sock = number < 0 ? -1 : caller_fd(call->caller, number);
+    int error = length < 0 || (size_t)length > sizeof address ? EINVAL : 0;
+    if (sock < 0)
+        error = number >= 0 && errno == EMFILE ? ENOBUFS : EBADF;
     if (!error)
         error = call_read(call, call->value, &address, (size_t)length);
     if (!error && getsockopt(sock, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) < 0)

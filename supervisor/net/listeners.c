@@ -14,6 +14,7 @@
 struct listeners {
     pthread_mutex_t lock;
     const int *slots;
+    int host_diag; /* or -1 */
     enum {
         UNTRIED,
         BY_DIAG,
@@ -116,12 +117,14 @@ struct listeners *listeners_new(const int *slots)
     struct listeners *listeners = xcalloc(1, sizeof *listeners);
     pthread_mutex_init(&listeners->lock, NULL);
     listeners->slots = slots;
+    listeners->host_diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     return listeners;
 }
 
 void listeners_free(struct listeners *listeners)
 {
     pthread_mutex_destroy(&listeners->lock);
+    fd_drop(&listeners->host_diag);
     free(listeners);
 }
 
@@ -139,13 +142,12 @@ bool listeners_inside(struct listeners *listeners, const union addr *address)
 bool listeners_on_host(struct listeners *listeners, const union addr *address)
 {
     pthread_mutex_lock(&listeners->lock);
-    bool by_diag = diag_works(listeners);
+    bool by_diag = listeners->host_diag >= 0 && diag_works(listeners);
+    bool found = by_diag && diag_has(listeners->host_diag, address);
     pthread_mutex_unlock(&listeners->lock);
+    if (by_diag)
+        return found;
 
-    if (by_diag) {
-        OWNED_FD diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-        return diag_has(diag, address);
-    }
     OWNED_FD table4 = open("/proc/thread-self/net/tcp", O_RDONLY | O_CLOEXEC);
     OWNED_FD table6 = open("/proc/thread-self/net/tcp6", O_RDONLY | O_CLOEXEC);
     return table_has(table4, address) || table_has(table6, address);

@@ -1,5 +1,6 @@
 #include "supervisor/net/lookup.h"
 
+#include <errno.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <utlist.h>
@@ -20,6 +21,7 @@ struct lookup {
     /* Written by its thread, and read once that has posted. */
     union addr addresses[LOOKUP_ADDRESSES_MAX];
     size_t count;
+    int error;
 };
 
 struct lookups {
@@ -78,7 +80,7 @@ static void deliver(void *arg)
     while (lookup->waits) {
         struct lookup_wait *wait = lookup->waits;
         DL_DELETE(lookup->waits, wait);
-        wait->done(wait->arg, lookup->addresses, lookup->count);
+        wait->done(wait->arg, lookup->addresses, lookup->count, lookup->error);
         free(wait);
     }
     if (all->box) {
@@ -94,9 +96,12 @@ static void *resolve(void *arg)
     struct lookup *lookup = arg;
     struct lookups *all = lookup->all;
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *found;
+    errno = 0;
     if (getaddrinfo(lookup->name, NULL, &hints, &found) == 0) {
         keep_addresses(lookup, found);
         freeaddrinfo(found);
+    } else if (errno == EMFILE || errno == ENFILE) {
+        lookup->error = errno;
     }
 
     pthread_mutex_lock(&all->lock);
@@ -134,6 +139,7 @@ static struct lookup *find_or_add(struct lookups *all, const char *name)
 
     lookup = xcalloc(1, sizeof *lookup);
     lookup->all = all;
+    lookup->error = EHOSTUNREACH;
     lookup->name = xstrdup(name);
     DL_APPEND(all->list, lookup);
     pthread_mutex_lock(&all->lock);

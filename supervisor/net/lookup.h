@@ -12,8 +12,9 @@
 struct lookups;
 struct lookup_wait;
 
-/* The addresses alternate between the families and have no port. None means failure. */
-typedef void lookup_fn(void *arg, const union addr *addresses, size_t count);
+/* The addresses alternate between the families and have no port. None means failure, and then
+ * `error` is an errno. */
+typedef void lookup_fn(void *arg, const union addr *addresses, size_t count, int error);
 
 /* Results arrive through `box`. */
 struct lookups *lookups_new(struct mailbox *box);

@@ -20,11 +20,14 @@ struct opening {
     struct openings *all;
     struct net_route route;
     bool local_ok, blocking;
+    bool impatient;                /* the caller gets EINPROGRESS, without waiting for the host */
     struct net_observer *observer; /* until the relay has it */
     net_done_fn *done;             /* NULL once the caller has its answer */
     void *arg;
     int sock;  /* the caller's, until it has its answer */
     int inner; /* our end of it, once joined */
+    int outer; /* the host's, once dialled */
+    struct knock *knock;
     struct lookup_wait *lookup;
     struct dial *dial;
     struct tunnel *tunnel;
@@ -41,6 +44,15 @@ static void answer(struct opening *o, int result)
         TAKE(o->done)(o->arg, result);
 }
 
+static int explain_full(struct opening *o, const char *why)
+{
+    OWNED char *text =
+        xasprintf("cannot connect to %s port %u: %s", o->route.host, o->route.port, why);
+    if (o->observer)
+        o->observer->explain(o->observer, text);
+    return ENOBUFS;
+}
+
 /* A caller that has been joined, and is not yet with the relay, is reset. */
 static void finish(struct opening *o, int result)
 {
@@ -50,41 +62,63 @@ static void finish(struct opening *o, int result)
         dial_cancel(o->dial);
     if (o->tunnel)
         tunnel_cancel(o->tunnel);
+    if (o->knock)
+        door_cancel(o->knock);
+    if (result == EMFILE || result == ENFILE) /* ours, which the caller must not take for its own */
+        result = explain_full(o, "agentsup has run out of file descriptors; raise `ulimit -Hn`");
     if (o->observer)
         o->observer->ended(o->observer, NULL);
     loop_drop(&o->patience);
     loop_drop(&o->deadline);
     sock_reset(&o->inner);
+    sock_reset(&o->outer);
     answer(o, result);
     DL_DELETE(o->all->list, o);
     o->all->count--;
     free(o);
 }
 
-static bool join(struct opening *o, bool settle)
+static void hand_over(struct opening *o)
+{
+    relay_add_observed(o->all->relay, fd_take(&o->inner), fd_take(&o->outer), TAKE(o->observer));
+    finish(o, o->blocking && !o->impatient ? 0 : EINPROGRESS);
+}
+
+static void on_joined(void *arg, int end, int error)
+{
+    struct opening *o = arg;
+    o->knock = NULL;
+    o->inner = end;
+    if (end < 0)
+        finish(o, error);
+    else if (o->outer >= 0)
+        hand_over(o);
+    else
+        answer(o, EINPROGRESS);
+}
+
+static void join(struct opening *o, bool settle)
 {
     union addr target = route_target(&o->route);
-    o->inner = door_join(o->all->door, o->sock, &target, settle);
-    return o->inner >= 0;
+    loop_drop(&o->patience);
+    o->knock = door_join(o->all->door, o->sock, &target, settle, on_joined, o);
 }
 
 static void on_dialled(void *arg, int sock, int error)
 {
     struct opening *o = arg;
     o->dial = NULL;
-    if (sock < 0) {
+    o->outer = sock;
+    if (sock < 0)
         finish(o, error);
-    } else if (o->inner < 0 && !join(o, o->blocking)) {
-        finish(o, errno);
-        sock_reset(&sock);
-    } else {
-        relay_add_observed(o->all->relay, fd_take(&o->inner), sock, TAKE(o->observer));
-        finish(o, o->blocking ? 0 : EINPROGRESS);
-    }
+    else if (o->inner >= 0)
+        hand_over(o);
+    else if (!o->knock)
+        join(o, o->blocking);
 }
 
 /* The addresses that are checked here are the ones dialled: no second answer can differ. */
-static void on_resolved(void *arg, const union addr *addresses, size_t count)
+static void on_resolved(void *arg, const union addr *addresses, size_t count, int error)
 {
     struct opening *o = arg;
     o->lookup = NULL;
@@ -103,7 +137,7 @@ static void on_resolved(void *arg, const union addr *addresses, size_t count)
     if (kept > 0)
         o->dial = dial_start(o->all->base, usable, kept, on_dialled, o);
     else
-        finish(o, count > 0 ? NET_NEEDS_LOCAL : EHOSTUNREACH);
+        finish(o, count > 0 ? NET_NEEDS_LOCAL : error);
 }
 
 static void fail_at_proxy(struct opening *o, int error, const char *what, const char *detail)
@@ -146,7 +180,7 @@ static void on_proxy_dialled(void *arg, int sock, int error)
 }
 
 /* The person chose the proxy, so it may be on this machine. */
-static void on_proxy_resolved(void *arg, const union addr *addresses, size_t count)
+static void on_proxy_resolved(void *arg, const union addr *addresses, size_t count, int error)
 {
     struct opening *o = arg;
     o->lookup = NULL;
@@ -158,17 +192,16 @@ static void on_proxy_resolved(void *arg, const union addr *addresses, size_t cou
     if (count > 0)
         o->dial = dial_start(o->all->base, usable, count, on_proxy_dialled, o);
     else
-        fail_at_proxy(o, EHOSTUNREACH, "cannot be reached", "its name does not resolve");
+        fail_at_proxy(o, error, "cannot be reached",
+                      error == EHOSTUNREACH ? "its name does not resolve" : strerror(error));
 }
 
 static void on_patience(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
     struct opening *o = arg;
-    if (join(o, false))
-        answer(o, EINPROGRESS);
-    else
-        finish(o, errno);
+    o->impatient = true;
+    join(o, false);
 }
 
 static void on_deadline(int fd, short what, void *arg)
@@ -222,7 +255,8 @@ struct opening *opening_new(struct openings *all, int sock, const struct net_rou
                           .done = done,
                           .arg = arg,
                           .sock = sock,
-                          .inner = -1};
+                          .inner = -1,
+                          .outer = -1};
     return o;
 }
 
@@ -232,7 +266,9 @@ void opening_begin(void *arg)
     struct openings *all = o->all;
     DL_APPEND(all->list, o);
     if (++all->count + relay_count(all->relay) > all->limit) {
-        finish(o, ENOBUFS);
+        OWNED char *why = xasprintf("%zu connections are open, which is the limit",
+                                    all->count - 1 + relay_count(all->relay));
+        finish(o, all->limit ? explain_full(o, why) : ENOBUFS);
         return;
     }
     start_timers(o);

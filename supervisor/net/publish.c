@@ -14,6 +14,7 @@ enum {
     PUBLISHED_MOST = 64,
     LISTENS_KEPT = 256,
     ACCEPTS_AT_ONCE = 16, /* then the other connections have a turn */
+    RETRY_MS = 100,
     FAMILY_COUNT = 2,
 };
 
@@ -40,14 +41,19 @@ static void published_accept(int listener, short what, void *arg)
 {
     (void)what;
     struct published *one = arg;
+    struct event *event = one->events[listener == one->socks[0] ? 0 : 1];
+    event_remove_timer(event);
     for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
         int outer = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-        if (outer >= 0)
+        if (outer >= 0) {
             inbound_begin(&one->publisher->inbound, outer, one->port);
-        else if (errno != ECONNABORTED)
+        } else if (errno == EAGAIN) {
             return;
+        } else if (errno != ECONNABORTED) {
+            loop_arm(event, RETRY_MS); /* out of descriptors: no new edge will report who waits */
+            return;
+        }
     }
-    struct event *event = one->events[listener == one->socks[0] ? 0 : 1];
     event_del(event); /* watching anew reports those that still wait */
     event_add(event, NULL);
 }

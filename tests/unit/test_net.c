@@ -5,6 +5,7 @@
 #include <arpa/inet.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -264,6 +265,59 @@ TEST(many_connections_keep_their_own_bytes)
     }
 }
 
+struct late_answer {
+    sem_t given;
+    int result;
+};
+
+static void on_late_answer(void *arg, int value)
+{
+    struct late_answer *answer = arg;
+    answer->result = value;
+    sem_post(&answer->given);
+}
+
+/* A client that drops every packet that it is sent, and whose connect has been allowed. */
+static int deaf_client(union addr to, struct late_answer *answer)
+{
+    struct sock_filter drop = BPF_STMT(BPF_RET | BPF_K, 0);
+    struct sock_fprog filter = {1, &drop};
+    int sock = client(0);
+    assert_int_equal(setsockopt(sock, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter), 0);
+    assert_int_equal(way_to(sock, to), NET_OUTSIDE);
+    sem_init(&answer->given, 0, 0);
+    net_connect(net, dup(sock), &route, false, NULL, on_late_answer, answer);
+    while (way_to(sock, to) == NET_OUTSIDE) /* until its handshake begins */
+        poll(NULL, 0, 1);
+    return sock;
+}
+
+TEST(unfinished_handshake_holds_up_no_other)
+{
+    OWNED_FD listener = server(host_namespace, FAR, 8), sock = client(0);
+    union addr to = resolve("far");
+    static struct late_answer never, late;
+    OWNED_FD deaf = deaf_client(to, &never), deaf_far = accept(listener, NULL, NULL);
+    OWNED_FD slow = deaf_client(to, &late), slow_far = accept(listener, NULL, NULL);
+
+    assert_int_equal(allow(sock, to, false), 0);
+    OWNED_FD far = accept(listener, NULL, NULL);
+    assert_true(fd_write_all(far, "quick", 5));
+    expect(sock, "quick");
+    assert_int_equal(sem_trywait(&never.given), -1);
+
+    sock_set(slow, SOL_SOCKET, SO_DETACH_FILTER, 0);
+    sem_wait(&late.given);
+    assert_int_equal(late.result, 0);
+    assert_true(fd_write_all(slow_far, "slow", 4));
+    expect(slow, "slow");
+
+    sem_wait(&never.given);
+    assert_int_equal(never.result, ETIMEDOUT);
+    expect_end(deaf_far, ECONNRESET);
+    assert_int_equal(way_to(deaf, to), NET_OUTSIDE);
+}
+
 static uint8_t pattern[251 * 257];
 
 static void fill_pattern(void)
@@ -435,6 +489,7 @@ int main(void)
         NET_TEST(other_routes),
         NET_TEST(relay_resets_whoever_was_not_allowed),
         NET_TEST(many_connections_keep_their_own_bytes),
+        NET_TEST(unfinished_handshake_holds_up_no_other),
         NET_TEST(stalled_downloads_keep_their_own_bytes),
         NET_TEST(long_download_passes_urgent_data_by_and_ends_in_a_reset),
         NET_TEST(stop_delivers_what_a_stalled_writer_left),
