@@ -38,5 +38,5 @@ bin_PROGRAMS += agentsup
 agentsup_SOURCES = supervisor/main.c
 agentsup_LDADD = librun.a libsecrets.a libcli_undo.a libcli_store.a libgate.a libundo.a libgitfacts.a libapprovals.a libsandbox.a libnet.a \
 	libproject.a libtui.a libdb.a libpolicy.a libutil.a \
-	$(NCURSES_LIBS) $(VTERM_LIBS) $(SECCOMP_LIBS) $(CAP_LIBS) $(SQLITE_LIBS) $(EVENT_LIBS) \
+	$(NCURSES_LIBS) $(VTERM_LIBS) $(CAP_LIBS) $(SQLITE_LIBS) $(EVENT_LIBS) \
 	$(JANSSON_LIBS)

@@ -1,8 +1,9 @@
-/* supervisor/gate/filter.c - turn the table of calls into a seccomp program. */
+/* supervisor/gate/filter.c - turn the table of calls into a seccomp program.
+ * It bisects on the call's number, and only then loads an argument. So the kernel can tell at the
+ * start which calls are always allowed, and never runs the program for those. */
+#include <linux/audit.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
-#include <seccomp.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "supervisor/gate/calls.h"
@@ -10,90 +11,118 @@
 #include "util/fd.h"
 #include "util/landlock.h"
 
-/* The kernel ignores the upper half of these arguments, so the filter must too. */
-#define INT_ARG_IS(position, value) SCMP_CMP(position, SCMP_CMP_MASKED_EQ, UINT32_MAX, value)
+#if defined(__x86_64__)
+#define NATIVE_ARCH AUDIT_ARCH_X86_64
+#elif defined(__AARCH64EL__)
+#define NATIVE_ARCH AUDIT_ARCH_AARCH64
+#else
+#error "the filter knows x86-64 and little-endian aarch64"
+#endif
 
-static int add_row(scmp_filter_ctx ctx, const struct call_row *row)
+#define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
+/* The lower half: the kernel ignores the rest of these arguments, so the filter must too. */
+#define LOAD_ARG(position)                                                                         \
+    BPF_STMT(BPF_LD | BPF_W | BPF_ABS,                                                             \
+             offsetof(struct seccomp_data, args) + (position) * sizeof(uint64_t))
+/* `yes` and `no` are numbers of instructions to skip. */
+#define IF(test, value, yes, no) BPF_JUMP(BPF_JMP | BPF_##test | BPF_K, value, yes, no)
+#define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
+#define ALLOW RETURN(SECCOMP_RET_ALLOW)
+#define FAIL(error) RETURN(SECCOMP_RET_ERRNO | (error))
+
+#define STEPS_MOST 9
+#define LINEAR_MOST 4
+
+/* What is done about one call. Every way through `steps` returns. */
+struct check {
+    int nr;
+    uint8_t length;
+    struct sock_filter steps[STEPS_MOST];
+};
+
+#define CHECK(number, ...)                                                                         \
+    {                                                                                              \
+        number, sizeof((struct sock_filter[]){__VA_ARGS__}) / sizeof(struct sock_filter),          \
+        {                                                                                          \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
+
+static const struct check by_value[] = {
+    CHECK(SYS_ioctl, LOAD_ARG(1), IF(JEQ, TIOCSTI, 1, 0), IF(JEQ, TIOCLINUX, 0, 1), FAIL(EPERM),
+          ALLOW),
+    CHECK(SYS_socket, LOAD_ARG(0), IF(JEQ, AF_UNIX, 5, 0), IF(JEQ, AF_INET, 4, 0),
+          IF(JEQ, AF_INET6, 3, 0), IF(JEQ, AF_NETLINK, 0, 3), LOAD_ARG(2),
+          IF(JEQ, NETLINK_ROUTE, 0, 1), ALLOW, FAIL(EAFNOSUPPORT)),
+    CHECK(SYS_socketpair, LOAD_ARG(0), IF(JEQ, AF_UNIX, 0, 1), ALLOW, FAIL(EAFNOSUPPORT)),
+};
+
+static struct check check_of(const struct call_row *row)
 {
-    uint32_t action = row->handle ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(row->refuse);
+    uint32_t action =
+        row->handle ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | (uint32_t)row->refuse;
     /* openat2 keeps its flags in memory, where a harmless open that we let through can turn into
      * O_RDONLY|O_TRUNC. Older Landlock would not stop that. */
     if (row->nr == SYS_openat2 && landlock_abi() < LANDLOCK_ABI_TRUNCATE)
-        action = SCMP_ACT_ERRNO(ENOSYS);
+        action = SECCOMP_RET_ERRNO | ENOSYS;
     if (!row->when_bits)
-        return seccomp_rule_add(ctx, action, row->nr, 0);
-
-    int result = 0;
-    for (unsigned bit = 1; bit && !result; bit <<= 1)
-        if (row->when_bits & bit)
-            result = seccomp_rule_add(ctx, action, row->nr, 1,
-                                      SCMP_CMP(row->flags - 1U, SCMP_CMP_MASKED_EQ, bit, bit));
-    return result;
+        return (struct check)CHECK(row->nr, RETURN(action));
+    return (struct check)CHECK(row->nr, LOAD_ARG(row->flags - 1U), IF(JSET, row->when_bits, 0, 1),
+                               RETURN(action), ALLOW);
 }
 
-static int limit_families(scmp_filter_ctx ctx, int nr)
+static void add_step(struct buf *program, struct sock_filter step)
 {
-    const uint32_t refuse = SCMP_ACT_ERRNO(EAFNOSUPPORT);
-    int result = seccomp_rule_add(ctx, refuse, nr, 1, SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
-    for (unsigned family = 0; family < AF_NETLINK && !result; family++)
-        if (family != AF_UNIX && family != AF_INET && family != AF_INET6)
-            result = seccomp_rule_add(ctx, refuse, nr, 1, SCMP_A0(SCMP_CMP_EQ, family));
-    return result ? result
-                  : seccomp_rule_add(ctx, refuse, nr, 2, SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
-                                     SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE));
+    buf_add(program, &step, sizeof step);
 }
 
-static int add_rules(scmp_filter_ctx ctx)
+/* `checks` are in order of number. False if a jump would be too long. */
+/* NOLINTNEXTLINE(misc-no-recursion): it halves */
+static bool add_search(struct buf *program, const struct check *checks, size_t count)
 {
-    static const unsigned typing_ioctls[] = {TIOCSTI, TIOCLINUX};
-    int result = seccomp_attr_set(ctx, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS));
-    for (size_t i = 0; i < call_row_count && !result; i++)
-        result = add_row(ctx, &call_rows[i]);
-    for (size_t i = 0; i < COUNT(typing_ioctls) && !result; i++)
-        result = seccomp_rule_add(ctx, SCMP_ACT_ERRNO(EPERM), SYS_ioctl, 1,
-                                  INT_ARG_IS(1, typing_ioctls[i]));
-    if (!result)
-        result = limit_families(ctx, SYS_socket);
-    return result ? result
-                  : seccomp_rule_add(ctx, SCMP_ACT_ERRNO(EAFNOSUPPORT), SYS_socketpair, 1,
-                                     SCMP_A0(SCMP_CMP_NE, AF_UNIX));
+    if (count <= LINEAR_MOST) {
+        for (const struct check *check = checks; check < checks + count; check++) {
+            add_step(program, (struct sock_filter)IF(JEQ, (uint32_t)check->nr, 0, check->length));
+            buf_add(program, check->steps, check->length * sizeof *check->steps);
+        }
+        add_step(program, (struct sock_filter)ALLOW);
+        return true;
+    }
+    size_t half = count / 2;
+    OWNED_BUF lower = {0};
+    if (!add_search(&lower, checks, half) || lower.len / sizeof(struct sock_filter) > UINT8_MAX)
+        return false;
+    uint8_t skip = (uint8_t)(lower.len / sizeof(struct sock_filter));
+    add_step(program, (struct sock_filter)IF(JGE, (uint32_t)checks[half].nr, skip, 0));
+    buf_add(program, lower.data, lower.len);
+    return add_search(program, checks + half, count - half);
 }
 
-static int export_rules(int fd)
+static int by_number(const void *a, const void *b)
 {
-    scmp_filter_ctx ctx = seccomp_init(SCMP_ACT_ALLOW);
-    if (!ctx)
-        return ENOMEM;
-    int result = add_rules(ctx);
-    if (!result)
-        result = seccomp_export_bpf(ctx, fd);
-    seccomp_release(ctx);
-    return -result;
+    return ((const struct check *)a)->nr - ((const struct check *)b)->nr;
 }
 
 bool gate_filter(struct sock_fprog *filter, struct err *e)
 {
-    /* libseccomp has no ranges of call numbers. This also covers x32, whose numbers are high. */
-    static const struct sock_filter refuse_newer[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, NEWEST_CALL, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+    /* The second test also covers x32, whose numbers are high. */
+    static const struct sock_filter refuse_unknown[] = {
+        LOAD(arch), IF(JEQ, NATIVE_ARCH, 0, 2), LOAD(nr), IF(JGT, NEWEST_CALL, 0, 1), FAIL(ENOSYS),
     };
-    OWNED_FD fd = memfd_create("filter", MFD_CLOEXEC);
-    if (fd < 0)
-        return err_set(e, errno, "create a memory file for the seccomp filter");
-    /* Left alone, libseccomp probes the kernel here. Loading the filter does that, and explains. */
-    seccomp_api_set(5);
-    int error = export_rules(fd);
-    if (error)
-        return err_set(e, error, "build the seccomp filter");
+    size_t count = call_row_count + COUNT(by_value);
+    OWNED struct check *checks = xcalloc(count, sizeof *checks);
+    for (size_t i = 0; i < count; i++)
+        checks[i] = i < call_row_count ? check_of(&call_rows[i]) : by_value[i - call_row_count];
+    qsort(checks, count, sizeof *checks, by_number);
+    for (size_t i = 1; i < count; i++)
+        if (checks[i].nr == checks[i - 1].nr)
+            return err_set(e, 0, "build the seccomp filter: call %d is listed twice", checks[i].nr);
 
     OWNED_BUF program = {0};
-    buf_add(&program, refuse_newer, sizeof refuse_newer);
-    if (lseek(fd, 0, SEEK_SET) < 0 ||
-        !fd_read_all(fd, BPF_MAXINSNS * sizeof refuse_newer[0], &program))
-        return err_set(e, errno, "read the seccomp filter back");
-    filter->len = (unsigned short)(program.len / sizeof refuse_newer[0]);
+    buf_add(&program, refuse_unknown, sizeof refuse_unknown);
+    if (!add_search(&program, checks, count))
+        return err_set(e, 0, "build the seccomp filter: too many calls are listed");
+    filter->len = (unsigned short)(program.len / sizeof(struct sock_filter));
     filter->filter = (void *)buf_take(&program);
     return true;
 }

@@ -27,3 +27,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/tally.c supervisor/gate/tally.h \
 	supervisor/gate/tree.c supervisor/gate/tree.h \
 	supervisor/gate/worker.c supervisor/gate/worker.h
+
+check_PROGRAMS += tests/unit/test_filter
+TESTS += tests/unit/test_filter
+tests_unit_test_filter_LDADD = $(agentsup_LDADD) $(SECCOMP_LIBS) $(CMOCKA_LIBS)
