@@ -160,20 +160,33 @@ static bool add_command_line(struct policy *policy, const struct options *option
     return !options->offline || add_lines(policy, "--offline", "deny connect *:*", e);
 }
 
+bool options_add_builtin(struct policy *policy, const struct options *options,
+                         const struct project *project, struct err *e)
+{
+    return policy_add_builtin(policy, options->strict, e) &&
+           worktree_add_rules(policy, project, options->strict, e);
+}
+
+bool options_add_layers(struct policy *policy, const struct options *options,
+                        const struct project *project, struct err *e)
+{
+    if (!profiles_add_layer(policy, options, project, e) || !add_user_file(policy, project, e) ||
+        !add_project_file(policy, project, e) || !add_command_line(policy, options, e))
+        return false;
+    profiles_allow_endpoints(policy, project);
+    if (!options->workspace)
+        warn_of_outer_file(policy, project);
+    policy_review(policy);
+    return true;
+}
+
 struct policy *options_load_policy(const struct options *options, const struct project *project,
                                    struct err *e)
 {
     struct policy *policy = policy_new(project->workspace, project->home);
-    if (policy_add_builtin(policy, options->strict, e) &&
-        worktree_add_rules(policy, project, options->strict, e) &&
-        profiles_add_layer(policy, options, project, e) && add_user_file(policy, project, e) &&
-        add_project_file(policy, project, e) && add_command_line(policy, options, e)) {
-        profiles_allow_endpoints(policy, project);
-        if (!options->workspace)
-            warn_of_outer_file(policy, project);
-        policy_review(policy);
+    if (options_add_builtin(policy, options, project, e) &&
+        options_add_layers(policy, options, project, e))
         return policy;
-    }
     policy_free(policy);
     return NULL;
 }

@@ -47,3 +47,9 @@ void options_print_row(const char *name, const char *operands, const char *help)
 /* The policy in force: the built-in one, the user's file, the project's, the command line. */
 struct policy *options_load_policy(const struct options *options, const struct project *project,
                                    struct err *e);
+/* Its two parts, in either order. The built-in one has no settings and denies no connection, so a
+ * sandbox can be started without it. */
+MUST_USE bool options_add_builtin(struct policy *policy, const struct options *options,
+                                  const struct project *project, struct err *e);
+MUST_USE bool options_add_layers(struct policy *policy, const struct options *options,
+                                 const struct project *project, struct err *e);

@@ -64,14 +64,20 @@ static bool find_project(struct run *run, struct err *e)
            (!run->options.worktree || worktree_enter(&run->project, run->options.worktree, e));
 }
 
-static bool load_policy(struct run *run, struct err *e)
+static bool load_layers(struct run *run, struct err *e)
 {
-    run->options.command = run->options.operands.items[0];
-    run->policy = options_load_policy(&run->options, &run->project, e);
-    run->options.command = NULL;
-    if (run->policy)
-        profiles_apply(run->policy, &run->project, &run->options.operands);
-    return run->policy;
+    struct options options = run->options;
+    options.command = options.operands.items[0];
+    run->policy = policy_new(run->project.workspace, run->project.home);
+    if (!options_add_layers(run->policy, &options, &run->project, e))
+        return false;
+    profiles_apply(run->policy, &run->project, &run->options.operands);
+    return true;
+}
+
+static bool load_builtin(struct run *run, struct err *e)
+{
+    return options_add_builtin(run->policy, &run->options, &run->project, e);
 }
 
 static bool find_notifier(struct run *run, struct err *e)
@@ -163,6 +169,11 @@ static bool start_approvals(struct run *run, struct err *e)
     return run->approvals;
 }
 
+static bool take_over_sandbox(struct run *run, struct err *e)
+{
+    return sandbox_take_over(&run->sandbox, e);
+}
+
 static bool start_net(struct run *run, struct err *e)
 {
     run->net = net_start(&run->sandbox.net, e);
@@ -252,11 +263,27 @@ static bool supervise(struct run *run, struct err *e)
 }
 
 static bool (*const stages[])(struct run *run, struct err *e) = {
-    check_command,   find_project,    load_policy,   find_notifier, plan_secret_values,
-    plan_streams,    start_sandbox, /* forks: no thread may exist yet */
-    prepare_process, start_vigil,   /* blocks signals for the threads that follow */
-    start_approvals, start_net,       publish_ports, start_streams, guard_secrets,
-    serve_keys,      start_recording, open_front,    start_gate, /* the command starts */
+    check_command,
+    find_project,
+    load_layers,
+    find_notifier,
+    plan_secret_values,
+    plan_streams,
+    start_sandbox, /* forks: no thread may exist yet */
+    /* While the sandbox sets itself up: */
+    prepare_process,
+    load_builtin,
+    start_approvals,
+    take_over_sandbox,
+    start_vigil, /* blocks signals for the threads that follow */
+    start_net,
+    publish_ports,
+    start_streams,
+    guard_secrets,
+    serve_keys,
+    start_recording,
+    open_front,
+    start_gate, /* the command starts */
     supervise,
 };
 

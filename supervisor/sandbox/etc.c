@@ -1,5 +1,6 @@
 /* supervisor/sandbox/etc.c - plan /etc: a chosen part of the host's, and generated files. */
-#include <glob.h>
+#include <dirent.h>
+#include <fnmatch.h>
 
 #include "supervisor/sandbox/gitconfig.h"
 #include "supervisor/sandbox/plan.h"
@@ -10,7 +11,7 @@
  * profile.d. And ssh_config, which ssh rejects when its owner is not mapped. */
 static const char *const shared[] = {
     /* programs and libraries */
-    "alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "ld-musl-*.path",
+    "alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d",
     /* certificates */
     "ca-certificates", "crypto-policies", "gnutls", "pki/ca-trust", "pki/tls/cert.pem",
     "pki/tls/certs", "pki/tls/openssl.cnf", "ssh/ssh_known_hosts", "ssl/ca-bundle.pem",
@@ -19,12 +20,14 @@ static const char *const shared[] = {
     "debian_version", "fonts", "locale.alias", "localtime", "magic", "mime.types", "os-release",
     "protocols", "services", "shells", "terminfo", "timezone", "xml",
     /* tools */
-    "R", "bash.bashrc", "emacs", "fpc*.cfg", "gdb", "groff", "inputrc", "java", "java-*",
-    "manpath.config", "maven/logging", "maven/m2.conf", "nanorc", "perl", "python3*", "vim",
-    "vimrc", "zsh"};
+    "R", "bash.bashrc", "emacs", "gdb", "groff", "inputrc", "java", "manpath.config",
+    "maven/logging", "maven/m2.conf", "nanorc", "perl", "vim", "vimrc", "zsh"};
 
-static void share(struct plan *plan, const char *path)
+static const char *const shared_patterns[] = {"fpc*.cfg", "java-*", "ld-musl-*.path", "python3*"};
+
+static void share(struct plan *plan, const char *name)
 {
+    OWNED char *path = path_join("/etc", name);
     OWNED_TRAIL trail = {0};
     /* Started as root, the agent could read even what is not public. */
     if (!trail_find(&trail, path) || !(trail.mode & S_IROTH))
@@ -33,6 +36,18 @@ static void share(struct plan *plan, const char *path)
         plan_add(plan, ENTRY_SYMLINK, path, trail.real);
     else
         plan_add(plan, ENTRY_HOST, path, trail.real);
+}
+
+static void share_matches(struct plan *plan)
+{
+    DIR *etc = opendir("/etc");
+    if (!etc)
+        return;
+    for (const struct dirent *item; (item = readdir(etc));)
+        for (size_t i = 0; i < COUNT(shared_patterns); i++)
+            if (fnmatch(shared_patterns[i], item->d_name, 0) == 0)
+                share(plan, item->d_name);
+    closedir(etc);
 }
 
 static void generate_accounts(struct plan *plan)
@@ -50,14 +65,9 @@ static void generate_accounts(struct plan *plan)
 bool plan_etc(struct plan *plan, struct err *e)
 {
     (void)e;
-    for (size_t i = 0; i < COUNT(shared); i++) {
-        OWNED char *pattern = path_join("/etc", shared[i]);
-        glob_t found = {0};
-        if (glob(pattern, GLOB_NOSORT | GLOB_NOMAGIC, NULL, &found) == 0)
-            for (size_t k = 0; k < found.gl_pathc; k++)
-                share(plan, found.gl_pathv[k]);
-        globfree(&found);
-    }
+    for (size_t i = 0; i < COUNT(shared); i++)
+        share(plan, shared[i]);
+    share_matches(plan);
     generate_accounts(plan);
     plan_add(plan, ENTRY_FILE, "/etc/hostname", PLAN_HOSTNAME "\n");
     plan_add(plan, ENTRY_FILE, "/etc/hosts",
@@ -74,11 +84,11 @@ bool plan_etc(struct plan *plan, struct err *e)
 bool plan_git(struct plan *plan, struct err *e)
 {
     (void)e;
+    const char *excludes = plan->git_excludes = gitconfig_excludes(plan);
     if (plan_shows(plan, "/etc/gitconfig"))
         return true;
     bool signs;
     OWNED char *settings = gitconfig_extract(plan, &signs);
-    OWNED char *excludes = gitconfig_excludes(plan);
     OWNED char *text =
         xasprintf("%s%s", settings, excludes ? "[core]\n\texcludesFile = /etc/gitignore\n" : "");
     if (excludes)

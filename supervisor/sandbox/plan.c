@@ -137,6 +137,7 @@ void plan_free(struct plan *plan)
     fd_drop(&plan->home_lock);
     free(plan->entries);
     free(plan->zones);
+    free(plan->git_excludes);
     strv_free(&plan->program_folders);
     strv_free(&plan->writable);
     strv_free(&plan->tool_env);

@@ -47,6 +47,7 @@ struct plan {
     uint64_t temp_bytes;         /* for each temp folder */
     int host_pid_max;            /* held to tell the sandbox's own from it; or -1 */
     int home_lock;               /* see home.c; held for as long as the sandbox lives */
+    char *git_excludes;          /* the user's global ignore rules; or NULL */
     struct strv tool_env;        /* NAME=VALUE, for the toolchains */
     struct strv hidden;          /* what `hide` covers */
     struct strv env;

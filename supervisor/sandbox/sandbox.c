@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 
 #include "supervisor/sandbox/advice.h"
-#include "supervisor/sandbox/gitconfig.h"
 #include "supervisor/sandbox/init.h"
 #include "supervisor/sandbox/landlock.h"
 #include "supervisor/sandbox/report.h"
@@ -71,7 +70,7 @@ static bool spawn(struct sandbox *sandbox, const struct plan *plan, struct err *
     return true;
 }
 
-static bool take_over(struct sandbox *sandbox, bool has_pty, struct err *e)
+bool sandbox_take_over(struct sandbox *sandbox, struct err *e)
 {
     struct report report;
     if (!report_receive(sandbox->reports, 0, &report))
@@ -82,7 +81,7 @@ static bool take_over(struct sandbox *sandbox, bool has_pty, struct err *e)
     }
     sandbox->listener = report.fds[REPORT_LISTENER];
     sandbox->root = report.fds[REPORT_ROOT];
-    if (has_pty)
+    if (sandbox->has_pty)
         sandbox->pty = report.fds[--report.fd_count];
     for (size_t i = REPORT_NET; i < report.fd_count; i++)
         sandbox->net.fds[sandbox->net.count++] = report.fds[i];
@@ -93,12 +92,12 @@ bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec, str
 {
     __attribute__((cleanup(plan_free))) struct plan plan = {.host_pid_max = -1, .home_lock = -1};
     *sandbox = no_sandbox;
-    if (!landlock_check(e) || !plan_make(&plan, spec, e) || !spawn(sandbox, &plan, e) ||
-        !take_over(sandbox, spec->pty_size != NULL, e)) {
+    if (!landlock_check(e) || !plan_make(&plan, spec, e) || !spawn(sandbox, &plan, e)) {
         sandbox_free(sandbox);
         return false;
     }
-    sandbox->git_excludes = gitconfig_excludes(&plan);
+    sandbox->has_pty = spec->pty_size != NULL;
+    sandbox->git_excludes = TAKE(plan.git_excludes);
     sandbox->home_lock = fd_take(&plan.home_lock);
     sandbox->zones = TAKE(plan.zones);
     sandbox->zone_count = plan.zone_count;

@@ -58,6 +58,7 @@ struct sandbox {
     int control;    /* to pid 1; when it is readable, call sandbox_stopped */
     int reports;    /* private: why the command could not be executed */
     int home_lock;  /* private */
+    bool has_pty;   /* private */
     struct net_inside net;
     struct zone *zones;
     size_t zone_count;
@@ -67,9 +68,12 @@ struct sandbox {
     struct strv notices; /* things to tell the person at start */
 };
 
-/* Returns once the command is about to be executed, which waits for the gate. */
+/* Set-up goes on in a new process, so the caller can do other work meanwhile. */
 MUST_USE bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec,
                             struct err *e);
+/* Wait for set-up to end, and fill in `listener`, `root`, `pty` and `net`. The command's execve
+ * then waits for the gate. */
+MUST_USE bool sandbox_take_over(struct sandbox *sandbox, struct err *e);
 /* Pass a signal on to the command; those that a terminal sends go to its process group. */
 void sandbox_signal(const struct sandbox *sandbox, int signal);
 /* The next report, or 0: a signal that stopped the command, or SIGCONT once for each that
@@ -77,7 +81,7 @@ void sandbox_signal(const struct sandbox *sandbox, int signal);
 int sandbox_stopped(const struct sandbox *sandbox);
 /* End everything inside at once. */
 void sandbox_kill(const struct sandbox *sandbox);
-/* Wait for the end. Returns agentsup's exit status. If the command never started (126, 127),
+/* Wait for the end. Returns agentsup's exit status. If the command never started (125 to 127),
  * e->text says why; otherwise it is empty. */
 int sandbox_wait(struct sandbox *sandbox, struct err *e);
 void sandbox_free(struct sandbox *sandbox);

@@ -202,6 +202,7 @@ static bool enforce_landlock(struct setup *s, struct err *e)
     return landlock_enforce(s->ruleset, e);
 }
 
+/* Until its exec, pid 1 holds what the command must not see. */
 static bool await_init(struct setup *s, struct err *e)
 {
     char byte;
@@ -285,8 +286,8 @@ void stages_run(const struct launch *launch)
     };
     static stage *const init[] = {become_init, NULL};
     static stage *const command[] = {
-        become_foreground_job, enter_folder, open_root, enforce_landlock, await_init,
-        load_filter,           hand_over,    NULL,
+        become_foreground_job, enter_folder, open_root,  enforce_landlock,
+        load_filter,           hand_over,    await_init, NULL,
     };
     struct setup s = {.launch = *launch, .spec = launch->plan->spec, .master = -1, .terminal = -1};
     memcpy(s.stdio, s.spec->stdio, sizeof s.stdio);
