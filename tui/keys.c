@@ -109,9 +109,8 @@ static void decode_csi(struct input *in)
 {
     struct parser p = {0};
     enum token token = TOKEN_NONE;
-    bool again = false;
-    for (size_t i = 0; i < in->count; i++)
-        token = parser_step(&p, (unsigned char)in->bytes[i], &again);
+    for (const char *at = in->bytes, *end = at + in->count; at < end;)
+        token = parser_next(&p, &at, end);
     if (token != TOKEN_CSI)
         return;
     if (p.leader == '<' && (p.code == 'M' || p.code == 'm')) {

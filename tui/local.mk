@@ -46,6 +46,8 @@ libtui_a_SOURCES = \
 	tui/term/parser.h \
 	tui/term/pen.c \
 	tui/term/reflow.c \
+	tui/term/ring.c \
+	tui/term/ring.h \
 	tui/term/sequences.c \
 	tui/term/snapshot.c \
 	tui/term/state.h \

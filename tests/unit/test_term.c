@@ -302,6 +302,89 @@ TEST(random_output_and_resizes_give_one_screen_however_split)
     term_free(bytewise);
 }
 
+static void assert_same_row(const struct row *a, const struct row *b)
+{
+    assert_int_equal(a->used, b->used);
+    assert_int_equal(a->wrapped, b->wrapped);
+    assert_memory_equal(a->cells, b->cells, (size_t)a->used * sizeof a->cells[0]);
+}
+
+static void add_ordinary_piece(struct buf *out)
+{
+    static const char *const pieces[] = {
+        "\r\n",    "\r\n",     "\r\n",    "\n",        "\t",       "\033[K", "\033[m",
+        "\033[r",  "\033[?6l", "\033[4l", "\033[?7h",  "\033[20l", "\033(0", "\033(B",
+        "\033(B",  "─",        "日",      "e\xcc\x81", "\033[2b",  "\033[g", "\033[6n",
+    };
+    if (roll(3) == 0)
+        buf_puts(out, pieces[roll(COUNT(pieces))]);
+    else if (roll(6) == 0)
+        buf_printf(out, "\033[%u;%u8;2;%u;0;%um", roll(10), 3 + roll(2), roll(300), roll(256));
+    else if (roll(5) == 0)
+        add_random_piece(out);
+    else if (roll(500) == 0)
+        buf_puts(out, "\033c");
+    else
+        for (unsigned left = roll(roll(8) ? 8 : 200); left > 0; left--)
+            buf_putc(out, (char)(' ' + roll(95)));
+}
+
+/* Byte by byte, everything goes through libvterm. */
+TEST(runs_of_text_act_as_they_do_in_libvterm)
+{
+    OWNED_BUF slow_replies = {0};
+    struct term *fast = fresh(5, 9);
+    struct term *slow = term_new(5, 9, &(struct term_hooks){&slow_replies, collect, NULL});
+    for (int round = 0; round < 30000; round++) {
+        OWNED_BUF text = {0};
+        int64_t before = term_scrolled(fast);
+        for (unsigned left = roll(20); left > 0; left--)
+            add_ordinary_piece(&text);
+        feed(fast, buf_str(&text));
+        for (const char *at = buf_str(&text); *at; at++)
+            term_write(slow, at, 1);
+        assert_int_equal(term_cursor(fast).row, term_cursor(slow).row);
+        assert_int_equal(term_cursor(fast).col, term_cursor(slow).col);
+        assert_int_equal(term_scrolled(fast), term_scrolled(slow));
+        for (int y = (int)(before - term_scrolled(fast)); y < term_rows(fast); y++)
+            assert_same_row(term_row(fast, y), term_row(slow, y));
+        if (roll(30))
+            continue;
+        int rows = (int)roll(14), cols = (int)roll(roll(2) ? 8 : 130);
+        feed(fast, "\033[3J");
+        feed(slow, "\033[3J");
+        term_resize(fast, rows, cols);
+        term_resize(slow, rows, cols);
+    }
+    assert_string_equal(buf_str(&replies), buf_str(&slow_replies));
+    term_free(fast);
+    term_free(slow);
+}
+
+TEST(a_row_is_the_same_in_the_scrollback_as_it_was_on_the_screen)
+{
+    struct term *t = term_new(3, TERM_MAX_SIZE, NULL);
+    for (int round = 0; round < TERM_HISTORY + 500; round++) {
+        OWNED_BUF text = {0};
+        for (unsigned left = roll(12); left > 0; left--)
+            add_ordinary_piece(&text);
+        buf_puts(&text, "\030\033[?1049l\033[r\033[H");
+        for (int col = 0; round % 1000 == 0 && col < TERM_MAX_SIZE; col++)
+            buf_printf(&text, "\033[38;5;%dm─", col % 256);
+        for (size_t i = 0; i < text.len; i++)
+            if (text.data[i] == 'J') /* it might clear the scrollback */
+                text.data[i] = 'K';
+        term_write(t, text.data, text.len);
+        const struct row *top = term_row(t, 0);
+        size_t size = sizeof *top + (size_t)top->used * sizeof top->cells[0];
+        OWNED struct row *copy = memcpy(xcalloc(1, size), top, size);
+        feed(t, "\033[S");
+        assert_same_row(term_row(t, -1), copy);
+    }
+    assert_int_equal(term_history(t), TERM_HISTORY);
+    term_free(t);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -314,6 +397,8 @@ int main(void)
         cmocka_unit_test(a_new_width_wraps_lines_anew_and_loses_nothing),
         cmocka_unit_test(a_huge_write_fills_the_scrollback_and_no_more),
         cmocka_unit_test(random_output_and_resizes_give_one_screen_however_split),
+        cmocka_unit_test(runs_of_text_act_as_they_do_in_libvterm),
+        cmocka_unit_test(a_row_is_the_same_in_the_scrollback_as_it_was_on_the_screen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -44,10 +44,8 @@ static void draw_escape(const struct parser *p, struct buf *out)
 
 void drawing_add(struct parser *p, const char *bytes, size_t count, struct buf *out)
 {
-    for (size_t i = 0; i < count;) {
-        bool again = false;
-        enum token token = parser_step(p, (unsigned char)bytes[i], &again);
-        i += !again;
+    for (const char *end = bytes + count; bytes < end;) {
+        enum token token = parser_next(p, &bytes, end);
         if (token == TOKEN_TEXT || (token == TOKEN_CONTROL && p->code >= '\a' && p->code <= 0x0f))
             transcript_add_utf8(out, p->code);
         else if (token == TOKEN_ESCAPE)

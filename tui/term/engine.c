@@ -1,5 +1,9 @@
 /* libvterm never sees the program's text. It gets a stand-in of the right width for each
- * character, and put_glyph takes the real cell from a queue. */
+ * character, and put_glyph takes the real cell from a queue.
+ *
+ * That is slow for the bulk of output, so a run of text borrows the cursor. Text short of the last
+ * column, CR, LF, tabs and erasing to the end of the line then act on the grid at once. Anything
+ * else hands the cursor back. Writes of one byte never borrow it: the tests compare with those. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <vterm.h>
@@ -28,6 +32,8 @@ struct engine {
     VTermPos last_glyph;
     bool filled_row;     /* the last glyph did */
     bool deleting_lines; /* what leaves at the top is not history */
+    bool borrowed;       /* nothing is queued, no wrap is pending, and the cursor is here: */
+    VTermPos cursor;
 };
 
 static int put_glyph(VTermGlyphInfo *info, VTermPos pos, void *arg)
@@ -129,24 +135,82 @@ void engine_flush(struct term *t)
     en->length = en->queued = en->taken = 0;
 }
 
+static void borrow_cursor(struct term *t)
+{
+    struct engine *en = t->engine;
+    if (t->insert || t->origin)
+        return;
+    engine_flush(t);
+    vterm_state_get_cursorpos(en->state, &en->cursor);
+    const struct grid *g = &t->screen->grid;
+    /* libvterm does not tell of a pending wrap, which leaves the cursor on a row's last glyph. */
+    en->borrowed = en->cursor.row >= 0 && en->cursor.row < g->rows && en->cursor.col >= 0 &&
+                   en->cursor.col < g->cols - 2;
+}
+
+static void add_number(struct engine *en, int number, char after)
+{
+    int unit = 1;
+    while (unit * 10 <= number)
+        unit *= 10;
+    for (; unit; unit /= 10)
+        en->bytes[en->length++] = (char)('0' + number / unit % 10);
+    en->bytes[en->length++] = after;
+}
+
+static void return_cursor(struct engine *en)
+{
+    en->borrowed = false;
+    en->bytes[en->length++] = '\033';
+    en->bytes[en->length++] = '[';
+    add_number(en, en->cursor.row + 1, ';');
+    add_number(en, en->cursor.col + 1, 'H');
+}
+
 static struct engine *with_room(struct term *t)
 {
-    if (t->engine->length + LONGEST_SEQUENCE > BATCH)
+    if (t->engine->borrowed)
+        return_cursor(t->engine);
+    else if (t->engine->length + LONGEST_SEQUENCE > BATCH)
         engine_flush(t);
     return t->engine;
 }
 
+static struct row *cursor_row(const struct term *t)
+{
+    return t->screen->grid.row[t->engine->cursor.row];
+}
+
+/* After text of `width` columns was put at the borrowed cursor, the last glyph `last` wide. */
+static void advance(struct engine *en, int width, int last)
+{
+    en->cursor.col += width;
+    en->last_glyph = (VTermPos){en->cursor.row, en->cursor.col - last};
+    en->filled_row = false;
+    en->after_text = true;
+}
+
+static struct cell pen_cell(const struct pen *pen, uint32_t code, int width)
+{
+    return (struct cell){.code = code,
+                         .fg = pen->fg,
+                         .bg = pen->bg,
+                         .attrs = pen->attrs,
+                         .part = width == 2 ? CELL_WIDE : CELL_NARROW};
+}
+
 void engine_glyph(struct term *t, uint32_t code, int width)
 {
-    struct engine *en = with_room(t);
-    en->queue[en->queued++] = (struct queued){
-        .cell = {.code = code,
-                 .fg = t->pen.fg,
-                 .bg = t->pen.bg,
-                 .attrs = t->pen.attrs,
-                 .part = width == 2 ? CELL_WIDE : CELL_NARROW},
-        .follows_text = en->after_text,
-    };
+    struct engine *en = t->engine;
+    struct cell cell = pen_cell(&t->pen, code, width);
+    width = width == 2 ? 2 : 1;
+    if (en->borrowed && en->cursor.col + width < t->screen->grid.cols) {
+        row_put(cursor_row(t), en->cursor.col, cell);
+        advance(en, width, width);
+        return;
+    }
+    with_room(t);
+    en->queue[en->queued++] = (struct queued){.cell = cell, .follows_text = en->after_text};
     en->after_text = true;
     if (width == 2) {
         memcpy(en->bytes + en->length, wide_stand_in, sizeof wide_stand_in);
@@ -156,10 +220,69 @@ void engine_glyph(struct term *t, uint32_t code, int width)
     }
 }
 
+void engine_text(struct term *t, const char *text, size_t count)
+{
+    struct engine *en = t->engine;
+    for (const char *end = text + count; text < end;) {
+        if (!en->borrowed && end - text > 1)
+            borrow_cursor(t);
+        int room = en->borrowed ? t->screen->grid.cols - 1 - en->cursor.col : 0;
+        int length = (int)MIN(end - text, room);
+        if (length) {
+            row_put_ascii(cursor_row(t), en->cursor.col, text, length, &t->pen);
+            advance(en, length, 1);
+            text += length;
+            continue;
+        }
+        /* Enough to fill the row and wrap, or all if there is no next row to wrap to. */
+        for (int i = 0; text < end && (i < 2 || !t->autowrap); i++)
+            engine_glyph(t, (unsigned char)*text++, 1);
+    }
+}
+
+static void feed_line(struct term *t)
+{
+    VTermPos *cursor = &t->engine->cursor;
+    const struct grid *g = &t->screen->grid;
+    int bottom = g->rows - t->bottom_margin;
+    if (cursor->row + 1 == bottom)
+        scroll_rect((VTermRect){t->top_margin, bottom, 0, g->cols}, 1, 0, t);
+    else if (cursor->row + 1 < g->rows)
+        cursor->row++;
+}
+
+static int next_tab(const struct term *t, int col)
+{
+    int last = t->screen->grid.cols - 1;
+    do
+        col++;
+    while (col < last && t->tab_toggled[col] == (col % TAB_WIDTH == 0));
+    return MIN(col, last);
+}
+
 void engine_control(struct term *t, char control)
 {
-    struct engine *en = with_room(t);
-    en->bytes[en->length++] = control;
+    struct engine *en = t->engine;
+    if (en->borrowed && control == '\r') {
+        en->cursor.col = 0;
+    } else if (en->borrowed && control == '\n' && !t->newline) {
+        feed_line(t);
+    } else if (en->borrowed && control == '\t') {
+        en->cursor.col = next_tab(t, en->cursor.col);
+    } else {
+        with_room(t);
+        en->bytes[en->length++] = control;
+    }
+    en->after_text = false;
+}
+
+void engine_erase_line_end(struct term *t)
+{
+    struct engine *en = t->engine;
+    if (en->borrowed)
+        row_erase(cursor_row(t), en->cursor.col, t->screen->grid.cols, t->pen.bg);
+    else
+        engine_send(t, "\033[K");
     en->after_text = false;
 }
 
@@ -201,14 +324,15 @@ void engine_resize(struct term *t, int rows, int cols)
 void engine_reset(struct term *t)
 {
     engine_flush(t);
-    t->engine->after_text = false;
+    t->engine->after_text = t->engine->borrowed = false;
     vterm_state_reset(t->engine->state, 1);
 }
 
 struct term_pos term_cursor(const struct term *t)
 {
-    VTermPos pos;
-    vterm_state_get_cursorpos(t->engine->state, &pos);
+    VTermPos pos = t->engine->cursor;
+    if (!t->engine->borrowed)
+        vterm_state_get_cursorpos(t->engine->state, &pos);
     return (struct term_pos){MAX(0, MIN(pos.row, term_rows(t) - 1)),
                              MAX(0, MIN(pos.col, term_cols(t) - 1))};
 }

@@ -43,6 +43,19 @@ void row_put(struct row *row, int col, struct cell cell)
         row->cells[col + 1] = (struct cell){.bg = cell.bg, .part = CELL_TAIL};
 }
 
+void row_put_ascii(struct row *row, int col, const char *text, int count, const struct pen *pen)
+{
+    row_cut(row, col);
+    row_cut(row, col + count);
+    row_extend(row, col);
+    row->used = MAX(row->used, col + count);
+    struct cell cell = {.fg = pen->fg, .bg = pen->bg, .attrs = pen->attrs};
+    for (int i = 0; i < count; i++) {
+        row->cells[col + i] = cell;
+        row->cells[col + i].code = (unsigned char)text[i];
+    }
+}
+
 void row_erase(struct row *row, int from, int to, uint32_t bg)
 {
     row_cut(row, from);
@@ -71,37 +84,6 @@ void row_shift(struct row *row, int from, int to, int left, uint32_t bg)
         row->cells[gap + i] = (struct cell){.bg = bg};
 }
 
-struct row *ring_push(struct ring *ring, struct row *row)
-{
-    if (!ring->row)
-        ring->row = xcalloc(TERM_HISTORY, sizeof(struct row *));
-    struct row **slot = &ring->row[ring->total++ % TERM_HISTORY];
-    struct row *oldest = *slot;
-    *slot = row;
-    ring->count = MIN(ring->count + 1, TERM_HISTORY);
-    return oldest;
-}
-
-struct row *ring_pop(struct ring *ring)
-{
-    ring->count--;
-    struct row **slot = &ring->row[--ring->total % TERM_HISTORY];
-    return TAKE(*slot);
-}
-
-const struct row *ring_row(const struct ring *ring, int age)
-{
-    return ring->row[(ring->total - age) % TERM_HISTORY];
-}
-
-void ring_clear(struct ring *ring)
-{
-    for (int age = 1; age <= ring->count; age++)
-        free(ring->row[(ring->total - age) % TERM_HISTORY]);
-    free(ring->row);
-    *ring = (struct ring){.total = ring->total};
-}
-
 void grid_scroll(struct grid *g, int top, int bottom, int up, uint32_t bg, struct ring *ring)
 {
     struct row *leaving[TERM_MAX_SIZE];
@@ -111,10 +93,10 @@ void grid_scroll(struct grid *g, int top, int bottom, int up, uint32_t bg, struc
     memmove(g->row + (up > 0 ? top : top + distance), g->row + (up > 0 ? top + distance : top),
             (size_t)kept * size);
     for (int i = 0; i < distance; i++) {
-        struct row *row =
-            row_fit(ring && up > 0 ? ring_push(ring, leaving[i]) : leaving[i], g->cols);
-        row_erase(row, 0, g->cols, bg);
-        g->row[(up > 0 ? top + kept : top) + i] = row;
+        if (ring && up > 0)
+            ring_push(ring, leaving[i]);
+        row_erase(leaving[i], 0, g->cols, bg);
+        g->row[(up > 0 ? top + kept : top) + i] = leaving[i];
     }
 }
 
@@ -132,10 +114,12 @@ void grid_resize(struct grid *g, int rows, int cols, int *cursor_row, struct rin
         fresh[i] = ring_pop(ring);
     for (int i = 0; i < g->rows; i++) {
         int place = i - lost + regained;
+        if (place < 0 && ring)
+            ring_push(ring, g->row[i]);
         if (place >= 0 && place < rows)
             fresh[place] = g->row[i];
         else
-            free(place < 0 && ring ? ring_push(ring, g->row[i]) : g->row[i]);
+            free(g->row[i]);
     }
     for (int i = 0; i < rows; i++)
         fresh[i] = row_fit(fresh[i], cols);

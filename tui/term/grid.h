@@ -1,24 +1,18 @@
-/* tui/term/grid.h - rows of cells, and the ring that keeps those that scroll away.
+/* tui/term/grid.h - rows of cells.
  * Scrolling moves pointers, never cells. Callers pass positions that are in range. */
 #pragma once
 
-#include "tui/term/term.h"
+#include "tui/term/ring.h"
 
 struct grid {
     struct row **row;
     int rows, cols;
 };
 
-/* Start from {0}. */
-struct ring {
-    struct row **row;
-    int count;
-    int64_t total; /* rows pushed less rows taken back */
-};
-
 /* Returns the row, or a new one for NULL, with room for `cols` cells and no text beyond them. */
 struct row *row_fit(struct row *row, int cols);
 void row_put(struct row *row, int col, struct cell cell);
+void row_put_ascii(struct row *row, int col, const char *text, int count, const struct pen *pen);
 /* Blank [from, to) with the background colour. */
 void row_erase(struct row *row, int from, int to, uint32_t bg);
 /* Move [from, to) left by `left` columns, or right if that is negative. */
@@ -32,10 +26,3 @@ void grid_resize(struct grid *g, int rows, int cols, int *cursor_row, struct rin
 void grid_reflow(struct grid *g, int cols, struct term_pos *cursor, struct ring *ring);
 void grid_erase(struct grid *g, uint32_t bg);
 void grid_free(struct grid *g);
-
-/* Returns the row that fell off the other end, for reuse, or NULL. */
-struct row *ring_push(struct ring *ring, struct row *row);
-struct row *ring_pop(struct ring *ring);
-/* 1 is the newest. */
-const struct row *ring_row(const struct ring *ring, int age);
-void ring_clear(struct ring *ring);

@@ -1,5 +1,7 @@
 #include "tui/term/parser.h"
 
+#include <sys/param.h>
+
 #include "util/text.h"
 
 enum {
@@ -66,7 +68,7 @@ static enum token step_escape(struct parser *p, unsigned char byte)
 {
     if (byte < '0')
         add_intermediate(p, byte);
-    else if (p->intermediate || !strchr("[]PX^_k", byte))
+    else if (p->intermediate || (byte != '[' && !strchr("]PX^_k", byte)))
         return finish(p, p->malformed ? TOKEN_NONE : TOKEN_ESCAPE, byte);
     else
         p->state = byte == '[' ? CSI : byte == ']' ? OSC : SKIPPED_STRING;
@@ -121,9 +123,11 @@ static enum token step_string(struct parser *p, unsigned char byte, bool *again)
     return TOKEN_NONE;
 }
 
-enum token parser_step(struct parser *p, unsigned char byte, bool *again)
+/* When *again is set the byte only ended the token, and is to be taken once more. */
+static enum token step(struct parser *p, unsigned char byte, bool *again)
 {
-    *again = false;
+    if (p->state == CSI && byte >= ' ' && byte != DEL)
+        return step_csi(p, byte);
     if (p->state == UTF8)
         return step_utf8(p, byte, again);
     if (byte == CAN || byte == SUB)
@@ -142,9 +146,52 @@ enum token parser_step(struct parser *p, unsigned char byte, bool *again)
         p->code = byte;
         return TOKEN_CONTROL;
     }
-    if (p->state == GROUND)
-        return step_ground(p, byte);
-    return p->state == ESCAPE ? step_escape(p, byte) : step_csi(p, byte);
+    return p->state == GROUND ? step_ground(p, byte) : step_escape(p, byte);
+}
+
+/* Digits and semicolons are most of a sequence. This takes a row of them as step_csi would. */
+static const char *take_params(struct parser *p, const char *at, const char *end)
+{
+    int last = p->count - 1, value = p->params[last];
+    for (; at < end; at++) {
+        if (*at >= '0' && *at <= '9') {
+            value = MIN(value * 10 + (*at - '0'), PARSER_MAX_VALUE);
+        } else if (*at == ';' && last + 1 < PARSER_MAX_PARAMS) {
+            p->params[last++] = value;
+            p->sub[last] = false;
+            value = 0;
+        } else {
+            break;
+        }
+    }
+    p->params[last] = value;
+    p->count = last + 1;
+    return at;
+}
+
+enum token parser_next(struct parser *p, const char **at, const char *end)
+{
+    const char *next = *at;
+    enum token token = TOKEN_NONE;
+    while (token == TOKEN_NONE && next < end) {
+        bool again = false;
+        token = step(p, (unsigned char)*next, &again);
+        next += !again;
+        if (p->state == CSI && p->count)
+            next = take_params(p, next, end);
+    }
+    *at = next;
+    return token;
+}
+
+size_t parser_plain_length(const struct parser *p, const char *bytes, size_t count)
+{
+    size_t length = 0;
+    if (p->state != GROUND)
+        return 0;
+    while (length < count && bytes[length] >= ' ' && bytes[length] < DEL)
+        length++;
+    return length;
 }
 
 bool parser_at_rest(const struct parser *p)

@@ -33,8 +33,10 @@ struct parser {
     uint8_t have, need;
 };
 
-/* Take one byte. When *again is set the byte only ended the token: pass it once more. */
-enum token parser_step(struct parser *p, unsigned char byte, bool *again);
+/* Take bytes from *at until a token is complete, or else up to `end`: that gives TOKEN_NONE. */
+enum token parser_next(struct parser *p, const char **at, const char *end);
+/* How many of the bytes would each be a token of printable ASCII. They need not be passed. */
+size_t parser_plain_length(const struct parser *p, const char *bytes, size_t count);
 /* Whether it is between tokens. */
 bool parser_at_rest(const struct parser *p);
 

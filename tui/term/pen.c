@@ -30,7 +30,9 @@ static void apply_simple(struct pen *pen, int value)
     int tens = value / 10, digit = value % 10;
     if (value == 0) {
         *pen = (struct pen){0};
-    } else if (tens == 3 || tens == 4) {
+        return;
+    }
+    if (tens == 3 || tens == 4) {
         *(tens == 3 ? &pen->fg : &pen->bg) = digit == 9 ? 0 : COLOUR_INDEXED | (uint32_t)digit;
     } else if ((tens == 9 || tens == 10) && digit < 8) {
         *(tens == 9 ? &pen->fg : &pen->bg) = COLOUR_INDEXED | (uint32_t)(digit + 8);
@@ -65,24 +67,40 @@ void pen_apply(struct pen *pen, const struct parser *sgr)
     }
 }
 
-static void encode_colour(uint32_t colour, unsigned base, struct buf *out)
+/* For a value below 1000. */
+static char *put_param(char *at, unsigned value)
+{
+    *at++ = ';';
+    if (value >= 100)
+        *at++ = (char)('0' + value / 100);
+    if (value >= 10)
+        *at++ = (char)('0' + value / 10 % 10);
+    *at++ = (char)('0' + value % 10);
+    return at;
+}
+
+static char *put_colour(char *at, uint32_t colour, unsigned base)
 {
     unsigned value = colour & COLOUR_VALUE;
-    if (colour & COLOUR_RGB)
-        buf_printf(out, ";%u;2;%u;%u;%u", base + 8, value >> 16, value >> 8 & 255, value & 255);
-    else if (colour && value < 16)
-        buf_printf(out, ";%u", value < 8 ? base + value : base + 52 + value);
-    else if (colour)
-        buf_printf(out, ";%u;5;%u", base + 8, value);
+    bool rgb = colour & COLOUR_RGB;
+    if (!colour)
+        return at;
+    if (!rgb && value < 16)
+        return put_param(at, value < 8 ? base + value : base + 52 + value);
+    at = put_param(put_param(at, base + 8), rgb ? 2 : 5);
+    for (int shift = rgb ? 16 : 0; shift >= 0; shift -= 8)
+        at = put_param(at, value >> shift & 255);
+    return at;
 }
 
 void pen_encode(const struct pen *pen, struct buf *out)
 {
-    buf_puts(out, "\033[0");
+    char text[sizeof "\033[0;1;2;3;4;5;7;8;9;38;2;255;255;255;48;2;255;255;255m"] = "\033[0";
+    char *at = text + strlen(text);
     for (size_t i = 0; i < COUNT(attributes); i++)
         if (pen->attrs & attributes[i].attr)
-            buf_printf(out, ";%d", attributes[i].on);
-    encode_colour(pen->fg, 30, out);
-    encode_colour(pen->bg, 40, out);
-    buf_putc(out, 'm');
+            at = put_param(at, (unsigned)attributes[i].on);
+    at = put_colour(put_colour(at, pen->fg, 30), pen->bg, 40);
+    *at++ = 'm';
+    buf_add(out, text, (size_t)(at - text));
 }

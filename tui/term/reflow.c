@@ -78,8 +78,10 @@ void grid_reflow(struct grid *g, int cols, struct term_pos *cursor, struct ring 
         if (i == cursor_row)
             *cursor = (struct term_pos){place.row - top, place.col};
     }
-    for (int i = 0; i < top; i++)
-        free(ring_push(ring, f.rows[i]));
+    for (int i = 0; i < top; i++) {
+        ring_push(ring, f.rows[i]);
+        free(f.rows[i]);
+    }
     free(g->row);
     *g = (struct grid){.row = f.rows, .rows = f.count - top, .cols = cols};
     for (int i = 0; i < g->rows; i++)

@@ -55,6 +55,8 @@ static void erase(struct term *t)
     int which = parser_param(&t->parser, 0, 0);
     if (which == 0 && engine_wrap_pending(t)) {
         erase_after_full_row(t);
+    } else if (which == 0 && t->parser.code == 'K') {
+        engine_erase_line_end(t);
     } else if (which < 3) {
         engine_send(t, "\033[%d%c", which, (char)t->parser.code);
     } else if (which == 3 && t->parser.code == 'J') {
@@ -122,11 +124,14 @@ static void set_ansi_modes(struct term *t)
 
 static void set_pen(struct term *t)
 {
-    struct pen pen = t->pen;
-    pen_apply(&pen, &t->parser);
-    if (pen.bg != t->pen.bg)
-        engine_flush(t); /* what is queued erases with the old background */
-    t->pen = pen;
+    uint32_t old_bg = t->pen.bg;
+    pen_apply(&t->pen, &t->parser);
+    uint32_t new_bg = t->pen.bg;
+    if (new_bg != old_bg) { /* what is queued erases with the old background */
+        t->pen.bg = old_bg;
+        engine_flush(t);
+        t->pen.bg = new_bg;
+    }
 }
 
 static void set_cursor_shape(struct term *t)
@@ -178,10 +183,10 @@ static const struct {
     void (*run)(struct term *t);
 } csi_table[] = {
     {0, 0, "m", set_pen},
+    {0, 0, "JK", erase},
+    {0, 0, "Hf", move_to},
     {0, 0, "@CDGILPSTXZ`ade", pass_count},
     {0, 0, "ABEF", move_vertically},
-    {0, 0, "Hf", move_to},
-    {0, 0, "JK", erase},
     {'?', 0, "hl", modes_set_private},
     {'?', 0, "JK", erase},
     {0, 0, "M", delete_lines},
@@ -207,12 +212,20 @@ static const struct {
     {0, 0, "t", report_size},
 };
 
+/* For sets this short, a call to strchr costs more than the search. */
+static bool is_among(const char *finals, uint32_t code)
+{
+    while (*finals && (uint32_t)*finals != code)
+        finals++;
+    return *finals;
+}
+
 void sequence_csi(struct term *t)
 {
     const struct parser *p = &t->parser;
     for (size_t i = 0; i < COUNT(csi_table); i++) {
         if (csi_table[i].leader == p->leader && csi_table[i].intermediate == p->intermediate &&
-            strchr(csi_table[i].finals, (int)p->code)) {
+            is_among(csi_table[i].finals, p->code)) {
             csi_table[i].run(t);
             return;
         }

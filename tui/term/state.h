@@ -68,7 +68,10 @@ struct term {
 void engine_new(struct term *t);
 void engine_free(struct term *t);
 void engine_glyph(struct term *t, uint32_t code, int width);
+/* Printable ASCII. */
+void engine_text(struct term *t, const char *text, size_t count);
 void engine_control(struct term *t, char control);
+void engine_erase_line_end(struct term *t);
 /* The caller vouches for the sequence. */
 void engine_send(struct term *t, const char *format, ...) PRINTF_LIKE(2, 3);
 void engine_delete_lines(struct term *t, int count);

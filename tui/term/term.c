@@ -130,6 +130,17 @@ static void print_token(struct term *t)
     term_print(t, t->parser.code);
 }
 
+/* Print the plain text that the bytes begin with, and return its length. */
+static size_t print_run(struct term *t, const char *bytes, size_t count)
+{
+    size_t length = parser_plain_length(&t->parser, bytes, count);
+    if (!length)
+        return 0;
+    engine_text(t, bytes, length);
+    t->last_code = (unsigned char)bytes[length - 1];
+    return length;
+}
+
 void term_write(struct term *t, const char *bytes, size_t count)
 {
     static void (*const handlers[])(struct term *) = {
@@ -138,12 +149,12 @@ void term_write(struct term *t, const char *bytes, size_t count)
         [TOKEN_OSC] = sequence_osc,
     };
     locale_t previous = uselocale(t->locale);
-    for (size_t i = 0; i < count;) {
-        bool again = false;
-        enum token token = parser_step(&t->parser, (unsigned char)bytes[i], &again);
+    for (const char *end = bytes + count; bytes < end;) {
+        if (!t->charsets.line_drawing[t->charsets.active])
+            bytes += print_run(t, bytes, (size_t)(end - bytes));
+        enum token token = parser_next(&t->parser, &bytes, end);
         if (token != TOKEN_NONE)
             handlers[token](t);
-        i += !again;
     }
     engine_flush(t);
     uselocale(previous);

@@ -21,6 +21,23 @@ static int visible_length(const struct row *row, bool styled)
     return length;
 }
 
+/* Adds the ASCII characters that `cells` begin with, while they look alike. Returns how many. */
+static int add_ascii(const struct cell *cells, int count, struct buf *out)
+{
+    char text[256];
+    int length = 0;
+    for (; length < MIN(count, (int)sizeof text); length++) {
+        const struct cell *cell = &cells[length];
+        if (cell->code >= 0x80 || cell->marks || cell->fg != cells->fg || cell->bg != cells->bg ||
+            cell->attrs != cells->attrs)
+            break;
+        text[length] = (char)(cell->code ? cell->code : ' ');
+    }
+    if (length)
+        buf_add(out, text, (size_t)length);
+    return length;
+}
+
 void transcript_add_cells(const struct term *t, const struct cell *cells, int length, bool styled,
                           struct buf *out)
 {
@@ -31,6 +48,11 @@ void transcript_add_cells(const struct term *t, const struct cell *cells, int le
         if (styled && (cell->fg != pen.fg || cell->bg != pen.bg || cell->attrs != pen.attrs)) {
             pen = (struct pen){cell->fg, cell->bg, cell->attrs};
             pen_encode(&pen, out);
+        }
+        int plain = add_ascii(cell, (int)(cells + length - cell), out);
+        if (plain) {
+            cell += plain - 1;
+            continue;
         }
         transcript_add_utf8(out, cell->code ? cell->code : ' ');
         for (const uint32_t *mark = term_marks(t, cell); *mark; mark++)
@@ -66,8 +88,10 @@ static void add_grid(const struct term *t, const struct grid *g, bool styled, st
 
 void term_add_transcript(const struct term *t, bool styled, struct buf *out)
 {
-    for (int age = t->history.count; age > 0; age--)
-        add_line(t, ring_row(&t->history, age), false, styled, out);
+    for (int age = t->history.count; age > 0; age--) {
+        OWNED struct row *row = ring_copy(&t->history, age);
+        add_line(t, row, false, styled, out);
+    }
     add_grid(t, &t->primary.grid, styled, out);
     if (t->screen == &t->alternate)
         add_grid(t, &t->alternate.grid, styled, out);

@@ -1,0 +1,133 @@
+/* A packed row has an item for each cell: an ASCII code, or WHOLE_CODE and four bytes. Before a cell
+ * that differs from the last in anything but its code come NEW_STYLE and the rest of the cell. */
+#include "tui/term/ring.h"
+
+#include <sys/param.h>
+
+enum {
+    WHOLE_CODE = 0x80,
+    NEW_STYLE,
+    CODE_SIZE = sizeof(uint32_t),
+    STYLE_SIZE = sizeof(struct cell) - CODE_SIZE,
+    LONGEST_ITEM = sizeof(struct cell) + 2
+};
+
+_Static_assert(offsetof(struct cell, code) == 0, "the style is what follows the code");
+
+struct slot {
+    unsigned char *packed;
+    struct row *row; /* unpacked, once it has been looked at */
+    uint16_t cap, used;
+    bool wrapped;
+};
+
+static const char *style_of(const struct cell *cell)
+{
+    return (const char *)cell + CODE_SIZE;
+}
+
+static size_t pack(const struct row *row, unsigned char *start)
+{
+    unsigned char *out = start;
+    struct cell last = {0};
+    for (const struct cell *cell = row->cells, *end = cell + row->used; cell < end; cell++) {
+        if (memcmp(style_of(cell), style_of(&last), STYLE_SIZE) != 0) {
+            last = *cell;
+            *out++ = NEW_STYLE;
+            memcpy(out, style_of(cell), STYLE_SIZE);
+            out += STYLE_SIZE;
+        }
+        if (cell->code < WHOLE_CODE) {
+            *out++ = (unsigned char)cell->code;
+        } else {
+            *out++ = WHOLE_CODE;
+            memcpy(out, &cell->code, CODE_SIZE);
+            out += CODE_SIZE;
+        }
+    }
+    return (size_t)(out - start);
+}
+
+static struct row *unpack(const struct slot *slot)
+{
+    struct row *row = xreallocarray(NULL, 1, sizeof *row + slot->used * sizeof(struct cell));
+    *row = (struct row){.used = slot->used, .cap = slot->used, .wrapped = slot->wrapped};
+    const unsigned char *in = slot->packed;
+    struct cell style = {0};
+    for (struct cell *cell = row->cells; cell < row->cells + slot->used; cell++) {
+        if (*in == NEW_STYLE) {
+            memcpy((char *)&style + CODE_SIZE, in + 1, STYLE_SIZE);
+            in += 1 + STYLE_SIZE;
+        }
+        *cell = style;
+        cell->code = *in++;
+        if (cell->code == WHOLE_CODE) {
+            memcpy(&cell->code, in, CODE_SIZE);
+            in += CODE_SIZE;
+        }
+    }
+    return row;
+}
+
+static struct slot *slot_at(const struct ring *ring, int age)
+{
+    return &ring->slots[(ring->total - age) % TERM_HISTORY];
+}
+
+static void slot_clear(struct slot *slot)
+{
+    free(slot->packed);
+    free(slot->row);
+    *slot = (struct slot){0};
+}
+
+void ring_push(struct ring *ring, const struct row *row)
+{
+    if (!ring->slots)
+        ring->slots = xcalloc(TERM_HISTORY, sizeof *ring->slots);
+    ring->total++;
+    ring->count = MIN(ring->count + 1, TERM_HISTORY);
+
+    unsigned char packed[TERM_MAX_SIZE * LONGEST_ITEM];
+    size_t size = pack(row, packed);
+    struct slot *slot = slot_at(ring, 1);
+    if (slot->row || size > slot->cap) {
+        slot_clear(slot);
+        slot->cap = (uint16_t)roundup(size + 1, 64);
+        slot->packed = xreallocarray(NULL, slot->cap, 1);
+    }
+    if (size)
+        memcpy(slot->packed, packed, size);
+    slot->used = (uint16_t)row->used;
+    slot->wrapped = row->wrapped;
+}
+
+struct row *ring_pop(struct ring *ring)
+{
+    struct row *row = ring_copy(ring, 1);
+    slot_clear(slot_at(ring, 1));
+    ring->total--;
+    ring->count--;
+    return row;
+}
+
+const struct row *ring_row(const struct ring *ring, int age)
+{
+    struct slot *slot = slot_at(ring, age);
+    if (!slot->row)
+        slot->row = unpack(slot);
+    return slot->row;
+}
+
+struct row *ring_copy(const struct ring *ring, int age)
+{
+    return unpack(slot_at(ring, age));
+}
+
+void ring_clear(struct ring *ring)
+{
+    for (int age = 1; age <= ring->count; age++)
+        slot_clear(slot_at(ring, age));
+    free(ring->slots);
+    *ring = (struct ring){.total = ring->total};
+}
