@@ -7,37 +7,46 @@
 
 enum {
     READ_SIZE = 4096, /* all that a pty gives at once */
+    LONGEST_ECHO = 64,
     READ_SLICE_MS = 4,
     MAX_DRAIN_READS = 256,
     MAX_QUEUED = 8 << 20,
     MAX_QUEUED_FOR_REPLY = MAX_QUEUED / 2
 };
 
-static bool read_once(struct tui *tui)
+/* Returns how much was read. The caller records it. */
+static size_t read_once(struct tui *tui, char bytes[READ_SIZE])
 {
-    char bytes[READ_SIZE];
-    ssize_t count = read(tui->pty, bytes, sizeof bytes);
-    if (count > 0) {
+    ssize_t count = read(tui->pty, bytes, READ_SIZE);
+    if (count > 0)
         term_write(tui->term, bytes, (size_t)count);
-        recorder_output(tui->recorder, tui->term, bytes, (size_t)count);
-    } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
+    else if (count == 0 || (errno != EAGAIN && errno != EINTR))
         event_del(tui->events[EVENT_AGENT_OUTPUT]);
-    }
-    return count > 0;
+    return (size_t)MAX(count, 0);
 }
 
+/* An echo is drawn before it is recorded, and without asking the pty for more. */
 void agent_read(struct tui *tui)
 {
+    char bytes[READ_SIZE];
     int64_t until = clock_steady_ms() + READ_SLICE_MS;
-    while (read_once(tui) && clock_steady_ms() < until)
-        continue;
-    frame_request(tui);
+    for (bool more = true; more;) {
+        size_t count = read_once(tui, bytes);
+        bool echo = tui->echo_frames && count < LONGEST_ECHO;
+        more = count && !echo && clock_steady_ms() < until;
+        if (!more)
+            frame_output(tui);
+        if (count)
+            recorder_output(tui->recorder, tui->term, bytes, count);
+    }
 }
 
 void agent_drain(struct tui *tui)
 {
-    for (int i = 0; i < MAX_DRAIN_READS && read_once(tui); i++)
-        continue;
+    char bytes[READ_SIZE];
+    size_t count = 0;
+    for (int i = 0; i < MAX_DRAIN_READS && (count = read_once(tui, bytes)); i++)
+        recorder_output(tui->recorder, tui->term, bytes, count);
 }
 
 static size_t queued(const struct tui *tui)
@@ -74,6 +83,7 @@ void agent_write_queued(struct tui *tui)
 
 void agent_send(struct tui *tui, const char *bytes, size_t count)
 {
+    frame_expect_echo(tui);
     if (tui->queue.count && count == 1 && bytes[0] == '\032' && tui->hooks.stop_typed)
         tui->hooks.stop_typed(tui->hooks.arg);
     if (queued(tui) >= MAX_QUEUED && tui->queue.count)

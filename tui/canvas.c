@@ -26,6 +26,9 @@ static struct {
     uint32_t fg, bg; /* of the last pair that was looked up */
     int pair;
     int pairs;
+    struct buf shown[TERM_MAX_SIZE]; /* the cells that canvas_term put in each row */
+    bool patching, cursor_visible;
+    int changed_rows;
 } canvas;
 
 void canvas_init(void)
@@ -120,16 +123,64 @@ static void put(int row, int col, const wchar_t *text, struct pen pen)
         mvadd_wchnstr(row, col, &glyph, 1);
 }
 
+/* A full table recycles pairs that are still on screen. */
+static bool pairs_run_low(void)
+{
+    return canvas.pairs > COLOR_PAIRS / 2;
+}
+
 void canvas_begin(void)
 {
-    /* A full table recycles pairs that are still on screen, so start afresh well before that. */
-    if (COLOR_PAIRS > 256 && canvas.pairs > COLOR_PAIRS / 2) {
+    if (COLOR_PAIRS > 256 && pairs_run_low()) {
         reset_color_pairs();
         canvas.fg = canvas.bg = 0;
         canvas.pairs = 0;
         clearok(curscr, TRUE);
     }
     erase();
+    for (size_t y = 0; y < COUNT(canvas.shown); y++)
+        buf_truncate(&canvas.shown[y], 0);
+    canvas.patching = false;
+}
+
+bool canvas_begin_patch(void)
+{
+    canvas.patching = !pairs_run_low();
+    canvas.changed_rows = 0;
+    return canvas.patching;
+}
+
+static void put_cells(const struct term *t, int y, const struct cell *cells, int from, int to)
+{
+    for (int x = from; x < to; x++) {
+        const struct cell *cell = &cells[x];
+        if (cell->part == CELL_TAIL || (cell->part == CELL_WIDE && x + 1 == COLS))
+            continue;
+        wchar_t text[CELL_MAX_MARKS + 2] = {cell->code ? (wchar_t)cell->code : L' '};
+        const uint32_t *marks = term_marks(t, cell);
+        for (size_t i = 0; marks[i]; i++)
+            text[i + 1] = (wchar_t)marks[i];
+        put(y, x, text, (struct pen){cell->fg, cell->bg, cell->attrs});
+    }
+}
+
+/* Curses gets a row from the first cell that differs. */
+static void update_row(const struct term *t, int y, const struct cell *cells, int count)
+{
+    struct buf *shown = &canvas.shown[y];
+    size_t size = (size_t)count * sizeof *cells, same = 0;
+    if (size == shown->len && memcmp(cells, buf_str(shown), size) == 0)
+        return;
+    int from = 0;
+    while (same < MIN(size, shown->len) &&
+           memcmp(&cells[from], shown->data + same, sizeof *cells) == 0)
+        same = (size_t)++from * sizeof *cells;
+    if (same < shown->len && move(y, from) == OK)
+        clrtoeol();
+    put_cells(t, y, cells, from, count);
+    buf_truncate(shown, same);
+    buf_add(shown, cells + from, size - same);
+    canvas.changed_rows++;
 }
 
 void canvas_term(const struct term *t, int first, int count)
@@ -139,18 +190,10 @@ void canvas_term(const struct term *t, int first, int count)
 
 void canvas_term_from(const struct term *t, int first, int count, int left)
 {
-    for (int y = 0; y < count; y++) {
+    for (int y = 0; y < MIN(count, TERM_MAX_SIZE); y++) {
         const struct row *row = term_row(t, first + y);
-        for (int x = 0; x < MIN(row->used - left, COLS); x++) {
-            const struct cell *cell = &row->cells[left + x];
-            if (cell->part == CELL_TAIL || (cell->part == CELL_WIDE && x + 1 == COLS))
-                continue;
-            wchar_t text[CELL_MAX_MARKS + 2] = {cell->code ? (wchar_t)cell->code : L' '};
-            const uint32_t *marks = term_marks(t, cell);
-            for (size_t i = 0; marks[i]; i++)
-                text[i + 1] = (wchar_t)marks[i];
-            put(y, x, text, (struct pen){cell->fg, cell->bg, cell->attrs});
-        }
+        int skipped = MIN(left, row->used);
+        update_row(t, y, row->cells + skipped, MIN(row->used - skipped, COLS));
     }
 }
 
@@ -234,9 +277,14 @@ void canvas_wrap(struct strv *lines, const char *text, int width)
 
 void canvas_end(const struct term_pos *cursor)
 {
-    outer_send("\033[?2026h\033[?25l");
+    /* One row cannot tear, and an echo is sooner on screen in a single write. */
+    bool bare = canvas.patching && canvas.changed_rows <= 1 && canvas.cursor_visible == !!cursor;
+    if (!bare)
+        outer_send("\033[?2026h\033[?25l");
     if (cursor)
         move(cursor->row, cursor->col);
     refresh();
-    outer_send(cursor ? "\033[?25h\033[?2026l" : "\033[?2026l");
+    if (!bare)
+        outer_send(cursor ? "\033[?25h\033[?2026l" : "\033[?2026l");
+    canvas.cursor_visible = cursor;
 }

@@ -20,7 +20,11 @@ void canvas_resize(int rows, int cols);
 int canvas_rows(void);
 int canvas_cols(void);
 
+/* Begin a frame with a blank screen. */
 void canvas_begin(void);
+/* Begin one with the last frame, for canvas_term alone to change. Nothing else may have been drawn
+ * in the rows that it fills. If this is false, use canvas_begin. */
+bool canvas_begin_patch(void);
 /* Rows of the emulator from `first` on, at the top of the screen. */
 void canvas_term(const struct term *t, int first, int count);
 /* The same without the first `left` columns. */

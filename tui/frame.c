@@ -6,14 +6,37 @@
 
 enum {
     FRAME_MS = 17,
+    ECHO_FRAMES = 4,   /* after a key, this many do not wait their turn */
     MAX_HOLD_MS = 150, /* for an agent that is in the middle of a synchronized update */
     FLASH_MS = 5000
 };
 
-void frame_request(struct tui *tui)
+static void schedule(struct tui *tui)
 {
     if (!tui->hung_up && !tui->away && !evtimer_pending(tui->events[EVENT_FRAME], NULL))
         ui_after(tui, EVENT_FRAME, MAX(0, tui->drawn_ms + FRAME_MS - clock_steady_ms()));
+}
+
+void frame_request(struct tui *tui)
+{
+    tui->patchable = false;
+    schedule(tui);
+}
+
+void frame_expect_echo(struct tui *tui)
+{
+    tui->echo_frames = ECHO_FRAMES;
+}
+
+void frame_output(struct tui *tui)
+{
+    if (!tui->echo_frames) {
+        schedule(tui);
+        return;
+    }
+    if (!term_modes(tui->term)->synchronized)
+        tui->echo_frames--;
+    frame_due(tui);
 }
 
 void frame_flash(struct tui *tui, const char *inert)
@@ -98,7 +121,9 @@ static void draw(struct tui *tui, int64_t now)
     int status_row = canvas_rows() - 1;
     struct term_pos cursor = {-1, 0};
     mirror_modes(tui);
-    canvas_begin();
+    bool patch = tui->patchable && canvas_begin_patch();
+    if (!patch)
+        canvas_begin();
     int height = pane_draw(tui, status_row, &cursor);
     tui->link_joined &= height == tui->agent_height && canvas_cols() == tui->drawn_cols;
     tui->drawn_cols = canvas_cols();
@@ -112,13 +137,15 @@ static void draw(struct tui *tui, int64_t now)
         cursor = term_cursor(tui->term);
         cursor.row -= tui->agent_shift;
     }
-    draw_status(tui, status_row, now, &cursor);
+    if (!patch)
+        draw_status(tui, status_row, now, &cursor);
     canvas_end(cursor.row >= 0 ? &cursor : NULL);
     if (tui->view == &view_links)
         links_join_rows(tui);
     if (tui->bell)
         outer_send("\a");
     tui->bell = false;
+    tui->patchable = !tui->view && height == status_row && now >= tui->flash_until_ms;
 }
 
 /* The agent may hold back its own frames for a moment, but none that has our rows to show. */
@@ -144,6 +171,7 @@ void frame_due(struct tui *tui)
         return;
     }
     draw(tui, now);
+    event_del(tui->events[EVENT_FRAME]);
     tui->held_since_ms = 0;
     tui->drawn_ms = clock_steady_ms();
 

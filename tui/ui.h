@@ -97,6 +97,8 @@ struct tui {
 
     int64_t drawn_ms, held_since_ms;
     int drawn_cols;
+    bool patchable;  /* only the agent's rows can differ from the last frame */
+    int echo_frames; /* how many may still be drawn at once */
     bool bell;
     int agent_shift, agent_height; /* which of the agent's rows are in sight */
 };
@@ -108,6 +110,9 @@ void ui_probe_done(struct tui *tui);
 
 /* frame.c */
 void frame_request(struct tui *tui);
+/* The same when nothing has changed but the agent's terminal. It may draw at once. */
+void frame_output(struct tui *tui);
+void frame_expect_echo(struct tui *tui);
 void frame_due(struct tui *tui);
 /* Show a line in the status bar for a few seconds. */
 void frame_flash(struct tui *tui, const char *inert);

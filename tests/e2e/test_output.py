@@ -1,5 +1,6 @@
 """What a program draws looks as it does in plain tmux."""
 
+import random
 import re
 
 import pytest
@@ -37,6 +38,33 @@ SAMPLES = {
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_sample_matches(box, name):
     assert replay(box, SAMPLES[name], SIZE).inside.lines()[0].strip()
+
+
+def random_edit(rng):
+    """Wide characters keep to even columns: tmux leaves half of one that is cut."""
+    words = ("ab", "text", "  ", "日本", "e\u0301─", "🙂")
+    pens = ("", "", "1", "4;31", "7", "38;2;1;2;3", "44")
+    return (f"\033[{rng.randint(1, 12)};{rng.randrange(1, 30, 2)}H"
+            + rng.choice(("", "", "", "\033[K", "\033[2K", "\033[2P", "\033[L", "\033[S"))
+            + "".join(f"\033[{rng.choice(pens)}m{word}" for word in rng.sample(words, 3))
+            + "\033[m" + rng.choice(("", "", "", "\033[?25l", "\033[?25h")))
+
+
+def test_small_edits_match_one_after_another(box):
+    """Each is drawn as a patch to the frame before."""
+    rng = random.Random(1)
+    steps = [[random_edit(rng) for _ in range(rng.choice((1, 1, 2, 5)))] for _ in range(60)]
+    box.write("edits", "".join(f"{''.join(step)}\033]2;{n}\a\n" for n, step in enumerate(steps)))
+    pair = Pair(box, 'stty -echo; echo ready; while read key && IFS= read -r step <&3;'
+                ' do printf %s "$step"; done 3<edits', size=SIZE)
+    pair.wait_same("ready")
+    status = cells(pair.inside)[-1]
+    for number in range(len(steps)):
+        pair.keys("Enter")
+        wait_until(lambda: all(each.query("#{pane_title}") == str(number) for each in pair.both),
+                   f"step {number}")
+        pair.wait_same()
+    assert cells(pair.inside)[-1] == status
 
 
 def test_the_comparison_sees_colours_and_attributes(box):
