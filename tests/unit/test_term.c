@@ -312,9 +312,9 @@ static void assert_same_row(const struct row *a, const struct row *b)
 static void add_ordinary_piece(struct buf *out)
 {
     static const char *const pieces[] = {
-        "\r\n",    "\r\n",     "\r\n",    "\n",        "\t",       "\033[K", "\033[m",
-        "\033[r",  "\033[?6l", "\033[4l", "\033[?7h",  "\033[20l", "\033(0", "\033(B",
-        "\033(B",  "─",        "日",      "e\xcc\x81", "\033[2b",  "\033[g", "\033[6n",
+        "\r\n",   "\r\n",     "\r\n",    "\n",        "\t",       "\033[K", "\033[m",
+        "\033[r", "\033[?6l", "\033[4l", "\033[?7h",  "\033[20l", "\033(0", "\033(B",
+        "\033(B", "─",        "日",      "e\xcc\x81", "\033[2b",  "\033[g", "\033[6n",
     };
     if (roll(3) == 0)
         buf_puts(out, pieces[roll(COUNT(pieces))]);

@@ -1,5 +1,6 @@
-/* A packed row has an item for each cell: an ASCII code, or WHOLE_CODE and four bytes. Before a cell
- * that differs from the last in anything but its code come NEW_STYLE and the rest of the cell. */
+/* A packed row has an item for each cell: an ASCII code, or WHOLE_CODE and four bytes. Before a
+ * cell that differs from the last in anything but its code come NEW_STYLE and the rest of the cell.
+ */
 #include "tui/term/ring.h"
 
 #include <sys/param.h>
