@@ -190,6 +190,13 @@ bool call_is_live(const struct call *call)
     return ioctl(listener(call), SECCOMP_IOCTL_NOTIF_ID_VALID, &call->notif.id) == 0;
 }
 
+bool call_adopt_umask(struct call *call)
+{
+    if (!caller_adopt_umask(call->caller))
+        call_finish(call, EPERM);
+    return !call->answered;
+}
+
 /* The only failure left is a caller that has died, which needs no answer. */
 static void respond(struct call *call, struct seccomp_notif_resp response)
 {

@@ -65,6 +65,8 @@ void call_retry_soon(struct call *call);
 
 /* Still paused: so everything read from its pid so far was really the caller's. */
 bool call_is_live(const struct call *call);
+/* Before the broker creates something. False when the call has been failed. */
+MUST_USE bool call_adopt_umask(struct call *call);
 /* Return 0, or fail with `error`. */
 void call_finish(struct call *call, int error);
 /* Let the kernel run it. */

@@ -1,8 +1,11 @@
-/* supervisor/gate/caller.h - who made a call, from the host's /proc.
- * Uses only what a non-dumpable process still shows. Pids are the host's. Recent callers are
- * cached behind a pidfd, so a reused pid is never taken for its former owner. */
+/* supervisor/gate/caller.h - who made a call, and who started it.
+ * Pids are the host's. Callers and their parents are cached behind a pidfd until they exec, so a
+ * reused pid is never taken for its former owner. */
 #pragma once
 
+#include <uthash.h>
+
+#include "supervisor/gate/proc.h"
 #include "supervisor/gate/state.h"
 
 #define LINEAGE_MOST 64
@@ -16,33 +19,42 @@ struct process_id {
 struct caller {
     struct gate *gate;
     pid_t tid, tgid;
-    pid_t inner_tid, inner_tgid; /* as the sandbox numbers them */
-    mode_t umask;
     int proc;  /* /proc/TID */
     int pidfd; /* of the thread where the kernel can, else of its process */
-    bool cacheable;
-    bool sets_umask; /* `umask` is the one that it has asked for, and may not have yet */
 
-    /* Filled in by caller_trace. */
+    /* None of these is empty. */
     struct process_id lineage[LINEAGE_MOST]; /* the process itself, then upward, without pid 1 */
     size_t depth;
     struct strv chain;
     struct strv argv;
+
+    /* The cache's own. */
+    struct image image;
+    struct proc_status status;
+    mode_t next_umask;
+    bool sets_umask; /* it has asked for next_umask, and may not have it yet */
+    bool has_status, has_umask;
+    bool cacheable;
+    bool hearsay; /* seen as somebody's parent while it ran, perhaps halfway through an exec */
+    UT_hash_handle hh;
 };
 
 /* Valid until the next caller_get or caller_forget. NULL when the thread cannot be inspected. */
 struct caller *caller_get(struct gate *gate, pid_t tid);
 /* Drop what is cached about a process, or with 0 about all: it is about to change. */
 void caller_forget(struct gate *gate, pid_t tgid);
+
+/* Read on first need, since it is slow. NULL when it cannot be. */
+const struct proc_status *caller_status(struct caller *caller);
+/* Give the gate's thread the caller's umask. */
+MUST_USE bool caller_adopt_umask(struct caller *caller);
 /* It is about to set its umask, and with it that of the other threads. */
 void caller_expect_umask(struct caller *caller, mode_t mask);
 
-/* Fill in lineage, chain and argv. None of them is empty afterwards. */
-struct caller *caller_trace(struct caller *caller);
 /* Whether the caller is `process` or lies below it. */
-bool caller_is_under(struct caller *caller, struct process_id process);
+bool caller_is_under(const struct caller *caller, struct process_id process);
 /* Whether its program is `name`. "git" also stands for "git stash" and the like. */
-bool caller_runs(struct caller *caller, const char *name);
+bool caller_runs(const struct caller *caller, const char *name);
 bool process_same(struct process_id a, struct process_id b);
 
 /* Our copy of one of its descriptors, or of its current folder for AT_FDCWD; or -1. */

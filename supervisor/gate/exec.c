@@ -162,6 +162,8 @@ void handle_exec(struct call *call)
     }
     if (!error || error == PLACE_FOREIGN)
         error = call_read_argv(call, call->value, &request.argv);
+    if (!error && !call_is_live(call))
+        error = EPERM;
     if (!request.argv.count)
         strv_add(&request.argv, "");
     request.path = place.path ? place.path : request.invoked;

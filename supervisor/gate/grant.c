@@ -58,7 +58,7 @@ static void holder_ended(struct watch *watch)
 
 struct grant *grant_new(struct call *call, const struct request *request)
 {
-    const struct caller *caller = caller_trace(call->caller);
+    const struct caller *caller = call->caller;
     struct grant *grant = xcalloc(1, sizeof *grant);
     *grant = (struct grant){
         .gate = call->gate,

@@ -18,7 +18,7 @@
 
 static const struct strv *caller_chain(void *arg)
 {
-    return &caller_trace(((struct call *)arg)->caller)->chain;
+    return &((struct call *)arg)->caller->chain;
 }
 
 struct assessor judge_assessor(struct call *call)
@@ -224,8 +224,7 @@ static void offer_saved_first(const struct gate *gate, struct question *question
 
 static void ask(struct call *call, const struct change *change, const struct finding *finding)
 {
-    struct request request = {change->kind, finding->name,
-                              .chain = caller_trace(call->caller)->chain,
+    struct request request = {change->kind, finding->name, .chain = call->caller->chain,
                               .known = finding->known | FACT_CHAIN, .facts = finding->facts};
     struct grant *grant = grant_new(call, &request);
     grant->stake = xstrdup(change->stake);
@@ -359,7 +358,7 @@ bool judge_change(struct call *call, const struct change *change)
 void judge_created(struct call *call, const char *path, const struct statx *st)
 {
     /* What comes out of a stash may be the only copy of the person's work. */
-    if (strstr(path, "/.git/") || !strv_has(&caller_trace(call->caller)->chain, "git stash"))
+    if (strstr(path, "/.git/") || !strv_has(&call->caller->chain, "git stash"))
         ledger_created(call->gate->ledger, path, st, call->caller->tgid);
     if (S_ISLNK(st->stx_mode))
         symlinks_note(call->gate, path);

@@ -19,6 +19,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/open.c \
 	supervisor/gate/passage.c supervisor/gate/passage.h \
 	supervisor/gate/place.c supervisor/gate/place.h \
+	supervisor/gate/proc.c supervisor/gate/proc.h \
 	supervisor/gate/rename.c \
 	supervisor/gate/scope.c supervisor/gate/scope.h \
 	supervisor/gate/state.h \

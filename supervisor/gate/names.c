@@ -29,8 +29,7 @@ static bool clear_new_name(struct call *call, size_t which, bool folder, struct 
     }
     struct change change = change_at(KIND_WRITE, place);
     change.folder = folder;
-    umask(call->caller->umask);
-    if (place->keeper == KEEPER_GATE && !judge_change(call, &change))
+    if (!call_adopt_umask(call) || (place->keeper == KEEPER_GATE && !judge_change(call, &change)))
         return false;
     keep_note(call, OP_CREATE, place, NULL, NULL);
     return true;

@@ -49,9 +49,10 @@ static void create(struct call *call, const struct place *place, int flags, mode
     bool unnamed = is_tmpfile(flags); /* judged when it is linked */
     if (!unnamed && !judge_place(call, KIND_WRITE, place))
         return;
+    if (!call_adopt_umask(call))
+        return;
     if (!unnamed)
         keep_note(call, OP_CREATE, place, NULL, NULL);
-    umask(call->caller->umask);
     bool held = place->object >= 0; /* the folder of an unnamed file */
     OWNED_FD fd = tree_openat(held ? place->object : place->dir, held ? "." : place->name,
                               unnamed ? flags : flags | O_EXCL, mode, RESOLVE_NO_SYMLINKS);

@@ -125,12 +125,14 @@ static long number_in(const char *name)
 
 static bool names_caller(const struct walk *w, const char *name)
 {
-    const struct caller *caller = w->call->caller;
+    bool self = streq(name, "self") || streq(name, "thread-self");
+    long number = number_in(name);
     struct statx here;
-    return (streq(name, "self") || streq(name, "thread-self") ||
-            number_in(name) == caller->inner_tgid || number_in(name) == caller->inner_tid) &&
-           tree_stat(w->at, "", &here) && tree_is_proc(w->call->gate->tree, &here) &&
-           here.stx_ino == PROC_ROOT_INODE;
+    if ((!self && number < 0) || !tree_stat(w->at, "", &here) ||
+        !tree_is_proc(w->call->gate->tree, &here) || here.stx_ino != PROC_ROOT_INODE)
+        return false;
+    const struct proc_status *ids = self ? NULL : caller_status(w->call->caller);
+    return self || (ids && (number == ids->inner_tgid || number == ids->inner_tid));
 }
 
 /* Every name here is a folder, so a dot changes nothing. */
@@ -150,8 +152,9 @@ static void skip_own_task(struct walk *w)
     char *start = w->rest;
     OWNED char *name = next_proc_name(w);
     OWNED char *tid = next_proc_name(w);
-    OWNED char *task = xasprintf("%d/task/%ld", w->call->caller->inner_tgid, number_in(tid));
-    if (!streq(name, "task") || faccessat(w->at, task, F_OK, 0) < 0)
+    const struct proc_status *ids = streq(name, "task") ? caller_status(w->call->caller) : NULL;
+    OWNED char *task = ids ? xasprintf("%d/task/%ld", ids->inner_tgid, number_in(tid)) : NULL;
+    if (!task || faccessat(w->at, task, F_OK, 0) < 0)
         w->rest = start;
 }
 

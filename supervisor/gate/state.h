@@ -8,8 +8,6 @@
 #include "supervisor/git/git.h"
 #include "util/mailbox.h"
 
-#define CALLER_CACHE 16
-
 /* Something in the gate's epoll set: a pidfd, and what to do when its process has ended. */
 struct watch {
     void (*ended)(struct watch *watch);
@@ -38,8 +36,7 @@ struct gate {
     struct worker *copier;  /* makes large copies for undo */
     struct worker *scout;   /* walks trees for a parked call */
     struct worker *counter; /* walks trees for an open question */
-    struct caller *callers[CALLER_CACHE];
-    size_t next_caller;
+    struct caller *callers;
     struct call *waiting; /* parked on something other than a question */
     struct grant *grants;
     struct grant *last_answered; /* an ended copy, to recognise a loop by */

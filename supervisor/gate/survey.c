@@ -85,7 +85,7 @@ void stand_in_init(struct stand_in *stand_in, struct caller *caller)
 {
     *stand_in = (struct stand_in){
         .assessor = {caller->gate, caller->tgid, stand_in, stand_in_chain, stand_in_git}};
-    strv_extend(&stand_in->chain, &caller_trace(caller)->chain);
+    strv_extend(&stand_in->chain, &caller->chain);
 }
 
 /* Keeps the strictest finding. Returns whether to look further. */

@@ -40,7 +40,7 @@ void meter_report(struct gate *gate, struct meter *meter)
 void subject_fill(struct subject *subject, struct call *call, const struct request *request,
                   const struct finding *finding)
 {
-    const struct caller *caller = caller_trace(call->caller);
+    const struct caller *caller = call->caller;
     struct request whole = *request;
     whole.chain = caller->chain;
     whole.known = finding->known | FACT_CHAIN;
