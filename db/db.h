@@ -152,6 +152,10 @@ MUST_USE bool db_rule_forget(struct db *db, int64_t id, bool *found, struct err 
 typedef void db_rule_fn(void *arg, const struct db_rule *rule);
 /* Oldest first: those that apply to `session`, or with 0 all that apply anywhere. */
 MUST_USE bool db_rules(struct db *db, int64_t session, db_rule_fn *each, void *arg, struct err *e);
+/* From within `each`: make the listing end at once, as a failure. */
+void db_rules_abandon(struct db *db);
+/* Whether the store holds more than `count` rules in all, at a cost that `count` bounds. */
+MUST_USE bool db_rules_exceed(struct db *db, int64_t count, bool *more, struct err *e);
 /* The rule that this row made or was decided by, if it is still remembered; else *id is 0 and
  * *text NULL. The caller frees the text. */
 MUST_USE bool db_rule_behind(struct db *db, const struct db_decision *row, int64_t *id, char **text,

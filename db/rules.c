@@ -69,6 +69,19 @@ bool db_rules(struct db *db, int64_t session, db_rule_fn *each, void *arg, struc
     return sql_end(&q, e);
 }
 
+void db_rules_abandon(struct db *db)
+{
+    sqlite3_interrupt(db->handle);
+}
+
+bool db_rules_exceed(struct db *db, int64_t count, bool *more, struct err *e)
+{
+    struct sql q = sql_start(db, "SELECT 1 FROM rules LIMIT 1 OFFSET ?");
+    sql_int(&q, count);
+    *more = sql_row(&q);
+    return sql_end(&q, e);
+}
+
 bool db_rule_behind(struct db *db, const struct db_decision *row, int64_t *id, char **text,
                     struct err *e)
 {

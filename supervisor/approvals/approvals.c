@@ -68,7 +68,7 @@ static bool open_session(struct approvals *approvals, struct err *e)
     struct control_hooks hooks = {approvals, queue_on_answer, memory_on_reload};
     approvals->control = control_start(approvals->config.loop, approvals->state_dir,
                                        approvals->session.name, &hooks, e);
-    return approvals->control && memory_load(approvals, approvals->db, e);
+    return approvals->control && memory_load_few(approvals, e);
 }
 
 static bool open_sound_session(struct approvals *approvals, struct err *e)
@@ -94,6 +94,7 @@ static void approvals_free(struct approvals *approvals)
     db_close(approvals->db);
     if (approvals->remembered)
         policy_free(approvals->remembered);
+    pthread_cond_destroy(&approvals->loaded);
     pthread_mutex_destroy(&approvals->lock);
     strv_free(&approvals->session.argv);
     free(approvals->state_dir);
@@ -115,13 +116,16 @@ struct approvals *approvals_start(const struct approvals_config *config, struct 
     approvals->session.cwd = project->cwd;
     strv_extend(&approvals->session.argv, config->argv);
     pthread_mutex_init(&approvals->lock, NULL);
+    pthread_cond_init(&approvals->loaded, NULL);
 
     if (open_mailbox(approvals, e) && open_sound_session(approvals, e)) {
         struct writer_config writer = {approvals->db, approvals->mailbox, on_complaint, approvals};
         approvals->writer = writer_start(&writer, e);
     }
-    if (approvals->writer)
+    if (approvals->writer) {
+        memory_load_rest(approvals);
         return approvals;
+    }
     approvals_free(approvals);
     return NULL;
 }

@@ -110,7 +110,8 @@ void approvals_traffic(struct approvals *approvals, ticket_t ticket, uint64_t se
 
 /* What is remembered about a request that the policy asks about, matched by its own kind only. It
  * follows what other runs remember and forget. VERDICT_ASK means nothing; `needs` is as in struct
- * ruling. With a verdict, *rule is its text, for the caller to free. */
+ * ruling. With a verdict, *rule is its text, for the caller to free. Just after the start, it may
+ * wait while a great many rules are parsed. */
 enum verdict approvals_recall(struct approvals *approvals, const struct request *request,
                               unsigned *needs, char **rule);
 

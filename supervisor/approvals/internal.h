@@ -23,12 +23,14 @@ struct approvals {
     struct event *mail;
     struct control *control;
     struct entry *entries; /* by ticket */
-    bool stopping, said_too_many;
+    bool said_too_many;
+    atomic_bool stopping; /* the writer reads it too */
 
     _Atomic uint64_t last_ticket, open_count, asked, allowed, denied, blocked;
 
     pthread_mutex_t lock;
-    struct policy *remembered;
+    struct policy *remembered; /* NULL until `loaded` is signalled */
+    pthread_cond_t loaded;
     struct row_job *waiting_count; /* the newest change of count, until the writer takes it */
 };
 
@@ -53,6 +55,10 @@ void row_job_submit_bounded(struct row_job *job);
 
 /* ---- memory.c ---- */
 
+/* Before the writer starts: load the remembered rules, unless there are many. */
+MUST_USE bool memory_load_few(struct approvals *approvals, struct err *e);
+/* Once it has: leave the many to it. */
+void memory_load_rest(struct approvals *approvals);
 /* Replace the remembered rules with those in the store. By whoever has the store. */
 MUST_USE bool memory_load(struct approvals *approvals, struct db *db, struct err *e);
 /* The policy text for an answer that is to be remembered, or NULL. */

@@ -2,8 +2,11 @@
 #include "supervisor/approvals/internal.h"
 #include "util/buf.h"
 
+#define FEW_RULES 64 /* take no longer to load than the sandbox to set itself up */
+
 struct loading {
     struct approvals *approvals;
+    struct db *db;
     struct policy *policy;
 };
 
@@ -11,6 +14,10 @@ static void load_rule(void *arg, const struct db_rule *rule)
 {
     const struct loading *loading = arg;
     struct err e;
+    if (loading->approvals->stopping) {
+        db_rules_abandon(loading->db);
+        return;
+    }
     OWNED char *origin = xasprintf("remembered rule %lld", (long long)rule->id);
     if (!policy_add_text(loading->policy, LAYER_REMEMBERED, origin, rule->text, strlen(rule->text),
                          &e))
@@ -20,7 +27,7 @@ static void load_rule(void *arg, const struct db_rule *rule)
 
 bool memory_load(struct approvals *approvals, struct db *db, struct err *e)
 {
-    struct loading loading = {approvals, policy_new(approvals->workspace, approvals->home)};
+    struct loading loading = {approvals, db, policy_new(approvals->workspace, approvals->home)};
     bool ok = db_rules(db, approvals->session.id, load_rule, &loading, e);
     if (!ok) {
         /* The old rules may hold one that was forgotten. With none, the person is asked. */
@@ -30,16 +37,26 @@ bool memory_load(struct approvals *approvals, struct db *db, struct err *e)
     pthread_mutex_lock(&approvals->lock);
     struct policy *old = approvals->remembered;
     approvals->remembered = loading.policy;
+    pthread_cond_broadcast(&approvals->loaded);
     pthread_mutex_unlock(&approvals->lock);
     if (old)
         policy_free(old);
-    return ok;
+    return ok || approvals->stopping;
+}
+
+bool memory_load_few(struct approvals *approvals, struct err *e)
+{
+    bool many = false;
+    return db_rules_exceed(approvals->db, FEW_RULES, &many, e) &&
+           (many || memory_load(approvals, approvals->db, e));
 }
 
 enum verdict approvals_recall(struct approvals *approvals, const struct request *request,
                               unsigned *needs, char **rule)
 {
     pthread_mutex_lock(&approvals->lock);
+    while (!approvals->remembered)
+        pthread_cond_wait(&approvals->loaded, &approvals->lock);
     struct ruling ruling = policy_match_kind(approvals->remembered, request);
     bool decided = ruling.rule && !ruling.needs && ruling.verdict != VERDICT_ASK;
     *needs = ruling.needs;
@@ -117,6 +134,12 @@ static void reload(struct approvals *approvals, struct control_client *client, i
     job->client = client;
     job->forget = forget;
     writer_submit(approvals->writer, &job->job);
+}
+
+void memory_load_rest(struct approvals *approvals)
+{
+    if (!approvals->remembered)
+        reload(approvals, NULL, 0);
 }
 
 void memory_on_reload(void *approvals, struct control_client *client)

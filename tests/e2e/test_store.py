@@ -25,6 +25,20 @@ def test_always_outlives_the_run_until_forgotten(box):
     assert kept.exists()
 
 
+def test_the_first_call_waits_for_a_great_many_rules(box):
+    box.run(["true"]).ok()
+    lines = [f"allow exec tool{i} run" for i in range(10_000)] + ["allow exec true"]
+    with closing(sqlite3.connect(box.state / "agentsup.db")) as store, store:
+        store.executemany("INSERT INTO rules (remember, session, text, time_ms)"
+                          " VALUES ('project', 1, ?, 0)", [(line,) for line in lines])
+    box.run(["true"], "--rule", "ask exec true").ok()
+    assert [row["by"] for row in box.log("--kind", "exec")] == ["remembered"]
+
+    # This one ends before they are loaded.
+    assert box.run(["true"]).ok().err == ""
+    assert [session["status"] for session in box.json("sessions")] == [0, 0, 0]
+
+
 def test_follow_starts_before_the_store_exists(box):
     follower = box.spawn([str(box.binary), "log", "--follow", "--json"])
     box.write("keep.txt", "mine")
