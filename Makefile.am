@@ -1,6 +1,7 @@
 # One non-recursive build. Each folder lists its own sources and tests in its local.mk.
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) \
+	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DPKGDATADIR='"$(pkgdatadir)"' \
 	$(NCURSES_CFLAGS) $(VTERM_CFLAGS) $(SECCOMP_CFLAGS) $(CAP_CFLAGS) $(SQLITE_CFLAGS) \
 	$(EVENT_CFLAGS) $(JANSSON_CFLAGS) $(GIT2_CFLAGS) $(CURL_CFLAGS) $(MHD_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS) $(HARDEN_CFLAGS) $(FORTIFY_CFLAGS) $(SANITIZE_FLAGS)
@@ -14,7 +15,7 @@ check_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = autogen.sh docs contrib
+EXTRA_DIST = autogen.sh contrib docs tests .clang-format .clang-tidy .flake8
 
 include util/local.mk
 include policy/local.mk
@@ -29,5 +30,6 @@ include supervisor/gate/local.mk
 include supervisor/secrets/local.mk
 include supervisor/local.mk
 include supervisor/verify/local.mk
+include contrib/local.mk
 include tests/local.mk
 include tests/fuzz/local.mk

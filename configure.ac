@@ -13,6 +13,9 @@ AS_CASE([$host],
     [x86_64-*linux*|aarch64-*linux*], [],
     [AC_MSG_ERROR([agentsup runs on Linux for x86-64 and aarch64, not on $host])])
 
+AS_IF([test "$program_transform_name" != s,x,x,],
+    [AC_MSG_ERROR([agentsup finds its helpers by name, so its programs cannot be renamed])])
+
 dnl NEED(PREFIX, MODULE, DEBIAN-PACKAGE)
 AC_DEFUN([NEED], [PKG_CHECK_MODULES([$1], [$2], [],
     [AC_MSG_ERROR([$2 is missing; on Debian and Ubuntu install $3])])])

@@ -3,8 +3,9 @@ EXTRA_DIST += tests/run tests/npm-tools tests/pytest.ini tests/e2e tests/agents 
 # Show a failed unit test's output.
 export VERBOSE = 1
 
+# TESTS picks unit tests, and E2E holds arguments for tests/run. Both reach distcheck too.
 check-local: all check-TESTS
-	$(top_srcdir)/tests/run --build .
+	$(top_srcdir)/tests/run --build . $(E2E)
 
 # The fault tests that are too long for `make check`.
 check-faults: all
@@ -24,6 +25,11 @@ bench: all
 # Ratios between a small and a large store, and a small and a large repository.
 bench-scale: all
 	$(top_srcdir)/tests/bench/scale.py ./agentsup
+
+# The package, the tarball and a clone, each installed and used. Needs root.
+check-install: dist
+	$(top_srcdir)/tests/install/run $(distdir).tar.gz
+.PHONY: check-install
 
 # For contrib/lint.
 print-lint-flags:

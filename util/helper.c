@@ -17,6 +17,7 @@ int helper_open(const char *name, struct err *e)
         if (fd >= 0)
             return fd;
     }
-    err_format(e, 0, "%s is missing from %s; run `make install` again", name, PKGLIBEXECDIR);
+    err_format(e, 0, "%s is missing from %s; reinstall the package, or run `make install` again",
+               name, PKGLIBEXECDIR);
     return -1;
 }

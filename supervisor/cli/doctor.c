@@ -6,11 +6,14 @@
 #include <sys/utsname.h>
 
 #include "supervisor/cli/listing.h"
+#include "supervisor/git/wire.h"
 #include "supervisor/sandbox/init.h"
 #include "supervisor/sandbox/landlock.h"
+#include "supervisor/secrets/wire.h"
 #include "supervisor/verify/finding.h"
 #include "supervisor/verify/kernel.h"
 #include "supervisor/verify/protocol.h"
+#include "supervisor/worktree/worktree.h"
 #include "util/fd.h"
 #include "util/helper.h"
 #include "util/path.h"
@@ -62,7 +65,8 @@ static bool examine_birth_times(struct err *e)
 
 static bool examine_helpers(struct err *e)
 {
-    static const char *const names[] = {INIT_PROGRAM, "agentsup-git", PROBE_PROGRAM};
+    static const char *const names[] = {INIT_PROGRAM, GIT_PROGRAM, KEYS_PROGRAM, PROBE_PROGRAM,
+                                        WORKTREE_PROGRAM};
     for (size_t i = 0; i < COUNT(names); i++) {
         OWNED_FD fd = helper_open(names[i], e);
         if (fd < 0)

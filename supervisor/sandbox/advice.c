@@ -27,9 +27,10 @@ static const char *const failures[] = {
 };
 
 static const char apparmor[] =
-    "AppArmor restricts user namespaces. Put contrib/apparmor/agentsup from the source in "
-    "/etc/apparmor.d and load it with `sudo apparmor_parser -r /etc/apparmor.d/agentsup`, or run "
-    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`";
+    "AppArmor restricts user namespaces. Put " PKGDATADIR "/apparmor/agentsup (in the source, "
+    "contrib/apparmor/agentsup) in /etc/apparmor.d and load it with `sudo apparmor_parser -r "
+    "/etc/apparmor.d/agentsup`, or run `sudo sysctl "
+    "kernel.apparmor_restrict_unprivileged_userns=0`";
 
 /* The first row that fits is given. Each feature ends in one that always does. */
 static const struct advice table[] = {
