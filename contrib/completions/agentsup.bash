@@ -64,7 +64,7 @@ _agentsup() {
     local cur prev words cword split
     _init_completion -s -n : || return
     local program=${words[0]/#\~\//$HOME/} subcommand='' help operands=() at
-    local ids='s/^ {0,4}([0-9]+)  .*/\1/p'
+    local numbers='s/^ {0,4}([0-9]+)  .*/\1/p'
     ((cword == 1)) || [[ ${words[1]} == -* ]] || subcommand=${words[1]}
     help=$("$program" ${subcommand:+"$subcommand"} --help 2>/dev/null)
 
@@ -95,9 +95,9 @@ _agentsup() {
     else
         case $subcommand:${operands[*]} in
         :) _agentsup_listed 's/^  ([a-z]+) .*/\1/p' --help ;;
-        approve: | deny:) _agentsup_listed "$ids" pending ;;
+        approve: | deny:) _agentsup_listed "$numbers" pending ;;
         rules:) _agentsup_offer forget ;;
-        rules:forget) _agentsup_listed "$ids" rules ;;
+        rules:forget) _agentsup_listed "$numbers" rules ;;
         check:) _agentsup_value --kind ;;
         check:delete* | check:overwrite* | check:write*) _filedir ;;
         *:) [[ $help != *'[SESSION]'* ]] || _agentsup_sessions ;;

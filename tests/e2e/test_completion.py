@@ -81,12 +81,13 @@ def test_values(box, offers):
     assert offers("agentsup --workspace ") - {".git"} == {"src"}
     assert offers("agentsup --policy no") == {"notes.txt"}
     assert offers("agentsup --env XDG_ST") == {"XDG_STATE_HOME"}
-    assert offers("agentsup --publish ") == set()
     assert offers("agentsup log --kind ") == vocabulary.keywords(box, "deny")
     assert offers("agentsup check --by rm ") == vocabulary.keywords(box, "deny")
     assert offers("agentsup check --if ") == vocabulary.keywords(box, "deny write a if")
     assert offers("agentsup check delete no") == {"notes.txt"}
     assert offers("agentsup undo --yes -- no") == {"notes.txt"}
+    # Last, since after a miss bash inserts a sole match and does not list it.
+    assert offers("agentsup --publish ") == set()
 
 
 def test_the_command_and_its_own_arguments(box, offers):
