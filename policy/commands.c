@@ -290,6 +290,40 @@ const struct view *commands_match(const struct command_pattern *pattern, const s
     return NULL;
 }
 
+static void add_choices(struct keys *keys, const struct strv *choices)
+{
+    for (size_t i = 0; i < choices->count; i++) {
+        keys->incomplete |= strpbrk(choices->items[i], "*?\\") != NULL;
+        keys_add(keys, choices->items[i], strlen(choices->items[i]));
+    }
+}
+
+void commands_keys(const struct command_pattern *pattern, const struct index *index,
+                   struct keys *keys)
+{
+    add_choices(keys, &pattern->names);
+    paths_keys(&pattern->paths, keys);
+    for (size_t i = 0; i < pattern->operand_count; i++) {
+        struct keys other;
+        keys_clear(&other);
+        add_choices(&other, &pattern->operands[i].choices);
+        if (index_crowd(index, &other) < index_crowd(index, keys))
+            *keys = other;
+    }
+}
+
+void commands_probe_keys(const struct views *views, const struct roots *roots, struct keys *keys)
+{
+    for (const struct view *view = views->items; view < views->items + views->count; view++) {
+        struct path_probe probe = paths_probe(view->path, roots);
+        keys_add(keys, view->name, strlen(view->name));
+        paths_probe_keys(&probe, keys);
+        for (size_t i = 0; i < view->count && !keys->incomplete; i++)
+            if (view->args[i].type != ARG_FLAG)
+                keys_add(keys, view->args[i].text, strlen(view->args[i].text));
+    }
+}
+
 static void describe_arg(struct buf *out, const struct arg *arg)
 {
     word_add_literal(out, arg->text);

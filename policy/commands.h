@@ -22,6 +22,11 @@ void commands_free(struct command_pattern *pattern);
 const struct view *commands_match(const struct command_pattern *pattern, const struct views *views,
                                   const struct roots *roots, bool allows);
 
+/* A pattern's keys are those of its program or of one operand, whichever is rarer in `index`. */
+void commands_keys(const struct command_pattern *pattern, const struct index *index,
+                   struct keys *keys);
+void commands_probe_keys(const struct views *views, const struct roots *roots, struct keys *keys);
+
 /* Append the words of `view` that made the pattern match, or with no pattern all its words. */
 void commands_describe(struct buf *out, const struct command_pattern *pattern,
                        const struct view *view);

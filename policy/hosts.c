@@ -155,6 +155,33 @@ bool hosts_match(const struct host_pattern *pattern, const struct host_probe *pr
     return true;
 }
 
+static const char *parent_domain(const char *name)
+{
+    const char *dot = strchr(name, '.');
+    return dot ? dot + 1 : NULL;
+}
+
+void hosts_keys(const struct host_pattern *pattern, struct keys *keys)
+{
+    const char *domain = pattern->name;
+    while (domain && strpbrk(domain, "*?"))
+        domain = parent_domain(domain);
+    if (domain)
+        keys_add(keys, domain, strlen(domain));
+    else if (!pattern->name && pattern->bits == 128)
+        keys_add(keys, (const char *)&pattern->network, sizeof pattern->network);
+    else
+        keys->incomplete = true;
+}
+
+void hosts_probe_keys(const struct host_probe *probe, struct keys *keys)
+{
+    if (probe->is_address)
+        keys_add(keys, (const char *)&probe->address, sizeof probe->address);
+    for (const char *domain = probe->request->host; domain; domain = parent_domain(domain))
+        keys_add(keys, domain, strlen(domain));
+}
+
 size_t hosts_offers(const struct request *request, struct strv *offers)
 {
     struct host_probe probe = hosts_probe(request);

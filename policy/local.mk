@@ -5,6 +5,7 @@ libpolicy_a_SOURCES = \
 	policy/decision.c policy/decision.h \
 	policy/glob.c policy/glob.h \
 	policy/hosts.c policy/hosts.h \
+	policy/index.c policy/index.h \
 	policy/match.c \
 	policy/offers.c \
 	policy/parse.c \
@@ -36,8 +37,9 @@ policy/texts.c: policy/embed.sh policy/local.mk $(policy_texts) \
 EXTRA_DIST += policy/embed.sh policy/profiles $(policy_texts)
 CLEANFILES += policy/texts.c
 
-check_PROGRAMS += tests/unit/test_policy tests/unit/test_policy_exec
-TESTS += tests/unit/test_policy tests/unit/test_policy_exec
+check_PROGRAMS += tests/unit/test_policy tests/unit/test_policy_exec tests/unit/test_policy_index
+TESTS += tests/unit/test_policy tests/unit/test_policy_exec tests/unit/test_policy_index
 EXTRA_DIST += tests/unit/policy_fixture.h
 tests_unit_test_policy_LDADD = libpolicy.a libutil.a $(CMOCKA_LIBS)
 tests_unit_test_policy_exec_LDADD = libpolicy.a libutil.a $(CMOCKA_LIBS)
+tests_unit_test_policy_index_LDADD = libpolicy.a libutil.a $(CMOCKA_LIBS)

@@ -2,6 +2,8 @@
 #include "policy/glob.h"
 #include "policy/rule.h"
 
+#define INDEXED_FROM 40 /* a shorter list is quicker to go through */
+
 /* A request, prepared once for all the rules of its kind. */
 struct probe {
     const struct request *request;
@@ -46,10 +48,28 @@ static unsigned cheapest(unsigned facts)
     return facts ? FACTS_FROM_GIT : 0;
 }
 
+static void find_candidates(const struct rule_list *list, const struct probe *probe,
+                            struct candidates *candidates)
+{
+    struct keys keys;
+    keys_clear(&keys);
+    if (list->count < INDEXED_FROM)
+        keys.incomplete = true;
+    else if (probe->path.absolute)
+        paths_probe_keys(&probe->path, &keys);
+    else if (probe->views)
+        commands_probe_keys(probe->views, probe->roots, &keys);
+    else if (probe->host.request)
+        hosts_probe_keys(&probe->host, &keys);
+    index_find(&list->index, list->count, &keys, candidates);
+}
+
 static struct ruling match_list(const struct rule_list *list, const struct probe *probe)
 {
     const struct request *request = probe->request;
-    for (size_t i = list->count; i-- > 0;) {
+    struct candidates candidates;
+    find_candidates(list, probe, &candidates);
+    for (size_t i = 0; candidates_next(&candidates, &i);) {
         const struct rule *rule = list->items[i];
         if (((request->facts ^ rule->wanted) & rule->tested & request->known) ||
             !pattern_matches(rule, probe))

@@ -138,6 +138,32 @@ bool paths_match(const struct path_pattern *pattern, const struct path_probe *pr
     return false;
 }
 
+void paths_keys(const struct path_pattern *pattern, struct keys *keys)
+{
+    for (size_t i = 0; i < pattern->count; i++) {
+        const char *glob = pattern->choices[i].glob;
+        size_t length = pattern->choices[i].head;
+        while (length && glob[length] && glob[length] != '/')
+            length--;
+        keys->incomplete |= length == 0;
+        keys_add(keys, glob, length);
+    }
+}
+
+static void add_folders(struct keys *keys, const char *path)
+{
+    for (const char *end = path; end && *end && !keys->incomplete;) {
+        end = strchrnul(end + 1, '/');
+        keys_add(keys, path, (size_t)(end - path));
+    }
+}
+
+void paths_probe_keys(const struct path_probe *probe, struct keys *keys)
+{
+    add_folders(keys, probe->absolute);
+    add_folders(keys, probe->relative);
+}
+
 bool paths_may_reach(const struct path_pattern *pattern, const char *tree)
 {
     for (size_t i = 0; i < pattern->count; i++) {

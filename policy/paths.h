@@ -1,6 +1,7 @@
 /* policy/paths.h - the pattern of a file rule. */
 #pragma once
 
+#include "policy/index.h"
 #include "util/err.h"
 
 /* Where relative patterns and ~/ start. */
@@ -24,6 +25,9 @@ MUST_USE bool paths_parse(struct path_pattern *out, const char *pattern, const s
 void paths_free(struct path_pattern *pattern);
 struct path_probe paths_probe(const char *path, const struct roots *roots);
 bool paths_match(const struct path_pattern *pattern, const struct path_probe *probe);
+/* A pattern's keys are the folders that it spells out, and a path's are all that it lies in. */
+void paths_keys(const struct path_pattern *pattern, struct keys *keys);
+void paths_probe_keys(const struct path_probe *probe, struct keys *keys);
 /* Whether the pattern could match something at or below `tree`, or in the workspace. */
 bool paths_may_reach(const struct path_pattern *pattern, const char *tree);
 

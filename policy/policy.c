@@ -27,6 +27,7 @@ void policy_free(struct policy *policy)
             for (size_t i = 0; i < list->count; i++)
                 rule_free(list->items[i]);
             free(list->items);
+            index_free(&list->index);
         }
     }
     strv_free(&policy->settings.ro);
@@ -56,6 +57,15 @@ void policy_append(struct policy *policy, struct rule *rule)
         list->cap = list->cap * 2 + 8;
         list->items = xreallocarray(list->items, list->cap, sizeof(struct rule *));
     }
+    struct keys keys;
+    keys_clear(&keys);
+    if (rule->kind == KIND_EXEC)
+        commands_keys(&rule->command, &list->index, &keys);
+    else if (rule->kind == KIND_CONNECT)
+        hosts_keys(&rule->host, &keys);
+    else
+        paths_keys(&rule->paths, &keys);
+    index_add(&list->index, list->count, &keys);
     list->items[list->count++] = rule;
     list->denies |= rule->verdict == VERDICT_DENY;
 }

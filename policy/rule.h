@@ -22,6 +22,7 @@ struct rule {
 struct rule_list {
     struct rule **items;
     size_t count, cap;
+    struct index index;
     bool denies; /* some rule does */
 };
 
