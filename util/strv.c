@@ -47,6 +47,17 @@ bool strv_sorted_has(const struct strv *list, const char *text)
     return list->count && bsearch(&text, list->items, list->count, sizeof text, compare);
 }
 
+size_t strv_size(const struct strv *list)
+{
+    enum {
+        ITEM_OVERHEAD = 40 /* its pointer, and the allocator's share */
+    };
+    size_t size = list->count * ITEM_OVERHEAD;
+    for (size_t i = 0; i < list->count; i++)
+        size += strlen(list->items[i]);
+    return size;
+}
+
 char *strv_join(const struct strv *list, const char *separator)
 {
     struct buf joined = {0};

@@ -15,6 +15,8 @@ void strv_extend(struct strv *list, const struct strv *more);
 bool strv_has(const struct strv *list, const char *text);
 void strv_sort(struct strv *list);
 bool strv_sorted_has(const struct strv *list, const char *text);
+/* Roughly the memory that it takes. */
+size_t strv_size(const struct strv *list);
 char *strv_join(const struct strv *list, const char *separator);
 void strv_free(struct strv *list);
 

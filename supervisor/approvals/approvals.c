@@ -168,6 +168,7 @@ void approvals_stop(struct approvals *approvals, int exit_status)
         return;
     approvals->stopping = true;
     mailbox_run(approvals->mailbox);
+    queue_withdraw_all(approvals);
 
     struct end_job *job = xcalloc(1, sizeof *job);
     job->job = (struct job){.write = write_end, .release = release_end};

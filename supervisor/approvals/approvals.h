@@ -12,7 +12,8 @@ struct approvals;
 struct event_base;
 
 enum {
-    APPROVALS_OPEN_MOST = 1000 /* questions at once */
+    APPROVALS_OPEN_MOST = 1000,     /* questions at once */
+    APPROVALS_BYTES_MOST = 64 << 20 /* in their command lines and scopes; one alone may be larger */
 };
 
 /* ---- On the main thread ---- */
@@ -39,6 +40,9 @@ struct approvals_config {
 struct approvals *approvals_start(const struct approvals_config *config, struct err *e);
 /* The person's answer. Ignored when that question is no longer open. */
 void approvals_answer(struct approvals *approvals, int64_t id, const struct answer *answer);
+
+/* The log's message for questions that are withdrawn from now on: a static string, or NULL. */
+void approvals_explain_withdrawals(struct approvals *approvals, const char *cause);
 
 /* The id that `agentsup log` takes. Valid until approvals_stop. */
 const char *approvals_session(const struct approvals *approvals);
@@ -85,7 +89,7 @@ typedef uint64_t ticket_t;
 /* Called at most once, on the main thread. `answer` is valid during the call. */
 typedef void answered_fn(void *arg, ticket_t ticket, const struct answer *answer);
 
-/* Takes the question over. Past the limit on open questions it is denied by error. */
+/* Takes the question over. Past the limits on open questions it is denied by error. */
 ticket_t approvals_ask(struct approvals *approvals, struct question *question,
                        answered_fn *answered, void *arg);
 /* Takes the wording's strings over. */

@@ -25,8 +25,9 @@ struct approvals {
     struct entry *entries; /* by ticket */
     bool said_too_many;
     atomic_bool stopping; /* the writer reads it too */
+    const char *withdrawal_cause;
 
-    _Atomic uint64_t last_ticket, open_count, asked, allowed, denied, blocked;
+    _Atomic uint64_t last_ticket, open_count, open_bytes, asked, allowed, denied, blocked;
 
     pthread_mutex_t lock;
     struct policy *remembered; /* NULL until `loaded` is signalled */
@@ -70,4 +71,5 @@ void memory_on_reload(void *approvals, struct control_client *client);
 
 void queue_on_answer(void *arg, struct control_client *client, uint64_t ticket,
                      const struct answer *answer);
+void queue_withdraw_all(struct approvals *approvals);
 void queue_free(struct approvals *approvals);

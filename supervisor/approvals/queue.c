@@ -18,6 +18,8 @@ struct entry {
     struct question *question;
     answered_fn *answered;
     void *arg;
+    size_t bytes;
+    const char *excess; /* the limit that it is past, or NULL */
 
     enum stage stage;
     bool shown;
@@ -29,6 +31,7 @@ struct entry {
 };
 
 static const struct answer denial_by_error = {.outcome = OUTCOME_DENY, .by = BY_ERROR};
+static const struct answer withdrawal = {.outcome = OUTCOME_WITHDRAWN, .by = BY_ERROR};
 
 static struct entry *find(const struct approvals *approvals, ticket_t ticket)
 {
@@ -40,6 +43,7 @@ static struct entry *find(const struct approvals *approvals, ticket_t ticket)
 static void entry_free(struct entry *entry)
 {
     entry->approvals->open_count--;
+    entry->approvals->open_bytes -= entry->bytes;
     if (entry->timer)
         event_free(entry->timer);
     question_free(entry->question);
@@ -72,13 +76,17 @@ static void conclude(struct entry *entry)
     if (!approvals->stopping && answer->outcome != OUTCOME_WITHDRAWN)
         entry->answered(entry->arg, entry->ticket, answer);
     entry_free(entry);
+    if (!approvals->entries)
+        approvals->said_too_many = false;
 }
 
 static void set_answer(struct entry *entry, const struct answer *answer)
 {
     free(entry->answer.message);
     entry->answer = *answer;
-    entry->answer.message = xstrdup(answer->message);
+    entry->answer.message =
+        xstrdup(answer->outcome == OUTCOME_WITHDRAWN ? entry->approvals->withdrawal_cause
+                                                     : answer->message);
     entry->has_answer = true;
 }
 
@@ -104,6 +112,7 @@ static void deny_by_error(struct entry *entry, const char *cause)
     bool kill = entry->answer.kill;
     set_answer(entry, &denial_by_error);
     entry->answer.kill = kill;
+    entry->answer.message = xstrdup(entry->excess);
     if (approvals->writer) {
         struct row_job *job = entry->question->id
                                   ? row_job_new(approvals, entry->ticket, db_decision_close)
@@ -266,11 +275,26 @@ static void turn_away(void *arg)
     struct entry *entry = arg;
     struct approvals *approvals = entry->approvals;
     if (!approvals->said_too_many)
-        approvals_notify(approvals, "%d questions are open, so further ones are denied",
-                         APPROVALS_OPEN_MOST);
+        approvals_notify(approvals, "%s, so further ones are denied: answer them, or end what asks",
+                         entry->excess);
     approvals->said_too_many = true;
     admit(entry);
-    deny_by_error(entry, "too many questions are open");
+    deny_by_error(entry, entry->excess);
+}
+
+/* Count a question as open. Returns the limit that it is past, or NULL. */
+static const char *take_room(struct entry *entry)
+{
+    _Static_assert(APPROVALS_OPEN_MOST == 1000 && APPROVALS_BYTES_MOST == 64 << 20, "as is said");
+    const struct subject *subject = &entry->question->subject;
+    entry->bytes = (subject->target ? strlen(subject->target) : 0) + strv_size(&subject->argv) +
+                   strv_size(&subject->request.argv) + strv_size(&subject->scope) +
+                   strv_size(&entry->question->offers);
+    uint64_t count = ++entry->approvals->open_count;
+    uint64_t bytes = entry->approvals->open_bytes += entry->bytes;
+    if (count > APPROVALS_OPEN_MOST)
+        return "1000 questions are open";
+    return count > 1 && bytes > APPROVALS_BYTES_MOST ? "the open questions fill 64 MiB" : NULL;
 }
 
 ticket_t approvals_ask(struct approvals *approvals, struct question *question,
@@ -288,7 +312,8 @@ ticket_t approvals_ask(struct approvals *approvals, struct question *question,
     question->id = 0;
     question->opened_ms = clock_steady_ms();
     approvals->asked++;
-    if (++approvals->open_count > APPROVALS_OPEN_MOST) {
+    entry->excess = take_room(entry);
+    if (entry->excess) {
         mailbox_post(approvals->mailbox, turn_away, entry);
         return ticket;
     }
@@ -324,8 +349,20 @@ static void on_moot(void *arg)
 
 void approvals_withdraw(struct approvals *approvals, ticket_t ticket)
 {
-    struct answer answer = {.outcome = OUTCOME_WITHDRAWN, .by = BY_ERROR};
-    post_news(on_moot, &(struct news){.approvals = approvals, .ticket = ticket, .answer = answer});
+    post_news(on_moot,
+              &(struct news){.approvals = approvals, .ticket = ticket, .answer = withdrawal});
+}
+
+void approvals_explain_withdrawals(struct approvals *approvals, const char *cause)
+{
+    approvals->withdrawal_cause = cause;
+}
+
+void queue_withdraw_all(struct approvals *approvals)
+{
+    struct entry *entry, *next;
+    HASH_ITER (hh, approvals->entries, entry, next)
+        give_answer(entry, &withdrawal);
 }
 
 void approvals_settle(struct approvals *approvals, ticket_t ticket, enum outcome outcome)

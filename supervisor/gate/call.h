@@ -42,7 +42,8 @@ struct call {
     struct subject *unlogged; /* connect: its row, written once the connection is tried */
     enum decider unlogged_by;
 
-    bool granted; /* an answer allowed it */
+    bool granted;    /* an answer allowed it */
+    bool has_waited; /* for an answer */
     bool answered;
     bool retry; /* in gate->waiting for the next tick, not for a worker or the relay */
     bool local; /* connect: the name resolves to this machine */

@@ -1,5 +1,6 @@
 #include "supervisor/gate/grant.h"
 
+#include <signal.h>
 #include <utlist.h>
 
 #include "supervisor/gate/census.h"
@@ -9,6 +10,8 @@
 #include "util/text.h"
 
 #define LIVENESS_MS 1000
+#define UNATTENDED_MOST 256
+#define UNATTENDED_BYTES_MOST (16U << 20)
 #define DENIAL_TARGET_MOST 300 /* keeps the line within one atomic write to a pipe */
 #define DENIAL_MESSAGE_MOST 600
 
@@ -121,6 +124,7 @@ static bool park(struct grant *grant, struct call *call)
         return false;
     }
     call->question = grant;
+    call->has_waited = true;
     DL_APPEND(grant->parked, call);
     gate_tick_within(call->gate, LIVENESS_MS);
     return true;
@@ -152,6 +156,7 @@ static void share(const struct grant *grant, struct call *call)
     if (call->caller && !caller_is_under(call->caller, grant->holder)) {
         struct grant *copy = grant_new(call, &grant->request);
         copy->denial = xstrdup(grant->denial);
+        copy->unattended = grant->unattended;
         grant_settle(copy, grant->state);
     }
     call->caller = NULL;
@@ -162,6 +167,8 @@ static void kill_asker(struct call *call)
     const struct caller *caller = caller_get(call->gate, (pid_t)call->notif.pid);
     if (caller && call_is_live(call))
         caller_kill(caller);
+    if (call_is_live(call)) /* all that can be done without a descriptor */
+        kill((pid_t)call->notif.pid, SIGKILL);
 }
 
 static struct call *take_parked(struct grant *grant)
@@ -211,6 +218,7 @@ static void take_answer(struct grant *grant, const struct answer *answer)
     struct call *calls = take_parked(grant), *call;
     census_cancel(&grant->census);
     grant->state = answer->outcome == OUTCOME_ALLOW ? GRANT_ALLOWED : GRANT_DENIED;
+    grant->unattended = grant->state == GRANT_DENIED && answer->by != BY_PERSON;
     grant->denial = denial_line(&grant->request, deciders[answer->by], answer->message);
     DL_FOREACH (calls, call) {
         if (answer->kill)
@@ -228,6 +236,21 @@ static void take_answer(struct grant *grant, const struct answer *answer)
     calls_run(calls);
 }
 
+/* Nobody limits how fast these come, and each holds a descriptor. The newest stay. */
+static void trim_unattended(struct gate *gate)
+{
+    size_t count = 0, bytes = 0;
+    struct grant *grant, *next;
+    DL_FOREACH_SAFE (gate->grants, grant, next) {
+        if (!grant->unattended)
+            continue;
+        if (count++ >= UNATTENDED_MOST || bytes > UNATTENDED_BYTES_MOST)
+            grant_end(grant);
+        else
+            bytes += strv_size(&grant->request.argv) + strv_size(&grant->scope);
+    }
+}
+
 static void reply_arrived(void *arg)
 {
     OWNED struct reply *reply = arg;
@@ -239,6 +262,7 @@ static void reply_arrived(void *arg)
         take_answer(grant, &reply->answer);
     if (reply->answer.remember != REMEMBER_NOT)
         calls_run(settle_moot(reply->gate));
+    trim_unattended(reply->gate);
     free(reply->answer.message);
 }
 
@@ -266,11 +290,12 @@ void grant_ask(struct grant *grant, struct call *call, struct question *question
 
 struct grant *grant_next(struct call *call, struct grant *after)
 {
+    int64_t now = call->gate->grants ? clock_steady_ms() : 0;
     for (struct grant *grant = after ? after->next : call->gate->grants, *next; grant;
          grant = next) {
         next = grant->next;
         bool open = grant->state == GRANT_OPEN;
-        if (!open && grant->idle_ms && clock_steady_ms() - grant->used_ms > grant->idle_ms)
+        if (!open && grant->idle_ms && now - grant->used_ms > grant->idle_ms)
             grant_end(grant);
         else if ((open && grant->request.kind == KIND_CONNECT) ||
                  (caller_is_under(call->caller, grant->holder) &&
@@ -312,26 +337,29 @@ void grants_revoke(struct gate *gate, const char *from, const char *to)
     }
 }
 
-static struct call *find_dead_call(const struct grant *grant)
+/* One thread's exec ends the others, though their process lives on. The kernel searches all paused
+ * calls for each that we ask about, so we stop at the first that keeps the question open. */
+static void drop_dead_calls(struct grant *grant)
 {
-    struct call *call;
-    DL_FOREACH (grant->parked, call)
-        if (!call_is_live(call))
-            break;
-    return call;
+    for (bool more = true; more && !call_is_live(grant->parked);) {
+        more = grant->parked->next != NULL; /* with the last one the grant ends */
+        asker_ended(&grant->parked->watch);
+    }
 }
 
 void grants_tick(struct gate *gate)
 {
+    int64_t now = clock_steady_ms();
     struct grant *grant, *next;
     DL_FOREACH_SAFE (gate->grants, grant, next) {
         meter_report(gate, &grant->meter);
-        /* One thread's exec ends the others, though their process lives on. */
-        struct call *dead = find_dead_call(grant);
-        if (dead)
-            asker_ended(&dead->watch);
-        if (dead || grant->parked)
-            gate_tick_within(gate, dead ? 0 : LIVENESS_MS);
+        if (!grant->parked)
+            continue;
+        gate_tick_within(gate, LIVENESS_MS);
+        if (now - grant->used_ms >= LIVENESS_MS) {
+            grant->used_ms = now;
+            drop_dead_calls(grant);
+        }
     }
 }
 

@@ -21,7 +21,8 @@ struct grant {
     char *program;     /* who asked; for an exec, what it starts */
     bool program_only; /* the holder is a loop, and only this program in it is covered */
     int64_t idle_ms;   /* it lapses when unused for this long; 0: with its holder only */
-    int64_t used_ms;
+    int64_t used_ms;   /* while open: when its callers were last looked for */
+    bool unattended;   /* denied without the person, as the same request would be again */
     struct watch watch;
     struct meter meter;
 

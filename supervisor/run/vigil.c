@@ -16,6 +16,8 @@ static void on_grace_over(evutil_socket_t fd, short what, void *arg)
     struct vigil *vigil = arg;
     if (vigil->hung_up || vigil->front->open_questions)
         sandbox_kill(vigil->sandbox);
+    else
+        approvals_explain_withdrawals(vigil->front->approvals, NULL);
 }
 
 static void pass_on(struct vigil *vigil, int signal)
@@ -25,7 +27,12 @@ static void pass_on(struct vigil *vigil, int signal)
         return;
     vigil->told_to_stop = true;
     bool may_linger = vigil->hung_up || vigil->front->open_questions;
-    if (may_linger && !evtimer_pending(vigil->grace, NULL))
+    if (!may_linger)
+        return;
+    approvals_explain_withdrawals(vigil->front->approvals, vigil->hung_up || signal == SIGHUP
+                                                               ? "the terminal hung up"
+                                                               : "the run was told to stop");
+    if (!evtimer_pending(vigil->grace, NULL))
         evtimer_add(vigil->grace, &(struct timeval){.tv_sec = GRACE_S});
 }
 

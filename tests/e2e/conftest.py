@@ -8,6 +8,8 @@ import pytest
 
 from harness import LAYOUTS, PUBLIC, Box, Hosts, HttpServer
 
+pytest.register_assert_rewrite("harness.flood", "harness.soak")
+
 
 @pytest.fixture(scope="session")
 def stage():

@@ -1,0 +1,66 @@
+"""What a running process holds and uses, from /proc."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+
+def _status(pid: int, field: str) -> int:
+    return int(re.search(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1])
+
+
+def name(pid: int) -> str:
+    return Path(f"/proc/{pid}/cmdline").read_text().partition("\0")[0]
+
+
+def is_sanitized(pid: int) -> bool:
+    """A sanitizer holds freed memory back, so its figures say nothing about the program's."""
+    return bool(re.search(r"/lib[at]san\.so", Path(f"/proc/{pid}/maps").read_text()))
+
+
+def heap_kib(pid: int) -> int:
+    """Resident memory that is not a file's."""
+    return _status(pid, "RssAnon")
+
+
+def peak_kib(pid: int) -> int:
+    return _status(pid, "VmHWM")
+
+
+def descriptors(pid: int) -> list[int]:
+    return sorted(int(number) for number in os.listdir(f"/proc/{pid}/fd"))
+
+
+def open_files(pid: int) -> list[str]:
+    names = []
+    for number in descriptors(pid):
+        with suppress(FileNotFoundError):
+            names.append(os.readlink(f"/proc/{pid}/fd/{number}"))
+    return names
+
+
+def is_idle(pid: int) -> bool:
+    """Whether all its threads are asleep, five looks in a row. A busy loop never is."""
+    def asleep(task: Path) -> bool:
+        with suppress(FileNotFoundError, ProcessLookupError):
+            return (task / "stat").read_text().rpartition(")")[2].split()[0] == "S"
+        return True
+
+    return all(asleep(task) for _ in range(5) for task in Path(f"/proc/{pid}/task").iterdir())
+
+
+def descendants(pid: int) -> list[int]:
+    found = []
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            for child in map(int, (task / "children").read_text().split()):
+                found += [child, *descendants(child)]
+    return found
+
+
+def is_running(pid: int) -> bool:
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] not in "ZX"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
