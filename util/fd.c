@@ -21,6 +21,15 @@ bool fd_write_all(int fd, const void *bytes, size_t count)
     return true;
 }
 
+int fd_poll(struct pollfd *fds, size_t count, int timeout_ms)
+{
+    int ready = poll(fds, count, timeout_ms), error = errno;
+    if (ready < 0 && error != EINTR)
+        poll(NULL, 0, 100);
+    errno = error;
+    return ready;
+}
+
 bool fd_read_all(int fd, size_t most, struct buf *out)
 {
     char chunk[4096];

@@ -34,3 +34,13 @@ MUST_USE bool fd_read_all(int fd, size_t most, struct buf *out);
 /* The same for a regular file by name; anything else is EINVAL, without blocking.
  * `flags` are added to the open, such as O_NOFOLLOW. */
 MUST_USE bool fd_read_file(int dir, const char *path, int flags, size_t most, struct buf *out);
+
+/* Whether an errno says that no descriptor was left, in the process or in the system. */
+static inline bool fd_ran_out(int code)
+{
+    return code == EMFILE || code == ENFILE;
+}
+
+struct pollfd;
+/* poll, for a loop. It pauses after a failure, such as a descriptor limit below `count`. */
+int fd_poll(struct pollfd *fds, size_t count, int timeout_ms);

@@ -57,6 +57,24 @@ static bool check_command(struct run *run, struct err *e)
     return true;
 }
 
+/* Otherwise set-up would stop at some step that has nothing to do with the cause. */
+static bool check_descriptors(struct run *run, struct err *e)
+{
+    enum {
+        LEAST = 256
+    };
+    (void)run;
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) < 0 || files.rlim_cur >= LEAST)
+        return true;
+    files.rlim_cur = LEAST;
+    return setrlimit(RLIMIT_NOFILE, &files) == 0 ||
+           err_set(e, 0,
+                   "a run needs %d file descriptors, and the hard limit is %llu: raise it where it "
+                   "was set (`ulimit -Hn`, limits.conf or LimitNOFILE=)",
+                   LEAST, (unsigned long long)files.rlim_max);
+}
+
 static bool find_project(struct run *run, struct err *e)
 {
     return project_find(&run->project, run->options.workspace, e) &&
@@ -264,6 +282,7 @@ static bool supervise(struct run *run, struct err *e)
 
 static bool (*const stages[])(struct run *run, struct err *e) = {
     check_command,
+    check_descriptors,
     find_project,
     load_layers,
     find_notifier,

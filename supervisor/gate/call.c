@@ -120,10 +120,12 @@ void call_begin(struct gate *gate, const struct seccomp_notif *notif)
 
 void call_run(struct call *call)
 {
-    if (!call->answered) {
+    if (!call->answered && (call->gate->stopping || headroom_admit(call))) {
         call->caller = call->gate->stopping ? NULL : caller_get(call->gate, (pid_t)call->notif.pid);
         if (call->caller && call_is_live(call))
             call->row->handle(call);
+        else if (!call->caller && !call->gate->stopping && fd_ran_out(errno))
+            headroom_refuse(call);
         else
             call_finish(call, EPERM);
         call->caller = NULL;

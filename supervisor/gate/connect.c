@@ -34,10 +34,13 @@ static void connect_unix(struct call *call, const struct sockaddr_un *address, s
     size_t most = length - offsetof(struct sockaddr_un, sun_path);
     OWNED char *path = xstrndup(address->sun_path, most);
     OWNED_PLACE place = PLACE_INIT;
-    bool shared =
-        place_find(call, &(struct call_name){AT_FDCWD, path}, PLACE_FOLLOW, 0, &place) == 0 &&
-        place_is(&place, S_IFSOCK) &&
-        (place.keeper == KEEPER_GATE || place.keeper == KEEPER_KERNEL);
+    int error = place_find(call, &(struct call_name){AT_FDCWD, path}, PLACE_FOLLOW, 0, &place);
+    if (error > 0 && !call->gate->kernel_guards_sockets) {
+        call_finish(call, error);
+        return;
+    }
+    bool shared = !error && place_is(&place, S_IFSOCK) &&
+                  (place.keeper == KEEPER_GATE || place.keeper == KEEPER_KERNEL);
     /* A server may bind under one name and rename, which Landlock sees through and we cannot. */
     if (shared && !call->gate->kernel_guards_sockets &&
         !is_bound_inside(call, path_base(place.path)))

@@ -101,7 +101,7 @@ static void serve(struct gate *gate)
     while (!gate->stopping) {
         int timeout = tick(gate);
         fds[3].fd = archive_fd(gate->archive);
-        if (poll(fds, COUNT(fds), timeout) <= 0)
+        if (fd_poll(fds, COUNT(fds), timeout) <= 0)
             continue;
         if (fds[3].revents) /* first: the next call may rename the file that was closed */
             archive_catch_up(gate->archive);

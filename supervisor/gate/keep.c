@@ -132,6 +132,7 @@ static bool make_copy(struct call *call, const struct place *place, bool removed
      * its holder would see that it has not gone. */
     struct identity id = imprint_of(&place->st).id;
     kept->from = place_open(place, O_RDONLY | O_NONBLOCK);
+    int open_error = errno;
     bool may_link =
         removed && place->st.stx_nlink == 1 &&
         (kept->from < 0 || (place->st.stx_size > INLINE_COPY_MOST && is_unused(kept->from)));
@@ -143,7 +144,7 @@ static bool make_copy(struct call *call, const struct place *place, bool removed
         return false;
     }
     if (kept->from < 0)
-        kept->error = EACCES;
+        kept->error = open_error;
     else
         copy_slowly(kept);
     if (kept->error)
@@ -189,6 +190,10 @@ bool keep_before(struct call *call, const struct place *place, enum kind kind, b
         error = errno;
     if (!error)
         return true;
+    if (fd_ran_out(error)) {
+        headroom_refuse(call);
+        return false;
+    }
 
     OWNED char *stake = xasprintf("this cannot be undone: %s", reason_for(error));
     if (kind != KIND_WRITE && !expendable && !judge_unkept(call, kind, place, stake))

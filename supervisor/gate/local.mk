@@ -11,6 +11,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/gate.c supervisor/gate/gate.h \
 	supervisor/gate/gitconfig.c supervisor/gate/gitconfig.h \
 	supervisor/gate/grant.c supervisor/gate/grant.h \
+	supervisor/gate/headroom.c supervisor/gate/headroom.h \
 	supervisor/gate/judge.c supervisor/gate/judge.h \
 	supervisor/gate/keep.c supervisor/gate/keep.h \
 	supervisor/gate/ledger.c supervisor/gate/ledger.h \

@@ -235,8 +235,12 @@ void handle_truncate(struct call *call)
 void handle_ftruncate(struct call *call)
 {
     OWNED_PLACE place = PLACE_INIT;
-    bool shrinks = place_find(call, &call->names[0], PLACE_EMPTY_OK, 0, &place) == 0 &&
-                   place_is(&place, S_IFREG) && place.st.stx_nlink > 0 &&
+    int error = place_find(call, &call->names[0], PLACE_EMPTY_OK, 0, &place);
+    if (error > 0 && error != EBADF) {
+        call_finish(call, error);
+        return;
+    }
+    bool shrinks = !error && place_is(&place, S_IFREG) && place.st.stx_nlink > 0 &&
                    resize_kind(&place, call->value) == KIND_OVERWRITE &&
                    (fcntl(place.object, F_GETFL) & O_ACCMODE) != O_RDONLY;
     if (!shrinks || (judge_place(call, KIND_OVERWRITE, &place) &&

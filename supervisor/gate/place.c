@@ -179,6 +179,20 @@ static int follow_own_link(struct walk *w)
     return PLACE_FOREIGN;
 }
 
+/* A path that the kernel will not spell out or take back cannot be judged, shown or undone. */
+static int refuse_unnamed(const struct walk *w, int error)
+{
+    struct gate *gate = w->call->gate;
+    if (error == ENAMETOOLONG && !gate->told_of_depth) {
+        gate->told_of_depth = true;
+        approvals_notify(gate->config.approvals,
+                         "a path is longer than %d bytes from /, so nothing there can be changed "
+                         "or run: move its folder higher up",
+                         PATH_MAX - 1);
+    }
+    return error;
+}
+
 /* The walk ended on an object that has no name of its own in the path. */
 static int arrive_at_object(struct walk *w, struct place *place)
 {
@@ -186,7 +200,7 @@ static int arrive_at_object(struct walk *w, struct place *place)
     if (w->how & PLACE_NAME)
         return PLACE_FOREIGN;
     if (!tree_stat(w->at, "", &place->st) || !(place->path = place_path_of(gate, w->at)))
-        return errno;
+        return refuse_unnamed(w, errno);
     place->exists = true;
     place->object = fd_take(&w->at);
     place->name = xasprintf("%d", place->object);
@@ -202,13 +216,15 @@ static int arrive_at_name(struct walk *w, const char *name, struct place *place)
     struct statx folder;
     OWNED char *parent = place_path_of(gate, w->at);
     if (!parent || (!place->exists && !tree_stat(w->at, "", &folder)))
-        return errno;
+        return refuse_unnamed(w, errno);
     place->orphan = !place->exists && folder.stx_nlink == 0;
     place->path = path_join(parent, name);
     place->name = xasprintf("%s%s", name, place->slash && (w->how & PLACE_NAME) ? "/" : "");
     place->dir = fd_take(&w->at);
     place->mount = place->exists ? place->st.stx_mnt_id : folder.stx_mnt_id;
     place->keeper = tree_keeper(gate->tree, place->path, place->mount);
+    if (place->keeper == KEEPER_GATE && strlen(place->path) >= PATH_MAX)
+        return refuse_unnamed(w, ENAMETOOLONG);
     /* A grant on a folder does not cover the folder's own name. */
     if (place->keeper == KEEPER_FREE && (w->how & PLACE_NAME))
         place->keeper = tree_keeper(gate->tree, parent, place->mount);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "supervisor/gate/gate.h"
+#include "supervisor/gate/headroom.h"
 #include "supervisor/git/git.h"
 #include "util/mailbox.h"
 
@@ -28,11 +29,12 @@ struct gate {
     int epoll;
     bool kernel_guards_sockets; /* Landlock refuses the unix sockets of the host */
     int64_t tick_ms;            /* when the next tick is due; 0 for never */
+    struct headroom headroom;
     struct tree *tree;
     struct worker *clerk; /* asks git about one file */
     char *session;
     struct archive *archive;
-    bool told_of_undo;
+    bool told_of_undo, told_of_depth;
     struct worker *copier;  /* makes large copies for undo */
     struct worker *scout;   /* walks trees for a parked call */
     struct worker *counter; /* walks trees for an open question */

@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include "util/fd.h"
+
 struct worker {
     pthread_t thread;
     struct mailbox *jobs;
@@ -19,7 +21,7 @@ static void *serve(void *arg)
 {
     struct worker *worker = arg;
     while (!worker->ending) {
-        poll(&(struct pollfd){.fd = mailbox_fd(worker->jobs), .events = POLLIN}, 1, -1);
+        fd_poll(&(struct pollfd){.fd = mailbox_fd(worker->jobs), .events = POLLIN}, 1, -1);
         mailbox_run(worker->jobs);
     }
     return NULL;

@@ -46,7 +46,7 @@ struct streams {
 static bool await(struct pump *pump, int fd, short events, int timeout_ms)
 {
     struct pollfd fds[] = {{fd, events, 0}, {pump->wake, POLLIN, 0}};
-    TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), timeout_ms));
+    TEMP_FAILURE_RETRY(fd_poll(fds, COUNT(fds), timeout_ms));
     return !pump->ending;
 }
 
@@ -166,7 +166,7 @@ static void await_output(struct pump *pump)
         {pump->ours >= 0 ? pump->outside : -1, 0, 0}, /* reports that its reader has left */
     };
     eventfd_t ignored;
-    if (poll(fds, COUNT(fds), -1) < 0)
+    if (fd_poll(fds, COUNT(fds), -1) < 0)
         return;
     if (fds[1].revents)
         eventfd_read(pump->wake, &ignored);
