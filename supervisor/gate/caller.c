@@ -15,6 +15,7 @@
 #endif
 
 #define CACHED_MOST 1024
+#define CACHED_BYTES_MOST (16U << 20)
 #define DESCRIPTORS_EACH 8 /* it holds two, so the cache takes a quarter of our limit at most */
 
 static void caller_free(struct caller *caller)
@@ -30,11 +31,13 @@ static void caller_free(struct caller *caller)
 
 static void cache(struct caller *caller)
 {
+    caller->gate->callers_bytes += caller->bytes;
     HASH_ADD_INT(caller->gate->callers, tid, caller); /* NOLINT(clang-analyzer-*): uthash */
 }
 
 static void uncache(struct caller *caller)
 {
+    caller->gate->callers_bytes -= caller->bytes;
     HASH_DEL(caller->gate->callers, caller); /* NOLINT(clang-analyzer-*): uthash */
 }
 
@@ -62,6 +65,8 @@ static struct caller *find(struct gate *gate, pid_t tid)
 /* Two are looked at for each one that is added, so the dead never outnumber the living by much. */
 static void sweep(struct gate *gate)
 {
+    while (gate->callers && gate->callers_bytes > CACHED_BYTES_MOST)
+        drop(gate->callers);
     struct rlimit files = {0};
     bool full = HASH_COUNT(gate->callers) >= CACHED_MOST ||
                 (HASH_COUNT(gate->callers) > 8 && getrlimit(RLIMIT_NOFILE, &files) == 0 &&
@@ -141,6 +146,7 @@ static bool trace(struct caller *caller, size_t levels) /* NOLINT(misc-no-recurs
     if (!name)
         return false;
     caller->image = stat.image;
+    caller->bytes = strv_size(&caller->argv);
     strv_add_owned(&caller->chain, name);
     caller->lineage[caller->depth++] = (struct process_id){caller->tgid, stat.started};
     for (size_t i = 0; parent && i < parent->depth && caller->depth < LINEAGE_MOST; i++) {

@@ -27,6 +27,7 @@ struct caller {
     size_t depth;
     struct strv chain;
     struct strv argv;
+    size_t bytes; /* that argv takes */
 
     /* The cache's own. */
     struct image image;

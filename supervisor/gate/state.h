@@ -39,6 +39,7 @@ struct gate {
     struct worker *scout;   /* walks trees for a parked call */
     struct worker *counter; /* walks trees for an open question */
     struct caller *callers;
+    size_t callers_bytes; /* in their arguments */
     struct call *waiting; /* parked on something other than a question */
     struct grant *grants;
     struct grant *last_answered; /* an ended copy, to recognise a loop by */

@@ -9,6 +9,7 @@ from .waiting import wait_until
 
 OPEN_MOST = 1000
 TOO_MANY = "1000 questions are open"
+DESCRIPTORS_MOST = OPEN_MOST + 2 * 1024 + 400  # questions, cached callers, and denials
 PATIENCE = 240.0
 
 # flood threads|processes WORKERS CALLS [PADDING...]: delete f0, f1 and so on, one question each.
@@ -100,7 +101,7 @@ def with_no_screen(box: Box, how: str, workers: int, calls: int, denials: int) -
     questions = flood.wait_until_all_asked()
     assert len(questions) == OPEN_MOST and flood.missing() == []
     run.wait_for(f"{TOO_MANY}, so further ones are denied: answer them, or end what asks")
-    assert_bounded(run.pid, descriptors=OPEN_MOST + 400, mib=40)
+    assert_bounded(run.pid, descriptors=DESCRIPTORS_MOST, mib=40)
 
     allowed = box.approve(questions.pop(OPEN_MOST // 2))
     wait_until(flood.missing, "the allowed delete")
@@ -127,9 +128,10 @@ def on_a_screen(box: Box, how: str, workers: int, calls: int) -> None:
     screen.type("yyy")
     flood.wait_until_all_asked()
     shown = re.search(r"Delete (f\d+)", screen.wait_for(f"(1 of {OPEN_MOST},"))[1]
-    assert_bounded(screen.pid, descriptors=OPEN_MOST + 400, mib=40)
+    assert_bounded(screen.pid, descriptors=DESCRIPTORS_MOST, mib=40)
     assert flood.missing() == []
 
+    held = len(process.descriptors(screen.pid))
     screen.command("y")
     screen.wait_for(f"(1 of {OPEN_MOST - 1},")
     wait_until(flood.missing, "the allowed delete")
@@ -141,7 +143,7 @@ def on_a_screen(box: Box, how: str, workers: int, calls: int) -> None:
         screen.keys("C-c")
     screen.wait_for("status 130" if how == "processes" else "status 137")
     screen.wait_gone("Approval needed")
-    wait_until(lambda: len(process.descriptors(screen.pid)) < 100, "descriptors to be closed")
+    wait_until(lambda: len(process.descriptors(screen.pid)) < held - 900, "descriptors to close")
     screen.keys("Enter")
     assert screen.wait() == 0
     assert flood.missing() == [str(box.project / shown)]
