@@ -28,7 +28,7 @@ static size_t read_once(struct tui *tui, char bytes[READ_SIZE])
 /* An echo is drawn before it is recorded, and without asking the pty for more. */
 void agent_read(struct tui *tui)
 {
-    char bytes[READ_SIZE];
+    static char bytes[READ_SIZE]; /* on the stack it would be zeroed for every echo */
     int64_t until = clock_steady_ms() + READ_SLICE_MS;
     for (bool more = true; more;) {
         size_t count = read_once(tui, bytes);
@@ -83,7 +83,6 @@ void agent_write_queued(struct tui *tui)
 
 void agent_send(struct tui *tui, const char *bytes, size_t count)
 {
-    frame_expect_echo(tui);
     if (tui->queue.count && count == 1 && bytes[0] == '\032' && tui->hooks.stop_typed)
         tui->hooks.stop_typed(tui->hooks.arg);
     if (queued(tui) >= MAX_QUEUED && tui->queue.count)

@@ -26,7 +26,11 @@ static struct {
     uint32_t fg, bg; /* of the last pair that was looked up */
     int pair;
     int pairs;
-    struct buf shown[TERM_MAX_SIZE]; /* the cells that canvas_term put in each row */
+    struct shown { /* what canvas_term put in each row */
+        struct buf cells;
+        const struct row *source;
+        unsigned edits;
+    } shown[TERM_MAX_SIZE];
     bool patching, cursor_visible;
     int changed_rows;
 } canvas;
@@ -138,8 +142,10 @@ void canvas_begin(void)
         clearok(curscr, TRUE);
     }
     erase();
-    for (size_t y = 0; y < COUNT(canvas.shown); y++)
-        buf_truncate(&canvas.shown[y], 0);
+    for (int y = 0; y < MIN(LINES, TERM_MAX_SIZE); y++) {
+        buf_truncate(&canvas.shown[y].cells, 0);
+        canvas.shown[y].source = NULL;
+    }
     canvas.patching = false;
 }
 
@@ -167,7 +173,7 @@ static void put_cells(const struct term *t, int y, const struct cell *cells, int
 /* Curses gets a row from the first cell that differs. */
 static void update_row(const struct term *t, int y, const struct cell *cells, int count)
 {
-    struct buf *shown = &canvas.shown[y];
+    struct buf *shown = &canvas.shown[y].cells;
     size_t size = (size_t)count * sizeof *cells, same = 0;
     if (size == shown->len && memcmp(cells, buf_str(shown), size) == 0)
         return;
@@ -190,8 +196,13 @@ void canvas_term(const struct term *t, int first, int count)
 
 void canvas_term_from(const struct term *t, int first, int count, int left)
 {
-    for (int y = 0; y < MIN(count, TERM_MAX_SIZE); y++) {
+    for (int y = 0; y < MIN(count, MIN(LINES, TERM_MAX_SIZE)); y++) {
         const struct row *row = term_row(t, first + y);
+        struct shown *shown = &canvas.shown[y];
+        if (shown->source == row && shown->edits == row->edits)
+            continue;
+        shown->source = row;
+        shown->edits = row->edits;
         int skipped = MIN(left, row->used);
         update_row(t, y, row->cells + skipped, MIN(row->used - skipped, COLS));
     }

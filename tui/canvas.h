@@ -22,8 +22,8 @@ int canvas_cols(void);
 
 /* Begin a frame with a blank screen. */
 void canvas_begin(void);
-/* Begin one with the last frame, for canvas_term alone to change. Nothing else may have been drawn
- * in the rows that it fills. If this is false, use canvas_begin. */
+/* Begin one with the last frame, for canvas_term alone to change. It must be given the same rows
+ * of a terminal that was not resized, with nothing drawn over them. If false, use canvas_begin. */
 bool canvas_begin_patch(void);
 /* Rows of the emulator from `first` on, at the top of the screen. */
 void canvas_term(const struct term *t, int first, int count);

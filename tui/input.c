@@ -23,7 +23,7 @@ void input_set_prefix(struct tui *tui, char key)
 
 void input_read(struct tui *tui)
 {
-    char bytes[16384];
+    static char bytes[16384]; /* on the stack it would be zeroed for every key */
     ssize_t count = read(STDIN_FILENO, bytes, sizeof bytes);
     if (count <= 0) {
         if (count == 0 || (errno != EAGAIN && errno != EINTR))
@@ -40,6 +40,7 @@ void input_read(struct tui *tui)
 
 static void pass_on(struct tui *tui, const struct input *in)
 {
+    frame_expect_echo(tui);
     agent_send(tui, in->bytes, in->count);
 }
 

@@ -101,7 +101,7 @@ def bench_cat(box, table):
     for kind, most in (("plain", 1.0), ("coloured", 0.5)):
         write_text(box, kind == "coloured", TEXT_MB * 1e6)
         ways = three_ways(box, "echo READY; read go; cat text; echo FINISHED; exec cat")
-        least, theirs, ours = in_turns(7, *map(drawing, ways))
+        least, theirs, ours = in_turns(5, *map(drawing, ways))
         table.compare(f"`cat` of {TEXT_MB} MB of {kind} text, drawn", ours, "tmux", theirs,
                       floor=least, most=most)
 
@@ -110,10 +110,11 @@ def bench_echo(box, table):
     write_text(box, True, 2e5)
     ways = three_ways(box, f"head -{ROWS} text; stty -icanon -echo; echo READY; exec cat")
     samples = {open_window(): [] for open_window in ways}
-    # No escape sequence holds one of these keys.
-    for key in itertools.islice(itertools.cycle((b"+", b"-", b"*", b"_")), KEYS):
-        for window, seconds in samples.items():
-            seconds.append(window.time(key, key))
+    keys = itertools.cycle((b"+", b"-", b"*", b"_"))  # no escape sequence holds one of these
+    orders = itertools.cycle(itertools.permutations(samples))
+    for key, order in itertools.islice(zip(keys, orders), KEYS):
+        for window in order:
+            samples[window].append(window.time(key, key))
             window.drain(0.004)
     for window in samples:
         window.close()

@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <wchar.h>
 
+#include "tui/term/parser.h"
 #include "tui/term/term.h"
 
 static struct buf replies;
@@ -309,6 +310,12 @@ static void assert_same_row(const struct row *a, const struct row *b)
     assert_memory_equal(a->cells, b->cells, (size_t)a->used * sizeof a->cells[0]);
 }
 
+static struct row *copy_row(const struct row *row)
+{
+    size_t size = sizeof *row + (size_t)row->used * sizeof row->cells[0];
+    return memcpy(xcalloc(1, size), row, size);
+}
+
 static void add_ordinary_piece(struct buf *out)
 {
     static const char *const pieces[] = {
@@ -361,6 +368,44 @@ TEST(runs_of_text_act_as_they_do_in_libvterm)
     term_free(slow);
 }
 
+TEST(a_run_of_text_ends_at_any_other_byte_in_any_place)
+{
+    for (int byte = 0; byte < 256; byte++) {
+        for (size_t place = 0; place < 20; place++) {
+            char text[] = " ~ ~~  ~a ~ ~~  ~a ~";
+            text[place] = (char)byte;
+            assert_int_equal(parser_plain_length(&(struct parser){0}, text, 20),
+                             byte >= ' ' && byte <= '~' ? 20 : place);
+        }
+    }
+}
+
+/* Drawing skips a row whose count of edits is the same. */
+TEST(no_cell_changes_without_an_edit_being_counted)
+{
+    enum {
+        ROWS = 5,
+        COLS = 20
+    };
+    struct term *t = term_new(ROWS, COLS, NULL);
+    for (int round = 0; round < 50000; round++) {
+        const struct row *rows[ROWS];
+        struct row *before[ROWS];
+        for (int y = 0; y < ROWS; y++)
+            before[y] = copy_row(rows[y] = term_row(t, y));
+        OWNED_BUF text = {0};
+        (roll(2) ? add_ordinary_piece : add_random_piece)(&text);
+        feed(t, buf_str(&text));
+        for (int y = 0; y < ROWS; y++) {
+            before[y]->wrapped = rows[y]->wrapped;
+            if (rows[y]->edits == before[y]->edits)
+                assert_same_row(rows[y], before[y]);
+            free(before[y]);
+        }
+    }
+    term_free(t);
+}
+
 TEST(a_row_is_the_same_in_the_scrollback_as_it_was_on_the_screen)
 {
     struct term *t = term_new(3, TERM_MAX_SIZE, NULL);
@@ -375,9 +420,7 @@ TEST(a_row_is_the_same_in_the_scrollback_as_it_was_on_the_screen)
             if (text.data[i] == 'J') /* it might clear the scrollback */
                 text.data[i] = 'K';
         term_write(t, text.data, text.len);
-        const struct row *top = term_row(t, 0);
-        size_t size = sizeof *top + (size_t)top->used * sizeof top->cells[0];
-        OWNED struct row *copy = memcpy(xcalloc(1, size), top, size);
+        OWNED struct row *copy = copy_row(term_row(t, 0));
         feed(t, "\033[S");
         assert_same_row(term_row(t, -1), copy);
     }
@@ -398,6 +441,8 @@ int main(void)
         cmocka_unit_test(a_huge_write_fills_the_scrollback_and_no_more),
         cmocka_unit_test(random_output_and_resizes_give_one_screen_however_split),
         cmocka_unit_test(runs_of_text_act_as_they_do_in_libvterm),
+        cmocka_unit_test(a_run_of_text_ends_at_any_other_byte_in_any_place),
+        cmocka_unit_test(no_cell_changes_without_an_edit_being_counted),
         cmocka_unit_test(a_row_is_the_same_in_the_scrollback_as_it_was_on_the_screen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

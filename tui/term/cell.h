@@ -45,9 +45,24 @@ struct cell {
     uint16_t marks; /* combining characters: see term_marks */
 };
 
+/* For loops over many cells, which compilers would copy and compare field by field. */
+struct cell_words {
+    uint64_t first, second;
+};
+
+_Static_assert(sizeof(struct cell) == sizeof(struct cell_words), "a cell is two words");
+
+static inline struct cell_words cell_words(const struct cell *cell)
+{
+    struct cell_words words;
+    memcpy(&words, cell, sizeof words);
+    return words;
+}
+
 struct row {
     int used; /* cells from here on are blank, and must not be read */
     int cap;
-    bool wrapped; /* its text goes on in the next row */
+    unsigned edits; /* changes whenever a cell may have */
+    bool wrapped;   /* its text goes on in the next row */
     struct cell cells[];
 };

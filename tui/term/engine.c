@@ -353,5 +353,6 @@ struct cell *engine_previous_cell(struct term *t)
     int col = t->engine->after_text ? t->engine->last_glyph.col : pos.col - 1;
     if (col < 0 || col >= row->used)
         return NULL;
+    row->edits++;
     return &row->cells[col > 0 && row->cells[col].part == CELL_TAIL ? col - 1 : col];
 }

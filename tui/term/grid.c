@@ -24,9 +24,10 @@ static void row_extend(struct row *row, int to)
     row->used = to;
 }
 
-/* An edit begins or ends before `col`: blank a wide character that it would cut in two. */
+/* An edit begins or ends before `col`: count it, and blank a wide character that it would cut. */
 static void row_cut(struct row *row, int col)
 {
+    row->edits++;
     if (col > 0 && col < row->used && row->cells[col].part == CELL_TAIL)
         row->cells[col - 1] = row->cells[col] = (struct cell){.bg = row->cells[col].bg};
 }
@@ -49,10 +50,11 @@ void row_put_ascii(struct row *row, int col, const char *text, int count, const 
     row_cut(row, col + count);
     row_extend(row, col);
     row->used = MAX(row->used, col + count);
-    struct cell cell = {.fg = pen->fg, .bg = pen->bg, .attrs = pen->attrs};
-    for (int i = 0; i < count; i++) {
-        row->cells[col + i] = cell;
-        row->cells[col + i].code = (unsigned char)text[i];
+    struct cell_words style =
+        cell_words(&(struct cell){.fg = pen->fg, .bg = pen->bg, .attrs = pen->attrs});
+    for (struct cell *cell = row->cells + col, *end = cell + count; cell < end; cell++) {
+        memcpy(cell, &style, sizeof style);
+        cell->code = (unsigned char)*text++;
     }
 }
 
@@ -84,20 +86,39 @@ void row_shift(struct row *row, int from, int to, int left, uint32_t bg)
         row->cells[gap + i] = (struct cell){.bg = bg};
 }
 
+static void reverse(struct row **from, struct row **to)
+{
+    for (; from + 1 < to; from++) {
+        struct row *row = *--to;
+        *to = *from;
+        *from = row;
+    }
+}
+
+/* The first `count` of `all` rows become the last. */
+static void rotate(struct row **rows, int all, int count)
+{
+    if (count == 1) {
+        struct row *first = rows[0];
+        memmove(rows, rows + 1, (size_t)(all - 1) * sizeof(struct row *));
+        rows[all - 1] = first;
+        return;
+    }
+    reverse(rows, rows + count);
+    reverse(rows + count, rows + all);
+    reverse(rows, rows + all);
+}
+
 void grid_scroll(struct grid *g, int top, int bottom, int up, uint32_t bg, struct ring *ring)
 {
-    struct row *leaving[TERM_MAX_SIZE];
     int distance = MIN(abs(up), bottom - top), kept = bottom - top - distance;
-    size_t size = sizeof(struct row *);
-    memcpy(leaving, g->row + (up > 0 ? top : top + kept), (size_t)distance * size);
-    memmove(g->row + (up > 0 ? top : top + distance), g->row + (up > 0 ? top + distance : top),
-            (size_t)kept * size);
+    struct row **leaving = g->row + (up > 0 ? top : top + kept);
     for (int i = 0; i < distance; i++) {
         if (ring && up > 0)
             ring_push(ring, leaving[i]);
         row_erase(leaving[i], 0, g->cols, bg);
-        g->row[(up > 0 ? top + kept : top) + i] = leaving[i];
     }
+    rotate(g->row + top, bottom - top, up > 0 ? distance : kept);
 }
 
 void grid_resize(struct grid *g, int rows, int cols, int *cursor_row, struct ring *ring)

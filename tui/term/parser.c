@@ -184,11 +184,22 @@ enum token parser_next(struct parser *p, const char **at, const char *end)
     return token;
 }
 
+/* Taking a space from a control, or adding one to DEL, sets its top bit. */
+static bool eight_are_plain(const char *bytes)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    uint64_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    return !((word | (word - ' ' * ones) | (word + ones)) & 0x80 * ones);
+}
+
 size_t parser_plain_length(const struct parser *p, const char *bytes, size_t count)
 {
     size_t length = 0;
     if (p->state != GROUND)
         return 0;
+    while (length + 8 <= count && eight_are_plain(bytes + length))
+        length += 8;
     while (length < count && bytes[length] >= ' ' && bytes[length] < DEL)
         length++;
     return length;

@@ -22,29 +22,27 @@ struct slot {
     bool wrapped;
 };
 
-static const char *style_of(const struct cell *cell)
-{
-    return (const char *)cell + CODE_SIZE;
-}
-
 static size_t pack(const struct row *row, unsigned char *start)
 {
+    const uint64_t ascii_bits = cell_words(&(struct cell){.code = WHOLE_CODE - 1}).first;
+    const uint64_t code_bits = cell_words(&(struct cell){.code = UINT32_MAX}).first;
     unsigned char *out = start;
-    struct cell last = {0};
+    struct cell_words style = {0};
     for (const struct cell *cell = row->cells, *end = cell + row->used; cell < end; cell++) {
-        if (memcmp(style_of(cell), style_of(&last), STYLE_SIZE) != 0) {
-            last = *cell;
-            *out++ = NEW_STYLE;
-            memcpy(out, style_of(cell), STYLE_SIZE);
-            out += STYLE_SIZE;
-        }
-        if (cell->code < WHOLE_CODE) {
+        struct cell_words words = cell_words(cell);
+        if (!(((words.first & ~ascii_bits) ^ style.first) | (words.second ^ style.second))) {
             *out++ = (unsigned char)cell->code;
-        } else {
-            *out++ = WHOLE_CODE;
-            memcpy(out, &cell->code, CODE_SIZE);
-            out += CODE_SIZE;
+            continue;
         }
+        words.first &= ~code_bits;
+        if (words.first != style.first || words.second != style.second) {
+            style = words;
+            *out++ = NEW_STYLE;
+            out = mempcpy(out, (const char *)cell + CODE_SIZE, STYLE_SIZE);
+        }
+        *out++ = (unsigned char)MIN(cell->code, WHOLE_CODE);
+        if (cell->code >= WHOLE_CODE)
+            out = mempcpy(out, &cell->code, CODE_SIZE);
     }
     return (size_t)(out - start);
 }
@@ -84,13 +82,14 @@ static void slot_clear(struct slot *slot)
 
 void ring_push(struct ring *ring, const struct row *row)
 {
-    if (!ring->slots)
+    if (!ring->slots) {
         ring->slots = xcalloc(TERM_HISTORY, sizeof *ring->slots);
+        ring->scratch = xreallocarray(NULL, TERM_MAX_SIZE, LONGEST_ITEM);
+    }
     ring->total++;
     ring->count = MIN(ring->count + 1, TERM_HISTORY);
 
-    unsigned char packed[TERM_MAX_SIZE * LONGEST_ITEM];
-    size_t size = pack(row, packed);
+    size_t size = pack(row, ring->scratch);
     struct slot *slot = slot_at(ring, 1);
     if (slot->row || size > slot->cap) {
         slot_clear(slot);
@@ -98,7 +97,7 @@ void ring_push(struct ring *ring, const struct row *row)
         slot->packed = xreallocarray(NULL, slot->cap, 1);
     }
     if (size)
-        memcpy(slot->packed, packed, size);
+        memcpy(slot->packed, ring->scratch, size);
     slot->used = (uint16_t)row->used;
     slot->wrapped = row->wrapped;
 }
@@ -130,5 +129,6 @@ void ring_clear(struct ring *ring)
     for (int age = 1; age <= ring->count; age++)
         slot_clear(slot_at(ring, age));
     free(ring->slots);
+    free(ring->scratch);
     *ring = (struct ring){.total = ring->total};
 }

@@ -6,6 +6,7 @@
 /* Start from {0}. */
 struct ring {
     struct slot *slots;
+    unsigned char *scratch; /* room for the longest packed row */
     int count;
     int64_t total; /* rows pushed less rows taken back */
 };

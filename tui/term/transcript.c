@@ -24,7 +24,7 @@ static int visible_length(const struct row *row, bool styled)
 /* Adds the ASCII characters that `cells` begin with, while they look alike. Returns how many. */
 static int add_ascii(const struct cell *cells, int count, struct buf *out)
 {
-    char text[256];
+    char text[32];
     int length = 0;
     for (; length < MIN(count, (int)sizeof text); length++) {
         const struct cell *cell = &cells[length];
