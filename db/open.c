@@ -1,10 +1,10 @@
-/* db/open.c - creating, opening, replacing and closing the database, and transactions. */
+/* db/open.c - creating, opening and closing the database, and transactions. */
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include "db/sql.h"
+#include "util/buf.h"
 #include "util/clock.h"
 #include "util/fd.h"
 #include "util/folders.h"
@@ -17,35 +17,9 @@ enum {
     WAL_KEPT_BYTES = 1 << 20,
 };
 
-/* An empty file beside the database that outlives the process which found the damage. */
-#define DAMAGE_MARK "-damaged"
-
-static char *beside(const struct db *db, const char *suffix)
+char *db_beside(const struct db *db, const char *suffix)
 {
     return xasprintf("%s%s", db->path, suffix);
-}
-
-void db_mark_damaged(struct db *db)
-{
-    int moved = 0;
-    db->damaged = true;
-    /* The name may belong to a new database by now. */
-    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    if (moved)
-        return;
-    OWNED char *mark = beside(db, DAMAGE_MARK);
-    int fd = open(mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    fd_drop(&fd);
-}
-
-bool db_damaged(const struct db *db)
-{
-    return db->damaged;
-}
-
-const char *db_kept_aside(const struct db *db)
-{
-    return db->kept_aside;
 }
 
 /* Runs take turns to create, upgrade or replace the database: switching a new file to WAL does not
@@ -63,7 +37,10 @@ static int take_turn(const struct db *db, struct err *e)
     int64_t deadline = clock_steady_ms() + (int64_t)2 * LOCK_WAIT_MS;
     while (flock(dir, LOCK_EX | LOCK_NB) < 0) {
         if (errno != EWOULDBLOCK || clock_steady_ms() > deadline) {
-            err_format(e, errno, "lock %s, which another run may be holding", db->state_dir);
+            if (errno == EWOULDBLOCK)
+                holder_blame(db, e);
+            else
+                err_format(e, errno, "lock %s", db->state_dir);
             return -1;
         }
         sqlite3_sleep(STEP_MS);
@@ -84,32 +61,15 @@ static bool make_private(const struct db *db, int dir, struct err *e)
     return true;
 }
 
-static bool keep_aside_if_marked(struct db *db, struct err *e)
-{
-    static const char *const suffixes[] = {"-wal", "-shm", ""};
-    OWNED char *mark = beside(db, DAMAGE_MARK);
-    if (access(mark, F_OK) < 0)
-        return true;
-    if (access(db->path, F_OK) == 0)
-        db->kept_aside = xasprintf("%s.corrupt-%lld", db->path, (long long)clock_wall_ms());
-    for (size_t i = 0; db->kept_aside && i < COUNT(suffixes); i++) {
-        OWNED char *from = beside(db, suffixes[i]);
-        OWNED char *to = xasprintf("%s%s", db->kept_aside, suffixes[i]);
-        if (rename(from, to) < 0 && errno != ENOENT)
-            return err_set(e, errno, "move the damaged %s aside", from);
-    }
-    return unlink(mark) == 0 || err_set(e, errno, "remove %s", mark);
-}
-
 static bool attach(struct db *db, const char *path, bool *current, struct err *e)
 {
-    int result =
-        sqlite3_open_v2(path, &db->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    int flags = db->read_only ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READWRITE;
+    int result = sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
     if (result != SQLITE_OK)
         return sql_fail(db, result, e);
     sqlite3_busy_timeout(db->handle, LOCK_WAIT_MS);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    return sql_add_functions(db, e) && schema_check(db, current, e) &&
+    return damage_check_header(db, e) && sql_add_functions(db, e) && schema_check(db, current, e) &&
            sql_script(db, "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY", e);
 }
 
@@ -122,7 +82,7 @@ static void detach(struct db *db)
 static bool create_and_attach(struct db *db, struct err *e)
 {
     bool current = false;
-    if (!keep_aside_if_marked(db, e))
+    if (!damage_keep_aside(db, e))
         return false;
     /* SQLite would let the umask choose the mode. Its other files copy this one's. */
     if (mknod(db->path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
@@ -146,6 +106,21 @@ static bool open_for_run(struct db *db, struct err *e)
     return create_and_attach(db, e);
 }
 
+/* Even a reader needs an index of the WAL, which SQLite builds in a file. Where that cannot be
+ * done it is built in memory, and with no WAL at all the database alone is read. */
+static bool attach_read_only(struct db *db, bool *current, struct err *e)
+{
+    OWNED char *wal = db_beside(db, "-wal");
+    OWNED_BUF uri = {0};
+    buf_puts(&uri, "file:");
+    for (const char *at = db->path; *at; at++)
+        buf_printf(&uri, "%%%02x", (unsigned char)*at);
+    buf_puts(&uri, access(wal, F_OK) == 0 ? "?readonly_shm=1" : "?immutable=1");
+    detach(db);
+    db->read_only = true;
+    return attach(db, uri.data, current, e);
+}
+
 static bool open_to_inspect(struct db *db, struct err *e)
 {
     bool current = false;
@@ -153,14 +128,16 @@ static bool open_to_inspect(struct db *db, struct err *e)
     if (db->missing)
         return attach(db, ":memory:", &current, e) && schema_upgrade(db, e);
     OWNED_FD turn = take_turn(db, e);
-    return turn >= 0 && attach(db, db->path, &current, e) && (current || schema_upgrade(db, e)) &&
-           db_find_dead(db, e);
+    return turn >= 0 &&
+           (attach(db, db->path, &current, e) ||
+            (db->obstacle && attach_read_only(db, &current, e))) &&
+           (current || schema_upgrade(db, e)) && db_find_dead(db, e);
 }
 
 bool db_refresh(struct db *db, struct err *e)
 {
     if (!db->missing || access(db->path, F_OK) < 0)
-        return db_find_dead(db, e);
+        return damage_check_place(db, e) && db_find_dead(db, e);
     detach(db);
     return open_to_inspect(db, e);
 }
@@ -184,7 +161,7 @@ static bool wants_checkpoint(struct db *db)
     struct stat status;
     struct err ignored;
     bool current = false;
-    OWNED char *wal = beside(db, "-wal");
+    OWNED char *wal = db_beside(db, "-wal");
     return db->mode == DB_RUN && !db->damaged && stat(wal, &status) == 0 &&
            status.st_size > WAL_KEPT_BYTES && schema_check(db, &current, &ignored);
 }
@@ -217,7 +194,7 @@ bool db_begin(struct db *db, bool durable, struct err *e)
         return false;
     /* A newer agentsup may have upgraded the store since it was opened. */
     bool current = false;
-    return schema_check(db, &current, e) || db_finish(db, false, e);
+    return (damage_check_place(db, e) && schema_check(db, &current, e)) || db_finish(db, false, e);
 }
 
 bool db_finish(struct db *db, bool ok, struct err *e)

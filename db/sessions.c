@@ -1,6 +1,7 @@
 /* db/sessions.c - runs, and whether they still live.
  * A run holds a flock on a file of its own from before its row exists. The kernel releases it
  * however the run ends, and unlike a pid it cannot come to mean another process. */
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -38,7 +39,7 @@ static bool is_dead(const struct db *db, const char *name)
     return fd < 0 ? errno == ENOENT : flock(fd, LOCK_SH | LOCK_NB) == 0;
 }
 
-static bool find_dead(struct db *db, struct strv *names, struct err *e)
+bool db_find_dead(struct db *db, struct err *e)
 {
     db->dead_count = 0;
     struct sql q = sql_start(db, "SELECT id, name FROM sessions WHERE ended_ms IS NULL");
@@ -49,15 +50,8 @@ static bool find_dead(struct db *db, struct strv *names, struct err *e)
             continue;
         db->dead = xreallocarray(db->dead, db->dead_count + 1, sizeof *db->dead);
         db->dead[db->dead_count++] = id;
-        strv_add(names, name);
     }
     return sql_end(&q, e);
-}
-
-bool db_find_dead(struct db *db, struct err *e)
-{
-    OWNED_STRV names = {0};
-    return find_dead(db, &names, e);
 }
 
 /* For a session whose end is recorded. */
@@ -85,16 +79,28 @@ bool db_session_end(struct db *db, int64_t session, int status, struct err *e)
     return sql_run(&q, e) && close_records(db, session, e);
 }
 
+/* By the folder, since a run can be killed before it has a row or after that is closed. Within a
+ * transaction, so that no other run is between creating its file and locking it. */
+static void sweep_running(const struct db *db)
+{
+    OWNED char *path = db_running_folder(db->state_dir);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        OWNED char *name = xstrndup(entry->d_name, DB_NAME_LENGTH);
+        if (strspn(name, NAME_DIGITS) == DB_NAME_LENGTH && is_dead(db, name))
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    }
+    closedir(folder);
+}
+
 static bool bury_dead(struct db *db, struct err *e)
 {
-    OWNED_STRV names = {0};
-    if (!find_dead(db, &names, e))
+    if (!db_find_dead(db, e))
         return false;
-    for (size_t i = 0; i < names.count; i++) {
-        OWNED char *lock = running_file(db, names.items[i], "lock");
-        OWNED char *socket = running_file(db, names.items[i], "sock");
-        unlink(socket);
-        unlink(lock);
+    sweep_running(db);
+    for (size_t i = 0; i < db->dead_count; i++) {
         struct sql q =
             sql_start(db, "UPDATE sessions AS s SET ended_ms = " LAST_SEEN " WHERE id = ?");
         sql_int(&q, db->dead[i]);

@@ -1,6 +1,7 @@
 #include "db/sql.h"
 
 #include <errno.h>
+#include <unistd.h>
 #include <uthash.h>
 
 #include "util/buf.h"
@@ -13,32 +14,47 @@ struct prepared {
 
 bool sql_fail(struct db *db, int result, struct err *e)
 {
-    static const struct {
-        int result;
-        const char *advice;
-    } known[] = {
-        {SQLITE_BUSY, "is locked by another program; close that program and try again"},
-        {SQLITE_FULL, "cannot grow because the disk is full; free some space"},
-        {SQLITE_READONLY, "is read-only; make it and its folder writable, or set XDG_STATE_HOME"},
-        {SQLITE_CANTOPEN, "cannot be opened; make it and its folder writable, or set "
-                          "XDG_STATE_HOME"},
-    };
     result &= 0xff;
-    int cause = db->handle ? sqlite3_system_errno(db->handle) : 0;
-    if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) {
-        db_mark_damaged(db);
+    bool by_system = db->handle && (result == SQLITE_IOERR || result == SQLITE_CANTOPEN);
+    int cause = by_system ? sqlite3_system_errno(db->handle) : 0;
+    if (cause == ENOSPC || cause == EDQUOT)
+        result = SQLITE_FULL;
+    else if (result == SQLITE_READONLY && db->read_only)
+        result = db->obstacle;
+
+    switch (result) {
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+        damage_mark(db);
         return err_set(e, 0, "%s is damaged; the next run keeps it aside and starts a new one",
                        db->path);
+    case SQLITE_BUSY:
+        return holder_blame(db, e);
+    case SQLITE_FULL:
+        db->obstacle = result;
+        return err_set(e, 0, "%s cannot grow because the disk is full; free some space", db->path);
+    case SQLITE_READONLY:
+    case SQLITE_CANTOPEN:
+        if (cause == EMFILE || cause == ENFILE || cause == EIO)
+            return err_set(e, cause, "open %s", db->path);
+        db->obstacle = result;
+        /* SQLite follows a failed creation with a plain open, and reports only the second. */
+        if (cause == ENOENT && access(db->state_dir, W_OK) == 0)
+            return err_set(e, 0,
+                           "%s cannot get its journal; see whether the disk is full or faulty",
+                           db->path);
+        db->obstacle = cause == ENOENT ? SQLITE_READONLY : result;
+        return err_set(
+            e, 0, "%s %s; make its folder and the files in it writable, or set XDG_STATE_HOME",
+            db->path, db->obstacle == SQLITE_READONLY ? "is read-only" : "cannot be opened");
+    case SQLITE_IOERR:
+        return err_set(e, 0, "%s cannot be read or written (%s); check the disk", db->path,
+                       strerror(cause ? cause : EIO));
+    default:
+        return err_set(e, 0, "%s: %s", db->path,
+                       result == SQLITE_ERROR ? sqlite3_errmsg(db->handle)
+                                              : sqlite3_errstr(result));
     }
-    if (result == SQLITE_IOERR && (cause == ENOSPC || cause == EDQUOT))
-        result = SQLITE_FULL;
-    for (size_t i = 0; i < COUNT(known); i++)
-        if (known[i].result == result)
-            return err_set(e, 0, "%s %s", db->path, known[i].advice);
-    if (result == SQLITE_IOERR)
-        return err_set(e, cause ? cause : EIO, "read or write %s", db->path);
-    return err_set(e, 0, "%s: %s", db->path,
-                   result == SQLITE_ERROR ? sqlite3_errmsg(db->handle) : sqlite3_errstr(result));
 }
 
 struct sql sql_start(struct db *db, const char *text)

@@ -13,6 +13,8 @@ struct db {
     enum db_mode mode;
     struct prepared *prepared; /* by their text */
     bool damaged, durable;
+    int obstacle;    /* the last SQLITE_FULL, SQLITE_READONLY or SQLITE_CANTOPEN, or 0 */
+    bool read_only;  /* attached so, to get round the obstacle */
     bool missing;    /* an empty database in memory stands in */
     char *lock_path; /* of the session that this handle began */
     int lock;
@@ -59,6 +61,18 @@ void digest_catch_up(struct db *db);
 /* may_hold: false only if no row of the digest's session holds the needle. */
 void digest_may_hold(sqlite3_context *context, int count, sqlite3_value **values);
 
+void damage_mark(struct db *db);
+/* Before the first statement. */
+MUST_USE bool damage_check_header(struct db *db, struct err *e);
+/* Fails once the database's name leads to another file, or to none. */
+MUST_USE bool damage_check_place(const struct db *db, struct err *e);
+/* If it is marked. With the turn held and nothing attached. */
+MUST_USE bool damage_keep_aside(struct db *db, struct err *e);
+
+/* Say who has the store locked. Returns false. */
+bool holder_blame(const struct db *db, struct err *e);
+
+/* The database's path with a suffix. */
+char *db_beside(const struct db *db, const char *suffix);
 MUST_USE bool db_find_dead(struct db *db, struct err *e);
-void db_mark_damaged(struct db *db);
 enum remember db_parse_remember(const char *word);
