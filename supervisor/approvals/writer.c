@@ -40,6 +40,12 @@ static void deliver(void *arg)
     release(job);
 }
 
+static void complain(const struct writer *writer, char *text)
+{
+    writer->config.complain(writer->config.arg, text);
+    free(text);
+}
+
 void writer_submit(struct writer *writer, struct job *job)
 {
     pthread_mutex_lock(&writer->lock);
@@ -51,23 +57,29 @@ void writer_submit(struct writer *writer, struct job *job)
         if (!writer->jobs || writer->hurry)
             pthread_cond_signal(&writer->wake);
         DL_APPEND(writer->jobs, job);
-    } else {
-        writer->dropped++;
     }
+    bool first_loss = !fits && writer->dropped++ == 0;
     pthread_mutex_unlock(&writer->lock);
     if (!fits)
         release(job);
+    if (first_loss)
+        complain(writer,
+                 xasprintf("log entries are being dropped: %d MiB of them wait for the store",
+                           BACKLOG_BYTES >> 20));
+}
+
+static bool writes(const struct job *batch)
+{
+    while (batch && !batch->write)
+        batch = batch->next;
+    return batch;
 }
 
 static bool write_batch(struct db *db, struct job *batch, struct err *e)
 {
-    bool writes = false, durable = false, ok = true;
-    for (const struct job *job = batch; job; job = job->next) {
-        writes |= job->write != NULL;
+    bool durable = false, ok = true;
+    for (const struct job *job = batch; job; job = job->next)
         durable |= job->pace == PACE_DURABLE;
-    }
-    if (!writes)
-        return true;
     if (!db_begin(db, durable, e))
         return false;
     for (struct job *job = batch; job && ok; job = job->next)
@@ -88,23 +100,26 @@ static void finish(struct writer *writer, struct job *job, const char *failure)
         release(job);
 }
 
-static void complain(const struct writer *writer, char *text)
+/* Write the batch, and say so when that begins or ceases to fail. */
+static bool attempt(struct writer *writer, struct job *batch, bool last, struct err *e)
 {
-    writer->config.complain(writer->config.arg, text);
-    free(text);
+    bool ok = write_batch(writer->config.db, batch, e);
+    if (!ok && last)
+        complain(writer, xasprintf("the end of this session's log is lost: %s", e->text));
+    else if (!ok && !writer->failing)
+        complain(writer,
+                 xasprintf("questions are denied until the log can be written: %s", e->text));
+    else if (ok && writer->failing)
+        complain(writer, xstrdup("the log can be written again"));
+    writer->failing = !ok;
+    return ok;
 }
 
 /* Returns the jobs to try again, and adds the size of the others to *freed. */
 static struct job *run_batch(struct writer *writer, struct job *batch, bool last, size_t *freed)
 {
     struct err e;
-    bool ok = write_batch(writer->config.db, batch, &e);
-    if (!ok && last)
-        complain(writer, xasprintf("the end of this session's log is lost: %s", e.text));
-    else if (!ok && !writer->failing)
-        complain(writer,
-                 xasprintf("questions are denied until the log can be written: %s", e.text));
-    writer->failing = !ok;
+    bool ok = !writes(batch) || attempt(writer, batch, last, &e);
 
     struct job *again = NULL;
     for (struct job *job = batch, *next = NULL; job; job = next) {

@@ -34,7 +34,7 @@ struct job {
 struct writer_config {
     struct db *db; /* the writer's alone until writer_stop */
     struct mailbox *mailbox;
-    void (*complain)(void *arg, const char *text); /* on the writer's thread */
+    void (*complain)(void *arg, const char *text); /* on any thread */
     void *arg;
 };
 

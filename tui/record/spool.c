@@ -74,7 +74,10 @@ static void *spool_run(void *arg)
         return NULL;
     int code = errno;
     pthread_mutex_lock(&s->lock);
-    err_format(&s->failure, code, "write in %s", s->folder);
+    if (code == ENOSPC || code == EDQUOT)
+        err_format(&s->failure, 0, "the disk is full; free some space for %s", s->folder);
+    else
+        err_format(&s->failure, code, "write in %s", s->folder);
     pthread_mutex_unlock(&s->lock);
     return NULL;
 }
