@@ -1,6 +1,8 @@
 #include "supervisor/cli/changes.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 
 #include "util/clock.h"
 #include "util/fd.h"
@@ -59,6 +61,31 @@ static void count_running(void *arg, const struct db_session *session)
     changes->running_in_project += session->running && streq(session->project, changes->project);
 }
 
+/* The copies of a session outlive a database that was kept aside. */
+static bool take_unlisted(struct changes *changes, const struct project *project, const char *word)
+{
+    bool is_name = strspn(word, "0123456789abcdef") == DB_NAME_LENGTH && !word[DB_NAME_LENGTH];
+    OWNED_FD folder = is_name ? journal_folder(project->state_dir, word, false) : -1;
+    if (folder < 0)
+        return false;
+    memcpy(changes->name, word, sizeof changes->name);
+    changes->workspace = xstrdup(project->workspace);
+    changes->project = xstrdup(project->key);
+    changes->heading = xasprintf("Session %s, which the log no longer holds", word);
+    return true;
+}
+
+/* The session's folder, with a lock that keeps `prune` from it; or -1. */
+static int hold_copies(const char *state_dir, const char *session)
+{
+    OWNED_FD found = journal_folder(state_dir, session, false);
+    OWNED_FD folder = found < 0 ? -1 : openat(found, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || flock(folder, LOCK_SH) < 0)
+        return -1;
+    OWNED_FD still_there = journal_folder(state_dir, session, false);
+    return still_there < 0 ? -1 : fd_take(&folder);
+}
+
 static bool find_session(struct changes *changes, struct db *db, const struct project *project,
                          struct found *found, struct err *e)
 {
@@ -73,7 +100,7 @@ static bool find_session(struct changes *changes, struct db *db, const struct pr
     const char *word = changes->session_word ? changes->session_word : "last";
     if ((changes->session_word || !found->session) &&
         !db_session_find(db, word, project->key, &named, e))
-        return false;
+        return e->code == ENOENT && !found->session && take_unlisted(changes, project, word);
     if (named && found->session && named != found->session)
         return err_set(e, 0, "decision %s is not of that session; leave the session out",
                        changes->decision);
@@ -97,7 +124,7 @@ bool changes_load(struct changes *changes, struct db *db, const struct project *
     for (char **word = changes->path_words; *word; word++)
         strv_add_owned(&choice.paths, path_clean(start, *word));
 
-    int folder = journal_folder(project->state_dir, changes->name, false);
+    int folder = hold_copies(project->state_dir, changes->name);
     bool planned =
         (folder >= 0 || errno == ENOENT || err_set(e, errno, "open the session's copies")) &&
         rewind_plan(folder, &choice, &changes->steps, e);

@@ -1,6 +1,7 @@
 /* supervisor/cli/prune.c - `agentsup prune`: drop the recordings and undo copies of old sessions.
- * Promises: it removes only sessions/ID of sessions that have ended, and follows no symlink. A
- *           folder is renamed before it is emptied, so that undo never meets half of one. */
+ * Promises: it removes only sessions/ID of sessions that have ended, and follows no symlink. It
+ *           leaves copies that an undo or a diff is using or has yet to put back. A folder is
+ *           renamed before it is emptied, so that undo never meets half of one. */
 #include "supervisor/cli/prune.h"
 
 #include <dirent.h>
@@ -10,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "supervisor/cli/listing.h"
+#include "supervisor/undo/plan.h"
 #include "util/clock.h"
 #include "util/fd.h"
 #include "util/path.h"
@@ -166,9 +168,30 @@ static void print_dropped(const struct prune *prune, const struct stored *stored
                listing_stamp(stored->ended_ms).text, size_text(stored->bytes).text, why);
 }
 
+/* Why the session's copies must stay, or NULL. Then *lock keeps undo and diff out. */
+static const char *claim_copies(const struct prune *prune, const char *name, int *lock)
+{
+    const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    OWNED_FD session = openat(prune->folder, name, flags);
+    *lock = session < 0 ? -1 : openat(session, "undo", flags);
+    if (*lock < 0)
+        return NULL;
+    if (flock(*lock, LOCK_EX | LOCK_NB) < 0)
+        return "an undo or a diff is using its copies";
+    return undo_plan_exists(*lock)
+               ? "it is an unfinished undo; `agentsup undo` says how to finish it"
+               : NULL;
+}
+
 static bool drop(struct prune *prune, const struct stored *stored, bool old, struct err *e)
 {
     OWNED char *doomed = xasprintf("%s" DOOMED, stored->name);
+    OWNED_FD lock = -1;
+    const char *needed = claim_copies(prune, stored->name, &lock);
+    if (needed && !prune->quiet)
+        say("session %s stays: %s", stored->name, needed);
+    if (needed)
+        return true;
     if (!prune->dry_run && (renameat(prune->folder, stored->name, prune->folder, doomed) < 0 ||
                             !walk_tree(prune->folder, doomed, 0, true, &(int64_t){0})))
         return err_set(e, errno, "remove the files of session %s", stored->name);
@@ -224,6 +247,11 @@ static bool prune_store(struct prune *prune, struct db *db, const char *state_di
         return true;
     if (folder < 0 && (errno == ENOTDIR || errno == ELOOP))
         return err_set(e, 0, "%s is a link or a file, so nothing in it is pruned", path);
+    if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        if (prune->quiet) /* the end of a run waits for nobody */
+            return true;
+        say("waiting for another prune to end");
+    }
     if (folder < 0 || flock(folder, LOCK_EX) < 0 || !list_names(folder, &names))
         return err_set(e, errno, "read %s", path);
     prune->folder = folder;

@@ -47,6 +47,7 @@ static const char *reason_for(int error)
 {
     return error == EDQUOT   ? "the copies are at their cap (see `limit undo`)"
            : error == ENOSPC ? "the disk is full"
+           : error == EIO    ? "the disk gives errors"
                              : "no copy can be kept";
 }
 
@@ -65,8 +66,6 @@ void keep_note(struct call *call, enum op op, const struct place *place, const s
         return;
     struct journal_entry entry = entry_for(call, op, place->path, st);
     entry.other = other;
-    if (op == OP_MOVE && !is_gits_own(call, other))
-        entry.flags = 0;
     if (!archive_note(call->gate->archive, &entry))
         tell_once(call->gate, errno);
 }
@@ -74,14 +73,16 @@ void keep_note(struct call *call, enum op op, const struct place *place, const s
 void keep_created(struct call *call, const struct place *place, const struct statx *st, int writer)
 {
     struct imprint imprint = imprint_of(st);
-    archive_created(call->gate->archive, place->path, &imprint, writer);
+    if (!archive_created(call->gate->archive, place->path, &imprint, writer))
+        tell_once(call->gate, errno);
 }
 
 void keep_opened(struct call *call, const struct place *place, int writer)
 {
     struct imprint imprint = imprint_of(&place->st);
-    if (place->keeper == KEEPER_GATE && place_is(place, S_IFREG))
-        archive_opened(call->gate->archive, place->path, &imprint, writer);
+    if (place->keeper == KEEPER_GATE && place_is(place, S_IFREG) &&
+        !archive_opened(call->gate->archive, place->path, &imprint, writer))
+        tell_once(call->gate, errno);
 }
 
 static void copy_slowly(void *arg)
@@ -201,5 +202,28 @@ bool keep_before(struct call *call, const struct place *place, enum kind kind, b
     entry.copy = 0;
     archive_note(gate->archive, &entry);
     tell_once(gate, error);
+    return true;
+}
+
+/* Unless the move is in the journal, undo takes what replaced the target for the person's work. */
+bool keep_rename(struct call *call, enum op op, const struct place *from, const struct place *to,
+                 enum kind kind)
+{
+    if (from->keeper != KEEPER_GATE)
+        return true;
+    struct journal_entry entry = entry_for(call, op, from->path, &from->st);
+    entry.other = to->path;
+    if (op == OP_MOVE && !is_gits_own(call, to->path))
+        entry.flags = 0;
+    if (archive_note(call->gate->archive, &entry))
+        return true;
+    int error = errno;
+    bool loses = op == OP_MOVE && kind != KIND_WRITE && place_is(to, S_IFREG) && !call->config &&
+                 !(ledger_facts(call->gate->ledger, &to->st) & FACT_OWN) &&
+                 !is_gits_own(call, to->path) && !is_build_output(call, to);
+    OWNED char *stake = xasprintf("this cannot be undone: %s", reason_for(error));
+    if (loses && !judge_unkept(call, kind, to, stake))
+        return false;
+    tell_once(call->gate, error);
     return true;
 }

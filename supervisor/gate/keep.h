@@ -12,6 +12,9 @@ MUST_USE bool keep_before(struct call *call, const struct place *place, enum kin
 /* Announce a change that loses nothing. */
 void keep_note(struct call *call, enum op op, const struct place *place, const struct statx *st,
                const char *other);
+/* Announce a rename, after keep_before for its target. False as for keep_before. */
+MUST_USE bool keep_rename(struct call *call, enum op op, const struct place *from,
+                          const struct place *to, enum kind kind);
 /* After OP_CREATE has worked. `writer` is the descriptor that the caller gets, or -1. */
 void keep_created(struct call *call, const struct place *place, const struct statx *st, int writer);
 /* The caller gets `writer` for a file that keep_before has seen. */

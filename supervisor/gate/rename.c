@@ -148,13 +148,15 @@ void handle_rename(struct call *call)
         return;
 
     bool exchange = call->flags & RENAME_EXCHANGE;
-    if (!exchange && !keep_before(call, &to, kind_at_target(call, &from, &to), true))
+    enum kind kind = kind_at_target(call, &from, &to);
+    if (!exchange && !keep_before(call, &to, kind, true))
         return;
     if (call->config && !seal(call, &from)) {
         call_finish(call, errno);
         return;
     }
-    keep_note(call, exchange ? OP_EXCHANGE : OP_MOVE, &from, &from.st, to.path);
+    if (!keep_rename(call, exchange ? OP_EXCHANGE : OP_MOVE, &from, &to, kind))
+        return;
     if (renameat2(from.dir, from.name, to.dir, to.name, call->flags) < 0) {
         error = errno;
     } else if (gated) {

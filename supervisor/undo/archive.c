@@ -135,10 +135,10 @@ void archive_release(struct archive *archive, uint64_t size)
     archive->used -= size + BLOCK;
 }
 
-static void stamp(struct archive *archive, const struct imprint *file, bool open)
+static bool stamp(struct archive *archive, const struct imprint *file, bool open)
 {
-    archive_note(archive, &(struct journal_entry){OP_STAMP, .flags = open ? ENTRY_OPEN : 0,
-                                                  .imprint = *file});
+    return archive_note(archive, &(struct journal_entry){OP_STAMP, .flags = open ? ENTRY_OPEN : 0,
+                                                         .imprint = *file});
 }
 
 /* A file that is no longer at its path stays open in the record, and so counts as the agent's. */
@@ -173,25 +173,27 @@ static void watch_close(struct archive *archive, struct tracked *file, const cha
                  file); /* NOLINT(clang-analyzer-*) */
 }
 
-void archive_created(struct archive *archive, const char *path, const struct imprint *file,
+bool archive_created(struct archive *archive, const char *path, const struct imprint *file,
                      int writer)
 {
-    stamp(archive, file, writer >= 0);
+    if (!stamp(archive, file, writer >= 0))
+        return false;
     if (!S_ISREG(file->mode))
-        return;
+        return true;
     struct tracked *made = track(archive, &file->id);
     made->kept_ms = clock_steady_ms();
     made->closed_ns = file->modified_ns;
     if (writer >= 0)
         watch_close(archive, made, path, writer);
+    return true;
 }
 
-void archive_opened(struct archive *archive, const char *path, const struct imprint *file,
+bool archive_opened(struct archive *archive, const char *path, const struct imprint *file,
                     int writer)
 {
     archive_catch_up(archive);
-    stamp(archive, file, true);
     watch_close(archive, track(archive, &file->id), path, writer);
+    return stamp(archive, file, true);
 }
 
 int archive_fd(const struct archive *archive)

@@ -21,11 +21,12 @@ bool archive_is_fresh(struct archive *archive, const struct imprint *file, enum 
 uint64_t archive_reserve(struct archive *archive, uint64_t size, bool expendable, int *folder);
 void archive_release(struct archive *archive, uint64_t size);
 
-/* The announced name now exists. With `writer` not -1, the agent is given that descriptor. */
-void archive_created(struct archive *archive, const char *path, const struct imprint *file,
+/* The announced name now exists. With `writer` not -1, the agent is given that descriptor.
+ * Both fail as archive_note does. */
+bool archive_created(struct archive *archive, const char *path, const struct imprint *file,
                      int writer);
 /* The agent is given `writer` for an existing file. */
-void archive_opened(struct archive *archive, const char *path, const struct imprint *file,
+bool archive_opened(struct archive *archive, const char *path, const struct imprint *file,
                     int writer);
 
 /* Readable when the agent has closed a file, or -1. Then call archive_catch_up. */

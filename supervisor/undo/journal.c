@@ -65,8 +65,9 @@ int journal_folder(const char *state_dir, const char *session, bool create)
     for (size_t i = 0; i < COUNT(levels) && folder >= 0; i++) {
         OWNED_FD parent = folder;
         /* The chmod undoes the umask, which on the gate's thread is the last caller's. */
-        if (create && mkdirat(parent, levels[i], 0700) == 0 &&
-            fchmodat(parent, levels[i], 0700, 0) < 0)
+        if (create &&
+            (mkdirat(parent, levels[i], 0700) < 0 ? errno != EEXIST
+                                                  : fchmodat(parent, levels[i], 0700, 0) < 0))
             return -1;
         folder = openat(parent, levels[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
     }
@@ -82,9 +83,30 @@ static int create_private(int folder, const char *name, int flags)
 int journal_create(int folder, const char *name)
 {
     OWNED_FD fd = create_private(folder, name, O_APPEND);
-    bool ready =
-        fd >= 0 && (lseek(fd, 0, SEEK_END) > 0 || fd_write_all(fd, HEADER, strlen(HEADER)));
+    off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    /* What is there of the header is from an attempt that ran out of room. */
+    bool ready = size >= (off_t)strlen(HEADER) ||
+                 (size >= 0 && fd_write_all(fd, &HEADER[size], strlen(HEADER) - (size_t)size));
     return ready ? fd_take(&fd) : -1;
+}
+
+/* A torn entry would hide all that follow. If it cannot be cut off, none may follow. */
+static bool append_whole(int fd, const struct buf *text)
+{
+    size_t done = 0;
+    for (ssize_t more = 0; done < text->len; done += (size_t)more)
+        if ((more = TEMP_FAILURE_RETRY(write(fd, text->data + done, text->len - done))) <= 0)
+            break;
+    if (done == 0 || done == text->len)
+        return done > 0;
+    int error = errno;
+    if (ftruncate(fd, lseek(fd, 0, SEEK_END) - (off_t)done) < 0) {
+        OWNED_FD full = open("/dev/full", O_WRONLY | O_CLOEXEC);
+        if (full >= 0)
+            dup3(full, fd, O_CLOEXEC);
+    }
+    errno = error;
+    return false;
 }
 
 bool journal_append(int fd, struct journal_entry *entry)
@@ -103,11 +125,7 @@ bool journal_append(int fd, struct journal_entry *entry)
     const char *fields[] = {head, entry->path ? entry->path : "", entry->other ? entry->other : ""};
     for (size_t i = 0; i < COUNT(fields); i++)
         buf_add(&text, fields[i], strlen(fields[i]) + 1);
-    ssize_t written = write(fd, text.data, text.len);
-    if (written > 0 && (size_t)written < text.len &&
-        ftruncate(fd, lseek(fd, 0, SEEK_END) - written) == 0)
-        errno = ENOSPC;
-    return written == (ssize_t)text.len;
+    return append_whole(fd, &text);
 }
 
 static bool parse_head(const char *head, struct journal_entry *entry)
@@ -135,7 +153,10 @@ bool journal_read(int folder, const char *name, struct journal_entries *entries,
     OWNED_BUF text = {0};
     if (!fd_read_file(folder, name, 0, JOURNAL_MOST, &text))
         return errno == ENOENT || err_set(e, errno, "read the undo %s", name);
-    if (text.len > 0 && !starts_with(text.data, HEADER))
+    entries->length = strlen(HEADER);
+    if (text.len <= strlen(HEADER) && starts_with(HEADER, buf_str(&text)))
+        return true;
+    if (!starts_with(text.data, HEADER))
         return err_set(e, 0,
                        starts_with(text.data, MAGIC)
                            ? "the undo %s was written by a newer agentsup; upgrade it"
@@ -143,7 +164,7 @@ bool journal_read(int folder, const char *name, struct journal_entries *entries,
                        name);
 
     const char *end = buf_str(&text) + text.len;
-    for (const char *at = buf_str(&text) + (text.len ? strlen(HEADER) : 0); at < end;) {
+    for (const char *at = buf_str(&text) + strlen(HEADER); at < end;) {
         const char *fields[3];
         size_t found = 0;
         for (; found < COUNT(fields) && at + strlen(at) < end; at += strlen(at) + 1)
@@ -157,6 +178,7 @@ bool journal_read(int folder, const char *name, struct journal_entries *entries,
         *entry = (struct journal_entry){.path = fields[1], .other = fields[2]};
         if (!parse_head(fields[0], entry))
             return err_set(e, 0, "the undo %s is damaged at entry %zu", name, entries->count);
+        entries->length = (size_t)(at - text.data);
     }
     entries->text = buf_take(&text);
     return true;
@@ -176,9 +198,19 @@ static struct copy_name name_of(uint64_t number)
     return name;
 }
 
-static bool abandon(int folder, uint64_t number, int error)
+bool copy_share(int folder, uint64_t number, int from_folder, uint64_t from_number)
+{
+    return linkat(from_folder, name_of(from_number).text, folder, name_of(number).text, 0) == 0;
+}
+
+void copy_drop(int folder, uint64_t number)
 {
     unlinkat(folder, name_of(number).text, 0);
+}
+
+static bool abandon(int folder, uint64_t number, int error)
+{
+    copy_drop(folder, number);
     errno = error;
     return false;
 }

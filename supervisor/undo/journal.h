@@ -50,7 +50,8 @@ struct journal_entry {
 struct journal_entries {
     struct journal_entry *items;
     size_t count;
-    char *text; /* what the strings point into */
+    size_t length; /* of the file up to the end of its last whole entry */
+    char *text;    /* what the strings point into */
 };
 
 struct imprint imprint_of(const struct statx *st);
@@ -76,6 +77,9 @@ void journal_entries_free(struct journal_entries *entries);
 /* Keep the file at the host's `path` by a hard link, if it is still `id`. */
 MUST_USE bool copy_link(int folder, uint64_t number, const char *path, const struct identity *id);
 MUST_USE bool copy_make(int folder, uint64_t number, int from);
+/* Another name for a copy in `from_folder`. */
+MUST_USE bool copy_share(int folder, uint64_t number, int from_folder, uint64_t from_number);
+void copy_drop(int folder, uint64_t number);
 int copy_open(int folder, uint64_t number);
 /* The whole of `from`, by a reflink where the file system has them. */
 MUST_USE bool copy_content(int from, int to);

@@ -1,18 +1,20 @@
 #include "supervisor/undo/restore.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/random.h>
 
+#include "supervisor/undo/progress.h"
 #include "util/fd.h"
 #include "util/path.h"
 
-#define PLAN "plan"
-#define DRAFT "draft"
+#define FAULTS_NAMED 10
 
 struct restorer {
     int folder, journal;
     uint64_t last_copy;
+    size_t left, faults; /* paths that stay as they are, and those to try again */
+    int first_fault;
+    bool halted; /* a name is not stamped, and is recognised only as the journal's last entry */
 };
 
 /* One path, with its folder held open and writable. */
@@ -24,64 +26,10 @@ struct spot {
     struct imprint now;
 };
 
-/* Where a file with several names only has its content back, all of them should. */
-static bool stays_in_place(const struct step *step)
+static bool may_pass(int error)
 {
-    struct stat st;
-    return S_ISREG(step->then.mode) && identity_same(&step->now.id, &step->then.id) &&
-           lstat(step->path, &st) == 0 && (st.st_nlink > 1 || !step->copy);
-}
-
-/* The person may have saved a file while the plan was on the screen. */
-static bool is_as_planned(const struct step *step)
-{
-    struct imprint now = {.mode = 0};
-    OWNED_FD fd = undo_open(step->path, O_PATH | O_NOFOLLOW);
-    if (fd >= 0 && !imprint_read(fd, "", &now))
-        return false;
-    return identity_same(&now.id, &step->now.id) &&
-           (S_ISDIR(now.mode) || now.modified_ns == step->now.modified_ns);
-}
-
-static bool stage(int folder, const struct steps *steps, const struct step *step, uint64_t number)
-{
-    OWNED_FD from = step_open_then(steps, step);
-    if (from < 0)
-        return !step->copy && errno == EACCES &&
-               copy_link(folder, number, step->source, &step->then.id);
-    return copy_make(folder, number, from);
-}
-
-bool restore_prepare(int folder, const struct steps *steps, struct err *e)
-{
-    OWNED_FD draft = journal_create(folder, DRAFT);
-    for (size_t i = 0; i < steps->count && draft >= 0; i++) {
-        const struct step *step = &steps->items[i];
-        if (step->skip || step->by_git)
-            continue;
-        if (!is_as_planned(step))
-            return err_set(
-                e, 0, "nothing was changed: %s is no longer as the plan found it; run undo again",
-                step->path);
-        bool in_place = stays_in_place(step);
-        bool mode_only = in_place && !step->copy;
-        struct journal_entry wanted = {OP_WANTED,
-                                       .flags = in_place ? ENTRY_IN_PLACE : 0,
-                                       .copy = S_ISREG(step->then.mode) && !mode_only ? i + 1 : 0,
-                                       .imprint = step->then,
-                                       .path = step->path,
-                                       .other = S_ISLNK(step->then.mode) ? step->source : NULL};
-        if ((wanted.copy && !stage(folder, steps, step, wanted.copy)) ||
-            !journal_append(draft, &wanted))
-            return err_set(e, errno, "nothing was changed: set aside the earlier %s", step->path);
-    }
-    return (draft >= 0 && renameat(folder, DRAFT, folder, PLAN) == 0) ||
-           err_set(e, errno, "nothing was changed: write the plan");
-}
-
-bool restore_is_unfinished(int folder)
-{
-    return faccessat(folder, PLAN, F_OK, 0) == 0;
+    return error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO || error == EROFS ||
+           error == EMFILE || error == ENFILE || error == ENOMEM;
 }
 
 /* Of the object itself, which may be a symlink only by a race: that then fails. */
@@ -99,9 +47,11 @@ static bool note(const struct restorer *r, enum op op, const struct spot *spot, 
                                                   .path = spot->wanted->path, .other = other});
 }
 
-static bool note_result(const struct restorer *r, struct spot *spot)
+static bool stamp(const struct restorer *r, struct spot *spot, uint64_t flags)
 {
-    return imprint_read(spot->dir, spot->name, &spot->now) && note(r, OP_STAMP, spot, 0, NULL);
+    return imprint_read(spot->dir, spot->name, &spot->now) &&
+           journal_append(r->journal,
+                          &(struct journal_entry){OP_STAMP, .flags = flags, .imprint = spot->now});
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each missing folder */
@@ -169,25 +119,57 @@ static bool clear_way(struct restorer *r, const struct journal_entry *wanted)
     return !spot.now.mode || stays || remove_now(r, &spot);
 }
 
-static bool fill(const struct restorer *r, const struct spot *spot, int flags)
+static int open_to_fill(const struct spot *spot, int flags)
 {
-    OWNED_FD from = copy_open(r->folder, spot->wanted->copy);
-    OWNED_FD to =
-        from < 0 ? -1
-                 : openat(spot->dir, spot->name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | flags, 0600);
-    return to >= 0 && copy_content(from, to) &&
-           fchmod(to, spot->wanted->imprint.mode & ALLPERMS) == 0;
+    return openat(spot->dir, spot->name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | flags, 0600);
+}
+
+static bool fill(const struct spot *spot, int from, int to)
+{
+    return copy_content(from, to) && fchmod(to, spot->wanted->imprint.mode & ALLPERMS) == 0;
 }
 
 static bool rewrite(struct restorer *r, struct spot *spot)
 {
-    OWNED_FD object = openat(spot->dir, spot->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    OWNED_FD from = copy_open(r->folder, spot->wanted->copy);
+    OWNED_FD object =
+        from < 0 ? -1 : openat(spot->dir, spot->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (object < 0 || !note(r, OP_CHMOD, spot, 0, NULL) ||
         !set_mode(object, spot->now.mode | S_IRUSR | S_IWUSR))
         return false;
     uint64_t copy = keep(r, spot, false);
-    return copy && note(r, OP_WRITE, spot, copy, NULL) && fill(r, spot, O_TRUNC) &&
-           note_result(r, spot);
+    if (!copy || !note(r, OP_WRITE, spot, copy, NULL) || !stamp(r, spot, ENTRY_OPEN))
+        return false;
+    OWNED_FD to = open_to_fill(spot, O_TRUNC);
+    return to >= 0 && fill(spot, from, to) && stamp(r, spot, 0);
+}
+
+/* Take away what has just been made. Returns false, and leaves errno alone. */
+static bool retract(struct restorer *r, const struct spot *spot)
+{
+    int error = errno;
+    int flags = S_ISDIR(spot->wanted->imprint.mode) ? AT_REMOVEDIR : 0;
+    r->halted = unlinkat(spot->dir, spot->name, flags) < 0 && may_pass(error);
+    errno = error;
+    return false;
+}
+
+/* Half a file would pass for the whole, so it does not stay. */
+static bool create_file(struct restorer *r, struct spot *spot)
+{
+    OWNED_FD from = copy_open(r->folder, spot->wanted->copy);
+    OWNED_FD to = from < 0 ? -1 : open_to_fill(spot, O_CREAT | O_EXCL);
+    if (to < 0)
+        return false;
+    if (!stamp(r, spot, ENTRY_OPEN))
+        return retract(r, spot);
+    if (fill(spot, from, to))
+        return stamp(r, spot, 0);
+    int error = errno;
+    if (ftruncate(to, 0) == 0 && note(r, OP_REMOVE, spot, 0, NULL)) /* the room may be needed */
+        retract(r, spot);
+    errno = error;
+    return false;
 }
 
 static bool put_back(struct restorer *r, const struct journal_entry *wanted)
@@ -196,7 +178,7 @@ static bool put_back(struct restorer *r, const struct journal_entry *wanted)
     mode_t mode = (mode_t)wanted->imprint.mode;
     if (!mode)
         return true;
-    if (!spot_open(&spot, wanted, true))
+    if (!spot_open(&spot, wanted, !r->faults)) /* else its folder may be what failed */
         return false;
     if (spot.now.mode && (wanted->flags & ENTRY_IN_PLACE))
         return !wanted->copy || rewrite(r, &spot);
@@ -204,11 +186,12 @@ static bool put_back(struct restorer *r, const struct journal_entry *wanted)
         return true;
     if (!note(r, OP_CREATE, &(struct spot){wanted, .dir = -1}, 0, NULL))
         return false;
+    if (S_ISREG(mode))
+        return create_file(r, &spot);
     bool made = S_ISDIR(mode)   ? mkdirat(spot.dir, spot.name, 0700) == 0
                 : S_ISLNK(mode) ? symlinkat(wanted->other, spot.dir, spot.name) == 0
-                : S_ISREG(mode) ? fill(r, &spot, O_CREAT | O_EXCL)
                                 : mkfifoat(spot.dir, spot.name, 0600) == 0;
-    return made && note_result(r, &spot);
+    return made && (stamp(r, &spot, 0) || retract(r, &spot));
 }
 
 static bool put_mode_back(struct restorer *r, const struct journal_entry *wanted)
@@ -222,34 +205,64 @@ static bool put_mode_back(struct restorer *r, const struct journal_entry *wanted
     return object >= 0 && note(r, OP_CHMOD, &spot, 0, NULL) && set_mode(object, mode);
 }
 
-bool restore_run(int folder, size_t *failures, struct err *e)
+static void report(struct restorer *r, const char *path, int error)
+{
+    if (may_pass(error)) {
+        if (!r->faults)
+            r->first_fault = error;
+        if (++r->faults <= FAULTS_NAMED)
+            say("cannot put back %s: %s", path, strerror(error));
+    } else if (!r->faults) { /* else it may follow from one, and the next attempt will tell */
+        r->left++;
+        say("left %s: %s", path,
+            error == ENOTEMPTY ? "it holds files that the agent did not make"
+            : error == ELOOP   ? "a symlink is in the way"
+                               : strerror(error));
+    }
+}
+
+static void run_passes(struct restorer *r, const struct journal_entries *plan,
+                       enum progress *progress)
 {
     static const struct {
         bool (*run)(struct restorer *r, const struct journal_entry *wanted);
         bool deepest_first;
-    } passes[] = {{clear_way, true}, {put_back, false}, {put_mode_back, true}};
+        enum progress up_to;
+    } passes[] = {{clear_way, true, PROGRESS_DUE},
+                  {put_back, false, PROGRESS_DUE},
+                  {put_mode_back, true, PROGRESS_DONE}};
+    for (size_t pass = 0; pass < COUNT(passes); pass++) {
+        for (size_t step = 0; step < plan->count && !r->halted; step++) {
+            size_t i = passes[pass].deepest_first ? plan->count - 1 - step : step;
+            if (progress[i] > passes[pass].up_to || passes[pass].run(r, &plan->items[i]))
+                continue;
+            report(r, plan->items[i].path, errno);
+            progress[i] = PROGRESS_FAILED;
+        }
+    }
+}
+
+bool restore_run(int folder, bool again, size_t *left, struct err *e)
+{
     __attribute__((cleanup(journal_entries_free))) struct journal_entries plan = {0};
-    if (!journal_read(folder, PLAN, &plan, e))
+    if (!undo_plan_read(folder, &plan, e))
         return false;
     OWNED_FD journal = journal_create(folder, "journal");
-    struct restorer r = {folder, journal, 0};
+    struct restorer r = {.folder = folder, .journal = journal};
     /* Random, to stay clear of the plan's copies and those of an attempt that was interrupted. */
     if (journal < 0 || getrandom(&r.last_copy, sizeof r.last_copy, 0) < 0)
         return err_set(e, errno, "start the undo's own journal");
     r.last_copy = r.last_copy >> 2 | 1ULL << 62;
 
-    for (size_t pass = 0; pass < COUNT(passes); pass++) {
-        for (size_t i = 0; i < plan.count; i++) {
-            const struct journal_entry *wanted =
-                &plan.items[passes[pass].deepest_first ? plan.count - 1 - i : i];
-            if (passes[pass].run(&r, wanted))
-                continue;
-            say("left %s: %s", wanted->path,
-                errno == ENOTEMPTY ? "it holds files that the agent did not make"
-                : errno == ELOOP   ? "a symlink is in the way"
-                                   : strerror(errno));
-            ++*failures;
-        }
-    }
-    return unlinkat(folder, PLAN, 0) == 0 || err_set(e, errno, "mark the undo as finished");
+    OWNED enum progress *progress = xcalloc(plan.count + 1, sizeof *progress);
+    if (again && !progress_find(folder, journal, &plan, progress, e))
+        return false;
+    for (size_t i = 0; i < plan.count; i++)
+        if (progress[i] == PROGRESS_CHANGED && ++r.left)
+            say("left %s: it was changed from outside afterwards", plan.items[i].path);
+    run_passes(&r, &plan, progress);
+    *left += r.left;
+    if (r.faults)
+        return err_set(e, r.first_fault, "put back %zu path%s", r.faults, r.faults == 1 ? "" : "s");
+    return undo_plan_drop(folder, e);
 }

@@ -1,13 +1,12 @@
 /* supervisor/undo/restore.h - carry a plan out, as a session with a journal of its own.
  * Promises: whatever is replaced is kept first, so an undo can be undone; no symlink is followed;
- *           and the plan is on disk before the first change, so an interrupted undo can go on. */
+ *           and the plan stays until it is carried out, so an undo that fails or is killed can go
+ *           on. */
 #pragma once
 
-#include "supervisor/undo/rewind.h"
+#include "supervisor/undo/plan.h"
 
-/* Put the steps that are not skipped, and their content, in a new session's undo folder. */
-MUST_USE bool restore_prepare(int folder, const struct steps *steps, struct err *e);
-bool restore_is_unfinished(int folder);
-/* Carry the folder's plan out. A path that fails is reported, counted, and does not stop the rest.
- */
-MUST_USE bool restore_run(int folder, size_t *failures, struct err *e);
+/* Carry the folder's plan out, `again` after an earlier attempt. A path that cannot be put back is
+ * reported, counted in *left, and does not stop the rest. False, with the plan still there, after a
+ * fault that may pass, such as a full disk. */
+MUST_USE bool restore_run(int folder, bool again, size_t *left, struct err *e);
