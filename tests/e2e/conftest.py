@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from faulty import Disk, Injector
 from harness import LAYOUTS, PUBLIC, Box, Hosts, HttpServer
 
 pytest.register_assert_rewrite("harness.flood", "harness.soak")
@@ -30,6 +31,17 @@ def each_box(stage, request):
     """Runs the test with the project under HOME, under /tmp, and elsewhere."""
     with closing(Box(stage, request.param)) as made:
         yield made
+
+
+@pytest.fixture
+def disk(stage):
+    with closing(Disk()) as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def injector(stage):
+    return Injector(stage / "tmp")
 
 
 @pytest.fixture
