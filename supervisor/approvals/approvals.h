@@ -104,8 +104,8 @@ void approvals_settle(struct approvals *approvals, ticket_t ticket, enum outcome
  * for an allowed command that only the catch-all matched, which the plain listing leaves out. */
 ticket_t approvals_log(struct approvals *approvals, struct subject *subject, enum outcome outcome,
                        enum decider by, bool flagged);
-/* The decision has covered `count` calls in all. Rows start at 1. Tickets of exec rows from
- * approvals_log take no counts. */
+/* The decision has covered `count` calls in all. Rows start at 1. Tickets of unflagged exec rows
+ * take no counts. */
 void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t count);
 
 /* One of the row's connections has ended: add to its totals. At any time until approvals_stop. */

@@ -91,8 +91,8 @@ ticket_t approvals_log(struct approvals *approvals, struct subject *subject, enu
                        enum decider by, bool flagged)
 {
     ticket_t ticket = ++approvals->last_ticket;
-    struct row_job *job =
-        row_job_new(approvals, subject->kind == KIND_EXEC ? 0 : ticket, db_decision_add);
+    struct row_job *job = row_job_new(
+        approvals, subject->kind == KIND_EXEC && !flagged ? 0 : ticket, db_decision_add);
     job->row.subject = *subject;
     *subject = (struct subject){0};
     job->row.flagged = flagged;

@@ -78,9 +78,11 @@ static void ask(struct call *call, const struct request *request, const struct f
 
 /* A command that a rule allows by name gets its expected effects too. */
 static void expect_effects(struct call *call, const struct request *request,
-                           const struct finding *finding)
+                           const struct finding *finding, ticket_t ticket)
 {
     struct grant *grant = grant_new(call, request);
+    grant->meter.ticket = ticket;
+    meter_count(&grant->meter, call);
     grant->rule = xstrdup(finding->rule);
     grant->by_rule = finding->by == BY_RULE;
     grant_settle(grant, GRANT_ALLOWED);
@@ -101,13 +103,14 @@ static bool judge_exec(struct call *call, const struct request *request)
     bool allowed = finding.verdict == VERDICT_ALLOW, flagged = finding.rule && !finding.builtin;
     struct subject subject;
     subject_fill(&subject, call, request, &finding);
-    approvals_log(call->gate->config.approvals, &subject, allowed ? OUTCOME_ALLOW : OUTCOME_DENY,
-                  finding.by, flagged || !allowed);
+    ticket_t ticket =
+        approvals_log(call->gate->config.approvals, &subject,
+                      allowed ? OUTCOME_ALLOW : OUTCOME_DENY, finding.by, flagged || !allowed);
     if (!allowed) {
         judge_tell_rule(call, request, &finding);
         call_finish(call, EPERM);
     } else if (flagged) {
-        expect_effects(call, request, &finding);
+        expect_effects(call, request, &finding, ticket);
     }
     return allowed;
 }

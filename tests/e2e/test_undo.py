@@ -77,6 +77,19 @@ def test_one_decision_brings_back_the_agents_own_older_file(box):
     assert "more" in (box.project / "notes.txt").read_text()
 
 
+def test_one_decision_by_a_remembered_command(box):
+    box.write("notes.txt", "unsaved\n")
+    run = box.start("git reset --hard")
+    box.approve(None, "--remember", "project")
+    run.wait().ok()
+    box.write("notes.txt", "unsaved again\n")
+    box.run("git reset --hard; echo agent >new").ok()
+    [row] = [row for row in box.log("--kind", "exec") if row["by"] == "remembered"]
+    undo(box, "--decision", row["id"]).ok()
+    assert (box.project / "notes.txt").read_text() == "unsaved again\n"
+    assert (box.project / "new").exists()
+
+
 def test_since_goes_back_to_a_moment(box):
     run = box.start("echo one >notes.txt; echo ready; read go; echo two >>notes.txt; echo >new")
     run.wait_for("ready")
