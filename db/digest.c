@@ -7,6 +7,7 @@
 enum {
     DIGEST_LEAST = 64, /* bytes; a power of two, like every size in between */
     DIGEST_MOST = 1 << 15,
+    DIGEST_WAIT_MS = 100,   /* for the write lock */
     SETTLED_MS = 60 * 1000, /* after its end, a session's text no longer changes */
 };
 
@@ -79,6 +80,7 @@ void digest_catch_up(struct db *db)
 {
     struct err ignored; /* a store that is locked, full or read-only is only searched more slowly */
     int64_t session = 0;
+    sqlite3_busy_timeout(db->handle, DIGEST_WAIT_MS);
     for (bool found = true; found;) {
         struct sql q = sql_start(db, "SELECT id FROM sessions WHERE id > ? AND ended_ms < ? AND"
                                      " id NOT IN (SELECT session FROM digests) ORDER BY id");
@@ -89,4 +91,5 @@ void digest_catch_up(struct db *db)
             session = sql_get_int(&q);
         found = sql_end(&q, &ignored) && found && add_digest(db, session, &ignored);
     }
+    sqlite3_busy_timeout(db->handle, LOCK_WAIT_MS);
 }

@@ -11,7 +11,6 @@
 #include "util/path.h"
 
 enum {
-    LOCK_WAIT_MS = 5000,
     /* A checkpoint costs several syncs, so a short run leaves its log to the next. That one has to
      * read the log through, so it must not grow long either. */
     WAL_KEPT_BYTES = 1 << 20,

@@ -5,6 +5,10 @@
 
 #include "db/db.h"
 
+enum {
+    LOCK_WAIT_MS = 5000
+};
+
 struct prepared;
 
 struct db {
