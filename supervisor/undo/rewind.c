@@ -209,9 +209,21 @@ static bool is_gits(struct picture *picture, const struct name *name)
            (!repository || repository->body == repository->now_body);
 }
 
+/* Copies are not synced, so a power cut can leave one short, or not at all. */
+static bool has_content(int folder, const struct body *body)
+{
+    struct stat st;
+    if (!body->copy)
+        return body->source;
+    OWNED_FD copy = copy_open(folder, body->copy);
+    if (copy < 0)
+        return errno != ENOENT;
+    return fstat(copy, &st) < 0 || (uint64_t)st.st_size >= body->imprint.size;
+}
+
 /* Nothing goes that could not be had again: a new repository that the person has since used, or a
  * renamed file whose earlier content is lost. */
-static void spare(struct picture *picture)
+static void spare(struct picture *picture, int folder)
 {
     for (struct name *name = picture->names; name; name = name->hh.next) {
         struct name *repository = name->skip ? repository_of(picture, name) : NULL;
@@ -220,7 +232,7 @@ static void spare(struct picture *picture)
             repository->skip = OUTSIDE;
         }
         struct body *body = name->body;
-        if (body && S_ISREG(body->imprint.mode) && !body->copy && !body->source)
+        if (body && S_ISREG(body->imprint.mode) && !has_content(folder, body))
             body->lost = true;
     }
 }
@@ -289,7 +301,7 @@ bool rewind_plan(int folder, const struct rewind_choice *choice, struct steps *s
     for (size_t i = entries.count; i-- > start;)
         if (entries.items[i].op != OP_STAMP)
             undo_entry(&picture, &entries.items[i], i + 1 == entries.count);
-    spare(&picture);
+    spare(&picture, folder);
     list_steps(&picture, choice, steps);
     return true;
 }

@@ -257,6 +257,17 @@ def test_a_file_saved_while_the_plan_is_shown_stops_the_undo(box):
     assert screen.wait() == 1 and (box.project / "notes.txt").read_text() == "mine"
 
 
+def test_a_copy_that_is_short_or_gone_replaces_nothing(box):
+    box.run("for name in notes.txt README.md src/main.c; do echo a >>$name; done").ok()
+    (short,), (gone,) = (box.state.glob(f"sessions/*/undo/{number}") for number in (1, 2))
+    os.truncate(short, 0)
+    gone.unlink()
+    result = undo(box)
+    assert result.status == 1 and result.out.count("no copy was kept") == 2
+    assert (box.project / "notes.txt").read_text() == "my notes\na\n"
+    assert (box.project / "src/main.c").read_text() == "int main;\n"
+
+
 def test_a_journal_of_a_newer_format_is_refused(box):
     box.run("echo a >>notes.txt").ok()
     (journal,) = box.state.glob("sessions/*/undo/journal")
