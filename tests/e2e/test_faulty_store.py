@@ -180,12 +180,25 @@ def test_damage_that_a_run_meets_later_denies(used):
 def test_an_answer_does_not_go_to_a_database_that_is_gone(box):
     screen = box.screen("rm notes.txt")
     screen.wait_for("Approval needed")
+    follower = box.spawn([box.binary, "log", "--follow", "--kind", "exec"])
+    follower.wait_for("rm notes.txt")
     (box.state / "agentsup.db").unlink()
     box.run(["true"]).ok()
+    assert "removed or replaced" in follower.wait().err
     screen.command("y")
     assert screen.wait() == 1 and (box.project / "notes.txt").exists()
     assert "removed or replaced" in screen.capture(history=True).replace("\n", "")
     assert len(box.json("sessions")) == 1
+
+
+def test_an_answer_is_synced_before_the_call_resumes(box, injector):
+    box.run(["true"]).ok()
+    fault = injector.fault(box, "no-sync", 1, box.state / "agentsup.db-wal")
+    run = box.start(["rm", "notes.txt"], env=fault.env)
+    answer = box.cli("approve", box.question()["id"])
+    assert answer.status == 1 and "(Input/output error); check the disk" in answer.err
+    assert run.wait().status == 1 and (box.project / "notes.txt").exists()
+    assert [(row["verdict"], row["by"]) for row in box.asked()] == [("deny", "error")]
 
 
 def test_some_failed_writes(box, injector):

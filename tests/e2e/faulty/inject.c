@@ -2,7 +2,7 @@
  * INJECT_PATHS:  prefixes, with ':' between, of the paths whose changes count.
  * INJECT_WAY:    "full" and "error" fail that change and all later ones with ENOSPC and EIO, or
  *                with "-once" only that one. "short" writes half and fails the next two.
- *                "kill" is SIGKILL and "stop" SIGSTOP, just before it.
+ *                "kill" is SIGKILL and "stop" SIGSTOP, just before it. "no-sync" counts only syncs.
  * INJECT_REPORT: a file that gets a line for each call that was struck. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
@@ -66,7 +66,7 @@ static bool strikes(const char *call, int fd, const char *name, size_t *size)
     if (!way || !nth || strcmp(program_invocation_short_name, "agentsup") != 0)
         return false;
     find_path(fd, name, path);
-    if (!is_watched(path))
+    if (!is_watched(path) || (strcmp(way, "no-sync") == 0 && !strstr(call, "sync")))
         return false;
     long past = ++changes - strtol(nth, NULL, 10);
     bool lasts = strcmp(way, "full") == 0 || strcmp(way, "error") == 0;
@@ -81,7 +81,7 @@ static bool strikes(const char *call, int fd, const char *name, size_t *size)
             *size /= 2;
         return false;
     }
-    errno = *way == 'e' ? EIO : ENOSPC;
+    errno = strchr("en", *way) ? EIO : ENOSPC;
     return true;
 }
 
