@@ -89,7 +89,8 @@ static struct ruling match_layers(const struct rule_list *layers, const struct p
 {
     struct ruling ruling = {.verdict = VERDICT_ALLOW};
     for (size_t layer = LAYER_COUNT; layer-- > 0 && !ruling.rule && !ruling.needs;)
-        ruling = match_list(&layers[layer], probe);
+        if (layers[layer].count)
+            ruling = match_list(&layers[layer], probe);
     if (!ruling.rule || ruling.rule->layer != LAYER_PROJECT || ruling.verdict == VERDICT_DENY ||
         !layers[LAYER_USER].denies)
         return ruling;

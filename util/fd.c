@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 bool fd_write_all(int fd, const void *bytes, size_t count)
@@ -57,4 +58,25 @@ bool fd_read_file(int dir, const char *path, int flags, size_t most, struct buf 
         return false;
     }
     return fd_read_all(fd, most, out);
+}
+
+struct fd_name fd_name(int fd)
+{
+    struct fd_name name;
+    char digits[sizeof name.text], *first = digits + sizeof digits;
+    unsigned rest = (unsigned)fd;
+    *--first = '\0';
+    do
+        *--first = (char)('0' + rest % 10);
+    while (rest /= 10);
+    memcpy(name.text, first, (size_t)(digits + sizeof digits - first));
+    return name;
+}
+
+/* Should the lease be broken in the instant that we hold it, the signal is one that does nothing.
+ */
+bool fd_could_lease(int fd, int type)
+{
+    return fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, type) == 0 &&
+           fcntl(fd, F_SETLEASE, F_UNLCK) == 0;
 }

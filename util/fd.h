@@ -44,3 +44,13 @@ static inline bool fd_ran_out(int code)
 struct pollfd;
 /* poll, for a loop. It pauses after a failure, such as a descriptor limit below `count`. */
 int fd_poll(struct pollfd *fds, size_t count, int timeout_ms);
+
+struct fd_name {
+    char text[12];
+};
+
+/* Its name in /proc/self/fd. */
+struct fd_name fd_name(int fd);
+/* For a descriptor that only reads. F_RDLCK: nobody has the file open for writing. F_WRLCK: nobody
+ * else has it open at all. */
+bool fd_could_lease(int fd, int type);

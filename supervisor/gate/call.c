@@ -210,6 +210,8 @@ static void respond(struct call *call, struct seccomp_notif_resp response)
 
 void call_finish(struct call *call, int error)
 {
+    if (error)
+        keep_failed(call);
     respond(call, (struct seccomp_notif_resp){.error = -error});
 }
 

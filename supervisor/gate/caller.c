@@ -274,8 +274,8 @@ void caller_tell(const struct caller *caller, const char *line)
         send(fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL);
     } else if (S_ISFIFO(st.st_mode)) {
         /* Opened anew, because O_NONBLOCK on the caller's own description would be seen. */
-        OWNED char *number = xasprintf("%d", fd);
-        OWNED_FD pipe = openat(caller->gate->own_fds, number, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+        OWNED_FD pipe =
+            openat(caller->gate->own_fds, fd_name(fd).text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
         if (pipe >= 0 && write(pipe, line, strlen(line)) < 0)
             return; /* full or closed: the caller still has its EPERM */
     } else if (caller_is_log_in_memory(fd, &st) && write(fd, line, strlen(line)) < 0) {

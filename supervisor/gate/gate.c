@@ -23,6 +23,9 @@
 #define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
 #endif
 
+#define RUSH_CALLS 64 /* in a row, */
+#define LULL_MS 10    /* with no gap this long */
+
 bool watch_start(struct gate *gate, struct watch *watch, pid_t pid)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = watch};
@@ -66,6 +69,7 @@ static int tick(struct gate *gate)
         retry_calls(gate);
         grants_tick(gate);
         tallies_report(gate);
+        archive_settle(gate->archive);
     }
     int64_t left = gate->tick_ms ? gate->tick_ms - clock_steady_ms() : 0;
     return !gate->tick_ms ? -1 : left > 0 ? (int)left : 0;
@@ -73,6 +77,10 @@ static int tick(struct gate *gate)
 
 static void receive(struct gate *gate)
 {
+    int64_t now = clock_steady_ms();
+    gate->streak = now - gate->called_ms < LULL_MS ? gate->streak + 1 : 0;
+    gate->called_ms = now;
+
     struct seccomp_notif notif = {0};
     /* This fails when the caller died or was interrupted since the poll. */
     if (ioctl(gate->config.sandbox->listener, SECCOMP_IOCTL_NOTIF_RECV, &notif) == 0)
@@ -99,11 +107,21 @@ static void serve(struct gate *gate)
         {.fd = -1, .events = POLLIN},
     };
     while (!gate->stopping) {
+        if (archive_is_unsettled(gate->archive))
+            gate_tick_within(gate, LULL_MS);
         int timeout = tick(gate);
-        fds[3].fd = archive_fd(gate->archive);
-        if (fd_poll(fds, COUNT(fds), timeout) <= 0)
+        archive_flush(gate->archive);
+        /* A close would wake us on another core, just before the next call. In a rush, closes are
+         * looked for at each call instead. */
+        bool rushed = gate->streak >= RUSH_CALLS && archive_fd(gate->archive) >= 0;
+        fds[3].fd = rushed ? -1 : archive_fd(gate->archive);
+        int ready =
+            fd_poll(fds, COUNT(fds), rushed && (timeout < 0 || timeout > LULL_MS) ? LULL_MS : timeout);
+        if (ready == 0)
+            gate->streak = 0;
+        if (ready <= 0)
             continue;
-        if (fds[3].revents) /* first: the next call may rename the file that was closed */
+        if (rushed || fds[3].revents) /* first: the next call may rename the file that was closed */
             archive_catch_up(gate->archive);
         if (fds[2].revents & POLLIN)
             receive(gate);
@@ -129,11 +147,11 @@ static bool take_agents_rights(void)
 static void *gate_thread(void *arg)
 {
     struct gate *gate = arg;
-    if (take_agents_rights()) {
+    if (take_agents_rights() && fchdir(gate->own_fds) == 0) {
         symlinks_scan(gate);
         serve(gate);
     } else {
-        say("cannot drop the broker's capabilities: %s", strerror(errno));
+        say("cannot set up the broker's thread: %s", strerror(errno));
         sandbox_kill(gate->config.sandbox);
     }
     return NULL;
@@ -164,14 +182,20 @@ static bool prepare(struct gate *gate, struct err *e)
     return (gate->mailbox = mailbox_new(e)) && (gate->tree = tree_new(&gate->config, e));
 }
 
+static void on_closed(void *ledger, const struct imprint *file)
+{
+    ledger_closed(ledger, file);
+}
+
 struct gate *gate_start(const struct gate_config *config, struct err *e)
 {
     struct gate *gate = xcalloc(1, sizeof *gate);
     *gate = (struct gate){.config = *config, .own_fds = -1, .epoll = -1};
     gate->ledger = ledger_new(policy_settings(config->policy)->grace_ms);
     gate->session = xstrdup(approvals_session(config->approvals));
-    gate->archive = archive_new(config->project->state_dir, gate->session,
-                                policy_settings(config->policy)->undo_bytes);
+    gate->archive = archive_new(&(struct archive_config){
+        config->project->state_dir, gate->session, policy_settings(config->policy)->undo_bytes,
+        on_closed, gate->ledger});
     gate->git = git_new(config->project, config->sandbox);
     if (prepare(gate, e) && start_thread(gate, e))
         return gate;

@@ -351,7 +351,8 @@ bool judge_change(struct call *call, const struct change *change)
 {
     if (!decide(call, change))
         return false;
-    git_before_change(call->gate->git, change->path);
+    git_before_change(call->gate->git, change->path,
+                      change->from || (change->st && S_ISDIR(change->st->stx_mode)));
     return true;
 }
 

@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 
 #include "supervisor/gate/caller.h"
 #include "supervisor/gate/judge.h"
 #include "supervisor/gate/ledger.h"
+#include "supervisor/gate/lookup.h"
 #include "supervisor/gate/worker.h"
 #include "util/fd.h"
 #include "util/path.h"
@@ -20,6 +20,7 @@ struct kept {
     int folder, from;
     uint64_t number;
     int error;
+    bool expendable, linked;
 };
 
 static bool is_gits_own(struct call *call, const char *path)
@@ -80,9 +81,11 @@ void keep_created(struct call *call, const struct place *place, const struct sta
 void keep_opened(struct call *call, const struct place *place, int writer)
 {
     struct imprint imprint = imprint_of(&place->st);
-    if (place->keeper == KEEPER_GATE && place_is(place, S_IFREG) &&
-        !archive_opened(call->gate->archive, place->path, &imprint, writer))
+    if (place->keeper != KEEPER_GATE || !place_is(place, S_IFREG))
+        return;
+    if (!archive_opened(call->gate->archive, place->path, &imprint, writer))
         tell_once(call->gate, errno);
+    ledger_opened(call->gate->ledger, &place->st);
 }
 
 static void copy_slowly(void *arg)
@@ -107,23 +110,26 @@ void kept_free(struct kept *kept)
     free(kept);
 }
 
-/* A write lease is given only to a file's one opener. Should it be broken in the instant that we
- * hold it, the signal is one that does nothing. */
-static bool is_unused(int fd)
+void keep_failed(struct call *call)
 {
-    return fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0 &&
-           fcntl(fd, F_SETLEASE, F_UNLCK) == 0;
+    struct kept *kept = call->kept;
+    if (!kept || !kept->linked)
+        return;
+    copy_drop(kept->folder, kept->number);
+    archive_release(call->gate->archive, kept->st.stx_size);
+    kept_free(TAKE(call->kept));
 }
 
 /* Leaves the result in call->kept. False when the call has been parked for it. */
 static bool make_copy(struct call *call, const struct place *place, bool removed, bool expendable)
 {
     struct gate *gate = call->gate;
-    if (call->kept && same_file(&call->kept->st, &place->st))
+    if (call->kept && same_file(&call->kept->st, &place->st) &&
+        (call->kept->error != EDQUOT || call->kept->expendable == expendable))
         return true;
     kept_free(call->kept);
     struct kept *kept = call->kept = xcalloc(1, sizeof *kept);
-    *kept = (struct kept){call, place->st, .from = -1};
+    *kept = (struct kept){call, place->st, .from = -1, .expendable = expendable};
     kept->number = archive_reserve(gate->archive, place->st.stx_size, expendable, &kept->folder);
     if (!kept->number) {
         kept->error = errno;
@@ -133,19 +139,21 @@ static bool make_copy(struct call *call, const struct place *place, bool removed
      * its holder would see that it has not gone. */
     struct identity id = imprint_of(&place->st).id;
     kept->from = place_open(place, O_RDONLY | O_NONBLOCK);
-    int open_error = errno;
+    int error = kept->from < 0 ? errno : 0;
+    bool worth_linking = expendable || place->st.stx_size > INLINE_COPY_MOST;
     bool may_link =
         removed && place->st.stx_nlink == 1 &&
-        (kept->from < 0 || (place->st.stx_size > INLINE_COPY_MOST && is_unused(kept->from)));
-    if (may_link && copy_link(kept->folder, kept->number, place->path, &id))
+        (error ? error == EACCES : worth_linking && fd_could_lease(kept->from, F_WRLCK));
+    kept->linked = may_link && copy_link(kept->folder, kept->number, place->path, &id);
+    if (kept->linked)
         return true;
     if (kept->from >= 0 && place->st.stx_size > INLINE_COPY_MOST &&
         worker_post(gate, &gate->copier, copy_slowly, copied, kept)) {
         call_park(call);
         return false;
     }
-    if (kept->from < 0)
-        kept->error = open_error;
+    if (error)
+        kept->error = error;
     else
         copy_slowly(kept);
     if (kept->error)
@@ -158,6 +166,31 @@ static bool is_build_output(struct call *call, const struct place *place)
     struct assessor assessor = judge_assessor(call);
     struct change change = change_at(KIND_DELETE, place);
     return assess_is_output_if_ignored(&assessor, &change);
+}
+
+/* So far it only had the name of build output. False when the call has been parked to ask git. */
+static bool confirm_output(struct call *call, const struct place *place, bool *output)
+{
+    struct change change = change_at(KIND_DELETE, place);
+    unsigned facts = 0;
+    if (!lookup_git(call, &change, place->path, &facts))
+        return false;
+    *output = facts & FACT_IGNORED;
+    return true;
+}
+
+/* git is asked about what looks like output only when the room for such files has run out. */
+static bool copy_as_it_deserves(struct call *call, const struct place *place, bool removed,
+                                bool expendable, bool *output)
+{
+    bool doubted = *output && !expendable;
+    if (!doubted || !call->kept || call->kept->expendable) {
+        if (!make_copy(call, place, removed, expendable || *output))
+            return false;
+        if (!doubted || call->kept->error != EDQUOT)
+            return true;
+    }
+    return confirm_output(call, place, output) && make_copy(call, place, removed, *output);
 }
 
 bool keep_before(struct call *call, const struct place *place, enum kind kind, bool removed)
@@ -175,14 +208,14 @@ bool keep_before(struct call *call, const struct place *place, enum kind kind, b
 
     bool own = ledger_facts(gate->ledger, &place->st) & FACT_OWN;
     bool output = !own && place_is(place, S_IFREG) && is_build_output(call, place);
-    bool expendable = own || output || (entry.flags & ENTRY_BY_GIT) || !place_is(place, S_IFREG);
+    bool expendable = own || (entry.flags & ENTRY_BY_GIT) || !place_is(place, S_IFREG);
     /* Deleted with no question, it was indeed ignored. */
     bool spared = output && call->row->handle == handle_unlink && !call->granted;
     int error = 0;
     if (!call->granted && archive_is_fresh(gate->archive, &entry.imprint, entry.op)) {
         entry.flags |= ENTRY_THINNED;
     } else if (place_is(place, S_IFREG) && !spared) {
-        if (!make_copy(call, place, removed, expendable))
+        if (!copy_as_it_deserves(call, place, removed, expendable, &output))
             return false;
         error = call->kept->error;
         entry.copy = error ? 0 : call->kept->number;
@@ -196,8 +229,11 @@ bool keep_before(struct call *call, const struct place *place, enum kind kind, b
         return false;
     }
 
+    keep_failed(call);
+    if (output && !spared && !confirm_output(call, place, &output))
+        return false;
     OWNED char *stake = xasprintf("this cannot be undone: %s", reason_for(error));
-    if (kind != KIND_WRITE && !expendable && !judge_unkept(call, kind, place, stake))
+    if (kind != KIND_WRITE && !expendable && !output && !judge_unkept(call, kind, place, stake))
         return false;
     entry.copy = 0;
     archive_note(gate->archive, &entry);

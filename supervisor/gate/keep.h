@@ -9,6 +9,8 @@
  * content is at stake. False: the call has been parked or denied, as by judge_change. */
 MUST_USE bool keep_before(struct call *call, const struct place *place, enum kind kind,
                           bool removed);
+/* The removal did not happen, so the file must not keep a name among the copies. */
+void keep_failed(struct call *call);
 /* Announce a change that loses nothing. */
 void keep_note(struct call *call, enum op op, const struct place *place, const struct statx *st,
                const char *other);

@@ -15,17 +15,15 @@
 
 #define ASIDE "aside"
 
-struct inode {
-    uint64_t device, number;
-};
-
 struct made {
-    struct inode inode;
-    struct statx_timestamp born;
+    struct identity id; /* filed without the birth time, so that an inode's next file replaces it */
+    uint64_t closed_size, closed_ns; /* as the agent left it; 0 while it may be writing */
     int64_t created_ms;
-    bool heir; /* it took the place of a file of the person's */
+    bool heir; /* it took the place of a file of the person's, or holds their work */
     UT_hash_handle hh;
 };
+
+#define INODE_KEY offsetof(struct identity, born_ns)
 
 /* What is known about one path, in one of the three tables below. */
 struct note {
@@ -44,27 +42,29 @@ struct ledger {
     struct note *symlinks;  /* by target */
 };
 
-static struct inode inode_of(const struct statx *st)
+static struct made *find_inode(struct ledger *ledger, const struct identity *id)
 {
-    return (struct inode){(uint64_t)st->stx_dev_major << 32 | st->stx_dev_minor, st->stx_ino};
-}
-
-static struct made *find_inode(struct ledger *ledger, const struct statx *st)
-{
-    struct inode inode = inode_of(st);
     struct made *made = NULL;
     /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashed byte by byte */
-    HASH_FIND(hh, ledger->made, &inode, sizeof inode, made);
+    HASH_FIND(hh, ledger->made, id, INODE_KEY, made);
     return made;
 }
 
-/* Inode numbers are reused at once, so the birth time is part of who a file is. */
+static struct made *find_file(struct ledger *ledger, const struct imprint *file)
+{
+    struct made *made = find_inode(ledger, &file->id);
+    if (!made || made->id.born_ns != file->id.born_ns)
+        return NULL;
+    /* Times alone prove nothing: installers set them after closing. */
+    made->heir |=
+        made->closed_ns && file->modified_ns > made->closed_ns && file->size != made->closed_size;
+    return made;
+}
+
 static struct made *find_made(struct ledger *ledger, const struct statx *st)
 {
-    struct made *made = find_inode(ledger, st);
-    bool same = made && made->born.tv_sec == st->stx_btime.tv_sec &&
-                made->born.tv_nsec == st->stx_btime.tv_nsec;
-    return same ? made : NULL;
+    struct imprint file = imprint_of(st);
+    return find_file(ledger, &file);
 }
 
 static void drop_made(struct ledger *ledger, struct made *made)
@@ -184,17 +184,36 @@ void ledger_created(struct ledger *ledger, const char *path, const struct statx 
     if (!(st->stx_mask & STATX_BTIME))
         return;
     struct made *made = xcalloc(1, sizeof *made);
-    made->inode = inode_of(st);
-    made->born = st->stx_btime;
+    made->id = imprint_of(st).id;
     made->created_ms = clock_steady_ms();
 
     pthread_mutex_lock(&ledger->lock);
     made->heir = fill_vacancy(ledger, path, by) && !S_ISDIR(st->stx_mode);
-    drop_made(ledger, find_inode(ledger, st));
+    drop_made(ledger, find_inode(ledger, &made->id));
     if (HASH_COUNT(ledger->made) >= MADE_MOST)
         drop_made(ledger, ledger->made);
     /* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow uthash */
-    HASH_ADD(hh, ledger->made, inode, sizeof made->inode, made);
+    HASH_ADD(hh, ledger->made, id, INODE_KEY, made);
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+void ledger_closed(struct ledger *ledger, const struct imprint *file)
+{
+    pthread_mutex_lock(&ledger->lock);
+    struct made *made = find_file(ledger, file);
+    if (made) {
+        made->closed_size = file->size;
+        made->closed_ns = file->modified_ns;
+    }
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+void ledger_opened(struct ledger *ledger, const struct statx *st)
+{
+    pthread_mutex_lock(&ledger->lock);
+    struct made *made = find_made(ledger, st);
+    if (made)
+        made->closed_ns = 0;
     pthread_mutex_unlock(&ledger->lock);
 }
 

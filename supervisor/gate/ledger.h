@@ -5,6 +5,7 @@
 
 #include <sys/stat.h>
 
+#include "supervisor/undo/journal.h"
 #include "util/strv.h"
 
 struct ledger;
@@ -19,6 +20,10 @@ bool ledger_is_made_here(struct ledger *ledger, const struct statx *st);
 
 /* `by` created a file. If its name is one that a file of the person's left, it is theirs. */
 void ledger_created(struct ledger *ledger, const char *path, const struct statx *st, pid_t by);
+/* The agent has closed a file, or is given it to write. If its size changes in between, the person
+ * has put something in it, and it is theirs. */
+void ledger_closed(struct ledger *ledger, const struct imprint *file);
+void ledger_opened(struct ledger *ledger, const struct statx *st);
 /* A name was removed. What `heir_of` creates there next takes its place; 0 is anybody. */
 void ledger_removed(struct ledger *ledger, const char *path, const struct statx *st, pid_t heir_of);
 /* A file or folder got a new name, and with `from_stays` kept its old one too. */

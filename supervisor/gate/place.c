@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
-#include <stdio.h>
 
 #include "supervisor/gate/caller.h"
 #include "util/fd.h"
@@ -26,9 +25,8 @@ struct walk {
 
 char *place_path_of(const struct gate *gate, int fd)
 {
-    char number[16], path[PATH_MAX];
-    snprintf(number, sizeof number, "%d", fd);
-    ssize_t length = readlinkat(gate->own_fds, number, path, sizeof path);
+    char path[PATH_MAX];
+    ssize_t length = readlinkat(gate->own_fds, fd_name(fd).text, path, sizeof path);
     return length < 0 ? NULL : xstrndup(path, (size_t)length);
 }
 

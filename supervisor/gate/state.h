@@ -30,6 +30,8 @@ struct gate {
     bool kernel_guards_sockets; /* Landlock refuses the unix sockets of the host */
     int64_t tick_ms;            /* when the next tick is due; 0 for never */
     struct headroom headroom;
+    int64_t called_ms;
+    uint64_t streak; /* calls since the last lull */
     struct tree *tree;
     struct worker *clerk; /* asks git about one file */
     char *session;

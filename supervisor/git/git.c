@@ -90,7 +90,7 @@ bool git_stake(struct git *git, const char *cwd, const struct strv *argv, struct
     return true;
 }
 
-void git_before_change(struct git *git, const char *path)
+void git_before_change(struct git *git, const char *path, bool may_be_folder)
 {
-    journal_before_change(&git->journal, path);
+    journal_before_change(&git->journal, path, may_be_folder);
 }

@@ -27,4 +27,4 @@ bool git_stake(struct git *git, const char *cwd, const struct strv *argv, struct
  * says now is kept: from then on a file is ignored only if both the kept and the current rules
  * ignore it; while the file is missing, the kept ones stand. Call it for both names of a rename or
  * a link, folders included. Quick, and meant for the gate's thread. */
-void git_before_change(struct git *git, const char *path);
+void git_before_change(struct git *git, const char *path, bool may_be_folder);

@@ -124,13 +124,14 @@ static void note_folder(struct journal *j, const char *path)
     }
 }
 
-void journal_before_change(struct journal *j, const char *path)
+void journal_before_change(struct journal *j, const char *path, bool may_be_folder)
 {
     pthread_mutex_lock(&j->lock);
     if (j->size < JOURNAL_BYTES_MAX) {
         if (ends_with(path, "/.gitignore") || ends_with(path, "/info/exclude"))
             keep_rules(j, path, true);
-        note_folder(j, path);
+        if (may_be_folder)
+            note_folder(j, path);
     }
     pthread_mutex_unlock(&j->lock);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct journal {
@@ -16,5 +17,5 @@ struct journal {
 };
 
 void journal_open(struct journal *journal, int root, const char *global_excludes);
-void journal_before_change(struct journal *journal, const char *path);
+void journal_before_change(struct journal *journal, const char *path, bool may_be_folder);
 void journal_close(struct journal *journal);

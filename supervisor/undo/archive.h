@@ -1,5 +1,6 @@
 /* supervisor/undo/archive.h - write a run's journal: which versions are worth a copy, how much room
- * is left, and how the agent left each file. One thread. Nothing is created until the first change.
+ * is left, and how the agent left each file. Nothing is created until the first change.
+ * One thread, whose current folder is /proc/self/fd: inotify takes only paths, and those are short.
  */
 #pragma once
 
@@ -7,8 +8,15 @@
 
 struct archive;
 
-/* Both strings outlive it. */
-struct archive *archive_new(const char *state_dir, const char *session, uint64_t room);
+/* The pointers outlive the archive. */
+struct archive_config {
+    const char *state_dir, *session;
+    uint64_t room;
+    void (*closed)(void *arg, const struct imprint *file); /* its last writer has gone */
+    void *arg;
+};
+
+struct archive *archive_new(const struct archive_config *config);
 /* Stamps the files that were still open. */
 void archive_free(struct archive *archive);
 
@@ -29,6 +37,11 @@ bool archive_created(struct archive *archive, const char *path, const struct imp
 bool archive_opened(struct archive *archive, const char *path, const struct imprint *file,
                     int writer);
 
-/* Readable when the agent has closed a file, or -1. Then call archive_catch_up. */
+/* Readable when the agent has closed a file; -1 while it has none open. Then call archive_catch_up,
+ * whose stamps wait for the next entry or for archive_flush. */
 int archive_fd(const struct archive *archive);
 void archive_catch_up(struct archive *archive);
+void archive_flush(struct archive *archive);
+/* Whether a close may have been the last, which archive_settle can tell a moment later. */
+bool archive_is_unsettled(const struct archive *archive);
+void archive_settle(struct archive *archive);

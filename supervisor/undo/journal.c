@@ -91,7 +91,7 @@ int journal_create(int folder, const char *name)
 }
 
 /* A torn entry would hide all that follow. If it cannot be cut off, none may follow. */
-static bool append_whole(int fd, const struct buf *text)
+bool journal_write(int fd, const struct buf *text)
 {
     size_t done = 0;
     for (ssize_t more = 0; done < text->len; done += (size_t)more)
@@ -109,23 +109,39 @@ static bool append_whole(int fd, const struct buf *text)
     return false;
 }
 
-bool journal_append(int fd, struct journal_entry *entry)
+/* Backwards from `end`, after a space. Three entries go with each new file, and printf is slow. */
+static char *put_hex(char *end, uint64_t number)
+{
+    do
+        *--end = "0123456789abcdef"[number % 16];
+    while (number /= 16);
+    *--end = ' ';
+    return end;
+}
+
+void journal_format(struct buf *text, struct journal_entry *entry)
 {
     const struct imprint *imprint = &entry->imprint;
     entry->time_ms = (uint64_t)clock_wall_ms();
     const uint64_t numbers[] = {
         entry->time_ms,    entry->ticket,       entry->flags,  entry->copy,   imprint->id.device,
         imprint->id.inode, imprint->id.born_ns, imprint->mode, imprint->size, imprint->modified_ns};
-    char head[COUNT(numbers) * 17 + 2] = {(char)entry->op};
-    size_t length = 1;
-    for (size_t i = 0; i < COUNT(numbers); i++)
-        length += (size_t)snprintf(head + length, sizeof head - length, " %" PRIx64, numbers[i]);
+    char room[COUNT(numbers) * 17 + 2], *head = room + sizeof room;
+    *--head = '\0';
+    for (size_t i = COUNT(numbers); i-- > 0;)
+        head = put_hex(head, numbers[i]);
+    *--head = (char)entry->op;
 
-    OWNED_BUF text = {0};
     const char *fields[] = {head, entry->path ? entry->path : "", entry->other ? entry->other : ""};
     for (size_t i = 0; i < COUNT(fields); i++)
-        buf_add(&text, fields[i], strlen(fields[i]) + 1);
-    return append_whole(fd, &text);
+        buf_add(text, fields[i], strlen(fields[i]) + 1);
+}
+
+bool journal_append(int fd, struct journal_entry *entry)
+{
+    OWNED_BUF text = {0};
+    journal_format(&text, entry);
+    return journal_write(fd, &text);
 }
 
 static bool parse_head(const char *head, struct journal_entry *entry)

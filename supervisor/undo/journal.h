@@ -5,6 +5,7 @@
 
 #include <sys/stat.h>
 
+#include "util/buf.h"
 #include "util/err.h"
 
 enum op {
@@ -67,6 +68,9 @@ int journal_folder(const char *state_dir, const char *session, bool create);
 int journal_create(int folder, const char *name);
 /* Sets the entry's time. False with errno set, and the file as it was. */
 MUST_USE bool journal_append(int fd, struct journal_entry *entry);
+/* The same in two steps, for several entries in one write. */
+void journal_format(struct buf *text, struct journal_entry *entry);
+MUST_USE bool journal_write(int fd, const struct buf *text);
 /* A missing file has no entries. */
 MUST_USE bool journal_read(int folder, const char *name, struct journal_entries *entries,
                            struct err *e);

@@ -273,3 +273,56 @@ def test_a_journal_of_a_newer_format_is_refused(box):
     (journal,) = box.state.glob("sessions/*/undo/journal")
     journal.write_bytes(journal.read_bytes().replace(b"undo 1", b"undo 2", 1))
     assert "newer agentsup" in undo(box).err
+
+
+@pytest.mark.parametrize("folder", ["docs", "out"])
+def test_a_file_that_only_looks_like_output_has_the_whole_cap(box, folder):
+    file = box.write(f"{folder}/thesis.txt", b"x" * 600_000)
+    box.run(["python3", "-c", f"open('{file}', 'w')"], "--rule", "limit undo 1M").ok()
+    undo(box).ok()
+    assert file.stat().st_size == 600_000
+
+
+@pytest.mark.parametrize("ignored", [False, True])
+def test_past_the_cap_only_ignored_output_goes_unasked(box, ignored):
+    box.write(".gitignore", "out/\n" * ignored)
+    box.commit()
+    file = box.write("out/thesis.txt", b"x" * 2_000_000)
+    box.run(["python3", "-c", f"open('{file}', 'w')"], "--rule", "limit undo 1M")
+    assert (file.stat().st_size, len(box.asked())) == ((0, 0) if ignored else (2_000_000, 1))
+
+
+def test_a_failed_delete_leaves_no_link_among_the_copies(box):
+    file = box.write("locked/big", b"x" * 600_000)
+    file.parent.chmod(0o555)
+    assert box.run("rm -f locked/big", *FREE).status == 1
+    assert file.stat().st_nlink == 1
+
+
+def test_an_edit_after_two_writers_have_closed_is_the_persons(box):
+    run = box.start("true >>notes.txt 2>>notes.txt; echo ready; read _")
+    run.wait_for("ready")
+    wait_until(lambda: is_stamped_closed(box), "the last close in the journal")
+    file = box.write("notes.txt", "edited by the person\n")
+    run.wait(input=b"\n").ok()
+    assert undo(box).status == 1
+    assert file.read_text() == "edited by the person\n"
+
+
+def test_a_file_that_the_person_has_filled_in_is_theirs(box):
+    box.write(".gitignore", "*.local\n")
+    box.commit()
+    run = box.spawn(box.argv("echo KEY= | tee a.local >b.local; echo ready; read _; "
+                             "echo more >>b.local; rm b.local; rm a.local"))
+    run.wait_for("ready")
+    wait_until(lambda: is_stamped_closed(box, files=2), "both closes in the journal")
+    file = box.write("a.local", "KEY=typed by the person\n")
+    run.wait(input=b"\n")
+    assert [row["target"] for row in box.asked()] == [str(file)]
+    assert file.exists()
+
+
+def is_stamped_closed(box, files=1):
+    journal, = box.state.glob("sessions/*/undo/journal")
+    stamps = [field.split() for field in journal.read_bytes().split(b"\0") if field[:2] == b"S "]
+    return sum(stamp[3] == b"0" for stamp in stamps) >= files

@@ -87,7 +87,7 @@ static unsigned facts_as(const char *file, const char *name)
 static void touching(const char *file)
 {
     OWNED char *path = path_join(top, file);
-    git_before_change(git, path);
+    git_before_change(git, path, true);
 }
 
 static size_t expect_stake(const char *command, const char *stake)
