@@ -29,7 +29,11 @@ struct lookups {
     size_t running;
     pthread_mutex_t lock; /* for the rest */
     struct mailbox *box;  /* NULL once the owner has gone */
-    size_t references;    /* the owner and each lookup */
+    size_t references;    /* the owner, each thread and each posted result */
+    /* Starting a thread costs more than a quick lookup, so one that has finished stays. */
+    bool resting;
+    struct lookup *handed; /* to the one that rests */
+    pthread_cond_t wake;
 };
 
 static void release(struct lookups *all)
@@ -38,6 +42,7 @@ static void release(struct lookups *all)
     bool last = --all->references == 0;
     pthread_mutex_unlock(&all->lock);
     if (last) {
+        pthread_cond_destroy(&all->wake);
         pthread_mutex_destroy(&all->lock);
         free(all);
     }
@@ -45,7 +50,6 @@ static void release(struct lookups *all)
 
 static void lookup_free(struct lookup *lookup)
 {
-    release(lookup->all);
     free(lookup->name);
     free(lookup);
 }
@@ -89,12 +93,18 @@ static void deliver(void *arg)
         start_queued(all);
     }
     lookup_free(lookup);
+    release(all);
 }
 
-static void *resolve(void *arg)
+/* With the lock held. */
+static void post(struct lookup *lookup)
 {
-    struct lookup *lookup = arg;
-    struct lookups *all = lookup->all;
+    lookup->all->references++;
+    mailbox_post(lookup->all->box, deliver, lookup);
+}
+
+static void resolve(struct lookup *lookup)
+{
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *found;
     errno = 0;
     if (getaddrinfo(lookup->name, NULL, &hints, &found) == 0) {
@@ -103,15 +113,55 @@ static void *resolve(void *arg)
     } else if (errno == EMFILE || errno == ENFILE) {
         lookup->error = errno;
     }
+}
 
+/* Post a result. Returns the next lookup for this thread, or NULL if it is to end. */
+static struct lookup *post_and_rest(struct lookup *lookup)
+{
+    struct lookups *all = lookup->all;
+    struct lookup *next = NULL;
     pthread_mutex_lock(&all->lock);
-    bool wanted = all->box != NULL;
-    if (wanted)
-        mailbox_post(all->box, deliver, lookup);
-    pthread_mutex_unlock(&all->lock);
-    if (!wanted)
+    if (all->box)
+        post(lookup);
+    else
         lookup_free(lookup);
+    if (!all->resting) {
+        all->resting = true;
+        while (all->box && !all->handed)
+            pthread_cond_wait(&all->wake, &all->lock);
+        all->resting = false;
+        next = TAKE(all->handed);
+    }
+    pthread_mutex_unlock(&all->lock);
+    return next;
+}
+
+static void *work(void *arg)
+{
+    struct lookup *lookup = arg;
+    struct lookups *all = lookup->all;
+    for (; lookup; lookup = post_and_rest(lookup))
+        resolve(lookup);
+    release(all);
     return NULL;
+}
+
+static void give_to_thread(struct lookups *all, struct lookup *lookup)
+{
+    pthread_mutex_lock(&all->lock);
+    bool taken = all->resting && !all->handed;
+    pthread_t thread;
+    if (taken) {
+        all->handed = lookup;
+    } else if (pthread_create(&thread, NULL, work, lookup) == 0) {
+        all->references++;
+        pthread_detach(thread);
+    } else {
+        post(lookup);
+    }
+    pthread_mutex_unlock(&all->lock);
+    if (taken)
+        pthread_cond_signal(&all->wake);
 }
 
 static void start_queued(struct lookups *all)
@@ -122,11 +172,7 @@ static void start_queued(struct lookups *all)
             continue;
         lookup->started = true;
         all->running++;
-        pthread_t thread;
-        if (pthread_create(&thread, NULL, resolve, lookup) == 0)
-            pthread_detach(thread);
-        else
-            mailbox_post(all->box, deliver, lookup);
+        give_to_thread(all, lookup);
     }
 }
 
@@ -142,9 +188,6 @@ static struct lookup *find_or_add(struct lookups *all, const char *name)
     lookup->error = EHOSTUNREACH;
     lookup->name = xstrdup(name);
     DL_APPEND(all->list, lookup);
-    pthread_mutex_lock(&all->lock);
-    all->references++;
-    pthread_mutex_unlock(&all->lock);
     return lookup;
 }
 
@@ -152,6 +195,7 @@ struct lookups *lookups_new(struct mailbox *box)
 {
     struct lookups *all = xcalloc(1, sizeof *all);
     pthread_mutex_init(&all->lock, NULL);
+    pthread_cond_init(&all->wake, NULL);
     all->box = box;
     all->references = 1;
     return all;
@@ -161,6 +205,7 @@ void lookups_free(struct lookups *lookups)
 {
     pthread_mutex_lock(&lookups->lock);
     lookups->box = NULL;
+    pthread_cond_signal(&lookups->wake);
     pthread_mutex_unlock(&lookups->lock);
     release(lookups);
 }
