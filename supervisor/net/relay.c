@@ -96,43 +96,20 @@ static bool has_hung_up(int sock)
     return poll(&(struct pollfd){.fd = sock, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
-/* Look at the first bytes without taking them. False while they must wait, or are refused. */
-static bool check_hello(struct side *from)
+/* Copy waiting bytes to the relay's chunk without taking them. Returns how many. */
+static size_t peek(struct side *from, size_t most)
 {
-    struct net_observer *observer = from->link->observer;
-    uint8_t *bytes = (uint8_t *)from->link->relay->chunk;
-    bool complete = has_hung_up(from->sock); /* first, so that no byte can arrive in between */
-    ssize_t got = recv(from->sock, bytes, HELLO_MAX, MSG_PEEK);
-    if (got <= 0) {
-        if (got == 0 || errno != EAGAIN)
-            end_of_input(from, got < 0);
-        return false;
-    }
-    char name[DNS_NAME_MAX + 1];
-    enum hello hello = hello_parse(bytes, (size_t)got, name);
-    if (hello == HELLO_MORE && !complete)
-        return false;
-    /* What ends before a hello is whole names no site. */
-    if ((hello == HELLO_NAMED && !observer->admits(observer, name)) ||
-        (hello == HELLO_BAD && !observer->admits(observer, NULL))) {
-        end_of_input(from, true);
-        return false;
-    }
-    from->unchecked = false;
-    return true;
+    ssize_t got = recv(from->sock, from->link->relay->chunk, most, MSG_PEEK);
+    if (got == 0 || (got < 0 && errno != EAGAIN))
+        end_of_input(from, got < 0);
+    return got > 0 ? (size_t)got : 0;
 }
 
-/* Look at a chunk, send what fits, then discard that much. True if there may be more. */
-static bool copy_chunk(struct side *from)
+/* Send what fits of the bytes just peeked, then discard that much. True if all went. */
+static bool forward(struct side *from, size_t size)
 {
     char *chunk = from->link->relay->chunk;
-    ssize_t got = recv(from->sock, chunk, CHUNK, MSG_PEEK);
-    if (got <= 0) {
-        if (got == 0 || errno != EAGAIN)
-            end_of_input(from, got < 0);
-        return false;
-    }
-    ssize_t sent = send(from->other->sock, chunk, (size_t)got, MSG_NOSIGNAL);
+    ssize_t sent = send(from->other->sock, chunk, size, MSG_NOSIGNAL);
     if (sent < 0 && errno != EAGAIN) {
         from->other->broken = true;
         return false;
@@ -142,8 +119,37 @@ static bool copy_chunk(struct side *from)
         return false;
     }
     from->given += sent > 0 ? (uint64_t)sent : 0;
-    from->stalled = sent < got;
+    from->stalled = sent < (ssize_t)size;
     return !from->stalled;
+}
+
+/* Judge the first bytes, and send the copy that was judged. True if there may be more. */
+static bool pass_hello(struct side *from)
+{
+    struct net_observer *observer = from->link->observer;
+    bool complete = has_hung_up(from->sock); /* first, so that no byte can arrive in between */
+    size_t got = peek(from, HELLO_MAX);
+    if (got == 0)
+        return false;
+    char name[DNS_NAME_MAX + 1];
+    enum hello hello = hello_parse((uint8_t *)from->link->relay->chunk, got, name);
+    if (hello == HELLO_MORE && !complete)
+        return false;
+    /* What ends before a hello is whole names no site. */
+    if ((hello == HELLO_NAMED && !observer->admits(observer, name)) ||
+        (hello == HELLO_BAD && !observer->admits(observer, NULL))) {
+        end_of_input(from, true);
+        return false;
+    }
+    from->unchecked = false;
+    return forward(from, got);
+}
+
+/* True if there may be more. */
+static bool copy_chunk(struct side *from)
+{
+    size_t got = peek(from, CHUNK);
+    return got > 0 && forward(from, got);
 }
 
 /* True once the pipe is empty, and has gone back. */
@@ -189,6 +195,8 @@ static bool splice_chunk(struct side *from)
  * it has sent for as long as anyone holds that page. */
 static bool move_chunk(struct side *from)
 {
+    if (from->unchecked)
+        return pass_hello(from);
     if (from->pipe)
         return empty_pipe(from);
     if (from == &from->link->outer && from->given >= SPLICE_AFTER)
@@ -199,7 +207,7 @@ static bool move_chunk(struct side *from)
 static void pump(struct side *from)
 {
     from->stalled = false;
-    if (from->drained || from->other->broken || (from->unchecked && !check_hello(from)))
+    if (from->drained || from->other->broken)
         return;
     for (int i = 0; i < CHUNKS_PER_TURN; i++)
         if (!move_chunk(from))
