@@ -179,7 +179,7 @@ void handle_connect(struct call *call)
     OWNED_FD sock = number < 0 ? -1 : caller_fd(call->caller, number);
     int error = length < 0 || (size_t)length > sizeof address ? EINVAL : 0;
     if (sock < 0)
-        error = number >= 0 && errno == EMFILE ? ENOBUFS : EBADF;
+        error = number >= 0 && errno == EMFILE ? ENFILE : EBADF;
     if (!error)
         error = call_read(call, call->value, &address, (size_t)length);
     if (!error && getsockopt(sock, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) < 0)

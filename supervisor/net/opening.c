@@ -44,13 +44,12 @@ static void answer(struct opening *o, int result)
         TAKE(o->done)(o->arg, result);
 }
 
-static int explain_full(struct opening *o, const char *why)
+static void explain_full(struct opening *o, const char *why)
 {
     OWNED char *text =
         xasprintf("cannot connect to %s port %u: %s", o->route.host, o->route.port, why);
     if (o->observer)
         o->observer->explain(o->observer, text);
-    return ENOBUFS;
 }
 
 /* A caller that has been joined, and is not yet with the relay, is reset. */
@@ -64,8 +63,10 @@ static void finish(struct opening *o, int result)
         tunnel_cancel(o->tunnel);
     if (o->knock)
         door_cancel(o->knock);
-    if (result == EMFILE || result == ENFILE) /* ours, which the caller must not take for its own */
-        result = explain_full(o, "agentsup has run out of file descriptors; raise `ulimit -Hn`");
+    if (result == EMFILE || result == ENFILE) {
+        explain_full(o, "agentsup is out of file descriptors; raise `ulimit -Hn`");
+        result = ENFILE; /* the caller must not take it for its own limit */
+    }
     if (o->observer)
         o->observer->ended(o->observer, NULL);
     loop_drop(&o->patience);
@@ -268,7 +269,9 @@ void opening_begin(void *arg)
     if (++all->count + relay_count(all->relay) > all->limit) {
         OWNED char *why = xasprintf("%zu connections are open, which is the limit",
                                     all->count - 1 + relay_count(all->relay));
-        finish(o, all->limit ? explain_full(o, why) : ENOBUFS);
+        if (all->limit > 0)
+            explain_full(o, why);
+        finish(o, ENOBUFS);
         return;
     }
     start_timers(o);

@@ -12,6 +12,7 @@
 #include <semaphore.h>
 #include <stdio.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 
 #include "supervisor/net/addr.h"
 #include "supervisor/net/layout.h"
@@ -265,6 +266,40 @@ TEST(many_connections_keep_their_own_bytes)
     }
 }
 
+/* As allow, when the process can open only `room` more descriptors. */
+static int allow_with_room(int sock, union addr to, size_t room)
+{
+    int copy = dup(sock), taken[128];
+    struct rlimit before;
+    getrlimit(RLIMIT_NOFILE, &before);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){COUNT(taken), before.rlim_max}), 0);
+    size_t count = 0;
+    while ((taken[count] = dup(sock)) >= 0)
+        count++;
+    while (room-- > 0)
+        close(taken[--count]);
+    assert_int_equal(way_to(sock, to), NET_OUTSIDE);
+    net_connect(net, copy, &route, false, NULL, on_done, NULL);
+    sem_wait(&answered);
+    while (count > 0)
+        close(taken[--count]);
+    setrlimit(RLIMIT_NOFILE, &before);
+    return result;
+}
+
+TEST(each_step_of_a_connect_can_run_out_of_descriptors)
+{
+    OWNED_FD listener = server(host_namespace, INADDR_ANY, 8);
+    OWNED_FD by_name = client(0), by_loopback = client(0);
+    int socks[] = {by_name, by_loopback};
+    union addr targets[] = {resolve("far"), addr_loopback(AF_INET, PORT)};
+    for (size_t i = 0; i < COUNT(socks); i++) {
+        assert_int_equal(allow_with_room(socks[i], targets[i], 0), ENFILE);
+        assert_int_equal(allow_with_room(socks[i], targets[i], 1), ENFILE);
+        assert_int_equal(allow_with_room(socks[i], targets[i], 2), 0);
+    }
+}
+
 struct late_answer {
     sem_t given;
     int result;
@@ -489,6 +524,7 @@ int main(void)
         NET_TEST(other_routes),
         NET_TEST(relay_resets_whoever_was_not_allowed),
         NET_TEST(many_connections_keep_their_own_bytes),
+        NET_TEST(each_step_of_a_connect_can_run_out_of_descriptors),
         NET_TEST(unfinished_handshake_holds_up_no_other),
         NET_TEST(stalled_downloads_keep_their_own_bytes),
         NET_TEST(long_download_passes_urgent_data_by_and_ends_in_a_reset),
