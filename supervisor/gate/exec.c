@@ -2,6 +2,7 @@
  * A guard against mistakes, not a boundary: the kernel reads the arguments again after us, and a
  * copied program has another name. What it then does to files and the network is still gated. */
 #include <fcntl.h>
+#include <linux/openat2.h>
 
 #include "supervisor/gate/census.h"
 #include "supervisor/gate/grant.h"
@@ -152,13 +153,27 @@ static void mark_checkout_paths(struct call *call, struct request *request)
     }
 }
 
+/* The broker does not act on the program, so the kernel may walk to it, past links such as /bin.
+ * Whatever goes through /proc/self, or fails, is left to place_find. */
+static int find_program(struct call *call, unsigned how, struct place *place)
+{
+    const char *path = call->names[0].path;
+    OWNED_FD fd = *path == '/' && (how & PLACE_FOLLOW)
+                      ? tree_openat(call->gate->config.sandbox->root, path, O_PATH, 0,
+                                    RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS)
+                      : -1;
+    place->exists =
+        fd >= 0 && tree_stat(fd, "", &place->st) && (place->path = place_path_of(call->gate, fd));
+    return place->exists ? 0 : place_find(call, &call->names[0], how, 0, place);
+}
+
 void handle_exec(struct call *call)
 {
     OWNED_PLACE place = PLACE_INIT;
     unsigned how = (call->flags & AT_SYMLINK_NOFOLLOW ? 0 : PLACE_FOLLOW) |
                    (call->flags & AT_EMPTY_PATH ? PLACE_EMPTY_OK : 0);
     struct request request = {KIND_EXEC, .invoked = call->names[0].path};
-    int error = place_find(call, &call->names[0], how, 0, &place);
+    int error = find_program(call, how, &place);
     if (!error && !can_run(&place)) {
         call_pass(call);
         return;
