@@ -115,24 +115,27 @@ def bench_many_files(box, table):
 
 
 def remember(box, count):
-    """Rules of every kind, as answers leave them. None of them fits the work."""
+    """Rules of every kind, as answers leave them. Only the oldest fit the work."""
     shapes = ("delete old/{}.c", "write docs/{}/**", "overwrite data/{}.json", "exec tool{} run",
               "exec git push origin topic{}", "connect host{}.example.com:443")
+    rules = ["write tree/**", "delete tree/**", "exec true"]
+    rules += [shapes[n % len(shapes)].format(n) for n in range(len(rules), count)]
     execute(box, box.argv(["true"]))
     with closing(sqlite3.connect(box.state / "agentsup.db")) as db, db:
         db.executemany("INSERT INTO rules (remember, session, text, time_ms)"
-                       " VALUES ('project', 1, ?, 0)",
-                       ((f"allow {shapes[n % len(shapes)].format(n)}",) for n in range(count)))
+                       " VALUES ('project', 1, ?, 0)", ((f"allow {rule}",) for rule in rules))
     assert len(box.json("rules")) == count
 
 
 def bench_many_rules(stage, table):
+    """Every call would ask, and is answered from memory."""
+    asking = ("--rule", "ask write tree/**", "--rule", "ask exec true")
     with closing(Box(stage)) as few, closing(Box(stage)) as many:
         variants = []
         for box, count in ((few, 1_000), (many, 10_000)):
             remember(box, count)
             command = clocked(f"{untar_and_delete(box, FILES)}\n{EXECS}")
-            variants += [reported(box, box.argv(command)), timed(box, box.argv(["true"]))]
+            variants += [reported(box, box.argv(command, *asking)), timed(box, box.argv(["true"]))]
         small, small_start, large, large_start = in_turns(7, *variants)
     table.compare("untar, delete and execs with 10,000 remembered rules", large, "with 1,000",
                   small)
