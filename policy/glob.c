@@ -27,6 +27,8 @@ char *glob_unescape(const char *pattern)
 static const char *find_active(const char *pattern, const char *set)
 {
     for (size_t depth = 0; *pattern; pattern++) {
+        if (*pattern >= 'a' && *pattern <= 'z') /* most bytes, and in no set */
+            continue;
         if (pattern[0] == '\\' && pattern[1])
             pattern++;
         else if (depth == 0 && strchr(set, *pattern))

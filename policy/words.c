@@ -16,6 +16,8 @@ static size_t blank_length(const char *at)
 {
     static const char *const blanks[] = {" ",      "\t",     "\r",     "\f",    "\x1a",
                                          "\u00a0", "\u202f", "\u200b", "\ufeff"};
+    if (*at > ' ' && *at <= '~')
+        return 0;
     for (size_t i = 0; i < COUNT(blanks); i++)
         if (*at == *blanks[i] && starts_with(at, blanks[i]))
             return strlen(blanks[i]);
@@ -27,7 +29,7 @@ static bool starts_typographic(const char *at)
 {
     static const char *const marks[] = {"\u2018", "\u201c", "\u201e", "\u2013", "\u2014"};
     for (size_t i = 0; i < COUNT(marks); i++)
-        if (starts_with(at, marks[i]))
+        if (*at == *marks[i] && starts_with(at, marks[i]))
             return true;
     return false;
 }

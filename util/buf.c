@@ -29,7 +29,9 @@ void buf_puts(struct buf *b, const char *text)
 
 void buf_putc(struct buf *b, char byte)
 {
-    buf_add(b, &byte, 1);
+    reserve(b, 1);
+    b->data[b->len++] = byte;
+    b->data[b->len] = '\0';
 }
 
 void buf_printf(struct buf *b, const char *format, ...)
