@@ -94,11 +94,10 @@ static bool attach(int tree, int target)
                    MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
 }
 
-/* Whether set-up may create `path`. */
-static bool is_ours(const struct plan *plan, const char *path)
+/* Whether set-up may create names in `folder`. */
+static bool is_ours(const struct plan *plan, const char *folder)
 {
-    OWNED char *parent = path_parent(path);
-    const struct entry *mount = plan_mount_of(plan, parent);
+    const struct entry *mount = plan_mount_of(plan, folder);
     return !mount || mount->kind == ENTRY_HOME || mount->kind == ENTRY_TEMP;
 }
 
@@ -111,34 +110,70 @@ static bool clear_away(int dir, const char *name, const struct stat *st)
     return renameat(dir, name, dir, aside) == 0 || errno == ENOENT;
 }
 
-/* Another run of the project may be doing the same, hence EEXIST is no failure. */
+static bool make_node(int dir, const char *name, bool folder)
+{
+    return (folder ? mkdirat(dir, name, 0755) : mknodat(dir, name, S_IFREG | 0644, 0)) == 0;
+}
+
+/* Another run of the project may be doing the same, hence the last EEXIST is no failure. */
 static bool ensure_node(int dir, const char *name, bool folder)
 {
     struct stat st;
+    if (make_node(dir, name, folder))
+        return true;
     if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0) {
         if (folder ? S_ISDIR(st.st_mode) : S_ISREG(st.st_mode))
             return true;
         if (!clear_away(dir, name, &st))
             return false;
     }
-    int made = folder ? mkdirat(dir, name, 0755) : mknodat(dir, name, S_IFREG | 0644, 0);
-    return made == 0 || errno == EEXIST;
+    return make_node(dir, name, folder) || errno == EEXIST;
 }
 
 /* An O_PATH descriptor of `path` in the new root, made with its parents where that is allowed. */
-static int open_target(const struct plan *plan, int root, const char *path, bool folder)
+static int open_folder(const struct plan *plan, int root, const char *path)
 {
-    const char *relative = path[1] ? path + 1 : ".";
-    if (folder || !is_ours(plan, path)) {
-        int found = trail_open(root, relative, O_PATH | (folder ? O_DIRECTORY : 0));
-        if (found >= 0 || !path[1] || !is_ours(plan, path))
-            return found;
-    }
+    int found = trail_open(root, path[1] ? path + 1 : ".", O_PATH | O_DIRECTORY);
+    if (found >= 0 || !path[1])
+        return found;
     OWNED char *parent = path_parent(path);
-    OWNED_FD dir = open_target(plan, root, parent, true);
-    if (dir < 0 || !ensure_node(dir, path_base(path), folder))
+    OWNED_FD dir = is_ours(plan, parent) ? open_folder(plan, root, parent) : -1;
+    if (dir < 0 || !ensure_node(dir, path_base(path), true))
         return -1;
     return trail_open(dir, path_base(path), O_PATH);
+}
+
+/* The folder that an entry goes in. The plan is sorted, so most share it with the one before, and
+ * whatever is mounted on it or above it is already there. */
+struct site {
+    const struct plan *plan;
+    int root;
+    char *path;
+    int dir; /* -1 until it is needed */
+    bool ours;
+};
+
+static void site_leave(struct site *site)
+{
+    free(TAKE(site->path));
+    fd_drop(&site->dir);
+}
+
+static void site_move(struct site *site, const struct entry *entry)
+{
+    OWNED char *parent = path_parent(entry->path);
+    if (site->path && streq(site->path, parent))
+        return;
+    site_leave(site);
+    site->ours = is_ours(site->plan, parent);
+    site->path = TAKE(parent);
+}
+
+static bool site_open(struct site *site)
+{
+    if (site->dir < 0)
+        site->dir = open_folder(site->plan, site->root, site->path);
+    return site->dir >= 0;
 }
 
 static const char *source_inside(const struct entry *entry)
@@ -154,17 +189,22 @@ static bool make_cover_files(int root)
            mknodat(root, EMPTY_FILE, S_IFREG | 0444, 0) == 0;
 }
 
-static bool place_mount(const struct plan *plan, int root, const struct entry *entry)
+static bool place_mount(struct site *site, const struct entry *entry)
 {
+    const struct plan *plan = site->plan;
     const struct recipe *recipe = &recipes[entry->kind];
-    OWNED_FD tree = recipe->type
-                        ? new_file_system(recipe, entry->kind == ENTRY_TEMP ? plan->temp_bytes : 0)
-                    : entry->source ? copy_tree(AT_FDCWD, entry->source, recipe->attributes)
-                                    : copy_tree(root, source_inside(entry), recipe->attributes);
+    OWNED_FD tree =
+        recipe->type    ? new_file_system(recipe, entry->kind == ENTRY_TEMP ? plan->temp_bytes : 0)
+        : entry->source ? copy_tree(AT_FDCWD, entry->source, recipe->attributes)
+                        : copy_tree(site->root, source_inside(entry), recipe->attributes);
     struct stat st;
-    if (tree < 0 || fstat(tree, &st) < 0)
+    if (tree < 0 || fstat(tree, &st) < 0 || !site_open(site))
         return false;
-    OWNED_FD target = open_target(plan, root, entry->path, S_ISDIR(st.st_mode));
+    const char *name = path_base(entry->path);
+    bool folder = S_ISDIR(st.st_mode);
+    if (site->ours && !ensure_node(site->dir, name, folder))
+        return false;
+    OWNED_FD target = trail_open(site->dir, name, O_PATH | (folder ? O_DIRECTORY : 0));
     return target >= 0 && attach(tree, target);
 }
 
@@ -172,6 +212,8 @@ static bool place_symlink(int dir, const char *name, const char *target)
 {
     char present[PATH_MAX] = "";
     struct stat st;
+    if (symlinkat(target, dir, name) == 0)
+        return true;
     if (readlinkat(dir, name, present, sizeof present - 1) > 0 && streq(present, target))
         return true;
     if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && !clear_away(dir, name, &st))
@@ -188,28 +230,28 @@ static bool place_secret(const struct sandbox_secrets *secrets, int dir, const c
     return file >= 0 && fd_write_all(file, secret->value.data, secret->value.len);
 }
 
-static bool place_node(const struct plan *plan, int root, const struct entry *entry)
+static bool place_node(struct site *site, const struct entry *entry)
 {
-    if (!is_ours(plan, entry->path))
+    if (!site->ours)
         return true; /* a tree of the host's lies over it */
-    OWNED char *parent = path_parent(entry->path);
-    OWNED_FD dir = open_target(plan, root, parent, true);
-    const char *name = path_base(entry->path);
-    if (dir < 0)
+    if (!site_open(site))
         return false;
+    const char *name = path_base(entry->path);
+    int dir = site->dir;
     if (entry->kind == ENTRY_FOLDER)
         return ensure_node(dir, name, true);
     if (entry->kind == ENTRY_SECRET)
-        return place_secret(plan->spec->secrets, dir, name);
+        return place_secret(site->plan->spec->secrets, dir, name);
     if (entry->kind == ENTRY_SYMLINK)
         return place_symlink(dir, name, entry->source);
     OWNED_FD file = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     return file >= 0 && fd_write_all(file, entry->source, strlen(entry->source));
 }
 
-static bool place(const struct plan *plan, int root, const struct entry *entry, struct err *e)
+static bool place(struct site *site, const struct entry *entry, struct err *e)
 {
-    if (entry->kind < ENTRY_FOLDER ? place_mount(plan, root, entry) : place_node(plan, root, entry))
+    site_move(site, entry);
+    if (entry->kind < ENTRY_FOLDER ? place_mount(site, entry) : place_node(site, entry))
         return true;
     if (entry->kind == ENTRY_PROC && errno == EPERM)
         return advice_explain(e, FEATURE_PROC, errno);
@@ -234,8 +276,9 @@ bool mounts_enter(const struct plan *plan, struct err *e)
         return advice_explain(e, FEATURE_CAPABILITIES, errno);
     if (!make_cover_files(root))
         return err_set(e, errno, "make the covers for hidden files");
+    __attribute__((cleanup(site_leave))) struct site site = {plan, root, .dir = -1};
     for (size_t i = 0; i < plan->entry_count; i++)
-        if (!place(plan, root, &plan->entries[i], e))
+        if (!place(&site, &plan->entries[i], e))
             return false;
     if (!restrict_mount(root, READ_ONLY, 0))
         return err_set(e, errno, "make the sandbox's root read-only");

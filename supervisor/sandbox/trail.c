@@ -11,9 +11,12 @@
 
 #define LINKS_MAX 40
 
+/* `name` is "/" or one part of a path. */
 static void move_to(struct trail *trail, const char *name)
 {
-    char *next = path_clean(trail->real, name);
+    if (streq(name, "."))
+        return;
+    char *next = streq(name, "..") ? path_parent(trail->real) : path_join(trail->real, name);
     free(trail->real);
     trail->real = next;
 }
