@@ -55,8 +55,10 @@ enum verdict approvals_recall(struct approvals *approvals, const struct request 
                               unsigned *needs, char **rule)
 {
     pthread_mutex_lock(&approvals->lock);
-    while (!approvals->remembered)
+    while (!approvals->remembered) {
+        writer_hurry(approvals->writer);
         pthread_cond_wait(&approvals->loaded, &approvals->lock);
+    }
     struct ruling ruling = policy_match_kind(approvals->remembered, request);
     bool decided = ruling.rule && !ruling.needs && ruling.verdict != VERDICT_ASK;
     *needs = ruling.needs;
@@ -120,11 +122,12 @@ static void release_reload(struct job *job)
     free(job);
 }
 
-static void reload(struct approvals *approvals, struct control_client *client, int64_t forget)
+static void reload(struct approvals *approvals, struct control_client *client, int64_t forget,
+                   enum pace pace)
 {
     struct reload_job *job = xcalloc(1, sizeof *job);
     job->job = (struct job){
-        .pace = forget ? PACE_DURABLE : PACE_PROMPT,
+        .pace = pace,
         .write = forget ? write_forget : NULL,
         .read = read_rules,
         .done = on_reloaded,
@@ -136,18 +139,19 @@ static void reload(struct approvals *approvals, struct control_client *client, i
     writer_submit(approvals->writer, &job->job);
 }
 
+/* At the routine pace, so as not to compete with the start. */
 void memory_load_rest(struct approvals *approvals)
 {
     if (!approvals->remembered)
-        reload(approvals, NULL, 0);
+        reload(approvals, NULL, 0, PACE_ROUTINE);
 }
 
 void memory_on_reload(void *approvals, struct control_client *client)
 {
-    reload(approvals, client, 0);
+    reload(approvals, client, 0, PACE_PROMPT);
 }
 
 void approvals_forget(struct approvals *approvals, int64_t rule_id)
 {
-    reload(approvals, NULL, rule_id);
+    reload(approvals, NULL, rule_id, PACE_DURABLE);
 }

@@ -75,6 +75,14 @@ static bool writes(const struct job *batch)
     return batch;
 }
 
+void writer_hurry(struct writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->hurry = true;
+    pthread_cond_signal(&writer->wake);
+    pthread_mutex_unlock(&writer->lock);
+}
+
 static bool write_batch(struct db *db, struct job *batch, struct err *e)
 {
     bool durable = false, ok = true;

@@ -41,6 +41,8 @@ struct writer_config {
 struct writer *writer_start(const struct writer_config *config, struct err *e);
 /* Takes the job over. Any thread. */
 void writer_submit(struct writer *writer, struct job *job);
+/* Let the routine jobs wait no longer. */
+void writer_hurry(struct writer *writer);
 /* Makes one last attempt at what is waiting. */
 void writer_stop(struct writer *writer);
 /* Wait for the transaction in progress and begin no other, until called with false. */
