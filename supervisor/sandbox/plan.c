@@ -139,6 +139,7 @@ void plan_free(struct plan *plan)
     free(plan->zones);
     free(plan->git_excludes);
     strv_free(&plan->program_folders);
+    strv_free(&plan->interpreters);
     strv_free(&plan->writable);
     strv_free(&plan->tool_env);
     strv_free(&plan->hidden);

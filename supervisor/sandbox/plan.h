@@ -44,6 +44,7 @@ struct plan {
     size_t zone_count;
     struct strv writable;        /* the workspace and `rw` trees, even if nested or under `ro` */
     struct strv program_folders; /* of the command and its interpreter, for PATH */
+    struct strv interpreters;    /* as scripts name them, once they are shown */
     uint64_t temp_bytes;         /* for each temp folder */
     int host_pid_max;            /* held to tell the sandbox's own from it; or -1 */
     int home_lock;               /* see home.c; held for as long as the sandbox lives */

@@ -104,8 +104,11 @@ static void show_interpreter(struct plan *plan, const char *script, unsigned dep
             word = strtok_r(NULL, " \t", &rest);
         while (word && (word[0] == '-' || strchr(word, '=')));
     }
-    if (word)
-        show_program(plan, word, depth + 1);
+    if (!word || (!depth && strv_has(&plan->interpreters, word)))
+        return;
+    if (!depth) /* a folder of PATH can hold hundreds of scripts for the same one */
+        strv_add(&plan->interpreters, word);
+    show_program(plan, word, depth + 1);
 }
 
 static void show_program(struct plan *plan, const char *name, unsigned depth)
