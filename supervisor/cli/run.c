@@ -264,6 +264,11 @@ static bool open_front(struct run *run, struct err *e)
                       run->options.offline, e);
 }
 
+static bool await_sandbox(struct run *run, struct err *e)
+{
+    return sandbox_await_ready(&run->sandbox, e);
+}
+
 static bool start_gate(struct run *run, struct err *e)
 {
     struct gate_config config = {.project = &run->project,
@@ -302,6 +307,7 @@ static bool (*const stages[])(struct run *run, struct err *e) = {
     serve_keys,
     start_recording,
     open_front,
+    await_sandbox,
     start_gate, /* the command starts */
     supervise,
 };

@@ -1,4 +1,5 @@
 /* supervisor/sandbox/report.h - what set-up tells the supervisor, over a packet socket.
+ * One report brings the descriptors, and the next says that the command is ready to execute.
  * The inner end closes on exec, so the command never holds it and every report is our own. */
 #pragma once
 
@@ -13,7 +14,7 @@ enum {
 };
 
 struct report {
-    int status; /* 0: ready to execute; otherwise the exit status that `error` explains */
+    int status; /* 0: all is well so far; otherwise the exit status that `error` explains */
     struct err error;
     size_t fd_count;
     int fds[REPORT_FDS_MAX];

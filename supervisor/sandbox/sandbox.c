@@ -70,15 +70,26 @@ static bool spawn(struct sandbox *sandbox, const struct plan *plan, struct err *
     return true;
 }
 
+static bool await_report(const struct sandbox *sandbox, struct report *report, struct err *e)
+{
+    if (!report_receive(sandbox->reports, 0, report))
+        return err_set(e, errno, "the sandbox ended while it was being set up");
+    if (report->status)
+        *e = report->error;
+    return !report->status;
+}
+
+bool sandbox_await_ready(const struct sandbox *sandbox, struct err *e)
+{
+    struct report report;
+    return await_report(sandbox, &report, e);
+}
+
 bool sandbox_take_over(struct sandbox *sandbox, struct err *e)
 {
     struct report report;
-    if (!report_receive(sandbox->reports, 0, &report))
-        return err_set(e, errno, "the sandbox ended while it was being set up");
-    if (report.status) {
-        *e = report.error;
+    if (!await_report(sandbox, &report, e))
         return false;
-    }
     sandbox->listener = report.fds[REPORT_LISTENER];
     sandbox->root = report.fds[REPORT_ROOT];
     if (sandbox->has_pty)

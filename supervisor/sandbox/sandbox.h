@@ -71,9 +71,10 @@ struct sandbox {
 /* Set-up goes on in a new process, so the caller can do other work meanwhile. */
 MUST_USE bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec,
                             struct err *e);
-/* Wait for set-up to end, and fill in `listener`, `root`, `pty` and `net`. The command's execve
- * then waits for the gate. */
+/* Wait for `listener`, `root`, `pty` and `net`, and fill them in. */
 MUST_USE bool sandbox_take_over(struct sandbox *sandbox, struct err *e);
+/* After that: wait until the command is about to be executed, which waits for the gate. */
+MUST_USE bool sandbox_await_ready(const struct sandbox *sandbox, struct err *e);
 /* Pass a signal on to the command; those that a terminal sends go to its process group. */
 void sandbox_signal(const struct sandbox *sandbox, int signal);
 /* The next report, or 0: a signal that stopped the command, or SIGCONT once for each that
@@ -81,7 +82,7 @@ void sandbox_signal(const struct sandbox *sandbox, int signal);
 int sandbox_stopped(const struct sandbox *sandbox);
 /* End everything inside at once. */
 void sandbox_kill(const struct sandbox *sandbox);
-/* Wait for the end. Returns agentsup's exit status. If the command never started (125 to 127),
+/* Wait for the end. Returns agentsup's exit status. If the command never started (126, 127),
  * e->text says why; otherwise it is empty. */
 int sandbox_wait(struct sandbox *sandbox, struct err *e);
 void sandbox_free(struct sandbox *sandbox);

@@ -246,6 +246,12 @@ static bool hand_over(struct setup *s, struct err *e)
     return true;
 }
 
+static bool report_ready(struct setup *s, struct err *e)
+{
+    return report_send(s->launch.reports, &(struct report){0}) ||
+           err_set(e, errno, "tell agentsup that the sandbox is ready");
+}
+
 static _Noreturn void fail(const struct setup *s, int status, const struct err *e)
 {
     report_send(s->launch.reports, &(struct report){.status = status, .error = *e});
@@ -286,8 +292,15 @@ void stages_run(const struct launch *launch)
     };
     static stage *const init[] = {become_init, NULL};
     static stage *const command[] = {
-        become_foreground_job, enter_folder, open_root,  enforce_landlock,
-        load_filter,           hand_over,    await_init, NULL,
+        become_foreground_job,
+        enter_folder,
+        open_root,
+        enforce_landlock,
+        load_filter,
+        hand_over,
+        await_init,
+        report_ready,
+        NULL,
     };
     struct setup s = {.launch = *launch, .spec = launch->plan->spec, .master = -1, .terminal = -1};
     memcpy(s.stdio, s.spec->stdio, sizeof s.stdio);

@@ -372,6 +372,17 @@ def test_a_missing_feature_is_named_and_nothing_runs(box, call, code, cause, fix
     assert any(words in result.err for words in fix.split("|"))
 
 
+@pytest.mark.parametrize("init", ["not a program", "/bin/true", "/bin/false"])
+def test_nothing_runs_without_a_working_pid_1(box, init):
+    copy = box.write(box.home / "broken/agentsup", box.binary.read_bytes(), 0o755)
+    program = Path(init).read_bytes() if init.startswith("/") else init
+    box.write(box.home / "broken/agentsup-init", program, 0o755)
+    result = box.host([copy, "--", "echo", "ran"])
+    assert (result.status, result.out) == (125, "")
+    assert "agentsup-init" in result.err or "while it was being set up" in result.err
+    assert [session["status"] for session in box.json("sessions")] == [125]
+
+
 @pytest.mark.parametrize("spoil, cause, fix", [
     ("echo 0 >/proc/sys/user/max_user_namespaces", "switched off", "sysctl"),
     # One unmasked procfs anywhere on the host is enough for the kernel.
