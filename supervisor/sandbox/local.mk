@@ -8,6 +8,7 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/gitconfig.c supervisor/sandbox/gitconfig.h \
 	supervisor/sandbox/hide.c \
 	supervisor/sandbox/home.c \
+	supervisor/sandbox/kernelfs.c supervisor/sandbox/kernelfs.h \
 	supervisor/sandbox/landlock.c supervisor/sandbox/landlock.h \
 	supervisor/sandbox/limits.c supervisor/sandbox/limits.h \
 	supervisor/sandbox/mounts.c supervisor/sandbox/mounts.h \

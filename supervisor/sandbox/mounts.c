@@ -43,6 +43,7 @@ static const struct recipe recipes[] = {
     [ENTRY_BLANK] = {.attributes = READ_ONLY},
     [ENTRY_EMPTY] = {.attributes = READ_ONLY},
     [ENTRY_COVER] = {"tmpfs", READ_ONLY, "mode", "0"},
+    [ENTRY_VOID] = {"tmpfs", READ_ONLY, "mode", "555"},
 };
 
 static bool restrict_mount(int mount, unsigned attributes, unsigned flags)
@@ -176,6 +177,21 @@ static bool site_open(struct site *site)
     return site->dir >= 0;
 }
 
+/* An earlier run may have closed a folder of the private home that leads to a mount. */
+static bool reopen_above(const struct plan *plan, int root, const char *path)
+{
+    OWNED char *parent = path_parent(path);
+    const struct entry *mount = plan_mount_of(plan, parent);
+    /* The home's own top has been seen to. */
+    if (!mount || mount->kind != ENTRY_HOME || streq(parent, plan->spec->project->home))
+        return true;
+    struct stat st;
+    OWNED_FD folder = trail_open(root, parent + 1, O_RDONLY | O_DIRECTORY);
+    return folder >= 0 && fstat(folder, &st) == 0 &&
+           ((st.st_mode & S_IRWXU) == S_IRWXU || fchmod(folder, st.st_mode | S_IRWXU) == 0) &&
+           reopen_above(plan, root, parent);
+}
+
 static const char *source_inside(const struct entry *entry)
 {
     if (entry->kind == ENTRY_BLANK)
@@ -205,7 +221,7 @@ static bool place_mount(struct site *site, const struct entry *entry)
     if (site->ours && !ensure_node(site->dir, name, folder))
         return false;
     OWNED_FD target = trail_open(site->dir, name, O_PATH | (folder ? O_DIRECTORY : 0));
-    return target >= 0 && attach(tree, target);
+    return target >= 0 && reopen_above(plan, site->root, entry->path) && attach(tree, target);
 }
 
 static bool place_symlink(int dir, const char *name, const char *target)

@@ -113,10 +113,10 @@ static bool plan_identity(struct plan *plan, struct err *e)
 bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e)
 {
     static bool (*const steps[])(struct plan *, struct err *) = {
-        plan_system,        plan_limits,      plan_identity, plan_etc,         plan_home,
-        plan_trees,         plan_state,       plan_git,      plan_toolchains,  plan_program,
-        plan_main_checkout, plan_guard_store, plan_hide,     plan_authorities, plan_secrets,
-        plan_zones,         plan_environment,
+        plan_system,        plan_limits,   plan_identity,    plan_etc,        plan_home,
+        plan_trees,         plan_state,    plan_git,         plan_toolchains, plan_program,
+        plan_main_checkout, plan_kernelfs, plan_guard_store, plan_hide,       plan_authorities,
+        plan_secrets,       plan_zones,    plan_environment,
     };
     *plan = (struct plan){.spec = spec, .host_pid_max = -1, .home_lock = -1};
     for (size_t i = 0; i < COUNT(steps); i++)

@@ -18,7 +18,8 @@ enum entry_kind {
     ENTRY_PTYS,    /* a new devpts */
     ENTRY_PROC,    /* a new procfs */
     ENTRY_SEALED,  /* what is already at `path`, made read-only */
-    ENTRY_COVER,   /* an empty read-only folder */
+    ENTRY_COVER,   /* an empty folder that cannot be opened */
+    ENTRY_VOID,    /* an empty read-only folder */
     ENTRY_BLANK,   /* an empty file that cannot be opened */
     ENTRY_EMPTY,   /* an empty read-only file */
     ENTRY_FOLDER,  /* not a mount: an empty folder */
@@ -83,6 +84,7 @@ bool plan_git(struct plan *plan, struct err *e);           /* etc.c */
 bool plan_toolchains(struct plan *plan, struct err *e);    /* toolchains.c */
 bool plan_program(struct plan *plan, struct err *e);       /* program.c */
 bool plan_main_checkout(struct plan *plan, struct err *e); /* checkout.c */
+bool plan_kernelfs(struct plan *plan, struct err *e);      /* kernelfs.c */
 bool plan_guard_store(struct plan *plan, struct err *e);   /* trees.c */
 bool plan_hide(struct plan *plan, struct err *e);          /* hide.c */
 bool plan_secrets(struct plan *plan, struct err *e);       /* secrets.c */

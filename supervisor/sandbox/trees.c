@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "supervisor/sandbox/kernelfs.h"
 #include "supervisor/sandbox/plan.h"
 #include "util/path.h"
 
@@ -20,6 +21,9 @@ static const char *objection(const struct plan *plan, const char *path, enum ent
         return "the kernel's settings are never writable; use --ro";
     if (kind == ENTRY_GATED && path_below(home, path))
         return "it holds the home folder; name a narrower one";
+    struct statfs fs;
+    if (!path_below(path, "/sys") && statfs(path, &fs) == 0 && kernelfs_is(&fs))
+        return "the host's processes, devices and kernel settings are never shared";
     return NULL;
 }
 
