@@ -30,7 +30,12 @@
 #define ALLOW RETURN(SECCOMP_RET_ALLOW)
 #define FAIL(error) RETURN(SECCOMP_RET_ERRNO | (error))
 
-#define STEPS_MOST 9
+/* Requests are told by type and number, without their size, and are listed in rising order. */
+#define REQUEST(type, number) ((type) << 8 | (number))
+#define REFUSE_REQUESTS(first, last) IF(JGE, first, 1, 0), ALLOW, IF(JGT, last, 1, 0), FAIL(EPERM)
+#define REFUSE_OF(type, first, last) REFUSE_REQUESTS(REQUEST(type, first), REQUEST(type, last))
+
+#define STEPS_MOST 51
 #define LINEAR_MOST 4
 
 /* What is done about one call. Every way through `steps` returns. */
@@ -49,8 +54,17 @@ struct check {
     }
 
 static const struct check by_value[] = {
-    CHECK(SYS_ioctl, LOAD_ARG(1), IF(JEQ, TIOCSTI, 1, 0), IF(JEQ, TIOCLINUX, 0, 1), FAIL(EPERM),
-          ALLOW),
+    /* Some file systems change names or contents through a descriptor that only reads, which
+     * neither the broker nor Landlock sees. */
+    CHECK(SYS_ioctl, LOAD_ARG(1), BPF_STMT(BPF_ALU | BPF_AND | BPF_K, REQUEST(0xff, 0xff)),
+          REFUSE_REQUESTS(TIOCSTI, TIOCSTI), REFUSE_REQUESTS(TIOCLINUX, TIOCLINUX),
+          /* fscrypt's policy and keys, and enabling verity */
+          REFUSE_OF('f', 19, 19), REFUSE_OF('f', 23, 25), REFUSE_OF('f', 133, 133),
+          /* btrfs, but for FICLONE, FICLONERANGE, FS_IOC_GETFSLABEL and FIDEDUPERANGE */
+          REFUSE_OF(0x94, 0, 8), REFUSE_OF(0x94, 10, 12), REFUSE_OF(0x94, 14, 48),
+          REFUSE_OF(0x94, 50, 53), REFUSE_OF(0x94, 55, 255),
+          /* bcachefs and f2fs */
+          REFUSE_OF(0xbc, 0, 255), REFUSE_OF(0xf5, 0, 255), ALLOW),
     CHECK(SYS_socket, LOAD_ARG(0), IF(JEQ, AF_UNIX, 5, 0), IF(JEQ, AF_INET, 4, 0),
           IF(JEQ, AF_INET6, 3, 0), IF(JEQ, AF_NETLINK, 0, 3), LOAD_ARG(2),
           IF(JEQ, NETLINK_ROUTE, 0, 1), ALLOW, FAIL(EAFNOSUPPORT)),
