@@ -1,7 +1,10 @@
 #include "supervisor/gate/assess.h"
 
+#include <ctype.h>
+
 #include "supervisor/gate/ledger.h"
 #include "supervisor/gate/tree.h"
+#include "util/path.h"
 
 #define FACTS_AT_HAND (FACTS_ALL & ~(FACTS_FROM_GIT | FACT_CHAIN))
 
@@ -78,10 +81,31 @@ static void adopt(struct finding *finding, struct ruling ruling, enum kind kind)
     };
 }
 
+/* Where the file system ignores case, .ENV is .env. So a name that no rule speaks of is as
+ * protected as its lower case. */
+static struct ruling match_write(struct inquiry *q)
+{
+    struct ruling ruling = match(q, KIND_WRITE);
+    char *typed = q->request.path;
+    const char *below = path_below(typed, q->assessor->gate->config.project->workspace);
+    const char *capital =
+        ruling.rule ? NULL : strpbrk(below ? below : typed, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    if (!capital)
+        return ruling;
+    OWNED char *lower = xstrdup(typed);
+    for (char *at = lower + (capital - typed); *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    q->request.path = lower;
+    struct ruling folded = match(q, KIND_WRITE);
+    q->request.path = typed;
+    return is_builtin(folded) && folded.verdict > ruling.verdict ? folded : ruling;
+}
+
 /* A delete or overwrite is also a write, and the stricter verdict wins. */
 static void assess_name(struct inquiry *q, enum kind kind, struct finding *finding)
 {
-    struct ruling own = match(q, kind), write = kind == KIND_WRITE ? own : match(q, KIND_WRITE);
+    struct ruling own = kind == KIND_WRITE ? match_write(q) : match(q, kind);
+    struct ruling write = kind == KIND_WRITE ? own : match_write(q);
     /* Nothing of the person's goes, and nothing comes to run, when the agent's own file is deleted.
      */
     bool harmless = q->change->vetted ||
