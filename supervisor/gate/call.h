@@ -40,6 +40,7 @@ struct call {
     struct lookup *lookups;
     char *config;             /* rename: the git config that was judged */
     struct subject *unlogged; /* connect: its row, written once the connection is tried */
+    uint64_t signals;         /* open: those that its process had pending at the last try */
     enum decider unlogged_by;
 
     bool granted;    /* an answer allowed it */

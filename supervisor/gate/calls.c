@@ -39,6 +39,7 @@ const struct call_row call_rows[] = {
     TRAP(fchmodat, chmod, .dir = {1}, .path = {2}, .value = 3),
     TRAP(fchmodat2, chmod, .dir = {1}, .path = {2}, .value = 3, .flags = 4),
     TRAP(umask, umask, .value = 1),
+    TRAP(landlock_restrict_self, landlock, .value = 1),
 #ifdef __x86_64__
     TRAP(open, open, .path = {1}, .flags = 2, .value = 3, .when_bits = WRITING),
     TRAP(creat, open, .path = {1}, .value = 2, .fixed_flags = O_WRONLY | O_CREAT | O_TRUNC),

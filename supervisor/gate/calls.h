@@ -41,6 +41,7 @@ void handle_umask(struct call *call);
 void handle_exec(struct call *call);
 void handle_connect(struct call *call);
 void handle_listen(struct call *call);
+void handle_landlock(struct call *call);
 
 /* Write the row of a connection that is still being tried, if it has none yet. */
 void connect_log(struct call *call);

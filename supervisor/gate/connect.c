@@ -27,24 +27,25 @@ static bool is_bound_inside(const struct call *call, const char *name)
            (strstr(buf_str(&list), relative) || strstr(buf_str(&list), absolute));
 }
 
-/* From ABI 9 Landlock refuses the host's sockets too. Before that this check stands alone, and a
- * race can pass it. */
+/* From ABI 9 Landlock refuses the host's sockets. Before that this check stands alone, and a race
+ * can pass it. */
 static void connect_unix(struct call *call, const struct sockaddr_un *address, socklen_t length)
 {
+    if (call->gate->kernel_guards_sockets) {
+        call_pass(call);
+        return;
+    }
     size_t most = length - offsetof(struct sockaddr_un, sun_path);
     OWNED char *path = xstrndup(address->sun_path, most);
     OWNED_PLACE place = PLACE_INIT;
     int error = place_find(call, &(struct call_name){AT_FDCWD, path}, PLACE_FOLLOW, 0, &place);
-    if (error > 0 && !call->gate->kernel_guards_sockets) {
-        call_finish(call, error);
-        return;
-    }
     bool shared = !error && place_is(&place, S_IFSOCK) &&
                   (place.keeper == KEEPER_GATE || place.keeper == KEEPER_KERNEL);
     /* A server may bind under one name and rename, which Landlock sees through and we cannot. */
-    if (shared && !call->gate->kernel_guards_sockets &&
-        !is_bound_inside(call, path_base(place.path)))
-        call_finish(call, EACCES);
+    if (error == PLACE_FOREIGN || (shared && !is_bound_inside(call, path_base(place.path))))
+        error = EACCES;
+    if (error)
+        call_finish(call, error);
     else
         call_pass(call);
 }
@@ -192,7 +193,9 @@ void handle_connect(struct call *call)
     struct net_route route = {.way = NET_INSIDE};
     if (domain == AF_INET || domain == AF_INET6)
         net_route(call->gate->config.net, sock, &address.any, (socklen_t)length, &route);
-    if (domain == AF_UNIX && address.local.sun_family == AF_UNIX && address.local.sun_path[0])
+    if (route.way == NET_OUTSIDE && !call_is_live(call)) /* the address was read by pid */
+        call_finish(call, EPERM);
+    else if (domain == AF_UNIX && address.local.sun_family == AF_UNIX && address.local.sun_path[0])
         connect_unix(call, &address.local, (socklen_t)length);
     else if (route.way == NET_OUTSIDE)
         connect_outside(call, &sock, &route);

@@ -192,6 +192,7 @@ struct gate *gate_start(const struct gate_config *config, struct err *e)
     struct gate *gate = xcalloc(1, sizeof *gate);
     *gate = (struct gate){.config = *config, .own_fds = -1, .epoll = -1};
     gate->ledger = ledger_new(policy_settings(config->policy)->grace_ms);
+    gate->user = geteuid();
     gate->session = xstrdup(approvals_session(config->approvals));
     gate->archive = archive_new(&(struct archive_config){
         config->project->state_dir, gate->session, policy_settings(config->policy)->undo_bytes,

@@ -16,13 +16,16 @@ libgate_a_SOURCES = \
 	supervisor/gate/keep.c supervisor/gate/keep.h \
 	supervisor/gate/ledger.c supervisor/gate/ledger.h \
 	supervisor/gate/lookup.c supervisor/gate/lookup.h \
+	supervisor/gate/modes.c supervisor/gate/modes.h \
 	supervisor/gate/names.c \
+	supervisor/gate/nested.c \
 	supervisor/gate/open.c \
 	supervisor/gate/passage.c supervisor/gate/passage.h \
 	supervisor/gate/place.c supervisor/gate/place.h \
 	supervisor/gate/proc.c supervisor/gate/proc.h \
 	supervisor/gate/rename.c \
 	supervisor/gate/scope.c supervisor/gate/scope.h \
+	supervisor/gate/signals.c supervisor/gate/signals.h \
 	supervisor/gate/state.h \
 	supervisor/gate/survey.c supervisor/gate/survey.h \
 	supervisor/gate/symlinks.c supervisor/gate/symlinks.h \

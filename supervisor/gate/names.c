@@ -6,6 +6,7 @@
 #include "supervisor/gate/judge.h"
 #include "supervisor/gate/keep.h"
 #include "supervisor/gate/ledger.h"
+#include "supervisor/gate/modes.h"
 #include "util/fd.h"
 
 /* Returns whether the broker is to act. */
@@ -74,7 +75,8 @@ void handle_mknod(struct call *call)
     else if (device)
         refuse_device(call);
     else if (clear_new_name(call, 0, false, &place))
-        finish_creation(call, &place, mknodat(place.dir, place.name, mode, 0));
+        finish_creation(call, &place,
+                        mknodat(place.dir, place.name, modes_permitted(call, &place, mode), 0));
 }
 
 void handle_symlink(struct call *call)
@@ -93,6 +95,8 @@ static int link_error(const struct place *from, const struct place *to)
         return to->exists ? EEXIST : ENOENT;
     if (from->st.stx_mnt_id != to->mount)
         return EXDEV;
+    if (from->stray)
+        return EACCES;
     return place_is(from, S_IFDIR) ? place_access(to->dir, W_OK, EPERM) : 0;
 }
 

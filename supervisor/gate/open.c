@@ -1,12 +1,13 @@
-/* supervisor/gate/open.c - broker the calls that open for writing, truncate or change a mode. */
+/* supervisor/gate/open.c - broker the calls that open for writing or truncate. */
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
 #include "supervisor/gate/caller.h"
 #include "supervisor/gate/judge.h"
-
 #include "supervisor/gate/keep.h"
+#include "supervisor/gate/modes.h"
+#include "supervisor/gate/signals.h"
 #include "util/fd.h"
 #include "util/landlock.h"
 
@@ -33,6 +34,11 @@ static bool can_write(int flags)
     return (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
 }
 
+static bool changes_file(int flags)
+{
+    return !only_reads(flags) || (flags & O_TRUNC);
+}
+
 static bool landlock_guards_truncation(void)
 {
     return landlock_abi() >= LANDLOCK_ABI_TRUNCATE;
@@ -55,7 +61,8 @@ static void create(struct call *call, const struct place *place, int flags, mode
         keep_note(call, OP_CREATE, place, NULL, NULL);
     bool held = place->object >= 0; /* the folder of an unnamed file */
     OWNED_FD fd = tree_openat(held ? place->object : place->dir, held ? "." : place->name,
-                              unnamed ? flags : flags | O_EXCL, mode, RESOLVE_NO_SYMLINKS);
+                              unnamed ? flags : flags | O_EXCL, modes_permitted(call, place, mode),
+                              RESOLVE_NO_SYMLINKS);
     if (fd < 0 && errno == EEXIST && !(flags & O_EXCL)) {
         call_retry_soon(call); /* somebody outside was quicker: judge what is there now */
         return;
@@ -90,8 +97,10 @@ static int open_now(struct call *call, const struct place *place, int flags)
         return fd;
     }
     bool would_wait = errno == EWOULDBLOCK || (errno == ENXIO && place_is(place, S_IFIFO));
-    if (errno == ESTALE || (would_wait && !(flags & O_NONBLOCK)))
+    if (errno == ESTALE)
         call_retry_soon(call);
+    else if (would_wait && !(flags & O_NONBLOCK))
+        signals_wait(call);
     else
         call_finish(call, errno);
     return -1;
@@ -110,6 +119,8 @@ static void open_existing(struct call *call, const struct place *place, int flag
         !keep_before(call, place, truncates ? KIND_OVERWRITE : KIND_WRITE, false))
         return;
     keep_opened(call, place, writer >= 0 ? writer : fd);
+    if (can_write(flags) && !modes_before_write(call, place, fd, flags))
+        return;
 
     /* Truncate last: handing the descriptor over can still fail. */
     int number = call_inject(call, fd, flags & O_CLOEXEC, !truncates);
@@ -132,7 +143,7 @@ static int open_error(const struct place *place, int flags)
         return is_tmpfile(flags) ? 0 : EISDIR;
     if (place->slash || (flags & O_DIRECTORY))
         return ENOTDIR;
-    return place_is(place, S_IFLNK) ? ELOOP : 0;
+    return place_is(place, S_IFLNK) ? ELOOP : place->stray && changes_file(flags) ? EACCES : 0;
 }
 
 static void open_as(struct call *call, const struct open_how *how)
@@ -163,7 +174,10 @@ static void open_as(struct call *call, const struct open_how *how)
         call_finish(call, EROFS);
     else if (!place.exists || is_tmpfile(flags))
         create(call, &place, flags, (mode_t)how->mode);
-    else if (only_reads(flags) && !(flags & O_TRUNC))
+    else if ((flags & O_CREAT) && place.object < 0 &&
+             place_is_planted(call->gate, place.dir, &place.st))
+        call_finish(call, EACCES);
+    else if (!changes_file(flags))
         call_pass(call);
     else
         open_existing(call, &place, flags);
@@ -195,6 +209,9 @@ void handle_openat2(struct call *call)
         error = tail[i] ? E2BIG : 0;
     if (!error)
         error = check_flags(&how);
+    /* `how` was read by pid. One that only reads is left to the kernel, whoever it came from. */
+    if (!error && (changes_file((int)how.flags) || (how.flags & O_CREAT)) && !call_is_live(call))
+        error = EPERM;
     if (error)
         call_finish(call, error);
     else
@@ -212,6 +229,11 @@ void handle_truncate(struct call *call)
     int error = (int64_t)call->value < 0
                     ? EINVAL
                     : place_find(call, &call->names[0], PLACE_FOLLOW, 0, &place);
+    if (landlock_guards_truncation() &&
+        (error == PLACE_FOREIGN || (!error && place.keeper == KEEPER_KERNEL))) {
+        call_pass(call);
+        return;
+    }
     if (!error)
         error = open_error(&place, O_WRONLY);
     if (!error && !place_is(&place, S_IFREG))
@@ -246,41 +268,6 @@ void handle_ftruncate(struct call *call)
     if (!shrinks || (judge_place(call, KIND_OVERWRITE, &place) &&
                      keep_before(call, &place, KIND_OVERWRITE, false)))
         call_pass(call);
-}
-
-void handle_chmod(struct call *call)
-{
-    OWNED_PLACE place = PLACE_INIT;
-    unsigned how = (call->flags & AT_SYMLINK_NOFOLLOW ? 0 : PLACE_FOLLOW) |
-                   (call->flags & AT_EMPTY_PATH ? PLACE_EMPTY_OK : 0);
-    if (call->flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) {
-        call_finish(call, EINVAL);
-        return;
-    }
-    if (!place_for_call(call, 0, how, &place))
-        return;
-    bool by_descriptor = !call->row->path[0];
-    /* Landlock has no say over modes, so the kernel can do, or refuse, all that is not judged. */
-    if (place.keeper != KEEPER_GATE || !place.exists || place_is(&place, S_IFLNK) ||
-        (place.slash && !place_is(&place, S_IFDIR)) ||
-        (by_descriptor && (fcntl(place.object, F_GETFL) & O_PATH))) {
-        call_pass(call);
-        return;
-    }
-    mode_t mode = call->value & ALLPERMS;
-    struct change change = change_at(KIND_WRITE, &place);
-    /* A new repository tries out on its config file whether modes are kept. */
-    change.vetted = ends_with(place.path, "/.git/config") ||
-                    (ends_with(place.path, "/config") && caller_runs(call->caller, "git"));
-    if (mode != (place.st.stx_mode & ALLPERMS) && place.st.stx_nlink > 0 &&
-        !judge_change(call, &change))
-        return;
-
-    if (mode != (place.st.stx_mode & ALLPERMS) && place.st.stx_nlink > 0)
-        keep_note(call, OP_CHMOD, &place, &place.st, NULL);
-    OWNED_FD fd = place_open(&place, O_PATH);
-    OWNED char *number = xasprintf("%d", fd);
-    call_finish(call, fd < 0 || fchmodat(call->gate->own_fds, number, mode, 0) < 0 ? errno : 0);
 }
 
 void handle_umask(struct call *call)

@@ -11,6 +11,7 @@
 #define LINKS_MOST 40 /* as in the kernel */
 #define PROC_ROOT_INODE 1
 #define WALK_ON (-2)
+#define SCOPED (RESOLVE_BENEATH | RESOLVE_IN_ROOT)
 
 struct walk {
     const struct call *call;
@@ -36,6 +37,16 @@ int place_access(int dir, int mode, int otherwise)
     if (!tree_stat(dir, "", &st) || !S_ISDIR(st.stx_mode))
         return ENOTDIR;
     return faccessat(dir, "", mode, AT_EMPTY_PATH | AT_EACCESS) < 0 ? errno : otherwise;
+}
+
+bool place_is_planted(const struct gate *gate, int dir, const struct statx *st)
+{
+    const mode_t shared = S_ISVTX | S_IWOTH;
+    struct statx folder;
+    if (st->stx_uid == 0 || st->stx_uid == gate->user)
+        return false;
+    return !tree_stat(dir, "", &folder) ||
+           ((folder.stx_mode & shared) == shared && folder.stx_uid != st->stx_uid);
 }
 
 static int move_to(struct walk *w, int fd)
@@ -74,6 +85,14 @@ static int skip_plain_folders(struct walk *w)
     return absolute ? move_to(w, fcntl(w->root, F_DUPFD_CLOEXEC, 0)) : WALK_ON;
 }
 
+/* A folder may have been moved out of openat2's scope while the walk was in it. */
+static int check_scope(const struct walk *w)
+{
+    OWNED char *root = place_path_of(w->call->gate, w->root);
+    OWNED char *here = place_path_of(w->call->gate, w->at);
+    return root && here && path_below(here, root) ? WALK_ON : EAGAIN;
+}
+
 static int go_up(struct walk *w)
 {
     struct statx here, root;
@@ -84,7 +103,8 @@ static int go_up(struct walk *w)
         return errno;
     if (same_file(&here, &root) && here.stx_mnt_id == root.stx_mnt_id)
         return w->resolve & RESOLVE_BENEATH ? EXDEV : WALK_ON;
-    return move_to(w, openat(w->at, "..", O_PATH | O_CLOEXEC));
+    int result = move_to(w, openat(w->at, "..", O_PATH | O_CLOEXEC));
+    return result == WALK_ON && (w->resolve & SCOPED) ? check_scope(w) : result;
 }
 
 static int follow_link(struct walk *w, const char *name)
@@ -191,6 +211,33 @@ static int refuse_unnamed(const struct walk *w, int error)
     return error;
 }
 
+/* Set-up covers the kernel's file systems. Should one show all the same, the broker keeps out: its
+ * /proc/self is agentsup. */
+static int find_keeper(const struct gate *gate, int dir, const char *name, struct place *place)
+{
+    place->keeper = tree_keeper(gate->tree, place->path, place->mount);
+    int traits =
+        place->keeper == KEEPER_GATE ? tree_traits(gate->tree, dir, name, place->mount) : 0;
+    if (traits < 0)
+        return errno;
+    if (traits & TRAIT_KERNEL)
+        place->keeper = KEEPER_KERNEL;
+    return 0;
+}
+
+static bool is_stray(const struct gate *gate, const struct place *place)
+{
+    struct statx named;
+    if (place->keeper != KEEPER_GATE || !place_is(place, S_IFREG) || place->st.stx_nlink == 0 ||
+        !ends_with(place->path, " (deleted)"))
+        return false;
+    /* A file that was made with no name and then linked goes on under its first path. */
+    int access = fcntl(place->object, F_GETFL) & O_ACCMODE;
+    return access != O_WRONLY && access != O_RDWR &&
+           !(tree_stat_path(gate->config.sandbox, place->path, &named) &&
+             same_file(&named, &place->st));
+}
+
 /* The walk ended on an object that has no name of its own in the path. */
 static int arrive_at_object(struct walk *w, struct place *place)
 {
@@ -204,8 +251,9 @@ static int arrive_at_object(struct walk *w, struct place *place)
     place->name = xasprintf("%d", place->object);
     place->dir = fcntl(gate->own_fds, F_DUPFD_CLOEXEC, 0);
     place->mount = place->st.stx_mnt_id;
-    place->keeper = tree_keeper(gate->tree, place->path, place->mount);
-    return place->dir < 0 ? errno : 0;
+    int error = place->dir < 0 ? errno : find_keeper(gate, place->object, "", place);
+    place->stray = is_stray(gate, place);
+    return error;
 }
 
 static int arrive_at_name(struct walk *w, const char *name, struct place *place)
@@ -220,13 +268,34 @@ static int arrive_at_name(struct walk *w, const char *name, struct place *place)
     place->name = xasprintf("%s%s", name, place->slash && (w->how & PLACE_NAME) ? "/" : "");
     place->dir = fd_take(&w->at);
     place->mount = place->exists ? place->st.stx_mnt_id : folder.stx_mnt_id;
-    place->keeper = tree_keeper(gate->tree, place->path, place->mount);
+    int error = find_keeper(gate, place->dir, place->exists ? name : "", place);
     if (place->keeper == KEEPER_GATE && strlen(place->path) >= PATH_MAX)
         return refuse_unnamed(w, ENAMETOOLONG);
     /* A grant on a folder does not cover the folder's own name. */
     if (place->keeper == KEEPER_FREE && (w->how & PLACE_NAME))
         place->keeper = tree_keeper(gate->tree, parent, place->mount);
-    return 0;
+    return error;
+}
+
+static int meet_link(struct walk *w, const char *name, bool last, struct place *place)
+{
+    const struct gate *gate = w->call->gate;
+    int traits = tree_traits(gate->tree, w->at, name, place->st.stx_mnt_id);
+    if (traits < 0)
+        return errno;
+    if (traits & TRAIT_PROC)
+        return PLACE_FOREIGN;
+    if (last && place_is_planted(gate, w->at, &place->st))
+        return EACCES;
+    if (traits & TRAIT_NO_SYMLINKS)
+        return ELOOP;
+    if (last && !place->link) {
+        OWNED char *parent = place_path_of(gate, w->at);
+        if (!parent)
+            return refuse_unnamed(w, errno);
+        place->link = path_join(parent, name);
+    }
+    return follow_link(w, name);
 }
 
 static int step(struct walk *w, struct place *place)
@@ -255,14 +324,8 @@ static int step(struct walk *w, struct place *place)
     if (!place->exists && (errno != ENOENT || !last))
         return errno;
     bool follows = !last || (w->how & PLACE_FOLLOW) || (place->slash && !(w->how & PLACE_NAME));
-    if (place_is(place, S_IFLNK) && follows) {
-        if (tree_is_proc(w->call->gate->tree, &place->st))
-            return PLACE_FOREIGN;
-        OWNED char *parent = last && !place->link ? place_path_of(w->call->gate, w->at) : NULL;
-        if (parent)
-            place->link = path_join(parent, name);
-        return follow_link(w, name);
-    }
+    if (place_is(place, S_IFLNK) && follows)
+        return meet_link(w, name, last, place);
     if (last)
         return arrive_at_name(w, name, place);
     return move_to(w, openat(w->at, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -278,7 +341,7 @@ int place_find(const struct call *call, const struct call_name *name, unsigned h
     if (name->path[0] == '/' && (resolve & RESOLVE_BENEATH))
         return EXDEV;
     struct walk w = {call, how, resolve, call->gate->config.sandbox->root, .at = -1};
-    bool scoped = resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT);
+    bool scoped = resolve & SCOPED;
     if ((name->path[0] != '/' || scoped) && (w.at = caller_fd(call->caller, name->dir)) < 0)
         return errno;
     OWNED_FD scope = scoped ? fcntl(w.at, F_DUPFD_CLOEXEC, 0) : -1;

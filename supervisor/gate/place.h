@@ -24,6 +24,9 @@ struct place {
     bool slash;
     bool exists;
     bool orphan; /* its folder has been deleted */
+    /* In a gated tree, held by a descriptor that cannot write, and `path` has been deleted. But
+     * it has some other name, which may be a protected one, or the copy for undo. */
+    bool stray;
     struct statx st;
     char *path;     /* absolute, in the sandbox */
     char *link;     /* the path of the first last symlink that was followed, or NULL */
@@ -66,5 +69,8 @@ int place_open(const struct place *place, int flags);
 /* The errno if the folder refuses `mode`, as access() takes it; else `otherwise`. The kernel checks
  * a folder's permissions before the type of what is in it. */
 int place_access(int dir, int mode, int otherwise);
+/* Whether it is a third user's file in a sticky folder that all can write, as /tmp is. The kernel's
+ * fs.protected_ settings would not see what the broker does with it. True when that is unknown. */
+bool place_is_planted(const struct gate *gate, int dir, const struct statx *st);
 /* The sandbox's path for a descriptor of ours, or NULL. */
 char *place_path_of(const struct gate *gate, int fd);

@@ -23,6 +23,7 @@ struct gate {
     struct ledger *ledger;
     struct git *git;
     int own_fds; /* our /proc/self/fd */
+    uid_t user;
     atomic_bool stopping;
 
     pthread_t thread;
@@ -36,7 +37,7 @@ struct gate {
     struct worker *clerk; /* asks git about one file */
     char *session;
     struct archive *archive;
-    bool told_of_undo, told_of_depth;
+    bool told_of_undo, told_of_depth, told_of_set_id, told_of_landlock;
     struct worker *copier;  /* makes large copies for undo */
     struct worker *scout;   /* walks trees for a parked call */
     struct worker *counter; /* walks trees for an open question */

@@ -1,11 +1,16 @@
 #include "supervisor/gate/tree.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include "supervisor/sandbox/kernelfs.h"
 #include "util/fd.h"
 #include "util/path.h"
+
+#define MOUNTS_KNOWN 64
+#define MOUNTED_NOSYMFOLLOW 0x2000 /* newer than some C libraries */
 
 struct region {
     const char *path;
@@ -16,6 +21,11 @@ struct region {
 struct tree {
     const struct strv *read_only;
     struct statx proc;
+    struct {
+        uint64_t id;
+        int traits;
+    } mounts[MOUNTS_KNOWN];
+    size_t mounts_seen;
     size_t count;
     struct region regions[];
 };
@@ -99,6 +109,29 @@ static bool is_sealed(const struct tree *tree, const struct region *region, cons
             return true;
     }
     return false;
+}
+
+int tree_traits(struct tree *tree, int dir, const char *name, uint64_t mount)
+{
+    for (size_t i = 0; i < tree->mounts_seen && i < MOUNTS_KNOWN; i++)
+        if (tree->mounts[i].id == mount)
+            return tree->mounts[i].traits;
+    OWNED_FD named = *name ? openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+    int fd = *name ? named : dir;
+    struct statfs fs;
+    struct statx st;
+    if (fd < 0 || fstatfs(fd, &fs) < 0 || !tree_stat(fd, "", &st))
+        return -1;
+    if (st.stx_mnt_id != mount) {
+        errno = ESTALE;
+        return -1;
+    }
+    size_t slot = tree->mounts_seen++ % MOUNTS_KNOWN;
+    tree->mounts[slot].id = mount;
+    tree->mounts[slot].traits = (kernelfs_is(&fs) ? TRAIT_KERNEL : 0) |
+                                (fs.f_type == PROC_SUPER_MAGIC ? TRAIT_PROC : 0) |
+                                (fs.f_flags & MOUNTED_NOSYMFOLLOW ? TRAIT_NO_SYMLINKS : 0);
+    return tree->mounts[slot].traits;
 }
 
 enum keeper tree_keeper(const struct tree *tree, const char *path, uint64_t mount)

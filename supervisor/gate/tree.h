@@ -18,6 +18,15 @@ struct tree;
 struct tree *tree_new(const struct gate_config *config, struct err *e);
 void tree_free(struct tree *tree);
 
+enum {
+    TRAIT_KERNEL = 1 << 0,      /* a file system such as proc, where it matters who opens a file */
+    TRAIT_PROC = 1 << 1,        /* its links depend on who reads them, too */
+    TRAIT_NO_SYMLINKS = 1 << 2, /* mounted nosymfollow */
+};
+
+/* The TRAIT_ bits of `mount`, which `name` in `dir` was found on ("" for `dir` itself); or -1 with
+ * errno set. Only the first look at a mount costs a call. */
+int tree_traits(struct tree *tree, int dir, const char *name, uint64_t mount);
 /* `mount` is the id of the mount that the object, or else its folder, was found on. */
 enum keeper tree_keeper(const struct tree *tree, const char *path, uint64_t mount);
 bool tree_is_gated(const struct tree *tree, const char *path);

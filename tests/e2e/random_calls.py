@@ -62,7 +62,8 @@ def prepare(top):
 
 def describe(st):
     size = st.st_size if stat.S_ISREG(st.st_mode) else "-"
-    return f"{stat.filemode(st.st_mode)} links={st.st_nlink} size={size}"
+    set_id = 0 if stat.S_ISDIR(st.st_mode) else stat.S_ISUID | stat.S_ISGID  # the broker drops them
+    return f"{stat.filemode(st.st_mode & ~set_id)} links={st.st_nlink} size={size}"
 
 
 def list_tree(folder):
@@ -111,14 +112,28 @@ def hides_names(at, path):
         os.close(folder)
 
 
+def is_stray(at, path):
+    """Whether this leads to a descriptor that cannot write, of a file with only other names left."""
+    for slot in SLOTS:
+        if path.rstrip("/").endswith(f"/{slot}") or (at == slot and not path):
+            writes = fcntl.fcntl(slot, fcntl.F_GETFL) & os.O_ACCMODE in (os.O_WRONLY, os.O_RDWR)
+            return (not writes and os.fstat(slot).st_nlink > 0
+                    and os.readlink(f"/proc/self/fd/{slot}").endswith(" (deleted)"))
+    return False
+
+
 def is_known_to_differ(name, args):
     """See the list of differences in docs/gate.md."""
     paths = paths_of(name, args)
+    if any(is_stray(*path) for path in ([(args[0], "")] if name == "fchmod" else paths)):
+        return True
     if name == "openat2":  # the sandbox has other mounts
         return args[2][2] & NO_XDEV and args[1].startswith("/dev/")
     if name.startswith("rename") and any(hides_names(*path) for path in paths):
         return True
     in_proc = [path.rstrip("/").endswith(("cwd", *map(str, SLOTS))) for _, path in paths]
+    if name == "fchmodat2" and args[3] & NOFOLLOW:
+        return in_proc[0] or args[1].rstrip("/").endswith(f"/{CLOSED}")
     if name == "linkat" and args[4] & EMPTY_PATH:
         return in_proc[1]
     return name.startswith(("unlink", "rmdir", "rename")) and all(in_proc)
