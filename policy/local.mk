@@ -3,6 +3,7 @@ libpolicy_a_SOURCES = \
 	policy/args.c policy/args.h \
 	policy/commands.c policy/commands.h \
 	policy/decision.c policy/decision.h \
+	policy/directives.c policy/directives.h \
 	policy/glob.c policy/glob.h \
 	policy/hosts.c policy/hosts.h \
 	policy/index.c policy/index.h \

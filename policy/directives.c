@@ -1,0 +1,388 @@
+#include "policy/directives.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <strings.h>
+
+#include "policy/glob.h"
+#include "policy/rule.h"
+#include "util/path.h"
+#include "util/text.h"
+
+#define CHOICES_MOST 200000 /* patterns in one text, once braces are expanded */
+
+struct directive {
+    const char *name;
+    const char *usage;
+    size_t least, most; /* words after the name */
+    bool (*parse)(struct parser *, const struct directive *, const struct word *, size_t count,
+                  struct err *);
+    enum verdict verdict; /* of a rule */
+    enum profile_kind item;
+    size_t list; /* of a setting: the offset of its strv in struct settings */
+};
+
+static struct strv *list_of(const struct parser *parser, const struct directive *directive)
+{
+    return (struct strv *)((char *)&parser->policy->settings + directive->list);
+}
+
+/* Takes `text` over. */
+static void keep_line(const struct parser *parser, char *text)
+{
+    OWNED char *origin = xasprintf("%s:%zu", parser->origin, parser->line);
+    policy_append_line(parser->policy,
+                       (struct policy_line){parser->layer, text, text_inert(origin)});
+}
+
+static void keep_setting(const struct parser *parser, const struct directive *directive,
+                         char *const *values, size_t count)
+{
+    OWNED_BUF text = {0};
+    buf_puts(&text, directive->name);
+    for (size_t i = 0; i < count; i++) {
+        buf_putc(&text, ' ');
+        word_add_quoted(&text, values[i]);
+    }
+    keep_line(parser, buf_take(&text));
+}
+
+static bool add_rule(struct parser *parser, enum verdict verdict, enum kind kind,
+                     const struct word *words, size_t count, struct err *e)
+{
+    struct rule *rule = xcalloc(1, sizeof *rule);
+    *rule = (struct rule){.verdict = verdict, .kind = kind, .layer = parser->layer};
+    if (!rule_parse(rule, words, count, &parser->policy->roots, e)) {
+        rule_free(rule);
+        return false;
+    }
+    rule->origin = xasprintf("%s:%zu", parser->origin, parser->line);
+    const char *warning = parser->layer == LAYER_BUILTIN ? NULL : rule_warning(rule, words, count);
+    if (warning)
+        policy_warn(parser->policy, "%s: %s", rule->origin, warning);
+    keep_line(parser, xstrdup(rule->text));
+    parser->choices += rule->paths.count ? rule->paths.count : 1;
+    policy_append(parser->policy, rule);
+    return parser->choices <= CHOICES_MOST ||
+           err_set(e, 0, "more than %d patterns in one file", CHOICES_MOST);
+}
+
+static bool parse_rule(struct parser *parser, const struct directive *directive,
+                       const struct word *words, size_t count, struct err *e)
+{
+    const char *kinds[KIND_COUNT];
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        kinds[kind] = kind_name(kind);
+    const char *const *kind = WORD_LOOKUP(words->text, "kind", kinds, e);
+    return kind &&
+           add_rule(parser, directive->verdict, (enum kind)(kind - kinds), words + 1, count - 1, e);
+}
+
+static bool parse_scratch(struct parser *parser, const struct directive *directive,
+                          const struct word *words, size_t count, struct err *e)
+{
+    return add_rule(parser, directive->verdict, KIND_DELETE, words, count, e) &&
+           add_rule(parser, directive->verdict, KIND_OVERWRITE, words, count, e);
+}
+
+static bool parse_grace(struct parser *parser, const struct directive *directive,
+                        const struct word *words, size_t count, struct err *e)
+{
+    static const struct {
+        const char *name;
+        int64_t ms;
+    } units[] = {{"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", 3600000}, {"d", 86400000}};
+    (void)count;
+    size_t digits = strspn(words->text, "0123456789");
+    for (size_t i = 0; i < COUNT(units) && digits > 0 && digits <= 9; i++) {
+        if (streq(words->text, "0") || strcasecmp(words->text + digits, units[i].name) == 0) {
+            parser->policy->settings.grace_ms = strtol(words->text, NULL, 10) * units[i].ms;
+            keep_setting(parser, directive, &words->text, 1);
+            return true;
+        }
+    }
+    return err_set(e, 0, "bad time '%.40s': write %s %s", words->text, directive->name,
+                   directive->usage);
+}
+
+/* A number, with K, M, G or T for powers of 1024 and perhaps a B or iB. 0 if it is none. */
+static uint64_t read_amount(const char *text)
+{
+    static const char units[] = "KMGT";
+    size_t digits = strspn(text, "0123456789");
+    uint64_t number = digits <= 7 ? strtoull(text, NULL, 10) : 0;
+    const char *unit = strchr(units, toupper((unsigned char)text[digits]));
+    if (!text[digits] || !digits)
+        return digits ? number : 0;
+    const char *tail = text + digits + 1;
+    bool known = unit && (!*tail || strcasecmp(tail, "B") == 0 || strcasecmp(tail, "iB") == 0);
+    return known ? number << (10 * (unit - units + 1)) : 0;
+}
+
+static bool parse_limit(struct parser *parser, const struct directive *directive,
+                        const struct word *words, size_t count, struct err *e)
+{
+    static const struct limit {
+        const char *name;
+        size_t member;
+        uint64_t least, most;
+        const char *range;
+    } limits[] = {
+        {"processes", offsetof(struct settings, processes), 16, 4000000, "from 16 to 4000000"},
+        {"undo", offsetof(struct settings, undo_bytes), 1 << 20, 1ULL << 44, "from 1M to 16T"},
+        {"temp", offsetof(struct settings, temp_bytes), 1 << 20, 1ULL << 44, "from 1M to 16T"},
+    };
+    const struct limit *limit = WORD_LOOKUP(words->text, "limit", limits, e);
+    if (!limit)
+        return false;
+    uint64_t amount = read_amount(words[1].text);
+    if (amount < limit->least || amount > limit->most)
+        return err_set(e, 0, "bad amount '%.40s': limit %s takes one %s", words[1].text,
+                       limit->name, limit->range);
+    memcpy((char *)&parser->policy->settings + limit->member, &amount, sizeof amount);
+    keep_setting(parser, directive, (char *[]){words[0].text, words[1].text}, count);
+    return true;
+}
+
+/* The key in C-q, Ctrl-Q, ctrl+q or ^Q, if every terminal can send it with Ctrl; else 0. */
+static char control_key(const char *text)
+{
+    static const char *const leads[] = {"C-", "Ctrl-", "Ctrl+", "^"};
+    for (size_t i = 0; i < COUNT(leads); i++) {
+        if (strncasecmp(text, leads[i], strlen(leads[i])) != 0)
+            continue;
+        const char *name = text + strlen(leads[i]);
+        if (strcasecmp(name, "Space") == 0)
+            return ' ';
+        char key = (char)tolower((unsigned char)*name);
+        if (strlen(name) == 1 && ((key >= 'a' && key <= 'z') || strchr("[\\]^_", key)))
+            return key;
+    }
+    return 0;
+}
+
+static bool parse_prefix(struct parser *parser, const struct directive *directive,
+                         const struct word *words, size_t count, struct err *e)
+{
+    static const struct {
+        char key;
+        const char *use;
+    } taken[] = {{'c', "interrupts"}, {'d', "ends input"}, {'z', "suspends"}, {'h', "is Backspace"},
+                 {'i', "is Tab"},     {'j', "is Enter"},   {'m', "is Enter"}, {'[', "is Escape"}};
+    (void)count;
+    char key = control_key(words->text);
+    if (!key)
+        return err_set(e, 0, "bad prefix '%.20s': write C- and a letter, Space or one of \\ ] ^ _",
+                       words->text);
+    for (size_t i = 0; i < COUNT(taken); i++)
+        if (taken[i].key == key)
+            return err_set(e, 0, "%s cannot be the prefix, because it %s: try C-q", words->text,
+                           taken[i].use);
+    parser->policy->settings.prefix = key;
+    keep_setting(parser, directive, &words->text, 1);
+    return true;
+}
+
+static bool parse_standins(struct parser *parser, const struct directive *directive,
+                           const struct word *words, size_t count, struct err *e)
+{
+    (void)count;
+    OWNED char *text = xstrdup(words->text);
+    char *length = text, *end = NULL;
+    struct in_addr address;
+    strsep(&length, "/");
+    long bits = length && isdigit((unsigned char)*length) ? strtol(length, &end, 10) : 0;
+    if (bits < 8 || bits > 16 || *end || inet_pton(AF_INET, text, &address) != 1)
+        return err_set(
+            e, 0, "bad range '%.40s': write an IPv4 range from /8 to /16, such as 100.64.0.0/16",
+            words->text);
+    uint32_t mask = UINT32_MAX << (32 - bits), first = ntohl(address.s_addr) & mask;
+    uint32_t top = first >> 24, link_local = 0xa9fe0000;
+    if (top == 0 || top == IN_LOOPBACKNET || top >= 224 || (link_local & mask) == first)
+        return err_set(
+            e, 0,
+            "%.40s holds loopback, link-local, multicast or reserved addresses: try 100.64.0.0/16",
+            words->text);
+    parser->policy->settings.standin_first = first;
+    parser->policy->settings.standin_mask = mask;
+    keep_setting(parser, directive, &words->text, 1);
+    return true;
+}
+
+static bool parse_publish(struct parser *parser, const struct directive *directive,
+                          const struct word *words, size_t count, struct err *e)
+{
+    size_t digits = strspn(words->text, "0123456789");
+    unsigned long port = words->text[digits] ? 0 : strtoul(words->text, NULL, 10);
+    if (port < 1 || port > UINT16_MAX)
+        return err_set(e, 0, "bad port '%.40s': publish takes one number from 1 to 65535",
+                       words->text);
+    strv_add(list_of(parser, directive), words->text);
+    keep_setting(parser, directive, &words->text, count);
+    return true;
+}
+
+static bool parse_path(struct parser *parser, const struct directive *directive,
+                       const struct word *words, size_t count, struct err *e)
+{
+    (void)count;
+    if (!words->quoted && strchr(words->text, '*') && !strstr(words->pattern, "\\*"))
+        return err_set(e, 0, "%s takes a file or a folder, not a pattern", directive->name);
+    char *path = paths_resolve(words->text, &parser->policy->roots, e);
+    if (!path)
+        return false;
+    keep_setting(parser, directive, &path, 1);
+    strv_add_owned(list_of(parser, directive), path);
+    return true;
+}
+
+static bool parse_hide(struct parser *parser, const struct directive *directive,
+                       const struct word *words, size_t count, struct err *e)
+{
+    const struct roots *roots = &parser->policy->roots;
+    OWNED char *workspace = glob_escape(roots->workspace);
+    OWNED char *home = roots->home ? glob_escape(roots->home) : NULL;
+    struct strv *list = parser->only_denials ? &parser->policy->settings.hide_untrusted
+                                             : list_of(parser, directive);
+    for (const struct word *word = words; word < words + count; word++) {
+        size_t before = list->count;
+        OWNED_STRV choices = {0};
+        if (!glob_alternatives(word->pattern, &choices, e))
+            return false;
+        for (size_t i = 0; i < choices.count; i++) {
+            OWNED char *pattern =
+                paths_resolve(choices.items[i], &(struct roots){workspace, home}, e);
+            if (!pattern)
+                return false;
+            if (!parser->only_denials || path_below(pattern, workspace))
+                strv_add(list, pattern);
+            for (const char *at = pattern; (at = strstr(at, "**")); at++)
+                if (at[-1] != '/' || (at[2] && at[2] != '/'))
+                    return err_set(e, 0, "in hide, ** stands alone between slashes: **/*.pem");
+        }
+        if (list->count == before)
+            continue;
+        OWNED_BUF line = {0};
+        buf_puts(&line, directive->name);
+        word_add_pattern(&line, word->pattern);
+        keep_line(parser, buf_take(&line));
+    }
+    return true;
+}
+
+static bool parse_env(struct parser *parser, const struct directive *directive,
+                      const struct word *words, size_t count, struct err *e)
+{
+    (void)count;
+    const char *name = words->text, *end = name;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    if (end == name || isdigit((unsigned char)*name) || (*end && *end != '='))
+        return err_set(e, 0, "'%.*s' is no variable name: use letters, digits and _",
+                       (int)strcspn(name, "="), name);
+    keep_setting(parser, directive, &words->text, 1);
+    strv_add(list_of(parser, directive), name);
+    secret_yield(&parser->policy->settings.secrets, name, (size_t)(end - name));
+    return true;
+}
+
+static bool parse_secret(struct parser *parser, const struct directive *directive,
+                         const struct word *words, size_t count, struct err *e)
+{
+    OWNED_STRV shown = {0};
+    if (!secret_parse(&parser->policy->settings.secrets, parser->layer == LAYER_PROFILE, words,
+                      count, &parser->policy->roots, &shown, e))
+        return false;
+    keep_setting(parser, directive, shown.items, shown.count);
+    return true;
+}
+
+static bool parse_profile(struct parser *parser, const struct directive *directive,
+                          const struct word *words, size_t count, struct err *e)
+{
+    struct settings *settings = &parser->policy->settings;
+    OWNED_STRV shown = {0};
+    if (!profile_parse(&settings->profile, directive->item, words, count, &parser->policy->roots,
+                       &shown, e))
+        return false;
+    keep_setting(parser, directive, shown.items, shown.count);
+    const struct profile_item *item = &settings->profile.items[settings->profile.count - 1];
+    if (item->kind == PROFILE_STATE && item->extra)
+        strv_add_owned(&settings->env, xasprintf("%s=%s", item->extra, item->subject));
+    if (item->kind == PROFILE_ENDPOINT && item->subject[0] != '/')
+        strv_add(&settings->env, item->subject);
+    return true;
+}
+
+static bool is_in_home(const struct word *word)
+{
+    return !word->quoted && starts_with(word->text, "~/");
+}
+
+static bool parse_command(struct parser *parser, const struct directive *directive,
+                          const struct word *words, size_t count, struct err *e)
+{
+    OWNED_STRV command = {0};
+    for (size_t i = 0; i < count; i++) {
+        char *word = is_in_home(&words[i]) ? paths_resolve(words[i].text, &parser->policy->roots, e)
+                                           : xstrdup(words[i].text);
+        if (!word)
+            return false;
+        strv_add_owned(&command, word);
+        if (word_is_shell_syntax(&words[i]))
+            return err_set(e, 0, "%s runs no shell, so '%.20s' means nothing: use sh -c '...'",
+                           directive->name, word);
+    }
+    if (!*words->text || (strchr(words->text, '/') && *words->text != '/' && !is_in_home(words)))
+        return err_set(e, 0, "%s takes a program's name, or its path from / or ~/",
+                       directive->name);
+    keep_setting(parser, directive, command.items, command.count);
+    strv_free(list_of(parser, directive));
+    *list_of(parser, directive) = command;
+    command = (struct strv){0};
+    return true;
+}
+
+#define CLAUSES "[by PROGRAM] [ancestor PROGRAM] [if CONDITION...]"
+#define LIST(member) .list = offsetof(struct settings, member)
+
+static const struct directive directives[] = {
+    {"allow", "KIND PATTERN " CLAUSES, 1, WORDS_MOST, parse_rule, .verdict = VERDICT_ALLOW},
+    {"ask", "KIND PATTERN " CLAUSES, 1, WORDS_MOST, parse_rule, .verdict = VERDICT_ASK},
+    {"deny", "KIND PATTERN " CLAUSES, 1, WORDS_MOST, parse_rule, .verdict = VERDICT_DENY},
+    {"scratch", "PATTERN " CLAUSES, 1, WORDS_MOST, parse_scratch, .verdict = VERDICT_ALLOW},
+    {"grace", "TIME, such as 30s, 10m or 2h", 1, 1, .parse = parse_grace},
+    {"limit", "processes COUNT, or limit temp|undo SIZE", 2, 2, .parse = parse_limit},
+    {"ro", "PATH", 1, 1, parse_path, LIST(ro)},
+    {"rw", "PATH", 1, 1, parse_path, LIST(rw)},
+    {"hide", "PATTERN...", 1, WORDS_MOST, parse_hide, LIST(hide)},
+    {"env", "NAME[=VALUE]", 1, 1, parse_env, LIST(env)},
+    {"secret", "NAME from env|file PATH|command CMD... [for URL via VAR [header H]]", 3, WORDS_MOST,
+     .parse = parse_secret},
+    {"state", "~/FOLDER [as VARIABLE]", 1, 3, parse_profile, .item = PROFILE_STATE},
+    {"seed", "~/PATH [into ~/FOLDER] [masked] [without MEMBER...]", 1, WORDS_MOST, parse_profile,
+     .item = PROFILE_SEED},
+    {"endpoint", "VARIABLE|~/FILE", 1, 1, parse_profile, .item = PROFILE_ENDPOINT},
+    {"args", "PROGRAM ARG... [unless FLAG...]", 2, WORDS_MOST, parse_profile, .item = PROFILE_ARGS},
+    {"note", "TEXT", 1, WORDS_MOST, parse_profile, .item = PROFILE_NOTE},
+    {"publish", "PORT", 1, 1, parse_publish, LIST(publish)},
+    {"standins", "RANGE, such as 100.64.0.0/16", 1, 1, .parse = parse_standins},
+    {"prefix", "KEY, such as C-q", 1, 1, .parse = parse_prefix},
+    {"notify", "COMMAND [ARG...]", 1, WORDS_MOST, parse_command, LIST(notify)},
+};
+
+bool directive_add(struct parser *parser, const struct words *words, struct err *e)
+{
+    const struct directive *directive = WORD_LOOKUP(words->items->text, "directive", directives, e);
+    if (!directive)
+        return false;
+    size_t count = words->count - 1;
+    if (count < directive->least || count > directive->most)
+        return err_set(e, 0, "too %s words: write %s %s",
+                       count < directive->least ? "few" : "many (quote one that holds a space)",
+                       directive->name, directive->usage);
+    if (parser->only_denials && directive->verdict != VERDICT_DENY &&
+        directive->parse != parse_hide)
+        return true;
+    return directive->parse(parser, directive, words->items + 1, count, e);
+}
