@@ -16,7 +16,7 @@ static char describe_event(const struct recording *r, int64_t offset, const stru
 {
     struct record_mark mark;
     if (record->type == RECORD_OUTPUT) {
-        drawing_add(parser, record->payload.data, record->payload.len, text);
+        drawing_add(parser, buf_str(&record->payload), record->payload.len, text);
         return 'o';
     }
     if (record->type == RECORD_RESIZE) {

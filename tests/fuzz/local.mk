@@ -2,6 +2,7 @@
 dns.fuzzer: libnet.a libutil.a
 keys.fuzzer: libtui.a libutil.a
 output.fuzzer: libtui.a libutil.a
+policy.fuzzer: libpolicy.a libutil.a
 recording.fuzzer: libtui.a libutil.a
 tls.fuzzer: libnet.a libutil.a
 

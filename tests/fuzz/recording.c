@@ -23,7 +23,7 @@ static void check_export(const struct recording *r)
     OWNED_BUF out = {0};
     for (int64_t at = RECORD_FILE_HEADER; recording_read(r, at, &record); at = record.next)
         if (record.type == RECORD_OUTPUT)
-            drawing_add(&parser, record.payload.data, record.payload.len, &out);
+            drawing_add(&parser, buf_str(&record.payload), record.payload.len, &out);
     buf_free(&record.payload);
     assert(strlen(buf_str(&out)) == out.len);
     for (const char *at = buf_str(&out); (at = strchr(at, '\033')); at++) {
@@ -48,6 +48,26 @@ static void check_seeks(const struct recording *r)
     playhead_free(&head);
 }
 
+/* As the player does: play a little, jump back and forth in time, then play to the end. */
+static void check_playback(const struct recording *r)
+{
+    static const int tenths[] = {5, 2, 9, 0};
+    struct playhead head = {.recording = r};
+    playhead_seek(&head, 0, 0);
+    for (size_t i = 0; i < COUNT(tenths); i++) {
+        playhead_step(&head);
+        int64_t goal = r->duration_ms * tenths[i] / 10;
+        playhead_seek(&head, goal, INT64_MAX);
+        assert(head.time_ms == goal && (head.ended || head.next.time_ms > goal));
+    }
+    while (!head.ended) {
+        int64_t before = head.offset;
+        playhead_step(&head);
+        assert(head.offset > before && head.offset <= r->end && head.time_ms <= r->duration_ms);
+    }
+    playhead_free(&head);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size < 1 || size - 1 < data[0])
@@ -58,6 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (recording_load(&r, file_of(data + 1 + data[0], size - 1 - data[0]), index, &e)) {
         check_export(&r);
         check_seeks(&r);
+        check_playback(&r);
     }
     recording_close(&r);
     return 0;

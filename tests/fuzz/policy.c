@@ -1,0 +1,127 @@
+/* Policy text. After a NUL come the words of a request, with a NUL between them. */
+#include "tests/fuzz/fuzz.h"
+
+#include "policy/policy.h"
+#include "util/path.h"
+#include "util/text.h"
+
+#define WORKSPACE "/home/me/project"
+#define ORIGIN "fuzz"
+
+static struct policy *empty_policy(void)
+{
+    return policy_new(WORKSPACE, "/home/me");
+}
+
+static bool add(struct policy *policy, const char *text, struct err *e)
+{
+    return policy_add_text(policy, LAYER_USER, ORIGIN, text, strlen(text), e);
+}
+
+static void print(const struct policy *policy, struct buf *out)
+{
+    const struct policy_line *line;
+    for (size_t i = 0; (line = policy_line(policy, i)); i++) {
+        OWNED char *inert = text_inert(line->text);
+        assert(streq(inert, line->text));
+        buf_printf(out, "%s\n", line->text);
+    }
+}
+
+/* Supply the facts as the gate does: only those that the matcher asks for. */
+static struct ruling decide(const struct policy *policy, struct request request)
+{
+    for (;;) {
+        struct ruling ruling = policy_match(policy, &request);
+        if (!ruling.needs)
+            return ruling;
+        assert(ruling.verdict == VERDICT_DENY && !(ruling.needs & request.known));
+        request.known |= ruling.needs;
+    }
+}
+
+static void check_same(struct ruling a, struct ruling b)
+{
+    assert(a.verdict == b.verdict && !a.rule == !b.rule);
+    assert(!a.rule || streq(rule_text(a.rule), rule_text(b.rule)));
+}
+
+static void check_offers(const struct policy *policy, const struct request *request)
+{
+    OWNED_STRV offers = {0};
+    policy_offers(policy, request, &(struct strv){0}, &offers);
+    for (size_t i = 0; i < offers.count; i++) {
+        struct err e;
+        struct policy *remembered = empty_policy();
+        OWNED char *line = xasprintf("allow %s", offers.items[i]);
+        assert(add(remembered, line, &e));
+        assert(policy_match_kind(remembered, request).rule);
+        policy_free(remembered);
+    }
+}
+
+static void check_requests(const struct policy *policy, const struct policy *reread,
+                           const struct strv *words, unsigned facts)
+{
+    OWNED char *path = path_clean(WORKSPACE, words->items[0]);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        struct request request = {kind, path,   words->items[0], *words, words->items[0],
+                                  443,  *words, .facts = facts};
+        struct ruling ruling = decide(policy, request);
+        check_same(ruling, decide(reread, request));
+        request.known = FACTS_ALL;
+        check_same(ruling, decide(policy, request));
+        if (kind != KIND_CONNECT && strlen(path) > 1)
+            check_offers(policy, &request);
+    }
+}
+
+/* An untrusted file can only forbid. */
+static void check_untrusted(const char *text)
+{
+    struct err e;
+    struct policy *policy = empty_policy();
+    assert(policy_add_denials(policy, LAYER_PROJECT, ORIGIN, text, strlen(text), &e));
+    const struct policy_line *line;
+    for (size_t i = 0; (line = policy_line(policy, i)); i++)
+        assert(starts_with(line->text, "deny ") || starts_with(line->text, "hide "));
+    policy_free(policy);
+}
+
+static void check_valid(struct policy *policy, const struct strv *words, unsigned facts)
+{
+    struct err e;
+    OWNED_BUF printed = {0};
+    OWNED_BUF again = {0};
+    struct policy *reread = empty_policy();
+    policy_review(policy);
+    print(policy, &printed);
+    assert(add(reread, buf_str(&printed), &e));
+    print(reread, &again);
+    assert(fuzz_same(&printed, &again));
+    if (words->count)
+        check_requests(policy, reread, words, facts);
+    policy_free(reread);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    OWNED_BUF input = {0};
+    OWNED_STRV words = {0};
+    buf_add(&input, data, size);
+    const char *text = buf_str(&input);
+    for (size_t at = strlen(text) + 1; at < size; at += strlen(text + at) + 1)
+        strv_add(&words, text + at);
+    unsigned facts = size < 2 ? 0 : (data[size - 2] << 8 | data[size - 1]) & (FACT_LOCAL - 1);
+
+    struct err e;
+    struct policy *policy = empty_policy();
+    if (add(policy, text, &e)) {
+        check_valid(policy, &words, facts);
+        check_untrusted(text);
+    } else {
+        assert(starts_with(e.text, ORIGIN ":") && !policy_line(policy, 0));
+    }
+    policy_free(policy);
+    return 0;
+}
