@@ -7,6 +7,7 @@
 #include "supervisor/gate/scope.h"
 #include "supervisor/gate/tree.h"
 #include "util/clock.h"
+#include "util/fd.h"
 #include "util/text.h"
 
 #define LIVENESS_MS 1000
@@ -119,10 +120,13 @@ static void asker_ended(struct watch *watch)
 static bool park(struct grant *grant, struct call *call)
 {
     call->watch = (struct watch){asker_ended, call, -1};
-    if (!watch_start(call->gate, &call->watch, call->caller->tgid) || !call_is_live(call)) {
+    bool watched = watch_start(call->gate, &call->watch, call->caller->tgid);
+    if (!watched && fd_ran_out(errno))
+        headroom_refuse(call);
+    else if (!watched || !call_is_live(call))
         call_finish(call, EPERM);
+    if (call->answered)
         return false;
-    }
     call->question = grant;
     call->has_waited = true;
     DL_APPEND(grant->parked, call);
@@ -130,12 +134,14 @@ static bool park(struct grant *grant, struct call *call)
     return true;
 }
 
-/* A name that is missing reads as all zero. */
+/* A name that is missing reads as all zero, and one that cannot be examined as no real file. */
 static struct statx look_at(const struct grant *grant, size_t entry)
 {
     struct statx st;
     OWNED char *path = scope_path(grant->scope.items[entry]);
-    return tree_stat_path(grant->gate->config.sandbox, path, &st) ? st : (struct statx){0};
+    if (tree_stat_path(grant->gate->config.sandbox, path, &st))
+        return st;
+    return (struct statx){.stx_ino = errno == ENOENT ? 0 : UINT64_MAX};
 }
 
 /* An answer applies to the objects that were shown. One that has gone does no harm. */
