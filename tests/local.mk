@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/run tests/npm-tools tests/pytest.ini tests/e2e tests/agents tests/faults tests/bench tests/unit/unit.h
+EXTRA_DIST += tests/run tests/threads tests/npm-tools tests/pytest.ini tests/e2e tests/agents tests/faults tests/bench tests/unit/unit.h
 
 # Show a failed unit test's output.
 export VERBOSE = 1
@@ -10,6 +10,10 @@ check-local: all check-TESTS
 # The fault tests that are too long for `make check`.
 check-faults: all
 	$(top_srcdir)/tests/run --build . tests/faults
+
+# The tests that keep every thread busy, under ThreadSanitizer.
+check-threads:
+	$(top_srcdir)/tests/threads
 
 # Real agents, installed from npm, against a scripted model.
 check-agents: all
@@ -35,4 +39,4 @@ check-install: dist
 print-lint-flags:
 	$(info $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) -std=gnu11 $(WARN_CFLAGS) -Wno-unknown-warning-option)
 
-.PHONY: bench bench-scale check-agents check-faults print-lint-flags
+.PHONY: bench bench-scale check-agents check-faults check-threads print-lint-flags
