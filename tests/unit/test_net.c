@@ -276,7 +276,7 @@ static int allow_with_room(int sock, union addr to, size_t room)
     size_t count = 0;
     while ((taken[count] = dup(sock)) >= 0)
         count++;
-    while (room-- > 0)
+    for (; room > 0 && count > 0; room--)
         close(taken[--count]);
     assert_int_equal(way_to(sock, to), NET_OUTSIDE);
     net_connect(net, copy, &route, false, NULL, on_done, NULL);
@@ -291,6 +291,7 @@ TEST(each_step_of_a_connect_can_run_out_of_descriptors)
 {
     OWNED_FD listener = server(host_namespace, INADDR_ANY, 8);
     OWNED_FD by_name = client(0), by_loopback = client(0);
+    assert_true(listener >= 0);
     int socks[] = {by_name, by_loopback};
     union addr targets[] = {resolve("far"), addr_loopback(AF_INET, PORT)};
     for (size_t i = 0; i < COUNT(socks); i++) {
