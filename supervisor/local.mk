@@ -6,8 +6,9 @@ libproject_a_SOURCES = supervisor/project.c supervisor/project.h \
 	supervisor/worktree/worktree.c supervisor/worktree/worktree.h
 
 pkglibexec_PROGRAMS += agentsup-worktree
-agentsup_worktree_SOURCES = supervisor/worktree/helper.c
-agentsup_worktree_LDADD = libutil.a $(GIT2_LIBS)
+agentsup_worktree_SOURCES = supervisor/worktree/helper.c \
+	supervisor/worktree/confine.c supervisor/worktree/confine.h
+agentsup_worktree_LDADD = libutil.a $(GIT2_LIBS) $(SECCOMP_LIBS)
 
 noinst_LIBRARIES += librun.a
 librun_a_SOURCES = \

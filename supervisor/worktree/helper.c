@@ -1,23 +1,17 @@
 /* agentsup-worktree COMMON OWN FOLDER BRANCH - make a linked worktree in the new folder FOLDER.
  * A new BRANCH starts at the HEAD in OWN. A failure is explained on stdout.
- * Trusts:   nothing in the repository. libgit2 runs no hook or filter program, and Landlock keeps
- *           its reads and writes to COMMON and FOLDER, wherever a symlink leads. */
+ * Trusts:   nothing in the repository. libgit2 runs no hook or filter program, and confine.h
+ *           says what it can reach, wherever a symlink leads. */
 #include <fcntl.h>
 #include <ftw.h>
 #include <git2.h>
-#include <linux/landlock.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
-#include "util/err.h"
+#include "supervisor/worktree/confine.h"
 #include "util/fd.h"
-#include "util/landlock.h"
 #include "util/path.h"
 
-#define RIGHTS_OF_ABI_2 ((1ULL << 14) - 1)
-#define RIGHT_TO_TRUNCATE (1ULL << 14)
 #define ENTRY_TRIES_MAX 1000
 
 struct job {
@@ -32,27 +26,6 @@ static bool fail_in_git(struct err *e, const char *step)
 {
     const git_error *error = git_error_last();
     return err_set(e, 0, "%s: %s", step, error ? error->message : "unknown error");
-}
-
-static bool grant_folder(int ruleset, const char *path, uint64_t rights)
-{
-    OWNED_FD folder = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    struct landlock_path_beneath_attr rule = {rights & ~LANDLOCK_ACCESS_FS_EXECUTE, folder};
-    return folder >= 0 &&
-           syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
-}
-
-static bool confine_to_job(struct job *job, struct err *e)
-{
-    bool truncates = landlock_abi() >= LANDLOCK_ABI_TRUNCATE;
-    uint64_t rights = RIGHTS_OF_ABI_2 | (truncates ? RIGHT_TO_TRUNCATE : 0);
-    struct landlock_ruleset_attr handled = {.handled_access_fs = rights};
-    OWNED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
-    if (ruleset < 0 || !grant_folder(ruleset, job->common, rights) ||
-        !grant_folder(ruleset, job->folder, rights) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-        syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
-        return err_set(e, errno, "confine the checkout with Landlock (see `agentsup doctor`)");
-    return true;
 }
 
 static bool open_repository(struct job *job, struct err *e)
@@ -81,21 +54,28 @@ static bool provide_branch(struct job *job, struct err *e)
     return true;
 }
 
+/* Before the confinement, so that the other entries can stay out of reach. */
 static bool make_entry(struct job *job, struct err *e)
 {
     OWNED char *entries = path_join(job->common, "worktrees");
-    OWNED char *name = xstrdup(path_base(job->folder));
+    const char *base = path_base(job->folder);
     mkdir(entries, 0777);
-    for (int i = 0; i < ENTRY_TRIES_MAX; i++) {
-        OWNED char *entry = i ? xasprintf("%s/%s%d", entries, name, i) : path_join(entries, name);
-        if (mkdir(entry, 0777) == 0) {
-            job->entry = TAKE(entry);
+    OWNED_FD list = open(entries, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    for (int i = 0; list >= 0 && i < ENTRY_TRIES_MAX; i++) {
+        OWNED char *name = i ? xasprintf("%s%d", base, i) : xstrdup(base);
+        if (mkdirat(list, name, 0777) == 0) {
+            job->entry = path_join(entries, name);
             return true;
         }
         if (errno != EEXIST)
             break;
     }
     return err_set(e, errno, "create a folder in %s", entries);
+}
+
+static bool confine_to_job(struct job *job, struct err *e)
+{
+    return confine_to(job->common, path_base(job->entry), job->folder, e);
 }
 
 static bool put_line(const char *folder, const char *name, const char *prefix, const char *rest,
@@ -132,8 +112,8 @@ static bool check_out(struct job *job, struct err *e)
 
 static int remove_one(const char *path, const struct stat *st, int kind, struct FTW *where)
 {
-    (void)st, (void)kind, (void)where;
-    (void)remove(path);
+    (void)st, (void)where;
+    (void)(kind == FTW_DP ? rmdir(path) : unlink(path));
     return 0;
 }
 
@@ -150,7 +130,7 @@ static void take_back(const struct job *job)
 int main(int argc, char **argv)
 {
     static bool (*const steps[])(struct job *, struct err *) = {
-        confine_to_job, open_repository, provide_branch, make_entry, link_folders, check_out,
+        make_entry, confine_to_job, open_repository, provide_branch, link_folders, check_out,
     };
     if (argc != 5) {
         say("agentsup-worktree is started by agentsup, not by hand");
@@ -158,7 +138,8 @@ int main(int argc, char **argv)
     }
     struct job job = {argv[1], argv[2], argv[3], .branch = argv[4]};
     struct err e = {0};
-    bool made = mkdir(job.folder, 0777) == 0 || err_set(&e, errno, "create %s", job.folder);
+    bool made = confine_process(&e) &&
+                (mkdir(job.folder, 0777) == 0 || err_set(&e, errno, "create %s", job.folder));
     bool ok = made && (git_libgit2_init() >= 0 || fail_in_git(&e, "start libgit2"));
     for (size_t i = 0; ok && i < COUNT(steps); i++)
         ok = steps[i](&job, &e);
