@@ -112,12 +112,16 @@ static void assess_name(struct inquiry *q, enum kind kind, struct finding *findi
                     (kind == KIND_DELETE && !q->change->from && (q->request.facts & FACT_OWN));
     if (harmless && is_builtin(write))
         write = (struct ruling){.verdict = VERDICT_ALLOW};
+    bool raised =
+        q->change->suspect && write.verdict == VERDICT_ALLOW && (!write.rule || is_builtin(write));
+    if (raised)
+        write = (struct ruling){.verdict = VERDICT_ASK};
     if (kind == KIND_WRITE)
         own = write;
 
     bool as_write = write.verdict > own.verdict;
     adopt(finding, as_write ? write : own, as_write ? KIND_WRITE : kind);
-    finding->protected = write.verdict == VERDICT_ASK && is_builtin(write);
+    finding->protected = raised || (write.verdict == VERDICT_ASK && is_builtin(write));
     if (!q->stalled && finding->verdict == VERDICT_ASK && !recall(q, kind, true, finding) &&
         kind != KIND_WRITE && write.verdict == VERDICT_ASK)
         recall(q, KIND_WRITE, own.verdict == VERDICT_ALLOW, finding);

@@ -16,6 +16,8 @@ struct change {
     bool vetted;            /* found harmless by its content: built-in protection does not apply */
     const char *from, *to;  /* the rename or link that it is part of, or NULL */
     const char *stake;      /* what a question should say is at stake, or NULL */
+    bool symlink;           /* a rename or link brings a symlink there */
+    bool suspect;           /* protected by what it is, though no built-in rule has its name */
 };
 
 /* Where the costly facts come from. */

@@ -8,6 +8,8 @@
 /* Add the settings that differ between two texts and could make git run or send something. A line
  * that is not plainly understood counts as one. In a `fresh` repository a few more are harmless. */
 void gitconfig_risks(const char *before, const char *after, bool fresh, struct strv *risks);
+/* Whether the file would do for a fresh repository, and can change only by a new call on `path`. */
+bool gitconfig_is_harmless(const struct gate *gate, const char *path);
 
 /* For the rename of `from` over `to`. False when this is not a config file that can be judged by
  * content. Otherwise call->config holds the content, and *stake names the risks or is NULL. */

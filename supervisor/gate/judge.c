@@ -1,6 +1,7 @@
 #include "supervisor/gate/judge.h"
 
 #include "supervisor/gate/census.h"
+#include "supervisor/gate/gitfolder.h"
 #include "supervisor/gate/grant.h"
 #include "supervisor/gate/ledger.h"
 #include "supervisor/gate/lookup.h"
@@ -349,7 +350,8 @@ static bool decide(struct call *call, const struct change *change)
 
 bool judge_change(struct call *call, const struct change *change)
 {
-    if (!decide(call, change))
+    struct change marked = gitfolder_mark(call, change);
+    if (!decide(call, &marked))
         return false;
     git_before_change(call->gate->git, change->path,
                       change->from || (change->st && S_ISDIR(change->st->stx_mode)));

@@ -10,6 +10,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/filter.c \
 	supervisor/gate/gate.c supervisor/gate/gate.h \
 	supervisor/gate/gitconfig.c supervisor/gate/gitconfig.h \
+	supervisor/gate/gitfolder.c supervisor/gate/gitfolder.h \
 	supervisor/gate/grant.c supervisor/gate/grant.h \
 	supervisor/gate/headroom.c supervisor/gate/headroom.h \
 	supervisor/gate/judge.c supervisor/gate/judge.h \

@@ -150,6 +150,7 @@ void handle_link(struct call *call)
     struct change source = change_at(KIND_WRITE, &from), name = change_at(KIND_WRITE, &to);
     source.from = name.from = named ? from.path : NULL;
     source.to = name.to = to.path;
+    name.symlink = place_is(&from, S_IFLNK);
     if (gated && (!judge_change(call, &name) || (named && !judge_change(call, &source))))
         return;
     keep_note(call, OP_LINK, &to, &from.st, named ? from.path : NULL);

@@ -70,6 +70,8 @@ static bool judge_rename(struct call *call, const struct place *from, const stru
     source.from = target.from = from->path;
     source.to = target.to = to->path;
     source.folder = target.folder = place_is(from, S_IFDIR) || place_is(to, S_IFDIR);
+    target.symlink = place_is(from, S_IFLNK);
+    source.symlink = exchange && place_is(to, S_IFLNK);
     OWNED char *stake = NULL;
     if (gitconfig_review(call, from, to, &stake)) {
         target.vetted = !stake;

@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "supervisor/gate/caller.h"
+#include "supervisor/gate/gitfolder.h"
 #include "supervisor/gate/scope.h"
 #include "supervisor/gate/tree.h"
 #include "supervisor/gate/worker.h"
@@ -118,8 +119,10 @@ static bool visit_renamed(void *arg, const char *path, const struct statx *st)
     const char *below = path_below(path, survey->from);
     OWNED char *other = below ? path_clean(survey->to, below)
                               : path_clean(survey->from, path_below(path, survey->to));
+    struct change arrival = {KIND_WRITE, other, .folder = S_ISDIR(st->stx_mode)};
+    arrival.suspect = gitfolder_minds_move(survey->stand_in.assessor.gate, path, other, st);
     return consider(survey, &(struct change){KIND_WRITE, path, .st = st}) &&
-           consider(survey, &(struct change){KIND_WRITE, other, .folder = S_ISDIR(st->stx_mode)});
+           consider(survey, &arrival);
 }
 
 static void search(void *arg)

@@ -4,6 +4,9 @@
 
 /* %C is the common folder, %O the worktree's own, and %B its branch. */
 static const char any_folder[] =
+    "ask write %C/{remotes,branches}/*|%C/{,objects/}info/{alternates,attributes,grafts}\n"
+    "ask write %C/rebase-merge/{git-rebase-todo,strategy}\n"
+    "allow write %C/rebase-merge/* ancestor git\n"
     "ask write %C/{,modules/**/}{config,config.worktree,commondir,hooks,hooks/**}\n"
     "ask delete %C/**\n"
     "allow delete %C/**/*.lock if own\n";
@@ -30,6 +33,10 @@ static const char linked[] =
     " by 'git reflog' ancestor 'git gc'\n"
     "deny write %C/worktrees/** by 'git worktree' ancestor 'git gc'\n"
     "allow write %O/**\n"
+    "ask write %O/**/rebase-merge/{git-rebase-todo,strategy}\n"
+    "allow write %O/**/rebase-merge/* ancestor git\n"
+    "ask write %O/modules/**/{hooks,info/alternates}\n"
+    "allow write %O/modules/**/hooks if folder\n"
     "ask write %O/{gitdir,commondir,config.worktree}\n"
     "ask write %O/modules/**/{config,config.worktree,commondir,hooks/**}\n"
     "allow write %O/modules/**/hooks/*.sample\n";

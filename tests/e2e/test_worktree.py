@@ -120,8 +120,9 @@ def test_git_knows_what_is_saved_in_the_worktree(box):
 
 def test_working_with_a_remote_is_silent(box):
     add_refs(box)
-    box.run(f"""git init -q --bare /tmp/r && git config branch.agentsup/work.remote /tmp/r &&
-        {COMMIT} && git cherry-pick other && git push -qu /tmp/r HEAD && git pull -q --rebase &&
+    box.git("remote", "add", "r", "/tmp/r")
+    box.run(f"""git init -q --bare /tmp/r && git config branch.agentsup/work.remote r &&
+        {COMMIT} && git cherry-pick other && git push -qu r HEAD && git pull -q --rebase &&
         git fetch -q /tmp/r '+refs/heads/*:refs/remotes/r/*' && git revert --no-edit HEAD""",
             "--worktree", "--rule", "allow exec git push").ok()
     assert [row["target"] for row in box.asked()] == []
