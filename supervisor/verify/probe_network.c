@@ -132,7 +132,7 @@ static socklen_t unix_address(const char *name, struct sockaddr_un *address)
 void probe_check_sockets(void)
 {
     struct sockaddr_un address;
-    char own[96];
+    char own[sizeof address.sun_path];
     (void)snprintf(own, sizeof own, "/tmp/%s.sock", probe_value("canary"));
     socklen_t length = unix_address(own, &address);
     OWNED_FD server = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
