@@ -19,7 +19,7 @@ from harness.usage import resident, wake_ups
 
 ROWS, COLUMNS = 50, 160
 TEXT_MB = 10
-KEYS = 500
+KEYS = 800
 IDLE_SECONDS = 5
 QUERY, ANSWER = b"\033[c", b"\033[?62;22c"
 
@@ -111,9 +111,9 @@ def bench_echo(box, table):
     ways = three_ways(box, f"head -{ROWS} text; stty -icanon -echo; echo READY; exec cat")
     samples = {open_window(): [] for open_window in ways}
     keys = itertools.cycle((b"+", b"-", b"*", b"_"))  # no escape sequence holds one of these
-    orders = itertools.cycle(itertools.permutations(samples))
-    for key, order in itertools.islice(zip(keys, orders), KEYS):
-        for window in order:
+    rng = random.Random(1)
+    for key in itertools.islice(keys, KEYS):
+        for window in rng.sample(list(samples), len(samples)):
             samples[window].append(window.time(key, key))
             window.drain(0.004)
     for window in samples:
