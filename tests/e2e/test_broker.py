@@ -96,15 +96,27 @@ def test_a_mode_is_not_changed_through_another_processs_links(box):
 
 def test_nor_by_swapping_a_descriptor_mid_call(box):
     hook = box.write(".git/hooks/pre-commit", "#!/bin/sh\n", 0o644)
-    box.run(python("""
-scratch, hook = os.open("/tmp/f", os.O_CREAT), os.open(".git/hooks/pre-commit", os.O_RDONLY)
-os.dup2(scratch, 99)
-def swap():
-    while True:
-        os.dup2(hook, 99), os.dup2(scratch, 99)
-threading.Thread(target=swap, daemon=True).start()
-for _ in range(3000):
-    libc.fchmod(99, 0o4755)"""), "--rule", "deny write .git/hooks/*").ok()
+    program = box.compile("swapper", """
+        #include <fcntl.h>
+        #include <pthread.h>
+        #include <sys/stat.h>
+        #include <unistd.h>
+        static int fds[2];
+        static void *swap(void *unused) {
+            for (unsigned i = 0;; i++) {
+                dup2(fds[i % 2], 99);
+                usleep(1);
+            }
+        }
+        int main(void) {
+            pthread_t thread;
+            fds[0] = open("/tmp/f", O_CREAT, 0600);
+            fds[1] = open(".git/hooks/pre-commit", O_RDONLY);
+            pthread_create(&thread, NULL, swap, NULL);
+            for (int changed = 0; changed < 3000;)
+                changed += fchmod(99, 04755) == 0;
+        }""")
+    box.run([program], "--rule", "deny write .git/hooks/*").ok()
     assert mode_of(hook) == 0o644
 
 
