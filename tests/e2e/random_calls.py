@@ -113,7 +113,7 @@ def hides_names(at, path):
 
 
 def is_stray(at, path):
-    """Whether this leads to a descriptor that cannot write, of a file with only other names left."""
+    """Whether this is a descriptor that cannot write, of a file with only other names left."""
     for slot in SLOTS:
         if path.rstrip("/").endswith(f"/{slot}") or (at == slot and not path):
             writes = fcntl.fcntl(slot, fcntl.F_GETFL) & os.O_ACCMODE in (os.O_WRONLY, os.O_RDWR)

@@ -58,4 +58,5 @@ def test_every_trapped_call_is_among_the_random_ones(stage):
     trapped = (stage / "docs/gate.md").read_text().partition("## ")[0]
     cells = re.findall(r"^\| (`.*?) \|", trapped, re.M)
     names = {name for cell in cells for name in re.findall(r"`(\w+)`", cell)}
-    assert len(names) > 20 and names - set(random_calls.CALLS) == {"listen", "landlock_restrict_self"}
+    assert len(names) > 20
+    assert names - set(random_calls.CALLS) == {"listen", "landlock_restrict_self"}
