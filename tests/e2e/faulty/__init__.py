@@ -1,4 +1,4 @@
-"""Faults of the disk, brought about from outside the product. docs/testing.md describes them."""
+"""Faults of the disk, brought about from outside the product."""
 
 import pytest
 

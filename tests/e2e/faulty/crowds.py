@@ -30,7 +30,7 @@ def processes_of(box):
         with suppress(OSError):
             if (str(box.root) in (process / "mountinfo").read_text()
                     or os.readlink(process / "cwd").startswith(str(box.root))):
-                found.append((process / "cmdline").read_text())
+                found.append((process / "cmdline").read_text().replace("\0", " "))
     return found
 
 
@@ -102,6 +102,9 @@ def kill_rounds(box, rounds, seed=None):
     seed = random.randrange(1 << 32) if seed is None else seed
     print(f"seed {seed}")
     chance = random.Random(seed)
+    control = box.start("sleep 1000 & cat")
+    wait_until(lambda: "sleep 1000 " in processes_of(box), "a sandboxed process to be seen")
+    control.wait().ok()
     whole, answers = kill_one(box, chance, TIMEOUT)
     assert answers == 2 * len(FILES)
     # Squared, since set-up is short and has many stages.
