@@ -33,7 +33,7 @@ NEED([MHD], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
 AC_CHECK_HEADER([uthash.h], [],
     [AC_MSG_ERROR([uthash.h is missing; on Debian and Ubuntu install uthash-dev])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
-    [AC_MSG_WARN([cmocka is missing: "make check" needs libcmocka-dev])])
+    [AC_MSG_NOTICE([cmocka is missing: "make check" needs libcmocka-dev])])
 
 dnl TRY_FLAGS(VARIABLE, FLAGS): append each flag that compiles and links without a warning.
 AC_DEFUN([TRY_FLAGS], [
