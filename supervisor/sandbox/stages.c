@@ -258,12 +258,27 @@ static _Noreturn void fail(const struct setup *s, int status, const struct err *
     _exit(status);
 }
 
+/* What is left of `search` from the first folder that may hold `name`. Each attempt that is spared
+ * would have been a round trip to the gate. */
+static const char *skip_misses(const char *search, const char *name)
+{
+    for (const char *colon; *search == '/' && (colon = strchr(search, ':')); search = colon + 1) {
+        OWNED char *path = xasprintf("%.*s/%s", (int)(colon - search), search, name);
+        if (access(path, F_OK) == 0 || errno != ENOENT)
+            break;
+    }
+    return search;
+}
+
 static _Noreturn void execute(const struct setup *s)
 {
     char **argv = s->spec->argv->items;
     struct err e;
-    environ = s->launch.plan->env.items;
-    execvp(argv[0], argv);
+    char **variables = environ = s->launch.plan->env.items;
+    const char *search = getenv("PATH");
+    char *only_path[] = {search ? xasprintf("PATH=%s", skip_misses(search, argv[0])) : NULL, NULL};
+    environ = only_path; /* execvpe searches this, and passes on `variables` */
+    execvpe(argv[0], argv, variables);
     if (errno != ENOENT && errno != ENOTDIR) {
         err_format(&e, errno, "cannot run %s", argv[0]);
         fail(s, CANNOT_RUN, &e);

@@ -372,6 +372,14 @@ def test_a_missing_feature_is_named_and_nothing_runs(box, call, code, cause, fix
     assert any(words in result.err for words in fix.split("|"))
 
 
+def test_the_command_is_found_as_a_shell_would_and_gets_the_whole_path(box):
+    box.write("closed/tool", "echo not executable")
+    box.write("open/tool", 'echo "$PATH"', 0o755)
+    box.write("later/tool", "echo too late", 0o755)
+    path = ":".join(str(box.project / name) for name in ("none", "closed", "open", "later"))
+    assert box.run(["tool"], "--env", f"PATH={path}").ok().out == path + "\n"
+
+
 @pytest.mark.parametrize("init", ["not a program", "/bin/true", "/bin/false"])
 def test_nothing_runs_without_a_working_pid_1(box, init):
     copy = box.write(box.home / "broken/agentsup", box.binary.read_bytes(), 0o755)
