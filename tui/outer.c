@@ -1,6 +1,7 @@
 #include "tui/outer.h"
 
 #include <curses.h>
+#include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <signal.h>
@@ -48,6 +49,7 @@ static void undo_modes(void)
 
 static void on_fatal_signal(int number)
 {
+    int error = errno;
     if (outer.entered && getpid() == outer.owner) {
         outer.entered = false;
         undo_modes();
@@ -58,6 +60,7 @@ static void on_fatal_signal(int number)
         if (fatal_signals[i] == number)
             sigaction(number, &outer.previous[i], NULL);
     raise(number);
+    errno = error;
 }
 
 static void catch_fatal_signals(void)
