@@ -353,8 +353,10 @@ bool judge_change(struct call *call, const struct change *change)
     struct change marked = gitfolder_mark(call, change);
     if (!decide(call, &marked))
         return false;
-    git_before_change(call->gate->git, change->path,
-                      change->from || (change->st && S_ISDIR(change->st->stx_mode)));
+    /* A folder that is removed moves nowhere, and a note on it would stay for the whole run. */
+    bool lasting_folder =
+        change->kind != KIND_DELETE && change->st && S_ISDIR(change->st->stx_mode);
+    git_before_change(call->gate->git, change->path, change->from || lasting_folder);
     return true;
 }
 

@@ -58,8 +58,9 @@ static void folders(void)
     files(folder);
     OK(symlink("elsewhere", a));
     OK(unlink(a));
-    OK(rename(folder, "moved"));
-    OK(rmdir("moved"));
+    OK(rmdir(folder));
+    OK(rename("docs", "moved"));
+    OK(rename("moved", "docs"));
 }
 
 static void dial(const struct addrinfo *to, int error)
@@ -114,6 +115,7 @@ RULES = ["--rule", "deny delete src/main.c", "--allow-host", "mock.example.com",
 
 def soak(box: Box, server: HttpServer, warm_up: int, calls: int, growth_kib: int) -> None:
     program = box.compile("soak", SOURCE)
+    box.write("docs/page", "mine")
     before = box.snapshot()
     run = box.spawn(box.argv([program], *RULES))
 
