@@ -291,7 +291,7 @@ static const char *take_room(struct entry *entry)
                    strv_size(&subject->request.argv) + strv_size(&subject->scope) +
                    strv_size(&entry->question->offers);
     uint64_t count = ++entry->approvals->open_count;
-    uint64_t bytes = entry->approvals->open_bytes += entry->bytes;
+    uint64_t bytes = atomic_fetch_add(&entry->approvals->open_bytes, entry->bytes) + entry->bytes;
     if (count > APPROVALS_OPEN_MOST)
         return "1000 questions are open";
     return count > 1 && bytes > APPROVALS_BYTES_MOST ? "the open questions fill 64 MiB" : NULL;

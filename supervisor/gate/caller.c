@@ -66,14 +66,14 @@ static struct caller *find(struct gate *gate, pid_t tid)
 static void sweep(struct gate *gate)
 {
     while (gate->callers && gate->callers_bytes > CACHED_BYTES_MOST)
-        drop(gate->callers);
+        drop(gate->callers); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
     struct rlimit files = {0};
     bool full = HASH_COUNT(gate->callers) >= CACHED_MOST ||
                 (HASH_COUNT(gate->callers) > 8 && getrlimit(RLIMIT_NOFILE, &files) == 0 &&
                  HASH_COUNT(gate->callers) >= files.rlim_cur / DESCRIPTORS_EACH);
     for (int i = 0; i < 2 && gate->callers; i++) {
         struct caller *oldest = gate->callers;
-        uncache(oldest);
+        uncache(oldest); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
         if (full || !is_alive(oldest))
             caller_free(oldest);
         else

@@ -76,9 +76,11 @@ class Flood:
         paths = (self.box.project / f"f{number}" for number in range(self.calls))
         return [str(path) for path in paths if not path.exists()]
 
-    def wait_until_all_asked(self) -> list[Row]:
+    def wait_until_all_asked(self, pid: int) -> list[Row]:
         """Every call has its question open, or was turned away. Returns the open ones."""
         def settled() -> list[Row]:
+            if not process.is_idle(pid):
+                return []
             denied = self.box.cli("log", "--json", "--asked", "--verdict", "deny").stdout
             rows = self.box.pending()
             return rows if denied.count(b"\n") + len(rows) >= self.calls else []
@@ -98,7 +100,7 @@ def with_no_screen(box: Box, how: str, workers: int, calls: int, denials: int) -
     """One question is allowed and some are denied. SIGTERM ends any that are left."""
     flood = Flood(box, how, workers, calls)
     run = box.start(flood.script)
-    questions = flood.wait_until_all_asked()
+    questions = flood.wait_until_all_asked(run.pid)
     assert len(questions) == OPEN_MOST and flood.missing() == []
     run.wait_for(f"{TOO_MANY}, so further ones are denied: answer them, or end what asks")
     assert_bounded(run.pid, descriptors=DESCRIPTORS_MOST, mib=40)
@@ -126,7 +128,7 @@ def on_a_screen(box: Box, how: str, workers: int, calls: int) -> None:
     screen = box.screen(f"trap : INT; {flood.script}")
     screen.wait_for("Approval needed", PATIENCE)
     screen.type("yyy")
-    flood.wait_until_all_asked()
+    flood.wait_until_all_asked(screen.pid)
     shown = re.search(r"Delete (f\d+)", screen.wait_for(f"(1 of {OPEN_MOST},"))[1]
     assert_bounded(screen.pid, descriptors=DESCRIPTORS_MOST, mib=40)
     assert flood.missing() == []
