@@ -67,8 +67,8 @@ class Flood:
 
     def __init__(self, box: Box, how: str, workers: int, calls: int, padding: str = "") -> None:
         self.box, self.calls = box, calls
-        for number in range(calls):
-            (box.project / f"f{number}").write_text("mine")
+        for number in range(calls):  # links, which are quick to make and to clear away
+            (box.project / f"f{number}").hardlink_to(box.project / "notes.txt")
         program = box.compile("flood", SOURCE)
         self.script = f"{program} {how} {workers} {calls} {padding}; echo status $?; read end"
 
