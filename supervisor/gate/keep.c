@@ -88,6 +88,12 @@ void keep_opened(struct call *call, const struct place *place, int writer)
     ledger_opened(call->gate->ledger, &place->st);
 }
 
+void keep_abandoned(struct call *call, const struct place *place)
+{
+    struct imprint imprint = imprint_of(&place->st);
+    archive_abandoned(call->gate->archive, &imprint);
+}
+
 static void copy_slowly(void *arg)
 {
     struct kept *kept = arg;

@@ -21,4 +21,6 @@ MUST_USE bool keep_rename(struct call *call, enum op op, const struct place *fro
 void keep_created(struct call *call, const struct place *place, const struct statx *st, int writer);
 /* The caller gets `writer` for a file that keep_before has seen. */
 void keep_opened(struct call *call, const struct place *place, int writer);
+/* The broker may have opened it for writing, but the caller gets nothing for now. */
+void keep_abandoned(struct call *call, const struct place *place);
 void kept_free(struct kept *kept);

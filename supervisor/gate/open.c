@@ -116,8 +116,10 @@ static void open_existing(struct call *call, const struct place *place, int flag
     OWNED_FD writer =
         fd >= 0 && truncates && !can_write(flags) ? open_now(call, place, O_WRONLY) : -1;
     if (fd < 0 || (truncates && !can_write(flags) && writer < 0) ||
-        !keep_before(call, place, truncates ? KIND_OVERWRITE : KIND_WRITE, false))
+        !keep_before(call, place, truncates ? KIND_OVERWRITE : KIND_WRITE, false)) {
+        keep_abandoned(call, place);
         return;
+    }
     keep_opened(call, place, writer >= 0 ? writer : fd);
     if (can_write(flags) && !modes_before_write(call, place, fd, flags))
         return;
@@ -247,8 +249,10 @@ void handle_truncate(struct call *call)
     if (!judge_place(call, resize_kind(&place, call->value), &place))
         return;
     OWNED_FD fd = open_now(call, &place, O_WRONLY);
-    if (fd < 0 || !keep_before(call, &place, resize_kind(&place, call->value), false))
+    if (fd < 0 || !keep_before(call, &place, resize_kind(&place, call->value), false)) {
+        keep_abandoned(call, &place);
         return;
+    }
     keep_opened(call, &place, fd);
     call_finish(call, ftruncate(fd, (off_t)call->value) < 0 ? errno : 0);
 }

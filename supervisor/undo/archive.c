@@ -218,6 +218,13 @@ bool archive_opened(struct archive *archive, const char *path, const struct impr
     return write_out(archive);
 }
 
+void archive_abandoned(struct archive *archive, const struct imprint *file)
+{
+    struct tracked *known = find(archive, &file->id);
+    if (known && known->path)
+        known->shared = true;
+}
+
 /* One of several writers has gone. The watch is set first, so that no close falls in between. */
 static void check_for_writers(struct archive *archive, struct tracked *file)
 {

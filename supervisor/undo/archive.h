@@ -36,6 +36,8 @@ bool archive_created(struct archive *archive, const char *path, const struct imp
 /* The agent is given `writer` for an existing file. */
 bool archive_opened(struct archive *archive, const char *path, const struct imprint *file,
                     int writer);
+/* The broker has opened it for writing and given that up. Its close is not the agent's. */
+void archive_abandoned(struct archive *archive, const struct imprint *file);
 
 /* Readable when the agent has closed a file; -1 while it has none open. Then call archive_catch_up,
  * whose stamps wait for the next entry or for archive_flush. */

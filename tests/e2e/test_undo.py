@@ -322,6 +322,15 @@ def test_a_file_that_the_person_has_filled_in_is_theirs(box):
     assert file.exists()
 
 
+@pytest.mark.parametrize("second", ["echo marker >>server.log",
+                                    "python3 -c 'import os; os.truncate(\"server.log\", 1)'"])
+def test_a_large_log_with_a_second_writer_stays_the_agents(box, second):
+    # After a second it is due for a copy, and the broker closes it while the call waits for that.
+    box.run("exec 3>>server.log; head -c 400000 /dev/zero >&3; sleep 1.1; "
+            f"{second}; touch other; echo more >&3; rm server.log").ok()
+    assert box.asked() == []
+
+
 def is_stamped_closed(box, files=1):
     journal, = box.state.glob("sessions/*/undo/journal")
     stamps = [field.split() for field in journal.read_bytes().split(b"\0") if field[:2] == b"S "]
