@@ -113,7 +113,7 @@ bool archive_note(struct archive *archive, struct journal_entry *entry)
         file = track(archive, &entry->imprint.id);
         file->kept_ms = clock_steady_ms();
         file->versions++;
-    } else if (file && entry->op == OP_REMOVE) {
+    } else if (file && entry->op == OP_REMOVE && !(file->path && (entry->flags & ENTRY_LINKED))) {
         forget(archive, file);
     } else if (file && file->path && entry->op == OP_MOVE) {
         free(file->path);

@@ -331,6 +331,11 @@ def test_a_large_log_with_a_second_writer_stays_the_agents(box, second):
     assert box.asked() == []
 
 
+def test_an_open_file_that_loses_another_name_stays_the_agents(box):
+    box.run("exec 3>>a; ln a b; rm b; echo x >>a; touch other; echo more >&3; rm a").ok()
+    assert box.asked() == []
+
+
 def is_stamped_closed(box, files=1):
     journal, = box.state.glob("sessions/*/undo/journal")
     stamps = [field.split() for field in journal.read_bytes().split(b"\0") if field[:2] == b"S "]
