@@ -122,6 +122,8 @@ static const struct caller *find_parent(struct gate *gate, const struct proc_sta
     if (parent && parent->hearsay && child->only_forked &&
         !image_same(&parent->image, &child->image))
         drop(TAKE(parent));
+    if (parent && parent->cut && parent->depth < levels)
+        drop(TAKE(parent));
     if (!parent && (parent = inspect(gate, child->parent, levels - 1)))
         parent->hearsay = true;
     return parent;
@@ -146,6 +148,7 @@ static bool trace(struct caller *caller, size_t levels) /* NOLINT(misc-no-recurs
     if (!name)
         return false;
     caller->image = stat.image;
+    caller->cut = parent ? parent->cut : !levels;
     caller->bytes = strv_size(&caller->argv);
     strv_add_owned(&caller->chain, name);
     caller->lineage[caller->depth++] = (struct process_id){caller->tgid, stat.started};

@@ -37,6 +37,7 @@ struct caller {
     bool has_status, has_umask;
     bool cacheable;
     bool hearsay; /* seen as somebody's parent while it ran, perhaps halfway through an exec */
+    bool cut;     /* traced only as far up as somebody deep below it needed */
     UT_hash_handle hh;
 };
 

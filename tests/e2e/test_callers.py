@@ -254,3 +254,26 @@ def test_a_program_that_was_just_written_can_be_run(box):
 
 def test_a_new_umask_holds_at_once_while_other_threads_make_calls(box):
     box.run([box.compile("umasks", UMASKS)]).ok()
+
+
+DEEP_THEN_SHALLOW = r"""
+int main(void)
+{
+    for (int depth = 0; depth < 70; depth++) {
+        if (fork()) {
+            wait(NULL);
+            if (depth == 10 && !fork())
+                return unlink("made");
+            wait(NULL);
+            return 0;
+        }
+    }
+    umask(022);
+}
+"""
+
+
+def test_a_deep_caller_does_not_cost_a_shallow_one_its_ancestors(box):
+    program = box.compile("deep", PRELUDE + DEEP_THEN_SHALLOW)
+    box.run(f"touch made; timeout 60 {program}", "--rule", "deny delete ** ancestor timeout").ok()
+    assert (box.project / "made").exists()
