@@ -129,6 +129,25 @@ static const struct caller *find_parent(struct gate *gate, const struct proc_sta
     return parent;
 }
 
+/* A thread that execs takes over the first thread's pid and pidfd. Until then the first can make
+ * calls, and what we learn from them would pass for the new program. */
+static bool awaits_takeover(const struct caller *caller)
+{
+    struct gate *gate = caller->gate;
+    bool awaits = false;
+    for (size_t i = 0; i < gate->takeover_count && i < COUNT(gate->takeovers); i++) {
+        struct takeover *takeover = &gate->takeovers[i];
+        if (takeover->tgid != caller->tid)
+            continue;
+        bool loaded = caller->image.stack && caller->image.code_end;
+        if (loaded && takeover->image.stack && !image_same(&takeover->image, &caller->image))
+            takeover->tgid = 0;
+        else
+            awaits = true;
+    }
+    return awaits;
+}
+
 static bool trace(struct caller *caller, size_t levels) /* NOLINT(misc-no-recursion): likewise */
 {
     OWNED_FD leader = caller->tid == caller->tgid ? -1 : proc_open(caller->tgid);
@@ -148,6 +167,7 @@ static bool trace(struct caller *caller, size_t levels) /* NOLINT(misc-no-recurs
     if (!name)
         return false;
     caller->image = stat.image;
+    caller->cacheable &= !awaits_takeover(caller);
     caller->cut = parent ? parent->cut : !levels;
     caller->bytes = strv_size(&caller->argv);
     strv_add_owned(&caller->chain, name);
@@ -194,6 +214,15 @@ void caller_forget(struct gate *gate, pid_t tgid)
     HASH_ITER (hh, gate->callers, caller, next)
         if (!tgid || caller->tgid == tgid)
             drop(caller);
+}
+
+void caller_expect_exec(struct caller *caller)
+{
+    struct gate *gate = caller->gate;
+    if (caller->tid != caller->tgid)
+        gate->takeovers[gate->takeover_count++ % COUNT(gate->takeovers)] =
+            (struct takeover){caller->tgid, caller->image};
+    caller_forget(gate, caller->tgid);
 }
 
 /* Another thread's umask call has been let through, and we may have looked before it ran. */

@@ -45,6 +45,8 @@ struct caller {
 struct caller *caller_get(struct gate *gate, pid_t tid);
 /* Drop what is cached about a process, or with 0 about all: it is about to change. */
 void caller_forget(struct gate *gate, pid_t tgid);
+/* Its exec is about to be let through. This frees it. */
+void caller_expect_exec(struct caller *caller);
 
 /* Read on first need, since it is slow. NULL when it cannot be. */
 const struct proc_status *caller_status(struct caller *caller);

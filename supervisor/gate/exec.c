@@ -190,7 +190,7 @@ void handle_exec(struct call *call)
     if (error) {
         call_finish(call, error);
     } else if (judge_exec(call, &request)) {
-        caller_forget(call->gate, call->caller->tgid);
+        caller_expect_exec(call->caller);
         call_pass(call);
     }
     strv_free(&request.argv);

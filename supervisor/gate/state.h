@@ -6,6 +6,7 @@
 
 #include "supervisor/gate/gate.h"
 #include "supervisor/gate/headroom.h"
+#include "supervisor/gate/proc.h"
 #include "supervisor/git/git.h"
 #include "util/mailbox.h"
 
@@ -43,6 +44,11 @@ struct gate {
     struct worker *counter; /* walks trees for an open question */
     struct caller *callers;
     size_t callers_bytes; /* in their arguments */
+    struct takeover {
+        pid_t tgid; /* a thread other than its first has begun an exec */
+        struct image image;
+    } takeovers[64];
+    size_t takeover_count;
     struct call *waiting; /* parked on something other than a question */
     struct grant *grants;
     struct grant *last_answered; /* an ended copy, to recognise a loop by */

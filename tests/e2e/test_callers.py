@@ -277,3 +277,28 @@ def test_a_deep_caller_does_not_cost_a_shallow_one_its_ancestors(box):
     program = box.compile("deep", PRELUDE + DEEP_THEN_SHALLOW)
     box.run(f"touch made; timeout 60 {program}", "--rule", "deny delete ** ancestor timeout").ok()
     assert (box.project / "made").exists()
+
+
+EXEC_FROM_A_THREAD = r"""
+static void *become_rm(void *file)
+{
+    usleep(5000);
+    execl("/bin/rm", "rm", (char *)file, NULL);
+    abort();
+}
+
+int main(int argc, char **argv)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, become_rm, argv[1]);
+    for (;;)
+        umask(022);
+}
+"""
+
+
+def test_a_program_that_a_second_thread_starts_goes_by_its_own_name(box):
+    program = box.compile("threaded", PRELUDE + EXEC_FROM_A_THREAD)
+    box.run(f"for i in $(seq 50); do touch made$i; {program} made$i; done",
+            "--rule", "deny delete ** by rm")
+    assert len(list(box.project.glob("made*"))) == 50
