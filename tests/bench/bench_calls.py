@@ -85,7 +85,7 @@ def bench_make(box, table):
         return variant
 
     against_native(box, table, "`make -j2` of agentsup's libraries",
-                   "make -s -j2 libutil.a libpolicy.a libdb.a libtui.a", 7, 1.10, from_clean)
+                   "make -s -j2 libutil.a libpolicy.a libdb.a", 9, 1.10, from_clean)
 
 
 def bench_execs(box, table):
@@ -98,20 +98,29 @@ def bench_untar(box, table):
 
 
 def bench_reading(box, table):
-    execute(box, ["tar", "xf", tree_archive(box, FILES)])
+    execute(box, f"tar xf {tree_archive(box, FILES)} && cp -R /usr/include headers")
     box.git("config", "gc.auto", "0")
     box.commit()
-    for work, script in (("`grep -r`", "grep -rc value tree"), ("`git status`", "git status")):
-        against_native(box, table, f"{work} of {FILES:,} files, start-up aside",
-                       clocked(f"for i in 1 2 3 4 5; do {script} >/dev/null; done"), 21, 1.05,
-                       reported)
+    for work, script in (("`grep -r` of the system's C headers", "grep -rc value headers"),
+                         (f"`grep -r` of {FILES:,} files of 1 KB", "grep -rc value tree"),
+                         ("`git status` of both", "git status")):
+        against_native(box, table, f"{work}, start-up aside",
+                       clocked(f"for i in 1 2 3; do {script} >/dev/null; done"), 21, 1.05, reported)
+
+
+def at_ten_times(box, table, work, peer, rounds, sizes, variant):
+    """`sizes` is a small and a large (command, operations). The floor grows too."""
+    small, large, least_small, least_large = in_turns(rounds, *(
+        variant(box, argv) for wrap in (box.argv, lambda command: floor(box, command))
+        for argv in (wrap(command) for command, _ in sizes)))
+    few, many = (operations for _, operations in sizes)
+    table.compare(work, large / many, peer, small / few, unit="µs",
+                  floor=least_large / least_small * small / many)
 
 
 def bench_many_files(box, table):
-    small, large = in_turns(3, *(timed(box, box.argv(untar_and_delete(box, files)))
-                                 for files in (FILES, 10 * FILES)))
-    table.compare(f"a file, of {10 * FILES:,} untarred and deleted", large / (10 * FILES),
-                  f"of {FILES:,}", small / FILES, unit="µs")
+    at_ten_times(box, table, f"a file, of {10 * FILES:,} untarred and deleted", f"of {FILES:,}", 3,
+                 [(untar_and_delete(box, files), files) for files in (FILES, 10 * FILES)], timed)
 
 
 def remember(box, count):
@@ -146,7 +155,5 @@ def bench_many_rules(stage, table):
 def bench_many_processes(box, table):
     calls = 20_000
     program = box.compile("churn", CHURN)
-    small, large = in_turns(7, *(reported(box, box.argv(clocked(f"{program} {count} {calls}")))
-                                 for count in (20, 200)))
-    table.compare("a create or delete, of 200 processes at once", large / calls, "of 20",
-                  small / calls, unit="µs")
+    at_ten_times(box, table, "a create or delete, of 200 processes at once", "of 20", 7,
+                 [(clocked(f"{program} {count} {calls}"), calls) for count in (20, 200)], reported)
