@@ -16,6 +16,7 @@ struct path_choice {
     size_t head;               /* this many bytes of the glob begin every match */
     const char *tail, *middle; /* in the glob: how every match ends, and what it contains */
     size_t tail_length, middle_length;
+    uint64_t pairs; /* the bits that a probe must have */
 };
 
 char *paths_resolve(const char *name, const struct roots *roots, struct err *e)
@@ -35,6 +36,14 @@ char *paths_resolve(const char *name, const struct roots *roots, struct err *e)
         return NULL;
     }
     return path_clean(roots->home, name + 1 + strspn(name + 1, "/"));
+}
+
+static uint64_t pairs_in(const char *text, size_t length)
+{
+    uint64_t pairs = 0;
+    for (size_t i = 1; i < length; i++)
+        pairs |= UINT64_C(1) << ((unsigned char)text[i - 1] * 11U + (unsigned char)text[i]) % 64;
+    return pairs;
 }
 
 static void find_literals(struct path_choice *choice)
@@ -78,6 +87,10 @@ static bool parse_choice(struct path_choice *choice, const char *text, const str
         choice->anchor = starts_with(text, "**") ? ANCHOR_ANY_TREE : ANCHOR_WORKSPACE;
     choice->glob = xstrdup(relative ? relative : clean);
     find_literals(choice);
+    if (relative)
+        choice->pairs = pairs_in(choice->glob, choice->head) |
+                        pairs_in(choice->middle, choice->middle_length) |
+                        pairs_in(choice->tail, choice->tail_length);
     return true;
 }
 
@@ -90,10 +103,12 @@ bool paths_parse(struct path_pattern *out, const char *pattern, const struct roo
     OWNED char *workspace = glob_escape(roots->workspace);
     OWNED char *home = roots->home ? glob_escape(roots->home) : NULL;
     out->choices = xcalloc(texts.count, sizeof *out->choices);
-    for (; out->count < texts.count; out->count++)
-        if (!parse_choice(&out->choices[out->count], texts.items[out->count],
-                          &(struct roots){workspace, home}, e))
+    for (out->pairs = UINT64_MAX; out->count < texts.count; out->count++) {
+        struct path_choice *choice = &out->choices[out->count];
+        if (!parse_choice(choice, texts.items[out->count], &(struct roots){workspace, home}, e))
             return false;
+        out->pairs &= choice->pairs;
+    }
     return true;
 }
 
@@ -106,7 +121,9 @@ void paths_free(struct path_pattern *pattern)
 
 struct path_probe paths_probe(const char *path, const struct roots *roots)
 {
-    return (struct path_probe){path, path_below(path, roots->workspace), path + strlen(path)};
+    const char *relative = path_below(path, roots->workspace), *end = path + strlen(path);
+    const char *judged = relative ? relative : path;
+    return (struct path_probe){path, relative, end, pairs_in(judged, (size_t)(end - judged))};
 }
 
 static bool choice_matches(const struct path_choice *choice, const struct path_probe *probe)
@@ -132,8 +149,11 @@ static bool choice_matches(const struct path_choice *choice, const struct path_p
 
 bool paths_match(const struct path_pattern *pattern, const struct path_probe *probe)
 {
+    if (pattern->pairs & ~probe->pairs)
+        return false;
     for (size_t i = 0; i < pattern->count; i++)
-        if (choice_matches(&pattern->choices[i], probe))
+        if (!(pattern->choices[i].pairs & ~probe->pairs) &&
+            choice_matches(&pattern->choices[i], probe))
             return true;
     return false;
 }

@@ -12,12 +12,15 @@ struct roots {
 struct path_pattern {
     struct path_choice *choices;
     size_t count;
+    uint64_t pairs; /* that every choice needs */
 };
 
 /* A path, measured once for all the rules that will look at it. */
 struct path_probe {
     const char *absolute, *relative; /* relative is NULL outside the workspace */
     const char *end;
+    uint64_t
+        pairs; /* a bit for each two neighbouring bytes, of the relative path if there is one */
 };
 
 MUST_USE bool paths_parse(struct path_pattern *out, const char *pattern, const struct roots *roots,

@@ -11,6 +11,7 @@ libutil_a_SOURCES = \
 	util/mailbox.c util/mailbox.h \
 	util/path.c util/path.h \
 	util/strv.c util/strv.h \
+	util/table.h \
 	util/text.c util/text.h
 
 check_PROGRAMS += tests/unit/test_util

@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "supervisor/gate/caller.h"
+#include "supervisor/gate/huddle.h"
 #include "supervisor/gate/keep.h"
 #include "supervisor/gate/lookup.h"
 #include "supervisor/gate/survey.h"
@@ -145,6 +146,8 @@ void calls_run(struct call *calls)
 
 void call_free(struct call *call)
 {
+    if (!call->answered)
+        keep_failed(call);
     watch_stop(call->gate, &call->watch);
     survey_free(call->survey);
     kept_free(call->kept);
@@ -234,7 +237,10 @@ int call_inject(struct call *call, int fd, bool cloexec, bool answer)
     };
     /* Not SECCOMP_ADDFD_FLAG_SEND: if we are stopped or frozen while that waits, a kernel may count
      * the call as answered but drop the descriptor, so that the open returns 0. */
+    struct huddle huddle;
+    huddle_begin(&huddle, (pid_t)call->notif.pid);
     int number = (int)TEMP_FAILURE_RETRY(ioctl(listener(call), SECCOMP_IOCTL_NOTIF_ADDFD, &add));
+    huddle_end(&huddle);
     if (answer && number >= 0)
         call_return(call, number);
     return number;

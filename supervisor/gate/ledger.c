@@ -1,11 +1,11 @@
 #include "supervisor/gate/ledger.h"
 
 #include <pthread.h>
-#include <uthash.h>
 
 #include "policy/request.h"
 #include "util/clock.h"
 #include "util/path.h"
+#include "util/table.h"
 
 /* Past these the oldest entry goes. A forgotten own file counts as the person's. */
 #define MADE_MOST 1000000
@@ -46,7 +46,7 @@ static struct made *find_inode(struct ledger *ledger, const struct identity *id)
 {
     struct made *made = NULL;
     /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashed byte by byte */
-    HASH_FIND(hh, ledger->made, id, INODE_KEY, made);
+    HASH_FIND_BYHASHVALUE(hh, ledger->made, id, INODE_KEY, identity_hash(id), made);
     return made;
 }
 
@@ -193,7 +193,8 @@ void ledger_created(struct ledger *ledger, const char *path, const struct statx 
     if (HASH_COUNT(ledger->made) >= MADE_MOST)
         drop_made(ledger, ledger->made);
     /* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow uthash */
-    HASH_ADD(hh, ledger->made, id, INODE_KEY, made);
+    HASH_ADD_BYHASHVALUE(hh, ledger->made, id, INODE_KEY, identity_hash(&made->id), made);
+    TABLE_KEEP_SPARSE(hh, ledger->made);
     pthread_mutex_unlock(&ledger->lock);
 }
 

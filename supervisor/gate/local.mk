@@ -13,6 +13,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/gitfolder.c supervisor/gate/gitfolder.h \
 	supervisor/gate/grant.c supervisor/gate/grant.h \
 	supervisor/gate/headroom.c supervisor/gate/headroom.h \
+	supervisor/gate/huddle.c supervisor/gate/huddle.h \
 	supervisor/gate/judge.c supervisor/gate/judge.h \
 	supervisor/gate/keep.c supervisor/gate/keep.h \
 	supervisor/gate/ledger.c supervisor/gate/ledger.h \

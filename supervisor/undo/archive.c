@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/inotify.h>
-#include <uthash.h>
 
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/table.h"
 
 #define FILES_MOST 100000 /* past it the oldest is forgotten, which costs one more copy at most */
 #define EARLY_VERSIONS 20
@@ -57,7 +57,7 @@ static struct tracked *find(const struct archive *archive, const struct identity
 {
     struct tracked *file = NULL;
     /* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow uthash */
-    HASH_FIND(hh, archive->files, id, sizeof *id, file);
+    HASH_FIND_BYHASHVALUE(hh, archive->files, id, sizeof *id, identity_hash(id), file);
     return file;
 }
 
@@ -86,7 +86,9 @@ static struct tracked *track(struct archive *archive, const struct identity *id)
         forget(archive, archive->files);
     file = xcalloc(1, sizeof *file);
     file->id = *id;
-    HASH_ADD(hh, archive->files, id, sizeof file->id, file); /* NOLINT(clang-analyzer-*): uthash */
+    /* NOLINTNEXTLINE(clang-analyzer-*): uthash */
+    HASH_ADD_BYHASHVALUE(hh, archive->files, id, sizeof file->id, identity_hash(id), file);
+    TABLE_KEEP_SPARSE(hh, archive->files);
     return file;
 }
 

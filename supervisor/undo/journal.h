@@ -33,6 +33,11 @@ struct identity {
     uint64_t device, inode, born_ns;
 };
 
+static inline unsigned identity_hash(const struct identity *id)
+{
+    return (unsigned)(id->inode * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
 struct imprint {
     struct identity id;
     uint64_t mode, size, modified_ns;
