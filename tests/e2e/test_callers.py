@@ -302,3 +302,14 @@ def test_a_program_that_a_second_thread_starts_goes_by_its_own_name(box):
     box.run(f"for i in $(seq 50); do touch made$i; {program} made$i; done",
             "--rule", "deny delete ** by rm")
     assert len(list(box.project.glob("made*"))) == 50
+
+
+@pytest.mark.parametrize("cores", ["sorted(given)", "sorted(given)[-1:]"])
+def test_opening_files_leaves_the_callers_cores_as_they_were(box, cores):
+    box.run(["python3", "-c", f"""if True:
+        import os
+        given = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, {cores})
+        for _ in range(200):
+            open("made", "w").close()
+            assert sorted(os.sched_getaffinity(0)) == {cores}"""]).ok()
