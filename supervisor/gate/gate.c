@@ -115,8 +115,9 @@ static void serve(struct gate *gate)
          * looked for at each call instead. */
         bool rushed = gate->streak >= RUSH_CALLS && archive_fd(gate->archive) >= 0;
         fds[3].fd = rushed ? -1 : archive_fd(gate->archive);
-        int ready =
-            fd_poll(fds, COUNT(fds), rushed && (timeout < 0 || timeout > LULL_MS) ? LULL_MS : timeout);
+        if (rushed && (timeout < 0 || timeout > LULL_MS))
+            timeout = LULL_MS;
+        int ready = fd_poll(fds, COUNT(fds), timeout);
         if (ready == 0)
             gate->streak = 0;
         if (ready <= 0)
