@@ -15,7 +15,7 @@ from contextlib import closing, suppress
 from bench.measure import in_turns
 from harness import TIMEOUT
 from harness.box import words
-from harness.usage import resident, wake_ups
+from harness.process import resident, wake_ups
 
 ROWS, COLUMNS = 50, 160
 TEXT_MB = 10

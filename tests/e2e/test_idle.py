@@ -3,7 +3,7 @@
 import pytest
 
 from harness import PUBLIC, wait_until
-from harness.usage import own_processes, wake_ups
+from harness.process import own_processes, wake_ups
 
 QUIET_SECONDS = 5
 

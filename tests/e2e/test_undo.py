@@ -336,6 +336,16 @@ def test_an_open_file_that_loses_another_name_stays_the_agents(box):
     assert box.asked() == []
 
 
+def test_the_last_close_of_a_rush_is_stamped_without_another_call(box):
+    run = box.start("for i in $(seq 300); do echo x >made$i; done; echo ready; read _")
+    run.wait_for("ready")
+    wait_until(lambda: is_stamped_closed(box, files=300), "every close in the journal")
+    file = box.write("made300", "edited by the person\n")
+    run.wait(input=b"\n").ok()
+    assert undo(box).status == 1
+    assert list(box.project.glob("made*")) == [file]
+
+
 def is_stamped_closed(box, files=1):
     journal, = box.state.glob("sessions/*/undo/journal")
     stamps = [field.split() for field in journal.read_bytes().split(b"\0") if field[:2] == b"S "]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -64,3 +65,37 @@ def is_running(pid: int) -> bool:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] not in "ZX"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def own_processes(pid: int) -> dict[int, str]:
+    """The names of agentsup's processes from `pid` down. The agent's are left out."""
+    found = {}
+    for process in (pid, *descendants(pid)):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            found[process] = Path(f"/proc/{process}/comm").read_text().strip()
+    return {process: comm for process, comm in found.items() if comm.startswith("agentsup")}
+
+
+def _switches(pid: int) -> dict[str, int]:
+    counts = {}
+    for process, comm in own_processes(pid).items():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            for thread in Path(f"/proc/{process}/task").iterdir():
+                numbers = re.findall(r"ctxt_switches:\s*(\d+)", (thread / "status").read_text())
+                counts[f"{comm}, thread {thread.name}"] = sum(map(int, numbers))
+    assert counts, f"no agentsup at {pid}"
+    return counts
+
+
+def wake_ups(pid: int, seconds: float) -> dict[str, int]:
+    """The context switches of each thread that has any in the next `seconds`, or ends."""
+    before = _switches(pid)
+    time.sleep(seconds)
+    after = _switches(pid)
+    return {thread: after[thread] - before.get(thread, 0) if thread in after else 1
+            for thread in before | after if before.get(thread) != after.get(thread)}
+
+
+def resident(pid: int) -> int:
+    """In bytes. A page that several of the processes share counts for each."""
+    return sum(_status(process, "VmRSS") for process in own_processes(pid)) * 1024
