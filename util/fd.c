@@ -1,9 +1,11 @@
 #include "util/fd.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 bool fd_write_all(int fd, const void *bytes, size_t count)
 {
@@ -45,6 +47,13 @@ bool fd_read_all(int fd, size_t most, struct buf *out)
         }
         buf_add(out, chunk, (size_t)got);
     }
+}
+
+int fd_openat2(int dir, const char *path, int flags, mode_t mode, uint64_t resolve)
+{
+    struct open_how how = {
+        .flags = (unsigned)(flags | O_CLOEXEC), .mode = mode, .resolve = resolve};
+    return (int)syscall(SYS_openat2, dir, path, &how, sizeof how);
 }
 
 bool fd_read_file(int dir, const char *path, int flags, size_t most, struct buf *out)

@@ -35,6 +35,9 @@ MUST_USE bool fd_read_all(int fd, size_t most, struct buf *out);
  * `flags` are added to the open, such as O_NOFOLLOW. */
 MUST_USE bool fd_read_file(int dir, const char *path, int flags, size_t most, struct buf *out);
 
+/* Close-on-exec. `resolve` holds RESOLVE_ flags. */
+int fd_openat2(int dir, const char *path, int flags, mode_t mode, uint64_t resolve);
+
 /* Whether an errno says that no descriptor was left, in the process or in the system. */
 static inline bool fd_ran_out(int code)
 {

@@ -159,8 +159,8 @@ static int find_program(struct call *call, unsigned how, struct place *place)
 {
     const char *path = call->names[0].path;
     OWNED_FD fd = *path == '/' && (how & PLACE_FOLLOW)
-                      ? tree_openat(call->gate->config.sandbox->root, path, O_PATH, 0,
-                                    RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS)
+                      ? fd_openat2(call->gate->config.sandbox->root, path, O_PATH, 0,
+                                   RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS)
                       : -1;
     place->exists =
         fd >= 0 && tree_stat(fd, "", &place->st) && (place->path = place_path_of(call->gate, fd));

@@ -239,7 +239,7 @@ bool gitconfig_review(struct call *call, const struct place *from, const struct 
 bool gitconfig_seal(struct call *call, struct place *from)
 {
     OWNED char *name = xasprintf("config.%llx", (unsigned long long)call->notif.id);
-    OWNED_FD fd = tree_openat(from->dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
+    OWNED_FD fd = fd_openat2(from->dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
     if (fd < 0)
         return false;
     if (!fd_write_all(fd, call->config, strlen(call->config)) ||

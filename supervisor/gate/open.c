@@ -60,9 +60,9 @@ static void create(struct call *call, const struct place *place, int flags, mode
     if (!unnamed)
         keep_note(call, OP_CREATE, place, NULL, NULL);
     bool held = place->object >= 0; /* the folder of an unnamed file */
-    OWNED_FD fd = tree_openat(held ? place->object : place->dir, held ? "." : place->name,
-                              unnamed ? flags : flags | O_EXCL, modes_permitted(call, place, mode),
-                              RESOLVE_NO_SYMLINKS);
+    OWNED_FD fd = fd_openat2(held ? place->object : place->dir, held ? "." : place->name,
+                             unnamed ? flags : flags | O_EXCL, modes_permitted(call, place, mode),
+                             RESOLVE_NO_SYMLINKS);
     if (fd < 0 && errno == EEXIST && !(flags & O_EXCL)) {
         call_retry_soon(call); /* somebody outside was quicker: judge what is there now */
         return;

@@ -75,8 +75,8 @@ static int skip_plain_folders(struct walk *w)
 
     if (end > w->rest && !(w->resolve & RESOLVE_NO_XDEV) && !starts_with(w->rest, "/proc/")) {
         OWNED char *folders = xstrndup(w->rest, (size_t)(end - w->rest));
-        int fd = tree_openat(absolute ? w->root : w->at, folders, O_PATH | O_DIRECTORY, 0,
-                             RESOLVE_NO_SYMLINKS | (absolute ? RESOLVE_IN_ROOT : RESOLVE_BENEATH));
+        int fd = fd_openat2(absolute ? w->root : w->at, folders, O_PATH | O_DIRECTORY, 0,
+                            RESOLVE_NO_SYMLINKS | (absolute ? RESOLVE_IN_ROOT : RESOLVE_BENEATH));
         if (fd >= 0 || (errno != ELOOP && errno != EXDEV && errno != EAGAIN)) {
             w->rest = end;
             return move_to(w, fd);
@@ -380,8 +380,8 @@ void place_free(struct place *place)
 int place_open(const struct place *place, int flags)
 {
     if (place->object >= 0)
-        return tree_openat(place->dir, place->name, flags & ~O_NOFOLLOW, 0, 0);
-    OWNED_FD fd = tree_openat(place->dir, place->name, flags, 0, RESOLVE_NO_SYMLINKS);
+        return fd_openat2(place->dir, place->name, flags & ~O_NOFOLLOW, 0, 0);
+    OWNED_FD fd = fd_openat2(place->dir, place->name, flags, 0, RESOLVE_NO_SYMLINKS);
     struct statx st;
     if (fd < 0 ? errno == ENOENT || errno == ELOOP
                : !tree_stat(fd, "", &st) || !same_file(&st, &place->st)) {

@@ -25,7 +25,7 @@ static char *next_hop(const struct gate *gate, const char *path)
     OWNED char *from = path_parent(path);
     OWNED char *target = path_join(from, text);
     OWNED char *parent = path_parent(target);
-    OWNED_FD folder = tree_openat(sandbox->root, parent, O_PATH, 0, RESOLVE_IN_ROOT);
+    OWNED_FD folder = fd_openat2(sandbox->root, parent, O_PATH, 0, RESOLVE_IN_ROOT);
     OWNED char *real = folder < 0 ? NULL : place_path_of(gate, folder);
     return path_clean(real ? real : parent, path_base(target));
 }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
-#include <sys/syscall.h>
 
 #include "supervisor/sandbox/kernelfs.h"
 #include "util/fd.h"
@@ -30,16 +29,9 @@ struct tree {
     struct region regions[];
 };
 
-int tree_openat(int dir, const char *path, int flags, mode_t mode, uint64_t resolve)
-{
-    struct open_how how = {
-        .flags = (unsigned)(flags | O_CLOEXEC), .mode = mode, .resolve = resolve};
-    return (int)syscall(SYS_openat2, dir, path, &how, sizeof how);
-}
-
 int tree_open(const struct sandbox *sandbox, const char *path, int flags)
 {
-    return tree_openat(sandbox->root, path, flags, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+    return fd_openat2(sandbox->root, path, flags, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
 }
 
 bool tree_stat(int dir, const char *name, struct statx *st)

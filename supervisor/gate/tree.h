@@ -38,8 +38,6 @@ bool tree_is_proc(const struct tree *tree, const struct statx *st);
 
 /* These work on any thread. They return -1 or false with errno set. */
 
-/* openat2, close-on-exec. */
-int tree_openat(int dir, const char *path, int flags, mode_t mode, uint64_t resolve);
 /* Open an absolute path of the sandbox, following no symlink. */
 int tree_open(const struct sandbox *sandbox, const char *path, int flags);
 /* Of `name` in `dir` without following it, or with "" of `dir` itself. */

@@ -4,7 +4,6 @@
 #include <linux/openat2.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <uthash.h>
 
 #include "supervisor/git/wire.h"
@@ -54,9 +53,7 @@ static void append(struct journal *j, struct note note, const char *path, const 
 
 static int open_inside(const struct journal *j, const char *path, int flags)
 {
-    struct open_how how = {.flags = (unsigned)(flags | O_CLOEXEC),
-                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS};
-    return (int)syscall(SYS_openat2, j->root, path, &how, sizeof(how));
+    return fd_openat2(j->root, path, flags, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
 }
 
 /* NULL when there is no folder at `path`. */

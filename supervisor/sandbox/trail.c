@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "util/fd.h"
 #include "util/path.h"
 
 #define LINKS_MAX 40
@@ -76,6 +76,5 @@ void trail_free(struct trail *trail)
 
 int trail_open(int dir, const char *path, int flags)
 {
-    struct open_how how = {.flags = (unsigned)(flags | O_CLOEXEC), .resolve = RESOLVE_NO_SYMLINKS};
-    return (int)syscall(SYS_openat2, dir, path, &how, sizeof how);
+    return fd_openat2(dir, path, flags, 0, RESOLVE_NO_SYMLINKS);
 }

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
-#include <sys/syscall.h>
 
 #include "util/clock.h"
 #include "util/fd.h"
@@ -54,8 +53,7 @@ bool identity_same(const struct identity *a, const struct identity *b)
 
 int undo_open(const char *path, int flags)
 {
-    struct open_how how = {.flags = (unsigned)(flags | O_CLOEXEC), .resolve = RESOLVE_NO_SYMLINKS};
-    return (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+    return fd_openat2(AT_FDCWD, path, flags, 0, RESOLVE_NO_SYMLINKS);
 }
 
 int journal_folder(const char *state_dir, const char *session, bool create)
