@@ -199,6 +199,7 @@ def test_a_link_and_a_summary_stay_after_exit(box):
 
 
 def test_memory_stays_flat_under_a_flood_and_a_question_is_answered(box):
+    box.env["ASAN_OPTIONS"] += ":quarantine_size_mb=0"  # or what is freed would count as growth
     screen = box.screen("yes | head -n 30000; echo first; read x; yes | head -n 300000; "
                         "yes & rm notes.txt; kill $!; wait; echo second; exec cat")
 
