@@ -105,7 +105,7 @@ def bench_reading(box, table):
                          (f"`grep -r` of {FILES:,} files of 1 KB", "grep -rc value tree"),
                          ("`git status` of both", "git status")):
         against_native(box, table, f"{work}, start-up aside",
-                       clocked(f"for i in 1 2 3; do {script} >/dev/null; done"), 21, 1.05, reported)
+                       clocked(script), 101, 1.05, reported)
 
 
 def at_ten_times(box, table, work, peer, rounds, sizes, variant):

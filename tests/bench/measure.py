@@ -1,6 +1,7 @@
 """Timing, the peers, and the table that the benchmark prints."""
 
 import json
+import operator
 import os
 import platform
 import re
@@ -18,13 +19,19 @@ UNITS = {"s": 1, "ms": 1e3, "µs": 1e6, "MB": 1e-6, "MB/s": 1e-6, "": 1}
 
 
 def in_turns(rounds: int, *variants: Callable[[], float]) -> list[float]:
-    """Each variant's median. They take turns, in a rotating order, after one uncounted round."""
+    """A typical value for each. They take turns, in a rotating order, after one uncounted round.
+
+    The first gets its median, and the others their median ratio to it within a round. That cancels
+    the drift of a shared machine.
+    """
     samples: list[list[float]] = [[] for _ in variants]
     for number in range(rounds + 1):
         for turn in range(len(variants)):
             which = (number + turn) % len(variants)
             samples[which].append(variants[which]())
-    return [statistics.median(values[1:]) for values in samples]
+    first = samples[0][1:]
+    return [statistics.median(first) * statistics.median(map(operator.truediv, values[1:], first))
+            for values in samples]
 
 
 def execute(box: Box, command: Command) -> tuple[float, str]:
