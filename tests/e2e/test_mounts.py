@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 # With a pid namespace of its own, so that a procfs shows only the test's processes.
-UNSHARE = ["unshare", "-Urmnipf", "--mount-proc", "--kill-child"]
+UNSHARE = ["unshare", "-UrmnipCf", "--mount-proc", "--kill-child"]
 
 OPEN_SELF = """
 import os
@@ -22,7 +22,7 @@ def after(box, mounts, command, *options):
                      *box.argv(command, *options)])
 
 
-@pytest.mark.parametrize("kind", ["proc", "sysfs", "devpts", "mqueue"])
+@pytest.mark.parametrize("kind", ["proc", "cgroup2", "devpts", "mqueue"])
 @pytest.mark.parametrize("tree", ["workspace", "--rw", "--ro"])
 def test_a_kernel_file_system_in_a_tree_is_empty(box, tree, kind):
     top = box.project if tree == "workspace" else box.root / "tree"
