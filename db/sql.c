@@ -5,6 +5,7 @@
 #include <uthash.h>
 
 #include "util/buf.h"
+#include "util/fd.h"
 
 struct prepared {
     char *text;
@@ -35,7 +36,7 @@ bool sql_fail(struct db *db, int result, struct err *e)
         return err_set(e, 0, "%s cannot grow because the disk is full; free some space", db->path);
     case SQLITE_READONLY:
     case SQLITE_CANTOPEN:
-        if (cause == EMFILE || cause == ENFILE || cause == EIO)
+        if (fd_ran_out(cause) || cause == EIO)
             return err_set(e, cause, "open %s", db->path);
         db->obstacle = result;
         /* SQLite follows a failed creation with a plain open, and reports only the second. */

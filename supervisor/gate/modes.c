@@ -70,11 +70,12 @@ static void set_mode(struct call *call, const struct place *place, mode_t mode)
 {
     OWNED_FD named = place->object < 0 ? place_open(place, O_PATH) : -1;
     int fd = place->object < 0 ? named : place->object;
-    OWNED char *number = xasprintf("%d", fd);
     if (fd < 0 && errno == ESTALE)
         call_retry_soon(call);
+    else if (fd < 0 || fchmodat(call->gate->own_fds, fd_name(fd).text, mode, 0) < 0)
+        call_finish(call, errno);
     else
-        call_finish(call, fd < 0 || fchmodat(call->gate->own_fds, number, mode, 0) < 0 ? errno : 0);
+        call_finish(call, 0);
 }
 
 /* Landlock has no say over modes, so this is never left to the kernel, even in scratch: by then the

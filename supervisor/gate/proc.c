@@ -49,7 +49,7 @@ char *proc_link(int proc, const char *name)
 
 bool proc_starved(void)
 {
-    return errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+    return fd_ran_out(errno) || errno == ENOMEM;
 }
 
 /* The last number of a status line. The kernel escapes newlines in the process's name. */

@@ -1,4 +1,5 @@
 #include "supervisor/net/lookup.h"
+#include "util/fd.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -110,7 +111,7 @@ static void resolve(struct lookup *lookup)
     if (getaddrinfo(lookup->name, NULL, &hints, &found) == 0) {
         keep_addresses(lookup, found);
         freeaddrinfo(found);
-    } else if (errno == EMFILE || errno == ENFILE) {
+    } else if (fd_ran_out(errno)) {
         lookup->error = errno;
     }
 }

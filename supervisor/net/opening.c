@@ -63,7 +63,7 @@ static void finish(struct opening *o, int result)
         tunnel_cancel(o->tunnel);
     if (o->knock)
         door_cancel(o->knock);
-    if (result == EMFILE || result == ENFILE) {
+    if (fd_ran_out(result)) {
         explain_full(o, "agentsup is out of file descriptors; raise `ulimit -Hn`");
         result = ENFILE; /* the caller must not take it for its own limit */
     }

@@ -29,7 +29,7 @@ struct spot {
 static bool may_pass(int error)
 {
     return error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO || error == EROFS ||
-           error == EMFILE || error == ENFILE || error == ENOMEM;
+           fd_ran_out(error) || error == ENOMEM;
 }
 
 /* Of the object itself, which may be a symlink only by a race: that then fails. */
