@@ -61,10 +61,15 @@ static long status_number(const char *status, const char *label, int base)
     return tab ? strtol(tab, NULL, base) : -1;
 }
 
+bool proc_status_text(int proc, struct buf *out)
+{
+    return proc_read(proc, "status", STATUS_MOST, out);
+}
+
 bool proc_status(int proc, struct proc_status *out)
 {
     OWNED_BUF status = {0};
-    if (!proc_read(proc, "status", STATUS_MOST, &status))
+    if (!proc_status_text(proc, &status))
         return false;
     long mask = status_number(buf_str(&status), "\nUmask:", 8);
     *out = (struct proc_status){

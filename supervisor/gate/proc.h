@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "util/buf.h"
 #include "util/strv.h"
 
 /* Where its program was loaded. A fork keeps this, and an exec moves it. All 0 when hidden. */
@@ -27,6 +28,7 @@ struct proc_status {
 int proc_open(pid_t pid);
 /* These fail with errno set. */
 MUST_USE bool proc_stat(int proc, struct proc_stat *out);
+MUST_USE bool proc_status_text(int proc, struct buf *out);
 MUST_USE bool proc_status(int proc, struct proc_status *out);
 /* The name that rules know its program by, and its arguments, of which there is at least one. */
 char *proc_program(int proc, struct strv *argv);

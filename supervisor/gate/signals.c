@@ -1,11 +1,7 @@
 #include "supervisor/gate/signals.h"
 
-#include <fcntl.h>
-
 #include "supervisor/gate/caller.h"
-#include "util/fd.h"
 
-#define STATUS_MOST (1U << 20)
 /* The kernel's ERESTARTSYS. On the way to the handler it becomes EINTR, or under SA_RESTART a new
  * call. A thread that turned out to have no signal would see the bare number. */
 #define INTERRUPTED 512
@@ -19,8 +15,7 @@ static uint64_t field(const struct buf *status, const char *label)
 void signals_wait(struct call *call)
 {
     OWNED_BUF status = {0};
-    OWNED_FD fd = openat(call->caller->proc, "status", O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || !fd_read_all(fd, STATUS_MOST, &status)) {
+    if (!proc_status_text(call->caller->proc, &status)) {
         call_retry_soon(call);
         return;
     }
