@@ -5,7 +5,7 @@
  * Caller:   one thread at a time for each handle. Any call can wait for the disk or a lock. */
 #pragma once
 
-#include "policy/decision.h"
+#include "policy/types/decision.h"
 #include "util/err.h"
 
 struct db;

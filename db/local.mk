@@ -1,10 +1,10 @@
 noinst_LIBRARIES += libdb.a
 libdb_a_SOURCES = \
-	db/damage.c \
+	db/corruption.c \
 	db/db.h \
 	db/decisions.c \
-	db/digest.c \
-	db/holder.c \
+	db/search_filter.c \
+	db/lock_owner.c \
 	db/open.c \
 	db/rules.c \
 	db/schema.c \

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "policy/glob.h"
+#include "policy/pattern/glob.h"
 #include "policy/rule.h"
 #include "util/path.h"
 #include "util/text.h"

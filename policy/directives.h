@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "policy/pattern/words.h"
 #include "policy/policy.h"
-#include "policy/words.h"
 
 /* Where a line comes from, and where it goes. */
 struct parser {

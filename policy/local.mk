@@ -1,25 +1,25 @@
 noinst_LIBRARIES += libpolicy.a
 libpolicy_a_SOURCES = \
-	policy/args.c policy/args.h \
-	policy/commands.c policy/commands.h \
-	policy/decision.c policy/decision.h \
+	policy/pattern/args.c policy/pattern/args.h \
+	policy/pattern/commands.c policy/pattern/commands.h \
+	policy/types/decision.c policy/types/decision.h \
 	policy/directives.c policy/directives.h \
-	policy/glob.c policy/glob.h \
-	policy/hosts.c policy/hosts.h \
-	policy/index.c policy/index.h \
+	policy/pattern/glob.c policy/pattern/glob.h \
+	policy/pattern/hosts.c policy/pattern/hosts.h \
+	policy/pattern/index.c policy/pattern/index.h \
 	policy/match.c \
 	policy/offers.c \
 	policy/parse.c \
-	policy/paths.c policy/paths.h \
+	policy/pattern/paths.c policy/pattern/paths.h \
 	policy/policy.c policy/policy.h \
 	policy/profile.c policy/profile.h \
-	policy/programs.c policy/programs.h \
-	policy/request.c policy/request.h \
+	policy/pattern/programs.c policy/pattern/programs.h \
+	policy/types/request.c policy/types/request.h \
 	policy/review.c \
 	policy/rule.c policy/rule.h \
 	policy/secret.c policy/secret.h \
 	policy/texts.h \
-	policy/words.c policy/words.h
+	policy/pattern/words.c policy/pattern/words.h
 nodist_libpolicy_a_SOURCES = policy/texts.c
 
 # Compiled into the program. Those under builtin/ apply in this order.

@@ -1,5 +1,5 @@
 /* policy/match.c - find the rule that decides a request. Only exec requests allocate. */
-#include "policy/glob.h"
+#include "policy/pattern/glob.h"
 #include "policy/rule.h"
 
 #define INDEXED_FROM 40 /* a shorter list is quicker to go through */

@@ -1,5 +1,5 @@
 /* policy/offers.c - the rules that a person may choose to remember. */
-#include "policy/glob.h"
+#include "policy/pattern/glob.h"
 #include "policy/rule.h"
 #include "util/path.h"
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "policy/profile.h"
-#include "policy/request.h"
 #include "policy/secret.h"
+#include "policy/types/request.h"
 #include "util/err.h"
 
 enum layer {

@@ -1,8 +1,8 @@
 /* policy/profile.h - the directives that fit the sandbox to one agent. Start from {0}. */
 #pragma once
 
-#include "policy/paths.h"
-#include "policy/words.h"
+#include "policy/pattern/paths.h"
+#include "policy/pattern/words.h"
 #include "util/strv.h"
 
 #define PROFILE_ITEMS_MOST 64

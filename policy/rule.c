@@ -1,6 +1,6 @@
 #include "policy/rule.h"
 
-#include "policy/glob.h"
+#include "policy/pattern/glob.h"
 
 static const struct condition {
     const char *name;

@@ -1,8 +1,8 @@
 /* policy/rule.h - the inside of a rule and of a policy, for this folder only. */
 #pragma once
 
-#include "policy/commands.h"
-#include "policy/hosts.h"
+#include "policy/pattern/commands.h"
+#include "policy/pattern/hosts.h"
 #include "policy/policy.h"
 
 #define LAYER_COUNT (LAYER_REMEMBERED + 1)

@@ -1,8 +1,8 @@
 /* policy/secret.h - the `secret` directive: where a value comes from, never the value. */
 #pragma once
 
-#include "policy/paths.h"
-#include "policy/words.h"
+#include "policy/pattern/paths.h"
+#include "policy/pattern/words.h"
 #include "util/strv.h"
 
 #define SECRETS_MOST 32

@@ -1,28 +1,28 @@
 noinst_LIBRARIES += libtui.a
 libtui_a_SOURCES = \
-	tui/agent.c \
-	tui/canvas.c \
-	tui/canvas.h \
-	tui/commands.c \
-	tui/decisions.c \
-	tui/frame.c \
-	tui/history.c tui/history.h \
-	tui/history_list.c tui/history_list.h \
-	tui/history_view.c tui/history_view.h \
-	tui/input.c \
-	tui/keys.c \
-	tui/keys.h \
-	tui/links.c \
-	tui/mouse.c \
-	tui/outer.c \
-	tui/outer.h \
-	tui/pane.c \
-	tui/player.c \
-	tui/player.h \
-	tui/ports.c \
-	tui/prompts.c \
-	tui/queue.c \
-	tui/queue.h \
+	tui/live/agent.c \
+	tui/tty/canvas.c \
+	tui/tty/canvas.h \
+	tui/live/commands.c \
+	tui/live/decisions.c \
+	tui/live/frame.c \
+	tui/history/history.c tui/history/history.h \
+	tui/history/list.c tui/history/list.h \
+	tui/history/view.c tui/history/view.h \
+	tui/live/input.c \
+	tui/tty/keys.c \
+	tui/tty/keys.h \
+	tui/live/links.c \
+	tui/live/mouse.c \
+	tui/tty/tty.c \
+	tui/tty/tty.h \
+	tui/live/pane.c \
+	tui/history/player.c \
+	tui/history/player.h \
+	tui/live/ports.c \
+	tui/live/prompts.c \
+	tui/live/queue.c \
+	tui/live/queue.h \
 	tui/record/format.h \
 	tui/record/mask.c \
 	tui/record/mask.h \
@@ -34,11 +34,11 @@ libtui_a_SOURCES = \
 	tui/record/recording.h \
 	tui/record/spool.c \
 	tui/record/spool.h \
-	tui/scrollback.c \
+	tui/live/scrollback.c \
 	tui/term/cell.h \
 	tui/term/drawing.c \
 	tui/term/drawing.h \
-	tui/term/engine.c \
+	tui/term/vterm_adapter.c \
 	tui/term/grid.c \
 	tui/term/grid.h \
 	tui/term/modes.c \
@@ -54,14 +54,14 @@ libtui_a_SOURCES = \
 	tui/term/term.c \
 	tui/term/term.h \
 	tui/term/transcript.c \
-	tui/terminfo.c \
-	tui/terminfo.h \
-	tui/tui.c \
-	tui/tui.h \
-	tui/ui.h \
-	tui/viewer.c \
-	tui/viewer.h \
-	tui/views.c
+	tui/tty/terminfo.c \
+	tui/tty/terminfo.h \
+	tui/live/tui.c \
+	tui/live/tui.h \
+	tui/live/ui.h \
+	tui/tty/viewer.c \
+	tui/tty/viewer.h \
+	tui/live/views.c
 
 check_PROGRAMS += tests/unit/test_term tests/unit/test_keys
 TESTS += tests/unit/test_term tests/unit/test_keys

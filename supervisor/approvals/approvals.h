@@ -4,9 +4,9 @@
  *           waits for SQLite. */
 #pragma once
 
-#include "policy/decision.h"
 #include "policy/policy.h"
-#include "supervisor/project.h"
+#include "policy/types/decision.h"
+#include "supervisor/config/project.h"
 
 struct approvals;
 struct event_base;

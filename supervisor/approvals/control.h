@@ -3,7 +3,7 @@
  * checked. Protocol: one packet each way on a SOCK_SEQPACKET connection. */
 #pragma once
 
-#include "policy/decision.h"
+#include "policy/types/decision.h"
 #include "util/err.h"
 
 struct event_base;

@@ -6,7 +6,7 @@
 
 #include "supervisor/approvals/approvals.h"
 #include "supervisor/approvals/control.h"
-#include "supervisor/approvals/writer.h"
+#include "supervisor/log/writer.h"
 
 struct entry;
 

@@ -4,22 +4,22 @@ libapprovals_a_SOURCES = \
 	supervisor/approvals/control.c supervisor/approvals/control.h \
 	supervisor/approvals/control_client.c \
 	supervisor/approvals/internal.h \
-	supervisor/approvals/memory.c \
+	supervisor/approvals/remembered.c \
 	supervisor/approvals/queue.c \
 	supervisor/approvals/recent.c \
 	supervisor/approvals/rows.c \
 	supervisor/approvals/wire.h \
-	supervisor/approvals/writer.c supervisor/approvals/writer.h
+	supervisor/log/writer.c supervisor/log/writer.h
 
 noinst_LIBRARIES += libcli_store.a
 libcli_store_a_SOURCES = \
-	supervisor/cli/answer.c \
-	supervisor/cli/history.c \
+	supervisor/cli/cmd_answer.c \
+	supervisor/cli/cmd_history.c \
 	supervisor/cli/listing.c supervisor/cli/listing.h \
-	supervisor/cli/log.c \
-	supervisor/cli/pending.c \
-	supervisor/cli/rules.c \
-	supervisor/cli/sessions.c
+	supervisor/cli/cmd_log.c \
+	supervisor/cli/cmd_pending.c \
+	supervisor/cli/cmd_rules.c \
+	supervisor/cli/cmd_sessions.c
 
 check_PROGRAMS += tests/unit/test_approvals
 TESTS += tests/unit/test_approvals

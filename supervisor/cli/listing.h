@@ -5,7 +5,7 @@
 
 #include "db/db.h"
 #include "supervisor/cli/cli.h"
-#include "supervisor/project.h"
+#include "supervisor/config/project.h"
 
 /* A flag sets *value to its argument, or to "" if it takes none. */
 struct flag {

@@ -6,8 +6,8 @@
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 
-#include "supervisor/gate/calls.h"
 #include "supervisor/gate/gate.h"
+#include "supervisor/gate/syscall_table.h"
 #include "util/fd.h"
 #include "util/landlock.h"
 

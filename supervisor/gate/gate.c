@@ -8,12 +8,12 @@
 #include <sys/syscall.h>
 #include <utlist.h>
 
-#include "supervisor/gate/grant.h"
-#include "supervisor/gate/ledger.h"
-#include "supervisor/gate/symlinks.h"
-#include "supervisor/gate/tree.h"
-#include "supervisor/gate/worker.h"
-#include "supervisor/undo/archive.h"
+#include "supervisor/gate/call/worker.h"
+#include "supervisor/gate/call/zones.h"
+#include "supervisor/gate/judge/answers.h"
+#include "supervisor/gate/judge/ownership.h"
+#include "supervisor/gate/judge/symlinks.h"
+#include "supervisor/undo/journal_writer.h"
 #include "util/clock.h"
 #include "util/fd.h"
 #include "util/landlock.h"

@@ -4,9 +4,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "supervisor/gate/call/proc.h"
+#include "supervisor/gate/fd_reserve.h"
 #include "supervisor/gate/gate.h"
-#include "supervisor/gate/headroom.h"
-#include "supervisor/gate/proc.h"
 #include "supervisor/git/git.h"
 #include "util/mailbox.h"
 

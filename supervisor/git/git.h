@@ -4,7 +4,7 @@
  * Paths are absolute paths of the sandbox. Any thread; the questions block, so never the gate's. */
 #pragma once
 
-#include "policy/decision.h"
+#include "policy/types/decision.h"
 #include "supervisor/sandbox/sandbox.h"
 
 struct git;

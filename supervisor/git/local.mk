@@ -17,7 +17,7 @@ agentsup_git_SOURCES = \
 	supervisor/git/helper/patterns.c \
 	supervisor/git/helper/push.c \
 	supervisor/git/helper/repo.c \
-	supervisor/git/helper/stake.c
+	supervisor/git/helper/at_risk.c
 agentsup_git_LDADD = libgitfacts.a libutil.a $(GIT2_LIBS) $(SECCOMP_LIBS)
 
 # Beside the helper, where helper_open looks for it.

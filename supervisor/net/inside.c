@@ -7,7 +7,7 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
-#include "supervisor/net/layout.h"
+#include "supervisor/net/socket/layout.h"
 #include "util/fd.h"
 
 _Static_assert(SLOT_COUNT <= NET_INSIDE_MAX, "every slot must fit");

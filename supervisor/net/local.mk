@@ -1,29 +1,29 @@
 noinst_LIBRARIES += libnet.a
 libnet_a_SOURCES = \
-	supervisor/net/addr.c supervisor/net/addr.h \
-	supervisor/net/dial.c supervisor/net/dial.h \
-	supervisor/net/dns.c supervisor/net/dns.h \
-	supervisor/net/door.c supervisor/net/door.h \
-	supervisor/net/hello.c supervisor/net/hello.h \
-	supervisor/net/inbound.c supervisor/net/inbound.h \
+	supervisor/net/socket/addr.c supervisor/net/socket/addr.h \
+	supervisor/net/relay/dial.c supervisor/net/relay/dial.h \
+	supervisor/net/dns/message.c supervisor/net/dns/message.h \
+	supervisor/net/relay/join.c supervisor/net/relay/join.h \
+	supervisor/net/relay/tls_sni.c supervisor/net/relay/tls_sni.h \
+	supervisor/net/publish/inbound.c supervisor/net/publish/inbound.h \
 	supervisor/net/inside.c supervisor/net/inside.h \
-	supervisor/net/layout.c \
-	supervisor/net/listeners.c supervisor/net/listeners.h \
-	supervisor/net/lookup.c supervisor/net/lookup.h \
-	supervisor/net/names.c supervisor/net/names.h \
+	supervisor/net/socket/layout.c \
+	supervisor/net/socket/listeners.c supervisor/net/socket/listeners.h \
+	supervisor/net/dns/host_resolver.c supervisor/net/dns/host_resolver.h \
+	supervisor/net/dns/address_map.c supervisor/net/dns/address_map.h \
 	supervisor/net/net.c supervisor/net/net.h \
-	supervisor/net/observer.h \
-	supervisor/net/opening.c supervisor/net/opening.h \
-	supervisor/net/pipes.c supervisor/net/pipes.h \
-	supervisor/net/proxy.c supervisor/net/proxy.h \
-	supervisor/net/publish.c supervisor/net/publish.h \
-	supervisor/net/relay.c supervisor/net/relay.h \
-	supervisor/net/route.c supervisor/net/route.h \
-	supervisor/net/served.c supervisor/net/served.h \
-	supervisor/net/stock.c supervisor/net/stock.h \
-	supervisor/net/tunnel.c supervisor/net/tunnel.h \
-	supervisor/net/stub.c supervisor/net/stub.h \
-	supervisor/net/layout.h supervisor/net/loop.h
+	supervisor/net/relay/observer.h \
+	supervisor/net/relay/outbound.c supervisor/net/relay/outbound.h \
+	supervisor/net/relay/pipes.c supervisor/net/relay/pipes.h \
+	supervisor/net/relay/proxy.c supervisor/net/relay/proxy.h \
+	supervisor/net/publish/publish.c supervisor/net/publish/publish.h \
+	supervisor/net/relay/relay.c supervisor/net/relay/relay.h \
+	supervisor/net/relay/route.c supervisor/net/relay/route.h \
+	supervisor/net/publish/listening_ports.c supervisor/net/publish/listening_ports.h \
+	supervisor/net/socket/socket_pool.c supervisor/net/socket/socket_pool.h \
+	supervisor/net/relay/http_connect.c supervisor/net/relay/http_connect.h \
+	supervisor/net/dns/server.c supervisor/net/dns/server.h \
+	supervisor/net/socket/layout.h supervisor/net/socket/loop.h
 
 check_PROGRAMS += tests/unit/test_dns tests/unit/test_net
 TESTS += tests/unit/test_dns tests/unit/test_net

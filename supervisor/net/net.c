@@ -4,10 +4,10 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "supervisor/net/layout.h"
-#include "supervisor/net/opening.h"
-#include "supervisor/net/route.h"
-#include "supervisor/net/stub.h"
+#include "supervisor/net/dns/server.h"
+#include "supervisor/net/relay/outbound.h"
+#include "supervisor/net/relay/route.h"
+#include "supervisor/net/socket/layout.h"
 #include "util/clock.h"
 #include "util/fd.h"
 

@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 
 #include "supervisor/net/inside.h"
-#include "supervisor/net/observer.h"
-#include "supervisor/net/publish.h"
+#include "supervisor/net/publish/publish.h"
+#include "supervisor/net/relay/observer.h"
 
 struct net;
 

@@ -1,31 +1,31 @@
 noinst_LIBRARIES += libsandbox.a
 libsandbox_a_SOURCES = \
-	supervisor/sandbox/advice.c supervisor/sandbox/advice.h \
-	supervisor/sandbox/authorities.c \
-	supervisor/sandbox/checkout.c \
-	supervisor/sandbox/environment.c \
-	supervisor/sandbox/etc.c \
-	supervisor/sandbox/gitconfig.c supervisor/sandbox/gitconfig.h \
-	supervisor/sandbox/hide.c \
-	supervisor/sandbox/home.c \
-	supervisor/sandbox/kernelfs.c supervisor/sandbox/kernelfs.h \
-	supervisor/sandbox/landlock.c supervisor/sandbox/landlock.h \
-	supervisor/sandbox/limits.c supervisor/sandbox/limits.h \
-	supervisor/sandbox/mounts.c supervisor/sandbox/mounts.h \
-	supervisor/sandbox/plan.c supervisor/sandbox/plan.h \
-	supervisor/sandbox/program.c supervisor/sandbox/program.h \
-	supervisor/sandbox/secrets.c supervisor/sandbox/secretive.c supervisor/sandbox/secretive.h \
-	supervisor/sandbox/toolchains.c \
-	supervisor/sandbox/report.c supervisor/sandbox/report.h \
+	supervisor/sandbox/enter/feature_errors.c supervisor/sandbox/enter/feature_errors.h \
+	supervisor/sandbox/plan/ca_certs.c \
+	supervisor/sandbox/plan/checkout.c \
+	supervisor/sandbox/plan/environment.c \
+	supervisor/sandbox/plan/etc.c \
+	supervisor/sandbox/plan/git_config.c supervisor/sandbox/plan/git_config.h \
+	supervisor/sandbox/plan/hide.c \
+	supervisor/sandbox/plan/home.c \
+	supervisor/sandbox/plan/kernelfs.c supervisor/sandbox/plan/kernelfs.h \
+	supervisor/sandbox/enter/landlock.c supervisor/sandbox/enter/landlock.h \
+	supervisor/sandbox/enter/limits.c supervisor/sandbox/enter/limits.h \
+	supervisor/sandbox/enter/mounts.c supervisor/sandbox/enter/mounts.h \
+	supervisor/sandbox/plan/plan.c supervisor/sandbox/plan/plan.h \
+	supervisor/sandbox/plan/program.c supervisor/sandbox/plan/program.h \
+	supervisor/sandbox/plan/secrets.c supervisor/sandbox/secret_names.c supervisor/sandbox/secret_names.h \
+	supervisor/sandbox/plan/toolchains.c \
+	supervisor/sandbox/enter/report.c supervisor/sandbox/enter/report.h \
 	supervisor/sandbox/sandbox.c supervisor/sandbox/sandbox.h \
-	supervisor/sandbox/stages.c supervisor/sandbox/stages.h \
-	supervisor/sandbox/state.c supervisor/sandbox/seed.c supervisor/sandbox/seed.h \
-	supervisor/sandbox/system.c \
-	supervisor/sandbox/trail.c supervisor/sandbox/trail.h \
-	supervisor/sandbox/trees.c \
-	supervisor/sandbox/zones.c
+	supervisor/sandbox/enter/stages.c supervisor/sandbox/enter/stages.h \
+	supervisor/sandbox/plan/state.c supervisor/sandbox/plan/seed.c supervisor/sandbox/plan/seed.h \
+	supervisor/sandbox/plan/system.c \
+	supervisor/config/symlink_chain.c supervisor/config/symlink_chain.h \
+	supervisor/sandbox/plan/trees.c \
+	supervisor/sandbox/plan/zones.c
 
 # No sanitizers: it starts inside the sandbox, where only libc is sure to be found.
 pkglibexec_PROGRAMS += agentsup-init
-agentsup_init_SOURCES = supervisor/sandbox/init.c supervisor/sandbox/init.h
+agentsup_init_SOURCES = supervisor/sandbox/enter/init.c supervisor/sandbox/enter/init.h
 agentsup_init_CFLAGS = -std=gnu11 $(WARN_CFLAGS) $(HARDEN_CFLAGS) $(FORTIFY_CFLAGS)

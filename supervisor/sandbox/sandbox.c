@@ -6,11 +6,11 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "supervisor/sandbox/advice.h"
-#include "supervisor/sandbox/init.h"
-#include "supervisor/sandbox/landlock.h"
-#include "supervisor/sandbox/report.h"
-#include "supervisor/sandbox/stages.h"
+#include "supervisor/sandbox/enter/feature_errors.h"
+#include "supervisor/sandbox/enter/init.h"
+#include "supervisor/sandbox/enter/landlock.h"
+#include "supervisor/sandbox/enter/report.h"
+#include "supervisor/sandbox/enter/stages.h"
 #include "util/fd.h"
 #include "util/helper.h"
 

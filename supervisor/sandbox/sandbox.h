@@ -9,8 +9,8 @@
 #include <sys/types.h>
 
 #include "policy/policy.h"
+#include "supervisor/config/project.h"
 #include "supervisor/net/inside.h"
-#include "supervisor/project.h"
 
 /* How writing to a part of the sandbox's tree works. The longest path that matches applies. A path
  * in no zone is left to the kernel: read-only, or free scratch under a Landlock grant. */

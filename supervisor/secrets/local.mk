@@ -2,7 +2,7 @@ noinst_LIBRARIES += libsecrets.a
 libsecrets_a_SOURCES = \
 	supervisor/secrets/launch.c supervisor/secrets/launch.h \
 	supervisor/secrets/wire.h \
-	supervisor/secrets/mint.c supervisor/secrets/mint.h \
+	supervisor/secrets/from_command.c supervisor/secrets/from_command.h \
 	supervisor/secrets/secrets.c supervisor/secrets/secrets.h \
 	supervisor/secrets/source.c supervisor/secrets/source.h
 

@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "supervisor/secrets/from_command.h"
 #include "supervisor/secrets/launch.h"
-#include "supervisor/secrets/mint.h"
 #include "supervisor/secrets/wire.h"
 #include "util/fd.h"
 

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "supervisor/sandbox/trail.h"
-#include "supervisor/secrets/mint.h"
+#include "supervisor/config/symlink_chain.h"
+#include "supervisor/secrets/from_command.h"
 #include "util/fd.h"
 
 #define FILE_MOST ((size_t)1 << 20)

@@ -2,7 +2,7 @@
  * Trusts: no symlink or program in a tree that an agent could have written. */
 #pragma once
 
-#include "supervisor/hostcmd.h"
+#include "supervisor/config/host_command.h"
 
 struct secret_supply {
     const struct secret *secret;

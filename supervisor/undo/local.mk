@@ -1,15 +1,15 @@
 noinst_LIBRARIES += libundo.a
 libundo_a_SOURCES = \
 	supervisor/undo/journal.c supervisor/undo/journal.h \
-	supervisor/undo/archive.c supervisor/undo/archive.h \
-	supervisor/undo/picture.c supervisor/undo/picture.h \
-	supervisor/undo/plan.c supervisor/undo/plan.h \
-	supervisor/undo/progress.c supervisor/undo/progress.h \
+	supervisor/undo/journal_writer.c supervisor/undo/journal_writer.h \
+	supervisor/undo/past_tree.c supervisor/undo/past_tree.h \
+	supervisor/undo/plan_file.c supervisor/undo/plan_file.h \
+	supervisor/undo/resume.c supervisor/undo/resume.h \
 	supervisor/undo/restore.c supervisor/undo/restore.h \
-	supervisor/undo/rewind.c supervisor/undo/rewind.h
+	supervisor/undo/plan.c supervisor/undo/plan.h
 
 noinst_LIBRARIES += libcli_undo.a
 libcli_undo_a_SOURCES = \
-	supervisor/cli/changes.c supervisor/cli/changes.h \
-	supervisor/cli/diff.c \
-	supervisor/cli/undo.c
+	supervisor/undo/selection.c supervisor/undo/selection.h \
+	supervisor/cli/cmd_diff.c \
+	supervisor/cli/cmd_undo.c

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/random.h>
 
-#include "supervisor/undo/progress.h"
+#include "supervisor/undo/resume.h"
 #include "util/fd.h"
 #include "util/path.h"
 

@@ -4,7 +4,7 @@
  *           on. */
 #pragma once
 
-#include "supervisor/undo/plan.h"
+#include "supervisor/undo/plan_file.h"
 
 /* Carry the folder's plan out, `again` after an earlier attempt. A path that cannot be put back is
  * reported, counted in *left, and does not stop the rest. False, with the plan still there, after a

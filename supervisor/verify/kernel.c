@@ -12,8 +12,8 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "supervisor/sandbox/advice.h"
-#include "supervisor/sandbox/landlock.h"
+#include "supervisor/sandbox/enter/feature_errors.h"
+#include "supervisor/sandbox/enter/landlock.h"
 #include "util/fd.h"
 
 /* Newer than some kernel headers. */

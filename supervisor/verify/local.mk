@@ -1,9 +1,9 @@
 librun_a_SOURCES += \
-	supervisor/cli/doctor.c \
-	supervisor/cli/verify.c \
-	supervisor/verify/finding.c supervisor/verify/finding.h \
+	supervisor/cli/cmd_doctor.c \
+	supervisor/cli/cmd_verify.c \
+	supervisor/verify/report.c supervisor/verify/report.h \
 	supervisor/verify/kernel.c supervisor/verify/kernel.h \
-	supervisor/verify/scene.c supervisor/verify/scene.h \
+	supervisor/verify/fixture.c supervisor/verify/fixture.h \
 	supervisor/verify/secrets.c
 
 # No sanitizers: it starts inside the sandbox, where only libc is sure to be found.

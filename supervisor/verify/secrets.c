@@ -3,7 +3,7 @@
 #include <fts.h>
 #include <unistd.h>
 
-#include "supervisor/verify/scene.h"
+#include "supervisor/verify/fixture.h"
 #include "util/path.h"
 
 #define FILES_A_PLACE_MAX 2000

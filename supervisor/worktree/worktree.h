@@ -3,7 +3,7 @@
 #pragma once
 
 #include "policy/policy.h"
-#include "supervisor/project.h"
+#include "supervisor/config/project.h"
 
 #define WORKTREE_DEFAULT_BRANCH "agentsup/work"
 #define WORKTREE_PROGRAM "agentsup-worktree"

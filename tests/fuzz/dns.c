@@ -1,7 +1,7 @@
 /* A query to the sandbox's resolver. The reply fits, answers that query, and is not one itself. */
 #include "tests/fuzz/fuzz.h"
 
-#include "supervisor/net/dns.h"
+#include "supervisor/net/dns/message.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

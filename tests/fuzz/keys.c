@@ -2,7 +2,7 @@
  * same keys come out however it is read; with them, no key comes out between the markers. */
 #include "tests/fuzz/fuzz.h"
 
-#include "tui/keys.h"
+#include "tui/tty/keys.h"
 
 struct record {
     struct buf bytes, events;

@@ -1,7 +1,7 @@
 /* A client's first bytes. A result stands whatever follows, and however the records are cut. */
 #include "tests/fuzz/fuzz.h"
 
-#include "supervisor/net/hello.h"
+#include "supervisor/net/relay/tls_sni.h"
 
 /* The same handshake bytes, in records of at most `step`. */
 static void recut(struct buf *out, const uint8_t *data, size_t size, size_t step)

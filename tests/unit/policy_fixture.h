@@ -3,8 +3,8 @@
 
 #include "tests/unit/unit.h"
 
+#include "policy/pattern/words.h"
 #include "policy/policy.h"
-#include "policy/words.h"
 #include "util/path.h"
 
 #define WORKSPACE "/home/u/w"

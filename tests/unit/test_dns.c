@@ -3,9 +3,9 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 
-#include "supervisor/net/addr.h"
-#include "supervisor/net/layout.h"
-#include "supervisor/net/names.h"
+#include "supervisor/net/dns/address_map.h"
+#include "supervisor/net/socket/addr.h"
+#include "supervisor/net/socket/layout.h"
 
 #define HEADER "\x12\x34\1\0\0\1\0\0\0\0\0\0"
 #define A_IN "\0\0\1\0\1"

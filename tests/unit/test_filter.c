@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "supervisor/gate/calls.h"
 #include "supervisor/gate/gate.h"
+#include "supervisor/gate/syscall_table.h"
 #include "tests/unit/unit.h"
 #include "util/fd.h"
 #include "util/landlock.h"

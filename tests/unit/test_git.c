@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "supervisor/git/git.h"
-#include "supervisor/sandbox/gitconfig.h"
+#include "supervisor/sandbox/plan/git_config.h"
 #include "tests/unit/unit.h"
 #include "util/fd.h"
 #include "util/path.h"

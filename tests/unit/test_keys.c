@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "tui/keys.h"
-#include "tui/queue.h"
+#include "tui/live/queue.h"
+#include "tui/tty/keys.h"
 #include "util/buf.h"
 
 enum {

@@ -14,10 +14,10 @@
 #include <sys/mount.h>
 #include <sys/resource.h>
 
-#include "supervisor/net/addr.h"
-#include "supervisor/net/layout.h"
 #include "supervisor/net/net.h"
-#include "supervisor/net/pipes.h"
+#include "supervisor/net/relay/pipes.h"
+#include "supervisor/net/socket/addr.h"
+#include "supervisor/net/socket/layout.h"
 #include "util/fd.h"
 
 #define FAR 0xc613ff01u /* 198.19.255.1, which the "host" has on its loopback */

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "policy/glob.h"
+#include "policy/pattern/glob.h"
 #include "util/text.h"
 
 TEST(file_patterns)

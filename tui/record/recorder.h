@@ -5,7 +5,7 @@
  * Caller:   a NULL recorder records nothing. */
 #pragma once
 
-#include "policy/decision.h"
+#include "policy/types/decision.h"
 #include "tui/record/format.h"
 #include "util/err.h"
 

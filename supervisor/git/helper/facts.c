@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <limits.h>
 
-#include "policy/request.h"
+#include "policy/types/request.h"
 #include "supervisor/git/helper/helper.h"
 #include "util/fd.h"
 #include "util/path.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "supervisor/secrets/mint.h"
+#include "supervisor/secrets/from_command.h"
 #include "supervisor/secrets/wire.h"
 #include "util/clock.h"
 #include "util/fd.h"

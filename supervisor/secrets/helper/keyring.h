@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "supervisor/hostcmd.h"
+#include "supervisor/config/host_command.h"
 
 struct key {
     const char *name, *url, *via, *header;

@@ -1,0 +1,91 @@
+/* db/corruption.c - noticing that the database is damaged or gone, and keeping a damaged one aside.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "db/sql.h"
+#include "util/fd.h"
+
+/* An empty file beside the database that outlives the process which found the damage. */
+#define DAMAGE_MARK "-damaged"
+
+static bool has_moved(const struct db *db)
+{
+    int moved = 0;
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
+}
+
+bool damage_check_place(const struct db *db, struct err *e)
+{
+    return !has_moved(db) ||
+           err_set(e, 0, "%s was removed or replaced while in use; start agentsup again", db->path);
+}
+
+void damage_mark(struct db *db)
+{
+    db->damaged = true;
+    /* The name may belong to a new database by now. A handle that is read-only may take no locks,
+     * and so mistake another's writing for damage. */
+    if (has_moved(db) || db->read_only)
+        return;
+    OWNED char *mark = db_beside(db, DAMAGE_MARK);
+    int fd = open(mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    fd_drop(&fd);
+}
+
+bool db_damaged(const struct db *db)
+{
+    return db->damaged;
+}
+
+const char *db_kept_aside(const struct db *db)
+{
+    return db->kept_aside;
+}
+
+/* SQLite reads the header from the WAL where that has one, and deletes the WAL of an empty file.
+ * This goes through its descriptor, because closing another would drop this process's locks. */
+bool damage_check_header(struct db *db, struct err *e)
+{
+    static const char magic[] = "SQLite format 3";
+    char found[sizeof magic];
+    sqlite3_file *file = NULL;
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    if (!file || !file->pMethods)
+        return true;
+    int result = file->pMethods->xRead(file, found, sizeof found, 0);
+    if (result == SQLITE_OK)
+        return memcmp(found, magic, sizeof magic) == 0 || sql_fail(db, SQLITE_NOTADB, e);
+    if (result != SQLITE_IOERR_SHORT_READ)
+        return err_set(e, errno, "read %s", db->path);
+    struct stat status;
+    OWNED char *wal = db_beside(db, "-wal");
+    return stat(wal, &status) < 0 || status.st_size == 0 || sql_fail(db, SQLITE_CORRUPT, e);
+}
+
+/* The name comes from the mark, so that a move that is interrupted goes on to the same place. */
+bool damage_keep_aside(struct db *db, struct err *e)
+{
+    static const char *const suffixes[] = {"-wal", "-shm", ""};
+    OWNED char *mark = db_beside(db, DAMAGE_MARK);
+    struct stat status;
+    if (stat(mark, &status) < 0)
+        return true;
+    if (access(db->path, F_OK) == 0) {
+        long long time_ms = status.st_mtim.tv_sec * 1000LL + status.st_mtim.tv_nsec / 1000000;
+        do {
+            free(db->kept_aside);
+            db->kept_aside = xasprintf("%s.corrupt-%lld", db->path, time_ms++);
+        } while (access(db->kept_aside, F_OK) == 0);
+    }
+    for (size_t i = 0; db->kept_aside && i < COUNT(suffixes); i++) {
+        OWNED char *from = db_beside(db, suffixes[i]);
+        OWNED char *to = xasprintf("%s%s", db->kept_aside, suffixes[i]);
+        /* After an interruption, a reader may have left a new, empty WAL. */
+        if ((access(to, F_OK) == 0 ? unlink(from) : rename(from, to)) < 0 && errno != ENOENT)
+            return err_set(e, errno, "move the damaged %s aside", from);
+    }
+    return unlink(mark) == 0 || err_set(e, errno, "remove %s", mark);
+}

@@ -1,0 +1,383 @@
+#include "policy/pattern/commands.h"
+
+#include "policy/pattern/glob.h"
+
+struct command_term {
+    struct strv choices;
+    struct strv values; /* what a flag's value must be, when that is a word of its own */
+    bool absent;        /* !--flag */
+    bool any_operands;  /* ** */
+};
+
+#define NO_MATCH SIZE_MAX
+
+/* Each way for a push to destroy something on the remote is a decision of its own, and so is each
+ * kind of file that a clean reaches beyond the plain untracked ones. */
+static const struct force {
+    const char *subcommand;
+    char letter, refspec;
+    const char *flag;
+    size_t shortest; /* git takes abbreviations */
+} forces[] = {
+    {"push", 'f', '+', "--force", 7},  {"push", 0, 0, "--force-with-lease", 9},
+    {"push", 'd', ':', "--delete", 4}, {"push", 0, 0, "--mirror", 3},
+    {"push", 0, 0, "--prune", 5},      {"clean", .letter = 'd'},
+    {"clean", .letter = 'x'},          {"clean", .letter = 'X'},
+};
+
+static bool has_letter(const struct arg *arg, char letter)
+{
+    return arg->cluster && memchr(arg->text + 1, letter, arg->name_length - 1);
+}
+
+static unsigned arg_forces(const struct arg *arg, const char *subcommand)
+{
+    unsigned found = 0;
+    for (size_t i = 0; i < COUNT(forces); i++) {
+        const struct force *force = &forces[i];
+        bool named = force->flag && arg->name_length >= force->shortest &&
+                     strncmp(arg->text, force->flag, arg->name_length) == 0;
+        bool refspec = force->refspec && arg->text[0] == force->refspec && arg->text[1];
+        if ((named || refspec || has_letter(arg, force->letter)) &&
+            streq(force->subcommand, subcommand))
+            found |= 1U << i;
+    }
+    return found;
+}
+
+static const char *git_subcommand(const struct view *view)
+{
+    for (size_t at = 0; at < view->count && streq(view->name, "git"); at++)
+        if (view->args[at].type == ARG_OPERAND)
+            return view->args[at].text;
+    return "";
+}
+
+static unsigned view_forces(const struct view *view)
+{
+    const char *subcommand = git_subcommand(view);
+    unsigned found = 0;
+    for (size_t at = view->count; *subcommand && view->args[--at].text != subcommand;)
+        found |= arg_forces(&view->args[at], subcommand);
+    return found;
+}
+
+static unsigned word_forces(const char *word, const char *subcommand)
+{
+    struct arg_reader reader = {.tool = "git", .subcommand = subcommand};
+    struct arg arg = args_read(&reader, word, NULL);
+    return arg_forces(&arg, subcommand);
+}
+
+static unsigned term_forces(const struct command_term *term)
+{
+    unsigned found = 0;
+    for (size_t i = 0; i < term->choices.count && !term->absent; i++)
+        found |= word_forces(term->choices.items[i], "push") |
+                 word_forces(term->choices.items[i], "clean");
+    return found;
+}
+
+/* Returns how many words the term took, or 0. */
+static size_t parse_term(struct command_pattern *out, struct arg_reader *reader,
+                         const struct word *word, const struct word *next, struct err *e)
+{
+    bool absent = starts_with(word->pattern, "!-") && !reader->after_dashes;
+    /* In -X|--method, the first alternative says whether a value follows. */
+    OWNED char *first = xstrndup(word->text + absent, strcspn(word->text + absent, "|"));
+    bool flag = starts_with(first, "-") && first[1] && !reader->after_dashes;
+    struct arg arg = args_read(reader, flag ? first : word->text, next ? next->text : NULL);
+    struct command_term *term = arg.type == ARG_FLAG ? &out->flags[out->flag_count++]
+                                                     : &out->operands[out->operand_count++];
+    term->absent = absent;
+    term->any_operands = streq(word->pattern, "**");
+    if (!glob_alternatives(word->pattern + absent, &term->choices, e))
+        return 0;
+    out->forces |= term_forces(term);
+    if (!arg.separate || !next)
+        return 1;
+    return glob_alternatives(next->pattern, &term->values, e) ? 2 : 0;
+}
+
+bool commands_parse(struct command_pattern *out, const struct word *words, size_t count,
+                    const struct roots *roots, struct err *e)
+{
+    if (!*words->text)
+        return err_set(e, 0, "the program's name is empty");
+    if (strchr(words->text, '/') ? !paths_parse(&out->paths, words->pattern, roots, e)
+                                 : !glob_alternatives(words->pattern, &out->names, e))
+        return false;
+    out->operands = xcalloc(count, sizeof *out->operands);
+    out->flags = xcalloc(count, sizeof *out->flags);
+    const char *slash = strrchr(words->text, '/');
+    struct arg_reader reader = {.tool = out->names.count ? out->names.items[0] : slash + 1};
+    for (size_t at = 1, taken = 0; at < count; at += taken) {
+        taken = parse_term(out, &reader, &words[at], at + 1 < count ? &words[at + 1] : NULL, e);
+        if (!taken)
+            return false;
+    }
+    return true;
+}
+
+static void free_terms(struct command_term *terms, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        strv_free(&terms[i].choices);
+        strv_free(&terms[i].values);
+    }
+    free(terms);
+}
+
+void commands_free(struct command_pattern *pattern)
+{
+    strv_free(&pattern->names);
+    paths_free(&pattern->paths);
+    free_terms(pattern->operands, pattern->operand_count);
+    free_terms(pattern->flags, pattern->flag_count);
+}
+
+static bool is_named(const struct arg *arg, const char *name, size_t length)
+{
+    if (length == 2 && has_letter(arg, name[1]))
+        return true;
+    return arg->name_length == length && memcmp(arg->text, name, length) == 0;
+}
+
+/* The value of the flag at `arg`, wherever it was written. */
+static const char *value_of(const struct view *view, const struct arg *arg)
+{
+    if (arg->value)
+        return arg->value;
+    return arg + 1 < view->args + view->count && arg[1].doubtful ? arg[1].text : NULL;
+}
+
+static bool flag_matches(const struct command_term *term, const char *choice,
+                         const struct view *view, const struct arg *arg)
+{
+    size_t length = strcspn(choice, "=");
+    const char *value = value_of(view, arg);
+    if (!is_named(arg, choice, length))
+        return !term->values.count && glob_match_word(choice, arg->text);
+    if (choice[length])
+        return value && glob_match_word(choice + length + 1, value);
+    if (term->values.count)
+        return value && glob_match_any(&term->values, value);
+    /* --dry-run=false is no dry run. */
+    return !term->absent || !arg->value ||
+           !args_listed("false none 0", arg->value, strlen(arg->value));
+}
+
+/* --no-dry-run takes back an earlier --dry-run, and the -n that the term lists with it. */
+static bool cancels(const struct arg *arg, const struct command_term *term)
+{
+    for (size_t i = 0; i < term->choices.count && starts_with(arg->text, "--no-"); i++)
+        if (starts_with(term->choices.items[i], "--") &&
+            streq(term->choices.items[i] + 2, arg->text + strlen("--no-")))
+            return true;
+    return false;
+}
+
+static const struct arg *find_choice(const struct command_term *term, const char *choice,
+                                     const struct view *view)
+{
+    const struct arg *found = NULL;
+    for (const struct arg *arg = view->args; arg < view->args + view->count; arg++) {
+        if (arg->type != ARG_FLAG)
+            continue;
+        if (flag_matches(term, choice, view, arg))
+            found = arg;
+        else if (cancels(arg, term))
+            found = NULL;
+    }
+    return found;
+}
+
+/* -rf in a rule is also met by -fr and by -r -f. */
+static bool has_all_letters(const struct view *view, const char *choice)
+{
+    if (choice[0] != '-' || strlen(choice) < 3)
+        return false;
+    for (const char *letter = choice + 1; *letter; letter++) {
+        size_t at = 0;
+        while (at < view->count && !has_letter(&view->args[at], *letter))
+            at++;
+        if (at == view->count)
+            return false;
+    }
+    return true;
+}
+
+/* The first of the term's choices that the command has, or NULL. */
+static const char *find_flag(const struct command_term *term, const struct view *view)
+{
+    for (size_t i = 0; i < term->choices.count; i++) {
+        const char *choice = term->choices.items[i];
+        if (find_choice(term, choice, view) ||
+            (!term->values.count && has_all_letters(view, choice)))
+            return choice;
+    }
+    return NULL;
+}
+
+/* How many arguments it takes to meet the pattern's operands. Bit N of a set of states says that
+ * the first N can have been met, so the cost is operands times arguments whatever the pattern. */
+static size_t match_operands(const struct command_pattern *pattern, const struct view *view,
+                             bool allows)
+{
+    _Static_assert(WORDS_MOST <= 64, "one bit for each word");
+    uint64_t states = 1;
+    for (size_t at = 0; states; at++) {
+        for (size_t i = 0; i < pattern->operand_count; i++)
+            if (pattern->operands[i].any_operands)
+                states |= (states >> i & 1) << (i + 1);
+        if (states >> pattern->operand_count & 1)
+            return at;
+        if (at == view->count)
+            break;
+        const struct arg *arg = &view->args[at];
+        if (arg->type == ARG_FLAG)
+            continue;
+        uint64_t next = arg->type == ARG_DASHES || (arg->doubtful && !allows) ? states : 0;
+        for (size_t i = 0; i < pattern->operand_count; i++) {
+            const struct command_term *term = &pattern->operands[i];
+            if ((states >> i & 1) && glob_match_any(&term->choices, arg->text))
+                next |= UINT64_C(1) << (i + !term->any_operands);
+        }
+        states = next;
+    }
+    return NO_MATCH;
+}
+
+static bool program_matches(const struct command_pattern *pattern, const struct view *view,
+                            const struct roots *roots)
+{
+    if (pattern->names.count)
+        return glob_match_any(&pattern->names, view->name);
+    struct path_probe probe = paths_probe(view->path, roots);
+    return view->path[0] == '/' && paths_match(&pattern->paths, &probe);
+}
+
+static bool arguments_match(const struct command_pattern *pattern, const struct view *view,
+                            bool allows)
+{
+    if (match_operands(pattern, view, allows) == NO_MATCH)
+        return false;
+    for (size_t i = 0; i < pattern->flag_count; i++)
+        if ((find_flag(&pattern->flags[i], view) != NULL) == pattern->flags[i].absent)
+            return false;
+    return true;
+}
+
+static bool hides_force(const struct command_pattern *pattern, const struct views *views)
+{
+    for (size_t i = 0; i < views->count; i++) {
+        /* A clean needs -f to do anything, so a rule without flags can only mean every clean. */
+        bool whole = !pattern->flag_count && streq(git_subcommand(&views->items[i]), "clean");
+        if (!whole && (view_forces(&views->items[i]) & ~pattern->forces))
+            return true;
+    }
+    return false;
+}
+
+const struct view *commands_match(const struct command_pattern *pattern, const struct views *views,
+                                  const struct roots *roots, bool allows)
+{
+    for (size_t i = views->count; i-- > 0;) {
+        const struct view *view = &views->items[i];
+        if (program_matches(pattern, view, roots) && arguments_match(pattern, view, allows))
+            return allows && hides_force(pattern, views) ? NULL : view;
+    }
+    return NULL;
+}
+
+static void add_choices(struct keys *keys, const struct strv *choices)
+{
+    for (size_t i = 0; i < choices->count; i++) {
+        keys->incomplete |= strpbrk(choices->items[i], "*?\\") != NULL;
+        keys_add(keys, choices->items[i], strlen(choices->items[i]));
+    }
+}
+
+void commands_keys(const struct command_pattern *pattern, const struct index *index,
+                   struct keys *keys)
+{
+    add_choices(keys, &pattern->names);
+    paths_keys(&pattern->paths, keys);
+    for (size_t i = 0; i < pattern->operand_count; i++) {
+        struct keys other;
+        keys_clear(&other);
+        add_choices(&other, &pattern->operands[i].choices);
+        if (index_crowd(index, &other) < index_crowd(index, keys))
+            *keys = other;
+    }
+}
+
+void commands_probe_keys(const struct views *views, const struct roots *roots, struct keys *keys)
+{
+    for (const struct view *view = views->items; view < views->items + views->count; view++) {
+        struct path_probe probe = paths_probe(view->path, roots);
+        keys_add(keys, view->name, strlen(view->name));
+        paths_probe_keys(&probe, keys);
+        for (size_t i = 0; i < view->count && !keys->incomplete; i++)
+            if (view->args[i].type != ARG_FLAG)
+                keys_add(keys, view->args[i].text, strlen(view->args[i].text));
+    }
+}
+
+static void describe_arg(struct buf *out, const struct arg *arg)
+{
+    word_add_literal(out, arg->text);
+    if (arg->separate)
+        word_add_literal(out, arg->value);
+}
+
+static void describe_flags(struct buf *out, const struct command_pattern *pattern,
+                           const struct view *view)
+{
+    const char *subcommand = git_subcommand(view);
+    unsigned unnamed = view_forces(view);
+    for (size_t i = 0; i < pattern->flag_count; i++) {
+        const struct command_term *term = &pattern->flags[i];
+        const char *choice = find_flag(term, view);
+        const struct arg *arg = choice ? find_choice(term, choice, view) : NULL;
+        if (arg && (term->values.count || glob_has_wildcard(choice)))
+            describe_arg(out, arg);
+        else if (choice && !(arg && (unnamed & word_forces(choice, subcommand))))
+            word_add_pattern(out, choice);
+    }
+    for (const struct arg *arg = view->args; unnamed && arg < view->args + view->count; arg++) {
+        for (size_t i = 0; i < COUNT(forces) && arg->type == ARG_FLAG; i++) {
+            if (!(arg_forces(arg, subcommand) & unnamed & 1U << i))
+                continue;
+            unnamed &= ~(1U << i);
+            if (arg->cluster)
+                buf_printf(out, " -%c", forces[i].letter);
+            else
+                buf_printf(out, " %.*s", (int)arg->name_length, arg->text);
+        }
+    }
+}
+
+void commands_describe(struct buf *out, const struct command_pattern *pattern,
+                       const struct view *view)
+{
+    word_add_literal(out, view->name);
+    if (!pattern) {
+        for (size_t i = 0; i < view->count; i++)
+            describe_arg(out, &view->args[i]);
+        return;
+    }
+    size_t end = match_operands(pattern, view, false);
+    const char *subcommand = git_subcommand(view);
+    for (size_t i = 0; i < view->count; i++)
+        if (view->args[i].type == ARG_OPERAND && (!end || arg_forces(&view->args[i], subcommand)))
+            end = i < end ? end : i + 1;
+
+    size_t at = 0;
+    for (; at < end && at < view->count && view->args[at].type != ARG_DASHES; at++)
+        if (view->args[at].type == ARG_OPERAND)
+            describe_arg(out, &view->args[at]);
+    describe_flags(out, pattern, view);
+    for (; at < end && at < view->count; at++)
+        describe_arg(out, &view->args[at]);
+}

@@ -1,0 +1,22 @@
+/* policy/pattern/glob.h - wildcard patterns, in which a backslash makes the next byte literal.
+ * Matching allocates nothing and takes polynomial time. */
+#pragma once
+
+#include "util/err.h"
+#include "util/strv.h"
+
+#define GLOB_SPECIALS "*?{},|!\\"
+#define GLOB_MOST_CHOICES 256
+
+char *glob_escape(const char *text);
+char *glob_unescape(const char *pattern);
+bool glob_has_wildcard(const char *pattern);
+
+/* Add one pattern for each choice in {a,b}; glob_alternatives also splits at each |. */
+MUST_USE bool glob_expand(const char *pattern, struct strv *choices, struct err *e);
+MUST_USE bool glob_alternatives(const char *pattern, struct strv *choices, struct err *e);
+
+/* For an expanded pattern. In a path, only ** crosses a slash; in a word, * does too. */
+bool glob_match_path(const char *pattern, const char *path);
+bool glob_match_word(const char *pattern, const char *word);
+bool glob_match_any(const struct strv *choices, const char *word);

@@ -1,0 +1,38 @@
+/* policy/pattern/hosts.h - the pattern of a connect rule. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "policy/pattern/index.h"
+#include "policy/types/request.h"
+#include "util/err.h"
+
+enum {
+    PORTS_WEB = 0, /* 80 and 443 */
+    PORTS_ANY = -1
+};
+
+struct host_pattern {
+    char *name;              /* a glob; NULL for an address or a network */
+    struct in6_addr network; /* IPv4 in its mapped form */
+    unsigned bits;
+    int port;
+};
+
+struct host_probe {
+    const struct request *request;
+    struct in6_addr address;
+    bool is_address;
+    bool local; /* by its spelling: localhost, or a loopback or link-local address */
+};
+
+MUST_USE bool hosts_parse(struct host_pattern *out, const char *text, struct err *e);
+struct host_probe hosts_probe(const struct request *request);
+/* A rule that allows has to name a local destination on purpose. */
+bool hosts_match(const struct host_pattern *pattern, const struct host_probe *probe, bool allows);
+/* A pattern's key is the domain that it spells out, and a name's are all that it lies in. */
+void hosts_keys(const struct host_pattern *pattern, struct keys *keys);
+void hosts_probe_keys(const struct host_probe *probe, struct keys *keys);
+size_t hosts_offers(const struct request *request, struct strv *offers);
+/* One HOST[:PORT], as a request spells it; or NULL. No port means 443. */
+char *hosts_parse_destination(const char *text, uint16_t *port, struct err *e);

@@ -1,0 +1,38 @@
+/* policy/pattern/paths.h - the pattern of a file rule. */
+#pragma once
+
+#include "policy/pattern/index.h"
+#include "util/err.h"
+
+/* Where relative patterns and ~/ start. */
+struct roots {
+    char *workspace, *home;
+};
+
+struct path_pattern {
+    struct path_choice *choices;
+    size_t count;
+    uint64_t pairs; /* that every choice needs */
+};
+
+/* A path, measured once for all the rules that will look at it. */
+struct path_probe {
+    const char *absolute, *relative; /* relative is NULL outside the workspace */
+    const char *end;
+    uint64_t
+        pairs; /* a bit for each two neighbouring bytes, of the relative path if there is one */
+};
+
+MUST_USE bool paths_parse(struct path_pattern *out, const char *pattern, const struct roots *roots,
+                          struct err *e);
+void paths_free(struct path_pattern *pattern);
+struct path_probe paths_probe(const char *path, const struct roots *roots);
+bool paths_match(const struct path_pattern *pattern, const struct path_probe *probe);
+/* A pattern's keys are the folders that it spells out, and a path's are all that it lies in. */
+void paths_keys(const struct path_pattern *pattern, struct keys *keys);
+void paths_probe_keys(const struct path_probe *probe, struct keys *keys);
+/* Whether the pattern could match something at or below `tree`, or in the workspace. */
+bool paths_may_reach(const struct path_pattern *pattern, const char *tree);
+
+/* `name` as a clean absolute path, or NULL. */
+char *paths_resolve(const char *name, const struct roots *roots, struct err *e);

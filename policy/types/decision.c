@@ -1,0 +1,57 @@
+#include "policy/types/decision.h"
+
+const char *outcome_name(enum outcome outcome)
+{
+    static const char *const names[] = {
+        [OUTCOME_ALLOW] = "allow", [OUTCOME_DENY] = "deny", [OUTCOME_WITHDRAWN] = "withdrawn"};
+    return names[outcome];
+}
+
+const char *decider_name(enum decider by)
+{
+    static const char *const names[] = {
+        [BY_PERSON] = "person",           [BY_REMEMBERED] = "remembered", [BY_RULE] = "rule",
+        [BY_NO_TERMINAL] = "no-terminal", [BY_TIMEOUT] = "timeout",       [BY_ERROR] = "error",
+    };
+    return names[by];
+}
+
+const char *remember_name(enum remember remember)
+{
+    static const char *const names[] = {
+        [REMEMBER_NOT] = NULL,
+        [REMEMBER_SESSION] = "session",
+        [REMEMBER_PROJECT] = "project",
+        [REMEMBER_GLOBAL] = "global",
+    };
+    return names[remember];
+}
+
+void subject_free(struct subject *subject)
+{
+    free(subject->target);
+    strv_free(&subject->argv);
+    free(subject->cwd);
+    free(subject->rule);
+    strv_free(&subject->scope);
+    request_free(&subject->request);
+    *subject = (struct subject){0};
+}
+
+void wording_free(struct wording *wording)
+{
+    free(wording->summary);
+    free(wording->stake);
+    strv_free(&wording->details);
+    *wording = (struct wording){0};
+}
+
+void question_free(struct question *question)
+{
+    if (!question)
+        return;
+    subject_free(&question->subject);
+    wording_free(&question->wording);
+    strv_free(&question->offers);
+    free(question);
+}

@@ -1,0 +1,69 @@
+/* policy/types/decision.h - questions, answers and the record of both, as plain data that the gate,
+ * the queue, the screen and the store share. Strings may be raw bytes from the sandbox, or NULL. */
+#pragma once
+
+#include "policy/types/request.h"
+
+enum outcome {
+    OUTCOME_ALLOW,
+    OUTCOME_DENY,
+    OUTCOME_WITHDRAWN
+};
+enum decider {
+    BY_PERSON,
+    BY_REMEMBERED,
+    BY_RULE,
+    BY_NO_TERMINAL,
+    BY_TIMEOUT,
+    BY_ERROR
+};
+enum remember {
+    REMEMBER_NOT,
+    REMEMBER_SESSION,
+    REMEMBER_PROJECT,
+    REMEMBER_GLOBAL
+};
+
+/* What was wanted and who wanted it: the part of a log row that is known before the verdict. */
+struct subject {
+    enum kind kind;
+    char *target;
+    struct strv argv; /* the command being started, else the one that made the call */
+    char *cwd;
+    char *rule;             /* the winning rule's text */
+    struct strv scope;      /* absolute paths that the decision covers; folders end in a slash */
+    struct request request; /* with every fact that was looked up */
+};
+
+/* What a question says. It can be replaced while the question is open, as counts come in. */
+struct wording {
+    char *summary;       /* "Delete up to 214 files in src/" */
+    char *stake;         /* "3 not in git: src/new.c src/plan.md +1" */
+    struct strv details; /* more lines for the details view */
+};
+
+struct question {
+    int64_t id;        /* its row in the store, set by the queue */
+    int64_t opened_ms; /* clock_steady_ms, set by the queue */
+    struct subject subject;
+    struct wording wording;
+    struct strv offers; /* see policy_offers; never empty */
+    size_t first_offer; /* what `s` and --remember use, and where `a` and `d` start */
+};
+
+struct answer {
+    enum outcome outcome;
+    enum decider by;
+    enum remember remember;
+    size_t offer;  /* which of the question's offers to remember */
+    char *message; /* for the agent */
+    bool kill;     /* end the command as well */
+};
+
+const char *outcome_name(enum outcome outcome);
+const char *decider_name(enum decider by);
+const char *remember_name(enum remember remember); /* NULL for REMEMBER_NOT */
+
+void subject_free(struct subject *subject);
+void wording_free(struct wording *wording);
+void question_free(struct question *question); /* and the struct itself */

@@ -1,0 +1,63 @@
+#include "policy/types/request.h"
+
+#include "util/text.h"
+
+#include <strings.h>
+
+const char *kind_name(enum kind kind)
+{
+    static const char *const names[KIND_COUNT] = {
+        [KIND_DELETE] = "delete", [KIND_OVERWRITE] = "overwrite", [KIND_WRITE] = "write",
+        [KIND_EXEC] = "exec",     [KIND_CONNECT] = "connect",
+    };
+    return names[kind];
+}
+
+bool kind_parse(const char *word, enum kind *kind)
+{
+    for (enum kind each = 0; each < KIND_COUNT; each++) {
+        if (strcasecmp(word, kind_name(each)) == 0) {
+            *kind = each;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {
+        [VERDICT_ALLOW] = "allow", [VERDICT_ASK] = "ask", [VERDICT_DENY] = "deny"};
+    return names[verdict];
+}
+
+void request_copy(struct request *to, const struct request *from)
+{
+    *to = *from;
+    to->path = xstrdup(from->path);
+    to->invoked = xstrdup(from->invoked);
+    to->host = xstrdup(from->host);
+    to->argv = to->chain = (struct strv){0};
+    strv_extend(&to->argv, &from->argv);
+    strv_extend(&to->chain, &from->chain);
+}
+
+void request_free(struct request *request)
+{
+    free(request->path);
+    free(request->invoked);
+    free(request->host);
+    strv_free(&request->argv);
+    strv_free(&request->chain);
+    *request = (struct request){0};
+}
+
+char *request_target(const struct request *request)
+{
+    if (request->kind == KIND_CONNECT)
+        return xasprintf(strchr(request->host, ':') ? "[%s]:%u" : "%s:%u", request->host,
+                         request->port);
+    if (request->kind == KIND_EXEC && request->argv.count)
+        return text_command(&request->argv);
+    return xstrdup(request->path ? request->path : "");
+}

@@ -1,0 +1,63 @@
+/* policy/types/request.h - what the agent wants to do, as plain data.
+ * Every string is raw bytes from the sandbox: escape it before showing it. */
+#pragma once
+
+#include "util/strv.h"
+
+enum kind {
+    KIND_DELETE,
+    KIND_OVERWRITE,
+    KIND_WRITE,
+    KIND_EXEC,
+    KIND_CONNECT,
+    KIND_COUNT
+};
+
+/* In rising strictness. */
+enum verdict {
+    VERDICT_ALLOW,
+    VERDICT_ASK,
+    VERDICT_DENY
+};
+
+/* What a rule's conditions can test, cheapest to find out first. Each but the last two is an
+ * `if` word of the same name; `if saved` is the opposite of `if unsaved`. */
+enum fact {
+    FACT_NEW = 1 << 0,        /* nothing has this name yet */
+    FACT_FOLDER = 1 << 1,     /* a folder */
+    FACT_EMPTY = 1 << 2,      /* it holds no data: an empty file, a socket or a FIFO */
+    FACT_EXECUTABLE = 1 << 3, /* a regular file with an execute bit */
+    FACT_OWN = 1 << 4,        /* this run created it, and it took the place of nothing */
+    FACT_YOUNG = 1 << 5,      /* own, and created within the grace time */
+    FACT_BACKUP = 1 << 6,     /* renamed aside, and its old name holds a file that this run wrote */
+    FACT_UNVERSIONED = 1 << 7, /* in no git repository */
+    FACT_IGNORED = 1 << 8,     /* untracked, and ignored by rules that the agent did not write */
+    FACT_UNSAVED = 1 << 9,     /* git cannot give this content back */
+    FACT_LOCAL = 1 << 10,      /* the name resolves to a loopback or link-local address, so only an
+                                * allow rule with exactly this name and port allows it */
+    FACT_CHAIN = 1 << 11,      /* in `known` only: chain is filled in. Cheaper than the git facts */
+};
+
+#define FACTS_FROM_GIT (FACT_UNVERSIONED | FACT_IGNORED | FACT_UNSAVED)
+#define FACTS_ALL ((FACT_CHAIN << 1) - 1)
+
+struct request {
+    enum kind kind;
+    char *path;        /* files: absolute and resolved. exec: the real program, symlinks resolved */
+    char *invoked;     /* exec: the path as it was given to execve */
+    struct strv argv;  /* exec */
+    char *host;        /* connect: a name in lower case without a last dot, or an address */
+    uint16_t port;     /* connect */
+    struct strv chain; /* program names: the caller first, the supervised command last */
+    unsigned known;    /* which facts were looked up */
+    unsigned facts;    /* which of those hold */
+};
+
+const char *kind_name(enum kind kind);
+bool kind_parse(const char *word, enum kind *kind);
+const char *verdict_name(enum verdict verdict);
+
+void request_copy(struct request *to, const struct request *from);
+void request_free(struct request *request);
+/* The absolute path, "host:port" ("[v6]:port") or the quoted command line. */
+char *request_target(const struct request *request);

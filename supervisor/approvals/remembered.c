@@ -1,0 +1,158 @@
+/* supervisor/approvals/remembered.c - remembered decisions, as a policy that any thread can
+ * consult. */
+#include "supervisor/approvals/internal.h"
+#include "util/buf.h"
+
+#define FEW_RULES 64 /* take no longer to load than the sandbox to set itself up */
+
+struct loading {
+    struct approvals *approvals;
+    struct db *db;
+    struct policy *policy;
+};
+
+static void load_rule(void *arg, const struct db_rule *rule)
+{
+    const struct loading *loading = arg;
+    struct err e;
+    if (loading->approvals->stopping) {
+        db_rules_abandon(loading->db);
+        return;
+    }
+    OWNED char *origin = xasprintf("remembered rule %lld", (long long)rule->id);
+    if (!policy_add_text(loading->policy, LAYER_REMEMBERED, origin, rule->text, strlen(rule->text),
+                         &e))
+        approvals_notify(loading->approvals, "%s; `agentsup rules forget %lld` removes it", e.text,
+                         (long long)rule->id);
+}
+
+bool memory_load(struct approvals *approvals, struct db *db, struct err *e)
+{
+    struct loading loading = {approvals, db, policy_new(approvals->workspace, approvals->home)};
+    bool ok = db_rules(db, approvals->session.id, load_rule, &loading, e);
+    if (!ok) {
+        /* The old rules may hold one that was forgotten. With none, the person is asked. */
+        policy_free(loading.policy);
+        loading.policy = policy_new(approvals->workspace, approvals->home);
+    }
+    pthread_mutex_lock(&approvals->lock);
+    struct policy *old = approvals->remembered;
+    approvals->remembered = loading.policy;
+    pthread_cond_broadcast(&approvals->loaded);
+    pthread_mutex_unlock(&approvals->lock);
+    if (old)
+        policy_free(old);
+    return ok || approvals->stopping;
+}
+
+bool memory_load_few(struct approvals *approvals, struct err *e)
+{
+    bool many = false;
+    return db_rules_exceed(approvals->db, FEW_RULES, &many, e) &&
+           (many || memory_load(approvals, approvals->db, e));
+}
+
+enum verdict approvals_recall(struct approvals *approvals, const struct request *request,
+                              unsigned *needs, char **rule)
+{
+    pthread_mutex_lock(&approvals->lock);
+    while (!approvals->remembered) {
+        writer_hurry(approvals->writer);
+        pthread_cond_wait(&approvals->loaded, &approvals->lock);
+    }
+    struct ruling ruling = policy_match_kind(approvals->remembered, request);
+    bool decided = ruling.rule && !ruling.needs && ruling.verdict != VERDICT_ASK;
+    *needs = ruling.needs;
+    *rule = decided ? xstrdup(rule_text(ruling.rule)) : NULL;
+    pthread_mutex_unlock(&approvals->lock);
+    return decided ? ruling.verdict : VERDICT_ASK;
+}
+
+char *memory_compose(const struct approvals *approvals, const struct question *question,
+                     const struct answer *answer, struct err *e)
+{
+    if (answer->offer >= question->offers.count) {
+        err_format(e, 0, "the question offers no such rule");
+        return NULL;
+    }
+    const char *word = answer->outcome == OUTCOME_ALLOW ? "allow" : "deny";
+    OWNED_BUF text = {0};
+    for (const char *line = question->offers.items[answer->offer]; *line;) {
+        size_t length = strcspn(line, "\n");
+        buf_printf(&text, "%s%s %.*s", text.len ? "\n" : "", word, (int)length, line);
+        line += length + (line[length] == '\n');
+    }
+    struct policy *trial = policy_new(approvals->workspace, approvals->home);
+    bool ok = policy_add_text(trial, LAYER_REMEMBERED, "the rule", buf_str(&text), text.len, e);
+    policy_free(trial);
+    return ok ? buf_take(&text) : NULL;
+}
+
+struct reload_job {
+    struct job job;
+    struct approvals *approvals;
+    struct control_client *client; /* who waits for it, or NULL */
+    int64_t forget;                /* a rule to remove first, or 0 */
+};
+
+static bool write_forget(struct job *base, struct db *db, struct err *e)
+{
+    bool found = false;
+    return db_rule_forget(db, ((struct reload_job *)base)->forget, &found, e);
+}
+
+static bool read_rules(struct job *base, struct db *db, struct err *e)
+{
+    const struct reload_job *job = (struct reload_job *)base;
+    if (job->forget)
+        control_nudge_others(job->approvals->state_dir, job->approvals->session.name);
+    return memory_load(job->approvals, db, e);
+}
+
+static void on_reloaded(struct job *base)
+{
+    const struct reload_job *job = (struct reload_job *)base;
+    if (base->failure)
+        approvals_notify(job->approvals, "cannot %s: %s",
+                         job->forget ? "forget the rule" : "read remembered rules", base->failure);
+    control_reply(job->client, !base->failure, base->failure);
+}
+
+static void release_reload(struct job *job)
+{
+    free(job);
+}
+
+static void reload(struct approvals *approvals, struct control_client *client, int64_t forget,
+                   enum pace pace)
+{
+    struct reload_job *job = xcalloc(1, sizeof *job);
+    job->job = (struct job){
+        .pace = pace,
+        .write = forget ? write_forget : NULL,
+        .read = read_rules,
+        .done = on_reloaded,
+        .release = release_reload,
+    };
+    job->approvals = approvals;
+    job->client = client;
+    job->forget = forget;
+    writer_submit(approvals->writer, &job->job);
+}
+
+/* At the routine pace, so as not to compete with the start. */
+void memory_load_rest(struct approvals *approvals)
+{
+    if (!approvals->remembered)
+        reload(approvals, NULL, 0, PACE_ROUTINE);
+}
+
+void memory_on_reload(void *approvals, struct control_client *client)
+{
+    reload(approvals, client, 0, PACE_PROMPT);
+}
+
+void approvals_forget(struct approvals *approvals, int64_t rule_id)
+{
+    reload(approvals, NULL, rule_id, PACE_DURABLE);
+}

@@ -1,0 +1,99 @@
+/* supervisor/cli/cmd_answer.c - `agentsup approve` and `agentsup deny`. */
+#include <stdio.h>
+
+#include "supervisor/approvals/control.h"
+#include "supervisor/cli/listing.h"
+
+struct answering {
+    int64_t id;
+    struct answer answer;
+    /* From the question's row. */
+    char session[DB_NAME_LENGTH + 1];
+    uint64_t ticket;
+    bool open;
+    enum outcome outcome;
+};
+
+static void note_question(void *arg, const struct db_decision *row)
+{
+    struct answering *answering = arg;
+    snprintf(answering->session, sizeof answering->session, "%s",
+             row->session_name ? row->session_name : "");
+    answering->ticket = row->ticket;
+    answering->open = row->open;
+    answering->outcome = row->verdict.outcome;
+}
+
+static bool send_answer(struct db *db, const struct project *project, void *arg, struct err *e)
+{
+    struct answering *answering = arg;
+    const struct answer *answer = &answering->answer;
+    long long id = answering->id;
+    struct db_filter filter = {.id = id, .state = DB_EITHER, .asked = true};
+    if (!db_decisions(db, &filter, note_question, answering, e))
+        return false;
+    if (!answering->ticket)
+        return err_set(e, 0, "no question %lld; `agentsup pending` lists the open ones", id);
+    if (!answering->open)
+        return err_set(e, 0, "question %lld is no longer open: its verdict was %s", id,
+                       outcome_name(answering->outcome));
+
+    OWNED char *rule = NULL;
+    if (!control_answer(project->state_dir, answering->session, answering->ticket, answer, &rule,
+                        e))
+        return err_wrap(e, "question %lld", id);
+    if (answer->remember != REMEMBER_NOT && !*rule)
+        return err_set(e, 0, "question %lld is answered, but no rule could be made of it", id);
+    for (char *rest = *rule ? rule : NULL; rest;) {
+        printf("Remembered (%s)", remember_name(answer->remember));
+        listing_print(": ", strsep(&rest, "\n"), "\n");
+    }
+    if (answer->remember > REMEMBER_SESSION && !control_reload_all(project->state_dir, e))
+        say("another run may not know the rule yet: %s", e->text);
+    return true;
+}
+
+static bool parse_remember(const char *word, enum remember *remember)
+{
+    for (*remember = REMEMBER_SESSION; *remember <= REMEMBER_GLOBAL; ++*remember)
+        if (streq(word, remember_name(*remember)))
+            return true;
+    say("--remember is session, project or global, not '%s'", word);
+    return false;
+}
+
+static int answer_with(enum outcome outcome, int argc, char **argv)
+{
+    const char *id = NULL, *remember = NULL, *message = NULL;
+    const struct flag flags[] = {
+        {"--remember", "WHERE", "answer the same again: session, project or global", &remember},
+        {"--message", "TEXT", "tell the agent why, or what to do instead", &message},
+    };
+    const struct syntax approve = {"approve ID [OPTION...]",
+                                   "Allow a question that `agentsup pending` lists.", flags, 1, 1};
+    const struct syntax deny = {"deny ID [OPTION...]",
+                                "Deny a question that `agentsup pending` lists.", flags, 2, 1};
+    struct answering answering = {.answer = {.outcome = outcome, .by = BY_PERSON}};
+    int status = STATUS_USAGE;
+    if (!listing_parse(outcome == OUTCOME_ALLOW ? &approve : &deny, argc, argv, &id, &status) ||
+        !listing_parse_id(id, "pending", &answering.id) ||
+        (remember && !parse_remember(remember, &answering.answer.remember)))
+        return status;
+    if (message && strlen(message) > CONTROL_MESSAGE_MOST) {
+        say("--message takes at most %d bytes", CONTROL_MESSAGE_MOST);
+        return STATUS_USAGE;
+    }
+    OWNED char *copy = xstrdup(message);
+    answering.answer.message = copy;
+    return listing_run(send_answer, &answering);
+}
+
+int cli_approve(int argc, char **argv)
+{
+    return answer_with(OUTCOME_ALLOW, argc, argv);
+}
+
+int cli_deny(int argc, char **argv)
+{
+    return answer_with(OUTCOME_DENY, argc, argv);
+}

@@ -1,0 +1,85 @@
+/* supervisor/cli/cmd_export.c - `agentsup export`: a recording as asciicast v2. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "supervisor/cli/listing.h"
+#include "tui/record/recording.h"
+#include "tui/term/drawing.h"
+
+enum {
+    IDLE_LIMIT_S = 2
+};
+
+/* What describes the event at `offset`, and its asciicast code; or nothing. */
+static char describe_event(const struct recording *r, int64_t offset, const struct record *record,
+                           struct parser *parser, struct buf *text)
+{
+    struct record_mark mark;
+    if (record->type == RECORD_OUTPUT) {
+        drawing_add(parser, buf_str(&record->payload), record->payload.len, text);
+        return 'o';
+    }
+    if (record->type == RECORD_RESIZE) {
+        buf_printf(text, "%dx%d", record_size(record, 1), record_size(record, 0));
+        return 'r';
+    }
+    if (record->type == RECORD_FULL) {
+        buf_puts(text, "The recording reached its size cap");
+    } else if (record->type != RECORD_REWORDED && record_is_mark(record->type) &&
+               recording_read_mark(r, offset, &mark)) {
+        buf_printf(text, "%s: %s", mark.heading, mark.summary);
+        record_mark_free(&mark);
+    }
+    return 'm';
+}
+
+static void print_events(const struct recording *r)
+{
+    struct parser parser = {0};
+    struct record record = {0};
+    int64_t time_ms = 0;
+    for (int64_t at = RECORD_FILE_HEADER; !ferror(stdout) && recording_read(r, at, &record);
+         at = record.next) {
+        OWNED_BUF text = {0};
+        char code = describe_event(r, at, &record, &parser, &text);
+        if (record.time_ms > time_ms)
+            time_ms = record.time_ms;
+        if (!text.len)
+            continue;
+        json_t *string = listing_string(text.data);
+        printf("[%" PRId64 ".%03" PRId64 ", \"%c\", ", time_ms / 1000, time_ms % 1000, code);
+        json_dumpf(string, stdout, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+        puts("]");
+        json_decref(string);
+    }
+    buf_free(&record.payload);
+}
+
+static bool export_session(struct db *db, const struct project *project, void *word, struct err *e)
+{
+    char name[DB_NAME_LENGTH + 1];
+    if (!listing_session_name(db, project, word, name, e))
+        return false;
+    __attribute__((cleanup(recording_close))) struct recording r;
+    if (!recording_open(&r, project->state_dir, name, e))
+        return false;
+    OWNED char *title = xasprintf("agentsup %s", name);
+    listing_print_json(json_pack("{si si si sI si so}", "version", 2, "width", r.cols, "height",
+                                 r.rows, "timestamp", (json_int_t)(r.started_ms / 1000),
+                                 "idle_time_limit", IDLE_LIMIT_S, "title", listing_string(title)));
+    print_events(&r);
+    return true;
+}
+
+int cli_export(int argc, char **argv)
+{
+    const char *session = NULL;
+    const struct syntax syntax = {"export [SESSION]",
+                                  "Write a run's recording as asciicast v2, with questions and "
+                                  "answers as markers;\nby default this project's last run.",
+                                  NULL, 0, 1};
+    int status = STATUS_OK;
+    if (!listing_parse(&syntax, argc, argv, &session, &status))
+        return status;
+    return listing_run(export_session, (void *)session);
+}

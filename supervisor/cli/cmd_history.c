@@ -1,0 +1,264 @@
+/* supervisor/cli/cmd_history.c - `agentsup history`: feeds the browser from the store. */
+#include "tui/history/history.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "supervisor/cli/listing.h"
+#include "tui/history/player.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+enum {
+    MONTH_AT = 5, /* in a listing_stamp */
+    CLOCK_AT = 11,
+    SCOPE_MOST = 200
+};
+
+struct source {
+    struct db *db;
+    const struct project *project;
+    char *workspace; /* of the session that is being read */
+    struct history_list *list;
+    struct history_details *details;
+    struct err *e;
+    bool ok; /* false once a look-up within a listing has failed */
+};
+
+static char *status_of(const struct db_session *session)
+{
+    return session->status >= 0 ? xasprintf("exit %d", session->status)
+                                : xstrdup(session->running ? "running" : "killed");
+}
+
+static struct stamp length_of(const struct db_session *session)
+{
+    int64_t end_ms = session->running ? clock_wall_ms() : session->ended_ms;
+    return listing_duration(end_ms - session->started_ms);
+}
+
+static const char *decider_of(const struct db_decision *row)
+{
+    return row->verdict.outcome == OUTCOME_WITHDRAWN ? "-" : decider_name(row->verdict.by);
+}
+
+static void add_session(void *arg, const struct db_session *session)
+{
+    const struct source *source = arg;
+    struct stamp start = listing_stamp(session->started_ms);
+    OWNED char *status = status_of(session);
+    OWNED char *command = text_command(&session->argv);
+    const char *folder = basename(session->workspace);
+    OWNED char *wide = xasprintf("%.16s %6s  %-8s %3lld asked %3lld denied  %s: %s", start.text,
+                                 length_of(session).text, status, (long long)session->asked,
+                                 (long long)session->denied, folder, command);
+    OWNED char *narrow = xasprintf("%.11s %s: %s", start.text + MONTH_AT, folder, command);
+    history_add(source->list,
+                &(struct history_item){.id = session->id, .wide = wide, .narrow = narrow});
+}
+
+static void add_decision(void *arg, const struct db_decision *row)
+{
+    struct source *source = arg;
+    int64_t rule_id = 0;
+    OWNED char *rule = NULL;
+    source->ok = source->ok && db_rule_behind(source->db, row, &rule_id, &rule, source->e);
+    const char *outcome = outcome_name(row->verdict.outcome), *kind = kind_name(row->subject.kind);
+    const char *target = listing_target(&row->subject, source->workspace);
+    OWNED char *count = row->count > 1 ? xasprintf("  x%lld", (long long)row->count) : xstrdup("");
+    OWNED char *wide =
+        xasprintf("%s  %-9s %-11s %-9s %s%s", listing_stamp(row->time_ms).text + CLOCK_AT, outcome,
+                  decider_of(row), kind, target, count);
+    OWNED char *narrow = xasprintf("%-5s %-7s %s%s", outcome, kind, target, count);
+    history_add(source->list,
+                &(struct history_item){row->id, wide, narrow, row->verdict.outcome == OUTCOME_DENY,
+                                       rule_id});
+}
+
+static void note_workspace(void *arg, const struct db_session *session)
+{
+    struct source *source = arg;
+    free(source->workspace);
+    source->workspace = xstrdup(session->workspace);
+}
+
+static bool list_items(void *arg, const struct history_query *query, struct history_list *list,
+                       struct err *e)
+{
+    struct source *source = arg;
+    source->list = list;
+    source->e = e;
+    source->ok = true;
+    if (query->newer && query->from == INT64_MAX)
+        return true;
+    int64_t low = query->newer ? query->from + 1 : 0, high = query->newer ? INT64_MAX : query->from;
+    if (!db_refresh(source->db, e))
+        return false;
+    if (!query->session)
+        return db_sessions_page(source->db, low, high, query->newer ? -query->most : query->most,
+                                query->search, add_session, source, e);
+    struct db_filter filter = {
+        .session = query->session,
+        .after_id = query->newer ? query->from : 0,
+        .before_id = high == INT64_MAX ? 0 : high + 1,
+        .flagged = !query->commands && !query->search,
+        .grep = query->search,
+        .first = query->newer ? query->most : 0,
+        .last = query->newer ? 0 : query->most,
+    };
+    return db_sessions(source->db, query->session, note_workspace, source, e) &&
+           db_decisions(source->db, &filter, add_decision, source, e) && source->ok;
+}
+
+static void add_fields(struct history_details *details, const char *const fields[][2], size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!fields[i][1] || !*fields[i][1])
+            continue;
+        strv_add(&details->fields, fields[i][0]);
+        strv_add(&details->fields, fields[i][1]);
+    }
+}
+
+static void describe_session(void *arg, const struct db_session *session)
+{
+    const struct source *source = arg;
+    struct stamp start = listing_stamp(session->started_ms), length = length_of(session);
+    OWNED char *status = status_of(session);
+    OWNED char *command = text_command(&session->argv);
+    OWNED char *counts =
+        xasprintf("%lld asked, %lld denied", (long long)session->asked, (long long)session->denied);
+    const char *const fields[][2] = {
+        {"Session", session->name}, {"Command", command},    {"Workspace", session->workspace},
+        {"Folder", session->cwd},   {"Started", start.text}, {"Took", length.text},
+        {"Status", status},         {"Decisions", counts},
+    };
+    add_fields(source->details, fields, COUNT(fields));
+}
+
+static char *verdict_of(const struct db_decision *row)
+{
+    const struct db_verdict *verdict = &row->verdict;
+    struct buf text = {0};
+    buf_puts(&text, outcome_name(verdict->outcome));
+    if (verdict->outcome != OUTCOME_WITHDRAWN)
+        buf_printf(&text, " (%s)", decider_name(verdict->by));
+    if (row->asked)
+        buf_printf(&text, " after %s", listing_duration(verdict->waited_ms).text);
+    if (verdict->remember != REMEMBER_NOT)
+        buf_printf(&text, ", remembered: %s", remember_name(verdict->remember));
+    if (verdict->killed)
+        buf_puts(&text, ", command killed");
+    return buf_take(&text);
+}
+
+static void add_scope(struct history_details *details, const struct strv *scope)
+{
+    for (size_t i = 0; i < scope->count && i <= SCOPE_MOST; i++) {
+        strv_add(&details->fields, i ? "" : "Covers");
+        strv_add_owned(&details->fields, i < SCOPE_MOST ? xstrdup(scope->items[i])
+                                                        : xasprintf("+%zu", scope->count - i));
+    }
+}
+
+static void describe_decision(void *arg, const struct db_decision *row)
+{
+    struct source *source = arg;
+    struct history_details *details = source->details;
+    const struct subject *subject = &row->subject;
+    OWNED char *verdict = verdict_of(row);
+    OWNED char *command = text_command(&subject->argv);
+    OWNED char *callers = strv_join(&subject->request.chain, " < ");
+    OWNED char *traffic = row->traffic.measured ? listing_traffic(&row->traffic) : NULL;
+    OWNED char *calls = row->count > 1 ? xasprintf("%lld", (long long)row->count) : NULL;
+    OWNED char *id = xasprintf("%lld in session %s", (long long)row->id, row->session_name);
+    struct stamp time = listing_stamp(row->time_ms);
+    const char *const fields[][2] = {
+        {"Question", row->summary},
+        {"At stake", row->stake},
+        {"Verdict", verdict},
+        {"Message", row->verdict.message},
+        {"Kind", kind_name(subject->kind)},
+        {"Target", subject->target},
+        {"Calls", calls},
+        {"Traffic", traffic},
+        {"Command", command},
+        {"Folder", subject->cwd},
+        {"Callers", callers},
+        {"Rule", subject->rule},
+        {"Time", time.text},
+        {"Id", id},
+    };
+    add_fields(details, fields, COUNT(fields));
+    add_scope(details, &subject->scope);
+    source->ok = db_rule_behind(source->db, row, &details->rule_id, &details->rule, source->e);
+}
+
+static bool describe(void *arg, int64_t session, int64_t decision, struct history_details *details,
+                     struct err *e)
+{
+    struct source *source = arg;
+    source->details = details;
+    source->e = e;
+    source->ok = true;
+    if (!decision)
+        return db_sessions(source->db, session, describe_session, source, e);
+    return db_decisions(source->db, &(struct db_filter){.id = decision}, describe_decision, source,
+                        e) &&
+           source->ok;
+}
+
+static bool forget(void *arg, int64_t rule_id, struct err *e)
+{
+    const struct source *source = arg;
+    return listing_forget_rule(source->db, source->project, &rule_id, e);
+}
+
+struct moment {
+    char session[DB_NAME_LENGTH + 1];
+    int64_t time_ms;
+};
+
+static void note_moment(void *arg, const struct db_decision *row)
+{
+    struct moment *moment = arg;
+    snprintf(moment->session, sizeof moment->session, "%s", row->session_name);
+    moment->time_ms = row->time_ms;
+}
+
+static bool show_screen(void *arg, int64_t decision, struct err *e)
+{
+    const struct source *source = arg;
+    struct moment moment = {0};
+    return db_decisions(source->db, &(struct db_filter){.id = decision}, note_moment, &moment, e) &&
+           player_show(source->project->state_dir, moment.session, decision, moment.time_ms, e);
+}
+
+static bool browse(struct db *db, const struct project *project, void *arg, struct err *e)
+{
+    const char *word = *(const char **)arg;
+    int64_t session = 0;
+    if (word && !db_session_find(db, word, project->key, &session, e))
+        return false;
+    struct source source = {.db = db, .project = project};
+    const struct history_hooks hooks = {&source, list_items, describe, forget, show_screen};
+    bool ok = history_browse(&hooks, session, e);
+    free(source.workspace);
+    return ok;
+}
+
+int cli_history(int argc, char **argv)
+{
+    const char *session = NULL;
+    const struct syntax syntax = {
+        "history [SESSION]", "Browse sessions and their decisions full-screen; ? lists the keys.",
+        NULL, 0, 1};
+    int status = STATUS_OK;
+    if (!listing_parse(&syntax, argc, argv, &session, &status))
+        return status;
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
+        say("history needs a terminal; `agentsup sessions` and `agentsup log` print the same");
+        return STATUS_USAGE;
+    }
+    return listing_run(browse, (void *)&session);
+}

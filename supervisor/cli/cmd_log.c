@@ -1,0 +1,232 @@
+/* supervisor/cli/cmd_log.c - `agentsup log`. */
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "supervisor/cli/listing.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+enum {
+    FOLLOW_MS = 200
+};
+
+struct log {
+    const char *session, *json, *asked, *all, *since, *follow;
+    struct db_filter filter;
+    struct db *db;
+    int64_t heading; /* the session whose rows are being shown */
+    char *workspace; /* of that session */
+    bool running;
+    int64_t *open; /* questions that --follow has passed and must come back to */
+    size_t open_count;
+};
+
+static json_t *measure(const struct db_decision *row, int64_t amount)
+{
+    return row->traffic.measured ? json_integer(amount) : json_null();
+}
+
+static void print_json(const struct db_decision *row)
+{
+    const struct subject *subject = &row->subject;
+    const struct db_verdict *verdict = &row->verdict;
+    const char *by = verdict->outcome == OUTCOME_WITHDRAWN ? NULL : decider_name(verdict->by);
+    listing_print_json(json_pack(
+        "{sI so so ss so so so ss sb so so so so so sI sI so so so}", "id", (json_int_t)row->id,
+        "session", listing_string(row->session_name), "time", listing_time(row->time_ms), "kind",
+        kind_name(subject->kind), "target", listing_string(subject->target), "argv",
+        listing_strings(&subject->argv), "cwd", listing_string(subject->cwd), "verdict",
+        outcome_name(verdict->outcome), "asked", row->asked, "by", listing_string(by), "rule",
+        listing_string(subject->rule), "scope", listing_strings(&subject->scope), "remember",
+        listing_string(remember_name(verdict->remember)), "message",
+        listing_string(verdict->message), "count", (json_int_t)row->count, "waited_ms",
+        (json_int_t)verdict->waited_ms, "bytes_sent", measure(row, row->traffic.sent),
+        "bytes_received", measure(row, row->traffic.received), "duration_ms",
+        measure(row, row->traffic.duration_ms)));
+}
+
+static void print_heading(void *arg, const struct db_session *session)
+{
+    struct log *log = arg;
+    OWNED char *command = text_command(&session->argv);
+    listing_print(log->heading ? "\nSession " : "Session ", session->name, "");
+    listing_print(" in ", session->workspace, "");
+    listing_print(": ", command, "\n");
+    log->heading = session->id;
+    free(log->workspace);
+    log->workspace = xstrdup(session->workspace);
+}
+
+static void print_plain(struct log *log, const struct db_decision *row)
+{
+    const struct subject *subject = &row->subject;
+    const struct db_verdict *verdict = &row->verdict;
+    struct err e;
+    if (log->heading != row->session && !db_sessions(log->db, row->session, print_heading, log, &e))
+        say("%s", e.text);
+    printf("%5lld  %s  %-9s %-11s %-9s", (long long)row->id, listing_stamp(row->time_ms).text,
+           outcome_name(verdict->outcome),
+           verdict->outcome == OUTCOME_WITHDRAWN ? "-" : decider_name(verdict->by),
+           kind_name(subject->kind));
+    listing_print(" ", listing_target(subject, log->workspace), "");
+    if (row->count > 1)
+        printf("  x%lld", (long long)row->count);
+    if (row->traffic.measured) {
+        OWNED char *traffic = listing_traffic(&row->traffic);
+        printf("  %s", traffic);
+    }
+    if (subject->kind != KIND_EXEC && subject->argv.count) {
+        OWNED char *command = text_command(&subject->argv);
+        listing_print("  (", command, ")");
+    }
+    if (verdict->remember != REMEMBER_NOT)
+        printf("  [remembered: %s]", remember_name(verdict->remember));
+    if (verdict->outcome == OUTCOME_DENY && !row->asked && subject->rule)
+        listing_print("  [", subject->rule, "]");
+    if (verdict->killed)
+        fputs("  [killed]", stdout);
+    if (verdict->message)
+        listing_print("  \"", verdict->message, "\"");
+    putchar('\n');
+}
+
+static void on_row(void *arg, const struct db_decision *row)
+{
+    struct log *log = arg;
+    if (row->id > log->filter.after_id)
+        log->filter.after_id = row->id;
+    if (row->open) {
+        log->open = xreallocarray(log->open, log->open_count + 1, sizeof *log->open);
+        log->open[log->open_count++] = row->id;
+    } else if (log->json) {
+        print_json(row);
+    } else {
+        print_plain(log, row);
+    }
+}
+
+static void note_running(void *arg, const struct db_session *session)
+{
+    ((struct log *)arg)->running = session->running;
+}
+
+/* Show the questions that have closed, then the rows that have come, since the last call. */
+static bool catch_up(struct log *log, struct err *e)
+{
+    OWNED int64_t *open = TAKE(log->open);
+    size_t open_count = log->open_count;
+    log->open_count = 0;
+    struct db_filter filter = log->filter;
+    for (size_t i = 0; i < open_count; i++) {
+        struct db_filter one = filter;
+        one.id = open[i];
+        one.after_id = 0;
+        if (!db_decisions(log->db, &one, on_row, log, e))
+            return false;
+    }
+    int64_t end = 0;
+    if (!db_decisions_end(log->db, &end, e) || !db_decisions(log->db, &filter, on_row, log, e))
+        return false;
+    if (end > log->filter.after_id)
+        log->filter.after_id = end;
+    return true;
+}
+
+/* A named session is followed to its end. Otherwise later sessions are followed too. */
+static bool follow(struct log *log, const char *project, struct err *e)
+{
+    log->filter.state = DB_EITHER;
+    for (log->running = true;;) {
+        if (!db_refresh(log->db, e) ||
+            (log->session && !db_sessions(log->db, log->filter.session, note_running, log, e)) ||
+            !catch_up(log, e))
+            return false;
+        if (!log->session && log->filter.session) {
+            log->filter.session = 0;
+            log->filter.project = project;
+        }
+        /* The wait ends early, and with it the listing, when nobody reads any more. */
+        struct pollfd output = {.fd = STDOUT_FILENO};
+        if (fflush(stdout) != 0 || !log->running || poll(&output, 1, FOLLOW_MS) > 0)
+            return true;
+    }
+}
+
+static bool show_log(struct db *db, const struct project *project, void *arg, struct err *e)
+{
+    struct log *log = arg;
+    log->db = db;
+    if ((log->session || (!log->all && !log->since)) &&
+        !db_session_find(db, log->session ? log->session : "last", project->key,
+                         &log->filter.session, e)) {
+        if (log->session || e->code != ENOENT)
+            return false;
+        if (!log->follow) {
+            say("%s", e->text);
+            return true;
+        }
+        log->filter.project = project->key;
+    }
+    if (log->follow)
+        return follow(log, project->key, e);
+    if (!catch_up(log, e))
+        return false;
+    if (!log->json && !log->heading)
+        say("no decisions to show%s", log->filter.kind ? "" : "; --kind exec lists every command");
+    return true;
+}
+
+static bool make_filter(struct log *log, struct err *e)
+{
+    struct db_filter *filter = &log->filter;
+    enum kind kind = KIND_EXEC;
+    if (filter->kind && !kind_parse(filter->kind, &kind))
+        return err_set(e, 0, "--kind is delete, overwrite, write, exec or connect, not '%s'",
+                       filter->kind);
+    if (filter->verdict && !streq(filter->verdict, "allow") && !streq(filter->verdict, "deny") &&
+        !streq(filter->verdict, "withdrawn"))
+        return err_set(e, 0, "--verdict is allow, deny or withdrawn, not '%s'", filter->verdict);
+    if (log->since && !listing_parse_time(log->since, clock_wall_ms(), &filter->since_ms))
+        return err_set(e, 0,
+                       "--since is today, yesterday, an age such as 90m or 2d, or a date such as "
+                       "2030-01-31 or '2030-01-31 14:00', not '%s'",
+                       log->since);
+    if (log->all && log->session)
+        return err_set(e, 0, "give either a session or --all");
+    filter->asked = log->asked;
+    filter->flagged = !log->json && !filter->kind;
+    return true;
+}
+
+int cli_log(int argc, char **argv)
+{
+    struct log log = {0};
+    const struct flag flags[] = {
+        {"--asked", NULL, "only questions", &log.asked},
+        {"--kind", "KIND", "delete, overwrite, write, exec or connect", &log.filter.kind},
+        {"--verdict", "VERDICT", "allow, deny or withdrawn", &log.filter.verdict},
+        {"--grep", "TEXT", "in the target, command, rule or message", &log.filter.grep},
+        {"--all", NULL, "every session of every project", &log.all},
+        {"--since", "WHEN", "the same from today, yesterday, 90m, 2d or a date", &log.since},
+        {"--follow", NULL, "go on as decisions are made", &log.follow},
+        {"--json", NULL, "one object a line", &log.json},
+    };
+    const struct syntax syntax = {
+        "log [SESSION] [OPTION...]",
+        "List decisions. SESSION is an id, a unique prefix, or last (this project's; the default).",
+        flags, COUNT(flags), 1};
+    int status = STATUS_OK;
+    struct err e;
+    if (!listing_parse(&syntax, argc, argv, &log.session, &status))
+        return status;
+    if (!make_filter(&log, &e)) {
+        say("%s", e.text);
+        return STATUS_USAGE;
+    }
+    status = listing_run(show_log, &log);
+    free(log.workspace);
+    free(log.open);
+    return status;
+}

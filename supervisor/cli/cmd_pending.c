@@ -1,0 +1,56 @@
+/* supervisor/cli/cmd_pending.c - `agentsup pending`.
+ * It reads the store, so a session that is suspended is listed too. */
+#include <stdio.h>
+
+#include "supervisor/cli/listing.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+static void print_json(void *arg, const struct db_decision *row)
+{
+    (void)arg;
+    const struct subject *subject = &row->subject;
+    listing_print_json(
+        json_pack("{sI ss so so so so so so so}", "id", (json_int_t)row->id, "kind",
+                  kind_name(subject->kind), "target", listing_string(subject->target), "argv",
+                  listing_strings(&subject->argv), "session", listing_string(row->session_name),
+                  "time", listing_time(row->time_ms), "cwd", listing_string(subject->cwd),
+                  "summary", listing_string(row->summary), "stake", listing_string(row->stake)));
+}
+
+static void print_plain(void *arg, const struct db_decision *row)
+{
+    (void)arg;
+    const struct subject *subject = &row->subject;
+    OWNED char *command = text_command(&subject->argv);
+    printf("%5lld  %s", (long long)row->id, kind_name(subject->kind));
+    listing_print(" ", subject->target, "\n");
+    if (row->summary)
+        listing_print("       ", row->summary, "\n");
+    if (row->stake && *row->stake)
+        listing_print("       ", row->stake, "\n");
+    listing_print("       ", command, "");
+    listing_print("  (in ", subject->cwd, "");
+    listing_print(", session ", row->session_name, "");
+    printf(", waiting %s)\n", listing_duration(clock_wall_ms() - row->time_ms).text);
+}
+
+static bool show_pending(struct db *db, const struct project *project, void *json, struct err *e)
+{
+    (void)project;
+    return db_decisions(db, &(struct db_filter){.state = DB_OPEN},
+                        *(const char **)json ? print_json : print_plain, NULL, e);
+}
+
+int cli_pending(int argc, char **argv)
+{
+    const char *json = NULL;
+    const struct flag flags[] = {{"--json", NULL, "one object a line", &json}};
+    const struct syntax syntax = {"pending [--json]",
+                                  "List the open questions of all your running sessions.", flags,
+                                  COUNT(flags), 0};
+    int status = STATUS_OK;
+    if (!listing_parse(&syntax, argc, argv, NULL, &status))
+        return status;
+    return listing_run(show_pending, (void *)&json);
+}

@@ -1,0 +1,47 @@
+/* supervisor/cli/cmd_policy.c - `agentsup policy`: the policy in force, as policy text. */
+#include <stdio.h>
+
+#include "supervisor/cli/cli.h"
+#include "supervisor/config/load_policy.h"
+
+static void print_lines(const struct policy *policy)
+{
+    static const char *const headings[] = {
+        [LAYER_BUILTIN] = "Built in",
+        [LAYER_PROFILE] = "Profile",
+        [LAYER_USER] = "User",
+        [LAYER_PROJECT] = "Project: these cannot undo a deny of the user's",
+        [LAYER_COMMAND_LINE] = "Command line",
+        [LAYER_REMEMBERED] = "Remembered: consulted only when the verdict is ask",
+    };
+    const struct policy_line *line, *previous = NULL;
+    for (size_t i = 0; (line = policy_line(policy, i)); i++, previous = line) {
+        if (!previous || previous->layer != line->layer)
+            printf("\n# %s\n", headings[line->layer]);
+        /* Read back as a rule, a remembered answer could override a deny. */
+        printf("%s%-56s # %s\n", line->layer == LAYER_REMEMBERED ? "# " : "", line->text,
+               line->origin);
+    }
+}
+
+static int print_policy(const struct layers *layers, struct err *e)
+{
+    if (layers->options.operands.count) {
+        err_format(e, 0, "%s is one argument too many; see `agentsup policy --help`",
+                   layers->options.operands.items[0]);
+        return STATUS_USAGE;
+    }
+    puts("# The last matching rule wins. A request that no rule matches is allowed.");
+    print_lines(layers->policy);
+    print_lines(layers->remembered);
+    return STATUS_OK;
+}
+
+int cli_policy(int argc, char **argv)
+{
+    static const struct layers_command command = {
+        "policy [OPTION...]",
+        "Print the policy that a run with these options would have, and where each line is from.",
+        OPTIONS_POLICY, print_policy};
+    return layers_run(&command, argc, argv);
+}

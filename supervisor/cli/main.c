@@ -1,0 +1,106 @@
+/* supervisor/cli/main.c - pick the subcommand. */
+#include "config.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "supervisor/cli/cli.h"
+#include "supervisor/config/options.h"
+#include "util/fd.h"
+
+static const struct subcommand {
+    const char *name, *operands, *help;
+    int (*run)(int argc, char **argv);
+} subcommands[] = {
+    {"log", "[SESSION]", "what was decided, and by whom", cli_log},
+    {"sessions", "", "past and present runs", cli_sessions},
+    {"replay", "[SESSION]", "play a run's screen with its decisions", cli_replay},
+    {"export", "[SESSION]", "write that recording as asciicast", cli_export},
+    {"history", "[SESSION]", "browse runs and decisions full-screen", cli_history},
+    {"diff", "[SESSION]", "what a session changed", cli_diff},
+    {"undo", "[SESSION]", "put that back", cli_undo},
+    {"pending", "", "questions that are waiting for an answer", cli_pending},
+    {"approve", "ID", "allow one of them", cli_approve},
+    {"deny", "ID", "deny one of them", cli_deny},
+    {"rules", "[forget ID]", "remembered decisions", cli_rules},
+    {"suggest", "[SESSION]", "rules that would have saved the approved questions", cli_suggest},
+    {"check", "KIND TARGET...", "what the policy says to a request", cli_check},
+    {"policy", "", "print the policy in force", cli_policy},
+    {"trust", "", "review and accept this project's .agentsup", cli_trust},
+    {"verify", "[OPTION...]", "try forbidden things in a real sandbox", cli_verify},
+    {"doctor", "", "can this host run agentsup, and the fix if not", cli_doctor},
+    {"prune", "", "drop old recordings and undo copies", cli_prune},
+};
+
+static int show_help(void)
+{
+    puts("Usage: agentsup [OPTION...] -- COMMAND [ARG...]\n"
+         "       agentsup SUBCOMMAND [ARG...]\n\n"
+         "Run a coding agent in a sandbox, and be asked before it does lasting damage.\n\n"
+         "Options:");
+    options_print_help(OPTIONS_RUN);
+    options_print_row("--help", "", "show this text");
+    options_print_row("--version", "", "show the version");
+    puts("\nSubcommands (each takes --help):");
+    for (size_t i = 0; i < COUNT(subcommands); i++)
+        options_print_row(subcommands[i].name, subcommands[i].operands, subcommands[i].help);
+    puts("\nOn the screen, Ctrl-\\ and then ? lists the keys.\n"
+         "Exit status: the command's; 128+N after signal N; 125 if agentsup failed;\n"
+         "126 if the command cannot be run; 127 if it was not found.");
+    return STATUS_OK;
+}
+
+/* Otherwise the next file that is opened, perhaps the store, would receive our messages. */
+static bool fill_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            return false;
+    return true;
+}
+
+/* Before "--", after which the words are the command's. */
+static bool has_flag(char **argv, const char *flag)
+{
+    for (; *argv && !streq(*argv, "--"); argv++)
+        if (streq(*argv, flag))
+            return true;
+    return false;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        say("name a command to supervise, as in `agentsup -- claude`; --help lists the options");
+        return STATUS_USAGE;
+    }
+    for (size_t i = 0; i < COUNT(subcommands); i++)
+        if (streq(argv[1], subcommands[i].name))
+            return subcommands[i].run(argc - 1, argv + 1);
+    if (streq(argv[1], "help"))
+        return show_help();
+    if (argv[1][0] != '-') {
+        say("%s is not a subcommand; to supervise it, run `agentsup -- %s`, or see --help", argv[1],
+            argv[1]);
+        return STATUS_USAGE;
+    }
+    if (has_flag(argv + 1, "--help") || has_flag(argv + 1, "-h"))
+        return show_help();
+    if (has_flag(argv + 1, "--version")) {
+        puts(PACKAGE_STRING);
+        return STATUS_OK;
+    }
+    return cli_run(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+    if (!fill_standard_descriptors())
+        return STATUS_FAILURE;
+    int status = dispatch(argc, argv);
+    if (status == STATUS_OK && (fflush(stdout) != 0 || ferror(stdout))) {
+        say("the output could not be written");
+        return STATUS_NEGATIVE;
+    }
+    return status;
+}

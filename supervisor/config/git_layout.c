@@ -1,0 +1,115 @@
+#include "supervisor/config/git_layout.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "util/fd.h"
+#include "util/path.h"
+
+#define CONFIG_BYTES_MAX (1U << 20)
+
+char *layout_read_line(const char *folder, const char *name, const char *prefix)
+{
+    OWNED char *file = path_join(folder, name);
+    OWNED_BUF text = {0};
+    if (!fd_read_file(AT_FDCWD, file, O_NOFOLLOW, PATH_MAX, &text) ||
+        !starts_with(buf_str(&text), prefix))
+        return NULL;
+    const char *rest = buf_str(&text) + strlen(prefix);
+    return xstrndup(rest, strcspn(rest, "\r\n"));
+}
+
+static char *resolve_from(const char *folder, const char *name)
+{
+    OWNED char *path = name ? path_join(folder, name) : NULL;
+    return path ? realpath(path, NULL) : NULL;
+}
+
+static bool leads_to(const char *folder, const char *name, const char *expected)
+{
+    OWNED char *real = resolve_from(folder, name);
+    return real && streq(real, expected);
+}
+
+static mode_t mode_in(const char *folder, const char *name)
+{
+    OWNED char *path = path_join(folder, name);
+    struct stat st;
+    return lstat(path, &st) == 0 ? st.st_mode : 0;
+}
+
+static bool is_common_folder(const char *folder)
+{
+    return mode_in(folder, "HEAD") && mode_in(folder, "objects") && mode_in(folder, "refs") &&
+           !mode_in(folder, "commondir");
+}
+
+/* The common folder is known by position. The commondir file only has to agree. */
+static char *common_of_linked(const char *own, const char *marker)
+{
+    OWNED char *entries = path_parent(own);
+    OWNED char *common = path_parent(entries);
+    OWNED char *back = layout_read_line(own, "gitdir", "");
+    OWNED char *stated = layout_read_line(own, "commondir", "");
+    bool agrees = streq(path_base(entries), "worktrees") && leads_to(own, back, marker) &&
+                  leads_to(own, stated, common) && is_common_folder(common);
+    return agrees ? TAKE(common) : NULL;
+}
+
+/* A submodule's folder points back with core.worktree, in the form that git writes. */
+static bool names_work_tree(const char *own, const char *config, const char *top)
+{
+    static const char key[] = "\n\tworktree = ";
+    OWNED char *file = path_join(own, config);
+    OWNED_BUF text = {0};
+    if (!fd_read_file(AT_FDCWD, file, O_NOFOLLOW, CONFIG_BYTES_MAX, &text))
+        return false;
+    const char *value = strstr(buf_str(&text), key);
+    if (!value)
+        return false;
+    value += strlen(key);
+    value += *value == '"';
+    OWNED char *name = xstrndup(value, strcspn(value, "\"\r\n"));
+    return leads_to(own, name, top);
+}
+
+static char *common_of(const char *own, const char *top, const char *marker)
+{
+    if (!is_common_folder(own))
+        return common_of_linked(own, marker);
+    bool belongs = path_below(own, top) || names_work_tree(own, "config", top) ||
+                   names_work_tree(own, "config.worktree", top);
+    return belongs ? xstrdup(own) : NULL;
+}
+
+bool layout_find(struct git_layout *layout, const char *top, struct err *e)
+{
+    *layout = (struct git_layout){0};
+    mode_t mode = mode_in(top, ".git");
+    if (!mode)
+        return true;
+    OWNED char *marker = path_join(top, ".git");
+    OWNED char *pointer = S_ISREG(mode) ? layout_read_line(top, ".git", "gitdir: ") : NULL;
+    OWNED char *own = resolve_from(top, S_ISREG(mode) ? pointer : ".git");
+    if (!own)
+        return err_set(e, 0, "%s leads to no git folder; try `git worktree repair`", marker);
+    if (!S_ISDIR(mode) || is_common_folder(own))
+        layout->common = common_of(own, top, marker);
+    if (!layout->common && S_ISDIR(mode))
+        return err_set(e, 0, "%s is not a whole repository", marker);
+    if (!layout->common)
+        return err_set(e, 0,
+                       "%s leads to %s, which does not point back; check it, then use `git "
+                       "worktree repair` or share it with --rw",
+                       marker, own);
+    layout->own = TAKE(own);
+    return true;
+}
+
+void layout_free(struct git_layout *layout)
+{
+    free(layout->own);
+    free(layout->common);
+    *layout = (struct git_layout){0};
+}

@@ -1,0 +1,127 @@
+#include "supervisor/config/host_command.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/path.h"
+
+static bool lies_in(const char *path, const char *tree)
+{
+    OWNED char *real = realpath(tree, NULL);
+    return path_below(path, tree) || (real && path_below(path, real));
+}
+
+/* The state folder holds the private homes. */
+bool hostcmd_in_agents_tree(const struct settings *settings, const struct project *project,
+                            const char *real)
+{
+    for (size_t i = 0; i < settings->rw.count; i++)
+        if (lies_in(real, settings->rw.items[i]))
+            return true;
+    return lies_in(real, project->workspace) || lies_in(real, project->state_dir);
+}
+
+/* Each folder on the way counts, since a link in it can be made to lead anywhere. */
+static bool agent_controls(const struct settings *settings, const struct project *project,
+                           const char *path)
+{
+    OWNED char *head = xstrdup(path);
+    for (char *slash; (slash = strrchr(head, '/')); *slash = '\0') {
+        OWNED char *real = realpath(head, NULL);
+        if (real && hostcmd_in_agents_tree(settings, project, real))
+            return true;
+    }
+    return false;
+}
+
+static void find_folders(const struct settings *settings, const struct project *project,
+                         struct strv *folders)
+{
+    const char *path = getenv("PATH");
+    OWNED char *all = xstrdup(path ? path : "");
+    for (char *rest = all; rest;) {
+        const char *folder = strsep(&rest, ":");
+        if (folder[0] == '/' && !agent_controls(settings, project, folder))
+            strv_add(folders, folder);
+    }
+    if (!folders->count) /* an empty PATH would mean the current folder */
+        strv_add(folders, "/usr/bin");
+}
+
+bool hostcmd_find(struct hostcmd *command, const char *directive, const struct strv *argv,
+                  const struct settings *settings, const struct project *project, struct err *e)
+{
+    OWNED_STRV folders = {0};
+    find_folders(settings, project, &folders);
+    *command = (struct hostcmd){.path = strv_join(&folders, ":")};
+    strv_extend(&command->argv, argv);
+    for (size_t i = 0; i < argv->count; i++)
+        if (argv->items[i][0] == '/' && agent_controls(settings, project, argv->items[i]))
+            return err_set(e, 0,
+                           "%s: the agent can change %s; keep it outside the workspace "
+                           "and every rw tree",
+                           directive, argv->items[i]);
+    for (size_t i = 0; i < folders.count && !command->program; i++) {
+        OWNED char *path = path_join(folders.items[i], argv->items[0]);
+        struct stat st;
+        if (stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0 &&
+            !agent_controls(settings, project, path))
+            command->program = realpath(path, NULL);
+    }
+    return command->program ||
+           err_set(e, 0,
+                   "%s: found no program %s outside the workspace; install it, or change "
+                   "the %s line that `agentsup policy` shows",
+                   directive, argv->items[0], directive);
+}
+
+static void make_variables(const struct hostcmd *command, const struct strv *more,
+                           struct strv *variables)
+{
+    for (char **each = environ; *each; each++)
+        if (!starts_with(*each, "AGENTSUP_") && !starts_with(*each, "PATH=") &&
+            !starts_with(*each, "PWD="))
+            strv_add(variables, *each);
+    strv_add_owned(variables, xasprintf("PATH=%s", command->path));
+    strv_extend(variables, more);
+}
+
+int hostcmd_spawn(const struct hostcmd *command, const struct strv *more, int output, pid_t *pid)
+{
+    OWNED_STRV variables = {0};
+    make_variables(command, more, &variables);
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawn_file_actions_init(&files);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    int error = posix_spawn_file_actions_addchdir_np(&files, "/");
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && !error; fd++)
+        error = posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+    if (!error && output >= 0)
+        error = posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    if (!error)
+        error = posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    if (!error)
+        error = posix_spawn(pid, command->program, &files, &attributes, command->argv.items,
+                            variables.items);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+void hostcmd_free(struct hostcmd *command)
+{
+    free(TAKE(command->program));
+    free(TAKE(command->path));
+    strv_free(&command->argv);
+}

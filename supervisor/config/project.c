@@ -1,0 +1,173 @@
+#include "supervisor/config/project.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <pwd.h>
+#include <sys/stat.h>
+
+#include "util/fd.h"
+#include "util/path.h"
+
+static char *resolve_or_clean(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    return resolved ? resolved : path_clean("/", path);
+}
+
+static const char *account_home(void)
+{
+    const struct passwd *account = getpwuid(getuid());
+    return account && account->pw_dir[0] == '/' ? account->pw_dir : NULL;
+}
+
+static char *xdg_dir(const char *variable, const char *home, const char *fallback)
+{
+    const char *value = getenv(variable);
+    OWNED char *base = value && value[0] == '/' ? xstrdup(value) : path_join(home, fallback);
+    return path_clean(base, "agentsup");
+}
+
+static bool find_user_dirs(struct project *project, struct err *e)
+{
+    const char *home = getenv("HOME");
+    if (!home || home[0] != '/')
+        home = account_home();
+    if (!home)
+        return err_set(e, 0, "cannot tell where your home folder is; set HOME to its full path");
+    project->home = resolve_or_clean(home);
+    project->state_dir = xdg_dir("XDG_STATE_HOME", project->home, ".local/state");
+    project->config_dir = xdg_dir("XDG_CONFIG_HOME", project->home, ".config");
+    project->data_dir = xdg_dir("XDG_DATA_HOME", project->home, ".local/share");
+    return true;
+}
+
+/* Someone else's .git in a shared folder such as /tmp must not widen the workspace. */
+static bool is_work_tree(const char *folder, uid_t owner)
+{
+    OWNED char *git = path_join(folder, ".git");
+    OWNED char *head = path_join(git, "HEAD");
+    struct stat st;
+    if (lstat(git, &st) < 0 || (st.st_uid != owner && st.st_uid != getuid()))
+        return false;
+    return S_ISREG(st.st_mode) || lstat(head, &st) == 0;
+}
+
+/* A repository at the home folder or above it holds dotfiles: it is not this project. */
+static char *work_tree_around(const char *start, const char *home)
+{
+    struct stat st;
+    uid_t owner = stat(start, &st) == 0 ? st.st_uid : getuid();
+    OWNED char *folder = xstrdup(start);
+    while (!path_below(home, folder)) {
+        if (is_work_tree(folder, owner))
+            return TAKE(folder);
+        char *parent = path_parent(folder);
+        free(folder);
+        folder = path_clean("/", parent);
+        free(parent);
+    }
+    return xstrdup(start);
+}
+
+/* The key of a linked worktree is its main checkout. */
+static void find_repository(struct project *project)
+{
+    struct err fault;
+    if (!layout_find(&project->git, project->workspace, &fault))
+        project->git_fault = xstrdup(fault.text);
+    const char *common = project->git.common;
+    if (!project_is_linked(project))
+        project->key = xstrdup(project->workspace);
+    else
+        project->key = ends_with(common, "/.git") ? path_parent(common) : xstrdup(common);
+    if (common && path_below(common, project->workspace))
+        layout_free(&project->git);
+}
+
+void project_move(struct project *project, const char *workspace)
+{
+    OWNED char *same = path_clean(workspace, path_below(project->cwd, project->workspace));
+    OWNED char *real = realpath(same, NULL);
+    struct stat st;
+    bool usable = real && streq(real, same) && stat(real, &st) == 0 && S_ISDIR(st.st_mode);
+    free(project->cwd);
+    free(project->workspace);
+    free(project->key);
+    free(TAKE(project->git_fault));
+    layout_free(&project->git);
+    project->cwd = xstrdup(usable ? same : workspace);
+    project->workspace = xstrdup(workspace);
+    find_repository(project);
+}
+
+static bool find_workspace(struct project *project, const char *workspace, struct err *e)
+{
+    OWNED char *cwd = getcwd(NULL, 0);
+    if (!workspace) {
+        if (!cwd)
+            return err_set(e, errno, "find the current folder");
+        project->workspace = work_tree_around(cwd, project->home);
+    } else {
+        struct stat st;
+        project->workspace = realpath(workspace, NULL);
+        if (!project->workspace || stat(project->workspace, &st) < 0)
+            return err_set(e, errno, "--workspace %s", workspace);
+        if (!S_ISDIR(st.st_mode))
+            return err_set(e, ENOTDIR, "--workspace %s", workspace);
+    }
+    project->cwd = xstrdup(cwd && path_below(cwd, project->workspace) ? cwd : project->workspace);
+    find_repository(project);
+    return true;
+}
+
+bool project_find(struct project *project, const char *workspace, struct err *e)
+{
+    *project = (struct project){0};
+    if (find_user_dirs(project, e) && find_workspace(project, workspace, e))
+        return true;
+    project_free(project);
+    return false;
+}
+
+/* What the workspace is, if that is too much to give away. */
+static const char *too_wide(const char *workspace, const char *home)
+{
+    const char *rest = path_below(home, workspace);
+    if (!rest)
+        return NULL;
+    if (streq(workspace, "/"))
+        return "the root folder";
+    return *rest ? "a parent of your home folder" : "your home folder";
+}
+
+bool project_check_workspace(const struct project *project, struct err *e)
+{
+    const char *what = too_wide(project->workspace, project->home);
+    const char *account = what ? NULL : account_home();
+    if (account) { /* HOME may point elsewhere, but the keys are still there */
+        OWNED char *home = resolve_or_clean(account);
+        what = too_wide(project->workspace, home);
+    }
+    if (!what)
+        return true;
+    return err_set(e, 0,
+                   "the workspace would be %s, %s; change to a project's folder, or name one "
+                   "with --workspace DIR",
+                   project->workspace, what);
+}
+
+void project_free(struct project *project)
+{
+    free(project->workspace);
+    free(project->cwd);
+    free(project->key);
+    free(project->home);
+    free(project->state_dir);
+    free(project->config_dir);
+    free(project->data_dir);
+    free(project->git_fault);
+    free(project->branch);
+    free(project->checkout);
+    layout_free(&project->git);
+    *project = (struct project){0};
+}

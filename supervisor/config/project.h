@@ -1,0 +1,34 @@
+/* supervisor/config/project.h - where a run works, and where agentsup keeps things.
+ * Found by reading files only: git itself would obey configuration that the agent could write. */
+#pragma once
+
+#include "supervisor/config/git_layout.h"
+
+/* All absolute. */
+struct project {
+    char *workspace;  /* symlinks resolved */
+    char *cwd;        /* where the command starts: the current folder if inside, else workspace */
+    char *key;        /* names the project in the store; one for all worktrees of a repository */
+    char *home;       /* the user's home, symlinks resolved */
+    char *state_dir;  /* $XDG_STATE_HOME/agentsup; may not exist yet */
+    char *config_dir; /* $XDG_CONFIG_HOME/agentsup; may not exist */
+    char *data_dir;   /* $XDG_DATA_HOME/agentsup; may not exist */
+
+    struct git_layout git; /* when they lie outside the workspace; else NULL */
+    char *git_fault;       /* why the workspace's .git was not followed, or NULL */
+    char *branch;          /* with --worktree, its branch; else NULL */
+    char *checkout;        /* with --worktree, the work tree that it was started in; else NULL */
+};
+
+static inline bool project_is_linked(const struct project *project)
+{
+    return project->git.common && !streq(project->git.own, project->git.common);
+}
+
+/* `workspace` is the --workspace argument, or NULL. Any folder will do for a listing. */
+MUST_USE bool project_find(struct project *project, const char *workspace, struct err *e);
+/* Refuse a workspace that an agent must not be given: /, the home folder or a parent of it. */
+MUST_USE bool project_check_workspace(const struct project *project, struct err *e);
+/* Work in another work tree, and in the same subfolder if it has one. */
+void project_move(struct project *project, const char *workspace);
+void project_free(struct project *project);

@@ -1,0 +1,22 @@
+/* supervisor/config/symlink_chain.h - resolve a host path, and remember each symlink on the way.
+ * Where a link lies tells whether an earlier run could have planted it. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "util/strv.h"
+
+struct trail {
+    char *real;                 /* free of symlinks */
+    struct strv links, targets; /* the real place of each link, and its text */
+    mode_t mode;                /* of `real`; 0 when it cannot be reached */
+};
+
+/* `path` is absolute. On failure errno says why, and `real` is where the path would be. */
+bool trail_find(struct trail *trail, const char *path);
+void trail_free(struct trail *trail);
+
+#define OWNED_TRAIL __attribute__((cleanup(trail_free))) struct trail
+
+/* Open a path that must hold no symlink at all. O_CLOEXEC is added. */
+int trail_open(int dir, const char *path, int flags);

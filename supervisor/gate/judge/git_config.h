@@ -1,0 +1,19 @@
+/* supervisor/gate/judge/git_config.h - judge a new git config file by the keys that it changes.
+ * git writes config.lock and renames it. Whoever wrote it may still hold it open, so what is
+ * installed is the broker's own copy of the bytes that were judged. */
+#pragma once
+
+#include "supervisor/gate/call/resolve.h"
+
+/* Add the settings that differ between two texts and could make git run or send something. A line
+ * that is not plainly understood counts as one. In a `fresh` repository a few more are harmless. */
+void gitconfig_risks(const char *before, const char *after, bool fresh, struct strv *risks);
+/* Whether the file would do for a fresh repository, and can change only by a new call on `path`. */
+bool gitconfig_is_harmless(const struct gate *gate, const char *path);
+
+/* For the rename of `from` over `to`. False when this is not a config file that can be judged by
+ * content. Otherwise call->config holds the content, and *stake names the risks or is NULL. */
+bool gitconfig_review(struct call *call, const struct place *from, const struct place *to,
+                      char **stake);
+/* Put a copy of call->config in the place of `from`. False with errno set. */
+MUST_USE bool gitconfig_seal(struct call *call, struct place *from);

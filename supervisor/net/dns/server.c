@@ -1,0 +1,164 @@
+#include "supervisor/net/dns/server.h"
+
+#include <netinet/tcp.h>
+#include <utlist.h>
+
+#include "supervisor/net/socket/addr.h"
+#include "util/fd.h"
+
+enum {
+    QUERY_MAX = 1232,
+    CLIENTS_MAX = 64,
+    CLIENT_IDLE_MS = 10000,
+    BATCH = 32, /* datagrams in one turn, so that a flood does not starve the relay */
+    RETRY_MS = 100,
+};
+
+struct client {
+    struct stub *stub;
+    struct event *event;
+    int fd;
+    size_t used;
+    uint8_t input[2 + QUERY_MAX]; /* a length, then the query */
+    struct client *prev, *next;
+};
+
+struct stub {
+    struct event_base *base;
+    struct names *names;
+    struct event *udp, *tcp, *retry;
+    struct client *clients; /* oldest first */
+    size_t client_count;
+};
+
+/* Returns the reply's length, or 0 for none. */
+static size_t answer(struct stub *stub, const uint8_t *packet, size_t size,
+                     uint8_t reply[static DNS_REPLY_MAX])
+{
+    struct dns_query query;
+    if (!dns_parse(packet, size, &query))
+        return 0;
+    uint32_t address = 0;
+    if (query.code == DNS_OK && query.type == DNS_TYPE_A) {
+        bool loopback = streq(query.name, "localhost") || ends_with(query.name, ".localhost");
+        address = loopback ? INADDR_LOOPBACK : names_address(stub->names, query.name);
+    }
+    return dns_reply(packet, &query, address, reply);
+}
+
+static void on_datagram(int fd, short what, void *arg)
+{
+    (void)what;
+    for (int i = 0; i < BATCH; i++) {
+        uint8_t packet[QUERY_MAX], reply[DNS_REPLY_MAX];
+        union addr from;
+        socklen_t from_length = sizeof from;
+        ssize_t got = recvfrom(fd, packet, sizeof packet, 0, &from.any, &from_length);
+        if (got < 0)
+            return;
+        size_t length = answer(arg, packet, (size_t)got, reply);
+        if (length > 0)
+            sendto(fd, reply, length, 0, &from.any, from_length);
+    }
+}
+
+static void client_free(struct client *client)
+{
+    DL_DELETE(client->stub->clients, client);
+    client->stub->client_count--;
+    loop_drop(&client->event);
+    fd_drop(&client->fd);
+    free(client);
+}
+
+/* Answer every whole query. False ends the client, as when it does not read its replies. */
+static bool client_answer(struct client *client)
+{
+    while (client->used >= 2) {
+        size_t size = (size_t)client->input[0] << 8 | client->input[1];
+        if (size > QUERY_MAX)
+            return false;
+        if (client->used < 2 + size)
+            break;
+        uint8_t reply[2 + DNS_REPLY_MAX];
+        size_t length = answer(client->stub, client->input + 2, size, reply + 2);
+        reply[0] = (uint8_t)(length >> 8);
+        reply[1] = (uint8_t)length;
+        if (length == 0 || send(client->fd, reply, 2 + length, MSG_NOSIGNAL) != (ssize_t)length + 2)
+            return false;
+        client->used -= 2 + size;
+        memmove(client->input, client->input + 2 + size, client->used);
+    }
+    return true;
+}
+
+static void on_client(int fd, short what, void *arg)
+{
+    struct client *client = arg;
+    ssize_t got = 0;
+    if (what & EV_READ)
+        got = recv(fd, client->input + client->used, sizeof client->input - client->used, 0);
+    if (got < 0 && errno == EAGAIN)
+        return;
+    if (got > 0)
+        client->used += (size_t)got;
+    if (got <= 0 || !client_answer(client))
+        client_free(client);
+}
+
+static void on_retry(int fd, short what, void *arg)
+{
+    (void)fd, (void)what;
+    struct stub *stub = arg;
+    event_add(stub->tcp, NULL);
+}
+
+static void on_accept(int listener, short what, void *arg)
+{
+    (void)what;
+    struct stub *stub = arg;
+    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (fd < 0) {
+        if (errno != EAGAIN) { /* out of descriptors: do not spin */
+            event_del(stub->tcp);
+            loop_arm(stub->retry, RETRY_MS);
+        }
+        return;
+    }
+    if (stub->client_count == CLIENTS_MAX)
+        client_free(stub->clients);
+    sock_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+
+    struct client *client = xcalloc(1, sizeof *client);
+    client->stub = stub;
+    client->fd = fd;
+    client->event = loop_event(stub->base, fd, EV_READ | EV_PERSIST, on_client, client);
+    loop_arm(client->event, CLIENT_IDLE_MS);
+    DL_APPEND(stub->clients, client);
+    stub->client_count++;
+}
+
+struct stub *stub_new(struct event_base *base, struct names *names, int udp, int tcp)
+{
+    struct stub *stub = xcalloc(1, sizeof *stub);
+    stub->base = base;
+    stub->names = names;
+    stub->udp = loop_event(base, udp, EV_READ | EV_PERSIST, on_datagram, stub);
+    stub->tcp = loop_event(base, tcp, EV_READ | EV_PERSIST, on_accept, stub);
+    stub->retry = loop_event(base, -1, 0, on_retry, stub);
+    sock_set(udp, SOL_SOCKET, SO_RCVBUF, 1 << 20); /* a dropped query costs its client seconds */
+    event_add(stub->udp, NULL);
+    event_add(stub->tcp, NULL);
+    return stub;
+}
+
+void stub_free(struct stub *stub)
+{
+    struct client *client, *next;
+    DL_FOREACH_SAFE (stub->clients, client, next)
+        client_free(client);
+    loop_drop(&stub->udp);
+    loop_drop(&stub->tcp);
+    loop_drop(&stub->retry);
+    free(stub);
+}

@@ -1,0 +1,228 @@
+#include "supervisor/net/publish/publish.h"
+
+#include <pthread.h>
+#include <sys/stat.h>
+#include <utlist.h>
+
+#include "supervisor/net/publish/inbound.h"
+#include "supervisor/net/publish/listening_ports.h"
+#include "supervisor/net/socket/layout.h"
+#include "util/fd.h"
+#include "util/mailbox.h"
+
+enum {
+    PUBLISHED_MOST = 64,
+    LISTENS_KEPT = 256,
+    ACCEPTS_AT_ONCE = 16, /* then the other connections have a turn */
+    RETRY_MS = 100,
+    FAMILY_COUNT = 2,
+};
+
+struct published {
+    struct publisher *publisher;
+    uint16_t port;
+    int socks[FAMILY_COUNT];            /* -1 for a family that the host lacks */
+    struct event *events[FAMILY_COUNT]; /* the network thread's */
+    struct published *next;
+};
+
+struct publisher {
+    struct inbound inbound;
+    struct mailbox *box;
+
+    pthread_mutex_t lock; /* over the rest */
+    struct published *ports;
+    uint64_t listens[LISTENS_KEPT]; /* inodes, newest first */
+};
+
+/* ---- On the network thread ---- */
+
+static void published_accept(int listener, short what, void *arg)
+{
+    (void)what;
+    struct published *one = arg;
+    struct event *event = one->events[listener == one->socks[0] ? 0 : 1];
+    event_remove_timer(event);
+    for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
+        int outer = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        if (outer >= 0) {
+            inbound_begin(&one->publisher->inbound, outer, one->port);
+        } else if (errno == EAGAIN) {
+            return;
+        } else if (errno != ECONNABORTED) {
+            loop_arm(event, RETRY_MS); /* out of descriptors: no new edge will report who waits */
+            return;
+        }
+    }
+    event_del(event); /* watching anew reports those that still wait */
+    event_add(event, NULL);
+}
+
+/* Edge-triggered, so that an accept that keeps failing does not spin. */
+static void published_watch(void *arg)
+{
+    struct published *one = arg;
+    for (size_t i = 0; i < FAMILY_COUNT && one->socks[i] >= 0; i++) {
+        one->events[i] = loop_event(one->publisher->inbound.all->base, one->socks[i],
+                                    EV_READ | EV_PERSIST | EV_ET, published_accept, one);
+        event_add(one->events[i], NULL);
+    }
+}
+
+static void published_free(void *arg)
+{
+    struct published *one = arg;
+    for (size_t i = 0; i < FAMILY_COUNT; i++) {
+        loop_drop(&one->events[i]);
+        fd_drop(&one->socks[i]);
+    }
+    free(one);
+}
+
+/* ---- On any thread ---- */
+
+static int publish_listen(int family, uint16_t port)
+{
+    union addr address = addr_loopback(family, port);
+    OWNED_FD sock = socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (sock < 0)
+        return -1;
+    sock_set(sock, SOL_SOCKET, SO_REUSEADDR, 1);
+    if (bind(sock, &address.any, addr_length(&address)) < 0 || listen(sock, SOMAXCONN) < 0)
+        return -1;
+    return fd_take(&sock);
+}
+
+static bool publish_explain(uint16_t port, int error, struct err *e)
+{
+    if (error == EADDRINUSE)
+        return err_set(e, 0, "port %u is in use on the host: free it, or publish another", port);
+    if (error == EACCES)
+        return err_set(e, 0, "port %u needs privileges on the host: publish one above 1023", port);
+    return err_set(e, error, "publish port %u", port);
+}
+
+/* Both families or neither: else `localhost` would lead to two different servers. */
+static bool publish_open(struct publisher *publisher, uint16_t port, struct err *e)
+{
+    size_t count = 0;
+    struct published *one;
+    LL_COUNT(publisher->ports, one, count);
+    if (count >= PUBLISHED_MOST)
+        return err_set(e, 0, "port %u: at most %d ports can be published", port, PUBLISHED_MOST);
+    if (port == DOOR_PORT)
+        return err_set(e, 0, "port %u belongs to the relay: publish another", port);
+    OWNED_FD v4 = publish_listen(AF_INET, port);
+    if (v4 < 0)
+        return publish_explain(port, errno, e);
+    int v6 = publish_listen(AF_INET6, port);
+    if (v6 < 0 && errno != EAFNOSUPPORT && errno != EADDRNOTAVAIL)
+        return publish_explain(port, errno, e);
+
+    one = xcalloc(1, sizeof *one);
+    *one = (struct published){.publisher = publisher, .port = port, .socks = {fd_take(&v4), v6}};
+    LL_APPEND(publisher->ports, one);
+    mailbox_post(publisher->box, published_watch, one);
+    return true;
+}
+
+static struct published *publish_find(const struct publisher *publisher, uint16_t port)
+{
+    struct published *one;
+    LL_SEARCH_SCALAR(publisher->ports, one, port, port);
+    return one;
+}
+
+bool publish_add(struct publisher *publisher, uint16_t port, struct err *e)
+{
+    pthread_mutex_lock(&publisher->lock);
+    bool ok = publish_find(publisher, port) || publish_open(publisher, port, e);
+    pthread_mutex_unlock(&publisher->lock);
+    return ok;
+}
+
+void publish_withdraw(struct publisher *publisher, uint16_t port)
+{
+    pthread_mutex_lock(&publisher->lock);
+    struct published *one = publish_find(publisher, port);
+    if (one) {
+        LL_DELETE(publisher->ports, one);
+        for (size_t i = 0; i < FAMILY_COUNT && one->socks[i] >= 0; i++)
+            shutdown(one->socks[i], SHUT_RD);
+        mailbox_post(publisher->box, published_free, one);
+    }
+    pthread_mutex_unlock(&publisher->lock);
+}
+
+bool publish_has(struct publisher *publisher, uint16_t port)
+{
+    pthread_mutex_lock(&publisher->lock);
+    bool found = publish_find(publisher, port);
+    pthread_mutex_unlock(&publisher->lock);
+    return found;
+}
+
+void publish_note_listen(struct publisher *publisher, int sock)
+{
+    struct stat st;
+    int family = sock_get(sock, SOL_SOCKET, SO_DOMAIN);
+    if ((family != AF_INET && family != AF_INET6) || fstat(sock, &st) < 0)
+        return;
+    pthread_mutex_lock(&publisher->lock);
+    uint64_t *listens = publisher->listens;
+    memmove(listens + 1, listens, (LISTENS_KEPT - 1) * sizeof *listens);
+    listens[0] = st.st_ino;
+    pthread_mutex_unlock(&publisher->lock);
+}
+
+static size_t publish_add_row(const struct publisher *publisher, struct publish_row *rows,
+                              size_t count, uint16_t port, bool listening)
+{
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].port == port)
+            return count;
+    rows[count] = (struct publish_row){port, listening, publish_find(publisher, port) != NULL};
+    return count + 1;
+}
+
+size_t publish_list(struct publisher *publisher, struct publish_row **rows)
+{
+    OWNED struct served *servers = xcalloc(SERVED_MOST, sizeof *servers);
+    size_t found = served_read(publisher->inbound.pid, 0, servers, SERVED_MOST), count = 0;
+    *rows = xcalloc(found + PUBLISHED_MOST, sizeof **rows);
+
+    pthread_mutex_lock(&publisher->lock);
+    for (size_t age = 0; age <= LISTENS_KEPT; age++) /* the last round takes the forgotten ones */
+        for (const struct served *one = servers; one < servers + found; one++)
+            if (age == LISTENS_KEPT || one->inode == publisher->listens[age])
+                count = publish_add_row(publisher, *rows, count, addr_port(&one->address), true);
+    for (const struct published *one = publisher->ports; one; one = one->next)
+        count = publish_add_row(publisher, *rows, count, one->port, false);
+    pthread_mutex_unlock(&publisher->lock);
+    return count;
+}
+
+struct publisher *publish_new(struct openings *all, struct mailbox *box)
+{
+    struct publisher *publisher = xcalloc(1, sizeof *publisher);
+    publisher->inbound.all = all;
+    publisher->box = box;
+    pthread_mutex_init(&publisher->lock, NULL);
+    return publisher;
+}
+
+void publish_attach(struct publisher *publisher, pid_t pid, int pidfd)
+{
+    publisher->inbound.pid = pid;
+    publisher->inbound.pidfd = pidfd;
+}
+
+void publish_free(struct publisher *publisher)
+{
+    struct published *one, *next;
+    LL_FOREACH_SAFE (publisher->ports, one, next)
+        published_free(one);
+    inbound_clear(&publisher->inbound);
+    pthread_mutex_destroy(&publisher->lock);
+    free(publisher);
+}

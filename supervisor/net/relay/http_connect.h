@@ -1,0 +1,15 @@
+/* supervisor/net/relay/http_connect.h - send a CONNECT request to an HTTP proxy, and read its
+ * reply. Runs in:  the network thread. Promises: bytes that follow the reply stay in the socket. */
+#pragma once
+
+#include "supervisor/net/socket/loop.h"
+
+struct tunnel;
+
+/* `status` is the proxy's, or 0 when it gave no HTTP reply. The socket is now the callee's. */
+typedef void tunnel_fn(void *arg, int sock, int status);
+
+/* Takes the non-blocking socket over. `done` is called later, once, unless cancelled first. */
+struct tunnel *tunnel_start(struct event_base *base, int sock, const char *request, tunnel_fn *done,
+                            void *arg);
+void tunnel_cancel(struct tunnel *tunnel);

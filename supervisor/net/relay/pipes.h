@@ -1,0 +1,27 @@
+/* supervisor/net/relay/pipes.h - the few pipes through which the relay splices.
+ * Runs in:  the network thread.
+ * Promises: at most PIPES_MAX are open, however many connections there are. */
+#pragma once
+
+#include <stddef.h>
+
+#define PIPES_MAX 4 /* each counts against the user's quota, of 64 MiB by default */
+#define PIPE_BYTES (1 << 20)
+
+struct pipe {
+    int read_end, write_end;
+    size_t held; /* bytes; the borrower counts them */
+};
+
+/* Start from {0}. */
+struct pipes {
+    struct pipe *spare;
+    size_t count;
+};
+
+/* An empty pipe, or NULL if all are lent or the system has none to give. */
+struct pipe *pipes_borrow(struct pipes *pipes);
+/* Takes `*pipe` back, if there is one. What it still holds is discarded. */
+void pipes_return(struct pipes *pipes, struct pipe **pipe);
+/* Close the one that is kept for the next borrower. */
+void pipes_trim(struct pipes *pipes);

@@ -1,0 +1,201 @@
+#include "supervisor/net/relay/proxy.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <strings.h>
+
+#include "util/buf.h"
+
+enum {
+    HTTP_PORT = 80,
+    URL_MAX = 4096
+};
+
+/* -1 unless it is all digits, and no more than `most`. */
+static long read_number(const char *text, long most)
+{
+    if (!*text || text[strspn(text, "0123456789")])
+        return -1;
+    long number = strtol(text, NULL, 10);
+    return number <= most ? number : -1;
+}
+
+/* Cut "host", "host:port", "[v6]", "[v6]:port" or a bare IPv6 address in place. The port is 0 when
+ * there is none, and -1 when it is bad. */
+static char *split_port(char *text, long *port)
+{
+    char *colon = strrchr(text, ':'), *bracket = strchr(text, ']');
+    if (text[0] == '[' && bracket && (!bracket[1] || bracket + 1 == colon)) {
+        colon = bracket[1] ? colon : NULL;
+        *bracket = '\0';
+        text++;
+    } else if (colon != strchr(text, ':')) {
+        colon = NULL;
+    }
+    *port = 0;
+    if (colon) {
+        *colon = '\0';
+        long number = read_number(colon + 1, UINT16_MAX);
+        *port = number > 0 ? number : -1;
+    }
+    return text;
+}
+
+static char *base64(const struct buf *plain)
+{
+    static const char digits[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
+    struct buf out = {0};
+    for (size_t at = 0; at < plain->len; at += 3) {
+        uint32_t group = 0;
+        for (size_t i = at; i < at + 3; i++)
+            group = group << 8 | (i < plain->len ? (uint8_t)plain->data[i] : 0U);
+        for (size_t i = 0; i < 4; i++)
+            buf_putc(&out, digits[at + i <= plain->len ? group >> (18 - 6 * i) & 63 : 64]);
+    }
+    return buf_take(&out);
+}
+
+static char *encode_credentials(const char *written)
+{
+    OWNED_BUF plain = {0};
+    for (const char *at = written; *at; at++) {
+        if (*at == '%' && isxdigit((uint8_t)at[1]) && isxdigit((uint8_t)at[2])) {
+            buf_putc(&plain, (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16));
+            at += 2;
+        } else {
+            buf_putc(&plain, *at);
+        }
+    }
+    if (!strchr(written, ':'))
+        buf_putc(&plain, ':');
+    return base64(&plain);
+}
+
+static bool is_host(const char *text)
+{
+    struct in6_addr address;
+    if (inet_pton(AF_INET6, text, &address) == 1)
+        return true;
+    for (const char *at = text; *at; at++)
+        if (!isalnum((uint8_t)*at) && !strchr("-_.", *at))
+            return false;
+    return *text != '\0';
+}
+
+/* Returns the fault, which never quotes the URL. */
+static const char *parse_url(struct proxy *proxy, const char *url)
+{
+    if (strlen(url) > URL_MAX)
+        return "it is longer than 4096 bytes";
+    if (strncasecmp(url, "http://", strlen("http://")) == 0)
+        url += strlen("http://");
+    else if (strstr(url, "://"))
+        return "only http:// proxies are supported";
+
+    const char *at = strrchr(url, '@'), *place = at ? at + 1 : url;
+    OWNED char *authority = xstrndup(place, strcspn(place, "/"));
+    long port;
+    const char *host = split_port(authority, &port);
+    if (port < 0)
+        return "its port is not a number from 1 to 65535";
+    if (!is_host(host))
+        return "it names no valid host";
+    proxy->host = xstrdup(host);
+    proxy->port = port ? (uint16_t)port : HTTP_PORT;
+    if (at) {
+        OWNED char *written = xstrndup(url, (size_t)(at - url));
+        proxy->credentials = encode_credentials(written);
+    }
+    return NULL;
+}
+
+void proxy_parse(struct proxy *proxy, const char *url, const char *exceptions)
+{
+    *proxy = (struct proxy){0};
+    if (!url || !*url)
+        return;
+    proxy->fault = parse_url(proxy, url);
+    OWNED char *list = xstrdup(exceptions);
+    for (char *rest = list, *item; (item = strsep(&rest, ", \t"));)
+        if (*item)
+            strv_add(&proxy->exceptions, item);
+}
+
+static const char *first_set(const char *name, const char *other)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : getenv(other);
+}
+
+void proxy_from_environment(struct proxy *proxy)
+{
+    proxy_parse(proxy, first_set("https_proxy", "HTTPS_PROXY"), first_set("no_proxy", "NO_PROXY"));
+}
+
+void proxy_free(struct proxy *proxy)
+{
+    free(proxy->host);
+    free(proxy->credentials);
+    strv_free(&proxy->exceptions);
+    *proxy = (struct proxy){0};
+}
+
+static bool range_holds(char *range, int family, const uint8_t *address)
+{
+    uint8_t first[sizeof(struct in6_addr)];
+    const char *start = strsep(&range, "/");
+    long width = family == AF_INET ? 32 : 128, bits = range ? read_number(range, width) : width;
+    if (bits < 0 || inet_pton(family, start, first) != 1)
+        return false;
+    for (long i = 0; i < bits; i++)
+        if ((first[i / 8] ^ address[i / 8]) & 0x80 >> i % 8)
+            return false;
+    return true;
+}
+
+static bool domain_holds(const char *domain, const char *name)
+{
+    domain += strspn(domain, "*.");
+    size_t length = strlen(domain), whole = strlen(name);
+    if (length > 0 && domain[length - 1] == '.')
+        length--;
+    return length > 0 && length <= whole &&
+           strncasecmp(name + whole - length, domain, length) == 0 &&
+           (length == whole || name[whole - length - 1] == '.');
+}
+
+static bool is_excepted(const char *exception, const char *host, uint16_t port)
+{
+    OWNED char *copy = xstrdup(exception);
+    long only_port;
+    char *pattern = split_port(copy, &only_port);
+    if (only_port != 0 && only_port != port)
+        return false;
+    if (streq(pattern, "*"))
+        return true;
+    uint8_t address[sizeof(struct in6_addr)];
+    int family = strchr(host, ':') ? AF_INET6 : AF_INET;
+    return inet_pton(family, host, address) == 1 ? range_holds(pattern, family, address)
+                                                 : domain_holds(pattern, host);
+}
+
+bool proxy_applies(const struct proxy *proxy, const char *host, uint16_t port)
+{
+    for (size_t i = 0; i < proxy->exceptions.count; i++)
+        if (is_excepted(proxy->exceptions.items[i], host, port))
+            return false;
+    return proxy->host || proxy->fault;
+}
+
+char *proxy_request(const struct proxy *proxy, const char *host, uint16_t port)
+{
+    OWNED char *target =
+        strchr(host, ':') ? xasprintf("[%s]:%u", host, port) : xasprintf("%s:%u", host, port);
+    struct buf request = {0};
+    buf_printf(&request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", target, target);
+    if (proxy->credentials)
+        buf_printf(&request, "Proxy-Authorization: Basic %s\r\n", proxy->credentials);
+    buf_puts(&request, "\r\n");
+    return buf_take(&request);
+}

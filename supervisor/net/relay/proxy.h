@@ -1,0 +1,23 @@
+/* supervisor/net/relay/proxy.h - the host's HTTPS_PROXY and NO_PROXY. No I/O.
+ * Promises: the URL's user and password appear in proxy_request's result and nowhere else. */
+#pragma once
+
+#include "util/strv.h"
+
+struct proxy {
+    const char *fault; /* why the URL cannot be used, or NULL */
+    char *host;        /* NULL without a usable URL */
+    uint16_t port;
+    char *credentials; /* in base64, or NULL */
+    struct strv exceptions;
+};
+
+/* Either text may be NULL or empty. */
+void proxy_parse(struct proxy *proxy, const char *url, const char *exceptions);
+void proxy_from_environment(struct proxy *proxy);
+void proxy_free(struct proxy *proxy);
+
+/* `host` is a name in lower case, or an address. True for a faulty URL too: nothing that was meant
+ * for a proxy goes out directly. */
+bool proxy_applies(const struct proxy *proxy, const char *host, uint16_t port);
+char *proxy_request(const struct proxy *proxy, const char *host, uint16_t port);

@@ -1,0 +1,321 @@
+#include "supervisor/net/relay/relay.h"
+
+#include <fcntl.h>
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <utlist.h>
+
+#include "supervisor/net/relay/pipes.h"
+#include "supervisor/net/relay/tls_sni.h"
+#include "supervisor/net/socket/addr.h"
+#include "util/clock.h"
+#include "util/fd.h"
+
+enum {
+    CHUNK = 256 * 1024,
+    CHUNKS_PER_TURN = 4,
+    SPLICE_AFTER = 64 * 1024, /* bytes; a short reply is not worth a pipe */
+    KEEPALIVE_SECONDS = 60,
+    LAST_WORDS_MS = 30000, /* how long a reset waits for the bytes before it to be read */
+    LAST_WORDS_POLL_MS = 10,
+};
+
+struct side {
+    struct link *link;
+    struct side *other;
+    struct event *event; /* edge-triggered */
+    int sock;
+    struct pipe *pipe; /* its bytes that have yet to fit on the other side, or NULL */
+    uint64_t given;    /* bytes */
+    bool unchecked;    /* its first bytes may be a TLS hello, which has yet to be admitted */
+    bool stalled;      /* its bytes wait for room on the other side */
+    bool drained;      /* it has no more bytes to give */
+    bool broken;       /* reset, or timed out */
+};
+
+struct link {
+    struct relay *relay;
+    struct side inner, outer;
+    struct event *timer;
+    struct net_observer *observer;
+    int64_t began_at;
+    int64_t give_up_at; /* 0 until a side breaks */
+    struct link *prev, *next;
+};
+
+struct relay {
+    struct event_base *base;
+    struct link *links;
+    size_t count;
+    char *chunk;
+    struct pipes pipes;
+};
+
+static void link_free(struct link *link, bool reset)
+{
+    struct side *sides[] = {&link->inner, &link->outer};
+    for (size_t i = 0; i < COUNT(sides); i++) {
+        loop_drop(&sides[i]->event);
+        pipes_return(&link->relay->pipes, &sides[i]->pipe);
+        if (reset)
+            sock_reset(&sides[i]->sock);
+        fd_drop(&sides[i]->sock);
+    }
+    loop_drop(&link->timer);
+    struct net_traffic traffic = {link->inner.given, link->outer.given,
+                                  clock_steady_ms() - link->began_at};
+    if (link->observer)
+        link->observer->ended(link->observer, &traffic);
+    DL_DELETE(link->relay->links, link);
+    if (--link->relay->count == 0)
+        pipes_trim(&link->relay->pipes);
+    free(link);
+}
+
+/* All that `from` gave has been acknowledged on the other side, or never will be. */
+static bool delivered(const struct side *from)
+{
+    int queued = 0;
+    if (from->other->broken)
+        return true;
+    return from->drained && (ioctl(from->other->sock, SIOCOUTQ, &queued) < 0 || queued == 0);
+}
+
+static void end_of_input(struct side *from, bool failed)
+{
+    from->drained = true;
+    from->broken |= failed;
+    if (!from->broken)
+        shutdown(from->other->sock, SHUT_WR);
+}
+
+static bool has_hung_up(int sock)
+{
+    return poll(&(struct pollfd){.fd = sock, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
+/* Copy waiting bytes to the relay's chunk without taking them. Returns how many. */
+static size_t peek(struct side *from, size_t most)
+{
+    ssize_t got = recv(from->sock, from->link->relay->chunk, most, MSG_PEEK);
+    if (got == 0 || (got < 0 && errno != EAGAIN))
+        end_of_input(from, got < 0);
+    return got > 0 ? (size_t)got : 0;
+}
+
+/* Send what fits of the bytes just peeked, then discard that much. True if all went. */
+static bool forward(struct side *from, size_t size)
+{
+    char *chunk = from->link->relay->chunk;
+    ssize_t sent = send(from->other->sock, chunk, size, MSG_NOSIGNAL);
+    if (sent < 0 && errno != EAGAIN) {
+        from->other->broken = true;
+        return false;
+    }
+    if (sent > 0 && recv(from->sock, chunk, (size_t)sent, MSG_TRUNC) != sent) {
+        end_of_input(from, true);
+        return false;
+    }
+    from->given += sent > 0 ? (uint64_t)sent : 0;
+    from->stalled = sent < (ssize_t)size;
+    return !from->stalled;
+}
+
+/* Judge the first bytes, and send the copy that was judged. True if there may be more. */
+static bool pass_hello(struct side *from)
+{
+    struct net_observer *observer = from->link->observer;
+    bool complete = has_hung_up(from->sock); /* first, so that no byte can arrive in between */
+    size_t got = peek(from, HELLO_MAX);
+    if (got == 0)
+        return false;
+    char name[DNS_NAME_MAX + 1];
+    enum hello hello = hello_parse((uint8_t *)from->link->relay->chunk, got, name);
+    if (hello == HELLO_MORE && !complete)
+        return false;
+    /* What ends before a hello is whole names no site. */
+    if ((hello == HELLO_NAMED && !observer->admits(observer, name)) ||
+        (hello == HELLO_BAD && !observer->admits(observer, NULL))) {
+        end_of_input(from, true);
+        return false;
+    }
+    from->unchecked = false;
+    return forward(from, got);
+}
+
+/* True if there may be more. */
+static bool copy_chunk(struct side *from)
+{
+    size_t got = peek(from, CHUNK);
+    return got > 0 && forward(from, got);
+}
+
+/* True once the pipe is empty, and has gone back. */
+static bool empty_pipe(struct side *from)
+{
+    struct pipe *pipe = from->pipe;
+    ssize_t sent = splice(pipe->read_end, NULL, from->other->sock, NULL, pipe->held, 0);
+    if (sent < 0 && errno != EAGAIN) {
+        from->other->broken = true;
+        return false;
+    }
+    if (sent > 0) {
+        pipe->held -= (size_t)sent;
+        from->given += (uint64_t)sent;
+    }
+    from->stalled = pipe->held > 0;
+    if (!from->stalled)
+        pipes_return(&from->link->relay->pipes, &from->pipe);
+    return !from->stalled;
+}
+
+/* As copy_chunk, but the bytes stay in the pages that they came in. */
+static bool splice_chunk(struct side *from)
+{
+    struct pipes *pipes = &from->link->relay->pipes;
+    from->pipe = pipes_borrow(pipes);
+    if (!from->pipe)
+        return copy_chunk(from);
+    ssize_t got = splice(from->sock, NULL, from->pipe->write_end, NULL, PIPE_BYTES, 0);
+    if (got > 0) {
+        from->pipe->held = (size_t)got;
+        return empty_pipe(from);
+    }
+    bool failed = got < 0 && errno != EAGAIN;
+    pipes_return(pipes, &from->pipe);
+    if (failed)
+        end_of_input(from, true);
+    /* splice stops at urgent data as it does at the end. recv can tell them apart. */
+    return !failed && copy_chunk(from);
+}
+
+/* Only a download is spliced. What the sandbox sends is copied, since it could change a page that
+ * it has sent for as long as anyone holds that page. */
+static bool move_chunk(struct side *from)
+{
+    if (from->unchecked)
+        return pass_hello(from);
+    if (from->pipe)
+        return empty_pipe(from);
+    if (from == &from->link->outer && from->given >= SPLICE_AFTER)
+        return splice_chunk(from);
+    return copy_chunk(from);
+}
+
+static void pump(struct side *from)
+{
+    from->stalled = false;
+    if (from->drained || from->other->broken)
+        return;
+    for (int i = 0; i < CHUNKS_PER_TURN; i++)
+        if (!move_chunk(from))
+            return;
+    loop_arm(from->link->timer, 0); /* go on once the others have had their turn */
+}
+
+/* End the link if its time has come. */
+static void review(struct link *link)
+{
+    if (!link->inner.broken && !link->outer.broken) {
+        if (link->inner.drained && link->outer.drained)
+            link_free(link, false);
+        return;
+    }
+    if (link->give_up_at == 0)
+        link->give_up_at = clock_steady_ms() + LAST_WORDS_MS;
+    const struct side *broken = link->inner.broken ? &link->inner : &link->outer;
+    if (delivered(broken) || clock_steady_ms() >= link->give_up_at)
+        link_free(link, true);
+    else if (!evtimer_pending(link->timer, NULL))
+        loop_arm(link->timer, LAST_WORDS_POLL_MS); /* no event reports an acknowledgement */
+}
+
+static void on_socket(int sock, short what, void *arg)
+{
+    struct side *side = arg;
+    if (what & EV_READ) {
+        if (side->drained && !side->other->drained)
+            side->broken |= sock_get(sock, SOL_SOCKET, SO_ERROR) != 0;
+        else if (!side->stalled)
+            pump(side);
+    }
+    if ((what & EV_WRITE) && side->other->stalled)
+        pump(side->other);
+    review(side->link);
+}
+
+static void on_timer(int fd, short what, void *arg)
+{
+    (void)fd, (void)what;
+    struct link *link = arg;
+    pump(&link->inner);
+    pump(&link->outer);
+    review(link);
+}
+
+static bool side_open(struct side *side, struct link *link, struct side *other, int sock)
+{
+    *side = (struct side){.link = link, .other = other, .sock = sock};
+    /* The sender has already chosen how to group its bytes. */
+    sock_set(sock, IPPROTO_TCP, TCP_NODELAY, 1);
+    /* The caller's own probes stop here. Inside, ours find a caller that closed and went away. */
+    sock_set(sock, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
+    sock_set(sock, SOL_SOCKET, SO_KEEPALIVE, 1);
+    side->event = loop_event(link->relay->base, sock, EV_READ | EV_WRITE | EV_PERSIST | EV_ET,
+                             on_socket, side);
+    return event_add(side->event, NULL) == 0;
+}
+
+void relay_add(struct relay *relay, int inner, int outer)
+{
+    relay_add_observed(relay, inner, outer, NULL);
+}
+
+void relay_add_observed(struct relay *relay, int inner, int outer, struct net_observer *observer)
+{
+    if (!relay->chunk)
+        relay->chunk = xcalloc(1, CHUNK);
+    struct link *link = xcalloc(1, sizeof *link);
+    link->relay = relay;
+    link->observer = observer;
+    link->began_at = clock_steady_ms();
+    link->timer = loop_event(relay->base, -1, 0, on_timer, link);
+    DL_APPEND(relay->links, link);
+    relay->count++;
+    bool inner_open = side_open(&link->inner, link, &link->outer, inner);
+    bool outer_open = side_open(&link->outer, link, &link->inner, outer);
+    link->inner.unchecked = observer && observer->admits;
+    if (!inner_open || !outer_open)
+        link_free(link, true);
+}
+
+size_t relay_count(const struct relay *relay)
+{
+    return relay->count;
+}
+
+bool relay_delivered(const struct relay *relay)
+{
+    for (const struct link *link = relay->links; link; link = link->next)
+        if (!delivered(&link->inner))
+            return false;
+    return true;
+}
+
+struct relay *relay_new(struct event_base *base)
+{
+    struct relay *relay = xcalloc(1, sizeof *relay);
+    relay->base = base;
+    return relay;
+}
+
+void relay_free(struct relay *relay)
+{
+    struct link *link, *next;
+    DL_FOREACH_SAFE (relay->links, link, next)
+        link_free(link, link->inner.broken || !delivered(&link->inner));
+    free(relay->chunk);
+    free(relay);
+}

@@ -1,0 +1,133 @@
+#include "supervisor/net/relay/tls_sni.h"
+
+enum {
+    RECORD_CHANGE_CIPHER = 20,
+    RECORD_HANDSHAKE = 22,
+    RECORD_DATA = 23,
+    RECORD_HEADER = 5,
+    MAJOR_VERSION = 3,
+    MAJOR_VERSION_LAX = 15, /* the highest that some servers take in a first record */
+    CLIENT_HELLO = 1,
+    VERSION_AND_RANDOM = 34,
+    EXTENSION_SERVER_NAME = 0,
+    NAME_TYPE_HOST = 0,
+};
+
+struct span {
+    const uint8_t *at;
+    size_t left;
+};
+
+static bool take(struct span *from, size_t count, struct span *part)
+{
+    if (count > from->left)
+        return false;
+    *part = (struct span){from->at, count};
+    from->at += count;
+    from->left -= count;
+    return true;
+}
+
+static bool take_number(struct span *from, size_t width, size_t *number)
+{
+    struct span digits;
+    if (!take(from, width, &digits))
+        return false;
+    *number = 0;
+    for (size_t i = 0; i < width; i++)
+        *number = *number << 8 | digits.at[i];
+    return true;
+}
+
+/* A length of `width` bytes, and that many bytes. */
+static bool take_vector(struct span *from, size_t width, struct span *part)
+{
+    size_t length;
+    return take_number(from, width, &length) && take(from, length, part);
+}
+
+/* Exactly one name: servers disagree on which of several counts. */
+static bool read_name(struct span extension, char *name)
+{
+    struct span list, host;
+    size_t type;
+    if (!take_vector(&extension, 2, &list) || extension.left || !take_number(&list, 1, &type) ||
+        type != NAME_TYPE_HOST || !take_vector(&list, 2, &host) || list.left)
+        return false;
+    if (host.left > 0 && host.at[host.left - 1] == '.')
+        host.left--;
+    if (host.left == 0 || host.left > DNS_NAME_MAX || host.at[host.left - 1] == '.')
+        return false;
+    for (size_t i = 0; i < host.left; i++)
+        name[i] = (char)(host.at[i] >= 'A' && host.at[i] <= 'Z' ? host.at[i] + 32 : host.at[i]);
+    name[host.left] = '\0';
+    return strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") == host.left;
+}
+
+static enum hello read_body(struct span body, char *name)
+{
+    struct span skipped, extensions;
+    if (!take(&body, VERSION_AND_RANDOM, &skipped) || !take_vector(&body, 1, &skipped) ||
+        !take_vector(&body, 2, &skipped) || !take_vector(&body, 1, &skipped))
+        return HELLO_BAD; /* the vectors are the session id, the ciphers and the compressions */
+    if (body.left == 0)
+        return HELLO_NAMELESS;
+    if (!take_vector(&body, 2, &extensions) || body.left)
+        return HELLO_BAD;
+
+    enum hello found = HELLO_NAMELESS;
+    while (extensions.left) {
+        struct span extension;
+        size_t type;
+        if (!take_number(&extensions, 2, &type) || !take_vector(&extensions, 2, &extension))
+            return HELLO_BAD;
+        if (type != EXTENSION_SERVER_NAME)
+            continue;
+        if (found == HELLO_NAMED || !read_name(extension, name))
+            return HELLO_BAD;
+        found = HELLO_NAMED;
+    }
+    return found;
+}
+
+/* Join the records' contents until they hold one whole message. */
+static enum hello read_records(struct span wire, char *name)
+{
+    uint8_t joined[HELLO_MAX];
+    size_t count = 0;
+    for (struct span header, content; take(&wire, RECORD_HEADER, &header);) {
+        size_t length = (size_t)header.at[3] << 8 | header.at[4];
+        if (header.at[0] != RECORD_HANDSHAKE || length == 0)
+            return HELLO_BAD;
+        if (!take(&wire, length, &content))
+            break;
+        memcpy(joined + count, content.at, length);
+        count += length;
+        if (joined[0] != CLIENT_HELLO)
+            return HELLO_BAD;
+        struct span message = {joined + 1, count - 1}, body;
+        if (take_vector(&message, 3, &body))
+            return read_body(body, name);
+    }
+    return HELLO_MORE;
+}
+
+enum hello hello_parse(const uint8_t *bytes, size_t size, char name[static DNS_NAME_MAX + 1])
+{
+    /* Any kind of record counts as TLS, since a server may skip an alert before the hello. */
+    if (size > 0 && (bytes[0] < RECORD_CHANGE_CIPHER || bytes[0] > RECORD_DATA))
+        return HELLO_NOT_TLS;
+    if (size < 2)
+        return HELLO_MORE;
+    if (bytes[1] != MAJOR_VERSION) {
+        if (bytes[0] != RECORD_HANDSHAKE || bytes[1] > MAJOR_VERSION_LAX)
+            return HELLO_NOT_TLS;
+        if (size <= RECORD_HEADER)
+            return HELLO_MORE;
+        if (bytes[RECORD_HEADER] != CLIENT_HELLO)
+            return HELLO_NOT_TLS;
+    }
+    enum hello found =
+        read_records((struct span){bytes, size < HELLO_MAX ? size : HELLO_MAX}, name);
+    return found == HELLO_MORE && size >= HELLO_MAX ? HELLO_BAD : found;
+}

@@ -1,0 +1,191 @@
+#include "supervisor/net/socket/addr.h"
+
+#include <arpa/inet.h>
+
+#include "supervisor/net/socket/layout.h"
+#include "util/fd.h"
+
+enum trait {
+    LOOPBACK = 1,
+    LOCAL = 2,
+    PRIVATE = 4,
+    MULTICAST = 8
+};
+
+static const struct range {
+    int family;
+    uint8_t prefix[16];
+    unsigned bits, traits;
+} ranges[] = {
+    {AF_INET, {0}, 8, LOCAL},
+    {AF_INET, {10}, 8, PRIVATE},
+    {AF_INET, {100, 64}, 10, PRIVATE},
+    {AF_INET, {100, 100, 100, 200}, 32, LOCAL}, /* Alibaba Cloud's metadata */
+    {AF_INET, {127}, 8, LOOPBACK | LOCAL},
+    {AF_INET, {169, 254}, 16, LOCAL | PRIVATE},
+    {AF_INET, {172, 16}, 12, PRIVATE},
+    {AF_INET, {192, 168}, 16, PRIVATE},
+    {AF_INET, {224}, 4, MULTICAST},
+    {AF_INET, {255, 255, 255, 255}, 32, MULTICAST},
+    {AF_INET6, {0}, 128, LOCAL},
+    {AF_INET6, {[15] = 1}, 128, LOOPBACK | LOCAL},
+    {AF_INET6, {0xfc}, 7, PRIVATE},
+    {AF_INET6, {0xfd, 0x00, 0x0e, 0xc2}, 32, LOCAL}, /* EC2's metadata */
+    {AF_INET6, {0xfe, 0x80}, 10, LOCAL | PRIVATE},
+    {AF_INET6, {0xff}, 8, MULTICAST},
+};
+
+static const uint8_t *host_bytes(const union addr *a)
+{
+    return a->any.sa_family == AF_INET ? (const uint8_t *)&a->v4.sin_addr : a->v6.sin6_addr.s6_addr;
+}
+
+static bool in_range(const union addr *a, const struct range *range)
+{
+    const uint8_t *host = host_bytes(a);
+    unsigned whole = range->bits / 8, rest = range->bits % 8;
+    if (a->any.sa_family != range->family || memcmp(host, range->prefix, whole) != 0)
+        return false;
+    return rest == 0 || (host[whole] ^ range->prefix[whole]) >> (8 - rest) == 0;
+}
+
+static bool has_trait(const union addr *a, enum trait trait)
+{
+    for (size_t i = 0; i < COUNT(ranges); i++)
+        if ((ranges[i].traits & trait) && in_range(a, &ranges[i]))
+            return true;
+    return false;
+}
+
+union addr addr_v4(uint32_t host, uint16_t port)
+{
+    union addr a = {.v6 = {0}};
+    a.v4.sin_family = AF_INET;
+    a.v4.sin_port = htons(port);
+    a.v4.sin_addr.s_addr = htonl(host);
+    return a;
+}
+
+union addr addr_loopback(int family, uint16_t port)
+{
+    if (family == AF_INET)
+        return addr_v4(INADDR_LOOPBACK, port);
+    return (union addr){
+        .v6 = {.sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = in6addr_loopback}};
+}
+
+union addr addr_from(const void *sockaddr)
+{
+    union addr a = {.v6 = {0}};
+    memcpy(&a, sockaddr, sizeof a.v4);
+    if (a.any.sa_family != AF_INET6)
+        return a;
+    memcpy(&a, sockaddr, sizeof a.v6);
+    a.v6.sin6_flowinfo = 0;
+    if (IN6_IS_ADDR_V4MAPPED(&a.v6.sin6_addr))
+        return addr_v4(ntohl(a.v6.sin6_addr.s6_addr32[3]), addr_port(&a));
+    return a;
+}
+
+union addr addr_mapped(const union addr *a)
+{
+    if (a->any.sa_family == AF_INET6)
+        return *a;
+    union addr mapped = {.v6 = {.sin6_family = AF_INET6, .sin6_port = a->v4.sin_port}};
+    mapped.v6.sin6_addr.s6_addr32[2] = htonl(0xffff);
+    mapped.v6.sin6_addr.s6_addr32[3] = a->v4.sin_addr.s_addr;
+    return mapped;
+}
+
+socklen_t addr_length(const union addr *a)
+{
+    return a->any.sa_family == AF_INET ? sizeof a->v4 : sizeof a->v6;
+}
+
+uint32_t addr_host4(const union addr *a)
+{
+    return ntohl(a->v4.sin_addr.s_addr);
+}
+
+/* The port lies at the same place in both families. */
+uint16_t addr_port(const union addr *a)
+{
+    return ntohs(a->v4.sin_port);
+}
+
+void addr_set_port(union addr *a, uint16_t port)
+{
+    a->v4.sin_port = htons(port);
+}
+
+void addr_text(const union addr *a, char out[static INET6_ADDRSTRLEN])
+{
+    inet_ntop(a->any.sa_family, host_bytes(a), out, INET6_ADDRSTRLEN);
+}
+
+bool addr_same_host(const union addr *a, const union addr *b)
+{
+    return a->any.sa_family == b->any.sa_family &&
+           memcmp(host_bytes(a), host_bytes(b), a->any.sa_family == AF_INET ? 4 : 16) == 0;
+}
+
+bool addr_is_unspecified(const union addr *a)
+{
+    return a->any.sa_family == AF_INET ? addr_host4(a) == INADDR_ANY
+                                       : IN6_IS_ADDR_UNSPECIFIED(&a->v6.sin6_addr);
+}
+
+bool addr_is_loopback(const union addr *a)
+{
+    return has_trait(a, LOOPBACK);
+}
+
+bool addr_is_standin(const union addr *a)
+{
+    return a->any.sa_family == AF_INET && (addr_host4(a) & STANDIN_MASK) == STANDIN_NET;
+}
+
+bool addr_is_multicast(const union addr *a)
+{
+    return has_trait(a, MULTICAST);
+}
+
+bool addr_is_local(const union addr *a)
+{
+    return has_trait(a, LOCAL);
+}
+
+bool addr_is_private(const union addr *a)
+{
+    return has_trait(a, PRIVATE);
+}
+
+bool sock_name(int sock, union addr *out)
+{
+    union addr raw = {.v6 = {0}};
+    socklen_t length = sizeof raw;
+    if (getsockname(sock, &raw.any, &length) < 0)
+        return false;
+    *out = addr_from(&raw);
+    return true;
+}
+
+int sock_get(int sock, int level, int option)
+{
+    int value = 0;
+    socklen_t length = sizeof value;
+    return getsockopt(sock, level, option, &value, &length) < 0 ? -1 : value;
+}
+
+void sock_set(int sock, int level, int option, int value)
+{
+    setsockopt(sock, level, option, &value, sizeof value);
+}
+
+void sock_reset(int *sock)
+{
+    struct linger at_once = {.l_onoff = 1};
+    if (*sock >= 0)
+        setsockopt(*sock, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    fd_drop(sock);
+}

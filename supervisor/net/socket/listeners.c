@@ -1,0 +1,154 @@
+#include "supervisor/net/socket/listeners.h"
+
+#include <fcntl.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/tcp.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "supervisor/net/socket/layout.h"
+#include "util/fd.h"
+
+struct listeners {
+    pthread_mutex_t lock;
+    const int *slots;
+    int host_diag; /* or -1 */
+    enum {
+        UNTRIED,
+        BY_DIAG,
+        BY_PROC
+    } method;
+};
+
+/* The kernel looks the address up as it would for a packet, and answers before send returns. */
+static bool diag_has(int diag, const union addr *address)
+{
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_req_v2 body;
+    } request = {
+        .header = {.nlmsg_len = sizeof request,
+                   .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+                   .nlmsg_flags = NLM_F_REQUEST},
+        .body = {.sdiag_family = (uint8_t)address->any.sa_family,
+                 .sdiag_protocol = IPPROTO_TCP,
+                 .idiag_states = 1U << TCP_LISTEN,
+                 .id = {.idiag_sport = htons(addr_port(address)),
+                        .idiag_if = 1, /* loopback, in every namespace */
+                        .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}},
+    };
+    if (address->any.sa_family == AF_INET)
+        request.body.id.idiag_src[0] = address->v4.sin_addr.s_addr;
+    else
+        memcpy(request.body.id.idiag_src, &address->v6.sin6_addr, sizeof address->v6.sin6_addr);
+
+    struct nlmsghdr reply;
+    return send(diag, &request, sizeof request, 0) == sizeof request &&
+           recv(diag, &reply, sizeof reply, MSG_DONTWAIT) == sizeof reply &&
+           reply.nlmsg_type == SOCK_DIAG_BY_FAMILY;
+}
+
+/* One row of /proc/net/tcp or tcp6, whose addresses are 32-bit words in hexadecimal. */
+static bool read_listening_row(const char *row, union addr *bound)
+{
+    char host[33], port[5], state[3];
+    if (sscanf(row, "%*s %32[0-9A-F]:%4s %*s %2s", host, port, state) != 3 ||
+        strtoul(state, NULL, 16) != TCP_LISTEN)
+        return false;
+    uint32_t words[4] = {0};
+    for (size_t i = 0; i < strlen(host) / 8; i++) {
+        char word[9] = {0};
+        memcpy(word, host + 8 * i, 8);
+        words[i] = (uint32_t)strtoul(word, NULL, 16);
+    }
+    union addr raw = addr_v4(ntohl(words[0]), 0);
+    if (strlen(host) > 8) {
+        raw = addr_loopback(AF_INET6, 0);
+        memcpy(&raw.v6.sin6_addr, words, sizeof words);
+    }
+    addr_set_port(&raw, (uint16_t)strtoul(port, NULL, 16));
+    *bound = addr_from(&raw);
+    return true;
+}
+
+/* /proc does not say whether a listener on :: takes IPv4 too. Most do. */
+static bool covers(const union addr *bound, const union addr *address)
+{
+    if (addr_port(bound) != addr_port(address))
+        return false;
+    if (addr_is_unspecified(bound))
+        return bound->any.sa_family == AF_INET6 || address->any.sa_family == AF_INET;
+    return addr_same_host(bound, address);
+}
+
+/* Listeners come first, after the heading, so the many other rows are never read. */
+static bool table_has(int table, const union addr *address)
+{
+    OWNED_FD copy = lseek(table, 0, SEEK_SET) == 0 ? fcntl(table, F_DUPFD_CLOEXEC, 0) : -1;
+    FILE *rows = copy >= 0 ? fdopen(copy, "r") : NULL;
+    if (!rows)
+        return false;
+    fd_take(&copy);
+
+    char row[256];
+    union addr bound;
+    bool found = false;
+    if (fgets(row, sizeof row, rows))
+        while (!found && fgets(row, sizeof row, rows) && read_listening_row(row, &bound))
+            found = covers(&bound, address);
+    fclose(rows);
+    return found;
+}
+
+/* A kernel without tcp_diag answers as if nothing listened, so try it on a known listener. */
+static bool diag_works(struct listeners *listeners)
+{
+    if (listeners->method == UNTRIED) {
+        union addr stub = addr_v4(STUB_ADDRESS, STUB_PORT);
+        listeners->method = diag_has(listeners->slots[SLOT_DIAG], &stub) ? BY_DIAG : BY_PROC;
+    }
+    return listeners->method == BY_DIAG;
+}
+
+struct listeners *listeners_new(const int *slots)
+{
+    struct listeners *listeners = xcalloc(1, sizeof *listeners);
+    pthread_mutex_init(&listeners->lock, NULL);
+    listeners->slots = slots;
+    listeners->host_diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    return listeners;
+}
+
+void listeners_free(struct listeners *listeners)
+{
+    pthread_mutex_destroy(&listeners->lock);
+    fd_drop(&listeners->host_diag);
+    free(listeners);
+}
+
+bool listeners_inside(struct listeners *listeners, const union addr *address)
+{
+    const int *slots = listeners->slots;
+    pthread_mutex_lock(&listeners->lock);
+    bool found = diag_works(listeners) ? diag_has(slots[SLOT_DIAG], address)
+                                       : table_has(slots[SLOT_PROC_TCP4], address) ||
+                                             table_has(slots[SLOT_PROC_TCP6], address);
+    pthread_mutex_unlock(&listeners->lock);
+    return found;
+}
+
+bool listeners_on_host(struct listeners *listeners, const union addr *address)
+{
+    pthread_mutex_lock(&listeners->lock);
+    bool by_diag = listeners->host_diag >= 0 && diag_works(listeners);
+    bool found = by_diag && diag_has(listeners->host_diag, address);
+    pthread_mutex_unlock(&listeners->lock);
+    if (by_diag)
+        return found;
+
+    OWNED_FD table4 = open("/proc/thread-self/net/tcp", O_RDONLY | O_CLOEXEC);
+    OWNED_FD table6 = open("/proc/thread-self/net/tcp6", O_RDONLY | O_CLOEXEC);
+    return table_has(table4, address) || table_has(table6, address);
+}

@@ -1,0 +1,30 @@
+/* supervisor/net/socket/loop.h - libevent calls that can fail only for lack of memory, which
+ * aborts. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "util/base.h"
+
+static inline struct event *loop_event(struct event_base *base, int fd, short what,
+                                       event_callback_fn run, void *arg)
+{
+    struct event *event = event_new(base, fd, what, run, arg);
+    if (!event)
+        abort();
+    return event;
+}
+
+/* Watch it, with a timeout `ms` milliseconds from now. */
+static inline void loop_arm(struct event *event, int64_t ms)
+{
+    struct timeval delay = {.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000};
+    event_add(event, &delay);
+}
+
+static inline void loop_drop(struct event **event)
+{
+    if (*event)
+        event_free(*event);
+    *event = NULL;
+}

@@ -1,0 +1,57 @@
+#include "supervisor/net/socket/socket_pool.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "supervisor/net/socket/addr.h"
+#include "util/fd.h"
+
+/* In a child of a process with threads: system calls only. Returns an errno, or 0. */
+static int stock_make(struct stock *made, int pidfd)
+{
+    const int type = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
+    if (setns(pidfd, CLONE_NEWUSER | CLONE_NEWNET) < 0)
+        return errno;
+    while (made->count < STOCK_BATCH) {
+        int sock = socket(AF_INET6, type, 0);
+        if (sock < 0 && errno == EAFNOSUPPORT)
+            sock = socket(AF_INET, type, 0);
+        if (sock < 0)
+            return errno;
+        made->socks[made->count++] = sock;
+    }
+    return 0;
+}
+
+/* A process with threads cannot join a user namespace. The child shares our descriptor table, so
+ * its sockets are ours at once, and it sends no SIGCHLD. */
+static void stock_fill(struct stock *stock, int pidfd)
+{
+    struct stock *made =
+        mmap(NULL, sizeof *made, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (made == MAP_FAILED)
+        return;
+    int status = 0;
+    pid_t pid = (pid_t)syscall(SYS_clone, (long)CLONE_FILES, NULL, NULL, 0L, 0L);
+    if (pid == 0)
+        syscall(SYS_exit_group, stock_make(made, pidfd));
+    if (pid > 0 && TEMP_FAILURE_RETRY(waitpid(pid, &status, __WALL)) == pid)
+        errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+    *stock = *made;
+    munmap(made, sizeof *made);
+}
+
+int stock_take(struct stock *stock, int pidfd)
+{
+    if (stock->count == 0)
+        stock_fill(stock, pidfd);
+    return stock->count ? stock->socks[--stock->count] : -1;
+}
+
+void stock_clear(struct stock *stock)
+{
+    while (stock->count)
+        fd_drop(&stock->socks[--stock->count]);
+}

@@ -1,0 +1,20 @@
+/* supervisor/net/socket/socket_pool.h - new TCP sockets of the sandbox's network namespace.
+ * Promises: the sandbox gains no process, descriptor or channel. A child that lives for a few
+ *           system calls joins its user and network namespaces, but not its pid namespace, so
+ *           nothing inside can name it. */
+#pragma once
+
+#include <stddef.h>
+
+#define STOCK_BATCH 32
+
+/* Start from {0}, and use it from one thread. */
+struct stock {
+    int socks[STOCK_BATCH];
+    size_t count;
+};
+
+/* A non-blocking socket in the namespace of `pidfd`, or -1 and errno. It is dual-stack, or IPv4 on
+ * a kernel without IPv6. */
+int stock_take(struct stock *stock, int pidfd);
+void stock_clear(struct stock *stock);

@@ -1,0 +1,125 @@
+/* supervisor/sandbox/enter/init.c - pid 1 of the sandbox: reap, pass signals on, end with the
+ * command. Runs in:  the sandbox's namespaces, with no capabilities, outside Landlock and seccomp.
+ * Trusts:   the control socket. It has no handlers, so the kernel drops signals sent from inside,
+ *           and once running it needs no memory or descriptor that a lowered limit could deny.
+ * Promises: when it exits, the kernel kills everything else inside. */
+#include "supervisor/sandbox/enter/init.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/select.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct job {
+    pid_t pid;
+    bool report_stops;
+};
+
+static bool from_terminal(int signal)
+{
+    return signal == SIGINT || signal == SIGQUIT || signal == SIGHUP || signal == SIGTSTP ||
+           signal == SIGCONT || signal == SIGWINCH;
+}
+
+static void pass_on(const struct job *job, int signal)
+{
+    /* A shell may have moved itself to another group. */
+    pid_t group = from_terminal(signal) ? getpgid(job->pid) : 0;
+    kill(group > 1 ? -group : job->pid, signal);
+}
+
+static void on_stop(const struct job *job, unsigned char signal)
+{
+    if (job->report_stops)
+        send(INIT_CONTROL_FD, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    else if (signal == SIGTSTP || signal == SIGSTOP) /* after TTIN or TTOU it would only spin */
+        pass_on(job, SIGCONT);
+}
+
+static void reap(const struct job *job)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+        if (pid != job->pid)
+            continue;
+        if (!WIFSTOPPED(status))
+            _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+        on_stop(job, (unsigned char)WSTOPSIG(status));
+    }
+}
+
+static void read_signal(const struct job *job, int signals)
+{
+    struct signalfd_siginfo info;
+    if (read(signals, &info, sizeof info) != sizeof info)
+        return;
+    /* We lead the session, so the pty's hang-up comes here. No process can forge SI_KERNEL. */
+    if (info.ssi_signo == SIGHUP && info.ssi_code == SI_KERNEL) {
+        pass_on(job, SIGHUP);
+        pass_on(job, SIGCONT);
+    }
+}
+
+static void read_control(const struct job *job)
+{
+    unsigned char signal;
+    if (recv(INIT_CONTROL_FD, &signal, 1, 0) != 1)
+        _exit(INIT_FAILED); /* agentsup is gone */
+    pass_on(job, signal);
+    if (signal == SIGCONT && job->report_stops) /* tells old reports from new ones */
+        send(INIT_CONTROL_FD, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static int open_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    sigaddset(&set, SIGHUP);
+    if (sigprocmask(SIG_SETMASK, &set, NULL) < 0)
+        return -1;
+    return signalfd(-1, &set, SFD_NONBLOCK);
+}
+
+int main(int argc, char **argv)
+{
+    if (getpid() != 1 || argc < 2) {
+        fputs(INIT_PROGRAM ": only agentsup starts this program\n", stderr);
+        return INIT_FAILED;
+    }
+    struct job job = {
+        .pid = (pid_t)strtol(argv[1], NULL, 10),
+        .report_stops = argc > 2 && strcmp(argv[2], INIT_REPORT_STOPS) == 0,
+    };
+    int signals = open_signals();
+    if (signals < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_NAME, INIT_PROGRAM) < 0 ||
+        write(INIT_READY_FD, "", 1) != 1)
+        return INIT_FAILED;
+    close(INIT_READY_FD);
+
+    for (;;) {
+        reap(&job);
+        /* Not poll, which fails once someone lowers our RLIMIT_NOFILE. */
+        fd_set ready;
+        FD_ZERO(&ready);
+        FD_SET(INIT_CONTROL_FD, &ready);
+        FD_SET(signals, &ready);
+        if (select(signals + 1, &ready, NULL, NULL, NULL) < 0) {
+            if (errno == EINTR)
+                continue;
+            return INIT_FAILED;
+        }
+        if (FD_ISSET(signals, &ready))
+            read_signal(&job, signals);
+        if (FD_ISSET(INIT_CONTROL_FD, &ready))
+            read_control(&job);
+    }
+}

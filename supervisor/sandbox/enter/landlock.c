@@ -1,0 +1,84 @@
+#include "supervisor/sandbox/enter/landlock.h"
+
+#include <fcntl.h>
+#include <linux/landlock.h>
+#include <sys/syscall.h>
+
+#include "supervisor/sandbox/enter/feature_errors.h"
+#include "util/fd.h"
+
+/* Newer than some kernel headers. */
+#define RIGHT_REFER (1ULL << 13)
+#define RIGHT_TRUNCATE (1ULL << 14)
+#define RIGHT_RESOLVE_UNIX (1ULL << 16)
+#define SCOPE_ABSTRACT_SOCKETS (1ULL << 0)
+#define SCOPE_SIGNALS (1ULL << 1)
+
+struct ruleset_attr {
+    uint64_t handled_fs, handled_net, scoped;
+};
+
+/* MAKE_SOCK is left unhandled: bind() is not brokered, and must work in the workspace. */
+#define FILE_RIGHTS (LANDLOCK_ACCESS_FS_WRITE_FILE | RIGHT_TRUNCATE)
+#define SCRATCH_RIGHTS                                                                             \
+    (FILE_RIGHTS | LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE |                \
+     LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_FIFO |    \
+     LANDLOCK_ACCESS_FS_MAKE_SYM | RIGHT_REFER)
+
+static uint64_t handled_rights(int abi)
+{
+    uint64_t rights = SCRATCH_RIGHTS | LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK;
+    if (abi < LANDLOCK_ABI_TRUNCATE)
+        rights &= ~RIGHT_TRUNCATE;
+    /* Granted nowhere: the kernel still lets through sockets that were made inside the domain. */
+    if (abi >= LANDLOCK_ABI_SOCKETS)
+        rights |= RIGHT_RESOLVE_UNIX;
+    return rights;
+}
+
+bool landlock_check(struct err *e)
+{
+    int abi = landlock_abi();
+    return abi >= LANDLOCK_ABI_LEAST || advice_explain(e, FEATURE_LANDLOCK, abi < 0 ? errno : 0);
+}
+
+static bool grant(int ruleset, const char *path, uint64_t rights, struct err *e)
+{
+    OWNED_FD fd = trail_open(AT_FDCWD, path, O_PATH);
+    struct landlock_path_beneath_attr rule = {.allowed_access = rights, .parent_fd = fd};
+    if (fd < 0 || syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
+        return err_set(e, errno, "let the sandbox write to %s", path);
+    return true;
+}
+
+int landlock_prepare(const struct plan *plan, struct err *e)
+{
+    int abi = landlock_abi();
+    struct ruleset_attr attr = {
+        .handled_fs = handled_rights(abi),
+        .scoped = abi >= LANDLOCK_ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0,
+    };
+    OWNED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof attr, 0);
+    if (ruleset < 0) {
+        advice_explain(e, FEATURE_LANDLOCK, errno);
+        return -1;
+    }
+    for (const struct zone *zone = plan->zones; zone < plan->zones + plan->zone_count; zone++)
+        if (zone->kind == ZONE_FREE &&
+            !grant(ruleset, zone->path, SCRATCH_RIGHTS & attr.handled_fs, e))
+            return -1;
+    /* Not /dev as a whole: a gated tree may lie in /dev/shm. */
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        enum entry_kind kind = plan->entries[i].kind;
+        if ((kind == ENTRY_DEVICE || kind == ENTRY_PTYS || kind == ENTRY_PROC) &&
+            !grant(ruleset, plan->entries[i].path, FILE_RIGHTS & attr.handled_fs, e))
+            return -1;
+    }
+    return fd_take(&ruleset);
+}
+
+bool landlock_enforce(int ruleset, struct err *e)
+{
+    return syscall(SYS_landlock_restrict_self, ruleset, 0) == 0 ||
+           advice_explain(e, FEATURE_LANDLOCK, errno);
+}

@@ -1,0 +1,325 @@
+#include "supervisor/sandbox/enter/stages.h"
+
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <termios.h>
+
+#include "supervisor/sandbox/enter/feature_errors.h"
+#include "supervisor/sandbox/enter/init.h"
+#include "supervisor/sandbox/enter/landlock.h"
+#include "supervisor/sandbox/enter/limits.h"
+#include "supervisor/sandbox/enter/mounts.h"
+#include "supervisor/sandbox/enter/report.h"
+#include "util/fd.h"
+
+/* Newer than some kernel headers. */
+#define FILTER_WAIT_KILLABLE_RECV 32U
+#define FILTER_RESTART_BEFORE_RECV 64U
+
+#define FIRST_SPARE_FD (INIT_READY_FD + 1)
+
+enum {
+    CANNOT_RUN = 126,
+    NOT_FOUND = 127
+};
+
+/* Descriptors here are closed by exec or exit. */
+struct setup {
+    struct launch launch;
+    const struct sandbox_spec *spec;
+    struct net_inside net;
+    int stdio[3];
+    int master, terminal, ruleset, listener, root;
+    int ready[2];
+    pid_t command;
+};
+
+typedef bool stage(struct setup *s, struct err *e);
+
+/* The signal covers every later moment; the closed socket, a death before it was set. */
+static bool tie_to_supervisor(struct setup *s, struct err *e)
+{
+    struct pollfd peer = {.fd = s->launch.control};
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || poll(&peer, 1, 0) != 0)
+        return err_set(e, errno, "tie the sandbox's life to agentsup's");
+    return true;
+}
+
+/* The raw call also reaches the signals that libc keeps for itself. */
+static bool reset_signals(struct setup *s, struct err *e)
+{
+    (void)s;
+    static const uint64_t default_action[4];
+    sigset_t none;
+    sigemptyset(&none);
+    for (int signal = 1; signal < NSIG; signal++)
+        syscall(SYS_rt_sigaction, signal, default_action, NULL, sizeof(uint64_t));
+    return sigprocmask(SIG_SETMASK, &none, NULL) == 0 || err_set(e, errno, "unblock signals");
+}
+
+/* Nothing inherited survives exec, and what we need is clear of the numbers that get replaced. */
+static bool sort_descriptors(struct setup *s, struct err *e)
+{
+    int *needed[] = {&s->launch.reports, &s->launch.control, &s->launch.init_program,
+                     &s->stdio[0],       &s->stdio[1],       &s->stdio[2]};
+    if (close_range(0, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
+        return err_set(e, errno, "close inherited descriptors");
+    for (size_t i = 0; i < COUNT(needed); i++) {
+        if (*needed[i] < 0)
+            continue;
+        int moved = fcntl(*needed[i], F_DUPFD_CLOEXEC, FIRST_SPARE_FD);
+        if (moved < 0)
+            return err_set(e, errno, "copy a descriptor");
+        *needed[i] = moved;
+    }
+    for (int fd = 0; fd < FIRST_SPARE_FD; fd++)
+        if (dup3(s->launch.init_program, fd, O_CLOEXEC) < 0)
+            return err_set(e, errno, "reserve descriptor %d", fd);
+    return true;
+}
+
+static bool write_text(const char *path, const char *text)
+{
+    OWNED_FD fd = open(path, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && fd_write_all(fd, text, strlen(text));
+}
+
+/* One id each way, and never 0 inside, so no exec can bring capabilities back. Until its exec the
+ * command must be dumpable, or the gate could not read that call's arguments. */
+static bool map_identity(struct setup *s, struct err *e)
+{
+    OWNED char *uids = xasprintf("%u %u 1", s->launch.plan->uid, s->launch.host_uid);
+    OWNED char *gids = xasprintf("%u %u 1", s->launch.plan->gid, s->launch.host_gid);
+    if (prctl(PR_SET_DUMPABLE, 1) < 0 || !write_text("/proc/self/setgroups", "deny") ||
+        !write_text("/proc/self/uid_map", uids) || !write_text("/proc/self/gid_map", gids) ||
+        sethostname(PLAN_HOSTNAME, strlen(PLAN_HOSTNAME)) < 0)
+        return advice_explain(e, FEATURE_CAPABILITIES, errno);
+    return true;
+}
+
+static bool cap_processes(struct setup *s, struct err *e)
+{
+    return limits_apply(s->launch.plan, e);
+}
+
+static bool open_network(struct setup *s, struct err *e)
+{
+    return net_inside_open(&s->net, e);
+}
+
+static bool enter_root(struct setup *s, struct err *e)
+{
+    mode_t original = umask(022);
+    bool entered = mounts_enter(s->launch.plan, e);
+    umask(original);
+    return entered;
+}
+
+static bool prepare_landlock(struct setup *s, struct err *e)
+{
+    s->ruleset = landlock_prepare(s->launch.plan, e);
+    return s->ruleset >= 0;
+}
+
+/* Pid 1 leads the session as a shell would, which cuts off the user's own terminal. Were the
+ * command the leader, its group would be orphaned, and the kernel would discard Ctrl-Z. */
+static bool start_session(struct setup *s, struct err *e)
+{
+    if (setsid() < 0)
+        return err_set(e, errno, "start a session");
+    if (!s->spec->pty_size)
+        return true;
+    struct termios modes;
+    s->master = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (s->master < 0 || unlockpt(s->master) < 0)
+        return err_set(e, errno, "open a pty");
+    s->terminal = ioctl(s->master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (s->terminal < 0 || ioctl(s->terminal, TIOCSCTTY, 0) < 0 ||
+        ioctl(s->terminal, TIOCSWINSZ, s->spec->pty_size) < 0 || tcgetattr(s->terminal, &modes) < 0)
+        return err_set(e, errno, "set up the pty");
+    modes.c_iflag |= IUTF8;
+    return tcsetattr(s->terminal, TCSANOW, &modes) == 0 || err_set(e, errno, "set the pty's modes");
+}
+
+/* Empties every set, the bounding one too, and locks the securebits. */
+static bool drop_privileges(struct setup *s, struct err *e)
+{
+    (void)s;
+    if (cap_set_mode(CAP_MODE_NOPRIV) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return err_set(e, errno, "drop capabilities");
+    return true;
+}
+
+static bool fork_command(struct setup *s, struct err *e)
+{
+    if (pipe2(s->ready, O_CLOEXEC) < 0 || (s->command = fork()) < 0)
+        return err_set(e, errno, "start the command's process");
+    return true;
+}
+
+/* A fork still holds the host's environment and arguments; a new program holds neither. It keeps
+ * the pty open, so that the master hangs up only when everything has ended. */
+static bool become_init(struct setup *s, struct err *e)
+{
+    OWNED char *pid = xasprintf("%d", s->command);
+    char *argv[] = {INIT_PROGRAM, pid, s->spec->report_stops ? INIT_REPORT_STOPS : NULL, NULL};
+    char *no_variables[] = {NULL};
+    int idle = s->terminal >= 0 ? s->terminal : open("/dev/null", O_RDWR | O_CLOEXEC);
+    int kept[] = {idle, idle,
+                  idle, [INIT_CONTROL_FD] = s->launch.control, [INIT_READY_FD] = s->ready[1]};
+    for (int fd = 0; fd < (int)COUNT(kept); fd++)
+        if (dup2(kept[fd], fd) < 0)
+            return err_set(e, errno, "give pid 1 its descriptors");
+    syscall(SYS_execveat, s->launch.init_program, "", argv, no_variables, AT_EMPTY_PATH);
+    return err_set(e, errno, "run " INIT_PROGRAM " in the sandbox");
+}
+
+static bool become_foreground_job(struct setup *s, struct err *e)
+{
+    (void)signal(SIGTTOU, SIG_IGN);
+    if (setpgid(0, 0) < 0 || (s->terminal >= 0 && tcsetpgrp(s->terminal, getpid()) < 0))
+        return err_set(e, errno, "put the command in the foreground");
+    (void)signal(SIGTTOU, SIG_DFL);
+    for (int fd = 0; fd < 3; fd++)
+        if (dup2(s->stdio[fd] >= 0 ? s->stdio[fd] : s->terminal, fd) < 0)
+            return err_set(e, errno, "give the command descriptor %d", fd);
+    return true;
+}
+
+static bool enter_folder(struct setup *s, struct err *e)
+{
+    const char *cwd = s->spec->project->cwd;
+    return chdir(cwd) == 0 || err_set(e, errno, "enter %s in the sandbox", cwd);
+}
+
+static bool enforce_landlock(struct setup *s, struct err *e)
+{
+    return landlock_enforce(s->ruleset, e);
+}
+
+/* Until its exec, pid 1 holds what the command must not see. */
+static bool await_init(struct setup *s, struct err *e)
+{
+    char byte;
+    close(s->ready[1]);
+    if (read(s->ready[0], &byte, 1) != 1)
+        return err_set(e, 0, INIT_PROGRAM " did not start; run `make install` again");
+    return true;
+}
+
+/* From here on a trapped call waits for the gate, which starts only after the hand-over. */
+static bool load_filter(struct setup *s, struct err *e)
+{
+    unsigned required = SECCOMP_FILTER_FLAG_NEW_LISTENER | FILTER_WAIT_KILLABLE_RECV;
+    s->listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                               required | FILTER_RESTART_BEFORE_RECV, s->spec->filter);
+    if (s->listener < 0 && errno == EINVAL)
+        s->listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, required, s->spec->filter);
+    return s->listener >= 0 || advice_explain(e, FEATURE_SECCOMP_NOTIFY, errno);
+}
+
+static bool open_root(struct setup *s, struct err *e)
+{
+    s->root = open("/", O_PATH | O_CLOEXEC);
+    return s->root >= 0 || err_set(e, errno, "open the sandbox's root");
+}
+
+static bool hand_over(struct setup *s, struct err *e)
+{
+    struct report report = {
+        .fds = {[REPORT_LISTENER] = s->listener, [REPORT_ROOT] = s->root},
+        .fd_count = REPORT_NET,
+    };
+    for (size_t i = 0; i < s->net.count; i++)
+        report.fds[report.fd_count++] = s->net.fds[i];
+    if (s->master >= 0)
+        report.fds[report.fd_count++] = s->master;
+    if (!report_send(s->launch.reports, &report))
+        return err_set(e, errno, "hand the sandbox's descriptors to agentsup");
+    for (size_t i = 0; i < report.fd_count; i++)
+        close(report.fds[i]);
+    return true;
+}
+
+static bool report_ready(struct setup *s, struct err *e)
+{
+    return report_send(s->launch.reports, &(struct report){0}) ||
+           err_set(e, errno, "tell agentsup that the sandbox is ready");
+}
+
+static _Noreturn void fail(const struct setup *s, int status, const struct err *e)
+{
+    report_send(s->launch.reports, &(struct report){.status = status, .error = *e});
+    _exit(status);
+}
+
+/* What is left of `search` from the first folder that may hold `name`. Each attempt that is spared
+ * would have been a round trip to the gate. */
+static const char *skip_misses(const char *search, const char *name)
+{
+    for (const char *colon; *search == '/' && (colon = strchr(search, ':')); search = colon + 1) {
+        OWNED char *path = xasprintf("%.*s/%s", (int)(colon - search), search, name);
+        if (access(path, F_OK) == 0 || errno != ENOENT)
+            break;
+    }
+    return search;
+}
+
+static _Noreturn void execute(const struct setup *s)
+{
+    char **argv = s->spec->argv->items;
+    struct err e;
+    char **variables = environ = s->launch.plan->env.items;
+    const char *search = getenv("PATH");
+    char *only_path[] = {search ? xasprintf("PATH=%s", skip_misses(search, argv[0])) : NULL, NULL};
+    environ = only_path; /* execvpe searches this, and passes on `variables` */
+    execvpe(argv[0], argv, variables);
+    if (errno != ENOENT && errno != ENOTDIR) {
+        err_format(&e, errno, "cannot run %s", argv[0]);
+        fail(s, CANNOT_RUN, &e);
+    }
+    err_format(&e, 0,
+               "%s: command not found; if it or its interpreter lies outside the system folders, "
+               "share that folder with --ro",
+               argv[0]);
+    fail(s, NOT_FOUND, &e);
+}
+
+static void run_all(struct setup *s, stage *const *stages)
+{
+    struct err e = {0};
+    for (; *stages; stages++)
+        if (!(*stages)(s, &e))
+            fail(s, INIT_FAILED, &e);
+}
+
+void stages_run(const struct launch *launch)
+{
+    static stage *const shared[] = {
+        tie_to_supervisor, reset_signals,   sort_descriptors, map_identity,
+        cap_processes,     open_network,    enter_root,       prepare_landlock,
+        start_session,     drop_privileges, fork_command,     NULL,
+    };
+    static stage *const init[] = {become_init, NULL};
+    static stage *const command[] = {
+        become_foreground_job,
+        enter_folder,
+        open_root,
+        enforce_landlock,
+        load_filter,
+        hand_over,
+        await_init,
+        report_ready,
+        NULL,
+    };
+    struct setup s = {.launch = *launch, .spec = launch->plan->spec, .master = -1, .terminal = -1};
+    memcpy(s.stdio, s.spec->stdio, sizeof s.stdio);
+    run_all(&s, shared);
+    run_all(&s, s.command ? init : command); /* init's last stage does not return */
+    execute(&s);
+}

@@ -1,0 +1,114 @@
+/* supervisor/sandbox/plan/ca_certs.c - plan the certificate authorities that the host's variables
+ * name. What the sandbox cannot already see is copied in, and only its certificates: a private key
+ * may share their file or folder. */
+#include <dirent.h>
+#include <fcntl.h>
+
+#include "supervisor/sandbox/plan/plan.h"
+#include "util/buf.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+#define COPIES "/run/host-ca"
+
+enum {
+    BUNDLE_MAX = 4 << 20,
+    FOLDER_FILES_MAX = 1024
+};
+
+static const struct {
+    const char *name, *separators;
+} variables[] = {
+    {"SSL_CERT_FILE", ""},      {"SSL_CERT_DIR", ":"},  {"NODE_EXTRA_CA_CERTS", ""},
+    {"REQUESTS_CA_BUNDLE", ""}, {"CURL_CA_BUNDLE", ""}, {"GIT_SSL_CAINFO", ""},
+};
+
+static void add_blocks(struct buf *out, const char *text, const char *label)
+{
+    OWNED char *begin = xasprintf("-----BEGIN %s-----", label);
+    OWNED char *end = xasprintf("-----END %s-----", label);
+    while ((text = strstr(text, begin))) {
+        const char *body = text + strlen(begin);
+        text = strchrnul(body, '-');
+        if (strncmp(text, end, strlen(end)) == 0)
+            buf_printf(out, "%s%.*s%s\n", begin, (int)(text - body), body, end);
+    }
+}
+
+static bool copy_file(struct plan *plan, const char *source, const char *copy)
+{
+    struct stat st;
+    if (stat(source, &st) < 0 || !S_ISREG(st.st_mode))
+        return false;
+    OWNED_FD fd = open(source, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    OWNED_BUF text = {0};
+    OWNED_BUF certificates = {0};
+    if (fd < 0 || !fd_read_all(fd, BUNDLE_MAX, &text))
+        return false;
+    add_blocks(&certificates, buf_str(&text), "CERTIFICATE");
+    add_blocks(&certificates, buf_str(&text), "TRUSTED CERTIFICATE");
+    if (certificates.len > 0)
+        plan_add(plan, ENTRY_FILE, copy, buf_str(&certificates));
+    return certificates.len > 0;
+}
+
+static bool copy_folder(struct plan *plan, const char *source, const char *copy)
+{
+    DIR *folder = opendir(source);
+    if (!folder)
+        return false;
+    bool any = false;
+    const struct dirent *entry;
+    for (int i = 0; i < FOLDER_FILES_MAX && (entry = readdir(folder)); i++) {
+        OWNED char *from = path_join(source, entry->d_name);
+        OWNED char *to = path_join(copy, entry->d_name);
+        any |= copy_file(plan, from, to);
+    }
+    closedir(folder);
+    return any;
+}
+
+/* Where the host's `given` is found inside, or NULL. */
+static const char *bring(struct plan *plan, const char *given, struct trail *trail,
+                         const char *copy)
+{
+    OWNED char *path = path_clean(plan->spec->project->cwd, given);
+    if (!trail_find(trail, path))
+        return NULL;
+    if (plan_shows(plan, trail->real))
+        return trail->real;
+    bool copied = (S_ISDIR(trail->mode) ? copy_folder : copy_file)(plan, trail->real, copy);
+    return copied ? copy : NULL;
+}
+
+static void pass_on(struct plan *plan, const char *name, const char *separators)
+{
+    OWNED char *list = xstrdup(getenv(name));
+    OWNED_STRV places = {0};
+    for (char *rest = list, *given; (given = strsep(&rest, separators));) {
+        if (!*given)
+            continue;
+        OWNED_TRAIL trail = {0};
+        OWNED char *copy = xasprintf(COPIES "/%s.%zu", name, places.count);
+        const char *place = bring(plan, given, &trail, copy);
+        if (place)
+            strv_add(&places, place);
+        else
+            strv_add_owned(&plan->notices,
+                           xasprintf("%s: %s is left out of the sandbox: it must be readable, hold "
+                                     "PEM certificates and be at most 4 MiB",
+                                     name, given));
+    }
+    if (places.count > 0) {
+        OWNED char *value = strv_join(&places, ":");
+        strv_add_owned(&plan->tool_env, xasprintf("%s=%s", name, value));
+    }
+}
+
+bool plan_authorities(struct plan *plan, struct err *e)
+{
+    (void)e;
+    for (size_t i = 0; i < COUNT(variables); i++)
+        pass_on(plan, variables[i].name, variables[i].separators);
+    return true;
+}

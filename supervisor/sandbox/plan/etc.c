@@ -1,0 +1,101 @@
+/* supervisor/sandbox/plan/etc.c - plan /etc: a chosen part of the host's, and generated files. */
+#include <dirent.h>
+#include <fnmatch.h>
+
+#include "supervisor/sandbox/plan/git_config.h"
+#include "supervisor/sandbox/plan/plan.h"
+#include "util/buf.h"
+#include "util/path.h"
+
+/* Left out on purpose, since they can hold tokens: npmrc, pip.conf, gitconfig, environment,
+ * profile.d. And ssh_config, which ssh rejects when its owner is not mapped. */
+static const char *const shared[] = {
+    /* programs and libraries */
+    "alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d",
+    /* certificates */
+    "ca-certificates", "crypto-policies", "gnutls", "pki/ca-trust", "pki/tls/cert.pem",
+    "pki/tls/certs", "pki/tls/openssl.cnf", "ssh/ssh_known_hosts", "ssl/ca-bundle.pem",
+    "ssl/cert.pem", "ssl/certs", "ssl/openssl.cnf",
+    /* facts and tables */
+    "debian_version", "fonts", "locale.alias", "localtime", "magic", "mime.types", "os-release",
+    "protocols", "services", "shells", "terminfo", "timezone", "xml",
+    /* tools */
+    "R", "bash.bashrc", "emacs", "gdb", "groff", "inputrc", "java", "manpath.config",
+    "maven/logging", "maven/m2.conf", "nanorc", "perl", "vim", "vimrc", "zsh"};
+
+static const char *const shared_patterns[] = {"fpc*.cfg", "java-*", "ld-musl-*.path", "python3*"};
+
+static void share(struct plan *plan, const char *name)
+{
+    OWNED char *path = path_join("/etc", name);
+    OWNED_TRAIL trail = {0};
+    /* Started as root, the agent could read even what is not public. */
+    if (!trail_find(&trail, path) || !(trail.mode & S_IROTH))
+        return;
+    if (plan_shows(plan, trail.real))
+        plan_add(plan, ENTRY_SYMLINK, path, trail.real);
+    else
+        plan_add(plan, ENTRY_HOST, path, trail.real);
+}
+
+static void share_matches(struct plan *plan)
+{
+    DIR *etc = opendir("/etc");
+    if (!etc)
+        return;
+    for (const struct dirent *item; (item = readdir(etc));)
+        for (size_t i = 0; i < COUNT(shared_patterns); i++)
+            if (fnmatch(shared_patterns[i], item->d_name, 0) == 0)
+                share(plan, item->d_name);
+    closedir(etc);
+}
+
+static void generate_accounts(struct plan *plan)
+{
+    OWNED char *passwd = xasprintf("%s:x:%u:%u:%s:%s:%s\n"
+                                   "root:x:0:0:root:/root:/usr/sbin/nologin\n"
+                                   "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n",
+                                   plan->user, plan->uid, plan->gid, plan->user,
+                                   plan->spec->project->home, plan->shell);
+    OWNED char *group = xasprintf("%s:x:%u:\nroot:x:0:\nnogroup:x:65534:\n", plan->user, plan->gid);
+    plan_add(plan, ENTRY_FILE, "/etc/passwd", passwd);
+    plan_add(plan, ENTRY_FILE, "/etc/group", group);
+}
+
+bool plan_etc(struct plan *plan, struct err *e)
+{
+    (void)e;
+    for (size_t i = 0; i < COUNT(shared); i++)
+        share(plan, shared[i]);
+    share_matches(plan);
+    generate_accounts(plan);
+    plan_add(plan, ENTRY_FILE, "/etc/hostname", PLAN_HOSTNAME "\n");
+    plan_add(plan, ENTRY_FILE, "/etc/hosts",
+             "127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.0.1 " PLAN_HOSTNAME "\n");
+    plan_add(plan, ENTRY_FILE, "/etc/host.conf", "multi on\n");
+    plan_add(plan, ENTRY_FILE, "/etc/nsswitch.conf",
+             "passwd: files\ngroup: files\nhosts: files dns\nprotocols: files\nservices: files\n");
+    plan_add(plan, ENTRY_FILE, "/etc/resolv.conf", NET_RESOLV_CONF);
+    plan_add(plan, ENTRY_SYMLINK, "/etc/mtab", "/proc/self/mounts");
+    return true;
+}
+
+/* As system configuration, so that the repository's own and `git config --global` still win. */
+bool plan_git(struct plan *plan, struct err *e)
+{
+    (void)e;
+    const char *excludes = plan->git_excludes = gitconfig_excludes(plan);
+    if (plan_shows(plan, "/etc/gitconfig"))
+        return true;
+    bool signs;
+    OWNED char *settings = gitconfig_extract(plan, &signs);
+    OWNED char *text =
+        xasprintf("%s%s", settings, excludes ? "[core]\n\texcludesFile = /etc/gitignore\n" : "");
+    if (excludes)
+        plan_add(plan, ENTRY_FILE, "/etc/gitignore", excludes);
+    if (signs)
+        strv_add(&plan->notices,
+                 "commits made in the sandbox will be unsigned: your signing key stays outside");
+    plan_add(plan, ENTRY_FILE, "/etc/gitconfig", text);
+    return true;
+}

@@ -1,0 +1,75 @@
+/* supervisor/sandbox/plan/home.c - plan the private home: one a project, kept in the state folder.
+ */
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "supervisor/sandbox/plan/plan.h"
+#include "util/fd.h"
+#include "util/folders.h"
+#include "util/path.h"
+
+/* Only a folder that exists at start can get a Landlock grant, and so be written at full speed
+ * when the home itself cannot have one. */
+static const char *const usual_folders[] = {".cache", ".config", ".local", ".npm"};
+
+static uint64_t fnv1a(const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+    return hash;
+}
+
+static bool lock_file(int fd, int command, short type)
+{
+    return TEMP_FAILURE_RETRY(fcntl(fd, command, &(struct flock){.l_type = type})) == 0;
+}
+
+/* A run keeps its agent from moving the folders of the home that its gated trees are mounted on.
+ * Another run with other trees would not, and could move one under a Landlock grant. So runs share
+ * a home at the same time only if their trees are the same. Returns the path, or NULL. */
+static char *claim_home(struct plan *plan)
+{
+    const struct project *project = plan->spec->project;
+    OWNED char *trees = strv_join(&plan->spec->settings->rw, "\n");
+    OWNED char *layout = xasprintf("%s\n%s", project->workspace, trees);
+    OWNED char *home = xasprintf("%s/homes/%016" PRIx64, project->state_dir, fnv1a(project->key));
+    OWNED char *locks = path_join(project->state_dir, "locks");
+    OWNED char *lock = path_join(locks, path_base(home));
+    OWNED_FD fd = folders_make(locks) ? open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    uint64_t ours = fnv1a(layout), theirs = 0;
+    if (fd < 0 || pread(fd, &theirs, sizeof theirs, 0) < 0)
+        return NULL;
+    if (theirs != ours && lock_file(fd, F_OFD_SETLK, F_WRLCK) &&
+        pwrite(fd, &ours, sizeof ours, 0) < 0)
+        return NULL;
+    if (!lock_file(fd, F_OFD_SETLKW, F_RDLCK) || pread(fd, &theirs, sizeof theirs, 0) < 0)
+        return NULL;
+    if (theirs != ours)
+        return xasprintf("%s-%016" PRIx64, home, ours);
+    plan->home_lock = fd_take(&fd);
+    return TAKE(home);
+}
+
+bool plan_home(struct plan *plan, struct err *e)
+{
+    const struct project *project = plan->spec->project;
+    if (streq(project->home, "/") || strpbrk(project->home, ":\n"))
+        return err_set(e, 0, "%s cannot be the home folder; set HOME to another", project->home);
+
+    OWNED char *path = claim_home(plan);
+    if (!path)
+        return err_set(e, errno, "make a private home in %s (XDG_STATE_HOME moves it)",
+                       project->state_dir);
+    OWNED_TRAIL trail = {0};
+    /* An earlier run may have left it with any mode. */
+    if (!folders_make(path) || !trail_find(&trail, path) || chmod(trail.real, 0700) < 0)
+        return err_set(e, errno, "make the private home %s (XDG_STATE_HOME moves it)", path);
+    for (size_t i = 0; i < COUNT(usual_folders); i++) {
+        OWNED char *folder = path_join(trail.real, usual_folders[i]);
+        if (!folders_make(folder))
+            return err_set(e, errno, "make %s", folder);
+    }
+    plan_add(plan, ENTRY_HOME, project->home, trail.real);
+    return true;
+}

@@ -1,0 +1,142 @@
+#include "supervisor/sandbox/plan/kernelfs.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+
+#include "supervisor/sandbox/plan/plan.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+#define MOUNT_TABLE_MOST (256U << 20)
+
+/* The bare numbers are in no header that the kernel exports. */
+static const struct {
+    const char *name;
+    uint32_t magic;
+} kinds[] = {
+    {"proc", PROC_SUPER_MAGIC},
+    {"sysfs", SYSFS_MAGIC},
+    {"cgroup", CGROUP_SUPER_MAGIC},
+    {"cpuset", CGROUP_SUPER_MAGIC},
+    {"cgroup2", CGROUP2_SUPER_MAGIC},
+    {"resctrl", RDTGROUP_SUPER_MAGIC},
+    {"debugfs", DEBUGFS_MAGIC},
+    {"tracefs", TRACEFS_MAGIC},
+    {"securityfs", SECURITYFS_MAGIC},
+    {"selinuxfs", SELINUX_MAGIC},
+    {"smackfs", SMACK_MAGIC},
+    {"bpf", BPF_FS_MAGIC},
+    {"efivarfs", EFIVARFS_MAGIC},
+    {"pstore", PSTOREFS_MAGIC},
+    {"binfmt_misc", BINFMTFS_MAGIC},
+    {"binder", BINDERFS_SUPER_MAGIC},
+    {"xenfs", XENFS_SUPER_MAGIC},
+    {"nsfs", NSFS_MAGIC},
+    {"devpts", DEVPTS_SUPER_MAGIC},
+    {"configfs", 0x62656570},
+    {"fusectl", 0x65735543},
+    {"mqueue", 0x19800202},
+    {"nfsd", 0x6e667364},
+    {"rpc_pipefs", 0x67596969},
+};
+
+bool kernelfs_is(const struct statfs *fs)
+{
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        if ((uint32_t)fs->f_type == kinds[i].magic)
+            return true;
+    return false;
+}
+
+static bool is_kernel_type(const char *type)
+{
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        if (streq(type, kinds[i].name))
+            return true;
+    return streq(type, "devtmpfs");
+}
+
+struct mount_line {
+    uint64_t id;
+    char *path, *type;
+};
+
+/* In place. The kernel writes a space as \040. */
+static char *unescape(char *text)
+{
+    char *to = text;
+    for (const char *from = text; *from; from++) {
+        if (*from == '\\' && strspn(from + 1, "01234567") >= 3) {
+            *to++ = (char)((from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0'));
+            from += 3;
+        } else {
+            *to++ = *from;
+        }
+    }
+    *to = '\0';
+    return text;
+}
+
+/* ID PARENT DEVICE ROOT PATH OPTIONS [TAG...] - TYPE SOURCE OPTIONS */
+static bool parse_line(char *line, struct mount_line *mount)
+{
+    char *tail = strstr(line, " - ");
+    if (!tail)
+        return false;
+    *tail = '\0';
+    tail += strlen(" - ");
+    *mount = (struct mount_line){strtoull(line, NULL, 10), .type = strsep(&tail, " ")};
+    for (int field = 0; field < 5; field++)
+        mount->path = strsep(&line, " ");
+    return mount->path && unescape(mount->path);
+}
+
+static bool look_at(const char *path, struct statx *st)
+{
+    return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
+                 STATX_TYPE | STATX_UID | STATX_MNT_ID, st) == 0;
+}
+
+static bool cover_mount(struct plan *plan, const struct mount_line *mount, struct err *e)
+{
+    OWNED char *path = xstrdup(mount->path);
+    struct statx st;
+    while (!look_at(path, &st)) {
+        if (errno == ENOENT || errno == ENOTDIR)
+            return true;
+        if (errno != EACCES || streq(path, "/"))
+            return err_set(e, errno, "look at the %s mounted on %s", mount->type, mount->path);
+        OWNED char *below = path;
+        path = path_parent(below);
+    }
+    /* Another mount may lie over it. A closed folder of the user's is one the agent could open. */
+    bool reachable = streq(path, mount->path)
+                         ? st.stx_mnt_id == mount->id
+                         : st.stx_uid == geteuid() && plan_gated_tree(plan, path);
+    if (!reachable)
+        return true;
+    plan_add(plan, S_ISDIR(st.stx_mode) ? ENTRY_VOID : ENTRY_EMPTY, path, NULL);
+    if (plan_gated_tree(plan, path))
+        strv_add_owned(&plan->notices, xasprintf("%s is empty inside: the host's %s is not shared",
+                                                 path, mount->type));
+    return true;
+}
+
+/* No mount arrives later, as the sandbox's are private. */
+bool plan_kernelfs(struct plan *plan, struct err *e)
+{
+    OWNED_BUF table = {0};
+    OWNED_FD fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || !fd_read_all(fd, MOUNT_TABLE_MOST, &table))
+        return err_set(e, errno, "read /proc/self/mountinfo");
+    for (char *rest = table.data, *line; (line = strsep(&rest, "\n")) && *line;) {
+        struct mount_line mount;
+        if (!parse_line(line, &mount))
+            return err_set(e, 0, "/proc/self/mountinfo has a line of an unknown form");
+        /* What is shown of /sys was asked for by name, and is read-only. */
+        if (is_kernel_type(mount.type) && !path_below(mount.path, "/sys") &&
+            plan_shows(plan, mount.path) && !cover_mount(plan, &mount, e))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,148 @@
+#include "supervisor/sandbox/plan/plan.h"
+
+#include <unistd.h>
+
+#include "util/fd.h"
+#include "util/path.h"
+
+#define STAND_IN_ID 1000 /* what root is called inside */
+#define STAND_IN_USER "agent"
+
+void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const char *source)
+{
+    struct entry fresh = {kind, xstrdup(path), xstrdup(source)};
+    size_t at = plan->entry_count;
+    while (at > 0 && strcmp(plan->entries[at - 1].path, path) >= 0)
+        at--;
+    if (at < plan->entry_count && streq(plan->entries[at].path, path)) {
+        free(plan->entries[at].path);
+        free(plan->entries[at].source);
+    } else {
+        plan->entries = xreallocarray(plan->entries, plan->entry_count + 1, sizeof fresh);
+        memmove(plan->entries + at + 1, plan->entries + at,
+                (plan->entry_count++ - at) * sizeof fresh);
+    }
+    plan->entries[at] = fresh;
+}
+
+void plan_add_links(struct plan *plan, const struct trail *trail)
+{
+    for (size_t i = 0; i < trail->links.count; i++) {
+        const char *link = trail->links.items[i];
+        const struct entry *mount = plan_mount_of(plan, link);
+        if (!mount ||
+            ((mount->kind == ENTRY_HOME || mount->kind == ENTRY_TEMP) && !streq(mount->path, link)))
+            plan_add(plan, ENTRY_SYMLINK, link, trail->targets.items[i]);
+    }
+}
+
+const struct entry *plan_mount_of(const struct plan *plan, const char *path)
+{
+    for (size_t i = plan->entry_count; i-- > 0;) {
+        const struct entry *entry = &plan->entries[i];
+        if (entry->kind < ENTRY_FOLDER && path_below(path, entry->path))
+            return entry;
+    }
+    return NULL;
+}
+
+bool plan_shows(const struct plan *plan, const char *path)
+{
+    const struct entry *mount = plan_mount_of(plan, path);
+    return mount && (mount->kind == ENTRY_HOST || mount->kind == ENTRY_GATED) &&
+           streq(mount->path, mount->source);
+}
+
+const char *plan_gated_tree(const struct plan *plan, const char *path)
+{
+    for (size_t i = 0; i < plan->writable.count; i++)
+        if (path_below(path, plan->writable.items[i]))
+            return plan->writable.items[i];
+    return NULL;
+}
+
+static const char *link_out_of(const struct trail *trail, const char *tree)
+{
+    for (size_t i = 0; i < trail->links.count; i++)
+        if (path_below(trail->links.items[i], tree) && !path_below(trail->real, tree))
+            return trail->links.items[i];
+    return NULL;
+}
+
+const char *plan_planted_link(const struct plan *plan, const struct trail *trail)
+{
+    const char *checkout = plan->spec->project->checkout; /* a run without --worktree writes it */
+    const char *link = checkout ? link_out_of(trail, checkout) : NULL;
+    for (size_t i = 0; !link && i < plan->writable.count; i++)
+        link = link_out_of(trail, plan->writable.items[i]);
+    return link;
+}
+
+/* Fit for a field of /etc/passwd. */
+static bool is_plain(const char *text)
+{
+    return text && *text && strlen(text) < 256 && !strpbrk(text, ":\n");
+}
+
+static const char *choose_shell(const struct plan *plan)
+{
+    const char *choices[] = {getenv("SHELL"), "/bin/bash"};
+    for (size_t i = 0; i < COUNT(choices); i++) {
+        if (!is_plain(choices[i]) ||
+            (!starts_with(choices[i], "/bin/") && !starts_with(choices[i], "/usr/")))
+            continue;
+        OWNED_TRAIL trail = {0};
+        if (trail_find(&trail, choices[i]) && plan_shows(plan, trail.real) &&
+            !ends_with(trail.real, "/nologin") && !ends_with(trail.real, "/false"))
+            return choices[i];
+    }
+    return "/bin/sh";
+}
+
+static bool plan_identity(struct plan *plan, struct err *e)
+{
+    (void)e;
+    const char *user = getenv("USER");
+    plan->uid = geteuid() ? geteuid() : STAND_IN_ID;
+    plan->gid = getegid() ? getegid() : STAND_IN_ID;
+    plan->user = geteuid() && is_plain(user) && !streq(user, "root") ? user : STAND_IN_USER;
+    plan->shell = choose_shell(plan);
+    return true;
+}
+
+bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e)
+{
+    static bool (*const steps[])(struct plan *, struct err *) = {
+        plan_system,        plan_limits,   plan_identity,    plan_etc,        plan_home,
+        plan_trees,         plan_state,    plan_git,         plan_toolchains, plan_program,
+        plan_main_checkout, plan_kernelfs, plan_guard_store, plan_hide,       plan_authorities,
+        plan_secrets,       plan_zones,    plan_environment,
+    };
+    *plan = (struct plan){.spec = spec, .host_pid_max = -1, .home_lock = -1};
+    for (size_t i = 0; i < COUNT(steps); i++)
+        if (!steps[i](plan, e))
+            return false;
+    return true;
+}
+
+void plan_free(struct plan *plan)
+{
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        free(plan->entries[i].path);
+        free(plan->entries[i].source);
+    }
+    for (size_t i = 0; i < plan->zone_count; i++)
+        free(plan->zones[i].path);
+    fd_drop(&plan->host_pid_max);
+    fd_drop(&plan->home_lock);
+    free(plan->entries);
+    free(plan->zones);
+    free(plan->git_excludes);
+    strv_free(&plan->program_folders);
+    strv_free(&plan->interpreters);
+    strv_free(&plan->writable);
+    strv_free(&plan->tool_env);
+    strv_free(&plan->hidden);
+    strv_free(&plan->env);
+    strv_free(&plan->notices);
+}

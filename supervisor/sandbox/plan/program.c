@@ -1,0 +1,147 @@
+/* supervisor/sandbox/plan/program.c - plan the command's own files, when they lie outside the
+ * system. Only the program, its package and its interpreter are shown, never the folders around
+ * them. */
+#include "supervisor/sandbox/plan/program.h"
+
+#include <fcntl.h>
+
+#include "util/fd.h"
+#include "util/path.h"
+
+#define INTERPRETERS_MAX 4
+
+static void show_program(struct plan *plan, const char *name, unsigned depth);
+
+static bool is_program(const char *path)
+{
+    struct stat st;
+    return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
+}
+
+char *program_find(const struct plan *plan, const char *name)
+{
+    if (strchr(name, '/')) {
+        OWNED char *path = path_join(plan->spec->project->cwd, name);
+        return is_program(path) ? TAKE(path) : NULL;
+    }
+    OWNED char *list = xstrdup(getenv("PATH"));
+    for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
+        /* A version manager's shim is of no use without the manager. */
+        OWNED_TRAIL trail = {0};
+        if (folder[0] != '/' || (ends_with(folder, "/shims") &&
+                                 !(trail_find(&trail, folder) && plan_shows(plan, trail.real))))
+            continue;
+        OWNED char *path = path_join(folder, name);
+        if (is_program(path))
+            return TAKE(path);
+    }
+    return NULL;
+}
+
+/* A run without --worktree writes to the checkout, which PATH often reaches into. */
+bool program_is_tainted(const struct plan *plan, const struct trail *trail)
+{
+    const char *checkout = plan->spec->project->checkout;
+    return plan_planted_link(plan, trail) || plan_gated_tree(plan, trail->real) ||
+           (checkout && path_below(trail->real, checkout)) || path_below(trail->real, "/proc");
+}
+
+void program_show_path(struct plan *plan, const char *real)
+{
+    const struct project *project = plan->spec->project;
+    const struct entry *mount = plan_mount_of(plan, real);
+    if (mount && (streq(mount->path, real) || mount->kind == ENTRY_COVER))
+        return;
+    if (!plan_shows(plan, real) && !path_below(project->home, real) &&
+        !path_below(real, project->state_dir) && !path_below(real, project->config_dir))
+        plan_add(plan, ENTRY_HOST, real, real);
+}
+
+static bool show_if_present(struct plan *plan, const char *prefix, const char *name)
+{
+    OWNED char *path = path_join(prefix, name);
+    OWNED_TRAIL trail = {0};
+    if (!trail_find(&trail, path) || trail.links.count)
+        return false;
+    program_show_path(plan, trail.real);
+    return true;
+}
+
+/* `path` is the program, or a link on the way to it. */
+static void show_package(struct plan *plan, const char *path)
+{
+    const char *modules = strstr(path, "/node_modules/");
+    if (modules) {
+        OWNED char *all = xstrndup(path, (size_t)(modules - path) + strlen("/node_modules"));
+        program_show_path(plan, all);
+    }
+    OWNED char *prefix = path_clean(path, "../..");
+    OWNED char *folder = path_parent(path);
+    toolchain_show_prefix(plan, streq(path_base(folder), "bin") ? prefix : folder);
+    if (starts_with(path_base(path), "python")) {
+        OWNED char *landmark = xasprintf("%s/lib/%s/os.py", prefix, path_base(path));
+        if (show_if_present(plan, prefix, "pyvenv.cfg") || access(landmark, F_OK) == 0)
+            show_if_present(plan, prefix, "lib");
+    }
+}
+
+/* A Python whose folder is shown as part of PATH still lacks its library. */
+static bool is_in_environment(const struct plan *plan, const char *path)
+{
+    return starts_with(path_base(path), "python") && !plan_gated_tree(plan, path) &&
+           !path_below(path, "/usr");
+}
+
+static void show_interpreter(struct plan *plan, const char *script, unsigned depth)
+{
+    char line[256] = "";
+    OWNED_FD fd = trail_open(AT_FDCWD, script, O_RDONLY | O_NONBLOCK);
+    if (fd < 0 || read(fd, line, sizeof line - 1) < 2 || !starts_with(line, "#!"))
+        return;
+    line[strcspn(line, "\n")] = '\0';
+    char *rest, *word = strtok_r(line + 2, " \t", &rest);
+    if (word && streq(path_base(word), "env")) {
+        do
+            word = strtok_r(NULL, " \t", &rest);
+        while (word && (word[0] == '-' || strchr(word, '=')));
+    }
+    if (!word || (!depth && strv_has(&plan->interpreters, word)))
+        return;
+    if (!depth) /* a folder of PATH can hold hundreds of scripts for the same one */
+        strv_add(&plan->interpreters, word);
+    show_program(plan, word, depth + 1);
+}
+
+static void show_program(struct plan *plan, const char *name, unsigned depth)
+{
+    OWNED char *path = depth <= INTERPRETERS_MAX ? program_find(plan, name) : NULL;
+    OWNED_TRAIL trail = {0};
+    /* What an agent could have written must not choose what the next run sees. */
+    if (!path || !trail_find(&trail, path) || program_is_tainted(plan, &trail))
+        return;
+    for (size_t i = 0; i < trail.links.count; i++)
+        if (!plan_shows(plan, trail.links.items[i]) ||
+            is_in_environment(plan, trail.links.items[i]))
+            show_package(plan, trail.links.items[i]);
+    if (!plan_shows(plan, trail.real) || is_in_environment(plan, trail.real)) {
+        show_package(plan, trail.real);
+        program_show_path(plan, trail.real);
+    }
+    plan_add_links(plan, &trail);
+    if (!strchr(name, '/'))
+        strv_add_owned(&plan->program_folders, path_clean(path, ".."));
+    show_interpreter(plan, trail.real, depth);
+}
+
+void program_show(struct plan *plan, const char *name)
+{
+    show_program(plan, name, 0);
+}
+
+bool plan_program(struct plan *plan, struct err *e)
+{
+    if (plan->spec->argv->count == 0)
+        return err_set(e, 0, "no command to run; put one after --");
+    show_program(plan, plan->spec->argv->items[0], 0);
+    return true;
+}

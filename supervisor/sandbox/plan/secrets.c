@@ -1,0 +1,26 @@
+/* supervisor/sandbox/plan/secrets.c - plan /run/secrets, in the root's own read-only file system.
+ */
+#include "supervisor/sandbox/plan/plan.h"
+#include "util/path.h"
+
+#define SECRETS_FOLDER "/run/secrets"
+
+bool plan_secrets(struct plan *plan, struct err *e)
+{
+    const struct sandbox_secrets *secrets = plan->spec->secrets;
+    if (!secrets)
+        return true;
+    for (size_t i = 0; i < secrets->kept_out.count; i++)
+        if (plan_shows(plan, secrets->kept_out.items[i]))
+            return err_set(e, 0, "secret: the agent could read %s itself; move it, or `hide` it",
+                           secrets->kept_out.items[i]);
+    for (size_t i = 0; i < secrets->file_count; i++) {
+        OWNED char *path = path_join(SECRETS_FOLDER, secrets->files[i].name);
+        const struct entry *mount = plan_mount_of(plan, path);
+        if (mount)
+            return err_set(e, 0, "secret: %s has no room, because %s is shared; share less", path,
+                           mount->path);
+        plan_add(plan, ENTRY_SECRET, path, NULL);
+    }
+    return true;
+}

@@ -1,0 +1,263 @@
+#include "supervisor/sandbox/plan/seed.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <jansson.h>
+
+#include "util/fd.h"
+#include "util/path.h"
+
+static const char *const credential_files[] = {
+    "*/.env",   "*/.env.*", "*/auth.json", "*credentials", "*credentials.json", "*creds.json",
+    "*/.netrc", "*/.npmrc", "*.pem",       "*.key",        "*/id_rsa*",         "*/id_ed25519*",
+    "*/.ssh",   "*/.ssh/*", "*/.aws",      "*/.aws/*",     "*/.gnupg",          "*/.gnupg/*"};
+/* Other programs' logins, which a link among the settings could lead to. */
+static const char *const credential_places[] = {".azure",
+                                                ".config/gcloud",
+                                                ".config/gh",
+                                                ".config/rclone",
+                                                ".docker",
+                                                ".kube",
+                                                ".local/share/keyrings",
+                                                ".m2",
+                                                ".gradle",
+                                                ".my.cnf",
+                                                ".password-store",
+                                                ".pgpass",
+                                                ".pypirc",
+                                                ".terraform.d",
+                                                ".vault-token",
+                                                ".cache/huggingface"};
+static const char *const credential_names[] = {
+    "*key",     "*keys", "*token",         "*secret*",     "*password*",
+    "*passwd*", "*_pat", "*authorization", "*credential*", "*cookie"};
+static const char *const credential_values[] = {"*://*:*@*", "*bearer [!$]*", "sk-*",
+                                                "ghp_*",     "github_pat_*",  "xox?-*"};
+static const char *const settings_files[] = {"*.json", "*.jsonc", "*.toml", "*.yml", "*.yaml"};
+
+static bool matches_any(const char *text, const char *const *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], text, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+#define MATCHES(text, patterns) matches_any(text, patterns, COUNT(patterns))
+
+/* Nothing, or the name of a variable that holds the value. */
+static bool is_reference(const char *value)
+{
+    return !*value || *value == '$' || starts_with(value, "{env:") ||
+           (strchr(value, '_') && !value[strspn(value, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")]);
+}
+
+static bool is_credential(const char *name, const char *value)
+{
+    /* A bare "key" is a key of the keyboard. */
+    return MATCHES(value, credential_values) ||
+           (!streq(name, "key") && MATCHES(name, credential_names) && !is_reference(value));
+}
+
+/* Returns whether the member `name` has to go. The parser has bounded the depth. */
+static bool scrub_json(struct seeding *seeding, const char *name, json_t *value)
+{
+    if (json_is_string(value) && is_credential(name, json_string_value(value))) {
+        seeding->withheld++;
+        return !seeding->masked || json_string_set(value, "left-out-by-agentsup") < 0;
+    }
+    for (size_t i = json_array_size(value); i-- > 0;)
+        if (scrub_json(seeding, "", json_array_get(value, i)))
+            json_array_set_new(value, i, json_string(""));
+    const char *key;
+    json_t *member;
+    void *next;
+    json_object_foreach_safe(value, next, key, member)
+    {
+        if (strv_has(seeding->without, key) || scrub_json(seeding, key, member))
+            json_object_del(value, key);
+    }
+    return false;
+}
+
+/* A line of TOML, YAML or JSON with comments. A word before = or : names the next. */
+static bool holds_credential(const char *line)
+{
+    if (strcasestr(line, "bearer ") && !strchr(line, '$'))
+        return true;
+    OWNED char *name = xstrdup("");
+    for (const char *at = line; *(at += strspn(at, " \t\r\n\"'=:,[]"));) {
+        OWNED char *word = xstrndup(at, strcspn(at, " \t\r\n\"'=,[]"));
+        if (!streq(word, "true") && !streq(word, "false") && !streq(word, "{") &&
+            is_credential(name, word))
+            return true;
+        at += strlen(word);
+        char next = at[strspn(at, " \t\"'")];
+        bool names = ends_with(word, ":") || next == '=' || next == ':';
+        free(name);
+        name = xstrndup(word, names ? strcspn(word, ":") : 0);
+    }
+    return false;
+}
+
+/* A YAML key whose value follows on the next lines. */
+static bool opens_credential(const char *line)
+{
+    OWNED char *name = xstrndup(line, strcspn(line, ": "));
+    const char *rest = line + strlen(name);
+    return *rest == ':' && strchr("#", rest[strspn(rest, ": \t\r\n|>-")]) &&
+           MATCHES(name, credential_names);
+}
+
+static void scrub(struct seeding *seeding, struct buf *text)
+{
+    json_t *json = json_loadb(buf_str(text), text->len, 0, NULL);
+    OWNED char *old = buf_take(text);
+    if (json) {
+        size_t before = seeding->withheld;
+        scrub_json(seeding, "", json);
+        bool same = seeding->withheld == before && !seeding->without->count;
+        OWNED char *fresh = same ? TAKE(old) : json_dumps(json, JSON_INDENT(2));
+        buf_puts(text, fresh ? fresh : "{}");
+        json_decref(json);
+        return;
+    }
+    size_t block = SIZE_MAX; /* the indentation of a YAML key whose value is being left out */
+    for (const char *at = old; at && *at;) {
+        OWNED char *line = xstrndup(at, strcspn(at, "\n") + 1);
+        at += strlen(line);
+        size_t indent = strspn(line, " \t");
+        if (indent > block || (indent == block && line[indent] == '-'))
+            continue;
+        block = opens_credential(line + indent) ? indent : SIZE_MAX;
+        if (block != SIZE_MAX || holds_credential(line))
+            seeding->withheld++;
+        else
+            buf_puts(text, line);
+    }
+}
+
+/* Claude Code knows the keys that the user has approved by their ends. The approval passes to the
+ * stand-in, and that part of the key stays outside. */
+static void swap_key_ends(const struct secret_list *secrets, struct buf *text)
+{
+    const size_t length = 20;
+    for (const struct secret *each = secrets->items; each < secrets->items + secrets->count;
+         each++) {
+        const char *key = each->url && each->source == SECRET_ENV ? getenv(each->name) : NULL;
+        if (!key || strlen(key) < length || !text->len)
+            continue;
+        OWNED char *stand_in = xasprintf(SECRET_STAND_IN, each->name);
+        for (char *at = text->data; (at = strstr(at, key + strlen(key) - length)); at += length)
+            memcpy(at, stand_in + strlen(stand_in) - length, length);
+    }
+}
+
+static bool copy_file(struct seeding *seeding, const struct trail *source, const char *target,
+                      struct err *e)
+{
+    OWNED_BUF text = {0};
+    size_t room = ((size_t)SEED_MIB_MOST << 20) - seeding->bytes;
+    struct stat st;
+    if (stat(source->real, &st) < 0 || (size_t)st.st_size > room ||
+        !fd_read_file(AT_FDCWD, source->real, O_NOFOLLOW, room, &text)) {
+        seeding->skipped++;
+        return true;
+    }
+    seeding->bytes += text.len;
+    seeding->copied++;
+    if (MATCHES(target, settings_files))
+        scrub(seeding, &text);
+    swap_key_ends(&seeding->plan->spec->settings->secrets, &text);
+    OWNED_FD fd =
+        open(target, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600 | (source->mode & S_IXUSR));
+    return (fd >= 0 && fd_write_all(fd, buf_str(&text), text.len)) ||
+           err_set(e, errno, "write %s", target);
+}
+
+static bool copy_any(struct seeding *seeding, const char *source, const char *target,
+                     unsigned depth, struct err *e);
+
+static bool copy_folder(struct seeding *seeding, const char *source, const char *target,
+                        unsigned depth, struct err *e)
+{
+    if (mkdir(target, 0700) < 0 && errno != EEXIST)
+        return err_set(e, errno, "make %s", target);
+    DIR *folder = opendir(source);
+    if (!folder) {
+        seeding->skipped++;
+        return true;
+    }
+    bool ok = true;
+    for (struct dirent *item; ok && seeding->seen <= SEED_FILES_MOST && (item = readdir(folder));) {
+        if (streq(item->d_name, ".") || streq(item->d_name, "..") || streq(item->d_name, ".git"))
+            continue;
+        OWNED char *from = path_join(source, item->d_name);
+        OWNED char *to = path_join(target, item->d_name);
+        ok = copy_any(seeding, from, to, depth + 1, e);
+    }
+    closedir(folder);
+    return ok;
+}
+
+/* A link may lead to a dotfiles folder, but not around the source, nor into agentsup's store. */
+static bool may_follow(const struct plan *plan, const char *source, const struct trail *trail)
+{
+    const struct project *project = plan->spec->project;
+    OWNED char *parent = path_parent(source);
+    OWNED_TRAIL store = {0};
+    trail_find(&store, project->state_dir);
+    return !plan_planted_link(plan, trail) && !path_below(parent, trail->real) &&
+           !path_below(project->home, trail->real) && !path_below(trail->real, store.real) &&
+           !path_below(trail->real, "/proc");
+}
+
+static bool is_credential_place(const struct plan *plan, const char *real)
+{
+    const char *name = path_below(real, plan->spec->project->home);
+    for (size_t i = 0; name && i < COUNT(credential_places); i++)
+        if (path_below(name, credential_places[i]))
+            return true;
+    return false;
+}
+
+static bool copy_any(struct seeding *seeding, const char *source, const char *target,
+                     unsigned depth, struct err *e)
+{
+    OWNED_TRAIL trail = {0};
+    if (!trail_find(&trail, source))
+        seeding->skipped += errno != ENOENT && errno != ENOTDIR;
+    else if (++seeding->seen > SEED_FILES_MOST || depth > SEED_DEPTH_MOST ||
+             !may_follow(seeding->plan, source, &trail))
+        seeding->skipped++;
+    else if (MATCHES(source, credential_files) || MATCHES(trail.real, credential_files) ||
+             is_credential_place(seeding->plan, trail.real))
+        seeding->withheld++;
+    else if (S_ISDIR(trail.mode))
+        return copy_folder(seeding, trail.real, target, depth, e);
+    else
+        return copy_file(seeding, &trail, target, e);
+    return true;
+}
+
+bool seed_copy(struct seeding *seeding, const char *source, const char *target, struct err *e)
+{
+    return copy_any(seeding, source, target, 0, e);
+}
+
+static char *moved_by(const char *variable, const char *folder, const char *path)
+{
+    const char *place = variable ? getenv(variable) : NULL, *below = path_below(path, folder);
+    return below && place && *place == '/' ? path_clean(place, below) : NULL;
+}
+
+char *seed_source(const struct profile *profile, const char *home, const char *path)
+{
+    char *moved = NULL;
+    PROFILE_EACH (state, profile, PROFILE_STATE)
+        if ((moved = moved_by(state->extra, state->subject, path)))
+            return moved;
+    OWNED char *config = path_join(home, ".config");
+    moved = moved_by("XDG_CONFIG_HOME", config, path);
+    return moved ? moved : xstrdup(path);
+}

@@ -1,0 +1,26 @@
+/* supervisor/sandbox/plan/seed.h - copy the user's settings for an agent, without its credentials.
+ * Runs in:  the supervisor, writing to a new folder that no sandbox has seen.
+ * Promises: only folders and regular files are made, within the limits below. */
+#pragma once
+
+#include "supervisor/sandbox/plan/plan.h"
+
+#define SEED_FILES_MOST 5000
+#define SEED_MIB_MOST 64
+#define SEED_DEPTH_MOST 12
+
+/* One copy into one state folder. */
+struct seeding {
+    const struct plan *plan;
+    const struct strv *without; /* JSON members to leave out besides credentials */
+    bool masked;
+    size_t seen, bytes, copied;
+    size_t withheld; /* credentials: files and values */
+    size_t skipped;  /* unreadable, special, or past a limit */
+};
+
+/* Where the user really keeps `path`, which their variables may have moved. */
+char *seed_source(const struct profile *profile, const char *home, const char *path);
+/* A missing source is fine. It fails only when `target` cannot be written. */
+MUST_USE bool seed_copy(struct seeding *seeding, const char *source, const char *target,
+                        struct err *e);

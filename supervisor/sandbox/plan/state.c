@@ -1,0 +1,183 @@
+/* supervisor/sandbox/plan/state.c - plan an agent's own state: folders of the store that every
+ * project mounts in its private home. Each is seeded under another name and then moved into place,
+ * so nothing is ever written to a folder that an agent has had. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+
+#include "supervisor/sandbox/plan/seed.h"
+#include "util/fd.h"
+#include "util/folders.h"
+#include "util/path.h"
+
+static bool state_make_parents(const char *path)
+{
+    OWNED char *parent = path_parent(path);
+    return folders_make(parent);
+}
+
+static int state_remove(const char *path, const struct stat *st, int type, struct FTW *place)
+{
+    (void)st, (void)type, (void)place;
+    return remove(path);
+}
+
+/* The seed's path below the state folder, or NULL when it belongs to another. */
+static const char *place_in(const struct profile_item *state, const struct profile_item *seed)
+{
+    if (!seed->extra)
+        return path_below(seed->subject, state->subject);
+    return streq(seed->extra, state->subject) ? path_base(seed->subject) : NULL;
+}
+
+static bool fill(struct seeding *seeding, const struct profile_item *state, const char *folder,
+                 struct err *e)
+{
+    const struct sandbox_spec *spec = seeding->plan->spec;
+    const struct profile *profile = &spec->settings->profile;
+    PROFILE_EACH (seed, profile, PROFILE_SEED) {
+        const char *place = place_in(state, seed);
+        if (!place)
+            continue;
+        OWNED char *inside = path_clean(state->subject, place);
+        OWNED char *moved = seed_source(profile, spec->project->home, inside);
+        OWNED char *target = path_clean(folder, place);
+        seeding->without = &seed->except;
+        seeding->masked = seed->masked;
+        if (!state_make_parents(target))
+            return err_set(e, errno, "make the folder of %s", target);
+        if (!seed_copy(seeding, streq(moved, inside) ? seed->subject : moved, target, e))
+            return false;
+    }
+    return true;
+}
+
+static void tell(struct plan *plan, const struct seeding *seeding, const char *name)
+{
+    if (!seeding->copied && !seeding->withheld && !seeding->skipped)
+        return;
+    OWNED_BUF text = {0};
+    buf_printf(&text, "copied %zu of your settings files to the agent's own ~/%s, this once",
+               seeding->copied, name);
+    if (seeding->withheld)
+        buf_printf(&text, "; left out %zu credential%s", seeding->withheld,
+                   seeding->withheld == 1 ? "" : "s");
+    if (seeding->skipped)
+        buf_printf(&text, "; skipped what is unreadable, or past %d files, %d MiB or %d levels",
+                   SEED_FILES_MOST, SEED_MIB_MOST, SEED_DEPTH_MOST);
+    buf_puts(&text, "; logins are not copied");
+    strv_add(&plan->notices, text.data);
+}
+
+static bool create(struct plan *plan, const struct profile_item *state, const char *kept,
+                   struct err *e)
+{
+    OWNED char *fresh = xasprintf("%s.new-XXXXXX", kept);
+    if (!state_make_parents(fresh) || !mkdtemp(fresh))
+        return err_set(e, errno, "make %s (XDG_STATE_HOME moves it)", kept);
+    struct seeding seeding = {.plan = plan};
+    bool ok = fill(&seeding, state, fresh, e);
+    /* Another run may have been quicker. */
+    if (ok && access(kept, F_OK) < 0 && rename(fresh, kept) == 0) {
+        tell(plan, &seeding, path_below(state->subject, plan->spec->project->home));
+        return true;
+    }
+    ok = ok && (access(kept, F_OK) == 0 || err_set(e, errno, "make %s", kept));
+    nftw(fresh, state_remove, SEED_DEPTH_MOST, FTW_DEPTH | FTW_PHYS);
+    return ok;
+}
+
+/* One flat name each, so that no state folder is reached through another. */
+static char *kept_path(const struct plan *plan, const struct profile_item *state)
+{
+    const struct project *project = plan->spec->project;
+    const char *profile = plan->spec->settings->profile.name;
+    OWNED char *name = xstrdup(path_below(state->subject, project->home));
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '%';
+    return xasprintf("%s/profiles/%s/%s", project->state_dir, profile ? profile : "none", name);
+}
+
+/* A seed that was put `into` the folder keeps its old name too. */
+static void link_seeds(struct plan *plan, const struct profile_item *state, const char *kept)
+{
+    PROFILE_EACH (seed, &plan->spec->settings->profile, PROFILE_SEED) {
+        if (!seed->extra || !place_in(state, seed))
+            continue;
+        OWNED char *copy = path_join(kept, path_base(seed->subject));
+        OWNED char *inside = path_join(state->subject, path_base(seed->subject));
+        const struct entry *mount = plan_mount_of(plan, seed->subject);
+        struct stat st;
+        if (lstat(copy, &st) == 0 && mount && streq(mount->path, plan->spec->project->home))
+            plan_add(plan, ENTRY_SYMLINK, seed->subject, inside);
+    }
+}
+
+static bool add_state(struct plan *plan, const struct profile_item *state, struct err *e)
+{
+    const struct entry *around = plan_mount_of(plan, state->subject);
+    if (around && around->kind != ENTRY_HOME) {
+        strv_add_owned(&plan->notices,
+                       xasprintf("the agent has your real %s, not its own, because %s is shared",
+                                 state->subject, around->path));
+        return true;
+    }
+    OWNED char *kept = kept_path(plan, state);
+    OWNED_TRAIL trail = {0};
+    if (access(kept, F_OK) < 0 && !create(plan, state, kept, e))
+        return false;
+    /* An earlier run may have left it with any mode. */
+    if (!trail_find(&trail, kept) || chmod(trail.real, 0700) < 0)
+        return err_set(e, errno, "use the agent's state in %s", kept);
+    plan_add(plan, ENTRY_HOME, state->subject, trail.real);
+    link_seeds(plan, state, trail.real);
+    return true;
+}
+
+static bool check_seeds(const struct profile *profile, struct err *e)
+{
+    PROFILE_EACH (seed, profile, PROFILE_SEED) {
+        bool placed = false;
+        PROFILE_EACH (state, profile, PROFILE_STATE)
+            placed |= place_in(state, seed) != NULL;
+        if (!placed)
+            return err_set(e, 0, "seed %s goes to no state folder; add a `state` line for it",
+                           seed->subject);
+    }
+    return true;
+}
+
+/* The user's profiles may be links, and a later run obeys what they lead to. */
+static bool guard_profiles(const struct plan *plan, struct err *e)
+{
+    OWNED char *path = path_join(plan->spec->project->config_dir, "profiles");
+    DIR *folder = opendir(path);
+    if (!folder)
+        return true;
+    const char *tree = NULL;
+    for (struct dirent *item; !tree && (item = readdir(folder));) {
+        OWNED char *file = path_join(path, item->d_name);
+        OWNED_TRAIL trail = {0};
+        trail_find(&trail, file);
+        tree = plan_gated_tree(plan, trail.real);
+        for (size_t i = 0; !tree && i < trail.links.count; i++)
+            tree = plan_gated_tree(plan, trail.links.items[i]);
+    }
+    closedir(folder);
+    return !tree || err_set(e, 0,
+                            "the agent could change agentsup's own %s through %s; share a "
+                            "narrower folder, or point XDG_CONFIG_HOME elsewhere",
+                            path, tree);
+}
+
+bool plan_state(struct plan *plan, struct err *e)
+{
+    const struct profile *profile = &plan->spec->settings->profile;
+    if (!guard_profiles(plan, e) || !check_seeds(profile, e))
+        return false;
+    PROFILE_EACH (state, profile, PROFILE_STATE)
+        if (!add_state(plan, state, e))
+            return false;
+    return true;
+}

@@ -1,0 +1,147 @@
+/* supervisor/sandbox/plan/trees.c - plan the workspace, `rw` and `ro`, and keep the store out of
+ * them.
+ */
+#include <errno.h>
+#include <unistd.h>
+
+#include "supervisor/sandbox/plan/kernelfs.h"
+#include "supervisor/sandbox/plan/plan.h"
+#include "util/path.h"
+
+#define TREES_MAX 256
+
+/* Why the sandbox cannot take the host's `path`, or NULL. */
+static const char *objection(const struct plan *plan, const char *path, enum entry_kind kind)
+{
+    const char *home = plan->spec->project->home;
+    if (streq(path, "/") || streq(path, "/etc") || streq(path, home))
+        return "the sandbox has its own; name the files or folders in it that are needed";
+    if (path_below(path, "/proc") || (path_below(path, "/dev") && !path_below(path, "/dev/shm")))
+        return "the host's processes and devices are never shared";
+    if (kind == ENTRY_GATED && path_below(path, "/sys"))
+        return "the kernel's settings are never writable; use --ro";
+    if (kind == ENTRY_GATED && path_below(home, path))
+        return "it holds the home folder; name a narrower one";
+    struct statfs fs;
+    if (!path_below(path, "/sys") && statfs(path, &fs) == 0 && kernelfs_is(&fs))
+        return "the host's processes, devices and kernel settings are never shared";
+    return NULL;
+}
+
+static bool add_tree(struct plan *plan, enum entry_kind kind, const char *path, struct err *e)
+{
+    OWNED_TRAIL trail = {0};
+    if (!trail_find(&trail, path))
+        return err_set(e, errno, "%s", path);
+    const char *reason = objection(plan, trail.real, kind);
+    if (reason)
+        return err_set(e, 0, "%s: %s", path, reason);
+    if (!S_ISDIR(trail.mode) && !S_ISREG(trail.mode))
+        return err_set(e, 0, "%s: only files and folders can be shared", path);
+    if (kind == ENTRY_GATED)
+        strv_add(&plan->writable, trail.real);
+    /* A needless mount would make renames across it fail. */
+    const struct entry *around = plan_mount_of(plan, trail.real);
+    if (kind != ENTRY_GATED || !around || around->kind != ENTRY_GATED)
+        plan_add(plan, kind, trail.real, trail.real);
+    return true;
+}
+
+static bool add_trees(struct plan *plan, enum entry_kind kind, const struct strv *paths,
+                      struct err *e)
+{
+    for (size_t i = 0; i < paths->count; i++)
+        if (!add_tree(plan, kind, paths->items[i], e))
+            return err_wrap(e, "cannot share %s", kind == ENTRY_GATED ? "--rw" : "--ro");
+    return true;
+}
+
+/* Runs once every gated tree is known, since a link in any of them could be an agent's. */
+static bool add_links(struct plan *plan, const struct strv *paths, struct err *e)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        OWNED_TRAIL trail = {0};
+        trail_find(&trail, paths->items[i]);
+        const char *link = plan_planted_link(plan, &trail);
+        if (link)
+            return err_set(e, 0,
+                           "cannot share %s: an agent could have made the symlink %s, which leads "
+                           "out to %s; if you mean that path, name it instead",
+                           paths->items[i], link, trail.real);
+        plan_add_links(plan, &trail);
+    }
+    return true;
+}
+
+static void note_foreign_owner(struct plan *plan, const char *workspace)
+{
+    struct stat st;
+    if (geteuid() == 0 && stat(workspace, &st) == 0 && st.st_uid != 0)
+        strv_add_owned(&plan->notices,
+                       xasprintf("%s belongs to user %u, and root has no special rights in the "
+                                 "sandbox; run agentsup as that user",
+                                 workspace, st.st_uid));
+}
+
+bool plan_trees(struct plan *plan, struct err *e)
+{
+    const struct settings *settings = plan->spec->settings;
+    const char *workspace = plan->spec->project->workspace;
+    if (settings->ro.count + settings->rw.count > TREES_MAX)
+        return err_set(e, 0, "more than %d ro and rw paths; name their common folders", TREES_MAX);
+    if (!add_tree(plan, ENTRY_GATED, workspace, e))
+        return err_wrap(e, "cannot use the workspace");
+    const char *repository = plan->spec->project->git.common;
+    if (repository && !add_tree(plan, ENTRY_GATED, repository, e))
+        return err_wrap(e, "cannot use the git folder");
+    note_foreign_owner(plan, workspace);
+    /* `ro` comes last, so that it wins for a path named as both. */
+    return add_trees(plan, ENTRY_GATED, &settings->rw, e) &&
+           add_trees(plan, ENTRY_HOST, &settings->ro, e) && add_links(plan, &settings->rw, e) &&
+           add_links(plan, &settings->ro, e);
+}
+
+/* A cover would not do in a writable tree: the agent could move a folder above it, or a link on
+ * the way to it, and leave its own files for the next run to obey. */
+static bool refuse_writable(const struct plan *plan, const struct trail *trail, const char *path,
+                            const char *variable, struct err *e)
+{
+    const char *tree = plan_gated_tree(plan, trail->real);
+    for (size_t i = 0; !tree && i < trail->links.count; i++)
+        tree = plan_gated_tree(plan, trail->links.items[i]);
+    if (tree)
+        return err_set(e, 0,
+                       "the agent could change agentsup's own %s through %s; share a narrower "
+                       "folder, or point %s elsewhere",
+                       path, tree, variable);
+    return true;
+}
+
+static bool guard_folder(struct plan *plan, const char *path, const char *variable, struct err *e)
+{
+    OWNED_TRAIL trail = {0};
+    bool exists = trail_find(&trail, path);
+    if (!refuse_writable(plan, &trail, path, variable, e))
+        return false;
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        const struct entry *entry = &plan->entries[i];
+        if ((entry->kind == ENTRY_HOST || entry->kind == ENTRY_GATED) &&
+            path_below(entry->source, trail.real))
+            return err_set(e, 0, "cannot share %s: agentsup's own files stay out of the sandbox",
+                           entry->source);
+    }
+    if (exists && plan_shows(plan, trail.real))
+        plan_add(plan, ENTRY_COVER, trail.real, NULL);
+    return true;
+}
+
+bool plan_guard_store(struct plan *plan, struct err *e)
+{
+    const struct project *project = plan->spec->project;
+    OWNED char *policy = path_join(project->config_dir, "policy"); /* it may be a link */
+    OWNED_TRAIL trail = {0};
+    trail_find(&trail, policy);
+    return guard_folder(plan, project->state_dir, "XDG_STATE_HOME", e) &&
+           guard_folder(plan, project->config_dir, "XDG_CONFIG_HOME", e) &&
+           refuse_writable(plan, &trail, policy, "XDG_CONFIG_HOME", e);
+}

@@ -1,0 +1,70 @@
+/* supervisor/sandbox/plan/zones.c - decide who writes where.
+ * A Landlock grant passes down through mount points, so no folder above a gated tree may have one.
+ * Such scratch is brokered, and its other subfolders get grants of their own. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "supervisor/sandbox/plan/plan.h"
+#include "util/path.h"
+
+#define SUBFOLDERS_MAX 128 /* any more stay brokered, which is only slower */
+
+static void add_zone(struct plan *plan, const char *path, enum zone_kind kind)
+{
+    plan->zones = xreallocarray(plan->zones, plan->zone_count + 1, sizeof *plan->zones);
+    plan->zones[plan->zone_count++] = (struct zone){xstrdup(path), kind};
+}
+
+static bool holds_gated_tree(const struct plan *plan, const char *folder)
+{
+    for (size_t i = 0; i < plan->entry_count; i++)
+        if (plan->entries[i].kind == ENTRY_GATED && path_below(plan->entries[i].path, folder))
+            return true;
+    return false;
+}
+
+static bool is_planned(const struct plan *plan, const char *path)
+{
+    for (size_t i = 0; i < plan->entry_count; i++)
+        if (streq(plan->entries[i].path, path))
+            return true;
+    return false;
+}
+
+static bool free_subfolders(struct plan *plan, const struct entry *home, struct err *e)
+{
+    DIR *folder = opendir(home->source);
+    if (!folder)
+        return err_set(e, errno, "list the private home %s", home->source);
+    size_t limit = plan->zone_count + SUBFOLDERS_MAX;
+    for (struct dirent *item; plan->zone_count < limit && (item = readdir(folder));) {
+        struct stat st;
+        if (streq(item->d_name, ".") || streq(item->d_name, "..") ||
+            fstatat(dirfd(folder), item->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        OWNED char *path = path_join(home->path, item->d_name);
+        if (S_ISDIR(st.st_mode) && !holds_gated_tree(plan, path) && !is_planned(plan, path))
+            add_zone(plan, path, ZONE_FREE);
+    }
+    closedir(folder);
+    return true;
+}
+
+bool plan_zones(struct plan *plan, struct err *e)
+{
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        const struct entry *entry = &plan->entries[i];
+        if (entry->kind == ENTRY_GATED)
+            add_zone(plan, entry->path, ZONE_GATED);
+        if (entry->kind != ENTRY_HOME && entry->kind != ENTRY_TEMP)
+            continue;
+        bool brokered = holds_gated_tree(plan, entry->path);
+        add_zone(plan, entry->path, brokered ? ZONE_BROKERED : ZONE_FREE);
+        /* Not in a profile's state, where another project's run could move the tree into one. */
+        bool is_home = streq(entry->path, plan->spec->project->home);
+        if (brokered && is_home && !free_subfolders(plan, entry, e))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,118 @@
+#include "supervisor/sandbox/secret_names.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <uthash.h>
+
+#include "policy/pattern/words.h"
+#include "supervisor/config/symlink_chain.h"
+#include "util/fd.h"
+#include "util/path.h"
+
+#define NAMES_MAX 4000 /* looked at, nearest the top first */
+#define FOLDERS_MAX 200
+#define NAMED_MAX 8
+
+static const char *const secret[] = {".env",
+                                     ".env.*",
+                                     "*.env",
+                                     ".envrc",
+                                     ".netrc",
+                                     ".npmrc",
+                                     ".pypirc",
+                                     ".pgpass",
+                                     ".git-credentials",
+                                     "id_rsa",
+                                     "id_ecdsa",
+                                     "id_ed25519",
+                                     "*.key",
+                                     "*key.pem",
+                                     "*.p12",
+                                     "*.pfx",
+                                     "*.tfstate",
+                                     "*.tfvars",
+                                     "credentials",
+                                     "credentials.json",
+                                     "credentials.toml",
+                                     "secrets.json",
+                                     "secrets.toml",
+                                     "secrets.y*ml",
+                                     "service-account*.json",
+                                     "kubeconfig"};
+static const char *const harmless[] = {"*example*", "*sample*", "*template*", "*.dist"};
+static const char *const passed_over[] = {".",    "..",     ".git",   "node_modules", ".venv",
+                                          "venv", "target", "vendor", "testdata",     "fixtures"};
+
+static bool matches(const char *const *patterns, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+bool secretive_name(const char *name)
+{
+    return matches(secret, COUNT(secret), name) && !matches(harmless, COUNT(harmless), name);
+}
+
+static bool is_first_run(const struct project *project)
+{
+    unsigned hash;
+    HASH_FNV(project->key, strlen(project->key), hash);
+    OWNED char *folder = path_join(project->state_dir, "surveyed");
+    OWNED char *mark = xasprintf("%s/%08x", folder, hash);
+    (void)mkdir(folder, 0700);
+    return mknod(mark, S_IFREG | 0600, 0) == 0 || errno != EEXIST;
+}
+
+/* Through the sandbox's root, where a hidden file is empty and a hidden folder is too. */
+static void search(int workspace, struct strv *found)
+{
+    OWNED_STRV folders = {0};
+    size_t names = 0;
+    strv_add(&folders, ".");
+    for (size_t i = 0; i < folders.count && i < FOLDERS_MAX && names < NAMES_MAX; i++) {
+        OWNED_FD fd = trail_open(workspace, folders.items[i], O_RDONLY | O_DIRECTORY);
+        DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+        if (!listing)
+            continue;
+        int dir = fd_take(&fd);
+        for (struct dirent *item; names++ < NAMES_MAX && (item = readdir(listing));) {
+            const char *name = item->d_name;
+            OWNED char *path = i ? path_join(folders.items[i], name) : xstrdup(name);
+            struct stat st;
+            if (item->d_type == DT_DIR && !matches(passed_over, COUNT(passed_over), name))
+                strv_add(&folders, path);
+            else if (secretive_name(name) && fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
+                     S_ISREG(st.st_mode) && st.st_size > 0)
+                strv_add(found, path);
+        }
+        closedir(listing);
+    }
+}
+
+char *secretive_notice(const struct project *project, const struct sandbox *sandbox)
+{
+    if (!is_first_run(project))
+        return NULL;
+    OWNED_FD workspace = trail_open(sandbox->root, project->workspace + 1, O_PATH);
+    OWNED_STRV found = {0};
+    search(workspace, &found);
+    if (!found.count)
+        return NULL;
+    OWNED_BUF text = {0};
+    buf_printf(&text,
+               "the agent can read %zu secret-looking file%s; to prevent that, put this in "
+               ".agentsup: hide",
+               found.count, found.count == 1 ? "" : "s");
+    for (size_t i = 0; i < found.count && i < NAMED_MAX; i++) {
+        const char *name = found.items[i];
+        OWNED char *path = xasprintf("%s%s", strchr("~$", *name) ? "./" : "", name);
+        word_add_literal(&text, path);
+    }
+    if (found.count > NAMED_MAX)
+        buf_printf(&text, " # and %zu more", found.count - NAMED_MAX);
+    return buf_take(&text);
+}

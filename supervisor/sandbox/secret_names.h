@@ -1,0 +1,8 @@
+/* supervisor/sandbox/secret_names.h - files whose names suggest that they hold a secret. */
+#pragma once
+
+#include "supervisor/sandbox/sandbox.h"
+
+bool secretive_name(const char *name);
+/* On a project's first run, a notice that names such files in the workspace. Otherwise NULL. */
+char *secretive_notice(const struct project *project, const struct sandbox *sandbox);

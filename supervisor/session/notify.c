@@ -1,0 +1,173 @@
+#include "supervisor/session/notify.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "supervisor/config/host_command.h"
+#include "util/fd.h"
+#include "util/text.h"
+
+enum {
+    PAUSE_S = 1,
+    RUN_MOST_S = 60,
+    RUNNING_MOST = 4,
+    VALUE_MOST = 1000
+};
+
+struct child {
+    struct notifier *notifier;
+    struct event *end; /* NULL: the slot is free */
+    pid_t pid;
+    int pidfd;
+};
+
+struct notifier {
+    const struct project *project;
+    struct hostcmd command;
+
+    struct event_base *loop;
+    void (*complain)(void *arg, const char *text);
+    void *arg;
+    struct event *pause;
+    const struct question *waiting; /* the newest open question that has not been announced */
+    struct child children[RUNNING_MOST];
+};
+
+struct notifier *notifier_new(const struct settings *settings, const struct project *project,
+                              struct err *e)
+{
+    struct notifier *notifier = xcalloc(1, sizeof *notifier);
+    *notifier = (struct notifier){.project = project};
+    if (hostcmd_find(&notifier->command, "notify", &settings->notify, settings, project, e))
+        return notifier;
+    notifier_free(notifier);
+    return NULL;
+}
+
+static void complain_once(struct notifier *notifier, const char *what)
+{
+    OWNED char *text = xasprintf("notify: %s: %s", notifier->command.program, what);
+    if (notifier->complain)
+        notifier->complain(notifier->arg, text);
+    notifier->complain = NULL;
+}
+
+static void add_variable(struct strv *variables, const char *name, const char *value)
+{
+    OWNED char *cut = xstrndup(value ? value : "", VALUE_MOST);
+    OWNED char *inert = text_inert(cut);
+    strv_add_owned(variables, xasprintf("AGENTSUP_%s=%s", name, inert));
+}
+
+static void describe(const struct notifier *notifier, const struct question *question,
+                     struct strv *variables)
+{
+    strv_add_owned(variables, xasprintf("AGENTSUP_ID=%lld", (long long)question->id));
+    add_variable(variables, "KIND", kind_name(question->subject.kind));
+    add_variable(variables, "TARGET", question->subject.target);
+    add_variable(variables, "SUMMARY", question->wording.summary);
+    add_variable(variables, "STAKE", question->wording.stake);
+    add_variable(variables, "WORKSPACE", notifier->project->workspace);
+}
+
+static void release(struct child *child)
+{
+    if (child->end)
+        event_free(TAKE(child->end));
+    fd_drop(&child->pidfd);
+}
+
+static void announce(struct notifier *notifier);
+
+static void on_child(evutil_socket_t fd, short what, void *arg)
+{
+    (void)fd;
+    struct child *child = arg;
+    int status = 0;
+    if (what & EV_TIMEOUT) {
+        complain_once(child->notifier, "ended, as it ran for more than a minute");
+        kill(-child->pid, SIGKILL);
+        return;
+    }
+    if (waitpid(child->pid, &status, WNOHANG) > 0 && status != 0)
+        complain_once(child->notifier, "the command failed");
+    release(child);
+    announce(child->notifier);
+}
+
+static void start_child(struct notifier *notifier, struct child *child,
+                        const struct question *question)
+{
+    OWNED_STRV variables = {0};
+    describe(notifier, question, &variables);
+    *child = (struct child){.notifier = notifier, .pidfd = -1};
+    int error = hostcmd_spawn(&notifier->command, &variables, -1, &child->pid);
+    if (error) {
+        complain_once(notifier, strerror(error));
+        return;
+    }
+    child->pidfd = (int)syscall(SYS_pidfd_open, child->pid, 0);
+    if (child->pidfd >= 0)
+        child->end = event_new(notifier->loop, child->pidfd, EV_READ | EV_PERSIST, on_child, child);
+    if (child->end && event_add(child->end, &(struct timeval){.tv_sec = RUN_MOST_S}) == 0)
+        return;
+    complain_once(notifier, "ended, as it could not be watched");
+    kill(-child->pid, SIGKILL);
+    waitpid(child->pid, NULL, 0);
+    release(child);
+}
+
+static void announce(struct notifier *notifier)
+{
+    if (!notifier->waiting || !notifier->pause || evtimer_pending(notifier->pause, NULL))
+        return;
+    for (size_t i = 0; i < RUNNING_MOST; i++) {
+        if (notifier->children[i].end)
+            continue;
+        start_child(notifier, &notifier->children[i], TAKE(notifier->waiting));
+        evtimer_add(notifier->pause, &(struct timeval){.tv_sec = PAUSE_S});
+        return;
+    }
+}
+
+static void on_pause_over(evutil_socket_t fd, short what, void *notifier)
+{
+    (void)fd, (void)what;
+    announce(notifier);
+}
+
+void notifier_start(struct notifier *notifier, struct event_base *loop,
+                    void (*complain)(void *arg, const char *text), void *arg)
+{
+    notifier->loop = loop;
+    notifier->complain = complain;
+    notifier->arg = arg;
+    notifier->pause = evtimer_new(loop, on_pause_over, notifier);
+}
+
+void notifier_opened(struct notifier *notifier, const struct question *question)
+{
+    notifier->waiting = question;
+    announce(notifier);
+}
+
+void notifier_closed(struct notifier *notifier, const struct question *question)
+{
+    if (notifier->waiting == question)
+        notifier->waiting = NULL;
+}
+
+void notifier_free(struct notifier *notifier)
+{
+    if (!notifier)
+        return;
+    for (size_t i = 0; i < RUNNING_MOST; i++)
+        if (notifier->children[i].end)
+            release(&notifier->children[i]);
+    if (notifier->pause)
+        event_free(notifier->pause);
+    hostcmd_free(&notifier->command);
+    free(notifier);
+}

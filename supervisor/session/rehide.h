@@ -1,0 +1,21 @@
+/* supervisor/session/rehide.h - keep hidden files hidden.
+ * Replacing a file from outside, as editors do to save it, removes the mount that covers it.
+ * Runs in:  the main thread's event loop.
+ * Promises: the cover is put back and the person is told, or else the sandbox is killed. */
+#pragma once
+
+#include "supervisor/sandbox/sandbox.h"
+#include "supervisor/session/frontend.h"
+
+/* The caller fills in the first part. */
+struct covers {
+    struct event_base *loop;
+    const struct sandbox *sandbox;
+    const char *workspace;
+    struct front *front;
+
+    struct event *event;
+};
+
+MUST_USE bool covers_start(struct covers *covers, struct err *e);
+void covers_stop(struct covers *covers);

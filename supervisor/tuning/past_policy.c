@@ -1,0 +1,86 @@
+#include "supervisor/tuning/past_policy.h"
+
+#include "supervisor/config/options.h"
+
+static void take_session(void *arg, const struct db_session *session)
+{
+    struct hindsight *past = arg;
+    past->started_ms = session->started_ms;
+    past->name = xstrdup(session->name);
+    past->command = session->argv.count ? xstrdup(session->argv.items[0]) : NULL;
+    if (!streq(session->workspace, past->project.workspace))
+        project_move(&past->project, session->workspace);
+    free(past->project.key); /* the workspace may be gone, and with it the way to its repository */
+    past->project.key = xstrdup(session->project);
+}
+
+static void take_remembered(void *arg, const struct db_rule *rule)
+{
+    struct hindsight *past = arg;
+    struct err e;
+    if (rule->time_ms > past->started_ms)
+        return;
+    OWNED char *origin = xasprintf("remembered rule %lld", (long long)rule->id);
+    if (!policy_add_text(past->remembered, LAYER_REMEMBERED, origin, rule->text, strlen(rule->text),
+                         &e))
+        say("%s", e.text);
+}
+
+bool hindsight_open(struct hindsight *past, struct db *db, const char *word, struct err *e)
+{
+    if (!project_find(&past->project, NULL, e) ||
+        !db_session_find(db, word ? word : "last", past->project.key, &past->id, e) ||
+        !db_sessions(db, past->id, take_session, past, e))
+        return false;
+    past->remembered = policy_new(past->project.workspace, past->project.home);
+    return db_rules(db, past->id, take_remembered, past, e);
+}
+
+static bool has_rule(const struct policy *policy, const char *text)
+{
+    const struct rule *rule;
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        for (enum layer layer = 0; layer <= LAYER_COMMAND_LINE; layer++)
+            for (size_t i = 0; (rule = policy_rule(policy, kind, layer, i)); i++)
+                if (streq(rule_text(rule), text))
+                    return true;
+    return false;
+}
+
+/* Text that does not parse is a reason that no rule gave, and is left out. */
+static void recover_rule(void *policy, const struct db_decision *row)
+{
+    const char *text = row->subject.rule;
+    struct err ignored;
+    if (!text || row->verdict.by == BY_REMEMBERED || has_rule(policy, text))
+        return;
+    if (!policy_add_text(policy, LAYER_COMMAND_LINE, "the record", text, strlen(text), &ignored))
+        return;
+}
+
+struct policy *hindsight_policy(const struct hindsight *past, struct db *db, struct err *e)
+{
+    struct options options = {.workspace = past->project.workspace, .command = past->command};
+    struct policy *policy = options_load_policy(&options, &past->project, e);
+    if (!policy ||
+        db_decisions(db, &(struct db_filter){.session = past->id}, recover_rule, policy, e))
+        return policy;
+    policy_free(policy);
+    return NULL;
+}
+
+void hindsight_free(struct hindsight *past)
+{
+    free(past->name);
+    free(past->command);
+    project_free(&past->project);
+    policy_free(past->remembered);
+}
+
+bool hindsight_has_request(const struct db_decision *row)
+{
+    const struct request *request = &row->subject.request;
+    if (request->kind == KIND_CONNECT)
+        return request->host;
+    return request->path && (request->kind != KIND_EXEC || request->argv.count);
+}

@@ -1,0 +1,164 @@
+#include "tui/history/view.h"
+
+#include <sys/param.h>
+
+#include "tui/tty/canvas.h"
+
+enum {
+    WIDE_COLUMNS = 76,
+    LABEL_COLUMNS = 10
+};
+
+static const char *const help_fields[][2] = {
+    {"Enter", "open a session; see the screen at a decision"},
+    {"i", "details"},
+    {"/", "search; nothing typed shows all again"},
+    {"f", "forget the rule behind a decision marked *"},
+    {"c", "show or hide every command that ran"},
+    {"r", "read what has been added"},
+    {"↑↓ k j", "move"},
+    {"b Space", "page; also PgUp, PgDn"},
+    {"g G", "newest, oldest; also Home, End"},
+    {"q Esc", "back"},
+    {"Ctrl-C", "quit"},
+};
+
+int history_height(void)
+{
+    return MAX(1, canvas_rows() - 2);
+}
+
+static bool is_wide(void)
+{
+    return canvas_cols() >= WIDE_COLUMNS;
+}
+
+static void draw_title(const char *title)
+{
+    canvas_text(0, 1, canvas_cols(), STYLE_STRONG, title);
+}
+
+/* Returns the column after the text. */
+static int draw_bar(const char *text)
+{
+    canvas_fill(canvas_rows() - 1, STYLE_BAR, " ");
+    return canvas_text(canvas_rows() - 1, 1, canvas_cols(), STYLE_BAR, text);
+}
+
+static void draw_line(const struct history_line *line, int row, bool selected)
+{
+    enum style style = selected ? STYLE_BAR : line->stopped ? STYLE_DANGER : STYLE_PLAIN;
+    if (selected)
+        canvas_fill(row, style, " ");
+    canvas_text(row, 0, 1, style, selected ? ">" : "");
+    canvas_text(row, 1, 1, style, line->remembered ? "*" : "");
+    canvas_text(row, 2, canvas_cols(), style, is_wide() ? line->wide : line->narrow);
+}
+
+static void draw_list(const struct history *h)
+{
+    const struct history_list *list = h->list;
+    OWNED char *search = history_inert(list->search, HISTORY_SEARCH_MOST);
+    OWNED char *title =
+        xasprintf("%s%s%s%s%s", list->session ? "Decisions" : "Sessions", *search ? " with " : "",
+                  search, list->session ? list->commands ? " and commands: " : ": " : "",
+                  list->session ? h->heading : "");
+    draw_title(title);
+    for (int i = list->top; i < MIN(list->count, list->top + history_height()); i++)
+        draw_line(&list->lines[i], 1 + i - list->top, i == list->selected);
+    if (list->count)
+        return;
+    const char *empty = *search          ? "Nothing matches"
+                        : !list->session ? "Nothing has run yet"
+                        : list->commands ? "No decisions"
+                                         : "No decisions; c shows every command";
+    canvas_text(2, 2, canvas_cols(), STYLE_PLAIN, empty);
+}
+
+static void add_field(struct strv *lines, const char *label, const char *raw)
+{
+    OWNED char *text = history_inert(raw, HISTORY_FIELD_MOST);
+    OWNED_STRV wrapped = {0};
+    canvas_wrap(&wrapped, text, canvas_cols() - LABEL_COLUMNS - 1);
+    int padding = MAX(0, LABEL_COLUMNS - canvas_width(label));
+    for (size_t i = 0; i < wrapped.count; i++)
+        strv_add_owned(lines, xasprintf("%s%*s%s", i ? "" : label, i ? LABEL_COLUMNS : padding, "",
+                                        wrapped.items[i]));
+}
+
+static void add_rule(struct strv *lines, const char *label, const char *rule)
+{
+    OWNED char *text = xstrdup(rule);
+    for (char *rest = text; rest; label = "")
+        add_field(lines, label, strsep(&rest, "\n"));
+}
+
+static void draw_page(struct history *h, const char *title)
+{
+    OWNED_STRV lines = {0};
+    const struct strv *fields = &h->details.fields;
+    for (size_t i = 0; h->mode == HISTORY_HELP && i < COUNT(help_fields); i++)
+        add_field(&lines, help_fields[i][0], help_fields[i][1]);
+    for (size_t i = 0; h->mode == HISTORY_DETAILS && i + 1 < fields->count; i += 2)
+        add_field(&lines, fields->items[i], fields->items[i + 1]);
+    if (h->mode != HISTORY_HELP)
+        add_rule(&lines, h->mode == HISTORY_FORGET ? "Rule" : "f forgets", h->details.rule);
+
+    int count = (int)lines.count;
+    h->scroll = MAX(0, MIN(h->scroll, count - history_height()));
+    int shown = MIN(history_height(), count - h->scroll);
+    OWNED char *heading = shown < count ? xasprintf("%s (%d-%d of %d)", title, h->scroll + 1,
+                                                    h->scroll + shown, count)
+                                        : xstrdup(title);
+    draw_title(heading);
+    for (int i = 0; lines.items && i < shown; i++)
+        canvas_text(1 + i, 1, canvas_cols(), STYLE_PLAIN, lines.items[h->scroll + i]);
+}
+
+/* Above the keys, on as many rows as it needs. */
+static void draw_notice(const char *notice)
+{
+    OWNED_STRV lines = {0};
+    canvas_wrap(&lines, notice, canvas_cols() - 2);
+    int count = MIN((int)lines.count, history_height());
+    for (int i = 0; i < count; i++) {
+        int row = canvas_rows() - 1 - count + i;
+        canvas_fill(row, STYLE_ALERT, " ");
+        canvas_text(row, 1, canvas_cols(), STYLE_ALERT, lines.items[i]);
+    }
+}
+
+static const char *list_keys(const struct history *h)
+{
+    if (!h->list->session)
+        return is_wide() ? "Enter open  i details  / search  ? help  q quit"
+                         : "Enter open  / search  ? help  q quit";
+    return is_wide() ? "Enter screen  i details  / search  f forget  c commands  ? help  q back"
+                     : "Enter screen  i details  ? help  q back";
+}
+
+void history_draw(struct history *h)
+{
+    static const char *const pages[][2] = {
+        [HISTORY_DETAILS] = {"Details", "q back  ↑↓ scroll"},
+        [HISTORY_FORGET] = {"Forget this rule?", "y forget  n keep"},
+        [HISTORY_HELP] = {"Keys", "q back  ↑↓ scroll"},
+    };
+    struct term_pos cursor = {.row = canvas_rows() - 1};
+    canvas_begin();
+    if (pages[h->mode][0]) {
+        draw_page(h, pages[h->mode][0]);
+        draw_bar(pages[h->mode][1]);
+    } else if (h->mode == HISTORY_SEARCH) {
+        OWNED char *typed = history_inert(h->typed, HISTORY_SEARCH_MOST);
+        OWNED char *prompt = xasprintf("Search: %s", canvas_tail(typed, canvas_cols() - 11));
+        draw_list(h);
+        cursor.col = draw_bar(prompt);
+    } else {
+        draw_list(h);
+        draw_bar(list_keys(h));
+    }
+    if (h->notice)
+        draw_notice(h->notice);
+    canvas_end(h->mode == HISTORY_SEARCH ? &cursor : NULL);
+}

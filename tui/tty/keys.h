@@ -1,0 +1,59 @@
+/* tui/tty/keys.h - split what the user's terminal sends into keys, pastes and reports. No I/O.
+ * Promises: every byte comes out once, in order, and nothing inside a paste is ever a key. */
+#pragma once
+
+#include "util/base.h"
+
+enum input_type {
+    INPUT_KEY,
+    INPUT_PASTE,        /* some of the pasted text */
+    INPUT_PASTE_MARKER, /* its start or end */
+    INPUT_MOUSE,
+    INPUT_FOCUS,
+    INPUT_REPLY /* to a query */
+};
+
+/* A key is a Unicode character, 0 when unknown, or one of these. */
+enum {
+    KEYS_TAB = '\t',
+    KEYS_ENTER = '\r',
+    KEYS_ESCAPE = 0x1b,
+    KEYS_BACKSPACE = 0x7f,
+    KEYS_UP = 0x110000,
+    KEYS_DOWN,
+    KEYS_RIGHT,
+    KEYS_LEFT,
+    KEYS_HOME,
+    KEYS_END,
+    KEYS_PAGE_UP,
+    KEYS_PAGE_DOWN,
+    KEYS_MODIFIER, /* Shift, Ctrl or the like by itself */
+    /* Added to any of those. Shift is folded into the character. */
+    KEYS_CTRL = 1 << 24,
+    KEYS_ALT = 1 << 25
+};
+
+struct input {
+    enum input_type type;
+    const char *bytes;
+    size_t count;
+    uint32_t key;
+    uint32_t physical; /* the key's number in the kitty protocol, which its release repeats */
+    bool repeat, release;
+    int button, row, col; /* mouse, from 0 */
+};
+
+/* Start from {0} with `emit` set. */
+struct keys {
+    void (*emit)(void *arg, const struct input *input);
+    void *arg;
+    char held[128];
+    size_t length;
+    size_t matched; /* how much of the next paste marker has been seen */
+    bool pasting;
+};
+
+void keys_feed(struct keys *k, const char *bytes, size_t count);
+/* Whether the start of a sequence is held back. If no more comes soon, flush it. */
+bool keys_waiting(const struct keys *k);
+void keys_flush(struct keys *k);

@@ -1,0 +1,167 @@
+#include "tui/tty/terminfo.h"
+
+#include <curses.h>
+#include <term.h>
+#include <unistd.h>
+
+#include "util/buf.h"
+
+#define SET_COLOUR(normal, bright, extended)                                                       \
+    "\033[%?%p1%{8}%<%t" normal "%p1%d%e%p1%{16}%<%t" bright "%p1%{8}%-%d%e%p1%{256}%<%t" extended \
+    ";5;%p1%d%e" extended                                                                          \
+    ";2;%p1%{256}%-%{65536}%/%d;%p1%{256}%-%{256}%/%{255}%&%d;%p1%{255}%&%d%;m"
+
+enum depth {
+    DEPTH_FEW,
+    DEPTH_256,
+    DEPTH_RGB
+};
+
+static const struct {
+    const char *name, *value;
+    enum depth from;
+} overrides[] = {
+    {"smam", NULL, DEPTH_FEW},
+    {"rmam", NULL, DEPTH_FEW},
+    {"rep", NULL, DEPTH_FEW},   /* curses would use it on multibyte characters */
+    {"initc", NULL, DEPTH_FEW}, /* the user's palette is left alone */
+    {"oc", NULL, DEPTH_FEW},
+    {"prot", NULL, DEPTH_FEW},
+    {"sgr", NULL, DEPTH_256}, /* it would not know about prot */
+    {"prot", "\033[9m", DEPTH_256},
+    {"setaf", SET_COLOUR("3", "9", "38"), DEPTH_256},
+    {"setab", SET_COLOUR("4", "10", "48"), DEPTH_256},
+};
+
+static enum depth colour_depth(void)
+{
+    const char *claim = getenv("COLORTERM");
+    int colours = tigetnum("colors");
+    if (colours > 256 ||
+        (colours > 0 && claim && (streq(claim, "truecolor") || streq(claim, "24bit"))))
+        return DEPTH_RGB;
+    return colours == 256 ? DEPTH_256 : DEPTH_FEW;
+}
+
+static bool flag_value(const char *name)
+{
+    return tigetflag(name) > 0 && !streq(name, "am") && !streq(name, "xenl") && !streq(name, "ccc");
+}
+
+static int number_value(const char *name, enum depth depth)
+{
+    if (depth == DEPTH_RGB && streq(name, "colors"))
+        return TERMINFO_RGB_BASE + (1 << 24);
+    if (depth != DEPTH_FEW && streq(name, "pairs"))
+        return INT16_MAX;
+    return tigetnum(name) < 0 ? -1 : tigetnum(name);
+}
+
+static const char *string_value(const char *name, enum depth depth)
+{
+    const char *value = tigetstr(name);
+    for (size_t i = 0; i < COUNT(overrides); i++)
+        if (depth >= overrides[i].from && streq(name, overrides[i].name))
+            value = overrides[i].value;
+    return (intptr_t)value == -1 ? NULL : value;
+}
+
+static void add_hex(struct buf *out, int value, int size)
+{
+    for (unsigned rest = (unsigned)value; size-- > 0; rest >>= 8) {
+        buf_putc(out, "0123456789abcdef"[rest >> 4 & 15]);
+        buf_putc(out, "0123456789abcdef"[rest & 15]);
+    }
+}
+
+static void add_hex_string(struct buf *out, const char *text)
+{
+    do
+        add_hex(out, *text, 1);
+    while (*text++);
+}
+
+/* An extended section with the one flag RGB. Without it curses fills in a table of 16 million
+ * colours, which takes 450 MB. */
+static void add_rgb_flag(struct buf *out)
+{
+    /* One flag, no numbers or strings, one name in four bytes; the flag; the name's offset. */
+    static const int words[] = {1, 0, 0, 1, 4, 1, 0};
+    for (size_t i = 0; i < COUNT(words); i++)
+        add_hex(out, words[i], 2);
+    add_hex_string(out, "RGB");
+}
+
+/* The loaded entry with our changes, compiled as in term(5), in the form that TERMINFO takes. */
+static char *private_entry(const char *name)
+{
+    enum depth depth = colour_depth();
+    OWNED_BUF body = {0};
+    OWNED_BUF table = {0};
+    int flags = 0, numbers = 0, strings = 0;
+    add_hex_string(&body, name);
+    for (; boolnames[flags]; flags++)
+        add_hex(&body, flag_value(boolnames[flags]), 1);
+    if (body.len % 4)
+        add_hex(&body, 0, 1);
+    for (; numnames[numbers]; numbers++)
+        add_hex(&body, number_value(numnames[numbers], depth), 4);
+    for (; strnames[strings]; strings++) {
+        const char *value = string_value(strnames[strings], depth);
+        add_hex(&body, value ? (int)table.len / 2 : -1, 2);
+        if (value && strnames[strings][0] != 'k') /* curses never reads keys */
+            add_hex_string(&table, value);
+        else if (value)
+            add_hex_string(&table, "");
+    }
+    const int header[] = {01036,   (int)strlen(name) + 1, flags, numbers,
+                          strings, (int)table.len / 2};
+    OWNED_BUF head = {0};
+    for (size_t i = 0; i < COUNT(header); i++)
+        add_hex(&head, header[i], 2);
+    if (table.len % 4)
+        add_hex(&table, 0, 1);
+    if (depth == DEPTH_RGB)
+        add_rgb_flag(&table);
+    return xasprintf("hex:%s%s%s", buf_str(&head), buf_str(&body), buf_str(&table));
+}
+
+static bool load_entry(const char *name)
+{
+    int status = 0;
+    return name && *name && setupterm(name, STDOUT_FILENO, &status) == OK;
+}
+
+void *terminfo_start_curses(struct err *e)
+{
+    static const char private_name[] = "agentsup";
+    use_env(FALSE); /* LINES and COLUMNS go stale */
+    use_tioctl(TRUE);
+    const char *name = getenv("TERM");
+    if (!load_entry(name) && !load_entry(name = "xterm-256color")) {
+        err_format(e, 0, "no terminal description for TERM or for %s; install ncurses-base", name);
+        return NULL;
+    }
+    bool addressable = tigetstr("cup") != NULL;
+    OWNED char *entry = private_entry(private_name);
+    del_curterm(cur_term);
+    if (!addressable) {
+        err_format(e, 0,
+                   "a TERM=%s terminal cannot move its cursor; set TERM, or pipe the output "
+                   "through cat to run without a screen",
+                   name);
+        return NULL;
+    }
+    OWNED char *before = xstrdup(getenv("TERMINFO"));
+    setenv("TERMINFO", entry, 1);
+    SCREEN *screen = newterm(private_name, stdout, stdin);
+    if (before)
+        setenv("TERMINFO", before, 1);
+    else
+        unsetenv("TERMINFO");
+    if (!screen) /* some builds ignore TERMINFO for root */
+        screen = newterm(name, stdout, stdin);
+    if (!screen)
+        err_format(e, 0, "curses cannot drive a TERM=%s terminal", name);
+    return screen;
+}

@@ -1,0 +1,240 @@
+#include "tui/tty/tty.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <signal.h>
+#include <termios.h>
+
+#include "tui/tty/terminfo.h"
+#include "util/fd.h"
+
+/* A handler that the program already has for one of the last four is left in charge. */
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT,
+                                    SIGTERM, SIGHUP, SIGINT, SIGQUIT};
+enum {
+    CRASH_SIGNALS = 5
+};
+
+static struct {
+    SCREEN *screen;
+    pid_t owner;
+    struct termios cooked;
+    struct term_modes modes;
+    struct sigaction previous[COUNT(fatal_signals)];
+    volatile sig_atomic_t entered;
+    char leave_screen[128]; /* what endwin would send */
+} outer;
+
+void outer_send(const char *text)
+{
+    fd_write_all(STDOUT_FILENO, text, strlen(text));
+}
+
+/* Safe in a signal handler. */
+static void undo_modes(void)
+{
+    if (outer.modes.kitty_flags)
+        outer_send("\033[<u");
+    if (outer.modes.modify_other_keys)
+        outer_send("\033[>4m");
+    if (outer.modes.cursor_shape)
+        outer_send("\033[0 q");
+    if (outer.modes.title[0])
+        outer_send("\033[23;2t");
+    outer_send("\033[?1l\033>\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1004l"
+               "\033[?1007h\033[?1007r\033[?2004l\033[?2026l\033[?7h\033[?25h\033[m");
+}
+
+static void on_fatal_signal(int number)
+{
+    int error = errno;
+    if (outer.entered && getpid() == outer.owner) {
+        outer.entered = false;
+        undo_modes();
+        outer_send(outer.leave_screen);
+        tcsetattr(STDIN_FILENO, TCSANOW, &outer.cooked);
+    }
+    for (size_t i = 0; i < COUNT(fatal_signals); i++)
+        if (fatal_signals[i] == number)
+            sigaction(number, &outer.previous[i], NULL);
+    raise(number);
+    errno = error;
+}
+
+static void catch_fatal_signals(void)
+{
+    struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK};
+    for (size_t i = 0; i < COUNT(fatal_signals); i++) {
+        sigaction(fatal_signals[i], NULL, &outer.previous[i]);
+        if (i < CRASH_SIGNALS || outer.previous[i].sa_handler == SIG_DFL)
+            sigaction(fatal_signals[i], &action, NULL);
+    }
+}
+
+static void release_fatal_signals(void)
+{
+    for (size_t i = 0; i < COUNT(fatal_signals); i++) {
+        struct sigaction now;
+        if (sigaction(fatal_signals[i], NULL, &now) == 0 && now.sa_handler == on_fatal_signal)
+            sigaction(fatal_signals[i], &outer.previous[i], NULL);
+    }
+}
+
+/* Curses installs handlers of its own, which know nothing of our modes or the event loop. */
+static SCREEN *start_curses(struct err *e)
+{
+    static const int taken[] = {SIGTSTP, SIGINT, SIGTERM, SIGWINCH};
+    struct sigaction before[COUNT(taken)];
+    if (!setlocale(LC_CTYPE, "") || !streq(nl_langinfo(CODESET), "UTF-8"))
+        setlocale(LC_CTYPE, "C.UTF-8");
+    for (size_t i = 0; i < COUNT(taken); i++)
+        sigaction(taken[i], NULL, &before[i]);
+    SCREEN *screen = terminfo_start_curses(e);
+    for (size_t i = 0; i < COUNT(taken); i++)
+        sigaction(taken[i], &before[i], NULL);
+    return screen;
+}
+
+bool outer_open(struct err *e)
+{
+    /* In the background this stops us until `fg`: the settings are the line editor's till then. */
+    tcdrain(STDIN_FILENO);
+    if (tcgetattr(STDIN_FILENO, &outer.cooked) < 0)
+        return err_set(e, errno, "read the terminal's settings");
+    outer.screen = start_curses(e);
+    if (!outer.screen)
+        return false;
+    const char *leave = tigetstr("rmcup");
+    snprintf(outer.leave_screen, sizeof outer.leave_screen, "%s", leave ? leave : "\r\n");
+    outer.owner = getpid();
+    typeahead(-1);
+    idlok(stdscr, TRUE);
+    catch_fatal_signals();
+    outer_enter();
+    return true;
+}
+
+bool outer_in_background(void)
+{
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return foreground > 0 && foreground != getpgrp();
+}
+
+bool outer_was_taken(void)
+{
+    struct termios now;
+    return outer_in_background() || (tcgetattr(STDIN_FILENO, &now) == 0 && (now.c_lflag & ISIG));
+}
+
+void outer_enter(void)
+{
+    if (isendwin()) /* the person may have run stty meanwhile */
+        tcgetattr(STDIN_FILENO, &outer.cooked);
+    struct termios mode = outer.cooked;
+    cfmakeraw(&mode);
+    tcsetattr(STDIN_FILENO, TCSANOW, &mode);
+    def_prog_mode();
+    outer.modes = (struct term_modes){0};
+    outer.entered = true;
+    clearok(curscr, TRUE);
+    refresh();
+    /* With alternate scroll on, the wheel would type arrow keys at an agent that draws inline. */
+    outer_send("\033[?7l\033[?2004h\033[?1007s\033[?1007l");
+}
+
+void outer_leave(void)
+{
+    if (!outer.entered)
+        return;
+    undo_modes();
+    endwin();
+    tcsetattr(STDIN_FILENO, TCSANOW, &outer.cooked);
+    outer.entered = false;
+}
+
+void outer_close(void)
+{
+    outer_leave();
+    release_fatal_signals();
+    delscreen(TAKE(outer.screen));
+}
+
+static void add_switch(struct buf *out, int number, bool was, bool is)
+{
+    if (was != is)
+        buf_printf(out, "\033[?%d%c", number, is ? 'h' : 'l');
+}
+
+static void add_keyboard(struct buf *out, const struct term_modes *was, const struct term_modes *is)
+{
+    add_switch(out, 1, was->app_cursor, is->app_cursor);
+    if (was->app_keypad != is->app_keypad)
+        buf_puts(out, is->app_keypad ? "\033=" : "\033>");
+    if (was->modify_other_keys != is->modify_other_keys)
+        buf_printf(out, "\033[>4;%dm", is->modify_other_keys);
+    if (was->kitty_flags != is->kitty_flags && was->kitty_flags)
+        buf_puts(out, "\033[<u");
+    if (was->kitty_flags != is->kitty_flags && is->kitty_flags)
+        buf_printf(out, "\033[>%du", is->kitty_flags);
+}
+
+void outer_mirror(const struct term_modes *modes)
+{
+    const struct term_modes *was = &outer.modes;
+    OWNED_BUF out = {0};
+    add_keyboard(&out, was, modes);
+    if (was->mouse != modes->mouse) {
+        add_switch(&out, was->mouse, was->mouse, false);
+        add_switch(&out, modes->mouse, false, modes->mouse);
+        add_switch(&out, 1006, was->mouse, modes->mouse);
+    }
+    add_switch(&out, 1004, was->focus, modes->focus);
+    add_switch(&out, 1007, was->alt_scroll, modes->alt_scroll);
+    if (was->cursor_shape != modes->cursor_shape)
+        buf_printf(&out, "\033[%d q", modes->cursor_shape);
+    if (!streq(was->title, modes->title)) {
+        if (!was->title[0])
+            buf_puts(&out, "\033[22;2t");
+        if (modes->title[0])
+            buf_printf(&out, "\033]2;%s\a", modes->title);
+        else
+            buf_puts(&out, "\033[23;2t");
+    }
+    outer.modes = *modes;
+    outer_send(buf_str(&out));
+}
+
+void outer_probe(void)
+{
+    /* Every terminal answers the last of these, and answers come in order. */
+    outer_send("\033]10;?\033\\\033]11;?\033\\\033[?u\033[c");
+}
+
+/* "RRRR/GGGG/BBBB", with one to four digits each. */
+static uint32_t parse_colour(const char *text)
+{
+    uint32_t colour = 0;
+    for (int i = 0; i < 3; i++) {
+        size_t digits = strspn(text, "0123456789abcdefABCDEF");
+        if (digits < 1 || digits > 4 || (i < 2 && text[digits] != '/'))
+            return 0;
+        unsigned long value = strtoul(text, NULL, 16) * 255 / ((1UL << 4 * digits) - 1);
+        colour = colour << 8 | (value & 255);
+        text += digits + 1;
+    }
+    return COLOUR_RGB | colour;
+}
+
+bool outer_take_reply(const char *bytes, size_t count, struct term_host *host)
+{
+    OWNED char *text = xstrndup(bytes, count);
+    if (starts_with(text, "\033]10;rgb:"))
+        host->fg = parse_colour(strchr(text, ':') + 1);
+    else if (starts_with(text, "\033]11;rgb:"))
+        host->bg = parse_colour(strchr(text, ':') + 1);
+    else if (starts_with(text, "\033[?") && ends_with(text, "u"))
+        host->kitty_keyboard = true;
+    return starts_with(text, "\033[?") && ends_with(text, "c");
+}
