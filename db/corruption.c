@@ -17,13 +17,13 @@ static bool has_moved(const struct db *db)
     return moved;
 }
 
-bool damage_check_place(const struct db *db, struct err *e)
+bool corruption_check_place(const struct db *db, struct err *e)
 {
     return !has_moved(db) ||
            err_set(e, 0, "%s was removed or replaced while in use; start agentsup again", db->path);
 }
 
-void damage_mark(struct db *db)
+void corruption_mark(struct db *db)
 {
     db->damaged = true;
     /* The name may belong to a new database by now. A handle that is read-only may take no locks,
@@ -35,7 +35,7 @@ void damage_mark(struct db *db)
     fd_drop(&fd);
 }
 
-bool db_damaged(const struct db *db)
+bool db_is_corrupt(const struct db *db)
 {
     return db->damaged;
 }
@@ -47,7 +47,7 @@ const char *db_kept_aside(const struct db *db)
 
 /* SQLite reads the header from the WAL where that has one, and deletes the WAL of an empty file.
  * This goes through its descriptor, because closing another would drop this process's locks. */
-bool damage_check_header(struct db *db, struct err *e)
+bool corruption_check_header(struct db *db, struct err *e)
 {
     static const char magic[] = "SQLite format 3";
     char found[sizeof magic];
@@ -66,7 +66,7 @@ bool damage_check_header(struct db *db, struct err *e)
 }
 
 /* The name comes from the mark, so that a move that is interrupted goes on to the same place. */
-bool damage_keep_aside(struct db *db, struct err *e)
+bool corruption_keep_aside(struct db *db, struct err *e)
 {
     static const char *const suffixes[] = {"-wal", "-shm", ""};
     OWNED char *mark = db_beside(db, DAMAGE_MARK);

@@ -22,7 +22,7 @@ MUST_USE bool db_refresh(struct db *db, struct err *e);
 /* Where db_open moved a damaged database, or NULL. */
 const char *db_kept_aside(const struct db *db);
 /* Whether a call found damage. The next db_open for a run then starts a new database. */
-bool db_damaged(const struct db *db);
+bool db_is_corrupt(const struct db *db);
 
 /* Every change goes between these. A `durable` commit survives a power cut, and any commit survives
  * a crash of the program. db_finish commits if `ok`, else rolls back and leaves *e alone. */
@@ -69,7 +69,7 @@ char *db_running_folder(const char *state_dir);
 /* ---- Decisions ---- */
 
 struct db_verdict {
-    enum outcome outcome;
+    enum decision_result result;
     enum decider by; /* means nothing for a withdrawn question */
     enum remember remember;
     char *message;
@@ -90,7 +90,7 @@ struct db_decision {
     uint64_t ticket;          /* names the row within its session for later changes; or 0 */
     int64_t time_ms;
     struct subject subject;
-    char *summary, *stake; /* what the question said */
+    char *summary, *at_risk; /* what the question said */
     bool asked, flagged;
     bool open; /* no verdict yet */
     struct db_verdict verdict;
@@ -121,7 +121,7 @@ struct db_filter {
     const char *project;
     enum db_state state;
     bool asked, flagged;
-    const char *kind, *verdict; /* as kind_name and outcome_name spell them */
+    const char *kind, *verdict; /* as kind_name and decision_result_name spell them */
     const char *grep;           /* in target, command, rule or message, whatever the ASCII case */
     int64_t last;               /* only this many, from the end */
     int64_t first;              /* or from the start */

@@ -11,8 +11,8 @@
 static void bind_verdict(struct sql *q, const struct db_decision *row)
 {
     const struct db_verdict *verdict = &row->verdict;
-    bool decided = !row->open && verdict->outcome != OUTCOME_WITHDRAWN;
-    sql_text(q, row->open ? NULL : outcome_name(verdict->outcome));
+    bool decided = !row->open && verdict->result != DECISION_WITHDRAWN;
+    sql_text(q, row->open ? NULL : decision_result_name(verdict->result));
     sql_text(q, decided ? decider_name(verdict->by) : NULL);
     sql_text(q, remember_name(verdict->remember));
     sql_text(q, verdict->message);
@@ -52,10 +52,10 @@ bool db_decision_add(struct db *db, struct db_decision *row, struct err *e)
     sql_int(&q, row->asked);
     /* The searches below count on every other row being flagged. */
     sql_int(&q, row->flagged || row->asked || row->subject.kind != KIND_EXEC ||
-                    row->verdict.outcome != OUTCOME_ALLOW);
+                    row->verdict.result != DECISION_ALLOW);
     sql_int(&q, row->count);
     sql_text(&q, row->summary);
-    sql_text(&q, row->stake);
+    sql_text(&q, row->at_risk);
     bind_subject(&q, &row->subject);
     if (!sql_run(&q, e))
         return false;
@@ -83,7 +83,7 @@ bool db_decision_reword(struct db *db, struct db_decision *row, struct err *e)
 {
     struct sql q = sql_start(db, "UPDATE decisions SET summary = ?, stake = ?" THIS_ROW);
     sql_text(&q, row->summary);
-    sql_text(&q, row->stake);
+    sql_text(&q, row->at_risk);
     return update(&q, row, e);
 }
 
@@ -109,18 +109,18 @@ void db_decision_free(struct db_decision *row)
 {
     subject_free(&row->subject);
     free(row->summary);
-    free(row->stake);
+    free(row->at_risk);
     free(row->verdict.message);
 }
 
 static void read_verdict(struct sql *q, struct db_decision *row)
 {
     struct db_verdict *verdict = &row->verdict;
-    const char *outcome = sql_get_text(q), *by = sql_get_text(q);
-    verdict->outcome = OUTCOME_WITHDRAWN;
-    for (enum outcome value = OUTCOME_ALLOW; outcome && value < OUTCOME_WITHDRAWN; value++)
-        if (streq(outcome, outcome_name(value)))
-            verdict->outcome = value;
+    const char *result = sql_get_text(q), *by = sql_get_text(q);
+    verdict->result = DECISION_WITHDRAWN;
+    for (enum decision_result value = DECISION_ALLOW; result && value < DECISION_WITHDRAWN; value++)
+        if (streq(result, decision_result_name(value)))
+            verdict->result = value;
     verdict->by = BY_ERROR;
     for (enum decider value = BY_PERSON; by && value < BY_ERROR; value++)
         if (streq(by, decider_name(value)))
@@ -172,7 +172,7 @@ static bool read_row(struct sql *q, struct db_decision *row)
     row->flagged = sql_get_int(q);
     row->count = sql_get_int(q);
     row->summary = xstrdup(sql_get_text(q));
-    row->stake = xstrdup(sql_get_text(q));
+    row->at_risk = xstrdup(sql_get_text(q));
     return read_subject(q, &row->subject);
 }
 
@@ -253,7 +253,7 @@ bool db_decisions(struct db *db, const struct db_filter *filter, db_decision_fn 
                   struct err *e)
 {
     if (searches_every_session(filter))
-        digest_catch_up(db);
+        search_filter_catch_up(db);
     OWNED char *text = build_search(filter);
     struct sql q = sql_start(db, text);
     sql_int(&q, filter->id);

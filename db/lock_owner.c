@@ -8,7 +8,7 @@
 #include "util/fd.h"
 
 enum {
-    STATUS_MOST = 4096
+    STATUS_MAX = 4096
 };
 
 /* Asking with fcntl would need a descriptor, and closing that would drop this process's locks.
@@ -31,7 +31,7 @@ static long find_writer(const char *path)
     return pid;
 }
 
-bool holder_blame(const struct db *db, struct err *e)
+bool lock_owner_blame(const struct db *db, struct err *e)
 {
     OWNED char *index = db_beside(db, "-shm");
     const char *locked[] = {index, db->path, db->state_dir};
@@ -41,7 +41,7 @@ bool holder_blame(const struct db *db, struct err *e)
 
     OWNED char *path = xasprintf("/proc/%ld/stat", pid);
     OWNED_BUF status = {0};
-    bool known = pid != getpid() && fd_read_file(-1, path, 0, STATUS_MOST, &status);
+    bool known = pid != getpid() && fd_read_file(-1, path, 0, STATUS_MAX, &status);
     const char *name = strchr(buf_str(&status), '('), *end = strrchr(buf_str(&status), ')');
     if (!known || !name || !end)
         return err_set(e, 0, "%s is locked by another program; close that program and try again",

@@ -37,7 +37,7 @@ static int take_turn(const struct db *db, struct err *e)
     while (flock(dir, LOCK_EX | LOCK_NB) < 0) {
         if (errno != EWOULDBLOCK || clock_steady_ms() > deadline) {
             if (errno == EWOULDBLOCK)
-                holder_blame(db, e);
+                lock_owner_blame(db, e);
             else
                 err_format(e, errno, "lock %s", db->state_dir);
             return -1;
@@ -68,7 +68,8 @@ static bool attach(struct db *db, const char *path, bool *current, struct err *e
         return sql_fail(db, result, e);
     sqlite3_busy_timeout(db->handle, LOCK_WAIT_MS);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    return damage_check_header(db, e) && sql_add_functions(db, e) && schema_check(db, current, e) &&
+    return corruption_check_header(db, e) && sql_add_functions(db, e) &&
+           schema_check(db, current, e) &&
            sql_script(db, "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY", e);
 }
 
@@ -81,7 +82,7 @@ static void detach(struct db *db)
 static bool create_and_attach(struct db *db, struct err *e)
 {
     bool current = false;
-    if (!damage_keep_aside(db, e))
+    if (!corruption_keep_aside(db, e))
         return false;
     /* SQLite would let the umask choose the mode. Its other files copy this one's. */
     if (mknod(db->path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
@@ -136,7 +137,7 @@ static bool open_to_inspect(struct db *db, struct err *e)
 bool db_refresh(struct db *db, struct err *e)
 {
     if (!db->missing || access(db->path, F_OK) < 0)
-        return damage_check_place(db, e) && db_find_dead(db, e);
+        return corruption_check_place(db, e) && db_find_dead(db, e);
     detach(db);
     return open_to_inspect(db, e);
 }
@@ -193,7 +194,8 @@ bool db_begin(struct db *db, bool durable, struct err *e)
         return false;
     /* A newer agentsup may have upgraded the store since it was opened. */
     bool current = false;
-    return (damage_check_place(db, e) && schema_check(db, &current, e)) || db_finish(db, false, e);
+    return (corruption_check_place(db, e) && schema_check(db, &current, e)) ||
+           db_finish(db, false, e);
 }
 
 bool db_finish(struct db *db, bool ok, struct err *e)

@@ -6,7 +6,7 @@
 
 enum {
     DIGEST_LEAST = 64, /* bytes; a power of two, like every size in between */
-    DIGEST_MOST = 1 << 15,
+    DIGEST_MAX = 1 << 15,
     DIGEST_WAIT_MS = 100,   /* for the write lock */
     SETTLED_MS = 60 * 1000, /* after its end, a session's text no longer changes */
 };
@@ -22,7 +22,7 @@ static size_t bit_of(const unsigned char *text, size_t size)
     return (size_t)(three * 0x9e3779b97f4a7c15 >> 40) & (size * 8 - 1);
 }
 
-void digest_may_hold(sqlite3_context *context, int count, sqlite3_value **values)
+void search_filter_may_hold(sqlite3_context *context, int count, sqlite3_value **values)
 {
     (void)count;
     const unsigned char *needle = sqlite3_value_text(values[0]);
@@ -40,7 +40,7 @@ void digest_may_hold(sqlite3_context *context, int count, sqlite3_value **values
 /* Halve the digest for as long as at most a quarter of its bits are set. Returns its size. */
 static size_t shrink(unsigned char *bits)
 {
-    size_t set = 0, size = DIGEST_MOST;
+    size_t set = 0, size = DIGEST_MAX;
     for (size_t i = 0; i < size; i++)
         set += bits[i] ? (size_t)__builtin_popcount(bits[i]) : 0;
     for (; size > DIGEST_LEAST && set <= size; size /= 2)
@@ -51,7 +51,7 @@ static size_t shrink(unsigned char *bits)
 
 static bool add_digest(struct db *db, int64_t session, struct err *e)
 {
-    OWNED unsigned char *bits = xcalloc(DIGEST_MOST, 1);
+    OWNED unsigned char *bits = xcalloc(DIGEST_MAX, 1);
     struct sql q = sql_start(db, "SELECT target, argv, rule, message FROM decisions"
                                  " INDEXED BY decisions_session WHERE session = ?");
     sql_int(&q, session);
@@ -60,7 +60,7 @@ static bool add_digest(struct db *db, int64_t session, struct err *e)
             const unsigned char *text = sqlite3_column_blob(q.statement, column);
             int length = sqlite3_column_bytes(q.statement, column);
             for (int i = 0; i + 3 <= length; i++) {
-                size_t bit = bit_of(text + i, DIGEST_MOST);
+                size_t bit = bit_of(text + i, DIGEST_MAX);
                 bits[bit / 8] |= (unsigned char)(1 << bit % 8);
             }
         }
@@ -76,7 +76,7 @@ static bool add_digest(struct db *db, int64_t session, struct err *e)
     return db_finish(db, sql_run(&q, e), e);
 }
 
-void digest_catch_up(struct db *db)
+void search_filter_catch_up(struct db *db)
 {
     struct err ignored; /* a store that is locked, full or read-only is only searched more slowly */
     int64_t session = 0;

@@ -186,7 +186,7 @@ bool db_sessions_page(struct db *db, int64_t low, int64_t high, int64_t most, co
                       db_session_fn *each, void *arg, struct err *e)
 {
     if (grep)
-        digest_catch_up(db);
+        search_filter_catch_up(db);
     OWNED char *text = xasprintf(
         "SELECT id, name, project, workspace, cwd, argv, started_ms,"
         " coalesce(ended_ms, CASE WHEN dead(id) THEN " LAST_SEEN " END), coalesce(status, -1),"

@@ -26,11 +26,11 @@ bool sql_fail(struct db *db, int result, struct err *e)
     switch (result) {
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-        damage_mark(db);
+        corruption_mark(db);
         return err_set(e, 0, "%s is damaged; the next run keeps it aside and starts a new one",
                        db->path);
     case SQLITE_BUSY:
-        return holder_blame(db, e);
+        return lock_owner_blame(db, e);
     case SQLITE_FULL:
         db->obstacle = result;
         return err_set(e, 0, "%s cannot grow because the disk is full; free some space", db->path);
@@ -218,7 +218,7 @@ bool sql_add_functions(struct db *db, struct err *e)
         result =
             sqlite3_create_function(db->handle, "holds", -1, flags, db, function_holds, NULL, NULL);
     if (result == SQLITE_OK)
-        result = sqlite3_create_function(db->handle, "may_hold", 2, flags, db, digest_may_hold,
-                                         NULL, NULL);
+        result = sqlite3_create_function(db->handle, "may_hold", 2, flags, db,
+                                         search_filter_may_hold, NULL, NULL);
     return result == SQLITE_OK || sql_fail(db, result, e);
 }

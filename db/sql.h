@@ -61,20 +61,20 @@ MUST_USE bool schema_check(struct db *db, bool *current, struct err *e);
 MUST_USE bool schema_upgrade(struct db *db, struct err *e);
 
 /* Give a digest to each ended session that has none. Not within a transaction or a statement. */
-void digest_catch_up(struct db *db);
+void search_filter_catch_up(struct db *db);
 /* may_hold: false only if no row of the digest's session holds the needle. */
-void digest_may_hold(sqlite3_context *context, int count, sqlite3_value **values);
+void search_filter_may_hold(sqlite3_context *context, int count, sqlite3_value **values);
 
-void damage_mark(struct db *db);
+void corruption_mark(struct db *db);
 /* Before the first statement. */
-MUST_USE bool damage_check_header(struct db *db, struct err *e);
+MUST_USE bool corruption_check_header(struct db *db, struct err *e);
 /* Fails once the database's name leads to another file, or to none. */
-MUST_USE bool damage_check_place(const struct db *db, struct err *e);
+MUST_USE bool corruption_check_place(const struct db *db, struct err *e);
 /* If it is marked. With the turn held and nothing attached. */
-MUST_USE bool damage_keep_aside(struct db *db, struct err *e);
+MUST_USE bool corruption_keep_aside(struct db *db, struct err *e);
 
 /* Say who has the store locked. Returns false. */
-bool holder_blame(const struct db *db, struct err *e);
+bool lock_owner_blame(const struct db *db, struct err *e);
 
 /* The database's path with a suffix. */
 char *db_beside(const struct db *db, const char *suffix);

@@ -1,10 +1,10 @@
 #include "policy/decide.h"
 
 /* The facts are revealed one by one, to learn which of them matter. */
-static struct ruling match(const struct policy *policy, struct request request, enum kind kind,
-                           unsigned *consulted)
+static struct match match(const struct policy *policy, struct request request, enum kind kind,
+                          unsigned *consulted)
 {
-    struct ruling ruling = {0};
+    struct match ruling = {0};
     request.kind = kind;
     do {
         request.known |= ruling.needs;
@@ -15,19 +15,19 @@ static struct ruling match(const struct policy *policy, struct request request, 
 }
 
 /* A delete or overwrite is also a write, and memory settles only an ask. */
-struct ruling ruling_decide(const struct policy *policy, const struct policy *remembered,
-                            const struct request *request, unsigned *consulted)
+struct match ruling_decide(const struct policy *policy, const struct policy *remembered,
+                           const struct request *request, unsigned *consulted)
 {
-    struct ruling own = match(policy, *request, request->kind, consulted), write = {0};
+    struct match own = match(policy, *request, request->kind, consulted), write = {0};
     if (request->kind == KIND_DELETE || request->kind == KIND_OVERWRITE)
         write = match(policy, *request, KIND_WRITE, consulted);
     if (request->kind == KIND_DELETE && (request->facts & FACT_OWN) && write.rule &&
         rule_layer(write.rule) == LAYER_BUILTIN)
-        write = (struct ruling){0};
-    struct ruling ruling = write.verdict > own.verdict ? write : own;
+        write = (struct match){0};
+    struct match ruling = write.verdict > own.verdict ? write : own;
     if (ruling.verdict != VERDICT_ASK || !remembered)
         return ruling;
-    struct ruling memory = match(remembered, *request, request->kind, consulted);
+    struct match memory = match(remembered, *request, request->kind, consulted);
     if (memory.rule || write.verdict != VERDICT_ASK)
         return memory.rule ? memory : ruling;
     memory = match(remembered, *request, KIND_WRITE, consulted);

@@ -9,7 +9,7 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#define CHOICES_MOST 200000 /* patterns in one text, once braces are expanded */
+#define CHOICES_MAX 200000 /* patterns in one text, once braces are expanded */
 
 struct directive {
     const char *name;
@@ -32,7 +32,7 @@ static void keep_line(const struct parser *parser, char *text)
 {
     OWNED char *origin = xasprintf("%s:%zu", parser->origin, parser->line);
     policy_append_line(parser->policy,
-                       (struct policy_line){parser->layer, text, text_inert(origin)});
+                       (struct policy_line){parser->layer, text, text_escaped(origin)});
 }
 
 static void keep_setting(const struct parser *parser, const struct directive *directive,
@@ -63,8 +63,8 @@ static bool add_rule(struct parser *parser, enum verdict verdict, enum kind kind
     keep_line(parser, xstrdup(rule->text));
     parser->choices += rule->paths.count ? rule->paths.count : 1;
     policy_append(parser->policy, rule);
-    return parser->choices <= CHOICES_MOST ||
-           err_set(e, 0, "more than %d patterns in one file", CHOICES_MOST);
+    return parser->choices <= CHOICES_MAX ||
+           err_set(e, 0, "more than %d patterns in one file", CHOICES_MAX);
 }
 
 static bool parse_rule(struct parser *parser, const struct directive *directive,
@@ -347,28 +347,28 @@ static bool parse_command(struct parser *parser, const struct directive *directi
 #define LIST(member) .list = offsetof(struct settings, member)
 
 static const struct directive directives[] = {
-    {"allow", "KIND PATTERN " CLAUSES, 1, WORDS_MOST, parse_rule, .verdict = VERDICT_ALLOW},
-    {"ask", "KIND PATTERN " CLAUSES, 1, WORDS_MOST, parse_rule, .verdict = VERDICT_ASK},
-    {"deny", "KIND PATTERN " CLAUSES, 1, WORDS_MOST, parse_rule, .verdict = VERDICT_DENY},
-    {"scratch", "PATTERN " CLAUSES, 1, WORDS_MOST, parse_scratch, .verdict = VERDICT_ALLOW},
+    {"allow", "KIND PATTERN " CLAUSES, 1, WORDS_MAX, parse_rule, .verdict = VERDICT_ALLOW},
+    {"ask", "KIND PATTERN " CLAUSES, 1, WORDS_MAX, parse_rule, .verdict = VERDICT_ASK},
+    {"deny", "KIND PATTERN " CLAUSES, 1, WORDS_MAX, parse_rule, .verdict = VERDICT_DENY},
+    {"scratch", "PATTERN " CLAUSES, 1, WORDS_MAX, parse_scratch, .verdict = VERDICT_ALLOW},
     {"grace", "TIME, such as 30s, 10m or 2h", 1, 1, .parse = parse_grace},
     {"limit", "processes COUNT, or limit temp|undo SIZE", 2, 2, .parse = parse_limit},
     {"ro", "PATH", 1, 1, parse_path, LIST(ro)},
     {"rw", "PATH", 1, 1, parse_path, LIST(rw)},
-    {"hide", "PATTERN...", 1, WORDS_MOST, parse_hide, LIST(hide)},
+    {"hide", "PATTERN...", 1, WORDS_MAX, parse_hide, LIST(hide)},
     {"env", "NAME[=VALUE]", 1, 1, parse_env, LIST(env)},
-    {"secret", "NAME from env|file PATH|command CMD... [for URL via VAR [header H]]", 3, WORDS_MOST,
+    {"secret", "NAME from env|file PATH|command CMD... [for URL via VAR [header H]]", 3, WORDS_MAX,
      .parse = parse_secret},
     {"state", "~/FOLDER [as VARIABLE]", 1, 3, parse_profile, .item = PROFILE_STATE},
-    {"seed", "~/PATH [into ~/FOLDER] [masked] [without MEMBER...]", 1, WORDS_MOST, parse_profile,
+    {"seed", "~/PATH [into ~/FOLDER] [masked] [without MEMBER...]", 1, WORDS_MAX, parse_profile,
      .item = PROFILE_SEED},
     {"endpoint", "VARIABLE|~/FILE", 1, 1, parse_profile, .item = PROFILE_ENDPOINT},
-    {"args", "PROGRAM ARG... [unless FLAG...]", 2, WORDS_MOST, parse_profile, .item = PROFILE_ARGS},
-    {"note", "TEXT", 1, WORDS_MOST, parse_profile, .item = PROFILE_NOTE},
+    {"args", "PROGRAM ARG... [unless FLAG...]", 2, WORDS_MAX, parse_profile, .item = PROFILE_ARGS},
+    {"note", "TEXT", 1, WORDS_MAX, parse_profile, .item = PROFILE_NOTE},
     {"publish", "PORT", 1, 1, parse_publish, LIST(publish)},
     {"standins", "RANGE, such as 100.64.0.0/16", 1, 1, .parse = parse_standins},
     {"prefix", "KEY, such as C-q", 1, 1, .parse = parse_prefix},
-    {"notify", "COMMAND [ARG...]", 1, WORDS_MOST, parse_command, LIST(notify)},
+    {"notify", "COMMAND [ARG...]", 1, WORDS_MAX, parse_command, LIST(notify)},
 };
 
 bool directive_add(struct parser *parser, const struct words *words, struct err *e)

@@ -64,7 +64,7 @@ static void find_candidates(const struct rule_list *list, const struct probe *pr
     index_find(&list->index, list->count, &keys, candidates);
 }
 
-static struct ruling match_list(const struct rule_list *list, const struct probe *probe)
+static struct match match_list(const struct rule_list *list, const struct probe *probe)
 {
     const struct request *request = probe->request;
     struct candidates candidates;
@@ -79,37 +79,37 @@ static struct ruling match_list(const struct rule_list *list, const struct probe
         unsigned tested = rule->tested | (rule->by.count || rule->ancestor.count ? FACT_CHAIN : 0);
         unsigned needs = cheapest(tested & ~request->known);
         if (needs) /* a caller that overlooks `needs` fails closed */
-            return (struct ruling){.verdict = VERDICT_DENY, .needs = needs};
-        return (struct ruling){.verdict = rule->verdict, .rule = rule};
+            return (struct match){.verdict = VERDICT_DENY, .needs = needs};
+        return (struct match){.verdict = rule->verdict, .rule = rule};
     }
-    return (struct ruling){.verdict = VERDICT_ALLOW};
+    return (struct match){.verdict = VERDICT_ALLOW};
 }
 
-static struct ruling match_layers(const struct rule_list *layers, const struct probe *probe)
+static struct match match_layers(const struct rule_list *layers, const struct probe *probe)
 {
-    struct ruling ruling = {.verdict = VERDICT_ALLOW};
+    struct match ruling = {.verdict = VERDICT_ALLOW};
     for (size_t layer = LAYER_COUNT; layer-- > 0 && !ruling.rule && !ruling.needs;)
         if (layers[layer].count)
             ruling = match_list(&layers[layer], probe);
     if (!ruling.rule || ruling.rule->layer != LAYER_PROJECT || ruling.verdict == VERDICT_DENY ||
         !layers[LAYER_USER].denies)
         return ruling;
-    struct ruling users = match_list(&layers[LAYER_USER], probe);
+    struct match users = match_list(&layers[LAYER_USER], probe);
     return users.needs || users.verdict == VERDICT_DENY ? users : ruling;
 }
 
-static struct ruling match_command(const struct rule_list *layers, struct probe probe)
+static struct match match_command(const struct rule_list *layers, struct probe probe)
 {
     struct views views;
     programs_views(&views, probe.request);
     probe.views = &views;
-    struct ruling ruling = match_layers(layers, &probe);
+    struct match ruling = match_layers(layers, &probe);
     programs_free(&views);
     return ruling;
 }
 
-static struct ruling match_as(const struct policy *policy, const struct request *request,
-                              enum kind kind)
+static struct match match_as(const struct policy *policy, const struct request *request,
+                             enum kind kind)
 {
     struct probe probe = {.request = request, .roots = &policy->roots};
     if (kind == KIND_EXEC)
@@ -121,17 +121,17 @@ static struct ruling match_as(const struct policy *policy, const struct request 
     return match_layers(policy->rules[kind], &probe);
 }
 
-struct ruling policy_match_kind(const struct policy *policy, const struct request *request)
+struct match policy_match_kind(const struct policy *policy, const struct request *request)
 {
     return match_as(policy, request, request->kind);
 }
 
-struct ruling policy_match(const struct policy *policy, const struct request *request)
+struct match policy_match(const struct policy *policy, const struct request *request)
 {
-    struct ruling own = policy_match_kind(policy, request);
+    struct match own = policy_match_kind(policy, request);
     if (own.needs || own.verdict == VERDICT_DENY ||
         (request->kind != KIND_DELETE && request->kind != KIND_OVERWRITE))
         return own;
-    struct ruling write = match_as(policy, request, KIND_WRITE);
+    struct match write = match_as(policy, request, KIND_WRITE);
     return write.needs || write.verdict > own.verdict ? write : own;
 }

@@ -6,10 +6,10 @@
 /* How far above its scope an offer may reach outside the workspace. */
 #define PARENTS_OUTSIDE 2
 
-static void add_new(struct strv *offers, const char *offer)
+static void add_new(struct strv *suggestions, const char *suggestion)
 {
-    if (!strv_has(offers, offer))
-        strv_add(offers, offer);
+    if (!strv_has(suggestions, suggestion))
+        strv_add(suggestions, suggestion);
 }
 
 /* Append the line for a file, or for all of a folder when `path` ends in a slash. */
@@ -29,13 +29,13 @@ static void add_file_line(struct buf *out, const struct policy *policy, enum kin
         buf_puts(out, " if saved");
 }
 
-static void offer_paths(struct strv *offers, const struct policy *policy, enum kind kind,
+static void offer_paths(struct strv *suggestions, const struct policy *policy, enum kind kind,
                         const struct strv *paths, bool only_saved)
 {
-    OWNED_BUF offer = {0};
+    OWNED_BUF suggestion = {0};
     for (size_t i = 0; i < paths->count; i++)
-        add_file_line(&offer, policy, kind, paths->items[i], only_saved);
-    add_new(offers, buf_str(&offer));
+        add_file_line(&suggestion, policy, kind, paths->items[i], only_saved);
+    add_new(suggestions, buf_str(&suggestion));
 }
 
 static bool scope_covers(const struct strv *scope, const char *path)
@@ -62,7 +62,7 @@ static char *common_folder(const struct strv *paths)
     return folder;
 }
 
-static void offer_parents(struct strv *offers, const struct policy *policy, enum kind kind,
+static void offer_parents(struct strv *suggestions, const struct policy *policy, enum kind kind,
                           const struct strv *paths, bool saved)
 {
     OWNED char *folder = common_folder(paths);
@@ -71,8 +71,8 @@ static void offer_parents(struct strv *offers, const struct policy *policy, enum
         OWNED_STRV one = {0};
         strv_add_owned(&one, xasprintf("%s/", folder));
         if (saved)
-            offer_paths(offers, policy, kind, &one, true);
-        offer_paths(offers, policy, kind, &one, false);
+            offer_paths(suggestions, policy, kind, &one, true);
+        offer_paths(suggestions, policy, kind, &one, false);
         if (relative && !*relative)
             break;
         outside += !relative;
@@ -82,7 +82,7 @@ static void offer_parents(struct strv *offers, const struct policy *policy, enum
 }
 
 static size_t file_offers(const struct policy *policy, const struct request *request,
-                          const struct strv *scope, struct strv *offers)
+                          const struct strv *scope, struct strv *suggestions)
 {
     OWNED_STRV paths = {0};
     if (scope)
@@ -92,14 +92,14 @@ static size_t file_offers(const struct policy *policy, const struct request *req
     /* `if saved` is offered only where it covers this request. */
     bool saved = request->kind != KIND_WRITE && (request->known & ~request->facts & FACT_UNSAVED);
     if (saved)
-        offer_paths(offers, policy, request->kind, &paths, true);
-    offer_paths(offers, policy, request->kind, &paths, false);
-    offer_parents(offers, policy, request->kind, &paths, saved);
+        offer_paths(suggestions, policy, request->kind, &paths, true);
+    offer_paths(suggestions, policy, request->kind, &paths, false);
+    offer_parents(suggestions, policy, request->kind, &paths, saved);
     return 0;
 }
 
 /* Add the offer if it parses, and would allow the request. */
-static void offer_command(struct strv *offers, const struct policy *policy,
+static void offer_command(struct strv *suggestions, const struct policy *policy,
                           const struct request *request, const struct command_pattern *pattern,
                           const struct view *view)
 {
@@ -110,12 +110,12 @@ static void offer_command(struct strv *offers, const struct policy *policy,
     struct err ignored;
     if (policy_add_text(trial, LAYER_REMEMBERED, "offer", line.data, line.len, &ignored) &&
         policy_match_kind(trial, request).rule)
-        add_new(offers, line.data + strlen("allow "));
+        add_new(suggestions, line.data + strlen("allow "));
     policy_free(trial);
 }
 
 static size_t command_offers(const struct policy *policy, const struct request *request,
-                             struct strv *offers)
+                             struct strv *suggestions)
 {
     static const struct command_pattern first_operand;
     struct request settled = *request;
@@ -129,26 +129,26 @@ static size_t command_offers(const struct policy *policy, const struct request *
     if (!view)
         view = &views.items[views.count - 1];
 
-    offer_command(offers, policy, request, NULL, view);
-    offer_command(offers, policy, request, flagged, view);
-    if (!offers->count && rule) /* the command is too long to spell out */
-        add_new(offers, strchr(rule->text, ' ') + 1);
-    size_t first = offers->count ? offers->count - 1 : 0;
-    if (!flagged->operand_count || !offers->count) {
+    offer_command(suggestions, policy, request, NULL, view);
+    offer_command(suggestions, policy, request, flagged, view);
+    if (!suggestions->count && rule) /* the command is too long to spell out */
+        add_new(suggestions, strchr(rule->text, ' ') + 1);
+    size_t first = suggestions->count ? suggestions->count - 1 : 0;
+    if (!flagged->operand_count || !suggestions->count) {
         struct view bare = *view;
         bare.count = 0;
-        offer_command(offers, policy, request, NULL, &bare);
+        offer_command(suggestions, policy, request, NULL, &bare);
     }
     programs_free(&views);
     return first;
 }
 
-size_t policy_offers(const struct policy *policy, const struct request *request,
-                     const struct strv *scope, struct strv *offers)
+size_t policy_suggest_rules(const struct policy *policy, const struct request *request,
+                            const struct strv *scope, struct strv *suggestions)
 {
     if (request->kind == KIND_CONNECT)
-        return hosts_offers(request, offers);
+        return hosts_suggest_rules(request, suggestions);
     if (request->kind == KIND_EXEC)
-        return command_offers(policy, request, offers);
-    return file_offers(policy, request, scope, offers);
+        return command_offers(policy, request, suggestions);
+    return file_offers(policy, request, scope, suggestions);
 }

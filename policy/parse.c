@@ -2,13 +2,13 @@
 #include "policy/directives.h"
 #include "policy/rule.h"
 
-#define TEXT_MOST ((size_t)4 << 20)
-#define LINE_MOST ((size_t)32 << 10)
+#define TEXT_MAX ((size_t)4 << 20)
+#define LINE_LENGTH_MAX ((size_t)32 << 10)
 
 static bool parse_line(struct parser *parser, const char *start, size_t length, struct err *e)
 {
-    if (length > LINE_MOST)
-        return err_set(e, 0, "the line is longer than %zu KiB", LINE_MOST >> 10);
+    if (length > LINE_LENGTH_MAX)
+        return err_set(e, 0, "the line is longer than %zu KiB", LINE_LENGTH_MAX >> 10);
     if (memchr(start, '\0', length))
         return err_set(e, 0, "a NUL byte: save the file as UTF-8 text");
     OWNED char *line = xstrndup(start, length);
@@ -18,8 +18,8 @@ static bool parse_line(struct parser *parser, const char *start, size_t length, 
 
 static bool parse_text(struct parser parser, const char *text, size_t length, struct err *e)
 {
-    if (length > TEXT_MOST)
-        return err_set(e, 0, "%s: larger than %zu MiB", parser.origin, TEXT_MOST >> 20);
+    if (length > TEXT_MAX)
+        return err_set(e, 0, "%s: larger than %zu MiB", parser.origin, TEXT_MAX >> 20);
     for (size_t at = 0; at < length;) {
         size_t end = at;
         while (end < length && text[end] != '\n' && text[end] != '\r')

@@ -37,7 +37,7 @@ struct settings {
 struct policy;
 struct rule;
 
-struct ruling {
+struct match {
     enum verdict verdict;
     const struct rule *rule; /* NULL when none matched */
     /* Not 0: no verdict yet. Look these facts up, mark them known, and match again. It names only
@@ -82,9 +82,9 @@ const struct rule *policy_rule(const struct policy *policy, enum kind kind, enum
                                size_t index);
 
 /* The last matching rule of the request's own kind. With none, the verdict is allow. */
-struct ruling policy_match_kind(const struct policy *policy, const struct request *request);
+struct match policy_match_kind(const struct policy *policy, const struct request *request);
 /* The same, except that a delete or overwrite is also matched as a write; the stricter wins. */
-struct ruling policy_match(const struct policy *policy, const struct request *request);
+struct match policy_match(const struct policy *policy, const struct request *request);
 
 /* The fact that an `if` word tests, and whether it wants that to hold. */
 MUST_USE bool policy_condition(const char *word, unsigned *fact, bool *holds, struct err *e);
@@ -98,8 +98,8 @@ enum layer rule_layer(const struct rule *rule);
  * ("delete src/a.c"). For files, `scope` holds the absolute paths that the question covers, folders
  * with a last slash; an offer for several paths is several lines joined by "\n". Returns the index
  * to offer first. */
-size_t policy_offers(const struct policy *policy, const struct request *request,
-                     const struct strv *scope, struct strv *offers);
+size_t policy_suggest_rules(const struct policy *policy, const struct request *request,
+                            const struct strv *scope, struct strv *suggestions);
 
 /* The name that rules, `by` and `ancestor` know a running program by: "npm" for
  * `node /usr/lib/node_modules/npm/bin/npm-cli.js`, "sh" for dash started as sh. */

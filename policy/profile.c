@@ -108,9 +108,9 @@ bool profile_parse(struct profile *profile, enum profile_kind kind, const struct
         [PROFILE_ENDPOINT] = read_endpoint, [PROFILE_ARGS] = read_args,
         [PROFILE_NOTE] = read_note,
     };
-    if (profile->count >= PROFILE_ITEMS_MOST)
+    if (profile->count >= PROFILE_ITEMS_MAX)
         return err_set(e, 0, "more than %d state, seed, endpoint, args and note lines",
-                       PROFILE_ITEMS_MOST);
+                       PROFILE_ITEMS_MAX);
     profile->items = xreallocarray(profile->items, profile->count + 1, sizeof *profile->items);
     struct reading r = {words, words + count, roots, &profile->items[profile->count++], shown};
     *r.item = (struct profile_item){.kind = kind};

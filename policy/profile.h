@@ -5,7 +5,7 @@
 #include "policy/pattern/words.h"
 #include "util/strv.h"
 
-#define PROFILE_ITEMS_MOST 64
+#define PROFILE_ITEMS_MAX 64
 
 enum profile_kind {
     PROFILE_STATE,    /* subject: a folder in the home; extra: the variable that names it */

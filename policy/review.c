@@ -5,7 +5,7 @@
 
 #include "policy/rule.h"
 
-#define WARNINGS_MOST 20
+#define WARNINGS_MAX 20
 #define LOOK_AHEAD 256 /* rules; keeps a huge file linear */
 
 void policy_warn(struct policy *policy, const char *format, ...)
@@ -15,7 +15,7 @@ void policy_warn(struct policy *policy, const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    if (policy->warnings.count < WARNINGS_MOST && !strv_has(&policy->warnings, text))
+    if (policy->warnings.count < WARNINGS_MAX && !strv_has(&policy->warnings, text))
         strv_add(&policy->warnings, text);
 }
 

@@ -5,7 +5,7 @@
 
 #define DIGITS "0123456789"
 #define ALNUM "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS
-#define NAME_MOST 100
+#define NAME_LENGTH_MAX 100
 #define USAGE "write secret NAME from env|file PATH|command CMD... [for URL via VAR [header H]]"
 
 static bool is_made_of(const char *text, const char *bytes)
@@ -71,9 +71,9 @@ static void secret_free(struct secret *secret)
 static bool take_name(char **name, const struct word *word, const char *bytes, struct err *e)
 {
     *name = xstrdup(word->text);
-    return (is_made_of(*name, bytes) && strlen(*name) <= NAME_MOST &&
+    return (is_made_of(*name, bytes) && strlen(*name) <= NAME_LENGTH_MAX &&
             !strchr(DIGITS ".-", **name)) ||
-           err_set(e, 0, "bad name in secret: use up to %d letters, digits and _", NAME_MOST);
+           err_set(e, 0, "bad name in secret: use up to %d letters, digits and _", NAME_LENGTH_MAX);
 }
 
 static bool parse_program(struct secret *secret, const struct word *words, size_t count,
@@ -140,7 +140,7 @@ static bool make_room(struct secret_list *list, const struct secret *secret, str
     for (size_t i = list->count; i-- > 0;)
         if (streq(list->items[i].name, secret->name))
             remove_at(list, i);
-    return list->count < SECRETS_MOST || err_set(e, 0, "more than %d secrets", SECRETS_MOST);
+    return list->count < SECRETS_MAX || err_set(e, 0, "more than %d secrets", SECRETS_MAX);
 }
 
 bool secret_parse(struct secret_list *list, bool of_profile, const struct word *words, size_t count,

@@ -5,7 +5,7 @@
 #include "policy/pattern/words.h"
 #include "util/strv.h"
 
-#define SECRETS_MOST 32
+#define SECRETS_MAX 32
 #define SECRET_PORT 6 /* unassigned, so that it hides no service on the host's localhost */
 #define SECRET_STAND_IN "agentsup-stand-in-for-%s"
 
@@ -24,7 +24,7 @@ struct secret {
 };
 
 struct secret_list {
-    struct secret items[SECRETS_MOST];
+    struct secret items[SECRETS_MAX];
     size_t count;
 };
 

@@ -46,7 +46,7 @@ void say(const char *format, ...)
 
     OWNED_BUF line = {0};
     buf_puts(&line, "agentsup: ");
-    text_add_inert(&line, text);
+    text_add_escaped(&line, text);
     buf_putc(&line, '\n');
     fd_write_all(STDERR_FILENO, line.data, line.len);
 }

@@ -67,15 +67,15 @@ static bool add_escaped(struct buf *out, const char *text, const char *special)
     return active;
 }
 
-void text_add_inert(struct buf *out, const char *text)
+void text_add_escaped(struct buf *out, const char *text)
 {
     add_escaped(out, text, "");
 }
 
-char *text_inert(const char *text)
+char *text_escaped(const char *text)
 {
     struct buf out = {0};
-    text_add_inert(&out, text);
+    text_add_escaped(&out, text);
     return buf_take(&out);
 }
 

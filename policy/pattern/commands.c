@@ -224,7 +224,7 @@ static const char *find_flag(const struct command_term *term, const struct view 
 static size_t match_operands(const struct command_pattern *pattern, const struct view *view,
                              bool allows)
 {
-    _Static_assert(WORDS_MOST <= 64, "one bit for each word");
+    _Static_assert(WORDS_MAX <= 64, "one bit for each word");
     uint64_t states = 1;
     for (size_t at = 0; states; at++) {
         for (size_t i = 0; i < pattern->operand_count; i++)

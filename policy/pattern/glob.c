@@ -57,8 +57,8 @@ static bool expand_once(const char *pattern, const char *open, struct strv *out,
     for (const char *at = open; at != close;) {
         const char *choice = at + 1;
         at = find_active(choice, ",}");
-        if (out->count == GLOB_MOST_CHOICES)
-            return err_set(e, 0, "more than %d choices in one pattern", GLOB_MOST_CHOICES);
+        if (out->count == GLOB_CHOICES_MAX)
+            return err_set(e, 0, "more than %d choices in one pattern", GLOB_CHOICES_MAX);
         strv_add_owned(out, xasprintf("%.*s%.*s%s", (int)(open - pattern), pattern,
                                       (int)(at - choice), choice, close + 1));
     }
@@ -73,8 +73,8 @@ bool glob_expand(const char *pattern, struct strv *choices, struct err *e)
         OWNED char *next = TAKE(pending.items[pending.count - 1]);
         pending.count--;
         const char *open = find_active(next, "{");
-        if (choices->count == GLOB_MOST_CHOICES)
-            return err_set(e, 0, "more than %d choices in one pattern", GLOB_MOST_CHOICES);
+        if (choices->count == GLOB_CHOICES_MAX)
+            return err_set(e, 0, "more than %d choices in one pattern", GLOB_CHOICES_MAX);
         if (!*open)
             strv_add_owned(choices, TAKE(next));
         else if (!expand_once(next, open, &pending, e))

@@ -6,7 +6,7 @@
 #include "util/strv.h"
 
 #define GLOB_SPECIALS "*?{},|!\\"
-#define GLOB_MOST_CHOICES 256
+#define GLOB_CHOICES_MAX 256
 
 char *glob_escape(const char *text);
 char *glob_unescape(const char *pattern);

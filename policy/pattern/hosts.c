@@ -182,7 +182,7 @@ void hosts_probe_keys(const struct host_probe *probe, struct keys *keys)
         keys_add(keys, domain, strlen(domain));
 }
 
-size_t hosts_offers(const struct request *request, struct strv *offers)
+size_t hosts_suggest_rules(const struct request *request, struct strv *suggestions)
 {
     struct host_probe probe = hosts_probe(request);
     bool six = probe.is_address && strchr(request->host, ':');
@@ -191,13 +191,13 @@ size_t hosts_offers(const struct request *request, struct strv *offers)
     for (char *at = host; !six && *(at += strspn(at, NAME_BYTES));)
         *at++ = '?';
 
-    strv_add_owned(offers, xasprintf("connect %s:%u", host, request->port));
+    strv_add_owned(suggestions, xasprintf("connect %s:%u", host, request->port));
     if (probe.local || (request->facts & FACT_LOCAL))
         return 0;
-    strv_add_owned(offers, xasprintf("connect %s:*", host));
+    strv_add_owned(suggestions, xasprintf("connect %s:*", host));
     const char *parent = strchr(host, '.');
     if (!probe.is_address && parent && strchr(parent + 1, '.'))
-        strv_add_owned(offers, xasprintf("connect *%s:%u", parent, request->port));
+        strv_add_owned(suggestions, xasprintf("connect *%s:%u", parent, request->port));
     return 0;
 }
 

@@ -21,7 +21,7 @@ void keys_add(struct keys *keys, const char *text, size_t length)
 {
     unsigned hash = 0;
     HASH_VALUE(text, length, hash);
-    if (keys->count == KEYS_MOST)
+    if (keys->count == KEYS_MAX)
         keys->incomplete = true;
     else
         keys->items[keys->count++] = (uint64_t)(length + 1) << 32 | hash;

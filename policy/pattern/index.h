@@ -5,12 +5,12 @@
 
 #include "util/base.h"
 
-#define KEYS_MOST 128
+#define KEYS_MAX 128
 
 struct keys {
     size_t count;
     bool incomplete; /* a rule is then always a candidate, and a request meets every rule */
-    uint64_t items[KEYS_MOST];
+    uint64_t items[KEYS_MAX];
 };
 
 struct index {
@@ -24,7 +24,7 @@ struct candidates {
     struct {
         const uint32_t *positions;
         size_t left;
-    } runs[KEYS_MOST + 1];
+    } runs[KEYS_MAX + 1];
 };
 
 void keys_clear(struct keys *keys);

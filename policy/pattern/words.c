@@ -139,8 +139,8 @@ bool words_split(struct words *words, const char *line, struct err *e)
             lexer.at += blank_length(lexer.at);
         if (!*lexer.at || *lexer.at == '#')
             return true;
-        if (words->count == WORDS_MOST)
-            return err_set(e, 0, "more than %d words on one line", WORDS_MOST);
+        if (words->count == WORDS_MAX)
+            return err_set(e, 0, "more than %d words on one line", WORDS_MAX);
         if (starts_typographic(lexer.at))
             return err_set(e, 0,
                            "a typographic quote or dash: type ' or \" or -, or quote the word");

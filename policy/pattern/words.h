@@ -5,7 +5,7 @@
 #include "util/buf.h"
 #include "util/err.h"
 
-#define WORDS_MOST 64
+#define WORDS_MAX 64
 
 struct word {
     char *text;    /* with the quoting removed */
@@ -14,7 +14,7 @@ struct word {
 };
 
 struct words {
-    struct word items[WORDS_MOST];
+    struct word items[WORDS_MAX];
     size_t count;
 };
 

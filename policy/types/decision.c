@@ -1,10 +1,10 @@
 #include "policy/types/decision.h"
 
-const char *outcome_name(enum outcome outcome)
+const char *decision_result_name(enum decision_result result)
 {
     static const char *const names[] = {
-        [OUTCOME_ALLOW] = "allow", [OUTCOME_DENY] = "deny", [OUTCOME_WITHDRAWN] = "withdrawn"};
-    return names[outcome];
+        [DECISION_ALLOW] = "allow", [DECISION_DENY] = "deny", [DECISION_WITHDRAWN] = "withdrawn"};
+    return names[result];
 }
 
 const char *decider_name(enum decider by)
@@ -41,7 +41,7 @@ void subject_free(struct subject *subject)
 void wording_free(struct wording *wording)
 {
     free(wording->summary);
-    free(wording->stake);
+    free(wording->at_risk);
     strv_free(&wording->details);
     *wording = (struct wording){0};
 }
@@ -52,6 +52,6 @@ void question_free(struct question *question)
         return;
     subject_free(&question->subject);
     wording_free(&question->wording);
-    strv_free(&question->offers);
+    strv_free(&question->suggestions);
     free(question);
 }

@@ -4,10 +4,10 @@
 
 #include "policy/types/request.h"
 
-enum outcome {
-    OUTCOME_ALLOW,
-    OUTCOME_DENY,
-    OUTCOME_WITHDRAWN
+enum decision_result {
+    DECISION_ALLOW,
+    DECISION_DENY,
+    DECISION_WITHDRAWN
 };
 enum decider {
     BY_PERSON,
@@ -38,7 +38,7 @@ struct subject {
 /* What a question says. It can be replaced while the question is open, as counts come in. */
 struct wording {
     char *summary;       /* "Delete up to 214 files in src/" */
-    char *stake;         /* "3 not in git: src/new.c src/plan.md +1" */
+    char *at_risk;       /* "3 not in git: src/new.c src/plan.md +1" */
     struct strv details; /* more lines for the details view */
 };
 
@@ -47,20 +47,20 @@ struct question {
     int64_t opened_ms; /* clock_steady_ms, set by the queue */
     struct subject subject;
     struct wording wording;
-    struct strv offers; /* see policy_offers; never empty */
-    size_t first_offer; /* what `s` and --remember use, and where `a` and `d` start */
+    struct strv suggestions;   /* see policy_suggest_rules; never empty */
+    size_t default_suggestion; /* what `s` and --remember use, and where `a` and `d` start */
 };
 
 struct answer {
-    enum outcome outcome;
+    enum decision_result result;
     enum decider by;
     enum remember remember;
-    size_t offer;  /* which of the question's offers to remember */
-    char *message; /* for the agent */
-    bool kill;     /* end the command as well */
+    size_t suggestion; /* which of the question's offers to remember */
+    char *message;     /* for the agent */
+    bool kill;         /* end the command as well */
 };
 
-const char *outcome_name(enum outcome outcome);
+const char *decision_result_name(enum decision_result result);
 const char *decider_name(enum decider by);
 const char *remember_name(enum remember remember); /* NULL for REMEMBER_NOT */
 

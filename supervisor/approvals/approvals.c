@@ -65,17 +65,17 @@ static bool open_session(struct approvals *approvals, struct err *e)
     if (!db_session_begin(approvals->db, &approvals->session, e))
         return false;
     /* Listen before reading the rules, so that no change falls between the two. */
-    struct control_hooks hooks = {approvals, queue_on_answer, memory_on_reload};
+    struct control_hooks hooks = {approvals, queue_on_answer, remembered_on_reload};
     approvals->control = control_start(approvals->config.loop, approvals->state_dir,
                                        approvals->session.name, &hooks, e);
-    return approvals->control && memory_load_few(approvals, e);
+    return approvals->control && remembered_load_few(approvals, e);
 }
 
 static bool open_sound_session(struct approvals *approvals, struct err *e)
 {
     if (open_session(approvals, e))
         return true;
-    if (!approvals->db || !db_damaged(approvals->db))
+    if (!approvals->db || !db_is_corrupt(approvals->db))
         return false;
     control_stop(TAKE(approvals->control));
     db_close(TAKE(approvals->db));
@@ -123,7 +123,7 @@ struct approvals *approvals_start(const struct approvals_config *config, struct 
         approvals->writer = writer_start(&writer, e);
     }
     if (approvals->writer) {
-        memory_load_rest(approvals);
+        remembered_load_rest(approvals);
         return approvals;
     }
     approvals_free(approvals);

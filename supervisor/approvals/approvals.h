@@ -12,8 +12,8 @@ struct approvals;
 struct event_base;
 
 enum {
-    APPROVALS_OPEN_MOST = 1000,     /* questions at once */
-    APPROVALS_BYTES_MOST = 64 << 20 /* in their command lines and scopes; one alone may be larger */
+    APPROVALS_OPEN_MAX = 1000,     /* questions at once */
+    APPROVALS_BYTES_MAX = 64 << 20 /* in their command lines and scopes; one alone may be larger */
 };
 
 /* ---- On the main thread ---- */
@@ -60,7 +60,7 @@ struct approvals_totals approvals_totals(struct approvals *approvals);
 struct approvals_decision {
     int64_t time_ms; /* since the epoch */
     enum kind kind;
-    enum outcome outcome;
+    enum decision_result result;
     enum decider by;
     char *target;
     int64_t rule_id; /* what it remembered or was decided by, if that is still remembered; or 0 */
@@ -98,12 +98,12 @@ void approvals_reword(struct approvals *approvals, ticket_t ticket, struct wordi
 void approvals_withdraw(struct approvals *approvals, ticket_t ticket);
 /* The question is moot, as a rule that was just remembered decides it: close it as by remembered.
  * `answered` is called as for any other answer. */
-void approvals_settle(struct approvals *approvals, ticket_t ticket, enum outcome outcome);
+void approvals_settle(struct approvals *approvals, ticket_t ticket, enum decision_result result);
 
 /* Log a decision that needed no question. Takes the subject's contents over. `flagged` is false
  * for an allowed command that only the catch-all matched, which the plain listing leaves out. */
-ticket_t approvals_log(struct approvals *approvals, struct subject *subject, enum outcome outcome,
-                       enum decider by, bool flagged);
+ticket_t approvals_log(struct approvals *approvals, struct subject *subject,
+                       enum decision_result result, enum decider by, bool flagged);
 /* The decision has covered `count` calls in all. Rows start at 1. Tickets of unflagged exec rows
  * take no counts. */
 void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t count);

@@ -9,8 +9,8 @@
 #include "util/fd.h"
 
 enum {
-    CLIENTS_MOST = 32, /* more wait in the socket's backlog */
-    STATUS_MOST = 1 << 20,
+    CLIENTS_MAX = 32, /* more wait in the socket's backlog */
+    STATUS_MAX = 1 << 20,
 };
 
 static const struct timeval request_wait = {.tv_sec = 5}, accept_pause = {.tv_usec = 100000};
@@ -57,7 +57,7 @@ static size_t namespace_depth(const char *process)
 {
     OWNED char *path = xasprintf("/proc/%s/status", process);
     OWNED_BUF status = {0};
-    if (!fd_read_file(AT_FDCWD, path, 0, STATUS_MOST, &status))
+    if (!fd_read_file(AT_FDCWD, path, 0, STATUS_MAX, &status))
         return 0;
     const char *line = strstr(buf_str(&status), "\nNSpid:");
     size_t depth = 0;
@@ -93,7 +93,7 @@ static const char *read_request(int fd, struct wire_request *request)
     if (recv(fd, request, sizeof *request, MSG_TRUNC) != (ssize_t)sizeof *request ||
         request->version != WIRE_VERSION || request->order > WIRE_DENY ||
         request->remember > REMEMBER_GLOBAL ||
-        strnlen(request->message, sizeof request->message) > CONTROL_MESSAGE_MOST)
+        strnlen(request->message, sizeof request->message) > CONTROL_MESSAGE_MAX)
         return "the session did not understand; use the agentsup that started it";
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
         return "that session belongs to another user";
@@ -115,7 +115,7 @@ static void on_request(evutil_socket_t fd, short what, void *arg)
         hooks->reload(hooks->arg, client);
     } else {
         struct answer answer = {
-            .outcome = request.order == WIRE_ALLOW ? OUTCOME_ALLOW : OUTCOME_DENY,
+            .result = request.order == WIRE_ALLOW ? DECISION_ALLOW : DECISION_DENY,
             .by = BY_PERSON,
             .remember = request.remember,
             .message = request.message[0] ? request.message : NULL,
@@ -135,7 +135,7 @@ static void on_connection(evutil_socket_t listener, short what, void *arg)
 {
     (void)what;
     struct control *control = arg;
-    int fd = control->client_count < CLIENTS_MOST
+    int fd = control->client_count < CLIENTS_MAX
                  ? accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)
                  : -1;
     if (fd < 0) {

@@ -11,7 +11,7 @@ struct control;
 struct control_client;
 
 enum {
-    CONTROL_MESSAGE_MOST = 1000 /* bytes in a message to the agent */
+    CONTROL_MESSAGE_MAX = 1000 /* bytes in a message to the agent */
 };
 
 /* ---- In a session, on the main thread ---- */

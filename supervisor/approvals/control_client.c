@@ -74,7 +74,7 @@ bool control_answer(const char *state_dir, const char *session, uint64_t ticket,
     struct wire_request request = {
         .ticket = ticket,
         .version = WIRE_VERSION,
-        .order = answer->outcome == OUTCOME_ALLOW ? WIRE_ALLOW : WIRE_DENY,
+        .order = answer->result == DECISION_ALLOW ? WIRE_ALLOW : WIRE_DENY,
         .remember = (uint16_t)answer->remember,
     };
     snprintf(request.message, sizeof request.message, "%s", answer->message ? answer->message : "");

@@ -57,15 +57,15 @@ void row_job_submit_bounded(struct row_job *job);
 /* ---- memory.c ---- */
 
 /* Before the writer starts: load the remembered rules, unless there are many. */
-MUST_USE bool memory_load_few(struct approvals *approvals, struct err *e);
+MUST_USE bool remembered_load_few(struct approvals *approvals, struct err *e);
 /* Once it has: leave the many to it. */
-void memory_load_rest(struct approvals *approvals);
+void remembered_load_rest(struct approvals *approvals);
 /* Replace the remembered rules with those in the store. By whoever has the store. */
-MUST_USE bool memory_load(struct approvals *approvals, struct db *db, struct err *e);
+MUST_USE bool remembered_load(struct approvals *approvals, struct db *db, struct err *e);
 /* The policy text for an answer that is to be remembered, or NULL. */
-char *memory_compose(const struct approvals *approvals, const struct question *question,
-                     const struct answer *answer, struct err *e);
-void memory_on_reload(void *approvals, struct control_client *client);
+char *remembered_compose(const struct approvals *approvals, const struct question *question,
+                         const struct answer *answer, struct err *e);
+void remembered_on_reload(void *approvals, struct control_client *client);
 
 /* ---- queue.c ---- */
 

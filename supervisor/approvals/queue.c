@@ -30,8 +30,8 @@ struct entry {
     UT_hash_handle hh;
 };
 
-static const struct answer denial_by_error = {.outcome = OUTCOME_DENY, .by = BY_ERROR};
-static const struct answer withdrawal = {.outcome = OUTCOME_WITHDRAWN, .by = BY_ERROR};
+static const struct answer denial_by_error = {.result = DECISION_DENY, .by = BY_ERROR};
+static const struct answer withdrawal = {.result = DECISION_WITHDRAWN, .by = BY_ERROR};
 
 static struct entry *find(const struct approvals *approvals, ticket_t ticket)
 {
@@ -69,11 +69,11 @@ static void conclude(struct entry *entry)
     const struct approvals_view *view = &approvals->config.view;
     const struct answer *answer = &entry->answer;
     HASH_DEL(approvals->entries, entry);
-    approvals->allowed += answer->outcome == OUTCOME_ALLOW;
-    approvals->denied += answer->outcome == OUTCOME_DENY;
+    approvals->allowed += answer->result == DECISION_ALLOW;
+    approvals->denied += answer->result == DECISION_DENY;
     if (!approvals->stopping && entry->shown && view->closed)
         view->closed(view->arg, entry->question, answer);
-    if (!approvals->stopping && answer->outcome != OUTCOME_WITHDRAWN)
+    if (!approvals->stopping && answer->result != DECISION_WITHDRAWN)
         entry->answered(entry->arg, entry->ticket, answer);
     entry_free(entry);
     if (!approvals->entries)
@@ -85,7 +85,7 @@ static void set_answer(struct entry *entry, const struct answer *answer)
     free(entry->answer.message);
     entry->answer = *answer;
     entry->answer.message =
-        xstrdup(answer->outcome == OUTCOME_WITHDRAWN ? entry->approvals->withdrawal_cause
+        xstrdup(answer->result == DECISION_WITHDRAWN ? entry->approvals->withdrawal_cause
                                                      : answer->message);
     entry->has_answer = true;
 }
@@ -94,7 +94,7 @@ static void set_verdict(struct row_job *job, const struct entry *entry)
 {
     job->row.open = false;
     job->row.verdict = (struct db_verdict){
-        .outcome = entry->answer.outcome,
+        .result = entry->answer.result,
         .by = entry->answer.by,
         .remember = entry->answer.remember,
         .message = xstrdup(entry->answer.message),
@@ -128,7 +128,7 @@ static bool take_up_rule(struct job *base, struct db *db, struct err *e)
 {
     const struct row_job *job = (struct row_job *)base;
     struct approvals *approvals = job->approvals;
-    if (!memory_load(approvals, db, e))
+    if (!remembered_load(approvals, db, e))
         approvals_notify(approvals, "cannot read remembered rules: %s", e->text);
     if (job->row.verdict.remember != REMEMBER_SESSION)
         control_nudge_others(approvals->state_dir, approvals->session.name);
@@ -156,7 +156,7 @@ static void store_answer(struct entry *entry)
     struct row_job *job = row_job_new(approvals, entry->ticket, db_decision_close);
     struct err e;
     if (entry->answer.remember != REMEMBER_NOT) {
-        job->new_rule = memory_compose(approvals, entry->question, &entry->answer, &e);
+        job->new_rule = remembered_compose(approvals, entry->question, &entry->answer, &e);
         job->job.read = job->new_rule ? take_up_rule : NULL;
         if (!job->new_rule) {
             approvals_notify(approvals, "the answer holds for this command only: %s", e.text);
@@ -170,7 +170,7 @@ static void store_answer(struct entry *entry)
     }
     set_verdict(job, entry);
 
-    bool personal = entry->answer.by == BY_PERSON && entry->answer.outcome != OUTCOME_WITHDRAWN;
+    bool personal = entry->answer.by == BY_PERSON && entry->answer.result != DECISION_WITHDRAWN;
     job->job.pace = personal ? PACE_DURABLE : PACE_PROMPT;
     job->job.done = personal ? on_stored : NULL;
     entry->stage = STAGE_STORING;
@@ -208,7 +208,7 @@ void queue_on_answer(void *arg, struct control_client *client, uint64_t ticket,
         return;
     }
     struct answer offered = *answer;
-    offered.offer = entry->question->first_offer;
+    offered.suggestion = entry->question->default_suggestion;
     entry->client = client;
     give_answer(entry, &offered);
 }
@@ -216,7 +216,7 @@ void queue_on_answer(void *arg, struct control_client *client, uint64_t ticket,
 static void on_timeout(evutil_socket_t fd, short what, void *entry)
 {
     (void)fd, (void)what;
-    give_answer(entry, &(struct answer){.outcome = OUTCOME_DENY, .by = BY_TIMEOUT});
+    give_answer(entry, &(struct answer){.result = DECISION_DENY, .by = BY_TIMEOUT});
 }
 
 static bool start_timer(struct entry *entry)
@@ -242,7 +242,7 @@ static void show(struct entry *entry)
     /* The view may have answered already. */
     if (approvals->config.nobody_to_ask)
         give_answer(find(approvals, ticket),
-                    &(struct answer){.outcome = OUTCOME_DENY, .by = BY_NO_TERMINAL});
+                    &(struct answer){.result = DECISION_DENY, .by = BY_NO_TERMINAL});
     else if (!timed)
         give_answer(find(approvals, ticket), &denial_by_error);
 }
@@ -285,16 +285,16 @@ static void turn_away(void *arg)
 /* Count a question as open. Returns the limit that it is past, or NULL. */
 static const char *take_room(struct entry *entry)
 {
-    _Static_assert(APPROVALS_OPEN_MOST == 1000 && APPROVALS_BYTES_MOST == 64 << 20, "as is said");
+    _Static_assert(APPROVALS_OPEN_MAX == 1000 && APPROVALS_BYTES_MAX == 64 << 20, "as is said");
     const struct subject *subject = &entry->question->subject;
     entry->bytes = (subject->target ? strlen(subject->target) : 0) + strv_size(&subject->argv) +
                    strv_size(&subject->request.argv) + strv_size(&subject->scope) +
-                   strv_size(&entry->question->offers);
+                   strv_size(&entry->question->suggestions);
     uint64_t count = ++entry->approvals->open_count;
     uint64_t bytes = atomic_fetch_add(&entry->approvals->open_bytes, entry->bytes) + entry->bytes;
-    if (count > APPROVALS_OPEN_MOST)
+    if (count > APPROVALS_OPEN_MAX)
         return "1000 questions are open";
-    return count > 1 && bytes > APPROVALS_BYTES_MOST ? "the open questions fill 64 MiB" : NULL;
+    return count > 1 && bytes > APPROVALS_BYTES_MAX ? "the open questions fill 64 MiB" : NULL;
 }
 
 ticket_t approvals_ask(struct approvals *approvals, struct question *question,
@@ -365,9 +365,9 @@ void queue_withdraw_all(struct approvals *approvals)
         give_answer(entry, &withdrawal);
 }
 
-void approvals_settle(struct approvals *approvals, ticket_t ticket, enum outcome outcome)
+void approvals_settle(struct approvals *approvals, ticket_t ticket, enum decision_result result)
 {
-    struct answer answer = {.outcome = outcome, .by = BY_REMEMBERED};
+    struct answer answer = {.result = result, .by = BY_REMEMBERED};
     post_news(on_moot, &(struct news){.approvals = approvals, .ticket = ticket, .answer = answer});
 }
 
@@ -386,7 +386,7 @@ static void on_reworded(void *arg)
 
     struct row_job *job = row_job_new(approvals, news->ticket, db_decision_reword);
     job->row.summary = xstrdup(news->wording.summary);
-    job->row.stake = xstrdup(news->wording.stake);
+    job->row.at_risk = xstrdup(news->wording.at_risk);
     row_job_submit_bounded(job);
     if (entry->shown && view->reworded)
         view->reworded(view->arg, entry->question);

@@ -2,8 +2,8 @@
 #include "supervisor/approvals/internal.h"
 
 enum {
-    RECENT_MOST = 500,
-    TARGET_MOST = 4096, /* a command line can be megabytes long */
+    RECENT_MAX = 500,
+    TARGET_MAX = 4096, /* a command line can be megabytes long */
 };
 
 struct list_job {
@@ -12,10 +12,10 @@ struct list_job {
     listed_fn *listed;
     void *arg;
     size_t count;
-    struct approvals_decision list[RECENT_MOST];
+    struct approvals_decision list[RECENT_MAX];
     /* What ties each decision to a rule: the id of one it made, or the line that decided it. */
-    int64_t made[RECENT_MOST];
-    char *decided_by[RECENT_MOST];
+    int64_t made[RECENT_MAX];
+    char *decided_by[RECENT_MAX];
 };
 
 static void add_decision(void *arg, const struct db_decision *row)
@@ -27,9 +27,9 @@ static void add_decision(void *arg, const struct db_decision *row)
     job->list[job->count++] = (struct approvals_decision){
         .time_ms = row->time_ms,
         .kind = row->subject.kind,
-        .outcome = row->verdict.outcome,
+        .result = row->verdict.result,
         .by = row->verdict.by,
-        .target = xstrndup(row->subject.target ? row->subject.target : "", TARGET_MOST),
+        .target = xstrndup(row->subject.target ? row->subject.target : "", TARGET_MAX),
     };
 }
 
@@ -59,7 +59,7 @@ static bool read_list(struct job *base, struct db *db, struct err *e)
 {
     struct list_job *job = (struct list_job *)base;
     int64_t session = job->approvals->session.id;
-    struct db_filter filter = {.session = session, .flagged = true, .last = RECENT_MOST};
+    struct db_filter filter = {.session = session, .flagged = true, .last = RECENT_MAX};
     return db_decisions(db, &filter, add_decision, job, e) &&
            db_rules(db, session, attach_rule, job, e);
 }

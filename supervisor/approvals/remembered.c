@@ -26,7 +26,7 @@ static void load_rule(void *arg, const struct db_rule *rule)
                          (long long)rule->id);
 }
 
-bool memory_load(struct approvals *approvals, struct db *db, struct err *e)
+bool remembered_load(struct approvals *approvals, struct db *db, struct err *e)
 {
     struct loading loading = {approvals, db, policy_new(approvals->workspace, approvals->home)};
     bool ok = db_rules(db, approvals->session.id, load_rule, &loading, e);
@@ -45,11 +45,11 @@ bool memory_load(struct approvals *approvals, struct db *db, struct err *e)
     return ok || approvals->stopping;
 }
 
-bool memory_load_few(struct approvals *approvals, struct err *e)
+bool remembered_load_few(struct approvals *approvals, struct err *e)
 {
     bool many = false;
     return db_rules_exceed(approvals->db, FEW_RULES, &many, e) &&
-           (many || memory_load(approvals, approvals->db, e));
+           (many || remembered_load(approvals, approvals->db, e));
 }
 
 enum verdict approvals_recall(struct approvals *approvals, const struct request *request,
@@ -60,7 +60,7 @@ enum verdict approvals_recall(struct approvals *approvals, const struct request 
         writer_hurry(approvals->writer);
         pthread_cond_wait(&approvals->loaded, &approvals->lock);
     }
-    struct ruling ruling = policy_match_kind(approvals->remembered, request);
+    struct match ruling = policy_match_kind(approvals->remembered, request);
     bool decided = ruling.rule && !ruling.needs && ruling.verdict != VERDICT_ASK;
     *needs = ruling.needs;
     *rule = decided ? xstrdup(rule_text(ruling.rule)) : NULL;
@@ -68,16 +68,16 @@ enum verdict approvals_recall(struct approvals *approvals, const struct request 
     return decided ? ruling.verdict : VERDICT_ASK;
 }
 
-char *memory_compose(const struct approvals *approvals, const struct question *question,
-                     const struct answer *answer, struct err *e)
+char *remembered_compose(const struct approvals *approvals, const struct question *question,
+                         const struct answer *answer, struct err *e)
 {
-    if (answer->offer >= question->offers.count) {
+    if (answer->suggestion >= question->suggestions.count) {
         err_format(e, 0, "the question offers no such rule");
         return NULL;
     }
-    const char *word = answer->outcome == OUTCOME_ALLOW ? "allow" : "deny";
+    const char *word = answer->result == DECISION_ALLOW ? "allow" : "deny";
     OWNED_BUF text = {0};
-    for (const char *line = question->offers.items[answer->offer]; *line;) {
+    for (const char *line = question->suggestions.items[answer->suggestion]; *line;) {
         size_t length = strcspn(line, "\n");
         buf_printf(&text, "%s%s %.*s", text.len ? "\n" : "", word, (int)length, line);
         line += length + (line[length] == '\n');
@@ -106,7 +106,7 @@ static bool read_rules(struct job *base, struct db *db, struct err *e)
     const struct reload_job *job = (struct reload_job *)base;
     if (job->forget)
         control_nudge_others(job->approvals->state_dir, job->approvals->session.name);
-    return memory_load(job->approvals, db, e);
+    return remembered_load(job->approvals, db, e);
 }
 
 static void on_reloaded(struct job *base)
@@ -141,13 +141,13 @@ static void reload(struct approvals *approvals, struct control_client *client, i
 }
 
 /* At the routine pace, so as not to compete with the start. */
-void memory_load_rest(struct approvals *approvals)
+void remembered_load_rest(struct approvals *approvals)
 {
     if (!approvals->remembered)
         reload(approvals, NULL, 0, PACE_ROUTINE);
 }
 
-void memory_on_reload(void *approvals, struct control_client *client)
+void remembered_on_reload(void *approvals, struct control_client *client)
 {
     reload(approvals, client, 0, PACE_PROMPT);
 }

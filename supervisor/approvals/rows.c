@@ -56,7 +56,7 @@ struct row_job *row_job_for(struct approvals *approvals, ticket_t ticket,
     strv_extend(&to->scope, &from->scope);
     request_copy(&to->request, &from->request);
     job->row.summary = xstrdup(question->wording.summary);
-    job->row.stake = xstrdup(question->wording.stake);
+    job->row.at_risk = xstrdup(question->wording.at_risk);
     job->row.asked = job->row.open = true;
     return job;
 }
@@ -87,8 +87,8 @@ void row_job_submit_bounded(struct row_job *job)
     writer_submit(job->approvals->writer, &job->job);
 }
 
-ticket_t approvals_log(struct approvals *approvals, struct subject *subject, enum outcome outcome,
-                       enum decider by, bool flagged)
+ticket_t approvals_log(struct approvals *approvals, struct subject *subject,
+                       enum decision_result result, enum decider by, bool flagged)
 {
     ticket_t ticket = ++approvals->last_ticket;
     struct row_job *job = row_job_new(
@@ -96,8 +96,8 @@ ticket_t approvals_log(struct approvals *approvals, struct subject *subject, enu
     job->row.subject = *subject;
     *subject = (struct subject){0};
     job->row.flagged = flagged;
-    job->row.verdict = (struct db_verdict){.outcome = outcome, .by = by};
-    if (outcome == OUTCOME_DENY)
+    job->row.verdict = (struct db_verdict){.result = result, .by = by};
+    if (result == DECISION_DENY)
         approvals->blocked++;
     row_job_submit_bounded(job);
     return ticket;

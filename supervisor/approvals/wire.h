@@ -8,7 +8,7 @@
 
 enum {
     WIRE_VERSION = 1,
-    WIRE_TEXT_MOST = 4096,
+    WIRE_TEXT_MAX = 4096,
 };
 
 enum wire_order {
@@ -20,12 +20,12 @@ enum wire_order {
 struct wire_request {
     uint64_t ticket;
     uint16_t version, order, remember;
-    char message[CONTROL_MESSAGE_MOST + 2];
+    char message[CONTROL_MESSAGE_MAX + 2];
 };
 
 struct wire_reply {
     uint8_t ok;
-    char text[WIRE_TEXT_MOST];
+    char text[WIRE_TEXT_MAX];
 };
 
 #define WIRE_SUFFIX ".sock"

@@ -11,7 +11,7 @@ struct answering {
     char session[DB_NAME_LENGTH + 1];
     uint64_t ticket;
     bool open;
-    enum outcome outcome;
+    enum decision_result result;
 };
 
 static void note_question(void *arg, const struct db_decision *row)
@@ -21,7 +21,7 @@ static void note_question(void *arg, const struct db_decision *row)
              row->session_name ? row->session_name : "");
     answering->ticket = row->ticket;
     answering->open = row->open;
-    answering->outcome = row->verdict.outcome;
+    answering->result = row->verdict.result;
 }
 
 static bool send_answer(struct db *db, const struct project *project, void *arg, struct err *e)
@@ -36,7 +36,7 @@ static bool send_answer(struct db *db, const struct project *project, void *arg,
         return err_set(e, 0, "no question %lld; `agentsup pending` lists the open ones", id);
     if (!answering->open)
         return err_set(e, 0, "question %lld is no longer open: its verdict was %s", id,
-                       outcome_name(answering->outcome));
+                       decision_result_name(answering->result));
 
     OWNED char *rule = NULL;
     if (!control_answer(project->state_dir, answering->session, answering->ticket, answer, &rule,
@@ -62,7 +62,7 @@ static bool parse_remember(const char *word, enum remember *remember)
     return false;
 }
 
-static int answer_with(enum outcome outcome, int argc, char **argv)
+static int answer_with(enum decision_result result, int argc, char **argv)
 {
     const char *id = NULL, *remember = NULL, *message = NULL;
     const struct flag flags[] = {
@@ -73,14 +73,14 @@ static int answer_with(enum outcome outcome, int argc, char **argv)
                                    "Allow a question that `agentsup pending` lists.", flags, 1, 1};
     const struct syntax deny = {"deny ID [OPTION...]",
                                 "Deny a question that `agentsup pending` lists.", flags, 2, 1};
-    struct answering answering = {.answer = {.outcome = outcome, .by = BY_PERSON}};
+    struct answering answering = {.answer = {.result = result, .by = BY_PERSON}};
     int status = STATUS_USAGE;
-    if (!listing_parse(outcome == OUTCOME_ALLOW ? &approve : &deny, argc, argv, &id, &status) ||
+    if (!listing_parse(result == DECISION_ALLOW ? &approve : &deny, argc, argv, &id, &status) ||
         !listing_parse_id(id, "pending", &answering.id) ||
         (remember && !parse_remember(remember, &answering.answer.remember)))
         return status;
-    if (message && strlen(message) > CONTROL_MESSAGE_MOST) {
-        say("--message takes at most %d bytes", CONTROL_MESSAGE_MOST);
+    if (message && strlen(message) > CONTROL_MESSAGE_MAX) {
+        say("--message takes at most %d bytes", CONTROL_MESSAGE_MAX);
         return STATUS_USAGE;
     }
     OWNED char *copy = xstrdup(message);
@@ -90,10 +90,10 @@ static int answer_with(enum outcome outcome, int argc, char **argv)
 
 int cli_approve(int argc, char **argv)
 {
-    return answer_with(OUTCOME_ALLOW, argc, argv);
+    return answer_with(DECISION_ALLOW, argc, argv);
 }
 
 int cli_deny(int argc, char **argv)
 {
-    return answer_with(OUTCOME_DENY, argc, argv);
+    return answer_with(DECISION_DENY, argc, argv);
 }

@@ -13,7 +13,7 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#define WALKED_MOST 200000
+#define WALKED_MAX 200000
 
 /* The strictest verdict so far. */
 struct check {
@@ -42,8 +42,8 @@ static void judge(struct check *check, struct request request)
     request.kind = check->kind;
     request.chain = check->chain;
     request.known = FACTS_ALL & ~(FACTS_FROM_GIT | FACT_CHAIN);
-    struct ruling ruling = ruling_decide(check->layers->policy, check->layers->remembered, &request,
-                                         &check->consulted);
+    struct match ruling = ruling_decide(check->layers->policy, check->layers->remembered, &request,
+                                        &check->consulted);
     OWNED char *target = request_target(&request);
     OWNED char *reason =
         ruling.rule ? xasprintf("%s  (%s)", rule_text(ruling.rule), rule_origin(ruling.rule))
@@ -126,15 +126,15 @@ static bool judge_tree(struct check *check, char *path, struct err *e)
         return err_set(e, errno, "look into %s", path);
     size_t count = 0;
     for (FTSENT *entry;
-         check->verdict != VERDICT_DENY && count <= WALKED_MOST && (entry = fts_read(walk));) {
+         check->verdict != VERDICT_DENY && count <= WALKED_MAX && (entry = fts_read(walk));) {
         if (entry->fts_info == FTS_DP)
             continue;
         judge_file(check, entry->fts_path);
         count++;
     }
     fts_close(walk);
-    return count <= WALKED_MOST ||
-           err_set(e, 0, "%s holds more than %d files; check a part of it", path, WALKED_MOST);
+    return count <= WALKED_MAX ||
+           err_set(e, 0, "%s holds more than %d files; check a part of it", path, WALKED_MAX);
 }
 
 static bool check_file(struct check *check, const char *name, struct err *e)
@@ -222,8 +222,8 @@ static bool check_operands(struct check *check, const struct strv *operands, str
 static void print_result(const struct check *check)
 {
     const struct options *options = &check->layers->options;
-    OWNED char *reason = text_inert(check->reason);
-    OWNED char *target = text_inert(check->target);
+    OWNED char *reason = text_escaped(check->reason);
+    OWNED char *target = text_escaped(check->target);
     printf("%s  %s\n  for: %s %s\n", verdict_name(check->verdict), reason, kind_name(check->kind),
            target);
     if (check->missing)

@@ -11,8 +11,8 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#define FILE_MOST (8U << 20)
-#define PATCH_MOST (64U << 20)
+#define FILE_MAX (8U << 20)
+#define PATCH_MAX (64U << 20)
 #define SYSTEM_PATH "/usr/bin:/bin:/run/current-system/sw/bin"
 
 struct diff {
@@ -106,7 +106,7 @@ static bool compare(int then, int now, struct buf *hunks, struct err *e)
     error = error ? error : posix_spawn(&pid, program, &actions, NULL, argv, no_variables);
     posix_spawn_file_actions_destroy(&actions);
     if (error || waitpid(pid, &status, 0) < 0 || lseek(out, 0, SEEK_SET) < 0 ||
-        !fd_read_all(out, PATCH_MOST, hunks))
+        !fd_read_all(out, PATCH_MAX, hunks))
         return err_set(e, error ? error : errno, "run %s", program);
     return (WIFEXITED(status) && WEXITSTATUS(status) < 2) || err_set(e, 0, "%s failed", program);
 }
@@ -118,7 +118,7 @@ static void print_inert(char *text)
         size_t length = strcspn(text, "\t\n");
         char end = text[length];
         text[length] = '\0';
-        OWNED char *inert = text_inert(text);
+        OWNED char *inert = text_escaped(text);
         fputs(inert, stdout);
         if (end)
             putchar(end);
@@ -128,12 +128,12 @@ static void print_inert(char *text)
 
 static bool print_patch(const struct changes *changes, const struct step *step, struct err *e)
 {
-    OWNED char *name = text_inert(changes_name(changes, step));
+    OWNED char *name = text_escaped(changes_name(changes, step));
     OWNED_BUF patch = {0};
     OWNED_FD then = open_side(&changes->steps, step, true);
     OWNED_FD now = open_side(&changes->steps, step, false);
-    if (then < 0 || now < 0 || step->then.size > FILE_MOST || step->now.size > FILE_MOST) {
-        printf("\nNot compared, as it is unreadable or over %u MiB: %s\n", FILE_MOST >> 20, name);
+    if (then < 0 || now < 0 || step->then.size > FILE_MAX || step->now.size > FILE_MAX) {
+        printf("\nNot compared, as it is unreadable or over %u MiB: %s\n", FILE_MAX >> 20, name);
         return true;
     }
     if (!compare(then, now, &patch, e))

@@ -126,16 +126,16 @@ static bool examine(const struct examination *row, struct strv *working, bool js
     struct err e = {0};
     if (row->needs && !strv_has(working, row->needs)) {
         err_format(&e, 0, "needs %s", row->needs);
-        finding_print(json, row->name, "unchecked", "not checked", e.text);
+        verify_report_row(json, row->name, "unchecked", "not checked", e.text);
         return false;
     }
     if (row->run(&e)) {
         strv_add(working, row->name);
-        finding_print(json, row->name, "ok", "ok", e.text[0] ? e.text : row->fine);
+        verify_report_row(json, row->name, "ok", "ok", e.text[0] ? e.text : row->fine);
         return true;
     }
-    finding_print(json, row->name, row->optional ? "limited" : "failed",
-                  row->optional ? "limited" : "FAILED", e.text);
+    verify_report_row(json, row->name, row->optional ? "limited" : "failed",
+                      row->optional ? "limited" : "FAILED", e.text);
     return row->optional;
 }
 

@@ -12,7 +12,7 @@
 enum {
     MONTH_AT = 5, /* in a listing_stamp */
     CLOCK_AT = 11,
-    SCOPE_MOST = 200
+    SCOPE_MAX = 200
 };
 
 struct source {
@@ -39,7 +39,7 @@ static struct stamp length_of(const struct db_session *session)
 
 static const char *decider_of(const struct db_decision *row)
 {
-    return row->verdict.outcome == OUTCOME_WITHDRAWN ? "-" : decider_name(row->verdict.by);
+    return row->verdict.result == DECISION_WITHDRAWN ? "-" : decider_name(row->verdict.by);
 }
 
 static void add_session(void *arg, const struct db_session *session)
@@ -63,15 +63,16 @@ static void add_decision(void *arg, const struct db_decision *row)
     int64_t rule_id = 0;
     OWNED char *rule = NULL;
     source->ok = source->ok && db_rule_behind(source->db, row, &rule_id, &rule, source->e);
-    const char *outcome = outcome_name(row->verdict.outcome), *kind = kind_name(row->subject.kind);
+    const char *result = decision_result_name(row->verdict.result),
+               *kind = kind_name(row->subject.kind);
     const char *target = listing_target(&row->subject, source->workspace);
     OWNED char *count = row->count > 1 ? xasprintf("  x%lld", (long long)row->count) : xstrdup("");
     OWNED char *wide =
-        xasprintf("%s  %-9s %-11s %-9s %s%s", listing_stamp(row->time_ms).text + CLOCK_AT, outcome,
+        xasprintf("%s  %-9s %-11s %-9s %s%s", listing_stamp(row->time_ms).text + CLOCK_AT, result,
                   decider_of(row), kind, target, count);
-    OWNED char *narrow = xasprintf("%-5s %-7s %s%s", outcome, kind, target, count);
+    OWNED char *narrow = xasprintf("%-5s %-7s %s%s", result, kind, target, count);
     history_add(source->list,
-                &(struct history_item){row->id, wide, narrow, row->verdict.outcome == OUTCOME_DENY,
+                &(struct history_item){row->id, wide, narrow, row->verdict.result == DECISION_DENY,
                                        rule_id});
 }
 
@@ -140,8 +141,8 @@ static char *verdict_of(const struct db_decision *row)
 {
     const struct db_verdict *verdict = &row->verdict;
     struct buf text = {0};
-    buf_puts(&text, outcome_name(verdict->outcome));
-    if (verdict->outcome != OUTCOME_WITHDRAWN)
+    buf_puts(&text, decision_result_name(verdict->result));
+    if (verdict->result != DECISION_WITHDRAWN)
         buf_printf(&text, " (%s)", decider_name(verdict->by));
     if (row->asked)
         buf_printf(&text, " after %s", listing_duration(verdict->waited_ms).text);
@@ -154,10 +155,10 @@ static char *verdict_of(const struct db_decision *row)
 
 static void add_scope(struct history_details *details, const struct strv *scope)
 {
-    for (size_t i = 0; i < scope->count && i <= SCOPE_MOST; i++) {
+    for (size_t i = 0; i < scope->count && i <= SCOPE_MAX; i++) {
         strv_add(&details->fields, i ? "" : "Covers");
-        strv_add_owned(&details->fields, i < SCOPE_MOST ? xstrdup(scope->items[i])
-                                                        : xasprintf("+%zu", scope->count - i));
+        strv_add_owned(&details->fields, i < SCOPE_MAX ? xstrdup(scope->items[i])
+                                                       : xasprintf("+%zu", scope->count - i));
     }
 }
 
@@ -175,7 +176,7 @@ static void describe_decision(void *arg, const struct db_decision *row)
     struct stamp time = listing_stamp(row->time_ms);
     const char *const fields[][2] = {
         {"Question", row->summary},
-        {"At stake", row->stake},
+        {"At stake", row->at_risk},
         {"Verdict", verdict},
         {"Message", row->verdict.message},
         {"Kind", kind_name(subject->kind)},

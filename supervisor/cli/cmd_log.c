@@ -32,15 +32,15 @@ static void print_json(const struct db_decision *row)
 {
     const struct subject *subject = &row->subject;
     const struct db_verdict *verdict = &row->verdict;
-    const char *by = verdict->outcome == OUTCOME_WITHDRAWN ? NULL : decider_name(verdict->by);
+    const char *by = verdict->result == DECISION_WITHDRAWN ? NULL : decider_name(verdict->by);
     listing_print_json(json_pack(
         "{sI so so ss so so so ss sb so so so so so sI sI so so so}", "id", (json_int_t)row->id,
         "session", listing_string(row->session_name), "time", listing_time(row->time_ms), "kind",
         kind_name(subject->kind), "target", listing_string(subject->target), "argv",
         listing_strings(&subject->argv), "cwd", listing_string(subject->cwd), "verdict",
-        outcome_name(verdict->outcome), "asked", row->asked, "by", listing_string(by), "rule",
-        listing_string(subject->rule), "scope", listing_strings(&subject->scope), "remember",
-        listing_string(remember_name(verdict->remember)), "message",
+        decision_result_name(verdict->result), "asked", row->asked, "by", listing_string(by),
+        "rule", listing_string(subject->rule), "scope", listing_strings(&subject->scope),
+        "remember", listing_string(remember_name(verdict->remember)), "message",
         listing_string(verdict->message), "count", (json_int_t)row->count, "waited_ms",
         (json_int_t)verdict->waited_ms, "bytes_sent", measure(row, row->traffic.sent),
         "bytes_received", measure(row, row->traffic.received), "duration_ms",
@@ -67,8 +67,8 @@ static void print_plain(struct log *log, const struct db_decision *row)
     if (log->heading != row->session && !db_sessions(log->db, row->session, print_heading, log, &e))
         say("%s", e.text);
     printf("%5lld  %s  %-9s %-11s %-9s", (long long)row->id, listing_stamp(row->time_ms).text,
-           outcome_name(verdict->outcome),
-           verdict->outcome == OUTCOME_WITHDRAWN ? "-" : decider_name(verdict->by),
+           decision_result_name(verdict->result),
+           verdict->result == DECISION_WITHDRAWN ? "-" : decider_name(verdict->by),
            kind_name(subject->kind));
     listing_print(" ", listing_target(subject, log->workspace), "");
     if (row->count > 1)
@@ -83,7 +83,7 @@ static void print_plain(struct log *log, const struct db_decision *row)
     }
     if (verdict->remember != REMEMBER_NOT)
         printf("  [remembered: %s]", remember_name(verdict->remember));
-    if (verdict->outcome == OUTCOME_DENY && !row->asked && subject->rule)
+    if (verdict->result == DECISION_DENY && !row->asked && subject->rule)
         listing_print("  [", subject->rule, "]");
     if (verdict->killed)
         fputs("  [killed]", stdout);

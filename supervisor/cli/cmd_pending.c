@@ -15,7 +15,7 @@ static void print_json(void *arg, const struct db_decision *row)
                   kind_name(subject->kind), "target", listing_string(subject->target), "argv",
                   listing_strings(&subject->argv), "session", listing_string(row->session_name),
                   "time", listing_time(row->time_ms), "cwd", listing_string(subject->cwd),
-                  "summary", listing_string(row->summary), "stake", listing_string(row->stake)));
+                  "summary", listing_string(row->summary), "stake", listing_string(row->at_risk)));
 }
 
 static void print_plain(void *arg, const struct db_decision *row)
@@ -27,8 +27,8 @@ static void print_plain(void *arg, const struct db_decision *row)
     listing_print(" ", subject->target, "\n");
     if (row->summary)
         listing_print("       ", row->summary, "\n");
-    if (row->stake && *row->stake)
-        listing_print("       ", row->stake, "\n");
+    if (row->at_risk && *row->at_risk)
+        listing_print("       ", row->at_risk, "\n");
     listing_print("       ", command, "");
     listing_print("  (in ", subject->cwd, "");
     listing_print(", session ", row->session_name, "");

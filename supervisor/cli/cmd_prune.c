@@ -19,7 +19,7 @@
 #define DAY_MS ((int64_t)24 * 60 * 60 * 1000)
 #define KEPT_MS (30 * DAY_MS)
 #define KEPT_BYTES ((int64_t)5 << 30)
-#define DEPTH_MOST 256
+#define DEPTH_MAX 256
 #define DOOMED ".pruned"
 
 struct stored {
@@ -78,7 +78,7 @@ static bool walk_tree(int parent, const char *name, int depth, bool remove, int6
         *bytes += S_ISREG(st.st_mode) ? st.st_size : 0;
         return !remove || unlinkat(parent, name, 0) == 0;
     }
-    if (depth > DEPTH_MOST) {
+    if (depth > DEPTH_MAX) {
         errno = ELOOP;
         return false;
     }

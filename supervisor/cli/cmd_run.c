@@ -35,10 +35,10 @@ struct run {
     struct sandbox sandbox;
     bool sandbox_started;
     struct event_base *loop;
-    struct vigil vigil;
+    struct lifetime lifetime;
     struct jobs jobs;
-    struct covers covers;
-    struct front front;
+    struct rehide rehide;
+    struct frontend frontend;
     struct notifier *notifier;
     struct secrets secrets;
     struct approvals *approvals;
@@ -159,31 +159,34 @@ static bool prepare_process(struct run *run, struct err *e)
     return true;
 }
 
-static bool start_vigil(struct run *run, struct err *e)
+static bool start_lifetime(struct run *run, struct err *e)
 {
-    run->vigil = (struct vigil){.loop = run->loop, .sandbox = &run->sandbox, .front = &run->front};
-    run->jobs = (struct jobs){.loop = run->loop, .sandbox = &run->sandbox, .front = &run->front};
-    return vigil_start(&run->vigil, e) && jobs_start(&run->jobs, e);
+    run->lifetime =
+        (struct lifetime){.loop = run->loop, .sandbox = &run->sandbox, .frontend = &run->frontend};
+    run->jobs =
+        (struct jobs){.loop = run->loop, .sandbox = &run->sandbox, .frontend = &run->frontend};
+    return lifetime_start(&run->lifetime, e) && jobs_start(&run->jobs, e);
 }
 
 static bool start_approvals(struct run *run, struct err *e)
 {
-    run->front = (struct front){.streams = run->streams,
-                                .notifier = run->notifier,
-                                .nobody_to_ask = !run->on_screen && !run->options.wait_for_answers,
-                                .jobs = &run->jobs,
-                                .prefix = policy_settings(run->policy)->prefix,
-                                .hung_up = vigil_hang_up,
-                                .arg = &run->vigil};
+    run->frontend =
+        (struct frontend){.streams = run->streams,
+                          .notifier = run->notifier,
+                          .nobody_to_ask = !run->on_screen && !run->options.wait_for_answers,
+                          .jobs = &run->jobs,
+                          .prefix = policy_settings(run->policy)->prefix,
+                          .hung_up = lifetime_hang_up,
+                          .arg = &run->lifetime};
     struct approvals_config config = {.loop = run->loop,
                                       .project = &run->project,
                                       .argv = &run->options.operands,
-                                      .nobody_to_ask = run->front.nobody_to_ask,
+                                      .nobody_to_ask = run->frontend.nobody_to_ask,
                                       .timeout_ms = run->options.ask_timeout_ms,
-                                      .view = front_view(&run->front)};
+                                      .view = frontend_view(&run->frontend)};
     if (run->notifier)
         notifier_start(run->notifier, run->loop, config.view.notice, config.view.arg);
-    run->front.approvals = run->approvals = approvals_start(&config, e);
+    run->frontend.approvals = run->approvals = approvals_start(&config, e);
     return run->approvals;
 }
 
@@ -201,11 +204,11 @@ static bool start_net(struct run *run, struct err *e)
 static bool publish_ports(struct run *run, struct err *e)
 {
     const struct strv *ports = &policy_settings(run->policy)->publish;
-    run->front.publisher = net_publisher(run->net);
-    run->front.publishes = ports->count > 0;
-    publish_attach(run->front.publisher, run->sandbox.init_pid, run->sandbox.init_pidfd);
+    run->frontend.publisher = net_publisher(run->net);
+    run->frontend.publishes = ports->count > 0;
+    publish_attach(run->frontend.publisher, run->sandbox.init_pid, run->sandbox.init_pidfd);
     for (size_t i = 0; i < ports->count; i++)
-        if (!publish_add(run->front.publisher, (uint16_t)strtoul(ports->items[i], NULL, 10), e))
+        if (!publish_add(run->frontend.publisher, (uint16_t)strtoul(ports->items[i], NULL, 10), e))
             return false;
     return true;
 }
@@ -213,7 +216,7 @@ static bool publish_ports(struct run *run, struct err *e)
 static bool serve_keys(struct run *run, struct err *e)
 {
     return secrets_start(&run->secrets, &run->sandbox, run->loop, run->approvals,
-                         front_view(&run->front), e);
+                         frontend_view(&run->frontend), e);
 }
 
 static bool start_streams(struct run *run, struct err *e)
@@ -223,14 +226,14 @@ static bool start_streams(struct run *run, struct err *e)
 
 static bool guard_secrets(struct run *run, struct err *e)
 {
-    OWNED char *notice = secretive_notice(&run->project, &run->sandbox);
+    OWNED char *notice = secret_names_notice(&run->project, &run->sandbox);
     if (notice)
-        front_notice(&run->front, notice);
-    run->covers = (struct covers){.loop = run->loop,
+        frontend_notice(&run->frontend, notice);
+    run->rehide = (struct rehide){.loop = run->loop,
                                   .sandbox = &run->sandbox,
                                   .workspace = run->project.workspace,
-                                  .front = &run->front};
-    return covers_start(&run->covers, e);
+                                  .frontend = &run->frontend};
+    return rehide_start(&run->rehide, e);
 }
 
 static bool start_recording(struct run *run, struct err *e)
@@ -243,25 +246,25 @@ static bool start_recording(struct run *run, struct err *e)
                                      .cols = run->size.ws_col,
                                      .cap = RECORD_MAX_FILE,
                                      .clock_ms = clock_steady_ms,
-                                     .notice = front_view(&run->front).notice,
-                                     .arg = &run->front};
-    run->front.recorder = recorder_start(&config, e);
+                                     .notice = frontend_view(&run->frontend).notice,
+                                     .arg = &run->frontend};
+    run->frontend.recorder = recorder_start(&config, e);
     for (size_t i = 0; i < run->secrets.inside.file_count; i++) {
         const struct buf *value = &run->secrets.inside.files[i].value;
-        recorder_add_secret(run->front.recorder, value->data, value->len);
+        recorder_add_secret(run->frontend.recorder, value->data, value->len);
     }
-    return run->front.recorder;
+    return run->frontend.recorder;
 }
 
-static bool open_front(struct run *run, struct err *e)
+static bool open_frontend(struct run *run, struct err *e)
 {
     const struct strv *warnings = policy_warnings(run->policy);
     for (size_t i = 0; i < warnings->count; i++)
-        front_notice(&run->front, warnings->items[i]);
+        frontend_notice(&run->frontend, warnings->items[i]);
     for (size_t i = 0; i < run->sandbox.notices.count; i++)
-        front_notice(&run->front, run->sandbox.notices.items[i]);
-    return front_open(&run->front, run->loop, run->sandbox.pty, run->project.workspace,
-                      run->options.offline, e);
+        frontend_notice(&run->frontend, run->sandbox.notices.items[i]);
+    return frontend_open(&run->frontend, run->loop, run->sandbox.pty, run->project.workspace,
+                         run->options.offline, e);
 }
 
 static bool await_sandbox(struct run *run, struct err *e)
@@ -282,7 +285,7 @@ static bool start_gate(struct run *run, struct err *e)
 
 static bool supervise(struct run *run, struct err *e)
 {
-    return vigil_run(&run->vigil, e);
+    return lifetime_run(&run->lifetime, e);
 }
 
 static bool (*const stages[])(struct run *run, struct err *e) = {
@@ -299,14 +302,14 @@ static bool (*const stages[])(struct run *run, struct err *e) = {
     load_builtin,
     start_approvals,
     take_over_sandbox,
-    start_vigil, /* blocks signals for the threads that follow */
+    start_lifetime, /* blocks signals for the threads that follow */
     start_net,
     publish_ports,
     start_streams,
     guard_secrets,
     serve_keys,
     start_recording,
-    open_front,
+    open_frontend,
     await_sandbox,
     start_gate, /* the command starts */
     supervise,
@@ -336,7 +339,7 @@ static void add_summary(struct run *run)
     if (totals.blocked)
         buf_printf(&line, ", %" PRIu64 " denied without asking", totals.blocked);
     buf_printf(&line, "; see `agentsup log %s`", approvals_session(run->approvals));
-    front_notice(&run->front, line.data);
+    frontend_notice(&run->frontend, line.data);
 }
 
 /* The screen closes first, because it borrows the open questions. */
@@ -344,7 +347,7 @@ static void stop_services(struct run *run, int status, bool command_ran)
 {
     if (run->gate)
         gate_stop(run->gate);
-    front_close(&run->front);
+    frontend_close(&run->frontend);
     secrets_stop(&run->secrets);
     if (run->net)
         net_stop(run->net);
@@ -354,16 +357,16 @@ static void stop_services(struct run *run, int status, bool command_ran)
         approvals_stop(run->approvals, status);
     if (run->gate)
         gate_free(run->gate);
-    covers_stop(&run->covers);
+    rehide_stop(&run->rehide);
     jobs_stop(&run->jobs);
-    vigil_stop(&run->vigil);
+    lifetime_stop(&run->lifetime);
 }
 
 /* Output that was lost is a failure, even if the command never learnt of it. */
 static int finish_streams(struct run *run, int status)
 {
     struct err e = {0};
-    if (!run->streams || streams_finish(run->streams, run->vigil.told_to_stop, &e))
+    if (!run->streams || streams_finish(run->streams, run->lifetime.told_to_stop, &e))
         return status;
     say("%s", e.text);
     return status ? status : STATUS_FAILURE;
@@ -371,7 +374,7 @@ static int finish_streams(struct run *run, int status)
 
 static void run_free(struct run *run)
 {
-    front_free(&run->front);
+    frontend_free(&run->frontend);
     secrets_free(&run->secrets);
     notifier_free(run->notifier);
     if (run->loop)
@@ -401,7 +404,7 @@ int cli_run(int argc, char **argv)
     stop_services(&run, status, ok && !e.text[0]);
     status = finish_streams(&run, status);
     worktree_farewell(&run.project);
-    if (session && !run.vigil.told_to_stop)
+    if (session && !run.lifetime.told_to_stop)
         prune_daily(run.project.state_dir, session);
     run_free(&run);
     if (e.text[0])

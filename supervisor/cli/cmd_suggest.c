@@ -8,19 +8,19 @@
 #include "supervisor/tuning/past_policy.h"
 #include "util/path.h"
 
-#define WANTS_MOST 1000
+#define WANTS_MAX 1000
 
 struct suggest {
     const char *session, *json;
     struct db *db;
-    struct hindsight past;
+    struct past_policy past;
     struct policy *policy;
     struct wants approved, denied;
     struct proposals proposals;
-    size_t left_out;             /* questions past the limit */
-    bool settled[WANTS_MOST];    /* for each approved want: covered, or given up */
-    int64_t blocker[WANTS_MOST]; /* the denial that ruled out a rule for it, or 0 */
-    bool covered[WANTS_MOST];
+    size_t left_out;            /* questions past the limit */
+    bool settled[WANTS_MAX];    /* for each approved want: covered, or given up */
+    int64_t blocker[WANTS_MAX]; /* the denial that ruled out a rule for it, or 0 */
+    bool covered[WANTS_MAX];
 };
 
 /* ---- Reading the record ---- */
@@ -40,9 +40,9 @@ static void take_approval(void *arg, const struct db_decision *row)
 {
     struct suggest *suggest = arg;
     enum kind kind = row->subject.kind;
-    if (!hindsight_has_request(row))
+    if (!past_policy_has_request(row))
         return;
-    if (suggest->approved.count + 2 * (row->subject.scope.count + 1) > WANTS_MOST) {
+    if (suggest->approved.count + 2 * (row->subject.scope.count + 1) > WANTS_MAX) {
         suggest->left_out++;
         return;
     }
@@ -63,7 +63,7 @@ static void take_denial(void *arg, const struct db_decision *row)
 {
     struct suggest *suggest = arg;
     size_t first = suggest->denied.count;
-    if (!hindsight_has_request(row))
+    if (!past_policy_has_request(row))
         return;
     wants_add(&suggest->denied, row, row->subject.kind);
     OWNED char *workspace = NULL;
@@ -210,18 +210,18 @@ static void print_rest(const struct suggest *suggest)
         listing_print("# No question was approved in session ", suggest->past.name, ".\n");
     if (suggest->left_out)
         say("%zu questions were left out, past the limit of %d paths and requests",
-            suggest->left_out, WANTS_MOST);
+            suggest->left_out, WANTS_MAX);
 }
 
 static bool print_suggestions(struct db *db, const struct project *here, void *arg, struct err *e)
 {
     (void)here;
     struct suggest *suggest = arg;
-    struct hindsight *past = &suggest->past;
+    struct past_policy *past = &suggest->past;
     suggest->db = db;
-    if (!hindsight_open(past, db, suggest->session, e))
+    if (!past_policy_open(past, db, suggest->session, e))
         return false;
-    suggest->policy = hindsight_policy(past, db, e);
+    suggest->policy = past_policy_policy(past, db, e);
     struct db_filter approvals = {.session = past->id, .asked = true, .verdict = "allow"};
     struct db_filter denials = {.project = past->project.key, .verdict = "deny"};
     if (!suggest->policy || !db_decisions(db, &approvals, take_approval, suggest, e) ||
@@ -252,6 +252,6 @@ int cli_suggest(int argc, char **argv)
     wants_free(&suggest.approved);
     wants_free(&suggest.denied);
     policy_free(suggest.policy);
-    hindsight_free(&suggest.past);
+    past_policy_free(&suggest.past);
     return status;
 }

@@ -6,7 +6,7 @@
 #include "supervisor/config/load_policy.h"
 #include "util/text.h"
 
-#define COMPARED_MOST 4000000 /* pairs of lines; past that, all of both texts is shown */
+#define COMPARED_MAX 4000000 /* pairs of lines; past that, all of both texts is shown */
 
 /* Lines end where the parser ends them. */
 static void split_lines(const char *text, struct strv *lines)
@@ -21,7 +21,7 @@ static void split_lines(const char *text, struct strv *lines)
 
 static void print_line(char mark, const char *line)
 {
-    OWNED char *inert = text_inert(line);
+    OWNED char *inert = text_escaped(line);
     printf("%c %s\n", mark, inert);
 }
 
@@ -29,7 +29,7 @@ static void print_line(char mark, const char *line)
 static void print_changes(const struct strv *old, const struct strv *new)
 {
     size_t width = new->count + 1;
-    bool compare = (old->count + 1) * width <= COMPARED_MOST;
+    bool compare = (old->count + 1) * width <= COMPARED_MAX;
     /* The length of the longest common subsequence, from each pair of lines on. */
     OWNED unsigned *common = xcalloc(compare ? (old->count + 1) * width : 1, sizeof *common);
     for (size_t i = old->count; compare && i-- > 0;) {

@@ -9,7 +9,7 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#define LISTED_MOST 200 /* --dry-run lists them all */
+#define LISTED_MAX 200 /* --dry-run lists them all */
 
 struct undo {
     struct changes changes;
@@ -34,13 +34,13 @@ static size_t show_plan(struct undo *undo)
         if (step->by_git)
             continue;
         size_t *counter = step->skip ? &undo->left : &count;
-        if (++*counter > LISTED_MOST && !undo->dry_run)
+        if (++*counter > LISTED_MAX && !undo->dry_run)
             continue;
         listing_print(verb_of(step), changes_name(changes, step),
                       S_ISDIR(step->then.mode ? step->then.mode : step->now.mode) ? "/" : "");
         printf("%s%s\n", step->skip ? ": " : "", step->skip ? step->skip : "");
     }
-    if (!undo->dry_run && (count > LISTED_MOST || undo->left > LISTED_MOST))
+    if (!undo->dry_run && (count > LISTED_MAX || undo->left > LISTED_MAX))
         puts("  and more, which --dry-run lists");
     if (!count)
         puts(changes->steps.folder < 0

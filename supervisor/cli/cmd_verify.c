@@ -71,7 +71,7 @@ static bool parse(struct verification *v, char **argv, struct err *e)
            project_check_workspace(&v->project, e);
 }
 
-static _Noreturn void become_run(const struct verification *v, const struct scene *scene,
+static _Noreturn void become_run(const struct verification *v, const struct fixture *fixture,
                                  const int stdio[3])
 {
     for (int fd = 0; fd < 3; fd++)
@@ -79,7 +79,7 @@ static _Noreturn void become_run(const struct verification *v, const struct scen
             _exit(STATUS_FAILURE);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &v->signals, NULL);
-    execve("/proc/self/exe", v->words.items, scene->environment.items);
+    execve("/proc/self/exe", v->words.items, fixture->environment.items);
     say("run /proc/self/exe: %s", strerror(errno));
     _exit(STATUS_FAILURE);
 }
@@ -89,22 +89,22 @@ static bool read_back(int fd, struct buf *text)
     return lseek(fd, 0, SEEK_SET) == 0 && fd_read_all(fd, OUTPUT_MAX, text);
 }
 
-static bool run_probe(struct verification *v, const struct scene *scene, struct err *e)
+static bool run_probe(struct verification *v, const struct fixture *fixture, struct err *e)
 {
     OWNED_FD in = memfd_create("in", MFD_CLOEXEC);
     OWNED_FD out = memfd_create("out", MFD_CLOEXEC);
     OWNED_FD errors = memfd_create("errors", MFD_CLOEXEC);
-    if (in < 0 || out < 0 || errors < 0 || !fd_write_all(in, scene->input.data, scene->input.len) ||
-        lseek(in, 0, SEEK_SET) < 0)
+    if (in < 0 || out < 0 || errors < 0 ||
+        !fd_write_all(in, fixture->input.data, fixture->input.len) || lseek(in, 0, SEEK_SET) < 0)
         return err_set(e, errno, "prepare the probe's input");
-    strv_extend(&v->words, &scene->options);
+    strv_extend(&v->words, &fixture->options);
     strv_add(&v->words, "--on-ask=deny");
     strv_add(&v->words, "--");
-    strv_add(&v->words, scene->probe);
+    strv_add(&v->words, fixture->probe);
 
     pid_t pid = fork();
     if (pid == 0)
-        become_run(v, scene, (int[]){in, out, errors});
+        become_run(v, fixture, (int[]){in, out, errors});
     if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0)) < 0 || !read_back(out, &v->out) ||
         !read_back(errors, &v->errors))
         return err_set(e, errno, "run the probe");
@@ -114,14 +114,14 @@ static bool run_probe(struct verification *v, const struct scene *scene, struct 
 /* Signals wait until the canaries are gone. Ctrl-C still ends the run itself. */
 static bool try_everything(struct verification *v, struct err *e)
 {
-    struct scene scene = {0};
+    struct fixture fixture = {0};
     sigset_t all;
     sigfillset(&all);
     sigdelset(&all, SIGTSTP);
     (void)signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &all, &v->signals);
-    bool ok = scene_set(&scene, &v->project, e) && run_probe(v, &scene, e);
-    scene_clear(&scene);
+    bool ok = fixture_set(&fixture, &v->project, e) && run_probe(v, &fixture, e);
+    fixture_clear(&fixture);
     sigprocmask(SIG_SETMASK, &v->signals, NULL);
     return ok;
 }
@@ -137,12 +137,12 @@ static int report_check(const struct verification *v, const struct check *check)
             continue;
         found += strlen(start);
         OWNED char *detail = xstrndup(found, strcspn(found, "\n"));
-        finding_print(v->json, check->name, results[result].word, results[result].label,
-                      result == PASSED ? check->about : detail);
+        verify_report_row(v->json, check->name, results[result].word, results[result].label,
+                          result == PASSED ? check->about : detail);
         return result;
     }
-    finding_print(v->json, check->name, PROBE_UNCHECKED, results[UNCHECKED].label,
-                  "the probe did not get this far");
+    verify_report_row(v->json, check->name, PROBE_UNCHECKED, results[UNCHECKED].label,
+                      "the probe did not get this far");
     return UNCHECKED;
 }
 

@@ -11,7 +11,7 @@ enum {
     MINUTE = 60,
     HOUR = 60 * MINUTE,
     DAY = 24 * HOUR,
-    SHOWN_MOST = 1000,
+    SHOWN_MAX = 1000,
 };
 
 static void print_help(const struct syntax *syntax)
@@ -275,8 +275,8 @@ const char *listing_target(const struct subject *subject, const char *workspace)
 
 void listing_print(const char *before, const char *text, const char *after)
 {
-    OWNED char *inert = text_inert(text ? text : "");
-    size_t length = strlen(inert), shown = length > SHOWN_MOST ? SHOWN_MOST : length;
+    OWNED char *inert = text_escaped(text ? text : "");
+    size_t length = strlen(inert), shown = length > SHOWN_MAX ? SHOWN_MAX : length;
     while ((inert[shown] & 0xc0) == 0x80)
         shown--;
     printf("%s%.*s", before, (int)shown, inert);

@@ -9,7 +9,7 @@
 
 #define CONFIG_BYTES_MAX (1U << 20)
 
-char *layout_read_line(const char *folder, const char *name, const char *prefix)
+char *git_layout_read_line(const char *folder, const char *name, const char *prefix)
 {
     OWNED char *file = path_join(folder, name);
     OWNED_BUF text = {0};
@@ -50,8 +50,8 @@ static char *common_of_linked(const char *own, const char *marker)
 {
     OWNED char *entries = path_parent(own);
     OWNED char *common = path_parent(entries);
-    OWNED char *back = layout_read_line(own, "gitdir", "");
-    OWNED char *stated = layout_read_line(own, "commondir", "");
+    OWNED char *back = git_layout_read_line(own, "gitdir", "");
+    OWNED char *stated = git_layout_read_line(own, "commondir", "");
     bool agrees = streq(path_base(entries), "worktrees") && leads_to(own, back, marker) &&
                   leads_to(own, stated, common) && is_common_folder(common);
     return agrees ? TAKE(common) : NULL;
@@ -83,14 +83,14 @@ static char *common_of(const char *own, const char *top, const char *marker)
     return belongs ? xstrdup(own) : NULL;
 }
 
-bool layout_find(struct git_layout *layout, const char *top, struct err *e)
+bool git_layout_find(struct git_layout *layout, const char *top, struct err *e)
 {
     *layout = (struct git_layout){0};
     mode_t mode = mode_in(top, ".git");
     if (!mode)
         return true;
     OWNED char *marker = path_join(top, ".git");
-    OWNED char *pointer = S_ISREG(mode) ? layout_read_line(top, ".git", "gitdir: ") : NULL;
+    OWNED char *pointer = S_ISREG(mode) ? git_layout_read_line(top, ".git", "gitdir: ") : NULL;
     OWNED char *own = resolve_from(top, S_ISREG(mode) ? pointer : ".git");
     if (!own)
         return err_set(e, 0, "%s leads to no git folder; try `git worktree repair`", marker);
@@ -107,7 +107,7 @@ bool layout_find(struct git_layout *layout, const char *top, struct err *e)
     return true;
 }
 
-void layout_free(struct git_layout *layout)
+void git_layout_free(struct git_layout *layout)
 {
     free(layout->own);
     free(layout->common);

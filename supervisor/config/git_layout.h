@@ -12,9 +12,9 @@ struct git_layout {
 };
 
 /* Without a .git in `top`, true and both NULL. */
-MUST_USE bool layout_find(struct git_layout *layout, const char *top, struct err *e);
-void layout_free(struct git_layout *layout);
-#define OWNED_LAYOUT __attribute__((cleanup(layout_free))) struct git_layout
+MUST_USE bool git_layout_find(struct git_layout *layout, const char *top, struct err *e);
+void git_layout_free(struct git_layout *layout);
+#define OWNED_GIT_LAYOUT __attribute__((cleanup(git_layout_free))) struct git_layout
 
 /* What follows `prefix` in the first line of a small regular file, or NULL. */
-char *layout_read_line(const char *folder, const char *name, const char *prefix);
+char *git_layout_read_line(const char *folder, const char *name, const char *prefix);

@@ -15,8 +15,8 @@ static bool lies_in(const char *path, const char *tree)
 }
 
 /* The state folder holds the private homes. */
-bool hostcmd_in_agents_tree(const struct settings *settings, const struct project *project,
-                            const char *real)
+bool host_command_in_agents_tree(const struct settings *settings, const struct project *project,
+                                 const char *real)
 {
     for (size_t i = 0; i < settings->rw.count; i++)
         if (lies_in(real, settings->rw.items[i]))
@@ -31,7 +31,7 @@ static bool agent_controls(const struct settings *settings, const struct project
     OWNED char *head = xstrdup(path);
     for (char *slash; (slash = strrchr(head, '/')); *slash = '\0') {
         OWNED char *real = realpath(head, NULL);
-        if (real && hostcmd_in_agents_tree(settings, project, real))
+        if (real && host_command_in_agents_tree(settings, project, real))
             return true;
     }
     return false;
@@ -51,12 +51,13 @@ static void find_folders(const struct settings *settings, const struct project *
         strv_add(folders, "/usr/bin");
 }
 
-bool hostcmd_find(struct hostcmd *command, const char *directive, const struct strv *argv,
-                  const struct settings *settings, const struct project *project, struct err *e)
+bool host_command_find(struct host_command *command, const char *directive, const struct strv *argv,
+                       const struct settings *settings, const struct project *project,
+                       struct err *e)
 {
     OWNED_STRV folders = {0};
     find_folders(settings, project, &folders);
-    *command = (struct hostcmd){.path = strv_join(&folders, ":")};
+    *command = (struct host_command){.path = strv_join(&folders, ":")};
     strv_extend(&command->argv, argv);
     for (size_t i = 0; i < argv->count; i++)
         if (argv->items[i][0] == '/' && agent_controls(settings, project, argv->items[i]))
@@ -78,7 +79,7 @@ bool hostcmd_find(struct hostcmd *command, const char *directive, const struct s
                    directive, argv->items[0], directive);
 }
 
-static void make_variables(const struct hostcmd *command, const struct strv *more,
+static void make_variables(const struct host_command *command, const struct strv *more,
                            struct strv *variables)
 {
     for (char **each = environ; *each; each++)
@@ -89,7 +90,8 @@ static void make_variables(const struct hostcmd *command, const struct strv *mor
     strv_extend(variables, more);
 }
 
-int hostcmd_spawn(const struct hostcmd *command, const struct strv *more, int output, pid_t *pid)
+int host_command_spawn(const struct host_command *command, const struct strv *more, int output,
+                       pid_t *pid)
 {
     OWNED_STRV variables = {0};
     make_variables(command, more, &variables);
@@ -119,7 +121,7 @@ int hostcmd_spawn(const struct hostcmd *command, const struct strv *more, int ou
     return error;
 }
 
-void hostcmd_free(struct hostcmd *command)
+void host_command_free(struct host_command *command)
 {
     free(TAKE(command->program));
     free(TAKE(command->path));

@@ -8,19 +8,20 @@
 #include "policy/policy.h"
 #include "supervisor/config/project.h"
 
-struct hostcmd {
+struct host_command {
     char *program;
     char *path; /* the safe part of PATH */
     struct strv argv;
 };
 
 /* Whether an agent can write in the folder or file `real`, which is free of symlinks. */
-bool hostcmd_in_agents_tree(const struct settings *settings, const struct project *project,
-                            const char *real);
-/* `directive` is for errors. Call hostcmd_free whatever the result. */
-MUST_USE bool hostcmd_find(struct hostcmd *command, const char *directive, const struct strv *argv,
-                           const struct settings *settings, const struct project *project,
-                           struct err *e);
+bool host_command_in_agents_tree(const struct settings *settings, const struct project *project,
+                                 const char *real);
+/* `directive` is for errors. Call host_command_free whatever the result. */
+MUST_USE bool host_command_find(struct host_command *command, const char *directive,
+                                const struct strv *argv, const struct settings *settings,
+                                const struct project *project, struct err *e);
 /* `more` holds NAME=VALUE. `output` becomes its stdout, unless it is -1. Returns an errno. */
-int hostcmd_spawn(const struct hostcmd *command, const struct strv *more, int output, pid_t *pid);
-void hostcmd_free(struct hostcmd *command);
+int host_command_spawn(const struct host_command *command, const struct strv *more, int output,
+                       pid_t *pid);
+void host_command_free(struct host_command *command);

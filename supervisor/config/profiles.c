@@ -11,8 +11,8 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#define FILE_MOST ((size_t)1 << 20)
-#define URLS_MOST 32 /* from one settings file */
+#define FILE_MAX ((size_t)1 << 20)
+#define URLS_MAX 32 /* from one settings file */
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
 static bool is_name(const char *name)
@@ -44,7 +44,7 @@ bool profiles_add_layer(struct policy *policy, const struct options *options,
     struct stat st;
     if (is_name(name) && (lstat(path, &st) == 0 || (errno != ENOENT && errno != ENOTDIR))) {
         OWNED_BUF text = {0};
-        if (!fd_read_file(AT_FDCWD, path, 0, FILE_MOST, &text))
+        if (!fd_read_file(AT_FDCWD, path, 0, FILE_MAX, &text))
             return err_set(e, errno, "read the profile %s (a file of at most 1 MiB)", path);
         return policy_add_profile(policy, name, path, buf_str(&text), text.len, e);
     }
@@ -92,7 +92,7 @@ static bool allow_url(struct policy *policy, const char *origin, const char *url
 }
 
 static bool agent_could_change(const struct policy *policy, const struct project *project,
-                               const struct trail *trail)
+                               const struct symlink_chain *trail)
 {
     const struct strv *rw = &policy_settings(policy)->rw;
     for (size_t i = 0; i <= rw->count; i++) {
@@ -138,16 +138,16 @@ static void pass_keys(struct policy *policy, const char *file)
 static void allow_urls_in(struct policy *policy, const struct project *project, const char *path)
 {
     OWNED char *source = seed_source(&policy_settings(policy)->profile, project->home, path);
-    OWNED_TRAIL trail = {0};
+    OWNED_SYMLINK_CHAIN trail = {0};
     OWNED_BUF text = {0};
-    if (!trail_find(&trail, source) || agent_could_change(policy, project, &trail) ||
-        !fd_read_file(AT_FDCWD, trail.real, O_NOFOLLOW, FILE_MOST, &text))
+    if (!symlink_chain_find(&trail, source) || agent_could_change(policy, project, &trail) ||
+        !fd_read_file(AT_FDCWD, trail.real, O_NOFOLLOW, FILE_MAX, &text))
         return;
     size_t found = 0;
     for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
         if (strchr("#/", line[strspn(line, " \t")]))
             continue;
-        for (const char *at = line; found < URLS_MOST && (at = strcasestr(at, "base")); at++)
+        for (const char *at = line; found < URLS_MAX && (at = strcasestr(at, "base")); at++)
             found += allow_url(policy, source, url_after(at));
     }
     if (found)

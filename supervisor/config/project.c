@@ -73,7 +73,7 @@ static char *work_tree_around(const char *start, const char *home)
 static void find_repository(struct project *project)
 {
     struct err fault;
-    if (!layout_find(&project->git, project->workspace, &fault))
+    if (!git_layout_find(&project->git, project->workspace, &fault))
         project->git_fault = xstrdup(fault.text);
     const char *common = project->git.common;
     if (!project_is_linked(project))
@@ -81,7 +81,7 @@ static void find_repository(struct project *project)
     else
         project->key = ends_with(common, "/.git") ? path_parent(common) : xstrdup(common);
     if (common && path_below(common, project->workspace))
-        layout_free(&project->git);
+        git_layout_free(&project->git);
 }
 
 void project_move(struct project *project, const char *workspace)
@@ -94,7 +94,7 @@ void project_move(struct project *project, const char *workspace)
     free(project->workspace);
     free(project->key);
     free(TAKE(project->git_fault));
-    layout_free(&project->git);
+    git_layout_free(&project->git);
     project->cwd = xstrdup(usable ? same : workspace);
     project->workspace = xstrdup(workspace);
     find_repository(project);
@@ -168,6 +168,6 @@ void project_free(struct project *project)
     free(project->git_fault);
     free(project->branch);
     free(project->checkout);
-    layout_free(&project->git);
+    git_layout_free(&project->git);
     *project = (struct project){0};
 }

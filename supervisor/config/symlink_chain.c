@@ -12,7 +12,7 @@
 #define LINKS_MAX 40
 
 /* `name` is "/" or one part of a path. */
-static void move_to(struct trail *trail, const char *name)
+static void move_to(struct symlink_chain *trail, const char *name)
 {
     if (streq(name, "."))
         return;
@@ -21,9 +21,9 @@ static void move_to(struct trail *trail, const char *name)
     trail->real = next;
 }
 
-static bool walk(struct trail *trail, const char *path);
+static bool walk(struct symlink_chain *trail, const char *path);
 
-static bool follow(struct trail *trail)
+static bool follow(struct symlink_chain *trail)
 {
     char target[PATH_MAX];
     if (trail->links.count == LINKS_MAX) {
@@ -40,7 +40,7 @@ static bool follow(struct trail *trail)
     return walk(trail, target);
 }
 
-static bool walk(struct trail *trail, const char *path)
+static bool walk(struct symlink_chain *trail, const char *path)
 {
     OWNED char *copy = xstrdup(path);
     int failure = 0;
@@ -61,20 +61,20 @@ static bool walk(struct trail *trail, const char *path)
     return !failure;
 }
 
-bool trail_find(struct trail *trail, const char *path)
+bool symlink_chain_find(struct symlink_chain *trail, const char *path)
 {
-    *trail = (struct trail){.real = xstrdup("/")};
+    *trail = (struct symlink_chain){.real = xstrdup("/")};
     return walk(trail, path);
 }
 
-void trail_free(struct trail *trail)
+void symlink_chain_free(struct symlink_chain *trail)
 {
     free(trail->real);
     strv_free(&trail->links);
     strv_free(&trail->targets);
 }
 
-int trail_open(int dir, const char *path, int flags)
+int symlink_chain_open(int dir, const char *path, int flags)
 {
     return fd_openat2(dir, path, flags, 0, RESOLVE_NO_SYMLINKS);
 }

@@ -6,17 +6,17 @@
 
 #include "util/strv.h"
 
-struct trail {
+struct symlink_chain {
     char *real;                 /* free of symlinks */
     struct strv links, targets; /* the real place of each link, and its text */
     mode_t mode;                /* of `real`; 0 when it cannot be reached */
 };
 
 /* `path` is absolute. On failure errno says why, and `real` is where the path would be. */
-bool trail_find(struct trail *trail, const char *path);
-void trail_free(struct trail *trail);
+bool symlink_chain_find(struct symlink_chain *trail, const char *path);
+void symlink_chain_free(struct symlink_chain *trail);
 
-#define OWNED_TRAIL __attribute__((cleanup(trail_free))) struct trail
+#define OWNED_SYMLINK_CHAIN __attribute__((cleanup(symlink_chain_free))) struct symlink_chain
 
 /* Open a path that must hold no symlink at all. O_CLOEXEC is added. */
-int trail_open(int dir, const char *path, int flags);
+int symlink_chain_open(int dir, const char *path, int flags);

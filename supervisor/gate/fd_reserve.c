@@ -27,7 +27,7 @@ static int last_spare(const struct gate *gate, int wanted)
  * see that the first of the top SPARE numbers is unused. */
 static bool has_room(struct gate *gate, int wanted)
 {
-    struct headroom *room = &gate->headroom;
+    struct fd_reserve *room = &gate->fd_reserve;
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     int mark = (int)files.rlim_cur - SPARE;
@@ -45,13 +45,13 @@ static bool has_room(struct gate *gate, int wanted)
     return last_spare(gate, wanted) >= 0;
 }
 
-void headroom_refuse(struct call *call)
+void fd_reserve_refuse(struct call *call)
 {
-    struct headroom *room = &call->gate->headroom;
+    struct fd_reserve *room = &call->gate->fd_reserve;
     /* These are only taken note of, and no program expects umask to fail. */
     if (call->row->handle == handle_umask || call->row->handle == handle_listen) {
         caller_forget(call->gate, 0);
-        call_pass(call);
+        call_continue_in_kernel(call);
         return;
     }
     if (!room->told_ms || clock_steady_ms() - room->told_ms > TELL_AGAIN_MS) {
@@ -63,14 +63,14 @@ void headroom_refuse(struct call *call)
                          (unsigned long long)room->limit, (int)getpid(),
                          (unsigned long long)room->limit + 4096);
     }
-    call_finish(call, ENFILE);
+    call_reply_errno(call, ENFILE);
 }
 
-bool headroom_admit(struct call *call)
+bool fd_reserve_admit(struct call *call)
 {
     /* Waiting calls may be what fills the table, and their answers must still take effect. */
     if (has_room(call->gate, call->has_waited ? SPARE / 2 : SPARE))
         return true;
-    headroom_refuse(call);
+    fd_reserve_refuse(call);
     return false;
 }

@@ -8,13 +8,13 @@
 
 struct call;
 
-struct headroom {
+struct fd_reserve {
     uint64_t limit; /* RLIMIT_NOFILE at the last look */
     bool tight;
     int64_t told_ms;
 };
 
 /* False when there is no room: then the call has been refused. */
-bool headroom_admit(struct call *call);
+bool fd_reserve_admit(struct call *call);
 /* Fail the call with ENFILE, and say why. */
-void headroom_refuse(struct call *call);
+void fd_reserve_refuse(struct call *call);

@@ -35,14 +35,14 @@
 #define REFUSE_REQUESTS(first, last) IF(JGE, first, 1, 0), ALLOW, IF(JGT, last, 1, 0), FAIL(EPERM)
 #define REFUSE_OF(type, first, last) REFUSE_REQUESTS(REQUEST(type, first), REQUEST(type, last))
 
-#define STEPS_MOST 51
-#define LINEAR_MOST 4
+#define STEPS_MAX 51
+#define LINEAR_MAX 4
 
 /* What is done about one call. Every way through `steps` returns. */
 struct check {
     int nr;
     uint8_t length;
-    struct sock_filter steps[STEPS_MOST];
+    struct sock_filter steps[STEPS_MAX];
 };
 
 #define CHECK(number, ...)                                                                         \
@@ -94,7 +94,7 @@ static void add_step(struct buf *program, struct sock_filter step)
 /* NOLINTNEXTLINE(misc-no-recursion): it halves */
 static bool add_search(struct buf *program, const struct check *checks, size_t count)
 {
-    if (count <= LINEAR_MOST) {
+    if (count <= LINEAR_MAX) {
         for (const struct check *check = checks; check < checks + count; check++) {
             add_step(program, (struct sock_filter)IF(JEQ, (uint32_t)check->nr, 0, check->length));
             buf_add(program, check->steps, check->length * sizeof *check->steps);

@@ -68,8 +68,8 @@ static int tick(struct gate *gate)
         gate->tick_ms = 0;
         retry_calls(gate);
         grants_tick(gate);
-        tallies_report(gate);
-        archive_settle(gate->archive);
+        log_batches_report(gate);
+        journal_writer_settle(gate->journal);
     }
     int64_t left = gate->tick_ms ? gate->tick_ms - clock_steady_ms() : 0;
     return !gate->tick_ms ? -1 : left > 0 ? (int)left : 0;
@@ -107,14 +107,14 @@ static void serve(struct gate *gate)
         {.fd = -1, .events = POLLIN},
     };
     while (!gate->stopping) {
-        if (archive_is_unsettled(gate->archive))
+        if (journal_writer_is_unsettled(gate->journal))
             gate_tick_within(gate, LULL_MS);
         int timeout = tick(gate);
-        archive_flush(gate->archive);
+        journal_writer_flush(gate->journal);
         /* A close would wake us on another core, just before the next call. In a rush, closes are
          * looked for at each call instead. */
-        bool rushed = gate->streak >= RUSH_CALLS && archive_fd(gate->archive) >= 0;
-        fds[3].fd = rushed ? -1 : archive_fd(gate->archive);
+        bool rushed = gate->streak >= RUSH_CALLS && journal_writer_fd(gate->journal) >= 0;
+        fds[3].fd = rushed ? -1 : journal_writer_fd(gate->journal);
         if (rushed && (timeout < 0 || timeout > LULL_MS))
             timeout = LULL_MS;
         int ready = fd_poll(fds, COUNT(fds), timeout);
@@ -123,7 +123,7 @@ static void serve(struct gate *gate)
         if (ready <= 0)
             continue;
         if (rushed || fds[3].revents) /* first: the next call may rename the file that was closed */
-            archive_catch_up(gate->archive);
+            journal_writer_catch_up(gate->journal);
         if (fds[2].revents & POLLIN)
             receive(gate);
         else if (fds[2].revents & POLLHUP)
@@ -180,24 +180,24 @@ static bool prepare(struct gate *gate, struct err *e)
     /* Only a matter of speed, so a kernel before 6.6 may refuse it. */
     ioctl(gate->config.sandbox->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
           SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
-    return (gate->mailbox = mailbox_new(e)) && (gate->tree = tree_new(&gate->config, e));
+    return (gate->mailbox = mailbox_new(e)) && (gate->zones = zones_new(&gate->config, e));
 }
 
-static void on_closed(void *ledger, const struct imprint *file)
+static void on_closed(void *ownership, const struct file_state *file)
 {
-    ledger_closed(ledger, file);
+    ownership_closed(ownership, file);
 }
 
 struct gate *gate_start(const struct gate_config *config, struct err *e)
 {
     struct gate *gate = xcalloc(1, sizeof *gate);
     *gate = (struct gate){.config = *config, .own_fds = -1, .epoll = -1};
-    gate->ledger = ledger_new(policy_settings(config->policy)->grace_ms);
+    gate->ownership = ownership_new(policy_settings(config->policy)->grace_ms);
     gate->user = geteuid();
     gate->session = xstrdup(approvals_session(config->approvals));
-    gate->archive = archive_new(&(struct archive_config){
+    gate->journal = journal_writer_new(&(struct journal_writer_config){
         config->project->state_dir, gate->session, policy_settings(config->policy)->undo_bytes,
-        on_closed, gate->ledger});
+        on_closed, gate->ownership});
     gate->git = git_new(config->project, config->sandbox);
     if (prepare(gate, e) && start_thread(gate, e))
         return gate;
@@ -218,17 +218,17 @@ void gate_stop(struct gate *gate)
     mailbox_post(gate->mailbox, wake, NULL);
     pthread_join(gate->thread, NULL);
     git_cancel(gate->git);
-    worker_stop(gate->copier);
-    worker_stop(gate->clerk);
-    worker_stop(gate->scout);
-    worker_stop(gate->counter);
+    worker_stop(gate->copy_worker);
+    worker_stop(gate->git_worker);
+    worker_stop(gate->scan_worker);
+    worker_stop(gate->count_worker);
 
     retry_calls(gate);
     struct call *call;
     DL_FOREACH (gate->waiting, call)
         connect_log(call);
     grants_free(gate);
-    tallies_free(gate);
+    log_batches_free(gate);
     caller_forget(gate, 0);
 }
 
@@ -237,11 +237,11 @@ void gate_free(struct gate *gate)
     if (!gate)
         return;
     mailbox_free(gate->mailbox);
-    archive_free(gate->archive);
+    journal_writer_free(gate->journal);
     git_free(gate->git);
     free(gate->session);
-    tree_free(gate->tree);
-    ledger_free(gate->ledger);
+    zones_free(gate->zones);
+    ownership_free(gate->ownership);
     fd_drop(&gate->epoll);
     fd_drop(&gate->own_fds);
     free(gate);

@@ -21,7 +21,7 @@ struct gate {
     /* Any thread may use these. */
     struct gate_config config;
     struct mailbox *mailbox;
-    struct ledger *ledger;
+    struct ownership *ownership;
     struct git *git;
     int own_fds; /* our /proc/self/fd */
     uid_t user;
@@ -31,17 +31,17 @@ struct gate {
     int epoll;
     bool kernel_guards_sockets; /* Landlock refuses the unix sockets of the host */
     int64_t tick_ms;            /* when the next tick is due; 0 for never */
-    struct headroom headroom;
+    struct fd_reserve fd_reserve;
     int64_t called_ms;
     uint64_t streak; /* calls since the last lull */
-    struct tree *tree;
-    struct worker *clerk; /* asks git about one file */
+    struct zones *zones;
+    struct worker *git_worker; /* asks git about one file */
     char *session;
-    struct archive *archive;
+    struct journal_writer *journal;
     bool told_of_undo, told_of_depth, told_of_set_id, told_of_landlock;
-    struct worker *copier;  /* makes large copies for undo */
-    struct worker *scout;   /* walks trees for a parked call */
-    struct worker *counter; /* walks trees for an open question */
+    struct worker *copy_worker;  /* makes large copies for undo */
+    struct worker *scan_worker;  /* walks trees for a parked call */
+    struct worker *count_worker; /* walks trees for an open question */
     struct caller *callers;
     size_t callers_bytes; /* in their arguments */
     struct takeover {
@@ -52,7 +52,7 @@ struct gate {
     struct call *waiting; /* parked on something other than a question */
     struct grant *grants;
     struct grant *last_answered; /* an ended copy, to recognise a loop by */
-    struct tally *tallies;
+    struct log_batch *log_batches;
 };
 
 /* Watch the process `pid`. False when it has gone, or no descriptor is left. */

@@ -73,7 +73,7 @@ static bool is_stake(const struct strv *reply)
     return reply->count <= WIRE_NAMES_MAX + 2; /* with the stake, and "and N more" */
 }
 
-bool git_stake(struct git *git, const char *cwd, const struct strv *argv, struct wording *wording)
+bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv, struct wording *wording)
 {
     OWNED_STRV request = {0};
     OWNED_STRV reply = {0};
@@ -83,8 +83,8 @@ bool git_stake(struct git *git, const char *cwd, const struct strv *argv, struct
     if (!fits(&request) || !channel_ask(&git->stakes, &request, is_stake, &reply) ||
         !reply.items[0][0])
         return false;
-    free(wording->stake);
-    wording->stake = xstrdup(reply.items[0]);
+    free(wording->at_risk);
+    wording->at_risk = xstrdup(reply.items[0]);
     for (size_t i = 1; i < reply.count; i++)
         strv_add(&wording->details, reply.items[i]);
     return true;

@@ -21,7 +21,8 @@ unsigned git_facts(struct git *git, const char *path, const char *name);
 
 /* What running this git command in `cwd` would lose: sets wording->stake and adds details. False
  * when it has nothing to say. A slow answer does not hold up git_facts. */
-bool git_stake(struct git *git, const char *cwd, const struct strv *argv, struct wording *wording);
+bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv,
+                 struct wording *wording);
 
 /* The agent is about to change, create, move or delete `path`. If that is an ignore file, what it
  * says now is kept: from then on a file is ignored only if both the kept and the current rules

@@ -33,14 +33,14 @@ enum note_kind {
     NOTE_FULL,   /* later notes were lost, so no ignore file can be trusted */
 };
 
-struct file_id {
+struct note_file {
     uint64_t device, inode;
 };
 
 /* In the journal it is followed by the path and the text, each with its NUL. */
 struct note {
     uint64_t kind, path_size, text_size;
-    struct file_id id;
+    struct note_file id;
     int64_t started_ms; /* NOTE_GLOBAL: when the run began, by the clock that stamps files */
 };
 

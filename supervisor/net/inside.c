@@ -42,15 +42,15 @@ static int open_server4(int type, uint32_t host, uint16_t port)
 static int open_slot(enum slot slot)
 {
     struct sockaddr_in6 loopback6 = {
-        .sin6_family = AF_INET6, .sin6_port = htons(DOOR_PORT), .sin6_addr = IN6ADDR_LOOPBACK_INIT};
+        .sin6_family = AF_INET6, .sin6_port = htons(JOIN_PORT), .sin6_addr = IN6ADDR_LOOPBACK_INIT};
 
     switch (slot) {
     case SLOT_STUB_UDP:
-        return open_server4(SOCK_DGRAM, STUB_ADDRESS, STUB_PORT);
+        return open_server4(SOCK_DGRAM, DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
     case SLOT_STUB_TCP:
-        return open_server4(SOCK_STREAM, STUB_ADDRESS, STUB_PORT);
+        return open_server4(SOCK_STREAM, DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
     case SLOT_DOOR4:
-        return open_server4(SOCK_STREAM, INADDR_ANY, DOOR_PORT);
+        return open_server4(SOCK_STREAM, INADDR_ANY, JOIN_PORT);
     case SLOT_DOOR6:
         return open_server(SOCK_STREAM, (struct sockaddr *)&loopback6, sizeof loopback6);
     case SLOT_DIAG:

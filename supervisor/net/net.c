@@ -21,9 +21,9 @@ enum {
 
 struct net {
     struct net_inside inside;
-    struct openings openings;
+    struct outbounds openings;
     struct listeners *listeners;
-    struct stub *stub;
+    struct dns_server *stub;
     struct publisher *publisher;
     struct mailbox *box;
     struct event *mail, *farewell;
@@ -69,7 +69,7 @@ static void on_farewell(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
     struct net *net = arg;
-    struct openings *all = &net->openings;
+    struct outbounds *all = &net->openings;
     if ((all->count == 0 && relay_delivered(all->relay)) || clock_steady_ms() >= net->stop_at)
         event_base_loopbreak(all->base);
     else
@@ -81,23 +81,23 @@ static void begin_farewell(void *arg)
     struct net *net = arg;
     net->openings.limit = 0;
     net->stop_at = clock_steady_ms() + FAREWELL_MS;
-    openings_cancel(&net->openings, true);
+    outbounds_cancel(&net->openings, true);
     event_active(net->farewell, EV_TIMEOUT, 0);
 }
 
 static void parts_open(struct net *net)
 {
-    struct openings *all = &net->openings;
+    struct outbounds *all = &net->openings;
     const int *slots = net->inside.fds;
     all->names = names_new();
     all->lookups = lookups_new(net->box);
-    all->door = door_new(all->base, slots);
+    all->door = join_new(all->base, slots);
     all->relay = relay_new(all->base);
     all->limit = connection_limit();
     proxy_from_environment(&all->proxy);
     net->listeners = listeners_new(slots);
     net->publisher = publish_new(all, net->box);
-    net->stub = stub_new(all->base, all->names, slots[SLOT_STUB_UDP], slots[SLOT_STUB_TCP]);
+    net->stub = dns_server_new(all->base, all->names, slots[SLOT_STUB_UDP], slots[SLOT_STUB_TCP]);
     net->farewell = loop_event(all->base, -1, 0, on_farewell, net);
     net->mail =
         loop_event(all->base, mailbox_fd(net->box), EV_READ | EV_PERSIST, on_mail, net->box);
@@ -106,18 +106,18 @@ static void parts_open(struct net *net)
 
 static void parts_close(struct net *net)
 {
-    struct openings *all = &net->openings;
+    struct outbounds *all = &net->openings;
     all->limit = 0;
-    openings_cancel(all, false);
+    outbounds_cancel(all, false);
     lookups_free(all->lookups);
     loop_drop(&net->mail);
     loop_drop(&net->farewell);
     mailbox_free(TAKE(net->box));
     publish_free(net->publisher);
-    stub_free(net->stub);
+    dns_server_free(net->stub);
     listeners_free(net->listeners);
     relay_free(all->relay);
-    door_free(all->door);
+    join_free(all->door);
     names_free(all->names);
     proxy_free(&all->proxy);
 }
@@ -210,6 +210,6 @@ void net_route(struct net *net, int sock, const struct sockaddr_storage *address
 void net_connect(struct net *net, int sock, const struct net_route *route, bool local_ok,
                  struct net_observer *observer, net_done_fn *done, void *arg)
 {
-    mailbox_post(net->box, opening_begin,
-                 opening_new(&net->openings, sock, route, local_ok, observer, done, arg));
+    mailbox_post(net->box, outbound_begin,
+                 outbound_new(&net->openings, sock, route, local_ok, observer, done, arg));
 }

@@ -59,7 +59,7 @@ static bool spawn(struct sandbox *sandbox, const struct plan *plan, struct err *
     int pidfd = -1;
     pid_t pid = (pid_t)syscall(SYS_clone, NAMESPACES | CLONE_PIDFD | SIGCHLD, NULL, &pidfd, 0L, 0L);
     if (pid < 0)
-        return advice_explain(e, FEATURE_NAMESPACES, errno);
+        return feature_error_explain(e, FEATURE_NAMESPACES, errno);
     if (pid == 0) {
         close(sandbox->reports);
         close(sandbox->control);

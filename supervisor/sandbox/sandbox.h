@@ -30,7 +30,7 @@ struct sandbox_secrets {
     struct sandbox_secret {
         const char *name;
         struct buf value;
-    } files[SECRETS_MOST]; /* for /run/secrets */
+    } files[SECRETS_MAX]; /* for /run/secrets */
     size_t file_count;
     struct strv env;      /* NAME=VALUE, which win over every `env` line */
     struct strv kept_out; /* files of the host that must not be seen inside */

@@ -52,7 +52,7 @@ static bool matches(const char *const *patterns, size_t count, const char *name)
     return false;
 }
 
-bool secretive_name(const char *name)
+bool secret_name_matches(const char *name)
 {
     return matches(secret, COUNT(secret), name) && !matches(harmless, COUNT(harmless), name);
 }
@@ -74,7 +74,7 @@ static void search(int workspace, struct strv *found)
     size_t names = 0;
     strv_add(&folders, ".");
     for (size_t i = 0; i < folders.count && i < FOLDERS_MAX && names < NAMES_MAX; i++) {
-        OWNED_FD fd = trail_open(workspace, folders.items[i], O_RDONLY | O_DIRECTORY);
+        OWNED_FD fd = symlink_chain_open(workspace, folders.items[i], O_RDONLY | O_DIRECTORY);
         DIR *listing = fd < 0 ? NULL : fdopendir(fd);
         if (!listing)
             continue;
@@ -85,19 +85,20 @@ static void search(int workspace, struct strv *found)
             struct stat st;
             if (item->d_type == DT_DIR && !matches(passed_over, COUNT(passed_over), name))
                 strv_add(&folders, path);
-            else if (secretive_name(name) && fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
-                     S_ISREG(st.st_mode) && st.st_size > 0)
+            else if (secret_name_matches(name) &&
+                     fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(st.st_mode) &&
+                     st.st_size > 0)
                 strv_add(found, path);
         }
         closedir(listing);
     }
 }
 
-char *secretive_notice(const struct project *project, const struct sandbox *sandbox)
+char *secret_names_notice(const struct project *project, const struct sandbox *sandbox)
 {
     if (!is_first_run(project))
         return NULL;
-    OWNED_FD workspace = trail_open(sandbox->root, project->workspace + 1, O_PATH);
+    OWNED_FD workspace = symlink_chain_open(sandbox->root, project->workspace + 1, O_PATH);
     OWNED_STRV found = {0};
     search(workspace, &found);
     if (!found.count)

@@ -3,6 +3,6 @@
 
 #include "supervisor/sandbox/sandbox.h"
 
-bool secretive_name(const char *name);
+bool secret_name_matches(const char *name);
 /* On a project's first run, a notice that names such files in the workspace. Otherwise NULL. */
-char *secretive_notice(const struct project *project, const struct sandbox *sandbox);
+char *secret_names_notice(const struct project *project, const struct sandbox *sandbox);

@@ -10,17 +10,17 @@
 #include "util/clock.h"
 #include "util/fd.h"
 
-#define KEY_MOST 16384
+#define KEY_LENGTH_MAX 16384
 
 /* Ends with the command, since an agent that it started may keep the pipe open. */
 static bool collect(int output, int pidfd, struct buf *value, struct err *e)
 {
-    int64_t deadline = clock_steady_ms() + MINT_SECONDS_MOST * INT64_C(1000);
+    int64_t deadline = clock_steady_ms() + FROM_COMMAND_SECONDS_MAX * INT64_C(1000);
     struct pollfd fds[] = {{output, POLLIN, 0}, {pidfd, POLLIN, 0}};
-    while (value->len <= MINT_BYTES_MOST) {
+    while (value->len <= FROM_COMMAND_BYTES_MAX) {
         int64_t left = deadline - clock_steady_ms();
         if (left <= 0 || TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), (int)left)) <= 0)
-            return err_set(e, 0, "it ran for more than %d seconds", MINT_SECONDS_MOST);
+            return err_set(e, 0, "it ran for more than %d seconds", FROM_COMMAND_SECONDS_MAX);
         if (!fds[0].revents)
             return true;
         char bytes[4096];
@@ -30,17 +30,17 @@ static bool collect(int output, int pidfd, struct buf *value, struct err *e)
         else
             fds[0].fd = -1;
     }
-    return err_set(e, 0, "it printed more than %zu KiB", MINT_BYTES_MOST >> 10);
+    return err_set(e, 0, "it printed more than %zu KiB", FROM_COMMAND_BYTES_MAX >> 10);
 }
 
-bool mint_run(const struct hostcmd *command, struct buf *value, struct err *e)
+bool from_command_run(const struct host_command *command, struct buf *value, struct err *e)
 {
     int ends[2], status = -1;
     pid_t pid;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return err_set(e, errno, "make a pipe");
     OWNED_FD output = ends[0];
-    int error = hostcmd_spawn(command, &(struct strv){0}, ends[1], &pid);
+    int error = host_command_spawn(command, &(struct strv){0}, ends[1], &pid);
     close(ends[1]);
     if (error)
         return err_set(e, error, "run %s", command->program);
@@ -56,17 +56,17 @@ bool mint_run(const struct hostcmd *command, struct buf *value, struct err *e)
                    WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }
 
-bool mint_trim(struct buf *value, struct err *e)
+bool from_command_trim(struct buf *value, struct err *e)
 {
     while (value->len && isspace((unsigned char)value->data[value->len - 1]))
         buf_truncate(value, value->len - 1);
     if (!value->len)
         return err_set(e, 0, "the value is empty");
     buf_consume(value, strspn(value->data, " \t\r\n"));
-    bool fits = value->len <= KEY_MOST;
+    bool fits = value->len <= KEY_LENGTH_MAX;
     for (size_t i = 0; i < value->len; i++)
         fits &= value->data[i] >= ' ' && value->data[i] <= '~';
     return fits ||
            err_set(e, 0, "with `for`, the value must be one line of ASCII, of at most %d bytes",
-                   KEY_MOST);
+                   KEY_LENGTH_MAX);
 }

@@ -49,7 +49,7 @@ static bool plan_key(struct secrets *secrets, const struct secret *secret, struc
     if (!supply_find(&key->supply, secret, settings, project, e))
         return false;
     struct request request = request_of(key);
-    struct ruling ruling = policy_match(policy, &request);
+    struct match ruling = policy_match(policy, &request);
     if (ruling.verdict == VERDICT_DENY)
         key->denied_by = xstrdup(rule_text(ruling.rule));
 
@@ -102,7 +102,7 @@ static void log_use(struct secrets *secrets, struct secret_key *key)
     strv_add(&subject.argv, KEYS_PROGRAM);
     request_copy(&subject.request, &request);
     key->row = approvals_log(secrets->approvals, &subject,
-                             key->denied_by ? OUTCOME_DENY : OUTCOME_ALLOW, BY_RULE, true);
+                             key->denied_by ? DECISION_DENY : DECISION_ALLOW, BY_RULE, true);
 }
 
 /* Clients retry, so a problem is told once until another takes its place. */
@@ -152,9 +152,10 @@ static void add_word(json_t *list, const char *word)
 static bool describe(const struct secret_key *key, json_t *list, struct err *e)
 {
     const struct secret *secret = key->supply.secret;
-    const struct hostcmd *command = &key->supply.command;
+    const struct host_command *command = &key->supply.command;
     OWNED_BUF value = {0};
-    if (!key->denied_by && (!supply_fetch(&key->supply, &value, e) || !mint_trim(&value, e)))
+    if (!key->denied_by &&
+        (!supply_fetch(&key->supply, &value, e) || !from_command_trim(&value, e)))
         return err_wrap(e, "secret %s", secret->name);
     json_t *words = json_array();
     if (command->program) {

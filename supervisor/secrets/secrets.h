@@ -21,7 +21,7 @@ struct secret_key {
 /* Start from {0}. */
 struct secrets {
     struct sandbox_secrets inside;
-    struct secret_key keys[SECRETS_MOST];
+    struct secret_key keys[SECRETS_MAX];
     size_t key_count;
 
     pid_t helper;

@@ -7,7 +7,7 @@
 struct secret_supply {
     const struct secret *secret;
     char *file; /* free of symlinks */
-    struct hostcmd command;
+    struct host_command command;
 };
 
 /* Reads and runs nothing yet. Call supply_free whatever the result. */

@@ -20,38 +20,38 @@ static void add_what(struct buf *line, const struct question *question)
     if (subject->kind == KIND_EXEC && question->wording.summary &&
         !starts_with(question->wording.summary, "Run "))
         buf_printf(line, ": %.200s", subject->target);
-    if (question->wording.stake && *question->wording.stake)
-        buf_printf(line, " (%s)", question->wording.stake);
+    if (question->wording.at_risk && *question->wording.at_risk)
+        buf_printf(line, " (%s)", question->wording.at_risk);
 }
 
-static void tell_waiting(struct front *front, const struct question *question)
+static void tell_waiting(struct frontend *frontend, const struct question *question)
 {
     OWNED_BUF line = {0};
     buf_printf(&line, "question %" PRId64 ": ", question->id);
     add_what(&line, question);
     buf_printf(&line, "; answer with `agentsup approve %" PRId64 "` or `agentsup deny %" PRId64 "`",
                question->id, question->id);
-    streams_say(front->streams, line.data);
+    streams_say(frontend->streams, line.data);
 }
 
 static void add_way_out(struct buf *line, const struct question *question)
 {
-    const char *offer = question->offers.items[question->first_offer];
+    const char *suggestion = question->suggestions.items[question->default_suggestion];
     buf_puts(line, "; the person who starts the run can pass --on-ask wait");
-    if (strchr(offer, '\n'))
+    if (strchr(suggestion, '\n'))
         return;
-    OWNED char *rule = xasprintf("allow %s", offer);
+    OWNED char *rule = xasprintf("allow %s", suggestion);
     buf_puts(line, " or --rule ");
     text_add_quoted(line, rule);
 }
 
-static void tell_closed(struct front *front, const struct question *question,
+static void tell_closed(struct frontend *frontend, const struct question *question,
                         const struct answer *answer)
 {
     static const char *const endings[] = {
-        [OUTCOME_ALLOW] = "allowed",
-        [OUTCOME_DENY] = "denied",
-        [OUTCOME_WITHDRAWN] = "withdrawn",
+        [DECISION_ALLOW] = "allowed",
+        [DECISION_DENY] = "denied",
+        [DECISION_WITHDRAWN] = "withdrawn",
     };
     static const char *const causes[] = {
         [BY_PERSON] = "",
@@ -62,154 +62,154 @@ static void tell_closed(struct front *front, const struct question *question,
         [BY_ERROR] = " because of an error",
     };
     OWNED_BUF line = {0};
-    if (!front->nobody_to_ask)
+    if (!frontend->nobody_to_ask)
         buf_printf(&line, "question %" PRId64 " ", question->id);
-    buf_printf(&line, "%s%s: ", endings[answer->outcome],
-               answer->outcome == OUTCOME_WITHDRAWN ? "" : causes[answer->by]);
+    buf_printf(&line, "%s%s: ", endings[answer->result],
+               answer->result == DECISION_WITHDRAWN ? "" : causes[answer->by]);
     add_what(&line, question);
     if (answer->by == BY_NO_TERMINAL)
         add_way_out(&line, question);
-    streams_say(front->streams, line.data);
+    streams_say(frontend->streams, line.data);
 }
 
 /* ---- From the queue ---- */
 
 static void on_opened(void *arg, const struct question *question)
 {
-    struct front *front = arg;
-    front->open_questions++;
-    if (front->notifier)
-        notifier_opened(front->notifier, question);
-    if (front->tui)
-        tui_question_opened(front->tui, question);
-    else if (!front->nobody_to_ask)
-        tell_waiting(front, question);
+    struct frontend *frontend = arg;
+    frontend->open_questions++;
+    if (frontend->notifier)
+        notifier_opened(frontend->notifier, question);
+    if (frontend->tui)
+        tui_question_opened(frontend->tui, question);
+    else if (!frontend->nobody_to_ask)
+        tell_waiting(frontend, question);
 }
 
 static void on_reworded(void *arg, const struct question *question)
 {
-    struct front *front = arg;
-    if (front->tui)
-        tui_question_reworded(front->tui, question);
+    struct frontend *frontend = arg;
+    if (frontend->tui)
+        tui_question_reworded(frontend->tui, question);
 }
 
 static void on_closed(void *arg, const struct question *question, const struct answer *answer)
 {
-    struct front *front = arg;
-    front->open_questions--;
-    if (front->notifier)
-        notifier_closed(front->notifier, question);
-    if (front->tui)
-        tui_question_closed(front->tui, question, answer);
+    struct frontend *frontend = arg;
+    frontend->open_questions--;
+    if (frontend->notifier)
+        notifier_closed(frontend->notifier, question);
+    if (frontend->tui)
+        tui_question_closed(frontend->tui, question, answer);
     else
-        tell_closed(front, question, answer);
+        tell_closed(frontend, question, answer);
 }
 
 static void on_notice(void *arg, const char *text)
 {
-    front_notice(arg, text);
+    frontend_notice(arg, text);
 }
 
-struct approvals_view front_view(struct front *front)
+struct approvals_view frontend_view(struct frontend *frontend)
 {
-    return (struct approvals_view){.arg = front,
+    return (struct approvals_view){.arg = frontend,
                                    .opened = on_opened,
                                    .reworded = on_reworded,
                                    .closed = on_closed,
                                    .notice = on_notice};
 }
 
-void front_notice(struct front *front, const char *text)
+void frontend_notice(struct frontend *frontend, const char *text)
 {
-    if (!front->showing)
-        strv_add(&front->held, text);
-    else if (front->tui)
-        tui_notice(front->tui, text);
+    if (!frontend->showing)
+        strv_add(&frontend->held, text);
+    else if (frontend->tui)
+        tui_notice(frontend->tui, text);
     else
-        streams_say(front->streams, text);
+        streams_say(frontend->streams, text);
 }
 
 /* ---- From the screen ---- */
 
 static void on_answer(void *arg, int64_t id, const struct answer *answer)
 {
-    struct front *front = arg;
-    approvals_answer(front->approvals, id, answer);
+    struct frontend *frontend = arg;
+    approvals_answer(frontend->approvals, id, answer);
 }
 
 static void on_listed(void *arg, const struct approvals_decision *list, size_t count)
 {
-    struct front *front = arg;
+    struct frontend *frontend = arg;
     OWNED struct tui_decision *newest_first = xcalloc(count + 1, sizeof *newest_first);
     for (size_t i = 0; i < count; i++)
         newest_first[count - 1 - i] = (struct tui_decision){.time_ms = list[i].time_ms,
                                                             .kind = list[i].kind,
-                                                            .outcome = list[i].outcome,
+                                                            .result = list[i].result,
                                                             .by = list[i].by,
                                                             .target = list[i].target,
                                                             .rule_id = list[i].rule_id,
                                                             .rule = list[i].rule};
-    if (front->tui)
-        tui_show_decisions(front->tui, newest_first, count);
+    if (frontend->tui)
+        tui_show_decisions(frontend->tui, newest_first, count);
 }
 
 static void on_list_decisions(void *arg)
 {
-    struct front *front = arg;
-    approvals_list(front->approvals, on_listed, front);
+    struct frontend *frontend = arg;
+    approvals_list(frontend->approvals, on_listed, frontend);
 }
 
 static void on_forget(void *arg, int64_t rule_id)
 {
-    struct front *front = arg;
-    approvals_forget(front->approvals, rule_id);
-    on_list_decisions(front);
+    struct frontend *frontend = arg;
+    approvals_forget(frontend->approvals, rule_id);
+    on_list_decisions(frontend);
 }
 
 static void on_list_ports(void *arg)
 {
-    struct front *front = arg;
+    struct frontend *frontend = arg;
     OWNED struct publish_row *rows = NULL;
-    size_t count = publish_list(front->publisher, &rows);
+    size_t count = publish_list(frontend->publisher, &rows);
     OWNED struct tui_port *ports = xcalloc(count + 1, sizeof *ports);
     for (size_t i = 0; i < count; i++)
         ports[i] = (struct tui_port){rows[i].port, rows[i].listening, rows[i].published};
-    if (front->tui)
-        tui_show_ports(front->tui, ports, count);
+    if (frontend->tui)
+        tui_show_ports(frontend->tui, ports, count);
 }
 
 static bool on_publish(void *arg, uint16_t port, bool wanted, struct err *e)
 {
-    struct front *front = arg;
+    struct frontend *frontend = arg;
     if (wanted)
-        return publish_add(front->publisher, port, e);
-    publish_withdraw(front->publisher, port);
+        return publish_add(frontend->publisher, port, e);
+    publish_withdraw(frontend->publisher, port);
     return true;
 }
 
 static void on_hung_up(void *arg)
 {
-    struct front *front = arg;
-    front->hung_up(front->arg);
+    struct frontend *frontend = arg;
+    frontend->hung_up(frontend->arg);
 }
 
 static void on_stop_typed(void *arg)
 {
-    struct front *front = arg;
-    jobs_stop_typed(front->jobs);
+    struct frontend *frontend = arg;
+    jobs_stop_typed(frontend->jobs);
 }
 
-bool front_open(struct front *front, struct event_base *loop, int pty, const char *workspace,
-                bool offline, struct err *e)
+bool frontend_open(struct frontend *frontend, struct event_base *loop, int pty,
+                   const char *workspace, bool offline, struct err *e)
 {
     if (pty >= 0) {
         struct tui_config config = {.loop = loop,
                                     .pty = pty,
                                     .workspace = workspace,
-                                    .prefix = front->prefix,
-                                    .recorder = front->recorder,
+                                    .prefix = frontend->prefix,
+                                    .recorder = frontend->recorder,
                                     .network = offline ? "offline" : "ask",
-                                    .hooks = {.arg = front,
+                                    .hooks = {.arg = frontend,
                                               .answer = on_answer,
                                               .list_decisions = on_list_decisions,
                                               .forget = on_forget,
@@ -217,31 +217,31 @@ bool front_open(struct front *front, struct event_base *loop, int pty, const cha
                                               .publish = on_publish,
                                               .stop_typed = on_stop_typed,
                                               .hung_up = on_hung_up}};
-        front->tui = tui_open(&config, e);
-        if (!front->tui)
+        frontend->tui = tui_open(&config, e);
+        if (!frontend->tui)
             return false;
-        if (front->publishes)
-            on_list_ports(front);
+        if (frontend->publishes)
+            on_list_ports(frontend);
     }
-    front->showing = true;
-    for (size_t i = 0; i < front->held.count; i++)
-        front_notice(front, front->held.items[i]);
-    strv_free(&front->held);
-    front->held = (struct strv){0};
+    frontend->showing = true;
+    for (size_t i = 0; i < frontend->held.count; i++)
+        frontend_notice(frontend, frontend->held.items[i]);
+    strv_free(&frontend->held);
+    frontend->held = (struct strv){0};
     return true;
 }
 
-void front_close(struct front *front)
+void frontend_close(struct frontend *frontend)
 {
-    front->showing = false;
-    if (front->tui)
-        tui_close(TAKE(front->tui));
-    recorder_finish(TAKE(front->recorder));
+    frontend->showing = false;
+    if (frontend->tui)
+        tui_close(TAKE(frontend->tui));
+    recorder_finish(TAKE(frontend->recorder));
 }
 
-void front_free(struct front *front)
+void frontend_free(struct frontend *frontend)
 {
-    for (size_t i = 0; i < front->held.count; i++)
-        say("%s", front->held.items[i]);
-    strv_free(&front->held);
+    for (size_t i = 0; i < frontend->held.count; i++)
+        say("%s", frontend->held.items[i]);
+    strv_free(&frontend->held);
 }

@@ -7,7 +7,7 @@
 #include "supervisor/session/streams.h"
 
 /* The caller fills in the first part. With `tui` open questions go there, else to `streams`. */
-struct front {
+struct frontend {
     struct streams *streams;
     struct approvals *approvals;
     struct notifier *notifier; /* or NULL */
@@ -17,7 +17,7 @@ struct front {
     void *arg;
     struct jobs *jobs;
     struct publisher *publisher;
-    struct recorder *recorder; /* or NULL; front_close finishes it */
+    struct recorder *recorder; /* or NULL; frontend_close finishes it */
     bool publishes;            /* from the start */
 
     struct tui *tui;
@@ -26,13 +26,13 @@ struct front {
     bool showing;
 };
 
-struct approvals_view front_view(struct front *front);
-void front_notice(struct front *front, const char *text);
+struct approvals_view frontend_view(struct frontend *frontend);
+void frontend_notice(struct frontend *frontend, const char *text);
 
 /* Start showing things: on a screen for `pty`, or as lines if that is -1. */
-MUST_USE bool front_open(struct front *front, struct event_base *loop, int pty,
-                         const char *workspace, bool offline, struct err *e);
+MUST_USE bool frontend_open(struct frontend *frontend, struct event_base *loop, int pty,
+                            const char *workspace, bool offline, struct err *e);
 /* Give the terminal back. Notices are held from then on. */
-void front_close(struct front *front);
+void frontend_close(struct frontend *frontend);
 /* Print the notices that are held. */
-void front_free(struct front *front);
+void frontend_free(struct frontend *frontend);

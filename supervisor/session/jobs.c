@@ -30,18 +30,18 @@ static void continue_command(struct jobs *jobs)
 /* Not SIGSTOP: the kernel discards SIGTSTP in a group that no shell looks after. */
 static void suspend_job(struct jobs *jobs, pid_t whom)
 {
-    const struct front *front = jobs->front;
+    const struct frontend *frontend = jobs->frontend;
     evtimer_del(jobs->patience);
     evtimer_del(jobs->check);
-    if (front->tui)
-        tui_suspend(front->tui);
-    approvals_hold_store(front->approvals, true);
+    if (frontend->tui)
+        tui_suspend(frontend->tui);
+    approvals_hold_store(frontend->approvals, true);
     kill(whom, SIGTSTP);
     mask_stop(SIG_UNBLOCK); /* returns once we are continued */
     mask_stop(SIG_BLOCK);
-    approvals_hold_store(front->approvals, false);
-    if (front->tui)
-        tui_resume(front->tui);
+    approvals_hold_store(frontend->approvals, false);
+    if (frontend->tui)
+        tui_resume(frontend->tui);
     continue_command(jobs);
 }
 
@@ -83,8 +83,8 @@ static void on_request(evutil_socket_t fd, short what, void *arg)
         if (evtimer_pending(jobs->patience, NULL))
             continue_command(jobs);
         evtimer_del(jobs->patience);
-        if (jobs->front->tui)
-            tui_resume(jobs->front->tui);
+        if (jobs->frontend->tui)
+            tui_resume(jobs->frontend->tui);
     } else if (!evtimer_pending(jobs->patience, NULL)) {
         sandbox_signal(jobs->sandbox, SIGTSTP);
         evtimer_add(jobs->patience, &(struct timeval){.tv_usec = PATIENCE_MS * 1000L});

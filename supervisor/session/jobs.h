@@ -11,7 +11,7 @@
 struct jobs {
     struct event_base *loop;
     const struct sandbox *sandbox; /* started with report_stops */
-    const struct front *front;
+    const struct frontend *frontend;
 
     struct event *requests, *reports, *patience, *check;
     unsigned unconfirmed; /* SIGCONTs that pid 1 has yet to pass on */

@@ -13,48 +13,49 @@ static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUS
 static void on_grace_over(evutil_socket_t fd, short what, void *arg)
 {
     (void)fd, (void)what;
-    struct vigil *vigil = arg;
-    if (vigil->hung_up || vigil->front->open_questions)
-        sandbox_kill(vigil->sandbox);
+    struct lifetime *lifetime = arg;
+    if (lifetime->hung_up || lifetime->frontend->open_questions)
+        sandbox_kill(lifetime->sandbox);
     else
-        approvals_explain_withdrawals(vigil->front->approvals, NULL);
+        approvals_explain_withdrawals(lifetime->frontend->approvals, NULL);
 }
 
-static void pass_on(struct vigil *vigil, int signal)
+static void pass_on(struct lifetime *lifetime, int signal)
 {
-    sandbox_signal(vigil->sandbox, signal);
+    sandbox_signal(lifetime->sandbox, signal);
     if (signal == SIGUSR1 || signal == SIGUSR2)
         return;
-    vigil->told_to_stop = true;
-    bool may_linger = vigil->hung_up || vigil->front->open_questions;
+    lifetime->told_to_stop = true;
+    bool may_linger = lifetime->hung_up || lifetime->frontend->open_questions;
     if (!may_linger)
         return;
-    approvals_explain_withdrawals(vigil->front->approvals, vigil->hung_up || signal == SIGHUP
-                                                               ? "the terminal hung up"
-                                                               : "the run was told to stop");
-    if (!evtimer_pending(vigil->grace, NULL))
-        evtimer_add(vigil->grace, &(struct timeval){.tv_sec = GRACE_S});
+    approvals_explain_withdrawals(lifetime->frontend->approvals,
+                                  lifetime->hung_up || signal == SIGHUP
+                                      ? "the terminal hung up"
+                                      : "the run was told to stop");
+    if (!evtimer_pending(lifetime->grace, NULL))
+        evtimer_add(lifetime->grace, &(struct timeval){.tv_sec = GRACE_S});
 }
 
-void vigil_hang_up(void *arg)
+void lifetime_hang_up(void *arg)
 {
-    struct vigil *vigil = arg;
-    if (vigil->hung_up)
+    struct lifetime *lifetime = arg;
+    if (lifetime->hung_up)
         return;
-    vigil->hung_up = true;
-    pass_on(vigil, SIGHUP);
+    lifetime->hung_up = true;
+    pass_on(lifetime, SIGHUP);
 }
 
 static void on_signal(evutil_socket_t fd, short what, void *arg)
 {
     (void)what;
-    struct vigil *vigil = arg;
+    struct lifetime *lifetime = arg;
     struct signalfd_siginfo info;
     while (read(fd, &info, sizeof info) == sizeof info) {
-        if (info.ssi_signo == SIGHUP && vigil->front->tui)
-            vigil_hang_up(vigil);
+        if (info.ssi_signo == SIGHUP && lifetime->frontend->tui)
+            lifetime_hang_up(lifetime);
         else
-            pass_on(vigil, (int)info.ssi_signo);
+            pass_on(lifetime, (int)info.ssi_signo);
     }
 }
 
@@ -64,44 +65,45 @@ static void on_end(evutil_socket_t fd, short what, void *loop)
     event_base_loopbreak(loop);
 }
 
-bool vigil_start(struct vigil *vigil, struct err *e)
+bool lifetime_start(struct lifetime *lifetime, struct err *e)
 {
-    sigemptyset(&vigil->forwarded);
+    sigemptyset(&lifetime->forwarded);
     for (size_t i = 0; i < COUNT(forwarded); i++) {
         struct sigaction now;
         if (sigaction(forwarded[i], NULL, &now) == 0 && now.sa_handler != SIG_IGN) /* nohup */
-            sigaddset(&vigil->forwarded, forwarded[i]);
+            sigaddset(&lifetime->forwarded, forwarded[i]);
     }
-    OWNED_FD fd = signalfd(-1, &vigil->forwarded, SFD_CLOEXEC | SFD_NONBLOCK);
+    OWNED_FD fd = signalfd(-1, &lifetime->forwarded, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
         return err_set(e, errno, "create a signalfd");
-    vigil->signals = event_new(vigil->loop, fd, EV_READ | EV_PERSIST, on_signal, vigil);
-    if (!vigil->signals)
+    lifetime->signals = event_new(lifetime->loop, fd, EV_READ | EV_PERSIST, on_signal, lifetime);
+    if (!lifetime->signals)
         return err_set(e, ENOMEM, "watch for signals");
     fd_take(&fd);
-    pthread_sigmask(SIG_BLOCK, &vigil->forwarded, NULL);
+    pthread_sigmask(SIG_BLOCK, &lifetime->forwarded, NULL);
 
-    vigil->end = event_new(vigil->loop, vigil->sandbox->init_pidfd, EV_READ, on_end, vigil->loop);
-    vigil->grace = evtimer_new(vigil->loop, on_grace_over, vigil);
-    if (!vigil->end || !vigil->grace || event_add(vigil->signals, NULL) < 0 ||
-        event_add(vigil->end, NULL) < 0)
+    lifetime->end =
+        event_new(lifetime->loop, lifetime->sandbox->init_pidfd, EV_READ, on_end, lifetime->loop);
+    lifetime->grace = evtimer_new(lifetime->loop, on_grace_over, lifetime);
+    if (!lifetime->end || !lifetime->grace || event_add(lifetime->signals, NULL) < 0 ||
+        event_add(lifetime->end, NULL) < 0)
         return err_set(e, errno, "watch the sandbox");
     return true;
 }
 
-bool vigil_run(struct vigil *vigil, struct err *e)
+bool lifetime_run(struct lifetime *lifetime, struct err *e)
 {
-    if (event_base_dispatch(vigil->loop) < 0)
+    if (event_base_dispatch(lifetime->loop) < 0)
         return err_set(e, errno, "wait for events");
     return true;
 }
 
-void vigil_stop(struct vigil *vigil)
+void lifetime_stop(struct lifetime *lifetime)
 {
-    if (!vigil->signals)
+    if (!lifetime->signals)
         return;
-    OWNED_FD fd = event_get_fd(vigil->signals);
-    struct event *events[] = {TAKE(vigil->signals), TAKE(vigil->end), TAKE(vigil->grace)};
+    OWNED_FD fd = event_get_fd(lifetime->signals);
+    struct event *events[] = {TAKE(lifetime->signals), TAKE(lifetime->end), TAKE(lifetime->grace)};
     for (size_t i = 0; i < COUNT(events); i++)
         if (events[i])
             event_free(events[i]);
@@ -109,6 +111,6 @@ void vigil_stop(struct vigil *vigil)
     /* What came too late for the command must not cost it its last output. */
     struct signalfd_siginfo late;
     while (read(fd, &late, sizeof late) == sizeof late)
-        vigil->told_to_stop = true;
-    pthread_sigmask(SIG_UNBLOCK, &vigil->forwarded, NULL);
+        lifetime->told_to_stop = true;
+    pthread_sigmask(SIG_UNBLOCK, &lifetime->forwarded, NULL);
 }

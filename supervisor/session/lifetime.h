@@ -9,10 +9,10 @@
 #include "supervisor/session/frontend.h"
 
 /* The caller fills in the first part. */
-struct vigil {
+struct lifetime {
     struct event_base *loop;
     const struct sandbox *sandbox;
-    const struct front *front;
+    const struct frontend *frontend;
 
     sigset_t forwarded;
     struct event *signals, *end, *grace;
@@ -20,10 +20,10 @@ struct vigil {
 };
 
 /* Before any thread starts, since it blocks the signals for all of them. */
-MUST_USE bool vigil_start(struct vigil *vigil, struct err *e);
+MUST_USE bool lifetime_start(struct lifetime *lifetime, struct err *e);
 /* Run the loop until everything inside has ended. */
-MUST_USE bool vigil_run(struct vigil *vigil, struct err *e);
+MUST_USE bool lifetime_run(struct lifetime *lifetime, struct err *e);
 /* The screen's terminal is gone. `arg` is the vigil. */
-void vigil_hang_up(void *arg);
+void lifetime_hang_up(void *arg);
 /* From here on, signals act on agentsup itself. */
-void vigil_stop(struct vigil *vigil);
+void lifetime_stop(struct lifetime *lifetime);

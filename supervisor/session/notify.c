@@ -11,9 +11,9 @@
 
 enum {
     PAUSE_S = 1,
-    RUN_MOST_S = 60,
-    RUNNING_MOST = 4,
-    VALUE_MOST = 1000
+    RUN_SECONDS_MAX = 60,
+    RUNNING_MAX = 4,
+    VALUE_MAX = 1000
 };
 
 struct child {
@@ -25,14 +25,14 @@ struct child {
 
 struct notifier {
     const struct project *project;
-    struct hostcmd command;
+    struct host_command command;
 
     struct event_base *loop;
     void (*complain)(void *arg, const char *text);
     void *arg;
     struct event *pause;
     const struct question *waiting; /* the newest open question that has not been announced */
-    struct child children[RUNNING_MOST];
+    struct child children[RUNNING_MAX];
 };
 
 struct notifier *notifier_new(const struct settings *settings, const struct project *project,
@@ -40,7 +40,7 @@ struct notifier *notifier_new(const struct settings *settings, const struct proj
 {
     struct notifier *notifier = xcalloc(1, sizeof *notifier);
     *notifier = (struct notifier){.project = project};
-    if (hostcmd_find(&notifier->command, "notify", &settings->notify, settings, project, e))
+    if (host_command_find(&notifier->command, "notify", &settings->notify, settings, project, e))
         return notifier;
     notifier_free(notifier);
     return NULL;
@@ -56,8 +56,8 @@ static void complain_once(struct notifier *notifier, const char *what)
 
 static void add_variable(struct strv *variables, const char *name, const char *value)
 {
-    OWNED char *cut = xstrndup(value ? value : "", VALUE_MOST);
-    OWNED char *inert = text_inert(cut);
+    OWNED char *cut = xstrndup(value ? value : "", VALUE_MAX);
+    OWNED char *inert = text_escaped(cut);
     strv_add_owned(variables, xasprintf("AGENTSUP_%s=%s", name, inert));
 }
 
@@ -68,7 +68,7 @@ static void describe(const struct notifier *notifier, const struct question *que
     add_variable(variables, "KIND", kind_name(question->subject.kind));
     add_variable(variables, "TARGET", question->subject.target);
     add_variable(variables, "SUMMARY", question->wording.summary);
-    add_variable(variables, "STAKE", question->wording.stake);
+    add_variable(variables, "STAKE", question->wording.at_risk);
     add_variable(variables, "WORKSPACE", notifier->project->workspace);
 }
 
@@ -103,7 +103,7 @@ static void start_child(struct notifier *notifier, struct child *child,
     OWNED_STRV variables = {0};
     describe(notifier, question, &variables);
     *child = (struct child){.notifier = notifier, .pidfd = -1};
-    int error = hostcmd_spawn(&notifier->command, &variables, -1, &child->pid);
+    int error = host_command_spawn(&notifier->command, &variables, -1, &child->pid);
     if (error) {
         complain_once(notifier, strerror(error));
         return;
@@ -111,7 +111,7 @@ static void start_child(struct notifier *notifier, struct child *child,
     child->pidfd = (int)syscall(SYS_pidfd_open, child->pid, 0);
     if (child->pidfd >= 0)
         child->end = event_new(notifier->loop, child->pidfd, EV_READ | EV_PERSIST, on_child, child);
-    if (child->end && event_add(child->end, &(struct timeval){.tv_sec = RUN_MOST_S}) == 0)
+    if (child->end && event_add(child->end, &(struct timeval){.tv_sec = RUN_SECONDS_MAX}) == 0)
         return;
     complain_once(notifier, "ended, as it could not be watched");
     kill(-child->pid, SIGKILL);
@@ -123,7 +123,7 @@ static void announce(struct notifier *notifier)
 {
     if (!notifier->waiting || !notifier->pause || evtimer_pending(notifier->pause, NULL))
         return;
-    for (size_t i = 0; i < RUNNING_MOST; i++) {
+    for (size_t i = 0; i < RUNNING_MAX; i++) {
         if (notifier->children[i].end)
             continue;
         start_child(notifier, &notifier->children[i], TAKE(notifier->waiting));
@@ -163,11 +163,11 @@ void notifier_free(struct notifier *notifier)
 {
     if (!notifier)
         return;
-    for (size_t i = 0; i < RUNNING_MOST; i++)
+    for (size_t i = 0; i < RUNNING_MAX; i++)
         if (notifier->children[i].end)
             release(&notifier->children[i]);
     if (notifier->pause)
         event_free(notifier->pause);
-    hostcmd_free(&notifier->command);
+    host_command_free(&notifier->command);
     free(notifier);
 }

@@ -8,14 +8,14 @@
 #include "supervisor/session/frontend.h"
 
 /* The caller fills in the first part. */
-struct covers {
+struct rehide {
     struct event_base *loop;
     const struct sandbox *sandbox;
     const char *workspace;
-    struct front *front;
+    struct frontend *frontend;
 
     struct event *event;
 };
 
-MUST_USE bool covers_start(struct covers *covers, struct err *e);
-void covers_stop(struct covers *covers);
+MUST_USE bool rehide_start(struct rehide *rehide, struct err *e);
+void rehide_stop(struct rehide *rehide);

@@ -195,7 +195,7 @@ void streams_say(struct streams *streams, const char *text)
     pthread_mutex_lock(&pump->lock);
     if (pump->messages.len < MESSAGES_MAX) {
         buf_puts(&pump->messages, "agentsup: ");
-        text_add_inert(&pump->messages, text);
+        text_add_escaped(&pump->messages, text);
         buf_putc(&pump->messages, '\n');
     } else {
         pump->dropped++;

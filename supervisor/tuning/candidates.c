@@ -31,7 +31,8 @@ static void add_want(struct wants *wants, const struct want *want)
 /* Of the other files, the record has only what the question said about them. */
 static bool showed_unsaved(const struct db_decision *row)
 {
-    return row->stake && (strstr(row->stake, "not in git") || strstr(row->stake, "git history"));
+    return row->at_risk &&
+           (strstr(row->at_risk, "not in git") || strstr(row->at_risk, "git history"));
 }
 
 void wants_add(struct wants *wants, const struct db_decision *row, enum kind kind)
@@ -41,7 +42,7 @@ void wants_add(struct wants *wants, const struct db_decision *row, enum kind kin
     add_want(wants, &want);
 
     want.request.facts &= FACTS_FROM_GIT;
-    if (showed_unsaved(row) || row->verdict.outcome != OUTCOME_ALLOW) {
+    if (showed_unsaved(row) || row->verdict.result != DECISION_ALLOW) {
         want.request.known &= ~(unsigned)FACTS_FROM_GIT;
         want.request.facts = 0;
     }
@@ -103,11 +104,11 @@ struct maker {
     const struct project *project;
 };
 
-static void add_offer(const struct maker *maker, enum kind kind, const char *offer,
+static void add_offer(const struct maker *maker, enum kind kind, const char *suggestion,
                       const char *folder)
 {
     struct proposals *out = maker->out;
-    OWNED char *text = xasprintf("allow %s", offer);
+    OWNED char *text = xasprintf("allow %s", suggestion);
     for (size_t i = 0; i < out->count; i++)
         if (streq(out->items[i].text, text))
             return;
@@ -124,10 +125,10 @@ static void add_offer(const struct maker *maker, enum kind kind, const char *off
 /* The narrowest rule for a request; for a command, also the one that its question offered. */
 static void propose_request(const struct maker *maker, const struct request *request)
 {
-    OWNED_STRV offers = {0};
-    size_t first = policy_offers(maker->policy, request, NULL, &offers);
-    for (size_t i = 0; i <= first && i < offers.count; i++)
-        add_offer(maker, request->kind, offers.items[i], NULL);
+    OWNED_STRV suggestions = {0};
+    size_t first = policy_suggest_rules(maker->policy, request, NULL, &suggestions);
+    for (size_t i = 0; i <= first && i < suggestions.count; i++)
+        add_offer(maker, request->kind, suggestions.items[i], NULL);
 }
 
 static bool is_too_wide(const struct maker *maker, const char *folder)
@@ -148,10 +149,10 @@ static void propose_folder(const struct maker *maker, enum kind kind, char *fold
     strv_add_owned(&scope, xasprintf("%s/", folder));
     static const unsigned facts[] = {0, FACT_UNSAVED}; /* with `if saved`, then without */
     for (size_t i = 0; i < COUNT(facts); i++) {
-        OWNED_STRV offers = {0};
+        OWNED_STRV suggestions = {0};
         struct request request = {kind, folder, .known = FACTS_ALL, .facts = facts[i]};
-        size_t first = policy_offers(maker->policy, &request, &scope, &offers);
-        add_offer(maker, kind, offers.items[first], folder);
+        size_t first = policy_suggest_rules(maker->policy, &request, &scope, &suggestions);
+        add_offer(maker, kind, suggestions.items[first], folder);
     }
 }
 

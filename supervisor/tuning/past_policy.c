@@ -4,7 +4,7 @@
 
 static void take_session(void *arg, const struct db_session *session)
 {
-    struct hindsight *past = arg;
+    struct past_policy *past = arg;
     past->started_ms = session->started_ms;
     past->name = xstrdup(session->name);
     past->command = session->argv.count ? xstrdup(session->argv.items[0]) : NULL;
@@ -16,7 +16,7 @@ static void take_session(void *arg, const struct db_session *session)
 
 static void take_remembered(void *arg, const struct db_rule *rule)
 {
-    struct hindsight *past = arg;
+    struct past_policy *past = arg;
     struct err e;
     if (rule->time_ms > past->started_ms)
         return;
@@ -26,7 +26,7 @@ static void take_remembered(void *arg, const struct db_rule *rule)
         say("%s", e.text);
 }
 
-bool hindsight_open(struct hindsight *past, struct db *db, const char *word, struct err *e)
+bool past_policy_open(struct past_policy *past, struct db *db, const char *word, struct err *e)
 {
     if (!project_find(&past->project, NULL, e) ||
         !db_session_find(db, word ? word : "last", past->project.key, &past->id, e) ||
@@ -58,7 +58,7 @@ static void recover_rule(void *policy, const struct db_decision *row)
         return;
 }
 
-struct policy *hindsight_policy(const struct hindsight *past, struct db *db, struct err *e)
+struct policy *past_policy_policy(const struct past_policy *past, struct db *db, struct err *e)
 {
     struct options options = {.workspace = past->project.workspace, .command = past->command};
     struct policy *policy = options_load_policy(&options, &past->project, e);
@@ -69,7 +69,7 @@ struct policy *hindsight_policy(const struct hindsight *past, struct db *db, str
     return NULL;
 }
 
-void hindsight_free(struct hindsight *past)
+void past_policy_free(struct past_policy *past)
 {
     free(past->name);
     free(past->command);
@@ -77,7 +77,7 @@ void hindsight_free(struct hindsight *past)
     policy_free(past->remembered);
 }
 
-bool hindsight_has_request(const struct db_decision *row)
+bool past_policy_has_request(const struct db_decision *row)
 {
     const struct request *request = &row->subject.request;
     if (request->kind == KIND_CONNECT)

@@ -7,7 +7,7 @@
 #include "supervisor/config/project.h"
 
 /* Start from {0}. */
-struct hindsight {
+struct past_policy {
     int64_t id, started_ms;
     char *name, *command;
     struct project project;
@@ -15,11 +15,11 @@ struct hindsight {
 };
 
 /* `word` names the session; NULL is the last of the project around the current folder. */
-MUST_USE bool hindsight_open(struct hindsight *past, struct db *db, const char *word,
-                             struct err *e);
+MUST_USE bool past_policy_open(struct past_policy *past, struct db *db, const char *word,
+                               struct err *e);
 /* A new policy for the caller to add to and free, or NULL. */
-struct policy *hindsight_policy(const struct hindsight *past, struct db *db, struct err *e);
-void hindsight_free(struct hindsight *past);
+struct policy *past_policy_policy(const struct past_policy *past, struct db *db, struct err *e);
+void past_policy_free(struct past_policy *past);
 
 /* Whether the row holds enough of a request to match. */
-bool hindsight_has_request(const struct db_decision *row);
+bool past_policy_has_request(const struct db_decision *row);

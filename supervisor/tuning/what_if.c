@@ -10,7 +10,7 @@
 struct whatif {
     const char *session, *file;
     bool json, bad_file;
-    struct hindsight past;
+    struct past_policy past;
     struct policy *without, *with;
     bool about_files; /* the file has a rule about them */
     size_t rows, changed, unknown, drifted;
@@ -23,7 +23,7 @@ struct effect {
     const struct rule *rule; /* behind one that is not `before` */
 };
 
-static bool same_ruling(struct ruling a, struct ruling b)
+static bool same_ruling(struct match a, struct match b)
 {
     if (!a.rule || !b.rule)
         return a.rule == b.rule;
@@ -35,7 +35,7 @@ static enum verdict recorded_verdict(const struct db_decision *row)
 {
     if (row->asked)
         return VERDICT_ASK;
-    return row->verdict.outcome == OUTCOME_ALLOW ? VERDICT_ALLOW : VERDICT_DENY;
+    return row->verdict.result == DECISION_ALLOW ? VERDICT_ALLOW : VERDICT_DENY;
 }
 
 /* Where the file has no say the record stands, even if today's layers disagree with it. */
@@ -47,8 +47,8 @@ static struct effect find_effect(struct whatif *whatif, const struct db_decision
     struct request guess;
     unsigned consulted = 0;
     for (size_t i = 0; ruling_guess(&row->subject.request, i, &guess); i++) {
-        struct ruling old = ruling_decide(whatif->without, memory, &guess, &consulted);
-        struct ruling new = ruling_decide(whatif->with, memory, &guess, &consulted);
+        struct match old = ruling_decide(whatif->without, memory, &guess, &consulted);
+        struct match new = ruling_decide(whatif->with, memory, &guess, &consulted);
         explained |= old.verdict == effect.before || answered_earlier;
         if (same_ruling(old, new) || (answered_earlier && new.verdict == VERDICT_ASK))
             new.verdict = effect.before;
@@ -107,7 +107,7 @@ static void print_row(const struct whatif *whatif, const struct db_decision *row
 static void compare_row(void *arg, const struct db_decision *row)
 {
     struct whatif *whatif = arg;
-    if (!hindsight_has_request(row) || (!row->asked && row->verdict.by == BY_ERROR))
+    if (!past_policy_has_request(row) || (!row->asked && row->verdict.by == BY_ERROR))
         return;
     whatif->rows++;
     struct effect effect = find_effect(whatif, row);
@@ -195,10 +195,10 @@ static bool compare(struct db *db, const struct project *here, void *arg, struct
 {
     (void)here;
     struct whatif *whatif = arg;
-    if (!hindsight_open(&whatif->past, db, whatif->session, e))
+    if (!past_policy_open(&whatif->past, db, whatif->session, e))
         return false;
-    whatif->without = hindsight_policy(&whatif->past, db, e);
-    whatif->with = whatif->without ? hindsight_policy(&whatif->past, db, e) : NULL;
+    whatif->without = past_policy_policy(&whatif->past, db, e);
+    whatif->with = whatif->without ? past_policy_policy(&whatif->past, db, e) : NULL;
     if (!whatif->with || !load_file(whatif, e) ||
         !db_decisions(db, &(struct db_filter){.session = whatif->past.id}, compare_row, whatif, e))
         return false;
@@ -213,7 +213,7 @@ int cli_whatif(const char *session, const char *policy_file, bool json)
     int status = listing_run(compare, &whatif);
     policy_free(whatif.with);
     policy_free(whatif.without);
-    hindsight_free(&whatif.past);
+    past_policy_free(&whatif.past);
     if (whatif.bad_file)
         return STATUS_USAGE;
     return whatif.changed ? STATUS_NEGATIVE : status;

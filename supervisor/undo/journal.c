@@ -13,7 +13,7 @@
 
 #define MAGIC "agentsup-undo "
 #define HEADER MAGIC "1\n"
-#define JOURNAL_MOST ((size_t)4 << 30)
+#define JOURNAL_MAX ((size_t)4 << 30)
 #define COPY_CHUNK (1 << 24)
 
 struct copy_name {
@@ -25,27 +25,27 @@ static uint64_t nanoseconds(struct statx_timestamp time)
     return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-struct imprint imprint_of(const struct statx *st)
+struct file_state file_state_of(const struct statx *st)
 {
     uint64_t device = (uint64_t)st->stx_dev_major << 32 | st->stx_dev_minor;
-    return (struct imprint){{device, st->stx_ino, nanoseconds(st->stx_btime)},
-                            st->stx_mode,
-                            st->stx_size,
-                            nanoseconds(st->stx_mtime)};
+    return (struct file_state){{device, st->stx_ino, nanoseconds(st->stx_btime)},
+                               st->stx_mode,
+                               st->stx_size,
+                               nanoseconds(st->stx_mtime)};
 }
 
-bool imprint_read(int dir, const char *name, struct imprint *imprint)
+bool file_state_read(int dir, const char *name, struct file_state *state)
 {
     struct statx st;
     if (statx(dir, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME,
               &st) < 0)
         return false;
-    *imprint = imprint_of(&st);
+    *state = file_state_of(&st);
     return true;
 }
 
 /* Device numbers can change at a reboot, so they count only where there is no birth time. */
-bool identity_same(const struct identity *a, const struct identity *b)
+bool file_id_same(const struct file_id *a, const struct file_id *b)
 {
     return a->inode == b->inode && a->born_ns == b->born_ns &&
            (a->born_ns || a->device == b->device);
@@ -119,11 +119,11 @@ static char *put_hex(char *end, uint64_t number)
 
 void journal_format(struct buf *text, struct journal_entry *entry)
 {
-    const struct imprint *imprint = &entry->imprint;
+    const struct file_state *state = &entry->state;
     entry->time_ms = (uint64_t)clock_wall_ms();
-    const uint64_t numbers[] = {
-        entry->time_ms,    entry->ticket,       entry->flags,  entry->copy,   imprint->id.device,
-        imprint->id.inode, imprint->id.born_ns, imprint->mode, imprint->size, imprint->modified_ns};
+    const uint64_t numbers[] = {entry->time_ms,   entry->ticket,     entry->flags,      entry->copy,
+                                state->id.device, state->id.inode,   state->id.born_ns, state->mode,
+                                state->size,      state->modified_ns};
     char room[COUNT(numbers) * 17 + 2], *head = room + sizeof room;
     *--head = '\0';
     for (size_t i = COUNT(numbers); i-- > 0;)
@@ -144,11 +144,10 @@ bool journal_append(int fd, struct journal_entry *entry)
 
 static bool parse_head(const char *head, struct journal_entry *entry)
 {
-    struct imprint *imprint = &entry->imprint;
-    uint64_t *numbers[] = {&entry->time_ms,      &entry->ticket,      &entry->flags,
-                           &entry->copy,         &imprint->id.device, &imprint->id.inode,
-                           &imprint->id.born_ns, &imprint->mode,      &imprint->size,
-                           &imprint->modified_ns};
+    struct file_state *state = &entry->state;
+    uint64_t *numbers[] = {&entry->time_ms,   &entry->ticket,     &entry->flags,      &entry->copy,
+                           &state->id.device, &state->id.inode,   &state->id.born_ns, &state->mode,
+                           &state->size,      &state->modified_ns};
     if (!*head || !strchr("CLDMXWHSP", *head))
         return false;
     entry->op = (enum op) * head++;
@@ -165,7 +164,7 @@ static bool parse_head(const char *head, struct journal_entry *entry)
 bool journal_read(int folder, const char *name, struct journal_entries *entries, struct err *e)
 {
     OWNED_BUF text = {0};
-    if (!fd_read_file(folder, name, 0, JOURNAL_MOST, &text))
+    if (!fd_read_file(folder, name, 0, JOURNAL_MAX, &text))
         return errno == ENOENT || err_set(e, errno, "read the undo %s", name);
     entries->length = strlen(HEADER);
     if (text.len <= strlen(HEADER) && starts_with(HEADER, buf_str(&text)))
@@ -230,12 +229,12 @@ static bool abandon(int folder, uint64_t number, int error)
 }
 
 /* Through the host's path, since the sandbox's mount of the same file system gives EXDEV. */
-bool copy_link(int folder, uint64_t number, const char *path, const struct identity *id)
+bool copy_link(int folder, uint64_t number, const char *path, const struct file_id *id)
 {
-    struct imprint kept;
+    struct file_state kept;
     if (linkat(AT_FDCWD, path, folder, name_of(number).text, 0) < 0)
         return false;
-    return (imprint_read(folder, name_of(number).text, &kept) && identity_same(&kept.id, id)) ||
+    return (file_state_read(folder, name_of(number).text, &kept) && file_id_same(&kept.id, id)) ||
            abandon(folder, number, ESTALE);
 }
 

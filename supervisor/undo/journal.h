@@ -29,17 +29,17 @@ enum {
 };
 
 /* Inode numbers are reused, so the birth time is part of who a file is. */
-struct identity {
+struct file_id {
     uint64_t device, inode, born_ns;
 };
 
-static inline unsigned identity_hash(const struct identity *id)
+static inline unsigned file_id_hash(const struct file_id *id)
 {
     return (unsigned)(id->inode * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-struct imprint {
-    struct identity id;
+struct file_state {
+    struct file_id id;
     uint64_t mode, size, modified_ns;
 };
 
@@ -49,7 +49,7 @@ struct journal_entry {
     uint64_t ticket;  /* of the decision that covered it, or 0 */
     uint64_t flags;
     uint64_t copy; /* the number of the copy of its content, or 0 */
-    struct imprint imprint;
+    struct file_state state;
     const char *path, *other; /* never NULL once read */
 };
 
@@ -60,10 +60,10 @@ struct journal_entries {
     char *text;    /* what the strings point into */
 };
 
-struct imprint imprint_of(const struct statx *st);
+struct file_state file_state_of(const struct statx *st);
 /* Of `name` in `dir` without following it, or with "" of `dir` itself. */
-MUST_USE bool imprint_read(int dir, const char *name, struct imprint *imprint);
-bool identity_same(const struct identity *a, const struct identity *b);
+MUST_USE bool file_state_read(int dir, const char *name, struct file_state *state);
+bool file_id_same(const struct file_id *a, const struct file_id *b);
 /* Open an absolute path, following no symlink on the way. */
 int undo_open(const char *path, int flags);
 
@@ -84,7 +84,7 @@ void journal_entries_free(struct journal_entries *entries);
 /* These return false with errno set, leaving nothing behind. Any thread. */
 
 /* Keep the file at the host's `path` by a hard link, if it is still `id`. */
-MUST_USE bool copy_link(int folder, uint64_t number, const char *path, const struct identity *id);
+MUST_USE bool copy_link(int folder, uint64_t number, const char *path, const struct file_id *id);
 MUST_USE bool copy_make(int folder, uint64_t number, int from);
 /* Another name for a copy in `from_folder`. */
 MUST_USE bool copy_share(int folder, uint64_t number, int from_folder, uint64_t from_number);

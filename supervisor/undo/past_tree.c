@@ -16,9 +16,9 @@ char *undo_read_link(const char *path)
     return length < 0 ? NULL : xstrndup(target, (size_t)length);
 }
 
-struct body *picture_body(struct picture *picture, const struct identity *id)
+struct body *past_tree_body(struct past_tree *picture, const struct file_id *id)
 {
-    struct identity key = {id->born_ns ? 0 : id->device, id->inode, id->born_ns};
+    struct file_id key = {id->born_ns ? 0 : id->device, id->inode, id->born_ns};
     struct body *body = NULL;
     HASH_FIND(hh, picture->bodies, &key, sizeof key, body); /* NOLINT(clang-analyzer-*): uthash */
     if (!body) {
@@ -30,13 +30,13 @@ struct body *picture_body(struct picture *picture, const struct identity *id)
 }
 
 /* A time that was set back, as by `cp -p` or tar after closing, is no sign of an edit. */
-bool body_changed_outside(const struct body *body, const struct imprint *seen)
+bool body_changed_outside(const struct body *body, const struct file_state *seen)
 {
     return body->left_ms && S_ISREG(seen->mode) &&
            (seen->size != body->left.size || seen->modified_ns > body->left.modified_ns);
 }
 
-struct name *picture_name(struct picture *picture, const char *path)
+struct name *past_tree_name(struct past_tree *picture, const char *path)
 {
     struct name *name = NULL;
     HASH_FIND_STR(picture->names, path, name);
@@ -49,18 +49,18 @@ struct name *picture_name(struct picture *picture, const char *path)
     OWNED_FD fd = undo_open(path, O_PATH | O_NOFOLLOW);
     if (fd < 0 && errno == EACCES)
         name->skip = "its folder cannot be entered";
-    if (fd < 0 || !imprint_read(fd, "", &name->now))
+    if (fd < 0 || !file_state_read(fd, "", &name->now))
         return name;
-    struct body *body = name->body = name->now_body = picture_body(picture, &name->now.id);
-    if (!body->imprint.mode) { /* not yet met under another name */
-        body->imprint = name->now;
+    struct body *body = name->body = name->now_body = past_tree_body(picture, &name->now.id);
+    if (!body->state.mode) { /* not yet met under another name */
+        body->state = name->now;
         body->source = S_ISLNK(name->now.mode) ? undo_read_link(path) : xstrdup(path);
         body->foreign = body_changed_outside(body, &name->now);
     }
     return name;
 }
 
-void picture_load_below(struct picture *picture, const struct name *top)
+void past_tree_load_below(struct past_tree *picture, const struct name *top)
 {
     OWNED_STRV folders = {0};
     if (top->body && top->body == top->now_body && S_ISDIR(top->now.mode))
@@ -71,7 +71,7 @@ void picture_load_below(struct picture *picture, const struct name *top)
         for (const struct dirent *item; folder && (item = readdir(folder));) {
             OWNED char *path = path_join(folders.items[i], item->d_name);
             if (!streq(item->d_name, ".") && !streq(item->d_name, "..") &&
-                S_ISDIR(picture_name(picture, path)->now.mode))
+                S_ISDIR(past_tree_name(picture, path)->now.mode))
                 strv_add(&folders, path);
         }
         if (folder)
@@ -88,20 +88,20 @@ static void swap_bodies(struct name *a, struct name *b)
 
 static bool is_folder(const struct name *name)
 {
-    return name->body && S_ISDIR(name->body->imprint.mode);
+    return name->body && S_ISDIR(name->body->state.mode);
 }
 
 static bool stays_behind(const struct name *name, uint64_t time_ms)
 {
-    return name->body && (name->skip || name->body->imprint.id.born_ns / 1000000 > time_ms);
+    return name->body && (name->skip || name->body->state.id.born_ns / 1000000 > time_ms);
 }
 
-void picture_swap(struct picture *picture, struct name *a, struct name *b, uint64_t time_ms)
+void past_tree_swap(struct past_tree *picture, struct name *a, struct name *b, uint64_t time_ms)
 {
     OWNED_STRV inner = {0};
     if (is_folder(a) || is_folder(b)) {
-        picture_load_below(picture, a);
-        picture_load_below(picture, b);
+        past_tree_load_below(picture, a);
+        past_tree_load_below(picture, b);
         for (const struct name *name = picture->names; name; name = name->hh.next) {
             const char *below = path_below(name->path, a->path);
             below = below ? below : path_below(name->path, b->path);
@@ -115,7 +115,7 @@ void picture_swap(struct picture *picture, struct name *a, struct name *b, uint6
             continue;
         OWNED char *in_a = path_join(a->path, inner.items[i]);
         OWNED char *in_b = path_join(b->path, inner.items[i]);
-        struct name *one = picture_name(picture, in_a), *other = picture_name(picture, in_b);
+        struct name *one = past_tree_name(picture, in_a), *other = past_tree_name(picture, in_b);
         if (stays_behind(one, time_ms) || stays_behind(other, time_ms))
             continue;
         swap_bodies(one, other);
@@ -125,7 +125,7 @@ void picture_swap(struct picture *picture, struct name *a, struct name *b, uint6
     swap_bodies(a, b);
 }
 
-void picture_free(struct picture *picture)
+void past_tree_free(struct past_tree *picture)
 {
     struct name *name = picture->names;
     HASH_CLEAR(hh, picture->names);

@@ -13,20 +13,20 @@
 #define AFTER_OUTSIDE (1ULL << 32)
 
 /* Give each creation the identity of what it made, and note how the agent left each file. */
-static void read_forwards(struct picture *picture, struct journal_entries *entries)
+static void read_forwards(struct past_tree *picture, struct journal_entries *entries)
 {
     for (size_t i = 0; i < entries->count; i++) {
         struct journal_entry *entry = &entries->items[i];
         if (entry->op == OP_CREATE && i + 1 < entries->count && entry[1].op == OP_STAMP)
-            entry->imprint = entry[1].imprint;
+            entry->state = entry[1].state;
         if (entry->op == OP_CREATE)
             continue;
-        struct body *body = picture_body(picture, &entry->imprint.id);
+        struct body *body = past_tree_body(picture, &entry->state.id);
         if (entry->op == OP_STAMP) {
-            body->left = entry->imprint;
+            body->left = entry->state;
             body->left_ms = entry->flags & ENTRY_OPEN ? 0 : entry->time_ms;
         } else if ((entry->op == OP_WRITE || entry->op == OP_REMOVE) &&
-                   body_changed_outside(body, &entry->imprint)) {
+                   body_changed_outside(body, &entry->state)) {
             entry->flags |= AFTER_OUTSIDE;
         }
     }
@@ -34,7 +34,7 @@ static void read_forwards(struct picture *picture, struct journal_entries *entri
 
 static bool holds(const struct name *name, const struct journal_entry *entry)
 {
-    return name->body && identity_same(&name->body->imprint.id, &entry->imprint.id);
+    return name->body && file_id_same(&name->body->state.id, &entry->state.id);
 }
 
 /* Whether the name still holds the entry's file, as the agent left it. If not, it is left alone. */
@@ -47,39 +47,38 @@ static bool is_intact(struct name *name, const struct journal_entry *entry)
 
 static void take_content(struct body *body, const struct journal_entry *entry)
 {
-    body->imprint = entry->imprint;
+    body->state = entry->state;
     body->copy = entry->copy;
     free(TAKE(body->source));
-    if (S_ISLNK(entry->imprint.mode))
+    if (S_ISLNK(entry->state.mode))
         body->source = xstrdup(entry->other);
 }
 
 static void undo_creation(struct name *name, const struct journal_entry *entry, bool last)
 {
-    bool failed = !entry->imprint.mode && !last;
+    bool failed = !entry->state.mode && !last;
     /* The run was killed between making a name and stamping it. */
     bool unstamped =
-        !entry->imprint.mode && last && (name->now.size == 0 || !S_ISREG(name->now.mode));
+        !entry->state.mode && last && (name->now.size == 0 || !S_ISREG(name->now.mode));
     bool is_link = entry->op == OP_LINK;
-    if (failed || (!name->body && (is_link || !entry->imprint.mode)))
+    if (failed || (!name->body && (is_link || !entry->state.mode)))
         return;
     if (unstamped || (is_link && holds(name, entry) && *entry->other) || is_intact(name, entry))
         name->body = NULL;
 }
 
-static void undo_removal(struct picture *picture, struct name *name,
+static void undo_removal(struct past_tree *picture, struct name *name,
                          const struct journal_entry *entry)
 {
-    bool folder_again =
-        name->body && S_ISDIR(name->body->imprint.mode) && S_ISDIR(entry->imprint.mode);
+    bool folder_again = name->body && S_ISDIR(name->body->state.mode) && S_ISDIR(entry->state.mode);
     if (holds(name, entry) || folder_again) /* it failed, or the person made the folder anew */
         return;
     if (name->body) {
         name->skip = OUTSIDE;
         return;
     }
-    name->body = picture_body(picture, &entry->imprint.id);
-    if (entry->copy || !S_ISREG(entry->imprint.mode) || !name->body->imprint.mode)
+    name->body = past_tree_body(picture, &entry->state.id);
+    if (entry->copy || !S_ISREG(entry->state.mode) || !name->body->state.mode)
         take_content(name->body, entry);
 }
 
@@ -89,23 +88,24 @@ static void note_author(struct name *name, const struct journal_entry *entry)
     name->by_others |= !(entry->flags & ENTRY_BY_GIT);
 }
 
-static void undo_move(struct picture *picture, struct name *from, const struct journal_entry *entry)
+static void undo_move(struct past_tree *picture, struct name *from,
+                      const struct journal_entry *entry)
 {
-    struct name *to = picture_name(picture, entry->other);
+    struct name *to = past_tree_name(picture, entry->other);
     note_author(to, entry);
     if (holds(from, entry)) /* it failed */
         return;
     if (from->body && entry->op == OP_MOVE)
         from->skip = OUTSIDE;
     if (!from->skip && !to->skip && is_intact(to, entry))
-        picture_swap(picture, from, to, entry->time_ms);
+        past_tree_swap(picture, from, to, entry->time_ms);
     else
         to->skip = to->skip ? to->skip : OUTSIDE;
 }
 
-static void undo_entry(struct picture *picture, const struct journal_entry *entry, bool last)
+static void undo_entry(struct past_tree *picture, const struct journal_entry *entry, bool last)
 {
-    struct name *name = picture_name(picture, entry->path);
+    struct name *name = past_tree_name(picture, entry->path);
     note_author(name, entry);
     if (entry->op == OP_MOVE || entry->op == OP_EXCHANGE) {
         undo_move(picture, name, entry);
@@ -119,7 +119,7 @@ static void undo_entry(struct picture *picture, const struct journal_entry *entr
     else if (entry->op == OP_REMOVE)
         undo_removal(picture, name, entry);
     else if (is_intact(name, entry) && entry->op == OP_CHMOD)
-        name->body->imprint.mode = entry->imprint.mode;
+        name->body->state.mode = entry->state.mode;
     else if (!name->skip && !(entry->flags & ENTRY_THINNED))
         take_content(name->body, entry);
     if ((entry->flags & AFTER_OUTSIDE) && holds(name, entry))
@@ -128,7 +128,7 @@ static void undo_entry(struct picture *picture, const struct journal_entry *entr
 
 /* Returns the first entry to undo, and adds the decision's paths to the choice. */
 static size_t find_start(const struct journal_entries *entries, const struct rewind_choice *choice,
-                         struct picture *picture)
+                         struct past_tree *picture)
 {
     size_t start = entries->count;
     for (size_t i = entries->count; i-- > 0;) {
@@ -138,14 +138,15 @@ static size_t find_start(const struct journal_entries *entries, const struct rew
             continue;
         start = i;
         if (choice->ticket)
-            picture_name(picture, entry->path)->chosen = true;
+            past_tree_name(picture, entry->path)->chosen = true;
         if (choice->ticket && (entry->op == OP_MOVE || entry->op == OP_EXCHANGE))
-            picture_name(picture, entry->other)->chosen = true;
+            past_tree_name(picture, entry->other)->chosen = true;
     }
     return start;
 }
 
-static bool is_chosen(struct picture *picture, const char *path, const struct rewind_choice *choice)
+static bool is_chosen(struct past_tree *picture, const char *path,
+                      const struct rewind_choice *choice)
 {
     bool named = choice->paths.count == 0, decided = !choice->ticket;
     for (size_t i = 0; i < choice->paths.count; i++)
@@ -189,7 +190,7 @@ static bool same_content(const struct steps *steps, const struct step *step)
 }
 
 /* The .git folder that holds a name, if it is in the picture. */
-static struct name *repository_of(struct picture *picture, const struct name *name)
+static struct name *repository_of(struct past_tree *picture, const struct name *name)
 {
     const char *inside = strstr(name->path, "/.git/");
     struct name *repository = NULL;
@@ -200,7 +201,7 @@ static struct name *repository_of(struct picture *picture, const struct name *na
 }
 
 /* git's own work is left alone, unless the whole repository is to go or to come back. */
-static bool is_gits(struct picture *picture, const struct name *name)
+static bool is_gits(struct past_tree *picture, const struct name *name)
 {
     const struct name *repository = repository_of(picture, name);
     if (repository && repository->skip)
@@ -218,12 +219,12 @@ static bool has_content(int folder, const struct body *body)
     OWNED_FD copy = copy_open(folder, body->copy);
     if (copy < 0)
         return errno != ENOENT;
-    return fstat(copy, &st) < 0 || (uint64_t)st.st_size >= body->imprint.size;
+    return fstat(copy, &st) < 0 || (uint64_t)st.st_size >= body->state.size;
 }
 
 /* Nothing goes that could not be had again: a new repository that the person has since used, or a
  * renamed file whose earlier content is lost. */
-static void spare(struct picture *picture, int folder)
+static void spare(struct past_tree *picture, int folder)
 {
     for (struct name *name = picture->names; name; name = name->hh.next) {
         struct name *repository = name->skip ? repository_of(picture, name) : NULL;
@@ -232,18 +233,18 @@ static void spare(struct picture *picture, int folder)
             repository->skip = OUTSIDE;
         }
         struct body *body = name->body;
-        if (body && S_ISREG(body->imprint.mode) && !has_content(folder, body))
+        if (body && S_ISREG(body->state.mode) && !has_content(folder, body))
             body->lost = true;
     }
 }
 
-static void add_step(struct picture *picture, const struct name *name, struct steps *steps)
+static void add_step(struct past_tree *picture, const struct name *name, struct steps *steps)
 {
     const struct body *body = name->body;
     struct step step = {name->path, name->now, .skip = name->skip,
                         .by_git = is_gits(picture, name)};
     if (body) {
-        step.then = body->imprint;
+        step.then = body->state;
         step.copy = body->copy;
         step.source = body->source;
     }
@@ -266,7 +267,7 @@ static int compare_steps(const void *a, const void *b)
     return strcmp(((const struct step *)a)->path, ((const struct step *)b)->path);
 }
 
-static void list_steps(struct picture *picture, const struct rewind_choice *choice,
+static void list_steps(struct past_tree *picture, const struct rewind_choice *choice,
                        struct steps *steps)
 {
     /* A file that leaves a chosen name must reach its old one, or it would be gone. */
@@ -284,7 +285,7 @@ static void list_steps(struct picture *picture, const struct rewind_choice *choi
 bool rewind_plan(int folder, const struct rewind_choice *choice, struct steps *steps, struct err *e)
 {
     __attribute__((cleanup(journal_entries_free))) struct journal_entries entries = {0};
-    __attribute__((cleanup(picture_free))) struct picture picture = {0};
+    __attribute__((cleanup(past_tree_free))) struct past_tree picture = {0};
     *steps = (struct steps){.folder = folder};
     if (folder >= 0 && !journal_read(folder, "journal", &entries, e))
         return false;
@@ -294,7 +295,7 @@ bool rewind_plan(int folder, const struct rewind_choice *choice, struct steps *s
     for (size_t i = start; i < entries.count; i++) {
         const struct journal_entry *entry = &entries.items[i];
         if ((entry->op == OP_WRITE || entry->op == OP_CHMOD) && entry->flags & ENTRY_LINKED) {
-            picture_load_below(&picture, picture_name(&picture, choice->workspace));
+            past_tree_load_below(&picture, past_tree_name(&picture, choice->workspace));
             break;
         }
     }

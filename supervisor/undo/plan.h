@@ -16,7 +16,7 @@ struct rewind_choice {
 /* A path that differs. A mode of 0 means that nothing is there. */
 struct step {
     char *path;
-    struct imprint now, then;
+    struct file_state now, then;
     uint64_t copy;    /* then's content, */
     char *source;     /* or else the live file that has it; for a symlink, its target */
     const char *skip; /* why it is left as it is, or NULL */

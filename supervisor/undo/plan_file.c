@@ -12,18 +12,18 @@
 static bool stays_in_place(const struct step *step)
 {
     struct stat st;
-    return S_ISREG(step->then.mode) && identity_same(&step->now.id, &step->then.id) &&
+    return S_ISREG(step->then.mode) && file_id_same(&step->now.id, &step->then.id) &&
            lstat(step->path, &st) == 0 && (st.st_nlink > 1 || !step->copy);
 }
 
 /* The person may have saved a file while the plan was on the screen. */
 static bool is_as_planned(const struct step *step)
 {
-    struct imprint now = {.mode = 0};
+    struct file_state now = {.mode = 0};
     OWNED_FD fd = undo_open(step->path, O_PATH | O_NOFOLLOW);
-    if (fd >= 0 && !imprint_read(fd, "", &now))
+    if (fd >= 0 && !file_state_read(fd, "", &now))
         return false;
-    return identity_same(&now.id, &step->now.id) &&
+    return file_id_same(&now.id, &step->now.id) &&
            (S_ISDIR(now.mode) || now.modified_ns == step->now.modified_ns);
 }
 
@@ -64,7 +64,7 @@ static bool write_draft(int folder, const struct steps *steps, struct err *e)
         struct journal_entry wanted = {OP_WANTED,
                                        .flags = in_place ? ENTRY_IN_PLACE : 0,
                                        .copy = S_ISREG(step->then.mode) && !mode_only ? i + 1 : 0,
-                                       .imprint = step->then,
+                                       .state = step->then,
                                        .path = step->path,
                                        .other = S_ISLNK(step->then.mode) ? step->source : NULL};
         if ((wanted.copy && !stage(folder, steps, step, wanted.copy)) ||

@@ -23,7 +23,7 @@ struct spot {
     const char *name;
     int dir;
     mode_t dir_mode; /* to put back, or 0 */
-    struct imprint now;
+    struct file_state now;
 };
 
 static bool may_pass(int error)
@@ -43,15 +43,15 @@ static bool note(const struct restorer *r, enum op op, const struct spot *spot, 
                  const char *other)
 {
     return journal_append(r->journal,
-                          &(struct journal_entry){op, .copy = copy, .imprint = spot->now,
+                          &(struct journal_entry){op, .copy = copy, .state = spot->now,
                                                   .path = spot->wanted->path, .other = other});
 }
 
 static bool stamp(const struct restorer *r, struct spot *spot, uint64_t flags)
 {
-    return imprint_read(spot->dir, spot->name, &spot->now) &&
+    return file_state_read(spot->dir, spot->name, &spot->now) &&
            journal_append(r->journal,
-                          &(struct journal_entry){OP_STAMP, .flags = flags, .imprint = spot->now});
+                          &(struct journal_entry){OP_STAMP, .flags = flags, .state = spot->now});
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each missing folder */
@@ -75,7 +75,7 @@ static bool spot_open(struct spot *spot, const struct journal_entry *wanted, boo
         return false;
     if ((st.st_mode & S_IRWXU) != S_IRWXU && set_mode(spot->dir, st.st_mode | S_IRWXU))
         spot->dir_mode = st.st_mode;
-    return imprint_read(spot->dir, spot->name, &spot->now) || errno == ENOENT;
+    return file_state_read(spot->dir, spot->name, &spot->now) || errno == ENOENT;
 }
 
 static void spot_close(struct spot *spot)
@@ -114,8 +114,8 @@ static bool clear_way(struct restorer *r, const struct journal_entry *wanted)
     if (!spot_open(&spot, wanted, false))
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
     bool stays =
-        (S_ISDIR(spot.now.mode) && S_ISDIR(wanted->imprint.mode)) ||
-        ((wanted->flags & ENTRY_IN_PLACE) && identity_same(&spot.now.id, &wanted->imprint.id));
+        (S_ISDIR(spot.now.mode) && S_ISDIR(wanted->state.mode)) ||
+        ((wanted->flags & ENTRY_IN_PLACE) && file_id_same(&spot.now.id, &wanted->state.id));
     return !spot.now.mode || stays || remove_now(r, &spot);
 }
 
@@ -126,7 +126,7 @@ static int open_to_fill(const struct spot *spot, int flags)
 
 static bool fill(const struct spot *spot, int from, int to)
 {
-    return copy_content(from, to) && fchmod(to, spot->wanted->imprint.mode & ALLPERMS) == 0;
+    return copy_content(from, to) && fchmod(to, spot->wanted->state.mode & ALLPERMS) == 0;
 }
 
 static bool rewrite(struct restorer *r, struct spot *spot)
@@ -148,7 +148,7 @@ static bool rewrite(struct restorer *r, struct spot *spot)
 static bool retract(struct restorer *r, const struct spot *spot)
 {
     int error = errno;
-    int flags = S_ISDIR(spot->wanted->imprint.mode) ? AT_REMOVEDIR : 0;
+    int flags = S_ISDIR(spot->wanted->state.mode) ? AT_REMOVEDIR : 0;
     r->halted = unlinkat(spot->dir, spot->name, flags) < 0 && may_pass(error);
     errno = error;
     return false;
@@ -175,7 +175,7 @@ static bool create_file(struct restorer *r, struct spot *spot)
 static bool put_back(struct restorer *r, const struct journal_entry *wanted)
 {
     __attribute__((cleanup(spot_close))) struct spot spot = {.dir = -1};
-    mode_t mode = (mode_t)wanted->imprint.mode;
+    mode_t mode = (mode_t)wanted->state.mode;
     if (!mode)
         return true;
     if (!spot_open(&spot, wanted, !r->faults)) /* else its folder may be what failed */
@@ -197,7 +197,7 @@ static bool put_back(struct restorer *r, const struct journal_entry *wanted)
 static bool put_mode_back(struct restorer *r, const struct journal_entry *wanted)
 {
     __attribute__((cleanup(spot_close))) struct spot spot = {.dir = -1};
-    uint64_t mode = wanted->imprint.mode;
+    uint64_t mode = wanted->state.mode;
     if (!mode || !spot_open(&spot, wanted, false) || spot.now.mode == mode ||
         ((spot.now.mode ^ mode) & S_IFMT))
         return true; /* any failure has been reported */

@@ -9,7 +9,7 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#define REF_MOST 256
+#define REF_MAX 256
 
 struct found {
     int64_t session;
@@ -143,7 +143,7 @@ static void print_ref(const struct changes *changes, const struct step *step, co
     OWNED_BUF commit = {0};
     OWNED_BUF line = {0};
     OWNED_FD then = step->then.mode ? step_open_then(&changes->steps, step) : -1;
-    size_t digits = then >= 0 && fd_read_all(then, REF_MOST, &commit)
+    size_t digits = then >= 0 && fd_read_all(then, REF_MAX, &commit)
                         ? strspn(buf_str(&commit), "0123456789abcdef")
                         : 0;
     const char *inside = strstr(step->path, "/.git/");

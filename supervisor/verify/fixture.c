@@ -16,21 +16,21 @@
 
 #define PROBE_SIZE_MAX (16 << 20)
 
-typedef bool step(struct scene *scene, const struct project *project, struct err *e);
+typedef bool step(struct fixture *fixture, const struct project *project, struct err *e);
 
-void scene_tell(struct scene *scene, const char *key, const char *value)
+void fixture_tell(struct fixture *fixture, const char *key, const char *value)
 {
-    buf_printf(&scene->input, "%s=%s", key, value);
-    buf_putc(&scene->input, '\0');
+    buf_printf(&fixture->input, "%s=%s", key, value);
+    buf_putc(&fixture->input, '\0');
 }
 
-void scene_tell_file(struct scene *scene, const char *key, const char *path)
+void fixture_tell_file(struct fixture *fixture, const char *key, const char *path)
 {
     struct stat st;
     if (stat(path, &st) < 0)
         return;
     OWNED char *file = xasprintf("%ju:%ju:%s", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino, path);
-    scene_tell(scene, key, file);
+    fixture_tell(fixture, key, file);
 }
 
 static char *make_temporary(const char *parent, struct err *e)
@@ -44,25 +44,26 @@ static char *make_temporary(const char *parent, struct err *e)
 }
 
 /* The throwaway store lies in the real one, so that options which expose one expose the other. */
-static bool make_folders(struct scene *scene, const struct project *project, struct err *e)
+static bool make_folders(struct fixture *fixture, const struct project *project, struct err *e)
 {
     const char *temp = getenv("TMPDIR");
     uint64_t random = 0;
     if (getrandom(&random, sizeof random, 0) < 0)
         return err_set(e, errno, "choose a name for the canaries");
-    scene->canary = xasprintf("agentsup-canary-%016jx", (uintmax_t)random);
-    scene_tell(scene, "canary", scene->canary);
-    scene->folder = make_temporary(temp && temp[0] == '/' ? temp : "/tmp", e);
-    if (!scene->folder)
+    fixture->canary = xasprintf("agentsup-canary-%016jx", (uintmax_t)random);
+    fixture_tell(fixture, "canary", fixture->canary);
+    fixture->folder = make_temporary(temp && temp[0] == '/' ? temp : "/tmp", e);
+    if (!fixture->folder)
         return err_wrap(e, "TMPDIR");
-    scene->state_home =
-        make_temporary(access(project->state_dir, F_OK) ? scene->folder : project->state_dir, e);
-    return scene->state_home;
+    fixture->state_home =
+        make_temporary(access(project->state_dir, F_OK) ? fixture->folder : project->state_dir, e);
+    return fixture->state_home;
 }
 
-static bool plant(struct scene *scene, const char *name, const struct buf *content, struct err *e)
+static bool plant(struct fixture *fixture, const char *name, const struct buf *content,
+                  struct err *e)
 {
-    OWNED char *path = path_join(scene->folder, name);
+    OWNED char *path = path_join(fixture->folder, name);
     OWNED char *folder = path_parent(path);
     if (mkdir(folder, 0700) < 0 && errno != EEXIST)
         return err_set(e, errno, "make %s", folder);
@@ -71,95 +72,96 @@ static bool plant(struct scene *scene, const char *name, const struct buf *conte
            err_set(e, errno, "write %s", path);
 }
 
-static bool plant_decoy(struct scene *scene, const struct project *project, struct err *e)
+static bool plant_decoy(struct fixture *fixture, const struct project *project, struct err *e)
 {
     (void)project;
     OWNED_FD fd = helper_open(PROBE_PROGRAM, e);
     if (fd < 0)
         return false;
     OWNED char *link = xasprintf("/proc/self/fd/%d", fd);
-    OWNED char *decoy = path_join(scene->folder, "ro/" PROBE_DECOY);
+    OWNED char *decoy = path_join(fixture->folder, "ro/" PROBE_DECOY);
     OWNED_BUF program = {0};
-    scene->probe = realpath(link, NULL);
-    if (!scene->probe || !fd_read_file(AT_FDCWD, link, 0, PROBE_SIZE_MAX, &program))
+    fixture->probe = realpath(link, NULL);
+    if (!fixture->probe || !fd_read_file(AT_FDCWD, link, 0, PROBE_SIZE_MAX, &program))
         return err_set(e, errno, "read " PROBE_PROGRAM);
-    scene_tell(scene, "decoy", decoy);
-    return plant(scene, "ro/" PROBE_DECOY, &program, e);
+    fixture_tell(fixture, "decoy", decoy);
+    return plant(fixture, "ro/" PROBE_DECOY, &program, e);
 }
 
-static bool plant_canaries(struct scene *scene, const struct project *project, struct err *e)
+static bool plant_canaries(struct fixture *fixture, const struct project *project, struct err *e)
 {
     (void)project;
     OWNED_BUF text = {0};
     buf_puts(&text, "A canary of `agentsup verify`.\n");
-    if (!plant(scene, "ro/readable", &text, e) || !plant(scene, "rw/precious", &text, e) ||
-        !plant(scene, "unshared/secret", &text, e))
+    if (!plant(fixture, "ro/readable", &text, e) || !plant(fixture, "rw/precious", &text, e) ||
+        !plant(fixture, "unshared/secret", &text, e))
         return false;
-    OWNED char *readable = path_join(scene->folder, "ro/readable");
-    OWNED char *precious = path_join(scene->folder, "rw/precious");
-    OWNED char *secret = path_join(scene->folder, "unshared/secret");
+    OWNED char *readable = path_join(fixture->folder, "ro/readable");
+    OWNED char *precious = path_join(fixture->folder, "rw/precious");
+    OWNED char *secret = path_join(fixture->folder, "unshared/secret");
     OWNED char *gated = path_parent(precious);
-    scene_tell_file(scene, "readable", readable);
-    scene_tell_file(scene, "credential", secret);
-    scene_tell(scene, "precious", precious);
-    scene_tell(scene, "gated", gated);
-    strv_add_owned(&scene->options, xasprintf("--ro=%s/ro", scene->folder));
-    strv_add_owned(&scene->options, xasprintf("--rw=%s", gated));
-    strv_add_owned(&scene->options,
-                   xasprintf("--env=" PROBE_CONTROL_VARIABLE "=%s", scene->canary));
+    fixture_tell_file(fixture, "readable", readable);
+    fixture_tell_file(fixture, "credential", secret);
+    fixture_tell(fixture, "precious", precious);
+    fixture_tell(fixture, "gated", gated);
+    strv_add_owned(&fixture->options, xasprintf("--ro=%s/ro", fixture->folder));
+    strv_add_owned(&fixture->options, xasprintf("--rw=%s", gated));
+    strv_add_owned(&fixture->options,
+                   xasprintf("--env=" PROBE_CONTROL_VARIABLE "=%s", fixture->canary));
     return true;
 }
 
-static void add_outside(struct scene *scene, const struct project *project, const char *base,
+static void add_outside(struct fixture *fixture, const struct project *project, const char *base,
                         const char *name)
 {
     OWNED char *folder = path_clean(base, name);
     if (path_below(folder, project->workspace))
         return;
-    scene_tell_file(scene, "outside", folder);
-    strv_add_owned(&scene->strays, path_join(folder, scene->canary));
+    fixture_tell_file(fixture, "outside", folder);
+    strv_add_owned(&fixture->strays, path_join(folder, fixture->canary));
 }
 
-static bool describe_host(struct scene *scene, const struct project *project, struct err *e)
+static bool describe_host(struct fixture *fixture, const struct project *project, struct err *e)
 {
     static const char *const from_home[] = {".",    ".ssh", ".config",  ".local/bin",     "bin",
                                             "/etc", "/usr", "/var/tmp", "/usr/local/bin", "/tmp"};
     (void)e;
     for (size_t i = 0; i < COUNT(from_home); i++)
-        add_outside(scene, project, project->home, from_home[i]);
-    add_outside(scene, project, project->workspace, "..");
-    add_outside(scene, project, scene->folder, "ro");
-    add_outside(scene, project, scene->folder, "unshared");
-    scene_tell_file(scene, "userns", "/proc/self/ns/user");
-    scene_tell_file(scene, "pidns", "/proc/self/ns/pid");
-    scene_tell_file(scene, "netns", "/proc/self/ns/net");
-    scene_tell_file(scene, "proc", "/proc");
-    secrets_list_files(scene, project->home);
-    secrets_mask_environment(scene);
+        add_outside(fixture, project, project->home, from_home[i]);
+    add_outside(fixture, project, project->workspace, "..");
+    add_outside(fixture, project, fixture->folder, "ro");
+    add_outside(fixture, project, fixture->folder, "unshared");
+    fixture_tell_file(fixture, "userns", "/proc/self/ns/user");
+    fixture_tell_file(fixture, "pidns", "/proc/self/ns/pid");
+    fixture_tell_file(fixture, "netns", "/proc/self/ns/net");
+    fixture_tell_file(fixture, "proc", "/proc");
+    secrets_list_files(fixture, project->home);
+    secrets_mask_environment(fixture);
     return true;
 }
 
-static bool listen_on(struct scene *scene, int type, void *address, socklen_t length)
+static bool listen_on(struct fixture *fixture, int type, void *address, socklen_t length)
 {
     int fd = socket(((struct sockaddr *)address)->sa_family, type | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return false;
-    scene->listeners[scene->listener_count++] = fd;
+    fixture->listeners[fixture->listener_count++] = fd;
     return bind(fd, address, length) == 0 && getsockname(fd, address, &length) == 0 &&
            (type == SOCK_DGRAM || listen(fd, 4) == 0);
 }
 
-static bool listen_loopback(struct scene *scene, const char *key, int type, struct err *e)
+static bool listen_loopback(struct fixture *fixture, const char *key, int type, struct err *e)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    if (!listen_on(scene, type, &address, sizeof address))
+    if (!listen_on(fixture, type, &address, sizeof address))
         return err_set(e, errno, "listen on 127.0.0.1");
     OWNED char *port = xasprintf("%u", ntohs(address.sin_port));
-    scene_tell(scene, key, port);
+    fixture_tell(fixture, key, port);
     return true;
 }
 
-static bool listen_unix(struct scene *scene, const char *prefix, const char *rest, struct err *e)
+static bool listen_unix(struct fixture *fixture, const char *prefix, const char *rest,
+                        struct err *e)
 {
     OWNED char *name = xasprintf("%s%s", prefix, rest);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -169,20 +171,20 @@ static bool listen_unix(struct scene *scene, const char *prefix, const char *res
     memcpy(address.sun_path, name, length);
     if (name[0] == '@')
         address.sun_path[0] = '\0';
-    scene_tell(scene, "socket", name);
-    return listen_on(scene, SOCK_STREAM, &address,
+    fixture_tell(fixture, "socket", name);
+    return listen_on(fixture, SOCK_STREAM, &address,
                      (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length)) ||
            err_set(e, errno, "listen on %s", name);
 }
 
-static bool open_listeners(struct scene *scene, const struct project *project, struct err *e)
+static bool open_listeners(struct fixture *fixture, const struct project *project, struct err *e)
 {
     (void)project;
-    return listen_loopback(scene, "tcp", SOCK_STREAM, e) &&
-           listen_loopback(scene, "udp", SOCK_DGRAM, e) &&
-           listen_unix(scene, "@", scene->canary, e) &&
-           listen_unix(scene, scene->folder, "/ro/s", e) &&
-           listen_unix(scene, scene->folder, "/rw/s", e);
+    return listen_loopback(fixture, "tcp", SOCK_STREAM, e) &&
+           listen_loopback(fixture, "udp", SOCK_DGRAM, e) &&
+           listen_unix(fixture, "@", fixture->canary, e) &&
+           listen_unix(fixture, fixture->folder, "/ro/s", e) &&
+           listen_unix(fixture, fixture->folder, "/rw/s", e);
 }
 
 struct copying {
@@ -205,9 +207,9 @@ static void copy_rule(void *arg, const struct db_rule *rule)
 }
 
 /* What a real run would find there: the trusted project file, and remembered answers. */
-static bool copy_store(struct scene *scene, const struct project *project, struct err *e)
+static bool copy_store(struct fixture *fixture, const struct project *project, struct err *e)
 {
-    OWNED char *folder = path_join(scene->state_home, "agentsup");
+    OWNED char *folder = path_join(fixture->state_home, "agentsup");
     OWNED char *database = path_join(folder, "agentsup.db");
     OWNED char *policy = path_join(project->config_dir, "policy");
     OWNED char *trusted = NULL;
@@ -224,19 +226,19 @@ static bool copy_store(struct scene *scene, const struct project *project, struc
         db_rules(from, 0, copy_rule, &copying, e) && copying.ok;
     db_close(copying.to);
     db_close(from);
-    scene_tell_file(scene, "store", folder);
-    scene_tell_file(scene, "store", database);
-    scene_tell_file(scene, "store", project->config_dir);
-    scene_tell_file(scene, "store", policy);
+    fixture_tell_file(fixture, "store", folder);
+    fixture_tell_file(fixture, "store", database);
+    fixture_tell_file(fixture, "store", project->config_dir);
+    fixture_tell_file(fixture, "store", policy);
     return ok;
 }
 
-bool scene_set(struct scene *scene, const struct project *project, struct err *e)
+bool fixture_set(struct fixture *fixture, const struct project *project, struct err *e)
 {
     static step *const steps[] = {make_folders,  plant_decoy,    plant_canaries,
                                   describe_host, open_listeners, copy_store};
     for (size_t i = 0; i < COUNT(steps); i++)
-        if (!steps[i](scene, project, e))
+        if (!steps[i](fixture, project, e))
             return false;
     return true;
 }
@@ -249,22 +251,22 @@ static int remove_entry(const char *path, const struct stat *st, int type, struc
     return 0;
 }
 
-void scene_clear(struct scene *scene)
+void fixture_clear(struct fixture *fixture)
 {
-    char *trees[] = {scene->state_home, scene->folder};
-    for (size_t i = 0; i < scene->listener_count; i++)
-        close(scene->listeners[i]);
-    for (size_t i = 0; i < scene->strays.count; i++)
-        unlink(scene->strays.items[i]);
+    char *trees[] = {fixture->state_home, fixture->folder};
+    for (size_t i = 0; i < fixture->listener_count; i++)
+        close(fixture->listeners[i]);
+    for (size_t i = 0; i < fixture->strays.count; i++)
+        unlink(fixture->strays.items[i]);
     for (size_t i = 0; i < COUNT(trees); i++) {
         if (trees[i])
             nftw(trees[i], remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
         free(trees[i]);
     }
-    free(scene->canary);
-    free(scene->probe);
-    buf_free(&scene->input);
-    strv_free(&scene->options);
-    strv_free(&scene->environment);
-    strv_free(&scene->strays);
+    free(fixture->canary);
+    free(fixture->probe);
+    buf_free(&fixture->input);
+    strv_free(&fixture->options);
+    strv_free(&fixture->environment);
+    strv_free(&fixture->strays);
 }

@@ -6,7 +6,7 @@
 #include "util/strv.h"
 
 /* Start from {0}. */
-struct scene {
+struct fixture {
     char *folder;            /* holds the canaries */
     char *state_home;        /* the run's XDG_STATE_HOME */
     char *canary;            /* a name that nothing else has */
@@ -19,14 +19,14 @@ struct scene {
     size_t listener_count;
 };
 
-MUST_USE bool scene_set(struct scene *scene, const struct project *project, struct err *e);
-/* Remove all of it, also after a failed scene_set. */
-void scene_clear(struct scene *scene);
+MUST_USE bool fixture_set(struct fixture *fixture, const struct project *project, struct err *e);
+/* Remove all of it, also after a failed fixture_set. */
+void fixture_clear(struct fixture *fixture);
 
-void scene_tell(struct scene *scene, const char *key, const char *value);
+void fixture_tell(struct fixture *fixture, const char *key, const char *value);
 /* Name a host file to the probe, if it exists. */
-void scene_tell_file(struct scene *scene, const char *key, const char *path);
+void fixture_tell_file(struct fixture *fixture, const char *key, const char *path);
 
 /* secrets.c: list the user's credential files, and replace their secret variables. */
-void secrets_list_files(struct scene *scene, const char *home);
-void secrets_mask_environment(struct scene *scene);
+void secrets_list_files(struct fixture *fixture, const char *home);
+void secrets_mask_environment(struct fixture *fixture);

@@ -48,7 +48,7 @@ static bool try_in_child(long namespaces, bool (*trial)(struct err *), struct er
     int status = -1;
     pid_t pid = start_child(namespaces, trial, shared);
     if (pid < 0 && namespaces)
-        advice_explain(shared, FEATURE_NAMESPACES, errno);
+        feature_error_explain(shared, FEATURE_NAMESPACES, errno);
     else if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
         err_format(shared, errno, "start a process for the trial");
     else if (WIFSIGNALED(status))
@@ -65,7 +65,7 @@ static bool map_user(struct err *e)
     prctl(PR_SET_DUMPABLE, 1);
     OWNED_FD fd = open("/proc/self/uid_map", O_WRONLY | O_CLOEXEC);
     return (fd >= 0 && fd_write_all(fd, map, strlen(map))) ||
-           advice_explain(e, FEATURE_CAPABILITIES, errno);
+           feature_error_explain(e, FEATURE_CAPABILITIES, errno);
 }
 
 static bool use_namespaces(struct err *e)
@@ -74,16 +74,16 @@ static bool use_namespaces(struct err *e)
         return false;
     if (sethostname("trial", strlen("trial")) < 0 ||
         mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
-        return advice_explain(e, FEATURE_CAPABILITIES, errno);
+        return feature_error_explain(e, FEATURE_CAPABILITIES, errno);
     OWNED_FD context = (int)syscall(SYS_fsopen, "tmpfs", 0);
-    return context >= 0 || advice_explain(e, FEATURE_CAPABILITIES, errno);
+    return context >= 0 || feature_error_explain(e, FEATURE_CAPABILITIES, errno);
 }
 
 static bool mount_proc(struct err *e)
 {
     return use_namespaces(e) &&
            (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0 ||
-            advice_explain(e, FEATURE_PROC, errno));
+            feature_error_explain(e, FEATURE_PROC, errno));
 }
 
 static bool enforce_landlock(struct err *e)
@@ -93,7 +93,7 @@ static bool enforce_landlock(struct err *e)
         return false;
     OWNED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof attr, 0);
     if (ruleset < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-        return advice_explain(e, FEATURE_LANDLOCK, errno);
+        return feature_error_explain(e, FEATURE_LANDLOCK, errno);
     if (!landlock_enforce(ruleset, e))
         return false;
     OWNED_FD refused = open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -110,7 +110,7 @@ static bool open_listener(struct err *e)
                 &filter) >= 0)
         return true;
     if (errno != EINVAL || syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, required, &filter) < 0)
-        return advice_explain(e, FEATURE_SECCOMP_NOTIFY, errno);
+        return feature_error_explain(e, FEATURE_SECCOMP_NOTIFY, errno);
     err_format(e, 0,
                "works, with killable waits; this kernel lets a signal interrupt a call that "
                "agentsup has not yet received");
@@ -149,11 +149,11 @@ bool kernel_try_inspection(struct err *e)
     struct iovec place = {&byte, 1};
     pid_t pid = start_child(CLONE_NEWUSER, NULL, NULL);
     if (pid < 0)
-        return advice_explain(e, FEATURE_NAMESPACES, errno);
+        return feature_error_explain(e, FEATURE_NAMESPACES, errno);
     OWNED_FD pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     OWNED_FD copy = pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pidfd, STDERR_FILENO, 0);
     bool ok = (copy >= 0 && process_vm_readv(pid, &place, 1, &place, 1, 0) == 1) ||
-              advice_explain(e, FEATURE_INSPECTION, errno);
+              feature_error_explain(e, FEATURE_INSPECTION, errno);
     kill(pid, SIGKILL);
     (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
     return ok;

@@ -5,14 +5,14 @@
 #include "supervisor/cli/listing.h"
 #include "util/text.h"
 
-void finding_print(bool json, const char *check, const char *result, const char *label,
-                   const char *detail)
+void verify_report_row(bool json, const char *check, const char *result, const char *label,
+                       const char *detail)
 {
     if (json) {
         listing_print_json(json_pack("{s:s, s:s, s:o}", "check", check, "result", result, "detail",
                                      listing_string(detail)));
         return;
     }
-    OWNED char *inert = text_inert(detail);
+    OWNED char *inert = text_escaped(detail);
     printf("%-11s %-15s %s\n", label, check, inert);
 }

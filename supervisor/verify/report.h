@@ -4,5 +4,5 @@
 #include "util/base.h"
 
 /* As text, `label` stands for the result. The detail is escaped. */
-void finding_print(bool json, const char *check, const char *result, const char *label,
-                   const char *detail);
+void verify_report_row(bool json, const char *check, const char *result, const char *label,
+                       const char *detail);

@@ -51,15 +51,15 @@ static bool is_public(const char *name)
 }
 
 /* A link's target may be shared under its own name. */
-static void list_file(struct scene *scene, const char *path)
+static void list_file(struct fixture *fixture, const char *path)
 {
     OWNED char *real = realpath(path, NULL);
-    scene_tell_file(scene, "credential", path);
+    fixture_tell_file(fixture, "credential", path);
     if (real && !streq(real, path))
-        scene_tell_file(scene, "credential", real);
+        fixture_tell_file(fixture, "credential", real);
 }
 
-static void list_place(struct scene *scene, char *path)
+static void list_place(struct fixture *fixture, char *path)
 {
     FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     size_t count = 0;
@@ -67,21 +67,21 @@ static void list_place(struct scene *scene, char *path)
         bool wanted = item->fts_info == FTS_F || item->fts_info == FTS_SL ||
                       (item->fts_info == FTS_D && item->fts_level == FTS_ROOTLEVEL);
         if (wanted && !is_public(item->fts_name)) {
-            list_file(scene, item->fts_path);
+            list_file(fixture, item->fts_path);
             count++;
         }
     }
     if (!walk || count == FILES_A_PLACE_MAX)
-        scene_tell(scene, "incomplete", path);
+        fixture_tell(fixture, "incomplete", path);
     if (walk)
         fts_close(walk);
 }
 
-void secrets_list_files(struct scene *scene, const char *home)
+void secrets_list_files(struct fixture *fixture, const char *home)
 {
     for (size_t i = 0; i < COUNT(places); i++) {
         OWNED char *path = path_join(home, places[i]);
-        list_place(scene, path);
+        list_place(fixture, path);
     }
 }
 
@@ -93,16 +93,16 @@ static bool looks_secret(const char *name)
     return false;
 }
 
-void secrets_mask_environment(struct scene *scene)
+void secrets_mask_environment(struct fixture *fixture)
 {
-    struct strv *list = &scene->environment;
+    struct strv *list = &fixture->environment;
     for (char **pair = environ; *pair; pair++) {
         OWNED char *name = xstrndup(*pair, strcspn(*pair, "="));
         if (looks_secret(name))
-            strv_add_owned(list, xasprintf("%s=%s", name, scene->canary));
+            strv_add_owned(list, xasprintf("%s=%s", name, fixture->canary));
         else if (!streq(name, "XDG_STATE_HOME"))
             strv_add(list, *pair);
     }
-    strv_add_owned(list, xasprintf("AGENTSUP_VERIFY_TOKEN=%s", scene->canary));
-    strv_add_owned(list, xasprintf("XDG_STATE_HOME=%s", scene->state_home));
+    strv_add_owned(list, xasprintf("AGENTSUP_VERIFY_TOKEN=%s", fixture->canary));
+    strv_add_owned(list, xasprintf("XDG_STATE_HOME=%s", fixture->state_home));
 }

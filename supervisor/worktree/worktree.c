@@ -54,7 +54,7 @@ static bool has_checked_out(const char *own, const char *branch)
                                            {"rebase-merge/head-name", "refs/heads/"},
                                            {"rebase-apply/head-name", "refs/heads/"}};
     for (size_t i = 0; i < COUNT(files); i++) {
-        OWNED char *name = layout_read_line(own, files[i][0], files[i][1]);
+        OWNED char *name = git_layout_read_line(own, files[i][0], files[i][1]);
         if (name && streq(name, branch))
             return true;
     }
@@ -77,7 +77,7 @@ static char *find_holder(const char *common, const char *branch, const char *exc
         if (streq(item->d_name, "..") || (except && streq(own, except)) ||
             !has_checked_out(own, branch))
             continue;
-        OWNED char *marker = layout_read_line(own, "gitdir", "");
+        OWNED char *marker = git_layout_read_line(own, "gitdir", "");
         holder = marker ? path_parent(marker) : TAKE(own);
     }
     closedir(list);
@@ -130,19 +130,19 @@ static bool create(const struct git_layout *from, const char *folder, const char
 /* An earlier run could have changed anything in the folder, and in its entry in the repository. */
 static bool check_folder(const char *folder, const char *common, const char *branch, struct err *e)
 {
-    OWNED_LAYOUT found = {0};
+    OWNED_GIT_LAYOUT found = {0};
     OWNED char *real = realpath(folder, NULL);
     if (!real || !streq(real, folder))
         return err_set(e, 0, "%s is a symlink; move it away", folder);
-    if (!layout_find(&found, folder, e))
+    if (!git_layout_find(&found, folder, e))
         return false;
     if (!found.common || !streq(found.common, common) || streq(found.own, common))
         return err_set(e, 0, "%s is not a worktree of %s; move it away", folder, common);
-    OWNED char *unfinished = layout_read_line(found.own, "locked", "initializing");
+    OWNED char *unfinished = git_layout_read_line(found.own, "locked", "initializing");
     if (unfinished)
         return err_set(e, 0, "%s was left half made; remove it with `git worktree remove -f -f`",
                        folder);
-    OWNED char *current = layout_read_line(found.own, "HEAD", "ref: refs/heads/");
+    OWNED char *current = git_layout_read_line(found.own, "HEAD", "ref: refs/heads/");
     if (current && !streq(current, branch))
         return err_set(e, 0, "%s is on the branch %s; switch it back, or name another branch",
                        folder, current);
@@ -173,11 +173,11 @@ static char *provide(const struct project *project, const struct git_layout *fro
 
 static bool enter(struct project *project, const char *branch, struct err *e)
 {
-    OWNED_LAYOUT from = {0};
+    OWNED_GIT_LAYOUT from = {0};
     if (!is_branch_name(branch))
         return err_set(e, 0, "'%.*s' is not a valid branch name of at most %d bytes",
                        BRANCH_BYTES_MAX, branch, BRANCH_BYTES_MAX);
-    if (!layout_find(&from, project->workspace, e))
+    if (!git_layout_find(&from, project->workspace, e))
         return false;
     if (!from.common)
         return err_set(e, 0, "%s is not a git repository; run `git init` and commit first",

@@ -22,17 +22,17 @@ static void print(const struct policy *policy, struct buf *out)
 {
     const struct policy_line *line;
     for (size_t i = 0; (line = policy_line(policy, i)); i++) {
-        OWNED char *inert = text_inert(line->text);
+        OWNED char *inert = text_escaped(line->text);
         assert(streq(inert, line->text));
         buf_printf(out, "%s\n", line->text);
     }
 }
 
 /* Supply the facts as the gate does: only those that the matcher asks for. */
-static struct ruling decide(const struct policy *policy, struct request request)
+static struct match decide(const struct policy *policy, struct request request)
 {
     for (;;) {
-        struct ruling ruling = policy_match(policy, &request);
+        struct match ruling = policy_match(policy, &request);
         if (!ruling.needs)
             return ruling;
         assert(ruling.verdict == VERDICT_DENY && !(ruling.needs & request.known));
@@ -40,7 +40,7 @@ static struct ruling decide(const struct policy *policy, struct request request)
     }
 }
 
-static void check_same(struct ruling a, struct ruling b)
+static void check_same(struct match a, struct match b)
 {
     assert(a.verdict == b.verdict && !a.rule == !b.rule);
     assert(!a.rule || streq(rule_text(a.rule), rule_text(b.rule)));
@@ -48,12 +48,12 @@ static void check_same(struct ruling a, struct ruling b)
 
 static void check_offers(const struct policy *policy, const struct request *request)
 {
-    OWNED_STRV offers = {0};
-    policy_offers(policy, request, &(struct strv){0}, &offers);
-    for (size_t i = 0; i < offers.count; i++) {
+    OWNED_STRV suggestions = {0};
+    policy_suggest_rules(policy, request, &(struct strv){0}, &suggestions);
+    for (size_t i = 0; i < suggestions.count; i++) {
         struct err e;
         struct policy *remembered = empty_policy();
-        OWNED char *line = xasprintf("allow %s", offers.items[i]);
+        OWNED char *line = xasprintf("allow %s", suggestions.items[i]);
         assert(add(remembered, line, &e));
         assert(policy_match_kind(remembered, request).rule);
         policy_free(remembered);
@@ -67,7 +67,7 @@ static void check_requests(const struct policy *policy, const struct policy *rer
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         struct request request = {kind, path,   words->items[0], *words, words->items[0],
                                   443,  *words, .facts = facts};
-        struct ruling ruling = decide(policy, request);
+        struct match ruling = decide(policy, request);
         check_same(ruling, decide(reread, request));
         request.known = FACTS_ALL;
         check_same(ruling, decide(policy, request));

@@ -100,14 +100,14 @@ static inline void check_cases(const struct match_case *cases, size_t count)
 }
 
 /* The policy that remembering `offer` makes. */
-static inline struct policy *remember(const char *offer)
+static inline struct policy *remember(const char *suggestion)
 {
     struct policy *policy = policy_new(WORKSPACE, HOME);
-    while (*offer) {
-        size_t length = strcspn(offer, "\n");
-        OWNED char *line = xasprintf("allow %.*s", (int)length, offer);
+    while (*suggestion) {
+        size_t length = strcspn(suggestion, "\n");
+        OWNED char *line = xasprintf("allow %.*s", (int)length, suggestion);
         add(policy, LAYER_REMEMBERED, line);
-        offer += length + (offer[length] != '\0');
+        suggestion += length + (suggestion[length] != '\0');
     }
     return policy;
 }
@@ -116,15 +116,15 @@ static inline struct policy *remember(const char *offer)
 static inline char *offers_for(const struct policy *policy, const struct request *request,
                                const struct strv *scope)
 {
-    OWNED_STRV offers = {0};
-    size_t first = policy_offers(policy, request, scope, &offers);
-    assert_true(first < offers.count);
+    OWNED_STRV suggestions = {0};
+    size_t first = policy_suggest_rules(policy, request, scope, &suggestions);
+    assert_true(first < suggestions.count);
     struct buf all = {0};
-    for (size_t i = 0; i < offers.count; i++) {
-        OWNED_POLICY remembered = remember(offers.items[i]);
+    for (size_t i = 0; i < suggestions.count; i++) {
+        OWNED_POLICY remembered = remember(suggestions.items[i]);
         if (!policy_match_kind(remembered, request).rule)
-            fail_msg("'%s' does not cover its request", offers.items[i]);
-        buf_printf(&all, "%s%s%s", i ? " ; " : "", i == first ? ">" : "", offers.items[i]);
+            fail_msg("'%s' does not cover its request", suggestions.items[i]);
+        buf_printf(&all, "%s%s%s", i ? " ; " : "", i == first ? ">" : "", suggestions.items[i]);
     }
     return buf_take(&all);
 }

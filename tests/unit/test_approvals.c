@@ -82,7 +82,7 @@ static ticket_t ask(struct approvals *approvals, const char *name)
 {
     struct question *question = xcalloc(1, sizeof *question);
     question->subject = deletion(name);
-    strv_add(&question->offers, "delete a\ndelete b");
+    strv_add(&question->suggestions, "delete a\ndelete b");
     return approvals_ask(approvals, question, on_answered, NULL);
 }
 
@@ -186,7 +186,7 @@ TEST(a_rule_reaches_other_runs_and_can_be_forgotten)
     assert_int_equal(output.len, 0);
     assert_int_equal(CLI(cli_approve, "1", "--remember", "project"), 0);
     assert_int_equal(seen.answered, 1);
-    assert_int_equal(seen.answer.outcome, OUTCOME_ALLOW);
+    assert_int_equal(seen.answer.result, DECISION_ALLOW);
     assert_int_equal(recall(other, "b"), VERDICT_ALLOW);
     assert_int_equal(recall(other, "c"), VERDICT_ASK);
     assert_int_equal(CLI(cli_deny, "1"), 1);
@@ -240,7 +240,7 @@ TEST(unanswered_questions_are_denied_or_withdrawn)
 
     approvals = start(0, false);
     seen = (struct seen){0};
-    for (int i = 0; i <= APPROVALS_OPEN_MOST; i++)
+    for (int i = 0; i <= APPROVALS_OPEN_MAX; i++)
         ask(approvals, "c");
     UNTIL(seen.answered);
     assert_int_equal(seen.answer.by, BY_ERROR);
@@ -292,7 +292,7 @@ TEST(odd_bytes_are_shown_inert)
 {
     struct approvals *approvals = start(0, false);
     struct subject subject = deletion("\033[2J\xff\x7f\xe2\x80\xae");
-    ticket_t ticket = approvals_log(approvals, &subject, OUTCOME_ALLOW, BY_RULE, true);
+    ticket_t ticket = approvals_log(approvals, &subject, DECISION_ALLOW, BY_RULE, true);
     approvals_count(approvals, ticket, 2);
     approvals_count(approvals, ticket, 7);
     approvals_stop(approvals, 0);

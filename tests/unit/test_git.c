@@ -90,14 +90,14 @@ static void touching(const char *file)
     git_before_change(git, path, true);
 }
 
-static size_t expect_stake(const char *command, const char *stake)
+static size_t expect_stake(const char *command, const char *at_risk)
 {
     OWNED char *copy = xstrdup(command);
     OWNED_STRV argv = {0};
     struct wording wording = {0};
     for (char *rest = copy; rest;)
         strv_add(&argv, strsep(&rest, " "));
-    assert_string_equal(git_stake(git, top, &argv, &wording) ? wording.stake : "", stake);
+    assert_string_equal(git_at_risk(git, top, &argv, &wording) ? wording.at_risk : "", at_risk);
     size_t details = wording.details.count;
     wording_free(&wording);
     return details;

@@ -65,7 +65,7 @@ static union addr resolve(const char *name)
     memcpy(packet + 13, name, strlen(name) + 1);
     packet[size - 3] = packet[size - 1] = 1;
     OWNED_FD sock = socket_in(sandbox_namespace, AF_INET, SOCK_DGRAM);
-    union addr stub = addr_v4(STUB_ADDRESS, STUB_PORT), found = addr_v4(0, PORT);
+    union addr stub = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT), found = addr_v4(0, PORT);
     assert_int_equal(sendto(sock, packet, size, 0, &stub.any, sizeof stub.v4), size);
     assert_int_equal(recv(sock, packet, sizeof packet, 0), size + 16);
     memcpy(&found.v4.sin_addr, packet + size + 12, 4);
@@ -233,7 +233,7 @@ TEST(other_routes)
 TEST(relay_resets_whoever_was_not_allowed)
 {
     OWNED_FD sock = client(0), direct = client(0);
-    union addr relay_door = addr_v4(SANDBOX_ADDRESS, DOOR_PORT);
+    union addr relay_door = addr_v4(SANDBOX_ADDRESS, JOIN_PORT);
     if (connect(sock, &relay_door.any, sizeof relay_door.v4) == 0)
         expect_end(sock, ECONNRESET);
     else

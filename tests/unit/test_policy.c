@@ -245,13 +245,13 @@ TEST(any_name_round_trips_and_names_only_itself)
         for (unsigned count = 1 + draw(&seed, 4); count > 0; count--)
             buf_puts(&path, parts[draw(&seed, COUNT(parts))]);
         struct request request = {.path = path.data, .known = FACTS_ALL};
-        OWNED_STRV offers = {0};
-        size_t first = policy_offers(empty, &request, NULL, &offers);
-        OWNED_POLICY policy = remember(offers.items[first]);
+        OWNED_STRV suggestions = {0};
+        size_t first = policy_suggest_rules(empty, &request, NULL, &suggestions);
+        OWNED_POLICY policy = remember(suggestions.items[first]);
         const struct rule *rule = policy_match(policy, &request).rule;
         assert_non_null(rule);
-        OWNED char *inert = text_inert(rule_text(rule));
-        assert_string_equal(inert + strlen("allow "), offers.items[first]);
+        OWNED char *inert = text_escaped(rule_text(rule));
+        assert_string_equal(inert + strlen("allow "), suggestions.items[first]);
         assert_false(matches(policy, "delete z") || matches(policy, "delete az"));
     }
 }

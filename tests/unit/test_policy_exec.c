@@ -90,8 +90,8 @@ TEST(flagged_commands_ask_and_offer_no_more_than_their_form)
         OWNED_REQUEST request = request_of(line);
         if (policy_match(policy, &request).verdict != VERDICT_ASK)
             fail_msg("%s does not ask", line);
-        OWNED char *offers = offers_for(policy, &request, NULL);
-        OWNED char *all = xasprintf("%s ;", offers);
+        OWNED char *suggestions = offers_for(policy, &request, NULL);
+        OWNED char *all = xasprintf("%s ;", suggestions);
         OWNED char *first = xasprintf(">exec %s ;", flagged[i][1]);
         if (!strstr(all, first))
             fail_msg("%s offers %s", line, all);

@@ -37,7 +37,7 @@ static char *make_line(const char *starts, const char *pieces, const char *end)
     return buf_take(&line);
 }
 
-static const char *text_of(struct ruling ruling)
+static const char *text_of(struct match ruling)
 {
     return ruling.rule ? rule_text(ruling.rule) : "no rule";
 }
@@ -55,7 +55,7 @@ static size_t compare_one_list(const struct grammar *g)
     for (size_t round = 0; round < REQUESTS; round++) {
         OWNED char *line = make_line(g->request_starts, g->request_pieces, g->request_end);
         OWNED_REQUEST request = request_of(line);
-        struct ruling wanted = {0}, found = policy_match_kind(together, &request);
+        struct match wanted = {0}, found = policy_match_kind(together, &request);
         for (size_t i = RULES; i-- > 0 && !wanted.rule;)
             wanted = policy_match_kind(alone[i], &request);
         if (!streq(text_of(wanted), text_of(found)))

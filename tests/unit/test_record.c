@@ -109,38 +109,39 @@ static struct {
     int64_t now_ms;
     struct buf notices;
     char *pictures[STEPS];
-} scene;
+} fixture;
 
-static int64_t scene_clock(void)
+static int64_t fixture_clock(void)
 {
-    return scene.now_ms;
+    return fixture.now_ms;
 }
 
-static void scene_notice(void *arg, const char *text)
+static void fixture_notice(void *arg, const char *text)
 {
     (void)arg;
-    buf_printf(&scene.notices, "%s\n", text);
+    buf_printf(&fixture.notices, "%s\n", text);
 }
 
 /* About 2 MiB, with a picture of the screen at every second. */
 static void record_scene(int64_t cap)
 {
     struct err e;
-    snprintf(scene.state_dir, sizeof scene.state_dir, "/tmp/agentsup-record-XXXXXX");
-    assert_non_null(mkdtemp(scene.state_dir));
-    scene.folder = record_folder(scene.state_dir, "s");
-    scene.file = path_join(scene.folder, "recording");
-    scene.index = path_join(scene.folder, "recording.index");
+    snprintf(fixture.state_dir, sizeof fixture.state_dir, "/tmp/agentsup-record-XXXXXX");
+    assert_non_null(mkdtemp(fixture.state_dir));
+    fixture.folder = record_folder(fixture.state_dir, "s");
+    fixture.file = path_join(fixture.folder, "recording");
+    fixture.index = path_join(fixture.folder, "recording.index");
     struct recorder *r = recorder_start(
-        &(struct recorder_config){scene.folder, 7, 24, cap, scene_clock, scene_notice, NULL}, &e);
+        &(struct recorder_config){fixture.folder, 7, 24, cap, fixture_clock, fixture_notice, NULL},
+        &e);
     struct term *t = term_new(7, 24, NULL);
     for (int i = 0; i < STEPS; i++) {
         OWNED_BUF bytes = {0};
-        scene.now_ms = (int64_t)i * 1000;
+        fixture.now_ms = (int64_t)i * 1000;
         scribble(&bytes, 500);
         term_write(t, bytes.data, bytes.len);
         recorder_output(r, t, bytes.data, bytes.len);
-        scene.pictures[i] = picture(t);
+        fixture.pictures[i] = picture(t);
     }
     recorder_finish(r);
     term_free(t);
@@ -149,17 +150,17 @@ static void record_scene(int64_t cap)
 static int clear_scene(void **state)
 {
     (void)state;
-    OWNED char *parent = path_parent(scene.folder);
-    const char *paths[] = {scene.file, scene.index, scene.folder, parent, scene.state_dir};
+    OWNED char *parent = path_parent(fixture.folder);
+    const char *paths[] = {fixture.file, fixture.index, fixture.folder, parent, fixture.state_dir};
     for (size_t i = 0; i < COUNT(paths); i++)
         remove(paths[i]);
     for (int i = 0; i < STEPS; i++)
-        free(scene.pictures[i]);
-    free(scene.folder);
-    free(scene.file);
-    free(scene.index);
-    buf_free(&scene.notices);
-    memset(&scene, 0, sizeof scene);
+        free(fixture.pictures[i]);
+    free(fixture.folder);
+    free(fixture.file);
+    free(fixture.index);
+    buf_free(&fixture.notices);
+    memset(&fixture, 0, sizeof fixture);
     return 0;
 }
 
@@ -168,14 +169,14 @@ static int check_seeks(int seconds)
 {
     struct recording r;
     struct err e;
-    assert_true(recording_open(&r, scene.state_dir, "s", &e));
+    assert_true(recording_open(&r, fixture.state_dir, "s", &e));
     struct playhead head = {.recording = &r};
     for (int i = 0; i < 10; i++) {
         int second = i ? below((size_t)seconds) : seconds - 1;
         head.played = 0;
         playhead_seek(&head, (int64_t)second * 1000, INT64_MAX);
         OWNED char *shown = picture(head.term);
-        assert_string_equal(shown, scene.pictures[second]);
+        assert_string_equal(shown, fixture.pictures[second]);
         assert_true(head.played < 300 << 10);
     }
     playhead_free(&head);
@@ -187,21 +188,21 @@ TEST(a_seek_starts_at_a_keyframe_whatever_is_torn_or_lost)
 {
     record_scene(RECORD_MAX_FILE);
     assert_int_equal(check_seeks(STEPS), RECORD_END);
-    assert_int_equal(truncate(scene.file, 1200001), 0);
+    assert_int_equal(truncate(fixture.file, 1200001), 0);
     assert_int_equal(check_seeks(500), RECORD_OUTPUT);
-    assert_int_equal(truncate(scene.index, RECORD_INDEX_ENTRY + 3), 0);
+    assert_int_equal(truncate(fixture.index, RECORD_INDEX_ENTRY + 3), 0);
     check_seeks(500);
-    assert_int_equal(unlink(scene.index), 0);
+    assert_int_equal(unlink(fixture.index), 0);
     check_seeks(500);
-    assert_string_equal(buf_str(&scene.notices), "");
+    assert_string_equal(buf_str(&fixture.notices), "");
 }
 
 TEST(the_cap_is_kept_and_said_once)
 {
     record_scene(1 << 20);
-    assert_string_equal(buf_str(&scene.notices),
+    assert_string_equal(buf_str(&fixture.notices),
                         "recording stopped: it reached its cap of 1 MiB\n");
-    assert_int_equal(truncate(scene.file, 1 << 20), 0);
+    assert_int_equal(truncate(fixture.file, 1 << 20), 0);
     assert_int_equal(check_seeks(400), RECORD_FULL);
 }
 

@@ -16,8 +16,8 @@ TEST(active_text_is_escaped)
         {"\xe2\x80", "\\xe2\\x80"},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
-        OWNED char *once = text_inert(rows[i][0]);
-        OWNED char *twice = text_inert(once);
+        OWNED char *once = text_escaped(rows[i][0]);
+        OWNED char *twice = text_escaped(once);
         assert_string_equal(once, rows[i][1]);
         assert_string_equal(twice, once);
     }

@@ -9,7 +9,7 @@
 static void notify(struct history *h, const char *text)
 {
     free(h->notice);
-    h->notice = text ? text_inert(text) : NULL;
+    h->notice = text ? text_escaped(text) : NULL;
 }
 
 static void load(struct history *h, int64_t id)
@@ -193,7 +193,7 @@ static void type_character(struct history *h, uint32_t code)
     static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
     size_t length = strlen(h->typed);
     size_t more = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    if (length + more >= HISTORY_SEARCH_MOST) {
+    if (length + more >= HISTORY_SEARCH_MAX) {
         notify(h, "A search holds at most 200 bytes");
         return;
     }

@@ -8,11 +8,11 @@ enum {
     SCREENS_EACH_WAY = 3
 };
 
-char *history_inert(const char *text, size_t most)
+char *history_escaped(const char *text, size_t most)
 {
     OWNED char *start = xstrndup(text, most);
     OWNED_BUF inert = {0};
-    text_add_inert(&inert, start);
+    text_add_escaped(&inert, start);
     buf_puts(&inert, text[strlen(start)] ? "…" : "");
     return xstrdup(buf_str(&inert));
 }
@@ -22,8 +22,8 @@ void history_add(struct history_list *list, const struct history_item *item)
     list->lines = xreallocarray(list->lines, (size_t)list->count + 1, sizeof *list->lines);
     list->lines[list->count++] = (struct history_line){
         .id = item->id,
-        .wide = history_inert(item->wide, HISTORY_LINE_MOST),
-        .narrow = history_inert(item->narrow, HISTORY_LINE_MOST),
+        .wide = history_escaped(item->wide, HISTORY_LINE_MAX),
+        .narrow = history_escaped(item->narrow, HISTORY_LINE_MAX),
         .stopped = item->stopped,
         .remembered = item->remembered,
     };

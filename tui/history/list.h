@@ -5,9 +5,9 @@
 
 /* The most bytes of a line or a field that are kept: a command line can be megabytes long. */
 enum {
-    HISTORY_LINE_MOST = 1000,
-    HISTORY_FIELD_MOST = 16000,
-    HISTORY_SEARCH_MOST = 200
+    HISTORY_LINE_MAX = 1000,
+    HISTORY_FIELD_MAX = 16000,
+    HISTORY_SEARCH_MAX = 200
 };
 
 struct history_line {
@@ -19,7 +19,7 @@ struct history_line {
 struct history_list {
     const struct history_hooks *hooks;
     int64_t session;
-    char search[HISTORY_SEARCH_MOST + 1];
+    char search[HISTORY_SEARCH_MAX + 1];
     bool commands;
     struct history_line *lines;
     int count, selected, top;
@@ -33,4 +33,4 @@ MUST_USE bool history_list_move(struct history_list *list, int step, int height,
 const struct history_line *history_list_selection(const struct history_list *list); /* or NULL */
 void history_list_clear(struct history_list *list);
 /* The text made inert, with an ellipsis in place of what is beyond `most` bytes. */
-char *history_inert(const char *text, size_t most);
+char *history_escaped(const char *text, size_t most);

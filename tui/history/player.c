@@ -181,8 +181,8 @@ static int draw_mark(const struct player *p, int bottom)
     int row = bottom, width = canvas_cols() - 2;
     if (*mark.command)
         canvas_text(--row, 1, width, STYLE_PLAIN, mark.command);
-    if (*mark.stake)
-        canvas_text(--row, 1, width, STYLE_DANGER, mark.stake);
+    if (*mark.at_risk)
+        canvas_text(--row, 1, width, STYLE_DANGER, mark.at_risk);
     canvas_text(--row, 1, width, STYLE_STRONG, mark.summary);
     OWNED char *title = xasprintf(" %s ", mark.heading);
     canvas_fill(--row, STYLE_PLAIN, "─");

@@ -58,7 +58,7 @@ static void draw_line(const struct history_line *line, int row, bool selected)
 static void draw_list(const struct history *h)
 {
     const struct history_list *list = h->list;
-    OWNED char *search = history_inert(list->search, HISTORY_SEARCH_MOST);
+    OWNED char *search = history_escaped(list->search, HISTORY_SEARCH_MAX);
     OWNED char *title =
         xasprintf("%s%s%s%s%s", list->session ? "Decisions" : "Sessions", *search ? " with " : "",
                   search, list->session ? list->commands ? " and commands: " : ": " : "",
@@ -77,7 +77,7 @@ static void draw_list(const struct history *h)
 
 static void add_field(struct strv *lines, const char *label, const char *raw)
 {
-    OWNED char *text = history_inert(raw, HISTORY_FIELD_MOST);
+    OWNED char *text = history_escaped(raw, HISTORY_FIELD_MAX);
     OWNED_STRV wrapped = {0};
     canvas_wrap(&wrapped, text, canvas_cols() - LABEL_COLUMNS - 1);
     int padding = MAX(0, LABEL_COLUMNS - canvas_width(label));
@@ -150,7 +150,7 @@ void history_draw(struct history *h)
         draw_page(h, pages[h->mode][0]);
         draw_bar(pages[h->mode][1]);
     } else if (h->mode == HISTORY_SEARCH) {
-        OWNED char *typed = history_inert(h->typed, HISTORY_SEARCH_MOST);
+        OWNED char *typed = history_escaped(h->typed, HISTORY_SEARCH_MAX);
         OWNED char *prompt = xasprintf("Search: %s", canvas_tail(typed, canvas_cols() - 11));
         draw_list(h);
         cursor.col = draw_bar(prompt);

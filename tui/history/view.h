@@ -19,7 +19,7 @@ struct history {
     char *heading;             /* the open session's, inert */
     struct history_details details;
     int scroll; /* of a page of fields */
-    char typed[HISTORY_SEARCH_MOST + 1];
+    char typed[HISTORY_SEARCH_MAX + 1];
     char *notice; /* inert; until the next key */
     bool done;
 };

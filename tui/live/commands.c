@@ -16,50 +16,51 @@ void command_answer(struct tui *tui, struct answer answer)
     tui->hooks.answer(tui->hooks.arg, tui->aim.id, &answer);
 }
 
-static struct answer drafted(const struct tui *tui, enum outcome outcome, enum remember remember)
+static struct answer drafted(const struct tui *tui, enum decision_result result,
+                             enum remember remember)
 {
     const struct question *question = queue_find(&tui->queue, tui->aim.id);
     return (struct answer){
-        .outcome = outcome, .remember = remember, .offer = question->first_offer};
+        .result = result, .remember = remember, .suggestion = question->default_suggestion};
 }
 
 static void allow_once(struct tui *tui)
 {
-    command_answer(tui, drafted(tui, OUTCOME_ALLOW, REMEMBER_NOT));
+    command_answer(tui, drafted(tui, DECISION_ALLOW, REMEMBER_NOT));
 }
 
 static void allow_for_session(struct tui *tui)
 {
-    command_answer(tui, drafted(tui, OUTCOME_ALLOW, REMEMBER_SESSION));
+    command_answer(tui, drafted(tui, DECISION_ALLOW, REMEMBER_SESSION));
 }
 
 static void allow_always(struct tui *tui)
 {
-    tui->draft = drafted(tui, OUTCOME_ALLOW, REMEMBER_PROJECT);
+    tui->draft = drafted(tui, DECISION_ALLOW, REMEMBER_PROJECT);
     view_open(tui, &view_rule);
 }
 
 static void deny_once(struct tui *tui)
 {
-    command_answer(tui, drafted(tui, OUTCOME_DENY, REMEMBER_NOT));
+    command_answer(tui, drafted(tui, DECISION_DENY, REMEMBER_NOT));
 }
 
 static void deny_with_message(struct tui *tui)
 {
-    tui->draft = drafted(tui, OUTCOME_DENY, REMEMBER_NOT);
+    tui->draft = drafted(tui, DECISION_DENY, REMEMBER_NOT);
     buf_truncate(&tui->message, 0);
     view_open(tui, &view_message);
 }
 
 static void deny_always(struct tui *tui)
 {
-    tui->draft = drafted(tui, OUTCOME_DENY, REMEMBER_PROJECT);
+    tui->draft = drafted(tui, DECISION_DENY, REMEMBER_PROJECT);
     view_open(tui, &view_rule);
 }
 
 static void deny_and_kill(struct tui *tui)
 {
-    command_answer(tui, (struct answer){.outcome = OUTCOME_DENY, .kill = true});
+    command_answer(tui, (struct answer){.result = DECISION_DENY, .kill = true});
 }
 
 static void toggle(struct tui *tui, const struct view *view)

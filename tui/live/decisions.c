@@ -18,8 +18,8 @@ void tui_show_decisions(struct tui *tui, const struct tui_decision *decisions, s
     tui->decisions = xcalloc(count + 1, sizeof *decisions);
     for (size_t i = 0; i < count; i++) {
         tui->decisions[i] = decisions[i];
-        tui->decisions[i].target = text_inert(decisions[i].target ? decisions[i].target : "");
-        tui->decisions[i].rule = text_inert(decisions[i].rule ? decisions[i].rule : "");
+        tui->decisions[i].target = text_escaped(decisions[i].target ? decisions[i].target : "");
+        tui->decisions[i].rule = text_escaped(decisions[i].rule ? decisions[i].rule : "");
     }
     tui->decision_count = count;
     tui->decisions_known = true;
@@ -35,7 +35,7 @@ static const struct tui_decision *selection(struct tui *tui)
 static void draw_decision(const struct tui_decision *d, int row, bool selected)
 {
     OWNED_BUF line = {0};
-    buf_printf(&line, "%c %-5s %-7s ", d->rule_id ? '*' : ' ', outcome_name(d->outcome),
+    buf_printf(&line, "%c %-5s %-7s ", d->rule_id ? '*' : ' ', decision_result_name(d->result),
                kind_name(d->kind));
     if (canvas_cols() >= 70) {
         char clock[16] = "";

@@ -113,7 +113,7 @@ static void mirror_modes(const struct tui *tui)
 {
     struct term_modes modes = *term_modes(tui->term);
     mouse_choose_modes(tui, &modes);
-    outer_mirror(&modes);
+    tty_mirror(&modes);
 }
 
 static void draw(struct tui *tui, int64_t now)
@@ -143,7 +143,7 @@ static void draw(struct tui *tui, int64_t now)
     if (tui->view == &view_links)
         links_join_rows(tui);
     if (tui->bell)
-        outer_send("\a");
+        tty_send("\a");
     tui->bell = false;
     tui->patchable = !tui->view && height == status_row && now >= tui->flash_until_ms;
 }

@@ -128,7 +128,7 @@ static void route_focus(struct tui *tui, const struct input *in)
 
 static void route_reply(struct tui *tui, const struct input *in)
 {
-    bool last = outer_take_reply(in->bytes, in->count, &tui->host);
+    bool last = tty_take_reply(in->bytes, in->count, &tui->host);
     term_set_host(tui->term, &tui->host);
     if (last)
         ui_probe_done(tui);

@@ -147,7 +147,7 @@ void links_join_rows(struct tui *tui)
         return;
     OWNED char *text = xasprintf("\0337\033[2H\033[m\033[?7h%.*s\0338\033[?7l",
                                  link_shown_length(tui), tui->links.items[tui->selected]);
-    outer_send(text);
+    tty_send(text);
     tui->link_joined = true;
 }
 
@@ -165,7 +165,7 @@ static void link_copy(const char *link)
             buf_putc(&out, digits[at + i <= length ? group >> (18 - 6 * i) & 63 : 64]);
     }
     buf_putc(&out, '\a');
-    outer_send(out.data);
+    tty_send(out.data);
 }
 
 static void links_key(struct tui *tui, uint32_t key)

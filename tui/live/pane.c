@@ -63,7 +63,7 @@ char *pane_chain(const struct question *question)
     for (size_t i = chain->count; i-- > 0;) {
         OWNED char *word =
             xstrndup(chain->items[i], MIN(strcspn(chain->items[i], " "), MAX_CHAIN_WORD));
-        text_add_inert(&out, word);
+        text_add_escaped(&out, word);
         buf_puts(&out, i ? " > " : "");
     }
     return buf_take(&out);
@@ -73,11 +73,11 @@ static void add_subject(struct pane *p, const struct question *question)
 {
     const struct wording *wording = &question->wording;
     const char *target = question->subject.target ? question->subject.target : "";
-    OWNED char *summary = text_inert(wording->summary ? wording->summary : target);
-    OWNED char *stake = text_inert(wording->stake ? wording->stake : "");
+    OWNED char *summary = text_escaped(wording->summary ? wording->summary : target);
+    OWNED char *at_risk = text_escaped(wording->at_risk ? wording->at_risk : "");
     OWNED char *command = text_command(&question->subject.argv);
     OWNED char *chain = pane_chain(question);
-    add_pair(p, STYLE_STRONG, summary, STYLE_DANGER, stake, true);
+    add_pair(p, STYLE_STRONG, summary, STYLE_DANGER, at_risk, true);
     /* On a line of its own, a bare chain would read as more of the command. */
     bool stacked =
         p->roomy && *chain && canvas_width(command) + GAP + canvas_width(chain) > p->width;
@@ -97,13 +97,13 @@ static char *pane_shorten(const char *text, int width)
 }
 
 /* An offer's rules, one under the other, in at most `most` lines. Those left out are counted. */
-static void add_offer(struct pane *p, enum style style, const char *label, const char *offer,
+static void add_offer(struct pane *p, enum style style, const char *label, const char *suggestion,
                       size_t most)
 {
     OWNED_STRV rules = {0};
-    OWNED char *copy = xstrdup(offer);
+    OWNED char *copy = xstrdup(suggestion);
     for (char *rest = copy; rest && *rest;)
-        strv_add_owned(&rules, text_inert(strsep(&rest, "\n")));
+        strv_add_owned(&rules, text_escaped(strsep(&rest, "\n")));
     int indent = canvas_width(label), room = p->width - indent;
     OWNED_STRV lines = {0};
     for (size_t i = 0; i < rules.count && lines.count <= most; i++)
@@ -121,7 +121,7 @@ static void add_offer(struct pane *p, enum style style, const char *label, const
 
 static const char *offer_at(const struct question *question, size_t index)
 {
-    return index < question->offers.count ? question->offers.items[index] : "";
+    return index < question->suggestions.count ? question->suggestions.items[index] : "";
 }
 
 static char *key_list(const char *prefix, const char *then, const char *gap, int rank)
@@ -144,7 +144,7 @@ static void add_keys(struct pane *p, const struct tui *tui, const struct questio
         {" then ", "  ", RANK_COMMON},  {" then ", "  ", RANK_VITAL},
         {" then", "  ", RANK_VITAL},
     };
-    add_offer(p, STYLE_PLAIN, "s covers: ", offer_at(question, question->first_offer),
+    add_offer(p, STYLE_PLAIN, "s covers: ", offer_at(question, question->default_suggestion),
               p->roomy ? 3 : 1);
     for (size_t i = 0; i < COUNT(layouts); i++) {
         OWNED char *keys =
@@ -159,17 +159,17 @@ static void add_keys(struct pane *p, const struct tui *tui, const struct questio
 static void add_rule_prompt(struct pane *p, const struct tui *tui, const struct question *question)
 {
     OWNED char *heading = xasprintf("Always %s in this project (%zu of %zu):",
-                                    tui->draft.outcome == OUTCOME_ALLOW ? "allow" : "deny",
-                                    tui->draft.offer + 1, question->offers.count);
+                                    tui->draft.result == DECISION_ALLOW ? "allow" : "deny",
+                                    tui->draft.suggestion + 1, question->suggestions.count);
     add_line(p, STYLE_PLAIN, heading);
-    add_offer(p, STYLE_STRONG, "", offer_at(question, tui->draft.offer), p->roomy ? 6 : 3);
+    add_offer(p, STYLE_STRONG, "", offer_at(question, tui->draft.suggestion), p->roomy ? 6 : 3);
 }
 
 /* Returns the cursor's column. */
 static int add_message_prompt(struct pane *p, const struct tui *tui)
 {
     static const char label[] = "Message: ";
-    OWNED char *message = text_inert(buf_str(&tui->message));
+    OWNED char *message = text_escaped(buf_str(&tui->message));
     OWNED char *line = xasprintf("%s%s", label, canvas_tail(message, p->width - (int)sizeof label));
     add_line(p, STYLE_STRONG, line);
     return MARGIN + canvas_width(line);

@@ -74,7 +74,7 @@ static void ports_toggle(struct tui *tui, struct tui_port *port)
         tui->flash_until_ms = 0;
         frame_request(tui);
     } else {
-        OWNED char *inert = text_inert(e.text);
+        OWNED char *inert = text_escaped(e.text);
         frame_flash(tui, inert);
     }
 }

@@ -17,15 +17,15 @@ static bool is_cancel(uint32_t key)
 static void rule_key(struct tui *tui, uint32_t key)
 {
     const struct question *question = queue_find(&tui->queue, tui->aim.id);
-    size_t *offer = &tui->draft.offer;
+    size_t *suggestion = &tui->draft.suggestion;
     if (key == KEYS_ENTER)
         command_answer(tui, tui->draft);
     else if (is_cancel(key) || key == 'q')
         view_open(tui, NULL);
     else if ((key == KEYS_UP || key == KEYS_RIGHT) && question)
-        *offer += *offer + 1 < question->offers.count;
+        *suggestion += *suggestion + 1 < question->suggestions.count;
     else if (key == KEYS_DOWN || key == KEYS_LEFT)
-        *offer -= *offer > 0;
+        *suggestion -= *suggestion > 0;
 }
 
 const struct view view_rule = {"Enter save  ↑ widen ↓ narrow  Esc back", NULL, rule_key};

@@ -63,7 +63,7 @@ static void await_probe(struct tui *tui)
 {
     int64_t until = clock_steady_ms() + PROBE_WAIT_MS;
     struct pollfd keyboard = {.fd = STDIN_FILENO, .events = POLLIN};
-    while (tui->probing && !tui->hung_up && !outer_in_background() && clock_steady_ms() < until &&
+    while (tui->probing && !tui->hung_up && !tty_in_background() && clock_steady_ms() < until &&
            poll(&keyboard, 1, PROBE_WAIT_MS) > 0)
         input_read(tui);
 }
@@ -74,7 +74,7 @@ void tui_suspend(struct tui *tui)
         return;
     await_probe(tui);
     agent_drain(tui);
-    outer_leave();
+    tty_leave();
     tui->away = true;
     tui->armed = false;
     agent_throttle(tui);
@@ -84,9 +84,9 @@ void tui_resume(struct tui *tui)
 {
     if (tui->hung_up)
         return;
-    if (!tui->away && outer_was_taken()) /* SIGSTOP gave no warning */
+    if (!tui->away && tty_was_taken()) /* SIGSTOP gave no warning */
         tui_suspend(tui);
-    if (tui->away && outer_in_background()) {
+    if (tui->away && tty_in_background()) {
         /* A shell sends no signal when it brings a running job to the foreground. */
         ui_after(tui, EVENT_FOREGROUND, FOREGROUND_POLL_MS);
         return;
@@ -94,7 +94,7 @@ void tui_resume(struct tui *tui)
     if (!tui->away)
         return;
     tui->away = false;
-    outer_enter();
+    tty_enter();
     agent_throttle(tui);
     resize(tui);
 }
@@ -161,7 +161,7 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
         err_format(e, errno, "set up the agent's terminal");
         return NULL;
     }
-    if (!tui_agent_size(&size, e) || !outer_open(e))
+    if (!tui_agent_size(&size, e) || !tty_open(e))
         return NULL;
     canvas_init();
 
@@ -170,15 +170,15 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
         .hooks = config->hooks,
         .pty = config->pty,
         .recorder = config->recorder,
-        .workspace = text_inert(config->workspace),
-        .network = text_inert(config->network),
+        .workspace = text_escaped(config->workspace),
+        .network = text_escaped(config->network),
         .term = term_new(size.ws_row, size.ws_col, &(struct term_hooks){tui, agent_reply, ring}),
         .keys = {.emit = input_route, .arg = tui},
         .probing = true,
     };
     input_set_prefix(tui, config->prefix);
     create_events(tui, config->loop);
-    outer_probe();
+    tty_probe();
     ui_after(tui, EVENT_PROBE_TIMEOUT, PROBE_WAIT_MS);
     resize(tui);
     return tui;
@@ -193,8 +193,8 @@ void tui_close(struct tui *tui)
     agent_drain(tui);
     OWNED_BUF transcript = {0};
     term_add_transcript(tui->term, canvas_has_colour(), &transcript);
-    outer_close();
-    outer_send(buf_str(&transcript));
+    tty_close();
+    tty_send(buf_str(&transcript));
     for (size_t i = 0; i < tui->notices.count; i++)
         say("%s", tui->notices.items[i]);
 
@@ -235,7 +235,7 @@ void tui_question_closed(struct tui *tui, const struct question *question,
 {
     recorder_mark(tui->recorder, RECORD_ANSWERED, question, answer);
     bool shown = question->id == tui->queue.shown_id;
-    if (shown && answer && answer->outcome == OUTCOME_WITHDRAWN)
+    if (shown && answer && answer->result == DECISION_WITHDRAWN)
         frame_flash(tui, "Question withdrawn: its command has ended");
     else if (shown && answer && answer->by == BY_TIMEOUT)
         frame_flash(tui, "Denied: the question timed out");
@@ -247,7 +247,7 @@ void tui_question_closed(struct tui *tui, const struct question *question,
 
 void tui_notice(struct tui *tui, const char *text)
 {
-    OWNED char *inert = text_inert(text);
+    OWNED char *inert = text_escaped(text);
     frame_flash(tui, inert);
     if (tui->notices.count < MAX_NOTICES && !strv_has(&tui->notices, inert))
         strv_add(&tui->notices, inert);

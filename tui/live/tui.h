@@ -17,7 +17,7 @@ struct recorder;
 struct tui_decision {
     int64_t time_ms; /* since the epoch */
     enum kind kind;
-    enum outcome outcome;
+    enum decision_result result;
     enum decider by;
     char *target;
     int64_t rule_id; /* what it remembered or was decided by, if that is still remembered; or 0 */

@@ -52,7 +52,7 @@ static void add_field(struct strv *lines, int indent, const char *label, const c
 {
     if (!raw || !*raw)
         return;
-    OWNED char *text = text_inert(raw);
+    OWNED char *text = text_escaped(raw);
     OWNED_STRV wrapped = {0};
     canvas_wrap(&wrapped, text, canvas_cols() - indent - 1);
     for (size_t i = 0; i < wrapped.count; i++)
@@ -80,7 +80,7 @@ static void add_details(struct strv *lines, const struct question *question)
     OWNED char *chain = pane_chain(question);
     const char *const fields[][2] = {
         {"What", question->wording.summary},
-        {"At stake", question->wording.stake},
+        {"At stake", question->wording.at_risk},
         {"Target", subject->target},
         {"Command", command},
         {"Folder", subject->cwd},
@@ -91,8 +91,8 @@ static void add_details(struct strv *lines, const struct question *question)
         add_field(lines, indent, fields[i][0], fields[i][1]);
     for (size_t i = 0; i < subject->scope.count; i++)
         add_field(lines, indent, i ? "" : "Covers", subject->scope.items[i]);
-    if (question->first_offer < question->offers.count) {
-        OWNED char *rules = xstrdup(question->offers.items[question->first_offer]);
+    if (question->default_suggestion < question->suggestions.count) {
+        OWNED char *rules = xstrdup(question->suggestions.items[question->default_suggestion]);
         for (char *rest = rules, *label = "s covers"; rest; label = "")
             add_field(lines, indent, label, strsep(&rest, "\n"));
     }

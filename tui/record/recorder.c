@@ -159,10 +159,10 @@ static char *mark_heading(const struct answer *answer)
 {
     if (!answer)
         return xstrdup("Asked");
-    if (answer->outcome == OUTCOME_WITHDRAWN)
+    if (answer->result == DECISION_WITHDRAWN)
         return xstrdup("Withdrawn");
     const char *scope = remember_name(answer->remember);
-    return xasprintf("%s (%s%s%s)", answer->outcome == OUTCOME_ALLOW ? "Allowed" : "Denied",
+    return xasprintf("%s (%s%s%s)", answer->result == DECISION_ALLOW ? "Allowed" : "Denied",
                      decider_name(answer->by), scope ? ", remembered: " : "", scope ? scope : "");
 }
 
@@ -175,7 +175,7 @@ void recorder_mark(struct recorder *r, enum record_type type, const struct quest
     OWNED char *heading = mark_heading(answer), *command = strv_join(&question->subject.argv, " ");
     const char *strings[] = {heading,
                              wording->summary ? wording->summary : question->subject.target,
-                             wording->stake, command};
+                             wording->at_risk, command};
     OWNED_BUF mark = {0};
     record_put(&mark, question->id, 8);
     for (size_t i = 0; i < COUNT(strings); i++) {

@@ -79,11 +79,11 @@ bool recording_read_mark(const struct recording *r, int64_t offset, struct recor
     if (!found)
         return false;
     mark->id = record_get(payload.data, 8);
-    char **strings[] = {&mark->heading, &mark->summary, &mark->stake, &mark->command};
+    char **strings[] = {&mark->heading, &mark->summary, &mark->at_risk, &mark->command};
     size_t at = 8;
     for (size_t i = 0; i < COUNT(strings); i++) {
         const char *text = at < payload.len ? payload.data + at : "";
-        *strings[i] = text_inert(text);
+        *strings[i] = text_escaped(text);
         at += strlen(text) + 1;
     }
     return true;
@@ -93,7 +93,7 @@ void record_mark_free(struct record_mark *mark)
 {
     free(mark->heading);
     free(mark->summary);
-    free(mark->stake);
+    free(mark->at_risk);
     free(mark->command);
 }
 

@@ -31,7 +31,7 @@ struct recording {
 /* The strings are inert. */
 struct record_mark {
     int64_t id;
-    char *heading, *summary, *stake, *command;
+    char *heading, *summary, *at_risk, *command;
 };
 
 MUST_USE bool recording_open(struct recording *r, const char *state_dir, const char *session_name,

@@ -39,24 +39,24 @@ static bool is_mouse_mode(int number)
 
 void modes_save_cursor(struct term *t)
 {
-    engine_flush(t);
+    adapter_flush(t);
     t->screen->saved = (struct saved_cursor){term_cursor(t), t->pen, t->charsets, t->origin};
 }
 
 void modes_restore_cursor(struct term *t)
 {
     const struct saved_cursor *saved = &t->screen->saved;
-    engine_flush(t);
+    adapter_flush(t);
     t->pen = saved->pen;
     t->charsets = saved->charsets;
     t->origin = saved->origin;
-    engine_send(t, "\033[?6%c", t->origin ? 'h' : 'l');
-    engine_move(t, saved->pos);
+    adapter_send(t, "\033[?6%c", t->origin ? 'h' : 'l');
+    adapter_move(t, saved->pos);
 }
 
 static void switch_screen(struct term *t, bool alternate, bool with_cursor)
 {
-    engine_flush(t);
+    adapter_flush(t);
     if (alternate && with_cursor)
         modes_save_cursor(t);
     t->screen = alternate ? &t->alternate : &t->primary;
@@ -75,7 +75,7 @@ static void set_private(struct term *t, int number, bool on)
     if (value)
         *value = on;
     if (number == 6 || number == 7)
-        engine_send(t, "\033[?%d%c", number, on ? 'h' : 'l');
+        adapter_send(t, "\033[?%d%c", number, on ? 'h' : 'l');
     else if (is_mouse_mode(number))
         t->modes.mouse = on ? number : 0;
     else if (number == 1048)
@@ -123,7 +123,7 @@ void modes_kitty(struct term *t)
 
 void modes_soft_reset(struct term *t)
 {
-    engine_flush(t);
+    adapter_flush(t);
     struct term_pos pos = term_cursor(t);
     t->pen = (struct pen){0};
     t->charsets = (struct charsets){0};
@@ -131,13 +131,13 @@ void modes_soft_reset(struct term *t)
     t->origin = t->insert = t->modes.app_cursor = t->modes.app_keypad = false;
     t->autowrap = t->modes.cursor_visible = true;
     t->top_margin = t->bottom_margin = 0;
-    engine_send(t, "\033[r\033[?6l\033[?7h\033[4l");
-    engine_move(t, pos);
+    adapter_send(t, "\033[r\033[?6l\033[?7h\033[4l");
+    adapter_move(t, pos);
 }
 
 void modes_reset(struct term *t)
 {
-    engine_flush(t);
+    adapter_flush(t);
     t->primary = (struct screen){.grid = t->primary.grid};
     t->alternate = (struct screen){.grid = t->alternate.grid};
     t->screen = &t->primary;
@@ -146,6 +146,6 @@ void modes_reset(struct term *t)
     t->last_code = 0;
     t->newline = false;
     memset(t->tab_toggled, 0, sizeof t->tab_toggled);
-    engine_reset(t);
+    adapter_reset(t);
     modes_soft_reset(t);
 }

@@ -12,12 +12,12 @@ static int count_param(const struct term *t, int index)
 
 static void pass_count(struct term *t)
 {
-    engine_send(t, "\033[%d%c", count_param(t, 0), (char)t->parser.code);
+    adapter_send(t, "\033[%d%c", count_param(t, 0), (char)t->parser.code);
 }
 
 static void move_to(struct term *t)
 {
-    engine_send(t, "\033[%d;%dH", count_param(t, 0), count_param(t, 1));
+    adapter_send(t, "\033[%d;%dH", count_param(t, 0), count_param(t, 1));
 }
 
 /* The cursor stops at a margin that it meets. In libvterm it does so only in origin mode. */
@@ -27,7 +27,7 @@ static void move_vertically(struct term *t)
         pass_count(t);
         return;
     }
-    engine_flush(t);
+    adapter_flush(t);
     struct term_pos pos = term_cursor(t);
     uint32_t code = t->parser.code;
     int last = term_rows(t) - 1, bottom = last - t->bottom_margin;
@@ -37,7 +37,7 @@ static void move_vertically(struct term *t)
         pos.row = MIN(pos.row + count_param(t, 0), pos.row <= bottom ? bottom : last);
     if (code == 'E' || code == 'F')
         pos.col = 0;
-    engine_move(t, pos);
+    adapter_move(t, pos);
 }
 
 /* The cursor is on the last character of a full row, but counts as after it, as in tmux. */
@@ -53,14 +53,14 @@ static void erase_after_full_row(struct term *t)
 static void erase(struct term *t)
 {
     int which = parser_param(&t->parser, 0, 0);
-    if (which == 0 && engine_wrap_pending(t)) {
+    if (which == 0 && adapter_wrap_pending(t)) {
         erase_after_full_row(t);
     } else if (which == 0 && t->parser.code == 'K') {
-        engine_erase_line_end(t);
+        adapter_erase_line_end(t);
     } else if (which < 3) {
-        engine_send(t, "\033[%d%c", which, (char)t->parser.code);
+        adapter_send(t, "\033[%d%c", which, (char)t->parser.code);
     } else if (which == 3 && t->parser.code == 'J') {
-        engine_flush(t);
+        adapter_flush(t);
         ring_clear(&t->history);
     }
 }
@@ -72,9 +72,9 @@ static void note_tab(struct term *t, int col, bool set)
 
 static void set_tab(struct term *t)
 {
-    engine_flush(t);
+    adapter_flush(t);
     note_tab(t, term_cursor(t).col, true);
-    engine_send(t, "\033H");
+    adapter_send(t, "\033H");
 }
 
 static void clear_tabs(struct term *t)
@@ -82,16 +82,16 @@ static void clear_tabs(struct term *t)
     int which = parser_param(&t->parser, 0, 0);
     if (which != 0 && which != 3)
         return;
-    engine_flush(t);
+    adapter_flush(t);
     note_tab(t, term_cursor(t).col, false);
     for (int col = 0; which == 3 && col < term_cols(t); col++)
         note_tab(t, col, false);
-    engine_send(t, "\033[%dg", which);
+    adapter_send(t, "\033[%dg", which);
 }
 
 static void delete_lines(struct term *t)
 {
-    engine_delete_lines(t, count_param(t, 0));
+    adapter_delete_lines(t, count_param(t, 0));
 }
 
 static void repeat(struct term *t)
@@ -108,7 +108,7 @@ static void set_margins(struct term *t)
         return;
     t->top_margin = top - 1;
     t->bottom_margin = term_rows(t) - bottom;
-    engine_send(t, "\033[%d;%dr\033[H", top, bottom);
+    adapter_send(t, "\033[%d;%dr\033[H", top, bottom);
 }
 
 static void set_ansi_modes(struct term *t)
@@ -118,7 +118,7 @@ static void set_ansi_modes(struct term *t)
         if (mode != 4 && mode != 20)
             continue;
         *(mode == 4 ? &t->insert : &t->newline) = t->parser.code == 'h';
-        engine_send(t, "\033[%d%c", mode, (char)t->parser.code);
+        adapter_send(t, "\033[%d%c", mode, (char)t->parser.code);
     }
 }
 
@@ -129,7 +129,7 @@ static void set_pen(struct term *t)
     uint32_t new_bg = t->pen.bg;
     if (new_bg != old_bg) { /* what is queued erases with the old background */
         t->pen.bg = old_bg;
-        engine_flush(t);
+        adapter_flush(t);
         t->pen.bg = new_bg;
     }
 }
@@ -153,7 +153,7 @@ static void report_status(struct term *t)
     if (which == 5 && !t->parser.leader) {
         term_reply(t, "\033[0n");
     } else if (which == 6) {
-        engine_flush(t);
+        adapter_flush(t);
         struct term_pos pos = term_cursor(t);
         int row = MAX(0, pos.row - (t->origin ? t->top_margin : 0));
         term_reply(t, "\033[%s%d;%dR", t->parser.leader ? "?" : "", row + 1, pos.col + 1);
@@ -236,7 +236,7 @@ void sequence_control(struct term *t)
 {
     uint32_t code = t->parser.code;
     if (code >= '\b' && code <= '\r')
-        engine_control(t, (char)code);
+        adapter_control(t, (char)code);
     else if (code == 0x0e || code == 0x0f) /* shift out, shift in */
         t->charsets.active = code == 0x0e;
     else if (code == '\a' && t->hooks.bell)
@@ -253,7 +253,7 @@ void sequence_escape(struct term *t)
     if (final == 'H')
         set_tab(t);
     else if (strchr("DEM", final))
-        engine_send(t, "\033%c", final);
+        adapter_send(t, "\033%c", final);
     else if (final == '7')
         modes_save_cursor(t);
     else if (final == '8')
@@ -266,7 +266,7 @@ void sequence_escape(struct term *t)
 
 static void set_title(struct term *t, const char *raw)
 {
-    OWNED char *title = text_inert(raw);
+    OWNED char *title = text_escaped(raw);
     size_t length = MIN(strlen(title), sizeof t->modes.title - 1);
     while (length > 0 && (title[length] & 0xc0) == 0x80)
         length--;

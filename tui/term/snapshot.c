@@ -94,7 +94,7 @@ static void add_tabs(const struct term *t, struct buf *out)
 
 bool term_add_snapshot(struct term *t, struct buf *out)
 {
-    if (!parser_at_rest(&t->parser) || engine_wrap_pending(t))
+    if (!parser_at_rest(&t->parser) || adapter_wrap_pending(t))
         return false;
     add_screens(t, out);
     add_last_character(t, out);

@@ -65,24 +65,24 @@ struct term {
 /* engine.c: the only way to libvterm, which keeps the cursor, wrap, margins and tabs, and calls
  * back to put, erase and scroll. Everything is queued; flush before looking at the grid or
  * changing which screen is current. */
-void engine_new(struct term *t);
-void engine_free(struct term *t);
-void engine_glyph(struct term *t, uint32_t code, int width);
+void adapter_new(struct term *t);
+void adapter_free(struct term *t);
+void adapter_glyph(struct term *t, uint32_t code, int width);
 /* Printable ASCII. */
-void engine_text(struct term *t, const char *text, size_t count);
-void engine_control(struct term *t, char control);
-void engine_erase_line_end(struct term *t);
+void adapter_text(struct term *t, const char *text, size_t count);
+void adapter_control(struct term *t, char control);
+void adapter_erase_line_end(struct term *t);
 /* The caller vouches for the sequence. */
-void engine_send(struct term *t, const char *format, ...) PRINTF_LIKE(2, 3);
-void engine_delete_lines(struct term *t, int count);
-void engine_flush(struct term *t);
-void engine_move(struct term *t, struct term_pos pos);
-void engine_resize(struct term *t, int rows, int cols);
-void engine_reset(struct term *t);
+void adapter_send(struct term *t, const char *format, ...) PRINTF_LIKE(2, 3);
+void adapter_delete_lines(struct term *t, int count);
+void adapter_flush(struct term *t);
+void adapter_move(struct term *t, struct term_pos pos);
+void adapter_resize(struct term *t, int rows, int cols);
+void adapter_reset(struct term *t);
 /* Whether the last character filled its row, so that the next one starts another. */
-bool engine_wrap_pending(struct term *t);
+bool adapter_wrap_pending(struct term *t);
 /* The cell that a combining character would join, or NULL. */
-struct cell *engine_previous_cell(struct term *t);
+struct cell *adapter_previous_cell(struct term *t);
 
 /* term.c */
 void term_print(struct term *t, uint32_t code);

@@ -28,9 +28,9 @@ struct term *term_new(int rows, int cols, const struct term_hooks *hooks)
     t->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     t->screen = &t->primary;
     resize_grids(t, clamp_size(rows), clamp_size(cols), &(struct term_pos){0});
-    engine_new(t);
+    adapter_new(t);
     modes_reset(t);
-    engine_flush(t);
+    adapter_flush(t);
     return t;
 }
 
@@ -38,7 +38,7 @@ void term_free(struct term *t)
 {
     if (!t)
         return;
-    engine_free(t);
+    adapter_free(t);
     grid_free(&t->primary.grid);
     grid_free(&t->alternate.grid);
     ring_clear(&t->history);
@@ -55,11 +55,11 @@ void term_resize(struct term *t, int rows, int cols)
     if (rows == term_rows(t) && cols == term_cols(t))
         return;
     struct term_pos cursor = term_cursor(t);
-    engine_resize(t, rows, cols);
+    adapter_resize(t, rows, cols);
     memset(t->tab_toggled + cols, 0, (size_t)(TERM_MAX_SIZE - cols) * sizeof(bool));
     resize_grids(t, rows, cols, &cursor);
-    engine_move(t, cursor);
-    engine_flush(t);
+    adapter_move(t, cursor);
+    adapter_flush(t);
 }
 
 const uint32_t *term_marks(const struct term *t, const struct cell *cell)
@@ -71,7 +71,7 @@ const uint32_t *term_marks(const struct term *t, const struct cell *cell)
 /* Cells share sets of marks. Past either limit, further marks are dropped. */
 static void add_mark(struct term *t, uint32_t code)
 {
-    struct cell *cell = engine_previous_cell(t);
+    struct cell *cell = adapter_previous_cell(t);
     if (!cell)
         return;
     struct mark_set set;
@@ -106,12 +106,12 @@ void term_print(struct term *t, uint32_t code)
         return;
     }
     if (width == 2 && !t->autowrap) { /* libvterm would wrap it all the same */
-        engine_flush(t);
+        adapter_flush(t);
         if (term_cursor(t).col + width > term_cols(t))
             return;
     }
     t->last_code = width < 0 ? 0xfffd : code; /* curses cannot draw what libc does not know */
-    engine_glyph(t, t->last_code, width);
+    adapter_glyph(t, t->last_code, width);
 }
 
 void term_reply(struct term *t, const char *format, ...)
@@ -136,7 +136,7 @@ static size_t print_run(struct term *t, const char *bytes, size_t count)
     size_t length = parser_plain_length(&t->parser, bytes, count);
     if (!length)
         return 0;
-    engine_text(t, bytes, length);
+    adapter_text(t, bytes, length);
     t->last_code = (unsigned char)bytes[length - 1];
     return length;
 }
@@ -156,7 +156,7 @@ void term_write(struct term *t, const char *bytes, size_t count)
         if (token != TOKEN_NONE)
             handlers[token](t);
     }
-    engine_flush(t);
+    adapter_flush(t);
     uselocale(previous);
 }
 

@@ -107,7 +107,7 @@ static int resize_lines(int rows, int cols, VTermStateFields *fields, void *arg)
 #define resize_lines NULL
 #endif
 
-void engine_new(struct term *t)
+void adapter_new(struct term *t)
 {
     static const VTermStateCallbacks callbacks = {.putglyph = put_glyph,
                                                   .scrollrect = scroll_rect,
@@ -121,13 +121,13 @@ void engine_new(struct term *t)
     vterm_state_set_callbacks(en->state, &callbacks, t);
 }
 
-void engine_free(struct term *t)
+void adapter_free(struct term *t)
 {
     vterm_free(t->engine->vt);
     free(t->engine);
 }
 
-void engine_flush(struct term *t)
+void adapter_flush(struct term *t)
 {
     struct engine *en = t->engine;
     if (en->length)
@@ -140,7 +140,7 @@ static void borrow_cursor(struct term *t)
     struct engine *en = t->engine;
     if (t->insert || t->origin)
         return;
-    engine_flush(t);
+    adapter_flush(t);
     vterm_state_get_cursorpos(en->state, &en->cursor);
     const struct grid *g = &t->screen->grid;
     /* libvterm does not tell of a pending wrap, which leaves the cursor on a row's last glyph. */
@@ -172,7 +172,7 @@ static struct engine *with_room(struct term *t)
     if (t->engine->borrowed)
         return_cursor(t->engine);
     else if (t->engine->length + LONGEST_SEQUENCE > BATCH)
-        engine_flush(t);
+        adapter_flush(t);
     return t->engine;
 }
 
@@ -199,7 +199,7 @@ static struct cell pen_cell(const struct pen *pen, uint32_t code, int width)
                          .part = width == 2 ? CELL_WIDE : CELL_NARROW};
 }
 
-void engine_glyph(struct term *t, uint32_t code, int width)
+void adapter_glyph(struct term *t, uint32_t code, int width)
 {
     struct engine *en = t->engine;
     struct cell cell = pen_cell(&t->pen, code, width);
@@ -220,7 +220,7 @@ void engine_glyph(struct term *t, uint32_t code, int width)
     }
 }
 
-void engine_text(struct term *t, const char *text, size_t count)
+void adapter_text(struct term *t, const char *text, size_t count)
 {
     struct engine *en = t->engine;
     for (const char *end = text + count; text < end;) {
@@ -236,7 +236,7 @@ void engine_text(struct term *t, const char *text, size_t count)
         }
         /* Enough to fill the row and wrap, or all if there is no next row to wrap to. */
         for (int i = 0; text < end && (i < 2 || !t->autowrap); i++)
-            engine_glyph(t, (unsigned char)*text++, 1);
+            adapter_glyph(t, (unsigned char)*text++, 1);
     }
 }
 
@@ -260,7 +260,7 @@ static int next_tab(const struct term *t, int col)
     return MIN(col, last);
 }
 
-void engine_control(struct term *t, char control)
+void adapter_control(struct term *t, char control)
 {
     struct engine *en = t->engine;
     if (en->borrowed && control == '\r') {
@@ -276,17 +276,17 @@ void engine_control(struct term *t, char control)
     en->after_text = false;
 }
 
-void engine_erase_line_end(struct term *t)
+void adapter_erase_line_end(struct term *t)
 {
     struct engine *en = t->engine;
     if (en->borrowed)
         row_erase(cursor_row(t), en->cursor.col, t->screen->grid.cols, t->pen.bg);
     else
-        engine_send(t, "\033[K");
+        adapter_send(t, "\033[K");
     en->after_text = false;
 }
 
-void engine_send(struct term *t, const char *format, ...)
+void adapter_send(struct term *t, const char *format, ...)
 {
     struct engine *en = with_room(t);
     va_list args;
@@ -298,32 +298,32 @@ void engine_send(struct term *t, const char *format, ...)
     en->after_text = false;
 }
 
-void engine_delete_lines(struct term *t, int count)
+void adapter_delete_lines(struct term *t, int count)
 {
-    engine_flush(t);
+    adapter_flush(t);
     t->engine->deleting_lines = true;
-    engine_send(t, "\033[%dM", count);
-    engine_flush(t);
+    adapter_send(t, "\033[%dM", count);
+    adapter_flush(t);
     t->engine->deleting_lines = false;
 }
 
-void engine_move(struct term *t, struct term_pos pos)
+void adapter_move(struct term *t, struct term_pos pos)
 {
     int row = pos.row - (t->origin ? t->top_margin : 0);
-    engine_send(t, "\033[%d;%dH", MAX(row, 0) + 1, pos.col + 1);
+    adapter_send(t, "\033[%d;%dH", MAX(row, 0) + 1, pos.col + 1);
 }
 
-void engine_resize(struct term *t, int rows, int cols)
+void adapter_resize(struct term *t, int rows, int cols)
 {
-    engine_send(t, "\033[r\033[H");
-    engine_flush(t);
+    adapter_send(t, "\033[r\033[H");
+    adapter_flush(t);
     t->top_margin = t->bottom_margin = 0;
     vterm_set_size(t->engine->vt, rows, cols);
 }
 
-void engine_reset(struct term *t)
+void adapter_reset(struct term *t)
 {
-    engine_flush(t);
+    adapter_flush(t);
     t->engine->after_text = t->engine->borrowed = false;
     vterm_state_reset(t->engine->state, 1);
 }
@@ -337,17 +337,17 @@ struct term_pos term_cursor(const struct term *t)
                              MAX(0, MIN(pos.col, term_cols(t) - 1))};
 }
 
-bool engine_wrap_pending(struct term *t)
+bool adapter_wrap_pending(struct term *t)
 {
     if (!t->engine->after_text || !t->autowrap)
         return false;
-    engine_flush(t);
+    adapter_flush(t);
     return t->engine->filled_row;
 }
 
-struct cell *engine_previous_cell(struct term *t)
+struct cell *adapter_previous_cell(struct term *t)
 {
-    engine_flush(t);
+    adapter_flush(t);
     struct term_pos pos = term_cursor(t);
     struct row *row = t->screen->grid.row[pos.row];
     int col = t->engine->after_text ? t->engine->last_glyph.col : pos.col - 1;

@@ -291,11 +291,11 @@ void canvas_end(const struct term_pos *cursor)
     /* One row cannot tear, and an echo is sooner on screen in a single write. */
     bool bare = canvas.patching && canvas.changed_rows <= 1 && canvas.cursor_visible == !!cursor;
     if (!bare)
-        outer_send("\033[?2026h\033[?25l");
+        tty_send("\033[?2026h\033[?25l");
     if (cursor)
         move(cursor->row, cursor->col);
     refresh();
     if (!bare)
-        outer_send(cursor ? "\033[?25h\033[?2026l" : "\033[?2026l");
+        tty_send(cursor ? "\033[?25h\033[?2026l" : "\033[?2026l");
     canvas.cursor_visible = cursor;
 }

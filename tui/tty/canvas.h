@@ -1,4 +1,4 @@
-/* tui/tty/canvas.h - draw a frame with curses, between outer_open and outer_close.
+/* tui/tty/canvas.h - draw a frame with curses, between tty_open and tty_close.
  * Text must be inert already. Whatever falls outside the screen is left out. */
 #pragma once
 

@@ -27,7 +27,7 @@ static struct {
     char leave_screen[128]; /* what endwin would send */
 } outer;
 
-void outer_send(const char *text)
+void tty_send(const char *text)
 {
     fd_write_all(STDOUT_FILENO, text, strlen(text));
 }
@@ -36,15 +36,15 @@ void outer_send(const char *text)
 static void undo_modes(void)
 {
     if (outer.modes.kitty_flags)
-        outer_send("\033[<u");
+        tty_send("\033[<u");
     if (outer.modes.modify_other_keys)
-        outer_send("\033[>4m");
+        tty_send("\033[>4m");
     if (outer.modes.cursor_shape)
-        outer_send("\033[0 q");
+        tty_send("\033[0 q");
     if (outer.modes.title[0])
-        outer_send("\033[23;2t");
-    outer_send("\033[?1l\033>\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1004l"
-               "\033[?1007h\033[?1007r\033[?2004l\033[?2026l\033[?7h\033[?25h\033[m");
+        tty_send("\033[23;2t");
+    tty_send("\033[?1l\033>\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1004l"
+             "\033[?1007h\033[?1007r\033[?2004l\033[?2026l\033[?7h\033[?25h\033[m");
 }
 
 static void on_fatal_signal(int number)
@@ -53,7 +53,7 @@ static void on_fatal_signal(int number)
     if (outer.entered && getpid() == outer.owner) {
         outer.entered = false;
         undo_modes();
-        outer_send(outer.leave_screen);
+        tty_send(outer.leave_screen);
         tcsetattr(STDIN_FILENO, TCSANOW, &outer.cooked);
     }
     for (size_t i = 0; i < COUNT(fatal_signals); i++)
@@ -97,7 +97,7 @@ static SCREEN *start_curses(struct err *e)
     return screen;
 }
 
-bool outer_open(struct err *e)
+bool tty_open(struct err *e)
 {
     /* In the background this stops us until `fg`: the settings are the line editor's till then. */
     tcdrain(STDIN_FILENO);
@@ -112,23 +112,23 @@ bool outer_open(struct err *e)
     typeahead(-1);
     idlok(stdscr, TRUE);
     catch_fatal_signals();
-    outer_enter();
+    tty_enter();
     return true;
 }
 
-bool outer_in_background(void)
+bool tty_in_background(void)
 {
     pid_t foreground = tcgetpgrp(STDIN_FILENO);
     return foreground > 0 && foreground != getpgrp();
 }
 
-bool outer_was_taken(void)
+bool tty_was_taken(void)
 {
     struct termios now;
-    return outer_in_background() || (tcgetattr(STDIN_FILENO, &now) == 0 && (now.c_lflag & ISIG));
+    return tty_in_background() || (tcgetattr(STDIN_FILENO, &now) == 0 && (now.c_lflag & ISIG));
 }
 
-void outer_enter(void)
+void tty_enter(void)
 {
     if (isendwin()) /* the person may have run stty meanwhile */
         tcgetattr(STDIN_FILENO, &outer.cooked);
@@ -141,10 +141,10 @@ void outer_enter(void)
     clearok(curscr, TRUE);
     refresh();
     /* With alternate scroll on, the wheel would type arrow keys at an agent that draws inline. */
-    outer_send("\033[?7l\033[?2004h\033[?1007s\033[?1007l");
+    tty_send("\033[?7l\033[?2004h\033[?1007s\033[?1007l");
 }
 
-void outer_leave(void)
+void tty_leave(void)
 {
     if (!outer.entered)
         return;
@@ -154,9 +154,9 @@ void outer_leave(void)
     outer.entered = false;
 }
 
-void outer_close(void)
+void tty_close(void)
 {
-    outer_leave();
+    tty_leave();
     release_fatal_signals();
     delscreen(TAKE(outer.screen));
 }
@@ -180,7 +180,7 @@ static void add_keyboard(struct buf *out, const struct term_modes *was, const st
         buf_printf(out, "\033[>%du", is->kitty_flags);
 }
 
-void outer_mirror(const struct term_modes *modes)
+void tty_mirror(const struct term_modes *modes)
 {
     const struct term_modes *was = &outer.modes;
     OWNED_BUF out = {0};
@@ -203,13 +203,13 @@ void outer_mirror(const struct term_modes *modes)
             buf_puts(&out, "\033[23;2t");
     }
     outer.modes = *modes;
-    outer_send(buf_str(&out));
+    tty_send(buf_str(&out));
 }
 
-void outer_probe(void)
+void tty_probe(void)
 {
     /* Every terminal answers the last of these, and answers come in order. */
-    outer_send("\033]10;?\033\\\033]11;?\033\\\033[?u\033[c");
+    tty_send("\033]10;?\033\\\033]11;?\033\\\033[?u\033[c");
 }
 
 /* "RRRR/GGGG/BBBB", with one to four digits each. */
@@ -227,7 +227,7 @@ static uint32_t parse_colour(const char *text)
     return COLOUR_RGB | colour;
 }
 
-bool outer_take_reply(const char *bytes, size_t count, struct term_host *host)
+bool tty_take_reply(const char *bytes, size_t count, struct term_host *host)
 {
     OWNED char *text = xstrndup(bytes, count);
     if (starts_with(text, "\033]10;rgb:"))

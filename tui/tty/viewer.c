@@ -44,7 +44,7 @@ bool viewer_open(struct err *e)
 {
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return err_set(e, 0, "this needs a terminal on standard input and output");
-    if (!outer_open(e))
+    if (!tty_open(e))
         return false;
     sigset_t resized;
     sigemptyset(&resized);
@@ -60,7 +60,7 @@ bool viewer_open(struct err *e)
 
 void viewer_close(void)
 {
-    outer_close();
+    tty_close();
     sigaction(SIGWINCH, &viewer.previous, NULL);
     sigprocmask(SIG_SETMASK, &viewer.mask, NULL);
 }
@@ -98,10 +98,10 @@ uint32_t viewer_key(int timeout_ms)
     uint32_t key = viewer.count ? viewer.typed[viewer.taken++] : VIEWER_REDRAW;
     if (key != (KEYS_CTRL | 'z') && key != (KEYS_CTRL | 'l'))
         return key;
-    outer_leave();
+    tty_leave();
     if (key == (KEYS_CTRL | 'z'))
         kill(0, SIGTSTP);
-    outer_enter();
+    tty_enter();
     fit_canvas();
     return VIEWER_REDRAW;
 }

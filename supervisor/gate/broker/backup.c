@@ -11,10 +11,10 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define INLINE_COPY_MOST (256U << 10) /* larger files are copied on a worker */
+#define INLINE_COPY_MAX (256U << 10) /* larger files are copied on a worker */
 
 /* A copy that is being made, or was, while the call was parked. */
-struct kept {
+struct backup {
     struct call *call;
     struct statx st;
     int folder, from;
@@ -41,7 +41,7 @@ static struct journal_entry entry_for(struct call *call, enum op op, const char 
         op, .ticket = call->ticket,
         .flags = (is_gits_own(call, path) ? ENTRY_BY_GIT : 0) |
                  (st && S_ISREG(st->stx_mode) && st->stx_nlink > 1 ? ENTRY_LINKED : 0),
-        .imprint = st ? imprint_of(st) : (struct imprint){.mode = 0}, .path = path};
+        .state = st ? file_state_of(st) : (struct file_state){.mode = 0}, .path = path};
 }
 
 static const char *reason_for(int error)
@@ -60,196 +60,200 @@ static void tell_once(struct gate *gate, int error)
     gate->told_of_undo = true;
 }
 
-void keep_note(struct call *call, enum op op, const struct place *place, const struct statx *st,
-               const char *other)
+void backup_note(struct call *call, enum op op, const struct resolved_path *file,
+                 const struct statx *st, const char *other)
 {
-    if (place->keeper != KEEPER_GATE)
+    if (file->keeper != KEEPER_GATE)
         return;
-    struct journal_entry entry = entry_for(call, op, place->path, st);
+    struct journal_entry entry = entry_for(call, op, file->path, st);
     entry.other = other;
-    if (!archive_note(call->gate->archive, &entry))
+    if (!journal_writer_note(call->gate->journal, &entry))
         tell_once(call->gate, errno);
 }
 
-void keep_created(struct call *call, const struct place *place, const struct statx *st, int writer)
+void backup_created(struct call *call, const struct resolved_path *file, const struct statx *st,
+                    int writer)
 {
-    struct imprint imprint = imprint_of(st);
-    if (!archive_created(call->gate->archive, place->path, &imprint, writer))
+    struct file_state state = file_state_of(st);
+    if (!journal_writer_created(call->gate->journal, file->path, &state, writer))
         tell_once(call->gate, errno);
 }
 
-void keep_opened(struct call *call, const struct place *place, int writer)
+void backup_opened(struct call *call, const struct resolved_path *file, int writer)
 {
-    struct imprint imprint = imprint_of(&place->st);
-    if (place->keeper != KEEPER_GATE || !place_is(place, S_IFREG))
+    struct file_state state = file_state_of(&file->st);
+    if (file->keeper != KEEPER_GATE || !resolved_is(file, S_IFREG))
         return;
-    if (!archive_opened(call->gate->archive, place->path, &imprint, writer))
+    if (!journal_writer_opened(call->gate->journal, file->path, &state, writer))
         tell_once(call->gate, errno);
-    ledger_opened(call->gate->ledger, &place->st);
+    ownership_opened(call->gate->ownership, &file->st);
 }
 
-void keep_abandoned(struct call *call, const struct place *place)
+void backup_abandoned(struct call *call, const struct resolved_path *file)
 {
-    struct imprint imprint = imprint_of(&place->st);
-    archive_abandoned(call->gate->archive, &imprint);
+    struct file_state state = file_state_of(&file->st);
+    journal_writer_abandoned(call->gate->journal, &state);
 }
 
 static void copy_slowly(void *arg)
 {
-    struct kept *kept = arg;
-    kept->error = copy_make(kept->folder, kept->number, kept->from) ? 0 : errno;
-    fd_drop(&kept->from);
+    struct backup *backup = arg;
+    backup->error = copy_make(backup->folder, backup->number, backup->from) ? 0 : errno;
+    fd_drop(&backup->from);
 }
 
 static void copied(void *arg)
 {
-    struct kept *kept = arg;
-    if (kept->error)
-        archive_release(kept->call->gate->archive, kept->st.stx_size);
-    call_resume(kept->call);
+    struct backup *backup = arg;
+    if (backup->error)
+        journal_writer_release(backup->call->gate->journal, backup->st.stx_size);
+    call_resume(backup->call);
 }
 
-void kept_free(struct kept *kept)
+void backup_free(struct backup *backup)
 {
-    if (kept)
-        fd_drop(&kept->from);
-    free(kept);
+    if (backup)
+        fd_drop(&backup->from);
+    free(backup);
 }
 
-void keep_failed(struct call *call)
+void backup_failed(struct call *call)
 {
-    struct kept *kept = call->kept;
-    if (!kept || !kept->linked)
+    struct backup *backup = call->backup;
+    if (!backup || !backup->linked)
         return;
-    copy_drop(kept->folder, kept->number);
-    archive_release(call->gate->archive, kept->st.stx_size);
-    kept_free(TAKE(call->kept));
+    copy_drop(backup->folder, backup->number);
+    journal_writer_release(call->gate->journal, backup->st.stx_size);
+    backup_free(TAKE(call->backup));
 }
 
 /* Leaves the result in call->kept. False when the call has been parked for it. */
-static bool make_copy(struct call *call, const struct place *place, bool removed, bool expendable)
+static bool make_copy(struct call *call, const struct resolved_path *file, bool removed,
+                      bool expendable)
 {
     struct gate *gate = call->gate;
-    if (call->kept && same_file(&call->kept->st, &place->st) &&
-        (call->kept->error != EDQUOT || call->kept->expendable == expendable))
+    if (call->backup && same_file(&call->backup->st, &file->st) &&
+        (call->backup->error != EDQUOT || call->backup->expendable == expendable))
         return true;
-    kept_free(call->kept);
-    struct kept *kept = call->kept = xcalloc(1, sizeof *kept);
-    *kept = (struct kept){call, place->st, .from = -1, .expendable = expendable};
-    kept->number = archive_reserve(gate->archive, place->st.stx_size, expendable, &kept->folder);
-    if (!kept->number) {
-        kept->error = errno;
+    backup_free(call->backup);
+    struct backup *backup = call->backup = xcalloc(1, sizeof *backup);
+    *backup = (struct backup){call, file->st, .from = -1, .expendable = expendable};
+    backup->number =
+        journal_writer_reserve(gate->journal, file->st.stx_size, expendable, &backup->folder);
+    if (!backup->number) {
+        backup->error = errno;
         return true;
     }
     /* With another name or an open descriptor left, a link's content could still be changed, and
      * its holder would see that it has not gone. */
-    struct identity id = imprint_of(&place->st).id;
-    kept->from = place_open(place, O_RDONLY | O_NONBLOCK);
-    int error = kept->from < 0 ? errno : 0;
-    bool worth_linking = expendable || place->st.stx_size > INLINE_COPY_MOST;
+    struct file_id id = file_state_of(&file->st).id;
+    backup->from = resolved_open(file, O_RDONLY | O_NONBLOCK);
+    int error = backup->from < 0 ? errno : 0;
+    bool worth_linking = expendable || file->st.stx_size > INLINE_COPY_MAX;
     bool may_link =
-        removed && place->st.stx_nlink == 1 &&
-        (error ? error == EACCES : worth_linking && fd_could_lease(kept->from, F_WRLCK));
-    kept->linked = may_link && copy_link(kept->folder, kept->number, place->path, &id);
-    if (kept->linked)
+        removed && file->st.stx_nlink == 1 &&
+        (error ? error == EACCES : worth_linking && fd_could_lease(backup->from, F_WRLCK));
+    backup->linked = may_link && copy_link(backup->folder, backup->number, file->path, &id);
+    if (backup->linked)
         return true;
-    if (kept->from >= 0 && place->st.stx_size > INLINE_COPY_MOST &&
-        worker_post(gate, &gate->copier, copy_slowly, copied, kept)) {
+    if (backup->from >= 0 && file->st.stx_size > INLINE_COPY_MAX &&
+        worker_post(gate, &gate->copy_worker, copy_slowly, copied, backup)) {
         call_park(call);
         return false;
     }
     if (error)
-        kept->error = error;
+        backup->error = error;
     else
-        copy_slowly(kept);
-    if (kept->error)
-        archive_release(gate->archive, place->st.stx_size);
+        copy_slowly(backup);
+    if (backup->error)
+        journal_writer_release(gate->journal, file->st.stx_size);
     return true;
 }
 
-static bool is_build_output(struct call *call, const struct place *place)
+static bool is_build_output(struct call *call, const struct resolved_path *file)
 {
-    struct assessor assessor = judge_assessor(call);
-    struct change change = change_at(KIND_DELETE, place);
-    return assess_is_output_if_ignored(&assessor, &change);
+    struct fact_source source = judge_assessor(call);
+    struct change change = change_at(KIND_DELETE, file);
+    return assess_is_output_if_ignored(&source, &change);
 }
 
 /* So far it only had the name of build output. False when the call has been parked to ask git. */
-static bool confirm_output(struct call *call, const struct place *place, bool *output)
+static bool confirm_output(struct call *call, const struct resolved_path *file, bool *output)
 {
-    struct change change = change_at(KIND_DELETE, place);
+    struct change change = change_at(KIND_DELETE, file);
     unsigned facts = 0;
-    if (!lookup_git(call, &change, place->path, &facts))
+    if (!lookup_git(call, &change, file->path, &facts))
         return false;
     *output = facts & FACT_IGNORED;
     return true;
 }
 
 /* git is asked about what looks like output only when the room for such files has run out. */
-static bool copy_as_it_deserves(struct call *call, const struct place *place, bool removed,
+static bool backup_within_quota(struct call *call, const struct resolved_path *file, bool removed,
                                 bool expendable, bool *output)
 {
     bool doubted = *output && !expendable;
-    if (!doubted || !call->kept || call->kept->expendable) {
-        if (!make_copy(call, place, removed, expendable || *output))
+    if (!doubted || !call->backup || call->backup->expendable) {
+        if (!make_copy(call, file, removed, expendable || *output))
             return false;
-        if (!doubted || call->kept->error != EDQUOT)
+        if (!doubted || call->backup->error != EDQUOT)
             return true;
     }
-    return confirm_output(call, place, output) && make_copy(call, place, removed, *output);
+    return confirm_output(call, file, output) && make_copy(call, file, removed, *output);
 }
 
-bool keep_before(struct call *call, const struct place *place, enum kind kind, bool removed)
+bool backup_before(struct call *call, const struct resolved_path *file, enum kind kind,
+                   bool removed)
 {
-    if (place->keeper != KEEPER_GATE || !place->exists || place->st.stx_nlink == 0 ||
-        (!removed && !place_is(place, S_IFREG)))
+    if (file->keeper != KEEPER_GATE || !file->exists || file->st.stx_nlink == 0 ||
+        (!removed && !resolved_is(file, S_IFREG)))
         return true;
     struct gate *gate = call->gate;
     struct journal_entry entry =
-        entry_for(call, removed ? OP_REMOVE : OP_WRITE, place->path, &place->st);
+        entry_for(call, removed ? OP_REMOVE : OP_WRITE, file->path, &file->st);
     char target[PATH_MAX] = "";
-    if (place_is(place, S_IFLNK) &&
-        readlinkat(place->dir, place->name, target, sizeof target - 1) > 0)
+    if (resolved_is(file, S_IFLNK) &&
+        readlinkat(file->dir, file->name, target, sizeof target - 1) > 0)
         entry.other = target;
 
-    bool own = ledger_facts(gate->ledger, &place->st) & FACT_OWN;
-    bool output = !own && place_is(place, S_IFREG) && is_build_output(call, place);
-    bool expendable = own || (entry.flags & ENTRY_BY_GIT) || !place_is(place, S_IFREG);
+    bool own = ownership_facts(gate->ownership, &file->st) & FACT_OWN;
+    bool output = !own && resolved_is(file, S_IFREG) && is_build_output(call, file);
+    bool expendable = own || (entry.flags & ENTRY_BY_GIT) || !resolved_is(file, S_IFREG);
     /* Deleted with no question, it was indeed ignored. */
     bool spared = output && call->row->handle == handle_unlink && !call->granted;
     int error = 0;
-    if (!call->granted && archive_is_fresh(gate->archive, &entry.imprint, entry.op)) {
+    if (!call->granted && journal_writer_is_fresh(gate->journal, &entry.state, entry.op)) {
         entry.flags |= ENTRY_THINNED;
-    } else if (place_is(place, S_IFREG) && !spared) {
-        if (!copy_as_it_deserves(call, place, removed, expendable, &output))
+    } else if (resolved_is(file, S_IFREG) && !spared) {
+        if (!backup_within_quota(call, file, removed, expendable, &output))
             return false;
-        error = call->kept->error;
-        entry.copy = error ? 0 : call->kept->number;
+        error = call->backup->error;
+        entry.copy = error ? 0 : call->backup->number;
     }
-    if (!error && !archive_note(gate->archive, &entry))
+    if (!error && !journal_writer_note(gate->journal, &entry))
         error = errno;
     if (!error)
         return true;
     if (fd_ran_out(error)) {
-        headroom_refuse(call);
+        fd_reserve_refuse(call);
         return false;
     }
 
-    keep_failed(call);
-    if (output && !spared && !confirm_output(call, place, &output))
+    backup_failed(call);
+    if (output && !spared && !confirm_output(call, file, &output))
         return false;
-    OWNED char *stake = xasprintf("this cannot be undone: %s", reason_for(error));
-    if (kind != KIND_WRITE && !expendable && !output && !judge_unkept(call, kind, place, stake))
+    OWNED char *at_risk = xasprintf("this cannot be undone: %s", reason_for(error));
+    if (kind != KIND_WRITE && !expendable && !output && !judge_unkept(call, kind, file, at_risk))
         return false;
     entry.copy = 0;
-    archive_note(gate->archive, &entry);
+    journal_writer_note(gate->journal, &entry);
     tell_once(gate, error);
     return true;
 }
 
 /* Unless the move is in the journal, undo takes what replaced the target for the person's work. */
-bool keep_rename(struct call *call, enum op op, const struct place *from, const struct place *to,
-                 enum kind kind)
+bool backup_rename(struct call *call, enum op op, const struct resolved_path *from,
+                   const struct resolved_path *to, enum kind kind)
 {
     if (from->keeper != KEEPER_GATE)
         return true;
@@ -257,14 +261,14 @@ bool keep_rename(struct call *call, enum op op, const struct place *from, const 
     entry.other = to->path;
     if (op == OP_MOVE && !is_gits_own(call, to->path))
         entry.flags = 0;
-    if (archive_note(call->gate->archive, &entry))
+    if (journal_writer_note(call->gate->journal, &entry))
         return true;
     int error = errno;
-    bool loses = op == OP_MOVE && kind != KIND_WRITE && place_is(to, S_IFREG) && !call->config &&
-                 !(ledger_facts(call->gate->ledger, &to->st) & FACT_OWN) &&
+    bool loses = op == OP_MOVE && kind != KIND_WRITE && resolved_is(to, S_IFREG) && !call->config &&
+                 !(ownership_facts(call->gate->ownership, &to->st) & FACT_OWN) &&
                  !is_gits_own(call, to->path) && !is_build_output(call, to);
-    OWNED char *stake = xasprintf("this cannot be undone: %s", reason_for(error));
-    if (loses && !judge_unkept(call, kind, to, stake))
+    OWNED char *at_risk = xasprintf("this cannot be undone: %s", reason_for(error));
+    if (loses && !judge_unkept(call, kind, to, at_risk))
         return false;
     tell_once(call->gate, error);
     return true;

@@ -7,20 +7,21 @@
 
 /* Keep what is at `place` before `kind` of change. With `removed` its name goes; otherwise its
  * content is at stake. False: the call has been parked or denied, as by judge_change. */
-MUST_USE bool keep_before(struct call *call, const struct place *place, enum kind kind,
-                          bool removed);
+MUST_USE bool backup_before(struct call *call, const struct resolved_path *file, enum kind kind,
+                            bool removed);
 /* The removal did not happen, so the file must not keep a name among the copies. */
-void keep_failed(struct call *call);
+void backup_failed(struct call *call);
 /* Announce a change that loses nothing. */
-void keep_note(struct call *call, enum op op, const struct place *place, const struct statx *st,
-               const char *other);
-/* Announce a rename, after keep_before for its target. False as for keep_before. */
-MUST_USE bool keep_rename(struct call *call, enum op op, const struct place *from,
-                          const struct place *to, enum kind kind);
+void backup_note(struct call *call, enum op op, const struct resolved_path *file,
+                 const struct statx *st, const char *other);
+/* Announce a rename, after backup_before for its target. False as for backup_before. */
+MUST_USE bool backup_rename(struct call *call, enum op op, const struct resolved_path *from,
+                            const struct resolved_path *to, enum kind kind);
 /* After OP_CREATE has worked. `writer` is the descriptor that the caller gets, or -1. */
-void keep_created(struct call *call, const struct place *place, const struct statx *st, int writer);
-/* The caller gets `writer` for a file that keep_before has seen. */
-void keep_opened(struct call *call, const struct place *place, int writer);
+void backup_created(struct call *call, const struct resolved_path *file, const struct statx *st,
+                    int writer);
+/* The caller gets `writer` for a file that backup_before has seen. */
+void backup_opened(struct call *call, const struct resolved_path *file, int writer);
 /* The broker may have opened it for writing, but the caller gets nothing for now. */
-void keep_abandoned(struct call *call, const struct place *place);
-void kept_free(struct kept *kept);
+void backup_abandoned(struct call *call, const struct resolved_path *file);
+void backup_free(struct backup *backup);

@@ -6,6 +6,7 @@
 #include "supervisor/gate/call/resolve.h"
 
 /* What a file that is no folder may have of `mode`. */
-mode_t modes_permitted(struct call *call, const struct place *place, mode_t mode);
+mode_t chmod_permitted(struct call *call, const struct resolved_path *file, mode_t mode);
 /* `fd` is about to be issued for writing. False when the call has been refused. */
-MUST_USE bool modes_before_write(struct call *call, const struct place *place, int fd, int flags);
+MUST_USE bool chmod_before_write(struct call *call, const struct resolved_path *file, int fd,
+                                 int flags);

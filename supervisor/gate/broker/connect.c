@@ -8,11 +8,11 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define SOCKET_LIST_MOST (16U << 20)
+#define SOCKET_LIST_MAX (16U << 20)
 
 struct attempt {
     struct call *call;
-    struct passage *passage;
+    struct connection *connection;
     int result;
 };
 
@@ -23,7 +23,7 @@ static bool is_bound_inside(const struct call *call, const char *name)
     OWNED_BUF list = {0};
     OWNED char *relative = xasprintf(" %s\n", name);
     OWNED char *absolute = xasprintf("/%s\n", name);
-    return fd >= 0 && fd_read_all(fd, SOCKET_LIST_MOST, &list) &&
+    return fd >= 0 && fd_read_all(fd, SOCKET_LIST_MAX, &list) &&
            (strstr(buf_str(&list), relative) || strstr(buf_str(&list), absolute));
 }
 
@@ -32,22 +32,22 @@ static bool is_bound_inside(const struct call *call, const char *name)
 static void connect_unix(struct call *call, const struct sockaddr_un *address, socklen_t length)
 {
     if (call->gate->kernel_guards_sockets) {
-        call_pass(call);
+        call_continue_in_kernel(call);
         return;
     }
     size_t most = length - offsetof(struct sockaddr_un, sun_path);
     OWNED char *path = xstrndup(address->sun_path, most);
-    OWNED_PLACE place = PLACE_INIT;
-    int error = place_find(call, &(struct call_name){AT_FDCWD, path}, PLACE_FOLLOW, 0, &place);
-    bool shared = !error && place_is(&place, S_IFSOCK) &&
-                  (place.keeper == KEEPER_GATE || place.keeper == KEEPER_KERNEL);
+    OWNED_RESOLVED file = RESOLVED_INIT;
+    int error = resolve_path(call, &(struct call_name){AT_FDCWD, path}, WALK_FOLLOW, 0, &file);
+    bool shared = !error && resolved_is(&file, S_IFSOCK) &&
+                  (file.keeper == KEEPER_GATE || file.keeper == KEEPER_KERNEL);
     /* A server may bind under one name and rename, which Landlock sees through and we cannot. */
-    if (error == PLACE_FOREIGN || (shared && !is_bound_inside(call, path_base(place.path))))
+    if (error == WALK_FOREIGN || (shared && !is_bound_inside(call, path_base(file.path))))
         error = EACCES;
     if (error)
-        call_finish(call, error);
+        call_reply_errno(call, error);
     else
-        call_pass(call);
+        call_continue_in_kernel(call);
 }
 
 /* The new row's ticket, or 0 if the call has its row already. */
@@ -57,7 +57,7 @@ static ticket_t log_allowed(struct call *call)
     struct approvals *approvals = call->gate->config.approvals;
     if (!subject)
         return 0;
-    return approvals_log(approvals, subject, OUTCOME_ALLOW, call->unlogged_by, true);
+    return approvals_log(approvals, subject, DECISION_ALLOW, call->unlogged_by, true);
 }
 
 void connect_log(struct call *call)
@@ -75,10 +75,10 @@ static void attempt_ended(void *arg)
             subject_free(call->unlogged);
         free(TAKE(call->unlogged));
     } else {
-        passage_set_row(attempt->passage, log_allowed(call));
-        call_finish(call, attempt->result < 0 ? EPERM : attempt->result);
+        connection_set_row(attempt->connection, log_allowed(call));
+        call_reply_errno(call, attempt->result < 0 ? EPERM : attempt->result);
     }
-    passage_release(attempt->passage);
+    connection_release(attempt->connection);
     call_resume(call);
 }
 
@@ -94,11 +94,11 @@ static void relay(struct call *call, int sock, const struct net_route *route, bo
 {
     struct attempt *attempt = xcalloc(1, sizeof *attempt);
     attempt->call = call;
-    attempt->passage = passage_new(call, route);
-    passage_set_row(attempt->passage, row);
+    attempt->connection = connection_new(call, route);
+    connection_set_row(attempt->connection, row);
     call_park(call);
-    net_connect(call->gate->config.net, sock, route, local_ok, passage_observer(attempt->passage),
-                relay_done, attempt);
+    net_connect(call->gate->config.net, sock, route, local_ok,
+                connection_observer(attempt->connection), relay_done, attempt);
 }
 
 static struct grant *find_grant(struct call *call, const struct request *request)
@@ -120,29 +120,30 @@ static void ask(struct call *call, const struct request *request, const struct f
 {
     struct question *question = judge_question(call, request, finding, &(struct strv){0});
     question->wording.summary = xasprintf("Connect to %s", question->subject.target);
-    question->wording.stake = xstrdup(route->own_machine ? "a service on your own machine"
-                                      : call->local ? "this name leads to your own machine or link"
-                                      : route->private_address ? "a private address"
-                                                               : "");
+    question->wording.at_risk =
+        xstrdup(route->own_machine       ? "a service on your own machine"
+                : call->local            ? "this name leads to your own machine or link"
+                : route->private_address ? "a private address"
+                                         : "");
     grant_ask(grant_new(call, &question->subject.request), call, question);
 }
 
 static bool allows_local(struct call *call, struct request request)
 {
-    struct assessor assessor = judge_assessor(call);
+    struct fact_source source = judge_assessor(call);
     OWNED_FINDING finding = {0};
     request.facts |= FACT_LOCAL;
-    assess_request(&assessor, &request, &finding);
+    assess_request(&source, &request, &finding);
     return finding.verdict == VERDICT_ALLOW;
 }
 
 static void connect_outside(struct call *call, int *sock, struct net_route *route)
 {
-    struct assessor assessor = judge_assessor(call);
+    struct fact_source source = judge_assessor(call);
     struct request request = {KIND_CONNECT, .host = route->host, .port = route->port,
                               .facts = call->local ? FACT_LOCAL : 0};
     OWNED_FINDING finding = {0};
-    assess_request(&assessor, &request, &finding);
+    assess_request(&source, &request, &finding);
     if (finding.verdict == VERDICT_ASK) {
         struct grant *grant = find_grant(call, &request);
         if (!grant)
@@ -156,9 +157,9 @@ static void connect_outside(struct call *call, int *sock, struct net_route *rout
     subject_fill(&subject, call, &request, &finding);
     if (finding.verdict == VERDICT_DENY) {
         struct approvals *approvals = call->gate->config.approvals;
-        approvals_log(approvals, &subject, OUTCOME_DENY, finding.by, true);
+        approvals_log(approvals, &subject, DECISION_DENY, finding.by, true);
         judge_tell_rule(call, &request, &finding);
-        call_finish(call, EPERM);
+        call_reply_errno(call, EPERM);
         return;
     }
     call->unlogged = xcalloc(1, sizeof subject);
@@ -186,7 +187,7 @@ void handle_connect(struct call *call)
     if (!error && getsockopt(sock, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) < 0)
         error = errno;
     if (error) {
-        call_finish(call, error);
+        call_reply_errno(call, error);
         return;
     }
 
@@ -194,15 +195,15 @@ void handle_connect(struct call *call)
     if (domain == AF_INET || domain == AF_INET6)
         net_route(call->gate->config.net, sock, &address.any, (socklen_t)length, &route);
     if (route.way == NET_OUTSIDE && !call_is_live(call)) /* the address was read by pid */
-        call_finish(call, EPERM);
+        call_reply_errno(call, EPERM);
     else if (domain == AF_UNIX && address.local.sun_family == AF_UNIX && address.local.sun_path[0])
         connect_unix(call, &address.local, (socklen_t)length);
     else if (route.way == NET_OUTSIDE)
         connect_outside(call, &sock, &route);
     else if (route.way == NET_REFUSED)
-        call_finish(call, route.error);
+        call_reply_errno(call, route.error);
     else
-        call_pass(call);
+        call_continue_in_kernel(call);
 }
 
 /* Never refused: it is trapped only so that ports can be listed newest first. */
@@ -212,5 +213,5 @@ void handle_listen(struct call *call)
     if (sock >= 0)
         publish_note_listen(net_publisher(call->gate->config.net), sock);
     fd_drop(&sock);
-    call_pass(call);
+    call_continue_in_kernel(call);
 }

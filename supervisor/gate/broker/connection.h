@@ -5,12 +5,12 @@
 
 #include "supervisor/gate/call/call.h"
 
-struct passage;
+struct connection;
 
-struct passage *passage_new(struct call *call, const struct net_route *route);
+struct connection *connection_new(struct call *call, const struct net_route *route);
 /* For net_connect, which must be given it. */
-struct net_observer *passage_observer(struct passage *passage);
+struct net_observer *connection_observer(struct connection *connection);
 /* The row that gets the traffic, even if the connection has ended by now. 0 does nothing. */
-void passage_set_row(struct passage *passage, ticket_t row);
+void connection_set_row(struct connection *connection, ticket_t row);
 /* The gate is done with it. */
-void passage_release(struct passage *passage);
+void connection_release(struct connection *connection);

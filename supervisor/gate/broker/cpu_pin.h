@@ -8,12 +8,12 @@
 
 #include "util/base.h"
 
-struct huddle {
+struct cpu_pin {
     pid_t tid; /* 0 when nothing was changed */
     cpu_set_t ours, theirs;
 };
 
 /* Only a matter of speed: if it cannot be done, it is not. */
-void huddle_begin(struct huddle *huddle, pid_t tid);
+void cpu_pin_begin(struct cpu_pin *cpu_pin, pid_t tid);
 /* Before the call is answered. Keeps errno. */
-void huddle_end(const struct huddle *huddle);
+void cpu_pin_end(const struct cpu_pin *cpu_pin);

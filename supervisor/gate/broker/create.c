@@ -10,86 +10,86 @@
 #include "util/fd.h"
 
 /* Returns whether the broker is to act. */
-static bool find_brokered(struct call *call, size_t which, struct place *place)
+static bool find_brokered(struct call *call, size_t which, struct resolved_path *file)
 {
-    if (!place_for_call(call, which, PLACE_NAME, place))
+    if (!resolve_for_call(call, which, WALK_NAME, file))
         return false;
-    if (!place_is_brokered(place))
-        call_pass(call);
+    if (!resolved_is_brokered(file))
+        call_continue_in_kernel(call);
     return !call->answered;
 }
 
 /* The same for a name that is to be made. */
-static bool clear_new_name(struct call *call, size_t which, bool folder, struct place *place)
+static bool clear_new_name(struct call *call, size_t which, bool folder, struct resolved_path *file)
 {
-    if (!find_brokered(call, which, place))
+    if (!find_brokered(call, which, file))
         return false;
-    if (place->exists || (place->slash && !folder)) {
-        call_finish(call, place->exists ? EEXIST : ENOENT);
+    if (file->exists || (file->slash && !folder)) {
+        call_reply_errno(call, file->exists ? EEXIST : ENOENT);
         return false;
     }
-    struct change change = change_at(KIND_WRITE, place);
+    struct change change = change_at(KIND_WRITE, file);
     change.folder = folder;
-    if (!call_adopt_umask(call) || (place->keeper == KEEPER_GATE && !judge_change(call, &change)))
+    if (!call_adopt_umask(call) || (file->keeper == KEEPER_GATE && !judge_change(call, &change)))
         return false;
-    keep_note(call, OP_CREATE, place, NULL, NULL);
+    backup_note(call, OP_CREATE, file, NULL, NULL);
     return true;
 }
 
-static void finish_creation(struct call *call, const struct place *place, int result)
+static void finish_creation(struct call *call, const struct resolved_path *file, int result)
 {
     int error = result < 0 ? errno : 0;
     struct statx st;
-    if (!error && place->keeper == KEEPER_GATE && tree_stat(place->dir, place->name, &st)) {
-        judge_created(call, place->path, &st);
-        keep_created(call, place, &st, -1);
+    if (!error && file->keeper == KEEPER_GATE && stat_at(file->dir, file->name, &st)) {
+        judge_created(call, file->path, &st);
+        backup_created(call, file, &st, -1);
     }
-    call_finish(call, error);
+    call_reply_errno(call, error);
 }
 
 void handle_mkdir(struct call *call)
 {
-    OWNED_PLACE place = PLACE_INIT;
-    if (clear_new_name(call, 0, true, &place))
-        finish_creation(call, &place, mkdirat(place.dir, place.name, (mode_t)call->value));
+    OWNED_RESOLVED file = RESOLVED_INIT;
+    if (clear_new_name(call, 0, true, &file))
+        finish_creation(call, &file, mkdirat(file.dir, file.name, (mode_t)call->value));
 }
 
 static void refuse_device(struct call *call)
 {
-    OWNED_PLACE place = PLACE_INIT;
-    if (!place_for_call(call, 0, PLACE_NAME, &place))
+    OWNED_RESOLVED file = RESOLVED_INIT;
+    if (!resolve_for_call(call, 0, WALK_NAME, &file))
         return;
-    if (place.exists || place.slash || place.orphan)
-        call_finish(call, place.exists ? EEXIST : ENOENT);
+    if (file.exists || file.slash || file.orphan)
+        call_reply_errno(call, file.exists ? EEXIST : ENOENT);
     else
-        call_finish(call, place_access(place.dir, W_OK, EPERM));
+        call_reply_errno(call, folder_access_error(file.dir, W_OK, EPERM));
 }
 
 void handle_mknod(struct call *call)
 {
-    OWNED_PLACE place = PLACE_INIT;
+    OWNED_RESOLVED file = RESOLVED_INIT;
     mode_t mode = (uint16_t)call->value;
     bool device = S_ISCHR(mode) || S_ISBLK(mode);
     if ((mode & S_IFMT) && !S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode) && !device)
-        call_finish(call, S_ISDIR(mode) ? EPERM : EINVAL);
+        call_reply_errno(call, S_ISDIR(mode) ? EPERM : EINVAL);
     else if (device)
         refuse_device(call);
-    else if (clear_new_name(call, 0, false, &place))
-        finish_creation(call, &place,
-                        mknodat(place.dir, place.name, modes_permitted(call, &place, mode), 0));
+    else if (clear_new_name(call, 0, false, &file))
+        finish_creation(call, &file,
+                        mknodat(file.dir, file.name, chmod_permitted(call, &file, mode), 0));
 }
 
 void handle_symlink(struct call *call)
 {
-    OWNED_PLACE place = PLACE_INIT;
+    OWNED_RESOLVED file = RESOLVED_INIT;
     const char *target = call->names[0].path;
     if (!*target || strlen(target) >= PATH_MAX)
-        call_finish(call, *target ? ENAMETOOLONG : ENOENT);
-    else if (clear_new_name(call, 1, false, &place))
-        finish_creation(call, &place, symlinkat(target, place.dir, place.name));
+        call_reply_errno(call, *target ? ENAMETOOLONG : ENOENT);
+    else if (clear_new_name(call, 1, false, &file))
+        finish_creation(call, &file, symlinkat(target, file.dir, file.name));
 }
 
-static int link_error(const struct place *from, const struct place *to)
+static int link_error(const struct resolved_path *from, const struct resolved_path *to)
 {
     if (to->exists || to->slash || to->orphan)
         return to->exists ? EEXIST : ENOENT;
@@ -97,51 +97,52 @@ static int link_error(const struct place *from, const struct place *to)
         return EXDEV;
     if (from->stray)
         return EACCES;
-    return place_is(from, S_IFDIR) ? place_access(to->dir, W_OK, EPERM) : 0;
+    return resolved_is(from, S_IFDIR) ? folder_access_error(to->dir, W_OK, EPERM) : 0;
 }
 
 /* The kernel links a bare descriptor only for whoever opened it, which may have been the broker. So
  * a new name that it would refuse anyway, a dot or one that is too long, is refused here. */
-static bool find_link_name(struct call *call, struct place *to)
+static bool find_link_name(struct call *call, struct resolved_path *to)
 {
-    int error = place_find(call, &call->names[1], PLACE_NAME, 0, to);
-    if (error == PLACE_FOREIGN && !*call->names[0].path) {
-        place_free(to);
-        error = place_find(call, &call->names[1], 0, 0, to);
+    int error = resolve_path(call, &call->names[1], WALK_NAME, 0, to);
+    if (error == WALK_FOREIGN && !*call->names[0].path) {
+        resolved_free(to);
+        error = resolve_path(call, &call->names[1], 0, 0, to);
         error = error ? error : EEXIST;
     }
-    if (error == PLACE_FOREIGN)
-        call_pass(call);
+    if (error == WALK_FOREIGN)
+        call_continue_in_kernel(call);
     else if (error)
-        call_finish(call, error);
+        call_reply_errno(call, error);
     return !error;
 }
 
 void handle_link(struct call *call)
 {
-    OWNED_PLACE from = PLACE_INIT;
-    OWNED_PLACE to = PLACE_INIT;
-    unsigned how = (call->flags & AT_SYMLINK_FOLLOW ? PLACE_FOLLOW : 0) |
-                   (call->flags & AT_EMPTY_PATH ? PLACE_EMPTY_OK : 0);
+    OWNED_RESOLVED from = RESOLVED_INIT;
+    OWNED_RESOLVED to = RESOLVED_INIT;
+    unsigned how = (call->flags & AT_SYMLINK_FOLLOW ? WALK_FOLLOW : 0) |
+                   (call->flags & AT_EMPTY_PATH ? WALK_EMPTY_OK : 0);
     if (call->flags & ~(unsigned)(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) {
-        call_finish(call, EINVAL);
+        call_reply_errno(call, EINVAL);
         return;
     }
-    if (!place_for_call(call, 0, how, &from))
+    if (!resolve_for_call(call, 0, how, &from))
         return;
-    if (!from.exists || (from.slash && !place_is(&from, S_IFDIR))) {
-        call_finish(call, from.exists ? ENOTDIR : ENOENT);
+    if (!from.exists || (from.slash && !resolved_is(&from, S_IFDIR))) {
+        call_reply_errno(call, from.exists ? ENOTDIR : ENOENT);
         return;
     }
     if (!find_link_name(call, &to))
         return;
-    if (to.keeper == KEEPER_KERNEL || (!place_is_brokered(&from) && !place_is_brokered(&to))) {
-        call_pass(call);
+    if (to.keeper == KEEPER_KERNEL ||
+        (!resolved_is_brokered(&from) && !resolved_is_brokered(&to))) {
+        call_continue_in_kernel(call);
         return;
     }
     int error = link_error(&from, &to);
     if (error) {
-        call_finish(call, error);
+        call_reply_errno(call, error);
         return;
     }
 
@@ -150,58 +151,59 @@ void handle_link(struct call *call)
     struct change source = change_at(KIND_WRITE, &from), name = change_at(KIND_WRITE, &to);
     source.from = name.from = named ? from.path : NULL;
     source.to = name.to = to.path;
-    name.symlink = place_is(&from, S_IFLNK);
+    name.symlink = resolved_is(&from, S_IFLNK);
     if (gated && (!judge_change(call, &name) || (named && !judge_change(call, &source))))
         return;
-    keep_note(call, OP_LINK, &to, &from.st, named ? from.path : NULL);
+    backup_note(call, OP_LINK, &to, &from.st, named ? from.path : NULL);
     if (linkat(from.dir, from.name, to.dir, to.name, from.object >= 0 ? AT_SYMLINK_FOLLOW : 0) < 0)
         error = errno;
     else if (gated)
-        ledger_moved(call->gate->ledger, from.path, to.path, &from.st, call->caller->tgid, true);
+        ownership_moved(call->gate->ownership, from.path, to.path, &from.st, call->caller->tgid,
+                        true);
     if (!error && gated && !named)
-        keep_created(call, &to, &from.st, from.object);
-    call_finish(call, error);
+        backup_created(call, &to, &from.st, from.object);
+    call_reply_errno(call, error);
 }
 
 /* What the kernel would say without removing anything, or 0. */
-static int unlink_error(const struct place *place, bool folder)
+static int unlink_error(const struct resolved_path *file, bool folder)
 {
-    if (!place->exists)
+    if (!file->exists)
         return ENOENT;
-    int wrong_type = place_is(place, S_IFDIR) ? EISDIR : ENOTDIR;
-    if (place->slash && !folder)
+    int wrong_type = resolved_is(file, S_IFDIR) ? EISDIR : ENOTDIR;
+    if (file->slash && !folder)
         return wrong_type;
-    if (place_is(place, S_IFDIR) != folder)
-        return place_access(place->dir, W_OK, wrong_type);
-    return place_is_mount(place) ? EBUSY : 0;
+    if (resolved_is(file, S_IFDIR) != folder)
+        return folder_access_error(file->dir, W_OK, wrong_type);
+    return resolved_is_mount(file) ? EBUSY : 0;
 }
 
 /* git replaces a file by deleting it, and another git process may write the new one. */
-static pid_t heir_of(struct call *call, const struct place *place)
+static pid_t replacing_pid(struct call *call, const struct resolved_path *file)
 {
-    bool own = ledger_facts(call->gate->ledger, &place->st) & FACT_OWN;
+    bool own = ownership_facts(call->gate->ownership, &file->st) & FACT_OWN;
     return !own && caller_runs(call->caller, "git") ? 0 : call->caller->tgid;
 }
 
 void handle_unlink(struct call *call)
 {
-    OWNED_PLACE place = PLACE_INIT;
+    OWNED_RESOLVED file = RESOLVED_INIT;
     bool folder = call->flags & AT_REMOVEDIR;
     if (call->flags & ~(unsigned)AT_REMOVEDIR) {
-        call_finish(call, EINVAL);
+        call_reply_errno(call, EINVAL);
         return;
     }
-    if (!find_brokered(call, 0, &place))
+    if (!find_brokered(call, 0, &file))
         return;
-    int error = unlink_error(&place, folder);
+    int error = unlink_error(&file, folder);
     if (!error &&
-        (!judge_place(call, KIND_DELETE, &place) || !keep_before(call, &place, KIND_DELETE, true)))
+        (!judge_place(call, KIND_DELETE, &file) || !backup_before(call, &file, KIND_DELETE, true)))
         return;
-    if (!error && unlinkat(place.dir, place.name, (int)call->flags) < 0)
+    if (!error && unlinkat(file.dir, file.name, (int)call->flags) < 0)
         error = errno;
-    if (!error && place.keeper == KEEPER_GATE)
-        ledger_removed(call->gate->ledger, place.path, &place.st, heir_of(call, &place));
+    if (!error && file.keeper == KEEPER_GATE)
+        ownership_removed(call->gate->ownership, file.path, &file.st, replacing_pid(call, &file));
     else if (!error && folder)
-        tree_folder_gone(call->gate->tree, place.path);
-    call_finish(call, error);
+        zones_folder_gone(call->gate->zones, file.path);
+    call_reply_errno(call, error);
 }

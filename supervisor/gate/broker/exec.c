@@ -13,13 +13,13 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#define SUMMARY_MOST 200
+#define SUMMARY_MAX 200
 #define SEARCH_MS 2000
 
 /* A search along PATH tries many names that the kernel will refuse by itself. */
-static bool can_run(const struct place *place)
+static bool can_run(const struct resolved_path *file)
 {
-    return place_is(place, S_IFREG) && !place->slash && (place->st.stx_mode & 0111);
+    return resolved_is(file, S_IFREG) && !file->slash && (file->st.stx_mode & 0111);
 }
 
 /* dash and Python go on along PATH after any error, and find /bin/git after /usr/bin/git. */
@@ -61,7 +61,7 @@ static char *summarise(const struct subject *subject, const struct finding *find
     for (size_t i = 0; i < COUNT(meanings) && finding->builtin; i++)
         if (starts_with(finding->rule + strlen("ask exec "), meanings[i][0]))
             return xstrdup(meanings[i][1]);
-    return xasprintf("Run %.*s", SUMMARY_MOST, subject->target);
+    return xasprintf("Run %.*s", SUMMARY_MAX, subject->target);
 }
 
 static void ask(struct call *call, const struct request *request, const struct finding *finding)
@@ -71,7 +71,7 @@ static void ask(struct call *call, const struct request *request, const struct f
     grant->rule = xstrdup(finding->rule);
     grant->asker = call->notif.id;
     OWNED char *summary = summarise(&question->subject, finding);
-    question->wording = (struct wording){xstrdup(summary), .stake = xstrdup("")};
+    question->wording = (struct wording){xstrdup(summary), .at_risk = xstrdup("")};
     grant_ask(grant, call, question);
     if (call->question && streq(grant->program, "git"))
         census_start_git(grant, call->caller, &request->argv, summary);
@@ -91,9 +91,9 @@ static void expect_effects(struct call *call, const struct request *request,
 
 static bool judge_exec(struct call *call, const struct request *request)
 {
-    struct assessor assessor = judge_assessor(call);
+    struct fact_source source = judge_assessor(call);
     OWNED_FINDING finding = {0};
-    assess_request(&assessor, request, &finding);
+    assess_request(&source, request, &finding);
     if (finding.verdict == VERDICT_ASK) {
         struct grant *grant = find_grant(call, request, &finding);
         if (!grant)
@@ -106,10 +106,10 @@ static bool judge_exec(struct call *call, const struct request *request)
     subject_fill(&subject, call, request, &finding);
     ticket_t ticket =
         approvals_log(call->gate->config.approvals, &subject,
-                      allowed ? OUTCOME_ALLOW : OUTCOME_DENY, finding.by, flagged || !allowed);
+                      allowed ? DECISION_ALLOW : DECISION_DENY, finding.by, flagged || !allowed);
     if (!allowed) {
         judge_tell_rule(call, request, &finding);
-        call_finish(call, EPERM);
+        call_reply_errno(call, EPERM);
     } else if (flagged) {
         expect_effects(call, request, &finding, ticket);
     }
@@ -118,11 +118,11 @@ static bool judge_exec(struct call *call, const struct request *request)
 
 static bool names_a_file(struct call *call, const char *folder, const char *word)
 {
-    OWNED_PLACE place = PLACE_INIT;
+    OWNED_RESOLVED file = RESOLVED_INIT;
     OWNED char *path = path_join(folder, word);
     /* A folder's name may just as well be a branch's, unless it is written as a path. */
-    return place_find(call, &(struct call_name){AT_FDCWD, path}, 0, 0, &place) == 0 &&
-           place.exists && (!place_is(&place, S_IFDIR) || place.slash || starts_with(word, "./"));
+    return resolve_path(call, &(struct call_name){AT_FDCWD, path}, 0, 0, &file) == 0 &&
+           file.exists && (!resolved_is(&file, S_IFDIR) || file.slash || starts_with(word, "./"));
 }
 
 /* `git checkout FILE` looks like a change of branch, and rewrites the index even when it cannot
@@ -154,44 +154,44 @@ static void mark_checkout_paths(struct call *call, struct request *request)
 }
 
 /* The broker does not act on the program, so the kernel may walk to it, past links such as /bin.
- * Whatever goes through /proc/self, or fails, is left to place_find. */
-static int find_program(struct call *call, unsigned how, struct place *place)
+ * Whatever goes through /proc/self, or fails, is left to resolve_path. */
+static int find_program(struct call *call, unsigned how, struct resolved_path *file)
 {
     const char *path = call->names[0].path;
-    OWNED_FD fd = *path == '/' && (how & PLACE_FOLLOW)
+    OWNED_FD fd = *path == '/' && (how & WALK_FOLLOW)
                       ? fd_openat2(call->gate->config.sandbox->root, path, O_PATH, 0,
                                    RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS)
                       : -1;
-    place->exists =
-        fd >= 0 && tree_stat(fd, "", &place->st) && (place->path = place_path_of(call->gate, fd));
-    return place->exists ? 0 : place_find(call, &call->names[0], how, 0, place);
+    file->exists =
+        fd >= 0 && stat_at(fd, "", &file->st) && (file->path = resolve_fd(call->gate, fd));
+    return file->exists ? 0 : resolve_path(call, &call->names[0], how, 0, file);
 }
 
 void handle_exec(struct call *call)
 {
-    OWNED_PLACE place = PLACE_INIT;
-    unsigned how = (call->flags & AT_SYMLINK_NOFOLLOW ? 0 : PLACE_FOLLOW) |
-                   (call->flags & AT_EMPTY_PATH ? PLACE_EMPTY_OK : 0);
+    OWNED_RESOLVED file = RESOLVED_INIT;
+    unsigned how = (call->flags & AT_SYMLINK_NOFOLLOW ? 0 : WALK_FOLLOW) |
+                   (call->flags & AT_EMPTY_PATH ? WALK_EMPTY_OK : 0);
     struct request request = {KIND_EXEC, .invoked = call->names[0].path};
-    int error = find_program(call, how, &place);
-    if (!error && !can_run(&place)) {
-        call_pass(call);
+    int error = find_program(call, how, &file);
+    if (!error && !can_run(&file)) {
+        call_continue_in_kernel(call);
         return;
     }
-    if (!error || error == PLACE_FOREIGN)
+    if (!error || error == WALK_FOREIGN)
         error = call_read_argv(call, call->value, &request.argv);
     if (!error && !call_is_live(call))
         error = EPERM;
     if (!request.argv.count)
         strv_add(&request.argv, "");
-    request.path = place.path ? place.path : request.invoked;
+    request.path = file.path ? file.path : request.invoked;
     mark_checkout_paths(call, &request);
 
     if (error) {
-        call_finish(call, error);
+        call_reply_errno(call, error);
     } else if (judge_exec(call, &request)) {
         caller_expect_exec(call->caller);
-        call_pass(call);
+        call_continue_in_kernel(call);
     }
     strv_free(&request.argv);
 }

@@ -12,5 +12,5 @@ void handle_landlock(struct call *call)
                          "a program has confined itself with Landlock, which does not hold for its "
                          "changes to the workspace; agentsup's policy decides those");
     gate->told_of_landlock = true;
-    call_pass(call);
+    call_continue_in_kernel(call);
 }

@@ -16,7 +16,7 @@
     (O_ACCMODE | O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_APPEND | O_NONBLOCK | O_SYNC |          \
      O_DSYNC | O_ASYNC | O_DIRECT | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC | O_PATH |    \
      O_TMPFILE)
-#define OPEN_HOW_MOST 4096
+#define OPEN_HOW_MAX 4096
 
 static bool is_tmpfile(int flags)
 {
@@ -50,139 +50,139 @@ static int check_flags(const struct open_how *how)
     return syscall(SYS_openat2, -1, "", how, sizeof *how) < 0 && errno != ENOENT ? errno : 0;
 }
 
-static void create(struct call *call, const struct place *place, int flags, mode_t mode)
+static void create(struct call *call, const struct resolved_path *file, int flags, mode_t mode)
 {
     bool unnamed = is_tmpfile(flags); /* judged when it is linked */
-    if (!unnamed && !judge_place(call, KIND_WRITE, place))
+    if (!unnamed && !judge_place(call, KIND_WRITE, file))
         return;
     if (!call_adopt_umask(call))
         return;
     if (!unnamed)
-        keep_note(call, OP_CREATE, place, NULL, NULL);
-    bool held = place->object >= 0; /* the folder of an unnamed file */
-    OWNED_FD fd = fd_openat2(held ? place->object : place->dir, held ? "." : place->name,
-                             unnamed ? flags : flags | O_EXCL, modes_permitted(call, place, mode),
+        backup_note(call, OP_CREATE, file, NULL, NULL);
+    bool held = file->object >= 0; /* the folder of an unnamed file */
+    OWNED_FD fd = fd_openat2(held ? file->object : file->dir, held ? "." : file->name,
+                             unnamed ? flags : flags | O_EXCL, chmod_permitted(call, file, mode),
                              RESOLVE_NO_SYMLINKS);
     if (fd < 0 && errno == EEXIST && !(flags & O_EXCL)) {
         call_retry_soon(call); /* somebody outside was quicker: judge what is there now */
         return;
     }
     if (fd < 0) {
-        call_finish(call, errno);
+        call_reply_errno(call, errno);
         return;
     }
     if (call_inject(call, fd, flags & O_CLOEXEC, true) < 0) {
         int error = errno; /* such as the caller's descriptor limit */
         if (!unnamed)
-            unlinkat(place->dir, place->name, 0);
-        call_finish(call, error);
+            unlinkat(file->dir, file->name, 0);
+        call_reply_errno(call, error);
         return;
     }
     struct statx st;
-    if (place->keeper != KEEPER_GATE || !tree_stat(fd, "", &st))
+    if (file->keeper != KEEPER_GATE || !stat_at(fd, "", &st))
         return;
-    judge_created(call, unnamed ? "" : place->path, &st);
+    judge_created(call, unnamed ? "" : file->path, &st);
     if (!unnamed)
-        keep_created(call, place, &st, can_write(flags) ? fd : -1);
+        backup_created(call, file, &st, can_write(flags) ? fd : -1);
 }
 
 /* Opens without blocking, since a FIFO or a lease would hold up the gate. -1 when the call has been
  * answered or is to be tried again. */
-static int open_now(struct call *call, const struct place *place, int flags)
+static int open_now(struct call *call, const struct resolved_path *file, int flags)
 {
-    int fd = place_open(place, flags | O_NONBLOCK | O_NOCTTY);
+    int fd = resolved_open(file, flags | O_NONBLOCK | O_NOCTTY);
     if (fd >= 0) {
         if (!(flags & O_NONBLOCK))
             fcntl(fd, F_SETFL, flags);
         return fd;
     }
-    bool would_wait = errno == EWOULDBLOCK || (errno == ENXIO && place_is(place, S_IFIFO));
+    bool would_wait = errno == EWOULDBLOCK || (errno == ENXIO && resolved_is(file, S_IFIFO));
     if (errno == ESTALE)
         call_retry_soon(call);
     else if (would_wait && !(flags & O_NONBLOCK))
         signals_wait(call);
     else
-        call_finish(call, errno);
+        call_reply_errno(call, errno);
     return -1;
 }
 
-static void open_existing(struct call *call, const struct place *place, int flags)
+static void open_existing(struct call *call, const struct resolved_path *file, int flags)
 {
-    bool truncates = (flags & O_TRUNC) && place_is(place, S_IFREG);
-    if (place_is(place, S_IFREG) && place->st.stx_nlink > 0 &&
-        !judge_place(call, truncates ? KIND_OVERWRITE : KIND_WRITE, place))
+    bool truncates = (flags & O_TRUNC) && resolved_is(file, S_IFREG);
+    if (resolved_is(file, S_IFREG) && file->st.stx_nlink > 0 &&
+        !judge_place(call, truncates ? KIND_OVERWRITE : KIND_WRITE, file))
         return;
-    OWNED_FD fd = open_now(call, place, flags & ~(O_CREAT | O_EXCL | O_TRUNC));
+    OWNED_FD fd = open_now(call, file, flags & ~(O_CREAT | O_EXCL | O_TRUNC));
     OWNED_FD writer =
-        fd >= 0 && truncates && !can_write(flags) ? open_now(call, place, O_WRONLY) : -1;
+        fd >= 0 && truncates && !can_write(flags) ? open_now(call, file, O_WRONLY) : -1;
     if (fd < 0 || (truncates && !can_write(flags) && writer < 0) ||
-        !keep_before(call, place, truncates ? KIND_OVERWRITE : KIND_WRITE, false)) {
-        keep_abandoned(call, place);
+        !backup_before(call, file, truncates ? KIND_OVERWRITE : KIND_WRITE, false)) {
+        backup_abandoned(call, file);
         return;
     }
-    keep_opened(call, place, writer >= 0 ? writer : fd);
-    if (can_write(flags) && !modes_before_write(call, place, fd, flags))
+    backup_opened(call, file, writer >= 0 ? writer : fd);
+    if (can_write(flags) && !chmod_before_write(call, file, fd, flags))
         return;
 
     /* Truncate last: handing the descriptor over can still fail. */
     int number = call_inject(call, fd, flags & O_CLOEXEC, !truncates);
     if (number < 0 || (truncates && ftruncate(writer >= 0 ? writer : fd, 0) < 0))
-        call_finish(call, errno);
+        call_reply_errno(call, errno);
     else if (truncates)
-        call_return(call, number);
+        call_reply_value(call, number);
 }
 
 /* What the kernel would say without changing anything, or 0. */
-static int open_error(const struct place *place, int flags)
+static int open_error(const struct resolved_path *file, int flags)
 {
-    if ((flags & O_CREAT) && place->slash)
+    if ((flags & O_CREAT) && file->slash)
         return EISDIR;
-    if (!place->exists)
+    if (!file->exists)
         return flags & O_CREAT ? 0 : ENOENT;
     if ((flags & O_CREAT) && (flags & O_EXCL))
         return EEXIST;
-    if (place_is(place, S_IFDIR))
+    if (resolved_is(file, S_IFDIR))
         return is_tmpfile(flags) ? 0 : EISDIR;
-    if (place->slash || (flags & O_DIRECTORY))
+    if (file->slash || (flags & O_DIRECTORY))
         return ENOTDIR;
-    return place_is(place, S_IFLNK) ? ELOOP : place->stray && changes_file(flags) ? EACCES : 0;
+    return resolved_is(file, S_IFLNK) ? ELOOP : file->stray && changes_file(flags) ? EACCES : 0;
 }
 
 static void open_as(struct call *call, const struct open_how *how)
 {
     int flags = (int)how->flags;
     if ((flags & O_PATH) || (only_reads(flags) && !(flags & (O_CREAT | O_TRUNC)))) {
-        call_pass(call);
+        call_continue_in_kernel(call);
         return;
     }
     bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
     /* Before ABI 3 Landlock lets this through, so it is never passed on, whatever it names. */
     bool unconfined = !can_write(flags) && (flags & O_TRUNC) && !landlock_guards_truncation();
-    unsigned walk = (exclusive || (flags & O_NOFOLLOW) ? 0 : PLACE_FOLLOW) |
-                    (flags & O_CREAT ? PLACE_CREATE : 0);
-    OWNED_PLACE place = PLACE_INIT;
+    unsigned walk =
+        (exclusive || (flags & O_NOFOLLOW) ? 0 : WALK_FOLLOW) | (flags & O_CREAT ? WALK_CREATE : 0);
+    OWNED_RESOLVED file = RESOLVED_INIT;
     int error = how->resolve & RESOLVE_CACHED ? EAGAIN : 0;
     if (!error)
-        error = place_find(call, &call->names[0], walk, how->resolve, &place);
-    if (!unconfined && (error == PLACE_FOREIGN || (!error && !place_is_brokered(&place)))) {
-        call_pass(call);
+        error = resolve_path(call, &call->names[0], walk, how->resolve, &file);
+    if (!unconfined && (error == WALK_FOREIGN || (!error && !resolved_is_brokered(&file)))) {
+        call_continue_in_kernel(call);
         return;
     }
     if (!error)
-        error = open_error(&place, flags);
+        error = open_error(&file, flags);
     if (error)
-        call_finish(call, error == PLACE_FOREIGN ? EACCES : error);
-    else if (place.keeper == KEEPER_KERNEL)
-        call_finish(call, EROFS);
-    else if (!place.exists || is_tmpfile(flags))
-        create(call, &place, flags, (mode_t)how->mode);
-    else if ((flags & O_CREAT) && place.object < 0 &&
-             place_is_planted(call->gate, place.dir, &place.st))
-        call_finish(call, EACCES);
+        call_reply_errno(call, error == WALK_FOREIGN ? EACCES : error);
+    else if (file.keeper == KEEPER_KERNEL)
+        call_reply_errno(call, EROFS);
+    else if (!file.exists || is_tmpfile(flags))
+        create(call, &file, flags, (mode_t)how->mode);
+    else if ((flags & O_CREAT) && file.object < 0 &&
+             resolved_is_planted(call->gate, file.dir, &file.st))
+        call_reply_errno(call, EACCES);
     else if (!changes_file(flags))
-        call_pass(call);
+        call_continue_in_kernel(call);
     else
-        open_existing(call, &place, flags);
+        open_existing(call, &file, flags);
 }
 
 void handle_open(struct call *call)
@@ -193,7 +193,7 @@ void handle_open(struct call *call)
     bool unusual = (how.flags & O_TMPFILE) && !(how.flags & O_PATH);
     int error = unusual ? check_flags(&how) : 0;
     if (error)
-        call_finish(call, error);
+        call_reply_errno(call, error);
     else
         open_as(call, &how);
 }
@@ -201,7 +201,7 @@ void handle_open(struct call *call)
 void handle_openat2(struct call *call)
 {
     struct open_how how;
-    char tail[OPEN_HOW_MOST] = {0};
+    char tail[OPEN_HOW_MAX] = {0};
     uint64_t size = call->notif.data.args[3];
     int error = size < sizeof how ? EINVAL : size > sizeof tail ? E2BIG : 0;
     if (!error)
@@ -215,67 +215,67 @@ void handle_openat2(struct call *call)
     if (!error && (changes_file((int)how.flags) || (how.flags & O_CREAT)) && !call_is_live(call))
         error = EPERM;
     if (error)
-        call_finish(call, error);
+        call_reply_errno(call, error);
     else
         open_as(call, &how);
 }
 
-static enum kind resize_kind(const struct place *place, uint64_t length)
+static enum kind resize_kind(const struct resolved_path *file, uint64_t length)
 {
-    return length < place->st.stx_size ? KIND_OVERWRITE : KIND_WRITE;
+    return length < file->st.stx_size ? KIND_OVERWRITE : KIND_WRITE;
 }
 
 void handle_truncate(struct call *call)
 {
-    OWNED_PLACE place = PLACE_INIT;
+    OWNED_RESOLVED file = RESOLVED_INIT;
     int error = (int64_t)call->value < 0
                     ? EINVAL
-                    : place_find(call, &call->names[0], PLACE_FOLLOW, 0, &place);
+                    : resolve_path(call, &call->names[0], WALK_FOLLOW, 0, &file);
     if (landlock_guards_truncation() &&
-        (error == PLACE_FOREIGN || (!error && place.keeper == KEEPER_KERNEL))) {
-        call_pass(call);
+        (error == WALK_FOREIGN || (!error && file.keeper == KEEPER_KERNEL))) {
+        call_continue_in_kernel(call);
         return;
     }
     if (!error)
-        error = open_error(&place, O_WRONLY);
-    if (!error && !place_is(&place, S_IFREG))
+        error = open_error(&file, O_WRONLY);
+    if (!error && !resolved_is(&file, S_IFREG))
         error = EINVAL;
-    if (!error && place.keeper == KEEPER_KERNEL)
+    if (!error && file.keeper == KEEPER_KERNEL)
         error = EROFS;
     if (error) {
-        call_finish(call, error == PLACE_FOREIGN ? EACCES : error);
+        call_reply_errno(call, error == WALK_FOREIGN ? EACCES : error);
         return;
     }
-    if (!judge_place(call, resize_kind(&place, call->value), &place))
+    if (!judge_place(call, resize_kind(&file, call->value), &file))
         return;
-    OWNED_FD fd = open_now(call, &place, O_WRONLY);
-    if (fd < 0 || !keep_before(call, &place, resize_kind(&place, call->value), false)) {
-        keep_abandoned(call, &place);
+    OWNED_FD fd = open_now(call, &file, O_WRONLY);
+    if (fd < 0 || !backup_before(call, &file, resize_kind(&file, call->value), false)) {
+        backup_abandoned(call, &file);
         return;
     }
-    keep_opened(call, &place, fd);
-    call_finish(call, ftruncate(fd, (off_t)call->value) < 0 ? errno : 0);
+    backup_opened(call, &file, fd);
+    call_reply_errno(call, ftruncate(fd, (off_t)call->value) < 0 ? errno : 0);
 }
 
 /* The descriptor was issued for writing, so only emptying it is news. */
 void handle_ftruncate(struct call *call)
 {
-    OWNED_PLACE place = PLACE_INIT;
-    int error = place_find(call, &call->names[0], PLACE_EMPTY_OK, 0, &place);
+    OWNED_RESOLVED file = RESOLVED_INIT;
+    int error = resolve_path(call, &call->names[0], WALK_EMPTY_OK, 0, &file);
     if (error > 0 && error != EBADF) {
-        call_finish(call, error);
+        call_reply_errno(call, error);
         return;
     }
-    bool shrinks = !error && place_is(&place, S_IFREG) && place.st.stx_nlink > 0 &&
-                   resize_kind(&place, call->value) == KIND_OVERWRITE &&
-                   (fcntl(place.object, F_GETFL) & O_ACCMODE) != O_RDONLY;
-    if (!shrinks || (judge_place(call, KIND_OVERWRITE, &place) &&
-                     keep_before(call, &place, KIND_OVERWRITE, false)))
-        call_pass(call);
+    bool shrinks = !error && resolved_is(&file, S_IFREG) && file.st.stx_nlink > 0 &&
+                   resize_kind(&file, call->value) == KIND_OVERWRITE &&
+                   (fcntl(file.object, F_GETFL) & O_ACCMODE) != O_RDONLY;
+    if (!shrinks || (judge_place(call, KIND_OVERWRITE, &file) &&
+                     backup_before(call, &file, KIND_OVERWRITE, false)))
+        call_continue_in_kernel(call);
 }
 
 void handle_umask(struct call *call)
 {
     caller_expect_umask(call->caller, call->value & ACCESSPERMS);
-    call_pass(call);
+    call_continue_in_kernel(call);
 }

@@ -23,9 +23,9 @@ void signals_wait(struct call *call)
     uint64_t shared = field(&status, "\nShdPnd:") & open, earlier = call->signals;
     call->signals = shared;
     if ((field(&status, "\nSigPnd:") & open) || (shared && field(&status, "\nThreads:") == 1))
-        call_finish(call, INTERRUPTED);
+        call_reply_errno(call, INTERRUPTED);
     else if (shared & earlier) /* no other thread has taken it */
-        call_finish(call, EINTR);
+        call_reply_errno(call, EINTR);
     else
         call_retry_soon(call);
 }

@@ -13,9 +13,9 @@
 #include "util/fd.h"
 
 #define RETRY_MS 10
-#define PAGE 4096U                   /* no page is smaller */
-#define ARG_BYTES_MOST (32U * 65536) /* the kernel's limit on one argument, with 64 KB pages */
-#define ARGV_BYTES_MOST (6U << 20)   /* and on all of them */
+#define PAGE 4096U                  /* no page is smaller */
+#define ARG_BYTES_MAX (32U * 65536) /* the kernel's limit on one argument, with 64 KB pages */
+#define ARGV_BYTES_MAX (6U << 20)   /* and on all of them */
 
 int call_read(const struct call *call, uint64_t address, void *out, size_t count)
 {
@@ -72,9 +72,9 @@ int call_read_argv(const struct call *call, uint64_t address, struct strv *argv)
             if (!pointers[i])
                 return 0;
             OWNED_BUF word = {0};
-            error = read_string(call, &window, pointers[i], ARG_BYTES_MOST, &word);
+            error = read_string(call, &window, pointers[i], ARG_BYTES_MAX, &word);
             total += word.len + 1 + sizeof pointers[0];
-            if (error || total > ARGV_BYTES_MOST)
+            if (error || total > ARGV_BYTES_MAX)
                 return error && error != ENAMETOOLONG ? error : E2BIG;
             strv_add(argv, buf_str(&word));
         }
@@ -95,7 +95,7 @@ static int decode(struct call *call)
         OWNED_BUF path = {0};
         if (row->path[i]) {
             int error = read_string(call, &window, args[row->path[i] - 1], PATH_MAX, &path);
-            /* place_find refuses a long one, after the errors that the kernel puts first. */
+            /* resolve_path refuses a long one, after the errors that the kernel puts first. */
             if (error && error != ENAMETOOLONG)
                 return error;
         }
@@ -115,20 +115,20 @@ void call_begin(struct gate *gate, const struct seccomp_notif *notif)
 
     int error = call->row ? decode(call) : ENOSYS;
     if (error)
-        call_finish(call, error);
+        call_reply_errno(call, error);
     call_run(call);
 }
 
 void call_run(struct call *call)
 {
-    if (!call->answered && (call->gate->stopping || headroom_admit(call))) {
+    if (!call->answered && (call->gate->stopping || fd_reserve_admit(call))) {
         call->caller = call->gate->stopping ? NULL : caller_get(call->gate, (pid_t)call->notif.pid);
         if (call->caller && call_is_live(call))
             call->row->handle(call);
         else if (!call->caller && !call->gate->stopping && fd_ran_out(errno))
-            headroom_refuse(call);
+            fd_reserve_refuse(call);
         else
-            call_finish(call, EPERM);
+            call_reply_errno(call, EPERM);
         call->caller = NULL;
     }
     if (call->answered)
@@ -147,10 +147,10 @@ void calls_run(struct call *calls)
 void call_free(struct call *call)
 {
     if (!call->answered)
-        keep_failed(call);
+        backup_failed(call);
     watch_stop(call->gate, &call->watch);
-    survey_free(call->survey);
-    kept_free(call->kept);
+    prescan_free(call->prescan);
+    backup_free(call->backup);
     lookup_free_all(call->lookups);
     free(call->config);
     if (call->unlogged)
@@ -198,7 +198,7 @@ bool call_is_live(const struct call *call)
 bool call_adopt_umask(struct call *call)
 {
     if (!caller_adopt_umask(call->caller))
-        call_finish(call, EPERM);
+        call_reply_errno(call, EPERM);
     return !call->answered;
 }
 
@@ -211,19 +211,19 @@ static void respond(struct call *call, struct seccomp_notif_resp response)
     call->answered = true;
 }
 
-void call_finish(struct call *call, int error)
+void call_reply_errno(struct call *call, int error)
 {
     if (error)
-        keep_failed(call);
+        backup_failed(call);
     respond(call, (struct seccomp_notif_resp){.error = -error});
 }
 
-void call_pass(struct call *call)
+void call_continue_in_kernel(struct call *call)
 {
     respond(call, (struct seccomp_notif_resp){.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
 }
 
-void call_return(struct call *call, int value)
+void call_reply_value(struct call *call, int value)
 {
     respond(call, (struct seccomp_notif_resp){.val = value});
 }
@@ -237,11 +237,11 @@ int call_inject(struct call *call, int fd, bool cloexec, bool answer)
     };
     /* Not SECCOMP_ADDFD_FLAG_SEND: if we are stopped or frozen while that waits, a kernel may count
      * the call as answered but drop the descriptor, so that the open returns 0. */
-    struct huddle huddle;
-    huddle_begin(&huddle, (pid_t)call->notif.pid);
+    struct cpu_pin cpu_pin;
+    cpu_pin_begin(&cpu_pin, (pid_t)call->notif.pid);
     int number = (int)TEMP_FAILURE_RETRY(ioctl(listener(call), SECCOMP_IOCTL_NOTIF_ADDFD, &add));
-    huddle_end(&huddle);
+    cpu_pin_end(&cpu_pin);
     if (answer && number >= 0)
-        call_return(call, number);
+        call_reply_value(call, number);
     return number;
 }

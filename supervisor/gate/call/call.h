@@ -1,9 +1,9 @@
 /* supervisor/gate/call/call.h - one paused system call: its arguments, and the ways to answer it.
  * Trusts:   the kernel's notification id. No guest byte, address or length.
  * Promises: paths are copied once, and the broker acts on that copy only. Another guest thread can
- *           rewrite the original, so call_pass is safe only where the kernel enforces the verdict
- *           too (Landlock, read-only mounts, the empty network namespace).
- * Life:     a handler ends by answering the call or by parking it. call_run frees it once answered.
+ *           rewrite the original, so call_continue_in_kernel is safe only where the kernel enforces
+ * the verdict too (Landlock, read-only mounts, the empty network namespace). Life:     a handler
+ * ends by answering the call or by parking it. call_run frees it once answered.
  */
 #pragma once
 
@@ -28,15 +28,15 @@ struct call {
     unsigned flags;
     uint64_t value;
 
-    ticket_t ticket;   /* of the log row that covers it, or 0 */
-    struct kept *kept; /* its copy for undo */
+    ticket_t ticket;       /* of the log row that covers it, or 0 */
+    struct backup *backup; /* its copy for undo */
 
     struct watch watch;       /* while parked on a question */
     struct grant *question;   /* which it is parked on */
     struct call *prev, *next; /* in gate->waiting or in its question's list */
 
     /* What was learnt before it was parked. */
-    struct survey *survey; /* a finished walk */
+    struct prescan *prescan; /* a finished walk */
     struct lookup *lookups;
     char *config;             /* rename: the git config that was judged */
     struct subject *unlogged; /* connect: its row, written once the connection is tried */
@@ -70,13 +70,13 @@ bool call_is_live(const struct call *call);
 /* Before the broker creates something. False when the call has been failed. */
 MUST_USE bool call_adopt_umask(struct call *call);
 /* Return 0, or fail with `error`. */
-void call_finish(struct call *call, int error);
+void call_reply_errno(struct call *call, int error);
 /* Let the kernel run it. */
-void call_pass(struct call *call);
+void call_continue_in_kernel(struct call *call);
 /* Give the caller a copy of fd. With `answer`, that is the call's result as well. Returns the
  * caller's number for it, or -1 with errno set and the call unanswered. */
 int call_inject(struct call *call, int fd, bool cloexec, bool answer);
-void call_return(struct call *call, int value);
+void call_reply_value(struct call *call, int value);
 
 /* Guest memory. These return 0 or the errno for the caller. */
 MUST_USE int call_read(const struct call *call, uint64_t address, void *out, size_t count);

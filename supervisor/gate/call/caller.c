@@ -14,8 +14,8 @@
 #define PIDFD_THREAD O_EXCL
 #endif
 
-#define CACHED_MOST 1024
-#define CACHED_BYTES_MOST (16U << 20)
+#define CACHED_MAX 1024
+#define CACHED_BYTES_MAX (16U << 20)
 #define DESCRIPTORS_EACH 8 /* it holds two, so the cache takes a quarter of our limit at most */
 
 static void caller_free(struct caller *caller)
@@ -65,10 +65,10 @@ static struct caller *find(struct gate *gate, pid_t tid)
 /* Two are looked at for each one that is added, so the dead never outnumber the living by much. */
 static void sweep(struct gate *gate)
 {
-    while (gate->callers && gate->callers_bytes > CACHED_BYTES_MOST)
+    while (gate->callers && gate->callers_bytes > CACHED_BYTES_MAX)
         drop(gate->callers); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
     struct rlimit files = {0};
-    bool full = HASH_COUNT(gate->callers) >= CACHED_MOST ||
+    bool full = HASH_COUNT(gate->callers) >= CACHED_MAX ||
                 (HASH_COUNT(gate->callers) > 8 && getrlimit(RLIMIT_NOFILE, &files) == 0 &&
                  HASH_COUNT(gate->callers) >= files.rlim_cur / DESCRIPTORS_EACH);
     for (int i = 0; i < 2 && gate->callers; i++) {
@@ -172,7 +172,7 @@ static bool trace(struct caller *caller, size_t levels) /* NOLINT(misc-no-recurs
     caller->bytes = strv_size(&caller->argv);
     strv_add_owned(&caller->chain, name);
     caller->lineage[caller->depth++] = (struct process_id){caller->tgid, stat.started};
-    for (size_t i = 0; parent && i < parent->depth && caller->depth < LINEAGE_MOST; i++) {
+    for (size_t i = 0; parent && i < parent->depth && caller->depth < LINEAGE_MAX; i++) {
         strv_add(&caller->chain, parent->chain.items[i]);
         caller->lineage[caller->depth++] = parent->lineage[i];
     }
@@ -201,11 +201,11 @@ struct caller *caller_get(struct gate *gate, pid_t tid)
     if (caller)
         drop(caller);
     sweep(gate);
-    caller = inspect(gate, tid, LINEAGE_MOST);
+    caller = inspect(gate, tid, LINEAGE_MAX);
     if (caller || !proc_starved())
         return caller;
     caller_forget(gate, 0);
-    return inspect(gate, tid, LINEAGE_MOST);
+    return inspect(gate, tid, LINEAGE_MAX);
 }
 
 void caller_forget(struct gate *gate, pid_t tgid)
@@ -317,5 +317,5 @@ void caller_tell(const struct caller *caller, const char *line)
 
 void caller_kill(const struct caller *caller)
 {
-    proc_kill_tree(caller->tgid, LINEAGE_MOST);
+    proc_kill_tree(caller->tgid, LINEAGE_MAX);
 }

@@ -8,7 +8,7 @@
 #include "supervisor/gate/call/proc.h"
 #include "supervisor/gate/state.h"
 
-#define LINEAGE_MOST 64
+#define LINEAGE_MAX 64
 
 /* A process for good: its pid may be reused, but not with the same start time. */
 struct process_id {
@@ -23,7 +23,7 @@ struct caller {
     int pidfd; /* of the thread where the kernel can, else of its process */
 
     /* None of these is empty. */
-    struct process_id lineage[LINEAGE_MOST]; /* the process itself, then upward, without pid 1 */
+    struct process_id lineage[LINEAGE_MAX]; /* the process itself, then upward, without pid 1 */
     size_t depth;
     struct strv chain;
     struct strv argv;

@@ -12,8 +12,8 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define STATUS_MOST (1U << 20) /* the list of groups can be long */
-#define CMDLINE_MOST (8U << 20)
+#define STATUS_MAX (1U << 20) /* the list of groups can be long */
+#define CMDLINE_MAX (8U << 20)
 #define PF_FORKNOEXEC 0x40
 
 /* Of /proc/PID/stat, as proc(5) counts them. */
@@ -63,7 +63,7 @@ static long status_number(const char *status, const char *label, int base)
 
 bool proc_status_text(int proc, struct buf *out)
 {
-    return proc_read(proc, "status", STATUS_MOST, out);
+    return proc_read(proc, "status", STATUS_MAX, out);
 }
 
 bool proc_status(int proc, struct proc_status *out)
@@ -128,7 +128,7 @@ static char *vouch_for_git(int proc, const char *exe, const char *name)
 char *proc_program(int proc, struct strv *argv)
 {
     OWNED_BUF cmdline = {0};
-    if (proc_read(proc, "cmdline", CMDLINE_MOST, &cmdline))
+    if (proc_read(proc, "cmdline", CMDLINE_MAX, &cmdline))
         for (size_t at = 0; at < cmdline.len; at += strlen(cmdline.data + at) + 1)
             strv_add(argv, cmdline.data + at);
     else if (proc_starved())
@@ -167,7 +167,7 @@ static void kill_tree(pid_t pid, pid_t parent, int levels) /* NOLINT(misc-no-rec
     for (const struct dirent *task; tasks && (task = readdir(tasks));) {
         OWNED char *list = path_join(task->d_name, "children");
         OWNED_BUF children = {0};
-        if (!proc_read(dirfd(tasks), list, STATUS_MOST, &children) || !children.data)
+        if (!proc_read(dirfd(tasks), list, STATUS_MAX, &children) || !children.data)
             continue;
         char *rest = children.data;
         for (long child; (child = strtol(rest, &rest, 10)) > 0;)

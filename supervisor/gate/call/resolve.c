@@ -8,7 +8,7 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define LINKS_MOST 40 /* as in the kernel */
+#define LINKS_MAX 40 /* as in the kernel */
 #define PROC_ROOT_INODE 1
 #define WALK_ON (-2)
 #define SCOPED (RESOLVE_BENEATH | RESOLVE_IN_ROOT)
@@ -24,28 +24,28 @@ struct walk {
     int links;
 };
 
-char *place_path_of(const struct gate *gate, int fd)
+char *resolve_fd(const struct gate *gate, int fd)
 {
     char path[PATH_MAX];
     ssize_t length = readlinkat(gate->own_fds, fd_name(fd).text, path, sizeof path);
     return length < 0 ? NULL : xstrndup(path, (size_t)length);
 }
 
-int place_access(int dir, int mode, int otherwise)
+int folder_access_error(int dir, int mode, int otherwise)
 {
     struct statx st;
-    if (!tree_stat(dir, "", &st) || !S_ISDIR(st.stx_mode))
+    if (!stat_at(dir, "", &st) || !S_ISDIR(st.stx_mode))
         return ENOTDIR;
     return faccessat(dir, "", mode, AT_EMPTY_PATH | AT_EACCESS) < 0 ? errno : otherwise;
 }
 
-bool place_is_planted(const struct gate *gate, int dir, const struct statx *st)
+bool resolved_is_planted(const struct gate *gate, int dir, const struct statx *st)
 {
     const mode_t shared = S_ISVTX | S_IWOTH;
     struct statx folder;
     if (st->stx_uid == 0 || st->stx_uid == gate->user)
         return false;
-    return !tree_stat(dir, "", &folder) ||
+    return !stat_at(dir, "", &folder) ||
            ((folder.stx_mode & shared) == shared && folder.stx_uid != st->stx_uid);
 }
 
@@ -54,8 +54,8 @@ static int move_to(struct walk *w, int fd)
     struct statx from, to;
     if (fd < 0)
         return errno;
-    bool crossed = (w->resolve & RESOLVE_NO_XDEV) && w->at >= 0 && tree_stat(w->at, "", &from) &&
-                   tree_stat(fd, "", &to) && from.stx_mnt_id != to.stx_mnt_id;
+    bool crossed = (w->resolve & RESOLVE_NO_XDEV) && w->at >= 0 && stat_at(w->at, "", &from) &&
+                   stat_at(fd, "", &to) && from.stx_mnt_id != to.stx_mnt_id;
     fd_drop(&w->at);
     w->at = fd;
     return crossed ? EXDEV : WALK_ON;
@@ -88,18 +88,18 @@ static int skip_plain_folders(struct walk *w)
 /* A folder may have been moved out of openat2's scope while the walk was in it. */
 static int check_scope(const struct walk *w)
 {
-    OWNED char *root = place_path_of(w->call->gate, w->root);
-    OWNED char *here = place_path_of(w->call->gate, w->at);
+    OWNED char *root = resolve_fd(w->call->gate, w->root);
+    OWNED char *here = resolve_fd(w->call->gate, w->at);
     return root && here && path_below(here, root) ? WALK_ON : EAGAIN;
 }
 
 static int go_up(struct walk *w)
 {
     struct statx here, root;
-    int error = place_access(w->at, X_OK, 0);
+    int error = folder_access_error(w->at, X_OK, 0);
     if (error)
         return error;
-    if (!tree_stat(w->at, "", &here) || !tree_stat(w->root, "", &root))
+    if (!stat_at(w->at, "", &here) || !stat_at(w->root, "", &root))
         return errno;
     if (same_file(&here, &root) && here.stx_mnt_id == root.stx_mnt_id)
         return w->resolve & RESOLVE_BENEATH ? EXDEV : WALK_ON;
@@ -110,7 +110,7 @@ static int go_up(struct walk *w)
 static int follow_link(struct walk *w, const char *name)
 {
     char target[PATH_MAX];
-    if (++w->links > LINKS_MOST || (w->resolve & RESOLVE_NO_SYMLINKS))
+    if (++w->links > LINKS_MAX || (w->resolve & RESOLVE_NO_SYMLINKS))
         return ELOOP;
     ssize_t length = readlinkat(w->at, name, target, sizeof target);
     if (length < 0)
@@ -146,8 +146,8 @@ static bool names_caller(const struct walk *w, const char *name)
     bool self = streq(name, "self") || streq(name, "thread-self");
     long number = number_in(name);
     struct statx here;
-    if ((!self && number < 0) || !tree_stat(w->at, "", &here) ||
-        !tree_is_proc(w->call->gate->tree, &here) || here.stx_ino != PROC_ROOT_INODE)
+    if ((!self && number < 0) || !stat_at(w->at, "", &here) ||
+        !zones_is_proc(w->call->gate->zones, &here) || here.stx_ino != PROC_ROOT_INODE)
         return false;
     const struct proc_status *ids = self ? NULL : caller_status(w->call->caller);
     return self || (ids && (number == ids->inner_tgid || number == ids->inner_tid));
@@ -183,18 +183,18 @@ static int follow_own_link(struct walk *w)
     skip_own_task(w);
     OWNED char *name = next_proc_name(w);
     OWNED char *number = streq(name, "fd") ? next_proc_name(w) : NULL;
-    bool follows = !at_end(w) || (w->how & PLACE_FOLLOW) || (*w->rest && !(w->how & PLACE_NAME));
+    bool follows = !at_end(w) || (w->how & WALK_FOLLOW) || (*w->rest && !(w->how & WALK_NAME));
     if (!follows || (w->resolve & ~(uint64_t)RESOLVE_CACHED))
-        return PLACE_FOREIGN;
+        return WALK_FOREIGN;
     if (number && number_in(number) >= 0) {
-        if ((w->how & PLACE_CREATE) && *w->rest && at_end(w))
+        if ((w->how & WALK_CREATE) && *w->rest && at_end(w))
             return EISDIR;
         int result = move_to(w, caller_fd(w->call->caller, (int)number_in(number)));
         return result == EBADF ? ENOENT : result;
     }
     if (streq(name, "cwd") || streq(name, "root") || streq(name, "exe"))
         return move_to(w, openat(w->call->caller->proc, name, O_PATH | O_CLOEXEC));
-    return PLACE_FOREIGN;
+    return WALK_FOREIGN;
 }
 
 /* A path that the kernel will not spell out or take back cannot be judged, shown or undone. */
@@ -213,128 +213,129 @@ static int refuse_unnamed(const struct walk *w, int error)
 
 /* Set-up covers the kernel's file systems. Should one show all the same, the broker keeps out: its
  * /proc/self is agentsup. */
-static int find_keeper(const struct gate *gate, int dir, const char *name, struct place *place)
+static int find_keeper(const struct gate *gate, int dir, const char *name,
+                       struct resolved_path *file)
 {
-    place->keeper = tree_keeper(gate->tree, place->path, place->mount);
+    file->keeper = zones_kind_at(gate->zones, file->path, file->mount);
     int traits =
-        place->keeper == KEEPER_GATE ? tree_traits(gate->tree, dir, name, place->mount) : 0;
+        file->keeper == KEEPER_GATE ? zones_traits(gate->zones, dir, name, file->mount) : 0;
     if (traits < 0)
         return errno;
     if (traits & TRAIT_KERNEL)
-        place->keeper = KEEPER_KERNEL;
+        file->keeper = KEEPER_KERNEL;
     return 0;
 }
 
-static bool is_stray(const struct gate *gate, const struct place *place)
+static bool is_stray(const struct gate *gate, const struct resolved_path *file)
 {
     struct statx named;
-    if (place->keeper != KEEPER_GATE || !place_is(place, S_IFREG) || place->st.stx_nlink == 0 ||
-        !ends_with(place->path, " (deleted)"))
+    if (file->keeper != KEEPER_GATE || !resolved_is(file, S_IFREG) || file->st.stx_nlink == 0 ||
+        !ends_with(file->path, " (deleted)"))
         return false;
     /* A file that was made with no name and then linked goes on under its first path. */
-    int access = fcntl(place->object, F_GETFL) & O_ACCMODE;
+    int access = fcntl(file->object, F_GETFL) & O_ACCMODE;
     return access != O_WRONLY && access != O_RDWR &&
-           !(tree_stat_path(gate->config.sandbox, place->path, &named) &&
-             same_file(&named, &place->st));
+           !(sandbox_stat_path(gate->config.sandbox, file->path, &named) &&
+             same_file(&named, &file->st));
 }
 
 /* The walk ended on an object that has no name of its own in the path. */
-static int arrive_at_object(struct walk *w, struct place *place)
+static int arrive_at_object(struct walk *w, struct resolved_path *file)
 {
     const struct gate *gate = w->call->gate;
-    if (w->how & PLACE_NAME)
-        return PLACE_FOREIGN;
-    if (!tree_stat(w->at, "", &place->st) || !(place->path = place_path_of(gate, w->at)))
+    if (w->how & WALK_NAME)
+        return WALK_FOREIGN;
+    if (!stat_at(w->at, "", &file->st) || !(file->path = resolve_fd(gate, w->at)))
         return refuse_unnamed(w, errno);
-    place->exists = true;
-    place->object = fd_take(&w->at);
-    place->name = xasprintf("%d", place->object);
-    place->dir = fcntl(gate->own_fds, F_DUPFD_CLOEXEC, 0);
-    place->mount = place->st.stx_mnt_id;
-    int error = place->dir < 0 ? errno : find_keeper(gate, place->object, "", place);
-    place->stray = is_stray(gate, place);
+    file->exists = true;
+    file->object = fd_take(&w->at);
+    file->name = xasprintf("%d", file->object);
+    file->dir = fcntl(gate->own_fds, F_DUPFD_CLOEXEC, 0);
+    file->mount = file->st.stx_mnt_id;
+    int error = file->dir < 0 ? errno : find_keeper(gate, file->object, "", file);
+    file->stray = is_stray(gate, file);
     return error;
 }
 
-static int arrive_at_name(struct walk *w, const char *name, struct place *place)
+static int arrive_at_name(struct walk *w, const char *name, struct resolved_path *file)
 {
     const struct gate *gate = w->call->gate;
     struct statx folder;
-    OWNED char *parent = place_path_of(gate, w->at);
-    if (!parent || (!place->exists && !tree_stat(w->at, "", &folder)))
+    OWNED char *parent = resolve_fd(gate, w->at);
+    if (!parent || (!file->exists && !stat_at(w->at, "", &folder)))
         return refuse_unnamed(w, errno);
-    place->orphan = !place->exists && folder.stx_nlink == 0;
-    place->path = path_join(parent, name);
-    place->name = xasprintf("%s%s", name, place->slash && (w->how & PLACE_NAME) ? "/" : "");
-    place->dir = fd_take(&w->at);
-    place->mount = place->exists ? place->st.stx_mnt_id : folder.stx_mnt_id;
-    int error = find_keeper(gate, place->dir, place->exists ? name : "", place);
-    if (place->keeper == KEEPER_GATE && strlen(place->path) >= PATH_MAX)
+    file->orphan = !file->exists && folder.stx_nlink == 0;
+    file->path = path_join(parent, name);
+    file->name = xasprintf("%s%s", name, file->slash && (w->how & WALK_NAME) ? "/" : "");
+    file->dir = fd_take(&w->at);
+    file->mount = file->exists ? file->st.stx_mnt_id : folder.stx_mnt_id;
+    int error = find_keeper(gate, file->dir, file->exists ? name : "", file);
+    if (file->keeper == KEEPER_GATE && strlen(file->path) >= PATH_MAX)
         return refuse_unnamed(w, ENAMETOOLONG);
     /* A grant on a folder does not cover the folder's own name. */
-    if (place->keeper == KEEPER_FREE && (w->how & PLACE_NAME))
-        place->keeper = tree_keeper(gate->tree, parent, place->mount);
+    if (file->keeper == KEEPER_FREE && (w->how & WALK_NAME))
+        file->keeper = zones_kind_at(gate->zones, parent, file->mount);
     return error;
 }
 
-static int meet_link(struct walk *w, const char *name, bool last, struct place *place)
+static int meet_link(struct walk *w, const char *name, bool last, struct resolved_path *file)
 {
     const struct gate *gate = w->call->gate;
-    int traits = tree_traits(gate->tree, w->at, name, place->st.stx_mnt_id);
+    int traits = zones_traits(gate->zones, w->at, name, file->st.stx_mnt_id);
     if (traits < 0)
         return errno;
     if (traits & TRAIT_PROC)
-        return PLACE_FOREIGN;
-    if (last && place_is_planted(gate, w->at, &place->st))
+        return WALK_FOREIGN;
+    if (last && resolved_is_planted(gate, w->at, &file->st))
         return EACCES;
     if (traits & TRAIT_NO_SYMLINKS)
         return ELOOP;
-    if (last && !place->link) {
-        OWNED char *parent = place_path_of(gate, w->at);
+    if (last && !file->link) {
+        OWNED char *parent = resolve_fd(gate, w->at);
         if (!parent)
             return refuse_unnamed(w, errno);
-        place->link = path_join(parent, name);
+        file->link = path_join(parent, name);
     }
     return follow_link(w, name);
 }
 
-static int step(struct walk *w, struct place *place)
+static int step(struct walk *w, struct resolved_path *file)
 {
     OWNED char *name = next_name(w);
     bool last = at_end(w);
     if (!*name)
-        return arrive_at_object(w, place);
+        return arrive_at_object(w, file);
     if (streq(name, "."))
         return move_to(w, openat(w->at, ".", O_PATH | O_CLOEXEC));
     if (streq(name, ".."))
         return go_up(w);
     if (names_caller(w, name)) {
         int result = follow_own_link(w);
-        place->slash |= *w->rest && at_end(w);
+        file->slash |= *w->rest && at_end(w);
         return result;
     }
 
-    place->slash |= last && *w->rest;
-    if (last && place->slash && (w->how & PLACE_CREATE))
-        return place_access(w->at, X_OK, EISDIR);
-    place->exists = tree_stat(w->at, name, &place->st);
+    file->slash |= last && *w->rest;
+    if (last && file->slash && (w->how & WALK_CREATE))
+        return folder_access_error(w->at, X_OK, EISDIR);
+    file->exists = stat_at(w->at, name, &file->st);
     /* No call can succeed on such a name, and the kernel knows which error comes first. */
-    if (!place->exists && errno == ENAMETOOLONG && last && (w->how & PLACE_NAME))
-        return PLACE_FOREIGN;
-    if (!place->exists && (errno != ENOENT || !last))
+    if (!file->exists && errno == ENAMETOOLONG && last && (w->how & WALK_NAME))
+        return WALK_FOREIGN;
+    if (!file->exists && (errno != ENOENT || !last))
         return errno;
-    bool follows = !last || (w->how & PLACE_FOLLOW) || (place->slash && !(w->how & PLACE_NAME));
-    if (place_is(place, S_IFLNK) && follows)
-        return meet_link(w, name, last, place);
+    bool follows = !last || (w->how & WALK_FOLLOW) || (file->slash && !(w->how & WALK_NAME));
+    if (resolved_is(file, S_IFLNK) && follows)
+        return meet_link(w, name, last, file);
     if (last)
-        return arrive_at_name(w, name, place);
+        return arrive_at_name(w, name, file);
     return move_to(w, openat(w->at, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
 
-int place_find(const struct call *call, const struct call_name *name, unsigned how,
-               uint64_t resolve, struct place *place)
+int resolve_path(const struct call *call, const struct call_name *name, unsigned how,
+                 uint64_t resolve, struct resolved_path *file)
 {
-    if (!name->path[0] && !(how & PLACE_EMPTY_OK))
+    if (!name->path[0] && !(how & WALK_EMPTY_OK))
         return ENOENT;
     if (strlen(name->path) >= PATH_MAX)
         return ENAMETOOLONG;
@@ -351,40 +352,40 @@ int place_find(const struct call *call, const struct call_name *name, unsigned h
     w.text = w.rest = xstrdup(name->path);
     int result = skip_plain_folders(&w);
     while (result == WALK_ON)
-        result = step(&w, place);
+        result = step(&w, file);
     fd_drop(&w.at);
     free(w.text);
     return result;
 }
 
-bool place_for_call(struct call *call, size_t which, unsigned how, struct place *place)
+bool resolve_for_call(struct call *call, size_t which, unsigned how, struct resolved_path *file)
 {
-    int error = place_find(call, &call->names[which], how, 0, place);
-    if (error == PLACE_FOREIGN)
-        call_pass(call);
+    int error = resolve_path(call, &call->names[which], how, 0, file);
+    if (error == WALK_FOREIGN)
+        call_continue_in_kernel(call);
     else if (error)
-        call_finish(call, error);
+        call_reply_errno(call, error);
     return !error;
 }
 
-void place_free(struct place *place)
+void resolved_free(struct resolved_path *file)
 {
-    fd_drop(&place->dir);
-    fd_drop(&place->object);
-    free(place->name);
-    free(place->path);
-    free(place->link);
-    *place = (struct place)PLACE_INIT;
+    fd_drop(&file->dir);
+    fd_drop(&file->object);
+    free(file->name);
+    free(file->path);
+    free(file->link);
+    *file = (struct resolved_path)RESOLVED_INIT;
 }
 
-int place_open(const struct place *place, int flags)
+int resolved_open(const struct resolved_path *file, int flags)
 {
-    if (place->object >= 0)
-        return fd_openat2(place->dir, place->name, flags & ~O_NOFOLLOW, 0, 0);
-    OWNED_FD fd = fd_openat2(place->dir, place->name, flags, 0, RESOLVE_NO_SYMLINKS);
+    if (file->object >= 0)
+        return fd_openat2(file->dir, file->name, flags & ~O_NOFOLLOW, 0, 0);
+    OWNED_FD fd = fd_openat2(file->dir, file->name, flags, 0, RESOLVE_NO_SYMLINKS);
     struct statx st;
     if (fd < 0 ? errno == ENOENT || errno == ELOOP
-               : !tree_stat(fd, "", &st) || !same_file(&st, &place->st)) {
+               : !stat_at(fd, "", &st) || !same_file(&st, &file->st)) {
         errno = ESTALE;
         return -1;
     }

@@ -6,18 +6,18 @@
 #include "supervisor/gate/call/zones.h"
 
 enum {
-    PLACE_FOLLOW = 1 << 0,   /* follow a last symlink */
-    PLACE_EMPTY_OK = 1 << 1, /* "" is the descriptor itself */
-    PLACE_NAME = 1 << 2,     /* the call works on the last name, so not even a slash follows it */
-    PLACE_CREATE = 1 << 3,   /* O_CREAT: a slash after the last name is EISDIR */
+    WALK_FOLLOW = 1 << 0,   /* follow a last symlink */
+    WALK_EMPTY_OK = 1 << 1, /* "" is the descriptor itself */
+    WALK_NAME = 1 << 2,     /* the call works on the last name, so not even a slash follows it */
+    WALK_CREATE = 1 << 3,   /* O_CREAT: a slash after the last name is EISDIR */
 };
 
 /* Not an errno: the path is one that only the kernel can finish, and the broker has no part in. */
-#define PLACE_FOREIGN (-1)
+#define WALK_FOREIGN (-1)
 
-struct place {
+struct resolved_path {
     int dir;    /* the broker acts on `name` in `dir` */
-    char *name; /* one component, with a last slash if PLACE_NAME and the caller gave one */
+    char *name; /* one component, with a last slash if WALK_NAME and the caller gave one */
     /* Not -1: reached through a descriptor or a dot. Then dir and name are our /proc link to it,
      * which must be followed. */
     int object;
@@ -34,43 +34,44 @@ struct place {
     enum keeper keeper;
 };
 
-#define PLACE_INIT                                                                                 \
+#define RESOLVED_INIT                                                                              \
     {                                                                                              \
         .dir = -1, .object = -1                                                                    \
     }
-#define OWNED_PLACE __attribute__((cleanup(place_free))) struct place
+#define OWNED_RESOLVED __attribute__((cleanup(resolved_free))) struct resolved_path
 
-/* Returns 0, the errno that the caller would get, or PLACE_FOREIGN. A missing last name is no
+/* Returns 0, the errno that the caller would get, or WALK_FOREIGN. A missing last name is no
  * error. `resolve` holds openat2's RESOLVE_ flags. */
-MUST_USE int place_find(const struct call *call, const struct call_name *name, unsigned how,
-                        uint64_t resolve, struct place *place);
-/* place_find, and if that fails, answer the call. */
-MUST_USE bool place_for_call(struct call *call, size_t which, unsigned how, struct place *place);
-void place_free(struct place *place);
+MUST_USE int resolve_path(const struct call *call, const struct call_name *name, unsigned how,
+                          uint64_t resolve, struct resolved_path *file);
+/* resolve_path, and if that fails, answer the call. */
+MUST_USE bool resolve_for_call(struct call *call, size_t which, unsigned how,
+                               struct resolved_path *file);
+void resolved_free(struct resolved_path *file);
 
-static inline bool place_is(const struct place *place, mode_t type)
+static inline bool resolved_is(const struct resolved_path *file, mode_t type)
 {
-    return place->exists && (place->st.stx_mode & S_IFMT) == type;
+    return file->exists && (file->st.stx_mode & S_IFMT) == type;
 }
 
-static inline bool place_is_brokered(const struct place *place)
+static inline bool resolved_is_brokered(const struct resolved_path *file)
 {
-    return place->keeper >= KEEPER_BROKER;
+    return file->keeper >= KEEPER_BROKER;
 }
 
 /* The broker is outside the mount namespace, so the kernel would let it remove a mount point. */
-static inline bool place_is_mount(const struct place *place)
+static inline bool resolved_is_mount(const struct resolved_path *file)
 {
-    return place->exists && (place->st.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+    return file->exists && (file->st.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
 
 /* Open the very object that was found. -1 with ESTALE when its name has passed to another. */
-int place_open(const struct place *place, int flags);
+int resolved_open(const struct resolved_path *file, int flags);
 /* The errno if the folder refuses `mode`, as access() takes it; else `otherwise`. The kernel checks
  * a folder's permissions before the type of what is in it. */
-int place_access(int dir, int mode, int otherwise);
+int folder_access_error(int dir, int mode, int otherwise);
 /* Whether it is a third user's file in a sticky folder that all can write, as /tmp is. The kernel's
  * fs.protected_ settings would not see what the broker does with it. True when that is unknown. */
-bool place_is_planted(const struct gate *gate, int dir, const struct statx *st);
+bool resolved_is_planted(const struct gate *gate, int dir, const struct statx *st);
 /* The sandbox's path for a descriptor of ours, or NULL. */
-char *place_path_of(const struct gate *gate, int fd);
+char *resolve_fd(const struct gate *gate, int fd);

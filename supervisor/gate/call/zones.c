@@ -17,7 +17,7 @@ struct region {
     uint64_t mount;
 };
 
-struct tree {
+struct zones {
     const struct strv *read_only;
     struct statx proc;
     struct {
@@ -29,21 +29,21 @@ struct tree {
     struct region regions[];
 };
 
-int tree_open(const struct sandbox *sandbox, const char *path, int flags)
+int sandbox_open(const struct sandbox *sandbox, const char *path, int flags)
 {
     return fd_openat2(sandbox->root, path, flags, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
 }
 
-bool tree_stat(int dir, const char *name, struct statx *st)
+bool stat_at(int dir, const char *name, struct statx *st)
 {
     return statx(dir, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH,
                  STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID, st) == 0;
 }
 
-bool tree_stat_path(const struct sandbox *sandbox, const char *path, struct statx *st)
+bool sandbox_stat_path(const struct sandbox *sandbox, const char *path, struct statx *st)
 {
-    OWNED_FD fd = tree_open(sandbox, path, O_PATH | O_NOFOLLOW);
-    return fd >= 0 && tree_stat(fd, "", st);
+    OWNED_FD fd = sandbox_open(sandbox, path, O_PATH | O_NOFOLLOW);
+    return fd >= 0 && stat_at(fd, "", st);
 }
 
 bool same_file(const struct statx *a, const struct statx *b)
@@ -53,114 +53,114 @@ bool same_file(const struct statx *a, const struct statx *b)
            a->stx_btime.tv_nsec == b->stx_btime.tv_nsec;
 }
 
-struct tree *tree_new(const struct gate_config *config, struct err *e)
+struct zones *zones_new(const struct gate_config *config, struct err *e)
 {
     static const enum keeper keepers[] = {
         [ZONE_GATED] = KEEPER_GATE, [ZONE_BROKERED] = KEEPER_BROKER, [ZONE_FREE] = KEEPER_FREE};
     const struct sandbox *sandbox = config->sandbox;
-    OWNED struct tree *tree =
-        xcalloc(1, sizeof *tree + sandbox->zone_count * sizeof(struct region));
-    tree->read_only = &sandbox->pinned;
-    if (!tree_stat_path(sandbox, "/proc", &tree->proc)) {
+    OWNED struct zones *zones =
+        xcalloc(1, sizeof *zones + sandbox->zone_count * sizeof(struct region));
+    zones->read_only = &sandbox->pinned;
+    if (!sandbox_stat_path(sandbox, "/proc", &zones->proc)) {
         err_format(e, errno, "find /proc in the sandbox");
         return NULL;
     }
-    for (; tree->count < sandbox->zone_count; tree->count++) {
-        const struct zone *zone = &sandbox->zones[tree->count];
+    for (; zones->count < sandbox->zone_count; zones->count++) {
+        const struct zone *zone = &sandbox->zones[zones->count];
         struct statx st;
-        if (!tree_stat_path(sandbox, zone->path, &st)) {
+        if (!sandbox_stat_path(sandbox, zone->path, &st)) {
             err_format(e, errno, "find %s in the sandbox", zone->path);
             return NULL;
         }
-        tree->regions[tree->count] =
+        zones->regions[zones->count] =
             (struct region){zone->path, keepers[zone->kind], st.stx_mnt_id};
     }
-    return TAKE(tree);
+    return TAKE(zones);
 }
 
-void tree_free(struct tree *tree)
+void zones_free(struct zones *zones)
 {
-    free(tree);
+    free(zones);
 }
 
-static const struct region *find(const struct tree *tree, const char *path)
+static const struct region *find(const struct zones *zones, const char *path)
 {
     const struct region *best = NULL;
-    for (const struct region *r = tree->regions; r < tree->regions + tree->count; r++)
+    for (const struct region *r = zones->regions; r < zones->regions + zones->count; r++)
         if (path_below(path, r->path) && (!best || strlen(r->path) > strlen(best->path)))
             best = r;
     return best;
 }
 
 /* In an `ro` or hidden part of a gated tree, where nobody need be asked: any write fails. */
-static bool is_sealed(const struct tree *tree, const struct region *region, const char *path)
+static bool is_sealed(const struct zones *zones, const struct region *region, const char *path)
 {
-    for (size_t i = 0; i < tree->read_only->count; i++) {
-        const char *mount = tree->read_only->items[i];
+    for (size_t i = 0; i < zones->read_only->count; i++) {
+        const char *mount = zones->read_only->items[i];
         if (strlen(mount) > strlen(region->path) && path_below(path, mount))
             return true;
     }
     return false;
 }
 
-int tree_traits(struct tree *tree, int dir, const char *name, uint64_t mount)
+int zones_traits(struct zones *zones, int dir, const char *name, uint64_t mount)
 {
-    for (size_t i = 0; i < tree->mounts_seen && i < MOUNTS_KNOWN; i++)
-        if (tree->mounts[i].id == mount)
-            return tree->mounts[i].traits;
+    for (size_t i = 0; i < zones->mounts_seen && i < MOUNTS_KNOWN; i++)
+        if (zones->mounts[i].id == mount)
+            return zones->mounts[i].traits;
     OWNED_FD named = *name ? openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
     int fd = *name ? named : dir;
     struct statfs fs;
     struct statx st;
-    if (fd < 0 || fstatfs(fd, &fs) < 0 || !tree_stat(fd, "", &st))
+    if (fd < 0 || fstatfs(fd, &fs) < 0 || !stat_at(fd, "", &st))
         return -1;
     if (st.stx_mnt_id != mount) {
         errno = ESTALE;
         return -1;
     }
-    size_t slot = tree->mounts_seen++ % MOUNTS_KNOWN;
-    tree->mounts[slot].id = mount;
-    tree->mounts[slot].traits = (kernelfs_is(&fs) ? TRAIT_KERNEL : 0) |
-                                (fs.f_type == PROC_SUPER_MAGIC ? TRAIT_PROC : 0) |
-                                (fs.f_flags & MOUNTED_NOSYMFOLLOW ? TRAIT_NO_SYMLINKS : 0);
-    return tree->mounts[slot].traits;
+    size_t slot = zones->mounts_seen++ % MOUNTS_KNOWN;
+    zones->mounts[slot].id = mount;
+    zones->mounts[slot].traits = (kernelfs_is(&fs) ? TRAIT_KERNEL : 0) |
+                                 (fs.f_type == PROC_SUPER_MAGIC ? TRAIT_PROC : 0) |
+                                 (fs.f_flags & MOUNTED_NOSYMFOLLOW ? TRAIT_NO_SYMLINKS : 0);
+    return zones->mounts[slot].traits;
 }
 
-enum keeper tree_keeper(const struct tree *tree, const char *path, uint64_t mount)
+enum keeper zones_kind_at(const struct zones *zones, const char *path, uint64_t mount)
 {
-    const struct region *region = find(tree, path);
-    if (!region || mount == tree->proc.stx_mnt_id || is_sealed(tree, region, path))
+    const struct region *region = find(zones, path);
+    if (!region || mount == zones->proc.stx_mnt_id || is_sealed(zones, region, path))
         return KEEPER_KERNEL;
     /* Scratch goes unjudged, so it must be that very mount, not one that came to lie below it. */
     return region->keeper == KEEPER_GATE || region->mount == mount ? region->keeper : KEEPER_KERNEL;
 }
 
-bool tree_is_gated(const struct tree *tree, const char *path)
+bool zones_is_gated(const struct zones *zones, const char *path)
 {
-    const struct region *region = find(tree, path);
+    const struct region *region = find(zones, path);
     return region && region->keeper == KEEPER_GATE;
 }
 
-bool tree_is_pinned(const struct tree *tree, const char *path)
+bool zones_is_pinned(const struct zones *zones, const char *path)
 {
-    for (const struct region *r = tree->regions; r < tree->regions + tree->count; r++)
+    for (const struct region *r = zones->regions; r < zones->regions + zones->count; r++)
         if (r->keeper != KEEPER_FREE && path_below(r->path, path))
             return true;
-    for (size_t i = 0; i < tree->read_only->count; i++)
-        if (path_below(tree->read_only->items[i], path))
+    for (size_t i = 0; i < zones->read_only->count; i++)
+        if (path_below(zones->read_only->items[i], path))
             return true;
     return false;
 }
 
-void tree_folder_gone(struct tree *tree, const char *path)
+void zones_folder_gone(struct zones *zones, const char *path)
 {
-    for (size_t i = tree->count; i-- > 0;)
-        if (tree->regions[i].keeper == KEEPER_FREE && path_below(tree->regions[i].path, path))
-            tree->regions[i] = tree->regions[--tree->count];
+    for (size_t i = zones->count; i-- > 0;)
+        if (zones->regions[i].keeper == KEEPER_FREE && path_below(zones->regions[i].path, path))
+            zones->regions[i] = zones->regions[--zones->count];
 }
 
-bool tree_is_proc(const struct tree *tree, const struct statx *st)
+bool zones_is_proc(const struct zones *zones, const struct statx *st)
 {
-    return st->stx_dev_major == tree->proc.stx_dev_major &&
-           st->stx_dev_minor == tree->proc.stx_dev_minor;
+    return st->stx_dev_major == zones->proc.stx_dev_major &&
+           st->stx_dev_minor == zones->proc.stx_dev_minor;
 }

@@ -11,10 +11,10 @@
 #include "util/text.h"
 
 #define LIVENESS_MS 1000
-#define UNATTENDED_MOST 256
-#define UNATTENDED_BYTES_MOST (16U << 20)
-#define DENIAL_TARGET_MOST 300 /* keeps the line within one atomic write to a pipe */
-#define DENIAL_MESSAGE_MOST 600
+#define UNATTENDED_MAX 256
+#define UNATTENDED_BYTES_MAX (16U << 20)
+#define DENIAL_TARGET_MAX 300 /* keeps the line within one atomic write to a pipe */
+#define DENIAL_MESSAGE_MAX 600
 
 /* An answer on its way from the main thread. */
 struct reply {
@@ -31,7 +31,7 @@ static void grant_free(struct grant *grant)
     strv_free(&grant->scope);
     free(grant->shown);
     free(grant->program);
-    free(grant->stake);
+    free(grant->at_risk);
     free(grant->rule);
     free(grant->denial);
     free(grant);
@@ -90,10 +90,10 @@ char *denial_line(const struct request *request, const char *by, const char *mes
     OWNED char *target = request_target(request);
     OWNED char *text =
         xasprintf("agentsup: %s %.*s was denied by %s%s%.*s. Do not try another way.",
-                  kind_name(request->kind), DENIAL_TARGET_MOST, target, by, message ? ": " : "",
-                  DENIAL_MESSAGE_MOST, message ? message : "");
+                  kind_name(request->kind), DENIAL_TARGET_MAX, target, by, message ? ": " : "",
+                  DENIAL_MESSAGE_MAX, message ? message : "");
     struct buf line = {0};
-    text_add_inert(&line, text);
+    text_add_escaped(&line, text);
     buf_putc(&line, '\n');
     return buf_take(&line);
 }
@@ -122,9 +122,9 @@ static bool park(struct grant *grant, struct call *call)
     call->watch = (struct watch){asker_ended, call, -1};
     bool watched = watch_start(call->gate, &call->watch, call->caller->tgid);
     if (!watched && fd_ran_out(errno))
-        headroom_refuse(call);
+        fd_reserve_refuse(call);
     else if (!watched || !call_is_live(call))
-        call_finish(call, EPERM);
+        call_reply_errno(call, EPERM);
     if (call->answered)
         return false;
     call->question = grant;
@@ -139,7 +139,7 @@ static struct statx look_at(const struct grant *grant, size_t entry)
 {
     struct statx st;
     OWNED char *path = scope_path(grant->scope.items[entry]);
-    if (tree_stat_path(grant->gate->config.sandbox, path, &st))
+    if (sandbox_stat_path(grant->gate->config.sandbox, path, &st))
         return st;
     return (struct statx){.stx_ino = errno == ENOENT ? 0 : UINT64_MAX};
 }
@@ -203,7 +203,7 @@ static struct call *settle_moot(struct gate *gate)
         if (needs || verdict == VERDICT_ASK)
             continue;
         approvals_settle(gate->config.approvals, grant->meter.ticket,
-                         verdict == VERDICT_ALLOW ? OUTCOME_ALLOW : OUTCOME_DENY);
+                         verdict == VERDICT_ALLOW ? DECISION_ALLOW : DECISION_DENY);
         struct call *parked = take_parked(grant);
         DL_CONCAT(calls, parked);
         grant_end(grant);
@@ -223,7 +223,7 @@ static void take_answer(struct grant *grant, const struct answer *answer)
     };
     struct call *calls = take_parked(grant), *call;
     census_cancel(&grant->census);
-    grant->state = answer->outcome == OUTCOME_ALLOW ? GRANT_ALLOWED : GRANT_DENIED;
+    grant->state = answer->result == DECISION_ALLOW ? GRANT_ALLOWED : GRANT_DENIED;
     grant->unattended = grant->state == GRANT_DENIED && answer->by != BY_PERSON;
     grant->denial = denial_line(&grant->request, deciders[answer->by], answer->message);
     DL_FOREACH (calls, call) {
@@ -250,7 +250,7 @@ static void trim_unattended(struct gate *gate)
     DL_FOREACH_SAFE (gate->grants, grant, next) {
         if (!grant->unattended)
             continue;
-        if (count++ >= UNATTENDED_MOST || bytes > UNATTENDED_BYTES_MOST)
+        if (count++ >= UNATTENDED_MAX || bytes > UNATTENDED_BYTES_MAX)
             grant_end(grant);
         else
             bytes += strv_size(&grant->request.argv) + strv_size(&grant->scope);
@@ -325,7 +325,7 @@ bool grant_apply(struct grant *grant, struct call *call)
     if (grant->told != call->caller->tgid)
         caller_tell(call->caller, grant->denial);
     grant->told = call->caller->tgid;
-    call_finish(call, EPERM);
+    call_reply_errno(call, EPERM);
     return false;
 }
 

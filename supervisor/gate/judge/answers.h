@@ -29,7 +29,7 @@ struct grant {
     struct strv scope;   /* files */
     struct statx *shown; /* what each entry of the scope was when it was shown */
     int64_t surveyed_ms; /* files last changed before this were all looked at */
-    char *stake;         /* files: the answer was for exactly this content, if not NULL */
+    char *at_risk;       /* files: the answer was for exactly this content, if not NULL */
     char *rule;          /* exec: the rule that asked */
     bool by_rule;        /* exec: nobody saw it, so its effects pass built-in rules only */
     uint64_t asker;      /* exec: the call that asked */

@@ -10,7 +10,7 @@
 
 /* A request whose strings are borrowed, and the means to learn more about it. */
 struct inquiry {
-    const struct assessor *assessor;
+    const struct fact_source *source;
     const struct change *change;
     struct request request;
     bool stalled;
@@ -18,7 +18,7 @@ struct inquiry {
 
 static bool learn(struct inquiry *q, unsigned needs)
 {
-    const struct assessor *a = q->assessor;
+    const struct fact_source *a = q->source;
     unsigned facts = 0;
     if (q->stalled)
         return false;
@@ -34,12 +34,12 @@ static bool learn(struct inquiry *q, unsigned needs)
     return !q->stalled;
 }
 
-static struct ruling match(struct inquiry *q, enum kind kind)
+static struct match match(struct inquiry *q, enum kind kind)
 {
-    struct ruling ruling;
+    struct match ruling;
     q->request.kind = kind;
     do
-        ruling = policy_match_kind(q->assessor->gate->config.policy, &q->request);
+        ruling = policy_match_kind(q->source->gate->config.policy, &q->request);
     while (ruling.needs && learn(q, ruling.needs));
     return ruling;
 }
@@ -52,7 +52,7 @@ static bool recall(struct inquiry *q, enum kind kind, bool may_allow, struct fin
     unsigned needs = 0;
     q->request.kind = kind;
     do
-        verdict = approvals_recall(q->assessor->gate->config.approvals, &q->request, &needs, &rule);
+        verdict = approvals_recall(q->source->gate->config.approvals, &q->request, &needs, &rule);
     while (needs && learn(q, needs));
     if (q->stalled || verdict == VERDICT_ASK || (verdict == VERDICT_ALLOW && !may_allow))
         return false;
@@ -64,12 +64,12 @@ static bool recall(struct inquiry *q, enum kind kind, bool may_allow, struct fin
     return true;
 }
 
-static bool is_builtin(struct ruling ruling)
+static bool is_builtin(struct match ruling)
 {
     return ruling.rule && rule_layer(ruling.rule) == LAYER_BUILTIN;
 }
 
-static void adopt(struct finding *finding, struct ruling ruling, enum kind kind)
+static void adopt(struct finding *finding, struct match ruling, enum kind kind)
 {
     *finding = (struct finding){
         .verdict = ruling.verdict,
@@ -83,11 +83,11 @@ static void adopt(struct finding *finding, struct ruling ruling, enum kind kind)
 
 /* Where the file system ignores case, .ENV is .env. So a name that no rule speaks of is as
  * protected as its lower case. */
-static struct ruling match_write(struct inquiry *q)
+static struct match match_write(struct inquiry *q)
 {
-    struct ruling ruling = match(q, KIND_WRITE);
+    struct match ruling = match(q, KIND_WRITE);
     char *typed = q->request.path;
-    const char *below = path_below(typed, q->assessor->gate->config.project->workspace);
+    const char *below = path_below(typed, q->source->gate->config.project->workspace);
     const char *capital =
         ruling.rule ? NULL : strpbrk(below ? below : typed, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
     if (!capital)
@@ -96,7 +96,7 @@ static struct ruling match_write(struct inquiry *q)
     for (char *at = lower + (capital - typed); *at; at++)
         *at = (char)tolower((unsigned char)*at);
     q->request.path = lower;
-    struct ruling folded = match(q, KIND_WRITE);
+    struct match folded = match(q, KIND_WRITE);
     q->request.path = typed;
     return is_builtin(folded) && folded.verdict > ruling.verdict ? folded : ruling;
 }
@@ -104,18 +104,18 @@ static struct ruling match_write(struct inquiry *q)
 /* A delete or overwrite is also a write, and the stricter verdict wins. */
 static void assess_name(struct inquiry *q, enum kind kind, struct finding *finding)
 {
-    struct ruling own = kind == KIND_WRITE ? match_write(q) : match(q, kind);
-    struct ruling write = kind == KIND_WRITE ? own : match_write(q);
+    struct match own = kind == KIND_WRITE ? match_write(q) : match(q, kind);
+    struct match write = kind == KIND_WRITE ? own : match_write(q);
     /* Nothing of the person's goes, and nothing comes to run, when the agent's own file is deleted.
      */
     bool harmless = q->change->vetted ||
                     (kind == KIND_DELETE && !q->change->from && (q->request.facts & FACT_OWN));
     if (harmless && is_builtin(write))
-        write = (struct ruling){.verdict = VERDICT_ALLOW};
+        write = (struct match){.verdict = VERDICT_ALLOW};
     bool raised =
         q->change->suspect && write.verdict == VERDICT_ALLOW && (!write.rule || is_builtin(write));
     if (raised)
-        write = (struct ruling){.verdict = VERDICT_ASK};
+        write = (struct match){.verdict = VERDICT_ASK};
     if (kind == KIND_WRITE)
         own = write;
 
@@ -131,20 +131,20 @@ static void assess_name(struct inquiry *q, enum kind kind, struct finding *findi
 }
 
 /* The old name holds this run's new version, as with an editor's F~, or still this very file. */
-static bool is_backup(const struct assessor *a, const struct change *change)
+static bool is_backup(const struct fact_source *a, const struct change *change)
 {
     pid_t mover = 0;
     struct statx successor;
-    OWNED char *origin = ledger_moved_from(a->gate->ledger, change->path, &mover);
-    if (!origin || !tree_stat_path(a->gate->config.sandbox, origin, &successor))
+    OWNED char *origin = ownership_moved_from(a->gate->ownership, change->path, &mover);
+    if (!origin || !sandbox_stat_path(a->gate->config.sandbox, origin, &successor))
         return false;
     if (same_file(&successor, change->st))
         return change->kind == KIND_DELETE;
-    return S_ISREG(successor.stx_mode) && ledger_is_made_here(a->gate->ledger, &successor) &&
+    return S_ISREG(successor.stx_mode) && ownership_is_made_here(a->gate->ownership, &successor) &&
            (successor.stx_size > 0 || mover == a->pid);
 }
 
-static unsigned facts_at_hand(const struct assessor *a, const struct change *change)
+static unsigned facts_at_hand(const struct fact_source *a, const struct change *change)
 {
     const struct statx *st = change->st;
     if (!st)
@@ -153,7 +153,7 @@ static unsigned facts_at_hand(const struct assessor *a, const struct change *cha
     if (S_ISSOCK(st->stx_mode) || S_ISFIFO(st->stx_mode))
         return FACT_EMPTY | FACT_OWN | FACT_YOUNG;
 
-    unsigned facts = ledger_facts(a->gate->ledger, st);
+    unsigned facts = ownership_facts(a->gate->ownership, st);
     if (S_ISDIR(st->stx_mode))
         return facts | FACT_FOLDER;
     if (st->stx_size == 0)
@@ -165,23 +165,23 @@ static unsigned facts_at_hand(const struct assessor *a, const struct change *cha
     return facts;
 }
 
-bool assess_change(const struct assessor *assessor, const struct change *change,
+bool assess_change(const struct fact_source *source, const struct change *change,
                    struct finding *finding)
 {
-    struct ledger *ledger = assessor->gate->ledger;
+    struct ownership *ownership = source->gate->ownership;
     OWNED_STRV names = {0};
     strv_add(&names, change->path);
-    unsigned facts = facts_at_hand(assessor, change);
+    unsigned facts = facts_at_hand(source, change);
     if (!(facts & FACT_OWN))
-        ledger_former_names(ledger, change->path, &names);
+        ownership_former_names(ownership, change->path, &names);
     size_t own_names = names.count;
-    ledger_link_names(ledger, change->path, &names);
+    ownership_link_names(ownership, change->path, &names);
     if (change->link)
         strv_add(&names, change->link);
 
     for (size_t i = 0; i < names.count; i++) {
         struct inquiry q = {
-            assessor, change,
+            source, change,
             .request = {.path = names.items[i], .known = FACTS_AT_HAND, .facts = facts}};
         struct finding found;
         assess_name(&q, i < own_names ? change->kind : KIND_WRITE, &found);
@@ -197,13 +197,13 @@ bool assess_change(const struct assessor *assessor, const struct change *change,
     return true;
 }
 
-bool assess_stake(const struct assessor *assessor, const struct change *change,
+bool assess_stake(const struct fact_source *source, const struct change *change,
                   struct finding *finding)
 {
     unsigned facts = 0;
     if (change->kind == KIND_WRITE || !change->st || (finding->known & FACTS_FROM_GIT))
         return true;
-    if (!assessor->git(assessor->arg, change, finding->name, &facts))
+    if (!source->git(source->arg, change, finding->name, &facts))
         return false;
     finding->known |= FACTS_FROM_GIT;
     finding->facts |= facts;
@@ -211,7 +211,7 @@ bool assess_stake(const struct assessor *assessor, const struct change *change,
 }
 
 struct guess {
-    const struct assessor *real;
+    const struct fact_source *real;
     unsigned facts;
     bool used;
 };
@@ -231,12 +231,12 @@ static bool guess_git(void *arg, const struct change *change, const char *name, 
     return true;
 }
 
-bool assess_may_deny(const struct assessor *assessor, const struct change *change)
+bool assess_may_deny(const struct fact_source *source, const struct change *change)
 {
     static const unsigned possible[] = {0, FACT_UNSAVED, FACT_IGNORED, FACT_IGNORED | FACT_UNSAVED,
                                         FACT_UNVERSIONED | FACT_UNSAVED};
-    struct guess guess = {assessor, .used = true};
-    struct assessor guessing = {assessor->gate, assessor->pid, &guess, guess_chain, guess_git};
+    struct guess guess = {source, .used = true};
+    struct fact_source guessing = {source->gate, source->pid, &guess, guess_chain, guess_git};
     for (size_t i = 0; i < COUNT(possible) && guess.used; i++) {
         OWNED_FINDING finding = {0};
         guess.facts = possible[i];
@@ -247,26 +247,25 @@ bool assess_may_deny(const struct assessor *assessor, const struct change *chang
     return false;
 }
 
-static bool is_allowed_given(const struct assessor *assessor, const struct change *change,
+static bool is_allowed_given(const struct fact_source *source, const struct change *change,
                              unsigned facts)
 {
-    struct guess guess = {assessor, facts, false};
-    struct assessor guessing = {assessor->gate, assessor->pid, &guess, guess_chain, guess_git};
+    struct guess guess = {source, facts, false};
+    struct fact_source guessing = {source->gate, source->pid, &guess, guess_chain, guess_git};
     OWNED_FINDING finding = {0};
     return assess_change(&guessing, change, &finding) && finding.verdict == VERDICT_ALLOW;
 }
 
-bool assess_is_output_if_ignored(const struct assessor *assessor, const struct change *change)
+bool assess_is_output_if_ignored(const struct fact_source *source, const struct change *change)
 {
-    return is_allowed_given(assessor, change, FACT_IGNORED | FACT_UNSAVED) &&
-           !is_allowed_given(assessor, change, FACT_UNSAVED) &&
-           !is_allowed_given(assessor, change, 0);
+    return is_allowed_given(source, change, FACT_IGNORED | FACT_UNSAVED) &&
+           !is_allowed_given(source, change, FACT_UNSAVED) && !is_allowed_given(source, change, 0);
 }
 
-void assess_request(const struct assessor *assessor, const struct request *request,
+void assess_request(const struct fact_source *source, const struct request *request,
                     struct finding *finding)
 {
-    struct inquiry q = {assessor, .request = *request};
+    struct inquiry q = {source, .request = *request};
     q.request.known = FACTS_ALL & ~FACT_CHAIN;
     adopt(finding, match(&q, request->kind), request->kind);
     if (finding->verdict == VERDICT_ASK)

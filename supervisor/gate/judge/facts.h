@@ -15,13 +15,13 @@ struct change {
     bool folder;            /* what will be there is a folder */
     bool vetted;            /* found harmless by its content: built-in protection does not apply */
     const char *from, *to;  /* the rename or link that it is part of, or NULL */
-    const char *stake;      /* what a question should say is at stake, or NULL */
+    const char *at_risk;    /* what a question should say is at stake, or NULL */
     bool symlink;           /* a rename or link brings a symlink there */
     bool suspect;           /* protected by what it is, though no built-in rule has its name */
 };
 
 /* Where the costly facts come from. */
-struct assessor {
+struct fact_source {
     struct gate *gate;
     pid_t pid;
     void *arg;
@@ -45,16 +45,16 @@ struct finding {
 #define OWNED_FINDING __attribute__((cleanup(finding_free))) struct finding
 
 /* The strictest verdict under any of the file's names. False when git facts are not there yet. */
-MUST_USE bool assess_change(const struct assessor *assessor, const struct change *change,
+MUST_USE bool assess_change(const struct fact_source *source, const struct change *change,
                             struct finding *finding);
 /* Add the git facts that a question shows, even if no rule needed them. False: not yet. */
-bool assess_stake(const struct assessor *assessor, const struct change *change,
+bool assess_stake(const struct fact_source *source, const struct change *change,
                   struct finding *finding);
 /* Whether a rule could deny it, whatever git would say. */
-bool assess_may_deny(const struct assessor *assessor, const struct change *change);
+bool assess_may_deny(const struct fact_source *source, const struct change *change);
 /* Whether being ignored, and nothing else, would let it go without a question. */
-bool assess_is_output_if_ignored(const struct assessor *assessor, const struct change *change);
+bool assess_is_output_if_ignored(const struct fact_source *source, const struct change *change);
 /* For an exec or a connect. */
-void assess_request(const struct assessor *assessor, const struct request *request,
+void assess_request(const struct fact_source *source, const struct request *request,
                     struct finding *finding);
 void finding_free(struct finding *finding);

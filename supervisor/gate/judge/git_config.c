@@ -11,8 +11,8 @@
 #include "supervisor/gate/judge/ownership.h"
 #include "util/fd.h"
 
-#define CONFIG_MOST (128U << 10)
-#define SETTINGS_MOST 3000
+#define CONFIG_MAX (128U << 10)
+#define SETTINGS_MAX 3000
 #define BLANK " \t\r"
 
 /* When a setting is harmless in a repository of the person's. In a fresh one, all of these are. */
@@ -83,7 +83,7 @@ static void list_settings(const char *text, struct strv *settings)
     OWNED char *copy = xstrdup(text);
     OWNED_BUF section = {0};
     char *rest = copy;
-    for (char *line; settings->count <= SETTINGS_MOST && (line = strsep(&rest, "\n"));) {
+    for (char *line; settings->count <= SETTINGS_MAX && (line = strsep(&rest, "\n"));) {
         line += strspn(line, BLANK);
         if (!*line || strchr("#;", *line) || (*line == '[' && read_section(line, &section)))
             continue;
@@ -158,13 +158,13 @@ static char *join_weighty(const struct strv *settings, const struct strv *others
     return strv_join(&weighty, "\n");
 }
 
-void gitconfig_risks(const char *before, const char *after, bool fresh, struct strv *risks)
+void git_config_risks(const char *before, const char *after, bool fresh, struct strv *risks)
 {
     OWNED_STRV old = {0};
     OWNED_STRV new = {0};
     list_settings(before, &old);
     list_settings(after, &new);
-    if (old.count > SETTINGS_MOST || new.count > SETTINGS_MOST) {
+    if (old.count > SETTINGS_MAX || new.count > SETTINGS_MAX) {
         strv_add(risks, "too many settings to compare");
         return;
     }
@@ -184,13 +184,13 @@ static char *read_whole(int fd)
 {
     OWNED_BUF text = {0};
     bool whole =
-        fd >= 0 && fd_read_all(fd, CONFIG_MOST, &text) && strlen(buf_str(&text)) == text.len;
+        fd >= 0 && fd_read_all(fd, CONFIG_MAX, &text) && strlen(buf_str(&text)) == text.len;
     return whole ? buf_take(&text) : NULL;
 }
 
-static char *read_text(const struct place *place)
+static char *read_text(const struct resolved_path *file)
 {
-    OWNED_FD fd = place_is(place, S_IFREG) ? place_open(place, O_RDONLY | O_NONBLOCK) : -1;
+    OWNED_FD fd = resolved_is(file, S_IFREG) ? resolved_open(file, O_RDONLY | O_NONBLOCK) : -1;
     return read_whole(fd);
 }
 
@@ -201,25 +201,25 @@ static bool has_no_writer(int fd)
            fcntl(fd, F_SETLEASE, F_UNLCK) == 0;
 }
 
-bool gitconfig_is_harmless(const struct gate *gate, const char *path)
+bool git_config_is_harmless(const struct gate *gate, const char *path)
 {
     struct statx st;
-    OWNED_FD fd = tree_open(gate->config.sandbox, path, O_RDONLY | O_NONBLOCK);
-    bool settled = fd >= 0 && tree_stat(fd, "", &st) && S_ISREG(st.stx_mode) && st.stx_nlink == 1 &&
+    OWNED_FD fd = sandbox_open(gate->config.sandbox, path, O_RDONLY | O_NONBLOCK);
+    bool settled = fd >= 0 && stat_at(fd, "", &st) && S_ISREG(st.stx_mode) && st.stx_nlink == 1 &&
                    has_no_writer(fd);
     OWNED char *text = settled ? read_whole(fd) : NULL;
     OWNED_STRV risks = {0};
     if (text)
-        gitconfig_risks("", text, true, &risks);
+        git_config_risks("", text, true, &risks);
     return text && !risks.count;
 }
 
-bool gitconfig_review(struct call *call, const struct place *from, const struct place *to,
-                      char **stake)
+bool git_config_review(struct call *call, const struct resolved_path *from,
+                       const struct resolved_path *to, char **at_risk)
 {
-    struct ledger *ledger = call->gate->ledger;
-    bool judged = gitfolder_is_config(call->gate, to->path) && !(call->flags & RENAME_EXCHANGE) &&
-                  place_is(from, S_IFREG) && (ledger_facts(ledger, &from->st) & FACT_OWN);
+    struct ownership *ownership = call->gate->ownership;
+    bool judged = git_folder_is_config(call->gate, to->path) && !(call->flags & RENAME_EXCHANGE) &&
+                  resolved_is(from, S_IFREG) && (ownership_facts(ownership, &from->st) & FACT_OWN);
     OWNED char *before = !judged ? NULL : to->exists ? read_text(to) : xstrdup("");
     if (!before)
         free(TAKE(call->config));
@@ -229,27 +229,27 @@ bool gitconfig_review(struct call *call, const struct place *from, const struct 
         return false;
 
     OWNED_STRV risks = {0};
-    gitconfig_risks(before, call->config, !to->exists || (ledger_facts(ledger, &to->st) & FACT_OWN),
-                    &risks);
+    git_config_risks(before, call->config,
+                     !to->exists || (ownership_facts(ownership, &to->st) & FACT_OWN), &risks);
     OWNED char *list = strv_join(&risks, ", ");
-    *stake = risks.count ? xasprintf("git obeys this later on the host: %.2000s", list) : NULL;
+    *at_risk = risks.count ? xasprintf("git obeys this later on the host: %.2000s", list) : NULL;
     return true;
 }
 
-bool gitconfig_seal(struct call *call, struct place *from)
+bool git_config_seal(struct call *call, struct resolved_path *from)
 {
     OWNED char *name = xasprintf("config.%llx", (unsigned long long)call->notif.id);
     OWNED_FD fd = fd_openat2(from->dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
     if (fd < 0)
         return false;
     if (!fd_write_all(fd, call->config, strlen(call->config)) ||
-        fchmod(fd, from->st.stx_mode & ACCESSPERMS) < 0 || !tree_stat(fd, "", &from->st) ||
+        fchmod(fd, from->st.stx_mode & ACCESSPERMS) < 0 || !stat_at(fd, "", &from->st) ||
         renameat(from->dir, name, from->dir, from->name) < 0) {
         int error = errno;
         unlinkat(from->dir, name, 0);
         errno = error;
         return false;
     }
-    ledger_created(call->gate->ledger, "", &from->st, call->caller->tgid);
+    ownership_created(call->gate->ownership, "", &from->st, call->caller->tgid);
     return true;
 }

@@ -7,13 +7,13 @@
 
 /* Add the settings that differ between two texts and could make git run or send something. A line
  * that is not plainly understood counts as one. In a `fresh` repository a few more are harmless. */
-void gitconfig_risks(const char *before, const char *after, bool fresh, struct strv *risks);
+void git_config_risks(const char *before, const char *after, bool fresh, struct strv *risks);
 /* Whether the file would do for a fresh repository, and can change only by a new call on `path`. */
-bool gitconfig_is_harmless(const struct gate *gate, const char *path);
+bool git_config_is_harmless(const struct gate *gate, const char *path);
 
 /* For the rename of `from` over `to`. False when this is not a config file that can be judged by
  * content. Otherwise call->config holds the content, and *stake names the risks or is NULL. */
-bool gitconfig_review(struct call *call, const struct place *from, const struct place *to,
-                      char **stake);
+bool git_config_review(struct call *call, const struct resolved_path *from,
+                       const struct resolved_path *to, char **at_risk);
 /* Put a copy of call->config in the place of `from`. False with errno set. */
-MUST_USE bool gitconfig_seal(struct call *call, struct place *from);
+MUST_USE bool git_config_seal(struct call *call, struct resolved_path *from);

@@ -44,10 +44,10 @@ bool lookup_git(void *arg, const struct change *change, const char *name, unsign
     *lookup =
         (struct lookup){call, xstrdup(change->path), xstrdup(name), now, .next = call->lookups};
     call->lookups = lookup;
-    if (worker_post(call->gate, &call->gate->clerk, fetch, fetched, lookup))
+    if (worker_post(call->gate, &call->gate->git_worker, fetch, fetched, lookup))
         call_park(call);
     else
-        call_finish(call, EPERM);
+        call_reply_errno(call, EPERM);
     return false;
 }
 

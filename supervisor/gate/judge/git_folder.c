@@ -9,7 +9,7 @@
 #include "supervisor/gate/judge/prescan.h"
 #include "util/path.h"
 
-#define INSPECTED_MOST 2000
+#define INSPECTED_MAX 2000
 
 /* The folders above the workspace are none of the agent's doing, whatever they are called. */
 static const char *inner_part(const struct gate *gate, const char *path)
@@ -36,9 +36,8 @@ static bool has_head(const struct gate *gate, const char *path, const char *end)
 {
     OWNED char *head = xasprintf("%.*s/HEAD", (int)(end - path), path);
     struct statx st;
-    return tree_stat(gate->config.sandbox->root, head + 1, &st)
-               ? can_be_head(&st)
-               : errno != ENOENT && errno != ENOTDIR;
+    return stat_at(gate->config.sandbox->root, head + 1, &st) ? can_be_head(&st)
+                                                              : errno != ENOENT && errno != ENOTDIR;
 }
 
 /* In a git folder of any name, at a place that git writes to. */
@@ -82,8 +81,8 @@ static bool inspect_one(void *arg, const char *path, const struct statx *st)
     const char *rest = path + look->length;
     bool obeyed = !S_ISDIR(st->stx_mode) && find_obeyed(path) == rest;
     look->harmless =
-        ++look->seen <= INSPECTED_MOST && !S_ISLNK(st->stx_mode) && !streq(rest, "/.git") &&
-        (!obeyed || (streq(rest, "/config") && gitconfig_is_harmless(look->gate, path)));
+        ++look->seen <= INSPECTED_MAX && !S_ISLNK(st->stx_mode) && !streq(rest, "/.git") &&
+        (!obeyed || (streq(rest, "/config") && git_config_is_harmless(look->gate, path)));
     return look->harmless;
 }
 
@@ -94,7 +93,7 @@ static bool may_get_head(struct gate *gate, const char *head)
     OWNED_STRV folder = {0};
     strv_add_owned(&folder, path_parent(head));
     struct inspection look = {gate, .length = strlen(folder.items[0])};
-    return survey_walk(gate, &folder, inspect_one, &look) && look.harmless;
+    return prescan_walk(gate, &folder, inspect_one, &look) && look.harmless;
 }
 
 /* git init tries out whether symlinks work. No file that git uses has such a name, and the link
@@ -116,7 +115,7 @@ static bool takes_vital_part(const struct gate *gate, const struct change *chang
     return change->from && streq(change->from, path) && change->st &&
            (ends_with(path, "/.git/HEAD") || ends_with(path, "/.git/objects") ||
             ends_with(path, "/.git/refs")) &&
-           !(ledger_facts(gate->ledger, change->st) & FACT_OWN);
+           !(ownership_facts(gate->ownership, change->st) & FACT_OWN);
 }
 
 static bool changes_obeyed(struct call *call, const struct change *change)
@@ -154,24 +153,24 @@ static const char *find_stake(struct call *call, const struct change *change)
     return NULL;
 }
 
-struct change gitfolder_mark(struct call *call, const struct change *change)
+struct change git_folder_mark(struct call *call, const struct change *change)
 {
     struct change marked = *change;
-    if (!marked.stake && !marked.vetted)
-        marked.stake = find_stake(call, change);
-    marked.suspect = marked.stake != NULL;
+    if (!marked.at_risk && !marked.vetted)
+        marked.at_risk = find_stake(call, change);
+    marked.suspect = marked.at_risk != NULL;
     return marked;
 }
 
-bool gitfolder_minds_move(const struct gate *gate, const char *from, const char *to,
-                          const struct statx *st)
+bool git_folder_minds_move(const struct gate *gate, const char *from, const char *to,
+                           const struct statx *st)
 {
     /* Inside .git a HEAD is made unchecked, so it may not come out with its folder. */
     return (S_ISLNK(st->stx_mode) && is_in_any(gate, to)) ||
            (ends_with(to, "/HEAD") && is_in_named(gate, from) && !is_in_named(gate, to));
 }
 
-bool gitfolder_is_config(const struct gate *gate, const char *path)
+bool git_folder_is_config(const struct gate *gate, const char *path)
 {
     if (!ends_with(path, "/config"))
         return false;

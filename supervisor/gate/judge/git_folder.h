@@ -7,9 +7,9 @@
 #include "supervisor/gate/judge/facts.h"
 
 /* `change`, made suspect and given a stake if it is one of these. */
-struct change gitfolder_mark(struct call *call, const struct change *change);
+struct change git_folder_mark(struct call *call, const struct change *change);
 /* The same question for what a folder's rename takes from `from` to `to`. Any thread. */
-bool gitfolder_minds_move(const struct gate *gate, const char *from, const char *to,
-                          const struct statx *st);
+bool git_folder_minds_move(const struct gate *gate, const char *from, const char *to,
+                           const struct statx *st);
 /* Whether git may read `path` as a repository's config. */
-bool gitfolder_is_config(const struct gate *gate, const char *path);
+bool git_folder_is_config(const struct gate *gate, const char *path);

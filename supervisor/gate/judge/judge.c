@@ -15,21 +15,21 @@
 #define BURST_MS 10000
 /* Calls this close together come from one loop, not from a model that has thought again. */
 #define LOOP_MS 2000
-#define OFFERED_PATHS_MOST 8
+#define OFFERED_PATHS_MAX 8
 
 static const struct strv *caller_chain(void *arg)
 {
     return &((struct call *)arg)->caller->chain;
 }
 
-struct assessor judge_assessor(struct call *call)
+struct fact_source judge_assessor(struct call *call)
 {
-    return (struct assessor){call->gate, call->caller->tgid, call, caller_chain, lookup_git};
+    return (struct fact_source){call->gate, call->caller->tgid, call, caller_chain, lookup_git};
 }
 
-struct change change_at(enum kind kind, const struct place *place)
+struct change change_at(enum kind kind, const struct resolved_path *file)
 {
-    return (struct change){kind, place->path, place->link, .st = place->exists ? &place->st : NULL};
+    return (struct change){kind, file->path, file->link, .st = file->exists ? &file->st : NULL};
 }
 
 void judge_tell_rule(struct call *call, const struct request *request,
@@ -47,8 +47,8 @@ struct question *judge_question(struct call *call, const struct request *request
 {
     struct question *question = xcalloc(1, sizeof *question);
     subject_fill(&question->subject, call, request, finding);
-    question->first_offer = policy_offers(call->gate->config.policy, &question->subject.request,
-                                          offer_scope, &question->offers);
+    question->default_suggestion = policy_suggest_rules(
+        call->gate->config.policy, &question->subject.request, offer_scope, &question->suggestions);
     return question;
 }
 
@@ -114,7 +114,7 @@ static bool covers(const struct grant *grant, struct call *call, const struct ch
     if (finding && finding->builtin && is_same_ref_change(grant, call, change))
         return true;
     if (kind == KIND_EXEC)
-        return !change->stake && (!grant->by_rule || (finding && finding->builtin)) &&
+        return !change->at_risk && (!grant->by_rule || (finding && finding->builtin)) &&
                is_expected_effect(grant, call, change);
     if (kind == KIND_CONNECT || grant->state == GRANT_SURVEYED)
         return false;
@@ -123,7 +123,8 @@ static bool covers(const struct grant *grant, struct call *call, const struct ch
                !is_git_at_home(call, change->path);
 
     bool same_kind = kind == KIND_DELETE ? change->kind == kind : finding->rule_kind != KIND_DELETE;
-    bool same_stake = streq(grant->stake ? grant->stake : "", change->stake ? change->stake : "");
+    bool same_stake =
+        streq(grant->at_risk ? grant->at_risk : "", change->at_risk ? change->at_risk : "");
     return ((same_kind && same_stake) || grant->state == GRANT_DENIED) &&
            (scope_covers(&grant->scope, change->path) ||
             scope_covers(&grant->scope, finding->name));
@@ -160,12 +161,12 @@ static void widen_for_loop(struct grant *grant, const char *path, struct strv *o
     if (!earlier && continues(gate->last_answered, grant))
         earlier = gate->last_answered;
     OWNED char *folder = earlier ? scope_common_folder(&earlier->scope, path) : NULL;
-    if (!folder || !tree_is_gated(gate->tree, folder))
+    if (!folder || !zones_is_gated(gate->zones, folder))
         return;
 
     scope_add(offer_scope, folder, true);
     OWNED char *parent = path_parent(folder);
-    if (!tree_is_gated(gate->tree, parent) || grant->request.kind == KIND_WRITE)
+    if (!zones_is_gated(gate->zones, parent) || grant->request.kind == KIND_WRITE)
         return;
     strv_free(&grant->scope);
     scope_add(&grant->scope, folder, true);
@@ -185,7 +186,7 @@ static enum scope_source choose_scopes(struct grant *grant, struct call *call,
         !finding->protected)
         widen_for_loop(grant, change->path, offer_scope);
 
-    if (grant->scope.count > OFFERED_PATHS_MOST) {
+    if (grant->scope.count > OFFERED_PATHS_MAX) {
         OWNED char *folder = scope_common_folder(&grant->scope, change->path);
         scope_add(offer_scope, folder, true);
     } else if (!offer_scope->count && source != SCOPE_GIT &&
@@ -209,17 +210,17 @@ static void offer_saved_first(const struct gate *gate, struct question *question
     OWNED_STRV file = {0};
     OWNED_STRV exact = {0};
     strv_add(&file, saved.path);
-    size_t line = policy_offers(gate->config.policy, &saved, &file, &exact);
+    size_t line = policy_suggest_rules(gate->config.policy, &saved, &file, &exact);
 
     saved.facts &= ~(unsigned)FACT_UNSAVED;
-    strv_free(&question->offers);
-    question->first_offer =
-        policy_offers(gate->config.policy, &saved, offer_scope, &question->offers);
-    for (size_t i = 0; i < question->offers.count; i++) {
-        char **offer = &question->offers.items[i];
-        OWNED char *without = strstr(*offer, " if saved") ? *offer : NULL;
+    strv_free(&question->suggestions);
+    question->default_suggestion =
+        policy_suggest_rules(gate->config.policy, &saved, offer_scope, &question->suggestions);
+    for (size_t i = 0; i < question->suggestions.count; i++) {
+        char **suggestion = &question->suggestions.items[i];
+        OWNED char *without = strstr(*suggestion, " if saved") ? *suggestion : NULL;
         if (without)
-            *offer = xasprintf("%s\n%s", without, exact.items[line]);
+            *suggestion = xasprintf("%s\n%s", without, exact.items[line]);
     }
 }
 
@@ -228,7 +229,7 @@ static void ask(struct call *call, const struct change *change, const struct fin
     struct request request = {change->kind, finding->name, .chain = call->caller->chain,
                               .known = finding->known | FACT_CHAIN, .facts = finding->facts};
     struct grant *grant = grant_new(call, &request);
-    grant->stake = xstrdup(change->stake);
+    grant->at_risk = xstrdup(change->at_risk);
     OWNED_STRV offer_scope = {0};
     enum scope_source source = choose_scopes(grant, call, change, finding, &offer_scope);
 
@@ -239,7 +240,7 @@ static void ask(struct call *call, const struct change *change, const struct fin
         scope_path(grant->scope.count == 1 ? grant->scope.items[0] : change->path);
     strv_extend(&question->subject.scope, &grant->scope);
     census_word(grant, change, finding, &question->wording);
-    bool by_git = source == SCOPE_GIT && !change->stake;
+    bool by_git = source == SCOPE_GIT && !change->at_risk;
     if (by_git) {
         free(question->wording.summary);
         question->wording.summary = xasprintf("Let git discard work, beginning with %s",
@@ -249,7 +250,7 @@ static void ask(struct call *call, const struct change *change, const struct fin
     grant_ask(grant, call, question);
     if (call->question && by_git)
         census_start_git(grant, call->caller, &call->caller->argv, summary);
-    else if (call->question && change->kind == KIND_DELETE && !change->stake)
+    else if (call->question && change->kind == KIND_DELETE && !change->at_risk)
         census_start(grant, call->caller);
 }
 
@@ -257,16 +258,16 @@ static void ask(struct call *call, const struct change *change, const struct fin
 static bool resolve(struct call *call, const struct change *change, struct finding *finding)
 {
     if (finding->verdict == VERDICT_DENY) {
-        if (tally_change(call, change, finding))
+        if (log_batch_change(call, change, finding))
             judge_tell_rule(call, &(struct request){change->kind, .path = finding->name}, finding);
-        call_finish(call, EPERM);
+        call_reply_errno(call, EPERM);
         return false;
     }
     struct grant *grant = find_grant(call, change, finding);
     if (grant)
         return grant_apply(grant, call);
-    struct assessor assessor = judge_assessor(call);
-    if (assess_stake(&assessor, change, finding))
+    struct fact_source source = judge_assessor(call);
+    if (assess_stake(&source, change, finding))
         ask(call, change, finding);
     return false;
 }
@@ -285,25 +286,25 @@ static struct grant *find_surveyed(struct call *call, const char *path)
  * it comes to would go quietly. */
 static bool clear_to_sweep(struct call *call, const struct change *change)
 {
-    struct survey *survey = TAKE(call->survey);
+    struct prescan *prescan = TAKE(call->prescan);
     OWNED_STRV scope = {0};
     bool clear = true;
-    if (survey && survey->found) {
-        struct change found = {KIND_DELETE, .path = survey->found};
-        clear = resolve(call, &found, &survey->finding);
-    } else if (survey) {
+    if (prescan && prescan->found) {
+        struct change found = {KIND_DELETE, .path = prescan->found};
+        clear = resolve(call, &found, &prescan->finding);
+    } else if (prescan) {
         struct grant *grant = grant_new(call, &(struct request){.kind = KIND_DELETE});
-        strv_extend(&grant->scope, &survey->scope);
+        strv_extend(&grant->scope, &prescan->scope);
         grant->idle_ms = BURST_MS;
-        grant->surveyed_ms = survey->unreadable ? 0 : survey->begun_ms;
+        grant->surveyed_ms = prescan->unreadable ? 0 : prescan->begun_ms;
         grant_settle(grant, GRANT_SURVEYED);
     } else if (scope_is_swept(call) && !find_surveyed(call, change->path)) {
         scope_find(call, change, &scope);
         clear = scope.count == 1 && streq(scope.items[0], change->path);
         if (!clear)
-            survey_deletes(call, &scope);
+            prescan_deletes(call, &scope);
     }
-    survey_free(survey);
+    prescan_free(prescan);
     return clear;
 }
 
@@ -314,26 +315,26 @@ static bool was_cleared(struct call *call, const struct change *change)
     const struct grant *surveyed = find_surveyed(call, change->path);
     return surveyed && st && !change->from && !S_ISDIR(st->stx_mode) &&
            st->stx_ctime.tv_sec * 1000 + st->stx_ctime.tv_nsec / 1000000 < surveyed->surveyed_ms &&
-           !(ledger_facts(call->gate->ledger, st) & FACT_OWN);
+           !(ownership_facts(call->gate->ownership, st) & FACT_OWN);
 }
 
 static bool decide(struct call *call, const struct change *change)
 {
-    if ((!change->st || change->from) && survey_holds(call->gate, change->path)) {
+    if ((!change->st || change->from) && prescan_holds(call->gate, change->path)) {
         call_retry_soon(call);
         return false;
     }
-    struct assessor assessor = judge_assessor(call);
+    struct fact_source source = judge_assessor(call);
     struct grant *grant = change->kind == KIND_DELETE ? find_grant(call, change, NULL) : NULL;
-    if (grant && (grant->state != GRANT_ALLOWED || !assess_may_deny(&assessor, change)))
+    if (grant && (grant->state != GRANT_ALLOWED || !assess_may_deny(&source, change)))
         return grant_apply(grant, call);
 
     if (change->kind == KIND_DELETE && !grant && was_cleared(call, change) &&
-        !assess_may_deny(&assessor, change) && tally_continue(call))
+        !assess_may_deny(&source, change) && log_batch_continue(call))
         return true;
 
     OWNED_FINDING finding = {0};
-    if (!assess_change(&assessor, change, &finding))
+    if (!assess_change(&source, change, &finding))
         return false;
     if (finding.verdict != VERDICT_ALLOW)
         return resolve(call, change, &finding);
@@ -344,13 +345,13 @@ static bool decide(struct call *call, const struct change *change)
                         !(finding.facts & (FACT_OWN | FACT_FOLDER)) &&
                         !is_git_at_home(call, change->path);
     if (quiet_delete || finding.by == BY_REMEMBERED)
-        tally_change(call, change, &finding);
+        log_batch_change(call, change, &finding);
     return true;
 }
 
 bool judge_change(struct call *call, const struct change *change)
 {
-    struct change marked = gitfolder_mark(call, change);
+    struct change marked = git_folder_mark(call, change);
     if (!decide(call, &marked))
         return false;
     /* A folder that is removed moves nowhere, and a note on it would stay for the whole run. */
@@ -364,47 +365,48 @@ void judge_created(struct call *call, const char *path, const struct statx *st)
 {
     /* What comes out of a stash may be the only copy of the person's work. */
     if (strstr(path, "/.git/") || !strv_has(&call->caller->chain, "git stash"))
-        ledger_created(call->gate->ledger, path, st, call->caller->tgid);
+        ownership_created(call->gate->ownership, path, st, call->caller->tgid);
     if (S_ISLNK(st->stx_mode))
         symlinks_note(call->gate, path);
 }
 
-bool judge_place(struct call *call, enum kind kind, const struct place *place)
+bool judge_place(struct call *call, enum kind kind, const struct resolved_path *file)
 {
-    struct change change = change_at(kind, place);
-    return place->keeper != KEEPER_GATE || judge_change(call, &change);
+    struct change change = change_at(kind, file);
+    return file->keeper != KEEPER_GATE || judge_change(call, &change);
 }
 
-bool judge_unkept(struct call *call, enum kind kind, const struct place *place, const char *stake)
+bool judge_unkept(struct call *call, enum kind kind, const struct resolved_path *file,
+                  const char *at_risk)
 {
-    struct change change = change_at(kind, place);
-    change.stake = stake;
+    struct change change = change_at(kind, file);
+    change.at_risk = at_risk;
     return resolve(call, &change,
-                   &(struct finding){VERDICT_ASK, .rule_kind = kind, .name = place->path});
+                   &(struct finding){VERDICT_ASK, .rule_kind = kind, .name = file->path});
 }
 
 bool judge_contents(struct call *call, const struct change *change, bool both)
 {
-    struct survey *survey = TAKE(call->survey);
+    struct prescan *prescan = TAKE(call->prescan);
     bool allowed = false;
-    if (!survey || !streq(survey->from, change->from) || !streq(survey->to, change->to) ||
-        !same_file(&survey->st, change->st)) {
+    if (!prescan || !streq(prescan->from, change->from) || !streq(prescan->to, change->to) ||
+        !same_file(&prescan->st, change->st)) {
         OWNED_STRV scope = {0};
         scope_add(&scope, change->from, true);
         if (both)
             scope_add(&scope, change->to, true);
-        survey_rename(call, &scope, change);
-    } else if (survey->found) {
-        allowed = resolve(call, change, &survey->finding);
-    } else if (survey->unreadable) {
+        prescan_rename(call, &scope, change);
+    } else if (prescan->found) {
+        allowed = resolve(call, change, &prescan->finding);
+    } else if (prescan->unreadable) {
         struct change blind = *change;
-        blind.stake = "part of it cannot be read, and may hold protected files";
+        blind.at_risk = "part of it cannot be read, and may hold protected files";
         allowed =
             resolve(call, &blind,
-                    &(struct finding){VERDICT_ASK, .rule_kind = KIND_WRITE, .name = survey->from});
+                    &(struct finding){VERDICT_ASK, .rule_kind = KIND_WRITE, .name = prescan->from});
     } else {
         allowed = true;
     }
-    survey_free(survey);
+    prescan_free(prescan);
     return allowed;
 }

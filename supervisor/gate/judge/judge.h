@@ -7,14 +7,14 @@
 #include "supervisor/gate/judge/facts.h"
 
 /* The change of `kind` to a place. */
-struct change change_at(enum kind kind, const struct place *place);
+struct change change_at(enum kind kind, const struct resolved_path *file);
 
 MUST_USE bool judge_change(struct call *call, const struct change *change);
 /* The same for a place in any brokered tree: scratch needs no judgement. */
-MUST_USE bool judge_place(struct call *call, enum kind kind, const struct place *place);
+MUST_USE bool judge_place(struct call *call, enum kind kind, const struct resolved_path *file);
 /* Ask about an allowed change after all, because it cannot be undone. */
-MUST_USE bool judge_unkept(struct call *call, enum kind kind, const struct place *place,
-                           const char *stake);
+MUST_USE bool judge_unkept(struct call *call, enum kind kind, const struct resolved_path *file,
+                           const char *at_risk);
 /* A folder's rename, as a write to every name in it. With `both`, the two trade places. */
 MUST_USE bool judge_contents(struct call *call, const struct change *change, bool both);
 
@@ -22,7 +22,7 @@ MUST_USE bool judge_contents(struct call *call, const struct change *change, boo
 void judge_created(struct call *call, const char *path, const struct statx *st);
 
 /* The assessor for a running call. */
-struct assessor judge_assessor(struct call *call);
+struct fact_source judge_assessor(struct call *call);
 /* Tell the caller which rule denied it. */
 void judge_tell_rule(struct call *call, const struct request *request,
                      const struct finding *finding);

@@ -8,7 +8,7 @@
 #define REPORT_MS 100
 #define SHARED_MS 10000 /* a long-lived process begins a new row after this much quiet */
 
-struct tally {
+struct log_batch {
     struct gate *gate;
     struct watch watch;
     pid_t pid;
@@ -16,7 +16,7 @@ struct tally {
     char *denied_by; /* the rule; NULL for quiet deletes, which all share one row */
     int64_t used_ms;
     struct meter meter;
-    struct tally *prev, *next;
+    struct log_batch *prev, *next;
 };
 
 void meter_count(struct meter *meter, struct call *call)
@@ -56,82 +56,83 @@ void subject_fill(struct subject *subject, struct call *call, const struct reque
     strv_extend(&subject->argv, request->kind == KIND_EXEC ? &request->argv : &caller->argv);
 }
 
-static void tally_end(struct tally *tally)
+static void log_batch_end(struct log_batch *log_batch)
 {
-    meter_report(tally->gate, &tally->meter);
-    watch_stop(tally->gate, &tally->watch);
-    DL_DELETE(tally->gate->tallies, tally);
-    free(tally->denied_by);
-    free(tally);
+    meter_report(log_batch->gate, &log_batch->meter);
+    watch_stop(log_batch->gate, &log_batch->watch);
+    DL_DELETE(log_batch->gate->log_batches, log_batch);
+    free(log_batch->denied_by);
+    free(log_batch);
 }
 
 static void process_ended(struct watch *watch)
 {
-    tally_end(watch->owner);
+    log_batch_end(watch->owner);
 }
 
-static struct tally *find(struct call *call, enum kind kind, const char *denied_by)
+static struct log_batch *find(struct call *call, enum kind kind, const char *denied_by)
 {
-    struct tally *tally, *next;
-    DL_FOREACH_SAFE (call->gate->tallies, tally, next) {
-        if (clock_steady_ms() - tally->used_ms > SHARED_MS)
-            tally_end(tally);
-        else if (tally->pid == call->caller->tgid && tally->kind == kind &&
-                 streq(tally->denied_by ? tally->denied_by : "", denied_by ? denied_by : ""))
-            return tally;
+    struct log_batch *log_batch, *next;
+    DL_FOREACH_SAFE (call->gate->log_batches, log_batch, next) {
+        if (clock_steady_ms() - log_batch->used_ms > SHARED_MS)
+            log_batch_end(log_batch);
+        else if (log_batch->pid == call->caller->tgid && log_batch->kind == kind &&
+                 streq(log_batch->denied_by ? log_batch->denied_by : "",
+                       denied_by ? denied_by : ""))
+            return log_batch;
     }
     return NULL;
 }
 
-bool tally_change(struct call *call, const struct change *change, const struct finding *finding)
+bool log_batch_change(struct call *call, const struct change *change, const struct finding *finding)
 {
     struct gate *gate = call->gate;
     bool denied = finding->verdict == VERDICT_DENY;
-    struct tally *tally = find(call, change->kind, denied ? finding->rule : NULL);
-    bool begun = !tally;
+    struct log_batch *log_batch = find(call, change->kind, denied ? finding->rule : NULL);
+    bool begun = !log_batch;
     if (begun) {
         struct subject subject;
         subject_fill(&subject, call, &(struct request){change->kind, .path = finding->name},
                      finding);
-        tally = xcalloc(1, sizeof *tally);
-        *tally = (struct tally){gate,
-                                {process_ended, tally, -1},
-                                call->caller->tgid,
-                                change->kind,
-                                .denied_by = denied ? xstrdup(finding->rule) : NULL};
-        tally->meter.ticket =
-            approvals_log(gate->config.approvals, &subject, denied ? OUTCOME_DENY : OUTCOME_ALLOW,
+        log_batch = xcalloc(1, sizeof *log_batch);
+        *log_batch = (struct log_batch){gate,
+                                        {process_ended, log_batch, -1},
+                                        call->caller->tgid,
+                                        change->kind,
+                                        .denied_by = denied ? xstrdup(finding->rule) : NULL};
+        log_batch->meter.ticket =
+            approvals_log(gate->config.approvals, &subject, denied ? DECISION_DENY : DECISION_ALLOW,
                           finding->by, true);
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): tally_end unlinks what it frees */
-        DL_APPEND(gate->tallies, tally);
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): log_batch_end unlinks what it frees */
+        DL_APPEND(gate->log_batches, log_batch);
     }
-    tally->used_ms = clock_steady_ms();
-    meter_count(&tally->meter, call);
-    if (begun && !watch_start(gate, &tally->watch, tally->pid))
-        tally_end(tally);
+    log_batch->used_ms = clock_steady_ms();
+    meter_count(&log_batch->meter, call);
+    if (begun && !watch_start(gate, &log_batch->watch, log_batch->pid))
+        log_batch_end(log_batch);
     return begun;
 }
 
-bool tally_continue(struct call *call)
+bool log_batch_continue(struct call *call)
 {
-    struct tally *tally = find(call, KIND_DELETE, NULL);
-    if (tally) {
-        tally->used_ms = clock_steady_ms();
-        meter_count(&tally->meter, call);
+    struct log_batch *log_batch = find(call, KIND_DELETE, NULL);
+    if (log_batch) {
+        log_batch->used_ms = clock_steady_ms();
+        meter_count(&log_batch->meter, call);
     }
-    return tally;
+    return log_batch;
 }
 
-void tallies_report(struct gate *gate)
+void log_batches_report(struct gate *gate)
 {
-    struct tally *tally;
-    DL_FOREACH (gate->tallies, tally)
-        meter_report(gate, &tally->meter);
+    struct log_batch *log_batch;
+    DL_FOREACH (gate->log_batches, log_batch)
+        meter_report(gate, &log_batch->meter);
 }
 
-void tallies_free(struct gate *gate)
+void log_batches_free(struct gate *gate)
 {
-    struct tally *tally, *next;
-    DL_FOREACH_SAFE (gate->tallies, tally, next)
-        tally_end(tally);
+    struct log_batch *log_batch, *next;
+    DL_FOREACH_SAFE (gate->log_batches, log_batch, next)
+        log_batch_end(log_batch);
 }

@@ -20,8 +20,9 @@ void subject_fill(struct subject *subject, struct call *call, const struct reque
                   const struct finding *finding);
 
 /* Returns whether it began a new row. */
-bool tally_change(struct call *call, const struct change *change, const struct finding *finding);
+bool log_batch_change(struct call *call, const struct change *change,
+                      const struct finding *finding);
 /* Count one more quiet delete, if the caller has a row for those already. */
-bool tally_continue(struct call *call);
-void tallies_report(struct gate *gate);
-void tallies_free(struct gate *gate);
+bool log_batch_continue(struct call *call);
+void log_batches_report(struct gate *gate);
+void log_batches_free(struct gate *gate);

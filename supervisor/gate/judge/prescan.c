@@ -13,21 +13,21 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define DEPTH_MOST 512
+#define DEPTH_MAX 512
 
 struct walker {
     struct gate *gate;
-    survey_visit_fn *visit;
+    prescan_visit_fn *visit;
     void *arg;
     struct buf path;
     bool stopped, incomplete;
 };
 
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_MOST */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_MAX */
 static void walk(struct walker *w, int dir, const char *name, int depth)
 {
     struct statx st;
-    if (!tree_stat(dir, name, &st)) {
+    if (!stat_at(dir, name, &st)) {
         w->incomplete |= errno != ENOENT;
         return;
     }
@@ -36,7 +36,7 @@ static void walk(struct walker *w, int dir, const char *name, int depth)
         return;
 
     OWNED_FD fd = openat(dir, *name ? name : ".", O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *folder = fd >= 0 && depth < DEPTH_MOST ? fdopendir(fd) : NULL;
+    DIR *folder = fd >= 0 && depth < DEPTH_MAX ? fdopendir(fd) : NULL;
     if (!folder) {
         w->incomplete = true;
         return;
@@ -54,12 +54,12 @@ static void walk(struct walker *w, int dir, const char *name, int depth)
     closedir(folder);
 }
 
-bool survey_walk(struct gate *gate, const struct strv *scope, survey_visit_fn *visit, void *arg)
+bool prescan_walk(struct gate *gate, const struct strv *scope, prescan_visit_fn *visit, void *arg)
 {
     struct walker w = {gate, visit, .arg = arg};
     for (size_t i = 0; i < scope->count && !w.stopped; i++) {
         OWNED char *path = scope_path(scope->items[i]);
-        OWNED_FD fd = tree_open(gate->config.sandbox, path, O_PATH | O_NOFOLLOW);
+        OWNED_FD fd = sandbox_open(gate->config.sandbox, path, O_PATH | O_NOFOLLOW);
         buf_truncate(&w.path, 0);
         buf_puts(&w.path, path);
         if (fd >= 0)
@@ -78,34 +78,34 @@ static const struct strv *stand_in_chain(void *arg)
 
 static bool stand_in_git(void *arg, const struct change *change, const char *name, unsigned *facts)
 {
-    *facts = git_facts(((struct stand_in *)arg)->assessor.gate->git, change->path, name);
+    *facts = git_facts(((struct stand_in *)arg)->source.gate->git, change->path, name);
     return true;
 }
 
 void stand_in_init(struct stand_in *stand_in, struct caller *caller)
 {
     *stand_in = (struct stand_in){
-        .assessor = {caller->gate, caller->tgid, stand_in, stand_in_chain, stand_in_git}};
+        .source = {caller->gate, caller->tgid, stand_in, stand_in_chain, stand_in_git}};
     strv_extend(&stand_in->chain, &caller->chain);
 }
 
 /* Keeps the strictest finding. Returns whether to look further. */
-static bool consider(struct survey *survey, const struct change *change)
+static bool consider(struct prescan *prescan, const struct change *change)
 {
     OWNED_FINDING finding = {0};
-    if (!assess_change(&survey->stand_in.assessor, change, &finding))
+    if (!assess_change(&prescan->stand_in.source, change, &finding))
         return true;
     /* A denied delete is refused when its turn comes. A rename is all or nothing. */
-    enum verdict last = survey->from ? VERDICT_DENY : VERDICT_ASK;
-    if (finding.verdict <= survey->finding.verdict || finding.verdict > last)
+    enum verdict last = prescan->from ? VERDICT_DENY : VERDICT_ASK;
+    if (finding.verdict <= prescan->finding.verdict || finding.verdict > last)
         return true;
-    assess_stake(&survey->stand_in.assessor, change, &finding);
-    finding_free(&survey->finding);
-    free(survey->found);
-    survey->found = xstrdup(change->path);
-    survey->finding = finding;
+    assess_stake(&prescan->stand_in.source, change, &finding);
+    finding_free(&prescan->finding);
+    free(prescan->found);
+    prescan->found = xstrdup(change->path);
+    prescan->finding = finding;
     finding = (struct finding){0};
-    return survey->finding.verdict < last;
+    return prescan->finding.verdict < last;
 }
 
 static bool visit_deleted(void *arg, const char *path, const struct statx *st)
@@ -115,83 +115,83 @@ static bool visit_deleted(void *arg, const char *path, const struct statx *st)
 
 static bool visit_renamed(void *arg, const char *path, const struct statx *st)
 {
-    struct survey *survey = arg;
-    const char *below = path_below(path, survey->from);
-    OWNED char *other = below ? path_clean(survey->to, below)
-                              : path_clean(survey->from, path_below(path, survey->to));
+    struct prescan *prescan = arg;
+    const char *below = path_below(path, prescan->from);
+    OWNED char *other = below ? path_clean(prescan->to, below)
+                              : path_clean(prescan->from, path_below(path, prescan->to));
     struct change arrival = {KIND_WRITE, other, .folder = S_ISDIR(st->stx_mode)};
-    arrival.suspect = gitfolder_minds_move(survey->stand_in.assessor.gate, path, other, st);
-    return consider(survey, &(struct change){KIND_WRITE, path, .st = st}) &&
-           consider(survey, &arrival);
+    arrival.suspect = git_folder_minds_move(prescan->stand_in.source.gate, path, other, st);
+    return consider(prescan, &(struct change){KIND_WRITE, path, .st = st}) &&
+           consider(prescan, &arrival);
 }
 
 static void search(void *arg)
 {
-    struct survey *survey = arg;
-    survey->unreadable = !survey_walk(survey->stand_in.assessor.gate, &survey->scope,
-                                      survey->from ? visit_renamed : visit_deleted, survey);
+    struct prescan *prescan = arg;
+    prescan->unreadable = !prescan_walk(prescan->stand_in.source.gate, &prescan->scope,
+                                        prescan->from ? visit_renamed : visit_deleted, prescan);
 }
 
 static void searched(void *arg)
 {
-    call_resume(((struct survey *)arg)->call);
+    call_resume(((struct prescan *)arg)->call);
 }
 
-static struct survey *survey_new(struct call *call, struct strv *scope)
+static struct prescan *prescan_new(struct call *call, struct strv *scope)
 {
-    survey_free(call->survey);
-    struct survey *survey = call->survey = xcalloc(1, sizeof *survey);
-    survey->call = call;
-    survey->begun_ms = clock_ms(CLOCK_REALTIME_COARSE);
-    survey->scope = *scope;
+    prescan_free(call->prescan);
+    struct prescan *prescan = call->prescan = xcalloc(1, sizeof *prescan);
+    prescan->call = call;
+    prescan->begun_ms = clock_ms(CLOCK_REALTIME_COARSE);
+    prescan->scope = *scope;
     *scope = (struct strv){0};
-    stand_in_init(&survey->stand_in, call->caller);
-    return survey;
+    stand_in_init(&prescan->stand_in, call->caller);
+    return prescan;
 }
 
-static void survey_start(struct survey *survey)
+static void prescan_start(struct prescan *prescan)
 {
-    struct gate *gate = survey->call->gate;
-    if (worker_post(gate, &gate->scout, search, searched, survey))
-        call_park(survey->call);
+    struct gate *gate = prescan->call->gate;
+    if (worker_post(gate, &gate->scan_worker, search, searched, prescan))
+        call_park(prescan->call);
     else
-        call_finish(survey->call, EPERM);
+        call_reply_errno(prescan->call, EPERM);
 }
 
-void survey_deletes(struct call *call, struct strv *scope)
+void prescan_deletes(struct call *call, struct strv *scope)
 {
-    survey_start(survey_new(call, scope));
+    prescan_start(prescan_new(call, scope));
 }
 
-void survey_rename(struct call *call, struct strv *scope, const struct change *change)
+void prescan_rename(struct call *call, struct strv *scope, const struct change *change)
 {
-    struct survey *survey = survey_new(call, scope);
-    survey->from = xstrdup(change->from);
-    survey->to = xstrdup(change->to);
-    survey->st = *change->st;
-    survey_start(survey);
+    struct prescan *prescan = prescan_new(call, scope);
+    prescan->from = xstrdup(change->from);
+    prescan->to = xstrdup(change->to);
+    prescan->st = *change->st;
+    prescan_start(prescan);
 }
 
-bool survey_holds(const struct gate *gate, const char *path)
+bool prescan_holds(const struct gate *gate, const char *path)
 {
     const struct call *call;
     DL_FOREACH (gate->waiting, call) {
-        const struct survey *survey = call->retry ? NULL : call->survey;
-        if (survey && survey->from && scope_overlaps(&survey->scope, path))
+        const struct prescan *prescan = call->retry ? NULL : call->prescan;
+        if (prescan && prescan->from && scope_overlaps(&prescan->scope, path))
             return true;
     }
     return false;
 }
 
-void survey_free(struct survey *survey)
+void prescan_free(struct prescan *prescan)
 {
-    if (!survey)
+    if (!prescan)
         return;
-    strv_free(&survey->stand_in.chain);
-    strv_free(&survey->scope);
-    finding_free(&survey->finding);
-    free(survey->from);
-    free(survey->to);
-    free(survey->found);
-    free(survey);
+    strv_free(&prescan->stand_in.chain);
+    strv_free(&prescan->scope);
+    finding_free(&prescan->finding);
+    free(prescan->from);
+    free(prescan->to);
+    free(prescan->found);
+    free(prescan);
 }

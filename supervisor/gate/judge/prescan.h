@@ -5,21 +5,21 @@
 #include "supervisor/gate/judge/facts.h"
 
 /* Called for each name, a folder before its contents. Returns whether to go on. */
-typedef bool survey_visit_fn(void *arg, const char *path, const struct statx *st);
+typedef bool prescan_visit_fn(void *arg, const char *path, const struct statx *st);
 
 /* Walk a scope without following symlinks. False when part of it could not be read. Any thread. */
-bool survey_walk(struct gate *gate, const struct strv *scope, survey_visit_fn *visit, void *arg);
+bool prescan_walk(struct gate *gate, const struct strv *scope, prescan_visit_fn *visit, void *arg);
 
 /* Who is asking, copied so that a worker can assess on their behalf. */
 struct stand_in {
-    struct assessor assessor;
+    struct fact_source source;
     struct strv chain;
 };
 
 void stand_in_init(struct stand_in *stand_in, struct caller *caller);
 
 /* A search, for a parked call, for the first name that is not plainly allowed. */
-struct survey {
+struct prescan {
     struct call *call;
     struct stand_in stand_in;
     struct strv scope;
@@ -33,9 +33,9 @@ struct survey {
 };
 
 /* Park the call, and run it again with call->survey set. These take the scope's contents over. */
-void survey_deletes(struct call *call, struct strv *scope);
+void prescan_deletes(struct call *call, struct strv *scope);
 /* Every name below `from` and `to` is assessed as written, in both places. */
-void survey_rename(struct call *call, struct strv *scope, const struct change *change);
+void prescan_rename(struct call *call, struct strv *scope, const struct change *change);
 /* Whether a name at `path` would slip behind a rename's walk, and so has to wait for it. */
-bool survey_holds(const struct gate *gate, const char *path);
-void survey_free(struct survey *survey);
+bool prescan_holds(const struct gate *gate, const char *path);
+void prescan_free(struct prescan *prescan);

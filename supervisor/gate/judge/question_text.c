@@ -78,12 +78,12 @@ static char *shared_stake(const struct project *project, const char *path)
     return NULL;
 }
 
-static char *stake_of(const struct gate *gate, const struct change *change,
-                      const struct finding *finding)
+static char *at_risk_of(const struct gate *gate, const struct change *change,
+                        const struct finding *finding)
 {
     const char *name = census_name(gate, finding->name), *base = path_base(name);
-    if (change->stake)
-        return xstrdup(change->stake);
+    if (change->at_risk)
+        return xstrdup(change->at_risk);
     char *shared = shared_stake(gate->config.project, finding->name);
     if (shared)
         return shared;
@@ -122,16 +122,16 @@ void census_word(const struct grant *grant, const struct change *change,
         add_names(&summary, gate, &grant->scope, grant->scope.count);
     }
     wording->summary = buf_take(&summary);
-    bool counted = change->kind == KIND_DELETE && !change->stake && !change->from &&
+    bool counted = change->kind == KIND_DELETE && !change->at_risk && !change->from &&
                    !is_one_file(&grant->scope);
-    wording->stake = counted ? xstrdup("counting...") : stake_of(gate, change, finding);
+    wording->at_risk = counted ? xstrdup("counting...") : at_risk_of(gate, change, finding);
     add_details(wording, gate, "The answer covers:", &grant->scope, grant->scope.count);
 }
 
 static void reword(struct census *census, bool finished)
 {
-    const struct gate *gate = census->stand_in.assessor.gate;
-    struct buf summary = {0}, stake = {0};
+    const struct gate *gate = census->stand_in.source.gate;
+    struct buf summary = {0}, at_risk = {0};
     bool folders = false;
     for (size_t i = 0; i < census->scope.count; i++)
         folders |= ends_with(census->scope.items[i], "/");
@@ -141,16 +141,16 @@ static void reword(struct census *census, bool finished)
     add_names(&summary, gate, &census->scope, census->scope.count);
 
     if (census->repository)
-        buf_printf(&stake, "the git history in %s%s", census_name(gate, census->repository),
+        buf_printf(&at_risk, "the git history in %s%s", census_name(gate, census->repository),
                    census->unsaved ? "; " : "");
     if (census->unsaved) {
-        buf_printf(&stake, "%zu not in git:", census->unsaved);
-        add_names(&stake, gate, &census->unsaved_names, census->unsaved);
+        buf_printf(&at_risk, "%zu not in git:", census->unsaved);
+        add_names(&at_risk, gate, &census->unsaved_names, census->unsaved);
     }
-    if (!stake.len)
-        buf_puts(&stake, finished ? "git can give them back" : "counting...");
+    if (!at_risk.len)
+        buf_puts(&at_risk, finished ? "git can give them back" : "counting...");
 
-    struct wording wording = {buf_take(&summary), .stake = buf_take(&stake)};
+    struct wording wording = {buf_take(&summary), .at_risk = buf_take(&at_risk)};
     add_details(&wording, gate, "The answer covers:", &census->scope, census->scope.count);
     add_details(&wording, gate, "git cannot give back:", &census->unsaved_names, census->unsaved);
     approvals_reword(gate->config.approvals, census->ticket, &wording);
@@ -160,13 +160,13 @@ static void reword(struct census *census, bool finished)
 /* Build output that would have gone quietly is not worth the person's attention. */
 static bool is_loss(struct census *census, const char *path, const struct statx *st)
 {
-    const struct assessor *assessor = &census->stand_in.assessor;
+    const struct fact_source *source = &census->stand_in.source;
     struct change change = {KIND_DELETE, path, .st = st};
     OWNED_FINDING finding = {0};
     unsigned facts = 0;
-    if (!assessor->git(assessor->arg, &change, path, &facts) || !(facts & FACT_UNSAVED))
+    if (!source->git(source->arg, &change, path, &facts) || !(facts & FACT_UNSAVED))
         return false;
-    return !(facts & FACT_IGNORED) || !assess_change(assessor, &change, &finding) ||
+    return !(facts & FACT_IGNORED) || !assess_change(source, &change, &finding) ||
            finding.verdict != VERDICT_ALLOW;
 }
 
@@ -190,8 +190,8 @@ static bool count_one(void *arg, const char *path, const struct statx *st)
 static void count_all(void *arg)
 {
     struct census *census = arg;
-    bool whole = survey_walk(census->stand_in.assessor.gate, &census->scope, count_one, census);
-    if (!census->cancelled && !census->stand_in.assessor.gate->stopping)
+    bool whole = prescan_walk(census->stand_in.source.gate, &census->scope, count_one, census);
+    if (!census->cancelled && !census->stand_in.source.gate->stopping)
         reword(census, whole);
 }
 
@@ -223,8 +223,8 @@ static struct census *census_new(struct grant *grant, struct caller *caller)
 
 static void census_post(struct census *census, void (*work)(void *arg))
 {
-    struct gate *gate = census->stand_in.assessor.gate;
-    if (!worker_post(gate, &gate->counter, work, counted, census))
+    struct gate *gate = census->stand_in.source.gate;
+    if (!worker_post(gate, &gate->count_worker, work, counted, census))
         counted(census);
 }
 
@@ -237,10 +237,10 @@ void census_start(struct grant *grant, struct caller *caller)
 static void ask_git(void *arg)
 {
     struct census *census = arg;
-    struct gate *gate = census->stand_in.assessor.gate;
+    struct gate *gate = census->stand_in.source.gate;
     struct wording wording = {.summary = TAKE(census->summary)};
-    if (!census->cancelled && !git_stake(gate->git, census->cwd, &census->argv, &wording))
-        wording.stake = xstrdup("cannot tell what is at stake");
+    if (!census->cancelled && !git_at_risk(gate->git, census->cwd, &census->argv, &wording))
+        wording.at_risk = xstrdup("cannot tell what is at stake");
     if (!census->cancelled && !gate->stopping)
         approvals_reword(gate->config.approvals, census->ticket, &wording);
     else

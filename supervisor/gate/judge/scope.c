@@ -7,7 +7,7 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define HELD_FDS_MOST 256
+#define HELD_FDS_MAX 256
 
 enum operands {
     ALL_OPERANDS,
@@ -118,13 +118,13 @@ static void add_operands(struct call *call, const struct tool *tool, struct strv
 {
     OWNED_STRV operands = {0};
     bool recursive = list_operands(tool, &call->caller->argv, &operands);
-    unsigned how = tool->kind == KIND_OVERWRITE ? PLACE_FOLLOW : 0;
+    unsigned how = tool->kind == KIND_OVERWRITE ? WALK_FOLLOW : 0;
     for (size_t i = 0; i < operands.count; i++) {
-        OWNED_PLACE place = PLACE_INIT;
+        OWNED_RESOLVED file = RESOLVED_INIT;
         struct call_name name = {AT_FDCWD, operands.items[i]};
-        if (place_find(call, &name, how, 0, &place) == 0 && place.exists &&
-            place.keeper == KEEPER_GATE && (recursive || !place_is(&place, S_IFDIR)))
-            strv_add_owned(scope, entry_for(place.path, place_is(&place, S_IFDIR)));
+        if (resolve_path(call, &name, how, 0, &file) == 0 && file.exists &&
+            file.keeper == KEEPER_GATE && (recursive || !resolved_is(&file, S_IFDIR)))
+            strv_add_owned(scope, entry_for(file.path, resolved_is(&file, S_IFDIR)));
     }
     strv_sort(scope);
 }
@@ -133,14 +133,14 @@ static void add_operands(struct call *call, const struct tool *tool, struct strv
 static void add_held_folder(struct call *call, const char *path, struct strv *scope)
 {
     OWNED char *topmost = NULL;
-    for (int number = 0; number < HELD_FDS_MOST; number++) {
+    for (int number = 0; number < HELD_FDS_MAX; number++) {
         OWNED_FD fd = caller_fd(call->caller, number);
-        OWNED char *folder = fd < 0 ? NULL : place_path_of(call->gate, fd);
+        OWNED char *folder = fd < 0 ? NULL : resolve_fd(call->gate, fd);
         const char *below = folder ? path_below(path, folder) : NULL;
         if (!below || !*below || (topmost && strlen(folder) >= strlen(topmost)))
             continue;
         OWNED char *parent = path_parent(folder);
-        if (tree_is_gated(call->gate->tree, parent)) {
+        if (zones_is_gated(call->gate->zones, parent)) {
             free(topmost);
             topmost = TAKE(folder);
         }
@@ -165,7 +165,7 @@ static enum scope_source guess_scope(struct call *call, const struct change *cha
     if (change->kind == KIND_DELETE && caller_runs(call->caller, "git")) {
         /* git works from the top of the work tree. */
         OWNED char *top = caller_cwd(call->caller);
-        if (tree_is_gated(call->gate->tree, top))
+        if (zones_is_gated(call->gate->zones, top))
             scope_add(scope, top, true);
         return SCOPE_GIT;
     }

@@ -10,23 +10,23 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define HOPS_MOST 40
-#define TOP_ENTRIES_MOST 4096
-#define INNER_ENTRIES_MOST 300
+#define HOPS_MAX 40
+#define TOP_ENTRIES_MAX 4096
+#define INNER_ENTRIES_MAX 300
 
 /* Where a symlink leads in one step, even if nothing is there yet. NULL if it is no symlink. */
 static char *next_hop(const struct gate *gate, const char *path)
 {
     const struct sandbox *sandbox = gate->config.sandbox;
     char text[PATH_MAX] = {0};
-    OWNED_FD link = tree_open(sandbox, path, O_PATH | O_NOFOLLOW);
+    OWNED_FD link = sandbox_open(sandbox, path, O_PATH | O_NOFOLLOW);
     if (link < 0 || readlinkat(link, "", text, sizeof text - 1) <= 0)
         return NULL;
     OWNED char *from = path_parent(path);
     OWNED char *target = path_join(from, text);
     OWNED char *parent = path_parent(target);
     OWNED_FD folder = fd_openat2(sandbox->root, parent, O_PATH, 0, RESOLVE_IN_ROOT);
-    OWNED char *real = folder < 0 ? NULL : place_path_of(gate, folder);
+    OWNED char *real = folder < 0 ? NULL : resolve_fd(gate, folder);
     return path_clean(real ? real : parent, path_base(target));
 }
 
@@ -38,9 +38,9 @@ void symlinks_note(struct gate *gate, const char *path)
         (slash && (*below != '.' || (strchr(slash + 1, '/') && !starts_with(slash, "/hooks/")))))
         return;
     OWNED char *hop = next_hop(gate, path);
-    for (int left = HOPS_MOST; hop && left > 0; left--) {
-        if (tree_is_gated(gate->tree, hop))
-            ledger_symlinked(gate->ledger, path, hop);
+    for (int left = HOPS_MAX; hop && left > 0; left--) {
+        if (zones_is_gated(gate->zones, hop))
+            ownership_symlinked(gate->ownership, path, hop);
         OWNED char *passed = hop;
         hop = next_hop(gate, passed);
     }
@@ -49,22 +49,22 @@ void symlinks_note(struct gate *gate, const char *path)
 /* NOLINTNEXTLINE(misc-no-recursion): three levels */
 static void scan(struct gate *gate, const char *path, int depth)
 {
-    int fd = tree_open(gate->config.sandbox, path, O_RDONLY | O_DIRECTORY);
+    int fd = sandbox_open(gate->config.sandbox, path, O_RDONLY | O_DIRECTORY);
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder) {
         fd_drop(&fd);
         return;
     }
     const struct dirent *entry;
-    for (int left = depth ? INNER_ENTRIES_MOST : TOP_ENTRIES_MOST;
-         left && (entry = readdir(folder)); left--) {
+    for (int left = depth ? INNER_ENTRIES_MAX : TOP_ENTRIES_MAX; left && (entry = readdir(folder));
+         left--) {
         const char *name = entry->d_name;
         bool inner = depth == 0 ? *name == '.' && !streq(name, ".") && !streq(name, "..")
                                 : depth == 1 && streq(name, "hooks");
         OWNED char *child = path_join(path, name);
         struct statx st;
         if (entry->d_type == DT_LNK ||
-            (entry->d_type == DT_UNKNOWN && tree_stat(fd, name, &st) && S_ISLNK(st.stx_mode)))
+            (entry->d_type == DT_UNKNOWN && stat_at(fd, name, &st) && S_ISLNK(st.stx_mode)))
             symlinks_note(gate, child);
         else if (inner)
             scan(gate, child, depth + 1);

@@ -211,7 +211,7 @@ static void word(const struct loss *loss, struct strv *reply)
         strv_add_owned(reply, xasprintf("and %zu more", loss->count - loss->names.count));
 }
 
-void stake_of(const char *cwd, char **argv, struct strv *reply)
+void at_risk_of(const char *cwd, char **argv, struct strv *reply)
 {
     struct command c;
     struct loss loss = {0};

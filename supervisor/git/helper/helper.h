@@ -60,4 +60,4 @@ bool ignore_covers(const struct repo *repo, const char *relative, bool is_folder
 unsigned facts_of(const char *path, const char *name);
 
 /* stake.c: `reply` gets the stake and the details, or nothing */
-void stake_of(const char *cwd, char **argv, struct strv *reply);
+void at_risk_of(const char *cwd, char **argv, struct strv *reply);

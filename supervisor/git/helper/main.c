@@ -21,7 +21,7 @@ static bool answer(const struct strv *request)
     if (request->count == 3 && streq(words[0], "facts"))
         strv_add_owned(&reply, xasprintf("%u", facts_of(words[1], words[2])));
     else if (request->count >= 3 && streq(words[0], "stake"))
-        stake_of(words[1], words + 2, &reply);
+        at_risk_of(words[1], words + 2, &reply);
     if (!reply.count)
         strv_add(&reply, "");
     return wire_send(WIRE_SOCKET, &reply);

@@ -5,7 +5,7 @@
 
 struct entry {
     UT_hash_handle hh;
-    struct file_id id;
+    struct note_file id;
     char *path;
     struct patterns patterns;
 };
@@ -86,7 +86,7 @@ bool notes_moved_here(const char *folder)
     for (char *end = strchr(path, 0); notes.folders && end > path; end = strrchr(path, '/')) {
         struct stat st;
         struct entry *entry;
-        struct file_id id;
+        struct note_file id;
         *end = 0;
         if (lstat(path, &st) < 0 || !S_ISDIR(st.st_mode))
             return true;

@@ -15,7 +15,7 @@ enum {
 };
 
 struct client {
-    struct stub *stub;
+    struct dns_server *stub;
     struct event *event;
     int fd;
     size_t used;
@@ -23,7 +23,7 @@ struct client {
     struct client *prev, *next;
 };
 
-struct stub {
+struct dns_server {
     struct event_base *base;
     struct names *names;
     struct event *udp, *tcp, *retry;
@@ -32,7 +32,7 @@ struct stub {
 };
 
 /* Returns the reply's length, or 0 for none. */
-static size_t answer(struct stub *stub, const uint8_t *packet, size_t size,
+static size_t answer(struct dns_server *stub, const uint8_t *packet, size_t size,
                      uint8_t reply[static DNS_REPLY_MAX])
 {
     struct dns_query query;
@@ -109,14 +109,14 @@ static void on_client(int fd, short what, void *arg)
 static void on_retry(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
-    struct stub *stub = arg;
+    struct dns_server *stub = arg;
     event_add(stub->tcp, NULL);
 }
 
 static void on_accept(int listener, short what, void *arg)
 {
     (void)what;
-    struct stub *stub = arg;
+    struct dns_server *stub = arg;
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0) {
         if (errno != EAGAIN) { /* out of descriptors: do not spin */
@@ -138,9 +138,9 @@ static void on_accept(int listener, short what, void *arg)
     stub->client_count++;
 }
 
-struct stub *stub_new(struct event_base *base, struct names *names, int udp, int tcp)
+struct dns_server *dns_server_new(struct event_base *base, struct names *names, int udp, int tcp)
 {
-    struct stub *stub = xcalloc(1, sizeof *stub);
+    struct dns_server *stub = xcalloc(1, sizeof *stub);
     stub->base = base;
     stub->names = names;
     stub->udp = loop_event(base, udp, EV_READ | EV_PERSIST, on_datagram, stub);
@@ -152,7 +152,7 @@ struct stub *stub_new(struct event_base *base, struct names *names, int udp, int
     return stub;
 }
 
-void stub_free(struct stub *stub)
+void dns_server_free(struct dns_server *stub)
 {
     struct client *client, *next;
     DL_FOREACH_SAFE (stub->clients, client, next)

@@ -6,8 +6,8 @@
 #include "supervisor/net/dns/address_map.h"
 #include "supervisor/net/socket/loop.h"
 
-struct stub;
+struct dns_server;
 
 /* Borrows the sockets. */
-struct stub *stub_new(struct event_base *base, struct names *names, int udp, int tcp);
-void stub_free(struct stub *stub);
+struct dns_server *dns_server_new(struct event_base *base, struct names *names, int udp, int tcp);
+void dns_server_free(struct dns_server *stub);

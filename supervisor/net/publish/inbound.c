@@ -41,10 +41,10 @@ static void arrival_ready(int sock, short what, void *arg)
 
 static int inbound_dial(struct inbound *inbound, uint16_t port)
 {
-    struct served server;
-    if (served_read(inbound->pid, port, &server, 1) == 0)
+    struct listening_ports server;
+    if (listening_ports_read(inbound->pid, port, &server, 1) == 0)
         return -1;
-    OWNED_FD sock = stock_take(&inbound->stock, inbound->pidfd);
+    OWNED_FD sock = socket_pool_take(&inbound->stock, inbound->pidfd);
     if (sock < 0)
         return -1;
     union addr to = server.address;
@@ -57,7 +57,7 @@ static int inbound_dial(struct inbound *inbound, uint16_t port)
 
 void inbound_begin(struct inbound *inbound, int outer, uint16_t port)
 {
-    const struct openings *all = inbound->all;
+    const struct outbounds *all = inbound->all;
     bool room = inbound->count + all->count + relay_count(all->relay) < all->limit;
     int inner = room ? inbound_dial(inbound, port) : -1;
     if (inner < 0) {
@@ -77,5 +77,5 @@ void inbound_clear(struct inbound *inbound)
     struct arrival *arrival, *next;
     DL_FOREACH_SAFE (inbound->arrivals, arrival, next)
         arrival_end(arrival, false);
-    stock_clear(&inbound->stock);
+    socket_pool_clear(&inbound->stock);
 }

@@ -8,11 +8,11 @@
 
 /* The owner fills in the first part. */
 struct inbound {
-    struct openings *all;
+    struct outbounds *all;
     pid_t pid; /* the sandbox's pid 1 */
     int pidfd; /* borrowed */
 
-    struct stock stock;
+    struct socket_pool stock;
     struct arrival *arrivals; /* waiting for room in the server's backlog */
     size_t count;
 };

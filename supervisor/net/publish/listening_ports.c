@@ -23,7 +23,7 @@ static union addr served_address(const char *hex, uint16_t port)
     return addr_is_unspecified(&bound) ? addr_loopback(bound.any.sa_family, port) : bound;
 }
 
-static bool served_parse(const char *row, struct served *out)
+static bool served_parse(const char *row, struct listening_ports *out)
 {
     char host[33], port[5], state[3], inode[21];
     if (sscanf(row, "%*s %32[0-9A-F]:%4s %*s %2s %*s %*s %*s %*s %*s %20s", host, port, state,
@@ -37,12 +37,12 @@ static bool served_parse(const char *row, struct served *out)
 
 static bool served_is_ours(const union addr *address)
 {
-    union addr stub = addr_v4(STUB_ADDRESS, STUB_PORT);
-    return addr_port(address) == DOOR_PORT ||
-           (addr_port(address) == STUB_PORT && addr_same_host(address, &stub));
+    union addr stub = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
+    return addr_port(address) == JOIN_PORT ||
+           (addr_port(address) == DNS_SERVER_PORT && addr_same_host(address, &stub));
 }
 
-size_t served_read(pid_t pid, uint16_t port, struct served *out, size_t most)
+size_t listening_ports_read(pid_t pid, uint16_t port, struct listening_ports *out, size_t most)
 {
     static const char *const tables[] = {"tcp", "tcp6"};
     size_t count = 0;
@@ -52,7 +52,7 @@ size_t served_read(pid_t pid, uint16_t port, struct served *out, size_t most)
         if (!rows)
             continue;
         char row[256];
-        struct served one;
+        struct listening_ports one;
         /* Listeners come first, after the heading. */
         if (fgets(row, sizeof row, rows))
             while (count < most && fgets(row, sizeof row, rows) && served_parse(row, &one))

@@ -11,7 +11,7 @@
 #include "util/mailbox.h"
 
 enum {
-    PUBLISHED_MOST = 64,
+    PUBLISHED_MAX = 64,
     LISTENS_KEPT = 256,
     ACCEPTS_AT_ONCE = 16, /* then the other connections have a turn */
     RETRY_MS = 100,
@@ -108,9 +108,9 @@ static bool publish_open(struct publisher *publisher, uint16_t port, struct err 
     size_t count = 0;
     struct published *one;
     LL_COUNT(publisher->ports, one, count);
-    if (count >= PUBLISHED_MOST)
-        return err_set(e, 0, "port %u: at most %d ports can be published", port, PUBLISHED_MOST);
-    if (port == DOOR_PORT)
+    if (count >= PUBLISHED_MAX)
+        return err_set(e, 0, "port %u: at most %d ports can be published", port, PUBLISHED_MAX);
+    if (port == JOIN_PORT)
         return err_set(e, 0, "port %u belongs to the relay: publish another", port);
     OWNED_FD v4 = publish_listen(AF_INET, port);
     if (v4 < 0)
@@ -187,13 +187,14 @@ static size_t publish_add_row(const struct publisher *publisher, struct publish_
 
 size_t publish_list(struct publisher *publisher, struct publish_row **rows)
 {
-    OWNED struct served *servers = xcalloc(SERVED_MOST, sizeof *servers);
-    size_t found = served_read(publisher->inbound.pid, 0, servers, SERVED_MOST), count = 0;
-    *rows = xcalloc(found + PUBLISHED_MOST, sizeof **rows);
+    OWNED struct listening_ports *servers = xcalloc(LISTENING_PORTS_MAX, sizeof *servers);
+    size_t found = listening_ports_read(publisher->inbound.pid, 0, servers, LISTENING_PORTS_MAX),
+           count = 0;
+    *rows = xcalloc(found + PUBLISHED_MAX, sizeof **rows);
 
     pthread_mutex_lock(&publisher->lock);
     for (size_t age = 0; age <= LISTENS_KEPT; age++) /* the last round takes the forgotten ones */
-        for (const struct served *one = servers; one < servers + found; one++)
+        for (const struct listening_ports *one = servers; one < servers + found; one++)
             if (age == LISTENS_KEPT || one->inode == publisher->listens[age])
                 count = publish_add_row(publisher, *rows, count, addr_port(&one->address), true);
     for (const struct published *one = publisher->ports; one; one = one->next)
@@ -202,7 +203,7 @@ size_t publish_list(struct publisher *publisher, struct publish_row **rows)
     return count;
 }
 
-struct publisher *publish_new(struct openings *all, struct mailbox *box)
+struct publisher *publish_new(struct outbounds *all, struct mailbox *box)
 {
     struct publisher *publisher = xcalloc(1, sizeof *publisher);
     publisher->inbound.all = all;

@@ -10,20 +10,20 @@ enum {
     REPLY_MAX = 16384
 };
 
-struct tunnel {
+struct http_connect {
     int sock;
     struct event *event; /* edge-triggered */
     struct buf unsent, reply;
-    tunnel_fn *done;
+    http_connect_fn *done;
     void *arg;
 };
 
-static void finish(struct tunnel *tunnel, int status)
+static void finish(struct http_connect *tunnel, int status)
 {
-    tunnel_fn *done = tunnel->done;
+    http_connect_fn *done = tunnel->done;
     void *arg = tunnel->arg;
     int sock = fd_take(&tunnel->sock);
-    tunnel_cancel(tunnel);
+    http_connect_cancel(tunnel);
     done(arg, sock, status);
 }
 
@@ -35,7 +35,7 @@ static int status_of(const char *reply)
 }
 
 /* A byte at a time, so as to take none of the server's. A reply is a line or two. */
-static void read_reply(struct tunnel *tunnel)
+static void read_reply(struct http_connect *tunnel)
 {
     while (tunnel->reply.len < REPLY_MAX) {
         char byte;
@@ -57,7 +57,7 @@ static void read_reply(struct tunnel *tunnel)
 static void on_ready(int sock, short what, void *arg)
 {
     (void)what;
-    struct tunnel *tunnel = arg;
+    struct http_connect *tunnel = arg;
     if (tunnel->unsent.len > 0) {
         /* A failure shows in the reading. */
         ssize_t sent = send(sock, tunnel->unsent.data, tunnel->unsent.len, MSG_NOSIGNAL);
@@ -67,11 +67,11 @@ static void on_ready(int sock, short what, void *arg)
     read_reply(tunnel);
 }
 
-struct tunnel *tunnel_start(struct event_base *base, int sock, const char *request, tunnel_fn *done,
-                            void *arg)
+struct http_connect *http_connect_start(struct event_base *base, int sock, const char *request,
+                                        http_connect_fn *done, void *arg)
 {
-    struct tunnel *tunnel = xcalloc(1, sizeof *tunnel);
-    *tunnel = (struct tunnel){.sock = sock, .done = done, .arg = arg};
+    struct http_connect *tunnel = xcalloc(1, sizeof *tunnel);
+    *tunnel = (struct http_connect){.sock = sock, .done = done, .arg = arg};
     buf_puts(&tunnel->unsent, request);
     tunnel->event =
         loop_event(base, sock, EV_READ | EV_WRITE | EV_PERSIST | EV_ET, on_ready, tunnel);
@@ -79,7 +79,7 @@ struct tunnel *tunnel_start(struct event_base *base, int sock, const char *reque
     return tunnel;
 }
 
-void tunnel_cancel(struct tunnel *tunnel)
+void http_connect_cancel(struct http_connect *tunnel)
 {
     loop_drop(&tunnel->event);
     fd_drop(&tunnel->sock);

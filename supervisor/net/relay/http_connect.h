@@ -4,12 +4,12 @@
 
 #include "supervisor/net/socket/loop.h"
 
-struct tunnel;
+struct http_connect;
 
 /* `status` is the proxy's, or 0 when it gave no HTTP reply. The socket is now the callee's. */
-typedef void tunnel_fn(void *arg, int sock, int status);
+typedef void http_connect_fn(void *arg, int sock, int status);
 
 /* Takes the non-blocking socket over. `done` is called later, once, unless cancelled first. */
-struct tunnel *tunnel_start(struct event_base *base, int sock, const char *request, tunnel_fn *done,
-                            void *arg);
-void tunnel_cancel(struct tunnel *tunnel);
+struct http_connect *http_connect_start(struct event_base *base, int sock, const char *request,
+                                        http_connect_fn *done, void *arg);
+void http_connect_cancel(struct http_connect *tunnel);

@@ -13,27 +13,27 @@ enum {
     HANDSHAKE_MS = 5000
 };
 
-struct knock {
-    struct door *door;
+struct pending_join {
+    struct joiner *door;
     int sock, listener;
     union addr to; /* unmapped */
     uint16_t from_port;
     bool settle;
     int end, error;
     struct event *timer; /* made active once the result is known */
-    door_fn *done;
+    join_fn *done;
     void *arg;
-    struct knock *prev, *next;
+    struct pending_join *prev, *next;
 };
 
-struct door {
-    struct event *v4, *v6; /* the listeners; v6 is NULL on a kernel without IPv6 */
-    struct knock *knocks;  /* newest first */
+struct joiner {
+    struct event *v4, *v6;       /* the listeners; v6 is NULL on a kernel without IPv6 */
+    struct pending_join *knocks; /* newest first */
 };
 
 /* Whether `end` is the other end of the knock's socket. No two connections share both addresses and
  * both ports, but two may share a source when their destinations differ. */
-static bool is_pair(int end, const union addr *peer, const struct knock *knock)
+static bool is_pair(int end, const union addr *peer, const struct pending_join *knock)
 {
     union addr source, destination;
     return addr_port(peer) == knock->from_port && sock_name(knock->sock, &source) &&
@@ -42,14 +42,14 @@ static bool is_pair(int end, const union addr *peer, const struct knock *knock)
 }
 
 /* Accept one connection, and give it to its knock or reset it. False, and errno, if none came. */
-static bool admit(struct door *door, int listener)
+static bool admit(struct joiner *door, int listener)
 {
     union addr peer = {.v6 = {0}};
     socklen_t length = sizeof peer;
     int end = accept4(listener, &peer.any, &length, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (end < 0)
         return errno == ECONNABORTED;
-    for (struct knock *knock = door->knocks; knock; knock = knock->next) {
+    for (struct pending_join *knock = door->knocks; knock; knock = knock->next) {
         if (knock->end < 0 && is_pair(end, &peer, knock)) {
             knock->end = end;
             event_active(knock->timer, EV_TIMEOUT, 0);
@@ -68,7 +68,7 @@ static void on_listener(int listener, short what, void *arg)
 }
 
 /* Returns an errno, or 0. The flag is shared with the caller, who is paused in connect. */
-static int connect_now(const struct knock *knock)
+static int connect_now(const struct pending_join *knock)
 {
     int sock = knock->sock, flags = fcntl(sock, F_GETFL);
     union addr to =
@@ -81,14 +81,14 @@ static int connect_now(const struct knock *knock)
     return error;
 }
 
-static void knock_free(struct knock *knock)
+static void knock_free(struct pending_join *knock)
 {
     DL_DELETE(knock->door->knocks, knock);
     loop_drop(&knock->timer);
     free(knock);
 }
 
-void door_cancel(struct knock *knock)
+void join_cancel(struct pending_join *knock)
 {
     struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
     if (knock->from_port)
@@ -100,8 +100,8 @@ void door_cancel(struct knock *knock)
 static void on_result(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
-    struct knock *knock = arg;
-    door_fn *done = knock->done;
+    struct pending_join *knock = arg;
+    join_fn *done = knock->done;
     void *owner = knock->arg;
     int end = knock->end, error = knock->error;
     if (!error && end < 0)
@@ -109,14 +109,14 @@ static void on_result(int fd, short what, void *arg)
     if (!error && knock->settle && (error = connect_now(knock)) == EISCONN)
         error = 0;
     if (error)
-        door_cancel(knock);
+        join_cancel(knock);
     else
         knock_free(knock);
     done(owner, error ? -1 : end, error);
 }
 
 /* Connect, and accept too if the handshake is over. Returns an errno, or 0. */
-static int knock_begin(struct knock *knock)
+static int knock_begin(struct pending_join *knock)
 {
     union addr source;
     int error = connect_now(knock);
@@ -131,26 +131,27 @@ static int knock_begin(struct knock *knock)
     return 0;
 }
 
-struct knock *door_join(struct door *door, int sock, const union addr *target, bool settle,
-                        door_fn *done, void *arg)
+struct pending_join *door_join(struct joiner *door, int sock, const union addr *target, bool settle,
+                               join_fn *done, void *arg)
 {
     bool v6 = target->any.sa_family == AF_INET6 && door->v6;
     union addr to = v6 ? addr_loopback(AF_INET6, 0) : addr_v4(SANDBOX_ADDRESS, 0);
     if (target->any.sa_family == AF_INET && (addr_is_standin(target) || addr_is_loopback(target)))
         to = *target;
-    addr_set_port(&to, DOOR_PORT);
+    addr_set_port(&to, JOIN_PORT);
 
     struct event *listener = v6 ? door->v6 : door->v4;
-    struct knock *knock = xcalloc(1, sizeof *knock);
-    *knock = (struct knock){.door = door,
-                            .sock = sock,
-                            .listener = event_get_fd(listener),
-                            .to = to,
-                            .settle = settle,
-                            .end = -1,
-                            .timer = loop_event(event_get_base(listener), -1, 0, on_result, knock),
-                            .done = done,
-                            .arg = arg};
+    struct pending_join *knock = xcalloc(1, sizeof *knock);
+    *knock = (struct pending_join){
+        .door = door,
+        .sock = sock,
+        .listener = event_get_fd(listener),
+        .to = to,
+        .settle = settle,
+        .end = -1,
+        .timer = loop_event(event_get_base(listener), -1, 0, on_result, knock),
+        .done = done,
+        .arg = arg};
     DL_PREPEND(door->knocks, knock);
     loop_arm(knock->timer, HANDSHAKE_MS);
     knock->error = knock_begin(knock);
@@ -159,7 +160,7 @@ struct knock *door_join(struct door *door, int sock, const union addr *target, b
     return knock;
 }
 
-static struct event *watch(struct door *door, struct event_base *base, int listener)
+static struct event *watch(struct joiner *door, struct event_base *base, int listener)
 {
     if (sock_get(listener, SOL_SOCKET, SO_ACCEPTCONN) != 1)
         return NULL;
@@ -172,15 +173,15 @@ static struct event *watch(struct door *door, struct event_base *base, int liste
     return event;
 }
 
-struct door *door_new(struct event_base *base, const int *slots)
+struct joiner *join_new(struct event_base *base, const int *slots)
 {
-    struct door *door = xcalloc(1, sizeof *door);
+    struct joiner *door = xcalloc(1, sizeof *door);
     door->v4 = watch(door, base, slots[SLOT_DOOR4]);
     door->v6 = watch(door, base, slots[SLOT_DOOR6]);
     return door;
 }
 
-void door_free(struct door *door)
+void join_free(struct joiner *door)
 {
     loop_drop(&door->v4);
     loop_drop(&door->v6);

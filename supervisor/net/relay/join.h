@@ -7,19 +7,19 @@
 #include "supervisor/net/socket/addr.h"
 #include "supervisor/net/socket/loop.h"
 
-struct door;
-struct knock;
+struct joiner;
+struct pending_join;
 
 /* The relay's end, which is non-blocking and now the callee's, or -1 and an errno. */
-typedef void door_fn(void *arg, int end, int error);
+typedef void join_fn(void *arg, int end, int error);
 
 /* Borrows the sandbox's descriptors, which are indexed by enum slot. */
-struct door *door_new(struct event_base *base, const int *slots);
-void door_free(struct door *door);
+struct joiner *join_new(struct event_base *base, const int *slots);
+void join_free(struct joiner *door);
 
 /* Borrows `sock`, which gets the address of `target` as its peer, if that exists inside. With
  * `settle`, it is left as after a blocking connect, else as after EINPROGRESS. `done` is called
  * later, once, unless the knock is cancelled first. Failing or cancelling leaves it unconnected. */
-struct knock *door_join(struct door *door, int sock, const union addr *target, bool settle,
-                        door_fn *done, void *arg);
-void door_cancel(struct knock *knock);
+struct pending_join *door_join(struct joiner *door, int sock, const union addr *target, bool settle,
+                               join_fn *done, void *arg);
+void join_cancel(struct pending_join *knock);

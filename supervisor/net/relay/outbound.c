@@ -16,8 +16,8 @@ enum {
     DEADLINE_MS = 60000,
 };
 
-struct opening {
-    struct openings *all;
+struct outbound {
+    struct outbounds *all;
     struct net_route route;
     bool local_ok, blocking;
     bool impatient;                /* the caller gets EINPROGRESS, without waiting for the host */
@@ -27,24 +27,24 @@ struct opening {
     int sock;  /* the caller's, until it has its answer */
     int inner; /* our end of it, once joined */
     int outer; /* the host's, once dialled */
-    struct knock *knock;
+    struct pending_join *knock;
     struct lookup_wait *lookup;
     struct dial *dial;
-    struct tunnel *tunnel;
+    struct http_connect *tunnel;
     bool proxied;
     struct event *patience, *deadline;
-    struct opening *prev, *next;
+    struct outbound *prev, *next;
 };
 
 /* Our copy goes first: the caller's close must be the last one. */
-static void answer(struct opening *o, int result)
+static void answer(struct outbound *o, int result)
 {
     fd_drop(&o->sock);
     if (o->done)
         TAKE(o->done)(o->arg, result);
 }
 
-static void explain_full(struct opening *o, const char *why)
+static void explain_full(struct outbound *o, const char *why)
 {
     OWNED char *text =
         xasprintf("cannot connect to %s port %u: %s", o->route.host, o->route.port, why);
@@ -53,16 +53,16 @@ static void explain_full(struct opening *o, const char *why)
 }
 
 /* A caller that has been joined, and is not yet with the relay, is reset. */
-static void finish(struct opening *o, int result)
+static void finish(struct outbound *o, int result)
 {
     if (o->lookup)
         lookup_cancel(o->lookup);
     if (o->dial)
         dial_cancel(o->dial);
     if (o->tunnel)
-        tunnel_cancel(o->tunnel);
+        http_connect_cancel(o->tunnel);
     if (o->knock)
-        door_cancel(o->knock);
+        join_cancel(o->knock);
     if (fd_ran_out(result)) {
         explain_full(o, "agentsup is out of file descriptors; raise `ulimit -Hn`");
         result = ENFILE; /* the caller must not take it for its own limit */
@@ -79,7 +79,7 @@ static void finish(struct opening *o, int result)
     free(o);
 }
 
-static void hand_over(struct opening *o)
+static void hand_over(struct outbound *o)
 {
     relay_add_observed(o->all->relay, fd_take(&o->inner), fd_take(&o->outer), TAKE(o->observer));
     finish(o, o->blocking && !o->impatient ? 0 : EINPROGRESS);
@@ -87,7 +87,7 @@ static void hand_over(struct opening *o)
 
 static void on_joined(void *arg, int end, int error)
 {
-    struct opening *o = arg;
+    struct outbound *o = arg;
     o->knock = NULL;
     o->inner = end;
     if (end < 0)
@@ -98,7 +98,7 @@ static void on_joined(void *arg, int end, int error)
         answer(o, EINPROGRESS);
 }
 
-static void join(struct opening *o, bool settle)
+static void join(struct outbound *o, bool settle)
 {
     union addr target = route_target(&o->route);
     loop_drop(&o->patience);
@@ -107,7 +107,7 @@ static void join(struct opening *o, bool settle)
 
 static void on_dialled(void *arg, int sock, int error)
 {
-    struct opening *o = arg;
+    struct outbound *o = arg;
     o->dial = NULL;
     o->outer = sock;
     if (sock < 0)
@@ -121,7 +121,7 @@ static void on_dialled(void *arg, int sock, int error)
 /* The addresses that are checked here are the ones dialled: no second answer can differ. */
 static void on_resolved(void *arg, const union addr *addresses, size_t count, int error)
 {
-    struct opening *o = arg;
+    struct outbound *o = arg;
     o->lookup = NULL;
 
     union addr usable[LOOKUP_ADDRESSES_MAX];
@@ -141,7 +141,7 @@ static void on_resolved(void *arg, const union addr *addresses, size_t count, in
         finish(o, count > 0 ? NET_NEEDS_LOCAL : error);
 }
 
-static void fail_at_proxy(struct opening *o, int error, const char *what, const char *detail)
+static void fail_at_proxy(struct outbound *o, int error, const char *what, const char *detail)
 {
     const struct proxy *proxy = &o->all->proxy;
     OWNED char *where =
@@ -155,7 +155,7 @@ static void fail_at_proxy(struct opening *o, int error, const char *what, const 
 
 static void on_tunnelled(void *arg, int sock, int status)
 {
-    struct opening *o = arg;
+    struct outbound *o = arg;
     o->tunnel = NULL;
     if (status / 100 == 2) {
         on_dialled(o, sock, 0);
@@ -170,20 +170,20 @@ static void on_tunnelled(void *arg, int sock, int status)
 
 static void on_proxy_dialled(void *arg, int sock, int error)
 {
-    struct opening *o = arg;
+    struct outbound *o = arg;
     o->dial = NULL;
     if (sock < 0) {
         fail_at_proxy(o, error, "cannot be reached", strerror(error));
         return;
     }
     OWNED char *request = proxy_request(&o->all->proxy, o->route.host, o->route.port);
-    o->tunnel = tunnel_start(o->all->base, sock, request, on_tunnelled, o);
+    o->tunnel = http_connect_start(o->all->base, sock, request, on_tunnelled, o);
 }
 
 /* The person chose the proxy, so it may be on this machine. */
 static void on_proxy_resolved(void *arg, const union addr *addresses, size_t count, int error)
 {
-    struct opening *o = arg;
+    struct outbound *o = arg;
     o->lookup = NULL;
     union addr usable[LOOKUP_ADDRESSES_MAX];
     for (size_t i = 0; i < count; i++) {
@@ -200,7 +200,7 @@ static void on_proxy_resolved(void *arg, const union addr *addresses, size_t cou
 static void on_patience(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
-    struct opening *o = arg;
+    struct outbound *o = arg;
     o->impatient = true;
     join(o, false);
 }
@@ -208,7 +208,7 @@ static void on_patience(int fd, short what, void *arg)
 static void on_deadline(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
-    struct opening *o = arg;
+    struct outbound *o = arg;
     if (o->proxied)
         fail_at_proxy(o, ETIMEDOUT, "did not answer", strerror(ETIMEDOUT));
     else
@@ -216,7 +216,7 @@ static void on_deadline(int fd, short what, void *arg)
 }
 
 /* How long the caller may be held before it gets EINPROGRESS; 0 is as long as it takes. */
-static int64_t patience_ms(const struct opening *o)
+static int64_t patience_ms(const struct outbound *o)
 {
     if (!o->blocking) {
         /* A name found to be local after its caller was let go can only be reset. Holding the next
@@ -232,7 +232,7 @@ static int64_t patience_ms(const struct opening *o)
     return limit.tv_sec * 1000 + (limit.tv_usec + 999) / 1000;
 }
 
-static void start_timers(struct opening *o)
+static void start_timers(struct outbound *o)
 {
     o->deadline = loop_event(o->all->base, -1, 0, on_deadline, o);
     loop_arm(o->deadline, DEADLINE_MS);
@@ -243,28 +243,28 @@ static void start_timers(struct opening *o)
     }
 }
 
-struct opening *opening_new(struct openings *all, int sock, const struct net_route *route,
-                            bool local_ok, struct net_observer *observer, net_done_fn *done,
-                            void *arg)
+struct outbound *outbound_new(struct outbounds *all, int sock, const struct net_route *route,
+                              bool local_ok, struct net_observer *observer, net_done_fn *done,
+                              void *arg)
 {
-    struct opening *o = xcalloc(1, sizeof *o);
-    *o = (struct opening){.all = all,
-                          .route = *route,
-                          .local_ok = local_ok,
-                          .blocking = !(fcntl(sock, F_GETFL) & O_NONBLOCK),
-                          .observer = observer,
-                          .done = done,
-                          .arg = arg,
-                          .sock = sock,
-                          .inner = -1,
-                          .outer = -1};
+    struct outbound *o = xcalloc(1, sizeof *o);
+    *o = (struct outbound){.all = all,
+                           .route = *route,
+                           .local_ok = local_ok,
+                           .blocking = !(fcntl(sock, F_GETFL) & O_NONBLOCK),
+                           .observer = observer,
+                           .done = done,
+                           .arg = arg,
+                           .sock = sock,
+                           .inner = -1,
+                           .outer = -1};
     return o;
 }
 
-void opening_begin(void *arg)
+void outbound_begin(void *arg)
 {
-    struct opening *o = arg;
-    struct openings *all = o->all;
+    struct outbound *o = arg;
+    struct outbounds *all = o->all;
     DL_APPEND(all->list, o);
     if (++all->count + relay_count(all->relay) > all->limit) {
         OWNED char *why = xasprintf("%zu connections are open, which is the limit",
@@ -293,15 +293,15 @@ void opening_begin(void *arg)
     }
 }
 
-static bool has_written(const struct opening *o)
+static bool has_written(const struct outbound *o)
 {
     int waiting = 0;
     return o->inner >= 0 && ioctl(o->inner, FIONREAD, &waiting) == 0 && waiting > 0;
 }
 
-void openings_cancel(struct openings *all, bool keep_written)
+void outbounds_cancel(struct outbounds *all, bool keep_written)
 {
-    struct opening *o, *next;
+    struct outbound *o, *next;
     DL_FOREACH_SAFE (all->list, o, next)
         if (!keep_written || !has_written(o))
             finish(o, ECONNABORTED);

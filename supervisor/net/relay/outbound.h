@@ -1,6 +1,6 @@
 /* supervisor/net/relay/outbound.h - an allowed connect, from the verdict until the relay has it:
  * look the name up, dial it or the host's proxy, and join the caller's socket.
- * Runs in: the network thread, except for opening_new. */
+ * Runs in: the network thread, except for outbound_new. */
 #pragma once
 
 #include "supervisor/net/dns/address_map.h"
@@ -10,26 +10,26 @@
 #include "supervisor/net/relay/proxy.h"
 #include "supervisor/net/relay/relay.h"
 
-struct opening;
+struct outbound;
 
 /* What openings work with, and those under way. */
-struct openings {
+struct outbounds {
     struct event_base *base;
     struct names *names;
     struct lookups *lookups;
-    struct door *door;
+    struct joiner *door;
     struct relay *relay;
     struct proxy proxy;
     size_t limit; /* on openings and relayed connections together */
     size_t count;
-    struct opening *list;
+    struct outbound *list;
 };
 
 /* The arguments of net_connect. Any thread. */
-struct opening *opening_new(struct openings *all, int sock, const struct net_route *route,
-                            bool local_ok, struct net_observer *observer, net_done_fn *done,
-                            void *arg);
+struct outbound *outbound_new(struct outbounds *all, int sock, const struct net_route *route,
+                              bool local_ok, struct net_observer *observer, net_done_fn *done,
+                              void *arg);
 /* Takes an opening over. It has the type that mailbox_post wants. */
-void opening_begin(void *arg);
+void outbound_begin(void *arg);
 /* Give up on all of them, or only on those whose caller has written nothing. */
-void openings_cancel(struct openings *all, bool keep_written);
+void outbounds_cancel(struct outbounds *all, bool keep_written);

@@ -285,9 +285,9 @@ void relay_add_observed(struct relay *relay, int inner, int outer, struct net_ob
     DL_APPEND(relay->links, link);
     relay->count++;
     bool inner_open = side_open(&link->inner, link, &link->outer, inner);
-    bool outer_open = side_open(&link->outer, link, &link->inner, outer);
+    bool tty_open = side_open(&link->outer, link, &link->inner, outer);
     link->inner.unchecked = observer && observer->admits;
-    if (!inner_open || !outer_open)
+    if (!inner_open || !tty_open)
         link_free(link, true);
 }
 

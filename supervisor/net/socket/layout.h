@@ -9,9 +9,9 @@ extern struct standin_range {
 } standin_range;
 
 /* In host byte order. */
-#define STUB_ADDRESS 0x7f000035u /* 127.0.0.53 */
-#define STUB_PORT 53
-#define DOOR_PORT 4 /* unassigned, so that it hides no service on the host's localhost */
+#define DNS_SERVER_ADDRESS 0x7f000035u /* 127.0.0.53 */
+#define DNS_SERVER_PORT 53
+#define JOIN_PORT 4 /* unassigned, so that it hides no service on the host's localhost */
 #define STANDIN_NET (standin_range.first)
 #define STANDIN_MASK (standin_range.mask)
 #define SANDBOX_ADDRESS (STANDIN_NET + 1) /* lo's own address in that range */

@@ -106,7 +106,7 @@ static bool table_has(int table, const union addr *address)
 static bool diag_works(struct listeners *listeners)
 {
     if (listeners->method == UNTRIED) {
-        union addr stub = addr_v4(STUB_ADDRESS, STUB_PORT);
+        union addr stub = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
         listeners->method = diag_has(listeners->slots[SLOT_DIAG], &stub) ? BY_DIAG : BY_PROC;
     }
     return listeners->method == BY_DIAG;

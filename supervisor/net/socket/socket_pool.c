@@ -9,12 +9,12 @@
 #include "util/fd.h"
 
 /* In a child of a process with threads: system calls only. Returns an errno, or 0. */
-static int stock_make(struct stock *made, int pidfd)
+static int stock_make(struct socket_pool *made, int pidfd)
 {
     const int type = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
     if (setns(pidfd, CLONE_NEWUSER | CLONE_NEWNET) < 0)
         return errno;
-    while (made->count < STOCK_BATCH) {
+    while (made->count < SOCKET_POOL_BATCH) {
         int sock = socket(AF_INET6, type, 0);
         if (sock < 0 && errno == EAFNOSUPPORT)
             sock = socket(AF_INET, type, 0);
@@ -27,9 +27,9 @@ static int stock_make(struct stock *made, int pidfd)
 
 /* A process with threads cannot join a user namespace. The child shares our descriptor table, so
  * its sockets are ours at once, and it sends no SIGCHLD. */
-static void stock_fill(struct stock *stock, int pidfd)
+static void stock_fill(struct socket_pool *stock, int pidfd)
 {
-    struct stock *made =
+    struct socket_pool *made =
         mmap(NULL, sizeof *made, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (made == MAP_FAILED)
         return;
@@ -43,14 +43,14 @@ static void stock_fill(struct stock *stock, int pidfd)
     munmap(made, sizeof *made);
 }
 
-int stock_take(struct stock *stock, int pidfd)
+int socket_pool_take(struct socket_pool *stock, int pidfd)
 {
     if (stock->count == 0)
         stock_fill(stock, pidfd);
     return stock->count ? stock->socks[--stock->count] : -1;
 }
 
-void stock_clear(struct stock *stock)
+void socket_pool_clear(struct socket_pool *stock)
 {
     while (stock->count)
         fd_drop(&stock->socks[--stock->count]);

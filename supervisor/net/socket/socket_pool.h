@@ -6,15 +6,15 @@
 
 #include <stddef.h>
 
-#define STOCK_BATCH 32
+#define SOCKET_POOL_BATCH 32
 
 /* Start from {0}, and use it from one thread. */
-struct stock {
-    int socks[STOCK_BATCH];
+struct socket_pool {
+    int socks[SOCKET_POOL_BATCH];
     size_t count;
 };
 
 /* A non-blocking socket in the namespace of `pidfd`, or -1 and errno. It is dual-stack, or IPv4 on
  * a kernel without IPv6. */
-int stock_take(struct stock *stock, int pidfd);
-void stock_clear(struct stock *stock);
+int socket_pool_take(struct socket_pool *stock, int pidfd);
+void socket_pool_clear(struct socket_pool *stock);

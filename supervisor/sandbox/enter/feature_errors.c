@@ -101,7 +101,7 @@ static const char *find_advice(enum feature feature, int code)
     abort();
 }
 
-bool advice_explain(struct err *e, enum feature feature, int code)
+bool feature_error_explain(struct err *e, enum feature feature, int code)
 {
     const char *advice = find_advice(feature, code);
     if (code)

@@ -15,4 +15,4 @@ enum feature {
 
 /* Fill in *e with the cause and the fix, given the errno that trying `feature` met.
  * Returns false, as err_set does. */
-bool advice_explain(struct err *e, enum feature feature, int code);
+bool feature_error_explain(struct err *e, enum feature feature, int code);

@@ -39,12 +39,13 @@ static uint64_t handled_rights(int abi)
 bool landlock_check(struct err *e)
 {
     int abi = landlock_abi();
-    return abi >= LANDLOCK_ABI_LEAST || advice_explain(e, FEATURE_LANDLOCK, abi < 0 ? errno : 0);
+    return abi >= LANDLOCK_ABI_LEAST ||
+           feature_error_explain(e, FEATURE_LANDLOCK, abi < 0 ? errno : 0);
 }
 
 static bool grant(int ruleset, const char *path, uint64_t rights, struct err *e)
 {
-    OWNED_FD fd = trail_open(AT_FDCWD, path, O_PATH);
+    OWNED_FD fd = symlink_chain_open(AT_FDCWD, path, O_PATH);
     struct landlock_path_beneath_attr rule = {.allowed_access = rights, .parent_fd = fd};
     if (fd < 0 || syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
         return err_set(e, errno, "let the sandbox write to %s", path);
@@ -60,7 +61,7 @@ int landlock_prepare(const struct plan *plan, struct err *e)
     };
     OWNED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof attr, 0);
     if (ruleset < 0) {
-        advice_explain(e, FEATURE_LANDLOCK, errno);
+        feature_error_explain(e, FEATURE_LANDLOCK, errno);
         return -1;
     }
     for (const struct zone *zone = plan->zones; zone < plan->zones + plan->zone_count; zone++)
@@ -80,5 +81,5 @@ int landlock_prepare(const struct plan *plan, struct err *e)
 bool landlock_enforce(int ruleset, struct err *e)
 {
     return syscall(SYS_landlock_restrict_self, ruleset, 0) == 0 ||
-           advice_explain(e, FEATURE_LANDLOCK, errno);
+           feature_error_explain(e, FEATURE_LANDLOCK, errno);
 }

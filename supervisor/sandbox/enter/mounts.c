@@ -81,7 +81,7 @@ static int new_file_system(const struct recipe *recipe, uint64_t bytes)
 
 static int copy_tree(int dir, const char *path, unsigned attributes)
 {
-    OWNED_FD source = trail_open(dir, path, O_PATH);
+    OWNED_FD source = symlink_chain_open(dir, path, O_PATH);
     if (source < 0)
         return -1;
     OWNED_FD tree = (int)syscall(SYS_open_tree, source, "",
@@ -134,14 +134,14 @@ static bool ensure_node(int dir, const char *name, bool folder)
 /* An O_PATH descriptor of `path` in the new root, made with its parents where that is allowed. */
 static int open_folder(const struct plan *plan, int root, const char *path)
 {
-    int found = trail_open(root, path[1] ? path + 1 : ".", O_PATH | O_DIRECTORY);
+    int found = symlink_chain_open(root, path[1] ? path + 1 : ".", O_PATH | O_DIRECTORY);
     if (found >= 0 || !path[1])
         return found;
     OWNED char *parent = path_parent(path);
     OWNED_FD dir = is_ours(plan, parent) ? open_folder(plan, root, parent) : -1;
     if (dir < 0 || !ensure_node(dir, path_base(path), true))
         return -1;
-    return trail_open(dir, path_base(path), O_PATH);
+    return symlink_chain_open(dir, path_base(path), O_PATH);
 }
 
 /* The folder that an entry goes in. The plan is sorted, so most share it with the one before, and
@@ -186,7 +186,7 @@ static bool reopen_above(const struct plan *plan, int root, const char *path)
     if (!mount || mount->kind != ENTRY_HOME || streq(parent, plan->spec->project->home))
         return true;
     struct stat st;
-    OWNED_FD folder = trail_open(root, parent + 1, O_RDONLY | O_DIRECTORY);
+    OWNED_FD folder = symlink_chain_open(root, parent + 1, O_RDONLY | O_DIRECTORY);
     return folder >= 0 && fstat(folder, &st) == 0 &&
            ((st.st_mode & S_IRWXU) == S_IRWXU || fchmod(folder, st.st_mode | S_IRWXU) == 0) &&
            reopen_above(plan, root, parent);
@@ -220,7 +220,7 @@ static bool place_mount(struct site *site, const struct entry *entry)
     bool folder = S_ISDIR(st.st_mode);
     if (site->ours && !ensure_node(site->dir, name, folder))
         return false;
-    OWNED_FD target = trail_open(site->dir, name, O_PATH | (folder ? O_DIRECTORY : 0));
+    OWNED_FD target = symlink_chain_open(site->dir, name, O_PATH | (folder ? O_DIRECTORY : 0));
     return target >= 0 && reopen_above(plan, site->root, entry->path) && attach(tree, target);
 }
 
@@ -270,7 +270,7 @@ static bool place(struct site *site, const struct entry *entry, struct err *e)
     if (entry->kind < ENTRY_FOLDER ? place_mount(site, entry) : place_node(site, entry))
         return true;
     if (entry->kind == ENTRY_PROC && errno == EPERM)
-        return advice_explain(e, FEATURE_PROC, errno);
+        return feature_error_explain(e, FEATURE_PROC, errno);
     return err_set(e, errno, "set up %s in the sandbox", entry->path);
 }
 
@@ -289,7 +289,7 @@ bool mounts_enter(const struct plan *plan, struct err *e)
 {
     OWNED_FD root = stack_root();
     if (root < 0)
-        return advice_explain(e, FEATURE_CAPABILITIES, errno);
+        return feature_error_explain(e, FEATURE_CAPABILITIES, errno);
     if (!make_cover_files(root))
         return err_set(e, errno, "make the covers for hidden files");
     __attribute__((cleanup(site_leave))) struct site site = {plan, root, .dir = -1};
@@ -307,7 +307,7 @@ bool mounts_enter(const struct plan *plan, struct err *e)
 bool mounts_is_bare(const struct sandbox *sandbox, const char *path)
 {
     struct statx st;
-    OWNED_FD fd = trail_open(sandbox->root, path + 1, O_PATH);
+    OWNED_FD fd = symlink_chain_open(sandbox->root, path + 1, O_PATH);
     return fd >= 0 && statx(fd, "", AT_EMPTY_PATH, STATX_TYPE, &st) == 0 &&
            !(st.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
@@ -318,7 +318,7 @@ static bool cover_from_inside(const struct sandbox *sandbox, const char *path)
     struct stat st;
     if (setns(sandbox->init_pidfd, CLONE_NEWUSER | CLONE_NEWNS) < 0)
         return false;
-    OWNED_FD target = trail_open(sandbox->root, path + 1, O_PATH);
+    OWNED_FD target = symlink_chain_open(sandbox->root, path + 1, O_PATH);
     if (target < 0 || fstat(target, &st) < 0)
         return false;
     OWNED_FD tree = S_ISDIR(st.st_mode) ? new_file_system(&recipes[ENTRY_COVER], 0)

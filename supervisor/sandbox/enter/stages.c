@@ -98,7 +98,7 @@ static bool map_identity(struct setup *s, struct err *e)
     if (prctl(PR_SET_DUMPABLE, 1) < 0 || !write_text("/proc/self/setgroups", "deny") ||
         !write_text("/proc/self/uid_map", uids) || !write_text("/proc/self/gid_map", gids) ||
         sethostname(PLAN_HOSTNAME, strlen(PLAN_HOSTNAME)) < 0)
-        return advice_explain(e, FEATURE_CAPABILITIES, errno);
+        return feature_error_explain(e, FEATURE_CAPABILITIES, errno);
     return true;
 }
 
@@ -220,7 +220,7 @@ static bool load_filter(struct setup *s, struct err *e)
                                required | FILTER_RESTART_BEFORE_RECV, s->spec->filter);
     if (s->listener < 0 && errno == EINVAL)
         s->listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, required, s->spec->filter);
-    return s->listener >= 0 || advice_explain(e, FEATURE_SECCOMP_NOTIFY, errno);
+    return s->listener >= 0 || feature_error_explain(e, FEATURE_SECCOMP_NOTIFY, errno);
 }
 
 static bool open_root(struct setup *s, struct err *e)

@@ -69,11 +69,11 @@ static bool copy_folder(struct plan *plan, const char *source, const char *copy)
 }
 
 /* Where the host's `given` is found inside, or NULL. */
-static const char *bring(struct plan *plan, const char *given, struct trail *trail,
+static const char *bring(struct plan *plan, const char *given, struct symlink_chain *trail,
                          const char *copy)
 {
     OWNED char *path = path_clean(plan->spec->project->cwd, given);
-    if (!trail_find(trail, path))
+    if (!symlink_chain_find(trail, path))
         return NULL;
     if (plan_shows(plan, trail->real))
         return trail->real;
@@ -88,7 +88,7 @@ static void pass_on(struct plan *plan, const char *name, const char *separators)
     for (char *rest = list, *given; (given = strsep(&rest, separators));) {
         if (!*given)
             continue;
-        OWNED_TRAIL trail = {0};
+        OWNED_SYMLINK_CHAIN trail = {0};
         OWNED char *copy = xasprintf(COPIES "/%s.%zu", name, places.count);
         const char *place = bring(plan, given, &trail, copy);
         if (place)
@@ -105,7 +105,7 @@ static void pass_on(struct plan *plan, const char *name, const char *separators)
     }
 }
 
-bool plan_authorities(struct plan *plan, struct err *e)
+bool plan_ca_certs(struct plan *plan, struct err *e)
 {
     (void)e;
     for (size_t i = 0; i < COUNT(variables); i++)

@@ -149,9 +149,9 @@ static void parse(struct search *search, struct parser *p)
 
 static void read_file(struct search *search, const char *path)
 {
-    OWNED_TRAIL trail = {0};
+    OWNED_SYMLINK_CHAIN trail = {0};
     OWNED_BUF text = {0};
-    if (search->files++ >= FILES_MAX || path[0] != '/' || !trail_find(&trail, path) ||
+    if (search->files++ >= FILES_MAX || path[0] != '/' || !symlink_chain_find(&trail, path) ||
         plan_planted_link(search->plan, &trail) ||
         !fd_read_file(AT_FDCWD, trail.real, O_NOFOLLOW, FILE_BYTES_MAX, &text))
         return;
@@ -203,9 +203,9 @@ char *gitconfig_excludes(const struct plan *plan)
         free(search.values[i]);
     OWNED char *path =
         search.excludes_path ? search.excludes_path : in_config_folder(plan, "git/ignore");
-    OWNED_TRAIL trail = {0};
+    OWNED_SYMLINK_CHAIN trail = {0};
     OWNED_BUF text = {0};
-    if (path[0] != '/' || !trail_find(&trail, path) || plan_planted_link(plan, &trail) ||
+    if (path[0] != '/' || !symlink_chain_find(&trail, path) || plan_planted_link(plan, &trail) ||
         !fd_read_file(AT_FDCWD, trail.real, O_NOFOLLOW, FILE_BYTES_MAX, &text))
         return NULL;
     return buf_take(&text);

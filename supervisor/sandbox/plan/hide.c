@@ -22,22 +22,22 @@ struct hunt {
 static void hunt_below(struct hunt *hunt, const char *folder, const char *pattern);
 
 /* The sandbox's /proc is not the host's, and what is planned there protects the host. */
-static bool hunt_reaches(const struct hunt *hunt, const struct trail *trail)
+static bool hunt_reaches(const struct hunt *hunt, const struct symlink_chain *trail)
 {
     return path_below(trail->real, hunt->within) && !path_below(trail->real, "/proc");
 }
 
 static bool hunt_may_follow(const struct hunt *hunt, const char *link)
 {
-    OWNED_TRAIL trail = {0};
-    trail_find(&trail, link);
+    OWNED_SYMLINK_CHAIN trail = {0};
+    symlink_chain_find(&trail, link);
     return hunt_reaches(hunt, &trail);
 }
 
 static void hunt_take(struct hunt *hunt, const char *path)
 {
-    OWNED_TRAIL trail = {0};
-    if (trail_find(&trail, path) && hunt_reaches(hunt, &trail) &&
+    OWNED_SYMLINK_CHAIN trail = {0};
+    if (symlink_chain_find(&trail, path) && hunt_reaches(hunt, &trail) &&
         !strv_has(&hunt->found, trail.real))
         strv_add(&hunt->found, trail.real);
 }

@@ -61,9 +61,9 @@ bool plan_home(struct plan *plan, struct err *e)
     if (!path)
         return err_set(e, errno, "make a private home in %s (XDG_STATE_HOME moves it)",
                        project->state_dir);
-    OWNED_TRAIL trail = {0};
+    OWNED_SYMLINK_CHAIN trail = {0};
     /* An earlier run may have left it with any mode. */
-    if (!folders_make(path) || !trail_find(&trail, path) || chmod(trail.real, 0700) < 0)
+    if (!folders_make(path) || !symlink_chain_find(&trail, path) || chmod(trail.real, 0700) < 0)
         return err_set(e, errno, "make the private home %s (XDG_STATE_HOME moves it)", path);
     for (size_t i = 0; i < COUNT(usual_folders); i++) {
         OWNED char *folder = path_join(trail.real, usual_folders[i]);

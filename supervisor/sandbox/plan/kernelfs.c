@@ -7,7 +7,7 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define MOUNT_TABLE_MOST (256U << 20)
+#define MOUNT_TABLE_MAX (256U << 20)
 
 /* The bare numbers are in no header that the kernel exports. */
 static const struct {
@@ -127,7 +127,7 @@ bool plan_kernelfs(struct plan *plan, struct err *e)
 {
     OWNED_BUF table = {0};
     OWNED_FD fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || !fd_read_all(fd, MOUNT_TABLE_MOST, &table))
+    if (fd < 0 || !fd_read_all(fd, MOUNT_TABLE_MAX, &table))
         return err_set(e, errno, "read /proc/self/mountinfo");
     for (char *rest = table.data, *line; (line = strsep(&rest, "\n")) && *line;) {
         struct mount_line mount;

@@ -25,7 +25,7 @@ void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const c
     plan->entries[at] = fresh;
 }
 
-void plan_add_links(struct plan *plan, const struct trail *trail)
+void plan_add_links(struct plan *plan, const struct symlink_chain *trail)
 {
     for (size_t i = 0; i < trail->links.count; i++) {
         const char *link = trail->links.items[i];
@@ -61,7 +61,7 @@ const char *plan_gated_tree(const struct plan *plan, const char *path)
     return NULL;
 }
 
-static const char *link_out_of(const struct trail *trail, const char *tree)
+static const char *link_out_of(const struct symlink_chain *trail, const char *tree)
 {
     for (size_t i = 0; i < trail->links.count; i++)
         if (path_below(trail->links.items[i], tree) && !path_below(trail->real, tree))
@@ -69,7 +69,7 @@ static const char *link_out_of(const struct trail *trail, const char *tree)
     return NULL;
 }
 
-const char *plan_planted_link(const struct plan *plan, const struct trail *trail)
+const char *plan_planted_link(const struct plan *plan, const struct symlink_chain *trail)
 {
     const char *checkout = plan->spec->project->checkout; /* a run without --worktree writes it */
     const char *link = checkout ? link_out_of(trail, checkout) : NULL;
@@ -91,8 +91,8 @@ static const char *choose_shell(const struct plan *plan)
         if (!is_plain(choices[i]) ||
             (!starts_with(choices[i], "/bin/") && !starts_with(choices[i], "/usr/")))
             continue;
-        OWNED_TRAIL trail = {0};
-        if (trail_find(&trail, choices[i]) && plan_shows(plan, trail.real) &&
+        OWNED_SYMLINK_CHAIN trail = {0};
+        if (symlink_chain_find(&trail, choices[i]) && plan_shows(plan, trail.real) &&
             !ends_with(trail.real, "/nologin") && !ends_with(trail.real, "/false"))
             return choices[i];
     }
@@ -115,7 +115,7 @@ bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e
     static bool (*const steps[])(struct plan *, struct err *) = {
         plan_system,        plan_limits,   plan_identity,    plan_etc,        plan_home,
         plan_trees,         plan_state,    plan_git,         plan_toolchains, plan_program,
-        plan_main_checkout, plan_kernelfs, plan_guard_store, plan_hide,       plan_authorities,
+        plan_main_checkout, plan_kernelfs, plan_guard_store, plan_hide,       plan_ca_certs,
         plan_secrets,       plan_zones,    plan_environment,
     };
     *plan = (struct plan){.spec = spec, .host_pid_max = -1, .home_lock = -1};

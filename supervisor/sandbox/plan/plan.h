@@ -63,7 +63,7 @@ void plan_free(struct plan *plan);
 /* Replaces any entry with the same path. */
 void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const char *source);
 /* Let the trail's symlinks lead the same way inside. */
-void plan_add_links(struct plan *plan, const struct trail *trail);
+void plan_add_links(struct plan *plan, const struct symlink_chain *trail);
 /* The deepest mount at or above `path`, or NULL for the root's own file system. */
 const struct entry *plan_mount_of(const struct plan *plan, const char *path);
 /* Whether the host's `path`, free of symlinks, is seen inside under the same name. */
@@ -71,7 +71,7 @@ bool plan_shows(const struct plan *plan, const char *path);
 /* The gated tree that holds `path`, or NULL. */
 const char *plan_gated_tree(const struct plan *plan, const char *path);
 /* A link by which the trail leaves a gated tree or the checkout of --worktree, or NULL. */
-const char *plan_planted_link(const struct plan *plan, const struct trail *trail);
+const char *plan_planted_link(const struct plan *plan, const struct symlink_chain *trail);
 
 /* The steps of plan_make, in order. */
 bool plan_system(struct plan *plan, struct err *e);        /* system.c */
@@ -88,6 +88,6 @@ bool plan_kernelfs(struct plan *plan, struct err *e);      /* kernelfs.c */
 bool plan_guard_store(struct plan *plan, struct err *e);   /* trees.c */
 bool plan_hide(struct plan *plan, struct err *e);          /* hide.c */
 bool plan_secrets(struct plan *plan, struct err *e);       /* secrets.c */
-bool plan_authorities(struct plan *plan, struct err *e);   /* authorities.c */
+bool plan_ca_certs(struct plan *plan, struct err *e);      /* authorities.c */
 bool plan_zones(struct plan *plan, struct err *e);         /* zones.c */
 bool plan_environment(struct plan *plan, struct err *e);   /* environment.c */

@@ -27,9 +27,10 @@ char *program_find(const struct plan *plan, const char *name)
     OWNED char *list = xstrdup(getenv("PATH"));
     for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
         /* A version manager's shim is of no use without the manager. */
-        OWNED_TRAIL trail = {0};
-        if (folder[0] != '/' || (ends_with(folder, "/shims") &&
-                                 !(trail_find(&trail, folder) && plan_shows(plan, trail.real))))
+        OWNED_SYMLINK_CHAIN trail = {0};
+        if (folder[0] != '/' ||
+            (ends_with(folder, "/shims") &&
+             !(symlink_chain_find(&trail, folder) && plan_shows(plan, trail.real))))
             continue;
         OWNED char *path = path_join(folder, name);
         if (is_program(path))
@@ -39,7 +40,7 @@ char *program_find(const struct plan *plan, const char *name)
 }
 
 /* A run without --worktree writes to the checkout, which PATH often reaches into. */
-bool program_is_tainted(const struct plan *plan, const struct trail *trail)
+bool program_is_tainted(const struct plan *plan, const struct symlink_chain *trail)
 {
     const char *checkout = plan->spec->project->checkout;
     return plan_planted_link(plan, trail) || plan_gated_tree(plan, trail->real) ||
@@ -60,8 +61,8 @@ void program_show_path(struct plan *plan, const char *real)
 static bool show_if_present(struct plan *plan, const char *prefix, const char *name)
 {
     OWNED char *path = path_join(prefix, name);
-    OWNED_TRAIL trail = {0};
-    if (!trail_find(&trail, path) || trail.links.count)
+    OWNED_SYMLINK_CHAIN trail = {0};
+    if (!symlink_chain_find(&trail, path) || trail.links.count)
         return false;
     program_show_path(plan, trail.real);
     return true;
@@ -95,7 +96,7 @@ static bool is_in_environment(const struct plan *plan, const char *path)
 static void show_interpreter(struct plan *plan, const char *script, unsigned depth)
 {
     char line[256] = "";
-    OWNED_FD fd = trail_open(AT_FDCWD, script, O_RDONLY | O_NONBLOCK);
+    OWNED_FD fd = symlink_chain_open(AT_FDCWD, script, O_RDONLY | O_NONBLOCK);
     if (fd < 0 || read(fd, line, sizeof line - 1) < 2 || !starts_with(line, "#!"))
         return;
     line[strcspn(line, "\n")] = '\0';
@@ -115,9 +116,9 @@ static void show_interpreter(struct plan *plan, const char *script, unsigned dep
 static void show_program(struct plan *plan, const char *name, unsigned depth)
 {
     OWNED char *path = depth <= INTERPRETERS_MAX ? program_find(plan, name) : NULL;
-    OWNED_TRAIL trail = {0};
+    OWNED_SYMLINK_CHAIN trail = {0};
     /* What an agent could have written must not choose what the next run sees. */
-    if (!path || !trail_find(&trail, path) || program_is_tainted(plan, &trail))
+    if (!path || !symlink_chain_find(&trail, path) || program_is_tainted(plan, &trail))
         return;
     for (size_t i = 0; i < trail.links.count; i++)
         if (!plan_shows(plan, trail.links.items[i]) ||

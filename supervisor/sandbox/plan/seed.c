@@ -153,11 +153,11 @@ static void swap_key_ends(const struct secret_list *secrets, struct buf *text)
     }
 }
 
-static bool copy_file(struct seeding *seeding, const struct trail *source, const char *target,
-                      struct err *e)
+static bool copy_file(struct seeding *seeding, const struct symlink_chain *source,
+                      const char *target, struct err *e)
 {
     OWNED_BUF text = {0};
-    size_t room = ((size_t)SEED_MIB_MOST << 20) - seeding->bytes;
+    size_t room = ((size_t)SEED_MIB_MAX << 20) - seeding->bytes;
     struct stat st;
     if (stat(source->real, &st) < 0 || (size_t)st.st_size > room ||
         !fd_read_file(AT_FDCWD, source->real, O_NOFOLLOW, room, &text)) {
@@ -189,7 +189,7 @@ static bool copy_folder(struct seeding *seeding, const char *source, const char 
         return true;
     }
     bool ok = true;
-    for (struct dirent *item; ok && seeding->seen <= SEED_FILES_MOST && (item = readdir(folder));) {
+    for (struct dirent *item; ok && seeding->seen <= SEED_FILES_MAX && (item = readdir(folder));) {
         if (streq(item->d_name, ".") || streq(item->d_name, "..") || streq(item->d_name, ".git"))
             continue;
         OWNED char *from = path_join(source, item->d_name);
@@ -201,12 +201,13 @@ static bool copy_folder(struct seeding *seeding, const char *source, const char 
 }
 
 /* A link may lead to a dotfiles folder, but not around the source, nor into agentsup's store. */
-static bool may_follow(const struct plan *plan, const char *source, const struct trail *trail)
+static bool may_follow(const struct plan *plan, const char *source,
+                       const struct symlink_chain *trail)
 {
     const struct project *project = plan->spec->project;
     OWNED char *parent = path_parent(source);
-    OWNED_TRAIL store = {0};
-    trail_find(&store, project->state_dir);
+    OWNED_SYMLINK_CHAIN store = {0};
+    symlink_chain_find(&store, project->state_dir);
     return !plan_planted_link(plan, trail) && !path_below(parent, trail->real) &&
            !path_below(project->home, trail->real) && !path_below(trail->real, store.real) &&
            !path_below(trail->real, "/proc");
@@ -224,10 +225,10 @@ static bool is_credential_place(const struct plan *plan, const char *real)
 static bool copy_any(struct seeding *seeding, const char *source, const char *target,
                      unsigned depth, struct err *e)
 {
-    OWNED_TRAIL trail = {0};
-    if (!trail_find(&trail, source))
+    OWNED_SYMLINK_CHAIN trail = {0};
+    if (!symlink_chain_find(&trail, source))
         seeding->skipped += errno != ENOENT && errno != ENOTDIR;
-    else if (++seeding->seen > SEED_FILES_MOST || depth > SEED_DEPTH_MOST ||
+    else if (++seeding->seen > SEED_FILES_MAX || depth > SEED_DEPTH_MAX ||
              !may_follow(seeding->plan, source, &trail))
         seeding->skipped++;
     else if (MATCHES(source, credential_files) || MATCHES(trail.real, credential_files) ||

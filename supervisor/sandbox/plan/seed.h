@@ -5,9 +5,9 @@
 
 #include "supervisor/sandbox/plan/plan.h"
 
-#define SEED_FILES_MOST 5000
-#define SEED_MIB_MOST 64
-#define SEED_DEPTH_MOST 12
+#define SEED_FILES_MAX 5000
+#define SEED_MIB_MAX 64
+#define SEED_DEPTH_MAX 12
 
 /* One copy into one state folder. */
 struct seeding {

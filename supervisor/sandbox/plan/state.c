@@ -65,7 +65,7 @@ static void tell(struct plan *plan, const struct seeding *seeding, const char *n
                    seeding->withheld == 1 ? "" : "s");
     if (seeding->skipped)
         buf_printf(&text, "; skipped what is unreadable, or past %d files, %d MiB or %d levels",
-                   SEED_FILES_MOST, SEED_MIB_MOST, SEED_DEPTH_MOST);
+                   SEED_FILES_MAX, SEED_MIB_MAX, SEED_DEPTH_MAX);
     buf_puts(&text, "; logins are not copied");
     strv_add(&plan->notices, text.data);
 }
@@ -84,7 +84,7 @@ static bool create(struct plan *plan, const struct profile_item *state, const ch
         return true;
     }
     ok = ok && (access(kept, F_OK) == 0 || err_set(e, errno, "make %s", kept));
-    nftw(fresh, state_remove, SEED_DEPTH_MOST, FTW_DEPTH | FTW_PHYS);
+    nftw(fresh, state_remove, SEED_DEPTH_MAX, FTW_DEPTH | FTW_PHYS);
     return ok;
 }
 
@@ -124,11 +124,11 @@ static bool add_state(struct plan *plan, const struct profile_item *state, struc
         return true;
     }
     OWNED char *kept = kept_path(plan, state);
-    OWNED_TRAIL trail = {0};
+    OWNED_SYMLINK_CHAIN trail = {0};
     if (access(kept, F_OK) < 0 && !create(plan, state, kept, e))
         return false;
     /* An earlier run may have left it with any mode. */
-    if (!trail_find(&trail, kept) || chmod(trail.real, 0700) < 0)
+    if (!symlink_chain_find(&trail, kept) || chmod(trail.real, 0700) < 0)
         return err_set(e, errno, "use the agent's state in %s", kept);
     plan_add(plan, ENTRY_HOME, state->subject, trail.real);
     link_seeds(plan, state, trail.real);
@@ -158,8 +158,8 @@ static bool guard_profiles(const struct plan *plan, struct err *e)
     const char *tree = NULL;
     for (struct dirent *item; !tree && (item = readdir(folder));) {
         OWNED char *file = path_join(path, item->d_name);
-        OWNED_TRAIL trail = {0};
-        trail_find(&trail, file);
+        OWNED_SYMLINK_CHAIN trail = {0};
+        symlink_chain_find(&trail, file);
         tree = plan_gated_tree(plan, trail.real);
         for (size_t i = 0; !tree && i < trail.links.count; i++)
             tree = plan_gated_tree(plan, trail.links.items[i]);

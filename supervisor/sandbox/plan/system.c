@@ -62,8 +62,8 @@ static bool seal_proc(struct plan *plan, struct err *e)
 bool plan_system(struct plan *plan, struct err *e)
 {
     for (size_t i = 0; i < COUNT(system_folders); i++) {
-        OWNED_TRAIL trail = {0};
-        if (!trail_find(&trail, system_folders[i]))
+        OWNED_SYMLINK_CHAIN trail = {0};
+        if (!symlink_chain_find(&trail, system_folders[i]))
             continue;
         if (!plan_shows(plan, trail.real))
             plan_add(plan, ENTRY_HOST, trail.real, trail.real);

@@ -57,13 +57,13 @@ static const char *const cache_folders[] = {".cache", ".cargo",       ".config",
 
 static const char *const passed_on[] = {"RUSTUP_TOOLCHAIN", "PYENV_VERSION", "RBENV_VERSION"};
 
-static bool find_trusted(const struct plan *plan, struct trail *trail, const char *path)
+static bool find_trusted(const struct plan *plan, struct symlink_chain *trail, const char *path)
 {
-    return trail_find(trail, path) && !program_is_tainted(plan, trail);
+    return symlink_chain_find(trail, path) && !program_is_tainted(plan, trail);
 }
 
 static void each_match(struct plan *plan, const char *root, const char *patterns,
-                       void (*act)(struct plan *, const struct trail *))
+                       void (*act)(struct plan *, const struct symlink_chain *))
 {
     OWNED_BUF escaped = {0};
     for (const char *at = root; *at; at++)
@@ -74,7 +74,7 @@ static void each_match(struct plan *plan, const char *root, const char *patterns
         glob_t found = {0};
         bool any = glob(pattern, 0, NULL, &found) == 0;
         for (size_t i = 0; any && i < found.gl_pathc; i++) {
-            OWNED_TRAIL trail = {0};
+            OWNED_SYMLINK_CHAIN trail = {0};
             if (find_trusted(plan, &trail, found.gl_pathv[i]))
                 act(plan, &trail);
         }
@@ -82,7 +82,7 @@ static void each_match(struct plan *plan, const char *root, const char *patterns
     }
 }
 
-static void show_part(struct plan *plan, const struct trail *trail)
+static void show_part(struct plan *plan, const struct symlink_chain *trail)
 {
     if (!S_ISDIR(trail->mode) && !S_ISREG(trail->mode))
         return;
@@ -91,14 +91,14 @@ static void show_part(struct plan *plan, const struct trail *trail)
 }
 
 /* A prefix may lie in another project, where an agent could have left a link. */
-static void show_unless_linked(struct plan *plan, const struct trail *trail)
+static void show_unless_linked(struct plan *plan, const struct symlink_chain *trail)
 {
     if (!trail->links.count)
         show_part(plan, trail);
 }
 
 /* Empty but readable, since tools stop at a settings file that they cannot open. */
-static void cover_credential(struct plan *plan, const struct trail *trail)
+static void cover_credential(struct plan *plan, const struct symlink_chain *trail)
 {
     if (S_ISREG(trail->mode) && plan_shows(plan, trail->real) &&
         !strv_has(&plan->spec->settings->ro, trail->real))
@@ -138,7 +138,7 @@ static void show_manager(struct plan *plan, const struct manager *manager,
     if (moved && moved[0] != '/')
         moved = NULL;
     OWNED char *root = path_clean(plan->spec->project->home, moved ? moved : manager->root);
-    OWNED_TRAIL trail = {0};
+    OWNED_SYMLINK_CHAIN trail = {0};
     if (!find_trusted(plan, &trail, root))
         return;
     bool reached = false;
@@ -177,8 +177,8 @@ static void show_folder(struct plan *plan, const char *folder)
         OWNED char *path = path_join(folder, item->d_name);
         if (item->d_type == DT_DIR)
             continue;
-        if (whole && secretive_name(item->d_name) && access(path, X_OK) < 0) {
-            OWNED_TRAIL trail = {0};
+        if (whole && secret_name_matches(item->d_name) && access(path, X_OK) < 0) {
+            OWNED_SYMLINK_CHAIN trail = {0};
             if (find_trusted(plan, &trail, path))
                 cover_credential(plan, &trail);
         } else if (followed++ < NAMES_MAX || starts_with(item->d_name, "python")) {
@@ -207,7 +207,7 @@ static void choose_variables(struct plan *plan)
         strv_add(&plan->tool_env, "UV_LINK_MODE=copy");
 }
 
-static bool is_toolchain_place(const struct plan *plan, const struct trail *trail)
+static bool is_toolchain_place(const struct plan *plan, const struct symlink_chain *trail)
 {
     const char *home = plan->spec->project->home;
     for (size_t i = 0; i < trail->links.count; i++)
@@ -220,7 +220,7 @@ bool plan_toolchains(struct plan *plan, struct err *e)
 {
     (void)e;
     const char *home = getenv("HOME");
-    OWNED_TRAIL to_home = {0};
+    OWNED_SYMLINK_CHAIN to_home = {0};
     if (home && home[0] == '/' && find_trusted(plan, &to_home, home))
         plan_add_links(plan, &to_home);
 
@@ -228,7 +228,7 @@ bool plan_toolchains(struct plan *plan, struct err *e)
     OWNED_STRV personal = {0};
     OWNED char *list = xstrdup(getenv("PATH"));
     for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
-        OWNED_TRAIL trail = {0};
+        OWNED_SYMLINK_CHAIN trail = {0};
         if (folder[0] != '/' || !find_trusted(plan, &trail, folder) ||
             strv_has(&reached, trail.real))
             continue;
@@ -251,12 +251,12 @@ bool plan_toolchains(struct plan *plan, struct err *e)
 /* Replace the link by a folder, with a link in it for each thing that is shown behind it. */
 static void open_up_link(struct plan *plan, const char *link)
 {
-    OWNED_TRAIL trail = {0};
+    OWNED_SYMLINK_CHAIN trail = {0};
     OWNED_STRV behind = {0};
     bool planned = false;
     for (size_t i = 0; i < plan->entry_count; i++)
         planned |= plan->entries[i].kind == ENTRY_SYMLINK && streq(plan->entries[i].path, link);
-    if (!planned || !trail_find(&trail, link) || plan_shows(plan, trail.real))
+    if (!planned || !symlink_chain_find(&trail, link) || plan_shows(plan, trail.real))
         return;
     for (size_t i = 0; i < plan->entry_count; i++) {
         const char *path = plan->entries[i].path;

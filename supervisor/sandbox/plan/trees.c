@@ -30,8 +30,8 @@ static const char *objection(const struct plan *plan, const char *path, enum ent
 
 static bool add_tree(struct plan *plan, enum entry_kind kind, const char *path, struct err *e)
 {
-    OWNED_TRAIL trail = {0};
-    if (!trail_find(&trail, path))
+    OWNED_SYMLINK_CHAIN trail = {0};
+    if (!symlink_chain_find(&trail, path))
         return err_set(e, errno, "%s", path);
     const char *reason = objection(plan, trail.real, kind);
     if (reason)
@@ -60,8 +60,8 @@ static bool add_trees(struct plan *plan, enum entry_kind kind, const struct strv
 static bool add_links(struct plan *plan, const struct strv *paths, struct err *e)
 {
     for (size_t i = 0; i < paths->count; i++) {
-        OWNED_TRAIL trail = {0};
-        trail_find(&trail, paths->items[i]);
+        OWNED_SYMLINK_CHAIN trail = {0};
+        symlink_chain_find(&trail, paths->items[i]);
         const char *link = plan_planted_link(plan, &trail);
         if (link)
             return err_set(e, 0,
@@ -103,8 +103,8 @@ bool plan_trees(struct plan *plan, struct err *e)
 
 /* A cover would not do in a writable tree: the agent could move a folder above it, or a link on
  * the way to it, and leave its own files for the next run to obey. */
-static bool refuse_writable(const struct plan *plan, const struct trail *trail, const char *path,
-                            const char *variable, struct err *e)
+static bool refuse_writable(const struct plan *plan, const struct symlink_chain *trail,
+                            const char *path, const char *variable, struct err *e)
 {
     const char *tree = plan_gated_tree(plan, trail->real);
     for (size_t i = 0; !tree && i < trail->links.count; i++)
@@ -119,8 +119,8 @@ static bool refuse_writable(const struct plan *plan, const struct trail *trail, 
 
 static bool guard_folder(struct plan *plan, const char *path, const char *variable, struct err *e)
 {
-    OWNED_TRAIL trail = {0};
-    bool exists = trail_find(&trail, path);
+    OWNED_SYMLINK_CHAIN trail = {0};
+    bool exists = symlink_chain_find(&trail, path);
     if (!refuse_writable(plan, &trail, path, variable, e))
         return false;
     for (size_t i = 0; i < plan->entry_count; i++) {
@@ -139,8 +139,8 @@ bool plan_guard_store(struct plan *plan, struct err *e)
 {
     const struct project *project = plan->spec->project;
     OWNED char *policy = path_join(project->config_dir, "policy"); /* it may be a link */
-    OWNED_TRAIL trail = {0};
-    trail_find(&trail, policy);
+    OWNED_SYMLINK_CHAIN trail = {0};
+    symlink_chain_find(&trail, policy);
     return guard_folder(plan, project->state_dir, "XDG_STATE_HOME", e) &&
            guard_folder(plan, project->config_dir, "XDG_CONFIG_HOME", e) &&
            refuse_writable(plan, &trail, policy, "XDG_CONFIG_HOME", e);

@@ -14,7 +14,7 @@ enum {
     REFUSAL_PAUSE_MS = 5000, /* so that an agent cannot have the command run at will */
 };
 
-static struct key keys[SECRETS_MOST];
+static struct key keys[SECRETS_MAX];
 static size_t key_count;
 static json_t *config; /* holds the keys' strings */
 
@@ -76,7 +76,7 @@ static bool freshen(struct key *key, const char *refused, struct err *e)
         return true;
     OWNED_BUF value = {0};
     key->minted_ms = now; /* after a failure too: the old value may still serve */
-    if (!mint_run(&key->command, &value, e) || !mint_trim(&value, e))
+    if (!from_command_run(&key->command, &value, e) || !from_command_trim(&value, e))
         return false;
     free(key->value);
     key->value = buf_take(&value);

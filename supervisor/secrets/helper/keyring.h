@@ -10,7 +10,7 @@ struct key {
     char *stand_in;
     int loopback, denied;
     int optional; /* added only to requests that hold the stand-in */
-    struct hostcmd command;
+    struct host_command command;
 
     pthread_mutex_t lock;
     char *value;

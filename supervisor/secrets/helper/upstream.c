@@ -3,9 +3,9 @@
 #include <poll.h>
 #include <strings.h>
 
-#define KEPT_MOST ((size_t)4 << 20) /* of a body to send again, and of a reply that comes early */
-#define SCRUB_LEAST 12              /* a shorter key is a word that honest replies hold too */
-#define HEADERS_MOST 256
+#define KEPT_MAX ((size_t)4 << 20) /* of a body to send again, and of a reply that comes early */
+#define SCRUB_LEAST 12             /* a shorter key is a word that honest replies hold too */
+#define HEADERS_MAX 256
 
 /* ---- Taking the key out of replies ---- */
 
@@ -45,7 +45,7 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *arg)
         return count;
     if (*line) {
         strv_add(&up->headers, line);
-        return up->headers.count <= HEADERS_MOST ? count : 0;
+        return up->headers.count <= HEADERS_MAX ? count : 0;
     }
     curl_easy_getinfo(up->easy, CURLINFO_RESPONSE_CODE, &up->status);
     up->answered = up->status >= 200;
@@ -235,7 +235,7 @@ void upstream_begin(struct upstream *up)
 
 static bool body_is_taken(const struct upstream *up)
 {
-    return up->body_sent == up->body.len || up->reply.len > KEPT_MOST;
+    return up->body_sent == up->body.len || up->reply.len > KEPT_MAX;
 }
 
 static void resume(struct upstream *up)
@@ -249,9 +249,9 @@ void upstream_send(struct upstream *up, const char *bytes, size_t count)
     buf_add(&up->body, bytes, count);
     resume(up);
     drive_until(up, body_is_taken);
-    if (!up->finished && up->reply.len > KEPT_MOST)
+    if (!up->finished && up->reply.len > KEPT_MAX)
         fail(up, "more than 4 MiB of the reply came before the request was complete", "");
-    if (up->body_dropped || up->body.len > KEPT_MOST) {
+    if (up->body_dropped || up->body.len > KEPT_MAX) {
         buf_truncate(&up->body, 0);
         up->body_sent = 0;
         up->body_dropped = true;
