@@ -12,7 +12,8 @@ libutil_a_SOURCES = \
 	util/path.c util/path.h \
 	util/strv.c util/strv.h \
 	util/table.h \
-	util/text.c util/text.h
+	util/text.c util/text.h \
+	util/thread.c util/thread.h
 
 check_PROGRAMS += tests/unit/test_util
 TESTS += tests/unit/test_util

@@ -17,6 +17,7 @@
 #include "util/clock.h"
 #include "util/fd.h"
 #include "util/landlock.h"
+#include "util/thread.h"
 
 #ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
 #define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
@@ -158,16 +159,6 @@ static void *gate_thread(void *arg)
     return NULL;
 }
 
-static bool start_thread(struct gate *gate, struct err *e)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&gate->thread, NULL, gate_thread, gate);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return !error || err_set(e, error, "start the gate's thread");
-}
-
 static bool prepare(struct gate *gate, struct err *e)
 {
     gate->own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -199,7 +190,7 @@ struct gate *gate_start(const struct gate_config *config, struct err *e)
         config->project->state_dir, gate->session, policy_settings(config->policy)->undo_bytes,
         on_closed, gate->ownership});
     gate->git = git_new(config->project, config->sandbox);
-    if (prepare(gate, e) && start_thread(gate, e))
+    if (prepare(gate, e) && thread_start(&gate->thread, "gate", gate_thread, gate, e))
         return gate;
     gate_free(gate);
     return NULL;

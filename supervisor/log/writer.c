@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "util/clock.h"
+#include "util/thread.h"
 
 enum {
     BATCH_MS = 80,
@@ -214,18 +215,8 @@ struct writer *writer_start(const struct writer_config *config, struct err *e)
     pthread_cond_init(&writer->wake, &attributes);
     pthread_condattr_destroy(&attributes);
 
-    /* Signals are for the main thread. */
-    sigset_t all, before;
-    sigfillset(&all);
-    sigdelset(&all,
-              SIGSEGV); /* a blocked fault would skip the handler that restores the terminal */
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int code = pthread_create(&writer->thread, NULL, writer_main, writer);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (code == 0)
+    if (thread_start(&writer->thread, "log", writer_main, writer, e))
         return writer;
-    err_format(e, code, "start the thread that writes the log");
     writer_free(writer);
     return NULL;
 }

@@ -10,6 +10,7 @@
 #include "supervisor/net/socket/layout.h"
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/thread.h"
 
 enum {
     CONNECTIONS_MAX = 8192,
@@ -135,20 +136,8 @@ static void net_free(struct net *net)
 static void *run(void *arg)
 {
     struct net *net = arg;
-    pthread_setname_np(pthread_self(), "net");
     event_base_dispatch(net->openings.base);
     return NULL;
-}
-
-/* The thread, and the lookup threads that it starts, take no signal. */
-static int start_thread(struct net *net)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&net->thread, NULL, run, net);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
 }
 
 static bool start(struct net *net, struct err *e)
@@ -163,11 +152,10 @@ static bool start(struct net *net, struct err *e)
     if (!net->openings.base)
         return err_set(e, errno, "create an event loop");
     parts_open(net);
-    int error = start_thread(net);
-    if (error == 0)
+    if (thread_start(&net->thread, "net", run, net, e))
         return true;
     parts_close(net);
-    return err_set(e, error, "start a thread");
+    return false;
 }
 
 struct net *net_start(struct net_inside *inside, struct err *e)

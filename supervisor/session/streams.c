@@ -12,6 +12,7 @@
 #include "util/clock.h"
 #include "util/fd.h"
 #include "util/text.h"
+#include "util/thread.h"
 
 #define CHUNK_SIZE 65536
 #define MESSAGES_MAX (1 << 20) /* bytes that may wait for a stalled stderr */
@@ -77,12 +78,7 @@ static void *pump_input(void *arg)
     char chunk[CHUNK_SIZE];
 
     /* The command may never want its input, so typing at the shell must not stop a background
-     * job. With SIGTTIN blocked, the read fails with EIO instead. */
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTTIN);
-    pthread_sigmask(SIG_BLOCK, &stop, NULL);
-
+     * job. Since this thread blocks SIGTTIN, the read fails with EIO instead. */
     while (await(pump, pump->outside, POLLIN, -1)) {
         ssize_t got = read(pump->outside, chunk, sizeof chunk);
         if (got < 0 && (errno == EAGAIN || errno == EINTR))
@@ -177,6 +173,11 @@ static void await_output(struct pump *pump)
 static void *pump_output(void *arg)
 {
     struct pump *pump = arg;
+    /* Under `stty tostop`, a background job that writes is stopped, as the command would be. */
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTTOU);
+    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
     for (;;) {
         bool last = pump->ending; /* read first: all that was written before it is then in sight */
         bool copied = copy_out(pump);
@@ -271,9 +272,8 @@ bool streams_start(struct streams *streams, struct err *e)
         bool input = fd == STDIN_FILENO;
         if (!input || lseek(fd, 0, SEEK_CUR) < 0) /* else it is kept for give_input_back */
             fd_drop(&pump->theirs);
-        int error = pthread_create(&pump->thread, NULL, input ? pump_input : pump_output, pump);
-        if (error)
-            return err_set(e, error, "start a thread");
+        if (!thread_start(&pump->thread, "stream", input ? pump_input : pump_output, pump, e))
+            return false;
         pump->started = true;
     }
     return true;

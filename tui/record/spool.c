@@ -7,6 +7,7 @@
 #include "util/clock.h"
 #include "util/fd.h"
 #include "util/path.h"
+#include "util/thread.h"
 
 enum {
     BATCH_MS = 200,
@@ -96,10 +97,8 @@ struct spool *spool_start(const char *folder, struct err *e)
     s->folder = xstrdup(folder);
     pthread_mutex_init(&s->lock, NULL);
     pthread_cond_init(&s->changed, NULL);
-    int code = pthread_create(&s->thread, NULL, spool_run, s);
-    if (!code)
+    if (thread_start(&s->thread, "recorder", spool_run, s, e))
         return s;
-    err_format(e, code, "start a thread");
     spool_free(s);
     return NULL;
 }

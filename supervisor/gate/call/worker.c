@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "util/fd.h"
+#include "util/thread.h"
 
 struct worker {
     pthread_t thread;
@@ -32,7 +33,7 @@ static struct worker *start(void)
     struct err e;
     OWNED struct worker *worker = xcalloc(1, sizeof *worker);
     worker->jobs = mailbox_new(&e);
-    if (worker->jobs && pthread_create(&worker->thread, NULL, serve, worker) == 0)
+    if (worker->jobs && thread_start(&worker->thread, "worker", serve, worker, &e))
         return TAKE(worker);
     mailbox_free(worker->jobs);
     return NULL;

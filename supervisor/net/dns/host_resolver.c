@@ -1,5 +1,6 @@
 #include "supervisor/net/dns/host_resolver.h"
 #include "util/fd.h"
+#include "util/thread.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -154,7 +155,7 @@ static void give_to_thread(struct lookups *all, struct lookup *lookup)
     pthread_t thread;
     if (taken) {
         all->handed = lookup;
-    } else if (pthread_create(&thread, NULL, work, lookup) == 0) {
+    } else if (thread_start(&thread, "lookup", work, lookup, &(struct err){0})) {
         all->references++;
         pthread_detach(thread);
     } else {
