@@ -1,41 +1,101 @@
 #include "policy/decide.h"
 
-/* The facts are revealed one by one, to learn which of them matter. */
-static struct match match(const struct policy *policy, struct request request, enum kind kind,
-                          unsigned *consulted)
+#include <ctype.h>
+
+#include "policy/rule.h"
+#include "util/path.h"
+
+static bool is_builtin(struct match match)
 {
-    struct match ruling = {0};
+    return match.rule && match.rule->layer == LAYER_BUILTIN;
+}
+
+static struct match match_as(const struct policy *policy, struct request request, enum kind kind)
+{
     request.kind = kind;
-    do {
-        request.known |= ruling.needs;
-        *consulted |= ruling.needs;
-        ruling = policy_match_kind(policy, &request);
-    } while (ruling.needs);
-    return ruling;
+    struct match match = policy_match_kind(policy, &request);
+    match.kind = kind;
+    return match;
 }
 
-/* A delete or overwrite is also a write, and memory settles only an ask. */
-struct match ruling_decide(const struct policy *policy, const struct policy *remembered,
-                           const struct request *request, unsigned *consulted)
+/* Where the file system ignores case, .ENV is .env. So a name that no rule speaks of gets the
+ * built-in protection of its lower case. */
+static struct match match_any_case(const struct policy *policy, struct request request)
 {
-    struct match own = match(policy, *request, request->kind, consulted), write = {0};
-    if (request->kind == KIND_DELETE || request->kind == KIND_OVERWRITE)
-        write = match(policy, *request, KIND_WRITE, consulted);
-    if (request->kind == KIND_DELETE && (request->facts & FACT_OWN) && write.rule &&
-        rule_layer(write.rule) == LAYER_BUILTIN)
-        write = (struct match){0};
-    struct match ruling = write.verdict > own.verdict ? write : own;
-    if (ruling.verdict != VERDICT_ASK || !remembered)
-        return ruling;
-    struct match memory = match(remembered, *request, request->kind, consulted);
-    if (memory.rule || write.verdict != VERDICT_ASK)
-        return memory.rule ? memory : ruling;
-    memory = match(remembered, *request, KIND_WRITE, consulted);
-    bool settles = memory.verdict == VERDICT_DENY || own.verdict == VERDICT_ALLOW;
-    return memory.rule && settles ? memory : ruling;
+    struct match typed = match_as(policy, request, KIND_WRITE);
+    const char *below = path_below(request.path, policy->roots.workspace);
+    const char *capital = strpbrk(below ? below : request.path, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    if (typed.rule || typed.needs || !capital)
+        return typed;
+    OWNED char *lower = xstrdup(request.path);
+    for (char *at = lower + (capital - request.path); *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    request.path = lower;
+    struct match folded = match_as(policy, request, KIND_WRITE);
+    return folded.needs || (is_builtin(folded) && folded.verdict > typed.verdict) ? folded : typed;
 }
 
-bool ruling_guess(const struct request *request, size_t index, struct request *guess)
+/* The write rules, adjusted by what the gate saw in the file. Marks outrank built-in rules only. */
+static struct match match_write(const struct policy *policy, const struct request *request)
+{
+    struct match write = match_any_case(policy, *request);
+    if (write.needs || (write.rule && !is_builtin(write)))
+        return write;
+    /* Deleting the agent's own file loses nothing of the person's, and makes nothing run. */
+    bool deletes_own = request->kind == KIND_DELETE && !(request->marks & MARK_RENAMED) &&
+                       (request->facts & FACT_OWN);
+    if (deletes_own || (request->marks & MARK_HARMLESS))
+        write = (struct match){VERDICT_ALLOW, .kind = KIND_WRITE};
+    if ((request->marks & MARK_RUNS_ON_HOST) && write.verdict == VERDICT_ALLOW)
+        write = (struct match){VERDICT_ASK, .kind = KIND_WRITE};
+    write.protected = write.verdict == VERDICT_ASK;
+    return write;
+}
+
+/* Whether a remembered rule, or a fact that it needs, takes the place of an ask. */
+static bool settles(struct match remembered)
+{
+    return remembered.needs || (remembered.rule && remembered.verdict != VERDICT_ASK);
+}
+
+struct match policy_decide(const struct policy *policy, const struct policy *remembered,
+                           const struct request *request)
+{
+    /* A delete or an overwrite is also a write, and the stricter verdict wins. */
+    enum kind kind = request->kind;
+    struct match own =
+        kind == KIND_WRITE ? match_write(policy, request) : match_as(policy, *request, kind);
+    struct match write = {VERDICT_ALLOW};
+    if (!own.needs && (kind == KIND_DELETE || kind == KIND_OVERWRITE))
+        write = match_write(policy, request);
+    struct match match = write.needs || write.verdict > own.verdict ? write : own;
+    match.protected |= write.protected;
+    if (match.verdict != VERDICT_ASK || !remembered)
+        return match;
+
+    /* A remembered `allow write` does not answer what a delete or overwrite rule asks. */
+    struct match recalled = match_as(remembered, *request, kind);
+    if (!settles(recalled) && write.verdict == VERDICT_ASK) {
+        recalled = match_as(remembered, *request, KIND_WRITE);
+        if (recalled.verdict == VERDICT_ALLOW && own.verdict != VERDICT_ALLOW)
+            return match;
+    }
+    return settles(recalled) ? recalled : match;
+}
+
+struct match policy_decide_assuming(const struct policy *policy, const struct policy *remembered,
+                                    const struct request *request, unsigned *assumed)
+{
+    struct request revealed = *request;
+    struct match match;
+    while ((match = policy_decide(policy, remembered, &revealed)).needs) {
+        revealed.known |= match.needs;
+        *assumed |= match.needs;
+    }
+    return match;
+}
+
+bool policy_guess_facts(const struct request *request, size_t index, struct request *guess)
 {
     static const unsigned answers[] = {0, FACT_UNSAVED, FACT_UNSAVED | FACT_IGNORED,
                                        FACT_UNSAVED | FACT_UNVERSIONED};

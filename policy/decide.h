@@ -1,13 +1,20 @@
-/* policy/decide.h - decide a request as the gate would, without a run. */
+/* policy/decide.h - the only function from a request to a verdict.
+ * A run, `check`, `replay --policy` and `suggest` all call it, so they can differ only in the facts
+ * that they know. It does no I/O and changes nothing: any thread may call it. */
 #pragma once
 
 #include "policy/policy.h"
 
-/* `remembered` may be NULL. A fact that is not known is read from request->facts all the same, and
- * added to *consulted if some rule wanted it. */
-struct match ruling_decide(const struct policy *policy, const struct policy *remembered,
-                           const struct request *request, unsigned *consulted);
+/* What the policy says, and if it asks, what the rules in `remembered` say. That may be NULL.
+ * When the result has `needs`, look those facts up, mark them known, and call again. */
+struct match policy_decide(const struct policy *policy, const struct policy *remembered,
+                           const struct request *request);
+
+/* policy_decide for a caller that cannot look facts up. A fact that is not known is read from
+ * request->facts all the same, and added to *assumed if some rule wanted it. */
+struct match policy_decide_assuming(const struct policy *policy, const struct policy *remembered,
+                                    const struct request *request, unsigned *assumed);
 
 /* The request with every fact known. If git was not asked, there is one guess for each thing that
  * it could have said; else only one. False past the last. A guess borrows the request's strings. */
-bool ruling_guess(const struct request *request, size_t index, struct request *guess);
+bool policy_guess_facts(const struct request *request, size_t index, struct request *guess);

@@ -19,8 +19,10 @@ libpolicy_a_SOURCES = \
 	policy/rule.c policy/rule.h \
 	policy/secret.c policy/secret.h \
 	policy/texts.h \
+	policy/decide.c policy/decide.h \
+	policy/tables/table.c policy/tables/table.h \
 	policy/pattern/words.c policy/pattern/words.h
-nodist_libpolicy_a_SOURCES = policy/texts.c
+nodist_libpolicy_a_SOURCES = policy/texts.c policy/tables/rows.c
 
 # Compiled into the program. Those under builtin/ apply in this order.
 policy_texts = \
@@ -35,8 +37,12 @@ policy/texts.c: policy/embed.sh policy/local.mk $(policy_texts) \
 	$(SHELL) $(srcdir)/policy/embed.sh $(srcdir) $(policy_texts) \
 		$$(cd $(srcdir) && echo policy/profiles/*.policy) >$@.tmp && mv $@.tmp $@
 
-EXTRA_DIST += policy/embed.sh policy/profiles $(policy_texts)
-CLEANFILES += policy/texts.c
+policy/tables/rows.c: policy/tables/compile.awk $(wildcard $(srcdir)/policy/tables/*.table)
+	$(AM_V_GEN)$(MKDIR_P) policy/tables && \
+	$(AWK) -f $(srcdir)/policy/tables/compile.awk $(srcdir)/policy/tables/*.table >$@.tmp && mv $@.tmp $@
+
+EXTRA_DIST += policy/embed.sh policy/profiles policy/tables $(policy_texts)
+CLEANFILES += policy/texts.c policy/tables/rows.c
 
 check_PROGRAMS += tests/unit/test_policy tests/unit/test_policy_exec tests/unit/test_policy_index
 TESTS += tests/unit/test_policy tests/unit/test_policy_exec tests/unit/test_policy_index

@@ -125,13 +125,3 @@ struct match policy_match_kind(const struct policy *policy, const struct request
 {
     return match_as(policy, request, request->kind);
 }
-
-struct match policy_match(const struct policy *policy, const struct request *request)
-{
-    struct match own = policy_match_kind(policy, request);
-    if (own.needs || own.verdict == VERDICT_DENY ||
-        (request->kind != KIND_DELETE && request->kind != KIND_OVERWRITE))
-        return own;
-    struct match write = match_as(policy, request, KIND_WRITE);
-    return write.needs || write.verdict > own.verdict ? write : own;
-}

@@ -43,6 +43,8 @@ struct match {
     /* Not 0: no verdict yet. Look these facts up, mark them known, and match again. It names only
      * the cheapest facts that the next candidate rule still lacks. */
     unsigned needs;
+    enum kind kind; /* of the rules that decided: a delete can be decided as a write */
+    bool protected; /* built-in protection asks about writing to it, whichever rule decided */
 };
 
 /* An empty policy. Relative patterns start at `workspace`, and ~/ at `home`. */
@@ -83,8 +85,6 @@ const struct rule *policy_rule(const struct policy *policy, enum kind kind, enum
 
 /* The last matching rule of the request's own kind. With none, the verdict is allow. */
 struct match policy_match_kind(const struct policy *policy, const struct request *request);
-/* The same, except that a delete or overwrite is also matched as a write; the stricter wins. */
-struct match policy_match(const struct policy *policy, const struct request *request);
 
 /* The fact that an `if` word tests, and whether it wants that to hold. */
 MUST_USE bool policy_condition(const char *word, unsigned *fact, bool *holds, struct err *e);

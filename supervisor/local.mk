@@ -22,7 +22,6 @@ librun_a_SOURCES = \
 	supervisor/config/profiles.c supervisor/config/profiles.h \
 	supervisor/tuning/candidates.c supervisor/tuning/candidates.h \
 	supervisor/cli/cmd_prune.c supervisor/log/prune.h \
-	policy/decide.c policy/decide.h \
 	supervisor/cli/cmd_replay.c \
 	supervisor/cli/cmd_run.c \
 	supervisor/cli/cmd_suggest.c \

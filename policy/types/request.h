@@ -41,6 +41,14 @@ enum fact {
 #define FACTS_FROM_GIT (FACT_UNVERSIONED | FACT_IGNORED | FACT_UNSAVED)
 #define FACTS_ALL ((FACT_CHAIN << 1) - 1)
 
+/* What the gate found by looking into a file or its folder, which no pattern can tell. Marks are
+ * not stored in the log. */
+enum mark {
+    MARK_HARMLESS = 1 << 0,     /* by its content, so built-in protection does not apply */
+    MARK_RUNS_ON_HOST = 1 << 1, /* protected, though no built-in rule has its name */
+    MARK_RENAMED = 1 << 2,      /* the change is one half of a rename or a link */
+};
+
 struct request {
     enum kind kind;
     char *path;        /* files: absolute and resolved. exec: the real program, symlinks resolved */
@@ -51,6 +59,7 @@ struct request {
     struct strv chain; /* program names: the caller first, the supervised command last */
     unsigned known;    /* which facts were looked up */
     unsigned facts;    /* which of those hold */
+    unsigned marks;
 };
 
 const char *kind_name(enum kind kind);

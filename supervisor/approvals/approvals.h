@@ -112,12 +112,11 @@ void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t coun
 void approvals_traffic(struct approvals *approvals, ticket_t ticket, uint64_t sent,
                        uint64_t received, int64_t duration_ms);
 
-/* What is remembered about a request that the policy asks about, matched by its own kind only. It
- * follows what other runs remember and forget. VERDICT_ASK means nothing; `needs` is as in struct
- * ruling. With a verdict, *rule is its text, for the caller to free. Just after the start, it may
- * wait while a great many rules are parsed. */
-enum verdict approvals_recall(struct approvals *approvals, const struct request *request,
-                              unsigned *needs, char **rule);
+/* The remembered rules, for policy_decide. They follow what other runs remember and forget. Call no
+ * other function of this file before unlocking. Just after the start, locking may wait while a
+ * great many rules are parsed. */
+const struct policy *approvals_lock_remembered(struct approvals *approvals);
+void approvals_unlock_remembered(struct approvals *approvals);
 
 /* Show the person one line. */
 void approvals_notify(struct approvals *approvals, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -164,9 +164,10 @@ static void store_answer(struct entry *entry)
         }
     }
     if (entry->answer.by == BY_REMEMBERED) {
-        unsigned needs = 0;
-        approvals_recall(approvals, &entry->question->subject.request, &needs,
-                         &job->row.subject.rule);
+        struct match match = policy_match_kind(approvals_lock_remembered(approvals),
+                                               &entry->question->subject.request);
+        job->row.subject.rule = match.rule ? xstrdup(rule_text(match.rule)) : NULL;
+        approvals_unlock_remembered(approvals);
     }
     set_verdict(job, entry);
 

@@ -52,20 +52,19 @@ bool remembered_load_few(struct approvals *approvals, struct err *e)
            (many || remembered_load(approvals, approvals->db, e));
 }
 
-enum verdict approvals_recall(struct approvals *approvals, const struct request *request,
-                              unsigned *needs, char **rule)
+const struct policy *approvals_lock_remembered(struct approvals *approvals)
 {
     pthread_mutex_lock(&approvals->lock);
     while (!approvals->remembered) {
         writer_hurry(approvals->writer);
         pthread_cond_wait(&approvals->loaded, &approvals->lock);
     }
-    struct match ruling = policy_match_kind(approvals->remembered, request);
-    bool decided = ruling.rule && !ruling.needs && ruling.verdict != VERDICT_ASK;
-    *needs = ruling.needs;
-    *rule = decided ? xstrdup(rule_text(ruling.rule)) : NULL;
+    return approvals->remembered;
+}
+
+void approvals_unlock_remembered(struct approvals *approvals)
+{
     pthread_mutex_unlock(&approvals->lock);
-    return decided ? ruling.verdict : VERDICT_ASK;
 }
 
 char *remembered_compose(const struct approvals *approvals, const struct question *question,

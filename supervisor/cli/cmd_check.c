@@ -42,8 +42,8 @@ static void judge(struct check *check, struct request request)
     request.kind = check->kind;
     request.chain = check->chain;
     request.known = FACTS_ALL & ~(FACTS_FROM_GIT | FACT_CHAIN);
-    struct match ruling = ruling_decide(check->layers->policy, check->layers->remembered, &request,
-                                        &check->consulted);
+    struct match ruling = policy_decide_assuming(check->layers->policy, check->layers->remembered,
+                                                 &request, &check->consulted);
     OWNED char *target = request_target(&request);
     OWNED char *reason =
         ruling.rule ? xasprintf("%s  (%s)", rule_text(ruling.rule), rule_origin(ruling.rule))

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "policy/decide.h"
 #include "policy/policy.h"
 #include "supervisor/undo/selection.h"
 #include "util/fd.h"
@@ -42,7 +43,7 @@ static bool runs_on_host(const struct diff *diff, const struct step *step)
         return false;
     bool script =
         S_ISREG(step->now.mode) && (step->now.mode & 0111) && !strstr(step->path, "/node_modules/");
-    return script || policy_match(diff->builtin, &request).verdict != VERDICT_ALLOW;
+    return script || policy_decide(diff->builtin, NULL, &request).verdict != VERDICT_ALLOW;
 }
 
 static void print_summary(const struct diff *diff, const struct step *step)

@@ -29,7 +29,7 @@ static bool may_ask_as(const struct suggest *suggest, const struct db_decision *
 {
     struct request guess;
     bool asks = false;
-    for (size_t i = 0; ruling_guess(&row->subject.request, i, &guess); i++) {
+    for (size_t i = 0; policy_guess_facts(&row->subject.request, i, &guess); i++) {
         guess.kind = kind;
         asks |= policy_match_kind(suggest->policy, &guess).verdict == VERDICT_ASK;
     }

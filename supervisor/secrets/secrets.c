@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "policy/decide.h"
 #include "supervisor/secrets/from_command.h"
 #include "supervisor/secrets/launch.h"
 #include "supervisor/secrets/wire.h"
@@ -49,7 +50,7 @@ static bool plan_key(struct secrets *secrets, const struct secret *secret, struc
     if (!supply_find(&key->supply, secret, settings, project, e))
         return false;
     struct request request = request_of(key);
-    struct match ruling = policy_match(policy, &request);
+    struct match ruling = policy_decide(policy, NULL, &request);
     if (ruling.verdict == VERDICT_DENY)
         key->denied_by = xstrdup(rule_text(ruling.rule));
 

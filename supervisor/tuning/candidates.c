@@ -75,7 +75,7 @@ static size_t count_matches(const struct proposal *proposal, const struct reques
 {
     struct request guess;
     size_t matches = 0;
-    for (*guessed = 0; ruling_guess(request, *guessed, &guess); ++*guessed)
+    for (*guessed = 0; policy_guess_facts(request, *guessed, &guess); ++*guessed)
         matches += policy_match_kind(proposal->alone, &guess).rule != NULL;
     return matches;
 }

@@ -46,9 +46,9 @@ static struct effect find_effect(struct whatif *whatif, const struct db_decision
     const struct policy *memory = row->asked || answered_earlier ? NULL : whatif->past.remembered;
     struct request guess;
     unsigned consulted = 0;
-    for (size_t i = 0; ruling_guess(&row->subject.request, i, &guess); i++) {
-        struct match old = ruling_decide(whatif->without, memory, &guess, &consulted);
-        struct match new = ruling_decide(whatif->with, memory, &guess, &consulted);
+    for (size_t i = 0; policy_guess_facts(&row->subject.request, i, &guess); i++) {
+        struct match old = policy_decide_assuming(whatif->without, memory, &guess, &consulted);
+        struct match new = policy_decide_assuming(whatif->with, memory, &guess, &consulted);
         explained |= old.verdict == effect.before || answered_earlier;
         if (same_ruling(old, new) || (answered_earlier && new.verdict == VERDICT_ASK))
             new.verdict = effect.before;

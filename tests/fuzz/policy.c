@@ -1,6 +1,7 @@
 /* Policy text. After a NUL come the words of a request, with a NUL between them. */
 #include "tests/fuzz/fuzz.h"
 
+#include "policy/decide.h"
 #include "policy/policy.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -32,7 +33,7 @@ static void print(const struct policy *policy, struct buf *out)
 static struct match decide(const struct policy *policy, struct request request)
 {
     for (;;) {
-        struct match ruling = policy_match(policy, &request);
+        struct match ruling = policy_decide(policy, NULL, &request);
         if (!ruling.needs)
             return ruling;
         assert(ruling.verdict == VERDICT_DENY && !(ruling.needs & request.known));

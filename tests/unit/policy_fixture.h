@@ -3,6 +3,7 @@
 
 #include "tests/unit/unit.h"
 
+#include "policy/decide.h"
 #include "policy/pattern/words.h"
 #include "policy/policy.h"
 #include "util/path.h"

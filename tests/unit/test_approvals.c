@@ -89,9 +89,9 @@ static ticket_t ask(struct approvals *approvals, const char *name)
 static enum verdict recall(struct approvals *approvals, const char *name)
 {
     struct subject subject = deletion(name);
-    unsigned needs = 0;
-    OWNED char *rule = NULL;
-    enum verdict verdict = approvals_recall(approvals, &subject.request, &needs, &rule);
+    struct match match = policy_match_kind(approvals_lock_remembered(approvals), &subject.request);
+    approvals_unlock_remembered(approvals);
+    enum verdict verdict = match.rule ? match.verdict : VERDICT_ASK;
     subject_free(&subject);
     return verdict;
 }

@@ -82,9 +82,9 @@ TEST(a_name_that_resolves_locally_needs_its_own_rule)
     request.facts = FACT_LOCAL;
     OWNED_POLICY policy = builtin_policy(false);
     add(policy, LAYER_USER, "allow connect *.example.com\nallow connect a.example.com:*");
-    assert_int_equal(policy_match(policy, &request).verdict, VERDICT_ASK);
+    assert_int_equal(policy_decide(policy, NULL, &request).verdict, VERDICT_ASK);
     add(policy, LAYER_USER, "allow connect a.example.com:443");
-    assert_int_equal(policy_match(policy, &request).verdict, VERDICT_ALLOW);
+    assert_int_equal(policy_decide(policy, NULL, &request).verdict, VERDICT_ALLOW);
 }
 
 TEST(errors_name_line_and_cause_and_change_nothing)
@@ -166,7 +166,7 @@ TEST(settings_warnings_and_untrusted_text)
 static const char *winner(const struct policy *policy, const char *line)
 {
     OWNED_REQUEST request = request_of(line);
-    return rule_text(policy_match(policy, &request).rule);
+    return rule_text(policy_decide(policy, NULL, &request).rule);
 }
 
 TEST(layers_and_writes)
@@ -191,14 +191,14 @@ TEST(facts_are_asked_for_cheapest_first)
     strv_add(&request.chain, "git stash");
     static const unsigned order[] = {FACT_OWN, FACT_CHAIN, FACTS_FROM_GIT, 0};
     for (size_t i = 0; i < COUNT(order); request.known |= order[i++])
-        assert_int_equal(policy_match(policy, &request).needs, order[i]);
-    assert_int_equal(policy_match(policy, &request).verdict, VERDICT_ALLOW);
+        assert_int_equal(policy_decide(policy, NULL, &request).needs, order[i]);
+    assert_int_equal(policy_decide(policy, NULL, &request).verdict, VERDICT_ALLOW);
 
     request.known = FACT_CHAIN;
     strv_free(&request.chain);
     request.chain = split("rm make");
-    assert_int_equal(policy_match(policy, &request).needs, 0);
-    assert_int_equal(policy_match(policy, &request).verdict, VERDICT_ASK);
+    assert_int_equal(policy_decide(policy, NULL, &request).needs, 0);
+    assert_int_equal(policy_decide(policy, NULL, &request).verdict, VERDICT_ASK);
 }
 
 static void check_offers(const char *line, unsigned facts, const char *paths, const char *expected)
@@ -248,7 +248,7 @@ TEST(any_name_round_trips_and_names_only_itself)
         OWNED_STRV suggestions = {0};
         size_t first = policy_suggest_rules(empty, &request, NULL, &suggestions);
         OWNED_POLICY policy = remember(suggestions.items[first]);
-        const struct rule *rule = policy_match(policy, &request).rule;
+        const struct rule *rule = policy_decide(policy, NULL, &request).rule;
         assert_non_null(rule);
         OWNED char *inert = text_escaped(rule_text(rule));
         assert_string_equal(inert + strlen("allow "), suggestions.items[first]);

@@ -88,7 +88,7 @@ TEST(flagged_commands_ask_and_offer_no_more_than_their_form)
     for (size_t i = 0; i < COUNT(flagged); i++) {
         OWNED char *line = xasprintf("exec %s", flagged[i][0]);
         OWNED_REQUEST request = request_of(line);
-        if (policy_match(policy, &request).verdict != VERDICT_ASK)
+        if (policy_decide(policy, NULL, &request).verdict != VERDICT_ASK)
             fail_msg("%s does not ask", line);
         OWNED char *suggestions = offers_for(policy, &request, NULL);
         OWNED char *all = xasprintf("%s ;", suggestions);
@@ -142,9 +142,9 @@ TEST(links_and_ancestors)
         free(request.path);
         request.path = xstrdup("/usr/bin/git");
         request.chain = split("sh 'git rebase'");
-        assert_int_equal(policy_match(policy, &request).verdict, VERDICT_ASK);
+        assert_int_equal(policy_decide(policy, NULL, &request).verdict, VERDICT_ASK);
         strv_add(&request.chain, "git stash");
-        assert_int_equal(policy_match(policy, &request).verdict, VERDICT_ALLOW);
+        assert_int_equal(policy_decide(policy, NULL, &request).verdict, VERDICT_ALLOW);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <utlist.h>
 
+#include "policy/decide.h"
 #include "supervisor/gate/call/zones.h"
 #include "supervisor/gate/judge/question_text.h"
 #include "supervisor/gate/judge/scope.h"
@@ -194,13 +195,13 @@ static struct call *settle_moot(struct gate *gate)
     struct call *calls = NULL;
     struct grant *grant, *next;
     DL_FOREACH_SAFE (gate->grants, grant, next) {
-        OWNED char *rule = NULL;
-        unsigned needs = 0;
         if (grant->state != GRANT_OPEN)
             continue;
-        enum verdict verdict =
-            approvals_recall(gate->config.approvals, &grant->request, &needs, &rule);
-        if (needs || verdict == VERDICT_ASK)
+        struct match match =
+            policy_match_kind(approvals_lock_remembered(gate->config.approvals), &grant->request);
+        approvals_unlock_remembered(gate->config.approvals);
+        enum verdict verdict = match.verdict;
+        if (!match.rule || verdict == VERDICT_ASK)
             continue;
         approvals_settle(gate->config.approvals, grant->meter.ticket,
                          verdict == VERDICT_ALLOW ? DECISION_ALLOW : DECISION_DENY);

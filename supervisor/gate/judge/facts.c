@@ -1,7 +1,6 @@
 #include "supervisor/gate/judge/facts.h"
 
-#include <ctype.h>
-
+#include "policy/decide.h"
 #include "supervisor/gate/call/zones.h"
 #include "supervisor/gate/judge/ownership.h"
 #include "util/path.h"
@@ -34,100 +33,33 @@ static bool learn(struct inquiry *q, unsigned needs)
     return !q->stalled;
 }
 
-static struct match match(struct inquiry *q, enum kind kind)
+static void decide(struct inquiry *q, enum kind kind, struct finding *finding)
 {
-    struct match ruling;
+    const struct gate_config *config = &q->source->gate->config;
+    struct match match;
     q->request.kind = kind;
-    do
-        ruling = policy_match_kind(q->source->gate->config.policy, &q->request);
-    while (ruling.needs && learn(q, ruling.needs));
-    return ruling;
-}
-
-/* Lets a remembered rule decide. With `may_allow` false, only its denial counts. */
-static bool recall(struct inquiry *q, enum kind kind, bool may_allow, struct finding *finding)
-{
-    OWNED char *rule = NULL;
-    enum verdict verdict;
-    unsigned needs = 0;
-    q->request.kind = kind;
-    do
-        verdict = approvals_recall(q->source->gate->config.approvals, &q->request, &needs, &rule);
-    while (needs && learn(q, needs));
-    if (q->stalled || verdict == VERDICT_ASK || (verdict == VERDICT_ALLOW && !may_allow))
-        return false;
-    free(finding->rule);
-    finding->rule = TAKE(rule);
-    finding->verdict = verdict;
-    finding->by = BY_REMEMBERED;
-    finding->builtin = finding->of_profile = false;
-    return true;
-}
-
-static bool is_builtin(struct match ruling)
-{
-    return ruling.rule && rule_layer(ruling.rule) == LAYER_BUILTIN;
-}
-
-static void adopt(struct finding *finding, struct match ruling, enum kind kind)
-{
-    *finding = (struct finding){
-        .verdict = ruling.verdict,
-        .by = BY_RULE,
-        .rule = ruling.rule ? xstrdup(rule_text(ruling.rule)) : NULL,
-        .rule_kind = kind,
-        .builtin = is_builtin(ruling),
-        .of_profile = ruling.rule && rule_layer(ruling.rule) == LAYER_PROFILE,
-    };
-}
-
-/* Where the file system ignores case, .ENV is .env. So a name that no rule speaks of is as
- * protected as its lower case. */
-static struct match match_write(struct inquiry *q)
-{
-    struct match ruling = match(q, KIND_WRITE);
-    char *typed = q->request.path;
-    const char *below = path_below(typed, q->source->gate->config.project->workspace);
-    const char *capital =
-        ruling.rule ? NULL : strpbrk(below ? below : typed, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    if (!capital)
-        return ruling;
-    OWNED char *lower = xstrdup(typed);
-    for (char *at = lower + (capital - typed); *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    q->request.path = lower;
-    struct match folded = match(q, KIND_WRITE);
-    q->request.path = typed;
-    return is_builtin(folded) && folded.verdict > ruling.verdict ? folded : ruling;
-}
-
-/* A delete or overwrite is also a write, and the stricter verdict wins. */
-static void assess_name(struct inquiry *q, enum kind kind, struct finding *finding)
-{
-    struct match own = kind == KIND_WRITE ? match_write(q) : match(q, kind);
-    struct match write = kind == KIND_WRITE ? own : match_write(q);
-    /* Nothing of the person's goes, and nothing comes to run, when the agent's own file is deleted.
-     */
-    bool harmless = q->change->vetted ||
-                    (kind == KIND_DELETE && !q->change->from && (q->request.facts & FACT_OWN));
-    if (harmless && is_builtin(write))
-        write = (struct match){.verdict = VERDICT_ALLOW};
-    bool raised =
-        q->change->suspect && write.verdict == VERDICT_ALLOW && (!write.rule || is_builtin(write));
-    if (raised)
-        write = (struct match){.verdict = VERDICT_ASK};
-    if (kind == KIND_WRITE)
-        own = write;
-
-    bool as_write = write.verdict > own.verdict;
-    adopt(finding, as_write ? write : own, as_write ? KIND_WRITE : kind);
-    finding->protected = raised || (write.verdict == VERDICT_ASK && is_builtin(write));
-    if (!q->stalled && finding->verdict == VERDICT_ASK && !recall(q, kind, true, finding) &&
-        kind != KIND_WRITE && write.verdict == VERDICT_ASK)
-        recall(q, KIND_WRITE, own.verdict == VERDICT_ALLOW, finding);
+    do {
+        match = policy_decide(config->policy, NULL, &q->request);
+        bool asks = match.verdict == VERDICT_ASK;
+        if (asks)
+            match = policy_decide(config->policy, approvals_lock_remembered(config->approvals),
+                                  &q->request);
+        enum layer layer = match.rule ? rule_layer(match.rule) : LAYER_USER;
+        *finding = (struct finding){
+            .verdict = match.verdict,
+            .by = layer == LAYER_REMEMBERED ? BY_REMEMBERED : BY_RULE,
+            .rule = match.rule ? xstrdup(rule_text(match.rule)) : NULL,
+            .rule_kind = match.kind,
+            .builtin = layer == LAYER_BUILTIN,
+            .of_profile = layer == LAYER_PROFILE,
+            .protected = match.protected,
+            .known = q->request.known,
+            .facts = q->request.facts,
+        };
+        if (asks)
+            approvals_unlock_remembered(config->approvals);
+    } while (match.needs && learn(q, match.needs));
     finding->name = xstrdup(q->request.path);
-    finding->known = q->request.known;
-    finding->facts = q->request.facts;
 }
 
 /* The old name holds this run's new version, as with an editor's F~, or still this very file. */
@@ -184,7 +116,10 @@ bool assess_change(const struct fact_source *source, const struct change *change
             source, change,
             .request = {.path = names.items[i], .known = FACTS_AT_HAND, .facts = facts}};
         struct finding found;
-        assess_name(&q, i < own_names ? change->kind : KIND_WRITE, &found);
+        q.request.marks = (change->vetted ? MARK_HARMLESS : 0) |
+                          (change->suspect ? MARK_RUNS_ON_HOST : 0) |
+                          (change->from ? MARK_RENAMED : 0);
+        decide(&q, i < own_names ? change->kind : KIND_WRITE, &found);
         if (q.stalled) {
             finding_free(&found);
             return false;
@@ -267,11 +202,7 @@ void assess_request(const struct fact_source *source, const struct request *requ
 {
     struct inquiry q = {source, .request = *request};
     q.request.known = FACTS_ALL & ~FACT_CHAIN;
-    adopt(finding, match(&q, request->kind), request->kind);
-    if (finding->verdict == VERDICT_ASK)
-        recall(&q, request->kind, true, finding);
-    finding->known = q.request.known;
-    finding->facts = q.request.facts;
+    decide(&q, request->kind, finding);
 }
 
 void finding_free(struct finding *finding)
