@@ -38,7 +38,7 @@ uninstall-hook:
 	done
 
 # These hold folders that configure chose, and make does not notice a changed flag.
-util/helper.$(OBJEXT) supervisor/sandbox/enter/feature_errors.$(OBJEXT): Makefile
+util/os/helper.$(OBJEXT) supervisor/sandbox/enter/feature_errors.$(OBJEXT): Makefile
 
 # Whole folders are distributed, with whatever a build in the source tree has left in them.
 dist-hook:

@@ -7,7 +7,7 @@
 #include "util/buf.h"
 #include "util/clock.h"
 #include "util/fd.h"
-#include "util/folders.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 enum {

@@ -5,15 +5,15 @@ libutil_a_SOURCES = \
 	util/clock.h \
 	util/err.c util/err.h \
 	util/fd.c util/fd.h \
-	util/folders.c util/folders.h \
-	util/helper.c util/helper.h \
-	util/landlock.c util/landlock.h \
-	util/mailbox.c util/mailbox.h \
+	util/os/folders.c util/os/folders.h \
+	util/os/helper.c util/os/helper.h \
+	util/os/landlock.c util/os/landlock.h \
+	util/os/mailbox.c util/os/mailbox.h \
 	util/path.c util/path.h \
 	util/strv.c util/strv.h \
 	util/table.h \
 	util/text.c util/text.h \
-	util/thread.c util/thread.h
+	util/os/thread.c util/os/thread.h
 
 check_PROGRAMS += tests/unit/test_util
 TESTS += tests/unit/test_util

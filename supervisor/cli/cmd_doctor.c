@@ -15,7 +15,7 @@
 #include "supervisor/verify/report.h"
 #include "supervisor/worktree/worktree.h"
 #include "util/fd.h"
-#include "util/helper.h"
+#include "util/os/helper.h"
 #include "util/path.h"
 
 /* The examinations leave what they saw in *e, also when they succeed. */

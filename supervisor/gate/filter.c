@@ -9,7 +9,7 @@
 #include "supervisor/gate/gate.h"
 #include "supervisor/gate/syscall_table.h"
 #include "util/fd.h"
-#include "util/landlock.h"
+#include "util/os/landlock.h"
 
 #if defined(__x86_64__)
 #define NATIVE_ARCH AUDIT_ARCH_X86_64

@@ -16,8 +16,8 @@
 #include "supervisor/undo/journal_writer.h"
 #include "util/clock.h"
 #include "util/fd.h"
-#include "util/landlock.h"
-#include "util/thread.h"
+#include "util/os/landlock.h"
+#include "util/os/thread.h"
 
 #ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
 #define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)

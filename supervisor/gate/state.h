@@ -8,7 +8,7 @@
 #include "supervisor/gate/fd_reserve.h"
 #include "supervisor/gate/gate.h"
 #include "supervisor/git/git.h"
-#include "util/mailbox.h"
+#include "util/os/mailbox.h"
 
 /* Something in the gate's epoll set: a pidfd, and what to do when its process has ended. */
 struct watch {

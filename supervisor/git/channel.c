@@ -10,7 +10,7 @@
 #include "supervisor/git/wire.h"
 #include "util/clock.h"
 #include "util/fd.h"
-#include "util/helper.h"
+#include "util/os/helper.h"
 
 /* A repository that always hangs the helper must not cost a timeout for each of its files. */
 #define FAULTS_BEFORE_REST 3

@@ -5,7 +5,7 @@
 #include <utlist.h>
 
 #include "util/clock.h"
-#include "util/thread.h"
+#include "util/os/thread.h"
 
 enum {
     BATCH_MS = 80,

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "db/db.h"
-#include "util/mailbox.h"
+#include "util/os/mailbox.h"
 
 struct writer;
 

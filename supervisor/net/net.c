@@ -10,7 +10,7 @@
 #include "supervisor/net/socket/layout.h"
 #include "util/clock.h"
 #include "util/fd.h"
-#include "util/thread.h"
+#include "util/os/thread.h"
 
 enum {
     CONNECTIONS_MAX = 8192,

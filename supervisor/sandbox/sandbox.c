@@ -12,7 +12,7 @@
 #include "supervisor/sandbox/enter/report.h"
 #include "supervisor/sandbox/enter/stages.h"
 #include "util/fd.h"
-#include "util/helper.h"
+#include "util/os/helper.h"
 
 #define NAMESPACES                                                                                 \
     (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS |     \

@@ -11,7 +11,7 @@
 
 #include "supervisor/secrets/wire.h"
 #include "util/fd.h"
-#include "util/helper.h"
+#include "util/os/helper.h"
 
 /* In a child of a process with threads: system calls only. */
 static bool listen_inside(const struct sandbox *sandbox, int place)

@@ -11,8 +11,8 @@
 
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/os/thread.h"
 #include "util/text.h"
-#include "util/thread.h"
 
 #define CHUNK_SIZE 65536
 #define MESSAGES_MAX (1 << 20) /* bytes that may wait for a stalled stderr */

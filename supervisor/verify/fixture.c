@@ -11,7 +11,7 @@
 #include "db/db.h"
 #include "supervisor/verify/protocol.h"
 #include "util/fd.h"
-#include "util/helper.h"
+#include "util/os/helper.h"
 #include "util/path.h"
 
 #define PROBE_SIZE_MAX (16 << 20)

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 
 #include "util/fd.h"
-#include "util/landlock.h"
+#include "util/os/landlock.h"
 
 #define RIGHTS_OF_ABI_2 ((1ULL << 14) - 1)
 #define RIGHT_TO_TRUNCATE (1ULL << 14)

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 
 #include "util/fd.h"
-#include "util/folders.h"
-#include "util/helper.h"
+#include "util/os/folders.h"
+#include "util/os/helper.h"
 #include "util/path.h"
 #include "util/text.h"
 

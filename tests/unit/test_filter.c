@@ -9,7 +9,7 @@
 #include "supervisor/gate/syscall_table.h"
 #include "tests/unit/unit.h"
 #include "util/fd.h"
-#include "util/landlock.h"
+#include "util/os/landlock.h"
 
 #define UPPER_HALF (UINT64_C(0xffffffff) << 32)
 #define X32_BIT 0x40000000

@@ -6,8 +6,8 @@
 
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/os/thread.h"
 #include "util/path.h"
-#include "util/thread.h"
 
 enum {
     BATCH_MS = 200,

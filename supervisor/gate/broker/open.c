@@ -9,7 +9,7 @@
 #include "supervisor/gate/call/caller.h"
 #include "supervisor/gate/judge/judge.h"
 #include "util/fd.h"
-#include "util/landlock.h"
+#include "util/os/landlock.h"
 
 /* open ignores the flags it does not know, where openat2, which we use, refuses them. */
 #define KNOWN_FLAGS                                                                                \

@@ -3,7 +3,7 @@
 #include <poll.h>
 
 #include "util/fd.h"
-#include "util/thread.h"
+#include "util/os/thread.h"
 
 struct worker {
     pthread_t thread;

@@ -1,6 +1,6 @@
 #include "supervisor/net/dns/host_resolver.h"
 #include "util/fd.h"
-#include "util/thread.h"
+#include "util/os/thread.h"
 
 #include <errno.h>
 #include <netdb.h>

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "supervisor/net/socket/addr.h"
-#include "util/mailbox.h"
+#include "util/os/mailbox.h"
 
 #define LOOKUP_THREADS_MAX 64
 #define LOOKUP_ADDRESSES_MAX 16

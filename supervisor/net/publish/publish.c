@@ -8,7 +8,7 @@
 #include "supervisor/net/publish/listening_ports.h"
 #include "supervisor/net/socket/layout.h"
 #include "util/fd.h"
-#include "util/mailbox.h"
+#include "util/os/mailbox.h"
 
 enum {
     PUBLISHED_MAX = 64,

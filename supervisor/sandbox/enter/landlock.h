@@ -3,7 +3,7 @@
 #pragma once
 
 #include "supervisor/sandbox/plan/plan.h"
-#include "util/landlock.h"
+#include "util/os/landlock.h"
 
 /* Whether the kernel's ABI will do. */
 MUST_USE bool landlock_check(struct err *e);

@@ -5,7 +5,7 @@
 
 #include "supervisor/sandbox/plan/plan.h"
 #include "util/fd.h"
-#include "util/folders.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 /* Only a folder that exists at start can get a Landlock grant, and so be written at full speed

@@ -8,7 +8,7 @@
 
 #include "supervisor/sandbox/plan/seed.h"
 #include "util/fd.h"
-#include "util/folders.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 static bool state_make_parents(const char *path)

@@ -1,4 +1,4 @@
-#include "util/folders.h"
+#include "util/os/folders.h"
 
 #include <errno.h>
 #include <sys/stat.h>

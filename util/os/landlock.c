@@ -1,4 +1,4 @@
-#include "util/landlock.h"
+#include "util/os/landlock.h"
 
 #include <linux/landlock.h>
 #include <stdatomic.h>

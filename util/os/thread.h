@@ -1,4 +1,4 @@
-/* util/thread.h - the one way to start a thread.
+/* util/os/thread.h - the one way to start a thread.
  * Promises: the thread leaves every signal to the main thread, except those that a fault of its own
  *           raises. Were those blocked, the kernel would end the process without running the
  *           handler that restores the terminal. */

@@ -1,4 +1,4 @@
-/* util/landlock.h - what this kernel's Landlock can do. */
+/* util/os/landlock.h - what this kernel's Landlock can do. */
 #pragma once
 
 enum {

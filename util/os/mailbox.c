@@ -1,4 +1,4 @@
-#include "util/mailbox.h"
+#include "util/os/mailbox.h"
 
 #include <pthread.h>
 #include <sys/eventfd.h>

@@ -1,4 +1,4 @@
-/* util/mailbox.h - run a function on another thread, in the order posted.
+/* util/os/mailbox.h - run a function on another thread, in the order posted.
  * Any thread posts, and never waits for the owner. The owner watches mailbox_fd for reading and
  * then calls mailbox_run. */
 #pragma once

@@ -1,4 +1,4 @@
-/* util/helper.h - find the programs that are installed with agentsup. */
+/* util/os/helper.h - find the programs that are installed with agentsup. */
 #pragma once
 
 #include "util/err.h"

@@ -1,4 +1,4 @@
-/* util/folders.h - make a private folder. */
+/* util/os/folders.h - make a private folder. */
 #pragma once
 
 #include "util/base.h"

@@ -1,4 +1,4 @@
-#include "util/helper.h"
+#include "util/os/helper.h"
 
 #include <fcntl.h>
 
