@@ -18,3 +18,12 @@ struct match policy_decide_assuming(const struct policy *policy, const struct po
 /* The request with every fact known. If git was not asked, there is one guess for each thing that
  * it could have said; else only one. False past the last. A guess borrows the request's strings. */
 bool policy_guess_facts(const struct request *request, size_t index, struct request *guess);
+
+/* Call this on an exec request before policy_decide. `git checkout FILE` looks like a change of
+ * branch but discards work, so "--" is inserted into request->argv before the first operand that
+ * is a file, and the rules see the `git checkout -- FILE` that it is.
+ * `is_path` gets an operand joined to any -C folders, relative to the caller's current folder. It
+ * does not follow a last symlink, and says whether the path names something that is not a folder,
+ * or names a folder and ends in a slash. A bare folder name may just as well be a branch's. */
+void policy_mark_path_operands(struct request *request,
+                               bool (*is_path)(void *arg, const char *path), void *arg);

@@ -10,6 +10,7 @@ libpolicy_a_SOURCES = \
 	policy/match.c \
 	policy/offers.c \
 	policy/parse.c \
+	policy/path_operands.c \
 	policy/pattern/paths.c policy/pattern/paths.h \
 	policy/policy.c policy/policy.h \
 	policy/profile.c policy/profile.h \

@@ -4,7 +4,10 @@
 #include <stdio.h>
 
 #include "policy/policy.h"
+#include "policy/tables/table.h"
 #include "util/path.h"
+
+USE_TABLE(named_scripts);
 
 #define SHELLS "sh bash dash zsh ksh mksh ash"
 #define MULTI_CALL "busybox toybox coreutils rustup"
@@ -197,6 +200,9 @@ char *policy_program_name(const char *exe, const struct strv *argv)
 
 char *policy_chain_name(const char *exe, const struct strv *argv)
 {
+    const char *script = argv->count > 1 ? path_base(argv->items[1]) : "";
+    if (exe && ends_with(exe, "sh") && table_find(table_named_scripts, script))
+        return xstrdup(script);
     OWNED char *name = policy_program_name(exe, argv);
     struct arg_reader reader = {.tool = "git", .subcommand = dashed_subcommand(name)};
     if (!reader.subcommand && !streq(name, "git"))

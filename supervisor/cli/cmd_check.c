@@ -165,6 +165,13 @@ static char *find_program(const struct project *project, const char *name)
     return xstrdup(name);
 }
 
+static bool is_path(void *cwd, const char *relative)
+{
+    struct stat st;
+    OWNED char *path = path_join(cwd, relative);
+    return lstat(path, &st) == 0 && (!S_ISDIR(st.st_mode) || ends_with(path, "/"));
+}
+
 static bool check_command(struct check *check, char *const *given, struct err *e)
 {
     OWNED_STRV argv = {0};
@@ -180,7 +187,10 @@ static bool check_command(struct check *check, char *const *given, struct err *e
         return err_set(e, 0, "the program's name is empty");
     OWNED char *invoked = find_program(&check->layers->project, argv.items[0]);
     OWNED char *real = invoked[0] == '/' ? realpath(invoked, NULL) : NULL;
-    judge(check, (struct request){.path = real ? real : invoked, .invoked = invoked, .argv = argv});
+    struct request request = {.path = real ? real : invoked, .invoked = invoked, .argv = argv};
+    policy_mark_path_operands(&request, is_path, check->layers->project.cwd);
+    argv = request.argv;
+    judge(check, request);
     return true;
 }
 

@@ -169,6 +169,7 @@ TEST(names)
         {"/usr/bin/python3.11", "python3 fix.py", "python3", "python3"},
         {"/usr/bin/python3.11", "/v/bin/python /v/bin/pip install", "pip", "pip"},
         {"/usr/bin/dash", "sh ./configure", "sh", "sh"},
+        {"/usr/bin/bash", "/bin/sh ./config.status", "sh", "config.status"},
         {"/usr/bin/bash", "-bash", "bash", "bash"},
         {"/usr/bin/x86_64-linux-gnu-as", "as", "as", "as"},
         {"/opt/claude/versions/2.1.0", "claude", "claude", "claude"},
@@ -188,6 +189,39 @@ TEST(names)
     }
 }
 
+/* The files are a.c and sub/b.c, and the folder is src. */
+static bool is_path(void *arg, const char *path)
+{
+    (void)arg;
+    OWNED char *clean = path_clean("/", path);
+    return ends_with(path, "/") ? streq(clean, "/src")
+                                : streq(clean, "/a.c") || streq(clean, "/sub/b.c");
+}
+
+TEST(file_operands_are_marked)
+{
+    static const char *const cases[][2] = {
+        {"git checkout HEAD a.c", "git checkout HEAD -- a.c"},
+        {"git checkout ./a.c", "git checkout -- ./a.c"},
+        {"git -C sub checkout b.c", "git -C sub checkout -- b.c"},
+        {"git checkout src/", "git checkout -- src/"},
+        {"git checkout ./src", "git checkout -- ./src"},
+        {"git checkout src"},
+        {"git checkout b.c"},
+        {"git checkout -b a.c"},
+        {"git checkout -- a.c"},
+        {"git log checkout a.c"},
+        {"svn checkout a.c"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        OWNED char *line = xasprintf("exec %s", cases[i][0]);
+        OWNED_REQUEST request = request_of(line);
+        policy_mark_path_operands(&request, is_path, NULL);
+        OWNED char *marked = strv_join(&request.argv, " ");
+        assert_string_equal(marked, cases[i][cases[i][1] != NULL]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +231,7 @@ int main(void)
         cmocka_unit_test(links_and_ancestors),
         cmocka_unit_test(odd_commands_still_get_an_offer),
         cmocka_unit_test(names),
+        cmocka_unit_test(file_operands_are_marked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
