@@ -28,8 +28,13 @@ include supervisor/git/local.mk
 include supervisor/undo/local.mk
 include supervisor/gate/local.mk
 include supervisor/secrets/local.mk
-include supervisor/local.mk
+include supervisor/config/local.mk
+include supervisor/log/local.mk
+include supervisor/worktree/local.mk
+include supervisor/session/local.mk
+include supervisor/tuning/local.mk
 include supervisor/verify/local.mk
+include supervisor/cli/local.mk
 include contrib/local.mk
 include tests/local.mk
 include tests/fuzz/local.mk

@@ -8,20 +8,9 @@ libapprovals_a_SOURCES = \
 	supervisor/approvals/queue.c \
 	supervisor/approvals/recent.c \
 	supervisor/approvals/rows.c \
-	supervisor/approvals/wire.h \
-	supervisor/log/writer.c supervisor/log/writer.h
-
-noinst_LIBRARIES += libcli_store.a
-libcli_store_a_SOURCES = \
-	supervisor/cli/cmd_answer.c \
-	supervisor/cli/cmd_history.c \
-	supervisor/cli/listing.c supervisor/cli/listing.h \
-	supervisor/cli/cmd_log.c \
-	supervisor/cli/cmd_pending.c \
-	supervisor/cli/cmd_rules.c \
-	supervisor/cli/cmd_sessions.c
+	supervisor/approvals/wire.h
 
 check_PROGRAMS += tests/unit/test_approvals
 TESTS += tests/unit/test_approvals
-tests_unit_test_approvals_LDADD = libcli_store.a libapprovals.a libproject.a libdb.a libpolicy.a \
+tests_unit_test_approvals_LDADD = libcli.a libapprovals.a liblog.a libconfig.a libdb.a libpolicy.a \
 	libutil.a $(SQLITE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(CMOCKA_LIBS)

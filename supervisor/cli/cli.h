@@ -1,7 +1,9 @@
 /* supervisor/cli/cli.h - the subcommands, one file each. argv[0] is the subcommand's name. */
 #pragma once
 
-#include <stdbool.h>
+#include "db/db.h"
+#include "supervisor/cli/args.h"
+#include "supervisor/config/load_policy.h"
 
 enum status {
     STATUS_OK = 0,
@@ -33,3 +35,27 @@ int cli_approve(int argc, char **argv);
 int cli_deny(int argc, char **argv);
 int cli_diff(int argc, char **argv);
 int cli_undo(int argc, char **argv);
+
+/* What several subcommands share. */
+
+/* In cmd_sessions.c. Find the project, open the store, call `work`, print any error, and return
+ * the status. */
+typedef bool cli_store_fn(struct db *db, const struct project *project, void *arg, struct err *e);
+int cli_with_store(cli_store_fn *work, void *arg);
+/* In cmd_sessions.c. The full name of the session that `word` means; NULL is the project's last. */
+MUST_USE bool cli_session_name(struct db *db, const struct project *project, const char *word,
+                               char name[static DB_NAME_LENGTH + 1], struct err *e);
+
+/* In cmd_rules.c. Forget the rule whose int64_t id is at `arg`, in running sessions too. */
+MUST_USE bool cli_forget_rule(struct db *db, const struct project *project, void *arg,
+                              struct err *e);
+
+struct policy_command {
+    const char *usage, *about;
+    enum option_set options;
+    /* Returns the status, and fills in *e if the status is STATUS_USAGE. */
+    int (*run)(const struct policy_in_force *loaded, struct err *e);
+};
+
+/* In cmd_policy.c. Parse the options, load the policy that they give, and run the command. */
+int cli_with_policy(const struct policy_command *command, int argc, char **argv);

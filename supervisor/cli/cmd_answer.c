@@ -2,7 +2,8 @@
 #include <stdio.h>
 
 #include "supervisor/approvals/control.h"
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 
 struct answering {
     int64_t id;
@@ -46,7 +47,7 @@ static bool send_answer(struct db *db, const struct project *project, void *arg,
         return err_set(e, 0, "question %lld is answered, but no rule could be made of it", id);
     for (char *rest = *rule ? rule : NULL; rest;) {
         printf("Remembered (%s)", remember_name(answer->remember));
-        listing_print(": ", strsep(&rest, "\n"), "\n");
+        output_escaped(": ", strsep(&rest, "\n"), "\n");
     }
     if (answer->remember > REMEMBER_SESSION && !control_reload_all(project->state_dir, e))
         say("another run may not know the rule yet: %s", e->text);
@@ -75,8 +76,8 @@ static int answer_with(enum decision_result result, int argc, char **argv)
                                 "Deny a question that `agentsup pending` lists.", flags, 2, 1};
     struct answering answering = {.answer = {.result = result, .by = BY_PERSON}};
     int status = STATUS_USAGE;
-    if (!listing_parse(result == DECISION_ALLOW ? &approve : &deny, argc, argv, &id, &status) ||
-        !listing_parse_id(id, "pending", &answering.id) ||
+    if (!args_parse(result == DECISION_ALLOW ? &approve : &deny, argc, argv, &id, &status) ||
+        !args_parse_id(id, "pending", &answering.id) ||
         (remember && !parse_remember(remember, &answering.answer.remember)))
         return status;
     if (message && strlen(message) > CONTROL_MESSAGE_MAX) {
@@ -85,7 +86,7 @@ static int answer_with(enum decision_result result, int argc, char **argv)
     }
     OWNED char *copy = xstrdup(message);
     answering.answer.message = copy;
-    return listing_run(send_answer, &answering);
+    return cli_with_store(send_answer, &answering);
 }
 
 int cli_approve(int argc, char **argv)

@@ -17,7 +17,7 @@
 
 /* The strictest verdict so far. */
 struct check {
-    const struct layers *layers;
+    const struct policy_in_force *layers;
     enum kind kind;
     struct strv chain;
     unsigned consulted; /* facts that some candidate rule wanted */
@@ -80,7 +80,7 @@ static size_t depth_in(const struct strv *trees, const char *path)
 }
 
 /* Why no rule has a say, or NULL. */
-static const char *out_of_reach(const struct layers *layers, const char *path)
+static const char *out_of_reach(const struct policy_in_force *layers, const char *path)
 {
     const struct settings *settings = policy_settings(layers->policy);
     const char *workspace = layers->project.workspace;
@@ -245,7 +245,7 @@ static void print_result(const struct check *check)
         puts("  assumed: a program that no rule names; see --by, --ancestor");
 }
 
-static int run_check(const struct layers *layers, struct err *e)
+static int run_check(const struct policy_in_force *layers, struct err *e)
 {
     struct check check = {.layers = layers};
     strv_add(&check.chain, layers->options.by ? layers->options.by : "");
@@ -263,12 +263,12 @@ static int run_check(const struct layers *layers, struct err *e)
 
 int cli_check(int argc, char **argv)
 {
-    static const struct layers_command command = {
+    static const struct policy_command command = {
         "check [OPTION...] delete|overwrite|write PATH...\n"
         "       agentsup check [OPTION...] exec COMMAND [ARG...]\n"
         "       agentsup check [OPTION...] connect HOST[:PORT]...",
         "Print allow, ask or deny, and the rule that says so. Of several targets, the strictest.\n"
         "The status is 0 only for allow.",
         OPTIONS_CHECK, run_check};
-    return layers_run(&command, argc, argv);
+    return cli_with_policy(&command, argc, argv);
 }

@@ -50,13 +50,13 @@ static void print_summary(const struct diff *diff, const struct step *step)
 {
     bool folder = S_ISDIR(step->now.mode ? step->now.mode : step->then.mode);
     if (diff->json) {
-        listing_print_json(json_pack("{so ss sb sb so}", "path", listing_string(step->path),
-                                     "change", change_of(step), "folder", folder, "runs_on_host",
-                                     runs_on_host(diff, step), "note", listing_string(step->skip)));
+        output_json(json_pack("{so ss sb sb so}", "path", output_json_string(step->path), "change",
+                              change_of(step), "folder", folder, "runs_on_host",
+                              runs_on_host(diff, step), "note", output_json_string(step->skip)));
         return;
     }
     printf("  %-8s ", change_of(step));
-    listing_print("", changes_name(&diff->changes, step), folder ? "/" : "");
+    output_escaped("", changes_name(&diff->changes, step), folder ? "/" : "");
     if (step->now.mode && step->then.mode && step->now.mode != step->then.mode)
         printf("  (mode %o, was %o)", (unsigned)step->now.mode, (unsigned)step->then.mode);
     if (step->skip)
@@ -163,7 +163,7 @@ static bool show_diff(struct db *db, const struct project *project, void *arg, s
 
     size_t count = 0;
     if (!diff->json)
-        listing_print("", diff->changes.heading, "\n");
+        output_escaped("", diff->changes.heading, "\n");
     for (size_t i = 0; i < steps->count; i++)
         if (!steps->items[i].by_git && ++count)
             print_summary(diff, &steps->items[i]);
@@ -194,7 +194,7 @@ int cli_diff(int argc, char **argv)
     int status = STATUS_OK;
     if (!changes_parse(&diff.changes, &syntax, argc, argv, &status))
         return status;
-    status = listing_run(show_diff, &diff);
+    status = cli_with_store(show_diff, &diff);
     changes_free(&diff.changes);
     if (diff.builtin)
         policy_free(diff.builtin);

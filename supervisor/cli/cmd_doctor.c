@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
 #include "supervisor/git/wire.h"
 #include "supervisor/sandbox/enter/init.h"
 #include "supervisor/sandbox/enter/landlock.h"
@@ -148,7 +148,7 @@ int cli_doctor(int argc, char **argv)
                                   "fix for any that is missing.",
                                   flags, COUNT(flags), 0};
     int status = STATUS_OK;
-    if (!listing_parse(&syntax, argc, argv, NULL, &status))
+    if (!args_parse(&syntax, argc, argv, NULL, &status))
         return status;
     (void)signal(SIGCHLD, SIG_DFL);
     OWNED_STRV working = {0};

@@ -2,7 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 #include "tui/record/recording.h"
 #include "tui/term/drawing.h"
 
@@ -46,7 +47,7 @@ static void print_events(const struct recording *r)
             time_ms = record.time_ms;
         if (!text.len)
             continue;
-        json_t *string = listing_string(text.data);
+        json_t *string = output_json_string(text.data);
         printf("[%" PRId64 ".%03" PRId64 ", \"%c\", ", time_ms / 1000, time_ms % 1000, code);
         json_dumpf(string, stdout, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
         puts("]");
@@ -58,15 +59,15 @@ static void print_events(const struct recording *r)
 static bool export_session(struct db *db, const struct project *project, void *word, struct err *e)
 {
     char name[DB_NAME_LENGTH + 1];
-    if (!listing_session_name(db, project, word, name, e))
+    if (!cli_session_name(db, project, word, name, e))
         return false;
     __attribute__((cleanup(recording_close))) struct recording r;
     if (!recording_open(&r, project->state_dir, name, e))
         return false;
     OWNED char *title = xasprintf("agentsup %s", name);
-    listing_print_json(json_pack("{si si si sI si so}", "version", 2, "width", r.cols, "height",
-                                 r.rows, "timestamp", (json_int_t)(r.started_ms / 1000),
-                                 "idle_time_limit", IDLE_LIMIT_S, "title", listing_string(title)));
+    output_json(json_pack("{si si si sI si so}", "version", 2, "width", r.cols, "height", r.rows,
+                          "timestamp", (json_int_t)(r.started_ms / 1000), "idle_time_limit",
+                          IDLE_LIMIT_S, "title", output_json_string(title)));
     print_events(&r);
     return true;
 }
@@ -79,7 +80,7 @@ int cli_export(int argc, char **argv)
                                   "answers as markers;\nby default this project's last run.",
                                   NULL, 0, 1};
     int status = STATUS_OK;
-    if (!listing_parse(&syntax, argc, argv, &session, &status))
+    if (!args_parse(&syntax, argc, argv, &session, &status))
         return status;
-    return listing_run(export_session, (void *)session);
+    return cli_with_store(export_session, (void *)session);
 }

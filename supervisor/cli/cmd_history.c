@@ -4,13 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 #include "tui/history/player.h"
 #include "util/clock.h"
 #include "util/text.h"
 
 enum {
-    MONTH_AT = 5, /* in a listing_stamp */
+    MONTH_AT = 5, /* in a output_local_time */
     CLOCK_AT = 11,
     SCOPE_MAX = 200
 };
@@ -31,10 +32,10 @@ static char *status_of(const struct db_session *session)
                                 : xstrdup(session->running ? "running" : "killed");
 }
 
-static struct stamp length_of(const struct db_session *session)
+static struct short_text length_of(const struct db_session *session)
 {
     int64_t end_ms = session->running ? clock_wall_ms() : session->ended_ms;
-    return listing_duration(end_ms - session->started_ms);
+    return output_duration(end_ms - session->started_ms);
 }
 
 static const char *decider_of(const struct db_decision *row)
@@ -45,7 +46,7 @@ static const char *decider_of(const struct db_decision *row)
 static void add_session(void *arg, const struct db_session *session)
 {
     const struct source *source = arg;
-    struct stamp start = listing_stamp(session->started_ms);
+    struct short_text start = output_local_time(session->started_ms);
     OWNED char *status = status_of(session);
     OWNED char *command = text_command(&session->argv);
     const char *folder = basename(session->workspace);
@@ -65,11 +66,11 @@ static void add_decision(void *arg, const struct db_decision *row)
     source->ok = source->ok && db_rule_behind(source->db, row, &rule_id, &rule, source->e);
     const char *result = decision_result_name(row->verdict.result),
                *kind = kind_name(row->subject.kind);
-    const char *target = listing_target(&row->subject, source->workspace);
+    const char *target = output_target(&row->subject, source->workspace);
     OWNED char *count = row->count > 1 ? xasprintf("  x%lld", (long long)row->count) : xstrdup("");
     OWNED char *wide =
-        xasprintf("%s  %-9s %-11s %-9s %s%s", listing_stamp(row->time_ms).text + CLOCK_AT, result,
-                  decider_of(row), kind, target, count);
+        xasprintf("%s  %-9s %-11s %-9s %s%s", output_local_time(row->time_ms).text + CLOCK_AT,
+                  result, decider_of(row), kind, target, count);
     OWNED char *narrow = xasprintf("%-5s %-7s %s%s", result, kind, target, count);
     history_add(source->list,
                 &(struct history_item){row->id, wide, narrow, row->verdict.result == DECISION_DENY,
@@ -124,7 +125,7 @@ static void add_fields(struct history_details *details, const char *const fields
 static void describe_session(void *arg, const struct db_session *session)
 {
     const struct source *source = arg;
-    struct stamp start = listing_stamp(session->started_ms), length = length_of(session);
+    struct short_text start = output_local_time(session->started_ms), length = length_of(session);
     OWNED char *status = status_of(session);
     OWNED char *command = text_command(&session->argv);
     OWNED char *counts =
@@ -145,7 +146,7 @@ static char *verdict_of(const struct db_decision *row)
     if (verdict->result != DECISION_WITHDRAWN)
         buf_printf(&text, " (%s)", decider_name(verdict->by));
     if (row->asked)
-        buf_printf(&text, " after %s", listing_duration(verdict->waited_ms).text);
+        buf_printf(&text, " after %s", output_duration(verdict->waited_ms).text);
     if (verdict->remember != REMEMBER_NOT)
         buf_printf(&text, ", remembered: %s", remember_name(verdict->remember));
     if (verdict->killed)
@@ -170,10 +171,10 @@ static void describe_decision(void *arg, const struct db_decision *row)
     OWNED char *verdict = verdict_of(row);
     OWNED char *command = text_command(&subject->argv);
     OWNED char *callers = strv_join(&subject->request.chain, " < ");
-    OWNED char *traffic = row->traffic.measured ? listing_traffic(&row->traffic) : NULL;
+    OWNED char *traffic = row->traffic.measured ? output_traffic(&row->traffic) : NULL;
     OWNED char *calls = row->count > 1 ? xasprintf("%lld", (long long)row->count) : NULL;
     OWNED char *id = xasprintf("%lld in session %s", (long long)row->id, row->session_name);
-    struct stamp time = listing_stamp(row->time_ms);
+    struct short_text time = output_local_time(row->time_ms);
     const char *const fields[][2] = {
         {"Question", row->summary},
         {"At stake", row->at_risk},
@@ -212,7 +213,7 @@ static bool describe(void *arg, int64_t session, int64_t decision, struct histor
 static bool forget(void *arg, int64_t rule_id, struct err *e)
 {
     const struct source *source = arg;
-    return listing_forget_rule(source->db, source->project, &rule_id, e);
+    return cli_forget_rule(source->db, source->project, &rule_id, e);
 }
 
 struct moment {
@@ -255,11 +256,11 @@ int cli_history(int argc, char **argv)
         "history [SESSION]", "Browse sessions and their decisions full-screen; ? lists the keys.",
         NULL, 0, 1};
     int status = STATUS_OK;
-    if (!listing_parse(&syntax, argc, argv, &session, &status))
+    if (!args_parse(&syntax, argc, argv, &session, &status))
         return status;
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
         say("history needs a terminal; `agentsup sessions` and `agentsup log` print the same");
         return STATUS_USAGE;
     }
-    return listing_run(browse, (void *)&session);
+    return cli_with_store(browse, (void *)&session);
 }

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -33,15 +34,15 @@ static void print_json(const struct db_decision *row)
     const struct subject *subject = &row->subject;
     const struct db_verdict *verdict = &row->verdict;
     const char *by = verdict->result == DECISION_WITHDRAWN ? NULL : decider_name(verdict->by);
-    listing_print_json(json_pack(
+    output_json(json_pack(
         "{sI so so ss so so so ss sb so so so so so sI sI so so so}", "id", (json_int_t)row->id,
-        "session", listing_string(row->session_name), "time", listing_time(row->time_ms), "kind",
-        kind_name(subject->kind), "target", listing_string(subject->target), "argv",
-        listing_strings(&subject->argv), "cwd", listing_string(subject->cwd), "verdict",
-        decision_result_name(verdict->result), "asked", row->asked, "by", listing_string(by),
-        "rule", listing_string(subject->rule), "scope", listing_strings(&subject->scope),
-        "remember", listing_string(remember_name(verdict->remember)), "message",
-        listing_string(verdict->message), "count", (json_int_t)row->count, "waited_ms",
+        "session", output_json_string(row->session_name), "time", output_json_time(row->time_ms),
+        "kind", kind_name(subject->kind), "target", output_json_string(subject->target), "argv",
+        output_json_strings(&subject->argv), "cwd", output_json_string(subject->cwd), "verdict",
+        decision_result_name(verdict->result), "asked", row->asked, "by", output_json_string(by),
+        "rule", output_json_string(subject->rule), "scope", output_json_strings(&subject->scope),
+        "remember", output_json_string(remember_name(verdict->remember)), "message",
+        output_json_string(verdict->message), "count", (json_int_t)row->count, "waited_ms",
         (json_int_t)verdict->waited_ms, "bytes_sent", measure(row, row->traffic.sent),
         "bytes_received", measure(row, row->traffic.received), "duration_ms",
         measure(row, row->traffic.duration_ms)));
@@ -51,9 +52,9 @@ static void print_heading(void *arg, const struct db_session *session)
 {
     struct log *log = arg;
     OWNED char *command = text_command(&session->argv);
-    listing_print(log->heading ? "\nSession " : "Session ", session->name, "");
-    listing_print(" in ", session->workspace, "");
-    listing_print(": ", command, "\n");
+    output_escaped(log->heading ? "\nSession " : "Session ", session->name, "");
+    output_escaped(" in ", session->workspace, "");
+    output_escaped(": ", command, "\n");
     log->heading = session->id;
     free(log->workspace);
     log->workspace = xstrdup(session->workspace);
@@ -66,29 +67,29 @@ static void print_plain(struct log *log, const struct db_decision *row)
     struct err e;
     if (log->heading != row->session && !db_sessions(log->db, row->session, print_heading, log, &e))
         say("%s", e.text);
-    printf("%5lld  %s  %-9s %-11s %-9s", (long long)row->id, listing_stamp(row->time_ms).text,
+    printf("%5lld  %s  %-9s %-11s %-9s", (long long)row->id, output_local_time(row->time_ms).text,
            decision_result_name(verdict->result),
            verdict->result == DECISION_WITHDRAWN ? "-" : decider_name(verdict->by),
            kind_name(subject->kind));
-    listing_print(" ", listing_target(subject, log->workspace), "");
+    output_escaped(" ", output_target(subject, log->workspace), "");
     if (row->count > 1)
         printf("  x%lld", (long long)row->count);
     if (row->traffic.measured) {
-        OWNED char *traffic = listing_traffic(&row->traffic);
+        OWNED char *traffic = output_traffic(&row->traffic);
         printf("  %s", traffic);
     }
     if (subject->kind != KIND_EXEC && subject->argv.count) {
         OWNED char *command = text_command(&subject->argv);
-        listing_print("  (", command, ")");
+        output_escaped("  (", command, ")");
     }
     if (verdict->remember != REMEMBER_NOT)
         printf("  [remembered: %s]", remember_name(verdict->remember));
     if (verdict->result == DECISION_DENY && !row->asked && subject->rule)
-        listing_print("  [", subject->rule, "]");
+        output_escaped("  [", subject->rule, "]");
     if (verdict->killed)
         fputs("  [killed]", stdout);
     if (verdict->message)
-        listing_print("  \"", verdict->message, "\"");
+        output_escaped("  \"", verdict->message, "\"");
     putchar('\n');
 }
 
@@ -188,7 +189,7 @@ static bool make_filter(struct log *log, struct err *e)
     if (filter->verdict && !streq(filter->verdict, "allow") && !streq(filter->verdict, "deny") &&
         !streq(filter->verdict, "withdrawn"))
         return err_set(e, 0, "--verdict is allow, deny or withdrawn, not '%s'", filter->verdict);
-    if (log->since && !listing_parse_time(log->since, clock_wall_ms(), &filter->since_ms))
+    if (log->since && !args_parse_time(log->since, clock_wall_ms(), &filter->since_ms))
         return err_set(e, 0,
                        "--since is today, yesterday, an age such as 90m or 2d, or a date such as "
                        "2030-01-31 or '2030-01-31 14:00', not '%s'",
@@ -219,13 +220,13 @@ int cli_log(int argc, char **argv)
         flags, COUNT(flags), 1};
     int status = STATUS_OK;
     struct err e;
-    if (!listing_parse(&syntax, argc, argv, &log.session, &status))
+    if (!args_parse(&syntax, argc, argv, &log.session, &status))
         return status;
     if (!make_filter(&log, &e)) {
         say("%s", e.text);
         return STATUS_USAGE;
     }
-    status = listing_run(show_log, &log);
+    status = cli_with_store(show_log, &log);
     free(log.workspace);
     free(log.open);
     return status;

@@ -2,7 +2,8 @@
  * It reads the store, so a session that is suspended is listed too. */
 #include <stdio.h>
 
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -10,12 +11,12 @@ static void print_json(void *arg, const struct db_decision *row)
 {
     (void)arg;
     const struct subject *subject = &row->subject;
-    listing_print_json(
-        json_pack("{sI ss so so so so so so so}", "id", (json_int_t)row->id, "kind",
-                  kind_name(subject->kind), "target", listing_string(subject->target), "argv",
-                  listing_strings(&subject->argv), "session", listing_string(row->session_name),
-                  "time", listing_time(row->time_ms), "cwd", listing_string(subject->cwd),
-                  "summary", listing_string(row->summary), "stake", listing_string(row->at_risk)));
+    output_json(json_pack(
+        "{sI ss so so so so so so so}", "id", (json_int_t)row->id, "kind", kind_name(subject->kind),
+        "target", output_json_string(subject->target), "argv", output_json_strings(&subject->argv),
+        "session", output_json_string(row->session_name), "time", output_json_time(row->time_ms),
+        "cwd", output_json_string(subject->cwd), "summary", output_json_string(row->summary),
+        "stake", output_json_string(row->at_risk)));
 }
 
 static void print_plain(void *arg, const struct db_decision *row)
@@ -24,15 +25,15 @@ static void print_plain(void *arg, const struct db_decision *row)
     const struct subject *subject = &row->subject;
     OWNED char *command = text_command(&subject->argv);
     printf("%5lld  %s", (long long)row->id, kind_name(subject->kind));
-    listing_print(" ", subject->target, "\n");
+    output_escaped(" ", subject->target, "\n");
     if (row->summary)
-        listing_print("       ", row->summary, "\n");
+        output_escaped("       ", row->summary, "\n");
     if (row->at_risk && *row->at_risk)
-        listing_print("       ", row->at_risk, "\n");
-    listing_print("       ", command, "");
-    listing_print("  (in ", subject->cwd, "");
-    listing_print(", session ", row->session_name, "");
-    printf(", waiting %s)\n", listing_duration(clock_wall_ms() - row->time_ms).text);
+        output_escaped("       ", row->at_risk, "\n");
+    output_escaped("       ", command, "");
+    output_escaped("  (in ", subject->cwd, "");
+    output_escaped(", session ", row->session_name, "");
+    printf(", waiting %s)\n", output_duration(clock_wall_ms() - row->time_ms).text);
 }
 
 static bool show_pending(struct db *db, const struct project *project, void *json, struct err *e)
@@ -50,7 +51,7 @@ int cli_pending(int argc, char **argv)
                                   "List the open questions of all your running sessions.", flags,
                                   COUNT(flags), 0};
     int status = STATUS_OK;
-    if (!listing_parse(&syntax, argc, argv, NULL, &status))
+    if (!args_parse(&syntax, argc, argv, NULL, &status))
         return status;
-    return listing_run(show_pending, (void *)&json);
+    return cli_with_store(show_pending, (void *)&json);
 }

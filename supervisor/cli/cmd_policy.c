@@ -4,6 +4,26 @@
 #include "supervisor/cli/cli.h"
 #include "supervisor/config/load_policy.h"
 
+int cli_with_policy(const struct policy_command *command, int argc, char **argv)
+{
+    /* Only the first word can ask for help: `check exec git push --help` is about git. */
+    if (args_is_help(argv[1])) {
+        printf("Usage: agentsup %s\n\n%s\n\n", command->usage, command->about);
+        args_print_options(command->options);
+        return STATUS_OK;
+    }
+    struct policy_in_force loaded = {0};
+    struct err e = {0};
+    int status = STATUS_USAGE;
+    if (args_parse_options(&loaded.options, command->options, argc, argv, &e) &&
+        load_policy_in_force(&loaded, &e))
+        status = command->run(&loaded, &e);
+    if (status == STATUS_USAGE)
+        say("%s", e.text);
+    load_policy_free(&loaded);
+    return status;
+}
+
 static void print_lines(const struct policy *policy)
 {
     static const char *const headings[] = {
@@ -24,24 +44,24 @@ static void print_lines(const struct policy *policy)
     }
 }
 
-static int print_policy(const struct layers *layers, struct err *e)
+static int print_policy(const struct policy_in_force *loaded, struct err *e)
 {
-    if (layers->options.operands.count) {
+    if (loaded->options.operands.count) {
         err_format(e, 0, "%s is one argument too many; see `agentsup policy --help`",
-                   layers->options.operands.items[0]);
+                   loaded->options.operands.items[0]);
         return STATUS_USAGE;
     }
     puts("# The last matching rule wins. A request that no rule matches is allowed.");
-    print_lines(layers->policy);
-    print_lines(layers->remembered);
+    print_lines(loaded->policy);
+    print_lines(loaded->remembered);
     return STATUS_OK;
 }
 
 int cli_policy(int argc, char **argv)
 {
-    static const struct layers_command command = {
+    static const struct policy_command command = {
         "policy [OPTION...]",
         "Print the policy that a run with these options would have, and where each line is from.",
         OPTIONS_POLICY, print_policy};
-    return layers_run(&command, argc, argv);
+    return cli_with_policy(&command, argc, argv);
 }

@@ -10,7 +10,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 #include "supervisor/undo/plan_file.h"
 #include "util/clock.h"
 #include "util/fd.h"
@@ -39,10 +40,10 @@ struct prune {
     int64_t kept, freed;
 };
 
-static struct stamp size_text(int64_t bytes)
+static struct short_text size_text(int64_t bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
-    struct stamp stamp;
+    struct short_text stamp;
     double value = (double)bytes;
     size_t unit = 0;
     for (; value >= 1024 && unit + 1 < COUNT(units); unit++)
@@ -160,12 +161,13 @@ static bool take_stock(struct prune *prune, struct db *db, const struct strv *na
 static void print_dropped(const struct prune *prune, const struct stored *stored, const char *why)
 {
     if (prune->json)
-        listing_print_json(json_pack(
-            "{ss so sI ss sb}", "session", stored->name, "ended", listing_time(stored->ended_ms),
-            "bytes", (json_int_t)stored->bytes, "reason", why, "dropped", !prune->dry_run));
+        output_json(json_pack("{ss so sI ss sb}", "session", stored->name, "ended",
+                              output_json_time(stored->ended_ms), "bytes",
+                              (json_int_t)stored->bytes, "reason", why, "dropped",
+                              !prune->dry_run));
     else if (!prune->quiet)
         printf("%s  ended %s  %10s  past the %s limit\n", stored->name,
-               listing_stamp(stored->ended_ms).text, size_text(stored->bytes).text, why);
+               output_local_time(stored->ended_ms).text, size_text(stored->bytes).text, why);
 }
 
 /* Why the session's copies must stay, or NULL. Then *lock keeps undo and diff out. */
@@ -317,14 +319,14 @@ int cli_prune(int argc, char **argv)
         "oldest until 5 GiB are left. The log and remembered rules stay.",
         flags, COUNT(flags), 0};
     int status = STATUS_OK;
-    if (!listing_parse(&syntax, argc, argv, NULL, &status))
+    if (!args_parse(&syntax, argc, argv, NULL, &status))
         return status;
     int64_t now_ms = clock_wall_ms();
     struct prune prune = {now_ms - KEPT_MS, KEPT_BYTES, .dry_run = dry_run, .json = json};
-    if (age && !listing_parse_time(age, now_ms, &prune.before_ms)) {
+    if (age && !args_parse_time(age, now_ms, &prune.before_ms)) {
         say("--older-than takes an age such as 12h or 7d, or a date such as 2030-01-31, not '%s'",
             age);
         return STATUS_USAGE;
     }
-    return listing_run(prune_now, &prune);
+    return cli_with_store(prune_now, &prune);
 }

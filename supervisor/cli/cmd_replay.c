@@ -1,12 +1,11 @@
 /* supervisor/cli/cmd_replay.c - `agentsup replay`. */
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
 #include "tui/history/player.h"
 
 static bool play_session(struct db *db, const struct project *project, void *word, struct err *e)
 {
     char name[DB_NAME_LENGTH + 1];
-    return listing_session_name(db, project, word, name, e) &&
-           player_play(project->state_dir, name, e);
+    return cli_session_name(db, project, word, name, e) && player_play(project->state_dir, name, e);
 }
 
 int cli_replay(int argc, char **argv)
@@ -21,7 +20,7 @@ int cli_replay(int argc, char **argv)
                                   "this project's last run.\nWhile it plays, ? lists the keys.",
                                   flags, COUNT(flags), 1};
     int status = STATUS_OK;
-    if (!listing_parse(&syntax, argc, argv, &session, &status))
+    if (!args_parse(&syntax, argc, argv, &session, &status))
         return status;
     if (policy)
         return cli_whatif(session, policy, json != NULL);
@@ -29,5 +28,5 @@ int cli_replay(int argc, char **argv)
         say("--json goes with --policy; `agentsup export` writes the recording as JSON");
         return STATUS_USAGE;
     }
-    return listing_run(play_session, (void *)session);
+    return cli_with_store(play_session, (void *)session);
 }

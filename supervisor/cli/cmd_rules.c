@@ -2,31 +2,33 @@
 #include <stdio.h>
 
 #include "supervisor/approvals/control.h"
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 
 static void print_json(void *arg, const struct db_rule *rule)
 {
     (void)arg;
     OWNED char *verdict = xstrndup(rule->text, strcspn(rule->text, " "));
-    listing_print_json(json_pack(
-        "{sI so so ss so so so}", "id", (json_int_t)rule->id, "rule", listing_string(rule->text),
-        "verdict", listing_string(verdict), "remember", remember_name(rule->remember), "project",
-        listing_string(rule->remember == REMEMBER_GLOBAL ? NULL : rule->project), "session",
-        listing_string(rule->session_name), "time", listing_time(rule->time_ms)));
+    output_json(json_pack(
+        "{sI so so ss so so so}", "id", (json_int_t)rule->id, "rule",
+        output_json_string(rule->text), "verdict", output_json_string(verdict), "remember",
+        remember_name(rule->remember), "project",
+        output_json_string(rule->remember == REMEMBER_GLOBAL ? NULL : rule->project), "session",
+        output_json_string(rule->session_name), "time", output_json_time(rule->time_ms)));
 }
 
 static void print_plain(void *arg, const struct db_rule *rule)
 {
     (void)arg;
-    printf("%5lld  %s  %-7s", (long long)rule->id, listing_stamp(rule->time_ms).text,
+    printf("%5lld  %s  %-7s", (long long)rule->id, output_local_time(rule->time_ms).text,
            remember_name(rule->remember));
     if (rule->remember != REMEMBER_GLOBAL)
-        listing_print(
+        output_escaped(
             " ", rule->remember == REMEMBER_SESSION ? rule->session_name : rule->workspace, "");
     putchar('\n');
     OWNED char *text = xstrdup(rule->text);
     for (char *rest = text; rest;)
-        listing_print("       ", strsep(&rest, "\n"), "\n");
+        output_escaped("       ", strsep(&rest, "\n"), "\n");
 }
 
 static bool show_rules(struct db *db, const struct project *project, void *json, struct err *e)
@@ -35,7 +37,7 @@ static bool show_rules(struct db *db, const struct project *project, void *json,
     return db_rules(db, 0, *(const char **)json ? print_json : print_plain, NULL, e);
 }
 
-bool listing_forget_rule(struct db *db, const struct project *project, void *arg, struct err *e)
+bool cli_forget_rule(struct db *db, const struct project *project, void *arg, struct err *e)
 {
     long long id = *(int64_t *)arg;
     bool found = false;
@@ -56,14 +58,14 @@ int cli_rules(int argc, char **argv)
                                   flags, COUNT(flags), COUNT(operands)};
     int status = STATUS_OK;
     int64_t id = 0;
-    if (!listing_parse(&syntax, argc, argv, operands, &status))
+    if (!args_parse(&syntax, argc, argv, operands, &status))
         return status;
     if (!operands[0])
-        return listing_run(show_rules, (void *)&json);
+        return cli_with_store(show_rules, (void *)&json);
     if (!streq(operands[0], "forget")) {
         say("%s is not something that `rules` does; see `agentsup rules --help`", operands[0]);
         return STATUS_USAGE;
     }
-    return listing_parse_id(operands[1], "rules", &id) ? listing_run(listing_forget_rule, &id)
-                                                       : STATUS_USAGE;
+    return args_parse_id(operands[1], "rules", &id) ? cli_with_store(cli_forget_rule, &id)
+                                                    : STATUS_USAGE;
 }

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/config/options.h"
+#include "supervisor/config/load_policy.h"
 #include "supervisor/config/profiles.h"
 #include "supervisor/gate/gate.h"
 #include "supervisor/log/prune.h"
@@ -87,7 +87,7 @@ static bool load_layers(struct run *run, struct err *e)
     struct options options = run->options;
     options.command = options.operands.items[0];
     run->policy = policy_new(run->project.workspace, run->project.home);
-    if (!options_add_layers(run->policy, &options, &run->project, e))
+    if (!load_policy_layers(run->policy, &options, &run->project, e))
         return false;
     profiles_apply(run->policy, &run->project, &run->options.operands);
     return true;
@@ -95,7 +95,7 @@ static bool load_layers(struct run *run, struct err *e)
 
 static bool load_builtin(struct run *run, struct err *e)
 {
-    return options_add_builtin(run->policy, &run->options, &run->project, e);
+    return load_policy_builtin(run->policy, &run->options, &run->project, e);
 }
 
 static bool find_notifier(struct run *run, struct err *e)
@@ -393,7 +393,7 @@ int cli_run(int argc, char **argv)
     struct err e = {0};
     signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would discard the exit status */
 
-    bool ok = options_parse(&run.options, OPTIONS_RUN, argc, argv, &e);
+    bool ok = args_parse_options(&run.options, OPTIONS_RUN, argc, argv, &e);
     for (size_t i = 0; ok && i < COUNT(stages); i++)
         ok = stages[i](&run, &e);
     if (ok)

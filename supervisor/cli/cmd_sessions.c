@@ -1,21 +1,53 @@
 /* supervisor/cli/cmd_sessions.c - `agentsup sessions`. */
 #include <stdio.h>
 
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 #include "util/clock.h"
 #include "util/text.h"
+
+int cli_with_store(cli_store_fn *work, void *arg)
+{
+    struct project project = {0};
+    struct err e;
+    if (!project_find(&project, NULL, &e)) {
+        say("%s", e.text);
+        return STATUS_NEGATIVE;
+    }
+    struct db *db = db_open(project.state_dir, DB_INSPECT, &e);
+    bool ok = db && work(db, &project, arg, &e);
+    db_close(db);
+    project_free(&project);
+    if (!ok)
+        say("%s", e.text);
+    return ok ? STATUS_OK : STATUS_NEGATIVE;
+}
+
+static void copy_session_name(void *name, const struct db_session *session)
+{
+    memcpy(name, session->name, sizeof session->name);
+}
+
+bool cli_session_name(struct db *db, const struct project *project, const char *word,
+                      char name[static DB_NAME_LENGTH + 1], struct err *e)
+{
+    int64_t id = 0;
+    name[0] = '\0';
+    return db_session_find(db, word ? word : "last", project->key, &id, e) &&
+           db_sessions(db, id, copy_session_name, name, e);
+}
 
 static void print_json(void *arg, const struct db_session *session)
 {
     (void)arg;
-    listing_print_json(
-        json_pack("{so so so sb so so so so so sI sI}", "id", listing_string(session->name),
-                  "started", listing_time(session->started_ms), "ended",
-                  listing_time(session->ended_ms), "running", session->running, "status",
-                  session->status < 0 ? json_null() : json_integer(session->status), "project",
-                  listing_string(session->project), "workspace", listing_string(session->workspace),
-                  "cwd", listing_string(session->cwd), "argv", listing_strings(&session->argv),
-                  "asked", (json_int_t)session->asked, "denied", (json_int_t)session->denied));
+    output_json(json_pack(
+        "{so so so sb so so so so so sI sI}", "id", output_json_string(session->name), "started",
+        output_json_time(session->started_ms), "ended", output_json_time(session->ended_ms),
+        "running", session->running, "status",
+        session->status < 0 ? json_null() : json_integer(session->status), "project",
+        output_json_string(session->project), "workspace", output_json_string(session->workspace),
+        "cwd", output_json_string(session->cwd), "argv", output_json_strings(&session->argv),
+        "asked", (json_int_t)session->asked, "denied", (json_int_t)session->denied));
 }
 
 static void print_plain(void *arg, const struct db_session *session)
@@ -27,12 +59,12 @@ static void print_plain(void *arg, const struct db_session *session)
                                               : xstrdup(session->running ? "running" : "killed");
     OWNED char *command = text_command(&session->argv);
     int64_t end_ms = session->running ? clock_wall_ms() : session->ended_ms;
-    listing_print("", session->name, "");
-    printf("  %s  %6s  %-8s  %5lld  %6lld", listing_stamp(session->started_ms).text,
-           listing_duration(end_ms - session->started_ms).text, status, (long long)session->asked,
+    output_escaped("", session->name, "");
+    printf("  %s  %6s  %-8s  %5lld  %6lld", output_local_time(session->started_ms).text,
+           output_duration(end_ms - session->started_ms).text, status, (long long)session->asked,
            (long long)session->denied);
-    listing_print("  ", session->workspace, "");
-    listing_print(": ", command, "\n");
+    output_escaped("  ", session->workspace, "");
+    output_escaped(": ", command, "\n");
 }
 
 static bool show_sessions(struct db *db, const struct project *project, void *json, struct err *e)
@@ -49,7 +81,7 @@ int cli_sessions(int argc, char **argv)
     const struct syntax syntax = {"sessions [--json]", "List the runs of every project.", flags,
                                   COUNT(flags), 0};
     int status = STATUS_OK;
-    if (!listing_parse(&syntax, argc, argv, NULL, &status))
+    if (!args_parse(&syntax, argc, argv, NULL, &status))
         return status;
-    return listing_run(show_sessions, (void *)&json);
+    return cli_with_store(show_sessions, (void *)&json);
 }

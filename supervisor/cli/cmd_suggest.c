@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 #include "policy/decide.h"
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 #include "supervisor/tuning/candidates.h"
 #include "supervisor/tuning/past_policy.h"
 #include "util/path.h"
@@ -132,7 +133,7 @@ static void give_up_half_measures(struct suggest *suggest)
 static void print_rule(const struct suggest *suggest, const char *text, const json_t *rows)
 {
     if (suggest->json) {
-        listing_print_json(json_pack("{so sO}", "rule", listing_string(text), "questions", rows));
+        output_json(json_pack("{so sO}", "rule", output_json_string(text), "questions", rows));
         return;
     }
     size_t count = json_array_size(rows);
@@ -187,8 +188,7 @@ static void print_unsaved_question(const struct suggest *suggest, int64_t row, i
         blocker ? xasprintf("a rule for it would cover %lld, which was denied", (long long)blocker)
                 : xstrdup("a rule for it would be too wide");
     if (suggest->json)
-        listing_print_json(
-            json_pack("{sn s[I] ss}", "rule", "questions", (json_int_t)row, "why", why));
+        output_json(json_pack("{sn s[I] ss}", "rule", "questions", (json_int_t)row, "why", why));
     else
         printf("# Question %lld would still be asked: %s.\n", (long long)row, why);
 }
@@ -207,7 +207,7 @@ static void print_rest(const struct suggest *suggest)
             print_unsaved_question(suggest, row, blocker);
     }
     if (!wants->count && !suggest->left_out && !suggest->json)
-        listing_print("# No question was approved in session ", suggest->past.name, ".\n");
+        output_escaped("# No question was approved in session ", suggest->past.name, ".\n");
     if (suggest->left_out)
         say("%zu questions were left out, past the limit of %d paths and requests",
             suggest->left_out, WANTS_MAX);
@@ -245,9 +245,9 @@ int cli_suggest(int argc, char **argv)
         "None covers a request that was ever denied in the project.",
         flags, COUNT(flags), 1};
     int status = STATUS_OK;
-    if (!listing_parse(&syntax, argc, argv, &suggest.session, &status))
+    if (!args_parse(&syntax, argc, argv, &suggest.session, &status))
         return status;
-    status = listing_run(print_suggestions, &suggest);
+    status = cli_with_store(print_suggestions, &suggest);
     proposals_free(&suggest.proposals);
     wants_free(&suggest.approved);
     wants_free(&suggest.denied);

@@ -2,7 +2,7 @@
  * Promises: the file is read once, so the bytes that are stored are the bytes that were shown. */
 #include <stdio.h>
 
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
 #include "supervisor/config/load_policy.h"
 #include "util/text.h"
 
@@ -125,7 +125,7 @@ int cli_trust(int argc, char **argv)
                                   ", and accept exactly that text.",
                                   flags, COUNT(flags), 0};
     int status = STATUS_OK;
-    if (!listing_parse(&syntax, argc, argv, NULL, &status))
+    if (!args_parse(&syntax, argc, argv, NULL, &status))
         return status;
     if (dry_run && forgetting) {
         say("--dry-run and --forget do not go together");

@@ -36,8 +36,8 @@ static size_t show_plan(struct undo *undo)
         size_t *counter = step->skip ? &undo->left : &count;
         if (++*counter > LISTED_MAX && !undo->dry_run)
             continue;
-        listing_print(verb_of(step), changes_name(changes, step),
-                      S_ISDIR(step->then.mode ? step->then.mode : step->now.mode) ? "/" : "");
+        output_escaped(verb_of(step), changes_name(changes, step),
+                       S_ISDIR(step->then.mode ? step->then.mode : step->now.mode) ? "/" : "");
         printf("%s%s\n", step->skip ? ": " : "", step->skip ? step->skip : "");
     }
     if (!undo->dry_run && (count > LISTED_MAX || undo->left > LISTED_MAX))
@@ -213,7 +213,7 @@ static bool run_undo(struct db *db, const struct project *project, void *arg, st
         return err_set(e, 0,
                        "several sessions are running here; name one from `agentsup sessions`");
 
-    listing_print("", changes->heading, changes->running ? "\nIt is still running.\n" : "\n");
+    output_escaped("", changes->heading, changes->running ? "\nIt is still running.\n" : "\n");
     if (earlier.unfinished_id) {
         puts("An undo of it was interrupted. This finishes that one.");
         return undo->dry_run || (confirm(undo, e) && resume(undo, db, project, &earlier, e));
@@ -237,7 +237,7 @@ int cli_undo(int argc, char **argv)
     int status = STATUS_OK;
     if (!changes_parse(&undo.changes, &syntax, argc, argv, &status))
         return status;
-    status = listing_run(run_undo, &undo);
+    status = cli_with_store(run_undo, &undo);
     changes_free(&undo.changes);
     return status || !undo.left || undo.dry_run ? status : STATUS_NEGATIVE;
 }

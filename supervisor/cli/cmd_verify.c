@@ -47,8 +47,8 @@ static int show_help(void)
     puts("Usage: agentsup verify [OPTION...]\n\n"
          "Try forbidden things, on canaries, in a real sandbox with these options.\n"
          "The status is 1 if anything leaks or could not be checked.\n");
-    options_print_row("--json", "", "one object a check");
-    options_print_help(OPTIONS_RUN);
+    args_print_row("--json", "", "one object a check");
+    args_print_options(OPTIONS_RUN);
     return STATUS_OK;
 }
 
@@ -63,7 +63,7 @@ static bool parse(struct verification *v, char **argv, struct err *e)
         else
             strv_add(&v->words, *argv);
     }
-    if (!options_parse(&v->options, OPTIONS_RUN, (int)v->words.count, v->words.items, e))
+    if (!args_parse_options(&v->options, OPTIONS_RUN, (int)v->words.count, v->words.items, e))
         return false;
     if (v->options.operands.count || v->options.separated)
         return err_set(e, 0, "verify takes options, but no command; see `agentsup verify --help`");

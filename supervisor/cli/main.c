@@ -38,12 +38,12 @@ static int show_help(void)
          "       agentsup SUBCOMMAND [ARG...]\n\n"
          "Run a coding agent in a sandbox, and be asked before it does lasting damage.\n\n"
          "Options:");
-    options_print_help(OPTIONS_RUN);
-    options_print_row("--help", "", "show this text");
-    options_print_row("--version", "", "show the version");
+    args_print_options(OPTIONS_RUN);
+    args_print_row("--help", "", "show this text");
+    args_print_row("--version", "", "show the version");
     puts("\nSubcommands (each takes --help):");
     for (size_t i = 0; i < COUNT(subcommands); i++)
-        options_print_row(subcommands[i].name, subcommands[i].operands, subcommands[i].help);
+        args_print_row(subcommands[i].name, subcommands[i].operands, subcommands[i].help);
     puts("\nOn the screen, Ctrl-\\ and then ? lists the keys.\n"
          "Exit status: the command's; 128+N after signal N; 125 if agentsup failed;\n"
          "126 if the command cannot be run; 127 if it was not found.");

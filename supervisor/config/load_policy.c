@@ -1,12 +1,9 @@
-/* supervisor/config/load_policy.c - read the layers of policy, in their order. */
 #include "supervisor/config/load_policy.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "db/db.h"
-#include "supervisor/cli/cli.h"
 #include "supervisor/config/profiles.h"
 #include "supervisor/worktree/worktree.h"
 #include "util/fd.h"
@@ -23,7 +20,7 @@ static bool fail_to_read(const char *path, struct err *e)
     return err_set(e, errno, "read the policy file %s", path);
 }
 
-bool layers_add_file(struct policy *policy, enum layer layer, const char *path, struct err *e)
+bool load_policy_file(struct policy *policy, enum layer layer, const char *path, struct err *e)
 {
     OWNED_BUF text = {0};
     OWNED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -39,7 +36,7 @@ static bool add_user_file(struct policy *policy, const struct project *project, 
     struct stat st;
     if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
         return true;
-    return layers_add_file(policy, LAYER_USER, path, e);
+    return load_policy_file(policy, LAYER_USER, path, e);
 }
 
 bool layers_read_project(const struct project *project, struct buf *text, bool *exists,
@@ -152,7 +149,7 @@ static bool add_command_line(struct policy *policy, const struct options *option
 {
     for (size_t i = 0; i < options->source_count; i++) {
         const struct policy_source *source = &options->sources[i];
-        if (source->file ? !layers_add_file(policy, LAYER_COMMAND_LINE, source->file, e)
+        if (source->file ? !load_policy_file(policy, LAYER_COMMAND_LINE, source->file, e)
                          : !add_lines(policy, source->flag, source->text, e))
             return false;
     }
@@ -160,14 +157,14 @@ static bool add_command_line(struct policy *policy, const struct options *option
     return !options->offline || add_lines(policy, "--offline", "deny connect *:*", e);
 }
 
-bool options_add_builtin(struct policy *policy, const struct options *options,
+bool load_policy_builtin(struct policy *policy, const struct options *options,
                          const struct project *project, struct err *e)
 {
     return policy_add_builtin(policy, options->strict, e) &&
            worktree_add_rules(policy, project, options->strict, e);
 }
 
-bool options_add_layers(struct policy *policy, const struct options *options,
+bool load_policy_layers(struct policy *policy, const struct options *options,
                         const struct project *project, struct err *e)
 {
     if (!profiles_add_layer(policy, options, project, e) || !add_user_file(policy, project, e) ||
@@ -180,12 +177,12 @@ bool options_add_layers(struct policy *policy, const struct options *options,
     return true;
 }
 
-struct policy *options_load_policy(const struct options *options, const struct project *project,
-                                   struct err *e)
+struct policy *load_policy(const struct options *options, const struct project *project,
+                           struct err *e)
 {
     struct policy *policy = policy_new(project->workspace, project->home);
-    if (options_add_builtin(policy, options, project, e) &&
-        options_add_layers(policy, options, project, e))
+    if (load_policy_builtin(policy, options, project, e) &&
+        load_policy_layers(policy, options, project, e))
         return policy;
     policy_free(policy);
     return NULL;
@@ -208,49 +205,30 @@ static void add_remembered(void *arg, const struct db_rule *rule)
         say("%s; `agentsup rules forget %lld` removes it", e.text, (long long)rule->id);
 }
 
-static bool load(struct layers *layers, struct err *e)
+bool load_policy_in_force(struct policy_in_force *loaded, struct err *e)
 {
-    const struct project *project = &layers->project;
-    if (!project_find(&layers->project, layers->options.workspace, e))
+    const struct project *project = &loaded->project;
+    if (!project_find(&loaded->project, loaded->options.workspace, e))
         return false;
-    layers->policy = options_load_policy(&layers->options, project, e);
-    if (!layers->policy)
+    loaded->policy = load_policy(&loaded->options, project, e);
+    if (!loaded->policy)
         return false;
-    const struct strv *warnings = policy_warnings(layers->policy);
+    const struct strv *warnings = policy_warnings(loaded->policy);
     for (size_t i = 0; i < warnings->count; i++)
         say("%s", warnings->items[i]);
 
-    layers->remembered = policy_new(project->workspace, project->home);
+    loaded->remembered = policy_new(project->workspace, project->home);
     struct db *db = db_open(project->state_dir, DB_INSPECT, e);
     bool ok = db && db_rules(db, 0, add_remembered,
-                             &(struct recollection){project, layers->remembered}, e);
+                             &(struct recollection){project, loaded->remembered}, e);
     db_close(db);
     return ok;
 }
 
-/* Among the options only: `check exec git push --help` is about git. */
-static bool wants_help(char **argv)
+void load_policy_free(struct policy_in_force *loaded)
 {
-    return argv[1] && (streq(argv[1], "--help") || streq(argv[1], "-h"));
-}
-
-int layers_run(const struct layers_command *command, int argc, char **argv)
-{
-    if (wants_help(argv)) {
-        printf("Usage: agentsup %s\n\n%s\n\n", command->usage, command->about);
-        options_print_help(command->options);
-        return STATUS_OK;
-    }
-    struct layers layers = {0};
-    struct err e = {0};
-    int status = STATUS_USAGE;
-    if (options_parse(&layers.options, command->options, argc, argv, &e) && load(&layers, &e))
-        status = command->run(&layers, &e);
-    if (status == STATUS_USAGE)
-        say("%s", e.text);
-    policy_free(layers.remembered);
-    policy_free(layers.policy);
-    project_free(&layers.project);
-    options_free(&layers.options);
-    return status;
+    policy_free(loaded->remembered);
+    policy_free(loaded->policy);
+    project_free(&loaded->project);
+    options_free(&loaded->options);
 }

@@ -1,7 +1,9 @@
-/* supervisor/config/load_policy.h - what the subcommands about the policy share. */
+/* supervisor/config/load_policy.h - read the layers of policy, in their order. */
 #pragma once
 
+#include "policy/policy.h"
 #include "supervisor/config/options.h"
+#include "supervisor/config/project.h"
 #include "util/buf.h"
 
 #define PROJECT_FILE ".agentsup"
@@ -10,23 +12,31 @@
 MUST_USE bool layers_read_project(const struct project *project, struct buf *text, bool *exists,
                                   struct err *e);
 /* A pipe will do, for --policy <(...). */
-MUST_USE bool layers_add_file(struct policy *policy, enum layer layer, const char *path,
-                              struct err *e);
+MUST_USE bool load_policy_file(struct policy *policy, enum layer layer, const char *path,
+                               struct err *e);
 /* `trusted` may be NULL. */
 bool layers_same_text(const char *trusted, const struct buf *text);
 
-/* What a run that started now with these options would go by. */
-struct layers {
+/* The policy of a run: built in, then the profile, the user's file, the project's file and the
+ * command line. Returns NULL on failure. */
+struct policy *load_policy(const struct options *options, const struct project *project,
+                           struct err *e);
+/* The two halves of load_policy, which may be called in either order. The built-in half has no
+ * settings and denies no connection, so a sandbox can be started before it is loaded. */
+MUST_USE bool load_policy_builtin(struct policy *policy, const struct options *options,
+                                  const struct project *project, struct err *e);
+MUST_USE bool load_policy_layers(struct policy *policy, const struct options *options,
+                                 const struct project *project, struct err *e);
+
+/* What a run would go by if it started now with these options. */
+struct policy_in_force {
     struct options options;
     struct project project;
-    struct policy *policy, *remembered;
+    struct policy *policy;
+    struct policy *remembered; /* the answers that are remembered for the project or globally */
 };
 
-struct layers_command {
-    const char *usage, *about;
-    enum option_set options;
-    /* Returns the status, and fills in *e if that is STATUS_USAGE. */
-    int (*run)(const struct layers *layers, struct err *e);
-};
-
-int layers_run(const struct layers_command *command, int argc, char **argv);
+/* Given `options`, fill in the other members, and print the policy's warnings. Call
+ * load_policy_free after a failure too. */
+MUST_USE bool load_policy_in_force(struct policy_in_force *loaded, struct err *e);
+void load_policy_free(struct policy_in_force *loaded);

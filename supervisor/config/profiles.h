@@ -1,7 +1,9 @@
 /* supervisor/config/profiles.h - choose the profile, and apply what it says outside the sandbox. */
 #pragma once
 
+#include "policy/policy.h"
 #include "supervisor/config/options.h"
+#include "supervisor/config/project.h"
 
 /* The one that --profile names, or else the command's if it has one. */
 MUST_USE bool profiles_add_layer(struct policy *policy, const struct options *options,

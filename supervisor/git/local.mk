@@ -24,5 +24,5 @@ agentsup_git_LDADD = libgitfacts.a libutil.a $(GIT2_LIBS) $(SECCOMP_LIBS)
 check_PROGRAMS += test_git
 TESTS += test_git
 test_git_SOURCES = tests/unit/test_git.c
-test_git_LDADD = libgitfacts.a libsandbox.a libpolicy.a libutil.a $(JANSSON_LIBS) $(CMOCKA_LIBS)
+test_git_LDADD = libgitfacts.a libsandbox.a libconfig.a libpolicy.a libutil.a $(JANSSON_LIBS) $(CMOCKA_LIBS)
 EXTRA_test_git_DEPENDENCIES = agentsup-git

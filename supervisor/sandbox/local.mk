@@ -21,7 +21,6 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/enter/stages.c supervisor/sandbox/enter/stages.h \
 	supervisor/sandbox/plan/state.c supervisor/sandbox/plan/seed.c supervisor/sandbox/plan/seed.h \
 	supervisor/sandbox/plan/system.c \
-	supervisor/config/symlink_chain.c supervisor/config/symlink_chain.h \
 	supervisor/sandbox/plan/trees.c \
 	supervisor/sandbox/plan/zones.c
 

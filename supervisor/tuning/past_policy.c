@@ -1,6 +1,6 @@
 #include "supervisor/tuning/past_policy.h"
 
-#include "supervisor/config/options.h"
+#include "supervisor/config/load_policy.h"
 
 static void take_session(void *arg, const struct db_session *session)
 {
@@ -61,7 +61,7 @@ static void recover_rule(void *policy, const struct db_decision *row)
 struct policy *past_policy_policy(const struct past_policy *past, struct db *db, struct err *e)
 {
     struct options options = {.workspace = past->project.workspace, .command = past->command};
-    struct policy *policy = options_load_policy(&options, &past->project, e);
+    struct policy *policy = load_policy(&options, &past->project, e);
     if (!policy ||
         db_decisions(db, &(struct db_filter){.session = past->id}, recover_rule, policy, e))
         return policy;

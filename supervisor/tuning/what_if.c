@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 #include "policy/decide.h"
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 #include "supervisor/config/load_policy.h"
 #include "supervisor/tuning/past_policy.h"
 
@@ -85,18 +86,18 @@ static void print_row(const struct whatif *whatif, const struct db_decision *row
     const char *kind = kind_name(row->subject.kind), *before = verdict_name(effect->before);
     const struct rule *rule = effect->rule;
     if (whatif->json) {
-        listing_print_json(json_pack(
+        output_json(json_pack(
             "{ss sI ss so ss ss so so sb}", "result", result, "id", (json_int_t)row->id, "kind",
-            kind, "target", listing_string(target), "before", before, "after", after, "rule",
-            listing_string(rule ? rule_text(rule) : NULL), "origin",
-            listing_string(rule ? rule_origin(rule) : NULL), "partial", covered_others(row)));
+            kind, "target", output_json_string(target), "before", before, "after", after, "rule",
+            output_json_string(rule ? rule_text(rule) : NULL), "origin",
+            output_json_string(rule ? rule_origin(rule) : NULL), "partial", covered_others(row)));
         return;
     }
     printf("%5lld  %-7s  %s -> %s  %s", (long long)row->id, result, before, after, kind);
-    listing_print(" ", target, "\n");
+    output_escaped(" ", target, "\n");
     if (rule) {
-        listing_print("       rule: ", rule_text(rule), "");
-        listing_print("  (", rule_origin(rule), ")\n");
+        output_escaped("       rule: ", rule_text(rule), "");
+        output_escaped("  (", rule_origin(rule), ")\n");
     }
     if (strchr(after, '|'))
         puts("       cannot tell which: git was not asked about this file at the time");
@@ -134,13 +135,13 @@ static void print_unrecorded(const struct whatif *whatif, const char *text, cons
                              const char *why)
 {
     if (whatif->json) {
-        listing_print_json(json_pack("{ss so so ss}", "result", "unrecorded", "rule",
-                                     listing_string(text), "origin", listing_string(origin), "why",
-                                     why));
+        output_json(json_pack("{ss so so ss}", "result", "unrecorded", "rule",
+                              output_json_string(text), "origin", output_json_string(origin), "why",
+                              why));
         return;
     }
-    listing_print("cannot tell all that `", text, "`");
-    listing_print(" (", origin, ") would do: ");
+    output_escaped("cannot tell all that `", text, "`");
+    output_escaped(" (", origin, ") would do: ");
     puts(why);
 }
 
@@ -176,14 +177,14 @@ static void print_summary(const struct whatif *whatif)
     printf("%zu of %zu recorded requests would change", whatif->changed, whatif->rows);
     if (whatif->unknown)
         printf(", and %zu more might", whatif->unknown);
-    listing_print(" (session ", whatif->past.name, ")\n");
+    output_escaped(" (session ", whatif->past.name, ")\n");
 }
 
 static bool load_file(struct whatif *whatif, struct err *e)
 {
     const struct strv *warnings = policy_warnings(whatif->with);
     size_t known = warnings->count;
-    whatif->bad_file = !layers_add_file(whatif->with, LAYER_COMMAND_LINE, whatif->file, e);
+    whatif->bad_file = !load_policy_file(whatif->with, LAYER_COMMAND_LINE, whatif->file, e);
     for (size_t i = known; i < warnings->count; i++)
         say("%s", warnings->items[i]);
     for (enum kind kind = 0; kind < KIND_EXEC; kind++)
@@ -210,7 +211,7 @@ static bool compare(struct db *db, const struct project *here, void *arg, struct
 int cli_whatif(const char *session, const char *policy_file, bool json)
 {
     struct whatif whatif = {.session = session, .file = policy_file, .json = json};
-    int status = listing_run(compare, &whatif);
+    int status = cli_with_store(compare, &whatif);
     policy_free(whatif.with);
     policy_free(whatif.without);
     past_policy_free(&whatif.past);

@@ -6,10 +6,5 @@ libundo_a_SOURCES = \
 	supervisor/undo/plan_file.c supervisor/undo/plan_file.h \
 	supervisor/undo/resume.c supervisor/undo/resume.h \
 	supervisor/undo/restore.c supervisor/undo/restore.h \
-	supervisor/undo/plan.c supervisor/undo/plan.h
-
-noinst_LIBRARIES += libcli_undo.a
-libcli_undo_a_SOURCES = \
 	supervisor/undo/selection.c supervisor/undo/selection.h \
-	supervisor/cli/cmd_diff.c \
-	supervisor/cli/cmd_undo.c
+	supervisor/undo/plan.c supervisor/undo/plan.h

@@ -24,16 +24,16 @@ bool changes_parse(struct changes *changes, const struct syntax *syntax, int arg
         end++;
     changes->path_words = argv + (end < argc ? end + 1 : end);
     argv[end] = NULL;
-    if (!listing_parse(syntax, end, argv, &changes->session_word, status))
+    if (!args_parse(syntax, end, argv, &changes->session_word, status))
         return false;
     int64_t ignored = 0;
     *status = STATUS_USAGE;
-    if (changes->since && !listing_parse_time(changes->since, clock_wall_ms(), &ignored)) {
+    if (changes->since && !args_parse_time(changes->since, clock_wall_ms(), &ignored)) {
         say("--since takes an age such as 10m or 2h, today, yesterday, or a date; not '%s'",
             changes->since);
         return false;
     }
-    return !changes->decision || listing_parse_id(changes->decision, "log", &ignored);
+    return !changes->decision || args_parse_id(changes->decision, "log", &ignored);
 }
 
 static void take_decision(void *arg, const struct db_decision *row)
@@ -52,7 +52,7 @@ static void take_session(void *arg, const struct db_session *session)
     changes->running = session->running;
     changes->heading =
         xasprintf("Session %s, started %s in %s: %.200s", session->name,
-                  listing_stamp(session->started_ms).text, session->workspace, command);
+                  output_local_time(session->started_ms).text, session->workspace, command);
 }
 
 static void count_running(void *arg, const struct db_session *session)
@@ -91,7 +91,7 @@ static bool find_session(struct changes *changes, struct db *db, const struct pr
 {
     struct db_filter filter = {0};
     int64_t named = 0;
-    if (changes->decision && listing_parse_id(changes->decision, "log", &filter.id)) {
+    if (changes->decision && args_parse_id(changes->decision, "log", &filter.id)) {
         if (!db_decisions(db, &filter, take_decision, found, e))
             return false;
         if (!found->session)
@@ -116,7 +116,7 @@ bool changes_load(struct changes *changes, struct db *db, const struct project *
         return false;
     struct rewind_choice choice = {changes->workspace, .ticket = found.ticket};
     int64_t since_ms = 0;
-    if (changes->since && listing_parse_time(changes->since, clock_wall_ms(), &since_ms))
+    if (changes->since && args_parse_time(changes->since, clock_wall_ms(), &since_ms))
         choice.since_ms = (uint64_t)since_ms;
     /* From elsewhere, as for a worktree, a relative path starts at the session's workspace. */
     const char *start =

@@ -2,7 +2,8 @@
  */
 #pragma once
 
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 #include "supervisor/undo/plan.h"
 
 struct changes {
@@ -27,7 +28,7 @@ struct changes {
         "--decision", "ID", "only what that decision changed", &(changes).decision                 \
     }
 
-/* listing_parse, for [SESSION] [-- PATH...]. */
+/* args_parse, for [SESSION] [-- PATH...]. */
 MUST_USE bool changes_parse(struct changes *changes, const struct syntax *syntax, int argc,
                             char **argv, int *status);
 /* Find the session, and plan the way back. */

@@ -1,9 +1,8 @@
-librun_a_SOURCES += \
-	supervisor/cli/cmd_doctor.c \
-	supervisor/cli/cmd_verify.c \
-	supervisor/verify/report.c supervisor/verify/report.h \
-	supervisor/verify/kernel.c supervisor/verify/kernel.h \
+noinst_LIBRARIES += libverify.a
+libverify_a_SOURCES = \
 	supervisor/verify/fixture.c supervisor/verify/fixture.h \
+	supervisor/verify/kernel.c supervisor/verify/kernel.h \
+	supervisor/verify/report.c supervisor/verify/report.h \
 	supervisor/verify/secrets.c
 
 # No sanitizers: it starts inside the sandbox, where only libc is sure to be found.

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 #include "supervisor/approvals/approvals.h"
-#include "supervisor/cli/listing.h"
+#include "supervisor/cli/cli.h"
 #include "tests/unit/unit.h"
 #include "util/fd.h"
 

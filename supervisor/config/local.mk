@@ -1,0 +1,10 @@
+noinst_LIBRARIES += libconfig.a
+libconfig_a_SOURCES = \
+	supervisor/config/git_layout.c supervisor/config/git_layout.h \
+	supervisor/config/git_rules.c \
+	supervisor/config/host_command.c supervisor/config/host_command.h \
+	supervisor/config/load_policy.c supervisor/config/load_policy.h \
+	supervisor/config/options.c supervisor/config/options.h \
+	supervisor/config/profiles.c supervisor/config/profiles.h \
+	supervisor/config/project.c supervisor/config/project.h \
+	supervisor/config/symlink_chain.c supervisor/config/symlink_chain.h
