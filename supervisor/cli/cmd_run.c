@@ -19,6 +19,7 @@
 #include "supervisor/worktree/worktree.h"
 #include "tui/live/tui.h"
 #include "tui/record/recorder.h"
+#include "tui/tty/tty.h"
 #include "util/clock.h"
 #include "util/fd.h"
 
@@ -114,7 +115,7 @@ static bool plan_secret_values(struct run *run, struct err *e)
 static bool plan_streams(struct run *run, struct err *e)
 {
     run->on_screen = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
-    if (run->on_screen && !tui_agent_size(&run->size, e))
+    if (run->on_screen && !tty_agent_size(&run->size, e))
         return false;
     if (run->on_screen && isatty(STDERR_FILENO))
         return true;

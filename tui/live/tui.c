@@ -13,17 +13,6 @@ enum {
     MAX_NOTICES = 50
 };
 
-bool tui_agent_size(struct winsize *size, struct err *e)
-{
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, size) < 0)
-        return err_set(e, errno, "read the terminal's size");
-    int rows = size->ws_row ? size->ws_row : 24, cols = size->ws_col ? size->ws_col : 80;
-    size->ws_row = (unsigned short)MAX(TERM_MIN_SIZE, MIN(rows - 1, TERM_MAX_SIZE));
-    size->ws_col = (unsigned short)MAX(TERM_MIN_SIZE, MIN(cols, TERM_MAX_SIZE));
-    size->ws_ypixel = (unsigned short)(size->ws_ypixel / rows * size->ws_row);
-    return true;
-}
-
 void ui_after(struct tui *tui, enum ui_event event, int64_t ms)
 {
     event_add(tui->events[event], &(struct timeval){ms / 1000, ms % 1000 * 1000});
@@ -49,7 +38,7 @@ static void resize(struct tui *tui)
 {
     struct winsize size;
     struct err e;
-    if (tui->away || !tui_agent_size(&size, &e))
+    if (tui->away || !tty_agent_size(&size, &e))
         return;
     term_resize(tui->term, size.ws_row, size.ws_col);
     recorder_resize(tui->recorder, size.ws_row, size.ws_col);
@@ -161,7 +150,7 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
         err_format(e, errno, "set up the agent's terminal");
         return NULL;
     }
-    if (!tui_agent_size(&size, e) || !tty_open(e))
+    if (!tty_agent_size(&size, e) || !tty_open(e))
         return NULL;
     canvas_init();
 

@@ -57,9 +57,6 @@ struct tui_config {
     struct tui_hooks hooks;
 };
 
-/* The size for the agent's pty: the user's terminal less the status line. */
-MUST_USE bool tui_agent_size(struct winsize *size, struct err *e);
-
 struct tui *tui_open(const struct tui_config *config, struct err *e);
 /* Read the pty to its end, restore the terminal, and leave the agent's output in it. */
 void tui_close(struct tui *tui);

@@ -2,8 +2,13 @@
  * Promises: all of it is undone by tty_close, and on a fatal signal. There is only one. */
 #pragma once
 
+#include <sys/ioctl.h>
+
 #include "tui/term/term.h"
 #include "util/err.h"
+
+/* The size for the agent's pty: the user's terminal less the status line. Works before tty_open. */
+MUST_USE bool tty_agent_size(struct winsize *size, struct err *e);
 
 MUST_USE bool tty_open(struct err *e);
 void tty_close(void);

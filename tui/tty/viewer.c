@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <signal.h>
 
-#include "tui/live/tui.h"
 #include "tui/tty/canvas.h"
 #include "tui/tty/tty.h"
 #include "util/fd.h"
@@ -31,7 +30,7 @@ static void collect(void *arg, const struct input *in)
 static void fit_canvas(void)
 {
     struct winsize size;
-    if (tui_agent_size(&size, &(struct err){0}))
+    if (tty_agent_size(&size, &(struct err){0}))
         canvas_resize(size.ws_row + 1, size.ws_col);
 }
 
