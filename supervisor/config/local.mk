@@ -1,5 +1,6 @@
 noinst_LIBRARIES += libconfig.a
 libconfig_a_SOURCES = \
+	supervisor/config/git_config_parse.c supervisor/config/git_config_parse.h \
 	supervisor/config/git_layout.c supervisor/config/git_layout.h \
 	supervisor/config/git_rules.c \
 	supervisor/config/host_command.c supervisor/config/host_command.h \
@@ -8,3 +9,7 @@ libconfig_a_SOURCES = \
 	supervisor/config/profiles.c supervisor/config/profiles.h \
 	supervisor/config/project.c supervisor/config/project.h \
 	supervisor/config/symlink_chain.c supervisor/config/symlink_chain.h
+
+check_PROGRAMS += tests/unit/test_git_config_parse
+TESTS += tests/unit/test_git_config_parse
+tests_unit_test_git_config_parse_LDADD = libconfig.a libutil.a $(CMOCKA_LIBS)

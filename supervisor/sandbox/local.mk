@@ -5,7 +5,7 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/plan/checkout.c \
 	supervisor/sandbox/plan/environment.c \
 	supervisor/sandbox/plan/etc.c \
-	supervisor/sandbox/plan/git_config.c supervisor/sandbox/plan/git_config.h \
+	supervisor/sandbox/plan/git_config.c \
 	supervisor/sandbox/plan/hide.c \
 	supervisor/sandbox/plan/home.c \
 	supervisor/sandbox/plan/kernelfs.c supervisor/sandbox/plan/kernelfs.h \

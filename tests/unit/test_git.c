@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "supervisor/git/git.h"
-#include "supervisor/sandbox/plan/git_config.h"
+#include "supervisor/sandbox/plan/plan.h"
 #include "tests/unit/unit.h"
 #include "util/fd.h"
 #include "util/path.h"
@@ -263,16 +263,24 @@ TEST(ignore_rules_outlast_an_unreadable_index)
     expect("x.o", IGNORED);
 }
 
-TEST(global_excludes_are_found_as_git_finds_them)
+static char *planned_excludes(void)
 {
     struct sandbox_spec spec = {.project = &(struct project){.home = base, .workspace = top}};
-    struct plan plan = {.spec = &spec};
-    assert_null(gitconfig_excludes(&plan));
+    struct plan plan = {.spec = &spec, .host_pid_max = -1, .home_lock = -1};
+    assert_true(plan_git(&plan, &(struct err){0}));
+    char *excludes = TAKE(plan.git_excludes);
+    plan_free(&plan);
+    return excludes;
+}
+
+TEST(global_excludes_are_found_as_git_finds_them)
+{
+    assert_null(planned_excludes());
     sh("mkdir -p ../.config/git; echo usual >../.config/git/ignore; echo chosen >../list");
-    OWNED char *usual = gitconfig_excludes(&plan);
+    OWNED char *usual = planned_excludes();
     assert_string_equal(usual, "usual\n");
     sh("git config --global core.excludesFile '~/list'");
-    OWNED char *chosen = gitconfig_excludes(&plan);
+    OWNED char *chosen = planned_excludes();
     assert_string_equal(chosen, "chosen\n");
 }
 

@@ -2,7 +2,6 @@
 #include <dirent.h>
 #include <fnmatch.h>
 
-#include "supervisor/sandbox/plan/git_config.h"
 #include "supervisor/sandbox/plan/plan.h"
 #include "util/buf.h"
 #include "util/path.h"
@@ -77,25 +76,5 @@ bool plan_etc(struct plan *plan, struct err *e)
              "passwd: files\ngroup: files\nhosts: files dns\nprotocols: files\nservices: files\n");
     plan_add(plan, ENTRY_FILE, "/etc/resolv.conf", NET_RESOLV_CONF);
     plan_add(plan, ENTRY_SYMLINK, "/etc/mtab", "/proc/self/mounts");
-    return true;
-}
-
-/* As system configuration, so that the repository's own and `git config --global` still win. */
-bool plan_git(struct plan *plan, struct err *e)
-{
-    (void)e;
-    const char *excludes = plan->git_excludes = gitconfig_excludes(plan);
-    if (plan_shows(plan, "/etc/gitconfig"))
-        return true;
-    bool signs;
-    OWNED char *settings = gitconfig_extract(plan, &signs);
-    OWNED char *text =
-        xasprintf("%s%s", settings, excludes ? "[core]\n\texcludesFile = /etc/gitignore\n" : "");
-    if (excludes)
-        plan_add(plan, ENTRY_FILE, "/etc/gitignore", excludes);
-    if (signs)
-        strv_add(&plan->notices,
-                 "commits made in the sandbox will be unsigned: your signing key stays outside");
-    plan_add(plan, ENTRY_FILE, "/etc/gitconfig", text);
     return true;
 }
