@@ -1,10 +1,10 @@
 noinst_LIBRARIES += libsecrets.a
 libsecrets_a_SOURCES = \
-	supervisor/secrets/launch.c supervisor/secrets/launch.h \
+	supervisor/secrets/keys_launch.c supervisor/secrets/keys_launch.h \
 	supervisor/secrets/wire.h \
 	supervisor/secrets/from_command.c supervisor/secrets/from_command.h \
 	supervisor/secrets/secrets.c supervisor/secrets/secrets.h \
-	supervisor/secrets/source.c supervisor/secrets/source.h
+	supervisor/secrets/value_source.c supervisor/secrets/value_source.h
 
 pkglibexec_PROGRAMS += agentsup-keys
 agentsup_keys_SOURCES = \

@@ -8,7 +8,7 @@
 
 #include "policy/decide.h"
 #include "supervisor/secrets/from_command.h"
-#include "supervisor/secrets/launch.h"
+#include "supervisor/secrets/keys_launch.h"
 #include "supervisor/secrets/wire.h"
 #include "util/fd.h"
 
@@ -47,18 +47,18 @@ static bool plan_key(struct secrets *secrets, const struct secret *secret, struc
     if (!secret_check_url(key->url, &key->origin, e))
         return err_wrap(e, "fix %s, or hand the agent its key with --env %s", secret->via,
                         secret->name);
-    if (!supply_find(&key->supply, secret, settings, project, e))
+    if (!value_source_find(&key->source, secret, settings, project, e))
         return false;
     struct request request = request_of(key);
-    struct match ruling = policy_decide(policy, NULL, &request);
-    if (ruling.verdict == VERDICT_DENY)
-        key->denied_by = xstrdup(rule_text(ruling.rule));
+    struct match match = policy_decide(policy, NULL, &request);
+    if (match.verdict == VERDICT_DENY)
+        key->denied_by = xstrdup(rule_text(match.rule));
 
     struct sandbox_secrets *inside = &secrets->inside;
-    OWNED char *stand_in = xasprintf(SECRET_STAND_IN, secret->name);
-    if (key->supply.file)
-        strv_add(&inside->kept_out, key->supply.file);
-    strv_add_owned(&inside->env, xasprintf("%s=%s", secret->name, stand_in));
+    OWNED char *placeholder = xasprintf(SECRET_STAND_IN, secret->name);
+    if (key->source.file)
+        strv_add(&inside->kept_out, key->source.file);
+    strv_add_owned(&inside->env, xasprintf("%s=%s", secret->name, placeholder));
     OWNED char *base = secret_local_url(secret);
     strv_add_owned(&inside->env, xasprintf("%s=%s", secret->via, base));
     return true;
@@ -67,11 +67,11 @@ static bool plan_key(struct secrets *secrets, const struct secret *secret, struc
 static bool plan_file(struct secrets *secrets, const struct secret *secret, struct policy *policy,
                       const struct project *project, struct err *e)
 {
-    __attribute__((cleanup(supply_free))) struct secret_supply supply = {0};
+    __attribute__((cleanup(value_source_free))) struct value_source source = {0};
     struct sandbox_secret *file = &secrets->inside.files[secrets->inside.file_count++];
     file->name = secret->name;
-    return supply_find(&supply, secret, policy_settings(policy), project, e) &&
-           supply_fetch(&supply, &file->value, e);
+    return value_source_find(&source, secret, policy_settings(policy), project, e) &&
+           value_source_fetch(&source, &file->value, e);
 }
 
 bool secrets_plan(struct secrets *secrets, struct policy *policy, const struct project *project,
@@ -99,7 +99,7 @@ static void log_use(struct secrets *secrets, struct secret_key *key)
     struct subject subject = {KIND_CONNECT, .target = request_target(&request), .cwd = xstrdup("/"),
                               .rule = key->denied_by
                                           ? xstrdup(key->denied_by)
-                                          : xasprintf("secret %s", key->supply.secret->name)};
+                                          : xasprintf("secret %s", key->source.secret->name)};
     strv_add(&subject.argv, KEYS_PROGRAM);
     request_copy(&subject.request, &request);
     key->row = approvals_log(secrets->approvals, &subject,
@@ -107,7 +107,7 @@ static void log_use(struct secrets *secrets, struct secret_key *key)
 }
 
 /* Clients retry, so a problem is told once until another takes its place. */
-static void tell(struct secrets *secrets, struct secret_key *key, const char *problem)
+static void show_problem(struct secrets *secrets, struct secret_key *key, const char *problem)
 {
     if (key->last_problem && streq(key->last_problem, problem))
         return;
@@ -127,7 +127,7 @@ static void on_reports(evutil_socket_t fd, short what, void *arg)
         report.problem[sizeof report.problem - 1] = '\0';
         struct secret_key *key = &secrets->keys[report.key];
         if (report.kind == KEYS_PROBLEM)
-            tell(secrets, key, report.problem);
+            show_problem(secrets, key, report.problem);
         else if (report.kind == KEYS_USE)
             log_use(secrets, key);
         else if (key->uses)
@@ -136,13 +136,14 @@ static void on_reports(evutil_socket_t fd, short what, void *arg)
     }
     if (count == 0) {
         event_del(secrets->reports);
-        tell(secrets, secrets->keys,
-             KEYS_PROGRAM " has ended, so requests that need a key fail; start agentsup again");
+        show_problem(secrets, secrets->keys,
+                     KEYS_PROGRAM
+                     " has ended, so requests that need a key fail; start agentsup again");
     }
 }
 
 /* As hex, because a path need not be UTF-8. */
-static void add_word(json_t *list, const char *word)
+static void add_hex(json_t *list, const char *word)
 {
     OWNED_BUF hex = {0};
     for (; *word; word++)
@@ -150,21 +151,21 @@ static void add_word(json_t *list, const char *word)
     json_array_append_new(list, json_string(buf_str(&hex)));
 }
 
-static bool describe(const struct secret_key *key, json_t *list, struct err *e)
+static bool add_key_config(const struct secret_key *key, json_t *list, struct err *e)
 {
-    const struct secret *secret = key->supply.secret;
-    const struct host_command *command = &key->supply.command;
+    const struct secret *secret = key->source.secret;
+    const struct host_command *command = &key->source.command;
     OWNED_BUF value = {0};
     if (!key->denied_by &&
-        (!supply_fetch(&key->supply, &value, e) || !from_command_trim(&value, e)))
+        (!value_source_fetch(&key->source, &value, e) || !from_command_trim(&value, e)))
         return err_wrap(e, "secret %s", secret->name);
     json_t *words = json_array();
     if (command->program) {
-        add_word(words, command->program);
-        add_word(words, command->path);
+        add_hex(words, command->program);
+        add_hex(words, command->path);
     }
     for (size_t i = 0; i < command->argv.count; i++)
-        add_word(words, command->argv.items[i]);
+        add_hex(words, command->argv.items[i]);
     json_array_append_new(list, json_pack("{ss ss ss ss ss sb sb sb so}", "name", secret->name,
                                           "url", key->url, "via", secret->via, "header",
                                           secret->header, "value", buf_str(&value), "loopback",
@@ -182,7 +183,7 @@ bool secrets_start(struct secrets *secrets, const struct sandbox *sandbox, struc
     secrets->view = view;
     json_auto_t *list = json_array();
     for (size_t i = 0; i < secrets->key_count; i++)
-        if (!describe(&secrets->keys[i], list, e))
+        if (!add_key_config(&secrets->keys[i], list, e))
             return false;
     OWNED char *config = json_dumps(list, JSON_COMPACT);
     OWNED_FD channel = keys_launch(sandbox, config ? config : "", &secrets->helper, e);
@@ -215,7 +216,7 @@ void secrets_free(struct secrets *secrets)
     strv_free(&secrets->inside.env);
     strv_free(&secrets->inside.kept_out);
     for (size_t i = 0; i < secrets->key_count; i++) {
-        supply_free(&secrets->keys[i].supply);
+        value_source_free(&secrets->keys[i].source);
         free(secrets->keys[i].denied_by);
         free(secrets->keys[i].last_problem);
     }

@@ -6,10 +6,10 @@
 
 #include "supervisor/approvals/approvals.h"
 #include "supervisor/sandbox/sandbox.h"
-#include "supervisor/secrets/source.h"
+#include "supervisor/secrets/value_source.h"
 
 struct secret_key {
-    struct secret_supply supply;
+    struct value_source source;
     const char *url;
     struct secret_origin origin;
     char *denied_by; /* the text of a rule, or NULL */

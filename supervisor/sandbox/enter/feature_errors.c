@@ -10,7 +10,7 @@
     "start the container with `--security-opt seccomp=unconfined --security-opt "                  \
     "apparmor=unconfined --security-opt systempaths=unconfined`"
 
-struct advice {
+struct fix {
     enum feature feature;
     int code;
     const char *sysctl, *value; /* if given, the row applies only while it has this value */
@@ -33,7 +33,7 @@ static const char apparmor[] =
     "kernel.apparmor_restrict_unprivileged_userns=0`";
 
 /* The first row that fits is given. Each feature ends in one that always does. */
-static const struct advice table[] = {
+static const struct fix fixes[] = {
     {FEATURE_NAMESPACES, ENOSPC, "user/max_user_namespaces", "0\n",
      "they are switched off. Run `sudo sysctl user.max_user_namespaces=16384`"},
     {FEATURE_NAMESPACES, ENOSPC,
@@ -92,9 +92,9 @@ static bool sysctl_is(const char *name, const char *value)
     return fd_read_file(AT_FDCWD, path, 0, 64, &text) && streq(buf_str(&text), value);
 }
 
-static const char *find_advice(enum feature feature, int code)
+static const char *find_fix(enum feature feature, int code)
 {
-    for (const struct advice *row = table; row < table + COUNT(table); row++)
+    for (const struct fix *row = fixes; row < fixes + COUNT(fixes); row++)
         if (row->feature == feature && (row->code == ANY || row->code == code) &&
             (!row->sysctl || sysctl_is(row->sysctl, row->value)))
             return row->text;
@@ -103,11 +103,11 @@ static const char *find_advice(enum feature feature, int code)
 
 bool feature_error_explain(struct err *e, enum feature feature, int code)
 {
-    const char *advice = find_advice(feature, code);
+    const char *fix = find_fix(feature, code);
     if (code)
-        err_format(e, 0, "%s (%s): %s", failures[feature], strerror(code), advice);
+        err_format(e, 0, "%s (%s): %s", failures[feature], strerror(code), fix);
     else
-        err_format(e, 0, "%s: %s", failures[feature], advice);
+        err_format(e, 0, "%s: %s", failures[feature], fix);
     e->code = code;
     return false;
 }

@@ -29,7 +29,7 @@ static bool from_terminal(int signal)
            signal == SIGCONT || signal == SIGWINCH;
 }
 
-static void pass_on(const struct job *job, int signal)
+static void forward_signal(const struct job *job, int signal)
 {
     /* A shell may have moved itself to another group. */
     pid_t group = from_terminal(signal) ? getpgid(job->pid) : 0;
@@ -41,7 +41,7 @@ static void on_stop(const struct job *job, unsigned char signal)
     if (job->report_stops)
         send(INIT_CONTROL_FD, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
     else if (signal == SIGTSTP || signal == SIGSTOP) /* after TTIN or TTOU it would only spin */
-        pass_on(job, SIGCONT);
+        forward_signal(job, SIGCONT);
 }
 
 static void reap(const struct job *job)
@@ -63,8 +63,8 @@ static void read_signal(const struct job *job, int signals)
         return;
     /* We lead the session, so the pty's hang-up comes here. No process can forge SI_KERNEL. */
     if (info.ssi_signo == SIGHUP && info.ssi_code == SI_KERNEL) {
-        pass_on(job, SIGHUP);
-        pass_on(job, SIGCONT);
+        forward_signal(job, SIGHUP);
+        forward_signal(job, SIGCONT);
     }
 }
 
@@ -73,7 +73,7 @@ static void read_control(const struct job *job)
     unsigned char signal;
     if (recv(INIT_CONTROL_FD, &signal, 1, 0) != 1)
         _exit(INIT_FAILED); /* agentsup is gone */
-    pass_on(job, signal);
+    forward_signal(job, signal);
     if (signal == SIGCONT && job->report_stops) /* tells old reports from new ones */
         send(INIT_CONTROL_FD, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }

@@ -20,17 +20,17 @@
 #define READ_ONLY (PLAIN | MOUNT_ATTR_RDONLY)
 
 /* Covers for files are bound from these, in the root's own file system. */
-#define BLANK_FILE "etc/.hidden"
+#define CLOSED_FILE "etc/.hidden"
 #define EMPTY_FILE "etc/.empty"
 
-struct recipe {
+struct mount_kind {
     const char *type; /* of a new file system; NULL to bind */
     unsigned attributes;
     const char *option, *value;
 };
 
-static const struct recipe root_recipe = {"tmpfs", PLAIN, "mode", "755"};
-static const struct recipe recipes[] = {
+static const struct mount_kind root_kind = {"tmpfs", PLAIN, "mode", "755"};
+static const struct mount_kind mount_kinds[] = {
     [ENTRY_HOST] = {.attributes = READ_ONLY},
     [ENTRY_GATED] = {.attributes = PLAIN},
     [ENTRY_HOME] = {.attributes = PLAIN},
@@ -39,11 +39,11 @@ static const struct recipe recipes[] = {
     [ENTRY_DEVICE] = {.attributes = MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY},
     [ENTRY_PTYS] = {"devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC, "ptmxmode", "666"},
     [ENTRY_PROC] = {.type = "proc", .attributes = PLAIN | MOUNT_ATTR_NOEXEC},
-    [ENTRY_SEALED] = {.attributes = READ_ONLY},
-    [ENTRY_BLANK] = {.attributes = READ_ONLY},
-    [ENTRY_EMPTY] = {.attributes = READ_ONLY},
-    [ENTRY_COVER] = {"tmpfs", READ_ONLY, "mode", "0"},
-    [ENTRY_VOID] = {"tmpfs", READ_ONLY, "mode", "555"},
+    [ENTRY_READ_ONLY] = {.attributes = READ_ONLY},
+    [ENTRY_CLOSED_FILE] = {.attributes = READ_ONLY},
+    [ENTRY_EMPTY_FILE] = {.attributes = READ_ONLY},
+    [ENTRY_CLOSED_FOLDER] = {"tmpfs", READ_ONLY, "mode", "0"},
+    [ENTRY_EMPTY_FOLDER] = {"tmpfs", READ_ONLY, "mode", "555"},
 };
 
 static bool restrict_mount(int mount, unsigned attributes, unsigned flags)
@@ -67,16 +67,15 @@ static bool cap_size(int context, uint64_t bytes)
 }
 
 /* `bytes` is 0 for no cap. */
-static int new_file_system(const struct recipe *recipe, uint64_t bytes)
+static int new_file_system(const struct mount_kind *how, uint64_t bytes)
 {
-    OWNED_FD context = (int)syscall(SYS_fsopen, recipe->type, FSOPEN_CLOEXEC);
-    if (context < 0 || !configure(context, FSCONFIG_SET_STRING, "source", recipe->type) ||
-        (recipe->option &&
-         !configure(context, FSCONFIG_SET_STRING, recipe->option, recipe->value)) ||
+    OWNED_FD context = (int)syscall(SYS_fsopen, how->type, FSOPEN_CLOEXEC);
+    if (context < 0 || !configure(context, FSCONFIG_SET_STRING, "source", how->type) ||
+        (how->option && !configure(context, FSCONFIG_SET_STRING, how->option, how->value)) ||
         (bytes && !cap_size(context, bytes)) ||
         !configure(context, FSCONFIG_CMD_CREATE, NULL, NULL))
         return -1;
-    return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, recipe->attributes);
+    return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, how->attributes);
 }
 
 static int copy_tree(int dir, const char *path, unsigned attributes)
@@ -194,25 +193,25 @@ static bool reopen_above(const struct plan *plan, int root, const char *path)
 
 static const char *source_inside(const struct entry *entry)
 {
-    if (entry->kind == ENTRY_BLANK)
-        return BLANK_FILE;
-    return entry->kind == ENTRY_EMPTY ? EMPTY_FILE : entry->path + 1;
+    if (entry->kind == ENTRY_CLOSED_FILE)
+        return CLOSED_FILE;
+    return entry->kind == ENTRY_EMPTY_FILE ? EMPTY_FILE : entry->path + 1;
 }
 
 static bool make_cover_files(int root)
 {
-    return ensure_node(root, "etc", true) && mknodat(root, BLANK_FILE, S_IFREG, 0) == 0 &&
+    return ensure_node(root, "etc", true) && mknodat(root, CLOSED_FILE, S_IFREG, 0) == 0 &&
            mknodat(root, EMPTY_FILE, S_IFREG | 0444, 0) == 0;
 }
 
 static bool place_mount(struct site *site, const struct entry *entry)
 {
     const struct plan *plan = site->plan;
-    const struct recipe *recipe = &recipes[entry->kind];
-    OWNED_FD tree =
-        recipe->type    ? new_file_system(recipe, entry->kind == ENTRY_TEMP ? plan->temp_bytes : 0)
-        : entry->source ? copy_tree(AT_FDCWD, entry->source, recipe->attributes)
-                        : copy_tree(site->root, source_inside(entry), recipe->attributes);
+    const struct mount_kind *how = &mount_kinds[entry->kind];
+    OWNED_FD tree = how->type
+                        ? new_file_system(how, entry->kind == ENTRY_TEMP ? plan->temp_bytes : 0)
+                    : entry->source ? copy_tree(AT_FDCWD, entry->source, how->attributes)
+                                    : copy_tree(site->root, source_inside(entry), how->attributes);
     struct stat st;
     if (tree < 0 || fstat(tree, &st) < 0 || !site_open(site))
         return false;
@@ -281,7 +280,7 @@ static int stack_root(void)
     if (syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
         return -1;
     OWNED_FD old = open("/", O_PATH | O_CLOEXEC);
-    OWNED_FD root = old < 0 ? -1 : new_file_system(&root_recipe, 0);
+    OWNED_FD root = old < 0 ? -1 : new_file_system(&root_kind, 0);
     return root >= 0 && attach(root, old) ? fd_take(&root) : -1;
 }
 
@@ -321,8 +320,8 @@ static bool cover_from_inside(const struct sandbox *sandbox, const char *path)
     OWNED_FD target = symlink_chain_open(sandbox->root, path + 1, O_PATH);
     if (target < 0 || fstat(target, &st) < 0)
         return false;
-    OWNED_FD tree = S_ISDIR(st.st_mode) ? new_file_system(&recipes[ENTRY_COVER], 0)
-                                        : copy_tree(sandbox->root, BLANK_FILE, READ_ONLY);
+    OWNED_FD tree = S_ISDIR(st.st_mode) ? new_file_system(&mount_kinds[ENTRY_CLOSED_FOLDER], 0)
+                                        : copy_tree(sandbox->root, CLOSED_FILE, READ_ONLY);
     return tree >= 0 && attach(tree, target);
 }
 

@@ -42,7 +42,7 @@ struct setup {
 typedef bool stage(struct setup *s, struct err *e);
 
 /* The signal covers every later moment; the closed socket, a death before it was set. */
-static bool tie_to_supervisor(struct setup *s, struct err *e)
+static bool die_with_supervisor(struct setup *s, struct err *e)
 {
     struct pollfd peer = {.fd = s->launch.control};
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || poll(&peer, 1, 0) != 0)
@@ -63,7 +63,7 @@ static bool reset_signals(struct setup *s, struct err *e)
 }
 
 /* Nothing inherited survives exec, and what we need is clear of the numbers that get replaced. */
-static bool sort_descriptors(struct setup *s, struct err *e)
+static bool close_inherited_on_exec(struct setup *s, struct err *e)
 {
     int *needed[] = {&s->launch.reports, &s->launch.control, &s->launch.init_program,
                      &s->stdio[0],       &s->stdio[1],       &s->stdio[2]};
@@ -301,9 +301,9 @@ static void run_all(struct setup *s, stage *const *stages)
 void stages_run(const struct launch *launch)
 {
     static stage *const shared[] = {
-        tie_to_supervisor, reset_signals,   sort_descriptors, map_identity,
-        cap_processes,     open_network,    enter_root,       prepare_landlock,
-        start_session,     drop_privileges, fork_command,     NULL,
+        die_with_supervisor, reset_signals, close_inherited_on_exec, map_identity,  cap_processes,
+        open_network,        enter_root,    prepare_landlock,        start_session, drop_privileges,
+        fork_command,        NULL,
     };
     static stage *const init[] = {become_init, NULL};
     static stage *const command[] = {

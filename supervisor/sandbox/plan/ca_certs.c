@@ -23,7 +23,7 @@ static const struct {
     {"REQUESTS_CA_BUNDLE", ""}, {"CURL_CA_BUNDLE", ""}, {"GIT_SSL_CAINFO", ""},
 };
 
-static void add_blocks(struct buf *out, const char *text, const char *label)
+static void add_pem_blocks(struct buf *out, const char *text, const char *label)
 {
     OWNED char *begin = xasprintf("-----BEGIN %s-----", label);
     OWNED char *end = xasprintf("-----END %s-----", label);
@@ -45,8 +45,8 @@ static bool copy_file(struct plan *plan, const char *source, const char *copy)
     OWNED_BUF certificates = {0};
     if (fd < 0 || !fd_read_all(fd, BUNDLE_MAX, &text))
         return false;
-    add_blocks(&certificates, buf_str(&text), "CERTIFICATE");
-    add_blocks(&certificates, buf_str(&text), "TRUSTED CERTIFICATE");
+    add_pem_blocks(&certificates, buf_str(&text), "CERTIFICATE");
+    add_pem_blocks(&certificates, buf_str(&text), "TRUSTED CERTIFICATE");
     if (certificates.len > 0)
         plan_add(plan, ENTRY_FILE, copy, buf_str(&certificates));
     return certificates.len > 0;
@@ -69,28 +69,28 @@ static bool copy_folder(struct plan *plan, const char *source, const char *copy)
 }
 
 /* Where the host's `given` is found inside, or NULL. */
-static const char *bring(struct plan *plan, const char *given, struct symlink_chain *trail,
-                         const char *copy)
+static const char *show_or_copy(struct plan *plan, const char *given, struct symlink_chain *chain,
+                                const char *copy)
 {
     OWNED char *path = path_clean(plan->spec->project->cwd, given);
-    if (!symlink_chain_find(trail, path))
+    if (!symlink_chain_find(chain, path))
         return NULL;
-    if (plan_shows(plan, trail->real))
-        return trail->real;
-    bool copied = (S_ISDIR(trail->mode) ? copy_folder : copy_file)(plan, trail->real, copy);
+    if (plan_shows(plan, chain->real))
+        return chain->real;
+    bool copied = (S_ISDIR(chain->mode) ? copy_folder : copy_file)(plan, chain->real, copy);
     return copied ? copy : NULL;
 }
 
-static void pass_on(struct plan *plan, const char *name, const char *separators)
+static void plan_variable(struct plan *plan, const char *name, const char *separators)
 {
     OWNED char *list = xstrdup(getenv(name));
     OWNED_STRV places = {0};
     for (char *rest = list, *given; (given = strsep(&rest, separators));) {
         if (!*given)
             continue;
-        OWNED_SYMLINK_CHAIN trail = {0};
+        OWNED_SYMLINK_CHAIN chain = {0};
         OWNED char *copy = xasprintf(COPIES "/%s.%zu", name, places.count);
-        const char *place = bring(plan, given, &trail, copy);
+        const char *place = show_or_copy(plan, given, &chain, copy);
         if (place)
             strv_add(&places, place);
         else
@@ -109,6 +109,6 @@ bool plan_ca_certs(struct plan *plan, struct err *e)
 {
     (void)e;
     for (size_t i = 0; i < COUNT(variables); i++)
-        pass_on(plan, variables[i].name, variables[i].separators);
+        plan_variable(plan, variables[i].name, variables[i].separators);
     return true;
 }

@@ -54,13 +54,13 @@ static void set_all(struct strv *env, const struct strv *list)
 static void add_if_seen(struct plan *plan, struct strv *folders, const char *given)
 {
     OWNED char *folder = path_clean("/", given);
-    OWNED_SYMLINK_CHAIN trail = {0};
-    if (strv_has(folders, folder) || !symlink_chain_find(&trail, folder))
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (strv_has(folders, folder) || !symlink_chain_find(&chain, folder))
         return;
     if (!strv_has(&plan->program_folders, folder) &&
-        !strv_has(&plan->program_folders, trail.real) && !plan_shows(plan, trail.real))
+        !strv_has(&plan->program_folders, chain.real) && !plan_shows(plan, chain.real))
         return;
-    plan_add_links(plan, &trail);
+    plan_add_links(plan, &chain);
     strv_add(folders, folder);
 }
 

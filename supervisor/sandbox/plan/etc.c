@@ -27,14 +27,14 @@ static const char *const shared_patterns[] = {"fpc*.cfg", "java-*", "ld-musl-*.p
 static void share(struct plan *plan, const char *name)
 {
     OWNED char *path = path_join("/etc", name);
-    OWNED_SYMLINK_CHAIN trail = {0};
+    OWNED_SYMLINK_CHAIN chain = {0};
     /* Started as root, the agent could read even what is not public. */
-    if (!symlink_chain_find(&trail, path) || !(trail.mode & S_IROTH))
+    if (!symlink_chain_find(&chain, path) || !(chain.mode & S_IROTH))
         return;
-    if (plan_shows(plan, trail.real))
-        plan_add(plan, ENTRY_SYMLINK, path, trail.real);
+    if (plan_shows(plan, chain.real))
+        plan_add(plan, ENTRY_SYMLINK, path, chain.real);
     else
-        plan_add(plan, ENTRY_HOST, path, trail.real);
+        plan_add(plan, ENTRY_HOST, path, chain.real);
 }
 
 static void share_matches(struct plan *plan)

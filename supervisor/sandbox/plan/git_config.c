@@ -39,7 +39,7 @@ static void read_config(struct user_config *config, const char *path);
 static bool read_host_file(const struct plan *plan, const char *path, struct symlink_chain *chain,
                            struct buf *text)
 {
-    return path[0] == '/' && symlink_chain_find(chain, path) && !plan_planted_link(plan, chain) &&
+    return path[0] == '/' && symlink_chain_find(chain, path) && !plan_untrusted_link(plan, chain) &&
            fd_read_file(AT_FDCWD, chain->real, O_NOFOLLOW, FILE_BYTES_MAX, text);
 }
 

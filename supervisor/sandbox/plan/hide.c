@@ -12,61 +12,62 @@
 #define COVERS_MAX 1000
 #define NAMES_MAX 2000000
 
-struct hunt {
+struct search {
     struct strv found;  /* free of symlinks */
     const char *within; /* nothing outside it is found, and no link out of it is followed */
     size_t names;
     int failure;
 };
 
-static void hunt_below(struct hunt *hunt, const char *folder, const char *pattern);
+static void search_below(struct search *search, const char *folder, const char *pattern);
 
 /* The sandbox's /proc is not the host's, and what is planned there protects the host. */
-static bool hunt_reaches(const struct hunt *hunt, const struct symlink_chain *trail)
+static bool search_reaches(const struct search *search, const struct symlink_chain *chain)
 {
-    return path_below(trail->real, hunt->within) && !path_below(trail->real, "/proc");
+    return path_below(chain->real, search->within) && !path_below(chain->real, "/proc");
 }
 
-static bool hunt_may_follow(const struct hunt *hunt, const char *link)
+static bool search_may_follow(const struct search *search, const char *link)
 {
-    OWNED_SYMLINK_CHAIN trail = {0};
-    symlink_chain_find(&trail, link);
-    return hunt_reaches(hunt, &trail);
+    OWNED_SYMLINK_CHAIN chain = {0};
+    symlink_chain_find(&chain, link);
+    return search_reaches(search, &chain);
 }
 
-static void hunt_take(struct hunt *hunt, const char *path)
+static void search_take(struct search *search, const char *path)
 {
-    OWNED_SYMLINK_CHAIN trail = {0};
-    if (symlink_chain_find(&trail, path) && hunt_reaches(hunt, &trail) &&
-        !strv_has(&hunt->found, trail.real))
-        strv_add(&hunt->found, trail.real);
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (symlink_chain_find(&chain, path) && search_reaches(search, &chain) &&
+        !strv_has(&search->found, chain.real))
+        strv_add(&search->found, chain.real);
 }
 
 /* The agent could open up a closed folder of the user's, so that is hidden whole. */
-static void hunt_failed(struct hunt *hunt, const char *folder)
+static void search_failed(struct search *search, const char *folder)
 {
     struct stat st;
     if (errno == EACCES) {
         if (stat(folder, &st) == 0 && (st.st_uid == geteuid() || access(folder, X_OK) == 0))
-            hunt_take(hunt, folder);
+            search_take(search, folder);
     } else if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) {
-        hunt->failure = errno;
+        search->failure = errno;
     }
 }
 
-static void hunt_name(struct hunt *hunt, const char *folder, const char *name, const char *rest)
+static void search_name(struct search *search, const char *folder, const char *name,
+                        const char *rest)
 {
     OWNED char *path = path_join(folder, name);
     struct stat st;
     if (lstat(path, &st) < 0)
-        hunt_failed(hunt, folder);
-    else if (!S_ISLNK(st.st_mode) || hunt_may_follow(hunt, path))
-        hunt_below(hunt, path, rest);
+        search_failed(search, folder);
+    else if (!S_ISLNK(st.st_mode) || search_may_follow(search, path))
+        search_below(search, path, rest);
 }
 
-static bool hunt_is_over(const struct hunt *hunt)
+static bool search_is_over(const struct search *search)
 {
-    return hunt->failure || hunt->names > NAMES_MAX || hunt->found.count > COVERS_MAX;
+    return search->failure || search->names > NAMES_MAX || search->found.count > COVERS_MAX;
 }
 
 static bool is_folder(DIR *listing, const struct dirent *item)
@@ -79,33 +80,34 @@ static bool is_folder(DIR *listing, const struct dirent *item)
 }
 
 /* `pattern` is what is left to match. A double star follows no symlink. */
-static void hunt_below(struct hunt *hunt, const char *folder, const char *pattern)
+static void search_below(struct search *search, const char *folder, const char *pattern)
 {
     if (!*pattern || streq(pattern, "**")) {
-        hunt_take(hunt, folder);
+        search_take(search, folder);
         return;
     }
     OWNED char *part = xstrndup(pattern, strcspn(pattern, "/"));
     const char *rest = pattern + strlen(part) + (pattern[strlen(part)] == '/');
     if (!glob_has_wildcard(part)) {
         OWNED char *name = glob_unescape(part);
-        hunt_name(hunt, folder, name, rest);
+        search_name(search, folder, name, rest);
         return;
     }
     bool deep = streq(part, "**");
     if (deep)
-        hunt_below(hunt, folder, rest);
+        search_below(search, folder, rest);
     DIR *listing = opendir(folder);
     if (!listing) {
-        hunt_failed(hunt, folder);
+        search_failed(search, folder);
         return;
     }
-    for (struct dirent *item; !hunt_is_over(hunt) && (item = readdir(listing)); hunt->names++) {
+    for (struct dirent *item; !search_is_over(search) && (item = readdir(listing));
+         search->names++) {
         const char *name = item->d_name;
         if (streq(name, ".") || streq(name, ".."))
             continue;
         if (deep ? is_folder(listing, item) : glob_match_word(part, name))
-            hunt_name(hunt, folder, name, deep ? pattern : rest);
+            search_name(search, folder, name, deep ? pattern : rest);
     }
     closedir(listing);
 }
@@ -136,7 +138,7 @@ static bool cover(struct plan *plan, const char *path, struct err *e)
     drop_mounts_below(plan, path);
     if (!plan_shows(plan, path))
         return true;
-    plan_add(plan, S_ISDIR(st.st_mode) ? ENTRY_COVER : ENTRY_BLANK, path, NULL);
+    plan_add(plan, S_ISDIR(st.st_mode) ? ENTRY_CLOSED_FOLDER : ENTRY_CLOSED_FILE, path, NULL);
     strv_add(&plan->hidden, path);
     if (S_ISREG(st.st_mode) && st.st_nlink > 1)
         strv_add_owned(&plan->notices,
@@ -149,23 +151,23 @@ static int by_name(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void hunt_all(struct hunt *hunt, const struct strv *patterns, const char *within)
+static void search_all(struct search *search, const struct strv *patterns, const char *within)
 {
-    hunt->within = within;
-    for (size_t i = 0; i < patterns->count && !hunt_is_over(hunt); i++)
-        hunt_below(hunt, "/", patterns->items[i] + 1);
+    search->within = within;
+    for (size_t i = 0; i < patterns->count && !search_is_over(search); i++)
+        search_below(search, "/", patterns->items[i] + 1);
 }
 
 bool plan_hide(struct plan *plan, struct err *e)
 {
     const struct settings *settings = plan->spec->settings;
-    struct hunt hunt = {0};
-    hunt_all(&hunt, &settings->hide, "/");
-    hunt_all(&hunt, &settings->hide_untrusted, plan->spec->project->workspace);
-    OWNED_STRV found = hunt.found;
-    if (hunt.failure)
-        return err_set(e, hunt.failure, "look for the files to hide");
-    if (hunt_is_over(&hunt))
+    struct search search = {0};
+    search_all(&search, &settings->hide, "/");
+    search_all(&search, &settings->hide_untrusted, plan->spec->project->workspace);
+    OWNED_STRV found = search.found;
+    if (search.failure)
+        return err_set(e, search.failure, "look for the files to hide");
+    if (search_is_over(&search))
         return err_set(e, 0,
                        "hide matches more than %d paths, or searches more than %d; "
                        "name their folders",

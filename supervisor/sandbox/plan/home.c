@@ -61,15 +61,15 @@ bool plan_home(struct plan *plan, struct err *e)
     if (!path)
         return err_set(e, errno, "make a private home in %s (XDG_STATE_HOME moves it)",
                        project->state_dir);
-    OWNED_SYMLINK_CHAIN trail = {0};
+    OWNED_SYMLINK_CHAIN chain = {0};
     /* An earlier run may have left it with any mode. */
-    if (!folders_make(path) || !symlink_chain_find(&trail, path) || chmod(trail.real, 0700) < 0)
+    if (!folders_make(path) || !symlink_chain_find(&chain, path) || chmod(chain.real, 0700) < 0)
         return err_set(e, errno, "make the private home %s (XDG_STATE_HOME moves it)", path);
     for (size_t i = 0; i < COUNT(usual_folders); i++) {
-        OWNED char *folder = path_join(trail.real, usual_folders[i]);
+        OWNED char *folder = path_join(chain.real, usual_folders[i]);
         if (!folders_make(folder))
             return err_set(e, errno, "make %s", folder);
     }
-    plan_add(plan, ENTRY_HOME, project->home, trail.real);
+    plan_add(plan, ENTRY_HOME, project->home, chain.real);
     return true;
 }

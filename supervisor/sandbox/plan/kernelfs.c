@@ -115,7 +115,7 @@ static bool cover_mount(struct plan *plan, const struct mount_line *mount, struc
                          : st.stx_uid == geteuid() && plan_gated_tree(plan, path);
     if (!reachable)
         return true;
-    plan_add(plan, S_ISDIR(st.stx_mode) ? ENTRY_VOID : ENTRY_EMPTY, path, NULL);
+    plan_add(plan, S_ISDIR(st.stx_mode) ? ENTRY_EMPTY_FOLDER : ENTRY_EMPTY_FILE, path, NULL);
     if (plan_gated_tree(plan, path))
         strv_add_owned(&plan->notices, xasprintf("%s is empty inside: the host's %s is not shared",
                                                  path, mount->type));

@@ -5,8 +5,8 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define STAND_IN_ID 1000 /* what root is called inside */
-#define STAND_IN_USER "agent"
+#define ID_FOR_ROOT 1000 /* what root is called inside */
+#define FALLBACK_USER "agent"
 
 void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const char *source)
 {
@@ -25,14 +25,14 @@ void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const c
     plan->entries[at] = fresh;
 }
 
-void plan_add_links(struct plan *plan, const struct symlink_chain *trail)
+void plan_add_links(struct plan *plan, const struct symlink_chain *chain)
 {
-    for (size_t i = 0; i < trail->links.count; i++) {
-        const char *link = trail->links.items[i];
+    for (size_t i = 0; i < chain->links.count; i++) {
+        const char *link = chain->links.items[i];
         const struct entry *mount = plan_mount_of(plan, link);
         if (!mount ||
             ((mount->kind == ENTRY_HOME || mount->kind == ENTRY_TEMP) && !streq(mount->path, link)))
-            plan_add(plan, ENTRY_SYMLINK, link, trail->targets.items[i]);
+            plan_add(plan, ENTRY_SYMLINK, link, chain->targets.items[i]);
     }
 }
 
@@ -61,20 +61,20 @@ const char *plan_gated_tree(const struct plan *plan, const char *path)
     return NULL;
 }
 
-static const char *link_out_of(const struct symlink_chain *trail, const char *tree)
+static const char *link_out_of(const struct symlink_chain *chain, const char *tree)
 {
-    for (size_t i = 0; i < trail->links.count; i++)
-        if (path_below(trail->links.items[i], tree) && !path_below(trail->real, tree))
-            return trail->links.items[i];
+    for (size_t i = 0; i < chain->links.count; i++)
+        if (path_below(chain->links.items[i], tree) && !path_below(chain->real, tree))
+            return chain->links.items[i];
     return NULL;
 }
 
-const char *plan_planted_link(const struct plan *plan, const struct symlink_chain *trail)
+const char *plan_untrusted_link(const struct plan *plan, const struct symlink_chain *chain)
 {
     const char *checkout = plan->spec->project->checkout; /* a run without --worktree writes it */
-    const char *link = checkout ? link_out_of(trail, checkout) : NULL;
+    const char *link = checkout ? link_out_of(chain, checkout) : NULL;
     for (size_t i = 0; !link && i < plan->writable.count; i++)
-        link = link_out_of(trail, plan->writable.items[i]);
+        link = link_out_of(chain, plan->writable.items[i]);
     return link;
 }
 
@@ -91,9 +91,9 @@ static const char *choose_shell(const struct plan *plan)
         if (!is_plain(choices[i]) ||
             (!starts_with(choices[i], "/bin/") && !starts_with(choices[i], "/usr/")))
             continue;
-        OWNED_SYMLINK_CHAIN trail = {0};
-        if (symlink_chain_find(&trail, choices[i]) && plan_shows(plan, trail.real) &&
-            !ends_with(trail.real, "/nologin") && !ends_with(trail.real, "/false"))
+        OWNED_SYMLINK_CHAIN chain = {0};
+        if (symlink_chain_find(&chain, choices[i]) && plan_shows(plan, chain.real) &&
+            !ends_with(chain.real, "/nologin") && !ends_with(chain.real, "/false"))
             return choices[i];
     }
     return "/bin/sh";
@@ -103,9 +103,9 @@ static bool plan_identity(struct plan *plan, struct err *e)
 {
     (void)e;
     const char *user = getenv("USER");
-    plan->uid = geteuid() ? geteuid() : STAND_IN_ID;
-    plan->gid = getegid() ? getegid() : STAND_IN_ID;
-    plan->user = geteuid() && is_plain(user) && !streq(user, "root") ? user : STAND_IN_USER;
+    plan->uid = geteuid() ? geteuid() : ID_FOR_ROOT;
+    plan->gid = getegid() ? getegid() : ID_FOR_ROOT;
+    plan->user = geteuid() && is_plain(user) && !streq(user, "root") ? user : FALLBACK_USER;
     plan->shell = choose_shell(plan);
     return true;
 }

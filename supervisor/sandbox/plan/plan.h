@@ -10,22 +10,22 @@
 #define PLAN_HOSTNAME "agentsup"
 
 enum entry_kind {
-    ENTRY_HOST,    /* `source` of the host, read-only */
-    ENTRY_GATED,   /* `source` of the host, which only the broker writes */
-    ENTRY_HOME,    /* `source` of the host, ours to change: scratch that is kept */
-    ENTRY_TEMP,    /* scratch in memory */
-    ENTRY_DEVICE,  /* the device node `source` */
-    ENTRY_PTYS,    /* a new devpts */
-    ENTRY_PROC,    /* a new procfs */
-    ENTRY_SEALED,  /* what is already at `path`, made read-only */
-    ENTRY_COVER,   /* an empty folder that cannot be opened */
-    ENTRY_VOID,    /* an empty read-only folder */
-    ENTRY_BLANK,   /* an empty file that cannot be opened */
-    ENTRY_EMPTY,   /* an empty read-only file */
-    ENTRY_FOLDER,  /* not a mount: an empty folder */
-    ENTRY_FILE,    /* not a mount: a file whose text is `source` */
-    ENTRY_SECRET,  /* not a mount: the value of the secret that has its name */
-    ENTRY_SYMLINK, /* not a mount: a link to `source` */
+    ENTRY_HOST,          /* `source` of the host, read-only */
+    ENTRY_GATED,         /* `source` of the host, which only the broker writes */
+    ENTRY_HOME,          /* `source` of the host, ours to change: scratch that is kept */
+    ENTRY_TEMP,          /* scratch in memory */
+    ENTRY_DEVICE,        /* the device node `source` */
+    ENTRY_PTYS,          /* a new devpts */
+    ENTRY_PROC,          /* a new procfs */
+    ENTRY_READ_ONLY,     /* what is already at `path`, made read-only */
+    ENTRY_CLOSED_FOLDER, /* an empty folder that cannot be opened */
+    ENTRY_EMPTY_FOLDER,  /* an empty read-only folder */
+    ENTRY_CLOSED_FILE,   /* an empty file that cannot be opened */
+    ENTRY_EMPTY_FILE,    /* an empty read-only file */
+    ENTRY_FOLDER,        /* not a mount: an empty folder */
+    ENTRY_FILE,          /* not a mount: a file whose text is `source` */
+    ENTRY_SECRET,        /* not a mount: the value of the secret that has its name */
+    ENTRY_SYMLINK,       /* not a mount: a link to `source` */
 };
 
 struct entry {
@@ -63,7 +63,7 @@ void plan_free(struct plan *plan);
 /* Replaces any entry with the same path. */
 void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const char *source);
 /* Let the trail's symlinks lead the same way inside. */
-void plan_add_links(struct plan *plan, const struct symlink_chain *trail);
+void plan_add_links(struct plan *plan, const struct symlink_chain *chain);
 /* The deepest mount at or above `path`, or NULL for the root's own file system. */
 const struct entry *plan_mount_of(const struct plan *plan, const char *path);
 /* Whether the host's `path`, free of symlinks, is seen inside under the same name. */
@@ -71,7 +71,7 @@ bool plan_shows(const struct plan *plan, const char *path);
 /* The gated tree that holds `path`, or NULL. */
 const char *plan_gated_tree(const struct plan *plan, const char *path);
 /* A link by which the trail leaves a gated tree or the checkout of --worktree, or NULL. */
-const char *plan_planted_link(const struct plan *plan, const struct symlink_chain *trail);
+const char *plan_untrusted_link(const struct plan *plan, const struct symlink_chain *chain);
 
 /* The steps of plan_make, in order. */
 bool plan_system(struct plan *plan, struct err *e);        /* system.c */

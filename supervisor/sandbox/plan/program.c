@@ -27,10 +27,10 @@ char *program_find(const struct plan *plan, const char *name)
     OWNED char *list = xstrdup(getenv("PATH"));
     for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
         /* A version manager's shim is of no use without the manager. */
-        OWNED_SYMLINK_CHAIN trail = {0};
+        OWNED_SYMLINK_CHAIN chain = {0};
         if (folder[0] != '/' ||
             (ends_with(folder, "/shims") &&
-             !(symlink_chain_find(&trail, folder) && plan_shows(plan, trail.real))))
+             !(symlink_chain_find(&chain, folder) && plan_shows(plan, chain.real))))
             continue;
         OWNED char *path = path_join(folder, name);
         if (is_program(path))
@@ -40,18 +40,18 @@ char *program_find(const struct plan *plan, const char *name)
 }
 
 /* A run without --worktree writes to the checkout, which PATH often reaches into. */
-bool program_is_tainted(const struct plan *plan, const struct symlink_chain *trail)
+bool program_is_untrusted(const struct plan *plan, const struct symlink_chain *chain)
 {
     const char *checkout = plan->spec->project->checkout;
-    return plan_planted_link(plan, trail) || plan_gated_tree(plan, trail->real) ||
-           (checkout && path_below(trail->real, checkout)) || path_below(trail->real, "/proc");
+    return plan_untrusted_link(plan, chain) || plan_gated_tree(plan, chain->real) ||
+           (checkout && path_below(chain->real, checkout)) || path_below(chain->real, "/proc");
 }
 
 void program_show_path(struct plan *plan, const char *real)
 {
     const struct project *project = plan->spec->project;
     const struct entry *mount = plan_mount_of(plan, real);
-    if (mount && (streq(mount->path, real) || mount->kind == ENTRY_COVER))
+    if (mount && (streq(mount->path, real) || mount->kind == ENTRY_CLOSED_FOLDER))
         return;
     if (!plan_shows(plan, real) && !path_below(project->home, real) &&
         !path_below(real, project->state_dir) && !path_below(real, project->config_dir))
@@ -61,10 +61,10 @@ void program_show_path(struct plan *plan, const char *real)
 static bool show_if_present(struct plan *plan, const char *prefix, const char *name)
 {
     OWNED char *path = path_join(prefix, name);
-    OWNED_SYMLINK_CHAIN trail = {0};
-    if (!symlink_chain_find(&trail, path) || trail.links.count)
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (!symlink_chain_find(&chain, path) || chain.links.count)
         return false;
-    program_show_path(plan, trail.real);
+    program_show_path(plan, chain.real);
     return true;
 }
 
@@ -80,14 +80,14 @@ static void show_package(struct plan *plan, const char *path)
     OWNED char *folder = path_parent(path);
     toolchain_show_prefix(plan, streq(path_base(folder), "bin") ? prefix : folder);
     if (starts_with(path_base(path), "python")) {
-        OWNED char *landmark = xasprintf("%s/lib/%s/os.py", prefix, path_base(path));
-        if (show_if_present(plan, prefix, "pyvenv.cfg") || access(landmark, F_OK) == 0)
+        OWNED char *marker = xasprintf("%s/lib/%s/os.py", prefix, path_base(path));
+        if (show_if_present(plan, prefix, "pyvenv.cfg") || access(marker, F_OK) == 0)
             show_if_present(plan, prefix, "lib");
     }
 }
 
 /* A Python whose folder is shown as part of PATH still lacks its library. */
-static bool is_in_environment(const struct plan *plan, const char *path)
+static bool is_python_outside_system(const struct plan *plan, const char *path)
 {
     return starts_with(path_base(path), "python") && !plan_gated_tree(plan, path) &&
            !path_below(path, "/usr");
@@ -116,22 +116,22 @@ static void show_interpreter(struct plan *plan, const char *script, unsigned dep
 static void show_program(struct plan *plan, const char *name, unsigned depth)
 {
     OWNED char *path = depth <= INTERPRETERS_MAX ? program_find(plan, name) : NULL;
-    OWNED_SYMLINK_CHAIN trail = {0};
+    OWNED_SYMLINK_CHAIN chain = {0};
     /* What an agent could have written must not choose what the next run sees. */
-    if (!path || !symlink_chain_find(&trail, path) || program_is_tainted(plan, &trail))
+    if (!path || !symlink_chain_find(&chain, path) || program_is_untrusted(plan, &chain))
         return;
-    for (size_t i = 0; i < trail.links.count; i++)
-        if (!plan_shows(plan, trail.links.items[i]) ||
-            is_in_environment(plan, trail.links.items[i]))
-            show_package(plan, trail.links.items[i]);
-    if (!plan_shows(plan, trail.real) || is_in_environment(plan, trail.real)) {
-        show_package(plan, trail.real);
-        program_show_path(plan, trail.real);
+    for (size_t i = 0; i < chain.links.count; i++)
+        if (!plan_shows(plan, chain.links.items[i]) ||
+            is_python_outside_system(plan, chain.links.items[i]))
+            show_package(plan, chain.links.items[i]);
+    if (!plan_shows(plan, chain.real) || is_python_outside_system(plan, chain.real)) {
+        show_package(plan, chain.real);
+        program_show_path(plan, chain.real);
     }
-    plan_add_links(plan, &trail);
+    plan_add_links(plan, &chain);
     if (!strchr(name, '/'))
         strv_add_owned(&plan->program_folders, path_clean(path, ".."));
-    show_interpreter(plan, trail.real, depth);
+    show_interpreter(plan, chain.real, depth);
 }
 
 void program_show(struct plan *plan, const char *name)

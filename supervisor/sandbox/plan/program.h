@@ -6,7 +6,7 @@
 /* The host's path of a command, or NULL. */
 char *program_find(const struct plan *plan, const char *name);
 /* Whether an agent could have chosen where the trail leads, or what lies there. */
-bool program_is_tainted(const struct plan *plan, const struct symlink_chain *trail);
+bool program_is_untrusted(const struct plan *plan, const struct symlink_chain *chain);
 /* Show a path that is free of symlinks read-only, unless it is one that must stay out. */
 void program_show_path(struct plan *plan, const char *real);
 /* Show a program with its package and its interpreter. */

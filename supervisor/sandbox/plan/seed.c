@@ -101,7 +101,7 @@ static bool holds_credential(const char *line)
 }
 
 /* A YAML key whose value follows on the next lines. */
-static bool opens_credential(const char *line)
+static bool starts_credential_block(const char *line)
 {
     OWNED char *name = xstrndup(line, strcspn(line, ": "));
     const char *rest = line + strlen(name);
@@ -129,7 +129,7 @@ static void scrub(struct seeding *seeding, struct buf *text)
         size_t indent = strspn(line, " \t");
         if (indent > block || (indent == block && line[indent] == '-'))
             continue;
-        block = opens_credential(line + indent) ? indent : SIZE_MAX;
+        block = starts_credential_block(line + indent) ? indent : SIZE_MAX;
         if (block != SIZE_MAX || holds_credential(line))
             seeding->withheld++;
         else
@@ -139,7 +139,7 @@ static void scrub(struct seeding *seeding, struct buf *text)
 
 /* Claude Code knows the keys that the user has approved by their ends. The approval passes to the
  * stand-in, and that part of the key stays outside. */
-static void swap_key_ends(const struct secret_list *secrets, struct buf *text)
+static void replace_key_suffixes(const struct secret_list *secrets, struct buf *text)
 {
     const size_t length = 20;
     for (const struct secret *each = secrets->items; each < secrets->items + secrets->count;
@@ -147,9 +147,9 @@ static void swap_key_ends(const struct secret_list *secrets, struct buf *text)
         const char *key = each->url && each->source == SECRET_ENV ? getenv(each->name) : NULL;
         if (!key || strlen(key) < length || !text->len)
             continue;
-        OWNED char *stand_in = xasprintf(SECRET_STAND_IN, each->name);
+        OWNED char *placeholder = xasprintf(SECRET_STAND_IN, each->name);
         for (char *at = text->data; (at = strstr(at, key + strlen(key) - length)); at += length)
-            memcpy(at, stand_in + strlen(stand_in) - length, length);
+            memcpy(at, placeholder + strlen(placeholder) - length, length);
     }
 }
 
@@ -168,7 +168,7 @@ static bool copy_file(struct seeding *seeding, const struct symlink_chain *sourc
     seeding->copied++;
     if (MATCHES(target, settings_files))
         scrub(seeding, &text);
-    swap_key_ends(&seeding->plan->spec->settings->secrets, &text);
+    replace_key_suffixes(&seeding->plan->spec->settings->secrets, &text);
     OWNED_FD fd =
         open(target, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600 | (source->mode & S_IXUSR));
     return (fd >= 0 && fd_write_all(fd, buf_str(&text), text.len)) ||
@@ -202,15 +202,15 @@ static bool copy_folder(struct seeding *seeding, const char *source, const char 
 
 /* A link may lead to a dotfiles folder, but not around the source, nor into agentsup's store. */
 static bool may_follow(const struct plan *plan, const char *source,
-                       const struct symlink_chain *trail)
+                       const struct symlink_chain *chain)
 {
     const struct project *project = plan->spec->project;
     OWNED char *parent = path_parent(source);
     OWNED_SYMLINK_CHAIN store = {0};
     symlink_chain_find(&store, project->state_dir);
-    return !plan_planted_link(plan, trail) && !path_below(parent, trail->real) &&
-           !path_below(project->home, trail->real) && !path_below(trail->real, store.real) &&
-           !path_below(trail->real, "/proc");
+    return !plan_untrusted_link(plan, chain) && !path_below(parent, chain->real) &&
+           !path_below(project->home, chain->real) && !path_below(chain->real, store.real) &&
+           !path_below(chain->real, "/proc");
 }
 
 static bool is_credential_place(const struct plan *plan, const char *real)
@@ -225,19 +225,19 @@ static bool is_credential_place(const struct plan *plan, const char *real)
 static bool copy_any(struct seeding *seeding, const char *source, const char *target,
                      unsigned depth, struct err *e)
 {
-    OWNED_SYMLINK_CHAIN trail = {0};
-    if (!symlink_chain_find(&trail, source))
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (!symlink_chain_find(&chain, source))
         seeding->skipped += errno != ENOENT && errno != ENOTDIR;
     else if (++seeding->seen > SEED_FILES_MAX || depth > SEED_DEPTH_MAX ||
-             !may_follow(seeding->plan, source, &trail))
+             !may_follow(seeding->plan, source, &chain))
         seeding->skipped++;
-    else if (MATCHES(source, credential_files) || MATCHES(trail.real, credential_files) ||
-             is_credential_place(seeding->plan, trail.real))
+    else if (MATCHES(source, credential_files) || MATCHES(chain.real, credential_files) ||
+             is_credential_place(seeding->plan, chain.real))
         seeding->withheld++;
-    else if (S_ISDIR(trail.mode))
-        return copy_folder(seeding, trail.real, target, depth, e);
+    else if (S_ISDIR(chain.mode))
+        return copy_folder(seeding, chain.real, target, depth, e);
     else
-        return copy_file(seeding, &trail, target, e);
+        return copy_file(seeding, &chain, target, e);
     return true;
 }
 

@@ -11,13 +11,13 @@
 #include "util/os/folders.h"
 #include "util/path.h"
 
-static bool state_make_parents(const char *path)
+static bool make_parents(const char *path)
 {
     OWNED char *parent = path_parent(path);
     return folders_make(parent);
 }
 
-static int state_remove(const char *path, const struct stat *st, int type, struct FTW *place)
+static int remove_visited(const char *path, const struct stat *st, int type, struct FTW *place)
 {
     (void)st, (void)type, (void)place;
     return remove(path);
@@ -31,8 +31,8 @@ static const char *place_in(const struct profile_item *state, const struct profi
     return streq(seed->extra, state->subject) ? path_base(seed->subject) : NULL;
 }
 
-static bool fill(struct seeding *seeding, const struct profile_item *state, const char *folder,
-                 struct err *e)
+static bool copy_seeds(struct seeding *seeding, const struct profile_item *state,
+                       const char *folder, struct err *e)
 {
     const struct sandbox_spec *spec = seeding->plan->spec;
     const struct profile *profile = &spec->settings->profile;
@@ -45,7 +45,7 @@ static bool fill(struct seeding *seeding, const struct profile_item *state, cons
         OWNED char *target = path_clean(folder, place);
         seeding->without = &seed->except;
         seeding->masked = seed->masked;
-        if (!state_make_parents(target))
+        if (!make_parents(target))
             return err_set(e, errno, "make the folder of %s", target);
         if (!seed_copy(seeding, streq(moved, inside) ? seed->subject : moved, target, e))
             return false;
@@ -53,7 +53,7 @@ static bool fill(struct seeding *seeding, const struct profile_item *state, cons
     return true;
 }
 
-static void tell(struct plan *plan, const struct seeding *seeding, const char *name)
+static void add_notice(struct plan *plan, const struct seeding *seeding, const char *name)
 {
     if (!seeding->copied && !seeding->withheld && !seeding->skipped)
         return;
@@ -70,26 +70,26 @@ static void tell(struct plan *plan, const struct seeding *seeding, const char *n
     strv_add(&plan->notices, text.data);
 }
 
-static bool create(struct plan *plan, const struct profile_item *state, const char *kept,
-                   struct err *e)
+static bool create_state(struct plan *plan, const struct profile_item *state, const char *stored,
+                         struct err *e)
 {
-    OWNED char *fresh = xasprintf("%s.new-XXXXXX", kept);
-    if (!state_make_parents(fresh) || !mkdtemp(fresh))
-        return err_set(e, errno, "make %s (XDG_STATE_HOME moves it)", kept);
+    OWNED char *fresh = xasprintf("%s.new-XXXXXX", stored);
+    if (!make_parents(fresh) || !mkdtemp(fresh))
+        return err_set(e, errno, "make %s (XDG_STATE_HOME moves it)", stored);
     struct seeding seeding = {.plan = plan};
-    bool ok = fill(&seeding, state, fresh, e);
+    bool ok = copy_seeds(&seeding, state, fresh, e);
     /* Another run may have been quicker. */
-    if (ok && access(kept, F_OK) < 0 && rename(fresh, kept) == 0) {
-        tell(plan, &seeding, path_below(state->subject, plan->spec->project->home));
+    if (ok && access(stored, F_OK) < 0 && rename(fresh, stored) == 0) {
+        add_notice(plan, &seeding, path_below(state->subject, plan->spec->project->home));
         return true;
     }
-    ok = ok && (access(kept, F_OK) == 0 || err_set(e, errno, "make %s", kept));
-    nftw(fresh, state_remove, SEED_DEPTH_MAX, FTW_DEPTH | FTW_PHYS);
+    ok = ok && (access(stored, F_OK) == 0 || err_set(e, errno, "make %s", stored));
+    nftw(fresh, remove_visited, SEED_DEPTH_MAX, FTW_DEPTH | FTW_PHYS);
     return ok;
 }
 
 /* One flat name each, so that no state folder is reached through another. */
-static char *kept_path(const struct plan *plan, const struct profile_item *state)
+static char *stored_path(const struct plan *plan, const struct profile_item *state)
 {
     const struct project *project = plan->spec->project;
     const char *profile = plan->spec->settings->profile.name;
@@ -100,12 +100,12 @@ static char *kept_path(const struct plan *plan, const struct profile_item *state
 }
 
 /* A seed that was put `into` the folder keeps its old name too. */
-static void link_seeds(struct plan *plan, const struct profile_item *state, const char *kept)
+static void link_seeds(struct plan *plan, const struct profile_item *state, const char *stored)
 {
     PROFILE_EACH (seed, &plan->spec->settings->profile, PROFILE_SEED) {
         if (!seed->extra || !place_in(state, seed))
             continue;
-        OWNED char *copy = path_join(kept, path_base(seed->subject));
+        OWNED char *copy = path_join(stored, path_base(seed->subject));
         OWNED char *inside = path_join(state->subject, path_base(seed->subject));
         const struct entry *mount = plan_mount_of(plan, seed->subject);
         struct stat st;
@@ -123,15 +123,15 @@ static bool add_state(struct plan *plan, const struct profile_item *state, struc
                                  state->subject, around->path));
         return true;
     }
-    OWNED char *kept = kept_path(plan, state);
-    OWNED_SYMLINK_CHAIN trail = {0};
-    if (access(kept, F_OK) < 0 && !create(plan, state, kept, e))
+    OWNED char *stored = stored_path(plan, state);
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (access(stored, F_OK) < 0 && !create_state(plan, state, stored, e))
         return false;
     /* An earlier run may have left it with any mode. */
-    if (!symlink_chain_find(&trail, kept) || chmod(trail.real, 0700) < 0)
-        return err_set(e, errno, "use the agent's state in %s", kept);
-    plan_add(plan, ENTRY_HOME, state->subject, trail.real);
-    link_seeds(plan, state, trail.real);
+    if (!symlink_chain_find(&chain, stored) || chmod(chain.real, 0700) < 0)
+        return err_set(e, errno, "use the agent's state in %s", stored);
+    plan_add(plan, ENTRY_HOME, state->subject, chain.real);
+    link_seeds(plan, state, chain.real);
     return true;
 }
 
@@ -158,11 +158,11 @@ static bool guard_profiles(const struct plan *plan, struct err *e)
     const char *tree = NULL;
     for (struct dirent *item; !tree && (item = readdir(folder));) {
         OWNED char *file = path_join(path, item->d_name);
-        OWNED_SYMLINK_CHAIN trail = {0};
-        symlink_chain_find(&trail, file);
-        tree = plan_gated_tree(plan, trail.real);
-        for (size_t i = 0; !tree && i < trail.links.count; i++)
-            tree = plan_gated_tree(plan, trail.links.items[i]);
+        OWNED_SYMLINK_CHAIN chain = {0};
+        symlink_chain_find(&chain, file);
+        tree = plan_gated_tree(plan, chain.real);
+        for (size_t i = 0; !tree && i < chain.links.count; i++)
+            tree = plan_gated_tree(plan, chain.links.items[i]);
     }
     closedir(folder);
     return !tree || err_set(e, 0,

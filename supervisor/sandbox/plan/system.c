@@ -30,7 +30,7 @@ static const struct {
     {ENTRY_SYMLINK, "/dev/stderr", "/proc/self/fd/2"},
     {ENTRY_TEMP, "/dev/shm", NULL},
     {ENTRY_PROC, "/proc", NULL},
-    {ENTRY_SEALED, "/proc/sys", NULL},
+    {ENTRY_READ_ONLY, "/proc/sys", NULL},
     {ENTRY_FOLDER, "/run", NULL},
     {ENTRY_TEMP, "/tmp", NULL},
     {ENTRY_TEMP, "/var/tmp", NULL},
@@ -38,7 +38,7 @@ static const struct {
 
 /* Root owns the kernel's own files in /proc, and needs no capability to read them, write them or
  * change their modes for the whole host. So seal each, and blank those that are not public. */
-static bool seal_proc(struct plan *plan, struct err *e)
+static bool protect_proc(struct plan *plan, struct err *e)
 {
     DIR *proc = opendir("/proc");
     if (!proc)
@@ -53,7 +53,7 @@ static bool seal_proc(struct plan *plan, struct err *e)
         if (S_ISREG(st.st_mode) && !(st.st_mode & S_IROTH))
             plan_add(plan, ENTRY_HOST, path, "/dev/null"); /* nodev: it cannot be opened */
         else
-            plan_add(plan, ENTRY_SEALED, path, NULL);
+            plan_add(plan, ENTRY_READ_ONLY, path, NULL);
     }
     closedir(proc);
     return true;
@@ -62,12 +62,12 @@ static bool seal_proc(struct plan *plan, struct err *e)
 bool plan_system(struct plan *plan, struct err *e)
 {
     for (size_t i = 0; i < COUNT(system_folders); i++) {
-        OWNED_SYMLINK_CHAIN trail = {0};
-        if (!symlink_chain_find(&trail, system_folders[i]))
+        OWNED_SYMLINK_CHAIN chain = {0};
+        if (!symlink_chain_find(&chain, system_folders[i]))
             continue;
-        if (!plan_shows(plan, trail.real))
-            plan_add(plan, ENTRY_HOST, trail.real, trail.real);
-        plan_add_links(plan, &trail);
+        if (!plan_shows(plan, chain.real))
+            plan_add(plan, ENTRY_HOST, chain.real, chain.real);
+        plan_add_links(plan, &chain);
     }
     for (size_t i = 0; i < COUNT(fixed); i++)
         plan_add(plan, fixed[i].kind, fixed[i].path, fixed[i].source);
@@ -75,7 +75,7 @@ bool plan_system(struct plan *plan, struct err *e)
     struct stat st;
     if (stat("/proc/sys", &st) < 0)
         return err_set(e, errno, "agentsup needs /proc to be mounted in full: /proc/sys");
-    if (st.st_uid == geteuid() && !seal_proc(plan, e))
+    if (st.st_uid == geteuid() && !protect_proc(plan, e))
         return false;
     if (access("/proc/keys", F_OK) == 0) /* names the user's keys on the host */
         plan_add(plan, ENTRY_HOST, "/proc/keys", "/dev/null");

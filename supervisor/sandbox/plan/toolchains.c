@@ -57,9 +57,9 @@ static const char *const cache_folders[] = {".cache", ".cargo",       ".config",
 
 static const char *const passed_on[] = {"RUSTUP_TOOLCHAIN", "PYENV_VERSION", "RBENV_VERSION"};
 
-static bool find_trusted(const struct plan *plan, struct symlink_chain *trail, const char *path)
+static bool find_trusted(const struct plan *plan, struct symlink_chain *chain, const char *path)
 {
-    return symlink_chain_find(trail, path) && !program_is_tainted(plan, trail);
+    return symlink_chain_find(chain, path) && !program_is_untrusted(plan, chain);
 }
 
 static void each_match(struct plan *plan, const char *root, const char *patterns,
@@ -74,35 +74,35 @@ static void each_match(struct plan *plan, const char *root, const char *patterns
         glob_t found = {0};
         bool any = glob(pattern, 0, NULL, &found) == 0;
         for (size_t i = 0; any && i < found.gl_pathc; i++) {
-            OWNED_SYMLINK_CHAIN trail = {0};
-            if (find_trusted(plan, &trail, found.gl_pathv[i]))
-                act(plan, &trail);
+            OWNED_SYMLINK_CHAIN chain = {0};
+            if (find_trusted(plan, &chain, found.gl_pathv[i]))
+                act(plan, &chain);
         }
         globfree(&found);
     }
 }
 
-static void show_part(struct plan *plan, const struct symlink_chain *trail)
+static void show_part(struct plan *plan, const struct symlink_chain *chain)
 {
-    if (!S_ISDIR(trail->mode) && !S_ISREG(trail->mode))
+    if (!S_ISDIR(chain->mode) && !S_ISREG(chain->mode))
         return;
-    program_show_path(plan, trail->real);
-    plan_add_links(plan, trail);
+    program_show_path(plan, chain->real);
+    plan_add_links(plan, chain);
 }
 
 /* A prefix may lie in another project, where an agent could have left a link. */
-static void show_unless_linked(struct plan *plan, const struct symlink_chain *trail)
+static void show_unless_symlink(struct plan *plan, const struct symlink_chain *chain)
 {
-    if (!trail->links.count)
-        show_part(plan, trail);
+    if (!chain->links.count)
+        show_part(plan, chain);
 }
 
 /* Empty but readable, since tools stop at a settings file that they cannot open. */
-static void cover_credential(struct plan *plan, const struct symlink_chain *trail)
+static void cover_credential(struct plan *plan, const struct symlink_chain *chain)
 {
-    if (S_ISREG(trail->mode) && plan_shows(plan, trail->real) &&
-        !strv_has(&plan->spec->settings->ro, trail->real))
-        plan_add(plan, ENTRY_EMPTY, trail->real, NULL);
+    if (S_ISREG(chain->mode) && plan_shows(plan, chain->real) &&
+        !strv_has(&plan->spec->settings->ro, chain->real))
+        plan_add(plan, ENTRY_EMPTY_FILE, chain->real, NULL);
 }
 
 void toolchain_show_prefix(struct plan *plan, const char *prefix)
@@ -121,7 +121,7 @@ void toolchain_show_prefix(struct plan *plan, const char *prefix)
     for (size_t i = 0; i < COUNT(prefixes); i++) {
         OWNED char *landmark = path_join(prefix, prefixes[i].landmark);
         if (access(landmark, F_OK) == 0)
-            each_match(plan, prefix, prefixes[i].parts, show_unless_linked);
+            each_match(plan, prefix, prefixes[i].parts, show_unless_symlink);
     }
 }
 
@@ -138,12 +138,12 @@ static void show_manager(struct plan *plan, const struct manager *manager,
     if (moved && moved[0] != '/')
         moved = NULL;
     OWNED char *root = path_clean(plan->spec->project->home, moved ? moved : manager->root);
-    OWNED_SYMLINK_CHAIN trail = {0};
-    if (!find_trusted(plan, &trail, root))
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (!find_trusted(plan, &chain, root))
         return;
     bool reached = false;
     for (size_t i = 0; *manager->root && i < folders->count; i++)
-        reached |= path_below(folders->items[i], trail.real) != NULL;
+        reached |= path_below(folders->items[i], chain.real) != NULL;
     if (!reached && !has_program(plan, manager->program))
         return;
     each_match(plan, root, manager->parts, show_part);
@@ -168,7 +168,7 @@ static void show_folder(struct plan *plan, const char *folder)
     if (whole || path_below(folder, "/opt"))
         toolchain_show_prefix(plan, whole ? prefix : folder);
     if (whole && streq(path_base(prefix), ".local"))
-        each_match(plan, prefix, "lib/python3*/site-packages", show_unless_linked);
+        each_match(plan, prefix, "lib/python3*/site-packages", show_unless_symlink);
     DIR *listing = opendir(folder);
     if (!listing)
         return;
@@ -178,9 +178,9 @@ static void show_folder(struct plan *plan, const char *folder)
         if (item->d_type == DT_DIR)
             continue;
         if (whole && secret_name_matches(item->d_name) && access(path, X_OK) < 0) {
-            OWNED_SYMLINK_CHAIN trail = {0};
-            if (find_trusted(plan, &trail, path))
-                cover_credential(plan, &trail);
+            OWNED_SYMLINK_CHAIN chain = {0};
+            if (find_trusted(plan, &chain, path))
+                cover_credential(plan, &chain);
         } else if (followed++ < NAMES_MAX || starts_with(item->d_name, "python")) {
             program_show(plan, path);
         }
@@ -207,13 +207,13 @@ static void choose_variables(struct plan *plan)
         strv_add(&plan->tool_env, "UV_LINK_MODE=copy");
 }
 
-static bool is_toolchain_place(const struct plan *plan, const struct symlink_chain *trail)
+static bool is_in_home_or_opt(const struct plan *plan, const struct symlink_chain *chain)
 {
     const char *home = plan->spec->project->home;
-    for (size_t i = 0; i < trail->links.count; i++)
-        if (path_below(trail->links.items[i], home))
+    for (size_t i = 0; i < chain->links.count; i++)
+        if (path_below(chain->links.items[i], home))
             return true;
-    return path_below(trail->real, home) || path_below(trail->real, "/opt");
+    return path_below(chain->real, home) || path_below(chain->real, "/opt");
 }
 
 bool plan_toolchains(struct plan *plan, struct err *e)
@@ -228,13 +228,13 @@ bool plan_toolchains(struct plan *plan, struct err *e)
     OWNED_STRV personal = {0};
     OWNED char *list = xstrdup(getenv("PATH"));
     for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
-        OWNED_SYMLINK_CHAIN trail = {0};
-        if (folder[0] != '/' || !find_trusted(plan, &trail, folder) ||
-            strv_has(&reached, trail.real))
+        OWNED_SYMLINK_CHAIN chain = {0};
+        if (folder[0] != '/' || !find_trusted(plan, &chain, folder) ||
+            strv_has(&reached, chain.real))
             continue;
-        strv_add(&reached, trail.real);
-        if (is_toolchain_place(plan, &trail))
-            strv_add(&personal, trail.real);
+        strv_add(&reached, chain.real);
+        if (is_in_home_or_opt(plan, &chain))
+            strv_add(&personal, chain.real);
     }
     for (size_t i = 0; i < COUNT(managers); i++)
         show_manager(plan, &managers[i], &reached);
@@ -249,24 +249,24 @@ bool plan_toolchains(struct plan *plan, struct err *e)
 }
 
 /* Replace the link by a folder, with a link in it for each thing that is shown behind it. */
-static void open_up_link(struct plan *plan, const char *link)
+static void replace_link_by_folder(struct plan *plan, const char *link)
 {
-    OWNED_SYMLINK_CHAIN trail = {0};
+    OWNED_SYMLINK_CHAIN chain = {0};
     OWNED_STRV behind = {0};
     bool planned = false;
     for (size_t i = 0; i < plan->entry_count; i++)
         planned |= plan->entries[i].kind == ENTRY_SYMLINK && streq(plan->entries[i].path, link);
-    if (!planned || !symlink_chain_find(&trail, link) || plan_shows(plan, trail.real))
+    if (!planned || !symlink_chain_find(&chain, link) || plan_shows(plan, chain.real))
         return;
     for (size_t i = 0; i < plan->entry_count; i++) {
         const char *path = plan->entries[i].path;
-        if (path_below(path, trail.real) &&
+        if (path_below(path, chain.real) &&
             !(behind.count && path_below(path, behind.items[behind.count - 1])))
             strv_add(&behind, path);
     }
     plan_add(plan, ENTRY_FOLDER, link, NULL);
     for (size_t i = 0; i < behind.count; i++) {
-        OWNED char *path = path_clean(link, path_below(behind.items[i], trail.real));
+        OWNED char *path = path_clean(link, path_below(behind.items[i], chain.real));
         plan_add(plan, ENTRY_SYMLINK, path, behind.items[i]);
     }
 }
@@ -275,6 +275,6 @@ void toolchain_free_caches(struct plan *plan)
 {
     for (size_t i = 0; i < COUNT(cache_folders); i++) {
         OWNED char *path = path_join(plan->spec->project->home, cache_folders[i]);
-        open_up_link(plan, path);
+        replace_link_by_folder(plan, path);
     }
 }

@@ -11,7 +11,7 @@
 #define TREES_MAX 256
 
 /* Why the sandbox cannot take the host's `path`, or NULL. */
-static const char *objection(const struct plan *plan, const char *path, enum entry_kind kind)
+static const char *reason_to_refuse(const struct plan *plan, const char *path, enum entry_kind kind)
 {
     const char *home = plan->spec->project->home;
     if (streq(path, "/") || streq(path, "/etc") || streq(path, home))
@@ -30,20 +30,20 @@ static const char *objection(const struct plan *plan, const char *path, enum ent
 
 static bool add_tree(struct plan *plan, enum entry_kind kind, const char *path, struct err *e)
 {
-    OWNED_SYMLINK_CHAIN trail = {0};
-    if (!symlink_chain_find(&trail, path))
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (!symlink_chain_find(&chain, path))
         return err_set(e, errno, "%s", path);
-    const char *reason = objection(plan, trail.real, kind);
+    const char *reason = reason_to_refuse(plan, chain.real, kind);
     if (reason)
         return err_set(e, 0, "%s: %s", path, reason);
-    if (!S_ISDIR(trail.mode) && !S_ISREG(trail.mode))
+    if (!S_ISDIR(chain.mode) && !S_ISREG(chain.mode))
         return err_set(e, 0, "%s: only files and folders can be shared", path);
     if (kind == ENTRY_GATED)
-        strv_add(&plan->writable, trail.real);
+        strv_add(&plan->writable, chain.real);
     /* A needless mount would make renames across it fail. */
-    const struct entry *around = plan_mount_of(plan, trail.real);
+    const struct entry *around = plan_mount_of(plan, chain.real);
     if (kind != ENTRY_GATED || !around || around->kind != ENTRY_GATED)
-        plan_add(plan, kind, trail.real, trail.real);
+        plan_add(plan, kind, chain.real, chain.real);
     return true;
 }
 
@@ -60,15 +60,15 @@ static bool add_trees(struct plan *plan, enum entry_kind kind, const struct strv
 static bool add_links(struct plan *plan, const struct strv *paths, struct err *e)
 {
     for (size_t i = 0; i < paths->count; i++) {
-        OWNED_SYMLINK_CHAIN trail = {0};
-        symlink_chain_find(&trail, paths->items[i]);
-        const char *link = plan_planted_link(plan, &trail);
+        OWNED_SYMLINK_CHAIN chain = {0};
+        symlink_chain_find(&chain, paths->items[i]);
+        const char *link = plan_untrusted_link(plan, &chain);
         if (link)
             return err_set(e, 0,
                            "cannot share %s: an agent could have made the symlink %s, which leads "
                            "out to %s; if you mean that path, name it instead",
-                           paths->items[i], link, trail.real);
-        plan_add_links(plan, &trail);
+                           paths->items[i], link, chain.real);
+        plan_add_links(plan, &chain);
     }
     return true;
 }
@@ -103,12 +103,12 @@ bool plan_trees(struct plan *plan, struct err *e)
 
 /* A cover would not do in a writable tree: the agent could move a folder above it, or a link on
  * the way to it, and leave its own files for the next run to obey. */
-static bool refuse_writable(const struct plan *plan, const struct symlink_chain *trail,
+static bool refuse_writable(const struct plan *plan, const struct symlink_chain *chain,
                             const char *path, const char *variable, struct err *e)
 {
-    const char *tree = plan_gated_tree(plan, trail->real);
-    for (size_t i = 0; !tree && i < trail->links.count; i++)
-        tree = plan_gated_tree(plan, trail->links.items[i]);
+    const char *tree = plan_gated_tree(plan, chain->real);
+    for (size_t i = 0; !tree && i < chain->links.count; i++)
+        tree = plan_gated_tree(plan, chain->links.items[i]);
     if (tree)
         return err_set(e, 0,
                        "the agent could change agentsup's own %s through %s; share a narrower "
@@ -119,19 +119,19 @@ static bool refuse_writable(const struct plan *plan, const struct symlink_chain 
 
 static bool guard_folder(struct plan *plan, const char *path, const char *variable, struct err *e)
 {
-    OWNED_SYMLINK_CHAIN trail = {0};
-    bool exists = symlink_chain_find(&trail, path);
-    if (!refuse_writable(plan, &trail, path, variable, e))
+    OWNED_SYMLINK_CHAIN chain = {0};
+    bool exists = symlink_chain_find(&chain, path);
+    if (!refuse_writable(plan, &chain, path, variable, e))
         return false;
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct entry *entry = &plan->entries[i];
         if ((entry->kind == ENTRY_HOST || entry->kind == ENTRY_GATED) &&
-            path_below(entry->source, trail.real))
+            path_below(entry->source, chain.real))
             return err_set(e, 0, "cannot share %s: agentsup's own files stay out of the sandbox",
                            entry->source);
     }
-    if (exists && plan_shows(plan, trail.real))
-        plan_add(plan, ENTRY_COVER, trail.real, NULL);
+    if (exists && plan_shows(plan, chain.real))
+        plan_add(plan, ENTRY_CLOSED_FOLDER, chain.real, NULL);
     return true;
 }
 
@@ -139,9 +139,9 @@ bool plan_guard_store(struct plan *plan, struct err *e)
 {
     const struct project *project = plan->spec->project;
     OWNED char *policy = path_join(project->config_dir, "policy"); /* it may be a link */
-    OWNED_SYMLINK_CHAIN trail = {0};
-    symlink_chain_find(&trail, policy);
+    OWNED_SYMLINK_CHAIN chain = {0};
+    symlink_chain_find(&chain, policy);
     return guard_folder(plan, project->state_dir, "XDG_STATE_HOME", e) &&
            guard_folder(plan, project->config_dir, "XDG_CONFIG_HOME", e) &&
-           refuse_writable(plan, &trail, policy, "XDG_CONFIG_HOME", e);
+           refuse_writable(plan, &chain, policy, "XDG_CONFIG_HOME", e);
 }

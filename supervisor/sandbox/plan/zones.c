@@ -32,7 +32,7 @@ static bool is_planned(const struct plan *plan, const char *path)
     return false;
 }
 
-static bool free_subfolders(struct plan *plan, const struct entry *home, struct err *e)
+static bool add_free_subfolders(struct plan *plan, const struct entry *home, struct err *e)
 {
     DIR *folder = opendir(home->source);
     if (!folder)
@@ -63,7 +63,7 @@ bool plan_zones(struct plan *plan, struct err *e)
         add_zone(plan, entry->path, brokered ? ZONE_BROKERED : ZONE_FREE);
         /* Not in a profile's state, where another project's run could move the tree into one. */
         bool is_home = streq(entry->path, plan->spec->project->home);
-        if (brokered && is_home && !free_subfolders(plan, entry, e))
+        if (brokered && is_home && !add_free_subfolders(plan, entry, e))
             return false;
     }
     return true;

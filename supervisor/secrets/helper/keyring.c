@@ -38,8 +38,8 @@ static bool load_key(struct key *key, json_t *object)
                     &words) < 0)
         return false;
     key->value = xstrdup(value);
-    key->stand_in = xasprintf(SECRET_STAND_IN, key->name);
-    key->minted_ms = clock_steady_ms();
+    key->placeholder = xasprintf(SECRET_STAND_IN, key->name);
+    key->fetched_ms = clock_steady_ms();
     key->refused_ms = -REFUSAL_PAUSE_MS;
     if (json_array_size(words)) {
         key->command.program = from_hex(json_array_get(words, 0));
@@ -67,15 +67,15 @@ struct key *keyring_at(size_t index)
     return index < key_count ? &keys[index] : NULL;
 }
 
-static bool freshen(struct key *key, const char *refused, struct err *e)
+static bool refresh(struct key *key, const char *refused, struct err *e)
 {
     int64_t now = clock_steady_ms();
     if (refused && streq(refused, key->value) && now - key->refused_ms >= REFUSAL_PAUSE_MS)
         key->refused_ms = now;
-    else if (now - key->minted_ms < FRESH_MS)
+    else if (now - key->fetched_ms < FRESH_MS)
         return true;
     OWNED_BUF value = {0};
-    key->minted_ms = now; /* after a failure too: the old value may still serve */
+    key->fetched_ms = now; /* after a failure too: the old value may still serve */
     if (!from_command_run(&key->command, &value, e) || !from_command_trim(&value, e))
         return false;
     free(key->value);
@@ -86,7 +86,7 @@ static bool freshen(struct key *key, const char *refused, struct err *e)
 char *keyring_value(struct key *key, const char *refused, struct err *e)
 {
     pthread_mutex_lock(&key->lock);
-    char *value = !key->command.program || freshen(key, refused, e) ? xstrdup(key->value) : NULL;
+    char *value = !key->command.program || refresh(key, refused, e) ? xstrdup(key->value) : NULL;
     pthread_mutex_unlock(&key->lock);
     return value;
 }

@@ -7,14 +7,14 @@
 
 struct key {
     const char *name, *url, *via, *header;
-    char *stand_in;
+    char *placeholder;
     int loopback, denied;
     int optional; /* added only to requests that hold the stand-in */
     struct host_command command;
 
     pthread_mutex_t lock;
     char *value;
-    int64_t minted_ms, refused_ms;
+    int64_t fetched_ms, refused_ms;
 };
 
 MUST_USE bool keyring_load(void);

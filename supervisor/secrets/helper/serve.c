@@ -73,7 +73,7 @@ static void choose_key(struct exchange *exchange, struct MHD_Connection *connect
     for (size_t i = 0; *target == '/' && (key = keyring_at(i)); i++) {
         if (!starts_with(target + 1, key->via) || !strchr("/?", target[1 + strlen(key->via)]))
             continue;
-        struct search search = {key->stand_in, false};
+        struct search search = {key->placeholder, false};
         MHD_get_connection_values(connection, MHD_HEADER_KIND, search_header, &search);
         if (up->key && !search.found)
             continue;

@@ -4,14 +4,14 @@
 #include <strings.h>
 
 #define KEPT_MAX ((size_t)4 << 20) /* of a body to send again, and of a reply that comes early */
-#define SCRUB_LEAST 12             /* a shorter key is a word that honest replies hold too */
+#define SCRUB_LENGTH_MIN 12        /* a shorter key is a word that honest replies hold too */
 #define HEADERS_MAX 256
 
 /* ---- Taking the key out of replies ---- */
 
 static size_t scrub_length(const struct upstream *up)
 {
-    return up->value && strlen(up->value) >= SCRUB_LEAST ? strlen(up->value) : 0;
+    return up->value && strlen(up->value) >= SCRUB_LENGTH_MIN ? strlen(up->value) : 0;
 }
 
 static void scrub(const struct upstream *up, char *bytes, size_t count)
@@ -23,7 +23,7 @@ static void scrub(const struct upstream *up, char *bytes, size_t count)
 }
 
 /* All of the reply so far, but for an end that may be the start of the key. */
-static size_t cleared(const struct upstream *up)
+static size_t releasable_bytes(const struct upstream *up)
 {
     size_t held = up->finished && !up->error.text[0] ? 0 : scrub_length(up);
     if (held > up->reply.len)
@@ -41,15 +41,15 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *arg)
     OWNED char *line = xstrndup(bytes, size * count);
     line[strcspn(line, "\r\n")] = '\0';
     scrub(up, line, strlen(line));
-    if (up->answered) /* a trailer */
+    if (up->has_headers) /* a trailer */
         return count;
     if (*line) {
         strv_add(&up->headers, line);
         return up->headers.count <= HEADERS_MAX ? count : 0;
     }
     curl_easy_getinfo(up->easy, CURLINFO_RESPONSE_CODE, &up->status);
-    up->answered = up->status >= 200;
-    if (!up->answered)
+    up->has_headers = up->status >= 200;
+    if (!up->has_headers)
         strv_free(&up->headers);
     return count;
 }
@@ -57,7 +57,7 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *arg)
 static size_t on_reply(char *bytes, size_t size, size_t count, void *arg)
 {
     struct upstream *up = arg;
-    size_t from = cleared(up);
+    size_t from = releasable_bytes(up);
     buf_add(&up->reply, bytes, size * count);
     scrub(up, up->reply.data + from, up->reply.len - from);
     return count;
@@ -88,7 +88,7 @@ static int on_rewind(void *arg, curl_off_t offset, int whence)
 
 #define SET(up, option, value) (curl_easy_setopt((up)->easy, CURLOPT_##option, value) == CURLE_OK)
 
-static bool set_trust(struct upstream *up)
+static bool set_tls_checks(struct upstream *up)
 {
     static const char *const bundles[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
                                           "NODE_EXTRA_CA_CERTS"};
@@ -103,9 +103,9 @@ static bool set_trust(struct upstream *up)
 
 static bool add_line(struct upstream *up, const char *line)
 {
-    struct curl_slist *longer = curl_slist_append(up->lines, line);
+    struct curl_slist *longer = curl_slist_append(up->header_list, line);
     if (longer)
-        up->lines = longer;
+        up->header_list = longer;
     return longer;
 }
 
@@ -122,7 +122,7 @@ static bool set_headers(struct upstream *up)
     }
     /* With this, libcurl also unpacks a reply that is packed all the same, so it can be scrubbed.
      */
-    return ok && SET(up, HTTPHEADER, up->lines) && SET(up, ACCEPT_ENCODING, "identity");
+    return ok && SET(up, HTTPHEADER, up->header_list) && SET(up, ACCEPT_ENCODING, "identity");
 }
 
 /* The target cannot reach into the authority, since it begins with / or ?. */
@@ -202,18 +202,18 @@ static void end_transfer(struct upstream *up)
     if (up->easy)
         curl_multi_remove_handle(up->pool, up->easy);
     curl_easy_cleanup(TAKE(up->easy));
-    curl_slist_free_all(TAKE(up->lines));
+    curl_slist_free_all(TAKE(up->header_list));
     strv_free(&up->headers);
     buf_free(&up->reply);
     up->body_sent = 0;
-    up->answered = up->finished = false;
+    up->has_headers = up->finished = false;
     up->error = (struct err){0};
 }
 
 static void start_transfer(struct upstream *up)
 {
     up->easy = curl_easy_init();
-    if (!up->easy || !set_trust(up) || !set_headers(up) || !set_request(up) ||
+    if (!up->easy || !set_tls_checks(up) || !set_headers(up) || !set_request(up) ||
         curl_multi_add_handle(up->pool, up->easy) != CURLM_OK)
         fail(up, "libcurl could not set the request up", "");
 }
@@ -258,44 +258,45 @@ void upstream_send(struct upstream *up, const char *bytes, size_t count)
     }
 }
 
-static bool is_answered(const struct upstream *up)
+static bool has_headers(const struct upstream *up)
 {
-    return up->answered;
+    return up->has_headers;
 }
 
 bool upstream_await(struct upstream *up)
 {
     up->body_whole = true;
     resume(up);
-    drive_until(up, is_answered);
-    if (up->answered && up->status == 401 && up->value) {
+    drive_until(up, has_headers);
+    if (up->has_headers && up->status == 401 && up->value) {
         OWNED char *fresh = get_value(up, up->value);
         if (fresh && !streq(fresh, up->value) && !up->body_dropped) {
             end_transfer(up);
             free(up->value);
             up->value = TAKE(fresh);
             start_transfer(up);
-            drive_until(up, is_answered);
+            drive_until(up, has_headers);
         }
     }
-    if (up->answered && up->status == 401 && up->keyless) {
-        OWNED char *advice = xasprintf("secret %s: the agent sent no stand-in, and was refused; to "
-                                       "use its own login, start agentsup without that variable",
-                                       up->key->name);
-        keyring_report(up->key, advice);
+    if (up->has_headers && up->status == 401 && up->keyless) {
+        OWNED char *problem =
+            xasprintf("secret %s: the agent sent no stand-in, and was refused; to "
+                      "use its own login, start agentsup without that variable",
+                      up->key->name);
+        keyring_report(up->key, problem);
     }
-    return up->answered && !up->error.text[0];
+    return up->has_headers && !up->error.text[0];
 }
 
 static bool has_reply(const struct upstream *up)
 {
-    return cleared(up) > 0;
+    return releasable_bytes(up) > 0;
 }
 
 ssize_t upstream_read(struct upstream *up, char *bytes, size_t most)
 {
     drive_until(up, has_reply);
-    size_t count = cleared(up) < most ? cleared(up) : most;
+    size_t count = releasable_bytes(up) < most ? releasable_bytes(up) : most;
     if (!count)
         return up->error.text[0] ? -1 : 0;
     memcpy(bytes, up->reply.data, count);

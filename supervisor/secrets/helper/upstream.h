@@ -23,11 +23,11 @@ struct upstream {
     struct err error;
 
     CURL *easy;
-    struct curl_slist *lines;
+    struct curl_slist *header_list;
     char *value;
     struct buf body, reply;
     size_t body_sent;
-    bool body_whole, body_dropped, answered, finished;
+    bool body_whole, body_dropped, has_headers, finished;
     char detail[CURL_ERROR_SIZE];
 };
 

@@ -1,4 +1,5 @@
-/* supervisor/secrets/launch.h - start agentsup-keys on the host, serving the sandbox's loopback. */
+/* supervisor/secrets/keys_launch.h - start agentsup-keys on the host, serving the sandbox's
+ * loopback. */
 #pragma once
 
 #include "supervisor/sandbox/sandbox.h"

@@ -1,4 +1,4 @@
-#include "supervisor/secrets/launch.h"
+#include "supervisor/secrets/keys_launch.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
