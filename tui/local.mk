@@ -10,6 +10,8 @@ libtui_a_SOURCES = \
 	tui/history/list.c tui/history/list.h \
 	tui/history/view.c tui/history/view.h \
 	tui/live/input.c \
+	tui/tty/fatal_signals.c \
+	tui/tty/fatal_signals.h \
 	tui/tty/keys.c \
 	tui/tty/keys.h \
 	tui/live/links.c \

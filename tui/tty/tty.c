@@ -8,22 +8,16 @@
 #include <sys/param.h>
 #include <termios.h>
 
+#include "tui/tty/fatal_signals.h"
 #include "tui/tty/terminfo.h"
 #include "util/fd.h"
 
-/* A handler that the program already has for one of the last four is left in charge. */
-static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT,
-                                    SIGTERM, SIGHUP, SIGINT, SIGQUIT};
-enum {
-    CRASH_SIGNALS = 5
-};
-
 static struct {
     SCREEN *screen;
-    pid_t owner;
     struct termios cooked;
-    struct term_modes modes;
-    struct sigaction previous[COUNT(fatal_signals)];
+    struct term_modes modes; /* the modes that the terminal has been given */
+    /* Differs from `modes` during tty_mirror, when a fatal signal has to undo both. */
+    struct term_modes sending;
     volatile sig_atomic_t entered;
     char leave_screen[128]; /* what endwin would send */
 } outer;
@@ -36,51 +30,29 @@ void tty_send(const char *text)
 /* Safe in a signal handler. */
 static void undo_modes(void)
 {
-    if (outer.modes.kitty_flags)
+    if (outer.modes.kitty_flags || outer.sending.kitty_flags)
         tty_send("\033[<u");
-    if (outer.modes.modify_other_keys)
+    if (outer.modes.modify_other_keys || outer.sending.modify_other_keys)
         tty_send("\033[>4m");
-    if (outer.modes.cursor_shape)
+    if (outer.modes.cursor_shape || outer.sending.cursor_shape)
         tty_send("\033[0 q");
-    if (outer.modes.title[0])
+    if (outer.modes.title[0] || outer.sending.title[0])
         tty_send("\033[23;2t");
     tty_send("\033[?1l\033>\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1004l"
              "\033[?1007h\033[?1007r\033[?2004l\033[?2026l\033[?7h\033[?25h\033[m");
 }
 
-static void on_fatal_signal(int number)
+/* Runs in a signal handler, which may have interrupted a frame: curses may have left a scroll
+ * region or insert mode on. The settings come first, since a write can block. */
+static void restore_before_death(void)
 {
-    int error = errno;
-    if (outer.entered && getpid() == outer.owner) {
-        outer.entered = false;
-        undo_modes();
-        tty_send(outer.leave_screen);
-        tcsetattr(STDIN_FILENO, TCSANOW, &outer.cooked);
-    }
-    for (size_t i = 0; i < COUNT(fatal_signals); i++)
-        if (fatal_signals[i] == number)
-            sigaction(number, &outer.previous[i], NULL);
-    raise(number);
-    errno = error;
-}
-
-static void catch_fatal_signals(void)
-{
-    struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK};
-    for (size_t i = 0; i < COUNT(fatal_signals); i++) {
-        sigaction(fatal_signals[i], NULL, &outer.previous[i]);
-        if (i < CRASH_SIGNALS || outer.previous[i].sa_handler == SIG_DFL)
-            sigaction(fatal_signals[i], &action, NULL);
-    }
-}
-
-static void release_fatal_signals(void)
-{
-    for (size_t i = 0; i < COUNT(fatal_signals); i++) {
-        struct sigaction now;
-        if (sigaction(fatal_signals[i], NULL, &now) == 0 && now.sa_handler == on_fatal_signal)
-            sigaction(fatal_signals[i], &outer.previous[i], NULL);
-    }
+    if (!outer.entered)
+        return;
+    outer.entered = false;
+    tcsetattr(STDIN_FILENO, TCSANOW, &outer.cooked);
+    undo_modes();
+    tty_send("\033[r\033[4l");
+    tty_send(outer.leave_screen);
 }
 
 /* Curses installs handlers of its own, which know nothing of our modes or the event loop. */
@@ -108,11 +80,10 @@ bool tty_open(struct err *e)
     if (!outer.screen)
         return false;
     const char *leave = tigetstr("rmcup");
-    snprintf(outer.leave_screen, sizeof outer.leave_screen, "%s", leave ? leave : "\r\n");
-    outer.owner = getpid();
+    snprintf(outer.leave_screen, sizeof outer.leave_screen, "%s", leave ? leave : "\033[999H\r\n");
     typeahead(-1);
     idlok(stdscr, TRUE);
-    catch_fatal_signals();
+    fatal_signals_catch(restore_before_death);
     tty_enter();
     return true;
 }
@@ -146,10 +117,10 @@ void tty_enter(void)
         tcgetattr(STDIN_FILENO, &outer.cooked);
     struct termios mode = outer.cooked;
     cfmakeraw(&mode);
+    outer.modes = outer.sending = (struct term_modes){0};
+    outer.entered = true;
     tcsetattr(STDIN_FILENO, TCSANOW, &mode);
     def_prog_mode();
-    outer.modes = (struct term_modes){0};
-    outer.entered = true;
     clearok(curscr, TRUE);
     refresh();
     /* With alternate scroll on, the wheel would type arrow keys at an agent that draws inline. */
@@ -169,7 +140,7 @@ void tty_leave(void)
 void tty_close(void)
 {
     tty_leave();
-    release_fatal_signals();
+    fatal_signals_release();
     delscreen(TAKE(outer.screen));
 }
 
@@ -214,8 +185,9 @@ void tty_mirror(const struct term_modes *modes)
         else
             buf_puts(&out, "\033[23;2t");
     }
-    outer.modes = *modes;
+    outer.sending = *modes;
     tty_send(buf_str(&out));
+    outer.modes = *modes;
 }
 
 void tty_probe(void)

@@ -8,18 +8,34 @@ struct start {
     void *arg;
 };
 
+void thread_set_signal_stack(char stack[static THREAD_SIGNAL_STACK_SIZE])
+{
+    /* AddressSanitizer gives each thread a stack, and unmaps whichever it finds at the end. */
+    stack_t present;
+    if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE))
+        sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = THREAD_SIGNAL_STACK_SIZE}, NULL);
+}
+
+/* The thread frees its own signal stack, because nobody joins a detached thread. The memory is not
+ * cleared, so it takes no pages before a signal arrives. */
 static void *begin(void *arg)
 {
-    struct start start = *(struct start *)arg;
-    free(arg);
-    pthread_setname_np(pthread_self(), start.name);
-    return start.run(start.arg);
+    OWNED struct start *start = arg;
+    OWNED char *stack = xreallocarray(NULL, 1, THREAD_SIGNAL_STACK_SIZE);
+    thread_set_signal_stack(stack);
+    pthread_setname_np(pthread_self(), start->name);
+    void *result = start->run(start->arg);
+
+    stack_t present;
+    if (sigaltstack(NULL, &present) == 0 && present.ss_sp == stack)
+        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    return result;
 }
 
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *arg), void *arg,
                   struct err *e)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+    static const int faults[] = {THREAD_FAULT_SIGNALS};
     sigset_t blocked, before;
     sigfillset(&blocked);
     for (size_t i = 0; i < COUNT(faults); i++)
