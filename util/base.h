@@ -1,5 +1,6 @@
-/* util/base.h - attributes and allocation.
- * Running out of memory aborts. The sandbox dies with us, so that fails closed. */
+/* util/base.h - compiler attributes, allocation and string comparison.
+ * The x functions abort when memory runs out. That fails closed, because the sandbox dies with
+ * agentsup. */
 #pragma once
 
 #include <stdbool.h>

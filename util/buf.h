@@ -1,5 +1,5 @@
 /* util/buf.h - a growing run of bytes that is always NUL-terminated. Start from {0}.
- * It has no limit of its own: bound untrusted input before adding it. */
+ * A buffer has no size limit of its own: bound untrusted input before adding it. */
 #pragma once
 
 #include "util/base.h"
@@ -16,7 +16,7 @@ void buf_printf(struct buf *b, const char *format, ...) PRINTF_LIKE(2, 3);
 void buf_truncate(struct buf *b, size_t len);
 void buf_consume(struct buf *b, size_t count); /* drop bytes from the front */
 const char *buf_str(const struct buf *b);      /* never NULL */
-char *buf_take(struct buf *b);                 /* the caller frees it; b is empty again */
+char *buf_take(struct buf *b);                 /* empties b; the caller frees the string */
 void buf_free(struct buf *b);
 
 #define OWNED_BUF __attribute__((cleanup(buf_free))) struct buf

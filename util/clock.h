@@ -11,13 +11,13 @@ static inline int64_t clock_ms(clockid_t clock)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-/* For durations. It keeps counting while the machine sleeps. */
+/* For measuring durations. This clock keeps counting while the machine is suspended. */
 static inline int64_t clock_steady_ms(void)
 {
     return clock_ms(CLOCK_BOOTTIME);
 }
 
-/* Since the epoch, for records. */
+/* The time since the epoch, for timestamps that are stored. */
 static inline int64_t clock_wall_ms(void)
 {
     return clock_ms(CLOCK_REALTIME);

@@ -82,8 +82,8 @@ struct fd_name fd_name(int fd)
     return name;
 }
 
-/* Should the lease be broken in the instant that we hold it, the signal is one that does nothing.
- */
+/* If someone opens the file in the instant that we hold the lease, the kernel signals us. The
+ * default, SIGIO, would end the process, so ask for SIGURG, which is ignored. */
 bool fd_could_lease(int fd, int type)
 {
     return fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, type) == 0 &&

@@ -50,7 +50,7 @@ bool strv_sorted_has(const struct strv *list, const char *text)
 size_t strv_size(const struct strv *list)
 {
     enum {
-        ITEM_OVERHEAD = 40 /* its pointer, and the allocator's share */
+        ITEM_OVERHEAD = 40 /* an item's pointer, and malloc's header and padding */
     };
     size_t size = list->count * ITEM_OVERHEAD;
     for (size_t i = 0; i < list->count; i++)

@@ -26,7 +26,7 @@ size_t text_decode(const char *bytes, size_t count, uint32_t *code)
 }
 
 /* Characters that a terminal acts on, that reorder their neighbours, or that show as nothing. */
-static bool is_active(uint32_t code)
+static bool is_unsafe(uint32_t code)
 {
     static const uint32_t ranges[][2] = {
         {0x00, 0x1f},     {0x7f, 0x9f},     {0xad, 0xad},     {0x61c, 0x61c},
@@ -39,21 +39,21 @@ static bool is_active(uint32_t code)
     return false;
 }
 
-/* Escape what is active, and put a backslash before any byte of `special`.
- * Returns whether anything was active. */
+/* Append `text` with unsafe characters and invalid bytes escaped, and with a backslash before any
+ * byte of `special`. Returns whether the text held anything unsafe or invalid. */
 static bool add_escaped(struct buf *out, const char *text, const char *special)
 {
-    bool active = false;
+    bool unsafe = false;
     for (size_t left = strlen(text), length = 0; left > 0; text += length, left -= length) {
         uint32_t code = 0;
         length = text_decode(text, left, &code);
-        if (length && !is_active(code)) {
+        if (length && !is_unsafe(code)) {
             if (strchr(special, *text))
                 buf_putc(out, '\\');
             buf_add(out, text, length);
             continue;
         }
-        active = true;
+        unsafe = true;
         if (length > 1) {
             buf_printf(out, code > 0xffff ? "\\U%08x" : "\\u%04x", code);
             continue;
@@ -64,7 +64,7 @@ static bool add_escaped(struct buf *out, const char *text, const char *special)
         else
             buf_printf(out, "\\x%02x", (unsigned char)*text);
     }
-    return active;
+    return unsafe;
 }
 
 void text_add_escaped(struct buf *out, const char *text)

@@ -3,7 +3,7 @@
 
 #include "util/err.h"
 
-/* An O_PATH descriptor for execveat, or -1. Looks beside the running program (a build tree), in
- * ../libexec/agentsup (a moved installation), then in the configured libexec folder. The
- * environment has no say. */
+/* Returns an O_PATH descriptor for execveat, or -1. Looks beside the running program (a build
+ * tree), in ../libexec/agentsup (a moved installation), then in the configured libexec folder. No
+ * environment variable is read, so none can put another program in a helper's place. */
 int helper_open(const char *name, struct err *e);

@@ -1,6 +1,7 @@
-/* util/os/landlock.h - what this kernel's Landlock can do. */
+/* util/os/landlock.h - which features this kernel's Landlock has. */
 #pragma once
 
+/* The ABI version that brought each feature. LEAST is the oldest that agentsup runs on. */
 enum {
     LANDLOCK_ABI_LEAST = 2,
     LANDLOCK_ABI_TRUNCATE = 3,
@@ -8,5 +9,5 @@ enum {
     LANDLOCK_ABI_SOCKETS = 9, /* pathname unix sockets */
 };
 
-/* The ABI, or -1 with errno. An answer is kept for every thread. */
+/* The kernel's ABI version, or -1 with errno. A success is cached. Any thread may call this. */
 int landlock_abi(void);

@@ -6,15 +6,15 @@
 
 #include "util/fd.h"
 
-struct letter {
+struct job {
     void (*run)(void *arg);
     void *arg;
-    struct letter *prev, *next;
+    struct job *prev, *next;
 };
 
 struct mailbox {
     pthread_mutex_t lock;
-    struct letter *letters;
+    struct job *jobs;
     int fd;
 };
 
@@ -38,13 +38,13 @@ int mailbox_fd(const struct mailbox *box)
 
 void mailbox_post(struct mailbox *box, void (*run)(void *arg), void *arg)
 {
-    struct letter *letter = xcalloc(1, sizeof *letter);
-    letter->run = run;
-    letter->arg = arg;
+    struct job *job = xcalloc(1, sizeof *job);
+    job->run = run;
+    job->arg = arg;
 
     pthread_mutex_lock(&box->lock);
-    bool was_empty = !box->letters;
-    DL_APPEND(box->letters, letter);
+    bool was_empty = !box->jobs;
+    DL_APPEND(box->jobs, job);
     pthread_mutex_unlock(&box->lock);
     if (was_empty)
         eventfd_write(box->fd, 1);
@@ -56,13 +56,13 @@ void mailbox_run(struct mailbox *box)
     eventfd_read(box->fd, &ignored);
 
     pthread_mutex_lock(&box->lock);
-    struct letter *letter = TAKE(box->letters);
+    struct job *job = TAKE(box->jobs);
     pthread_mutex_unlock(&box->lock);
-    while (letter) {
-        struct letter *next = letter->next;
-        letter->run(letter->arg);
-        free(letter);
-        letter = next;
+    while (job) {
+        struct job *next = job->next;
+        job->run(job->arg);
+        free(job);
+        job = next;
     }
 }
 
@@ -70,7 +70,7 @@ void mailbox_free(struct mailbox *box)
 {
     if (!box)
         return;
-    while (box->letters)
+    while (box->jobs)
         mailbox_run(box);
     fd_drop(&box->fd);
     pthread_mutex_destroy(&box->lock);

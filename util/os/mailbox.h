@@ -1,6 +1,6 @@
-/* util/os/mailbox.h - run a function on another thread, in the order posted.
- * Any thread posts, and never waits for the owner. The owner watches mailbox_fd for reading and
- * then calls mailbox_run. */
+/* util/os/mailbox.h - run functions on another thread, in the order in which they were posted.
+ * Any thread may post, and never waits for the function to run. The thread that owns the mailbox
+ * waits for mailbox_fd to become readable, and then calls mailbox_run. */
 #pragma once
 
 #include "util/err.h"
@@ -11,5 +11,6 @@ struct mailbox *mailbox_new(struct err *e);
 int mailbox_fd(const struct mailbox *box);
 void mailbox_post(struct mailbox *box, void (*run)(void *arg), void *arg);
 void mailbox_run(struct mailbox *box);
-/* Runs what is still posted, so that nothing leaks. No other thread may post any more. */
+/* First runs the functions that are still posted, so that their arguments do not leak. No other
+ * thread may post any more. */
 void mailbox_free(struct mailbox *box);
