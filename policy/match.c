@@ -49,7 +49,7 @@ static unsigned cheapest(unsigned facts)
 }
 
 static void find_candidates(const struct rule_list *list, const struct probe *probe,
-                            struct candidates *candidates)
+                            struct index_cursor *candidates)
 {
     struct keys keys;
     keys_clear(&keys);
@@ -67,9 +67,9 @@ static void find_candidates(const struct rule_list *list, const struct probe *pr
 static struct match match_list(const struct rule_list *list, const struct probe *probe)
 {
     const struct request *request = probe->request;
-    struct candidates candidates;
+    struct index_cursor candidates;
     find_candidates(list, probe, &candidates);
-    for (size_t i = 0; candidates_next(&candidates, &i);) {
+    for (size_t i = 0; index_next(&candidates, &i);) {
         const struct rule *rule = list->items[i];
         if (((request->facts ^ rule->wanted) & rule->tested & request->known) ||
             !pattern_matches(rule, probe))

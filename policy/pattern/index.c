@@ -79,7 +79,7 @@ void index_free(struct index *index)
     }
 }
 
-static void add_run(struct candidates *candidates, const struct bucket *bucket)
+static void add_list(struct index_cursor *candidates, const struct bucket *bucket)
 {
     if (!bucket)
         return;
@@ -88,20 +88,20 @@ static void add_run(struct candidates *candidates, const struct bucket *bucket)
 }
 
 void index_find(const struct index *index, size_t count, const struct keys *keys,
-                struct candidates *out)
+                struct index_cursor *out)
 {
     out->below = count;
     out->count = 0;
     if (keys->incomplete)
         return;
-    add_run(out, find(index, NO_KEY));
+    add_list(out, find(index, NO_KEY));
     for (size_t i = 0; i < keys->count; i++)
-        add_run(out, find(index, keys->items[i]));
+        add_list(out, find(index, keys->items[i]));
     if (!out->count)
         out->below = 0;
 }
 
-bool candidates_next(struct candidates *candidates, size_t *position)
+bool index_next(struct index_cursor *candidates, size_t *position)
 {
     size_t end = candidates->count ? 0 : candidates->below; /* one past the best so far */
     for (size_t i = 0; i < candidates->count; i++) {

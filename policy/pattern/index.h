@@ -18,7 +18,7 @@ struct index {
 };
 
 /* The positions that are left to try. */
-struct candidates {
+struct index_cursor {
     size_t below; /* the last one that was given */
     size_t count; /* of the runs; with none, every position is a candidate */
     struct {
@@ -38,6 +38,6 @@ void index_free(struct index *index);
 
 /* Of the positions below `count`. */
 void index_find(const struct index *index, size_t count, const struct keys *keys,
-                struct candidates *out);
+                struct index_cursor *out);
 /* From the last to the first. */
-bool candidates_next(struct candidates *candidates, size_t *position);
+bool index_next(struct index_cursor *candidates, size_t *position);

@@ -19,8 +19,6 @@ int cli_policy(int argc, char **argv);
 int cli_trust(int argc, char **argv);
 int cli_verify(int argc, char **argv);
 int cli_doctor(int argc, char **argv);
-/* `replay --policy`. `session` may be NULL. */
-int cli_whatif(const char *session, const char *policy_file, bool json);
 int cli_suggest(int argc, char **argv);
 int cli_prune(int argc, char **argv);
 

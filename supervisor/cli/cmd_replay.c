@@ -1,11 +1,98 @@
 /* supervisor/cli/cmd_replay.c - `agentsup replay`. */
+#include <stdio.h>
+
 #include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
+#include "supervisor/tuning/what_if.h"
 #include "tui/history/player.h"
 
 static bool play_session(struct db *db, const struct project *project, void *word, struct err *e)
 {
     char name[DB_NAME_LENGTH + 1];
     return cli_session_name(db, project, word, name, e) && player_play(project->state_dir, name, e);
+}
+
+/* ---- replay --policy ---- */
+
+/* "allow|deny", for a set with the bit 1 << verdict for each. */
+static char *verdict_names(unsigned verdicts)
+{
+    OWNED_BUF names = {0};
+    for (enum verdict verdict = 0; verdict <= VERDICT_DENY; verdict++)
+        if (verdicts & (1U << verdict))
+            buf_printf(&names, "%s%s", names.len ? "|" : "", verdict_name(verdict));
+    return buf_take(&names);
+}
+
+static void print_row(const struct what_if *what_if, const struct what_if_row *result)
+{
+    const struct db_decision *row = result->row;
+    const struct rule *rule = result->rule;
+    OWNED char *target = request_target(&row->subject.request);
+    OWNED char *after = verdict_names(result->after);
+    const char *kind = kind_name(row->subject.kind), *before = verdict_name(result->before);
+    const char *word = result->changed ? "changed" : "unknown";
+    if (what_if->json) {
+        output_json(json_pack(
+            "{ss sI ss so ss ss so so sb}", "result", word, "id", (json_int_t)row->id, "kind", kind,
+            "target", output_json_string(target), "before", before, "after", after, "rule",
+            output_json_string(rule ? rule_text(rule) : NULL), "origin",
+            output_json_string(rule ? rule_origin(rule) : NULL), "partial", result->partial));
+        return;
+    }
+    printf("%5lld  %-7s  %s -> %s  %s", (long long)row->id, word, before, after, kind);
+    output_escaped(" ", target, "\n");
+    if (rule) {
+        output_escaped("       rule: ", rule_text(rule), "");
+        output_escaped("  (", rule_origin(rule), ")\n");
+    }
+    if (strchr(after, '|'))
+        puts("       cannot tell which: git was not asked about this file at the time");
+    if (result->partial)
+        puts("       cannot tell for the other files that this row covered");
+}
+
+static void print_unrecorded(const struct what_if *what_if, const char *text, const char *origin,
+                             const char *why)
+{
+    if (what_if->json) {
+        output_json(json_pack("{ss so so ss}", "result", "unrecorded", "rule",
+                              output_json_string(text), "origin", output_json_string(origin), "why",
+                              why));
+        return;
+    }
+    output_escaped("cannot tell all that `", text, "`");
+    output_escaped(" (", origin, ") would do: ");
+    puts(why);
+}
+
+static bool print_changes(struct db *db, const struct project *here, void *arg, struct err *e)
+{
+    (void)here;
+    struct what_if *what_if = arg;
+    if (!what_if_run(what_if, db, e))
+        return false;
+    if (what_if->unexplained)
+        say("today's policy does not explain %zu of the rows: it has changed, or the session had "
+            "options that the record does not hold",
+            what_if->unexplained);
+    if (what_if->json)
+        return true;
+    printf("%zu of %zu recorded requests would change", what_if->changed, what_if->rows);
+    if (what_if->unknown)
+        printf(", and %zu more might", what_if->unknown);
+    output_escaped(" (session ", what_if->past.name, ")\n");
+    return true;
+}
+
+static int replay_policy(const char *session, const char *file, bool json)
+{
+    struct what_if what_if = {session, file, print_row, print_unrecorded, .json = json};
+    int status = cli_with_store(print_changes, &what_if);
+    what_if_free(&what_if);
+    if (what_if.bad_file)
+        return STATUS_USAGE;
+    return what_if.changed ? STATUS_NEGATIVE : status;
 }
 
 int cli_replay(int argc, char **argv)
@@ -23,7 +110,7 @@ int cli_replay(int argc, char **argv)
     if (!args_parse(&syntax, argc, argv, &session, &status))
         return status;
     if (policy)
-        return cli_whatif(session, policy, json != NULL);
+        return replay_policy(session, policy, json != NULL);
     if (json) {
         say("--json goes with --policy; `agentsup export` writes the recording as JSON");
         return STATUS_USAGE;

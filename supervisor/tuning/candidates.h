@@ -1,47 +1,31 @@
-/* supervisor/tuning/candidates.h - the rules that could stand for an approval, and what each
- * covers. Only the real matcher says whether a rule covers something. */
+/* supervisor/tuning/candidates.h - the allow rules that `suggest` chooses from, and which past
+ * requests each covers. Coverage is never worked out from a rule's text: the rule is parsed into a
+ * policy of its own, and policy_decide is asked. */
 #pragma once
 
-#include "db/db.h"
 #include "policy/policy.h"
 #include "supervisor/config/project.h"
+#include "supervisor/tuning/past_requests.h"
 
-/* One thing that a question or a denial was about: its request, or another path in its scope. */
-struct want {
-    int64_t row;
-    struct request request;
-    bool tree; /* all that request.path holds */
-};
-
-struct wants {
-    struct want *items;
-    size_t count;
-};
-
-/* Add what the row was about, as requests of `kind`. */
-void wants_add(struct wants *wants, const struct db_decision *row, enum kind kind);
-void wants_free(struct wants *wants);
-
-struct proposal {
-    char *text;           /* one line */
-    struct policy *alone; /* with only that line */
+struct candidate {
+    char *text;           /* one line of policy */
+    struct policy *alone; /* a policy with only that line */
     enum kind kind;
-    char *folder; /* that it covers as a whole, or NULL */
+    bool whole_folder; /* the rule is about everything below a folder */
 };
 
-struct proposals {
-    struct proposal *items;
+/* Start from {0}. */
+struct candidates {
+    struct candidate *items;
     size_t count;
 };
 
-/* From narrow to wide. `policy` is the session's. */
-void proposals_make(struct proposals *out, const struct wants *wants, const struct policy *policy,
-                    const struct project *project);
-void proposals_free(struct proposals *proposals);
+/* Add candidates for the approved requests, from narrow to wide. `policy` is the session's. */
+void candidates_make(struct candidates *out, const struct past_requests *approved,
+                     const struct policy *policy, const struct project *project);
+void candidates_free(struct candidates *candidates);
 
-/* All of it, whatever the facts that were never looked up. */
-bool proposal_covers(const struct proposal *proposal, const struct want *want);
-/* Any part of it, for any value of those facts. */
-bool proposal_touches(const struct proposal *proposal, const struct want *want);
-/* Whether the two are of one kind, and `inner` lies in the tree that `outer` is about. */
-bool want_holds(const struct want *outer, const struct want *inner);
+/* Whether the rule matches all of `past`, whatever the facts that were never looked up. */
+bool candidate_covers(const struct candidate *candidate, const struct past_request *past);
+/* Whether the rule could match `past`, for some value of the facts that were never looked up. */
+bool candidate_may_match(const struct candidate *candidate, const struct past_request *past);

@@ -2,4 +2,6 @@ noinst_LIBRARIES += libtuning.a
 libtuning_a_SOURCES = \
 	supervisor/tuning/candidates.c supervisor/tuning/candidates.h \
 	supervisor/tuning/past_policy.c supervisor/tuning/past_policy.h \
-	supervisor/tuning/what_if.c
+	supervisor/tuning/past_requests.c supervisor/tuning/past_requests.h \
+	supervisor/tuning/suggest.c supervisor/tuning/suggest.h \
+	supervisor/tuning/what_if.c supervisor/tuning/what_if.h

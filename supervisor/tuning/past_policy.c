@@ -10,7 +10,9 @@ static void take_session(void *arg, const struct db_session *session)
     past->command = session->argv.count ? xstrdup(session->argv.items[0]) : NULL;
     if (!streq(session->workspace, past->project.workspace))
         project_move(&past->project, session->workspace);
-    free(past->project.key); /* the workspace may be gone, and with it the way to its repository */
+    /* The stored key is used, since the workspace may be gone, and with it the way to its
+     * repository. */
+    free(past->project.key);
     past->project.key = xstrdup(session->project);
 }
 
@@ -47,7 +49,8 @@ static bool has_rule(const struct policy *policy, const char *text)
     return false;
 }
 
-/* Text that does not parse is a reason that no rule gave, and is left out. */
+/* Add the rule that a row names, if the policy lacks it. The column may instead hold a reason in
+ * words, such as why a connection was reset. That does not parse, and is left out. */
 static void recover_rule(void *policy, const struct db_decision *row)
 {
     const char *text = row->subject.rule;
@@ -58,7 +61,7 @@ static void recover_rule(void *policy, const struct db_decision *row)
         return;
 }
 
-struct policy *past_policy_policy(const struct past_policy *past, struct db *db, struct err *e)
+struct policy *past_policy_load(const struct past_policy *past, struct db *db, struct err *e)
 {
     struct options options = {.workspace = past->project.workspace, .command = past->command};
     struct policy *policy = load_policy(&options, &past->project, e);
@@ -75,12 +78,4 @@ void past_policy_free(struct past_policy *past)
     free(past->command);
     project_free(&past->project);
     policy_free(past->remembered);
-}
-
-bool past_policy_has_request(const struct db_decision *row)
-{
-    const struct request *request = &row->subject.request;
-    if (request->kind == KIND_CONNECT)
-        return request->host;
-    return request->path && (request->kind != KIND_EXEC || request->argv.count);
 }

@@ -1,0 +1,61 @@
+#include "supervisor/tuning/past_requests.h"
+
+#include "util/path.h"
+
+bool past_requests_recorded(const struct db_decision *row)
+{
+    const struct request *request = &row->subject.request;
+    if (request->kind == KIND_CONNECT)
+        return request->host;
+    return request->path && (request->kind != KIND_EXEC || request->argv.count);
+}
+
+static void add_once(struct past_requests *list, const struct past_request *past)
+{
+    const struct request *request = &past->request;
+    for (size_t i = list->count; i-- > 0 && list->items[i].row == past->row;) {
+        const struct past_request *other = &list->items[i];
+        if (other->tree == past->tree && other->request.kind == request->kind &&
+            (request->kind >= KIND_EXEC || streq(other->request.path, request->path)))
+            return;
+    }
+    list->items = xreallocarray(list->items, list->count + 1, sizeof *list->items);
+    list->items[list->count] = *past;
+    request_copy(&list->items[list->count++].request, request);
+}
+
+/* The log has facts only for the first file of a question. Of the other files it has what the
+ * question said was at risk. */
+static bool showed_unsaved(const struct db_decision *row)
+{
+    return row->at_risk &&
+           (strstr(row->at_risk, "not in git") || strstr(row->at_risk, "git history"));
+}
+
+void past_requests_add(struct past_requests *list, const struct db_decision *row, enum kind kind)
+{
+    struct past_request past = {.row = row->id, .request = row->subject.request};
+    past.request.kind = kind;
+    add_once(list, &past);
+
+    /* The other paths share the first file's git facts only if the person approved them without
+     * being shown unsaved work. */
+    past.request.facts &= FACTS_FROM_GIT;
+    if (showed_unsaved(row) || row->verdict.result != DECISION_ALLOW) {
+        past.request.known &= ~(unsigned)FACTS_FROM_GIT;
+        past.request.facts = 0;
+    }
+    for (size_t i = 0; kind < KIND_EXEC && i < row->subject.scope.count; i++) {
+        OWNED char *path = path_clean("/", row->subject.scope.items[i]);
+        past.request.path = path;
+        past.tree = ends_with(row->subject.scope.items[i], "/");
+        add_once(list, &past);
+    }
+}
+
+void past_requests_free(struct past_requests *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        request_free(&list->items[i].request);
+    free(list->items);
+}
