@@ -19,7 +19,7 @@ check-threads:
 check-agents: all
 	$(top_srcdir)/tests/agents/run --build .
 
-# Ratios to native work and to peers. See docs/performance.md.
+# Ratios to native work and to peers. See docs/internals/performance.md.
 check_PROGRAMS += agentsup-floor
 agentsup_floor_SOURCES = tests/bench/floor.c
 agentsup_floor_LDADD = $(agentsup_LDADD)

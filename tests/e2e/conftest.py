@@ -1,4 +1,4 @@
-"""Fixtures for the end-to-end tests. docs/testing.md describes them."""
+"""Fixtures for the end-to-end tests. docs/internals/testing.md describes them."""
 
 import os
 from contextlib import ExitStack, closing

@@ -55,7 +55,7 @@ def test_random_calls_give_the_same_results_and_trees(box, where):
 
 
 def test_every_trapped_call_is_among_the_random_ones(stage):
-    trapped = (stage / "docs/gate.md").read_text().partition("## ")[0]
+    trapped = (stage / "docs/internals/gate.md").read_text().partition("## ")[0]
     cells = re.findall(r"^\| (`.*?) \|", trapped, re.M)
     names = {name for cell in cells for name in re.findall(r"`(\w+)`", cell)}
     assert len(names) > 20

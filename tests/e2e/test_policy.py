@@ -1,4 +1,4 @@
-"""The layers of policy, trust, check, policy and notify, and the examples in docs/policy.md."""
+"""The layers of policy, trust, check, policy and notify, and the examples in docs/guide/policy.md."""
 
 import os
 import re
@@ -9,7 +9,7 @@ import pytest
 
 from harness import wait_until
 
-MANUAL = (Path(__file__).parents[2] / "docs/policy.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/guide/policy.md").read_text()
 EXAMPLES = re.findall(r"```policy\n(.*?)```\n(?:[^#]*?(?:\(#check\)\.\n\n)?```verdicts\n(.*?)```)?",
                       MANUAL, re.S)
 

@@ -183,7 +183,7 @@ def sshd(box, hosts, port):
     box.spawn(command).wait_for("Server listening")
     hosts.add("git.test")
 
-    page = (Path(__file__).parents[2] / "docs/services.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guide/services.md").read_text()
     recipe = re.findall(r"^    ((?:secret|env) .*)", page, re.M)
     policy = box.write(box.root / "ssh.policy", "\n".join(recipe).replace("project_", ""))
     user = pwd.getpwuid(os.getuid()).pw_name

@@ -297,7 +297,7 @@ TEST(the_matcher_and_its_shortcuts_agree_with_the_definition)
 
 TEST(the_examples_in_the_manual_parse)
 {
-    OWNED char *path = path_join(getenv("srcdir") ? getenv("srcdir") : ".", "docs/policy.md");
+    OWNED char *path = path_join(getenv("srcdir") ? getenv("srcdir") : ".", "docs/guide/policy.md");
     FILE *manual = fopen(path, "r");
     assert_non_null(manual);
     OWNED_POLICY policy = policy_of("");

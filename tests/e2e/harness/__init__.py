@@ -1,4 +1,4 @@
-"""What the end-to-end tests share. docs/testing.md describes it."""
+"""What the end-to-end tests share. docs/internals/testing.md describes it."""
 
 from .box import LAYOUTS, Background, Box, Result
 from .servers import IPV6, LINK_LOCAL, PRIVATE, PUBLIC, Hosts, HttpServer
