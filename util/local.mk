@@ -8,6 +8,7 @@ libutil_a_SOURCES = \
 	util/os/folders.c util/os/folders.h \
 	util/os/helper.c util/os/helper.h \
 	util/os/landlock.c util/os/landlock.h \
+	util/os/loop.h \
 	util/os/mailbox.c util/os/mailbox.h \
 	util/path.c util/path.h \
 	util/strv.c util/strv.h \

@@ -29,7 +29,7 @@ void approvals_notify(struct approvals *approvals, const char *format, ...)
     mailbox_post(approvals->mailbox, show_notice, notice);
 }
 
-static void on_complaint(void *approvals, const char *text)
+static void on_writer_report(void *approvals, const char *text)
 {
     approvals_notify(approvals, "%s", text);
 }
@@ -71,7 +71,7 @@ static bool open_session(struct approvals *approvals, struct err *e)
     return approvals->control && remembered_load_few(approvals, e);
 }
 
-static bool open_sound_session(struct approvals *approvals, struct err *e)
+static bool open_session_or_recover(struct approvals *approvals, struct err *e)
 {
     if (open_session(approvals, e))
         return true;
@@ -118,8 +118,9 @@ struct approvals *approvals_start(const struct approvals_config *config, struct 
     pthread_mutex_init(&approvals->lock, NULL);
     pthread_cond_init(&approvals->loaded, NULL);
 
-    if (open_mailbox(approvals, e) && open_sound_session(approvals, e)) {
-        struct writer_config writer = {approvals->db, approvals->mailbox, on_complaint, approvals};
+    if (open_mailbox(approvals, e) && open_session_or_recover(approvals, e)) {
+        struct writer_config writer = {approvals->db, approvals->mailbox, on_writer_report,
+                                       approvals};
         approvals->writer = writer_start(&writer, e);
     }
     if (approvals->writer) {
@@ -146,18 +147,18 @@ struct approvals_totals approvals_totals(struct approvals *approvals)
 }
 
 struct end_job {
-    struct job job;
+    struct writer_job job;
     int64_t session;
     int status;
 };
 
-static bool write_end(struct job *base, struct db *db, struct err *e)
+static bool write_end(struct writer_job *base, struct db *db, struct err *e)
 {
     const struct end_job *job = (struct end_job *)base;
     return db_session_end(db, job->session, job->status, e);
 }
 
-static void release_end(struct job *job)
+static void release_end(struct writer_job *job)
 {
     free(job);
 }
@@ -171,7 +172,7 @@ void approvals_stop(struct approvals *approvals, int exit_status)
     queue_withdraw_all(approvals);
 
     struct end_job *job = xcalloc(1, sizeof *job);
-    job->job = (struct job){.write = write_end, .release = release_end};
+    job->job = (struct writer_job){.write = write_end, .release = release_end};
     job->session = approvals->session.id;
     job->status = exit_status;
     writer_submit(approvals->writer, &job->job);

@@ -91,13 +91,13 @@ static const char *read_request(int fd, struct wire_request *request)
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
     if (recv(fd, request, sizeof *request, MSG_TRUNC) != (ssize_t)sizeof *request ||
-        request->version != WIRE_VERSION || request->order > WIRE_DENY ||
+        request->version != WIRE_VERSION || request->command > WIRE_DENY ||
         request->remember > REMEMBER_GLOBAL ||
         strnlen(request->message, sizeof request->message) > CONTROL_MESSAGE_MAX)
         return "the session did not understand; use the agentsup that started it";
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
         return "that session belongs to another user";
-    if (request->order != WIRE_RELOAD && (!may_answer(&peer) || has_hung_up(fd)))
+    if (request->command != WIRE_RELOAD && (!may_answer(&peer) || has_hung_up(fd)))
         return "a question cannot be answered from inside a sandbox or container";
     return NULL;
 }
@@ -111,11 +111,11 @@ static void on_request(evutil_socket_t fd, short what, void *arg)
     const char *refusal = read_request(fd, &request);
     if (refusal) {
         control_reply(client, false, refusal);
-    } else if (request.order == WIRE_RELOAD) {
+    } else if (request.command == WIRE_RELOAD) {
         hooks->reload(hooks->arg, client);
     } else {
         struct answer answer = {
-            .result = request.order == WIRE_ALLOW ? DECISION_ALLOW : DECISION_DENY,
+            .result = request.command == WIRE_ALLOW ? DECISION_ALLOW : DECISION_DENY,
             .by = BY_PERSON,
             .remember = request.remember,
             .message = request.message[0] ? request.message : NULL,

@@ -39,4 +39,4 @@ MUST_USE bool control_answer(const char *state_dir, const char *session, uint64_
 /* Have every running session read the remembered rules again, and wait until they have. */
 MUST_USE bool control_reload_all(const char *state_dir, struct err *e);
 /* The same from a session, for the others, without waiting. */
-void control_nudge_others(const char *state_dir, const char *session);
+void control_reload_others(const char *state_dir, const char *session);

@@ -74,7 +74,7 @@ bool control_answer(const char *state_dir, const char *session, uint64_t ticket,
     struct wire_request request = {
         .ticket = ticket,
         .version = WIRE_VERSION,
-        .order = answer->result == DECISION_ALLOW ? WIRE_ALLOW : WIRE_DENY,
+        .command = answer->result == DECISION_ALLOW ? WIRE_ALLOW : WIRE_DENY,
         .remember = (uint16_t)answer->remember,
     };
     snprintf(request.message, sizeof request.message, "%s", answer->message ? answer->message : "");
@@ -92,7 +92,7 @@ bool control_answer(const char *state_dir, const char *session, uint64_t ticket,
 
 static bool reload_one(int folder, const char *session, bool wait, struct err *e)
 {
-    static const struct wire_request request = {.version = WIRE_VERSION, .order = WIRE_RELOAD};
+    static const struct wire_request request = {.version = WIRE_VERSION, .command = WIRE_RELOAD};
     struct wire_reply reply = {.ok = true};
     OWNED_FD fd = send_request(folder, session, &request);
     if (fd < 0 || (wait && !await_reply(fd, RELOAD_WAIT_MS, &reply)))
@@ -122,7 +122,7 @@ bool control_reload_all(const char *state_dir, struct err *e)
     return reload_each(state_dir, NULL, e);
 }
 
-void control_nudge_others(const char *state_dir, const char *session)
+void control_reload_others(const char *state_dir, const char *session)
 {
     struct err ignored;
     reload_each(state_dir, session, &ignored);

@@ -23,7 +23,7 @@ struct approvals {
     struct event *mail;
     struct control *control;
     struct entry *entries; /* by ticket */
-    bool said_too_many;
+    bool limit_reported;
     atomic_bool stopping; /* the writer reads it too */
     const char *withdrawal_cause;
 
@@ -32,27 +32,27 @@ struct approvals {
     pthread_mutex_t lock;
     struct policy *remembered; /* NULL until `loaded` is signalled */
     pthread_cond_t loaded;
-    struct row_job *waiting_count; /* the newest change of count, until the writer takes it */
+    struct log_job *waiting_count; /* the newest change of count, until the writer takes it */
 };
 
 /* ---- rows.c ---- */
 
 /* A job that makes one change to one row of the log. */
-struct row_job {
-    struct job job;
+struct log_job {
+    struct writer_job job;
     struct approvals *approvals;
     bool (*change)(struct db *db, struct db_decision *row, struct err *e);
     struct db_decision row;
     char *new_rule; /* to remember in the same transaction */
 };
 
-struct row_job *row_job_new(struct approvals *approvals, ticket_t ticket,
+struct log_job *log_job_new(struct approvals *approvals, ticket_t ticket,
                             bool (*change)(struct db *db, struct db_decision *row, struct err *e));
 /* A job that adds the question's row, open. */
-struct row_job *row_job_for(struct approvals *approvals, ticket_t ticket,
-                            const struct question *question);
+struct log_job *log_job_for_question(struct approvals *approvals, ticket_t ticket,
+                                     const struct question *question);
 /* Submit it as one that may be dropped when the store is too far behind. */
-void row_job_submit_bounded(struct row_job *job);
+void log_job_submit_bounded(struct log_job *job);
 
 /* ---- memory.c ---- */
 

@@ -6,8 +6,6 @@ libapprovals_a_SOURCES = \
 	supervisor/approvals/internal.h \
 	supervisor/approvals/remembered.c \
 	supervisor/approvals/queue.c \
-	supervisor/approvals/recent.c \
-	supervisor/approvals/rows.c \
 	supervisor/approvals/wire.h
 
 check_PROGRAMS += tests/unit/test_approvals

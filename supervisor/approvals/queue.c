@@ -7,7 +7,7 @@
 #include "util/clock.h"
 
 enum stage {
-    STAGE_NUMBERING, /* its row is being added */
+    STAGE_ADDING, /* its row is being added */
     STAGE_OPEN,
     STAGE_STORING, /* a person's answer is being stored */
 };
@@ -19,7 +19,7 @@ struct entry {
     answered_fn *answered;
     void *arg;
     size_t bytes;
-    const char *excess; /* the limit that it is past, or NULL */
+    const char *limit_passed; /* the limit that it is past, or NULL */
 
     enum stage stage;
     bool shown;
@@ -77,7 +77,7 @@ static void conclude(struct entry *entry)
         entry->answered(entry->arg, entry->ticket, answer);
     entry_free(entry);
     if (!approvals->entries)
-        approvals->said_too_many = false;
+        approvals->limit_reported = false;
 }
 
 static void set_answer(struct entry *entry, const struct answer *answer)
@@ -90,7 +90,7 @@ static void set_answer(struct entry *entry, const struct answer *answer)
     entry->has_answer = true;
 }
 
-static void set_verdict(struct row_job *job, const struct entry *entry)
+static void copy_answer_to_row(struct log_job *job, const struct entry *entry)
 {
     job->row.open = false;
     job->row.verdict = (struct db_verdict){
@@ -112,32 +112,32 @@ static void deny_by_error(struct entry *entry, const char *cause)
     bool kill = entry->answer.kill;
     set_answer(entry, &denial_by_error);
     entry->answer.kill = kill;
-    entry->answer.message = xstrdup(entry->excess);
+    entry->answer.message = xstrdup(entry->limit_passed);
     if (approvals->writer) {
-        struct row_job *job = entry->question->id
-                                  ? row_job_new(approvals, entry->ticket, db_decision_close)
-                                  : row_job_for(approvals, entry->ticket, entry->question);
-        set_verdict(job, entry);
-        row_job_submit_bounded(job);
+        struct log_job *job = entry->question->id
+                                  ? log_job_new(approvals, entry->ticket, db_decision_close)
+                                  : log_job_for_question(approvals, entry->ticket, entry->question);
+        copy_answer_to_row(job, entry);
+        log_job_submit_bounded(job);
     }
     conclude(entry);
 }
 
 /* On the writer's thread. The answer is stored by now, so it stands whatever happens here. */
-static bool take_up_rule(struct job *base, struct db *db, struct err *e)
+static bool reload_rules(struct writer_job *base, struct db *db, struct err *e)
 {
-    const struct row_job *job = (struct row_job *)base;
+    const struct log_job *job = (struct log_job *)base;
     struct approvals *approvals = job->approvals;
     if (!remembered_load(approvals, db, e))
         approvals_notify(approvals, "cannot read remembered rules: %s", e->text);
     if (job->row.verdict.remember != REMEMBER_SESSION)
-        control_nudge_others(approvals->state_dir, approvals->session.name);
+        control_reload_others(approvals->state_dir, approvals->session.name);
     return true;
 }
 
-static void on_stored(struct job *base)
+static void on_stored(struct writer_job *base)
 {
-    const struct row_job *job = (struct row_job *)base;
+    const struct log_job *job = (struct log_job *)base;
     struct entry *entry = find(job->approvals, job->row.ticket);
     if (base->failure) {
         approvals_notify(job->approvals, "denied, as your answer could not be stored: %s",
@@ -153,11 +153,11 @@ static void on_stored(struct job *base)
 static void store_answer(struct entry *entry)
 {
     struct approvals *approvals = entry->approvals;
-    struct row_job *job = row_job_new(approvals, entry->ticket, db_decision_close);
+    struct log_job *job = log_job_new(approvals, entry->ticket, db_decision_close);
     struct err e;
     if (entry->answer.remember != REMEMBER_NOT) {
         job->new_rule = remembered_compose(approvals, entry->question, &entry->answer, &e);
-        job->job.read = job->new_rule ? take_up_rule : NULL;
+        job->job.read = job->new_rule ? reload_rules : NULL;
         if (!job->new_rule) {
             approvals_notify(approvals, "the answer holds for this command only: %s", e.text);
             entry->answer.remember = REMEMBER_NOT;
@@ -169,10 +169,10 @@ static void store_answer(struct entry *entry)
         job->row.subject.rule = match.rule ? xstrdup(rule_text(match.rule)) : NULL;
         approvals_unlock_remembered(approvals);
     }
-    set_verdict(job, entry);
+    copy_answer_to_row(job, entry);
 
     bool personal = entry->answer.by == BY_PERSON && entry->answer.result != DECISION_WITHDRAWN;
-    job->job.pace = personal ? PACE_DURABLE : PACE_PROMPT;
+    job->job.urgency = personal ? WRITER_SYNCED : WRITER_AT_ONCE;
     job->job.done = personal ? on_stored : NULL;
     entry->stage = STAGE_STORING;
     writer_submit(approvals->writer, &job->job);
@@ -248,9 +248,9 @@ static void show(struct entry *entry)
         give_answer(find(approvals, ticket), &denial_by_error);
 }
 
-static void on_numbered(struct job *base)
+static void on_row_added(struct writer_job *base)
 {
-    const struct row_job *job = (struct row_job *)base;
+    const struct log_job *job = (struct log_job *)base;
     struct entry *entry = find(job->approvals, job->row.ticket);
     if (job->approvals->stopping)
         return;
@@ -265,26 +265,26 @@ static void on_numbered(struct job *base)
         show(entry);
 }
 
-static void admit(void *arg)
+static void add_entry(void *arg)
 {
     struct entry *entry = arg;
     HASH_ADD(hh, entry->approvals->entries, ticket, sizeof entry->ticket, entry);
 }
 
-static void turn_away(void *arg)
+static void deny_over_limit(void *arg)
 {
     struct entry *entry = arg;
     struct approvals *approvals = entry->approvals;
-    if (!approvals->said_too_many)
+    if (!approvals->limit_reported)
         approvals_notify(approvals, "%s, so further ones are denied: answer them, or end what asks",
-                         entry->excess);
-    approvals->said_too_many = true;
-    admit(entry);
-    deny_by_error(entry, entry->excess);
+                         entry->limit_passed);
+    approvals->limit_reported = true;
+    add_entry(entry);
+    deny_by_error(entry, entry->limit_passed);
 }
 
 /* Count a question as open. Returns the limit that it is past, or NULL. */
-static const char *take_room(struct entry *entry)
+static const char *count_against_limits(struct entry *entry)
 {
     _Static_assert(APPROVALS_OPEN_MAX == 1000 && APPROVALS_BYTES_MAX == 64 << 20, "as is said");
     const struct subject *subject = &entry->question->subject;
@@ -313,45 +313,45 @@ ticket_t approvals_ask(struct approvals *approvals, struct question *question,
     question->id = 0;
     question->opened_ms = clock_steady_ms();
     approvals->asked++;
-    entry->excess = take_room(entry);
-    if (entry->excess) {
-        mailbox_post(approvals->mailbox, turn_away, entry);
+    entry->limit_passed = count_against_limits(entry);
+    if (entry->limit_passed) {
+        mailbox_post(approvals->mailbox, deny_over_limit, entry);
         return ticket;
     }
-    struct row_job *job = row_job_for(approvals, ticket, question);
-    job->job.pace = PACE_PROMPT;
-    job->job.done = on_numbered;
-    mailbox_post(approvals->mailbox, admit, entry);
+    struct log_job *job = log_job_for_question(approvals, ticket, question);
+    job->job.urgency = WRITER_AT_ONCE;
+    job->job.done = on_row_added;
+    mailbox_post(approvals->mailbox, add_entry, entry);
     writer_submit(approvals->writer, &job->job);
     return ticket;
 }
 
 /* News about a question, on its way to the main thread. */
-struct news {
+struct update {
     struct approvals *approvals;
     ticket_t ticket;
     struct answer answer;
     struct wording wording;
 };
 
-static void post_news(void (*run)(void *arg), const struct news *news)
+static void post_update(void (*run)(void *arg), const struct update *update)
 {
-    struct news *copy = xcalloc(1, sizeof *copy);
-    *copy = *news;
-    mailbox_post(news->approvals->mailbox, run, copy);
+    struct update *copy = xcalloc(1, sizeof *copy);
+    *copy = *update;
+    mailbox_post(update->approvals->mailbox, run, copy);
 }
 
-static void on_moot(void *arg)
+static void on_settled(void *arg)
 {
-    OWNED struct news *news = arg;
-    if (news->approvals->writer)
-        give_answer(find(news->approvals, news->ticket), &news->answer);
+    OWNED struct update *update = arg;
+    if (update->approvals->writer)
+        give_answer(find(update->approvals, update->ticket), &update->answer);
 }
 
 void approvals_withdraw(struct approvals *approvals, ticket_t ticket)
 {
-    post_news(on_moot,
-              &(struct news){.approvals = approvals, .ticket = ticket, .answer = withdrawal});
+    post_update(on_settled,
+                &(struct update){.approvals = approvals, .ticket = ticket, .answer = withdrawal});
 }
 
 void approvals_explain_withdrawals(struct approvals *approvals, const char *cause)
@@ -369,33 +369,34 @@ void queue_withdraw_all(struct approvals *approvals)
 void approvals_settle(struct approvals *approvals, ticket_t ticket, enum decision_result result)
 {
     struct answer answer = {.result = result, .by = BY_REMEMBERED};
-    post_news(on_moot, &(struct news){.approvals = approvals, .ticket = ticket, .answer = answer});
+    post_update(on_settled,
+                &(struct update){.approvals = approvals, .ticket = ticket, .answer = answer});
 }
 
 static void on_reworded(void *arg)
 {
-    OWNED struct news *news = arg;
-    struct approvals *approvals = news->approvals;
+    OWNED struct update *update = arg;
+    struct approvals *approvals = update->approvals;
     const struct approvals_view *view = &approvals->config.view;
-    const struct entry *entry = find(approvals, news->ticket);
+    const struct entry *entry = find(approvals, update->ticket);
     if (!entry || entry->has_answer || approvals->stopping) {
-        wording_free(&news->wording);
+        wording_free(&update->wording);
         return;
     }
     wording_free(&entry->question->wording);
-    entry->question->wording = news->wording;
+    entry->question->wording = update->wording;
 
-    struct row_job *job = row_job_new(approvals, news->ticket, db_decision_reword);
-    job->row.summary = xstrdup(news->wording.summary);
-    job->row.at_risk = xstrdup(news->wording.at_risk);
-    row_job_submit_bounded(job);
+    struct log_job *job = log_job_new(approvals, update->ticket, db_decision_reword);
+    job->row.summary = xstrdup(update->wording.summary);
+    job->row.at_risk = xstrdup(update->wording.at_risk);
+    log_job_submit_bounded(job);
     if (entry->shown && view->reworded)
         view->reworded(view->arg, entry->question);
 }
 
 void approvals_reword(struct approvals *approvals, ticket_t ticket, struct wording *wording)
 {
-    post_news(on_reworded,
-              &(struct news){.approvals = approvals, .ticket = ticket, .wording = *wording});
+    post_update(on_reworded,
+                &(struct update){.approvals = approvals, .ticket = ticket, .wording = *wording});
     *wording = (struct wording){0};
 }

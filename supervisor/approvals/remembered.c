@@ -88,27 +88,27 @@ char *remembered_compose(const struct approvals *approvals, const struct questio
 }
 
 struct reload_job {
-    struct job job;
+    struct writer_job job;
     struct approvals *approvals;
     struct control_client *client; /* who waits for it, or NULL */
     int64_t forget;                /* a rule to remove first, or 0 */
 };
 
-static bool write_forget(struct job *base, struct db *db, struct err *e)
+static bool write_forget(struct writer_job *base, struct db *db, struct err *e)
 {
     bool found = false;
     return db_rule_forget(db, ((struct reload_job *)base)->forget, &found, e);
 }
 
-static bool read_rules(struct job *base, struct db *db, struct err *e)
+static bool read_rules(struct writer_job *base, struct db *db, struct err *e)
 {
     const struct reload_job *job = (struct reload_job *)base;
     if (job->forget)
-        control_nudge_others(job->approvals->state_dir, job->approvals->session.name);
+        control_reload_others(job->approvals->state_dir, job->approvals->session.name);
     return remembered_load(job->approvals, db, e);
 }
 
-static void on_reloaded(struct job *base)
+static void on_reloaded(struct writer_job *base)
 {
     const struct reload_job *job = (struct reload_job *)base;
     if (base->failure)
@@ -117,17 +117,17 @@ static void on_reloaded(struct job *base)
     control_reply(job->client, !base->failure, base->failure);
 }
 
-static void release_reload(struct job *job)
+static void release_reload(struct writer_job *job)
 {
     free(job);
 }
 
 static void reload(struct approvals *approvals, struct control_client *client, int64_t forget,
-                   enum pace pace)
+                   enum writer_urgency urgency)
 {
     struct reload_job *job = xcalloc(1, sizeof *job);
-    job->job = (struct job){
-        .pace = pace,
+    job->job = (struct writer_job){
+        .urgency = urgency,
         .write = forget ? write_forget : NULL,
         .read = read_rules,
         .done = on_reloaded,
@@ -143,15 +143,15 @@ static void reload(struct approvals *approvals, struct control_client *client, i
 void remembered_load_rest(struct approvals *approvals)
 {
     if (!approvals->remembered)
-        reload(approvals, NULL, 0, PACE_ROUTINE);
+        reload(approvals, NULL, 0, WRITER_BATCHED);
 }
 
 void remembered_on_reload(void *approvals, struct control_client *client)
 {
-    reload(approvals, client, 0, PACE_PROMPT);
+    reload(approvals, client, 0, WRITER_AT_ONCE);
 }
 
 void approvals_forget(struct approvals *approvals, int64_t rule_id)
 {
-    reload(approvals, NULL, rule_id, PACE_DURABLE);
+    reload(approvals, NULL, rule_id, WRITER_SYNCED);
 }

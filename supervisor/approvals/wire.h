@@ -11,7 +11,7 @@ enum {
     WIRE_TEXT_MAX = 4096,
 };
 
-enum wire_order {
+enum wire_command {
     WIRE_RELOAD,
     WIRE_ALLOW,
     WIRE_DENY
@@ -19,7 +19,7 @@ enum wire_order {
 
 struct wire_request {
     uint64_t ticket;
-    uint16_t version, order, remember;
+    uint16_t version, command, remember;
     char message[CONTROL_MESSAGE_MAX + 2];
 };
 

@@ -22,13 +22,13 @@ struct writer {
     pthread_mutex_t working; /* held while the store is in use */
     pthread_mutex_t lock;
     pthread_cond_t wake;
-    struct job *jobs;
+    struct writer_job *jobs;
     size_t bytes;   /* of the jobs that wait or run */
     size_t dropped; /* since it was last said */
     bool hurry, stopping;
 };
 
-static void release(struct job *job)
+static void release(struct writer_job *job)
 {
     free(job->failure);
     job->release(job);
@@ -36,25 +36,25 @@ static void release(struct job *job)
 
 static void deliver(void *arg)
 {
-    struct job *job = arg;
+    struct writer_job *job = arg;
     job->done(job);
     release(job);
 }
 
-static void complain(const struct writer *writer, char *text)
+static void report(const struct writer *writer, char *text)
 {
-    writer->config.complain(writer->config.arg, text);
+    writer->config.report(writer->config.arg, text);
     free(text);
 }
 
-void writer_submit(struct writer *writer, struct job *job)
+void writer_submit(struct writer *writer, struct writer_job *job)
 {
     pthread_mutex_lock(&writer->lock);
     bool fits = !job->bytes || writer->bytes + job->bytes <= BACKLOG_BYTES;
     if (fits) {
         bool filled = writer->bytes < BATCH_BYTES && writer->bytes + job->bytes >= BATCH_BYTES;
         writer->bytes += job->bytes;
-        writer->hurry |= job->pace != PACE_ROUTINE || filled;
+        writer->hurry |= job->urgency != WRITER_BATCHED || filled;
         if (!writer->jobs || writer->hurry)
             pthread_cond_signal(&writer->wake);
         DL_APPEND(writer->jobs, job);
@@ -64,12 +64,11 @@ void writer_submit(struct writer *writer, struct job *job)
     if (!fits)
         release(job);
     if (first_loss)
-        complain(writer,
-                 xasprintf("log entries are being dropped: %d MiB of them wait for the store",
-                           BACKLOG_BYTES >> 20));
+        report(writer, xasprintf("log entries are being dropped: %d MiB of them wait for the store",
+                                 BACKLOG_BYTES >> 20));
 }
 
-static bool writes(const struct job *batch)
+static bool writes(const struct writer_job *batch)
 {
     while (batch && !batch->write)
         batch = batch->next;
@@ -84,19 +83,19 @@ void writer_hurry(struct writer *writer)
     pthread_mutex_unlock(&writer->lock);
 }
 
-static bool write_batch(struct db *db, struct job *batch, struct err *e)
+static bool write_batch(struct db *db, struct writer_job *batch, struct err *e)
 {
     bool durable = false, ok = true;
-    for (const struct job *job = batch; job; job = job->next)
-        durable |= job->pace == PACE_DURABLE;
+    for (const struct writer_job *job = batch; job; job = job->next)
+        durable |= job->urgency == WRITER_SYNCED;
     if (!db_begin(db, durable, e))
         return false;
-    for (struct job *job = batch; job && ok; job = job->next)
+    for (struct writer_job *job = batch; job && ok; job = job->next)
         ok = !job->write || job->write(job, db, e);
     return db_finish(db, ok, e);
 }
 
-static void finish(struct writer *writer, struct job *job, const char *failure)
+static void finish(struct writer *writer, struct writer_job *job, const char *failure)
 {
     struct err e;
     if (job->write && failure)
@@ -110,28 +109,28 @@ static void finish(struct writer *writer, struct job *job, const char *failure)
 }
 
 /* Write the batch, and say so when that begins or ceases to fail. */
-static bool attempt(struct writer *writer, struct job *batch, bool last, struct err *e)
+static bool attempt(struct writer *writer, struct writer_job *batch, bool last, struct err *e)
 {
     bool ok = write_batch(writer->config.db, batch, e);
     if (!ok && last)
-        complain(writer, xasprintf("the end of this session's log is lost: %s", e->text));
+        report(writer, xasprintf("the end of this session's log is lost: %s", e->text));
     else if (!ok && !writer->failing)
-        complain(writer,
-                 xasprintf("questions are denied until the log can be written: %s", e->text));
+        report(writer, xasprintf("questions are denied until the log can be written: %s", e->text));
     else if (ok && writer->failing)
-        complain(writer, xstrdup("the log can be written again"));
+        report(writer, xstrdup("the log can be written again"));
     writer->failing = !ok;
     return ok;
 }
 
 /* Returns the jobs to try again, and adds the size of the others to *freed. */
-static struct job *run_batch(struct writer *writer, struct job *batch, bool last, size_t *freed)
+static struct writer_job *run_batch(struct writer *writer, struct writer_job *batch, bool last,
+                                    size_t *freed)
 {
     struct err e;
     bool ok = !writes(batch) || attempt(writer, batch, last, &e);
 
-    struct job *again = NULL;
-    for (struct job *job = batch, *next = NULL; job; job = next) {
+    struct writer_job *again = NULL;
+    for (struct writer_job *job = batch, *next = NULL; job; job = next) {
         next = job->next;
         if (!ok && !last && !job->done) {
             DL_APPEND(again, job);
@@ -170,13 +169,13 @@ static void *writer_main(void *arg)
     for (bool last = false; !last;) {
         pthread_mutex_lock(&writer->lock);
         wait_for_batch(writer);
-        struct job *batch = TAKE(writer->jobs);
+        struct writer_job *batch = TAKE(writer->jobs);
         last = writer->stopping;
         pthread_mutex_unlock(&writer->lock);
 
         size_t freed = 0, dropped = 0;
         writer_hold(writer, true);
-        struct job *again = run_batch(writer, batch, last, &freed);
+        struct writer_job *again = run_batch(writer, batch, last, &freed);
         writer_hold(writer, false);
 
         pthread_mutex_lock(&writer->lock);
@@ -189,8 +188,8 @@ static void *writer_main(void *arg)
         }
         pthread_mutex_unlock(&writer->lock);
         if (dropped)
-            complain(writer, xasprintf("%zu log entries are lost: the store fell %d MiB behind",
-                                       dropped, BACKLOG_BYTES >> 20));
+            report(writer, xasprintf("%zu log entries are lost: the store fell %d MiB behind",
+                                     dropped, BACKLOG_BYTES >> 20));
     }
     return NULL;
 }

@@ -10,7 +10,7 @@
 #include "supervisor/net/socket/layout.h"
 #include "util/fd.h"
 
-_Static_assert(SLOT_COUNT <= NET_INSIDE_MAX, "every slot must fit");
+_Static_assert(INSIDE_COUNT <= NET_INSIDE_MAX, "every slot must fit");
 
 static struct sockaddr_in inet4(uint32_t host, uint16_t port)
 {
@@ -39,23 +39,23 @@ static int open_server4(int type, uint32_t host, uint16_t port)
     return open_server(type, (struct sockaddr *)&address, sizeof address);
 }
 
-static int open_slot(enum slot slot)
+static int open_inside_fd(enum inside_fd which)
 {
     struct sockaddr_in6 loopback6 = {
         .sin6_family = AF_INET6, .sin6_port = htons(JOIN_PORT), .sin6_addr = IN6ADDR_LOOPBACK_INIT};
 
-    switch (slot) {
-    case SLOT_STUB_UDP:
+    switch (which) {
+    case INSIDE_DNS_UDP:
         return open_server4(SOCK_DGRAM, DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
-    case SLOT_STUB_TCP:
+    case INSIDE_DNS_TCP:
         return open_server4(SOCK_STREAM, DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
-    case SLOT_DOOR4:
+    case INSIDE_JOIN4:
         return open_server4(SOCK_STREAM, INADDR_ANY, JOIN_PORT);
-    case SLOT_DOOR6:
+    case INSIDE_JOIN6:
         return open_server(SOCK_STREAM, (struct sockaddr *)&loopback6, sizeof loopback6);
-    case SLOT_DIAG:
+    case INSIDE_SOCK_DIAG:
         return open_socket(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG);
-    case SLOT_PROC_TCP4:
+    case INSIDE_PROC_TCP4:
         return open("/proc/thread-self/net/tcp", O_RDONLY | O_CLOEXEC);
     default:
         return open("/proc/thread-self/net/tcp6", O_RDONLY | O_CLOEXEC);
@@ -89,9 +89,9 @@ bool net_inside_open(struct net_inside *inside, struct err *e)
     inside->count = 0;
     if (!raise_loopback(e))
         return false;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
-        int fd = open_slot(slot);
-        if (fd < 0 && slot >= SLOT_DOOR6)
+    for (enum inside_fd which = 0; which < INSIDE_COUNT; which++) {
+        int fd = open_inside_fd(which);
+        if (fd < 0 && which >= INSIDE_JOIN6)
             fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
         if (fd < 0) {
             while (inside->count > 0)

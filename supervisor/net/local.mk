@@ -20,10 +20,10 @@ libnet_a_SOURCES = \
 	supervisor/net/relay/relay.c supervisor/net/relay/relay.h \
 	supervisor/net/relay/route.c supervisor/net/relay/route.h \
 	supervisor/net/publish/listening_ports.c supervisor/net/publish/listening_ports.h \
-	supervisor/net/socket/socket_pool.c supervisor/net/socket/socket_pool.h \
+	supervisor/net/publish/socket_pool.c supervisor/net/publish/socket_pool.h \
 	supervisor/net/relay/http_connect.c supervisor/net/relay/http_connect.h \
 	supervisor/net/dns/server.c supervisor/net/dns/server.h \
-	supervisor/net/socket/layout.h supervisor/net/socket/loop.h
+	supervisor/net/socket/layout.h
 
 check_PROGRAMS += tests/unit/test_dns tests/unit/test_net
 TESTS += tests/unit/test_dns tests/unit/test_net

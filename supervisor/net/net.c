@@ -16,18 +16,18 @@ enum {
     CONNECTIONS_MAX = 8192,
     FDS_PER_CONNECTION = 3, /* two, and a margin for overlapping attempts */
     FDS_FOR_OTHERS = 512,
-    FAREWELL_MS = 3000, /* for the bytes that the agent wrote last */
-    FAREWELL_POLL_MS = 2,
+    DRAIN_MS = 3000, /* for the bytes that the agent wrote last */
+    DRAIN_POLL_MS = 2,
 };
 
 struct net {
     struct net_inside inside;
-    struct outbounds openings;
+    struct outbounds outbounds;
     struct listeners *listeners;
-    struct dns_server *stub;
+    struct dns_server *dns_server;
     struct publisher *publisher;
-    struct mailbox *box;
-    struct event *mail, *farewell;
+    struct mailbox *mailbox;
+    struct event *mail, *drain_timer;
     int64_t stop_at;
     pthread_t thread;
 };
@@ -66,68 +66,70 @@ static void on_mail(int fd, short what, void *arg)
     mailbox_run(arg);
 }
 
-static void on_farewell(int fd, short what, void *arg)
+static void on_drain_timer(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
     struct net *net = arg;
-    struct outbounds *all = &net->openings;
-    if ((all->count == 0 && relay_delivered(all->relay)) || clock_steady_ms() >= net->stop_at)
-        event_base_loopbreak(all->base);
+    struct outbounds *outbounds = &net->outbounds;
+    if ((outbounds->count == 0 && relay_delivered(outbounds->relay)) ||
+        clock_steady_ms() >= net->stop_at)
+        event_base_loopbreak(outbounds->base);
     else
-        loop_arm(net->farewell, FAREWELL_POLL_MS);
+        loop_arm(net->drain_timer, DRAIN_POLL_MS);
 }
 
-static void begin_farewell(void *arg)
+static void begin_drain(void *arg)
 {
     struct net *net = arg;
-    net->openings.limit = 0;
-    net->stop_at = clock_steady_ms() + FAREWELL_MS;
-    outbounds_cancel(&net->openings, true);
-    event_active(net->farewell, EV_TIMEOUT, 0);
+    net->outbounds.limit = 0;
+    net->stop_at = clock_steady_ms() + DRAIN_MS;
+    outbounds_cancel(&net->outbounds, true);
+    event_active(net->drain_timer, EV_TIMEOUT, 0);
 }
 
 static void parts_open(struct net *net)
 {
-    struct outbounds *all = &net->openings;
-    const int *slots = net->inside.fds;
-    all->names = names_new();
-    all->lookups = lookups_new(net->box);
-    all->door = join_new(all->base, slots);
-    all->relay = relay_new(all->base);
-    all->limit = connection_limit();
-    proxy_from_environment(&all->proxy);
-    net->listeners = listeners_new(slots);
-    net->publisher = publish_new(all, net->box);
-    net->stub = dns_server_new(all->base, all->names, slots[SLOT_STUB_UDP], slots[SLOT_STUB_TCP]);
-    net->farewell = loop_event(all->base, -1, 0, on_farewell, net);
-    net->mail =
-        loop_event(all->base, mailbox_fd(net->box), EV_READ | EV_PERSIST, on_mail, net->box);
+    struct outbounds *outbounds = &net->outbounds;
+    const int *inside_fds = net->inside.fds;
+    outbounds->map = address_map_new();
+    outbounds->resolver = host_resolver_new(net->mailbox);
+    outbounds->joiner = join_new(outbounds->base, inside_fds);
+    outbounds->relay = relay_new(outbounds->base);
+    outbounds->limit = connection_limit();
+    proxy_from_environment(&outbounds->proxy);
+    net->listeners = listeners_new(inside_fds);
+    net->publisher = publish_new(outbounds, net->mailbox);
+    net->dns_server = dns_server_new(outbounds->base, outbounds->map, inside_fds[INSIDE_DNS_UDP],
+                                     inside_fds[INSIDE_DNS_TCP]);
+    net->drain_timer = loop_event(outbounds->base, -1, 0, on_drain_timer, net);
+    net->mail = loop_event(outbounds->base, mailbox_fd(net->mailbox), EV_READ | EV_PERSIST, on_mail,
+                           net->mailbox);
     event_add(net->mail, NULL);
 }
 
 static void parts_close(struct net *net)
 {
-    struct outbounds *all = &net->openings;
-    all->limit = 0;
-    outbounds_cancel(all, false);
-    lookups_free(all->lookups);
+    struct outbounds *outbounds = &net->outbounds;
+    outbounds->limit = 0;
+    outbounds_cancel(outbounds, false);
+    host_resolver_free(outbounds->resolver);
     loop_drop(&net->mail);
-    loop_drop(&net->farewell);
-    mailbox_free(TAKE(net->box));
+    loop_drop(&net->drain_timer);
+    mailbox_free(TAKE(net->mailbox));
     publish_free(net->publisher);
-    dns_server_free(net->stub);
+    dns_server_free(net->dns_server);
     listeners_free(net->listeners);
-    relay_free(all->relay);
-    join_free(all->door);
-    names_free(all->names);
-    proxy_free(&all->proxy);
+    relay_free(outbounds->relay);
+    join_free(outbounds->joiner);
+    address_map_free(outbounds->map);
+    proxy_free(&outbounds->proxy);
 }
 
 static void net_free(struct net *net)
 {
-    mailbox_free(net->box);
-    if (net->openings.base)
-        event_base_free(net->openings.base);
+    mailbox_free(net->mailbox);
+    if (net->outbounds.base)
+        event_base_free(net->outbounds.base);
     for (size_t i = 0; i < net->inside.count; i++)
         fd_drop(&net->inside.fds[i]);
     free(net);
@@ -136,20 +138,20 @@ static void net_free(struct net *net)
 static void *run(void *arg)
 {
     struct net *net = arg;
-    event_base_dispatch(net->openings.base);
+    event_base_dispatch(net->outbounds.base);
     return NULL;
 }
 
 static bool start(struct net *net, struct err *e)
 {
-    if (net->inside.count != SLOT_COUNT)
+    if (net->inside.count != INSIDE_COUNT)
         return err_set(e, 0, "the sandbox sent %zu network descriptors instead of %d",
-                       net->inside.count, SLOT_COUNT);
-    net->box = mailbox_new(e);
-    if (!net->box)
+                       net->inside.count, INSIDE_COUNT);
+    net->mailbox = mailbox_new(e);
+    if (!net->mailbox)
         return false;
-    net->openings.base = new_base();
-    if (!net->openings.base)
+    net->outbounds.base = new_base();
+    if (!net->outbounds.base)
         return err_set(e, errno, "create an event loop");
     parts_open(net);
     if (thread_start(&net->thread, "net", run, net, e))
@@ -174,7 +176,7 @@ void net_stop(struct net *net)
 {
     if (!net)
         return;
-    mailbox_post(net->box, begin_farewell, net);
+    mailbox_post(net->mailbox, begin_drain, net);
     pthread_join(net->thread, NULL);
     parts_close(net);
     net_free(net);
@@ -188,7 +190,7 @@ struct publisher *net_publisher(struct net *net)
 void net_route(struct net *net, int sock, const struct sockaddr_storage *address, socklen_t length,
                struct net_route *route)
 {
-    route_find(net->openings.names, net->listeners, sock, address, length, route);
+    route_find(net->outbounds.map, net->listeners, sock, address, length, route);
     /* The host's listener is ours, and leads back in to where nothing listens. */
     if (route->way == NET_OUTSIDE && streq(route->host, "localhost") &&
         publish_has(net->publisher, route->port))
@@ -198,6 +200,6 @@ void net_route(struct net *net, int sock, const struct sockaddr_storage *address
 void net_connect(struct net *net, int sock, const struct net_route *route, bool local_ok,
                  struct net_observer *observer, net_done_fn *done, void *arg)
 {
-    mailbox_post(net->box, outbound_begin,
-                 outbound_new(&net->openings, sock, route, local_ok, observer, done, arg));
+    mailbox_post(net->mailbox, outbound_begin,
+                 outbound_new(&net->outbounds, sock, route, local_ok, observer, done, arg));
 }

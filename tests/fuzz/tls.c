@@ -19,20 +19,20 @@ static void recut(struct buf *out, const uint8_t *data, size_t size, size_t step
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char name[DNS_NAME_MAX + 1], again[DNS_NAME_MAX + 1];
-    enum hello whole = hello_parse(data, size, name);
+    enum tls_sni whole = tls_sni_parse(data, size, name);
     if (size == 0)
         return 0;
-    enum hello part = hello_parse(data, size * data[size - 1] / 256, again);
-    assert(part == HELLO_MORE || part == whole);
-    assert(part != HELLO_NAMED || streq(name, again));
-    if (whole != HELLO_NAMED)
+    enum tls_sni part = tls_sni_parse(data, size * data[size - 1] / 256, again);
+    assert(part == TLS_SNI_INCOMPLETE || part == whole);
+    assert(part != TLS_SNI_FOUND || streq(name, again));
+    if (whole != TLS_SNI_FOUND)
         return 0;
 
     assert(name[0] && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.")]);
     OWNED_BUF cut = {0};
     recut(&cut, data, size, 1 + data[size - 1] % 64);
-    if (cut.len <= HELLO_MAX) {
-        assert(hello_parse((const uint8_t *)cut.data, cut.len, again) == HELLO_NAMED);
+    if (cut.len <= TLS_SNI_BYTES_MAX) {
+        assert(tls_sni_parse((const uint8_t *)cut.data, cut.len, again) == TLS_SNI_FOUND);
         assert(streq(name, again));
     }
     return 0;

@@ -18,9 +18,9 @@ TEST(reply_repeats_the_question_in_its_own_case)
                                    "\xc0\x0c\0\1\0\1\0\0\0\x3c\0\4\xc6\x12\0\2";
     struct dns_query query;
     uint8_t reply[DNS_REPLY_MAX];
-    assert_true(dns_parse(BYTES(packet), &query));
+    assert_true(dns_message_parse(BYTES(packet), &query));
     assert_string_equal(query.name, "www.example");
-    assert_int_equal(dns_reply((const uint8_t *)packet, &query, 0xc6120002, reply),
+    assert_int_equal(dns_message_reply((const uint8_t *)packet, &query, 0xc6120002, reply),
                      sizeof expected - 1);
     assert_memory_equal(reply, expected, sizeof expected - 1);
 }
@@ -48,11 +48,11 @@ TEST(odd_queries_get_their_code)
     };
     struct dns_query query;
     for (size_t i = 0; i < COUNT(cases); i++) {
-        assert_true(dns_parse(cases[i].packet, cases[i].size, &query));
+        assert_true(dns_message_parse(cases[i].packet, cases[i].size, &query));
         assert_int_equal(query.code, cases[i].code);
     }
-    assert_false(dns_parse(BYTES("short"), &query));
-    assert_false(dns_parse(BYTES("\0\0\x80\0\0\1\0\0\0\0\0\0\1x" A_IN), &query));
+    assert_false(dns_message_parse(BYTES("short"), &query));
+    assert_false(dns_message_parse(BYTES("\0\0\x80\0\0\1\0\0\0\0\0\0\1x" A_IN), &query));
 }
 
 /* Each copy is exactly as long as its packet, so that a sanitizer sees any read past the end. */
@@ -71,30 +71,30 @@ TEST(longest_name_passes_and_no_longer_or_cut_one)
         for (size_t cut = 12; cut <= size; cut++) {
             OWNED uint8_t *copy = memcpy(xcalloc(1, cut), packet, cut);
             struct dns_query query;
-            assert_true(dns_parse(copy, cut, &query));
+            assert_true(dns_message_parse(copy, cut, &query));
             assert_int_equal(query.code, cut == size && last == 61 ? DNS_OK : DNS_MALFORMED);
-            assert_in_range(dns_reply(copy, &query, 0, reply), 12, cut);
+            assert_in_range(dns_message_reply(copy, &query, 0, reply), 12, cut);
         }
     }
 }
 
 TEST(full_table_forgets_the_least_used_name)
 {
-    struct names *names = names_new();
+    struct address_map *map = address_map_new();
     char name[DNS_NAME_MAX + 1];
-    uint32_t used = names_address(names, "used"), idle = names_address(names, "idle");
-    for (int i = 0; i < NAMES_MAX; i++) {
+    uint32_t used = address_map_assign(map, "used"), idle = address_map_assign(map, "idle");
+    for (int i = 0; i < ADDRESS_MAP_MAX; i++) {
         snprintf(name, sizeof name, "n%d", i);
-        uint32_t address = names_address(names, name);
+        uint32_t address = address_map_assign(map, name);
         assert_int_equal(address & STANDIN_MASK, STANDIN_NET);
         assert_in_range(address & 255, 1, 254);
         assert_true(address != used && address != idle && address != SANDBOX_ADDRESS);
-        assert_true(names_find(names, used, name));
+        assert_true(address_map_find(map, used, name));
     }
     assert_string_equal(name, "used");
-    assert_int_equal(names_address(names, "used"), used);
-    assert_false(names_find(names, idle, name));
-    names_free(names);
+    assert_int_equal(address_map_assign(map, "used"), used);
+    assert_false(address_map_find(map, idle, name));
+    address_map_free(map);
 }
 
 TEST(addresses_are_classed_at_the_edges_of_their_ranges)

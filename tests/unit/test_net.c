@@ -65,8 +65,8 @@ static union addr resolve(const char *name)
     memcpy(packet + 13, name, strlen(name) + 1);
     packet[size - 3] = packet[size - 1] = 1;
     OWNED_FD sock = socket_in(sandbox_namespace, AF_INET, SOCK_DGRAM);
-    union addr stub = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT), found = addr_v4(0, PORT);
-    assert_int_equal(sendto(sock, packet, size, 0, &stub.any, sizeof stub.v4), size);
+    union addr dns_server = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT), found = addr_v4(0, PORT);
+    assert_int_equal(sendto(sock, packet, size, 0, &dns_server.any, sizeof dns_server.v4), size);
     assert_int_equal(recv(sock, packet, sizeof packet, 0), size + 16);
     memcpy(&found.v4.sin_addr, packet + size + 12, 4);
     return found;
@@ -233,8 +233,8 @@ TEST(other_routes)
 TEST(relay_resets_whoever_was_not_allowed)
 {
     OWNED_FD sock = client(0), direct = client(0);
-    union addr relay_door = addr_v4(SANDBOX_ADDRESS, JOIN_PORT);
-    if (connect(sock, &relay_door.any, sizeof relay_door.v4) == 0)
+    union addr join_address = addr_v4(SANDBOX_ADDRESS, JOIN_PORT);
+    if (connect(sock, &join_address.any, sizeof join_address.v4) == 0)
         expect_end(sock, ECONNRESET);
     else
         assert_int_equal(errno, ECONNRESET);
@@ -302,7 +302,7 @@ TEST(each_step_of_a_connect_can_run_out_of_descriptors)
 }
 
 struct late_answer {
-    sem_t given;
+    sem_t forwarded;
     int result;
 };
 
@@ -310,7 +310,7 @@ static void on_late_answer(void *arg, int value)
 {
     struct late_answer *answer = arg;
     answer->result = value;
-    sem_post(&answer->given);
+    sem_post(&answer->forwarded);
 }
 
 /* A client that drops every packet that it is sent, and whose connect has been allowed. */
@@ -321,7 +321,7 @@ static int deaf_client(union addr to, struct late_answer *answer)
     int sock = client(0);
     assert_int_equal(setsockopt(sock, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter), 0);
     assert_int_equal(way_to(sock, to), NET_OUTSIDE);
-    sem_init(&answer->given, 0, 0);
+    sem_init(&answer->forwarded, 0, 0);
     net_connect(net, dup(sock), &route, false, NULL, on_late_answer, answer);
     while (way_to(sock, to) == NET_OUTSIDE) /* until its handshake begins */
         poll(NULL, 0, 1);
@@ -340,15 +340,15 @@ TEST(unfinished_handshake_holds_up_no_other)
     OWNED_FD far = accept(listener, NULL, NULL);
     assert_true(fd_write_all(far, "quick", 5));
     expect(sock, "quick");
-    assert_int_equal(sem_trywait(&never.given), -1);
+    assert_int_equal(sem_trywait(&never.forwarded), -1);
 
     sock_set(slow, SOL_SOCKET, SO_DETACH_FILTER, 0);
-    sem_wait(&late.given);
+    sem_wait(&late.forwarded);
     assert_int_equal(late.result, 0);
     assert_true(fd_write_all(slow_far, "slow", 4));
     expect(slow, "slow");
 
-    sem_wait(&never.given);
+    sem_wait(&never.forwarded);
     assert_int_equal(never.result, ETIMEDOUT);
     expect_end(deaf_far, ECONNRESET);
     assert_int_equal(way_to(deaf, to), NET_OUTSIDE);
@@ -462,7 +462,7 @@ static void start_net(bool with_diag)
         fd_drop(&inside.fds[--inside.count]);
     sandbox_namespace = new_namespace(&inside);
     if (!with_diag)
-        dup2(host_namespace, inside.fds[SLOT_DIAG]);
+        dup2(host_namespace, inside.fds[INSIDE_SOCK_DIAG]);
     enter(host_namespace);
     net = net_start(&inside, &e);
     assert_non_null(net);

@@ -7,46 +7,46 @@
 #include <pthread.h>
 #include <utlist.h>
 
-struct lookup_wait {
+struct host_resolver_request {
     struct lookup *lookup;
-    lookup_fn *done;
+    host_resolver_fn *done;
     void *arg;
-    struct lookup_wait *prev, *next;
+    struct host_resolver_request *prev, *next;
 };
 
 struct lookup {
-    struct lookups *all;
+    struct host_resolver *resolver;
     char *name;
     bool started;
-    struct lookup_wait *waits;
+    struct host_resolver_request *requests;
     struct lookup *prev, *next;
     /* Written by its thread, and read once that has posted. */
-    union addr addresses[LOOKUP_ADDRESSES_MAX];
+    union addr addresses[HOST_RESOLVER_ADDRESSES_MAX];
     size_t count;
     int error;
 };
 
-struct lookups {
+struct host_resolver {
     struct lookup *list; /* oldest first */
     size_t running;
-    pthread_mutex_t lock; /* for the rest */
-    struct mailbox *box;  /* NULL once the owner has gone */
-    size_t references;    /* the owner, each thread and each posted result */
+    pthread_mutex_t lock;    /* for the rest */
+    struct mailbox *mailbox; /* NULL once the owner has gone */
+    size_t references;       /* the owner, each thread and each posted result */
     /* Starting a thread costs more than a quick lookup, so one that has finished stays. */
-    bool resting;
-    struct lookup *handed; /* to the one that rests */
+    bool has_idle_thread;
+    struct lookup *for_idle_thread; /* to the one that rests */
     pthread_cond_t wake;
 };
 
-static void release(struct lookups *all)
+static void release(struct host_resolver *resolver)
 {
-    pthread_mutex_lock(&all->lock);
-    bool last = --all->references == 0;
-    pthread_mutex_unlock(&all->lock);
+    pthread_mutex_lock(&resolver->lock);
+    bool last = --resolver->references == 0;
+    pthread_mutex_unlock(&resolver->lock);
     if (last) {
-        pthread_cond_destroy(&all->wake);
-        pthread_mutex_destroy(&all->lock);
-        free(all);
+        pthread_cond_destroy(&resolver->wake);
+        pthread_mutex_destroy(&resolver->lock);
+        free(resolver);
     }
 }
 
@@ -69,7 +69,8 @@ static void keep_addresses(struct lookup *lookup, const struct addrinfo *found)
 {
     int preferred = found->ai_family;
     const struct addrinfo *next[2] = {found, seek(found, preferred, false)};
-    for (int turn = 0; (next[0] || next[1]) && lookup->count < LOOKUP_ADDRESSES_MAX; turn ^= 1) {
+    for (int turn = 0; (next[0] || next[1]) && lookup->count < HOST_RESOLVER_ADDRESSES_MAX;
+         turn ^= 1) {
         if (next[turn]) {
             lookup->addresses[lookup->count++] = addr_from(next[turn]->ai_addr);
             next[turn] = seek(next[turn]->ai_next, preferred, turn == 0);
@@ -77,32 +78,32 @@ static void keep_addresses(struct lookup *lookup, const struct addrinfo *found)
     }
 }
 
-static void start_queued(struct lookups *all);
+static void start_queued(struct host_resolver *resolver);
 
 static void deliver(void *arg)
 {
     struct lookup *lookup = arg;
-    struct lookups *all = lookup->all;
-    while (lookup->waits) {
-        struct lookup_wait *wait = lookup->waits;
-        DL_DELETE(lookup->waits, wait);
-        wait->done(wait->arg, lookup->addresses, lookup->count, lookup->error);
-        free(wait);
+    struct host_resolver *resolver = lookup->resolver;
+    while (lookup->requests) {
+        struct host_resolver_request *request = lookup->requests;
+        DL_DELETE(lookup->requests, request);
+        request->done(request->arg, lookup->addresses, lookup->count, lookup->error);
+        free(request);
     }
-    if (all->box) {
-        DL_DELETE(all->list, lookup);
-        all->running--;
-        start_queued(all);
+    if (resolver->mailbox) {
+        DL_DELETE(resolver->list, lookup);
+        resolver->running--;
+        start_queued(resolver);
     }
     lookup_free(lookup);
-    release(all);
+    release(resolver);
 }
 
 /* With the lock held. */
 static void post(struct lookup *lookup)
 {
-    lookup->all->references++;
-    mailbox_post(lookup->all->box, deliver, lookup);
+    lookup->resolver->references++;
+    mailbox_post(lookup->resolver->mailbox, deliver, lookup);
 }
 
 static void resolve(struct lookup *lookup)
@@ -118,117 +119,118 @@ static void resolve(struct lookup *lookup)
 }
 
 /* Post a result. Returns the next lookup for this thread, or NULL if it is to end. */
-static struct lookup *post_and_rest(struct lookup *lookup)
+static struct lookup *post_and_wait(struct lookup *lookup)
 {
-    struct lookups *all = lookup->all;
+    struct host_resolver *resolver = lookup->resolver;
     struct lookup *next = NULL;
-    pthread_mutex_lock(&all->lock);
-    if (all->box)
+    pthread_mutex_lock(&resolver->lock);
+    if (resolver->mailbox)
         post(lookup);
     else
         lookup_free(lookup);
-    if (!all->resting) {
-        all->resting = true;
-        while (all->box && !all->handed)
-            pthread_cond_wait(&all->wake, &all->lock);
-        all->resting = false;
-        next = TAKE(all->handed);
+    if (!resolver->has_idle_thread) {
+        resolver->has_idle_thread = true;
+        while (resolver->mailbox && !resolver->for_idle_thread)
+            pthread_cond_wait(&resolver->wake, &resolver->lock);
+        resolver->has_idle_thread = false;
+        next = TAKE(resolver->for_idle_thread);
     }
-    pthread_mutex_unlock(&all->lock);
+    pthread_mutex_unlock(&resolver->lock);
     return next;
 }
 
 static void *work(void *arg)
 {
     struct lookup *lookup = arg;
-    struct lookups *all = lookup->all;
-    for (; lookup; lookup = post_and_rest(lookup))
+    struct host_resolver *resolver = lookup->resolver;
+    for (; lookup; lookup = post_and_wait(lookup))
         resolve(lookup);
-    release(all);
+    release(resolver);
     return NULL;
 }
 
-static void give_to_thread(struct lookups *all, struct lookup *lookup)
+static void give_to_thread(struct host_resolver *resolver, struct lookup *lookup)
 {
-    pthread_mutex_lock(&all->lock);
-    bool taken = all->resting && !all->handed;
+    pthread_mutex_lock(&resolver->lock);
+    bool taken = resolver->has_idle_thread && !resolver->for_idle_thread;
     pthread_t thread;
     if (taken) {
-        all->handed = lookup;
+        resolver->for_idle_thread = lookup;
     } else if (thread_start(&thread, "lookup", work, lookup, &(struct err){0})) {
-        all->references++;
+        resolver->references++;
         pthread_detach(thread);
     } else {
         post(lookup);
     }
-    pthread_mutex_unlock(&all->lock);
+    pthread_mutex_unlock(&resolver->lock);
     if (taken)
-        pthread_cond_signal(&all->wake);
+        pthread_cond_signal(&resolver->wake);
 }
 
-static void start_queued(struct lookups *all)
+static void start_queued(struct host_resolver *resolver)
 {
-    for (struct lookup *lookup = all->list; lookup && all->running < LOOKUP_THREADS_MAX;
-         lookup = lookup->next) {
+    for (struct lookup *lookup = resolver->list;
+         lookup && resolver->running < HOST_RESOLVER_THREADS_MAX; lookup = lookup->next) {
         if (lookup->started)
             continue;
         lookup->started = true;
-        all->running++;
-        give_to_thread(all, lookup);
+        resolver->running++;
+        give_to_thread(resolver, lookup);
     }
 }
 
-static struct lookup *find_or_add(struct lookups *all, const char *name)
+static struct lookup *find_or_add(struct host_resolver *resolver, const char *name)
 {
     struct lookup *lookup;
-    DL_FOREACH (all->list, lookup)
+    DL_FOREACH (resolver->list, lookup)
         if (streq(lookup->name, name))
             return lookup;
 
     lookup = xcalloc(1, sizeof *lookup);
-    lookup->all = all;
+    lookup->resolver = resolver;
     lookup->error = EHOSTUNREACH;
     lookup->name = xstrdup(name);
-    DL_APPEND(all->list, lookup);
+    DL_APPEND(resolver->list, lookup);
     return lookup;
 }
 
-struct lookups *lookups_new(struct mailbox *box)
+struct host_resolver *host_resolver_new(struct mailbox *mailbox)
 {
-    struct lookups *all = xcalloc(1, sizeof *all);
-    pthread_mutex_init(&all->lock, NULL);
-    pthread_cond_init(&all->wake, NULL);
-    all->box = box;
-    all->references = 1;
-    return all;
+    struct host_resolver *resolver = xcalloc(1, sizeof *resolver);
+    pthread_mutex_init(&resolver->lock, NULL);
+    pthread_cond_init(&resolver->wake, NULL);
+    resolver->mailbox = mailbox;
+    resolver->references = 1;
+    return resolver;
 }
 
-void lookups_free(struct lookups *lookups)
+void host_resolver_free(struct host_resolver *resolver)
 {
-    pthread_mutex_lock(&lookups->lock);
-    lookups->box = NULL;
-    pthread_cond_signal(&lookups->wake);
-    pthread_mutex_unlock(&lookups->lock);
-    release(lookups);
+    pthread_mutex_lock(&resolver->lock);
+    resolver->mailbox = NULL;
+    pthread_cond_signal(&resolver->wake);
+    pthread_mutex_unlock(&resolver->lock);
+    release(resolver);
 }
 
-struct lookup_wait *lookup_start(struct lookups *lookups, const char *name, lookup_fn *done,
-                                 void *arg)
+struct host_resolver_request *host_resolver_start(struct host_resolver *resolver, const char *name,
+                                                  host_resolver_fn *done, void *arg)
 {
-    struct lookup_wait *wait = xcalloc(1, sizeof *wait);
-    *wait = (struct lookup_wait){.lookup = find_or_add(lookups, name), .done = done, .arg = arg};
-    DL_APPEND(wait->lookup->waits, wait);
-    start_queued(lookups);
-    return wait;
+    struct host_resolver_request *request = xcalloc(1, sizeof *request);
+    *request = (struct host_resolver_request){
+        .lookup = find_or_add(resolver, name), .done = done, .arg = arg};
+    DL_APPEND(request->lookup->requests, request);
+    start_queued(resolver);
+    return request;
 }
 
-void lookup_cancel(struct lookup_wait *wait)
+void host_resolver_cancel(struct host_resolver_request *request)
 {
-    struct lookup *lookup = wait->lookup;
-    DL_DELETE(lookup->waits, wait);
-    free(wait);
-    if (!lookup->waits && !lookup->started) {
-        DL_DELETE(lookup->all->list, lookup);
+    struct lookup *lookup = request->lookup;
+    DL_DELETE(lookup->requests, request);
+    free(request);
+    if (!lookup->requests && !lookup->started) {
+        DL_DELETE(lookup->resolver->list, lookup);
         lookup_free(lookup);
     }
 }

@@ -79,7 +79,7 @@ static enum dns_code read_question(const uint8_t *packet, size_t size, struct dn
     return is_host_name(query->name) ? DNS_OK : DNS_NO_SUCH_NAME;
 }
 
-bool dns_parse(const uint8_t *packet, size_t size, struct dns_query *query)
+bool dns_message_parse(const uint8_t *packet, size_t size, struct dns_query *query)
 {
     if (size < HEADER_SIZE || (get16(packet + 2) & FLAG_REPLY))
         return false;
@@ -88,8 +88,8 @@ bool dns_parse(const uint8_t *packet, size_t size, struct dns_query *query)
     return true;
 }
 
-size_t dns_reply(const uint8_t *packet, const struct dns_query *query, uint32_t address,
-                 uint8_t reply[static DNS_REPLY_MAX])
+size_t dns_message_reply(const uint8_t *packet, const struct dns_query *query, uint32_t address,
+                         uint8_t reply[static DNS_REPLY_MAX])
 {
     unsigned flags = FLAG_REPLY | FLAG_AUTHORITATIVE | FLAG_RECURSION_AVAILABLE | query->code |
                      (get16(packet + 2) & (FLAG_OPCODE | FLAG_RECURSION_DESIRED));

@@ -23,7 +23,7 @@ struct dns_query {
 };
 
 /* False when the packet deserves no reply at all. */
-MUST_USE bool dns_parse(const uint8_t *packet, size_t size, struct dns_query *query);
+MUST_USE bool dns_message_parse(const uint8_t *packet, size_t size, struct dns_query *query);
 /* Returns the reply's length. `address` is in host byte order; 0 gives a reply with no data. */
-size_t dns_reply(const uint8_t *packet, const struct dns_query *query, uint32_t address,
-                 uint8_t reply[static DNS_REPLY_MAX]);
+size_t dns_message_reply(const uint8_t *packet, const struct dns_query *query, uint32_t address,
+                         uint8_t reply[static DNS_REPLY_MAX]);

@@ -15,7 +15,7 @@ enum {
 };
 
 struct client {
-    struct dns_server *stub;
+    struct dns_server *server;
     struct event *event;
     int fd;
     size_t used;
@@ -25,25 +25,25 @@ struct client {
 
 struct dns_server {
     struct event_base *base;
-    struct names *names;
+    struct address_map *map;
     struct event *udp, *tcp, *retry;
     struct client *clients; /* oldest first */
     size_t client_count;
 };
 
 /* Returns the reply's length, or 0 for none. */
-static size_t answer(struct dns_server *stub, const uint8_t *packet, size_t size,
+static size_t answer(struct dns_server *server, const uint8_t *packet, size_t size,
                      uint8_t reply[static DNS_REPLY_MAX])
 {
     struct dns_query query;
-    if (!dns_parse(packet, size, &query))
+    if (!dns_message_parse(packet, size, &query))
         return 0;
     uint32_t address = 0;
     if (query.code == DNS_OK && query.type == DNS_TYPE_A) {
         bool loopback = streq(query.name, "localhost") || ends_with(query.name, ".localhost");
-        address = loopback ? INADDR_LOOPBACK : names_address(stub->names, query.name);
+        address = loopback ? INADDR_LOOPBACK : address_map_assign(server->map, query.name);
     }
-    return dns_reply(packet, &query, address, reply);
+    return dns_message_reply(packet, &query, address, reply);
 }
 
 static void on_datagram(int fd, short what, void *arg)
@@ -64,8 +64,8 @@ static void on_datagram(int fd, short what, void *arg)
 
 static void client_free(struct client *client)
 {
-    DL_DELETE(client->stub->clients, client);
-    client->stub->client_count--;
+    DL_DELETE(client->server->clients, client);
+    client->server->client_count--;
     loop_drop(&client->event);
     fd_drop(&client->fd);
     free(client);
@@ -81,7 +81,7 @@ static bool client_answer(struct client *client)
         if (client->used < 2 + size)
             break;
         uint8_t reply[2 + DNS_REPLY_MAX];
-        size_t length = answer(client->stub, client->input + 2, size, reply + 2);
+        size_t length = answer(client->server, client->input + 2, size, reply + 2);
         reply[0] = (uint8_t)(length >> 8);
         reply[1] = (uint8_t)length;
         if (length == 0 || send(client->fd, reply, 2 + length, MSG_NOSIGNAL) != (ssize_t)length + 2)
@@ -109,56 +109,57 @@ static void on_client(int fd, short what, void *arg)
 static void on_retry(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
-    struct dns_server *stub = arg;
-    event_add(stub->tcp, NULL);
+    struct dns_server *server = arg;
+    event_add(server->tcp, NULL);
 }
 
 static void on_accept(int listener, short what, void *arg)
 {
     (void)what;
-    struct dns_server *stub = arg;
+    struct dns_server *server = arg;
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0) {
         if (errno != EAGAIN) { /* out of descriptors: do not spin */
-            event_del(stub->tcp);
-            loop_arm(stub->retry, RETRY_MS);
+            event_del(server->tcp);
+            loop_arm(server->retry, RETRY_MS);
         }
         return;
     }
-    if (stub->client_count == CLIENTS_MAX)
-        client_free(stub->clients);
+    if (server->client_count == CLIENTS_MAX)
+        client_free(server->clients);
     sock_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 
     struct client *client = xcalloc(1, sizeof *client);
-    client->stub = stub;
+    client->server = server;
     client->fd = fd;
-    client->event = loop_event(stub->base, fd, EV_READ | EV_PERSIST, on_client, client);
+    client->event = loop_event(server->base, fd, EV_READ | EV_PERSIST, on_client, client);
     loop_arm(client->event, CLIENT_IDLE_MS);
-    DL_APPEND(stub->clients, client);
-    stub->client_count++;
+    DL_APPEND(server->clients, client);
+    server->client_count++;
 }
 
-struct dns_server *dns_server_new(struct event_base *base, struct names *names, int udp, int tcp)
+struct dns_server *dns_server_new(struct event_base *base, struct address_map *map, int udp,
+                                  int tcp)
 {
-    struct dns_server *stub = xcalloc(1, sizeof *stub);
-    stub->base = base;
-    stub->names = names;
-    stub->udp = loop_event(base, udp, EV_READ | EV_PERSIST, on_datagram, stub);
-    stub->tcp = loop_event(base, tcp, EV_READ | EV_PERSIST, on_accept, stub);
-    stub->retry = loop_event(base, -1, 0, on_retry, stub);
+    struct dns_server *server = xcalloc(1, sizeof *server);
+    server->base = base;
+    server->map = map;
+    server->udp = loop_event(base, udp, EV_READ | EV_PERSIST, on_datagram, server);
+    server->tcp = loop_event(base, tcp, EV_READ | EV_PERSIST, on_accept, server);
+    server->retry = loop_event(base, -1, 0, on_retry, server);
     sock_set(udp, SOL_SOCKET, SO_RCVBUF, 1 << 20); /* a dropped query costs its client seconds */
-    event_add(stub->udp, NULL);
-    event_add(stub->tcp, NULL);
-    return stub;
+    event_add(server->udp, NULL);
+    event_add(server->tcp, NULL);
+    return server;
 }
 
-void dns_server_free(struct dns_server *stub)
+void dns_server_free(struct dns_server *server)
 {
     struct client *client, *next;
-    DL_FOREACH_SAFE (stub->clients, client, next)
+    DL_FOREACH_SAFE (server->clients, client, next)
         client_free(client);
-    loop_drop(&stub->udp);
-    loop_drop(&stub->tcp);
-    loop_drop(&stub->retry);
-    free(stub);
+    loop_drop(&server->udp);
+    loop_drop(&server->tcp);
+    loop_drop(&server->retry);
+    free(server);
 }

@@ -4,10 +4,11 @@
 #pragma once
 
 #include "supervisor/net/dns/address_map.h"
-#include "supervisor/net/socket/loop.h"
+#include "util/os/loop.h"
 
 struct dns_server;
 
 /* Borrows the sockets. */
-struct dns_server *dns_server_new(struct event_base *base, struct names *names, int udp, int tcp);
-void dns_server_free(struct dns_server *stub);
+struct dns_server *dns_server_new(struct event_base *base, struct address_map *map, int udp,
+                                  int tcp);
+void dns_server_free(struct dns_server *server);

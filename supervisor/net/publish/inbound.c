@@ -6,37 +6,37 @@
 #include "util/fd.h"
 
 enum {
-    ARRIVAL_MS = 60000
+    CONNECT_MS = 60000
 };
 
-struct arrival {
+struct pending_inbound {
     struct inbound *inbound;
     int inner, outer;
     struct event *event;
-    struct arrival *prev, *next;
+    struct pending_inbound *prev, *next;
 };
 
-static void arrival_end(struct arrival *arrival, bool connected)
+static void pending_end(struct pending_inbound *pending, bool connected)
 {
-    struct inbound *inbound = arrival->inbound;
-    loop_drop(&arrival->event);
+    struct inbound *inbound = pending->inbound;
+    loop_drop(&pending->event);
     if (connected) {
-        relay_add(inbound->all->relay, arrival->inner, arrival->outer);
+        relay_add(inbound->outbounds->relay, pending->inner, pending->outer);
     } else {
-        sock_reset(&arrival->inner);
-        sock_reset(&arrival->outer);
+        sock_reset(&pending->inner);
+        sock_reset(&pending->outer);
     }
-    DL_DELETE(inbound->arrivals, arrival);
+    DL_DELETE(inbound->list, pending);
     inbound->count--;
-    free(arrival);
+    free(pending);
 }
 
 /* A refusal reaches the client through the relay, as a reset. So does a reset that follows a quick
  * server's last words, which reading SO_ERROR here would lose. */
-static void arrival_ready(int sock, short what, void *arg)
+static void pending_ready(int sock, short what, void *arg)
 {
     (void)sock;
-    arrival_end(arg, what & EV_WRITE);
+    pending_end(arg, what & EV_WRITE);
 }
 
 static int inbound_dial(struct inbound *inbound, uint16_t port)
@@ -44,7 +44,7 @@ static int inbound_dial(struct inbound *inbound, uint16_t port)
     struct listening_ports server;
     if (listening_ports_read(inbound->pid, port, &server, 1) == 0)
         return -1;
-    OWNED_FD sock = socket_pool_take(&inbound->stock, inbound->pidfd);
+    OWNED_FD sock = socket_pool_take(&inbound->pool, inbound->pidfd);
     if (sock < 0)
         return -1;
     union addr to = server.address;
@@ -57,25 +57,26 @@ static int inbound_dial(struct inbound *inbound, uint16_t port)
 
 void inbound_begin(struct inbound *inbound, int outer, uint16_t port)
 {
-    const struct outbounds *all = inbound->all;
-    bool room = inbound->count + all->count + relay_count(all->relay) < all->limit;
+    const struct outbounds *outbounds = inbound->outbounds;
+    bool room =
+        inbound->count + outbounds->count + relay_count(outbounds->relay) < outbounds->limit;
     int inner = room ? inbound_dial(inbound, port) : -1;
     if (inner < 0) {
         sock_reset(&outer);
         return;
     }
-    struct arrival *arrival = xcalloc(1, sizeof *arrival);
-    *arrival = (struct arrival){.inbound = inbound, .inner = inner, .outer = outer};
-    arrival->event = loop_event(all->base, inner, EV_WRITE, arrival_ready, arrival);
-    loop_arm(arrival->event, ARRIVAL_MS);
-    DL_APPEND(inbound->arrivals, arrival);
+    struct pending_inbound *pending = xcalloc(1, sizeof *pending);
+    *pending = (struct pending_inbound){.inbound = inbound, .inner = inner, .outer = outer};
+    pending->event = loop_event(outbounds->base, inner, EV_WRITE, pending_ready, pending);
+    loop_arm(pending->event, CONNECT_MS);
+    DL_APPEND(inbound->list, pending);
     inbound->count++;
 }
 
 void inbound_clear(struct inbound *inbound)
 {
-    struct arrival *arrival, *next;
-    DL_FOREACH_SAFE (inbound->arrivals, arrival, next)
-        arrival_end(arrival, false);
-    socket_pool_clear(&inbound->stock);
+    struct pending_inbound *pending, *next;
+    DL_FOREACH_SAFE (inbound->list, pending, next)
+        pending_end(pending, false);
+    socket_pool_clear(&inbound->pool);
 }

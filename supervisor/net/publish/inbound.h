@@ -3,17 +3,17 @@
  * Promises: the far end is a socket of the sandbox's namespace, so it cannot lead back out. */
 #pragma once
 
+#include "supervisor/net/publish/socket_pool.h"
 #include "supervisor/net/relay/outbound.h"
-#include "supervisor/net/socket/socket_pool.h"
 
 /* The owner fills in the first part. */
 struct inbound {
-    struct outbounds *all;
+    struct outbounds *outbounds;
     pid_t pid; /* the sandbox's pid 1 */
     int pidfd; /* borrowed */
 
-    struct socket_pool stock;
-    struct arrival *arrivals; /* waiting for room in the server's backlog */
+    struct socket_pool pool;
+    struct pending_inbound *list; /* waiting for room in the server's backlog */
     size_t count;
 };
 

@@ -37,9 +37,9 @@ static bool served_parse(const char *row, struct listening_ports *out)
 
 static bool served_is_ours(const union addr *address)
 {
-    union addr stub = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
+    union addr dns_server = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
     return addr_port(address) == JOIN_PORT ||
-           (addr_port(address) == DNS_SERVER_PORT && addr_same_host(address, &stub));
+           (addr_port(address) == DNS_SERVER_PORT && addr_same_host(address, &dns_server));
 }
 
 size_t listening_ports_read(pid_t pid, uint16_t port, struct listening_ports *out, size_t most)

@@ -28,7 +28,7 @@ struct published {
 
 struct publisher {
     struct inbound inbound;
-    struct mailbox *box;
+    struct mailbox *mailbox;
 
     pthread_mutex_t lock; /* over the rest */
     struct published *ports;
@@ -40,13 +40,13 @@ struct publisher {
 static void published_accept(int listener, short what, void *arg)
 {
     (void)what;
-    struct published *one = arg;
-    struct event *event = one->events[listener == one->socks[0] ? 0 : 1];
+    struct published *entry = arg;
+    struct event *event = entry->events[listener == entry->socks[0] ? 0 : 1];
     event_remove_timer(event);
     for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
         int outer = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (outer >= 0) {
-            inbound_begin(&one->publisher->inbound, outer, one->port);
+            inbound_begin(&entry->publisher->inbound, outer, entry->port);
         } else if (errno == EAGAIN) {
             return;
         } else if (errno != ECONNABORTED) {
@@ -61,22 +61,22 @@ static void published_accept(int listener, short what, void *arg)
 /* Edge-triggered, so that an accept that keeps failing does not spin. */
 static void published_watch(void *arg)
 {
-    struct published *one = arg;
-    for (size_t i = 0; i < FAMILY_COUNT && one->socks[i] >= 0; i++) {
-        one->events[i] = loop_event(one->publisher->inbound.all->base, one->socks[i],
-                                    EV_READ | EV_PERSIST | EV_ET, published_accept, one);
-        event_add(one->events[i], NULL);
+    struct published *entry = arg;
+    for (size_t i = 0; i < FAMILY_COUNT && entry->socks[i] >= 0; i++) {
+        entry->events[i] = loop_event(entry->publisher->inbound.outbounds->base, entry->socks[i],
+                                      EV_READ | EV_PERSIST | EV_ET, published_accept, entry);
+        event_add(entry->events[i], NULL);
     }
 }
 
 static void published_free(void *arg)
 {
-    struct published *one = arg;
+    struct published *entry = arg;
     for (size_t i = 0; i < FAMILY_COUNT; i++) {
-        loop_drop(&one->events[i]);
-        fd_drop(&one->socks[i]);
+        loop_drop(&entry->events[i]);
+        fd_drop(&entry->socks[i]);
     }
-    free(one);
+    free(entry);
 }
 
 /* ---- On any thread ---- */
@@ -106,8 +106,8 @@ static bool publish_explain(uint16_t port, int error, struct err *e)
 static bool publish_open(struct publisher *publisher, uint16_t port, struct err *e)
 {
     size_t count = 0;
-    struct published *one;
-    LL_COUNT(publisher->ports, one, count);
+    struct published *entry;
+    LL_COUNT(publisher->ports, entry, count);
     if (count >= PUBLISHED_MAX)
         return err_set(e, 0, "port %u: at most %d ports can be published", port, PUBLISHED_MAX);
     if (port == JOIN_PORT)
@@ -119,18 +119,18 @@ static bool publish_open(struct publisher *publisher, uint16_t port, struct err 
     if (v6 < 0 && errno != EAFNOSUPPORT && errno != EADDRNOTAVAIL)
         return publish_explain(port, errno, e);
 
-    one = xcalloc(1, sizeof *one);
-    *one = (struct published){.publisher = publisher, .port = port, .socks = {fd_take(&v4), v6}};
-    LL_APPEND(publisher->ports, one);
-    mailbox_post(publisher->box, published_watch, one);
+    entry = xcalloc(1, sizeof *entry);
+    *entry = (struct published){.publisher = publisher, .port = port, .socks = {fd_take(&v4), v6}};
+    LL_APPEND(publisher->ports, entry);
+    mailbox_post(publisher->mailbox, published_watch, entry);
     return true;
 }
 
 static struct published *publish_find(const struct publisher *publisher, uint16_t port)
 {
-    struct published *one;
-    LL_SEARCH_SCALAR(publisher->ports, one, port, port);
-    return one;
+    struct published *entry;
+    LL_SEARCH_SCALAR(publisher->ports, entry, port, port);
+    return entry;
 }
 
 bool publish_add(struct publisher *publisher, uint16_t port, struct err *e)
@@ -144,12 +144,12 @@ bool publish_add(struct publisher *publisher, uint16_t port, struct err *e)
 void publish_withdraw(struct publisher *publisher, uint16_t port)
 {
     pthread_mutex_lock(&publisher->lock);
-    struct published *one = publish_find(publisher, port);
-    if (one) {
-        LL_DELETE(publisher->ports, one);
-        for (size_t i = 0; i < FAMILY_COUNT && one->socks[i] >= 0; i++)
-            shutdown(one->socks[i], SHUT_RD);
-        mailbox_post(publisher->box, published_free, one);
+    struct published *entry = publish_find(publisher, port);
+    if (entry) {
+        LL_DELETE(publisher->ports, entry);
+        for (size_t i = 0; i < FAMILY_COUNT && entry->socks[i] >= 0; i++)
+            shutdown(entry->socks[i], SHUT_RD);
+        mailbox_post(publisher->mailbox, published_free, entry);
     }
     pthread_mutex_unlock(&publisher->lock);
 }
@@ -194,20 +194,20 @@ size_t publish_list(struct publisher *publisher, struct publish_row **rows)
 
     pthread_mutex_lock(&publisher->lock);
     for (size_t age = 0; age <= LISTENS_KEPT; age++) /* the last round takes the forgotten ones */
-        for (const struct listening_ports *one = servers; one < servers + found; one++)
-            if (age == LISTENS_KEPT || one->inode == publisher->listens[age])
-                count = publish_add_row(publisher, *rows, count, addr_port(&one->address), true);
-    for (const struct published *one = publisher->ports; one; one = one->next)
-        count = publish_add_row(publisher, *rows, count, one->port, false);
+        for (const struct listening_ports *entry = servers; entry < servers + found; entry++)
+            if (age == LISTENS_KEPT || entry->inode == publisher->listens[age])
+                count = publish_add_row(publisher, *rows, count, addr_port(&entry->address), true);
+    for (const struct published *entry = publisher->ports; entry; entry = entry->next)
+        count = publish_add_row(publisher, *rows, count, entry->port, false);
     pthread_mutex_unlock(&publisher->lock);
     return count;
 }
 
-struct publisher *publish_new(struct outbounds *all, struct mailbox *box)
+struct publisher *publish_new(struct outbounds *outbounds, struct mailbox *mailbox)
 {
     struct publisher *publisher = xcalloc(1, sizeof *publisher);
-    publisher->inbound.all = all;
-    publisher->box = box;
+    publisher->inbound.outbounds = outbounds;
+    publisher->mailbox = mailbox;
     pthread_mutex_init(&publisher->lock, NULL);
     return publisher;
 }
@@ -220,9 +220,9 @@ void publish_attach(struct publisher *publisher, pid_t pid, int pidfd)
 
 void publish_free(struct publisher *publisher)
 {
-    struct published *one, *next;
-    LL_FOREACH_SAFE (publisher->ports, one, next)
-        published_free(one);
+    struct published *entry, *next;
+    LL_FOREACH_SAFE (publisher->ports, entry, next)
+        published_free(entry);
     inbound_clear(&publisher->inbound);
     pthread_mutex_destroy(&publisher->lock);
     free(publisher);

@@ -17,7 +17,7 @@ struct publish_row {
 };
 
 /* Borrows both. Free it once the network thread has ended and `box` is empty. */
-struct publisher *publish_new(struct outbounds *all, struct mailbox *box);
+struct publisher *publish_new(struct outbounds *outbounds, struct mailbox *mailbox);
 void publish_free(struct publisher *publisher);
 /* Name the sandbox's pid 1, before any port is added or listed. Borrows the descriptor. */
 void publish_attach(struct publisher *publisher, pid_t pid, int pidfd);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "supervisor/net/socket/addr.h"
-#include "supervisor/net/socket/loop.h"
+#include "util/os/loop.h"
 
 struct dial;
 

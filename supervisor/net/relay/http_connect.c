@@ -18,12 +18,12 @@ struct http_connect {
     void *arg;
 };
 
-static void finish(struct http_connect *tunnel, int status)
+static void finish(struct http_connect *http, int status)
 {
-    http_connect_fn *done = tunnel->done;
-    void *arg = tunnel->arg;
-    int sock = fd_take(&tunnel->sock);
-    http_connect_cancel(tunnel);
+    http_connect_fn *done = http->done;
+    void *arg = http->arg;
+    int sock = fd_take(&http->sock);
+    http_connect_cancel(http);
     done(arg, sock, status);
 }
 
@@ -35,55 +35,54 @@ static int status_of(const char *reply)
 }
 
 /* A byte at a time, so as to take none of the server's. A reply is a line or two. */
-static void read_reply(struct http_connect *tunnel)
+static void read_reply(struct http_connect *http)
 {
-    while (tunnel->reply.len < REPLY_MAX) {
+    while (http->reply.len < REPLY_MAX) {
         char byte;
-        ssize_t got = recv(tunnel->sock, &byte, 1, 0);
+        ssize_t got = recv(http->sock, &byte, 1, 0);
         if (got < 0 && errno == EAGAIN)
             return;
         if (got <= 0)
             break;
         if (byte != '\r')
-            buf_putc(&tunnel->reply, byte);
-        if (byte == '\n' && ends_with(buf_str(&tunnel->reply), "\n\n")) {
-            finish(tunnel, status_of(buf_str(&tunnel->reply)));
+            buf_putc(&http->reply, byte);
+        if (byte == '\n' && ends_with(buf_str(&http->reply), "\n\n")) {
+            finish(http, status_of(buf_str(&http->reply)));
             return;
         }
     }
-    finish(tunnel, 0);
+    finish(http, 0);
 }
 
 static void on_ready(int sock, short what, void *arg)
 {
     (void)what;
-    struct http_connect *tunnel = arg;
-    if (tunnel->unsent.len > 0) {
+    struct http_connect *http = arg;
+    if (http->unsent.len > 0) {
         /* A failure shows in the reading. */
-        ssize_t sent = send(sock, tunnel->unsent.data, tunnel->unsent.len, MSG_NOSIGNAL);
+        ssize_t sent = send(sock, http->unsent.data, http->unsent.len, MSG_NOSIGNAL);
         if (sent > 0)
-            buf_consume(&tunnel->unsent, (size_t)sent);
+            buf_consume(&http->unsent, (size_t)sent);
     }
-    read_reply(tunnel);
+    read_reply(http);
 }
 
 struct http_connect *http_connect_start(struct event_base *base, int sock, const char *request,
                                         http_connect_fn *done, void *arg)
 {
-    struct http_connect *tunnel = xcalloc(1, sizeof *tunnel);
-    *tunnel = (struct http_connect){.sock = sock, .done = done, .arg = arg};
-    buf_puts(&tunnel->unsent, request);
-    tunnel->event =
-        loop_event(base, sock, EV_READ | EV_WRITE | EV_PERSIST | EV_ET, on_ready, tunnel);
-    event_add(tunnel->event, NULL);
-    return tunnel;
+    struct http_connect *http = xcalloc(1, sizeof *http);
+    *http = (struct http_connect){.sock = sock, .done = done, .arg = arg};
+    buf_puts(&http->unsent, request);
+    http->event = loop_event(base, sock, EV_READ | EV_WRITE | EV_PERSIST | EV_ET, on_ready, http);
+    event_add(http->event, NULL);
+    return http;
 }
 
-void http_connect_cancel(struct http_connect *tunnel)
+void http_connect_cancel(struct http_connect *http)
 {
-    loop_drop(&tunnel->event);
-    fd_drop(&tunnel->sock);
-    buf_free(&tunnel->unsent);
-    buf_free(&tunnel->reply);
-    free(tunnel);
+    loop_drop(&http->event);
+    fd_drop(&http->sock);
+    buf_free(&http->unsent);
+    buf_free(&http->reply);
+    free(http);
 }

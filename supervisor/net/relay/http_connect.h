@@ -2,7 +2,7 @@
  * reply. Runs in:  the network thread. Promises: bytes that follow the reply stay in the socket. */
 #pragma once
 
-#include "supervisor/net/socket/loop.h"
+#include "util/os/loop.h"
 
 struct http_connect;
 
@@ -12,4 +12,4 @@ typedef void http_connect_fn(void *arg, int sock, int status);
 /* Takes the non-blocking socket over. `done` is called later, once, unless cancelled first. */
 struct http_connect *http_connect_start(struct event_base *base, int sock, const char *request,
                                         http_connect_fn *done, void *arg);
-void http_connect_cancel(struct http_connect *tunnel);
+void http_connect_cancel(struct http_connect *http);

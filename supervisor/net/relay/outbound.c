@@ -11,40 +11,40 @@
 
 enum {
     /* How long a non-blocking caller is held, so that a quick failure reaches it as one. */
-    PATIENCE_MS = 5,
-    PATIENCE_NEARBY_MS = 1000, /* where the true result is almost always at hand, and matters */
+    HOLD_MS = 5,
+    HOLD_LOCAL_MS = 1000, /* where the true result is almost always at hand, and matters */
     DEADLINE_MS = 60000,
 };
 
 struct outbound {
-    struct outbounds *all;
+    struct outbounds *outbounds;
     struct net_route route;
     bool local_ok, blocking;
-    bool impatient;                /* the caller gets EINPROGRESS, without waiting for the host */
+    bool released_early;           /* the caller gets EINPROGRESS, without waiting for the host */
     struct net_observer *observer; /* until the relay has it */
     net_done_fn *done;             /* NULL once the caller has its answer */
     void *arg;
     int sock;  /* the caller's, until it has its answer */
     int inner; /* our end of it, once joined */
     int outer; /* the host's, once dialled */
-    struct pending_join *knock;
-    struct lookup_wait *lookup;
+    struct pending_join *join;
+    struct host_resolver_request *lookup;
     struct dial *dial;
-    struct http_connect *tunnel;
+    struct http_connect *http;
     bool proxied;
-    struct event *patience, *deadline;
+    struct event *hold, *deadline;
     struct outbound *prev, *next;
 };
 
 /* Our copy goes first: the caller's close must be the last one. */
-static void answer(struct outbound *o, int result)
+static void reply(struct outbound *o, int result)
 {
     fd_drop(&o->sock);
     if (o->done)
         TAKE(o->done)(o->arg, result);
 }
 
-static void explain_full(struct outbound *o, const char *why)
+static void explain_failure(struct outbound *o, const char *why)
 {
     OWNED char *text =
         xasprintf("cannot connect to %s port %u: %s", o->route.host, o->route.port, why);
@@ -56,53 +56,54 @@ static void explain_full(struct outbound *o, const char *why)
 static void finish(struct outbound *o, int result)
 {
     if (o->lookup)
-        lookup_cancel(o->lookup);
+        host_resolver_cancel(o->lookup);
     if (o->dial)
         dial_cancel(o->dial);
-    if (o->tunnel)
-        http_connect_cancel(o->tunnel);
-    if (o->knock)
-        join_cancel(o->knock);
+    if (o->http)
+        http_connect_cancel(o->http);
+    if (o->join)
+        join_cancel(o->join);
     if (fd_ran_out(result)) {
-        explain_full(o, "agentsup is out of file descriptors; raise `ulimit -Hn`");
+        explain_failure(o, "agentsup is out of file descriptors; raise `ulimit -Hn`");
         result = ENFILE; /* the caller must not take it for its own limit */
     }
     if (o->observer)
         o->observer->ended(o->observer, NULL);
-    loop_drop(&o->patience);
+    loop_drop(&o->hold);
     loop_drop(&o->deadline);
     sock_reset(&o->inner);
     sock_reset(&o->outer);
-    answer(o, result);
-    DL_DELETE(o->all->list, o);
-    o->all->count--;
+    reply(o, result);
+    DL_DELETE(o->outbounds->list, o);
+    o->outbounds->count--;
     free(o);
 }
 
 static void hand_over(struct outbound *o)
 {
-    relay_add_observed(o->all->relay, fd_take(&o->inner), fd_take(&o->outer), TAKE(o->observer));
-    finish(o, o->blocking && !o->impatient ? 0 : EINPROGRESS);
+    relay_add_observed(o->outbounds->relay, fd_take(&o->inner), fd_take(&o->outer),
+                       TAKE(o->observer));
+    finish(o, o->blocking && !o->released_early ? 0 : EINPROGRESS);
 }
 
 static void on_joined(void *arg, int end, int error)
 {
     struct outbound *o = arg;
-    o->knock = NULL;
+    o->join = NULL;
     o->inner = end;
     if (end < 0)
         finish(o, error);
     else if (o->outer >= 0)
         hand_over(o);
     else
-        answer(o, EINPROGRESS);
+        reply(o, EINPROGRESS);
 }
 
-static void join(struct outbound *o, bool settle)
+static void start_join(struct outbound *o, bool blocking)
 {
     union addr target = route_target(&o->route);
-    loop_drop(&o->patience);
-    o->knock = door_join(o->all->door, o->sock, &target, settle, on_joined, o);
+    loop_drop(&o->hold);
+    o->join = join_start(o->outbounds->joiner, o->sock, &target, blocking, on_joined, o);
 }
 
 static void on_dialled(void *arg, int sock, int error)
@@ -114,8 +115,8 @@ static void on_dialled(void *arg, int sock, int error)
         finish(o, error);
     else if (o->inner >= 0)
         hand_over(o);
-    else if (!o->knock)
-        join(o, o->blocking);
+    else if (!o->join)
+        start_join(o, o->blocking);
 }
 
 /* The addresses that are checked here are the ones dialled: no second answer can differ. */
@@ -124,7 +125,7 @@ static void on_resolved(void *arg, const union addr *addresses, size_t count, in
     struct outbound *o = arg;
     o->lookup = NULL;
 
-    union addr usable[LOOKUP_ADDRESSES_MAX];
+    union addr usable[HOST_RESOLVER_ADDRESSES_MAX];
     size_t kept = 0, local = 0;
     for (size_t i = 0; i < count; i++) {
         bool is_local = addr_is_local(&addresses[i]);
@@ -134,16 +135,16 @@ static void on_resolved(void *arg, const union addr *addresses, size_t count, in
             addr_set_port(&usable[kept++], o->route.port);
         }
     }
-    names_set_local(o->all->names, o->route.host, count > 0 && local == count);
+    address_map_set_local(o->outbounds->map, o->route.host, count > 0 && local == count);
     if (kept > 0)
-        o->dial = dial_start(o->all->base, usable, kept, on_dialled, o);
+        o->dial = dial_start(o->outbounds->base, usable, kept, on_dialled, o);
     else
         finish(o, count > 0 ? NET_NEEDS_LOCAL : error);
 }
 
 static void fail_at_proxy(struct outbound *o, int error, const char *what, const char *detail)
 {
-    const struct proxy *proxy = &o->all->proxy;
+    const struct proxy *proxy = &o->outbounds->proxy;
     OWNED char *where =
         proxy->host ? xasprintf(" (%s port %u)", proxy->host, proxy->port) : xstrdup("");
     OWNED char *text = xasprintf("cannot connect to %s port %u: the proxy in HTTPS_PROXY%s %s: %s",
@@ -153,10 +154,10 @@ static void fail_at_proxy(struct outbound *o, int error, const char *what, const
     finish(o, error);
 }
 
-static void on_tunnelled(void *arg, int sock, int status)
+static void on_proxy_replied(void *arg, int sock, int status)
 {
     struct outbound *o = arg;
-    o->tunnel = NULL;
+    o->http = NULL;
     if (status / 100 == 2) {
         on_dialled(o, sock, 0);
         return;
@@ -176,8 +177,8 @@ static void on_proxy_dialled(void *arg, int sock, int error)
         fail_at_proxy(o, error, "cannot be reached", strerror(error));
         return;
     }
-    OWNED char *request = proxy_request(&o->all->proxy, o->route.host, o->route.port);
-    o->tunnel = http_connect_start(o->all->base, sock, request, on_tunnelled, o);
+    OWNED char *request = proxy_request(&o->outbounds->proxy, o->route.host, o->route.port);
+    o->http = http_connect_start(o->outbounds->base, sock, request, on_proxy_replied, o);
 }
 
 /* The person chose the proxy, so it may be on this machine. */
@@ -185,24 +186,24 @@ static void on_proxy_resolved(void *arg, const union addr *addresses, size_t cou
 {
     struct outbound *o = arg;
     o->lookup = NULL;
-    union addr usable[LOOKUP_ADDRESSES_MAX];
+    union addr usable[HOST_RESOLVER_ADDRESSES_MAX];
     for (size_t i = 0; i < count; i++) {
         usable[i] = addresses[i];
-        addr_set_port(&usable[i], o->all->proxy.port);
+        addr_set_port(&usable[i], o->outbounds->proxy.port);
     }
     if (count > 0)
-        o->dial = dial_start(o->all->base, usable, count, on_proxy_dialled, o);
+        o->dial = dial_start(o->outbounds->base, usable, count, on_proxy_dialled, o);
     else
         fail_at_proxy(o, error, "cannot be reached",
                       error == EHOSTUNREACH ? "its name does not resolve" : strerror(error));
 }
 
-static void on_patience(int fd, short what, void *arg)
+static void on_hold_over(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
     struct outbound *o = arg;
-    o->impatient = true;
-    join(o, false);
+    o->released_early = true;
+    start_join(o, false);
 }
 
 static void on_deadline(int fd, short what, void *arg)
@@ -216,13 +217,14 @@ static void on_deadline(int fd, short what, void *arg)
 }
 
 /* How long the caller may be held before it gets EINPROGRESS; 0 is as long as it takes. */
-static int64_t patience_ms(const struct outbound *o)
+static int64_t hold_ms(const struct outbound *o)
 {
     if (!o->blocking) {
         /* A name found to be local after its caller was let go can only be reset. Holding the next
          * caller lets the person be asked. */
-        bool nearby = o->route.own_machine || names_was_local(o->all->names, o->route.host);
-        return nearby ? PATIENCE_NEARBY_MS : PATIENCE_MS;
+        bool nearby =
+            o->route.own_machine || address_map_was_local(o->outbounds->map, o->route.host);
+        return nearby ? HOLD_LOCAL_MS : HOLD_MS;
     }
     struct timeval limit = {0};
     socklen_t size = sizeof limit;
@@ -234,21 +236,21 @@ static int64_t patience_ms(const struct outbound *o)
 
 static void start_timers(struct outbound *o)
 {
-    o->deadline = loop_event(o->all->base, -1, 0, on_deadline, o);
+    o->deadline = loop_event(o->outbounds->base, -1, 0, on_deadline, o);
     loop_arm(o->deadline, DEADLINE_MS);
-    int64_t patience = patience_ms(o);
-    if (patience > 0) {
-        o->patience = loop_event(o->all->base, -1, 0, on_patience, o);
-        loop_arm(o->patience, patience);
+    int64_t hold = hold_ms(o);
+    if (hold > 0) {
+        o->hold = loop_event(o->outbounds->base, -1, 0, on_hold_over, o);
+        loop_arm(o->hold, hold);
     }
 }
 
-struct outbound *outbound_new(struct outbounds *all, int sock, const struct net_route *route,
+struct outbound *outbound_new(struct outbounds *outbounds, int sock, const struct net_route *route,
                               bool local_ok, struct net_observer *observer, net_done_fn *done,
                               void *arg)
 {
     struct outbound *o = xcalloc(1, sizeof *o);
-    *o = (struct outbound){.all = all,
+    *o = (struct outbound){.outbounds = outbounds,
                            .route = *route,
                            .local_ok = local_ok,
                            .blocking = !(fcntl(sock, F_GETFL) & O_NONBLOCK),
@@ -264,13 +266,13 @@ struct outbound *outbound_new(struct outbounds *all, int sock, const struct net_
 void outbound_begin(void *arg)
 {
     struct outbound *o = arg;
-    struct outbounds *all = o->all;
-    DL_APPEND(all->list, o);
-    if (++all->count + relay_count(all->relay) > all->limit) {
+    struct outbounds *outbounds = o->outbounds;
+    DL_APPEND(outbounds->list, o);
+    if (++outbounds->count + relay_count(outbounds->relay) > outbounds->limit) {
         OWNED char *why = xasprintf("%zu connections are open, which is the limit",
-                                    all->count - 1 + relay_count(all->relay));
-        if (all->limit > 0)
-            explain_full(o, why);
+                                    outbounds->count - 1 + relay_count(outbounds->relay));
+        if (outbounds->limit > 0)
+            explain_failure(o, why);
         finish(o, ENOBUFS);
         return;
     }
@@ -278,18 +280,19 @@ void outbound_begin(void *arg)
 
     union addr target = route_target(&o->route);
     o->proxied = !o->route.own_machine && (o->route.named || !addr_is_local(&target)) &&
-                 proxy_applies(&all->proxy, o->route.host, o->route.port);
-    if (o->proxied && all->proxy.fault) {
+                 proxy_applies(&outbounds->proxy, o->route.host, o->route.port);
+    if (o->proxied && outbounds->proxy.url_error) {
         fail_at_proxy(o, ENETUNREACH, "is not of the form http://[user:password@]host:port",
-                      all->proxy.fault);
+                      outbounds->proxy.url_error);
     } else if (o->proxied) {
-        o->lookup = lookup_start(all->lookups, all->proxy.host, on_proxy_resolved, o);
+        o->lookup =
+            host_resolver_start(outbounds->resolver, outbounds->proxy.host, on_proxy_resolved, o);
     } else if (o->route.named) {
-        o->lookup = lookup_start(all->lookups, o->route.host, on_resolved, o);
+        o->lookup = host_resolver_start(outbounds->resolver, o->route.host, on_resolved, o);
     } else {
         union addr addresses[2];
         size_t count = route_addresses(&o->route, addresses);
-        o->dial = dial_start(all->base, addresses, count, on_dialled, o);
+        o->dial = dial_start(outbounds->base, addresses, count, on_dialled, o);
     }
 }
 
@@ -299,10 +302,10 @@ static bool has_written(const struct outbound *o)
     return o->inner >= 0 && ioctl(o->inner, FIONREAD, &waiting) == 0 && waiting > 0;
 }
 
-void outbounds_cancel(struct outbounds *all, bool keep_written)
+void outbounds_cancel(struct outbounds *outbounds, bool keep_written)
 {
     struct outbound *o, *next;
-    DL_FOREACH_SAFE (all->list, o, next)
+    DL_FOREACH_SAFE (outbounds->list, o, next)
         if (!keep_written || !has_written(o))
             finish(o, ECONNABORTED);
 }

@@ -15,9 +15,9 @@ struct outbound;
 /* What openings work with, and those under way. */
 struct outbounds {
     struct event_base *base;
-    struct names *names;
-    struct lookups *lookups;
-    struct joiner *door;
+    struct address_map *map;
+    struct host_resolver *resolver;
+    struct joiner *joiner;
     struct relay *relay;
     struct proxy proxy;
     size_t limit; /* on openings and relayed connections together */
@@ -26,10 +26,10 @@ struct outbounds {
 };
 
 /* The arguments of net_connect. Any thread. */
-struct outbound *outbound_new(struct outbounds *all, int sock, const struct net_route *route,
+struct outbound *outbound_new(struct outbounds *outbounds, int sock, const struct net_route *route,
                               bool local_ok, struct net_observer *observer, net_done_fn *done,
                               void *arg);
 /* Takes an opening over. It has the type that mailbox_post wants. */
 void outbound_begin(void *arg);
 /* Give up on all of them, or only on those whose caller has written nothing. */
-void outbounds_cancel(struct outbounds *all, bool keep_written);
+void outbounds_cancel(struct outbounds *outbounds, bool keep_written);

@@ -110,16 +110,16 @@ static const char *parse_url(struct proxy *proxy, const char *url)
     return NULL;
 }
 
-void proxy_parse(struct proxy *proxy, const char *url, const char *exceptions)
+void proxy_parse(struct proxy *proxy, const char *url, const char *no_proxy)
 {
     *proxy = (struct proxy){0};
     if (!url || !*url)
         return;
-    proxy->fault = parse_url(proxy, url);
-    OWNED char *list = xstrdup(exceptions);
+    proxy->url_error = parse_url(proxy, url);
+    OWNED char *list = xstrdup(no_proxy);
     for (char *rest = list, *item; (item = strsep(&rest, ", \t"));)
         if (*item)
-            strv_add(&proxy->exceptions, item);
+            strv_add(&proxy->no_proxy, item);
 }
 
 static const char *first_set(const char *name, const char *other)
@@ -137,7 +137,7 @@ void proxy_free(struct proxy *proxy)
 {
     free(proxy->host);
     free(proxy->credentials);
-    strv_free(&proxy->exceptions);
+    strv_free(&proxy->no_proxy);
     *proxy = (struct proxy){0};
 }
 
@@ -165,9 +165,9 @@ static bool domain_holds(const char *domain, const char *name)
            (length == whole || name[whole - length - 1] == '.');
 }
 
-static bool is_excepted(const char *exception, const char *host, uint16_t port)
+static bool matches_no_proxy(const char *entry, const char *host, uint16_t port)
 {
-    OWNED char *copy = xstrdup(exception);
+    OWNED char *copy = xstrdup(entry);
     long only_port;
     char *pattern = split_port(copy, &only_port);
     if (only_port != 0 && only_port != port)
@@ -182,10 +182,10 @@ static bool is_excepted(const char *exception, const char *host, uint16_t port)
 
 bool proxy_applies(const struct proxy *proxy, const char *host, uint16_t port)
 {
-    for (size_t i = 0; i < proxy->exceptions.count; i++)
-        if (is_excepted(proxy->exceptions.items[i], host, port))
+    for (size_t i = 0; i < proxy->no_proxy.count; i++)
+        if (matches_no_proxy(proxy->no_proxy.items[i], host, port))
             return false;
-    return proxy->host || proxy->fault;
+    return proxy->host || proxy->url_error;
 }
 
 char *proxy_request(const struct proxy *proxy, const char *host, uint16_t port)

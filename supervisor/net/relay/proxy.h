@@ -5,15 +5,15 @@
 #include "util/strv.h"
 
 struct proxy {
-    const char *fault; /* why the URL cannot be used, or NULL */
-    char *host;        /* NULL without a usable URL */
+    const char *url_error; /* why the URL cannot be used, or NULL */
+    char *host;            /* NULL without a usable URL */
     uint16_t port;
     char *credentials; /* in base64, or NULL */
-    struct strv exceptions;
+    struct strv no_proxy;
 };
 
 /* Either text may be NULL or empty. */
-void proxy_parse(struct proxy *proxy, const char *url, const char *exceptions);
+void proxy_parse(struct proxy *proxy, const char *url, const char *no_proxy);
 void proxy_from_environment(struct proxy *proxy);
 void proxy_free(struct proxy *proxy);
 

@@ -18,8 +18,8 @@ enum {
     CHUNKS_PER_TURN = 4,
     SPLICE_AFTER = 64 * 1024, /* bytes; a short reply is not worth a pipe */
     KEEPALIVE_SECONDS = 60,
-    LAST_WORDS_MS = 30000, /* how long a reset waits for the bytes before it to be read */
-    LAST_WORDS_POLL_MS = 10,
+    RESET_DELAY_MS = 30000, /* how long a reset waits for the bytes before it to be read */
+    RESET_DELAY_POLL_MS = 10,
 };
 
 struct side {
@@ -27,12 +27,12 @@ struct side {
     struct side *other;
     struct event *event; /* edge-triggered */
     int sock;
-    struct pipe *pipe; /* its bytes that have yet to fit on the other side, or NULL */
-    uint64_t given;    /* bytes */
-    bool unchecked;    /* its first bytes may be a TLS hello, which has yet to be admitted */
-    bool stalled;      /* its bytes wait for room on the other side */
-    bool drained;      /* it has no more bytes to give */
-    bool broken;       /* reset, or timed out */
+    struct pipe *pipe;  /* its bytes that have yet to fit on the other side, or NULL */
+    uint64_t forwarded; /* bytes */
+    bool unchecked;     /* its first bytes may be a TLS hello, which has yet to be admitted */
+    bool stalled;       /* its bytes wait for room on the other side */
+    bool drained;       /* it has no more bytes to give */
+    bool broken;        /* reset, or timed out */
 };
 
 struct link {
@@ -64,7 +64,7 @@ static void link_free(struct link *link, bool reset)
         fd_drop(&sides[i]->sock);
     }
     loop_drop(&link->timer);
-    struct net_traffic traffic = {link->inner.given, link->outer.given,
+    struct net_traffic traffic = {link->inner.forwarded, link->outer.forwarded,
                                   clock_steady_ms() - link->began_at};
     if (link->observer)
         link->observer->ended(link->observer, &traffic);
@@ -118,26 +118,26 @@ static bool forward(struct side *from, size_t size)
         end_of_input(from, true);
         return false;
     }
-    from->given += sent > 0 ? (uint64_t)sent : 0;
+    from->forwarded += sent > 0 ? (uint64_t)sent : 0;
     from->stalled = sent < (ssize_t)size;
     return !from->stalled;
 }
 
 /* Judge the first bytes, and send the copy that was judged. True if there may be more. */
-static bool pass_hello(struct side *from)
+static bool check_first_bytes(struct side *from)
 {
     struct net_observer *observer = from->link->observer;
     bool complete = has_hung_up(from->sock); /* first, so that no byte can arrive in between */
-    size_t got = peek(from, HELLO_MAX);
+    size_t got = peek(from, TLS_SNI_BYTES_MAX);
     if (got == 0)
         return false;
     char name[DNS_NAME_MAX + 1];
-    enum hello hello = hello_parse((uint8_t *)from->link->relay->chunk, got, name);
-    if (hello == HELLO_MORE && !complete)
+    enum tls_sni hello = tls_sni_parse((uint8_t *)from->link->relay->chunk, got, name);
+    if (hello == TLS_SNI_INCOMPLETE && !complete)
         return false;
     /* What ends before a hello is whole names no site. */
-    if ((hello == HELLO_NAMED && !observer->admits(observer, name)) ||
-        (hello == HELLO_BAD && !observer->admits(observer, NULL))) {
+    if ((hello == TLS_SNI_FOUND && !observer->admits(observer, name)) ||
+        (hello == TLS_SNI_UNREADABLE && !observer->admits(observer, NULL))) {
         end_of_input(from, true);
         return false;
     }
@@ -163,7 +163,7 @@ static bool empty_pipe(struct side *from)
     }
     if (sent > 0) {
         pipe->held -= (size_t)sent;
-        from->given += (uint64_t)sent;
+        from->forwarded += (uint64_t)sent;
     }
     from->stalled = pipe->held > 0;
     if (!from->stalled)
@@ -196,10 +196,10 @@ static bool splice_chunk(struct side *from)
 static bool move_chunk(struct side *from)
 {
     if (from->unchecked)
-        return pass_hello(from);
+        return check_first_bytes(from);
     if (from->pipe)
         return empty_pipe(from);
-    if (from == &from->link->outer && from->given >= SPLICE_AFTER)
+    if (from == &from->link->outer && from->forwarded >= SPLICE_AFTER)
         return splice_chunk(from);
     return copy_chunk(from);
 }
@@ -216,7 +216,7 @@ static void pump(struct side *from)
 }
 
 /* End the link if its time has come. */
-static void review(struct link *link)
+static void close_if_finished(struct link *link)
 {
     if (!link->inner.broken && !link->outer.broken) {
         if (link->inner.drained && link->outer.drained)
@@ -224,12 +224,12 @@ static void review(struct link *link)
         return;
     }
     if (link->give_up_at == 0)
-        link->give_up_at = clock_steady_ms() + LAST_WORDS_MS;
+        link->give_up_at = clock_steady_ms() + RESET_DELAY_MS;
     const struct side *broken = link->inner.broken ? &link->inner : &link->outer;
     if (delivered(broken) || clock_steady_ms() >= link->give_up_at)
         link_free(link, true);
     else if (!evtimer_pending(link->timer, NULL))
-        loop_arm(link->timer, LAST_WORDS_POLL_MS); /* no event reports an acknowledgement */
+        loop_arm(link->timer, RESET_DELAY_POLL_MS); /* no event reports an acknowledgement */
 }
 
 static void on_socket(int sock, short what, void *arg)
@@ -243,7 +243,7 @@ static void on_socket(int sock, short what, void *arg)
     }
     if ((what & EV_WRITE) && side->other->stalled)
         pump(side->other);
-    review(side->link);
+    close_if_finished(side->link);
 }
 
 static void on_timer(int fd, short what, void *arg)
@@ -252,7 +252,7 @@ static void on_timer(int fd, short what, void *arg)
     struct link *link = arg;
     pump(&link->inner);
     pump(&link->outer);
-    review(link);
+    close_if_finished(link);
 }
 
 static bool side_open(struct side *side, struct link *link, struct side *other, int sock)
@@ -285,9 +285,9 @@ void relay_add_observed(struct relay *relay, int inner, int outer, struct net_ob
     DL_APPEND(relay->links, link);
     relay->count++;
     bool inner_open = side_open(&link->inner, link, &link->outer, inner);
-    bool tty_open = side_open(&link->outer, link, &link->inner, outer);
+    bool outer_open = side_open(&link->outer, link, &link->inner, outer);
     link->inner.unchecked = observer && observer->admits;
-    if (!inner_open || !tty_open)
+    if (!inner_open || !outer_open)
         link_free(link, true);
 }
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "supervisor/net/relay/observer.h"
-#include "supervisor/net/socket/loop.h"
+#include "util/os/loop.h"
 
 struct relay;
 

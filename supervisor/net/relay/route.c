@@ -72,9 +72,9 @@ static void route_loopback(struct listeners *listeners, const union addr *target
     refuse(route, ECONNREFUSED);
 }
 
-static void route_standin(struct names *names, uint32_t address, struct net_route *route)
+static void route_standin(struct address_map *map, uint32_t address, struct net_route *route)
 {
-    route->named = names_find(names, address, route->host);
+    route->named = address_map_find(map, address, route->host);
     if (route->named)
         route->way = NET_OUTSIDE;
     else if (address != SANDBOX_ADDRESS)
@@ -89,7 +89,7 @@ static void route_literal(const union addr *target, struct net_route *route)
     addr_text(target, route->host);
 }
 
-void route_find(struct names *names, struct listeners *listeners, int sock,
+void route_find(struct address_map *map, struct listeners *listeners, int sock,
                 const struct sockaddr_storage *address, socklen_t length, struct net_route *route)
 {
     *route = (struct net_route){.way = NET_INSIDE};
@@ -106,7 +106,7 @@ void route_find(struct names *names, struct listeners *listeners, int sock,
     else if (addr_is_loopback(&target))
         route_loopback(listeners, &target, route);
     else if (addr_is_standin(&target))
-        route_standin(names, addr_host4(&target), route);
+        route_standin(map, addr_host4(&target), route);
     else
         route_literal(&target, route);
 }

@@ -6,7 +6,7 @@
 #include "supervisor/net/socket/listeners.h"
 
 /* As net_route. */
-void route_find(struct names *names, struct listeners *listeners, int sock,
+void route_find(struct address_map *map, struct listeners *listeners, int sock,
                 const struct sockaddr_storage *address, socklen_t length, struct net_route *route);
 /* What the caller asked for, unmapped, with an unspecified address read as loopback. */
 union addr route_target(const struct net_route *route);

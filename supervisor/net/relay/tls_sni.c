@@ -64,70 +64,71 @@ static bool read_name(struct span extension, char *name)
     return strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") == host.left;
 }
 
-static enum hello read_body(struct span body, char *name)
+static enum tls_sni read_body(struct span body, char *name)
 {
     struct span skipped, extensions;
     if (!take(&body, VERSION_AND_RANDOM, &skipped) || !take_vector(&body, 1, &skipped) ||
         !take_vector(&body, 2, &skipped) || !take_vector(&body, 1, &skipped))
-        return HELLO_BAD; /* the vectors are the session id, the ciphers and the compressions */
+        return TLS_SNI_UNREADABLE; /* the vectors are the session id, the ciphers and the
+                                      compressions */
     if (body.left == 0)
-        return HELLO_NAMELESS;
+        return TLS_SNI_ABSENT;
     if (!take_vector(&body, 2, &extensions) || body.left)
-        return HELLO_BAD;
+        return TLS_SNI_UNREADABLE;
 
-    enum hello found = HELLO_NAMELESS;
+    enum tls_sni found = TLS_SNI_ABSENT;
     while (extensions.left) {
         struct span extension;
         size_t type;
         if (!take_number(&extensions, 2, &type) || !take_vector(&extensions, 2, &extension))
-            return HELLO_BAD;
+            return TLS_SNI_UNREADABLE;
         if (type != EXTENSION_SERVER_NAME)
             continue;
-        if (found == HELLO_NAMED || !read_name(extension, name))
-            return HELLO_BAD;
-        found = HELLO_NAMED;
+        if (found == TLS_SNI_FOUND || !read_name(extension, name))
+            return TLS_SNI_UNREADABLE;
+        found = TLS_SNI_FOUND;
     }
     return found;
 }
 
 /* Join the records' contents until they hold one whole message. */
-static enum hello read_records(struct span wire, char *name)
+static enum tls_sni read_records(struct span wire, char *name)
 {
-    uint8_t joined[HELLO_MAX];
+    uint8_t joined[TLS_SNI_BYTES_MAX];
     size_t count = 0;
     for (struct span header, content; take(&wire, RECORD_HEADER, &header);) {
         size_t length = (size_t)header.at[3] << 8 | header.at[4];
         if (header.at[0] != RECORD_HANDSHAKE || length == 0)
-            return HELLO_BAD;
+            return TLS_SNI_UNREADABLE;
         if (!take(&wire, length, &content))
             break;
         memcpy(joined + count, content.at, length);
         count += length;
         if (joined[0] != CLIENT_HELLO)
-            return HELLO_BAD;
+            return TLS_SNI_UNREADABLE;
         struct span message = {joined + 1, count - 1}, body;
         if (take_vector(&message, 3, &body))
             return read_body(body, name);
     }
-    return HELLO_MORE;
+    return TLS_SNI_INCOMPLETE;
 }
 
-enum hello hello_parse(const uint8_t *bytes, size_t size, char name[static DNS_NAME_MAX + 1])
+enum tls_sni tls_sni_parse(const uint8_t *bytes, size_t size, char name[static DNS_NAME_MAX + 1])
 {
     /* Any kind of record counts as TLS, since a server may skip an alert before the hello. */
     if (size > 0 && (bytes[0] < RECORD_CHANGE_CIPHER || bytes[0] > RECORD_DATA))
-        return HELLO_NOT_TLS;
+        return TLS_SNI_NOT_TLS;
     if (size < 2)
-        return HELLO_MORE;
+        return TLS_SNI_INCOMPLETE;
     if (bytes[1] != MAJOR_VERSION) {
         if (bytes[0] != RECORD_HANDSHAKE || bytes[1] > MAJOR_VERSION_LAX)
-            return HELLO_NOT_TLS;
+            return TLS_SNI_NOT_TLS;
         if (size <= RECORD_HEADER)
-            return HELLO_MORE;
+            return TLS_SNI_INCOMPLETE;
         if (bytes[RECORD_HEADER] != CLIENT_HELLO)
-            return HELLO_NOT_TLS;
+            return TLS_SNI_NOT_TLS;
     }
-    enum hello found =
-        read_records((struct span){bytes, size < HELLO_MAX ? size : HELLO_MAX}, name);
-    return found == HELLO_MORE && size >= HELLO_MAX ? HELLO_BAD : found;
+    enum tls_sni found = read_records(
+        (struct span){bytes, size < TLS_SNI_BYTES_MAX ? size : TLS_SNI_BYTES_MAX}, name);
+    return found == TLS_SNI_INCOMPLETE && size >= TLS_SNI_BYTES_MAX ? TLS_SNI_UNREADABLE : found;
 }

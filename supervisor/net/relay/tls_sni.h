@@ -1,19 +1,20 @@
 /* supervisor/net/relay/tls_sni.h - the server name in the first bytes that a client sends. Pure.
  * Trusts:   no byte.
- * Promises: any result but HELLO_MORE stands whatever bytes follow. */
+ * Promises: any result but TLS_SNI_INCOMPLETE stands whatever bytes follow. */
 #pragma once
 
 #include "supervisor/net/dns/message.h"
 
-#define HELLO_MAX 32768 /* with the headers of its records */
+#define TLS_SNI_BYTES_MAX 32768 /* with the headers of its records */
 
-enum hello {
-    HELLO_MORE, /* too few bytes to tell; never with HELLO_MAX of them */
-    HELLO_NOT_TLS,
-    HELLO_NAMELESS,
-    HELLO_NAMED,
-    HELLO_BAD, /* TLS, but malformed, ambiguous or too long: a server might read any name in it */
+enum tls_sni {
+    TLS_SNI_INCOMPLETE, /* too few bytes to tell; never with TLS_SNI_BYTES_MAX of them */
+    TLS_SNI_NOT_TLS,
+    TLS_SNI_ABSENT,
+    TLS_SNI_FOUND,
+    TLS_SNI_UNREADABLE, /* TLS, but malformed, ambiguous or too long: a server might read any name
+                           in it */
 };
 
-/* With HELLO_NAMED, `name` is in lower case and has no last dot. */
-enum hello hello_parse(const uint8_t *bytes, size_t size, char name[static DNS_NAME_MAX + 1]);
+/* With TLS_SNI_FOUND, `name` is in lower case and has no last dot. */
+enum tls_sni tls_sni_parse(const uint8_t *bytes, size_t size, char name[static DNS_NAME_MAX + 1]);

@@ -18,13 +18,13 @@ extern struct standin_range {
 
 /* The order of net_inside.fds. Where the kernel lacks an optional one, its place holds a descriptor
  * on which every socket call and pread fails. */
-enum slot {
-    SLOT_STUB_UDP,
-    SLOT_STUB_TCP,
-    SLOT_DOOR4, /* the relay's listener */
-    SLOT_DOOR6, /* optional from here on */
-    SLOT_DIAG,
-    SLOT_PROC_TCP4,
-    SLOT_PROC_TCP6,
-    SLOT_COUNT,
+enum inside_fd {
+    INSIDE_DNS_UDP,
+    INSIDE_DNS_TCP,
+    INSIDE_JOIN4, /* the relay's listener */
+    INSIDE_JOIN6, /* optional from here on */
+    INSIDE_SOCK_DIAG,
+    INSIDE_PROC_TCP4,
+    INSIDE_PROC_TCP6,
+    INSIDE_COUNT,
 };

@@ -13,7 +13,7 @@
 
 struct listeners {
     pthread_mutex_t lock;
-    const int *slots;
+    const int *inside_fds;
     int host_diag; /* or -1 */
     enum {
         UNTRIED,
@@ -106,17 +106,18 @@ static bool table_has(int table, const union addr *address)
 static bool diag_works(struct listeners *listeners)
 {
     if (listeners->method == UNTRIED) {
-        union addr stub = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
-        listeners->method = diag_has(listeners->slots[SLOT_DIAG], &stub) ? BY_DIAG : BY_PROC;
+        union addr dns_server = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
+        listeners->method =
+            diag_has(listeners->inside_fds[INSIDE_SOCK_DIAG], &dns_server) ? BY_DIAG : BY_PROC;
     }
     return listeners->method == BY_DIAG;
 }
 
-struct listeners *listeners_new(const int *slots)
+struct listeners *listeners_new(const int *inside_fds)
 {
     struct listeners *listeners = xcalloc(1, sizeof *listeners);
     pthread_mutex_init(&listeners->lock, NULL);
-    listeners->slots = slots;
+    listeners->inside_fds = inside_fds;
     listeners->host_diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     return listeners;
 }
@@ -130,11 +131,11 @@ void listeners_free(struct listeners *listeners)
 
 bool listeners_inside(struct listeners *listeners, const union addr *address)
 {
-    const int *slots = listeners->slots;
+    const int *inside_fds = listeners->inside_fds;
     pthread_mutex_lock(&listeners->lock);
-    bool found = diag_works(listeners) ? diag_has(slots[SLOT_DIAG], address)
-                                       : table_has(slots[SLOT_PROC_TCP4], address) ||
-                                             table_has(slots[SLOT_PROC_TCP6], address);
+    bool found = diag_works(listeners) ? diag_has(inside_fds[INSIDE_SOCK_DIAG], address)
+                                       : table_has(inside_fds[INSIDE_PROC_TCP4], address) ||
+                                             table_has(inside_fds[INSIDE_PROC_TCP6], address);
     pthread_mutex_unlock(&listeners->lock);
     return found;
 }

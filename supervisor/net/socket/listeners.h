@@ -6,8 +6,8 @@
 
 struct listeners;
 
-/* Borrows the sandbox's descriptors, which are indexed by enum slot. */
-struct listeners *listeners_new(const int *slots);
+/* Borrows the sandbox's descriptors, which are indexed by enum inside_fd. */
+struct listeners *listeners_new(const int *inside_fds);
 void listeners_free(struct listeners *listeners);
 
 bool listeners_inside(struct listeners *listeners, const union addr *address);

@@ -1,4 +1,4 @@
-/* supervisor/net/socket/socket_pool.h - new TCP sockets of the sandbox's network namespace.
+/* supervisor/net/publish/socket_pool.h - new TCP sockets of the sandbox's network namespace.
  * Promises: the sandbox gains no process, descriptor or channel. A child that lives for a few
  *           system calls joins its user and network namespaces, but not its pid namespace, so
  *           nothing inside can name it. */
@@ -16,5 +16,5 @@ struct socket_pool {
 
 /* A non-blocking socket in the namespace of `pidfd`, or -1 and errno. It is dual-stack, or IPv4 on
  * a kernel without IPv6. */
-int socket_pool_take(struct socket_pool *stock, int pidfd);
-void socket_pool_clear(struct socket_pool *stock);
+int socket_pool_take(struct socket_pool *pool, int pidfd);
+void socket_pool_clear(struct socket_pool *pool);

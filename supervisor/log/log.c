@@ -1,10 +1,10 @@
-/* supervisor/approvals/rows.c - changes to the log, as jobs for the writer. */
+/* supervisor/log/log.c - changes to the log, as jobs for the writer. */
 #include "supervisor/approvals/internal.h"
 #include "util/clock.h"
 
-static bool write_row(struct job *base, struct db *db, struct err *e)
+static bool write_row(struct writer_job *base, struct db *db, struct err *e)
 {
-    struct row_job *job = (struct row_job *)base;
+    struct log_job *job = (struct log_job *)base;
     if (job->new_rule) {
         struct db_rule rule = {
             .session = job->row.session,
@@ -18,19 +18,19 @@ static bool write_row(struct job *base, struct db *db, struct err *e)
     return job->change(db, &job->row, e);
 }
 
-static void release_row(struct job *base)
+static void release_row(struct writer_job *base)
 {
-    struct row_job *job = (struct row_job *)base;
+    struct log_job *job = (struct log_job *)base;
     db_decision_free(&job->row);
     free(job->new_rule);
     free(job);
 }
 
-struct row_job *row_job_new(struct approvals *approvals, ticket_t ticket,
+struct log_job *log_job_new(struct approvals *approvals, ticket_t ticket,
                             bool (*change)(struct db *db, struct db_decision *row, struct err *e))
 {
-    struct row_job *job = xcalloc(1, sizeof *job);
-    job->job = (struct job){.write = write_row, .release = release_row};
+    struct log_job *job = xcalloc(1, sizeof *job);
+    job->job = (struct writer_job){.write = write_row, .release = release_row};
     job->approvals = approvals;
     job->change = change;
     job->row = (struct db_decision){
@@ -42,10 +42,10 @@ struct row_job *row_job_new(struct approvals *approvals, ticket_t ticket,
     return job;
 }
 
-struct row_job *row_job_for(struct approvals *approvals, ticket_t ticket,
-                            const struct question *question)
+struct log_job *log_job_for_question(struct approvals *approvals, ticket_t ticket,
+                                     const struct question *question)
 {
-    struct row_job *job = row_job_new(approvals, ticket, db_decision_add);
+    struct log_job *job = log_job_new(approvals, ticket, db_decision_add);
     const struct subject *from = &question->subject;
     struct subject *to = &job->row.subject;
     to->kind = from->kind;
@@ -77,7 +77,7 @@ static size_t list_size(const struct strv *list)
     return size;
 }
 
-void row_job_submit_bounded(struct row_job *job)
+void log_job_submit_bounded(struct log_job *job)
 {
     const struct subject *subject = &job->row.subject;
     job->job.bytes = sizeof *job + text_size(subject->target) + text_size(subject->cwd) +
@@ -91,7 +91,7 @@ ticket_t approvals_log(struct approvals *approvals, struct subject *subject,
                        enum decision_result result, enum decider by, bool flagged)
 {
     ticket_t ticket = ++approvals->last_ticket;
-    struct row_job *job = row_job_new(
+    struct log_job *job = log_job_new(
         approvals, subject->kind == KIND_EXEC && !flagged ? 0 : ticket, db_decision_add);
     job->row.subject = *subject;
     *subject = (struct subject){0};
@@ -99,19 +99,19 @@ ticket_t approvals_log(struct approvals *approvals, struct subject *subject,
     job->row.verdict = (struct db_verdict){.result = result, .by = by};
     if (result == DECISION_DENY)
         approvals->blocked++;
-    row_job_submit_bounded(job);
+    log_job_submit_bounded(job);
     return ticket;
 }
 
 void approvals_traffic(struct approvals *approvals, ticket_t ticket, uint64_t sent,
                        uint64_t received, int64_t duration_ms)
 {
-    struct row_job *job = row_job_new(approvals, ticket, db_decision_traffic);
+    struct log_job *job = log_job_new(approvals, ticket, db_decision_traffic);
     job->row.traffic = (struct db_traffic){true, (int64_t)sent, (int64_t)received, duration_ms};
-    row_job_submit_bounded(job);
+    log_job_submit_bounded(job);
 }
 
-static void seal_count(struct row_job *job)
+static void stop_merging_counts(struct log_job *job)
 {
     pthread_mutex_lock(&job->approvals->lock);
     if (job->approvals->waiting_count == job)
@@ -119,15 +119,15 @@ static void seal_count(struct row_job *job)
     pthread_mutex_unlock(&job->approvals->lock);
 }
 
-static bool write_count(struct job *job, struct db *db, struct err *e)
+static bool write_count(struct writer_job *job, struct db *db, struct err *e)
 {
-    seal_count((struct row_job *)job);
+    stop_merging_counts((struct log_job *)job);
     return write_row(job, db, e);
 }
 
-static void release_count(struct job *job)
+static void release_count(struct writer_job *job)
 {
-    seal_count((struct row_job *)job);
+    stop_merging_counts((struct log_job *)job);
     release_row(job);
 }
 
@@ -135,15 +135,15 @@ static void release_count(struct job *job)
  * in place. */
 void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t count)
 {
-    struct row_job *fresh = NULL;
+    struct log_job *fresh = NULL;
     pthread_mutex_lock(&approvals->lock);
     if (!approvals->waiting_count || approvals->waiting_count->row.ticket != ticket) {
-        fresh = approvals->waiting_count = row_job_new(approvals, ticket, db_decision_count);
+        fresh = approvals->waiting_count = log_job_new(approvals, ticket, db_decision_count);
         fresh->job.write = write_count;
         fresh->job.release = release_count;
     }
     approvals->waiting_count->row.count = (int64_t)count;
     pthread_mutex_unlock(&approvals->lock);
     if (fresh)
-        row_job_submit_bounded(fresh);
+        log_job_submit_bounded(fresh);
 }

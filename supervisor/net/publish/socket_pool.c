@@ -1,4 +1,4 @@
-#include "supervisor/net/socket/socket_pool.h"
+#include "supervisor/net/publish/socket_pool.h"
 
 #include <sched.h>
 #include <sys/mman.h>
@@ -9,7 +9,7 @@
 #include "util/fd.h"
 
 /* In a child of a process with threads: system calls only. Returns an errno, or 0. */
-static int stock_make(struct socket_pool *made, int pidfd)
+static int make_sockets(struct socket_pool *made, int pidfd)
 {
     const int type = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
     if (setns(pidfd, CLONE_NEWUSER | CLONE_NEWNET) < 0)
@@ -27,7 +27,7 @@ static int stock_make(struct socket_pool *made, int pidfd)
 
 /* A process with threads cannot join a user namespace. The child shares our descriptor table, so
  * its sockets are ours at once, and it sends no SIGCHLD. */
-static void stock_fill(struct socket_pool *stock, int pidfd)
+static void refill(struct socket_pool *pool, int pidfd)
 {
     struct socket_pool *made =
         mmap(NULL, sizeof *made, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -36,22 +36,22 @@ static void stock_fill(struct socket_pool *stock, int pidfd)
     int status = 0;
     pid_t pid = (pid_t)syscall(SYS_clone, (long)CLONE_FILES, NULL, NULL, 0L, 0L);
     if (pid == 0)
-        syscall(SYS_exit_group, stock_make(made, pidfd));
+        syscall(SYS_exit_group, make_sockets(made, pidfd));
     if (pid > 0 && TEMP_FAILURE_RETRY(waitpid(pid, &status, __WALL)) == pid)
         errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
-    *stock = *made;
+    *pool = *made;
     munmap(made, sizeof *made);
 }
 
-int socket_pool_take(struct socket_pool *stock, int pidfd)
+int socket_pool_take(struct socket_pool *pool, int pidfd)
 {
-    if (stock->count == 0)
-        stock_fill(stock, pidfd);
-    return stock->count ? stock->socks[--stock->count] : -1;
+    if (pool->count == 0)
+        refill(pool, pidfd);
+    return pool->count ? pool->socks[--pool->count] : -1;
 }
 
-void socket_pool_clear(struct socket_pool *stock)
+void socket_pool_clear(struct socket_pool *pool)
 {
-    while (stock->count)
-        fd_drop(&stock->socks[--stock->count]);
+    while (pool->count)
+        fd_drop(&pool->socks[--pool->count]);
 }

@@ -1,4 +1,4 @@
-/* supervisor/approvals/recent.c - this session's latest decisions, for the screen. */
+/* supervisor/log/recent.c - this session's latest decisions, for the screen. */
 #include "supervisor/approvals/internal.h"
 
 enum {
@@ -7,7 +7,7 @@ enum {
 };
 
 struct list_job {
-    struct job job;
+    struct writer_job job;
     struct approvals *approvals;
     listed_fn *listed;
     void *arg;
@@ -55,7 +55,7 @@ static void attach_rule(void *arg, const struct db_rule *rule)
     }
 }
 
-static bool read_list(struct job *base, struct db *db, struct err *e)
+static bool read_list(struct writer_job *base, struct db *db, struct err *e)
 {
     struct list_job *job = (struct list_job *)base;
     int64_t session = job->approvals->session.id;
@@ -64,7 +64,7 @@ static bool read_list(struct job *base, struct db *db, struct err *e)
            db_rules(db, session, attach_rule, job, e);
 }
 
-static void on_listed(struct job *base)
+static void on_listed(struct writer_job *base)
 {
     const struct list_job *job = (struct list_job *)base;
     if (job->approvals->stopping)
@@ -74,7 +74,7 @@ static void on_listed(struct job *base)
     job->listed(job->arg, job->list, job->count);
 }
 
-static void release_list(struct job *base)
+static void release_list(struct writer_job *base)
 {
     struct list_job *job = (struct list_job *)base;
     for (size_t i = 0; i < job->count; i++) {
@@ -88,8 +88,8 @@ static void release_list(struct job *base)
 void approvals_list(struct approvals *approvals, listed_fn *listed, void *arg)
 {
     struct list_job *job = xcalloc(1, sizeof *job);
-    job->job = (struct job){
-        .pace = PACE_PROMPT,
+    job->job = (struct writer_job){
+        .urgency = WRITER_AT_ONCE,
         .read = read_list,
         .done = on_listed,
         .release = release_list,

@@ -1,4 +1,4 @@
-/* supervisor/net/socket/loop.h - libevent calls that can fail only for lack of memory, which
+/* util/os/loop.h - libevent calls that can fail only for lack of memory, which
  * aborts. */
 #pragma once
 
