@@ -10,7 +10,6 @@
 #include "supervisor/config/profiles.h"
 #include "supervisor/gate/gate.h"
 #include "supervisor/log/prune.h"
-#include "supervisor/net/socket/layout.h"
 #include "supervisor/sandbox/secret_names.h"
 #include "supervisor/secrets/secrets.h"
 #include "supervisor/session/jobs.h"
@@ -136,9 +135,6 @@ static bool start_sandbox(struct run *run, struct err *e)
                                 .report_stops = true,
                                 .pty_size = run->on_screen ? &run->size : NULL,
                                 .stdio = {run->stdio[0], run->stdio[1], run->stdio[2]}};
-    if (spec.settings->standin_mask)
-        standin_range =
-            (struct standin_range){spec.settings->standin_first, spec.settings->standin_mask};
     run->sandbox_started = sandbox_start(&run->sandbox, &spec, e);
     free(filter.filter);
     return run->sandbox_started;
@@ -198,7 +194,9 @@ static bool take_over_sandbox(struct run *run, struct err *e)
 
 static bool start_net(struct run *run, struct err *e)
 {
-    run->net = net_start(&run->sandbox.net, e);
+    const struct settings *settings = policy_settings(run->policy);
+    struct standin_range range = standin_range(settings->standin_first, settings->standin_mask);
+    run->net = net_start(&run->sandbox.net, range, e);
     return run->net;
 }
 

@@ -3,58 +3,39 @@
 #include <fcntl.h>
 #include <linux/netlink.h>
 #include <net/if.h>
-#include <netinet/in.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
-#include "supervisor/net/socket/layout.h"
+#include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
 
-_Static_assert(INSIDE_COUNT <= NET_INSIDE_MAX, "every slot must fit");
+_Static_assert(INSIDE_COUNT <= NET_INSIDE_MAX, "every descriptor must fit");
 
-static struct sockaddr_in inet4(uint32_t host, uint16_t port)
+static int open_server(int type, union addr address)
 {
-    return (struct sockaddr_in){
-        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(host)};
-}
-
-static int open_socket(int family, int type, int protocol)
-{
-    return socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, protocol);
-}
-
-static int open_server(int type, const struct sockaddr *address, socklen_t length)
-{
-    OWNED_FD fd = open_socket(address->sa_family, type, 0);
-    if (fd < 0 || bind(fd, address, length) < 0)
+    OWNED_FD fd = sock_open(address.any.sa_family, type, 0);
+    if (fd < 0 || bind(fd, &address.any, addr_length(&address)) < 0)
         return -1;
     if (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0)
         return -1;
     return fd_take(&fd);
 }
 
-static int open_server4(int type, uint32_t host, uint16_t port)
-{
-    struct sockaddr_in address = inet4(host, port);
-    return open_server(type, (struct sockaddr *)&address, sizeof address);
-}
-
+/* A socket stays in the namespace where it was made, whoever holds it later. So these listen to the
+ * sandbox alone, and what the supervisor sends on them cannot reach the host's network. */
 static int open_inside_fd(enum inside_fd which)
 {
-    struct sockaddr_in6 loopback6 = {
-        .sin6_family = AF_INET6, .sin6_port = htons(JOIN_PORT), .sin6_addr = IN6ADDR_LOOPBACK_INIT};
-
     switch (which) {
     case INSIDE_DNS_UDP:
-        return open_server4(SOCK_DGRAM, DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
+        return open_server(SOCK_DGRAM, addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT));
     case INSIDE_DNS_TCP:
-        return open_server4(SOCK_STREAM, DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
+        return open_server(SOCK_STREAM, addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT));
     case INSIDE_JOIN4:
-        return open_server4(SOCK_STREAM, INADDR_ANY, JOIN_PORT);
+        return open_server(SOCK_STREAM, addr_v4(INADDR_ANY, JOIN_PORT));
     case INSIDE_JOIN6:
-        return open_server(SOCK_STREAM, (struct sockaddr *)&loopback6, sizeof loopback6);
+        return open_server(SOCK_STREAM, addr_loopback(AF_INET6, JOIN_PORT));
     case INSIDE_SOCK_DIAG:
-        return open_socket(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG);
+        return sock_open(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG);
     case INSIDE_PROC_TCP4:
         return open("/proc/thread-self/net/tcp", O_RDONLY | O_CLOEXEC);
     default:
@@ -65,29 +46,29 @@ static int open_inside_fd(enum inside_fd which)
 static bool set_alias(int control, unsigned long request, uint32_t value)
 {
     struct ifreq alias = {.ifr_name = "lo:net"};
-    struct sockaddr_in address = inet4(value, 0);
-    memcpy(&alias.ifr_addr, &address, sizeof address);
+    alias.ifr_addr = addr_v4(value, 0).any;
     return ioctl(control, request, &alias) == 0;
 }
 
-/* A prefix on loopback makes every address in it local. It also convinces AI_ADDRCONFIG that there
- * is an IPv4 network. */
-static bool raise_loopback(struct err *e)
+/* Giving loopback the stand-in range makes every stand-in an address of the namespace itself, so a
+ * packet to one goes nowhere else. It also convinces AI_ADDRCONFIG that there is an IPv4
+ * network. */
+static bool raise_loopback(struct standin_range range, struct err *e)
 {
-    OWNED_FD control = open_socket(AF_INET, SOCK_DGRAM, 0);
+    OWNED_FD control = sock_open(AF_INET, SOCK_DGRAM, 0);
     struct ifreq lo = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
     if (control < 0 || ioctl(control, SIOCSIFFLAGS, &lo) < 0)
         return err_set(e, errno, "bring up the sandbox's loopback interface");
-    if (!set_alias(control, SIOCSIFADDR, SANDBOX_ADDRESS) ||
-        !set_alias(control, SIOCSIFNETMASK, STANDIN_MASK))
+    if (!set_alias(control, SIOCSIFADDR, SANDBOX_ADDRESS(range)) ||
+        !set_alias(control, SIOCSIFNETMASK, range.mask))
         return err_set(e, errno, "add the stand-in addresses to the sandbox's loopback interface");
     return true;
 }
 
-bool net_inside_open(struct net_inside *inside, struct err *e)
+bool net_inside_open(struct net_inside *inside, struct standin_range range, struct err *e)
 {
     inside->count = 0;
-    if (!raise_loopback(e))
+    if (!raise_loopback(range, e))
         return false;
     for (enum inside_fd which = 0; which < INSIDE_COUNT; which++) {
         int fd = open_inside_fd(which);

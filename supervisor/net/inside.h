@@ -1,17 +1,22 @@
-/* supervisor/net/inside.h - the part of the network that is set up inside the new namespace. */
+/* supervisor/net/inside.h - set up the sandbox's new network namespace.
+ * Runs in:  the sandbox's set-up process, before the command starts.
+ * Promises: the namespace has loopback and no other interface, so the kernel can deliver no packet
+ *           outside it. The supervisor reaches in only through the descriptors that are opened
+ *           here. */
 #pragma once
 
+#include "supervisor/net/socket/layout.h"
 #include "util/err.h"
 
 #define NET_RESOLV_CONF "nameserver 127.0.0.53\n"
 #define NET_INSIDE_MAX 8
 
-/* Sockets of the sandbox's namespace, for the supervisor to hold. Opaque to the sandbox, which
- * passes the first `count` out and closes its copies. */
+/* Descriptors of the namespace, in the order of enum inside_fd. The set-up process sends the first
+ * `count` to the supervisor and closes its own copies. */
 struct net_inside {
     int fds[NET_INSIDE_MAX];
     size_t count;
 };
 
-/* Bring loopback up and open the sockets. Needs the new user namespace's capabilities. */
-MUST_USE bool net_inside_open(struct net_inside *inside, struct err *e);
+/* Bring loopback up and open the descriptors. This needs the new user namespace's capabilities. */
+MUST_USE bool net_inside_open(struct net_inside *inside, struct standin_range range, struct err *e);

@@ -1,29 +1,25 @@
 #include "supervisor/net/net.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <sys/resource.h>
 
 #include "supervisor/net/dns/server.h"
 #include "supervisor/net/relay/outbound.h"
-#include "supervisor/net/relay/route.h"
-#include "supervisor/net/socket/layout.h"
 #include "util/clock.h"
 #include "util/fd.h"
 #include "util/os/thread.h"
 
 enum {
     CONNECTIONS_MAX = 8192,
-    FDS_PER_CONNECTION = 3, /* two, and a margin for overlapping attempts */
+    FDS_PER_CONNECTION = 3, /* two sockets, and a margin for overlapping dials */
     FDS_FOR_OTHERS = 512,
-    DRAIN_MS = 3000, /* for the bytes that the agent wrote last */
+    DRAIN_MS = 3000, /* how long net_stop waits for the last bytes to be delivered */
     DRAIN_POLL_MS = 2,
 };
 
 struct net {
     struct net_inside inside;
     struct outbounds outbounds;
-    struct listeners *listeners;
+    struct router router;
     struct dns_server *dns_server;
     struct publisher *publisher;
     struct mailbox *mailbox;
@@ -32,7 +28,8 @@ struct net {
     pthread_t thread;
 };
 
-/* The sandbox has been started by now, and keeps the limit that the person set. */
+/* Raise our limit on descriptors, and return how many connections it allows. The sandbox has
+ * started already, so it keeps the limit that the person set. */
 static size_t connection_limit(void)
 {
     const rlim_t wanted = (rlim_t)CONNECTIONS_MAX * FDS_PER_CONNECTION + FDS_FOR_OTHERS;
@@ -60,12 +57,6 @@ static struct event_base *new_base(void)
     return base;
 }
 
-static void on_mail(int fd, short what, void *arg)
-{
-    (void)fd, (void)what;
-    mailbox_run(arg);
-}
-
 static void on_drain_timer(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
@@ -91,19 +82,18 @@ static void parts_open(struct net *net)
 {
     struct outbounds *outbounds = &net->outbounds;
     const int *inside_fds = net->inside.fds;
-    outbounds->map = address_map_new();
+    outbounds->map = net->router.map = address_map_new(net->router.range);
     outbounds->resolver = host_resolver_new(net->mailbox);
-    outbounds->joiner = join_new(outbounds->base, inside_fds);
+    outbounds->joiner = join_new(outbounds->base, inside_fds, net->router.range);
     outbounds->relay = relay_new(outbounds->base);
     outbounds->limit = connection_limit();
     proxy_from_environment(&outbounds->proxy);
-    net->listeners = listeners_new(inside_fds);
+    net->router.listeners = listeners_new(inside_fds);
     net->publisher = publish_new(outbounds, net->mailbox);
     net->dns_server = dns_server_new(outbounds->base, outbounds->map, inside_fds[INSIDE_DNS_UDP],
                                      inside_fds[INSIDE_DNS_TCP]);
     net->drain_timer = loop_event(outbounds->base, -1, 0, on_drain_timer, net);
-    net->mail = loop_event(outbounds->base, mailbox_fd(net->mailbox), EV_READ | EV_PERSIST, on_mail,
-                           net->mailbox);
+    net->mail = loop_mailbox(outbounds->base, net->mailbox);
     event_add(net->mail, NULL);
 }
 
@@ -118,7 +108,7 @@ static void parts_close(struct net *net)
     mailbox_free(TAKE(net->mailbox));
     publish_free(net->publisher);
     dns_server_free(net->dns_server);
-    listeners_free(net->listeners);
+    listeners_free(net->router.listeners);
     relay_free(outbounds->relay);
     join_free(outbounds->joiner);
     address_map_free(outbounds->map);
@@ -160,10 +150,11 @@ static bool start(struct net *net, struct err *e)
     return false;
 }
 
-struct net *net_start(struct net_inside *inside, struct err *e)
+struct net *net_start(struct net_inside *inside, struct standin_range range, struct err *e)
 {
     struct net *net = xcalloc(1, sizeof *net);
     net->inside = *inside;
+    net->router.range = range;
     inside->count = 0;
     if (start(net, e))
         return net;
@@ -190,8 +181,9 @@ struct publisher *net_publisher(struct net *net)
 void net_route(struct net *net, int sock, const struct sockaddr_storage *address, socklen_t length,
                struct net_route *route)
 {
-    route_find(net->outbounds.map, net->listeners, sock, address, length, route);
-    /* The host's listener is ours, and leads back in to where nothing listens. */
+    route_find(&net->router, sock, address, length, route);
+    /* On a published port the host's listener is our own, and would only lead back inside, where
+     * nothing listens. */
     if (route->way == NET_OUTSIDE && streq(route->host, "localhost") &&
         publish_has(net->publisher, route->port))
         *route = (struct net_route){.way = NET_REFUSED, .error = ECONNREFUSED};

@@ -1,52 +1,39 @@
-/* supervisor/net/net.h - the stub resolver and the relay, on a thread of their own.
- * Promises: nothing is resolved or connected on the host except for net_connect, and the relay
- *           serves only the sockets given to it.
- * Trusts:   the gate's verdict. No byte from the sandbox. */
+/* supervisor/net/net.h - the sandbox's only way to the network: a resolver and a relay, on a thread
+ * of their own.
+ * Trusts:   the gate's verdict, and no byte from the sandbox.
+ * Promises: nothing is looked up or dialled on the host except for net_connect, and the relay
+ *           serves only the sockets that are given to net_connect and the clients of published
+ *           ports.
+ *
+ * These files decide where a packet may go. The others only carry bytes.
+ *   inside.c          the namespace has only loopback
+ *   dns/answer.c      a lookup gets a made-up "stand-in" address (message.c, address_map.c)
+ *   relay/route.c     a connect becomes a host and port to judge, and then addresses to dial
+ *   socket/addr.c     which addresses are local
+ *   relay/join.c      only the socket that was judged is connected to the relay
+ *   relay/tls_sni.c   a TLS client may not name another site at the same address */
 #pragma once
-
-#include <sys/socket.h>
 
 #include "supervisor/net/inside.h"
 #include "supervisor/net/publish/publish.h"
 #include "supervisor/net/relay/observer.h"
+#include "supervisor/net/relay/route.h"
 
 struct net;
 
-enum net_way {
-    NET_INSIDE,  /* let the kernel go on: the namespace itself confines it */
-    NET_REFUSED, /* fail with `error`, and ask nobody */
-    NET_OUTSIDE, /* judge host and port, then net_connect */
-};
-
-struct net_route {
-    enum net_way way;
-    int error;
-    char host[256]; /* a name in lower case, "localhost", or an address */
-    uint16_t port;
-    bool named;                      /* `host` is a name that the caller looked up */
-    bool own_machine;                /* localhost, or a literal address of this machine */
-    bool private_address;            /* a literal private or link-local address */
-    struct sockaddr_storage address; /* what the caller asked for */
-};
-
-/* The name resolved to a loopback or link-local address, and `local_ok` was false. The socket is
- * untouched: judge again with FACT_LOCAL. */
-#define NET_NEEDS_LOCAL (-1)
-
-/* Called once, on any thread. `result` is 0 or the errno (EINPROGRESS included) that the caller's
- * connect returns, or NET_NEEDS_LOCAL. */
-typedef void net_done_fn(void *arg, int result);
-
-/* Takes the sockets over. */
-struct net *net_start(struct net_inside *inside, struct err *e);
-/* Ends the thread; every outstanding `done` has been called when it returns. */
+/* Takes the descriptors over. `range` must be the one that net_inside_open was given. */
+struct net *net_start(struct net_inside *inside, struct standin_range range, struct err *e);
+/* Wait up to 3 s for the sandbox's last bytes to be delivered, and end the thread. Every
+ * outstanding `done` has been called on return. */
 void net_stop(struct net *net);
 struct publisher *net_publisher(struct net *net);
 
-/* Where a connect of the inet or inet6 socket `sock` leads. Any thread; never blocks. */
+/* Find where a connect of `sock`, an AF_INET or AF_INET6 socket, leads. Any thread may call this,
+ * and it never blocks. */
 void net_route(struct net *net, int sock, const struct sockaddr_storage *address, socklen_t length,
                struct net_route *route);
-/* Connect the caller's socket through the relay. Takes `sock` over. `observer` may be NULL. Any
- * thread; never blocks. */
+/* Connect the caller's socket through the relay, for a route that was allowed. `local_ok` says that
+ * the verdict also covers local addresses. Takes `sock` over. `observer` may be NULL. Any thread
+ * may call this, and it never blocks. */
 void net_connect(struct net *net, int sock, const struct net_route *route, bool local_ok,
                  struct net_observer *observer, net_done_fn *done, void *arg);

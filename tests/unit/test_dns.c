@@ -80,15 +80,16 @@ TEST(longest_name_passes_and_no_longer_or_cut_one)
 
 TEST(full_table_forgets_the_least_used_name)
 {
-    struct address_map *map = address_map_new();
+    struct standin_range range = standin_range(0, 0);
+    struct address_map *map = address_map_new(range);
     char name[DNS_NAME_MAX + 1];
     uint32_t used = address_map_assign(map, "used"), idle = address_map_assign(map, "idle");
     for (int i = 0; i < ADDRESS_MAP_MAX; i++) {
         snprintf(name, sizeof name, "n%d", i);
         uint32_t address = address_map_assign(map, name);
-        assert_int_equal(address & STANDIN_MASK, STANDIN_NET);
+        assert_int_equal(address & range.mask, range.first);
         assert_in_range(address & 255, 1, 254);
-        assert_true(address != used && address != idle && address != SANDBOX_ADDRESS);
+        assert_true(address != used && address != idle && address != SANDBOX_ADDRESS(range));
         assert_true(address_map_find(map, used, name));
     }
     assert_string_equal(name, "used");
@@ -119,8 +120,8 @@ TEST(addresses_are_classed_at_the_edges_of_their_ranges)
         struct sockaddr_in6 raw = {.sin6_family = AF_INET6};
         assert_int_equal(inet_pton(AF_INET6, cases[i].text, &raw.sin6_addr), 1);
         union addr address = addr_from(&raw);
-        assert_int_equal(addr_is_local(&address), cases[i].local);
-        assert_int_equal(addr_is_private(&address), cases[i].private);
+        assert_int_equal(addr_is(&address, ADDR_LOCAL), cases[i].local);
+        assert_int_equal(addr_is(&address, ADDR_PRIVATE), cases[i].private);
     }
 }
 

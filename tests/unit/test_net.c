@@ -16,12 +16,12 @@
 
 #include "supervisor/net/net.h"
 #include "supervisor/net/relay/pipes.h"
-#include "supervisor/net/socket/addr.h"
-#include "supervisor/net/socket/layout.h"
+#include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
 
 #define FAR 0xc613ff01u /* 198.19.255.1, which the "host" has on its loopback */
 #define PORT 443
+#define RANGE standin_range(0, 0)
 
 static int host_namespace, sandbox_namespace;
 static struct net *net;
@@ -223,8 +223,8 @@ TEST(other_routes)
     OWNED_FD sock = client(0), udp = socket_in(sandbox_namespace, AF_INET, SOCK_DGRAM);
     assert_int_equal(way_to(udp, resolve("far")), NET_INSIDE);
     assert_int_equal(way_to(sock, (union addr){.any.sa_family = AF_UNSPEC}), NET_INSIDE);
-    assert_int_equal(way_to(sock, addr_v4(SANDBOX_ADDRESS, PORT)), NET_INSIDE);
-    assert_int_equal(way_to(sock, addr_v4(STANDIN_NET + 999, PORT)), NET_REFUSED);
+    assert_int_equal(way_to(sock, addr_v4(SANDBOX_ADDRESS(RANGE), PORT)), NET_INSIDE);
+    assert_int_equal(way_to(sock, addr_v4(RANGE.first + 999, PORT)), NET_REFUSED);
     assert_int_equal(way_to(sock, addr_v4(0x0a000001, PORT)), NET_OUTSIDE);
     assert_string_equal(route.host, "10.0.0.1");
     assert_true(route.private_address && !route.own_machine);
@@ -233,7 +233,7 @@ TEST(other_routes)
 TEST(relay_resets_whoever_was_not_allowed)
 {
     OWNED_FD sock = client(0), direct = client(0);
-    union addr join_address = addr_v4(SANDBOX_ADDRESS, JOIN_PORT);
+    union addr join_address = addr_v4(SANDBOX_ADDRESS(RANGE), JOIN_PORT);
     if (connect(sock, &join_address.any, sizeof join_address.v4) == 0)
         expect_end(sock, ECONNRESET);
     else
@@ -447,7 +447,7 @@ static int new_namespace(struct net_inside *inside)
 {
     struct err e;
     assert_int_equal(unshare(CLONE_NEWNET), 0);
-    if (!net_inside_open(inside, &e))
+    if (!net_inside_open(inside, RANGE, &e))
         fail_msg("%s", e.text);
     return open("/proc/thread-self/ns/net", O_RDONLY);
 }
@@ -464,7 +464,7 @@ static void start_net(bool with_diag)
     if (!with_diag)
         dup2(host_namespace, inside.fds[INSIDE_SOCK_DIAG]);
     enter(host_namespace);
-    net = net_start(&inside, &e);
+    net = net_start(&inside, RANGE, &e);
     assert_non_null(net);
 }
 

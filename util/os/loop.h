@@ -1,10 +1,9 @@
-/* util/os/loop.h - libevent calls that can fail only for lack of memory, which
- * aborts. */
+/* util/os/loop.h - libevent calls that can fail only for lack of memory, which aborts. */
 #pragma once
 
 #include <event2/event.h>
 
-#include "util/base.h"
+#include "util/os/mailbox.h"
 
 static inline struct event *loop_event(struct event_base *base, int fd, short what,
                                        event_callback_fn run, void *arg)
@@ -15,11 +14,23 @@ static inline struct event *loop_event(struct event_base *base, int fd, short wh
     return event;
 }
 
-/* Watch it, with a timeout `ms` milliseconds from now. */
+/* Start watching the event, with a timeout `ms` milliseconds from now. */
 static inline void loop_arm(struct event *event, int64_t ms)
 {
     struct timeval delay = {.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000};
     event_add(event, &delay);
+}
+
+static inline void loop_on_mail(int fd, short what, void *mailbox)
+{
+    (void)fd, (void)what;
+    mailbox_run(mailbox);
+}
+
+/* An event that runs whatever is posted to the mailbox. It has yet to be added. */
+static inline struct event *loop_mailbox(struct event_base *base, struct mailbox *mailbox)
+{
+    return loop_event(base, mailbox_fd(mailbox), EV_READ | EV_PERSIST, loop_on_mail, mailbox);
 }
 
 static inline void loop_drop(struct event **event)

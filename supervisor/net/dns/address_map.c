@@ -2,23 +2,20 @@
 
 #include <pthread.h>
 #include <uthash.h>
-#include <utlist.h>
-
-#include "supervisor/net/socket/layout.h"
 
 struct entry {
     uint32_t address;
     bool local;
     UT_hash_handle by_name, by_address;
-    struct entry *prev, *next;
     char name[];
 };
 
 struct address_map {
     pthread_mutex_t lock;
-    struct entry *by_name, *by_address;
-    struct entry *by_age; /* least recently used first */
-    uint32_t last;
+    struct standin_range range;
+    struct entry *by_name;
+    struct entry *by_address; /* its order of insertion is the order of use, oldest first */
+    uint32_t last;            /* counts through the range */
 };
 
 static struct entry *with_name(struct address_map *map, const char *name)
@@ -35,28 +32,28 @@ static struct entry *with_address(struct address_map *map, uint32_t address)
     return entry;
 }
 
-static void touch(struct address_map *map, struct entry *entry)
+static void mark_used(struct address_map *map, struct entry *entry)
 {
-    DL_DELETE(map->by_age, entry);
-    DL_APPEND(map->by_age, entry);
+    HASH_DELETE(by_address, map->by_address, entry);
+    HASH_ADD(by_address, map->by_address, address, sizeof entry->address, entry);
 }
 
 static void forget_oldest(struct address_map *map)
 {
-    struct entry *entry = map->by_age;
+    struct entry *entry = map->by_address;
     HASH_DELETE(by_name, map->by_name, entry);
     HASH_DELETE(by_address, map->by_address, entry);
-    DL_DELETE(map->by_age, entry);
     free(entry);
 }
 
-/* Some clients distrust an address that ends in 0 or 255. */
+/* Addresses that end in 0 or 255 are skipped, because some clients distrust them. */
 static uint32_t next_address(struct address_map *map)
 {
     for (;;) {
-        uint32_t address = STANDIN_NET | (++map->last & ~STANDIN_MASK);
+        uint32_t address = map->range.first | (++map->last & ~map->range.mask);
         uint8_t low = (uint8_t)address;
-        if (low != 0 && low != 255 && address != SANDBOX_ADDRESS && !with_address(map, address))
+        if (low != 0 && low != 255 && address != SANDBOX_ADDRESS(map->range) &&
+            !with_address(map, address))
             return address;
     }
 }
@@ -71,24 +68,21 @@ static struct entry *add(struct address_map *map, const char *name)
     entry->address = next_address(map);
     HASH_ADD_KEYPTR(by_name, map->by_name, entry->name, length, entry);
     HASH_ADD(by_address, map->by_address, address, sizeof entry->address, entry);
-    DL_APPEND(map->by_age, entry);
     return entry;
 }
 
-struct address_map *address_map_new(void)
+struct address_map *address_map_new(struct standin_range range)
 {
     struct address_map *map = xcalloc(1, sizeof *map);
     pthread_mutex_init(&map->lock, NULL);
+    map->range = range;
     return map;
 }
 
 void address_map_free(struct address_map *map)
 {
-    struct entry *entry, *next;
-    HASH_CLEAR(by_name, map->by_name);
-    HASH_CLEAR(by_address, map->by_address);
-    DL_FOREACH_SAFE (map->by_age, entry, next)
-        free(entry);
+    while (map->by_address)
+        forget_oldest(map);
     pthread_mutex_destroy(&map->lock);
     free(map);
 }
@@ -98,7 +92,7 @@ uint32_t address_map_assign(struct address_map *map, const char *name)
     pthread_mutex_lock(&map->lock);
     struct entry *entry = with_name(map, name);
     if (entry)
-        touch(map, entry);
+        mark_used(map, entry);
     else
         entry = add(map, name);
     uint32_t address = entry->address;
@@ -111,7 +105,7 @@ bool address_map_find(struct address_map *map, uint32_t address, char name[stati
     pthread_mutex_lock(&map->lock);
     struct entry *entry = with_address(map, address);
     if (entry) {
-        touch(map, entry);
+        mark_used(map, entry);
         memcpy(name, entry->name, strlen(entry->name) + 1);
     }
     pthread_mutex_unlock(&map->lock);

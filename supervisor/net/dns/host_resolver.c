@@ -1,11 +1,12 @@
 #include "supervisor/net/dns/host_resolver.h"
-#include "util/fd.h"
-#include "util/os/thread.h"
 
 #include <errno.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <utlist.h>
+
+#include "util/fd.h"
+#include "util/os/thread.h"
 
 struct host_resolver_request {
     struct lookup *lookup;
@@ -14,13 +15,15 @@ struct host_resolver_request {
     struct host_resolver_request *prev, *next;
 };
 
+/* One call of getaddrinfo, and the requests that wait for it. */
 struct lookup {
     struct host_resolver *resolver;
     char *name;
     bool started;
     struct host_resolver_request *requests;
     struct lookup *prev, *next;
-    /* Written by its thread, and read once that has posted. */
+    /* The lookup's thread writes these. The network thread reads them after the result is
+     * posted. */
     union addr addresses[HOST_RESOLVER_ADDRESSES_MAX];
     size_t count;
     int error;
@@ -29,12 +32,13 @@ struct lookup {
 struct host_resolver {
     struct lookup *list; /* oldest first */
     size_t running;
-    pthread_mutex_t lock;    /* for the rest */
-    struct mailbox *mailbox; /* NULL once the owner has gone */
-    size_t references;       /* the owner, each thread and each posted result */
-    /* Starting a thread costs more than a quick lookup, so one that has finished stays. */
+
+    pthread_mutex_t lock;    /* guards the members below */
+    struct mailbox *mailbox; /* NULL after host_resolver_free */
+    size_t references;       /* one for the owner, each thread and each posted result */
+    /* Starting a thread costs more than a quick lookup, so one thread stays when it is done. */
     bool has_idle_thread;
-    struct lookup *for_idle_thread; /* to the one that rests */
+    struct lookup *for_idle_thread;
     pthread_cond_t wake;
 };
 
@@ -56,7 +60,7 @@ static void lookup_free(struct lookup *lookup)
     free(lookup);
 }
 
-/* The first entry that is, or is not, of this family. */
+/* The first entry whose family is `family` if `same` is set, or any other family if it is not. */
 static const struct addrinfo *seek(const struct addrinfo *entry, int family, bool same)
 {
     while (entry && (entry->ai_family == family) != same)
@@ -80,6 +84,7 @@ static void keep_addresses(struct lookup *lookup, const struct addrinfo *found)
 
 static void start_queued(struct host_resolver *resolver);
 
+/* On the network thread: tell every request the result, and start a lookup that was queued. */
 static void deliver(void *arg)
 {
     struct lookup *lookup = arg;
@@ -99,7 +104,7 @@ static void deliver(void *arg)
     release(resolver);
 }
 
-/* With the lock held. */
+/* Send the result to the network thread. Call this with the lock held. */
 static void post(struct lookup *lookup)
 {
     lookup->resolver->references++;
@@ -118,7 +123,8 @@ static void resolve(struct lookup *lookup)
     }
 }
 
-/* Post a result. Returns the next lookup for this thread, or NULL if it is to end. */
+/* Post a result, then wait for more work unless another thread is idle already. Returns the next
+ * lookup, or NULL if this thread is to end. */
 static struct lookup *post_and_wait(struct lookup *lookup)
 {
     struct host_resolver *resolver = lookup->resolver;

@@ -1,7 +1,7 @@
-/* supervisor/net/dns/host_resolver.h - the host's getaddrinfo, off the loop.
- * Runs in: the network thread, as do the callbacks. Requests for one name share one lookup, so a
- *          slow name takes one of the HOST_RESOLVER_THREADS_MAX threads, however many wait for it.
- */
+/* supervisor/net/dns/host_resolver.h - look names up on the host with getaddrinfo, in threads, so
+ * that the event loop never waits. Requests for one name share a lookup, so a slow name takes one
+ * thread however many wait for it.
+ * Runs in:  the network thread, as do the callbacks. */
 #pragma once
 
 #include "supervisor/net/socket/addr.h"
@@ -13,17 +13,17 @@
 struct host_resolver;
 struct host_resolver_request;
 
-/* The addresses alternate between the families and have no port. None means failure, and then
- * `error` is an errno. */
+/* The addresses alternate between IPv6 and IPv4, and have no port. A `count` of 0 means failure,
+ * and then `error` is an errno. */
 typedef void host_resolver_fn(void *arg, const union addr *addresses, size_t count, int error);
 
-/* Results arrive through `box`. */
+/* Results arrive through `mailbox`, which the network thread must run. */
 struct host_resolver *host_resolver_new(struct mailbox *mailbox);
-/* Every wait must have ended. Threads that are still busy are left to end alone, and post no more.
- * Run the mailbox afterwards. */
+/* Every request must have ended. getaddrinfo cannot be interrupted, so a busy thread is left to end
+ * by itself, and posts nothing. Run the mailbox afterwards, to free the results in it. */
 void host_resolver_free(struct host_resolver *resolver);
 
-/* `done` is called later, once, unless the wait is cancelled first. */
+/* `done` is called later, once, unless the request is cancelled first. */
 struct host_resolver_request *host_resolver_start(struct host_resolver *resolver, const char *name,
                                                   host_resolver_fn *done, void *arg);
 void host_resolver_cancel(struct host_resolver_request *request);

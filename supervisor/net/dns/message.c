@@ -11,7 +11,7 @@ enum {
     FLAG_OPCODE = 0x7800,
     FLAG_AUTHORITATIVE = 0x0400,
     FLAG_RECURSION_DESIRED = 0x0100,
-    FLAG_RECURSION_AVAILABLE = 0x0080, /* without it, resolvers take "no data" for a referral */
+    FLAG_RECURSION_AVAILABLE = 0x0080, /* or clients take "no data" for a referral */
     POINTER_TO_QUESTION = 0xc000 | HEADER_SIZE,
 };
 
@@ -27,8 +27,9 @@ static uint8_t *put16(uint8_t *at, unsigned value)
     return at + 2;
 }
 
-/* A byte that no host name holds becomes '?', a dot inside a label included. */
-static char fold(uint8_t byte)
+/* Put a letter in lower case. A byte that no host name holds becomes '?', as does a dot inside a
+ * label. */
+static char normalise(uint8_t byte)
 {
     if (byte >= 'A' && byte <= 'Z')
         return (char)(byte - 'A' + 'a');
@@ -37,8 +38,8 @@ static char fold(uint8_t byte)
     return '?';
 }
 
-/* Returns the offset after the name, or 0. The first name has nothing to point back to, so
- * compression is malformed. */
+/* Returns the offset after the name, or 0 if the name is malformed. Compression counts as
+ * malformed, since the first name in a packet has nothing to point back to. */
 static size_t read_name(const uint8_t *packet, size_t size, char name[static DNS_NAME_MAX + 1])
 {
     size_t at = HEADER_SIZE, used = 0;
@@ -53,12 +54,13 @@ static size_t read_name(const uint8_t *packet, size_t size, char name[static DNS
         if (used > 0)
             name[used++] = '.';
         while (label-- > 0)
-            name[used++] = fold(packet[at++]);
+            name[used++] = normalise(packet[at++]);
     }
     return 0;
 }
 
-/* getaddrinfo would read "10.1" or "0x7f000001" as an address, which was not what was judged. */
+/* A name such as "10.1" or "0x7f000001" is refused. The policy would judge it as a name, and then
+ * the host's getaddrinfo would read it as an address. */
 static bool is_host_name(const char *name)
 {
     struct in_addr number;

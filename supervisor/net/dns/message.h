@@ -1,5 +1,7 @@
-/* supervisor/net/dns/message.h - read a DNS query and write its reply. Pure functions.
- * Trusts: no byte of the packet. */
+/* supervisor/net/dns/message.h - read a DNS query and write its reply. These functions do no I/O.
+ * Trusts:   no byte of the packet.
+ * Promises: a query with DNS_OK holds a plain host name, which the policy, the screen and the
+ *           host's resolver all read in the same way. */
 #pragma once
 
 #include "util/base.h"
@@ -18,11 +20,12 @@ enum dns_code {
 struct dns_query {
     enum dns_code code;
     uint16_t type;
-    char name[DNS_NAME_MAX + 1]; /* with DNS_OK: a host name, in lower case, with no last dot */
+    char name[DNS_NAME_MAX + 1]; /* with DNS_OK: in lower case, and without a final dot */
     size_t length;               /* of the header and the question, which the reply repeats */
 };
 
-/* False when the packet deserves no reply at all. */
+/* Returns false if the packet gets no reply at all, because it is too short or is a reply
+ * itself. */
 MUST_USE bool dns_message_parse(const uint8_t *packet, size_t size, struct dns_query *query);
 /* Returns the reply's length. `address` is in host byte order; 0 gives a reply with no data. */
 size_t dns_message_reply(const uint8_t *packet, const struct dns_query *query, uint32_t address,

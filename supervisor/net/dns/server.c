@@ -3,7 +3,8 @@
 #include <netinet/tcp.h>
 #include <utlist.h>
 
-#include "supervisor/net/socket/addr.h"
+#include "supervisor/net/dns/answer.h"
+#include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
 
 enum {
@@ -19,7 +20,7 @@ struct client {
     struct event *event;
     int fd;
     size_t used;
-    uint8_t input[2 + QUERY_MAX]; /* a length, then the query */
+    uint8_t input[2 + QUERY_MAX]; /* two bytes of length, then the query */
     struct client *prev, *next;
 };
 
@@ -31,22 +32,7 @@ struct dns_server {
     size_t client_count;
 };
 
-/* Returns the reply's length, or 0 for none. */
-static size_t answer(struct dns_server *server, const uint8_t *packet, size_t size,
-                     uint8_t reply[static DNS_REPLY_MAX])
-{
-    struct dns_query query;
-    if (!dns_message_parse(packet, size, &query))
-        return 0;
-    uint32_t address = 0;
-    if (query.code == DNS_OK && query.type == DNS_TYPE_A) {
-        bool loopback = streq(query.name, "localhost") || ends_with(query.name, ".localhost");
-        address = loopback ? INADDR_LOOPBACK : address_map_assign(server->map, query.name);
-    }
-    return dns_message_reply(packet, &query, address, reply);
-}
-
-static void on_datagram(int fd, short what, void *arg)
+static void on_datagram(int fd, short what, void *map)
 {
     (void)what;
     for (int i = 0; i < BATCH; i++) {
@@ -56,7 +42,7 @@ static void on_datagram(int fd, short what, void *arg)
         ssize_t got = recvfrom(fd, packet, sizeof packet, 0, &from.any, &from_length);
         if (got < 0)
             return;
-        size_t length = answer(arg, packet, (size_t)got, reply);
+        size_t length = dns_answer(map, packet, (size_t)got, reply);
         if (length > 0)
             sendto(fd, reply, length, 0, &from.any, from_length);
     }
@@ -71,7 +57,8 @@ static void client_free(struct client *client)
     free(client);
 }
 
-/* Answer every whole query. False ends the client, as when it does not read its replies. */
+/* Answer each complete query in the input. Returns false if the client is to be closed, because a
+ * query is bad or the client does not read its replies. */
 static bool client_answer(struct client *client)
 {
     while (client->used >= 2) {
@@ -81,7 +68,7 @@ static bool client_answer(struct client *client)
         if (client->used < 2 + size)
             break;
         uint8_t reply[2 + DNS_REPLY_MAX];
-        size_t length = answer(client->server, client->input + 2, size, reply + 2);
+        size_t length = dns_answer(client->server->map, client->input + 2, size, reply + 2);
         reply[0] = (uint8_t)(length >> 8);
         reply[1] = (uint8_t)length;
         if (length == 0 || send(client->fd, reply, 2 + length, MSG_NOSIGNAL) != (ssize_t)length + 2)
@@ -119,7 +106,7 @@ static void on_accept(int listener, short what, void *arg)
     struct dns_server *server = arg;
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0) {
-        if (errno != EAGAIN) { /* out of descriptors: do not spin */
+        if (errno != EAGAIN) { /* out of descriptors: pause, as the listener stays readable */
             event_del(server->tcp);
             loop_arm(server->retry, RETRY_MS);
         }
@@ -144,7 +131,7 @@ struct dns_server *dns_server_new(struct event_base *base, struct address_map *m
     struct dns_server *server = xcalloc(1, sizeof *server);
     server->base = base;
     server->map = map;
-    server->udp = loop_event(base, udp, EV_READ | EV_PERSIST, on_datagram, server);
+    server->udp = loop_event(base, udp, EV_READ | EV_PERSIST, on_datagram, map);
     server->tcp = loop_event(base, tcp, EV_READ | EV_PERSIST, on_accept, server);
     server->retry = loop_event(base, -1, 0, on_retry, server);
     sock_set(udp, SOL_SOCKET, SO_RCVBUF, 1 << 20); /* a dropped query costs its client seconds */

@@ -1,6 +1,7 @@
-/* supervisor/net/dns/server.h - the sandbox's resolver, over UDP and TCP.
+/* supervisor/net/dns/server.h - carry DNS queries and their replies over UDP and TCP. answer.h
+ * makes the replies.
  * Runs in:  the network thread.
- * Promises: it answers from the table of names alone, and sends nothing to the host's network. */
+ * Promises: it opens no socket of its own, and so speaks only inside the sandbox's namespace. */
 #pragma once
 
 #include "supervisor/net/dns/address_map.h"

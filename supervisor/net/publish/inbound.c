@@ -2,7 +2,7 @@
 
 #include <utlist.h>
 
-#include "supervisor/net/publish/listening_ports.h"
+#include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
 
 enum {
@@ -21,7 +21,7 @@ static void pending_end(struct pending_inbound *pending, bool connected)
     struct inbound *inbound = pending->inbound;
     loop_drop(&pending->event);
     if (connected) {
-        relay_add(inbound->outbounds->relay, pending->inner, pending->outer);
+        relay_add(inbound->outbounds->relay, pending->inner, pending->outer, NULL);
     } else {
         sock_reset(&pending->inner);
         sock_reset(&pending->outer);
@@ -31,8 +31,8 @@ static void pending_end(struct pending_inbound *pending, bool connected)
     free(pending);
 }
 
-/* A refusal reaches the client through the relay, as a reset. So does a reset that follows a quick
- * server's last words, which reading SO_ERROR here would lose. */
+/* SO_ERROR is not read here, because that would lose a reset that follows a quick server's last
+ * bytes. A refusal reaches the client through the relay, as a reset. */
 static void pending_ready(int sock, short what, void *arg)
 {
     (void)sock;
@@ -41,13 +41,15 @@ static void pending_ready(int sock, short what, void *arg)
 
 static int inbound_dial(struct inbound *inbound, uint16_t port)
 {
-    struct listening_ports server;
-    if (listening_ports_read(inbound->pid, port, &server, 1) == 0)
+    struct listener server;
+    if (listeners_list(inbound->pid, port, &server, 1) == 0)
         return -1;
     OWNED_FD sock = socket_pool_take(&inbound->pool, inbound->pidfd);
     if (sock < 0)
         return -1;
     union addr to = server.address;
+    if (addr_is_unspecified(&to))
+        to = addr_loopback(to.any.sa_family, port);
     if (sock_get(sock, SOL_SOCKET, SO_DOMAIN) == AF_INET6)
         to = addr_mapped(&to);
     if (connect(sock, &to.any, addr_length(&to)) < 0 && errno != EINPROGRESS)

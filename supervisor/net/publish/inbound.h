@@ -1,22 +1,23 @@
-/* supervisor/net/publish/inbound.h - join a connection from the host to the server inside.
+/* supervisor/net/publish/inbound.h - connect a client of a published port to the server inside.
  * Runs in:  the network thread.
- * Promises: the far end is a socket of the sandbox's namespace, so it cannot lead back out. */
+ * Promises: the server is dialled with a socket of the sandbox's namespace, so the connection
+ *           cannot lead back out. */
 #pragma once
 
 #include "supervisor/net/publish/socket_pool.h"
 #include "supervisor/net/relay/outbound.h"
 
-/* The owner fills in the first part. */
+/* The owner fills in the first three members, and the rest start as zero. */
 struct inbound {
     struct outbounds *outbounds;
     pid_t pid; /* the sandbox's pid 1 */
     int pidfd; /* borrowed */
 
     struct socket_pool pool;
-    struct pending_inbound *list; /* waiting for room in the server's backlog */
+    struct pending_inbound *list; /* connects that wait for room in a server's backlog */
     size_t count;
 };
 
-/* Takes the non-blocking `outer` over. It is reset if nothing inside takes the connection. */
+/* Takes over `outer`, the client's non-blocking socket. It is reset if nothing inside accepts. */
 void inbound_begin(struct inbound *inbound, int outer, uint16_t port);
 void inbound_clear(struct inbound *inbound);

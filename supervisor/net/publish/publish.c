@@ -5,13 +5,13 @@
 #include <utlist.h>
 
 #include "supervisor/net/publish/inbound.h"
-#include "supervisor/net/publish/listening_ports.h"
-#include "supervisor/net/socket/layout.h"
+#include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
 #include "util/os/mailbox.h"
 
 enum {
     PUBLISHED_MAX = 64,
+    LISTENERS_MAX = 1024,
     LISTENS_KEPT = 256,
     ACCEPTS_AT_ONCE = 16, /* then the other connections have a turn */
     RETRY_MS = 100,
@@ -22,7 +22,7 @@ struct published {
     struct publisher *publisher;
     uint16_t port;
     int socks[FAMILY_COUNT];            /* -1 for a family that the host lacks */
-    struct event *events[FAMILY_COUNT]; /* the network thread's */
+    struct event *events[FAMILY_COUNT]; /* used on the network thread only */
     struct published *next;
 };
 
@@ -30,9 +30,9 @@ struct publisher {
     struct inbound inbound;
     struct mailbox *mailbox;
 
-    pthread_mutex_t lock; /* over the rest */
+    pthread_mutex_t lock; /* guards the members below */
     struct published *ports;
-    uint64_t listens[LISTENS_KEPT]; /* inodes, newest first */
+    uint64_t listens[LISTENS_KEPT]; /* inodes of the latest sockets to listen, newest first */
 };
 
 /* ---- On the network thread ---- */
@@ -50,11 +50,12 @@ static void published_accept(int listener, short what, void *arg)
         } else if (errno == EAGAIN) {
             return;
         } else if (errno != ECONNABORTED) {
-            loop_arm(event, RETRY_MS); /* out of descriptors: no new edge will report who waits */
+            /* Out of descriptors. No new edge will report the clients that wait, so use a timer. */
+            loop_arm(event, RETRY_MS);
             return;
         }
     }
-    event_del(event); /* watching anew reports those that still wait */
+    event_del(event); /* adding the event again reports clients that still wait */
     event_add(event, NULL);
 }
 
@@ -84,7 +85,7 @@ static void published_free(void *arg)
 static int publish_listen(int family, uint16_t port)
 {
     union addr address = addr_loopback(family, port);
-    OWNED_FD sock = socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    OWNED_FD sock = sock_open(family, SOCK_STREAM, 0);
     if (sock < 0)
         return -1;
     sock_set(sock, SOL_SOCKET, SO_REUSEADDR, 1);
@@ -102,7 +103,8 @@ static bool publish_explain(uint16_t port, int error, struct err *e)
     return err_set(e, error, "publish port %u", port);
 }
 
-/* Both families or neither: else `localhost` would lead to two different servers. */
+/* Listen in both families or in neither. Otherwise `localhost` could lead to two different
+ * servers. */
 static bool publish_open(struct publisher *publisher, uint16_t port, struct err *e)
 {
     size_t count = 0;
@@ -147,6 +149,7 @@ void publish_withdraw(struct publisher *publisher, uint16_t port)
     struct published *entry = publish_find(publisher, port);
     if (entry) {
         LL_DELETE(publisher->ports, entry);
+        /* shutdown frees the port at once. Only the network thread may close the sockets. */
         for (size_t i = 0; i < FAMILY_COUNT && entry->socks[i] >= 0; i++)
             shutdown(entry->socks[i], SHUT_RD);
         mailbox_post(publisher->mailbox, published_free, entry);
@@ -187,14 +190,15 @@ static size_t publish_add_row(const struct publisher *publisher, struct publish_
 
 size_t publish_list(struct publisher *publisher, struct publish_row **rows)
 {
-    OWNED struct listening_ports *servers = xcalloc(LISTENING_PORTS_MAX, sizeof *servers);
-    size_t found = listening_ports_read(publisher->inbound.pid, 0, servers, LISTENING_PORTS_MAX),
-           count = 0;
+    OWNED struct listener *servers = xcalloc(LISTENERS_MAX, sizeof *servers);
+    size_t found = listeners_list(publisher->inbound.pid, 0, servers, LISTENERS_MAX);
+    size_t count = 0;
     *rows = xcalloc(found + PUBLISHED_MAX, sizeof **rows);
 
     pthread_mutex_lock(&publisher->lock);
-    for (size_t age = 0; age <= LISTENS_KEPT; age++) /* the last round takes the forgotten ones */
-        for (const struct listening_ports *entry = servers; entry < servers + found; entry++)
+    /* The last round adds the listeners that are too old to be in `listens`. */
+    for (size_t age = 0; age <= LISTENS_KEPT; age++)
+        for (const struct listener *entry = servers; entry < servers + found; entry++)
             if (age == LISTENS_KEPT || entry->inode == publisher->listens[age])
                 count = publish_add_row(publisher, *rows, count, addr_port(&entry->address), true);
     for (const struct published *entry = publisher->ports; entry; entry = entry->next)

@@ -5,19 +5,19 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "supervisor/net/socket/addr.h"
+#include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
 
-/* In a child of a process with threads: system calls only. Returns an errno, or 0. */
+/* This runs in a child of a threaded process, so it may make system calls and nothing else. Returns
+ * an errno, or 0. */
 static int make_sockets(struct socket_pool *made, int pidfd)
 {
-    const int type = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
     if (setns(pidfd, CLONE_NEWUSER | CLONE_NEWNET) < 0)
         return errno;
     while (made->count < SOCKET_POOL_BATCH) {
-        int sock = socket(AF_INET6, type, 0);
+        int sock = sock_open(AF_INET6, SOCK_STREAM, 0);
         if (sock < 0 && errno == EAFNOSUPPORT)
-            sock = socket(AF_INET, type, 0);
+            sock = sock_open(AF_INET, SOCK_STREAM, 0);
         if (sock < 0)
             return errno;
         made->socks[made->count++] = sock;
@@ -25,8 +25,8 @@ static int make_sockets(struct socket_pool *made, int pidfd)
     return 0;
 }
 
-/* A process with threads cannot join a user namespace. The child shares our descriptor table, so
- * its sockets are ours at once, and it sends no SIGCHLD. */
+/* A threaded process cannot join a user namespace, so a child makes the sockets. The child shares
+ * our descriptor table, which makes them ours at once, and it sends no SIGCHLD. */
 static void refill(struct socket_pool *pool, int pidfd)
 {
     struct socket_pool *made =

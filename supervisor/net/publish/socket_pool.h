@@ -1,7 +1,8 @@
-/* supervisor/net/publish/socket_pool.h - new TCP sockets of the sandbox's network namespace.
- * Promises: the sandbox gains no process, descriptor or channel. A child that lives for a few
- *           system calls joins its user and network namespaces, but not its pid namespace, so
- *           nothing inside can name it. */
+/* supervisor/net/publish/socket_pool.h - new TCP sockets that belong to the sandbox's network
+ * namespace.
+ * Promises: the sandbox gains no process, descriptor or channel. The sockets are made by a
+ *           short-lived child that joins the sandbox's user and network namespaces. It does not
+ *           join the pid namespace, so nothing inside can name it. */
 #pragma once
 
 #include <stddef.h>

@@ -1,5 +1,6 @@
 #include "supervisor/net/relay/dial.h"
 
+#include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
 
 enum {
@@ -18,7 +19,7 @@ struct dial {
     dial_fn *done;
     void *arg;
     int error;
-    size_t count, begun, open;
+    size_t count, begun, open; /* attempts: in all, started so far, and still under way */
     struct attempt attempts[];
 };
 
@@ -36,7 +37,8 @@ static void finish(struct dial *dial, int sock, int error)
     done(arg, sock, error);
 }
 
-/* A refusal says more than "no route" from a family that the host does not have. */
+/* Keep the most useful error. ECONNREFUSED says more than "no route" from a family that the host
+ * lacks. */
 static void note_error(struct dial *dial, int error)
 {
     if (dial->error != ECONNREFUSED)
@@ -50,8 +52,8 @@ static void on_ready(int sock, short what, void *arg)
     (void)what;
     struct attempt *attempt = arg;
     struct dial *dial = attempt->dial;
-    /* A server that accepts, speaks and resets at once was still reached. Reading SO_ERROR would
-     * take that reset away from the relay. */
+    /* Peek to learn whether the connect worked. A server that accepts, speaks and resets at once
+     * was still reached, and reading SO_ERROR would take its reset away from the relay. */
     char byte;
     if (recv(sock, &byte, 1, MSG_PEEK) >= 0 || errno == EAGAIN) {
         finish(dial, fd_take(&attempt->sock), 0);
@@ -66,7 +68,7 @@ static void on_ready(int sock, short what, void *arg)
 static bool attempt_begin(struct attempt *attempt)
 {
     const union addr *to = &attempt->address;
-    attempt->sock = socket(to->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    attempt->sock = sock_open(to->any.sa_family, SOCK_STREAM, 0);
     if (attempt->sock < 0 ||
         (connect(attempt->sock, &to->any, addr_length(to)) < 0 && errno != EINPROGRESS))
         return false;
@@ -75,6 +77,7 @@ static bool attempt_begin(struct attempt *attempt)
     return event_add(attempt->event, NULL) == 0;
 }
 
+/* Start the next attempt that can be started. Fail if none is left and none is under way. */
 static void advance(struct dial *dial)
 {
     while (dial->begun < dial->count) {
@@ -98,7 +101,7 @@ static void on_timer(int fd, short what, void *arg)
 }
 
 struct dial *dial_start(struct event_base *base, const union addr *addresses, size_t count,
-                        dial_fn *done, void *arg)
+                        uint16_t port, dial_fn *done, void *arg)
 {
     struct dial *dial = xcalloc(1, sizeof *dial + count * sizeof dial->attempts[0]);
     dial->timer = loop_event(base, -1, 0, on_timer, dial);
@@ -106,8 +109,10 @@ struct dial *dial_start(struct event_base *base, const union addr *addresses, si
     dial->arg = arg;
     dial->error = EHOSTUNREACH;
     dial->count = count;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         dial->attempts[i] = (struct attempt){.dial = dial, .address = addresses[i], .sock = -1};
+        addr_set_port(&dial->attempts[i].address, port);
+    }
     event_active(dial->timer, EV_TIMEOUT, 0);
     return dial;
 }

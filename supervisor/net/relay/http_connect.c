@@ -34,7 +34,8 @@ static int status_of(const char *reply)
     return (int)strtol(reply + strlen("HTTP/1.1 "), NULL, 10);
 }
 
-/* A byte at a time, so as to take none of the server's. A reply is a line or two. */
+/* Read one byte at a time, so as to take none that belong to the server. A reply is only a line or
+ * two. */
 static void read_reply(struct http_connect *http)
 {
     while (http->reply.len < REPLY_MAX) {
@@ -59,7 +60,7 @@ static void on_ready(int sock, short what, void *arg)
     (void)what;
     struct http_connect *http = arg;
     if (http->unsent.len > 0) {
-        /* A failure shows in the reading. */
+        /* If the send fails, read_reply sees the failure too. */
         ssize_t sent = send(sock, http->unsent.data, http->unsent.len, MSG_NOSIGNAL);
         if (sent > 0)
             buf_consume(&http->unsent, (size_t)sent);

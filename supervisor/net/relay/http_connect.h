@@ -1,12 +1,14 @@
 /* supervisor/net/relay/http_connect.h - send a CONNECT request to an HTTP proxy, and read its
- * reply. Runs in:  the network thread. Promises: bytes that follow the reply stay in the socket. */
+ * reply.
+ * Runs in:  the network thread.
+ * Promises: the bytes that follow the reply stay in the socket. */
 #pragma once
 
 #include "util/os/loop.h"
 
 struct http_connect;
 
-/* `status` is the proxy's, or 0 when it gave no HTTP reply. The socket is now the callee's. */
+/* `status` is the proxy's HTTP status, or 0 if it gave no HTTP reply. The callee owns `sock`. */
 typedef void http_connect_fn(void *arg, int sock, int status);
 
 /* Takes the non-blocking socket over. `done` is called later, once, unless cancelled first. */

@@ -4,11 +4,11 @@
 #include <netinet/tcp.h>
 #include <utlist.h>
 
-#include "supervisor/net/socket/layout.h"
+#include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
 
-/* A loopback handshake is over when connect returns, unless the kernel put the work off or dropped
- * a packet. This leaves time for two more tries. */
+/* A loopback handshake is over when connect returns, unless the kernel deferred the work or dropped
+ * a packet. This leaves time for two retransmissions. */
 enum {
     HANDSHAKE_MS = 5000
 };
@@ -16,10 +16,10 @@ enum {
 struct pending_join {
     struct joiner *joiner;
     int sock, listener;
-    union addr to; /* unmapped */
-    uint16_t from_port;
+    union addr to;      /* where `sock` connects; never in mapped form */
+    uint16_t from_port; /* 0 until the handshake has begun */
     bool blocking;
-    int end, error;
+    int end, error;      /* `end` is the accepted socket, or -1 */
     struct event *timer; /* made active once the result is known */
     join_fn *done;
     void *arg;
@@ -27,12 +27,15 @@ struct pending_join {
 };
 
 struct joiner {
+    struct standin_range range;
     struct event *v4, *v6;     /* the listeners; v6 is NULL on a kernel without IPv6 */
     struct pending_join *list; /* newest first */
 };
 
-/* Whether `end` is the other end of the knock's socket. No two connections share both addresses and
- * both ports, but two may share a source when their destinations differ. */
+/* Whether `end` is the other end of the pending join's socket. Any process inside can connect to
+ * the listener, so this check is what keeps it from taking a connection that was allowed for
+ * another. The kernel reports all the addresses, and no two connections share both source and
+ * destination. Two may share a source alone, so the destination is compared too. */
 static bool is_pair(int end, const union addr *peer, const struct pending_join *pending)
 {
     union addr source, destination;
@@ -41,7 +44,8 @@ static bool is_pair(int end, const union addr *peer, const struct pending_join *
            addr_port(peer) == addr_port(&source) && addr_same_host(&destination, &pending->to);
 }
 
-/* Accept one connection, and give it to its knock or reset it. False, and errno, if none came. */
+/* Accept one connection, and give it to its pending join or reset it. Returns false, with errno
+ * set, if there is none to accept. */
 static bool accept_one(struct joiner *joiner, int listener)
 {
     union addr peer = {.v6 = {0}};
@@ -67,7 +71,9 @@ static void on_listener(int listener, short what, void *arg)
         continue;
 }
 
-/* Returns an errno, or 0. The flag is shared with the caller, who is paused in connect. */
+/* Connect without blocking. O_NONBLOCK is shared with the caller, who is paused in connect, so it
+ * is put back afterwards. Returns an errno, or 0. Safe because the socket belongs to the sandbox's
+ * namespace, and `to` is our own listener there. */
 static int connect_now(const struct pending_join *pending)
 {
     int sock = pending->sock, flags = fcntl(sock, F_GETFL);
@@ -91,6 +97,7 @@ static void pending_free(struct pending_join *pending)
 void join_cancel(struct pending_join *pending)
 {
     struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+    /* Connecting to AF_UNSPEC disconnects the socket, so that the caller can use it again. */
     if (pending->from_port)
         (void)!connect(pending->sock, &nowhere, sizeof nowhere);
     sock_reset(&pending->end);
@@ -106,6 +113,7 @@ static void on_result(int fd, short what, void *arg)
     int end = pending->end, error = pending->error;
     if (!error && end < 0)
         error = ETIMEDOUT;
+    /* The kernel marks a socket as connected only when connect is called a second time. */
     if (!error && pending->blocking && (error = connect_now(pending)) == EISCONN)
         error = 0;
     if (error)
@@ -135,8 +143,9 @@ struct pending_join *join_start(struct joiner *joiner, int sock, const union add
                                 bool blocking, join_fn *done, void *arg)
 {
     bool v6 = target->any.sa_family == AF_INET6 && joiner->v6;
-    union addr to = v6 ? addr_loopback(AF_INET6, 0) : addr_v4(SANDBOX_ADDRESS, 0);
-    if (target->any.sa_family == AF_INET && (addr_is_standin(target) || addr_is_loopback(target)))
+    union addr to = v6 ? addr_loopback(AF_INET6, 0) : addr_v4(SANDBOX_ADDRESS(joiner->range), 0);
+    if (target->any.sa_family == AF_INET &&
+        (addr_is_standin(target, joiner->range) || addr_is(target, ADDR_LOOPBACK)))
         to = *target;
     addr_set_port(&to, JOIN_PORT);
 
@@ -173,9 +182,10 @@ static struct event *watch(struct joiner *joiner, struct event_base *base, int l
     return event;
 }
 
-struct joiner *join_new(struct event_base *base, const int *inside_fds)
+struct joiner *join_new(struct event_base *base, const int *inside_fds, struct standin_range range)
 {
     struct joiner *joiner = xcalloc(1, sizeof *joiner);
+    joiner->range = range;
     joiner->v4 = watch(joiner, base, inside_fds[INSIDE_JOIN4]);
     joiner->v6 = watch(joiner, base, inside_fds[INSIDE_JOIN6]);
     return joiner;

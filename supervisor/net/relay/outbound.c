@@ -6,13 +6,14 @@
 
 #include "supervisor/net/relay/dial.h"
 #include "supervisor/net/relay/http_connect.h"
-#include "supervisor/net/relay/route.h"
+#include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
 
 enum {
-    /* How long a non-blocking caller is held, so that a quick failure reaches it as one. */
+    /* A non-blocking caller is held this long, so that a quick failure reaches it as an error from
+     * connect and not as a later reset. */
     HOLD_MS = 5,
-    HOLD_LOCAL_MS = 1000, /* where the true result is almost always at hand, and matters */
+    HOLD_LOCAL_MS = 1000, /* for this machine, which nearly always answers in time */
     DEADLINE_MS = 60000,
 };
 
@@ -20,13 +21,13 @@ struct outbound {
     struct outbounds *outbounds;
     struct net_route route;
     bool local_ok, blocking;
-    bool released_early;           /* the caller gets EINPROGRESS, without waiting for the host */
+    bool released_early;           /* the caller gets EINPROGRESS before the host has connected */
     struct net_observer *observer; /* until the relay has it */
-    net_done_fn *done;             /* NULL once the caller has its answer */
+    net_done_fn *done;             /* NULL once the caller has its reply */
     void *arg;
-    int sock;  /* the caller's, until it has its answer */
-    int inner; /* our end of it, once joined */
-    int outer; /* the host's, once dialled */
+    int sock;  /* our copy of the caller's socket, until the reply */
+    int inner; /* the relay's end of that socket, once joined */
+    int outer; /* the host's socket, once dialled */
     struct pending_join *join;
     struct host_resolver_request *lookup;
     struct dial *dial;
@@ -36,7 +37,8 @@ struct outbound {
     struct outbound *prev, *next;
 };
 
-/* Our copy goes first: the caller's close must be the last one. */
+/* Let the caller's connect return. Our copy of its socket is closed first, so that the caller's own
+ * close is the last one and ends the connection. */
 static void reply(struct outbound *o, int result)
 {
     fd_drop(&o->sock);
@@ -44,15 +46,18 @@ static void reply(struct outbound *o, int result)
         TAKE(o->done)(o->arg, result);
 }
 
-static void explain_failure(struct outbound *o, const char *why)
+/* Tell the person why the connect fails. Frees `why`. */
+static void explain_failure(struct outbound *o, char *why)
 {
     OWNED char *text =
         xasprintf("cannot connect to %s port %u: %s", o->route.host, o->route.port, why);
     if (o->observer)
         o->observer->explain(o->observer, text);
+    free(why);
 }
 
-/* A caller that has been joined, and is not yet with the relay, is reset. */
+/* End the outbound, with success or failure. Sockets that were not handed to the relay are reset,
+ * which is how a caller that was released early learns of a failure. */
 static void finish(struct outbound *o, int result)
 {
     if (o->lookup)
@@ -64,8 +69,8 @@ static void finish(struct outbound *o, int result)
     if (o->join)
         join_cancel(o->join);
     if (fd_ran_out(result)) {
-        explain_failure(o, "agentsup is out of file descriptors; raise `ulimit -Hn`");
-        result = ENFILE; /* the caller must not take it for its own limit */
+        explain_failure(o, xstrdup("agentsup is out of file descriptors; raise `ulimit -Hn`"));
+        result = ENFILE; /* EMFILE would point the caller at its own limit */
     }
     if (o->observer)
         o->observer->ended(o->observer, NULL);
@@ -81,8 +86,7 @@ static void finish(struct outbound *o, int result)
 
 static void hand_over(struct outbound *o)
 {
-    relay_add_observed(o->outbounds->relay, fd_take(&o->inner), fd_take(&o->outer),
-                       TAKE(o->observer));
+    relay_add(o->outbounds->relay, fd_take(&o->inner), fd_take(&o->outer), TAKE(o->observer));
     finish(o, o->blocking && !o->released_early ? 0 : EINPROGRESS);
 }
 
@@ -101,9 +105,8 @@ static void on_joined(void *arg, int end, int error)
 
 static void start_join(struct outbound *o, bool blocking)
 {
-    union addr target = route_target(&o->route);
     loop_drop(&o->hold);
-    o->join = join_start(o->outbounds->joiner, o->sock, &target, blocking, on_joined, o);
+    o->join = join_start(o->outbounds->joiner, o->sock, &o->route.target, blocking, on_joined, o);
 }
 
 static void on_dialled(void *arg, int sock, int error)
@@ -119,27 +122,19 @@ static void on_dialled(void *arg, int sock, int error)
         start_join(o, o->blocking);
 }
 
-/* The addresses that are checked here are the ones dialled: no second answer can differ. */
 static void on_resolved(void *arg, const union addr *addresses, size_t count, int error)
 {
     struct outbound *o = arg;
     o->lookup = NULL;
 
     union addr usable[HOST_RESOLVER_ADDRESSES_MAX];
-    size_t kept = 0, local = 0;
-    for (size_t i = 0; i < count; i++) {
-        bool is_local = addr_is_local(&addresses[i]);
-        local += is_local;
-        if (o->local_ok || !is_local) {
-            usable[kept] = addresses[i];
-            addr_set_port(&usable[kept++], o->route.port);
-        }
-    }
-    address_map_set_local(o->outbounds->map, o->route.host, count > 0 && local == count);
+    bool only_local = count > 0 && route_filter_resolved(addresses, count, false, usable) == 0;
+    address_map_set_local(o->outbounds->map, o->route.host, only_local);
+    size_t kept = route_filter_resolved(addresses, count, o->local_ok, usable);
     if (kept > 0)
-        o->dial = dial_start(o->outbounds->base, usable, kept, on_dialled, o);
+        o->dial = dial_start(o->outbounds->base, usable, kept, o->route.port, on_dialled, o);
     else
-        finish(o, count > 0 ? NET_NEEDS_LOCAL : error);
+        finish(o, only_local ? NET_NEEDS_LOCAL : error);
 }
 
 static void fail_at_proxy(struct outbound *o, int error, const char *what, const char *detail)
@@ -147,10 +142,7 @@ static void fail_at_proxy(struct outbound *o, int error, const char *what, const
     const struct proxy *proxy = &o->outbounds->proxy;
     OWNED char *where =
         proxy->host ? xasprintf(" (%s port %u)", proxy->host, proxy->port) : xstrdup("");
-    OWNED char *text = xasprintf("cannot connect to %s port %u: the proxy in HTTPS_PROXY%s %s: %s",
-                                 o->route.host, o->route.port, where, what, detail);
-    if (o->observer)
-        o->observer->explain(o->observer, text);
+    explain_failure(o, xasprintf("the proxy in HTTPS_PROXY%s %s: %s", where, what, detail));
     finish(o, error);
 }
 
@@ -181,18 +173,14 @@ static void on_proxy_dialled(void *arg, int sock, int error)
     o->http = http_connect_start(o->outbounds->base, sock, request, on_proxy_replied, o);
 }
 
-/* The person chose the proxy, so it may be on this machine. */
+/* The proxy's addresses are not filtered: the person chose it, and it may be on this machine. */
 static void on_proxy_resolved(void *arg, const union addr *addresses, size_t count, int error)
 {
     struct outbound *o = arg;
     o->lookup = NULL;
-    union addr usable[HOST_RESOLVER_ADDRESSES_MAX];
-    for (size_t i = 0; i < count; i++) {
-        usable[i] = addresses[i];
-        addr_set_port(&usable[i], o->outbounds->proxy.port);
-    }
     if (count > 0)
-        o->dial = dial_start(o->outbounds->base, usable, count, on_proxy_dialled, o);
+        o->dial = dial_start(o->outbounds->base, addresses, count, o->outbounds->proxy.port,
+                             on_proxy_dialled, o);
     else
         fail_at_proxy(o, error, "cannot be reached",
                       error == EHOSTUNREACH ? "its name does not resolve" : strerror(error));
@@ -216,12 +204,12 @@ static void on_deadline(int fd, short what, void *arg)
         finish(o, ETIMEDOUT);
 }
 
-/* How long the caller may be held before it gets EINPROGRESS; 0 is as long as it takes. */
+/* How long the caller may be held before it gets EINPROGRESS. 0 means as long as it takes. */
 static int64_t hold_ms(const struct outbound *o)
 {
     if (!o->blocking) {
-        /* A name found to be local after its caller was let go can only be reset. Holding the next
-         * caller lets the person be asked. */
+        /* If a name proves to be local after its caller was released, the connection can only be
+         * reset. Holding the next caller for longer lets the person be asked. */
         bool nearby =
             o->route.own_machine || address_map_was_local(o->outbounds->map, o->route.host);
         return nearby ? HOLD_LOCAL_MS : HOLD_MS;
@@ -268,18 +256,16 @@ void outbound_begin(void *arg)
     struct outbound *o = arg;
     struct outbounds *outbounds = o->outbounds;
     DL_APPEND(outbounds->list, o);
-    if (++outbounds->count + relay_count(outbounds->relay) > outbounds->limit) {
-        OWNED char *why = xasprintf("%zu connections are open, which is the limit",
-                                    outbounds->count - 1 + relay_count(outbounds->relay));
+    size_t open = outbounds->count++ + relay_count(outbounds->relay);
+    if (open >= outbounds->limit) {
         if (outbounds->limit > 0)
-            explain_failure(o, why);
+            explain_failure(o, xasprintf("%zu connections are open, which is the limit", open));
         finish(o, ENOBUFS);
         return;
     }
     start_timers(o);
 
-    union addr target = route_target(&o->route);
-    o->proxied = !o->route.own_machine && (o->route.named || !addr_is_local(&target)) &&
+    o->proxied = route_may_use_proxy(&o->route) &&
                  proxy_applies(&outbounds->proxy, o->route.host, o->route.port);
     if (o->proxied && outbounds->proxy.url_error) {
         fail_at_proxy(o, ENETUNREACH, "is not of the form http://[user:password@]host:port",
@@ -292,7 +278,7 @@ void outbound_begin(void *arg)
     } else {
         union addr addresses[2];
         size_t count = route_addresses(&o->route, addresses);
-        o->dial = dial_start(outbounds->base, addresses, count, on_dialled, o);
+        o->dial = dial_start(outbounds->base, addresses, count, o->route.port, on_dialled, o);
     }
 }
 

@@ -1,18 +1,18 @@
-/* supervisor/net/relay/outbound.h - an allowed connect, from the verdict until the relay has it:
- * look the name up, dial it or the host's proxy, and join the caller's socket.
- * Runs in: the network thread, except for outbound_new. */
+/* supervisor/net/relay/outbound.h - take an allowed connect from the verdict to the relay: look the
+ * name up, dial it or the host's proxy, and join the caller's socket. route.h chooses the
+ * addresses.
+ * Runs in:  the network thread, except for outbound_new. */
 #pragma once
 
-#include "supervisor/net/dns/address_map.h"
 #include "supervisor/net/dns/host_resolver.h"
-#include "supervisor/net/net.h"
 #include "supervisor/net/relay/join.h"
 #include "supervisor/net/relay/proxy.h"
 #include "supervisor/net/relay/relay.h"
+#include "supervisor/net/relay/route.h"
 
 struct outbound;
 
-/* What openings work with, and those under way. */
+/* The connects that are under way, and the parts that they use. */
 struct outbounds {
     struct event_base *base;
     struct address_map *map;
@@ -20,16 +20,17 @@ struct outbounds {
     struct joiner *joiner;
     struct relay *relay;
     struct proxy proxy;
-    size_t limit; /* on openings and relayed connections together */
+    size_t limit; /* on these and relayed connections together; 0 when stopping */
     size_t count;
     struct outbound *list;
 };
 
-/* The arguments of net_connect. Any thread. */
+/* Takes the arguments of net_connect. Any thread may call this. */
 struct outbound *outbound_new(struct outbounds *outbounds, int sock, const struct net_route *route,
                               bool local_ok, struct net_observer *observer, net_done_fn *done,
                               void *arg);
-/* Takes an opening over. It has the type that mailbox_post wants. */
+/* Start an outbound and take it over. The argument is a void * so that this can be posted. */
 void outbound_begin(void *arg);
-/* Give up on all of them, or only on those whose caller has written nothing. */
+/* Fail the connects that are under way. `keep_written` spares those whose caller has already
+ * written bytes. */
 void outbounds_cancel(struct outbounds *outbounds, bool keep_written);

@@ -24,7 +24,7 @@ struct pipe *pipes_borrow(struct pipes *pipes)
     pipes->count++;
     if (fcntl(pipe->read_end, F_SETPIPE_SZ, PIPE_BYTES) >= 0)
         return pipe;
-    pipe_free(pipes, pipe); /* a small one is slower than copying */
+    pipe_free(pipes, pipe); /* a pipe of the default size is slower than copying */
     return NULL;
 }
 

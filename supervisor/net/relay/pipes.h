@@ -5,12 +5,12 @@
 
 #include <stddef.h>
 
-#define PIPES_MAX 4 /* each counts against the user's quota, of 64 MiB by default */
+#define PIPES_MAX 4 /* each counts against the user's pipe quota, 64 MiB by default */
 #define PIPE_BYTES (1 << 20)
 
 struct pipe {
     int read_end, write_end;
-    size_t held; /* bytes; the borrower counts them */
+    size_t held; /* bytes in the pipe, as counted by the borrower */
 };
 
 /* Start from {0}. */
@@ -21,7 +21,7 @@ struct pipes {
 
 /* An empty pipe, or NULL if all are lent or the system has none to give. */
 struct pipe *pipes_borrow(struct pipes *pipes);
-/* Takes `*pipe` back, if there is one. What it still holds is discarded. */
+/* Takes `*pipe` back, unless it is NULL. Any bytes still in it are discarded. */
 void pipes_return(struct pipes *pipes, struct pipe **pipe);
-/* Close the one that is kept for the next borrower. */
+/* Close the spare pipe that is kept for the next borrower. */
 void pipes_trim(struct pipes *pipes);

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "supervisor/net/socket/addr.h"
 #include "util/buf.h"
 
 enum {
@@ -11,7 +12,7 @@ enum {
     URL_MAX = 4096
 };
 
-/* -1 unless it is all digits, and no more than `most`. */
+/* Returns -1 unless `text` is a decimal number of at most `most`. */
 static long read_number(const char *text, long most)
 {
     if (!*text || text[strspn(text, "0123456789")])
@@ -20,8 +21,8 @@ static long read_number(const char *text, long most)
     return number <= most ? number : -1;
 }
 
-/* Cut "host", "host:port", "[v6]", "[v6]:port" or a bare IPv6 address in place. The port is 0 when
- * there is none, and -1 when it is bad. */
+/* Split "host", "host:port", "[v6]", "[v6]:port" or a bare IPv6 address in place, and return the
+ * host. The port is 0 when there is none, and -1 when it is bad. */
 static char *split_port(char *text, long *port)
 {
     char *colon = strrchr(text, ':'), *bracket = strchr(text, ']');
@@ -56,6 +57,8 @@ static char *base64(const struct buf *plain)
     return buf_take(&out);
 }
 
+/* Turn the URL's "user:password", with its %XX escapes, into the form that Basic authentication
+ * takes. */
 static char *encode_credentials(const char *written)
 {
     OWNED_BUF plain = {0};
@@ -83,7 +86,8 @@ static bool is_host(const char *text)
     return *text != '\0';
 }
 
-/* Returns the fault, which never quotes the URL. */
+/* Returns what is wrong with the URL, or NULL. The text never quotes the URL, which may hold a
+ * password. */
 static const char *parse_url(struct proxy *proxy, const char *url)
 {
     if (strlen(url) > URL_MAX)
@@ -93,8 +97,8 @@ static const char *parse_url(struct proxy *proxy, const char *url)
     else if (strstr(url, "://"))
         return "only http:// proxies are supported";
 
-    const char *at = strrchr(url, '@'), *place = at ? at + 1 : url;
-    OWNED char *authority = xstrndup(place, strcspn(place, "/"));
+    const char *at = strrchr(url, '@'), *after_user = at ? at + 1 : url;
+    OWNED char *authority = xstrndup(after_user, strcspn(after_user, "/"));
     long port;
     const char *host = split_port(authority, &port);
     if (port < 0)
@@ -141,20 +145,16 @@ void proxy_free(struct proxy *proxy)
     *proxy = (struct proxy){0};
 }
 
-static bool range_holds(char *range, int family, const uint8_t *address)
+static bool in_cidr_range(char *range, int family, const uint8_t *address)
 {
     uint8_t first[sizeof(struct in6_addr)];
     const char *start = strsep(&range, "/");
     long width = family == AF_INET ? 32 : 128, bits = range ? read_number(range, width) : width;
-    if (bits < 0 || inet_pton(family, start, first) != 1)
-        return false;
-    for (long i = 0; i < bits; i++)
-        if ((first[i / 8] ^ address[i / 8]) & 0x80 >> i % 8)
-            return false;
-    return true;
+    return bits >= 0 && inet_pton(family, start, first) == 1 &&
+           addr_in_prefix(address, first, (unsigned)bits);
 }
 
-static bool domain_holds(const char *domain, const char *name)
+static bool in_domain(const char *domain, const char *name)
 {
     domain += strspn(domain, "*.");
     size_t length = strlen(domain), whole = strlen(name);
@@ -176,8 +176,8 @@ static bool matches_no_proxy(const char *entry, const char *host, uint16_t port)
         return true;
     uint8_t address[sizeof(struct in6_addr)];
     int family = strchr(host, ':') ? AF_INET6 : AF_INET;
-    return inet_pton(family, host, address) == 1 ? range_holds(pattern, family, address)
-                                                 : domain_holds(pattern, host);
+    return inet_pton(family, host, address) == 1 ? in_cidr_range(pattern, family, address)
+                                                 : in_domain(pattern, host);
 }
 
 bool proxy_applies(const struct proxy *proxy, const char *host, uint16_t port)

@@ -1,4 +1,4 @@
-/* supervisor/net/relay/proxy.h - the host's HTTPS_PROXY and NO_PROXY. No I/O.
+/* supervisor/net/relay/proxy.h - parse the host's HTTPS_PROXY and NO_PROXY. No I/O.
  * Promises: the URL's user and password appear in proxy_request's result and nowhere else. */
 #pragma once
 
@@ -12,12 +12,13 @@ struct proxy {
     struct strv no_proxy;
 };
 
-/* Either text may be NULL or empty. */
+/* `url` and `no_proxy` may each be NULL or empty. */
 void proxy_parse(struct proxy *proxy, const char *url, const char *no_proxy);
 void proxy_from_environment(struct proxy *proxy);
 void proxy_free(struct proxy *proxy);
 
-/* `host` is a name in lower case, or an address. True for a faulty URL too: nothing that was meant
- * for a proxy goes out directly. */
+/* Whether a connection is meant for the proxy. `host` is a name in lower case, or an address. This
+ * holds for a bad URL too, so that nothing meant for a proxy goes out directly. */
 bool proxy_applies(const struct proxy *proxy, const char *host, uint16_t port);
+/* The text of the CONNECT request, for the caller to free. */
 char *proxy_request(const struct proxy *proxy, const char *host, uint16_t port);

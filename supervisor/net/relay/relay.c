@@ -9,7 +9,7 @@
 
 #include "supervisor/net/relay/pipes.h"
 #include "supervisor/net/relay/tls_sni.h"
-#include "supervisor/net/socket/addr.h"
+#include "supervisor/net/socket/sock.h"
 #include "util/clock.h"
 #include "util/fd.h"
 
@@ -22,19 +22,21 @@ enum {
     RESET_DELAY_POLL_MS = 10,
 };
 
+/* One of the two sockets of a link, and the state of the bytes that are read from it. */
 struct side {
     struct link *link;
     struct side *other;
     struct event *event; /* edge-triggered */
     int sock;
-    struct pipe *pipe;  /* its bytes that have yet to fit on the other side, or NULL */
-    uint64_t forwarded; /* bytes */
-    bool unchecked;     /* its first bytes may be a TLS hello, which has yet to be admitted */
-    bool stalled;       /* its bytes wait for room on the other side */
-    bool drained;       /* it has no more bytes to give */
-    bool broken;        /* reset, or timed out */
+    struct pipe *pipe;  /* holds bytes that did not fit on the other side, or NULL */
+    uint64_t forwarded; /* bytes sent on to the other side */
+    bool unchecked;     /* the first bytes have yet to pass tls_sni_check */
+    bool stalled;       /* bytes wait for room on the other side */
+    bool drained;       /* there is nothing more to read */
+    bool broken;        /* the socket was reset, or timed out */
 };
 
+/* One relayed connection. */
 struct link {
     struct relay *relay;
     struct side inner, outer;
@@ -49,7 +51,7 @@ struct relay {
     struct event_base *base;
     struct link *links;
     size_t count;
-    char *chunk;
+    char *chunk; /* one buffer for all links: bytes stay in their socket until sent */
     struct pipes pipes;
 };
 
@@ -74,7 +76,8 @@ static void link_free(struct link *link, bool reset)
     free(link);
 }
 
-/* All that `from` gave has been acknowledged on the other side, or never will be. */
+/* Whether all that was read from `from` has been acknowledged on the other side, or never will
+ * be. */
 static bool delivered(const struct side *from)
 {
     int queued = 0;
@@ -96,7 +99,7 @@ static bool has_hung_up(int sock)
     return poll(&(struct pollfd){.fd = sock, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
-/* Copy waiting bytes to the relay's chunk without taking them. Returns how many. */
+/* Copy waiting bytes to the relay's chunk, leaving them in the socket. Returns how many. */
 static size_t peek(struct side *from, size_t most)
 {
     ssize_t got = recv(from->sock, from->link->relay->chunk, most, MSG_PEEK);
@@ -105,7 +108,8 @@ static size_t peek(struct side *from, size_t most)
     return got > 0 ? (size_t)got : 0;
 }
 
-/* Send what fits of the bytes just peeked, then discard that much. True if all went. */
+/* Send as many of the peeked bytes as fit, and discard that many from the socket. Returns true if
+ * all were sent. */
 static bool forward(struct side *from, size_t size)
 {
     char *chunk = from->link->relay->chunk;
@@ -123,36 +127,33 @@ static bool forward(struct side *from, size_t size)
     return !from->stalled;
 }
 
-/* Judge the first bytes, and send the copy that was judged. True if there may be more. */
+/* Check the TLS server name, and send the same copy that was checked. Returns true if there may be
+ * more to move. */
 static bool check_first_bytes(struct side *from)
 {
-    struct net_observer *observer = from->link->observer;
-    bool complete = has_hung_up(from->sock); /* first, so that no byte can arrive in between */
+    /* Test for the end before peeking, so that no byte can arrive between the two unseen. */
+    bool ended = has_hung_up(from->sock);
     size_t got = peek(from, TLS_SNI_BYTES_MAX);
     if (got == 0)
         return false;
-    char name[DNS_NAME_MAX + 1];
-    enum tls_sni hello = tls_sni_parse((uint8_t *)from->link->relay->chunk, got, name);
-    if (hello == TLS_SNI_INCOMPLETE && !complete)
-        return false;
-    /* What ends before a hello is whole names no site. */
-    if ((hello == TLS_SNI_FOUND && !observer->admits(observer, name)) ||
-        (hello == TLS_SNI_UNREADABLE && !observer->admits(observer, NULL))) {
+    const uint8_t *bytes = (uint8_t *)from->link->relay->chunk;
+    enum tls_sni_action action = tls_sni_check(bytes, got, ended, from->link->observer);
+    if (action == TLS_SNI_RESET)
         end_of_input(from, true);
+    if (action != TLS_SNI_SEND)
         return false;
-    }
     from->unchecked = false;
     return forward(from, got);
 }
 
-/* True if there may be more. */
+/* Returns true if there may be more to move. */
 static bool copy_chunk(struct side *from)
 {
     size_t got = peek(from, CHUNK);
     return got > 0 && forward(from, got);
 }
 
-/* True once the pipe is empty, and has gone back. */
+/* Send what the pipe holds. Returns true once it is empty and has been given back. */
 static bool empty_pipe(struct side *from)
 {
     struct pipe *pipe = from->pipe;
@@ -171,7 +172,7 @@ static bool empty_pipe(struct side *from)
     return !from->stalled;
 }
 
-/* As copy_chunk, but the bytes stay in the pages that they came in. */
+/* Like copy_chunk, but through a pipe, so that the kernel moves pages instead of copying. */
 static bool splice_chunk(struct side *from)
 {
     struct pipes *pipes = &from->link->relay->pipes;
@@ -187,12 +188,12 @@ static bool splice_chunk(struct side *from)
     pipes_return(pipes, &from->pipe);
     if (failed)
         end_of_input(from, true);
-    /* splice stops at urgent data as it does at the end. recv can tell them apart. */
+    /* splice returns 0 at urgent data as well as at the end. recv can tell the two apart. */
     return !failed && copy_chunk(from);
 }
 
-/* Only a download is spliced. What the sandbox sends is copied, since it could change a page that
- * it has sent for as long as anyone holds that page. */
+/* Only a download is spliced. What the sandbox sends is copied, because the sender could change a
+ * spliced page for as long as the kernel holds it. */
 static bool move_chunk(struct side *from)
 {
     if (from->unchecked)
@@ -212,10 +213,11 @@ static void pump(struct side *from)
     for (int i = 0; i < CHUNKS_PER_TURN; i++)
         if (!move_chunk(from))
             return;
-    loop_arm(from->link->timer, 0); /* go on once the others have had their turn */
+    loop_arm(from->link->timer, 0); /* continue after the other links have had a turn */
 }
 
-/* End the link if its time has come. */
+/* Close the link once both directions have ended. If one side broke, reset the other, but first
+ * give it time to acknowledge the bytes that came before the break. */
 static void close_if_finished(struct link *link)
 {
     if (!link->inner.broken && !link->outer.broken) {
@@ -236,6 +238,7 @@ static void on_socket(int sock, short what, void *arg)
 {
     struct side *side = arg;
     if (what & EV_READ) {
+        /* After the end of its input, a socket is reported again only for a reset. */
         if (side->drained && !side->other->drained)
             side->broken |= sock_get(sock, SOL_SOCKET, SO_ERROR) != 0;
         else if (!side->stalled)
@@ -258,9 +261,10 @@ static void on_timer(int fd, short what, void *arg)
 static bool side_open(struct side *side, struct link *link, struct side *other, int sock)
 {
     *side = (struct side){.link = link, .other = other, .sock = sock};
-    /* The sender has already chosen how to group its bytes. */
+    /* The sender has already chosen how to group its bytes, so add no delay. */
     sock_set(sock, IPPROTO_TCP, TCP_NODELAY, 1);
-    /* The caller's own probes stop here. Inside, ours find a caller that closed and went away. */
+    /* The caller's own keep-alive probes end at the relay, so send ours. On the inner socket they
+     * also detect a caller that has closed and gone. */
     sock_set(sock, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
     sock_set(sock, SOL_SOCKET, SO_KEEPALIVE, 1);
     side->event = loop_event(link->relay->base, sock, EV_READ | EV_WRITE | EV_PERSIST | EV_ET,
@@ -268,12 +272,7 @@ static bool side_open(struct side *side, struct link *link, struct side *other, 
     return event_add(side->event, NULL) == 0;
 }
 
-void relay_add(struct relay *relay, int inner, int outer)
-{
-    relay_add_observed(relay, inner, outer, NULL);
-}
-
-void relay_add_observed(struct relay *relay, int inner, int outer, struct net_observer *observer)
+void relay_add(struct relay *relay, int inner, int outer, struct net_observer *observer)
 {
     if (!relay->chunk)
         relay->chunk = xcalloc(1, CHUNK);

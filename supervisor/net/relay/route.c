@@ -4,10 +4,10 @@
 #include <ifaddrs.h>
 #include <netinet/tcp.h>
 
-#include "supervisor/net/socket/layout.h"
+#include "supervisor/net/socket/sock.h"
 
-/* Whether the kernel would begin a TCP handshake. Every other connect either fails or stays in the
- * namespace, so the kernel can give its own answer. */
+/* Whether this connect would begin a TCP handshake. Any other either fails or stays in the
+ * namespace, so the kernel can be left to answer it. */
 static bool starts_handshake(int sock, const struct sockaddr_storage *address, socklen_t length)
 {
     int family = address->ss_family, protocol = sock_get(sock, SOL_SOCKET, SO_PROTOCOL);
@@ -48,12 +48,13 @@ static void refuse(struct net_route *route, int error)
     route->error = error;
 }
 
-static void route_loopback(struct listeners *listeners, const union addr *target,
-                           struct net_route *route)
+/* Loopback leads to a listener inside if there is one, and otherwise to the host's. A wrong guess
+ * is safe either way: a connect that stays inside cannot leave, and one that leaves is judged. */
+static void route_loopback(struct listeners *listeners, struct net_route *route)
 {
     /* A listener inside owns its port in both families. A client that tries ::1 first must fall
-     * back to the agent's server on 127.0.0.1, not reach the person's. */
-    union addr inside[] = {*target, addr_loopback(AF_INET, route->port),
+     * back to the agent's server on 127.0.0.1, and must not reach the person's. */
+    union addr inside[] = {route->target, addr_loopback(AF_INET, route->port),
                            addr_loopback(AF_INET6, route->port)};
     for (size_t i = 0; i < COUNT(inside); i++)
         if (listeners_inside(listeners, &inside[i]))
@@ -72,61 +73,82 @@ static void route_loopback(struct listeners *listeners, const union addr *target
     refuse(route, ECONNREFUSED);
 }
 
-static void route_standin(struct address_map *map, uint32_t address, struct net_route *route)
+/* A stand-in is judged as the name that it was given to, and is never dialled itself. */
+static void route_standin(const struct router *router, struct net_route *route)
 {
-    route->named = address_map_find(map, address, route->host);
+    uint32_t address = addr_host4(&route->target);
+    route->named = address_map_find(router->map, address, route->host);
     if (route->named)
         route->way = NET_OUTSIDE;
-    else if (address != SANDBOX_ADDRESS)
+    else if (address != SANDBOX_ADDRESS(router->range))
         refuse(route, EHOSTUNREACH);
 }
 
-static void route_literal(const union addr *target, struct net_route *route)
+static void route_literal(struct net_route *route)
 {
     route->way = NET_OUTSIDE;
-    route->own_machine = is_host_address(target);
-    route->private_address = addr_is_private(target);
-    addr_text(target, route->host);
+    route->own_machine = is_host_address(&route->target);
+    route->private_address = addr_is(&route->target, ADDR_PRIVATE);
+    addr_text(&route->target, route->host);
 }
 
-void route_find(struct address_map *map, struct listeners *listeners, int sock,
-                const struct sockaddr_storage *address, socklen_t length, struct net_route *route)
+/* Give each destination one spelling, so that none slips past a rule under another. Linux takes
+ * 0.0.0.0 and :: to mean loopback. A scope id is dropped because it would not be judged. */
+static union addr canonical(const struct sockaddr_storage *address)
 {
-    *route = (struct net_route){.way = NET_INSIDE};
-    memcpy(&route->address, address, length < sizeof *address ? length : sizeof *address);
-    if (!starts_handshake(sock, &route->address, length))
-        return;
-
-    union addr target = route_target(route);
-    route->port = addr_port(&target);
-    if (route->port == 0)
-        refuse(route, ECONNREFUSED);
-    else if (addr_is_multicast(&target))
-        refuse(route, ENETUNREACH);
-    else if (addr_is_loopback(&target))
-        route_loopback(listeners, &target, route);
-    else if (addr_is_standin(&target))
-        route_standin(map, addr_host4(&target), route);
-    else
-        route_literal(&target, route);
-}
-
-union addr route_target(const struct net_route *route)
-{
-    union addr target = addr_from(&route->address);
+    union addr target = addr_from(address);
     if (addr_is_unspecified(&target))
         return addr_loopback(target.any.sa_family, addr_port(&target));
     if (target.any.sa_family == AF_INET6)
-        target.v6.sin6_scope_id = 0; /* it numbers the sandbox's interfaces, and is not judged */
+        target.v6.sin6_scope_id = 0;
     return target;
+}
+
+void route_find(const struct router *router, int sock, const struct sockaddr_storage *address,
+                socklen_t length, struct net_route *route)
+{
+    struct sockaddr_storage given = {0};
+    memcpy(&given, address, length < sizeof given ? length : sizeof given);
+    *route = (struct net_route){.way = NET_INSIDE};
+    if (!starts_handshake(sock, &given, length))
+        return;
+
+    route->target = canonical(&given);
+    route->port = addr_port(&route->target);
+    if (route->port == 0)
+        refuse(route, ECONNREFUSED);
+    else if (addr_is(&route->target, ADDR_MULTICAST))
+        refuse(route, ENETUNREACH);
+    else if (addr_is(&route->target, ADDR_LOOPBACK))
+        route_loopback(router->listeners, route);
+    else if (addr_is_standin(&route->target, router->range))
+        route_standin(router, route);
+    else
+        route_literal(route);
+}
+
+bool route_may_use_proxy(const struct net_route *route)
+{
+    return !route->own_machine && (route->named || !addr_is(&route->target, ADDR_LOCAL));
 }
 
 size_t route_addresses(const struct net_route *route, union addr out[static 2])
 {
-    out[0] = route_target(route);
+    out[0] = route->target;
     if (out[0].any.sa_family != AF_INET || addr_host4(&out[0]) != INADDR_LOOPBACK)
         return 1;
-    /* The sandbox has no IPv6 network, so many clients in it never try ::1 for localhost. */
+    /* Many clients inside never try ::1 for localhost, as they see no IPv6 network, so try it for
+     * them. Both addresses are judged as "localhost". */
     out[1] = addr_loopback(AF_INET6, route->port);
     return 2;
+}
+
+size_t route_filter_resolved(const union addr *resolved, size_t count, bool local_ok,
+                             union addr *out)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (local_ok || !addr_is(&resolved[i], ADDR_LOCAL))
+            out[kept++] = resolved[i];
+    return kept;
 }

@@ -6,13 +6,14 @@ enum {
     RECORD_DATA = 23,
     RECORD_HEADER = 5,
     MAJOR_VERSION = 3,
-    MAJOR_VERSION_LAX = 15, /* the highest that some servers take in a first record */
+    MAJOR_VERSION_LAX = 15, /* some servers accept up to this in the first record */
     CLIENT_HELLO = 1,
     VERSION_AND_RANDOM = 34,
     EXTENSION_SERVER_NAME = 0,
     NAME_TYPE_HOST = 0,
 };
 
+/* The bytes that are left to parse. Only take() advances it, and take() checks the bounds. */
 struct span {
     const uint8_t *at;
     size_t left;
@@ -39,14 +40,14 @@ static bool take_number(struct span *from, size_t width, size_t *number)
     return true;
 }
 
-/* A length of `width` bytes, and that many bytes. */
+/* Take a TLS vector: a length of `width` bytes, and then that many bytes. */
 static bool take_vector(struct span *from, size_t width, struct span *part)
 {
     size_t length;
     return take_number(from, width, &length) && take(from, length, part);
 }
 
-/* Exactly one name: servers disagree on which of several counts. */
+/* The extension must hold exactly one name, because servers disagree on which of several counts. */
 static bool read_name(struct span extension, char *name)
 {
     struct span list, host;
@@ -67,10 +68,10 @@ static bool read_name(struct span extension, char *name)
 static enum tls_sni read_body(struct span body, char *name)
 {
     struct span skipped, extensions;
+    /* The three vectors are the session id, the cipher suites and the compression methods. */
     if (!take(&body, VERSION_AND_RANDOM, &skipped) || !take_vector(&body, 1, &skipped) ||
         !take_vector(&body, 2, &skipped) || !take_vector(&body, 1, &skipped))
-        return TLS_SNI_UNREADABLE; /* the vectors are the session id, the ciphers and the
-                                      compressions */
+        return TLS_SNI_UNREADABLE;
     if (body.left == 0)
         return TLS_SNI_ABSENT;
     if (!take_vector(&body, 2, &extensions) || body.left)
@@ -91,7 +92,8 @@ static enum tls_sni read_body(struct span body, char *name)
     return found;
 }
 
-/* Join the records' contents until they hold one whole message. */
+/* A ClientHello may be cut into several records, so join their contents until it is whole. `joined`
+ * cannot overflow, as `wire` holds at most TLS_SNI_BYTES_MAX bytes. */
 static enum tls_sni read_records(struct span wire, char *name)
 {
     uint8_t joined[TLS_SNI_BYTES_MAX];
@@ -115,7 +117,7 @@ static enum tls_sni read_records(struct span wire, char *name)
 
 enum tls_sni tls_sni_parse(const uint8_t *bytes, size_t size, char name[static DNS_NAME_MAX + 1])
 {
-    /* Any kind of record counts as TLS, since a server may skip an alert before the hello. */
+    /* Every type of record counts as TLS, since a server may skip an alert before the hello. */
     if (size > 0 && (bytes[0] < RECORD_CHANGE_CIPHER || bytes[0] > RECORD_DATA))
         return TLS_SNI_NOT_TLS;
     if (size < 2)
@@ -131,4 +133,18 @@ enum tls_sni tls_sni_parse(const uint8_t *bytes, size_t size, char name[static D
     enum tls_sni found = read_records(
         (struct span){bytes, size < TLS_SNI_BYTES_MAX ? size : TLS_SNI_BYTES_MAX}, name);
     return found == TLS_SNI_INCOMPLETE && size >= TLS_SNI_BYTES_MAX ? TLS_SNI_UNREADABLE : found;
+}
+
+enum tls_sni_action tls_sni_check(const uint8_t *bytes, size_t size, bool ended,
+                                  struct net_observer *observer)
+{
+    char name[DNS_NAME_MAX + 1];
+    enum tls_sni found = tls_sni_parse(bytes, size, name);
+    if (found == TLS_SNI_INCOMPLETE && !ended)
+        return TLS_SNI_HOLD;
+    /* Bytes that name no server, as when they end in mid-hello, can pick no other site. */
+    if (found != TLS_SNI_FOUND && found != TLS_SNI_UNREADABLE)
+        return TLS_SNI_SEND;
+    bool allowed = observer->admits(observer, found == TLS_SNI_FOUND ? name : NULL);
+    return allowed ? TLS_SNI_SEND : TLS_SNI_RESET;
 }

@@ -2,37 +2,27 @@
 
 #include <arpa/inet.h>
 
-#include "supervisor/net/socket/layout.h"
-#include "util/fd.h"
-
-enum trait {
-    LOOPBACK = 1,
-    LOCAL = 2,
-    PRIVATE = 4,
-    MULTICAST = 8
-};
-
 static const struct range {
     int family;
     uint8_t prefix[16];
-    unsigned bits, traits;
+    unsigned bits, classes;
 } ranges[] = {
-    {AF_INET, {0}, 8, LOCAL},
-    {AF_INET, {10}, 8, PRIVATE},
-    {AF_INET, {100, 64}, 10, PRIVATE},
-    {AF_INET, {100, 100, 100, 200}, 32, LOCAL}, /* Alibaba Cloud's metadata */
-    {AF_INET, {127}, 8, LOOPBACK | LOCAL},
-    {AF_INET, {169, 254}, 16, LOCAL | PRIVATE},
-    {AF_INET, {172, 16}, 12, PRIVATE},
-    {AF_INET, {192, 168}, 16, PRIVATE},
-    {AF_INET, {224}, 4, MULTICAST},
-    {AF_INET, {255, 255, 255, 255}, 32, MULTICAST},
-    {AF_INET6, {0}, 128, LOCAL},
-    {AF_INET6, {[15] = 1}, 128, LOOPBACK | LOCAL},
-    {AF_INET6, {0xfc}, 7, PRIVATE},
-    {AF_INET6, {0xfd, 0x00, 0x0e, 0xc2}, 32, LOCAL}, /* EC2's metadata */
-    {AF_INET6, {0xfe, 0x80}, 10, LOCAL | PRIVATE},
-    {AF_INET6, {0xff}, 8, MULTICAST},
+    {AF_INET, {0}, 8, ADDR_LOCAL},
+    {AF_INET, {10}, 8, ADDR_PRIVATE},
+    {AF_INET, {100, 64}, 10, ADDR_PRIVATE},
+    {AF_INET, {100, 100, 100, 200}, 32, ADDR_LOCAL}, /* Alibaba Cloud's metadata */
+    {AF_INET, {127}, 8, ADDR_LOOPBACK | ADDR_LOCAL},
+    {AF_INET, {169, 254}, 16, ADDR_LOCAL | ADDR_PRIVATE},
+    {AF_INET, {172, 16}, 12, ADDR_PRIVATE},
+    {AF_INET, {192, 168}, 16, ADDR_PRIVATE},
+    {AF_INET, {224}, 4, ADDR_MULTICAST},
+    {AF_INET, {255, 255, 255, 255}, 32, ADDR_MULTICAST},
+    {AF_INET6, {0}, 128, ADDR_LOCAL},
+    {AF_INET6, {[15] = 1}, 128, ADDR_LOOPBACK | ADDR_LOCAL},
+    {AF_INET6, {0xfc}, 7, ADDR_PRIVATE},
+    {AF_INET6, {0xfd, 0x00, 0x0e, 0xc2}, 32, ADDR_LOCAL}, /* EC2's metadata */
+    {AF_INET6, {0xfe, 0x80}, 10, ADDR_LOCAL | ADDR_PRIVATE},
+    {AF_INET6, {0xff}, 8, ADDR_MULTICAST},
 };
 
 static const uint8_t *host_bytes(const union addr *a)
@@ -40,19 +30,18 @@ static const uint8_t *host_bytes(const union addr *a)
     return a->any.sa_family == AF_INET ? (const uint8_t *)&a->v4.sin_addr : a->v6.sin6_addr.s6_addr;
 }
 
-static bool in_range(const union addr *a, const struct range *range)
+bool addr_in_prefix(const uint8_t *host, const uint8_t *prefix, unsigned bits)
 {
-    const uint8_t *host = host_bytes(a);
-    unsigned whole = range->bits / 8, rest = range->bits % 8;
-    if (a->any.sa_family != range->family || memcmp(host, range->prefix, whole) != 0)
-        return false;
-    return rest == 0 || (host[whole] ^ range->prefix[whole]) >> (8 - rest) == 0;
+    unsigned whole = bits / 8, rest = bits % 8;
+    return memcmp(host, prefix, whole) == 0 &&
+           (rest == 0 || (host[whole] ^ prefix[whole]) >> (8 - rest) == 0);
 }
 
-static bool has_trait(const union addr *a, enum trait trait)
+bool addr_is(const union addr *a, enum addr_class wanted)
 {
-    for (size_t i = 0; i < COUNT(ranges); i++)
-        if ((ranges[i].traits & trait) && in_range(a, &ranges[i]))
+    for (const struct range *range = ranges; range < ranges + COUNT(ranges); range++)
+        if ((range->classes & wanted) && a->any.sa_family == range->family &&
+            addr_in_prefix(host_bytes(a), range->prefix, range->bits))
             return true;
     return false;
 }
@@ -107,7 +96,7 @@ uint32_t addr_host4(const union addr *a)
     return ntohl(a->v4.sin_addr.s_addr);
 }
 
-/* The port lies at the same place in both families. */
+/* The port lies at the same offset in both families. */
 uint16_t addr_port(const union addr *a)
 {
     return ntohs(a->v4.sin_port);
@@ -135,57 +124,7 @@ bool addr_is_unspecified(const union addr *a)
                                        : IN6_IS_ADDR_UNSPECIFIED(&a->v6.sin6_addr);
 }
 
-bool addr_is_loopback(const union addr *a)
+bool addr_is_standin(const union addr *a, struct standin_range range)
 {
-    return has_trait(a, LOOPBACK);
-}
-
-bool addr_is_standin(const union addr *a)
-{
-    return a->any.sa_family == AF_INET && (addr_host4(a) & STANDIN_MASK) == STANDIN_NET;
-}
-
-bool addr_is_multicast(const union addr *a)
-{
-    return has_trait(a, MULTICAST);
-}
-
-bool addr_is_local(const union addr *a)
-{
-    return has_trait(a, LOCAL);
-}
-
-bool addr_is_private(const union addr *a)
-{
-    return has_trait(a, PRIVATE);
-}
-
-bool sock_name(int sock, union addr *out)
-{
-    union addr raw = {.v6 = {0}};
-    socklen_t length = sizeof raw;
-    if (getsockname(sock, &raw.any, &length) < 0)
-        return false;
-    *out = addr_from(&raw);
-    return true;
-}
-
-int sock_get(int sock, int level, int option)
-{
-    int value = 0;
-    socklen_t length = sizeof value;
-    return getsockopt(sock, level, option, &value, &length) < 0 ? -1 : value;
-}
-
-void sock_set(int sock, int level, int option, int value)
-{
-    setsockopt(sock, level, option, &value, sizeof value);
-}
-
-void sock_reset(int *sock)
-{
-    struct linger at_once = {.l_onoff = 1};
-    if (*sock >= 0)
-        setsockopt(*sock, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
-    fd_drop(sock);
+    return a->any.sa_family == AF_INET && (addr_host4(a) & range.mask) == range.first;
 }

@@ -1,15 +1,24 @@
-/* supervisor/net/socket/addr.h - IPv4 and IPv6 socket addresses, and small socket chores.
- * Predicates expect an unmapped address, such as addr_from gives. */
+/* supervisor/net/socket/addr.h - IPv4 and IPv6 socket addresses, and which of them are local or
+ * private. The tests on an address expect it as addr_from gives it: with ::ffff:a.b.c.d turned into
+ * a.b.c.d, so that it has only one spelling. */
 #pragma once
 
 #include <netinet/in.h>
 
+#include "supervisor/net/socket/layout.h"
 #include "util/base.h"
 
 union addr {
     struct sockaddr any;
     struct sockaddr_in v4;
     struct sockaddr_in6 v6;
+};
+
+enum addr_class {
+    ADDR_LOOPBACK = 1,
+    ADDR_LOCAL = 2,     /* loopback, link-local, unspecified, or a cloud's metadata service */
+    ADDR_PRIVATE = 4,   /* private, or link-local */
+    ADDR_MULTICAST = 8, /* multicast, or broadcast */
 };
 
 /* Hosts and ports are in host byte order. */
@@ -28,15 +37,7 @@ void addr_text(const union addr *a, char out[static INET6_ADDRSTRLEN]); /* witho
 
 bool addr_same_host(const union addr *a, const union addr *b);
 bool addr_is_unspecified(const union addr *a);
-bool addr_is_loopback(const union addr *a);
-bool addr_is_standin(const union addr *a);
-bool addr_is_multicast(const union addr *a); /* or broadcast */
-/* Loopback, link-local, unspecified or a cloud's metadata service: no ordinary name leads there. */
-bool addr_is_local(const union addr *a);
-bool addr_is_private(const union addr *a); /* or link-local */
-
-MUST_USE bool sock_name(int sock, union addr *out);
-int sock_get(int sock, int level, int option); /* -1 on failure */
-void sock_set(int sock, int level, int option, int value);
-/* Close so that the peer sees a reset, not an orderly end. */
-void sock_reset(int *sock);
+bool addr_is_standin(const union addr *a, struct standin_range range);
+bool addr_is(const union addr *a, enum addr_class wanted);
+/* Whether two addresses, as bytes in network order, agree in their first `bits` bits. */
+bool addr_in_prefix(const uint8_t *host, const uint8_t *prefix, unsigned bits);

@@ -8,13 +8,12 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "supervisor/net/socket/layout.h"
 #include "util/fd.h"
 
 struct listeners {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* threads share the sockets, and the offsets of the /proc files */
     const int *inside_fds;
-    int host_diag; /* or -1 */
+    int host_diag; /* a sock_diag socket of the host, or -1 */
     enum {
         UNTRIED,
         BY_DIAG,
@@ -22,7 +21,8 @@ struct listeners {
     } method;
 };
 
-/* The kernel looks the address up as it would for a packet, and answers before send returns. */
+/* Ask sock_diag for the listener that would take a packet to `address`. The kernel queues its reply
+ * before send returns, so the recv need not wait. */
 static bool diag_has(int diag, const union addr *address)
 {
     struct {
@@ -36,7 +36,7 @@ static bool diag_has(int diag, const union addr *address)
                  .sdiag_protocol = IPPROTO_TCP,
                  .idiag_states = 1U << TCP_LISTEN,
                  .id = {.idiag_sport = htons(addr_port(address)),
-                        .idiag_if = 1, /* loopback, in every namespace */
+                        .idiag_if = 1, /* the index of loopback in every namespace */
                         .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}},
     };
     if (address->any.sa_family == AF_INET)
@@ -50,11 +50,13 @@ static bool diag_has(int diag, const union addr *address)
            reply.nlmsg_type == SOCK_DIAG_BY_FAMILY;
 }
 
-/* One row of /proc/net/tcp or tcp6, whose addresses are 32-bit words in hexadecimal. */
-static bool read_listening_row(const char *row, union addr *bound)
+/* Parse a row of /proc/net/tcp or tcp6, where an address is 32-bit words in hexadecimal. Returns
+ * false if the row is not a listener's. */
+static bool parse_row(const char *row, struct listener *out)
 {
-    char host[33], port[5], state[3];
-    if (sscanf(row, "%*s %32[0-9A-F]:%4s %*s %2s", host, port, state) != 3 ||
+    char host[33], port[5], state[3], inode[21];
+    if (sscanf(row, "%*s %32[0-9A-F]:%4s %*s %2s %*s %*s %*s %*s %*s %20s", host, port, state,
+               inode) != 4 ||
         strtoul(state, NULL, 16) != TCP_LISTEN)
         return false;
     uint32_t words[4] = {0};
@@ -69,11 +71,23 @@ static bool read_listening_row(const char *row, union addr *bound)
         memcpy(&raw.v6.sin6_addr, words, sizeof words);
     }
     addr_set_port(&raw, (uint16_t)strtoul(port, NULL, 16));
-    *bound = addr_from(&raw);
+    *out = (struct listener){addr_from(&raw), strtoull(inode, NULL, 10)};
     return true;
 }
 
-/* /proc does not say whether a listener on :: takes IPv4 too. Most do. */
+/* Read the next listener of a table, skipping the heading. The kernel prints the listeners first,
+ * so the many rows that follow them are never read. */
+static bool next_listener(FILE *rows, struct listener *out)
+{
+    char row[256];
+    while (fgets(row, sizeof row, rows))
+        if (!strstr(row, "local_address"))
+            return parse_row(row, out);
+    return false;
+}
+
+/* Whether a listener on `bound` takes a connect to `address`. /proc does not say whether a listener
+ * on :: takes IPv4 too, but most do. */
 static bool covers(const union addr *bound, const union addr *address)
 {
     if (addr_port(bound) != addr_port(address))
@@ -83,7 +97,6 @@ static bool covers(const union addr *bound, const union addr *address)
     return addr_same_host(bound, address);
 }
 
-/* Listeners come first, after the heading, so the many other rows are never read. */
 static bool table_has(int table, const union addr *address)
 {
     OWNED_FD copy = lseek(table, 0, SEEK_SET) == 0 ? fcntl(table, F_DUPFD_CLOEXEC, 0) : -1;
@@ -92,17 +105,16 @@ static bool table_has(int table, const union addr *address)
         return false;
     fd_take(&copy);
 
-    char row[256];
-    union addr bound;
+    struct listener listener;
     bool found = false;
-    if (fgets(row, sizeof row, rows))
-        while (!found && fgets(row, sizeof row, rows) && read_listening_row(row, &bound))
-            found = covers(&bound, address);
+    while (!found && next_listener(rows, &listener))
+        found = covers(&listener.address, address);
     fclose(rows);
     return found;
 }
 
-/* A kernel without tcp_diag answers as if nothing listened, so try it on a known listener. */
+/* A kernel without tcp_diag answers as if nothing listened. To tell the two apart, ask once about
+ * our own DNS server, which is known to listen. */
 static bool diag_works(struct listeners *listeners)
 {
     if (listeners->method == UNTRIED) {
@@ -152,4 +164,28 @@ bool listeners_on_host(struct listeners *listeners, const union addr *address)
     OWNED_FD table4 = open("/proc/thread-self/net/tcp", O_RDONLY | O_CLOEXEC);
     OWNED_FD table6 = open("/proc/thread-self/net/tcp6", O_RDONLY | O_CLOEXEC);
     return table_has(table4, address) || table_has(table6, address);
+}
+
+static bool is_ours(const union addr *address)
+{
+    union addr dns_server = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
+    return addr_port(address) == JOIN_PORT ||
+           (addr_port(address) == DNS_SERVER_PORT && addr_same_host(address, &dns_server));
+}
+
+size_t listeners_list(pid_t pid, uint16_t port, struct listener *out, size_t max)
+{
+    static const char *const tables[] = {"tcp", "tcp6"};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT(tables) && count < max; i++) {
+        OWNED char *path = xasprintf("/proc/%d/net/%s", pid, tables[i]);
+        FILE *rows = fopen(path, "re");
+        if (!rows)
+            continue;
+        for (struct listener next; count < max && next_listener(rows, &next);)
+            if (!is_ours(&next.address) && (!port || addr_port(&next.address) == port))
+                out[count++] = next;
+        fclose(rows);
+    }
+    return count;
 }

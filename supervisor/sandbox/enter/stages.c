@@ -109,7 +109,9 @@ static bool cap_processes(struct setup *s, struct err *e)
 
 static bool open_network(struct setup *s, struct err *e)
 {
-    return net_inside_open(&s->net, e);
+    const struct settings *settings = s->spec->settings;
+    struct standin_range range = standin_range(settings->standin_first, settings->standin_mask);
+    return net_inside_open(&s->net, range, e);
 }
 
 static bool enter_root(struct setup *s, struct err *e)
