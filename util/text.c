@@ -1,5 +1,7 @@
 #include "util/text.h"
 
+#include <stdio.h>
+
 size_t text_decode(const char *bytes, size_t count, uint32_t *code)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -107,4 +109,19 @@ char *text_command(const struct strv *words)
         text_add_quoted(&out, words->items[i]);
     }
     return buf_take(&out);
+}
+
+struct short_text text_size(int64_t bytes, enum size_units units)
+{
+    static const char *const names[][5] = {[SIZE_DECIMAL] = {"B", "kB", "MB", "GB", "TB"},
+                                           [SIZE_BINARY] = {"bytes", "KiB", "MiB", "GiB", "TiB"}};
+    bool binary = units == SIZE_BINARY;
+    double amount = (double)bytes;
+    size_t unit = 0;
+    /* 999.95 kB would be rounded to "1000.0 kB". */
+    for (; amount >= (binary ? 1024 : 999.95) && unit + 1 < COUNT(*names); unit++)
+        amount /= binary ? 1024 : 1000;
+    struct short_text size;
+    snprintf(size.text, sizeof size.text, "%.*f %s", unit ? 1 : 0, amount, names[units][unit]);
+    return size;
 }

@@ -21,3 +21,15 @@ char *text_escaped(const char *text);
 void text_add_quoted(struct buf *out, const char *word);
 /* The words, each quoted, with spaces between. The caller frees the result. */
 char *text_command(const struct strv *words);
+
+/* Returned by value, so that the caller has nothing to free. */
+struct short_text {
+    char text[32];
+};
+
+enum size_units {
+    SIZE_DECIMAL, /* "999 B", "1.2 kB" */
+    SIZE_BINARY,  /* "1023 bytes", "1.2 KiB" */
+};
+
+struct short_text text_size(int64_t bytes, enum size_units units);

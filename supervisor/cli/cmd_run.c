@@ -402,7 +402,7 @@ int cli_run(int argc, char **argv)
     int status = end_sandbox(&run, !ok, &e);
     stop_services(&run, status, ok && !e.text[0]);
     status = finish_streams(&run, status);
-    worktree_farewell(&run.project);
+    worktree_print_summary(&run.project);
     if (session && !run.lifetime.told_to_stop)
         prune_daily(run.project.state_dir, session);
     run_free(&run);

@@ -89,25 +89,13 @@ struct short_text output_duration(int64_t ms)
     return stamp;
 }
 
-static struct short_text output_size(int64_t bytes)
-{
-    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
-    struct short_text stamp;
-    double amount = (double)bytes;
-    size_t unit = 0;
-    for (; amount >= 999.95 && unit + 1 < COUNT(units); unit++)
-        amount /= 1000;
-    snprintf(stamp.text, sizeof stamp.text, "%.*f %s", unit ? 1 : 0, amount, units[unit]);
-    return stamp;
-}
-
 char *output_traffic(const struct db_traffic *traffic)
 {
     struct short_text took = output_duration(traffic->duration_ms);
     if (traffic->duration_ms < 1000)
         snprintf(took.text, sizeof took.text, "%lldms", (long long)traffic->duration_ms);
-    return xasprintf("%s sent, %s received in %s", output_size(traffic->sent).text,
-                     output_size(traffic->received).text, took.text);
+    return xasprintf("%s sent, %s received in %s", text_size(traffic->sent, SIZE_DECIMAL).text,
+                     text_size(traffic->received, SIZE_DECIMAL).text, took.text);
 }
 
 const char *output_target(const struct subject *subject, const char *workspace)

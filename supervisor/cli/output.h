@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 #include "db/db.h"
+#include "util/text.h"
 
 /* Print `text`, which may be NULL, escaped and cut to a readable length, between two trusted
  * strings. */
@@ -19,11 +20,6 @@ json_t *output_json_string(const char *text);
 json_t *output_json_strings(const struct strv *list);
 /* RFC 3339, in UTC. 0 becomes null. */
 json_t *output_json_time(int64_t time_ms);
-
-/* Returned by value, so that the caller has nothing to free. */
-struct short_text {
-    char text[32];
-};
 
 struct short_text output_local_time(int64_t time_ms); /* "2024-01-31 23:59:59" */
 struct short_text output_duration(int64_t ms);        /* "59s", "59m" or "1h05m" */

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "db/db.h"
+#include "supervisor/config/git_rules.h"
 #include "supervisor/config/profiles.h"
-#include "supervisor/worktree/worktree.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -161,7 +161,7 @@ bool load_policy_builtin(struct policy *policy, const struct options *options,
                          const struct project *project, struct err *e)
 {
     return policy_add_builtin(policy, options->strict, e) &&
-           worktree_add_rules(policy, project, options->strict, e);
+           git_rules_add(policy, project, options->strict, e);
 }
 
 bool load_policy_layers(struct policy *policy, const struct options *options,

@@ -6,7 +6,6 @@
 #include "policy/pattern/hosts.h"
 #include "policy/texts.h"
 #include "supervisor/config/symlink_chain.h"
-#include "supervisor/sandbox/plan/seed.h"
 #include "util/fd.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -52,6 +51,24 @@ bool profiles_add_layer(struct policy *policy, const struct options *options,
     if (own)
         return policy_add_profile(policy, name, file, own->text, own->length, e);
     return !options->profile || fail_unknown(name, project, e);
+}
+
+/* Where `path` lies if `variable` has moved `folder` elsewhere. NULL if it is not affected. */
+static char *moved_by(const char *variable, const char *folder, const char *path)
+{
+    const char *place = variable ? getenv(variable) : NULL, *below = path_below(path, folder);
+    return below && place && *place == '/' ? path_clean(place, below) : NULL;
+}
+
+char *profiles_host_path(const struct profile *profile, const char *home, const char *path)
+{
+    char *moved = NULL;
+    PROFILE_EACH (state, profile, PROFILE_STATE)
+        if ((moved = moved_by(state->extra, state->subject, path)))
+            return moved;
+    OWNED char *config = path_join(home, ".config");
+    moved = moved_by("XDG_CONFIG_HOME", config, path);
+    return moved ? moved : xstrdup(path);
 }
 
 /* What the variable holds inside, or NULL. */
@@ -137,7 +154,7 @@ static void pass_keys(struct policy *policy, const char *file)
 /* The user's own file, never the agent's copy of it. */
 static void allow_urls_in(struct policy *policy, const struct project *project, const char *path)
 {
-    OWNED char *source = seed_source(&policy_settings(policy)->profile, project->home, path);
+    OWNED char *source = profiles_host_path(&policy_settings(policy)->profile, project->home, path);
     OWNED_SYMLINK_CHAIN trail = {0};
     OWNED_BUF text = {0};
     if (!symlink_chain_find(&trail, source) || agent_could_change(policy, project, &trail) ||

@@ -3,9 +3,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "supervisor/log/prune.h"
 #include "util/fd.h"
 
-#define PLAN "plan"
+#define PLAN PRUNE_UNDO_PLAN
 #define DRAFT "draft"
 
 /* Where a file with several names only has its content back, all of them should. */

@@ -199,7 +199,7 @@ bool worktree_enter(struct project *project, const char *branch, struct err *e)
     return enter(project, branch, e) || err_wrap(e, "--worktree");
 }
 
-void worktree_farewell(const struct project *project)
+void worktree_print_summary(const struct project *project)
 {
     if (!project->branch)
         return;

@@ -245,20 +245,3 @@ bool seed_copy(struct seeding *seeding, const char *source, const char *target, 
 {
     return copy_any(seeding, source, target, 0, e);
 }
-
-static char *moved_by(const char *variable, const char *folder, const char *path)
-{
-    const char *place = variable ? getenv(variable) : NULL, *below = path_below(path, folder);
-    return below && place && *place == '/' ? path_clean(place, below) : NULL;
-}
-
-char *seed_source(const struct profile *profile, const char *home, const char *path)
-{
-    char *moved = NULL;
-    PROFILE_EACH (state, profile, PROFILE_STATE)
-        if ((moved = moved_by(state->extra, state->subject, path)))
-            return moved;
-    OWNED char *config = path_join(home, ".config");
-    moved = moved_by("XDG_CONFIG_HOME", config, path);
-    return moved ? moved : xstrdup(path);
-}

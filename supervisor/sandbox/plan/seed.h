@@ -19,8 +19,6 @@ struct seeding {
     size_t skipped;  /* unreadable, special, or past a limit */
 };
 
-/* Where the user really keeps `path`, which their variables may have moved. */
-char *seed_source(const struct profile *profile, const char *home, const char *path);
 /* A missing source is fine. It fails only when `target` cannot be written. */
 MUST_USE bool seed_copy(struct seeding *seeding, const char *source, const char *target,
                         struct err *e);

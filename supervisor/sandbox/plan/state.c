@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <stdio.h>
 
+#include "supervisor/config/profiles.h"
 #include "supervisor/sandbox/plan/seed.h"
 #include "util/fd.h"
 #include "util/os/folders.h"
@@ -41,7 +42,7 @@ static bool copy_seeds(struct seeding *seeding, const struct profile_item *state
         if (!place)
             continue;
         OWNED char *inside = path_clean(state->subject, place);
-        OWNED char *moved = seed_source(profile, spec->project->home, inside);
+        OWNED char *moved = profiles_host_path(profile, spec->project->home, inside);
         OWNED char *target = path_clean(folder, place);
         seeding->without = &seed->except;
         seeding->masked = seed->masked;
