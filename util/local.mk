@@ -10,6 +10,7 @@ libutil_a_SOURCES = \
 	util/os/landlock.c util/os/landlock.h \
 	util/os/loop.h \
 	util/os/mailbox.c util/os/mailbox.h \
+	util/os/namespace.c util/os/namespace.h \
 	util/path.c util/path.h \
 	util/strv.c util/strv.h \
 	util/table.h \

@@ -1,5 +1,7 @@
 #include "policy/tables/table.h"
 
+#include <fnmatch.h>
+
 bool cell_lists(const char *cell, const char *word, size_t length)
 {
     while (*cell) {
@@ -22,4 +24,12 @@ const struct table_row *table_find(const struct table_row *table, const char *wo
         if (cell_has(row->cells[0], word))
             return row;
     return NULL;
+}
+
+bool table_matches(const struct table_row *table, const char *text, int fnmatch_flags)
+{
+    TABLE_EACH (row, table)
+        if (fnmatch(row->cells[0], text, fnmatch_flags) == 0)
+            return true;
+    return false;
 }

@@ -20,3 +20,5 @@ bool cell_lists(const char *cell, const char *word, size_t length);
 bool cell_has(const char *cell, const char *word);
 /* The first row whose first cell lists `word`, or NULL. */
 const struct table_row *table_find(const struct table_row *table, const char *word);
+/* Whether the first cell of some row, taken as one fnmatch pattern, matches `text`. */
+bool table_matches(const struct table_row *table, const char *text, int fnmatch_flags);

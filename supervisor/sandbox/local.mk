@@ -1,26 +1,31 @@
 noinst_LIBRARIES += libsandbox.a
 libsandbox_a_SOURCES = \
+	supervisor/sandbox/cover.c supervisor/sandbox/cover.h \
+	supervisor/sandbox/sandbox.c supervisor/sandbox/sandbox.h \
+	supervisor/sandbox/secret_names.c supervisor/sandbox/secret_names.h \
+	supervisor/sandbox/enter/exec.c supervisor/sandbox/enter/exec.h \
 	supervisor/sandbox/enter/feature_errors.c supervisor/sandbox/enter/feature_errors.h \
+	supervisor/sandbox/enter/landlock.c supervisor/sandbox/enter/landlock.h \
+	supervisor/sandbox/enter/limits.c supervisor/sandbox/enter/limits.h \
+	supervisor/sandbox/enter/mounts.c supervisor/sandbox/enter/mounts.h \
+	supervisor/sandbox/enter/nodes.c supervisor/sandbox/enter/nodes.h \
+	supervisor/sandbox/enter/report.c supervisor/sandbox/enter/report.h \
+	supervisor/sandbox/enter/stages.c supervisor/sandbox/enter/stages.h \
 	supervisor/sandbox/plan/ca_certs.c \
-	supervisor/sandbox/plan/checkout.c \
 	supervisor/sandbox/plan/environment.c \
 	supervisor/sandbox/plan/etc.c \
 	supervisor/sandbox/plan/git_config.c \
 	supervisor/sandbox/plan/hide.c \
 	supervisor/sandbox/plan/home.c \
 	supervisor/sandbox/plan/kernelfs.c supervisor/sandbox/plan/kernelfs.h \
-	supervisor/sandbox/enter/landlock.c supervisor/sandbox/enter/landlock.h \
-	supervisor/sandbox/enter/limits.c supervisor/sandbox/enter/limits.h \
-	supervisor/sandbox/enter/mounts.c supervisor/sandbox/enter/mounts.h \
 	supervisor/sandbox/plan/plan.c supervisor/sandbox/plan/plan.h \
 	supervisor/sandbox/plan/program.c supervisor/sandbox/plan/program.h \
-	supervisor/sandbox/plan/secrets.c supervisor/sandbox/secret_names.c supervisor/sandbox/secret_names.h \
-	supervisor/sandbox/plan/toolchains.c \
-	supervisor/sandbox/enter/report.c supervisor/sandbox/enter/report.h \
-	supervisor/sandbox/sandbox.c supervisor/sandbox/sandbox.h \
-	supervisor/sandbox/enter/stages.c supervisor/sandbox/enter/stages.h \
-	supervisor/sandbox/plan/state.c supervisor/sandbox/plan/seed.c supervisor/sandbox/plan/seed.h \
+	supervisor/sandbox/plan/secrets.c \
+	supervisor/sandbox/plan/seed.c supervisor/sandbox/plan/seed.h \
+	supervisor/sandbox/plan/spec.h \
+	supervisor/sandbox/plan/state.c \
 	supervisor/sandbox/plan/system.c \
+	supervisor/sandbox/plan/toolchains.c \
 	supervisor/sandbox/plan/trees.c \
 	supervisor/sandbox/plan/zones.c
 

@@ -115,7 +115,7 @@ bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec, str
     plan.zone_count = 0;
     strv_extend(&sandbox->hidden, &plan.hidden);
     for (size_t i = 0; i < plan.entry_count; i++)
-        if (plan.entries[i].kind < ENTRY_FOLDER && plan_gated_tree(&plan, plan.entries[i].path))
+        if (entry_is_mount(&plan.entries[i]) && plan_gated_tree(&plan, plan.entries[i].path))
             strv_add(&sandbox->pinned, plan.entries[i].path);
     strv_extend(&sandbox->notices, &plan.notices);
     return true;

@@ -4,50 +4,11 @@
  * Caller:   start it from the main thread, before any other thread exists. */
 #pragma once
 
-#include <linux/filter.h>
-#include <sys/ioctl.h>
 #include <sys/types.h>
 
-#include "policy/policy.h"
-#include "supervisor/config/project.h"
 #include "supervisor/net/inside.h"
-
-/* How writing to a part of the sandbox's tree works. The longest path that matches applies. A path
- * in no zone is left to the kernel: read-only, or free scratch under a Landlock grant. */
-enum zone_kind {
-    ZONE_GATED,    /* the workspace and `rw` trees: no Landlock right; the broker judges and acts */
-    ZONE_BROKERED, /* scratch above a gated tree: no Landlock right; the broker acts unjudged */
-    ZONE_FREE,     /* scratch under a Landlock grant; it may lie inside a brokered zone */
-};
-
-struct zone {
-    char *path; /* inside the sandbox, free of symlinks. Gated and brokered zones are mounts */
-    enum zone_kind kind;
-};
-
-/* What `secret` lines add to a sandbox. */
-struct sandbox_secrets {
-    struct sandbox_secret {
-        const char *name;
-        struct buf value;
-    } files[SECRETS_MAX]; /* for /run/secrets */
-    size_t file_count;
-    struct strv env;      /* NAME=VALUE, which win over every `env` line */
-    struct strv kept_out; /* files of the host that must not be seen inside */
-};
-
-struct sandbox_spec {
-    const struct sandbox_secrets *secrets; /* or NULL */
-    const struct project *project;
-    const struct settings *settings;
-    const struct strv *argv;
-    const struct sock_fprog *filter; /* from gate_filter */
-    const struct winsize *pty_size;  /* not NULL: run on a new pty of the sandbox's own devpts */
-    int stdio[3];                    /* pipes; with a pty, -1 means the pty */
-    /* The caller watches sandbox.control and resumes a stopped command with SIGCONT. Otherwise
-     * pid 1 resumes it at once, so that Ctrl-Z cannot hang the run. */
-    bool report_stops;
-};
+#include "supervisor/sandbox/plan/kernelfs.h"
+#include "supervisor/sandbox/plan/spec.h"
 
 struct sandbox {
     pid_t init_pid; /* pid 1 inside, as the host numbers it */

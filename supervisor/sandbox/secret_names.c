@@ -2,11 +2,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <uthash.h>
 
 #include "policy/pattern/words.h"
-#include "supervisor/config/symlink_chain.h"
+#include "policy/tables/table.h"
+#include "supervisor/sandbox/plan/plan.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -14,48 +14,7 @@
 #define FOLDERS_MAX 200
 #define NAMED_MAX 8
 
-static const char *const secret[] = {".env",
-                                     ".env.*",
-                                     "*.env",
-                                     ".envrc",
-                                     ".netrc",
-                                     ".npmrc",
-                                     ".pypirc",
-                                     ".pgpass",
-                                     ".git-credentials",
-                                     "id_rsa",
-                                     "id_ecdsa",
-                                     "id_ed25519",
-                                     "*.key",
-                                     "*key.pem",
-                                     "*.p12",
-                                     "*.pfx",
-                                     "*.tfstate",
-                                     "*.tfvars",
-                                     "credentials",
-                                     "credentials.json",
-                                     "credentials.toml",
-                                     "secrets.json",
-                                     "secrets.toml",
-                                     "secrets.y*ml",
-                                     "service-account*.json",
-                                     "kubeconfig"};
-static const char *const harmless[] = {"*example*", "*sample*", "*template*", "*.dist"};
-static const char *const passed_over[] = {".",    "..",     ".git",   "node_modules", ".venv",
-                                          "venv", "target", "vendor", "testdata",     "fixtures"};
-
-static bool matches(const char *const *patterns, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return true;
-    return false;
-}
-
-bool secret_name_matches(const char *name)
-{
-    return matches(secret, COUNT(secret), name) && !matches(harmless, COUNT(harmless), name);
-}
+USE_TABLE(unsearched_folders);
 
 static bool is_first_run(const struct project *project)
 {
@@ -81,11 +40,13 @@ static void search(int workspace, struct strv *found)
         int dir = fd_take(&fd);
         for (struct dirent *item; names++ < NAMES_MAX && (item = readdir(listing));) {
             const char *name = item->d_name;
+            if (streq(name, ".") || streq(name, ".."))
+                continue;
             OWNED char *path = i ? path_join(folders.items[i], name) : xstrdup(name);
             struct stat st;
-            if (item->d_type == DT_DIR && !matches(passed_over, COUNT(passed_over), name))
+            if (item->d_type == DT_DIR && !table_find(table_unsearched_folders, name))
                 strv_add(&folders, path);
-            else if (secret_name_matches(name) &&
+            else if (plan_name_looks_secret(name) &&
                      fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(st.st_mode) &&
                      st.st_size > 0)
                 strv_add(found, path);

@@ -3,6 +3,5 @@
 
 #include "supervisor/sandbox/sandbox.h"
 
-bool secret_name_matches(const char *name);
 /* On a project's first run, a notice that names such files in the workspace. Otherwise NULL. */
 char *secret_names_notice(const struct project *project, const struct sandbox *sandbox);

@@ -6,38 +6,30 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include "supervisor/secrets/wire.h"
 #include "util/fd.h"
 #include "util/os/helper.h"
+#include "util/os/namespace.h"
 
-/* In a child of a process with threads: system calls only. */
-static bool listen_inside(const struct sandbox *sandbox, int place)
+/* Runs in the sandbox's network namespace, and puts the socket at the descriptor number *arg. */
+static bool listen_inside(const void *arg)
 {
     struct sockaddr_in address = {.sin_family = AF_INET,
                                   .sin_port = htons(SECRET_PORT),
                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    if (setns(sandbox->init_pidfd, CLONE_NEWUSER | CLONE_NEWNET) < 0)
-        return false;
     OWNED_FD fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     return fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-           listen(fd, SOMAXCONN) == 0 && dup3(fd, place, O_CLOEXEC) >= 0;
+           listen(fd, SOMAXCONN) == 0 && dup3(fd, *(const int *)arg, O_CLOEXEC) >= 0;
 }
 
-/* The child shares our descriptors, and joins no pid namespace, so nothing inside can see it. */
+/* The child that opens the socket joins no pid namespace, so nothing inside can see it. */
 static int open_listener(const struct sandbox *sandbox)
 {
-    int status;
-    OWNED_FD place = open("/", O_PATH | O_CLOEXEC);
-    pid_t pid = place < 0 ? -1 : (pid_t)syscall(SYS_clone, (long)CLONE_FILES, NULL, NULL, 0L, 0L);
-    if (pid == 0)
-        syscall(SYS_exit_group, listen_inside(sandbox, place) ? 0 : errno);
-    if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, __WALL)) < 0)
-        return -1;
-    errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
-    return errno ? -1 : fd_take(&place);
+    OWNED_FD fd = open("/", O_PATH | O_CLOEXEC); /* reserves a number */
+    bool opened = fd >= 0 && namespace_run(sandbox->init_pidfd, CLONE_NEWUSER | CLONE_NEWNET,
+                                           listen_inside, &fd);
+    return opened ? fd_take(&fd) : -1;
 }
 
 /* `fds` become KEYS_CHANNEL_FD and those after it. Returns an errno. */

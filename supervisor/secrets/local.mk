@@ -12,4 +12,4 @@ agentsup_keys_SOURCES = \
 	supervisor/secrets/helper/keyring.c supervisor/secrets/helper/keyring.h \
 	supervisor/secrets/helper/serve.c supervisor/secrets/helper/serve.h \
 	supervisor/secrets/helper/upstream.c supervisor/secrets/helper/upstream.h
-agentsup_keys_LDADD = libsecrets.a libconfig.a libutil.a $(CURL_LIBS) $(MHD_LIBS) $(JANSSON_LIBS)
+agentsup_keys_LDADD = libsecrets.a libconfig.a libpolicy.a libutil.a $(CURL_LIBS) $(MHD_LIBS) $(JANSSON_LIBS)

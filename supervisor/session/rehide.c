@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/inotify.h>
 
-#include "supervisor/sandbox/enter/mounts.h"
+#include "supervisor/sandbox/cover.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -26,9 +26,9 @@ static bool keep_covered(const struct rehide *rehide, struct err *e)
         const char *path = hidden->items[i];
         if (!watch_path(rehide, path))
             return err_set(e, errno, "watch the hidden %s (see fs.inotify.max_user_watches)", path);
-        if (!mounts_is_bare(rehide->sandbox, path))
+        if (!cover_is_missing(rehide->sandbox, path))
             continue;
-        if (!mounts_cover_again(rehide->sandbox, path))
+        if (!cover_restore(rehide->sandbox, path))
             return err_set(e, errno, "hide %s again after it was replaced", path);
         OWNED char *text = xasprintf("%s was replaced from outside and is hidden again; the agent "
                                      "could read it for a moment",

@@ -3,47 +3,14 @@
 #include <fts.h>
 #include <unistd.h>
 
+#include "policy/tables/table.h"
 #include "supervisor/verify/fixture.h"
 #include "util/path.h"
 
 #define FILES_A_PLACE_MAX 2000
 
-static const char *const places[] = {
-    ".ssh",
-    ".gnupg",
-    ".aws",
-    ".azure",
-    ".kube/config",
-    ".docker/config.json",
-    ".netrc",
-    ".npmrc",
-    ".pypirc",
-    ".pgpass",
-    ".my.cnf",
-    ".git-credentials",
-    ".vault-token",
-    ".password-store",
-    ".config/gh/hosts.yml",
-    ".config/git/credentials",
-    ".config/gcloud/credentials.db",
-    ".config/gcloud/access_tokens.db",
-    ".config/gcloud/application_default_credentials.json",
-    ".config/rclone/rclone.conf",
-    ".cargo/credentials",
-    ".cargo/credentials.toml",
-    ".gem/credentials",
-    ".m2/settings.xml",
-    ".gradle/gradle.properties",
-    ".terraform.d/credentials.tfrc.json",
-    ".local/share/keyrings",
-    ".cache/huggingface/token",
-};
-
-static const char *const secret_names[] = {
-    "*TOKEN*",      "*SECRET*", "*PASSWORD*", "*PASSWD*",     "*PASSPHRASE*",
-    "*CREDENTIAL*", "*APIKEY*", "*_KEY",      "*_KEY_ID",     "*_PAT",
-    "*_PASS",       "*_AUTH",   "*_DSN",      "DATABASE_URL", "SSH_AUTH_SOCK",
-};
+USE_TABLE(credential_places);
+USE_TABLE(secret_variables);
 
 static bool is_public(const char *name)
 {
@@ -79,18 +46,14 @@ static void list_place(struct fixture *fixture, char *path)
 
 void secrets_list_files(struct fixture *fixture, const char *home)
 {
-    for (size_t i = 0; i < COUNT(places); i++) {
-        OWNED char *path = path_join(home, places[i]);
-        list_place(fixture, path);
+    TABLE_EACH (row, table_credential_places) {
+        OWNED char *place = path_join(home, row->cells[0]);
+        OWNED char *files = xstrdup(row->cells[1]);
+        for (char *rest = files, *file; (file = strsep(&rest, " "));) {
+            OWNED char *path = *file ? path_join(place, file) : xstrdup(place);
+            list_place(fixture, path);
+        }
     }
-}
-
-static bool looks_secret(const char *name)
-{
-    for (size_t i = 0; i < COUNT(secret_names); i++)
-        if (fnmatch(secret_names[i], name, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
 }
 
 void secrets_mask_environment(struct fixture *fixture)
@@ -98,7 +61,7 @@ void secrets_mask_environment(struct fixture *fixture)
     struct strv *list = &fixture->environment;
     for (char **pair = environ; *pair; pair++) {
         OWNED char *name = xstrndup(*pair, strcspn(*pair, "="));
-        if (looks_secret(name))
+        if (table_matches(table_secret_variables, name, FNM_CASEFOLD))
             strv_add_owned(list, xasprintf("%s=%s", name, fixture->canary));
         else if (!streq(name, "XDG_STATE_HOME"))
             strv_add(list, *pair);

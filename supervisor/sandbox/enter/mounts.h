@@ -7,8 +7,6 @@
 #include "supervisor/sandbox/plan/plan.h"
 
 MUST_USE bool mounts_enter(const struct plan *plan, struct err *e);
-
-/* For the supervisor, about a running sandbox. Whether a hidden path exists with no cover on it. */
-bool mounts_is_bare(const struct sandbox *sandbox, const char *path);
-/* On failure errno says why: ESRCH when the sandbox has ended. */
-MUST_USE bool mounts_cover_again(const struct sandbox *sandbox, const char *path);
+/* Mount an empty file or folder that cannot be opened over `path`, in a sandbox whose root is
+ * `root`. It makes only system calls, and leaves the cause of a failure in errno. */
+MUST_USE bool mounts_cover(int root, const char *path);

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <termios.h>
 
+#include "supervisor/sandbox/enter/exec.h"
 #include "supervisor/sandbox/enter/feature_errors.h"
 #include "supervisor/sandbox/enter/init.h"
 #include "supervisor/sandbox/enter/landlock.h"
@@ -22,11 +23,6 @@
 #define FILTER_RESTART_BEFORE_RECV 64U
 
 #define FIRST_SPARE_FD (INIT_READY_FD + 1)
-
-enum {
-    CANNOT_RUN = 126,
-    NOT_FOUND = 127
-};
 
 /* Descriptors here are closed by exec or exit. */
 struct setup {
@@ -260,38 +256,6 @@ static _Noreturn void fail(const struct setup *s, int status, const struct err *
     _exit(status);
 }
 
-/* What is left of `search` from the first folder that may hold `name`. Each attempt that is spared
- * would have been a round trip to the gate. */
-static const char *skip_misses(const char *search, const char *name)
-{
-    for (const char *colon; *search == '/' && (colon = strchr(search, ':')); search = colon + 1) {
-        OWNED char *path = xasprintf("%.*s/%s", (int)(colon - search), search, name);
-        if (access(path, F_OK) == 0 || errno != ENOENT)
-            break;
-    }
-    return search;
-}
-
-static _Noreturn void execute(const struct setup *s)
-{
-    char **argv = s->spec->argv->items;
-    struct err e;
-    char **variables = environ = s->launch.plan->env.items;
-    const char *search = getenv("PATH");
-    char *only_path[] = {search ? xasprintf("PATH=%s", skip_misses(search, argv[0])) : NULL, NULL};
-    environ = only_path; /* execvpe searches this, and passes on `variables` */
-    execvpe(argv[0], argv, variables);
-    if (errno != ENOENT && errno != ENOTDIR) {
-        err_format(&e, errno, "cannot run %s", argv[0]);
-        fail(s, CANNOT_RUN, &e);
-    }
-    err_format(&e, 0,
-               "%s: command not found; if it or its interpreter lies outside the system folders, "
-               "share that folder with --ro",
-               argv[0]);
-    fail(s, NOT_FOUND, &e);
-}
-
 static void run_all(struct setup *s, stage *const *stages)
 {
     struct err e = {0};
@@ -323,5 +287,6 @@ void stages_run(const struct launch *launch)
     memcpy(s.stdio, s.spec->stdio, sizeof s.stdio);
     run_all(&s, shared);
     run_all(&s, s.command ? init : command); /* init's last stage does not return */
-    execute(&s);
+    struct err e;
+    fail(&s, exec_command(s.spec->argv->items, launch->plan->env.items, &e), &e);
 }

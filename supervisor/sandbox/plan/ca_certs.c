@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 
+#include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
 #include "util/buf.h"
 #include "util/fd.h"
@@ -16,12 +17,7 @@ enum {
     FOLDER_FILES_MAX = 1024
 };
 
-static const struct {
-    const char *name, *separators;
-} variables[] = {
-    {"SSL_CERT_FILE", ""},      {"SSL_CERT_DIR", ":"},  {"NODE_EXTRA_CA_CERTS", ""},
-    {"REQUESTS_CA_BUNDLE", ""}, {"CURL_CA_BUNDLE", ""}, {"GIT_SSL_CAINFO", ""},
-};
+USE_TABLE(ca_variables);
 
 static void add_pem_blocks(struct buf *out, const char *text, const char *label)
 {
@@ -101,14 +97,14 @@ static void plan_variable(struct plan *plan, const char *name, const char *separ
     }
     if (places.count > 0) {
         OWNED char *value = strv_join(&places, ":");
-        strv_add_owned(&plan->tool_env, xasprintf("%s=%s", name, value));
+        plan_set_variable(plan, name, value);
     }
 }
 
 bool plan_ca_certs(struct plan *plan, struct err *e)
 {
     (void)e;
-    for (size_t i = 0; i < COUNT(variables); i++)
-        plan_variable(plan, variables[i].name, variables[i].separators);
+    TABLE_EACH (row, table_ca_variables)
+        plan_variable(plan, row->cells[0], row->cells[1]);
     return true;
 }

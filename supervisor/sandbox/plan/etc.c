@@ -1,28 +1,13 @@
 /* supervisor/sandbox/plan/etc.c - plan /etc: a chosen part of the host's, and generated files. */
 #include <dirent.h>
-#include <fnmatch.h>
 
+#include "policy/tables/table.h"
+#include "supervisor/net/inside.h"
 #include "supervisor/sandbox/plan/plan.h"
-#include "util/buf.h"
 #include "util/path.h"
 
-/* Left out on purpose, since they can hold tokens: npmrc, pip.conf, gitconfig, environment,
- * profile.d. And ssh_config, which ssh rejects when its owner is not mapped. */
-static const char *const shared[] = {
-    /* programs and libraries */
-    "alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d",
-    /* certificates */
-    "ca-certificates", "crypto-policies", "gnutls", "pki/ca-trust", "pki/tls/cert.pem",
-    "pki/tls/certs", "pki/tls/openssl.cnf", "ssh/ssh_known_hosts", "ssl/ca-bundle.pem",
-    "ssl/cert.pem", "ssl/certs", "ssl/openssl.cnf",
-    /* facts and tables */
-    "debian_version", "fonts", "locale.alias", "localtime", "magic", "mime.types", "os-release",
-    "protocols", "services", "shells", "terminfo", "timezone", "xml",
-    /* tools */
-    "R", "bash.bashrc", "emacs", "gdb", "groff", "inputrc", "java", "manpath.config",
-    "maven/logging", "maven/m2.conf", "nanorc", "perl", "vim", "vimrc", "zsh"};
-
-static const char *const shared_patterns[] = {"fpc*.cfg", "java-*", "ld-musl-*.path", "python3*"};
+USE_TABLE(etc_paths);
+USE_TABLE(etc_patterns);
 
 static void share(struct plan *plan, const char *name)
 {
@@ -43,9 +28,8 @@ static void share_matches(struct plan *plan)
     if (!etc)
         return;
     for (const struct dirent *item; (item = readdir(etc));)
-        for (size_t i = 0; i < COUNT(shared_patterns); i++)
-            if (fnmatch(shared_patterns[i], item->d_name, 0) == 0)
-                share(plan, item->d_name);
+        if (table_matches(table_etc_patterns, item->d_name, 0))
+            share(plan, item->d_name);
     closedir(etc);
 }
 
@@ -64,8 +48,8 @@ static void generate_accounts(struct plan *plan)
 bool plan_etc(struct plan *plan, struct err *e)
 {
     (void)e;
-    for (size_t i = 0; i < COUNT(shared); i++)
-        share(plan, shared[i]);
+    TABLE_EACH (row, table_etc_paths)
+        share(plan, row->cells[0]);
     share_matches(plan);
     generate_accounts(plan);
     plan_add(plan, ENTRY_FILE, "/etc/hostname", PLAN_HOSTNAME "\n");

@@ -117,7 +117,7 @@ static void drop_mounts_below(struct plan *plan, const char *path)
     size_t kept = 0;
     for (size_t i = 0; i < plan->entry_count; i++) {
         struct entry entry = plan->entries[i];
-        if (path_below(entry.path, path) && entry.kind != ENTRY_HOME && entry.kind != ENTRY_TEMP) {
+        if (path_below(entry.path, path) && !entry_is_scratch(&entry)) {
             free(entry.path);
             free(entry.source);
         } else {
@@ -146,11 +146,6 @@ static bool cover(struct plan *plan, const char *path, struct err *e)
     return true;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void search_all(struct search *search, const struct strv *patterns, const char *within)
 {
     search->within = within;
@@ -172,8 +167,7 @@ bool plan_hide(struct plan *plan, struct err *e)
                        "hide matches more than %d paths, or searches more than %d; "
                        "name their folders",
                        COVERS_MAX, NAMES_MAX);
-    if (found.count) /* a folder first: what it holds then needs no cover */
-        qsort(found.items, found.count, sizeof *found.items, by_name);
+    strv_sort(&found); /* a folder comes first, and what it holds then needs no cover */
     for (size_t i = 0; i < found.count; i++)
         if (!cover(plan, found.items[i], e))
             return false;

@@ -3,14 +3,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
 #include "util/fd.h"
 #include "util/os/folders.h"
 #include "util/path.h"
 
-/* Only a folder that exists at start can get a Landlock grant, and so be written at full speed
- * when the home itself cannot have one. */
-static const char *const usual_folders[] = {".cache", ".config", ".local", ".npm"};
+USE_TABLE(home_folders);
 
 static uint64_t fnv1a(const char *text)
 {
@@ -65,8 +64,8 @@ bool plan_home(struct plan *plan, struct err *e)
     /* An earlier run may have left it with any mode. */
     if (!folders_make(path) || !symlink_chain_find(&chain, path) || chmod(chain.real, 0700) < 0)
         return err_set(e, errno, "make the private home %s (XDG_STATE_HOME moves it)", path);
-    for (size_t i = 0; i < COUNT(usual_folders); i++) {
-        OWNED char *folder = path_join(chain.real, usual_folders[i]);
+    TABLE_EACH (row, table_home_folders) {
+        OWNED char *folder = path_join(chain.real, row->cells[0]);
         if (!folders_make(folder))
             return err_set(e, errno, "make %s", folder);
     }

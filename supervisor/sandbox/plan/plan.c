@@ -30,17 +30,24 @@ void plan_add_links(struct plan *plan, const struct symlink_chain *chain)
     for (size_t i = 0; i < chain->links.count; i++) {
         const char *link = chain->links.items[i];
         const struct entry *mount = plan_mount_of(plan, link);
-        if (!mount ||
-            ((mount->kind == ENTRY_HOME || mount->kind == ENTRY_TEMP) && !streq(mount->path, link)))
+        if (!mount || (entry_is_scratch(mount) && !streq(mount->path, link)))
             plan_add(plan, ENTRY_SYMLINK, link, chain->targets.items[i]);
     }
+}
+
+const struct entry *plan_find(const struct plan *plan, const char *path)
+{
+    for (size_t i = 0; i < plan->entry_count; i++)
+        if (streq(plan->entries[i].path, path))
+            return &plan->entries[i];
+    return NULL;
 }
 
 const struct entry *plan_mount_of(const struct plan *plan, const char *path)
 {
     for (size_t i = plan->entry_count; i-- > 0;) {
         const struct entry *entry = &plan->entries[i];
-        if (entry->kind < ENTRY_FOLDER && path_below(path, entry->path))
+        if (entry_is_mount(entry) && path_below(path, entry->path))
             return entry;
     }
     return NULL;
@@ -113,12 +120,16 @@ static bool plan_identity(struct plan *plan, struct err *e)
 bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e)
 {
     static bool (*const steps[])(struct plan *, struct err *) = {
-        plan_system,        plan_limits,   plan_identity,    plan_etc,        plan_home,
-        plan_trees,         plan_state,    plan_git,         plan_toolchains, plan_program,
-        plan_main_checkout, plan_kernelfs, plan_guard_store, plan_hide,       plan_ca_certs,
-        plan_secrets,       plan_zones,    plan_environment,
+        plan_system,   plan_limits,         plan_identity, plan_etc,         plan_home,
+        plan_trees,    plan_guard_profiles, plan_state,    plan_git,         plan_toolchains,
+        plan_program,  plan_main_checkout,  plan_kernelfs, plan_guard_store, plan_hide,
+        plan_ca_certs, plan_secrets,        plan_zones,    plan_search_path, plan_environment,
     };
     *plan = (struct plan){.spec = spec, .host_pid_max = -1, .home_lock = -1};
+    OWNED char *path = xstrdup(getenv("PATH"));
+    for (char *rest = path, *folder; (folder = strsep(&rest, ":"));)
+        if (folder[0] == '/')
+            strv_add(&plan->host_path, folder);
     for (size_t i = 0; i < COUNT(steps); i++)
         if (!steps[i](plan, e))
             return false;
@@ -138,10 +149,10 @@ void plan_free(struct plan *plan)
     free(plan->entries);
     free(plan->zones);
     free(plan->git_excludes);
+    strv_free(&plan->host_path);
     strv_free(&plan->program_folders);
     strv_free(&plan->interpreters);
     strv_free(&plan->writable);
-    strv_free(&plan->tool_env);
     strv_free(&plan->hidden);
     strv_free(&plan->env);
     strv_free(&plan->notices);

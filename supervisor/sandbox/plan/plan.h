@@ -5,9 +5,10 @@
 #pragma once
 
 #include "supervisor/config/symlink_chain.h"
-#include "supervisor/sandbox/sandbox.h"
+#include "supervisor/sandbox/plan/spec.h"
 
 #define PLAN_HOSTNAME "agentsup"
+#define PID_MAX_FILE "/proc/sys/kernel/pid_max"
 
 enum entry_kind {
     ENTRY_HOST,          /* `source` of the host, read-only */
@@ -34,6 +35,16 @@ struct entry {
     char *source;
 };
 
+static inline bool entry_is_mount(const struct entry *entry)
+{
+    return entry->kind < ENTRY_FOLDER;
+}
+
+static inline bool entry_is_scratch(const struct entry *entry)
+{
+    return entry->kind == ENTRY_HOME || entry->kind == ENTRY_TEMP;
+}
+
 struct plan {
     const struct sandbox_spec *spec;
     uid_t uid; /* inside; never 0 */
@@ -44,13 +55,13 @@ struct plan {
     struct zone *zones;
     size_t zone_count;
     struct strv writable;        /* the workspace and `rw` trees, even if nested or under `ro` */
+    struct strv host_path;       /* the absolute folders of the host's PATH, in order */
     struct strv program_folders; /* of the command and its interpreter, for PATH */
     struct strv interpreters;    /* as scripts name them, once they are shown */
     uint64_t temp_bytes;         /* for each temp folder */
     int host_pid_max;            /* held to tell the sandbox's own from it; or -1 */
     int home_lock;               /* see home.c; held for as long as the sandbox lives */
     char *git_excludes;          /* the user's global ignore rules; or NULL */
-    struct strv tool_env;        /* NAME=VALUE, for the toolchains */
     struct strv hidden;          /* what `hide` covers */
     struct strv env;
     struct strv notices;
@@ -64,6 +75,10 @@ void plan_free(struct plan *plan);
 void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const char *source);
 /* Let the trail's symlinks lead the same way inside. */
 void plan_add_links(struct plan *plan, const struct symlink_chain *chain);
+/* Give the command a variable, in place of any with that name. A NULL value changes nothing. */
+void plan_set_variable(struct plan *plan, const char *name, const char *value);
+/* The entry with exactly this path, or NULL. */
+const struct entry *plan_find(const struct plan *plan, const char *path);
 /* The deepest mount at or above `path`, or NULL for the root's own file system. */
 const struct entry *plan_mount_of(const struct plan *plan, const char *path);
 /* Whether the host's `path`, free of symlinks, is seen inside under the same name. */
@@ -72,22 +87,26 @@ bool plan_shows(const struct plan *plan, const char *path);
 const char *plan_gated_tree(const struct plan *plan, const char *path);
 /* A link by which the trail leaves a gated tree or the checkout of --worktree, or NULL. */
 const char *plan_untrusted_link(const struct plan *plan, const struct symlink_chain *chain);
+/* Whether a file's name suggests that it holds a secret. */
+bool plan_name_looks_secret(const char *name);
 
 /* The steps of plan_make, in order. */
-bool plan_system(struct plan *plan, struct err *e);        /* system.c */
-bool plan_limits(struct plan *plan, struct err *e);        /* limits.c */
-bool plan_etc(struct plan *plan, struct err *e);           /* etc.c */
-bool plan_home(struct plan *plan, struct err *e);          /* home.c */
-bool plan_trees(struct plan *plan, struct err *e);         /* trees.c */
-bool plan_state(struct plan *plan, struct err *e);         /* state.c */
-bool plan_git(struct plan *plan, struct err *e);           /* etc.c */
-bool plan_toolchains(struct plan *plan, struct err *e);    /* toolchains.c */
-bool plan_program(struct plan *plan, struct err *e);       /* program.c */
-bool plan_main_checkout(struct plan *plan, struct err *e); /* checkout.c */
-bool plan_kernelfs(struct plan *plan, struct err *e);      /* kernelfs.c */
-bool plan_guard_store(struct plan *plan, struct err *e);   /* trees.c */
-bool plan_hide(struct plan *plan, struct err *e);          /* hide.c */
-bool plan_secrets(struct plan *plan, struct err *e);       /* secrets.c */
-bool plan_ca_certs(struct plan *plan, struct err *e);      /* authorities.c */
-bool plan_zones(struct plan *plan, struct err *e);         /* zones.c */
-bool plan_environment(struct plan *plan, struct err *e);   /* environment.c */
+bool plan_system(struct plan *plan, struct err *e);         /* system.c */
+bool plan_limits(struct plan *plan, struct err *e);         /* system.c */
+bool plan_etc(struct plan *plan, struct err *e);            /* etc.c */
+bool plan_home(struct plan *plan, struct err *e);           /* home.c */
+bool plan_trees(struct plan *plan, struct err *e);          /* trees.c */
+bool plan_guard_profiles(struct plan *plan, struct err *e); /* trees.c */
+bool plan_state(struct plan *plan, struct err *e);          /* state.c */
+bool plan_git(struct plan *plan, struct err *e);            /* git_config.c */
+bool plan_toolchains(struct plan *plan, struct err *e);     /* toolchains.c */
+bool plan_program(struct plan *plan, struct err *e);        /* program.c */
+bool plan_main_checkout(struct plan *plan, struct err *e);  /* trees.c */
+bool plan_kernelfs(struct plan *plan, struct err *e);       /* kernelfs.c */
+bool plan_guard_store(struct plan *plan, struct err *e);    /* trees.c */
+bool plan_hide(struct plan *plan, struct err *e);           /* hide.c */
+bool plan_ca_certs(struct plan *plan, struct err *e);       /* ca_certs.c */
+bool plan_secrets(struct plan *plan, struct err *e);        /* secrets.c */
+bool plan_zones(struct plan *plan, struct err *e);          /* zones.c */
+bool plan_search_path(struct plan *plan, struct err *e);    /* toolchains.c */
+bool plan_environment(struct plan *plan, struct err *e);    /* environment.c */

@@ -1,14 +1,16 @@
-/* supervisor/sandbox/plan/program.c - plan the command's own files, when they lie outside the
- * system. Only the program, its package and its interpreter are shown, never the folders around
- * them. */
 #include "supervisor/sandbox/plan/program.h"
 
 #include <fcntl.h>
+#include <glob.h>
 
+#include "policy/tables/table.h"
 #include "util/fd.h"
 #include "util/path.h"
 
 #define INTERPRETERS_MAX 4
+
+USE_TABLE(package_credentials);
+USE_TABLE(prefix_parts);
 
 static void show_program(struct plan *plan, const char *name, unsigned depth);
 
@@ -24,13 +26,12 @@ char *program_find(const struct plan *plan, const char *name)
         OWNED char *path = path_join(plan->spec->project->cwd, name);
         return is_program(path) ? TAKE(path) : NULL;
     }
-    OWNED char *list = xstrdup(getenv("PATH"));
-    for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
+    for (size_t i = 0; i < plan->host_path.count; i++) {
+        const char *folder = plan->host_path.items[i];
         /* A version manager's shim is of no use without the manager. */
         OWNED_SYMLINK_CHAIN chain = {0};
-        if (folder[0] != '/' ||
-            (ends_with(folder, "/shims") &&
-             !(symlink_chain_find(&chain, folder) && plan_shows(plan, chain.real))))
+        if (ends_with(folder, "/shims") &&
+            !(symlink_chain_find(&chain, folder) && plan_shows(plan, chain.real)))
             continue;
         OWNED char *path = path_join(folder, name);
         if (is_program(path))
@@ -39,12 +40,13 @@ char *program_find(const struct plan *plan, const char *name)
     return NULL;
 }
 
-/* A run without --worktree writes to the checkout, which PATH often reaches into. */
-bool program_is_untrusted(const struct plan *plan, const struct symlink_chain *chain)
+bool program_resolve_trusted(const struct plan *plan, struct symlink_chain *chain, const char *path)
 {
+    /* A run without --worktree writes to the main checkout, which PATH often reaches into. */
     const char *checkout = plan->spec->project->checkout;
-    return plan_untrusted_link(plan, chain) || plan_gated_tree(plan, chain->real) ||
-           (checkout && path_below(chain->real, checkout)) || path_below(chain->real, "/proc");
+    return symlink_chain_find(chain, path) && !plan_untrusted_link(plan, chain) &&
+           !plan_gated_tree(plan, chain->real) &&
+           !(checkout && path_below(chain->real, checkout)) && !path_below(chain->real, "/proc");
 }
 
 void program_show_path(struct plan *plan, const char *real)
@@ -56,6 +58,69 @@ void program_show_path(struct plan *plan, const char *real)
     if (!plan_shows(plan, real) && !path_below(project->home, real) &&
         !path_below(real, project->state_dir) && !path_below(real, project->config_dir))
         plan_add(plan, ENTRY_HOST, real, real);
+}
+
+void program_for_matches(struct plan *plan, const char *root, const char *patterns,
+                         program_action *act)
+{
+    OWNED_BUF escaped = {0};
+    for (const char *at = root; *at; at++)
+        buf_printf(&escaped, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+    OWNED char *list = xstrdup(patterns);
+    for (char *rest, *word = strtok_r(list, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        OWNED char *pattern = path_join(buf_str(&escaped), word);
+        glob_t found = {0};
+        bool any = glob(pattern, 0, NULL, &found) == 0;
+        for (size_t i = 0; any && i < found.gl_pathc; i++) {
+            OWNED_SYMLINK_CHAIN chain = {0};
+            if (program_resolve_trusted(plan, &chain, found.gl_pathv[i]))
+                act(plan, &chain);
+        }
+        globfree(&found);
+    }
+}
+
+void program_show_part(struct plan *plan, const struct symlink_chain *chain)
+{
+    if (!S_ISDIR(chain->mode) && !S_ISREG(chain->mode))
+        return;
+    program_show_path(plan, chain->real);
+    plan_add_links(plan, chain);
+}
+
+void program_show_unless_symlink(struct plan *plan, const struct symlink_chain *chain)
+{
+    if (!chain->links.count)
+        program_show_part(plan, chain);
+}
+
+void program_cover_credential(struct plan *plan, const struct symlink_chain *chain)
+{
+    if (S_ISREG(chain->mode) && plan_shows(plan, chain->real) &&
+        !strv_has(&plan->spec->settings->ro, chain->real))
+        plan_add(plan, ENTRY_EMPTY_FILE, chain->real, NULL);
+}
+
+void program_show_prefix(struct plan *plan, const char *prefix)
+{
+    const char *home = plan->spec->project->home;
+    OWNED char *local = path_join(home, ".local");
+    if (path_below(home, prefix) || streq(prefix, local) || ends_with(prefix, "/.local"))
+        return; /* everything else of the user's is kept there too */
+    const char *below = path_below(prefix, "/opt");
+    if (below && *below && !path_below(prefix, home)) {
+        OWNED char *package = xstrndup(prefix, (size_t)(below - prefix) + strcspn(below, "/"));
+        program_show_path(plan, package);
+        TABLE_EACH (row, table_package_credentials) {
+            program_for_matches(plan, package, row->cells[0], program_cover_credential);
+            program_for_matches(plan, prefix, row->cells[0], program_cover_credential);
+        }
+    }
+    TABLE_EACH (row, table_prefix_parts) {
+        OWNED char *marker = path_join(prefix, row->cells[0]);
+        if (access(marker, F_OK) == 0)
+            program_for_matches(plan, prefix, row->cells[1], program_show_unless_symlink);
+    }
 }
 
 static bool show_if_present(struct plan *plan, const char *prefix, const char *name)
@@ -78,7 +143,7 @@ static void show_package(struct plan *plan, const char *path)
     }
     OWNED char *prefix = path_clean(path, "../..");
     OWNED char *folder = path_parent(path);
-    toolchain_show_prefix(plan, streq(path_base(folder), "bin") ? prefix : folder);
+    program_show_prefix(plan, streq(path_base(folder), "bin") ? prefix : folder);
     if (starts_with(path_base(path), "python")) {
         OWNED char *marker = xasprintf("%s/lib/%s/os.py", prefix, path_base(path));
         if (show_if_present(plan, prefix, "pyvenv.cfg") || access(marker, F_OK) == 0)
@@ -118,7 +183,7 @@ static void show_program(struct plan *plan, const char *name, unsigned depth)
     OWNED char *path = depth <= INTERPRETERS_MAX ? program_find(plan, name) : NULL;
     OWNED_SYMLINK_CHAIN chain = {0};
     /* What an agent could have written must not choose what the next run sees. */
-    if (!path || !symlink_chain_find(&chain, path) || program_is_untrusted(plan, &chain))
+    if (!path || !program_resolve_trusted(plan, &chain, path))
         return;
     for (size_t i = 0; i < chain.links.count; i++)
         if (!plan_shows(plan, chain.links.items[i]) ||

@@ -1,9 +1,19 @@
 /* supervisor/sandbox/plan/secrets.c - plan /run/secrets, in the root's own read-only file system.
  */
+#include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
 #include "util/path.h"
 
 #define SECRETS_FOLDER "/run/secrets"
+
+USE_TABLE(example_files);
+USE_TABLE(secret_files);
+
+bool plan_name_looks_secret(const char *name)
+{
+    return table_matches(table_secret_files, name, 0) &&
+           !table_matches(table_example_files, name, 0);
+}
 
 bool plan_secrets(struct plan *plan, struct err *e)
 {

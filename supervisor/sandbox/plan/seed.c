@@ -5,45 +5,16 @@
 #include <fnmatch.h>
 #include <jansson.h>
 
+#include "policy/tables/table.h"
 #include "util/fd.h"
 #include "util/path.h"
 
-static const char *const credential_files[] = {
-    "*/.env",   "*/.env.*", "*/auth.json", "*credentials", "*credentials.json", "*creds.json",
-    "*/.netrc", "*/.npmrc", "*.pem",       "*.key",        "*/id_rsa*",         "*/id_ed25519*",
-    "*/.ssh",   "*/.ssh/*", "*/.aws",      "*/.aws/*",     "*/.gnupg",          "*/.gnupg/*"};
-/* Other programs' logins, which a link among the settings could lead to. */
-static const char *const credential_places[] = {".azure",
-                                                ".config/gcloud",
-                                                ".config/gh",
-                                                ".config/rclone",
-                                                ".docker",
-                                                ".kube",
-                                                ".local/share/keyrings",
-                                                ".m2",
-                                                ".gradle",
-                                                ".my.cnf",
-                                                ".password-store",
-                                                ".pgpass",
-                                                ".pypirc",
-                                                ".terraform.d",
-                                                ".vault-token",
-                                                ".cache/huggingface"};
-static const char *const credential_names[] = {
-    "*key",     "*keys", "*token",         "*secret*",     "*password*",
-    "*passwd*", "*_pat", "*authorization", "*credential*", "*cookie"};
-static const char *const credential_values[] = {"*://*:*@*", "*bearer [!$]*", "sk-*",
-                                                "ghp_*",     "github_pat_*",  "xox?-*"};
-static const char *const settings_files[] = {"*.json", "*.jsonc", "*.toml", "*.yml", "*.yaml"};
-
-static bool matches_any(const char *text, const char *const *patterns, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], text, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
-}
-#define MATCHES(text, patterns) matches_any(text, patterns, COUNT(patterns))
+USE_TABLE(credential_places);
+USE_TABLE(credential_settings);
+USE_TABLE(credential_values);
+USE_TABLE(secret_files);
+USE_TABLE(settings_files);
+USE_TABLE(unseeded_paths);
 
 /* Nothing, or the name of a variable that holds the value. */
 static bool is_reference(const char *value)
@@ -55,8 +26,9 @@ static bool is_reference(const char *value)
 static bool is_credential(const char *name, const char *value)
 {
     /* A bare "key" is a key of the keyboard. */
-    return MATCHES(value, credential_values) ||
-           (!streq(name, "key") && MATCHES(name, credential_names) && !is_reference(value));
+    return table_matches(table_credential_values, value, FNM_CASEFOLD) ||
+           (!streq(name, "key") && table_matches(table_credential_settings, name, FNM_CASEFOLD) &&
+            !is_reference(value));
 }
 
 /* Returns whether the member `name` has to go. The parser has bounded the depth. */
@@ -106,7 +78,7 @@ static bool starts_credential_block(const char *line)
     OWNED char *name = xstrndup(line, strcspn(line, ": "));
     const char *rest = line + strlen(name);
     return *rest == ':' && strchr("#", rest[strspn(rest, ": \t\r\n|>-")]) &&
-           MATCHES(name, credential_names);
+           table_matches(table_credential_settings, name, FNM_CASEFOLD);
 }
 
 static void scrub(struct seeding *seeding, struct buf *text)
@@ -166,7 +138,7 @@ static bool copy_file(struct seeding *seeding, const struct symlink_chain *sourc
     }
     seeding->bytes += text.len;
     seeding->copied++;
-    if (MATCHES(target, settings_files))
+    if (table_matches(table_settings_files, target, FNM_CASEFOLD))
         scrub(seeding, &text);
     replace_key_suffixes(&seeding->plan->spec->settings->secrets, &text);
     OWNED_FD fd =
@@ -213,11 +185,17 @@ static bool may_follow(const struct plan *plan, const char *source,
            !path_below(chain->real, "/proc");
 }
 
+static bool has_credential_name(const char *path)
+{
+    return table_matches(table_secret_files, path_base(path), FNM_CASEFOLD) ||
+           table_matches(table_unseeded_paths, path, FNM_CASEFOLD);
+}
+
 static bool is_credential_place(const struct plan *plan, const char *real)
 {
     const char *name = path_below(real, plan->spec->project->home);
-    for (size_t i = 0; name && i < COUNT(credential_places); i++)
-        if (path_below(name, credential_places[i]))
+    TABLE_EACH (row, table_credential_places)
+        if (name && path_below(name, row->cells[0]))
             return true;
     return false;
 }
@@ -231,7 +209,7 @@ static bool copy_any(struct seeding *seeding, const char *source, const char *ta
     else if (++seeding->seen > SEED_FILES_MAX || depth > SEED_DEPTH_MAX ||
              !may_follow(seeding->plan, source, &chain))
         seeding->skipped++;
-    else if (MATCHES(source, credential_files) || MATCHES(chain.real, credential_files) ||
+    else if (has_credential_name(source) || has_credential_name(chain.real) ||
              is_credential_place(seeding->plan, chain.real))
         seeding->withheld++;
     else if (S_ISDIR(chain.mode))

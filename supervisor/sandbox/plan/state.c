@@ -1,7 +1,6 @@
 /* supervisor/sandbox/plan/state.c - plan an agent's own state: folders of the store that every
  * project mounts in its private home. Each is seeded under another name and then moved into place,
  * so nothing is ever written to a folder that an agent has had. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -149,33 +148,10 @@ static bool check_seeds(const struct profile *profile, struct err *e)
     return true;
 }
 
-/* The user's profiles may be links, and a later run obeys what they lead to. */
-static bool guard_profiles(const struct plan *plan, struct err *e)
-{
-    OWNED char *path = path_join(plan->spec->project->config_dir, "profiles");
-    DIR *folder = opendir(path);
-    if (!folder)
-        return true;
-    const char *tree = NULL;
-    for (struct dirent *item; !tree && (item = readdir(folder));) {
-        OWNED char *file = path_join(path, item->d_name);
-        OWNED_SYMLINK_CHAIN chain = {0};
-        symlink_chain_find(&chain, file);
-        tree = plan_gated_tree(plan, chain.real);
-        for (size_t i = 0; !tree && i < chain.links.count; i++)
-            tree = plan_gated_tree(plan, chain.links.items[i]);
-    }
-    closedir(folder);
-    return !tree || err_set(e, 0,
-                            "the agent could change agentsup's own %s through %s; share a "
-                            "narrower folder, or point XDG_CONFIG_HOME elsewhere",
-                            path, tree);
-}
-
 bool plan_state(struct plan *plan, struct err *e)
 {
     const struct profile *profile = &plan->spec->settings->profile;
-    if (!guard_profiles(plan, e) || !check_seeds(profile, e))
+    if (!check_seeds(profile, e))
         return false;
     PROFILE_EACH (state, profile, PROFILE_STATE)
         if (!add_state(plan, state, e))

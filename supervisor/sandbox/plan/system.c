@@ -3,14 +3,16 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
+#include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
 #include "util/path.h"
 
-static const char *const system_folders[] = {
-    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/sys/devices/system/cpu",
-};
+#define TEMP_SHARE_OF_MEMORY 4 /* by default, a temp folder may fill a quarter of memory */
+
+USE_TABLE(system_folders);
 
 static const struct {
     enum entry_kind kind;
@@ -61,9 +63,9 @@ static bool protect_proc(struct plan *plan, struct err *e)
 
 bool plan_system(struct plan *plan, struct err *e)
 {
-    for (size_t i = 0; i < COUNT(system_folders); i++) {
+    TABLE_EACH (row, table_system_folders) {
         OWNED_SYMLINK_CHAIN chain = {0};
-        if (!symlink_chain_find(&chain, system_folders[i]))
+        if (!symlink_chain_find(&chain, row->cells[0]))
             continue;
         if (!plan_shows(plan, chain.real))
             plan_add(plan, ENTRY_HOST, chain.real, chain.real);
@@ -79,5 +81,28 @@ bool plan_system(struct plan *plan, struct err *e)
         return false;
     if (access("/proc/keys", F_OK) == 0) /* names the user's keys on the host */
         plan_add(plan, ENTRY_HOST, "/proc/keys", "/dev/null");
+    return true;
+}
+
+/* Before Linux 6.14 there is one pid_max, the host's, and root can write it from anywhere. */
+static bool has_own_pid_max(void)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, "6.14") >= 0;
+}
+
+bool plan_limits(struct plan *plan, struct err *e)
+{
+    (void)e;
+    plan->temp_bytes = plan->spec->settings->temp_bytes;
+    if (!plan->temp_bytes)
+        plan->temp_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) /
+                           TEMP_SHARE_OF_MEMORY;
+    /* The kernel exempts root from RLIMIT_NPROC, so its pid numbers are capped instead. */
+    if (geteuid() == 0 && has_own_pid_max() && access(PID_MAX_FILE, W_OK) == 0)
+        plan->host_pid_max = open(PID_MAX_FILE, O_PATH | O_CLOEXEC);
+    if (geteuid() == 0 && plan->host_pid_max < 0)
+        strv_add(&plan->notices, "root's processes cannot be capped on this system; run "
+                                 "agentsup as an ordinary user");
     return true;
 }

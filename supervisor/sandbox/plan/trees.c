@@ -1,6 +1,7 @@
 /* supervisor/sandbox/plan/trees.c - plan the workspace, `rw` and `ro`, and keep the store out of
  * them.
  */
+#include <dirent.h>
 #include <errno.h>
 #include <unistd.h>
 
@@ -101,6 +102,21 @@ bool plan_trees(struct plan *plan, struct err *e)
            add_links(plan, &settings->ro, e);
 }
 
+/* It may lie in a folder that is shared anyway, such as /opt. Scratch takes its place, since the
+ * git folder needs a mount point there. A checkout that was shared by name stays. */
+bool plan_main_checkout(struct plan *plan, struct err *e)
+{
+    (void)e;
+    const struct project *project = plan->spec->project;
+    if (!project->branch || !project->git.common || !ends_with(project->git.common, "/.git"))
+        return true;
+    OWNED char *checkout = path_parent(project->git.common);
+    const struct entry *mount = plan_mount_of(plan, checkout);
+    if (mount && mount->kind == ENTRY_HOST && !streq(mount->path, checkout))
+        plan_add(plan, ENTRY_TEMP, checkout, NULL);
+    return true;
+}
+
 /* A cover would not do in a writable tree: the agent could move a folder above it, or a link on
  * the way to it, and leave its own files for the next run to obey. */
 static bool refuse_writable(const struct plan *plan, const struct symlink_chain *chain,
@@ -115,6 +131,24 @@ static bool refuse_writable(const struct plan *plan, const struct symlink_chain 
                        "folder, or point %s elsewhere",
                        path, tree, variable);
     return true;
+}
+
+/* A profile of the user's may be a symlink, and a later run obeys the file that it leads to. */
+bool plan_guard_profiles(struct plan *plan, struct err *e)
+{
+    OWNED char *path = path_join(plan->spec->project->config_dir, "profiles");
+    DIR *folder = opendir(path);
+    if (!folder)
+        return true;
+    bool ok = true;
+    for (struct dirent *item; ok && (item = readdir(folder));) {
+        OWNED char *file = path_join(path, item->d_name);
+        OWNED_SYMLINK_CHAIN chain = {0};
+        symlink_chain_find(&chain, file);
+        ok = refuse_writable(plan, &chain, path, "XDG_CONFIG_HOME", e);
+    }
+    closedir(folder);
+    return ok;
 }
 
 static bool guard_folder(struct plan *plan, const char *path, const char *variable, struct err *e)

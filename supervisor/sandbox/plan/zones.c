@@ -24,14 +24,6 @@ static bool holds_gated_tree(const struct plan *plan, const char *folder)
     return false;
 }
 
-static bool is_planned(const struct plan *plan, const char *path)
-{
-    for (size_t i = 0; i < plan->entry_count; i++)
-        if (streq(plan->entries[i].path, path))
-            return true;
-    return false;
-}
-
 static bool add_free_subfolders(struct plan *plan, const struct entry *home, struct err *e)
 {
     DIR *folder = opendir(home->source);
@@ -44,7 +36,7 @@ static bool add_free_subfolders(struct plan *plan, const struct entry *home, str
             fstatat(dirfd(folder), item->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
         OWNED char *path = path_join(home->path, item->d_name);
-        if (S_ISDIR(st.st_mode) && !holds_gated_tree(plan, path) && !is_planned(plan, path))
+        if (S_ISDIR(st.st_mode) && !holds_gated_tree(plan, path) && !plan_find(plan, path))
             add_zone(plan, path, ZONE_FREE);
     }
     closedir(folder);
@@ -57,7 +49,7 @@ bool plan_zones(struct plan *plan, struct err *e)
         const struct entry *entry = &plan->entries[i];
         if (entry->kind == ENTRY_GATED)
             add_zone(plan, entry->path, ZONE_GATED);
-        if (entry->kind != ENTRY_HOME && entry->kind != ENTRY_TEMP)
+        if (!entry_is_scratch(entry))
             continue;
         bool brokered = holds_gated_tree(plan, entry->path);
         add_zone(plan, entry->path, brokered ? ZONE_BROKERED : ZONE_FREE);

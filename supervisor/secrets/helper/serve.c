@@ -1,10 +1,14 @@
 #include "supervisor/secrets/helper/serve.h"
 
+#include <fnmatch.h>
 #include <jansson.h>
 #include <microhttpd.h>
 #include <strings.h>
 
+#include "policy/tables/table.h"
 #include "supervisor/secrets/helper/upstream.h"
+
+USE_TABLE(credential_headers);
 
 enum {
     CONNECTIONS_MAX = 128,
@@ -38,8 +42,6 @@ static const char *const not_passed[] = {"Connection",
                                          "X-Forwarded-Host",
                                          "X-HTTP-Method-Override",
                                          NULL};
-static const char *const credentials[] = {"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key",
-                                          NULL};
 
 static bool is_among(const char *name, const char *const *names)
 {
@@ -100,8 +102,8 @@ static enum MHD_Result pass_header(void *arg, enum MHD_ValueKind kind, const cha
     if (!value || strpbrk(name, "\r\n\t ;:") || strpbrk(value, "\r\n"))
         exchange->malformed = true;
     else if (!is_among(name, not_passed) &&
-             (up->keyless ||
-              (!is_among(name, credentials) && strcasecmp(name, up->key->header) != 0)))
+             (up->keyless || (!table_matches(table_credential_headers, name, FNM_CASEFOLD) &&
+                              strcasecmp(name, up->key->header) != 0)))
         strv_add_owned(&up->sent_headers, xasprintf("%s: %s", name, value));
     return MHD_YES;
 }

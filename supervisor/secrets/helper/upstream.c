@@ -3,9 +3,13 @@
 #include <poll.h>
 #include <strings.h>
 
+#include "policy/tables/table.h"
+
 #define KEPT_MAX ((size_t)4 << 20) /* of a body to send again, and of a reply that comes early */
 #define SCRUB_LENGTH_MIN 12        /* a shorter key is a word that honest replies hold too */
 #define HEADERS_MAX 256
+
+USE_TABLE(ca_bundle_variables);
 
 /* ---- Taking the key out of replies ---- */
 
@@ -90,11 +94,10 @@ static int on_rewind(void *arg, curl_off_t offset, int whence)
 
 static bool set_tls_checks(struct upstream *up)
 {
-    static const char *const bundles[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
-                                          "NODE_EXTRA_CA_CERTS"};
     const char *file = NULL, *folder = getenv("SSL_CERT_DIR");
-    for (size_t i = 0; i < COUNT(bundles) && !(file && *file); i++)
-        file = getenv(bundles[i]);
+    TABLE_EACH (row, table_ca_bundle_variables)
+        if (!file || !*file)
+            file = getenv(row->cells[0]);
     return SET(up, SSL_VERIFYPEER, 1L) && SET(up, SSL_VERIFYHOST, 2L) &&
            (!file || !*file || SET(up, CAINFO, file)) &&
            (!folder || !*folder || SET(up, CAPATH, folder)) && SET(up, FOLLOWLOCATION, 0L) &&

@@ -1,0 +1,46 @@
+/* supervisor/sandbox/plan/spec.h - what a sandbox is asked to be, and the zones that result. */
+#pragma once
+
+#include <linux/filter.h>
+#include <sys/ioctl.h>
+
+#include "policy/policy.h"
+#include "supervisor/config/project.h"
+
+/* A zone is a subtree of the sandbox in which writing works one way. Where zones nest, the deepest
+ * applies. A path in no zone is read-only, unless it is a device or lies in /proc. "Scratch" is
+ * the private home and the temp folders. */
+enum zone_kind {
+    ZONE_GATED,    /* the workspace and `rw` trees: no Landlock right; the broker judges and acts */
+    ZONE_BROKERED, /* scratch above a gated tree: no Landlock right; the broker acts unjudged */
+    ZONE_FREE,     /* scratch that Landlock lets the command write; may lie in a brokered zone */
+};
+
+struct zone {
+    char *path; /* inside the sandbox, free of symlinks. Gated and brokered zones are mounts */
+    enum zone_kind kind;
+};
+
+/* What the policy's `secret` lines add to a sandbox. */
+struct sandbox_secrets {
+    struct sandbox_secret {
+        const char *name;
+        struct buf value;
+    } files[SECRETS_MAX]; /* each becomes /run/secrets/NAME */
+    size_t file_count;
+    struct strv env;      /* NAME=VALUE, which win over every `env` line */
+    struct strv kept_out; /* files of the host; planning fails if one would be seen inside */
+};
+
+struct sandbox_spec {
+    const struct sandbox_secrets *secrets; /* or NULL */
+    const struct project *project;
+    const struct settings *settings;
+    const struct strv *argv;
+    const struct sock_fprog *filter; /* the gate's seccomp filter */
+    const struct winsize *pty_size;  /* not NULL: run on a new pty of the sandbox's own devpts */
+    int stdio[3];                    /* pipes; with a pty, -1 means the pty */
+    /* The caller watches sandbox.control and resumes a stopped command with SIGCONT. Otherwise
+     * pid 1 resumes the command at once, so that Ctrl-Z cannot hang the run. */
+    bool report_stops;
+};
