@@ -1,30 +1,13 @@
 noinst_LIBRARIES += libtui.a
 libtui_a_SOURCES = \
-	tui/live/agent.c \
 	tui/tty/canvas.c \
 	tui/tty/canvas.h \
-	tui/live/commands.c \
-	tui/live/decisions.c \
-	tui/live/frame.c \
-	tui/history/history.c tui/history/history.h \
-	tui/history/list.c tui/history/list.h \
-	tui/history/view.c tui/history/view.h \
-	tui/live/input.c \
 	tui/tty/fatal_signals.c \
 	tui/tty/fatal_signals.h \
 	tui/tty/keys.c \
 	tui/tty/keys.h \
-	tui/live/links.c \
-	tui/live/mouse.c \
 	tui/tty/tty.c \
 	tui/tty/tty.h \
-	tui/live/pane.c \
-	tui/history/player.c \
-	tui/history/player.h \
-	tui/live/ports.c \
-	tui/live/prompts.c \
-	tui/live/queue.c \
-	tui/live/queue.h \
 	tui/record/format.h \
 	tui/record/mask.c \
 	tui/record/mask.h \
@@ -36,7 +19,6 @@ libtui_a_SOURCES = \
 	tui/record/recording.h \
 	tui/record/spool.c \
 	tui/record/spool.h \
-	tui/live/scrollback.c \
 	tui/term/cell.h \
 	tui/term/drawing.c \
 	tui/term/drawing.h \
@@ -58,12 +40,29 @@ libtui_a_SOURCES = \
 	tui/term/transcript.c \
 	tui/tty/terminfo.c \
 	tui/tty/terminfo.h \
-	tui/live/tui.c \
-	tui/live/tui.h \
-	tui/live/ui.h \
 	tui/tty/viewer.c \
-	tui/tty/viewer.h \
-	tui/live/views.c
+	tui/tty/viewer.h
+
+libtui_a_SOURCES += \
+	tui/live/agent.c \
+	tui/live/commands.c \
+	tui/live/frame.c \
+	tui/live/keyboard.c \
+	tui/live/mouse.c \
+	tui/live/tui.c tui/live/tui.h \
+	tui/live/ui.h \
+	tui/live/views/decisions.c \
+	tui/live/views/details.c \
+	tui/live/views/links.c \
+	tui/live/views/ports.c \
+	tui/live/views/prompts.c \
+	tui/live/views/scrollback.c \
+	tui/pane/pane.c \
+	tui/pane/queue.c tui/pane/queue.h \
+	tui/history/draw.c tui/history/draw.h \
+	tui/history/history.c tui/history/history.h \
+	tui/history/list.c tui/history/list.h \
+	tui/history/player.c tui/history/player.h
 
 check_PROGRAMS += tests/unit/test_term tests/unit/test_keys
 TESTS += tests/unit/test_term tests/unit/test_keys

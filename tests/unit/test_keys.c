@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "tui/live/queue.h"
+#include "tui/pane/queue.h"
 #include "tui/tty/keys.h"
 #include "util/buf.h"
 

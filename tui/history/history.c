@@ -2,7 +2,7 @@
 #include <limits.h>
 #include <sys/param.h>
 
-#include "tui/history/view.h"
+#include "tui/history/draw.h"
 #include "tui/tty/viewer.h"
 #include "util/text.h"
 

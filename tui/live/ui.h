@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "tui/live/queue.h"
+#include "tui/pane/queue.h"
 #include "tui/live/tui.h"
 #include "tui/record/recorder.h"
 #include "tui/tty/canvas.h"

@@ -1,4 +1,4 @@
-/* tui/history/view.h - the browser's state, shared by its keys and its drawing. */
+/* tui/history/draw.h - the browser's state, shared by its keys and its drawing. */
 #pragma once
 
 #include "tui/history/list.h"

@@ -1,4 +1,4 @@
-#include "tui/live/queue.h"
+#include "tui/pane/queue.h"
 
 static size_t position(const struct queue *q, int64_t id)
 {

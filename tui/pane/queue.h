@@ -1,4 +1,4 @@
-/* tui/live/queue.h - the open questions, and which of them a key may answer. No I/O and no clock.
+/* tui/pane/queue.h - the open questions, and which of them a key may answer. No I/O and no clock.
  * Promises: an aim names only a question that had been drawn, and says if it had only just taken
  *           the place of another. */
 #pragma once

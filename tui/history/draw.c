@@ -1,4 +1,4 @@
-#include "tui/history/view.h"
+#include "tui/history/draw.h"
 
 #include <sys/param.h>
 
