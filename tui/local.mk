@@ -44,25 +44,31 @@ libtui_a_SOURCES = \
 	tui/tty/viewer.h
 
 libtui_a_SOURCES += \
-	tui/live/agent.c \
-	tui/live/commands.c \
-	tui/live/frame.c \
-	tui/live/keyboard.c \
-	tui/live/mouse.c \
+	tui/live/commands.c tui/live/commands.h \
+	tui/live/frame.c tui/live/frame.h \
+	tui/live/keyboard.c tui/live/keyboard.h \
+	tui/live/mouse.c tui/live/mouse.h \
+	tui/live/pty.h \
 	tui/live/tui.c tui/live/tui.h \
-	tui/live/ui.h \
 	tui/live/views/decisions.c \
 	tui/live/views/details.c \
+	tui/live/views/help.c \
+	tui/live/views/hooks.h \
 	tui/live/views/links.c \
 	tui/live/views/ports.c \
 	tui/live/views/prompts.c \
+	tui/live/views/screen.c tui/live/views/screen.h \
 	tui/live/views/scrollback.c \
-	tui/pane/pane.c \
+	tui/live/views/views.h \
+	tui/pane/pane.c tui/pane/pane.h \
 	tui/pane/queue.c tui/pane/queue.h \
 	tui/history/draw.c tui/history/draw.h \
 	tui/history/history.c tui/history/history.h \
 	tui/history/list.c tui/history/list.h \
-	tui/history/player.c tui/history/player.h
+	tui/history/player.c tui/history/player.h \
+	tui/history/source.h \
+	tui/widgets/line_edit.c tui/widgets/line_edit.h \
+	tui/widgets/pager.c tui/widgets/pager.h
 
 check_PROGRAMS += tests/unit/test_term tests/unit/test_keys
 TESTS += tests/unit/test_term tests/unit/test_keys

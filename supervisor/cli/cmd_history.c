@@ -54,8 +54,8 @@ static void add_session(void *arg, const struct db_session *session)
                                  length_of(session).text, status, (long long)session->asked,
                                  (long long)session->denied, folder, command);
     OWNED char *narrow = xasprintf("%.11s %s: %s", start.text + MONTH_AT, folder, command);
-    history_add(source->list,
-                &(struct history_item){.id = session->id, .wide = wide, .narrow = narrow});
+    history_list_add(source->list,
+                     &(struct history_item){.id = session->id, .wide = wide, .narrow = narrow});
 }
 
 static void add_decision(void *arg, const struct db_decision *row)
@@ -72,9 +72,9 @@ static void add_decision(void *arg, const struct db_decision *row)
         xasprintf("%s  %-9s %-11s %-9s %s%s", output_local_time(row->time_ms).text + CLOCK_AT,
                   result, decider_of(row), kind, target, count);
     OWNED char *narrow = xasprintf("%-5s %-7s %s%s", result, kind, target, count);
-    history_add(source->list,
-                &(struct history_item){row->id, wide, narrow, row->verdict.result == DECISION_DENY,
-                                       rule_id});
+    history_list_add(source->list,
+                     &(struct history_item){row->id, wide, narrow,
+                                            row->verdict.result == DECISION_DENY, rule_id});
 }
 
 static void note_workspace(void *arg, const struct db_session *session)

@@ -3,14 +3,12 @@
 #include <inttypes.h>
 
 #include "supervisor/net/publish/publish.h"
-#include "supervisor/session/jobs.h"
-#include "tui/live/tui.h"
-#include "tui/record/recorder.h"
 #include "util/text.h"
 
-/* ---- With no screen ---- */
+/* ---- Lines for a run with no screen ---- */
 
-static void add_what(struct buf *line, const struct question *question)
+/* Say what a question is about. An exec's summary gets the command added, unless it names it. */
+static void add_summary(struct buf *line, const struct question *question)
 {
     const struct subject *subject = &question->subject;
     if (question->wording.summary)
@@ -24,17 +22,18 @@ static void add_what(struct buf *line, const struct question *question)
         buf_printf(line, " (%s)", question->wording.at_risk);
 }
 
-static void tell_waiting(struct frontend *frontend, const struct question *question)
+static void print_opened(struct frontend *frontend, const struct question *question)
 {
     OWNED_BUF line = {0};
     buf_printf(&line, "question %" PRId64 ": ", question->id);
-    add_what(&line, question);
+    add_summary(&line, question);
     buf_printf(&line, "; answer with `agentsup approve %" PRId64 "` or `agentsup deny %" PRId64 "`",
                question->id, question->id);
     streams_say(frontend->streams, line.data);
 }
 
-static void add_way_out(struct buf *line, const struct question *question)
+/* Say how a call that was denied for want of a terminal could be allowed next time. */
+static void add_remedy(struct buf *line, const struct question *question)
 {
     const char *suggestion = question->suggestions.items[question->default_suggestion];
     buf_puts(line, "; the person who starts the run can pass --on-ask wait");
@@ -45,8 +44,8 @@ static void add_way_out(struct buf *line, const struct question *question)
     text_add_quoted(line, rule);
 }
 
-static void tell_closed(struct frontend *frontend, const struct question *question,
-                        const struct answer *answer)
+static void print_closed(struct frontend *frontend, const struct question *question,
+                         const struct answer *answer)
 {
     static const char *const endings[] = {
         [DECISION_ALLOW] = "allowed",
@@ -66,13 +65,13 @@ static void tell_closed(struct frontend *frontend, const struct question *questi
         buf_printf(&line, "question %" PRId64 " ", question->id);
     buf_printf(&line, "%s%s: ", endings[answer->result],
                answer->result == DECISION_WITHDRAWN ? "" : causes[answer->by]);
-    add_what(&line, question);
+    add_summary(&line, question);
     if (answer->by == BY_NO_TERMINAL)
-        add_way_out(&line, question);
+        add_remedy(&line, question);
     streams_say(frontend->streams, line.data);
 }
 
-/* ---- From the queue ---- */
+/* ---- From the approvals queue ---- */
 
 static void on_opened(void *arg, const struct question *question)
 {
@@ -80,15 +79,17 @@ static void on_opened(void *arg, const struct question *question)
     frontend->open_questions++;
     if (frontend->notifier)
         notifier_opened(frontend->notifier, question);
+    recorder_mark(frontend->recorder, RECORD_ASKED, question, NULL);
     if (frontend->tui)
         tui_question_opened(frontend->tui, question);
     else if (!frontend->nobody_to_ask)
-        tell_waiting(frontend, question);
+        print_opened(frontend, question);
 }
 
 static void on_reworded(void *arg, const struct question *question)
 {
     struct frontend *frontend = arg;
+    recorder_mark(frontend->recorder, RECORD_REWORDED, question, NULL);
     if (frontend->tui)
         tui_question_reworded(frontend->tui, question);
 }
@@ -99,10 +100,11 @@ static void on_closed(void *arg, const struct question *question, const struct a
     frontend->open_questions--;
     if (frontend->notifier)
         notifier_closed(frontend->notifier, question);
+    recorder_mark(frontend->recorder, RECORD_ANSWERED, question, answer);
     if (frontend->tui)
         tui_question_closed(frontend->tui, question, answer);
     else
-        tell_closed(frontend, question, answer);
+        print_closed(frontend, question, answer);
 }
 
 static void on_notice(void *arg, const char *text)
@@ -140,15 +142,15 @@ static void on_answer(void *arg, int64_t id, const struct answer *answer)
 static void on_listed(void *arg, const struct approvals_decision *list, size_t count)
 {
     struct frontend *frontend = arg;
-    OWNED struct tui_decision *newest_first = xcalloc(count + 1, sizeof *newest_first);
+    OWNED struct view_decision *newest_first = xcalloc(count + 1, sizeof *newest_first);
     for (size_t i = 0; i < count; i++)
-        newest_first[count - 1 - i] = (struct tui_decision){.time_ms = list[i].time_ms,
-                                                            .kind = list[i].kind,
-                                                            .result = list[i].result,
-                                                            .by = list[i].by,
-                                                            .target = list[i].target,
-                                                            .rule_id = list[i].rule_id,
-                                                            .rule = list[i].rule};
+        newest_first[count - 1 - i] = (struct view_decision){.time_ms = list[i].time_ms,
+                                                             .kind = list[i].kind,
+                                                             .result = list[i].result,
+                                                             .by = list[i].by,
+                                                             .target = list[i].target,
+                                                             .rule_id = list[i].rule_id,
+                                                             .rule = list[i].rule};
     if (frontend->tui)
         tui_show_decisions(frontend->tui, newest_first, count);
 }
@@ -163,19 +165,17 @@ static void on_forget(void *arg, int64_t rule_id)
 {
     struct frontend *frontend = arg;
     approvals_forget(frontend->approvals, rule_id);
-    on_list_decisions(frontend);
 }
 
-static void on_list_ports(void *arg)
+static size_t on_list_ports(void *arg, struct view_port **ports)
 {
     struct frontend *frontend = arg;
     OWNED struct publish_row *rows = NULL;
     size_t count = publish_list(frontend->publisher, &rows);
-    OWNED struct tui_port *ports = xcalloc(count + 1, sizeof *ports);
+    *ports = xcalloc(count + 1, sizeof **ports);
     for (size_t i = 0; i < count; i++)
-        ports[i] = (struct tui_port){rows[i].port, rows[i].listening, rows[i].published};
-    if (frontend->tui)
-        tui_show_ports(frontend->tui, ports, count);
+        (*ports)[i] = (struct view_port){rows[i].port, rows[i].listening, rows[i].published};
+    return count;
 }
 
 static bool on_publish(void *arg, uint16_t port, bool wanted, struct err *e)
@@ -187,41 +187,18 @@ static bool on_publish(void *arg, uint16_t port, bool wanted, struct err *e)
     return true;
 }
 
-static void on_hung_up(void *arg)
-{
-    struct frontend *frontend = arg;
-    frontend->hung_up(frontend->arg);
-}
+/* ---- Opening and closing ---- */
 
-static void on_stop_typed(void *arg)
+bool frontend_open(struct frontend *frontend, struct tui_config config, struct err *e)
 {
-    struct frontend *frontend = arg;
-    jobs_stop_typed(frontend->jobs);
-}
-
-bool frontend_open(struct frontend *frontend, struct event_base *loop, int pty,
-                   const char *workspace, bool offline, struct err *e)
-{
-    if (pty >= 0) {
-        struct tui_config config = {.loop = loop,
-                                    .pty = pty,
-                                    .workspace = workspace,
-                                    .prefix = frontend->prefix,
-                                    .recorder = frontend->recorder,
-                                    .network = offline ? "offline" : "ask",
-                                    .hooks = {.arg = frontend,
-                                              .answer = on_answer,
-                                              .list_decisions = on_list_decisions,
-                                              .forget = on_forget,
-                                              .list_ports = on_list_ports,
-                                              .publish = on_publish,
-                                              .stop_typed = on_stop_typed,
-                                              .hung_up = on_hung_up}};
+    if (frontend->pty) {
+        config.pty = pty_master_handle(frontend->pty);
+        config.hooks = (struct view_hooks){frontend,  on_answer,     on_list_decisions,
+                                           on_forget, on_list_ports, on_publish};
         frontend->tui = tui_open(&config, e);
         if (!frontend->tui)
             return false;
-        if (frontend->publishes)
-            on_list_ports(frontend);
+        pty_master_watch(frontend->pty, tui_watcher(frontend->tui));
     }
     frontend->showing = true;
     for (size_t i = 0; i < frontend->held.count; i++)
@@ -231,12 +208,28 @@ bool frontend_open(struct frontend *frontend, struct event_base *loop, int pty,
     return true;
 }
 
+void frontend_suspend(const struct frontend *frontend)
+{
+    if (!frontend->tui)
+        return;
+    tui_suspend(frontend->tui);
+    pty_master_drain(frontend->pty);
+}
+
+void frontend_resume(const struct frontend *frontend)
+{
+    if (frontend->tui)
+        tui_resume(frontend->tui);
+}
+
 void frontend_close(struct frontend *frontend)
 {
     frontend->showing = false;
-    if (frontend->tui)
-        tui_close(TAKE(frontend->tui));
-    recorder_finish(TAKE(frontend->recorder));
+    if (!frontend->tui)
+        return;
+    pty_master_watch(frontend->pty, (struct pty_watcher){0});
+    pty_master_drain(frontend->pty);
+    tui_close(TAKE(frontend->tui));
 }
 
 void frontend_free(struct frontend *frontend)

@@ -1,38 +1,42 @@
-/* supervisor/session/frontend.h - what the person sees of a run: the screen, or lines on stderr.
+/* supervisor/session/frontend.h - what the person sees of a run: the live screen, or without a
+ * terminal, lines on stderr. Questions and notices go there, and the screen's requests go back to
+ * the approvals queue and the publisher.
  * Runs in: the main thread's event loop. */
 #pragma once
 
 #include "supervisor/approvals/approvals.h"
 #include "supervisor/session/notify.h"
+#include "supervisor/session/pty_master.h"
 #include "supervisor/session/streams.h"
+#include "tui/live/tui.h"
 
-/* The caller fills in the first part. With `tui` open questions go there, else to `streams`. */
+/* Start from {0}, and fill in the first group before frontend_open. Its pointers are borrowed. */
 struct frontend {
-    struct streams *streams;
     struct approvals *approvals;
+    struct publisher *publisher;
+    struct pty_master *pty;    /* what the screen shows; NULL for a run with no screen */
+    struct streams *streams;   /* where lines go in a run with no screen */
+    struct recorder *recorder; /* or NULL */
     struct notifier *notifier; /* or NULL */
     bool nobody_to_ask;
-    char prefix; /* as in struct settings */
-    void (*hung_up)(void *arg);
-    void *arg;
-    struct jobs *jobs;
-    struct publisher *publisher;
-    struct recorder *recorder; /* or NULL; frontend_close finishes it */
-    bool publishes;            /* from the start */
 
-    struct tui *tui;
+    struct tui *tui; /* the screen, while it is open */
     size_t open_questions;
-    struct strv held; /* notices from before there was anywhere to show them */
-    bool showing;
+    bool showing;     /* between frontend_open and frontend_close */
+    struct strv held; /* notices that came while there was nowhere to show them */
 };
 
+/* The callbacks through which questions and notices reach the front end. */
 struct approvals_view frontend_view(struct frontend *frontend);
 void frontend_notice(struct frontend *frontend, const char *text);
 
-/* Start showing things: on a screen for `pty`, or as lines if that is -1. */
-MUST_USE bool frontend_open(struct frontend *frontend, struct event_base *loop, int pty,
-                            const char *workspace, bool offline, struct err *e);
-/* Give the terminal back. Notices are held from then on. */
+/* Start showing things. If there is a pty, open a screen from `config`, which gets its pty and its
+ * hooks here. */
+MUST_USE bool frontend_open(struct frontend *frontend, struct tui_config config, struct err *e);
+/* Give the terminal to the shell before the process stops, and take it back afterwards. */
+void frontend_suspend(const struct frontend *frontend);
+void frontend_resume(const struct frontend *frontend);
+/* Read the last output and close the screen. Notices are held from then on. */
 void frontend_close(struct frontend *frontend);
 /* Print the notices that are held. */
 void frontend_free(struct frontend *frontend);

@@ -5,14 +5,16 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "tui/live/tui.h"
 #include "util/fd.h"
 
-/* How long the command has to act on a SIGTSTP. Its handler may need the gate. */
-#define PATIENCE_MS 500
-#define CHECK_MS 150
+/* How long the command has to act on a SIGTSTP. Its handler may need the gate, which stops with
+ * agentsup. */
+#define STOP_TIMEOUT_MS 500
+/* How long after Ctrl-Z to look whether the command has taken the signal. */
+#define STOP_CHECK_MS 150
 
-static sigset_t mask_stop(int how)
+/* Block or unblock SIGTSTP in this thread. Returns a set of that one signal. */
+static sigset_t mask_sigtstp(int how)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -27,24 +29,25 @@ static void continue_command(struct jobs *jobs)
     sandbox_signal(jobs->sandbox, SIGCONT);
 }
 
-/* Not SIGSTOP: the kernel discards SIGTSTP in a group that no shell looks after. */
+/* Stop agentsup, or its whole process group if `whom` is 0, and return once it is continued. This
+ * uses SIGTSTP because the kernel discards that signal in an orphaned process group, where no shell
+ * would continue us. SIGSTOP would stop us there for good. */
 static void suspend_job(struct jobs *jobs, pid_t whom)
 {
     const struct frontend *frontend = jobs->frontend;
-    evtimer_del(jobs->patience);
-    evtimer_del(jobs->check);
-    if (frontend->tui)
-        tui_suspend(frontend->tui);
+    evtimer_del(jobs->stop_timeout);
+    evtimer_del(jobs->stop_check);
+    frontend_suspend(frontend);
     approvals_hold_store(frontend->approvals, true);
     kill(whom, SIGTSTP);
-    mask_stop(SIG_UNBLOCK); /* returns once we are continued */
-    mask_stop(SIG_BLOCK);
+    mask_sigtstp(SIG_UNBLOCK); /* the pending signal stops us here */
+    mask_sigtstp(SIG_BLOCK);
     approvals_hold_store(frontend->approvals, false);
-    if (frontend->tui)
-        tui_resume(frontend->tui);
+    frontend_resume(frontend);
     continue_command(jobs);
 }
 
+/* Whether Ctrl-Z could stop us: our group has the terminal, and SIGTSTP is not ignored. */
 static bool may_stop_group(void)
 {
     struct sigaction now;
@@ -60,10 +63,11 @@ static void on_report(evutil_socket_t fd, short what, void *arg)
     int signal = sandbox_stopped(jobs->sandbox);
     if (signal == SIGCONT && jobs->unconfirmed)
         jobs->unconfirmed--;
-    /* An earlier stop is already undone. After TTIN or TTOU the command would only stop again. */
+    /* While a SIGCONT of ours is on its way, a reported stop is about to be undone. A stop by
+     * SIGTTIN or SIGTTOU is left alone, since the command would only stop again when continued. */
     if (jobs->unconfirmed || (signal != SIGTSTP && signal != SIGSTOP))
         return;
-    if (evtimer_pending(jobs->patience, NULL))
+    if (evtimer_pending(jobs->stop_timeout, NULL))
         suspend_job(jobs, getpid());
     else if (may_stop_group())
         suspend_job(jobs, 0); /* as Ctrl-Z would: the shell may be waiting for a wrapper script */
@@ -71,7 +75,7 @@ static void on_report(evutil_socket_t fd, short what, void *arg)
         continue_command(jobs);
 }
 
-static void on_request(evutil_socket_t fd, short what, void *arg)
+static void on_signal(evutil_socket_t fd, short what, void *arg)
 {
     (void)what;
     struct jobs *jobs = arg;
@@ -79,25 +83,26 @@ static void on_request(evutil_socket_t fd, short what, void *arg)
     if (read(fd, &info, sizeof info) != sizeof info)
         return;
     if (info.ssi_signo == SIGCONT) {
-        /* The rest of our job was stopped and continued before we had followed. */
-        if (evtimer_pending(jobs->patience, NULL))
+        /* If we are still waiting to stop, the shell has continued the job already: cancel the
+         * stop. */
+        if (evtimer_pending(jobs->stop_timeout, NULL))
             continue_command(jobs);
-        evtimer_del(jobs->patience);
-        if (jobs->frontend->tui)
-            tui_resume(jobs->frontend->tui);
-    } else if (!evtimer_pending(jobs->patience, NULL)) {
+        evtimer_del(jobs->stop_timeout);
+        frontend_resume(jobs->frontend);
+    } else if (!evtimer_pending(jobs->stop_timeout, NULL)) {
         sandbox_signal(jobs->sandbox, SIGTSTP);
-        evtimer_add(jobs->patience, &(struct timeval){.tv_usec = PATIENCE_MS * 1000L});
+        evtimer_add(jobs->stop_timeout, &(struct timeval){.tv_usec = STOP_TIMEOUT_MS * 1000L});
     }
 }
 
-static void on_patience_over(evutil_socket_t fd, short what, void *jobs)
+static void on_stop_timeout(evutil_socket_t fd, short what, void *jobs)
 {
     (void)fd, (void)what;
     suspend_job(jobs, getpid());
 }
 
-/* Whether the pty's foreground job is the command itself, with a SIGTSTP that it has not taken. */
+/* Whether the pty's foreground job is the command itself, the child of pid 1, and has a SIGTSTP
+ * pending. The jobs of a shell inside the sandbox are that shell's business. */
 static bool stop_is_pending(const struct sandbox *sandbox)
 {
     OWNED char *path = xasprintf("/proc/%d/status", tcgetpgrp(sandbox->pty));
@@ -110,7 +115,7 @@ static bool stop_is_pending(const struct sandbox *sandbox)
     return pending && (strtoull(strchr(pending, ':') + 1, NULL, 16) >> (SIGTSTP - 1) & 1);
 }
 
-static void on_check(evutil_socket_t fd, short what, void *arg)
+static void on_stop_check(evutil_socket_t fd, short what, void *arg)
 {
     (void)fd, (void)what;
     struct jobs *jobs = arg;
@@ -118,48 +123,49 @@ static void on_check(evutil_socket_t fd, short what, void *arg)
         suspend_job(jobs, 0);
 }
 
-void jobs_stop_typed(struct jobs *jobs)
+void jobs_stop_typed(void *arg)
 {
-    if (!evtimer_pending(jobs->check, NULL))
-        evtimer_add(jobs->check, &(struct timeval){.tv_usec = CHECK_MS * 1000L});
+    struct jobs *jobs = arg;
+    if (!evtimer_pending(jobs->stop_check, NULL))
+        evtimer_add(jobs->stop_check, &(struct timeval){.tv_usec = STOP_CHECK_MS * 1000L});
 }
 
 bool jobs_start(struct jobs *jobs, struct err *e)
 {
     struct sigaction now;
-    sigset_t set = mask_stop(SIG_BLOCK);
+    sigset_t set = mask_sigtstp(SIG_BLOCK);
     if (sigaction(SIGTSTP, NULL, &now) == 0 && now.sa_handler == SIG_IGN)
         sigemptyset(&set);
-    sigaddset(&set, SIGCONT); /* blocked, it still continues us */
+    sigaddset(&set, SIGCONT); /* SIGCONT continues a process even while it is blocked */
     pthread_sigmask(SIG_BLOCK, &set, NULL);
     OWNED_FD fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
         return err_set(e, errno, "create a signalfd");
-    jobs->requests = event_new(jobs->loop, fd, EV_READ | EV_PERSIST, on_request, jobs);
-    if (!jobs->requests)
+    jobs->signals = event_new(jobs->loop, fd, EV_READ | EV_PERSIST, on_signal, jobs);
+    if (!jobs->signals)
         return err_set(e, ENOMEM, "watch for SIGTSTP");
     fd_take(&fd);
 
     jobs->reports =
         event_new(jobs->loop, jobs->sandbox->control, EV_READ | EV_PERSIST, on_report, jobs);
-    jobs->patience = evtimer_new(jobs->loop, on_patience_over, jobs);
-    jobs->check = evtimer_new(jobs->loop, on_check, jobs);
-    if (!jobs->check || !jobs->reports || !jobs->patience || event_add(jobs->requests, NULL) < 0 ||
-        event_add(jobs->reports, NULL) < 0)
+    jobs->stop_timeout = evtimer_new(jobs->loop, on_stop_timeout, jobs);
+    jobs->stop_check = evtimer_new(jobs->loop, on_stop_check, jobs);
+    if (!jobs->stop_check || !jobs->reports || !jobs->stop_timeout ||
+        event_add(jobs->signals, NULL) < 0 || event_add(jobs->reports, NULL) < 0)
         return err_set(e, errno, "watch for the command to stop");
     return true;
 }
 
 void jobs_stop(struct jobs *jobs)
 {
-    if (!jobs->requests)
+    if (!jobs->signals)
         return;
-    int fd = event_get_fd(jobs->requests);
-    struct event *events[] = {TAKE(jobs->requests), TAKE(jobs->reports), TAKE(jobs->patience),
-                              TAKE(jobs->check)};
+    int fd = event_get_fd(jobs->signals);
+    struct event *events[] = {TAKE(jobs->signals), TAKE(jobs->reports), TAKE(jobs->stop_timeout),
+                              TAKE(jobs->stop_check)};
     for (size_t i = 0; i < COUNT(events); i++)
         if (events[i])
             event_free(events[i]);
     close(fd);
-    mask_stop(SIG_UNBLOCK);
+    mask_sigtstp(SIG_UNBLOCK);
 }

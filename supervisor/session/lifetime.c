@@ -9,7 +9,8 @@
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
-/* A paused call keeps its thread from running a signal handler, so that cannot be waited for. */
+/* A thread that is paused in a call cannot run its signal handler. So while a question is open, the
+ * command may never act on the signal, and must be killed. */
 static void on_grace_over(evutil_socket_t fd, short what, void *arg)
 {
     (void)fd, (void)what;
@@ -20,14 +21,14 @@ static void on_grace_over(evutil_socket_t fd, short what, void *arg)
         approvals_explain_withdrawals(lifetime->frontend->approvals, NULL);
 }
 
-static void pass_on(struct lifetime *lifetime, int signal)
+/* After a hang-up, or with a question open, a signal to stop also starts the grace period. */
+static void forward_signal(struct lifetime *lifetime, int signal)
 {
     sandbox_signal(lifetime->sandbox, signal);
     if (signal == SIGUSR1 || signal == SIGUSR2)
         return;
     lifetime->told_to_stop = true;
-    bool may_linger = lifetime->hung_up || lifetime->frontend->open_questions;
-    if (!may_linger)
+    if (!lifetime->hung_up && !lifetime->frontend->open_questions)
         return;
     approvals_explain_withdrawals(lifetime->frontend->approvals,
                                   lifetime->hung_up || signal == SIGHUP
@@ -43,7 +44,7 @@ void lifetime_hang_up(void *arg)
     if (lifetime->hung_up)
         return;
     lifetime->hung_up = true;
-    pass_on(lifetime, SIGHUP);
+    forward_signal(lifetime, SIGHUP);
 }
 
 static void on_signal(evutil_socket_t fd, short what, void *arg)
@@ -55,7 +56,7 @@ static void on_signal(evutil_socket_t fd, short what, void *arg)
         if (info.ssi_signo == SIGHUP && lifetime->frontend->tui)
             lifetime_hang_up(lifetime);
         else
-            pass_on(lifetime, (int)info.ssi_signo);
+            forward_signal(lifetime, (int)info.ssi_signo);
     }
 }
 
@@ -68,9 +69,10 @@ static void on_end(evutil_socket_t fd, short what, void *loop)
 bool lifetime_start(struct lifetime *lifetime, struct err *e)
 {
     sigemptyset(&lifetime->forwarded);
+    /* A signal that was inherited as ignored, as under nohup, stays ignored. */
     for (size_t i = 0; i < COUNT(forwarded); i++) {
         struct sigaction now;
-        if (sigaction(forwarded[i], NULL, &now) == 0 && now.sa_handler != SIG_IGN) /* nohup */
+        if (sigaction(forwarded[i], NULL, &now) == 0 && now.sa_handler != SIG_IGN)
             sigaddset(&lifetime->forwarded, forwarded[i]);
     }
     OWNED_FD fd = signalfd(-1, &lifetime->forwarded, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -108,7 +110,8 @@ void lifetime_stop(struct lifetime *lifetime)
         if (events[i])
             event_free(events[i]);
 
-    /* What came too late for the command must not cost it its last output. */
+    /* Discard the signals that came after the command ended. Unblocked, they would kill agentsup
+     * before it has delivered the command's last output. */
     struct signalfd_siginfo late;
     while (read(fd, &late, sizeof late) == sizeof late)
         lifetime->told_to_stop = true;

@@ -1,6 +1,7 @@
-/* supervisor/session/lifetime.h - wait for the sandbox to end, passing signals on to it.
- * Promises: a run that was told to stop does not linger on a question, nor one whose screen is
- *           gone on anything. */
+/* supervisor/session/lifetime.h - wait for the sandbox to end, and pass signals on to it meanwhile.
+ * Runs in:  the main thread's event loop.
+ * Promises: after a signal to stop, an open question keeps the run alive for only a few seconds.
+ *           After the screen's terminal hangs up, nothing keeps it alive for longer than that. */
 #pragma once
 
 #include <signal.h>
@@ -8,22 +9,24 @@
 #include "supervisor/sandbox/sandbox.h"
 #include "supervisor/session/frontend.h"
 
-/* The caller fills in the first part. */
+/* The caller fills in the first group. */
 struct lifetime {
     struct event_base *loop;
     const struct sandbox *sandbox;
     const struct frontend *frontend;
 
     sigset_t forwarded;
-    struct event *signals, *end, *grace;
+    struct event *signals; /* one of `forwarded` was sent to agentsup */
+    struct event *end;     /* the sandbox's pid 1 has exited */
+    struct event *grace;   /* the time that the command had for ending by itself is over */
     bool told_to_stop, hung_up;
 };
 
-/* Before any thread starts, since it blocks the signals for all of them. */
+/* This blocks the forwarded signals, so call it before starting threads that could receive them. */
 MUST_USE bool lifetime_start(struct lifetime *lifetime, struct err *e);
-/* Run the loop until everything inside has ended. */
+/* Run the event loop until everything in the sandbox has ended. */
 MUST_USE bool lifetime_run(struct lifetime *lifetime, struct err *e);
-/* The screen's terminal is gone. `arg` is the vigil. */
+/* The screen's terminal is gone. `arg` is the struct lifetime. */
 void lifetime_hang_up(void *arg);
 /* From here on, signals act on agentsup itself. */
 void lifetime_stop(struct lifetime *lifetime);

@@ -10,7 +10,7 @@
 #include "util/text.h"
 
 enum {
-    PAUSE_S = 1,
+    COOLDOWN_S = 1,
     RUN_SECONDS_MAX = 60,
     RUNNING_MAX = 4,
     VALUE_MAX = 1000
@@ -18,7 +18,7 @@ enum {
 
 struct child {
     struct notifier *notifier;
-    struct event *end; /* NULL: the slot is free */
+    struct event *end; /* fires at its exit or its time limit; NULL if the slot is free */
     pid_t pid;
     int pidfd;
 };
@@ -28,9 +28,9 @@ struct notifier {
     struct host_command command;
 
     struct event_base *loop;
-    void (*complain)(void *arg, const char *text);
+    void (*on_failure)(void *arg, const char *text);
     void *arg;
-    struct event *pause;
+    struct event *cooldown;         /* pending for a second after each start */
     const struct question *waiting; /* the newest open question that has not been announced */
     struct child children[RUNNING_MAX];
 };
@@ -46,23 +46,23 @@ struct notifier *notifier_new(const struct settings *settings, const struct proj
     return NULL;
 }
 
-static void complain_once(struct notifier *notifier, const char *what)
+static void report_failure(struct notifier *notifier, const char *what)
 {
     OWNED char *text = xasprintf("notify: %s: %s", notifier->command.program, what);
-    if (notifier->complain)
-        notifier->complain(notifier->arg, text);
-    notifier->complain = NULL;
+    if (notifier->on_failure)
+        notifier->on_failure(notifier->arg, text);
+    notifier->on_failure = NULL;
 }
 
 static void add_variable(struct strv *variables, const char *name, const char *value)
 {
     OWNED char *cut = xstrndup(value ? value : "", VALUE_MAX);
-    OWNED char *inert = text_escaped(cut);
-    strv_add_owned(variables, xasprintf("AGENTSUP_%s=%s", name, inert));
+    OWNED char *escaped = text_escaped(cut);
+    strv_add_owned(variables, xasprintf("AGENTSUP_%s=%s", name, escaped));
 }
 
-static void describe(const struct notifier *notifier, const struct question *question,
-                     struct strv *variables)
+static void add_variables(const struct notifier *notifier, const struct question *question,
+                          struct strv *variables)
 {
     strv_add_owned(variables, xasprintf("AGENTSUP_ID=%lld", (long long)question->id));
     add_variable(variables, "KIND", kind_name(question->subject.kind));
@@ -87,12 +87,12 @@ static void on_child(evutil_socket_t fd, short what, void *arg)
     struct child *child = arg;
     int status = 0;
     if (what & EV_TIMEOUT) {
-        complain_once(child->notifier, "ended, as it ran for more than a minute");
+        report_failure(child->notifier, "ended, as it ran for more than a minute");
         kill(-child->pid, SIGKILL);
         return;
     }
     if (waitpid(child->pid, &status, WNOHANG) > 0 && status != 0)
-        complain_once(child->notifier, "the command failed");
+        report_failure(child->notifier, "the command failed");
     release(child);
     announce(child->notifier);
 }
@@ -101,11 +101,11 @@ static void start_child(struct notifier *notifier, struct child *child,
                         const struct question *question)
 {
     OWNED_STRV variables = {0};
-    describe(notifier, question, &variables);
+    add_variables(notifier, question, &variables);
     *child = (struct child){.notifier = notifier, .pidfd = -1};
     int error = host_command_spawn(&notifier->command, &variables, -1, &child->pid);
     if (error) {
-        complain_once(notifier, strerror(error));
+        report_failure(notifier, strerror(error));
         return;
     }
     child->pidfd = (int)syscall(SYS_pidfd_open, child->pid, 0);
@@ -113,38 +113,39 @@ static void start_child(struct notifier *notifier, struct child *child,
         child->end = event_new(notifier->loop, child->pidfd, EV_READ | EV_PERSIST, on_child, child);
     if (child->end && event_add(child->end, &(struct timeval){.tv_sec = RUN_SECONDS_MAX}) == 0)
         return;
-    complain_once(notifier, "ended, as it could not be watched");
+    report_failure(notifier, "ended, as it could not be watched");
     kill(-child->pid, SIGKILL);
     waitpid(child->pid, NULL, 0);
     release(child);
 }
 
+/* Run the command for the waiting question, unless one has just started or every slot is taken. */
 static void announce(struct notifier *notifier)
 {
-    if (!notifier->waiting || !notifier->pause || evtimer_pending(notifier->pause, NULL))
+    if (!notifier->waiting || !notifier->cooldown || evtimer_pending(notifier->cooldown, NULL))
         return;
     for (size_t i = 0; i < RUNNING_MAX; i++) {
         if (notifier->children[i].end)
             continue;
         start_child(notifier, &notifier->children[i], TAKE(notifier->waiting));
-        evtimer_add(notifier->pause, &(struct timeval){.tv_sec = PAUSE_S});
+        evtimer_add(notifier->cooldown, &(struct timeval){.tv_sec = COOLDOWN_S});
         return;
     }
 }
 
-static void on_pause_over(evutil_socket_t fd, short what, void *notifier)
+static void on_cooldown_over(evutil_socket_t fd, short what, void *notifier)
 {
     (void)fd, (void)what;
     announce(notifier);
 }
 
 void notifier_start(struct notifier *notifier, struct event_base *loop,
-                    void (*complain)(void *arg, const char *text), void *arg)
+                    void (*on_failure)(void *arg, const char *text), void *arg)
 {
     notifier->loop = loop;
-    notifier->complain = complain;
+    notifier->on_failure = on_failure;
     notifier->arg = arg;
-    notifier->pause = evtimer_new(loop, on_pause_over, notifier);
+    notifier->cooldown = evtimer_new(loop, on_cooldown_over, notifier);
 }
 
 void notifier_opened(struct notifier *notifier, const struct question *question)
@@ -166,8 +167,8 @@ void notifier_free(struct notifier *notifier)
     for (size_t i = 0; i < RUNNING_MAX; i++)
         if (notifier->children[i].end)
             release(&notifier->children[i]);
-    if (notifier->pause)
-        event_free(notifier->pause);
+    if (notifier->cooldown)
+        event_free(notifier->cooldown);
     host_command_free(&notifier->command);
     free(notifier);
 }

@@ -1,7 +1,7 @@
 /* supervisor/session/notify.h - run the policy's `notify` command when a question opens.
  * Runs in:  the main thread. The command runs on the host, with the user's rights.
- * Trusts:   nothing that an agent can write. The program, its PATH and its current folder lie
- *           elsewhere, and the question reaches it only as inert variables.
+ * Trusts:   nothing that an agent can write. The program, its PATH and its current folder all lie
+ *           outside the agent's reach, and it gets the question only as escaped variables.
  * Promises: it never waits for the command, and starts at most one a second. */
 #pragma once
 
@@ -12,14 +12,14 @@
 struct event_base;
 struct notifier;
 
-/* Finds the program. Both arguments outlive the result. */
+/* Find the program, or return NULL. `settings` and `project` must outlive the notifier. */
 struct notifier *notifier_new(const struct settings *settings, const struct project *project,
                               struct err *e);
-/* `complain` hears of the first command that fails. */
+/* `on_failure` is called for the first command that fails, and for no later one. */
 void notifier_start(struct notifier *notifier, struct event_base *loop,
-                    void (*complain)(void *arg, const char *text), void *arg);
+                    void (*on_failure)(void *arg, const char *text), void *arg);
 /* The question is borrowed until it is closed. */
 void notifier_opened(struct notifier *notifier, const struct question *question);
 void notifier_closed(struct notifier *notifier, const struct question *question);
-/* Before the loop is freed. Commands that are still running are left to finish. */
+/* Call this before the loop is freed. Commands that are still running are left to finish. */
 void notifier_free(struct notifier *notifier);

@@ -8,7 +8,8 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-/* Its folder, and those above it in the workspace, since any of them can be replaced. */
+/* Watch a path's folder, and each folder above that in the workspace: replacing any of them
+ * uncovers the path. */
 static bool watch_path(const struct rehide *rehide, const char *path)
 {
     OWNED char *folder = path_parent(path);
@@ -19,7 +20,8 @@ static bool watch_path(const struct rehide *rehide, const char *path)
            errno == ENOENT || errno == ENOTDIR;
 }
 
-static bool keep_covered(const struct rehide *rehide, struct err *e)
+/* Renew the watches, and cover every hidden path that has lost its mount. */
+static bool check_hidden(const struct rehide *rehide, struct err *e)
 {
     const struct strv *hidden = &rehide->sandbox->hidden;
     for (size_t i = 0; i < hidden->count; i++) {
@@ -38,13 +40,14 @@ static bool keep_covered(const struct rehide *rehide, struct err *e)
     return true;
 }
 
-static bool concerns_us(const struct rehide *rehide, const struct inotify_event *event)
+/* A rough test that errs towards yes. It spares a full check for most new files. */
+static bool may_affect_hidden(const struct rehide *rehide, const struct inotify_event *event)
 {
     const struct strv *hidden = &rehide->sandbox->hidden;
     for (size_t i = 0; event->len && i < hidden->count; i++)
         if (strstr(hidden->items[i], event->name))
             return true;
-    return !event->len; /* events were lost, or a folder is gone */
+    return !event->len; /* no name: events were lost, or a watched folder is gone */
 }
 
 static void on_change(evutil_socket_t fd, short what, void *arg)
@@ -53,14 +56,15 @@ static void on_change(evutil_socket_t fd, short what, void *arg)
     const struct rehide *rehide = arg;
     _Alignas(struct inotify_event) char bytes[16384];
     ssize_t length = read(fd, bytes, sizeof bytes);
-    bool concerned = false;
-    for (ssize_t at = 0; at < length && !concerned;) {
+    bool affected = false;
+    for (ssize_t at = 0; at < length && !affected;) {
         const struct inotify_event *event = (const void *)(bytes + at);
-        concerned = concerns_us(rehide, event);
+        affected = may_affect_hidden(rehide, event);
         at += (ssize_t)(sizeof *event + event->len);
     }
+    /* ESRCH means that the sandbox has already ended. */
     struct err e;
-    if (!concerned || keep_covered(rehide, &e) || e.code == ESRCH)
+    if (!affected || check_hidden(rehide, &e) || e.code == ESRCH)
         return;
     sandbox_kill(rehide->sandbox);
     OWNED char *text = xasprintf("the command was ended: cannot %s", e.text);
@@ -79,7 +83,7 @@ bool rehide_start(struct rehide *rehide, struct err *e)
         fd_take(&fd);
     if (!rehide->event || event_add(rehide->event, NULL) < 0)
         return err_set(e, errno, "watch hidden files");
-    return keep_covered(rehide, e);
+    return check_hidden(rehide, e);
 }
 
 void rehide_stop(struct rehide *rehide)

@@ -1,20 +1,20 @@
 /* supervisor/session/rehide.h - keep hidden files hidden.
  * Replacing a file from outside, as editors do to save it, removes the mount that covers it.
  * Runs in:  the main thread's event loop.
- * Promises: the cover is put back and the person is told, or else the sandbox is killed. */
+ * Promises: the mount is put back and the person is told, or else the sandbox is killed. */
 #pragma once
 
 #include "supervisor/sandbox/sandbox.h"
 #include "supervisor/session/frontend.h"
 
-/* The caller fills in the first part. */
+/* The caller fills in the first group. */
 struct rehide {
     struct event_base *loop;
     const struct sandbox *sandbox;
     const char *workspace;
     struct frontend *frontend;
 
-    struct event *event;
+    struct event *event; /* on an inotify descriptor; NULL if nothing is hidden */
 };
 
 MUST_USE bool rehide_start(struct rehide *rehide, struct err *e);

@@ -19,31 +19,31 @@
 #define HURRY_MS 1000
 #define BACKGROUND_RETRY_MS 200
 
-/* One direction of one stream, with its thread. */
+/* The thread that copies one stream between an inherited descriptor and a pipe. */
 struct pump {
-    int outside; /* the inherited descriptor */
-    int ours;    /* our end of the pipe, non-blocking; -1 when closed or unused */
-    int theirs;  /* the command's end */
-    int wake;    /* an eventfd: `ending` or `messages` changed */
-    int error;
-    bool started, mid_line;
-    off_t unsent; /* read from stdin, but never put into the pipe */
+    int outside;            /* the inherited descriptor */
+    int ours;               /* our end of the pipe, non-blocking; -1 when closed or unused */
+    int theirs;             /* the command's end */
+    int wake;               /* an eventfd: `ending` or `messages` changed */
+    int error;              /* the errno of a failed write to `outside` */
+    bool started, mid_line; /* mid_line: the last byte written was not a newline */
+    off_t unsent;           /* read from stdin, but never put into the pipe */
     atomic_bool ending;
     pthread_t thread;
 
-    pthread_mutex_t lock; /* for these two */
-    struct buf messages;
-    size_t dropped;
+    pthread_mutex_t lock; /* guards `messages` and `dropped` */
+    struct buf messages;  /* agentsup's own lines, waiting to be written */
+    size_t dropped;       /* lines for which there was no room */
 };
 
 struct streams {
     struct pump pumps[3];
-    bool merged; /* stdout travels with stderr */
+    bool merged; /* stdout shares stderr's pipe */
 };
 
 /* ---- Input ---- */
 
-/* False when the run is ending instead. */
+/* Wait for `fd` or the timeout. Returns false if the run is ending. */
 static bool await(struct pump *pump, int fd, short events, int timeout_ms)
 {
     struct pollfd fds[] = {{fd, events, 0}, {pump->wake, POLLIN, 0}};
@@ -92,8 +92,9 @@ static void *pump_input(void *arg)
     return NULL;
 }
 
-/* So that `while read line; do agentsup -- ...; done <file` sees every line. */
-static void give_input_back(const struct pump *pump)
+/* Seek stdin back over what the command did not read, so that a loop such as
+ * `while read line; do agentsup -- ...; done <file` sees every line. */
+static void rewind_unread_input(const struct pump *pump)
 {
     int unread = 0;
     if (pump->theirs >= 0 && ioctl(pump->theirs, FIONREAD, &unread) == 0)
@@ -129,8 +130,8 @@ static void send_messages(struct pump *pump)
         send_out(pump, lines.data, lines.len);
 }
 
-/* The command closed its stdout: let our reader see the end as well. */
-static void pass_on_end(struct pump *pump)
+/* The command closed the stream. If that is stdout, close ours too, so that its reader sees EOF. */
+static void forward_eof(struct pump *pump)
 {
     fd_drop(&pump->ours);
     if (pump->outside != STDOUT_FILENO)
@@ -140,7 +141,7 @@ static void pass_on_end(struct pump *pump)
         dup2(null, STDOUT_FILENO);
 }
 
-/* False when the pipe has nothing now. */
+/* Copy one chunk. Returns false if the pipe is empty or closed. */
 static bool copy_out(struct pump *pump)
 {
     char chunk[CHUNK_SIZE];
@@ -150,7 +151,7 @@ static bool copy_out(struct pump *pump)
     if (got > 0)
         send_out(pump, chunk, (size_t)got);
     else if (got == 0)
-        pass_on_end(pump);
+        forward_eof(pump);
     return got > 0;
 }
 
@@ -159,7 +160,7 @@ static void await_output(struct pump *pump)
     struct pollfd fds[] = {
         {pump->ours, POLLIN, 0},
         {pump->wake, POLLIN, 0},
-        {pump->ours >= 0 ? pump->outside : -1, 0, 0}, /* reports that its reader has left */
+        {pump->ours >= 0 ? pump->outside : -1, 0, 0}, /* POLLERR or POLLHUP: its reader has gone */
     };
     eventfd_t ignored;
     if (fd_poll(fds, COUNT(fds), -1) < 0)
@@ -179,7 +180,8 @@ static void *pump_output(void *arg)
     sigaddset(&stop, SIGTTOU);
     pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
     for (;;) {
-        bool last = pump->ending; /* read first: all that was written before it is then in sight */
+        /* `ending` is read before the pipe, so an empty pipe then means that no more will come. */
+        bool last = pump->ending;
         bool copied = copy_out(pump);
         if (!copied || !pump->mid_line)
             send_messages(pump);
@@ -270,7 +272,8 @@ bool streams_start(struct streams *streams, struct err *e)
         if (pump->ours < 0)
             continue;
         bool input = fd == STDIN_FILENO;
-        if (!input || lseek(fd, 0, SEEK_CUR) < 0) /* else it is kept for give_input_back */
+        /* For a seekable stdin, rewind_unread_input needs the command's end of the pipe. */
+        if (!input || lseek(fd, 0, SEEK_CUR) < 0)
             fd_drop(&pump->theirs);
         if (!thread_start(&pump->thread, "stream", input ? pump_input : pump_output, pump, e))
             return false;
@@ -279,7 +282,8 @@ bool streams_start(struct streams *streams, struct err *e)
     return true;
 }
 
-/* False if the thread is still blocked on its inherited descriptor, and is left to the exit. */
+/* Returns false if the thread is still blocked on its inherited descriptor. It then lives until the
+ * process exits, and its pump must not be freed. */
 static bool pump_end(struct pump *pump, bool hurry)
 {
     if (!pump->started)
@@ -295,10 +299,11 @@ static bool pump_end(struct pump *pump, bool hurry)
 
 bool streams_finish(struct streams *streams, bool hurry, struct err *e)
 {
-    /* Input never deserves a long wait: another reader can take the bytes that poll promised. */
+    /* Never wait long for the input thread. It can be stuck in read() if another process took the
+     * bytes that poll() had announced. */
     bool all_ended = pump_end(&streams->pumps[STDIN_FILENO], true);
     if (all_ended)
-        give_input_back(&streams->pumps[STDIN_FILENO]);
+        rewind_unread_input(&streams->pumps[STDIN_FILENO]);
 
     bool ok = true;
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {

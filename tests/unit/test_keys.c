@@ -102,16 +102,16 @@ TEST(an_end_marker_inside_a_paste_does_not_end_it)
 
 static const struct question first = {.id = 1}, second = {.id = 2};
 
-TEST(only_a_question_that_was_drawn_can_be_aimed_at)
+TEST(only_a_question_that_was_drawn_can_be_pinned)
 {
     struct queue q = {0};
     queue_add(&q, &first);
-    assert_int_equal(queue_aim(&q, 1000).id, 0);
+    assert_int_equal(queue_pin(&q, 1000).id, 0);
     queue_drawn(&q, &first, 1000);
     queue_add(&q, &second);
     queue_remove(&q, first.id);
-    assert_int_equal(queue_aim(&q, 1000).id, first.id);
-    assert_false(queue_aim(&q, 1000).too_soon);
+    assert_int_equal(queue_pin(&q, 1000).id, first.id);
+    assert_false(queue_pin(&q, 1000).too_soon);
     queue_clear(&q);
 }
 
@@ -123,8 +123,8 @@ TEST(a_replacement_is_guarded_even_after_an_empty_frame)
         if (gap)
             queue_drawn(&q, NULL, 4900);
         queue_drawn(&q, &second, 5000);
-        assert_true(queue_aim(&q, 5000 + QUEUE_GUARD_MS - 1).too_soon);
-        assert_false(queue_aim(&q, 5000 + QUEUE_GUARD_MS).too_soon);
+        assert_true(queue_pin(&q, 5000 + QUEUE_GUARD_MS - 1).too_soon);
+        assert_false(queue_pin(&q, 5000 + QUEUE_GUARD_MS).too_soon);
     }
 }
 
@@ -136,13 +136,13 @@ TEST(tab_is_not_guarded_but_the_next_in_line_is)
     queue_drawn(&q, queue_current(&q), 1000);
     queue_next(&q);
     queue_drawn(&q, queue_current(&q), 1001);
-    assert_int_equal(queue_aim(&q, 1002).id, second.id);
-    assert_false(queue_aim(&q, 1002).too_soon);
+    assert_int_equal(queue_pin(&q, 1002).id, second.id);
+    assert_false(queue_pin(&q, 1002).too_soon);
     queue_answering(&q, second.id);
     queue_remove(&q, second.id);
     queue_drawn(&q, queue_current(&q), 1003);
-    assert_int_equal(queue_aim(&q, 1004).id, first.id);
-    assert_true(queue_aim(&q, 1004).too_soon);
+    assert_int_equal(queue_pin(&q, 1004).id, first.id);
+    assert_true(queue_pin(&q, 1004).too_soon);
     queue_clear(&q);
 }
 
@@ -152,7 +152,7 @@ int main(void)
         cmocka_unit_test(keys_are_decoded_and_their_bytes_kept),
         cmocka_unit_test(a_paste_holds_no_keys_even_with_a_pause_in_its_markers),
         cmocka_unit_test(an_end_marker_inside_a_paste_does_not_end_it),
-        cmocka_unit_test(only_a_question_that_was_drawn_can_be_aimed_at),
+        cmocka_unit_test(only_a_question_that_was_drawn_can_be_pinned),
         cmocka_unit_test(a_replacement_is_guarded_even_after_an_empty_frame),
         cmocka_unit_test(tab_is_not_guarded_but_the_next_in_line_is),
     };

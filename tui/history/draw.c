@@ -23,7 +23,7 @@ static const char *const help_fields[][2] = {
     {"Ctrl-C", "quit"},
 };
 
-int history_height(void)
+int draw_body_rows(void)
 {
     return MAX(1, canvas_rows() - 2);
 }
@@ -33,12 +33,7 @@ static bool is_wide(void)
     return canvas_cols() >= WIDE_COLUMNS;
 }
 
-static void draw_title(const char *title)
-{
-    canvas_text(0, 1, canvas_cols(), STYLE_STRONG, title);
-}
-
-/* Returns the column after the text. */
+/* Draw the bar in the last row. Returns the column after the text. */
 static int draw_bar(const char *text)
 {
     canvas_fill(canvas_rows() - 1, STYLE_BAR, " ");
@@ -58,14 +53,14 @@ static void draw_line(const struct history_line *line, int row, bool selected)
 static void draw_list(const struct history *h)
 {
     const struct history_list *list = h->list;
-    OWNED char *search = history_escaped(list->search, HISTORY_SEARCH_MAX);
+    OWNED char *search = history_list_escape(list->search, HISTORY_SEARCH_MAX);
     OWNED char *title =
         xasprintf("%s%s%s%s%s", list->session ? "Decisions" : "Sessions", *search ? " with " : "",
                   search, list->session ? list->commands ? " and commands: " : ": " : "",
                   list->session ? h->heading : "");
-    draw_title(title);
-    for (int i = list->top; i < MIN(list->count, list->top + history_height()); i++)
-        draw_line(&list->lines[i], 1 + i - list->top, i == list->selected);
+    canvas_text(0, 1, canvas_cols(), STYLE_STRONG, title);
+    for (int i = list->at.top; i < MIN(list->count, list->at.top + draw_body_rows()); i++)
+        draw_line(&list->lines[i], 1 + i - list->at.top, i == list->at.selected);
     if (list->count)
         return;
     const char *empty = *search          ? "Nothing matches"
@@ -77,13 +72,8 @@ static void draw_list(const struct history *h)
 
 static void add_field(struct strv *lines, const char *label, const char *raw)
 {
-    OWNED char *text = history_escaped(raw, HISTORY_FIELD_MAX);
-    OWNED_STRV wrapped = {0};
-    canvas_wrap(&wrapped, text, canvas_cols() - LABEL_COLUMNS - 1);
-    int padding = MAX(0, LABEL_COLUMNS - canvas_width(label));
-    for (size_t i = 0; i < wrapped.count; i++)
-        strv_add_owned(lines, xasprintf("%s%*s%s", i ? "" : label, i ? LABEL_COLUMNS : padding, "",
-                                        wrapped.items[i]));
+    OWNED char *text = history_list_escape(raw, HISTORY_FIELD_MAX);
+    pager_add_field(lines, LABEL_COLUMNS, label, text);
 }
 
 static void add_rule(struct strv *lines, const char *label, const char *rule)
@@ -93,6 +83,7 @@ static void add_rule(struct strv *lines, const char *label, const char *rule)
         add_field(lines, label, strsep(&rest, "\n"));
 }
 
+/* Draw the help, the details or the rule to forget, as the mode says. */
 static void draw_page(struct history *h, const char *title)
 {
     OWNED_STRV lines = {0};
@@ -103,24 +94,15 @@ static void draw_page(struct history *h, const char *title)
         add_field(&lines, fields->items[i], fields->items[i + 1]);
     if (h->mode != HISTORY_HELP)
         add_rule(&lines, h->mode == HISTORY_FORGET ? "Rule" : "f forgets", h->details.rule);
-
-    int count = (int)lines.count;
-    h->scroll = MAX(0, MIN(h->scroll, count - history_height()));
-    int shown = MIN(history_height(), count - h->scroll);
-    OWNED char *heading = shown < count ? xasprintf("%s (%d-%d of %d)", title, h->scroll + 1,
-                                                    h->scroll + shown, count)
-                                        : xstrdup(title);
-    draw_title(heading);
-    for (int i = 0; lines.items && i < shown; i++)
-        canvas_text(1 + i, 1, canvas_cols(), STYLE_PLAIN, lines.items[h->scroll + i]);
+    pager_draw_text(title, &lines, draw_body_rows(), &h->scroll);
 }
 
-/* Above the keys, on as many rows as it needs. */
+/* Draw a notice above the bar, on as many rows as it needs. */
 static void draw_notice(const char *notice)
 {
     OWNED_STRV lines = {0};
     canvas_wrap(&lines, notice, canvas_cols() - 2);
-    int count = MIN((int)lines.count, history_height());
+    int count = MIN((int)lines.count, draw_body_rows());
     for (int i = 0; i < count; i++) {
         int row = canvas_rows() - 1 - count + i;
         canvas_fill(row, STYLE_ALERT, " ");
@@ -137,8 +119,9 @@ static const char *list_keys(const struct history *h)
                      : "Enter screen  i details  ? help  q back";
 }
 
-void history_draw(struct history *h)
+void draw_history(struct history *h)
 {
+    /* The title and the keys of each mode that shows a page of text. */
     static const char *const pages[][2] = {
         [HISTORY_DETAILS] = {"Details", "q back  ↑↓ scroll"},
         [HISTORY_FORGET] = {"Forget this rule?", "y forget  n keep"},
@@ -150,7 +133,7 @@ void history_draw(struct history *h)
         draw_page(h, pages[h->mode][0]);
         draw_bar(pages[h->mode][1]);
     } else if (h->mode == HISTORY_SEARCH) {
-        OWNED char *typed = history_escaped(h->typed, HISTORY_SEARCH_MAX);
+        OWNED char *typed = history_list_escape(buf_str(&h->typed), HISTORY_SEARCH_MAX);
         OWNED char *prompt = xasprintf("Search: %s", canvas_tail(typed, canvas_cols() - 11));
         draw_list(h);
         cursor.col = draw_bar(prompt);

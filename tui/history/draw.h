@@ -1,4 +1,4 @@
-/* tui/history/draw.h - the browser's state, shared by its keys and its drawing. */
+/* tui/history/draw.h - the history browser's state, and drawing it. history.c handles the keys. */
 #pragma once
 
 #include "tui/history/list.h"
@@ -7,7 +7,7 @@ enum history_mode {
     HISTORY_LIST,
     HISTORY_SEARCH,
     HISTORY_DETAILS,
-    HISTORY_FORGET, /* waiting for a yes */
+    HISTORY_FORGET, /* asking whether to forget a rule */
     HISTORY_HELP,
 };
 
@@ -15,15 +15,15 @@ struct history {
     const struct history_hooks *hooks;
     enum history_mode mode;
     struct history_list sessions, decisions;
-    struct history_list *list; /* the one of those that is shown */
-    char *heading;             /* the open session's, inert */
+    struct history_list *list; /* whichever of the two is shown */
+    char *heading;             /* the open session's line, escaped */
     struct history_details details;
-    int scroll; /* of a page of fields */
-    char typed[HISTORY_SEARCH_MAX + 1];
-    char *notice; /* inert; until the next key */
+    int scroll;       /* the first line in sight of the details or the help */
+    struct buf typed; /* the search that is being typed */
+    char *notice;     /* escaped; shown until the next key */
     bool done;
 };
 
-/* The rows between the title and the keys. */
-int history_height(void);
-void history_draw(struct history *h);
+/* The number of rows between the title and the bar of keys. */
+int draw_body_rows(void);
+void draw_history(struct history *h);

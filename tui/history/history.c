@@ -1,35 +1,39 @@
-/* The history browser's keys. */
-#include <limits.h>
+#include "tui/history/history.h"
+
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "tui/history/draw.h"
 #include "tui/tty/viewer.h"
+#include "tui/widgets/line_edit.h"
 #include "util/text.h"
 
-static void notify(struct history *h, const char *text)
+static void set_notice(struct history *h, const char *text)
 {
     free(h->notice);
     h->notice = text ? text_escaped(text) : NULL;
 }
 
+/* Fetch the list around an id, and select it. INT64_MAX means the newest, and 0 the oldest. */
 static void load(struct history *h, int64_t id)
 {
     struct err e;
-    if (!history_list_load(h->list, id, history_height(), &e))
-        notify(h, e.text);
+    if (!history_list_load(h->list, id, draw_body_rows(), &e))
+        set_notice(h, e.text);
 }
 
+/* Keep the selection, except that one on the newest line moves to whatever is newest now. */
 static void reload(struct history *h)
 {
     const struct history_line *line = history_list_selection(h->list);
-    load(h, line && h->list->selected ? line->id : INT64_MAX);
+    load(h, line && h->list->at.selected ? line->id : INT64_MAX);
 }
 
 static void move(struct history *h, int step)
 {
     struct err e;
-    if (!history_list_move(h->list, step, history_height(), &e))
-        notify(h, e.text);
+    if (!history_list_move(h->list, step, draw_body_rows(), &e))
+        set_notice(h, e.text);
 }
 
 static void clear_details(struct history *h)
@@ -40,6 +44,7 @@ static void clear_details(struct history *h)
     h->scroll = 0;
 }
 
+/* Fetch the details of the selected line. */
 static bool describe(struct history *h)
 {
     const struct history_line *line = history_list_selection(h->list);
@@ -51,7 +56,7 @@ static bool describe(struct history *h)
     if (h->hooks->describe(h->hooks->arg, session ? session : line->id, session ? line->id : 0,
                            &h->details, &e))
         return true;
-    notify(h, e.text);
+    set_notice(h, e.text);
     return false;
 }
 
@@ -63,7 +68,7 @@ static void open_session(struct history *h, const struct history_line *session)
     h->decisions.session = session->id;
     memcpy(h->decisions.search, h->sessions.search, sizeof h->decisions.search);
     load(h, INT64_MAX);
-    /* The search may have matched the session itself. */
+    /* If the search matched the session itself and none of its decisions, show them all. */
     if (!h->decisions.count && *h->decisions.search) {
         *h->decisions.search = '\0';
         load(h, INT64_MAX);
@@ -78,7 +83,7 @@ static void enter(struct history *h)
     if (line && !h->list->session)
         open_session(h, line);
     else if (line && !h->hooks->show_screen(h->hooks->arg, line->id, &e))
-        notify(h, e.text);
+        set_notice(h, e.text);
 }
 
 static void back(struct history *h)
@@ -106,7 +111,7 @@ static void show_help(struct history *h)
 static void start_search(struct history *h)
 {
     h->mode = HISTORY_SEARCH;
-    *h->typed = '\0';
+    buf_truncate(&h->typed, 0);
 }
 
 static void toggle_commands(struct history *h)
@@ -125,43 +130,29 @@ static void ask_to_forget(struct history *h)
     if (h->details.rule_id)
         h->mode = HISTORY_FORGET;
     else
-        notify(h, "Only a decision marked * has a rule to forget");
+        set_notice(h, "Only a decision marked * has a rule to forget");
 }
 
 static void forget(struct history *h)
 {
     struct err e;
-    notify(h, h->hooks->forget(h->hooks->arg, h->details.rule_id, &e) ? "Forgotten" : e.text);
+    set_notice(h, h->hooks->forget(h->hooks->arg, h->details.rule_id, &e) ? "Forgotten" : e.text);
     h->mode = HISTORY_LIST;
     const struct history_line *line = history_list_selection(h->list);
     load(h, line ? line->id : INT64_MAX);
 }
 
-static bool navigate(struct history *h, uint32_t key)
+static void navigate(struct history *h, int step)
 {
-    const int far = INT_MAX / 4, page = history_height();
-    const struct {
-        uint32_t key, letter;
-        int step;
-    } moves[] = {
-        {KEYS_UP, 'k', -1},          {KEYS_DOWN, 'j', 1},    {KEYS_PAGE_UP, 'b', -page},
-        {KEYS_PAGE_DOWN, ' ', page}, {KEYS_HOME, 'g', -far}, {KEYS_END, 'G', far},
-    };
-    for (size_t i = 0; i < COUNT(moves); i++) {
-        int step = moves[i].step;
-        if (key != moves[i].key && key != moves[i].letter)
-            continue;
-        if (h->mode != HISTORY_LIST)
-            h->scroll = MAX(0, MIN(h->scroll + step, far));
-        else if (abs(step) == far)
-            load(h, step < 0 ? INT64_MAX : 0);
-        else
-            move(h, step);
-        return true;
-    }
-    return false;
+    if (h->mode != HISTORY_LIST)
+        h->scroll = MAX(0, MIN(h->scroll + step, PAGER_FAR));
+    else if (abs(step) == PAGER_FAR)
+        load(h, step < 0 ? INT64_MAX : 0);
+    else
+        move(h, step);
 }
 
+/* The modes in which a key works. */
 enum {
     IN_LIST = 1 << HISTORY_LIST,
     IN_DETAILS = 1 << HISTORY_DETAILS,
@@ -188,63 +179,42 @@ static const struct {
     {KEYS_ESCAPE, ANYWHERE, back},
 };
 
-static void type_character(struct history *h, uint32_t code)
-{
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    size_t length = strlen(h->typed);
-    size_t more = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    if (length + more >= HISTORY_SEARCH_MAX) {
-        notify(h, "A search holds at most 200 bytes");
-        return;
-    }
-    h->typed[length++] = (char)(leads[more] | code >> 6 * more);
-    while (more-- > 0)
-        h->typed[length++] = (char)(0x80 | (code >> 6 * more & 0x3f));
-    h->typed[length] = '\0';
-}
-
 static void edit_search(struct history *h, uint32_t key)
 {
-    size_t length = strlen(h->typed);
     if (key == KEYS_ENTER) {
-        memcpy(h->list->search, h->typed, sizeof h->typed);
+        snprintf(h->list->search, sizeof h->list->search, "%s", buf_str(&h->typed));
         h->mode = HISTORY_LIST;
         load(h, INT64_MAX);
     } else if (key == KEYS_ESCAPE) {
         h->mode = HISTORY_LIST;
-    } else if (key == KEYS_BACKSPACE || key == (KEYS_CTRL | 'h')) {
-        while (length > 0 && (h->typed[--length] & 0xc0) == 0x80)
-            continue;
-        h->typed[length] = '\0';
-    } else if (key == (KEYS_CTRL | 'u')) {
-        *h->typed = '\0';
-    } else if (key >= ' ' && key < KEYS_UP) {
-        type_character(h, key);
+    } else if (!line_edit(&h->typed, key == (KEYS_CTRL | 'h') ? KEYS_BACKSPACE : key,
+                          HISTORY_SEARCH_MAX)) {
+        set_notice(h, "A search holds at most 200 bytes");
+    }
+}
+
+static void run_binding(struct history *h, uint32_t key)
+{
+    for (size_t i = 0; i < COUNT(bindings); i++) {
+        if (bindings[i].key == key && (bindings[i].modes & 1 << h->mode)) {
+            bindings[i].act(h);
+            return;
+        }
     }
 }
 
 static void take_key(struct history *h, uint32_t key)
 {
-    notify(h, NULL);
-    if (key == VIEWER_GONE || key == (KEYS_CTRL | 'c')) {
+    int step = pager_step(key, draw_body_rows());
+    set_notice(h, NULL);
+    if (key == VIEWER_GONE || key == (KEYS_CTRL | 'c'))
         h->done = true;
-    } else if (h->mode == HISTORY_SEARCH) {
+    else if (h->mode == HISTORY_SEARCH)
         edit_search(h, key);
-    } else if (!navigate(h, key)) {
-        size_t i = 0;
-        while (i < COUNT(bindings) &&
-               (bindings[i].key != key || !(bindings[i].modes & 1 << h->mode)))
-            i++;
-        if (i < COUNT(bindings))
-            bindings[i].act(h);
-    }
-}
-
-static void start(struct history *h, int64_t session)
-{
-    load(h, session ? session : INT64_MAX);
-    if (session)
-        enter(h);
+    else if (step)
+        navigate(h, step);
+    else
+        run_binding(h, key);
 }
 
 bool history_browse(const struct history_hooks *hooks, int64_t session, struct err *e)
@@ -253,9 +223,12 @@ bool history_browse(const struct history_hooks *hooks, int64_t session, struct e
     h.list = &h.sessions;
     if (!viewer_open(e))
         return false;
-    for (start(&h, session); !h.done;) {
-        move(&h, 0); /* the screen may have a new size */
-        history_draw(&h);
+    load(&h, session ? session : INT64_MAX);
+    if (session)
+        enter(&h);
+    while (!h.done) {
+        move(&h, 0); /* keeps the selection in sight if the terminal was resized */
+        draw_history(&h);
         uint32_t key = viewer_key(-1);
         if (key != VIEWER_REDRAW)
             take_key(&h, key);
@@ -264,6 +237,7 @@ bool history_browse(const struct history_hooks *hooks, int64_t session, struct e
     history_list_clear(&h.sessions);
     history_list_clear(&h.decisions);
     clear_details(&h);
+    buf_free(&h.typed);
     free(h.heading);
     free(h.notice);
     return true;

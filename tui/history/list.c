@@ -5,25 +5,25 @@
 #include "util/text.h"
 
 enum {
-    SCREENS_EACH_WAY = 3
+    SCREENS_EACH_WAY = 3 /* how much is fetched on either side of the selection */
 };
 
-char *history_escaped(const char *text, size_t most)
+char *history_list_escape(const char *text, size_t most)
 {
     OWNED char *start = xstrndup(text, most);
-    OWNED_BUF inert = {0};
-    text_add_escaped(&inert, start);
-    buf_puts(&inert, text[strlen(start)] ? "…" : "");
-    return xstrdup(buf_str(&inert));
+    OWNED_BUF escaped = {0};
+    text_add_escaped(&escaped, start);
+    buf_puts(&escaped, text[strlen(start)] ? "…" : "");
+    return buf_take(&escaped);
 }
 
-void history_add(struct history_list *list, const struct history_item *item)
+void history_list_add(struct history_list *list, const struct history_item *item)
 {
     list->lines = xreallocarray(list->lines, (size_t)list->count + 1, sizeof *list->lines);
     list->lines[list->count++] = (struct history_line){
         .id = item->id,
-        .wide = history_escaped(item->wide, HISTORY_LINE_MAX),
-        .narrow = history_escaped(item->narrow, HISTORY_LINE_MAX),
+        .wide = history_list_escape(item->wide, HISTORY_LINE_MAX),
+        .narrow = history_list_escape(item->narrow, HISTORY_LINE_MAX),
         .stopped = item->stopped,
         .remembered = item->remembered,
     };
@@ -36,20 +36,19 @@ void history_list_clear(struct history_list *list)
         free(list->lines[i].narrow);
     }
     free(TAKE(list->lines));
-    list->count = list->selected = list->top = 0;
+    list->count = list->at.selected = list->at.top = 0;
     list->more_newer = list->more_older = false;
 }
 
 const struct history_line *history_list_selection(const struct history_list *list)
 {
-    return list->count ? &list->lines[list->selected] : NULL;
+    return list->count ? &list->lines[list->at.selected] : NULL;
 }
 
 static void keep_in_sight(struct history_list *list, int height)
 {
-    list->selected = MAX(0, MIN(list->selected, list->count - 1));
-    list->top = MAX(MIN(list->top, list->selected), list->selected - height + 1);
-    list->top = MAX(0, MIN(list->top, list->count - height));
+    pager_clamp(&list->at, list->count, height);
+    list->at.top = MAX(0, MIN(list->at.top, list->count - height));
 }
 
 bool history_list_load(struct history_list *list, int64_t id, int height, struct err *e)
@@ -62,32 +61,33 @@ bool history_list_load(struct history_list *list, int64_t id, int height, struct
         .from = id,
         .most = (int64_t)SCREENS_EACH_WAY * height,
     };
-    int row = list->selected - list->top;
+    int row = list->at.selected - list->at.top; /* the selection stays on its row of the screen */
     history_list_clear(list);
     bool ok = hooks->list(hooks->arg, &query, list, e);
     int older = list->count;
     query.newer = true;
     ok = ok && hooks->list(hooks->arg, &query, list, e);
+    /* The hook adds lines oldest first, so reverse them. */
     for (int low = 0, high = list->count - 1; low < high; low++, high--) {
         struct history_line line = list->lines[low];
         list->lines[low] = list->lines[high];
         list->lines[high] = line;
     }
-    list->selected = list->count - older;
-    list->top = list->selected - row;
+    list->at.selected = list->count - older;
+    list->at.top = list->at.selected - row;
     list->more_older = older == query.most;
-    list->more_newer = list->selected == query.most;
+    list->more_newer = list->at.selected == query.most;
     keep_in_sight(list, height);
     return ok;
 }
 
 bool history_list_move(struct history_list *list, int step, int height, struct err *e)
 {
-    list->selected += step;
-    if (abs(step) > 1)
-        list->top += step;
+    list->at.selected += step;
+    if (abs(step) > 1) /* paging moves the view along with the selection */
+        list->at.top += step;
     keep_in_sight(list, height);
-    bool near_edge = (list->more_newer && list->top < height) ||
-                     (list->more_older && list->count - list->top < 2 * height);
-    return !near_edge || history_list_load(list, list->lines[list->selected].id, height, e);
+    bool near_edge = (list->more_newer && list->at.top < height) ||
+                     (list->more_older && list->count - list->at.top < 2 * height);
+    return !near_edge || history_list_load(list, list->lines[list->at.selected].id, height, e);
 }

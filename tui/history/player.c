@@ -5,25 +5,26 @@
 #include "tui/record/playhead.h"
 #include "tui/tty/canvas.h"
 #include "tui/tty/viewer.h"
+#include "tui/widgets/pager.h"
 #include "util/clock.h"
 
 enum {
     FRAME_MS = 17,
-    MAX_IDLE_MS = 2000,
+    IDLE_MS_MAX = 2000,
     ANSWER_SHOWN_MS = 3000,
     NORMAL_SPEED = 4, /* speeds are in quarters */
-    MAX_SPEED = 64 * NORMAL_SPEED
+    SPEED_MAX = 64 * NORMAL_SPEED
 };
 
 struct player {
     const char *name;
     struct recording recording;
     struct playhead head;
-    bool paused, helping, keep_idle;
+    bool paused, showing_help, keep_idle;
     int speed;
-    int64_t ticked_ms;
-    int pan_rows, pan_cols; /* from where a screen that is too large would be shown */
-    const char *remark;     /* until the next key */
+    int64_t ticked_ms;      /* the real time at which the playhead last advanced */
+    int pan_rows, pan_cols; /* how far the person has moved a screen that does not fit */
+    const char *remark;     /* shown in the bar until the next key */
 };
 
 /* ---- Keys ---- */
@@ -45,7 +46,7 @@ static void toggle_idle(struct player *p, int unused)
 
 static void change_speed(struct player *p, int direction)
 {
-    p->speed = direction > 0 ? MIN(p->speed * 2, MAX_SPEED) : MAX(p->speed / 2, 1);
+    p->speed = direction > 0 ? MIN(p->speed * 2, SPEED_MAX) : MAX(p->speed / 2, 1);
 }
 
 static void seek_seconds(struct player *p, int seconds)
@@ -58,7 +59,7 @@ static void seek_tenths(struct player *p, int tenths)
     playhead_seek(&p->head, p->recording.duration_ms * tenths / 10, tenths ? INT64_MAX : 0);
 }
 
-/* Stop at the next or the previous question or answer. */
+/* Pause at the next or the previous question or answer, skipping one that the playhead is on. */
 static void seek_decision(struct player *p, int direction)
 {
     const struct recording *r = &p->recording;
@@ -91,14 +92,14 @@ static void pan_cols(struct player *p, int cols)
 static void show_keys(struct player *p, int unused)
 {
     (void)unused;
-    p->helping = true;
+    p->showing_help = true;
 }
 
 static const struct {
     uint32_t key;
     int amount;
     void (*run)(struct player *p, int amount);
-    const char *names, *help; /* for this row and those after it that have none */
+    const char *names, *help; /* NULL if an earlier row's help covers this key too */
 } player_keys[] = {
     {' ', 0, toggle_pause, "Space", "pause or play; at the end, play again"},
     {'n', 1, seek_decision, "n p", "next or previous question or answer"},
@@ -124,13 +125,13 @@ static const struct {
     {'?', 0, show_keys, "?", "this list"},
 };
 
-/* False to leave. */
+/* Returns false if the player is to close. */
 static bool take_key(struct player *p, uint32_t key)
 {
     if (key == VIEWER_REDRAW)
         return true;
-    bool was_helping = p->helping;
-    p->helping = false;
+    bool was_helping = p->showing_help;
+    p->showing_help = false;
     p->remark = NULL;
     if (was_helping)
         return key != VIEWER_GONE;
@@ -157,7 +158,7 @@ static void draw_keys(void)
     canvas_text(row, 16, canvas_cols(), STYLE_PLAIN, "leave");
 }
 
-/* The latest question until it is answered, then the answer for a moment. */
+/* The mark to show: the latest question until it is answered, and then the answer for a moment. */
 static const struct record_entry *current_mark(const struct player *p)
 {
     for (size_t i = p->recording.count; i-- > 0;) {
@@ -171,7 +172,7 @@ static const struct record_entry *current_mark(const struct player *p)
     return NULL;
 }
 
-/* Upwards from the row before `bottom`. Returns its first row. */
+/* Draw the current mark upwards from the row above `bottom`. Returns the first row that it took. */
 static int draw_mark(const struct player *p, int bottom)
 {
     const struct record_entry *entry = current_mark(p);
@@ -191,17 +192,15 @@ static int draw_mark(const struct player *p, int bottom)
     return MAX(row, 0);
 }
 
-/* What does not fit is cut from the top, where the oldest text is. Returns the cursor's place. */
+/* Draw the recorded screen. Rows that do not fit are cut from the top, where the oldest text is.
+ * Returns where the cursor falls on the canvas. */
 static struct term_pos draw_recorded(struct player *p, int height)
 {
     const struct term *t = p->head.term;
     struct term_pos cursor = term_cursor(t);
-    int last = term_rows(t) - 1;
-    while (last > cursor.row && term_row(t, last)->used == 0)
-        last--;
-    int natural = MAX(0, last + 1 - height);
-    int first = MAX(0, MIN(natural + p->pan_rows, term_rows(t) - height));
-    p->pan_rows = first - natural;
+    int unpanned = pager_first_row(t, height);
+    int first = MAX(0, MIN(unpanned + p->pan_rows, term_rows(t) - height));
+    p->pan_rows = first - unpanned;
     p->pan_cols = MAX(0, MIN(p->pan_cols, term_cols(t) - canvas_cols()));
     canvas_term_from(t, first, height, p->pan_cols);
     return (struct term_pos){cursor.row - first, cursor.col - p->pan_cols};
@@ -248,7 +247,7 @@ static void draw_player(struct player *p)
     int bar = canvas_rows() - 1, height = 0;
     struct term_pos cursor = {-1, 0};
     canvas_begin();
-    if (p->helping) {
+    if (p->showing_help) {
         draw_keys();
     } else {
         height = draw_mark(p, bar);
@@ -264,7 +263,7 @@ static void draw_player(struct player *p)
 
 static bool is_playing(const struct player *p)
 {
-    return !p->paused && !p->helping && !p->head.ended;
+    return !p->paused && !p->showing_help && !p->head.ended;
 }
 
 /* Play what has come due, for one frame's time at most, so that keys stay quick in a flood. */
@@ -277,18 +276,19 @@ static void play_due(struct player *p)
         bool mark = record_is_mark(head->next.type);
         playhead_step(head);
         if (mark || clock_steady_ms() > now + FRAME_MS)
-            due = head->time_ms - 1; /* every mark gets a frame */
+            due = head->time_ms - 1; /* stop here: every mark gets a frame of its own */
     }
     if (!head->ended)
         head->time_ms = MAX(head->time_ms, due);
     p->ticked_ms = now;
 }
 
-/* How long the screen stays as it is. A longer silence than MAX_IDLE_MS is cut short here. */
+/* How long to wait before the next frame. This also skips the rest of a silence in the recording
+ * once it has lasted IDLE_MS_MAX. */
 static int time_to_wait(struct player *p)
 {
     struct playhead *head = &p->head;
-    if (!p->keep_idle && head->time_ms >= head->last_ms + MAX_IDLE_MS)
+    if (!p->keep_idle && head->time_ms >= head->last_ms + IDLE_MS_MAX)
         head->time_ms = MAX(head->time_ms, head->next.time_ms);
     int64_t wait = (head->next.time_ms - head->time_ms) * NORMAL_SPEED / p->speed;
     int64_t spent = clock_steady_ms() - p->ticked_ms;
@@ -312,6 +312,7 @@ static void run_player(struct player *p)
 
 /* ---- Entry ---- */
 
+/* The offset of the mark at which a question was asked, or 0. */
 static int64_t find_question(const struct recording *r, int64_t id)
 {
     for (size_t i = 0; i < r->count; i++) {

@@ -1,187 +1,235 @@
-/* When to draw, and what goes where. Nothing here wakes up while the screen is at rest. */
+#include "tui/live/frame.h"
+
 #include <event2/event.h>
 
-#include "tui/live/ui.h"
+#include "tui/live/commands.h"
+#include "tui/live/mouse.h"
+#include "tui/live/views/views.h"
 #include "tui/tty/tty.h"
 
 enum {
     FRAME_MS = 17,
-    ECHO_FRAMES = 4,   /* after a key, this many do not wait their turn */
-    MAX_HOLD_MS = 150, /* for an agent that is in the middle of a synchronized update */
-    FLASH_MS = 5000
+    ECHO_FRAMES = 4,   /* after a key, this many frames are drawn at once */
+    HOLD_MS_MAX = 150, /* the longest wait for an agent to finish a synchronized update */
+    WIDE_COLS = 60     /* a narrower status line leaves things out */
 };
 
-static void schedule(struct tui *tui)
-{
-    if (!tui->hung_up && !tui->away && !evtimer_pending(tui->events[EVENT_FRAME], NULL))
-        ui_after(tui, EVENT_FRAME, MAX(0, tui->drawn_ms + FRAME_MS - clock_steady_ms()));
-}
+/* ---- The status line ---- */
 
-void frame_request(struct tui *tui)
-{
-    tui->patchable = false;
-    schedule(tui);
-}
-
-void frame_expect_echo(struct tui *tui)
-{
-    tui->echo_frames = ECHO_FRAMES;
-}
-
-void frame_output(struct tui *tui)
-{
-    if (!tui->echo_frames) {
-        schedule(tui);
-        return;
-    }
-    if (!term_modes(tui->term)->synchronized)
-        tui->echo_frames--;
-    frame_due(tui);
-}
-
-void frame_flash(struct tui *tui, const char *inert)
-{
-    free(tui->flash);
-    tui->flash = xstrdup(inert);
-    tui->flash_until_ms = clock_steady_ms() + FLASH_MS;
-    frame_request(tui);
-}
-
-static void draw_summary(const struct tui *tui, int row)
+static void draw_summary(const struct frame *f, int row)
 {
     int cols = canvas_cols();
+    size_t waiting = f->screen->queue.count;
     OWNED_BUF right = {0};
-    if (tui->queue.count)
-        buf_printf(&right, "%zu waiting  ", tui->queue.count);
-    if (cols >= 60)
-        ports_add_summary(tui, &right);
-    if (cols >= 60 || !tui->queue.count)
-        buf_printf(&right, "net: %s  ", tui->network);
-    buf_printf(&right, "%s ? help", tui->prefix_name);
+    if (waiting)
+        buf_printf(&right, "%zu waiting  ", waiting);
+    if (cols >= WIDE_COLS)
+        ports_add_summary(&right);
+    if (cols >= WIDE_COLS || !waiting)
+        buf_printf(&right, "net: %s  ", f->network);
+    buf_printf(&right, "%s ? help", f->screen->prefix_name);
     int start = MAX(1, cols - canvas_width(buf_str(&right)) - 1);
     int col = canvas_text(row, 1, start - 2, STYLE_BAR, "agentsup") + 2;
     int room = start - col - 2;
-    if (canvas_width(tui->workspace) > room && room > 4) {
+    if (canvas_width(f->workspace) > room && room > 4) {
         col = canvas_text(row, col, 1, STYLE_BAR, "…");
         room--;
     }
     if (room > 3)
-        canvas_text(row, col, room, STYLE_BAR, canvas_tail(tui->workspace, room));
+        canvas_text(row, col, room, STYLE_BAR, canvas_tail(f->workspace, room));
     canvas_text(row, start, cols, STYLE_BAR, buf_str(&right));
 }
 
-static void draw_hint(const struct tui *tui, int row)
+static void draw_hint(const struct screen *s, int row)
 {
-    int end = canvas_text(row, 1, canvas_cols(), STYLE_BAR, tui->view->hint);
-    if (tui->view != &view_scrollback && tui->view != &view_glance)
+    int end = canvas_text(row, 1, canvas_cols(), STYLE_BAR, s->view->hint);
+    if (!s->view->position)
         return;
-    OWNED char *position = scrollback_position(tui);
+    OWNED char *position = s->view->position(s);
     int start = canvas_cols() - canvas_width(position) - 1;
     if (start > end)
         canvas_text(row, start, canvas_cols(), STYLE_BAR, position);
 }
 
-static void draw_status(const struct tui *tui, int row, int64_t now, struct term_pos *cursor)
+static void draw_status(const struct frame *f, int row, int64_t now, struct term_pos *cursor)
 {
+    const struct screen *s = f->screen;
+    int cols = canvas_cols();
     canvas_fill(row, STYLE_BAR, " ");
-    if (tui->armed) {
-        int col = canvas_text(row, 1, canvas_cols(), STYLE_ALERT, tui->prefix_name);
-        canvas_text(row, col, canvas_cols(), STYLE_BAR, " then a key: ? help, Esc back");
-    } else if (tui->view == &view_search) {
-        scrollback_draw_prompt(tui, row, cursor);
-    } else if (now < tui->flash_until_ms) {
-        int col = canvas_cols() >= 60 ? canvas_text(row, 1, 10, STYLE_BAR, "agentsup  ") : 1;
-        canvas_text(row, col, canvas_cols(), STYLE_BAR, tui->flash);
-    } else if (tui->view) {
-        draw_hint(tui, row);
+    if (s->after_prefix) {
+        int col = canvas_text(row, 1, cols, STYLE_ALERT, s->prefix_name);
+        canvas_text(row, col, cols, STYLE_BAR, " then a key: ? help, Esc back");
+    } else if (s->view && s->view->draw_status) {
+        *cursor = (struct term_pos){row, s->view->draw_status(row)};
+    } else if (now < s->flash_until_ms) {
+        int col = cols >= WIDE_COLS ? canvas_text(row, 1, 10, STYLE_BAR, "agentsup  ") : 1;
+        canvas_text(row, col, cols, STYLE_BAR, s->flash);
+    } else if (s->view) {
+        draw_hint(s, row);
     } else {
-        draw_summary(tui, row);
+        draw_summary(f, row);
     }
 }
 
-/* Under a pane the agent slides up: as far as its last text needs, but never past its cursor. */
-static int agent_shift(const struct term *t, int height)
+/* ---- A frame ---- */
+
+/* Draw the pane, and note which of the agent's rows fit above it. The agent is never resized for
+ * the pane. Its text slides up instead, but not so far that its cursor goes out of sight. */
+static void draw_pane(struct screen *s, int status_row, struct term_pos *cursor)
 {
-    int cursor = term_cursor(t).row, last = term_rows(t) - 1;
-    while (last > cursor && term_row(t, last)->used == 0)
-        last--;
-    int shift = MAX(0, last + 1 - height);
-    return term_modes(t)->cursor_visible ? MIN(shift, cursor) : shift;
+    OWNED char *keys = s->queue.count ? commands_summary(s, canvas_cols() - PANE_MARGIN) : NULL;
+    struct pane_layout layout = {.bottom = status_row,
+                                 .below_view = screen_is_covered(s),
+                                 .keys = keys,
+                                 .prompt = s->view ? s->view->prompt : NULL};
+    s->rows = pane_draw(&s->queue, &layout, cursor);
+    s->first_row = pager_first_row(s->term, s->rows);
+    if (term_modes(s->term)->cursor_visible)
+        s->first_row = MIN(s->first_row, term_cursor(s->term).row);
 }
 
-static void mirror_modes(const struct tui *tui)
+static void draw(struct frame *f, int64_t now)
 {
-    struct term_modes modes = *term_modes(tui->term);
-    mouse_choose_modes(tui, &modes);
-    tty_mirror(&modes);
-}
-
-static void draw(struct tui *tui, int64_t now)
-{
+    struct screen *s = f->screen;
     int status_row = canvas_rows() - 1;
     struct term_pos cursor = {-1, 0};
-    mirror_modes(tui);
-    bool patch = tui->patchable && canvas_begin_patch();
+    struct term_modes modes = *term_modes(s->term);
+    mouse_choose_modes(s, &modes);
+    tty_mirror(&modes);
+    bool patch = f->patchable && canvas_begin_patch();
     if (!patch)
         canvas_begin();
-    int height = pane_draw(tui, status_row, &cursor);
-    tui->link_joined &= height == tui->agent_height && canvas_cols() == tui->drawn_cols;
-    tui->drawn_cols = canvas_cols();
-    tui->agent_height = height;
-    tui->agent_shift = agent_shift(tui->term, height);
-    if (!tui->view || !tui->view->draw)
-        canvas_term(tui->term, tui->agent_shift, height);
-    else if (height > 0)
-        tui->view->draw(tui, height);
-    if (!tui->view && term_modes(tui->term)->cursor_visible && height > 0) {
-        cursor = term_cursor(tui->term);
-        cursor.row -= tui->agent_shift;
+    draw_pane(s, status_row, &cursor);
+    if (!screen_is_covered(s))
+        canvas_term(s->term, s->first_row, s->rows);
+    else if (s->rows > 0)
+        s->view->draw(s);
+    if (!s->view && modes.cursor_visible && s->rows > 0) {
+        cursor = term_cursor(s->term);
+        cursor.row -= s->first_row;
     }
     if (!patch)
-        draw_status(tui, status_row, now, &cursor);
+        draw_status(f, status_row, now, &cursor);
     canvas_end(cursor.row >= 0 ? &cursor : NULL);
-    if (tui->view == &view_links)
-        links_join_rows(tui);
-    if (tui->bell)
+    if (s->view && s->view->after_frame)
+        s->view->after_frame(s);
+    if (f->bell)
         tty_send("\a");
-    tui->bell = false;
-    tui->patchable = !tui->view && height == status_row && now >= tui->flash_until_ms;
+    f->bell = false;
+    f->patchable = !s->view && s->rows == status_row && now >= s->flash_until_ms;
 }
 
-/* The agent may hold back its own frames for a moment, but none that has our rows to show. */
-static bool is_held(struct tui *tui, int64_t now)
+/* ---- When to draw ---- */
+
+static void start_timer(struct event *timer, int64_t ms)
 {
-    if (!term_modes(tui->term)->synchronized) {
-        tui->held_since_ms = 0;
+    event_add(timer, &(struct timeval){ms / 1000, ms % 1000 * 1000});
+}
+
+/* Whether to wait for the agent to finish a synchronized update (mode 2026). The wait is short, and
+ * there is none while agentsup has something of its own to show or to take away. */
+static bool is_held(struct frame *f, int64_t now)
+{
+    const struct screen *s = f->screen;
+    if (!term_modes(s->term)->synchronized) {
+        f->held_since_ms = 0;
         return false;
     }
-    if (!tui->held_since_ms)
-        tui->held_since_ms = now;
-    bool ours = tui->queue.count || tui->queue.shown_id || tui->view || tui->armed;
-    return !ours && now < tui->held_since_ms + MAX_HOLD_MS;
+    if (!f->held_since_ms)
+        f->held_since_ms = now;
+    bool ours = s->queue.count || s->queue.shown_id || s->view || s->after_prefix;
+    return !ours && now < f->held_since_ms + HOLD_MS_MAX;
 }
 
-void frame_due(struct tui *tui)
+/* Wake up when a question's age changes, a flash ends or the mouse is to be taken back. */
+static void schedule_tick(struct frame *f, int64_t now)
+{
+    const struct screen *s = f->screen;
+    const struct question *question = queue_current(&s->queue);
+    if (question)
+        start_timer(f->tick, 1001 - (now - question->opened_ms) % 1000);
+    else if (now < s->flash_until_ms)
+        start_timer(f->tick, s->flash_until_ms - now + 1);
+    else if (!s->view && now < s->selecting_until_ms)
+        start_timer(f->tick, s->selecting_until_ms - now + 1);
+    else
+        event_del(f->tick);
+}
+
+static void draw_now(struct frame *f)
 {
     int64_t now = clock_steady_ms();
-    if (tui->hung_up || tui->away)
+    if (f->paused)
         return;
-    if (is_held(tui, now)) {
-        ui_after(tui, EVENT_TICK, tui->held_since_ms + MAX_HOLD_MS - now + 1);
+    if (is_held(f, now)) {
+        start_timer(f->tick, f->held_since_ms + HOLD_MS_MAX - now + 1);
         return;
     }
-    draw(tui, now);
-    event_del(tui->events[EVENT_FRAME]);
-    tui->held_since_ms = 0;
-    tui->drawn_ms = clock_steady_ms();
+    draw(f, now);
+    event_del(f->due);
+    f->held_since_ms = 0;
+    f->drawn_ms = clock_steady_ms();
+    schedule_tick(f, now);
+}
 
-    const struct question *question = queue_current(&tui->queue);
-    if (question)
-        ui_after(tui, EVENT_TICK, 1001 - (now - question->opened_ms) % 1000);
-    else if (now < tui->flash_until_ms)
-        ui_after(tui, EVENT_TICK, tui->flash_until_ms - now + 1);
-    else if (!tui->view && now < tui->selecting_until_ms)
-        ui_after(tui, EVENT_TICK, tui->selecting_until_ms - now + 1);
-    else
-        event_del(tui->events[EVENT_TICK]);
+static void schedule(struct frame *f)
+{
+    if (!f->paused && !evtimer_pending(f->due, NULL))
+        start_timer(f->due, MAX(0, f->drawn_ms + FRAME_MS - clock_steady_ms()));
+}
+
+void frame_request(struct frame *f)
+{
+    f->screen->changed = false;
+    f->patchable = false;
+    schedule(f);
+}
+
+void frame_expect_echo(struct frame *f)
+{
+    f->echo_frames = ECHO_FRAMES;
+}
+
+bool frame_output(struct frame *f)
+{
+    if (!f->echo_frames) {
+        schedule(f);
+        return false;
+    }
+    if (!term_modes(f->screen->term)->synchronized)
+        f->echo_frames--;
+    draw_now(f);
+    return true;
+}
+
+static void on_due(evutil_socket_t fd, short what, void *f)
+{
+    (void)fd, (void)what;
+    draw_now(f);
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *f)
+{
+    (void)fd, (void)what;
+    frame_request(f);
+}
+
+void frame_init(struct frame *f, struct event_base *loop, struct screen *screen,
+                const char *workspace, const char *network)
+{
+    *f = (struct frame){.screen = screen,
+                        .workspace = text_escaped(workspace),
+                        .network = text_escaped(network),
+                        .due = evtimer_new(loop, on_due, f),
+                        .tick = evtimer_new(loop, on_tick, f)};
+    if (!f->due || !f->tick)
+        abort(); /* out of memory */
+}
+
+void frame_free(struct frame *f)
+{
+    event_free(f->due);
+    event_free(f->tick);
+    free(f->workspace);
+    free(f->network);
 }

@@ -1,150 +1,98 @@
-/* Who gets each piece of input: a command, the open view, or the agent. */
+#include "tui/live/keyboard.h"
+
 #include <ctype.h>
-#include <errno.h>
-#include <event2/event.h>
 #include <stdio.h>
-#include <unistd.h>
 
-#include "tui/live/ui.h"
-#include "tui/tty/tty.h"
+#include "tui/live/commands.h"
 
-enum {
-    ESCAPE_WAIT_MS = 10,
-    SEQUENCE_WAIT_MS = 100
-};
-
-void input_set_prefix(struct tui *tui, char key)
+void keyboard_set_prefix(struct keyboard *k, struct screen *s, char key)
 {
     int code = key ? key : '\\';
     const char name[] = {(char)toupper(code), '\0'};
-    tui->prefix = KEYS_CTRL | (uint32_t)code;
-    snprintf(tui->prefix_name, sizeof tui->prefix_name, "Ctrl-%s", code == ' ' ? "Space" : name);
+    k->prefix = KEYS_CTRL | (uint32_t)code;
+    snprintf(s->prefix_name, sizeof s->prefix_name, "Ctrl-%s", code == ' ' ? "Space" : name);
 }
 
-void input_read(struct tui *tui)
-{
-    static char bytes[16384]; /* on the stack it would be zeroed for every key */
-    ssize_t count = read(STDIN_FILENO, bytes, sizeof bytes);
-    if (count <= 0) {
-        if (count == 0 || (errno != EAGAIN && errno != EINTR))
-            ui_hang_up(tui);
-        return;
-    }
-    keys_feed(&tui->keys, bytes, (size_t)count);
-    if (keys_waiting(&tui->keys))
-        ui_after(tui, EVENT_KEY_TIMEOUT, tui->keys.length == 1 ? ESCAPE_WAIT_MS : SEQUENCE_WAIT_MS);
-    else
-        event_del(tui->events[EVENT_KEY_TIMEOUT]);
-    agent_write_queued(tui);
-}
-
-static void pass_on(struct tui *tui, const struct input *in)
-{
-    frame_expect_echo(tui);
-    agent_send(tui, in->bytes, in->count);
-}
-
-static bool unswallow(struct tui *tui, uint32_t physical)
+/* Remove a key from the ring of taken keys. Returns whether it was there. */
+static bool forget_taken(struct keyboard *k, uint32_t physical)
 {
     bool found = false;
-    for (size_t i = 0; physical && i < COUNT(tui->swallowed); i++) {
-        if (tui->swallowed[i] == physical) {
-            tui->swallowed[i] = 0;
+    for (size_t i = 0; physical && i < COUNT(k->taken); i++) {
+        if (k->taken[i] == physical) {
+            k->taken[i] = 0;
             found = true;
         }
     }
     return found;
 }
 
-static void take_key(struct tui *tui, const struct input *in)
+/* Handle the prefix, the key after it, or a key for the open view. Returns true only for a second
+ * prefix in a row, which goes to the agent. */
+static bool take_key(struct keyboard *k, struct screen *s, const struct input *in)
 {
-    tui->swallowed[tui->next_swallowed++ % COUNT(tui->swallowed)] =
-        in->physical ? in->physical : in->key;
-    frame_request(tui);
-    if (in->repeat && (tui->armed || in->key == tui->prefix))
-        return;
-    if (tui->armed) {
-        tui->armed = false;
-        if (in->key != tui->prefix) {
-            command_run(tui, in->key);
-            return;
+    k->taken[k->next_taken++ % COUNT(k->taken)] = in->physical ? in->physical : in->key;
+    s->changed = true;
+    if (in->repeat && (s->after_prefix || in->key == k->prefix))
+        return false;
+    if (s->after_prefix) {
+        s->after_prefix = false;
+        if (in->key == k->prefix) {
+            forget_taken(k, in->physical);
+            return true;
         }
-        unswallow(tui, in->physical);
-        pass_on(tui, in);
-    } else if (in->key == tui->prefix) {
-        /* A half-made answer must not outlive its aim. */
-        if (tui->view == &view_rule || tui->view == &view_message)
-            view_open(tui, NULL);
-        tui->armed = true;
-        tui->aim = queue_aim(&tui->queue, clock_steady_ms());
+        commands_run(s, in->key);
+    } else if (in->key == k->prefix) {
+        /* The pin is about to move, and a prompt left open would answer the newly pinned question.
+         */
+        if (s->view && s->view->prompt)
+            screen_show(s, NULL);
+        s->after_prefix = true;
+        queue_pin(&s->queue, clock_steady_ms());
     } else {
-        tui->view->key(tui, in->key);
+        s->view->key(s, in->key);
     }
+    return false;
 }
 
-/* Typing brings the agent back into sight, as it does in a terminal. */
-static void return_to_agent(struct tui *tui)
+/* Typing ends scrolling with the wheel and selecting with the mouse, as in a plain terminal. `key`
+ * is 0 for a paste. */
+static void return_to_agent(struct screen *s, uint32_t key)
 {
-    if (tui->view == &view_glance || (!tui->view && tui->selecting_until_ms))
-        view_open(tui, NULL);
+    if (s->view ? s->view->wants_key && !s->view->wants_key(s, key) : s->selecting_until_ms != 0)
+        screen_show(s, NULL);
 }
 
-static void route_key(struct tui *tui, const struct input *in)
+static bool route_key(struct keyboard *k, struct screen *s, const struct input *in)
 {
-    if (!in->release && in->key != KEYS_MODIFIER && !tui->armed && in->key != tui->prefix &&
-        !scrollback_glance_takes(tui, in->key))
-        return_to_agent(tui);
-    if (in->release || in->key == KEYS_MODIFIER) {
-        if (!unswallow(tui, in->physical))
-            pass_on(tui, in);
-    } else if (tui->armed || tui->view || in->key == tui->prefix) {
-        take_key(tui, in);
-    } else {
-        unswallow(tui, in->physical ? in->physical : in->key);
-        pass_on(tui, in);
-    }
+    if (in->release || in->key == KEYS_MODIFIER)
+        return !forget_taken(k, in->physical);
+    bool is_command = s->after_prefix || in->key == k->prefix;
+    if (!is_command)
+        return_to_agent(s, in->key);
+    if (is_command || s->view)
+        return take_key(k, s, in);
+    forget_taken(k, in->physical ? in->physical : in->key);
+    return true;
 }
 
-static void route_paste(struct tui *tui, const struct input *in)
+static bool route_paste(struct screen *s, const struct input *in)
 {
-    return_to_agent(tui);
-    if (tui->armed || tui->view) {
-        tui->armed = false;
-        frame_request(tui);
-    }
-    if (tui->view == &view_message && in->type == INPUT_PASTE)
-        prompt_paste(tui, in->bytes, in->count);
-    else if (tui->view == &view_search && in->type == INPUT_PASTE)
-        scrollback_paste(tui, in->bytes, in->count);
-    else if (!tui->view && (in->type == INPUT_PASTE || term_modes(tui->term)->paste))
-        pass_on(tui, in);
+    return_to_agent(s, 0);
+    s->changed |= s->after_prefix || s->view;
+    s->after_prefix = false;
+    /* The markers around a paste go only to an agent that asked for bracketed paste. */
+    if (!s->view)
+        return in->type == INPUT_PASTE || term_modes(s->term)->paste;
+    if (s->view->paste && in->type == INPUT_PASTE)
+        s->view->paste(s, in->bytes, in->count);
+    return false;
 }
 
-static void route_focus(struct tui *tui, const struct input *in)
+bool keyboard_route(struct keyboard *k, struct screen *s, const struct input *in)
 {
-    if (term_modes(tui->term)->focus)
-        pass_on(tui, in);
-}
-
-static void route_reply(struct tui *tui, const struct input *in)
-{
-    bool last = tty_take_reply(in->bytes, in->count, &tui->host);
-    term_set_host(tui->term, &tui->host);
-    if (last)
-        ui_probe_done(tui);
-}
-
-void input_route(void *arg, const struct input *input)
-{
-    static void (*const routes[])(struct tui *, const struct input *) = {
-        [INPUT_KEY] = route_key,
-        [INPUT_PASTE] = route_paste,
-        [INPUT_PASTE_MARKER] = route_paste,
-        [INPUT_MOUSE] = mouse_route,
-        [INPUT_FOCUS] = route_focus,
-        [INPUT_REPLY] = route_reply,
-    };
-    struct tui *tui = arg;
-    if (!tui->closing || input->type == INPUT_REPLY)
-        routes[input->type](tui, input);
+    if (in->type == INPUT_KEY)
+        return route_key(k, s, in);
+    if (in->type == INPUT_FOCUS)
+        return term_modes(s->term)->focus;
+    return route_paste(s, in);
 }

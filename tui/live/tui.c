@@ -1,187 +1,264 @@
-/* Opening, closing, and the events that drive the screen. */
+/* tui/live/tui.c - connect the user's terminal to the screen: open, suspend, resize and close it,
+ * and read its input. keyboard.c and mouse.c decide who gets the input, and frame.c draws. */
+#include "tui/live/tui.h"
+
 #include <event2/event.h>
 #include <poll.h>
 #include <signal.h>
 
-#include "tui/live/ui.h"
+#include "tui/live/commands.h"
+#include "tui/live/frame.h"
+#include "tui/live/keyboard.h"
+#include "tui/live/mouse.h"
+#include "tui/live/views/views.h"
 #include "tui/tty/tty.h"
 #include "util/fd.h"
 
 enum {
-    PROBE_WAIT_MS = 250,
+    PROBE_WAIT_MS = 250,    /* for the terminal to answer our queries */
+    ESCAPE_WAIT_MS = 10,    /* after a lone ESC, for the rest of a sequence */
+    SEQUENCE_WAIT_MS = 100, /* for the rest of a sequence that has clearly begun */
     FOREGROUND_POLL_MS = 100,
-    MAX_NOTICES = 50
+    NOTICES_MAX = 50
 };
 
-void ui_after(struct tui *tui, enum ui_event event, int64_t ms)
+enum tui_event {
+    EVENT_INPUT,
+    EVENT_KEY_TIMEOUT,
+    EVENT_PROBE_TIMEOUT,
+    EVENT_RESIZE,
+    EVENT_FOREGROUND,
+    EVENT_COUNT
+};
+
+struct tui {
+    struct tui_config config;
+    struct event *events[EVENT_COUNT];
+    struct screen screen;
+    struct frame frame;
+    struct strv notices; /* escaped; printed again on exit */
+
+    struct keys keys;
+    struct keyboard keyboard;
+    struct buf to_agent; /* the agent's share of one read, which is sent in one piece */
+    bool agent_full;     /* the pty's queue of input has reached its limit */
+
+    struct term_host host; /* what the terminal has said about itself */
+    bool probing;          /* more of those replies are expected */
+    bool suspended;        /* the shell has the terminal */
+    bool hung_up, closing;
+};
+
+static void start_timer(struct tui *tui, enum tui_event event, long ms)
 {
-    event_add(tui->events[event], &(struct timeval){ms / 1000, ms % 1000 * 1000});
+    event_add(tui->events[event], &(struct timeval){.tv_usec = ms * 1000});
 }
 
-void ui_hang_up(struct tui *tui)
+/* Start or stop reading and drawing. Reading also stops while the agent's input queue is full,
+ * unless a question is open: the agent may read nothing more until that is answered. */
+static void update_io(struct tui *tui)
 {
-    tui->hung_up = true;
-    agent_throttle(tui);
-    if (!tui->closing)
-        tui->hooks.hung_up(tui->hooks.arg);
+    tui->frame.paused = tui->hung_up || tui->suspended;
+    if (tui->frame.paused || (tui->agent_full && !tui->screen.queue.count))
+        event_del(tui->events[EVENT_INPUT]);
+    else
+        event_add(tui->events[EVENT_INPUT], NULL);
 }
 
-/* The agent's output waits until we know enough to answer its queries. */
-void ui_probe_done(struct tui *tui)
+/* ---- Input ---- */
+
+static void end_probe(struct tui *tui)
 {
     tui->probing = false;
     event_del(tui->events[EVENT_PROBE_TIMEOUT]);
-    event_add(tui->events[EVENT_AGENT_OUTPUT], NULL);
+    tui->config.pty.set_host(tui->config.pty.arg, &tui->host);
 }
+
+static void add_for_agent(struct tui *tui, const char *bytes, size_t count)
+{
+    bool asking = tui->screen.queue.count > 0;
+    if (asking && count == 1 && bytes[0] == '\032') /* Ctrl-Z */
+        tui->config.stop_typed.call(tui->config.stop_typed.arg);
+    if (asking && tui->agent_full)
+        screen_flash(&tui->screen, "Input dropped: the agent has 8 MiB still to read");
+    else
+        buf_add(&tui->to_agent, bytes, count);
+}
+
+static void route_input(void *arg, const struct input *in)
+{
+    struct tui *tui = arg;
+    if (in->type == INPUT_REPLY) {
+        /* A reply that comes after the timeout is still passed on. */
+        if (tty_take_reply(in->bytes, in->count, &tui->host) || !tui->probing)
+            end_probe(tui);
+    } else if (tui->closing) {
+        return;
+    } else if (in->type == INPUT_MOUSE) {
+        OWNED_BUF report = {0};
+        mouse_route(&tui->screen, in, &report);
+        if (report.len)
+            add_for_agent(tui, report.data, report.len);
+    } else if (keyboard_route(&tui->keyboard, &tui->screen, in)) {
+        frame_expect_echo(&tui->frame);
+        add_for_agent(tui, in->bytes, in->count);
+    }
+}
+
+/* Carry out what the routing of input has left to do. */
+static void finish_input(struct tui *tui)
+{
+    if (tui->to_agent.len)
+        tui->config.pty.send(tui->config.pty.arg, tui->to_agent.data, tui->to_agent.len);
+    buf_truncate(&tui->to_agent, 0);
+    if (tui->screen.changed)
+        frame_request(&tui->frame);
+    update_io(tui);
+}
+
+static void hang_up(struct tui *tui)
+{
+    tui->hung_up = true;
+    update_io(tui);
+    if (!tui->closing)
+        tui->config.hung_up.call(tui->config.hung_up.arg);
+}
+
+static void read_input(struct tui *tui)
+{
+    static char bytes[16384]; /* the hardening flags would zero a stack buffer for every key */
+    ssize_t count = read(STDIN_FILENO, bytes, sizeof bytes);
+    if (count <= 0) {
+        if (count == 0 || (errno != EAGAIN && errno != EINTR))
+            hang_up(tui);
+        return;
+    }
+    keys_feed(&tui->keys, bytes, (size_t)count);
+    if (keys_waiting(&tui->keys))
+        start_timer(tui, EVENT_KEY_TIMEOUT,
+                    tui->keys.length == 1 ? ESCAPE_WAIT_MS : SEQUENCE_WAIT_MS);
+    else
+        event_del(tui->events[EVENT_KEY_TIMEOUT]);
+    finish_input(tui);
+}
+
+static void flush_keys(struct tui *tui)
+{
+    keys_flush(&tui->keys);
+    finish_input(tui);
+}
+
+/* Before the terminal is given back, read the replies to our queries. After a very short run they
+ * are still on their way, and the shell would take them for typing. */
+static void await_probe(struct tui *tui)
+{
+    int64_t until = clock_steady_ms() + PROBE_WAIT_MS;
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    while (tui->probing && !tui->hung_up && !tty_in_background() && clock_steady_ms() < until &&
+           poll(&input, 1, PROBE_WAIT_MS) > 0)
+        read_input(tui);
+}
+
+/* ---- The user's terminal ---- */
 
 static void resize(struct tui *tui)
 {
     struct winsize size;
-    struct err e;
-    if (tui->away || !tty_agent_size(&size, &e))
+    if (tui->suspended || !tty_agent_size(&size, &(struct err){0}))
         return;
-    term_resize(tui->term, size.ws_row, size.ws_col);
-    recorder_resize(tui->recorder, size.ws_row, size.ws_col);
+    tui->config.pty.resize(tui->config.pty.arg, &size);
     canvas_resize(size.ws_row + 1, size.ws_col);
-    ioctl(tui->pty, TIOCSWINSZ, &size);
-    frame_request(tui);
-}
-
-/* After a very short run the replies are still on their way, and would be typed at the shell. */
-static void await_probe(struct tui *tui)
-{
-    int64_t until = clock_steady_ms() + PROBE_WAIT_MS;
-    struct pollfd keyboard = {.fd = STDIN_FILENO, .events = POLLIN};
-    while (tui->probing && !tui->hung_up && !tty_in_background() && clock_steady_ms() < until &&
-           poll(&keyboard, 1, PROBE_WAIT_MS) > 0)
-        input_read(tui);
+    frame_request(&tui->frame);
 }
 
 void tui_suspend(struct tui *tui)
 {
-    if (tui->away || tui->hung_up)
+    if (tui->suspended || tui->hung_up)
         return;
     await_probe(tui);
-    agent_drain(tui);
     tty_leave();
-    tui->away = true;
-    tui->armed = false;
-    agent_throttle(tui);
+    tui->suspended = true;
+    tui->screen.after_prefix = false; /* the first key after `fg` must not complete a command */
+    update_io(tui);
 }
 
 void tui_resume(struct tui *tui)
 {
     if (tui->hung_up)
         return;
-    if (!tui->away && tty_was_taken()) /* SIGSTOP gave no warning */
+    if (!tui->suspended && tty_was_taken()) /* SIGSTOP stopped us with no chance to suspend */
         tui_suspend(tui);
-    if (tui->away && tty_in_background()) {
-        /* A shell sends no signal when it brings a running job to the foreground. */
-        ui_after(tui, EVENT_FOREGROUND, FOREGROUND_POLL_MS);
+    if (!tui->suspended)
+        return;
+    if (tty_in_background()) {
+        /* A shell sends no signal when it brings a running job to the foreground, so poll. */
+        start_timer(tui, EVENT_FOREGROUND, FOREGROUND_POLL_MS);
         return;
     }
-    if (!tui->away)
-        return;
-    tui->away = false;
+    tui->suspended = false;
     tty_enter();
-    agent_throttle(tui);
+    update_io(tui);
     resize(tui);
 }
 
-static void flush_keys(struct tui *tui)
-{
-    keys_flush(&tui->keys);
-    agent_write_queued(tui);
-}
-
+/* Define on_FUNCTION, a libevent callback that calls FUNCTION. */
 #define CALLBACK(function)                                                                         \
     static void on_##function(evutil_socket_t fd, short what, void *tui)                           \
     {                                                                                              \
-        (void)fd;                                                                                  \
-        (void)what;                                                                                \
+        (void)fd, (void)what;                                                                      \
         function(tui);                                                                             \
     }
-CALLBACK(input_read)
+CALLBACK(read_input)
 CALLBACK(flush_keys)
-CALLBACK(agent_read)
-CALLBACK(agent_write_queued)
-CALLBACK(ui_probe_done)
-CALLBACK(frame_due)
-CALLBACK(frame_request)
+CALLBACK(end_probe)
 CALLBACK(resize)
 CALLBACK(tui_resume)
 
 static void create_events(struct tui *tui, struct event_base *loop)
 {
-    const struct {
-        int fd;
-        short what;
-        event_callback_fn callback;
-    } table[EVENT_COUNT] = {
-        [EVENT_KEYBOARD] = {STDIN_FILENO, EV_READ | EV_PERSIST, on_input_read},
-        [EVENT_KEY_TIMEOUT] = {-1, 0, on_flush_keys},
-        [EVENT_AGENT_OUTPUT] = {tui->pty, EV_READ | EV_PERSIST, on_agent_read},
-        [EVENT_AGENT_READY] = {tui->pty, EV_WRITE, on_agent_write_queued},
-        [EVENT_PROBE_TIMEOUT] = {-1, 0, on_ui_probe_done},
-        [EVENT_FRAME] = {-1, 0, on_frame_due},
-        [EVENT_TICK] = {-1, 0, on_frame_request},
-        [EVENT_RESIZE] = {SIGWINCH, EV_SIGNAL | EV_PERSIST, on_resize},
-        [EVENT_FOREGROUND] = {-1, 0, on_tui_resume},
-    };
-    for (size_t i = 0; i < EVENT_COUNT; i++) {
-        tui->events[i] = event_new(loop, table[i].fd, table[i].what, table[i].callback, tui);
-        if (!tui->events[i])
-            abort();
-    }
-    event_add(tui->events[EVENT_KEYBOARD], NULL);
-    event_add(tui->events[EVENT_RESIZE], NULL);
-}
-
-static void ring(void *arg)
-{
-    struct tui *tui = arg;
-    tui->bell = true;
+    struct event **events = tui->events;
+    events[EVENT_INPUT] = event_new(loop, STDIN_FILENO, EV_READ | EV_PERSIST, on_read_input, tui);
+    events[EVENT_KEY_TIMEOUT] = evtimer_new(loop, on_flush_keys, tui);
+    events[EVENT_PROBE_TIMEOUT] = evtimer_new(loop, on_end_probe, tui);
+    events[EVENT_RESIZE] = evsignal_new(loop, SIGWINCH, on_resize, tui);
+    events[EVENT_FOREGROUND] = evtimer_new(loop, on_tui_resume, tui);
+    for (size_t i = 0; i < EVENT_COUNT; i++)
+        if (!events[i])
+            abort(); /* out of memory */
+    event_add(events[EVENT_INPUT], NULL);
+    event_add(events[EVENT_RESIZE], NULL);
 }
 
 struct tui *tui_open(const struct tui_config *config, struct err *e)
 {
-    struct winsize size;
-    if (evutil_make_socket_nonblocking(config->pty) < 0) {
-        err_format(e, errno, "set up the agent's terminal");
-        return NULL;
-    }
-    if (!tty_agent_size(&size, e) || !tty_open(e))
+    if (!tty_open(e))
         return NULL;
     canvas_init();
 
     struct tui *tui = xcalloc(1, sizeof *tui);
     *tui = (struct tui){
-        .hooks = config->hooks,
-        .pty = config->pty,
-        .recorder = config->recorder,
-        .workspace = text_escaped(config->workspace),
-        .network = text_escaped(config->network),
-        .term = term_new(size.ws_row, size.ws_col, &(struct term_hooks){tui, agent_reply, ring}),
-        .keys = {.emit = input_route, .arg = tui},
+        .config = *config,
+        .screen = {.hooks = &tui->config.hooks, .commands = commands, .term = config->pty.term},
+        .keys = {.emit = route_input, .arg = tui},
         .probing = true,
     };
-    input_set_prefix(tui, config->prefix);
+    keyboard_set_prefix(&tui->keyboard, &tui->screen, config->prefix);
+    frame_init(&tui->frame, config->loop, &tui->screen, config->workspace, config->network);
     create_events(tui, config->loop);
     tty_probe();
-    ui_after(tui, EVENT_PROBE_TIMEOUT, PROBE_WAIT_MS);
+    start_timer(tui, EVENT_PROBE_TIMEOUT, PROBE_WAIT_MS);
     resize(tui);
+    if (config->has_ports)
+        ports_load(&tui->screen);
     return tui;
 }
 
 void tui_close(struct tui *tui)
 {
-    if (!tui)
-        return;
     tui->closing = true;
     await_probe(tui);
-    agent_drain(tui);
     OWNED_BUF transcript = {0};
-    term_add_transcript(tui->term, canvas_has_colour(), &transcript);
+    term_add_transcript(tui->screen.term, canvas_has_colour(), &transcript);
     tty_close();
     tty_send(buf_str(&transcript));
     for (size_t i = 0; i < tui->notices.count; i++)
@@ -189,55 +266,79 @@ void tui_close(struct tui *tui)
 
     for (size_t i = 0; i < EVENT_COUNT; i++)
         event_free(tui->events[i]);
-    term_free(tui->term);
-    queue_clear(&tui->queue);
-    decisions_clear(tui);
+    frame_free(&tui->frame);
+    queue_clear(&tui->screen.queue);
+    free(tui->screen.flash);
     buf_free(&tui->to_agent);
-    buf_free(&tui->message);
-    strv_free(&tui->links);
     strv_free(&tui->notices);
-    free(tui->flash);
-    free(tui->ports);
-    free(tui->workspace);
-    free(tui->network);
     free(tui);
+}
+
+/* ---- News from the pty and the session ---- */
+
+static bool on_output(void *arg)
+{
+    struct tui *tui = arg;
+    return frame_output(&tui->frame);
+}
+
+static void on_bell(void *arg)
+{
+    struct tui *tui = arg;
+    tui->frame.bell = true;
+}
+
+static void on_input_full(void *arg, bool full)
+{
+    struct tui *tui = arg;
+    tui->agent_full = full;
+    update_io(tui);
+}
+
+struct pty_watcher tui_watcher(struct tui *tui)
+{
+    return (struct pty_watcher){tui, on_output, on_bell, on_input_full};
 }
 
 void tui_question_opened(struct tui *tui, const struct question *question)
 {
-    recorder_mark(tui->recorder, RECORD_ASKED, question, NULL);
-    queue_add(&tui->queue, question);
-    tui->bell = true;
-    agent_throttle(tui);
-    frame_request(tui);
+    queue_add(&tui->screen.queue, question);
+    tui->frame.bell = true;
+    update_io(tui);
+    frame_request(&tui->frame);
 }
 
 void tui_question_reworded(struct tui *tui, const struct question *question)
 {
-    recorder_mark(tui->recorder, RECORD_REWORDED, question, NULL);
-    if (question == queue_current(&tui->queue))
-        frame_request(tui);
+    if (question == queue_current(&tui->screen.queue))
+        frame_request(&tui->frame);
 }
 
 void tui_question_closed(struct tui *tui, const struct question *question,
                          const struct answer *answer)
 {
-    recorder_mark(tui->recorder, RECORD_ANSWERED, question, answer);
-    bool shown = question->id == tui->queue.shown_id;
+    struct screen *s = &tui->screen;
+    bool shown = question->id == s->queue.shown_id;
     if (shown && answer && answer->result == DECISION_WITHDRAWN)
-        frame_flash(tui, "Question withdrawn: its command has ended");
+        screen_flash(s, "Question withdrawn: its command has ended");
     else if (shown && answer && answer->by == BY_TIMEOUT)
-        frame_flash(tui, "Denied: the question timed out");
-    queue_remove(&tui->queue, question->id);
-    if (tui->view == &view_details && (shown || !tui->queue.count))
-        view_open(tui, NULL);
-    frame_request(tui);
+        screen_flash(s, "Denied: the question timed out");
+    queue_remove(&s->queue, question->id);
+    if (s->view && s->view->closes_with_question && (shown || !s->queue.count))
+        screen_show(s, NULL);
+    frame_request(&tui->frame);
 }
 
 void tui_notice(struct tui *tui, const char *text)
 {
-    OWNED char *inert = text_escaped(text);
-    frame_flash(tui, inert);
-    if (tui->notices.count < MAX_NOTICES && !strv_has(&tui->notices, inert))
-        strv_add(&tui->notices, inert);
+    screen_flash(&tui->screen, text);
+    frame_request(&tui->frame);
+    if (tui->notices.count < NOTICES_MAX && !strv_has(&tui->notices, tui->screen.flash))
+        strv_add(&tui->notices, tui->screen.flash);
+}
+
+void tui_show_decisions(struct tui *tui, const struct view_decision *decisions, size_t count)
+{
+    decisions_set(decisions, count);
+    frame_request(&tui->frame);
 }

@@ -1,68 +1,41 @@
-/* tui/live/tui.h - the screen: the agent's terminal, the status line and the approval pane.
- * Runs in:  the main thread's event loop. It owns stdin, stdout, the pty master and SIGWINCH.
- * Trusts:   the keyboard. No byte from the pty, and no string in a question.
- * Promises: only the prefix followed by a typed key answers a question. */
+/* tui/live/tui.h - the live screen: a view of the agent's pty, the approval pane and a status line.
+ * Runs in:  the main thread's event loop. It owns stdin, stdout and SIGWINCH, so there is only one.
+ * Trusts:   the keyboard. No cell of the emulator, and no string in a question.
+ * Promises: only the prefix followed by a typed key answers a question. keyboard.h lists the
+ * guards.
+ */
 #pragma once
 
-#include <sys/ioctl.h>
-
-#include "policy/types/decision.h"
-#include "util/err.h"
+#include "tui/live/pty.h"
+#include "tui/live/views/hooks.h"
 
 struct tui;
 struct event_base;
-struct recorder;
 
-/* A line of the `h` view. */
-struct tui_decision {
-    int64_t time_ms; /* since the epoch */
-    enum kind kind;
-    enum decision_result result;
-    enum decider by;
-    char *target;
-    int64_t rule_id; /* what it remembered or was decided by, if that is still remembered; or 0 */
-    char *rule;      /* that rule's text */
-};
-
-/* A line of the `p` view. */
-struct tui_port {
-    uint16_t number;
-    bool listening, published;
-};
-
-struct tui_hooks {
+struct tui_callback {
+    void (*call)(void *arg);
     void *arg;
-    void (*answer)(void *arg, int64_t id, const struct answer *answer);
-    /* Asks for tui_show_decisions to be called, now or later. */
-    void (*list_decisions)(void *arg);
-    /* Forget a remembered rule, then list again. */
-    void (*forget)(void *arg, int64_t rule_id);
-    /* Asks for tui_show_ports to be called now. */
-    void (*list_ports)(void *arg);
-    /* Publish a port, or withdraw it. */
-    bool (*publish)(void *arg, uint16_t port, bool wanted, struct err *e);
-    /* The user's terminal is gone. */
-    void (*hung_up)(void *arg);
-    /* Ctrl-Z is on its way to the agent while a question is open. May be NULL. */
-    void (*stop_typed)(void *arg);
 };
 
 struct tui_config {
     struct event_base *loop;
-    int pty; /* the master; borrowed */
-    const char *workspace;
-    const char *network;       /* for the status line: "ask" */
-    char prefix;               /* the key that goes with Ctrl, in lower case; 0 for the default */
-    struct recorder *recorder; /* borrowed, or NULL */
-    struct tui_hooks hooks;
+    struct pty_handle pty;
+    const char *workspace, *network; /* for the status line */
+    char prefix;    /* the key that goes with Ctrl, in lower case; 0 for the default */
+    bool has_ports; /* ports are published from the start, so the status line must name them */
+    struct view_hooks hooks;
+    struct tui_callback hung_up;    /* the user's terminal is gone */
+    struct tui_callback stop_typed; /* Ctrl-Z is on its way to the agent while a question is open */
 };
 
+/* Take over the user's terminal. Attach tui_watcher() to the pty before the loop runs. */
 struct tui *tui_open(const struct tui_config *config, struct err *e);
-/* Read the pty to its end, restore the terminal, and leave the agent's output in it. */
+struct pty_watcher tui_watcher(struct tui *tui);
+/* Restore the terminal, and print the agent's output and the notices to it. */
 void tui_close(struct tui *tui);
-/* Give the terminal back, before the process stops. */
+/* Give the terminal back to the shell, before the process stops. */
 void tui_suspend(struct tui *tui);
-/* After any stop: take the terminal and redraw, now or once we are in the foreground. */
+/* After any stop: take the terminal and redraw, as soon as the process is in the foreground. */
 void tui_resume(struct tui *tui);
 
 /* A question is borrowed from opened until closed. */
@@ -70,8 +43,7 @@ void tui_question_opened(struct tui *tui, const struct question *question);
 void tui_question_reworded(struct tui *tui, const struct question *question);
 void tui_question_closed(struct tui *tui, const struct question *question,
                          const struct answer *answer);
+/* Show a line in the status line for a few seconds, and print it again on exit. */
 void tui_notice(struct tui *tui, const char *text);
-/* Newest first. Copied. */
-void tui_show_decisions(struct tui *tui, const struct tui_decision *decisions, size_t count);
-/* The same for ports. The status line names the published ones. */
-void tui_show_ports(struct tui *tui, const struct tui_port *ports, size_t count);
+/* Deliver what hooks.list_decisions asked for, newest first. The list is copied. */
+void tui_show_decisions(struct tui *tui, const struct view_decision *decisions, size_t count);

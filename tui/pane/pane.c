@@ -1,47 +1,53 @@
-/* The approval pane: a title, what would happen, who asks, and the keys or a prompt. */
-#include <inttypes.h>
+#include "tui/pane/pane.h"
 
-#include "tui/live/ui.h"
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "tui/tty/canvas.h"
+#include "util/clock.h"
+#include "util/text.h"
 
 enum {
-    MARGIN = 1,
-    GAP = 3,
-    ROOMY_ROWS = 15,
-    SHARED_ROWS = 22, /* enough for a whole pane and a view */
-    MAX_LINES = 16,
-    MAX_CHAIN_WORD = 64
+    GAP = 3,          /* the least number of columns between the two halves of a line */
+    ROOMY_ROWS = 15,  /* with this many rows, long text may wrap */
+    SHARED_ROWS = 22, /* with this many rows, a whole pane fits below a view */
+    LINES_MAX = 16,
+    PROGRAM_NAME_MAX = 64
 };
 
 struct line {
-    char *left, *right; /* inert; right may be NULL */
+    char *left, *right; /* escaped; right may be NULL */
     enum style left_style, right_style;
 };
 
+/* The lines below the title. They are collected first, because the pane grows upwards. */
 struct pane {
-    struct line lines[MAX_LINES];
+    struct line lines[LINES_MAX];
     int count;
     int width;
     bool roomy; /* the screen can spare extra rows */
-    bool brief; /* a view needs them more */
+    bool brief; /* a view needs the rows, so the command and the keys are left out */
 };
 
 static void add_line(struct pane *p, enum style style, const char *text)
 {
-    if (p->count < MAX_LINES)
+    if (p->count < LINES_MAX)
         p->lines[p->count++] = (struct line){.left = xstrdup(text), .left_style = style};
 }
 
-static void add_wrapped(struct pane *p, enum style style, const char *text, size_t most)
+/* Wrap text into at most `max_lines` lines. The last gets all that is left, and is cut when drawn.
+ */
+static void add_wrapped(struct pane *p, enum style style, const char *text, size_t max_lines)
 {
     OWNED_STRV lines = {0};
     canvas_wrap(&lines, text, p->width);
-    for (size_t i = 0; i < MIN(lines.count, most); i++) {
-        add_line(p, style, i + 1 == most ? text : lines.items[i]); /* the last shows the cut */
+    for (size_t i = 0; i < MIN(lines.count, max_lines); i++) {
+        add_line(p, style, i + 1 == max_lines ? text : lines.items[i]);
         text += strlen(lines.items[i]);
     }
 }
 
-/* Side by side when both fit, or when they must. */
+/* Put two texts side by side. If they do not fit and `may_stack` is set, each gets its own line. */
 static void add_pair(struct pane *p, enum style left_style, const char *left,
                      enum style right_style, const char *right, bool may_stack)
 {
@@ -62,7 +68,7 @@ char *pane_chain(const struct question *question)
     struct buf out = {0};
     for (size_t i = chain->count; i-- > 0;) {
         OWNED char *word =
-            xstrndup(chain->items[i], MIN(strcspn(chain->items[i], " "), MAX_CHAIN_WORD));
+            xstrndup(chain->items[i], MIN(strcspn(chain->items[i], " "), PROGRAM_NAME_MAX));
         text_add_escaped(&out, word);
         buf_puts(&out, i ? " > " : "");
     }
@@ -87,7 +93,7 @@ static void add_subject(struct pane *p, const struct question *question)
 }
 
 /* Cut the middle out of a text: the end of a path says as much as its start. */
-static char *pane_shorten(const char *text, int width)
+static char *shorten(const char *text, int width)
 {
     if (canvas_width(text) <= width)
         return xstrdup(text);
@@ -96,9 +102,11 @@ static char *pane_shorten(const char *text, int width)
     return xasprintf("%s…%s", head, canvas_tail(rest, width - canvas_width(head) - 1));
 }
 
-/* An offer's rules, one under the other, in at most `most` lines. Those left out are counted. */
-static void add_offer(struct pane *p, enum style style, const char *label, const char *suggestion,
-                      size_t most)
+/* List the rules of a suggestion in at most `max_lines` lines. They are wrapped if they then all
+ * fit. Otherwise each is shortened to one line, and the last line counts those that are left out.
+ */
+static void add_rules(struct pane *p, enum style style, const char *label, const char *suggestion,
+                      size_t max_lines)
 {
     OWNED_STRV rules = {0};
     OWNED char *copy = xstrdup(suggestion);
@@ -106,87 +114,63 @@ static void add_offer(struct pane *p, enum style style, const char *label, const
         strv_add_owned(&rules, text_escaped(strsep(&rest, "\n")));
     int indent = canvas_width(label), room = p->width - indent;
     OWNED_STRV lines = {0};
-    for (size_t i = 0; i < rules.count && lines.count <= most; i++)
+    for (size_t i = 0; i < rules.count && lines.count <= max_lines; i++)
         canvas_wrap(&lines, rules.items[i], room);
-    const struct strv *shown = lines.count <= most ? &lines : &rules;
-    for (size_t i = 0; i < MIN(shown->count, most); i++) {
+    const struct strv *shown = lines.count <= max_lines ? &lines : &rules;
+    for (size_t i = 0; i < MIN(shown->count, max_lines); i++) {
         OWNED_BUF more = {0};
-        if (i + 1 == most && shown->count > most)
-            buf_printf(&more, " +%zu more", shown->count - most);
-        OWNED char *text = pane_shorten(shown->items[i], room - (int)more.len);
+        if (i + 1 == max_lines && shown->count > max_lines)
+            buf_printf(&more, " +%zu more", shown->count - max_lines);
+        OWNED char *text = shorten(shown->items[i], room - (int)more.len);
         OWNED char *line = xasprintf("%-*s%s%s", indent, i ? "" : label, text, buf_str(&more));
         add_line(p, style, line);
     }
 }
 
-static const char *offer_at(const struct question *question, size_t index)
+static const char *suggestion_at(const struct question *question, size_t index)
 {
     return index < question->suggestions.count ? question->suggestions.items[index] : "";
 }
 
-static char *key_list(const char *prefix, const char *then, const char *gap, int rank)
-{
-    struct buf out = {0};
-    buf_printf(&out, "%s%s", prefix, then);
-    for (size_t i = 0; i < command_count; i++)
-        if (commands[i].rank >= rank)
-            buf_printf(&out, "%s%s %s", i ? gap : " ", commands[i].name, commands[i].brief);
-    return buf_take(&out);
-}
-
-static void add_keys(struct pane *p, const struct tui *tui, const struct question *question)
-{
-    static const struct {
-        const char *then, *gap;
-        int rank;
-    } layouts[] = {
-        {" then ", "   ", RANK_USEFUL}, {" then ", "  ", RANK_USEFUL},
-        {" then ", "  ", RANK_COMMON},  {" then ", "  ", RANK_VITAL},
-        {" then", "  ", RANK_VITAL},
-    };
-    add_offer(p, STYLE_PLAIN, "s covers: ", offer_at(question, question->default_suggestion),
-              p->roomy ? 3 : 1);
-    for (size_t i = 0; i < COUNT(layouts); i++) {
-        OWNED char *keys =
-            key_list(tui->prefix_name, layouts[i].then, layouts[i].gap, layouts[i].rank);
-        if (canvas_width(keys) <= p->width || i + 1 == COUNT(layouts)) {
-            add_line(p, STYLE_STRONG, keys);
-            return;
-        }
-    }
-}
-
-static void add_rule_prompt(struct pane *p, const struct tui *tui, const struct question *question)
+static void add_rule_prompt(struct pane *p, const struct question *question,
+                            const struct answer *draft)
 {
     OWNED char *heading = xasprintf("Always %s in this project (%zu of %zu):",
-                                    tui->draft.result == DECISION_ALLOW ? "allow" : "deny",
-                                    tui->draft.suggestion + 1, question->suggestions.count);
+                                    draft->result == DECISION_ALLOW ? "allow" : "deny",
+                                    draft->suggestion + 1, question->suggestions.count);
     add_line(p, STYLE_PLAIN, heading);
-    add_offer(p, STYLE_STRONG, "", offer_at(question, tui->draft.suggestion), p->roomy ? 6 : 3);
+    add_rules(p, STYLE_STRONG, "", suggestion_at(question, draft->suggestion), p->roomy ? 6 : 3);
 }
 
 /* Returns the cursor's column. */
-static int add_message_prompt(struct pane *p, const struct tui *tui)
+static int add_message_prompt(struct pane *p, const struct buf *typed)
 {
     static const char label[] = "Message: ";
-    OWNED char *message = text_escaped(buf_str(&tui->message));
+    OWNED char *message = text_escaped(buf_str(typed));
     OWNED char *line = xasprintf("%s%s", label, canvas_tail(message, p->width - (int)sizeof label));
     add_line(p, STYLE_STRONG, line);
-    return MARGIN + canvas_width(line);
+    return PANE_MARGIN + canvas_width(line);
 }
 
-static void draw_title(const struct tui *tui, const struct question *question, int row)
+static void add_keys(struct pane *p, const struct question *question, const char *keys)
+{
+    const char *suggestion = suggestion_at(question, question->default_suggestion);
+    add_rules(p, STYLE_PLAIN, "s covers: ", suggestion, p->roomy ? 3 : 1);
+    add_line(p, STYLE_STRONG, keys);
+}
+
+static void draw_title(const struct queue *q, const struct question *question, int row)
 {
     int64_t age = (clock_steady_ms() - question->opened_ms) / 1000;
-    OWNED char *title = xasprintf(" Approval needed (%zu of %zu, id %" PRId64 ", %" PRId64 " %s) ",
-                                  tui->queue.current + 1, tui->queue.count, question->id,
-                                  age < 120 ? age : age / 60, age < 120 ? "s" : "min");
+    OWNED char *title =
+        xasprintf(" Approval needed (%zu of %zu, id %" PRId64 ", %" PRId64 " %s) ", q->current + 1,
+                  q->count, question->id, age < 120 ? age : age / 60, age < 120 ? "s" : "min");
     canvas_fill(row, STYLE_ALERT, "─");
     canvas_text(row, canvas_width(title) + 2 > canvas_cols() ? 0 : 2, canvas_cols(), STYLE_ALERT,
                 title);
 }
 
-/* Right halves start in one column where they can. */
+/* The column in which the right halves of lines start, so that they are aligned. */
 static int right_column(const struct pane *p)
 {
     int left = 0, right = 0;
@@ -196,17 +180,18 @@ static int right_column(const struct pane *p)
             right = MAX(right, canvas_width(line->right));
         }
     }
-    return MARGIN + MIN(left + GAP, p->width - right);
+    return PANE_MARGIN + MIN(left + GAP, p->width - right);
 }
 
+/* Draw the lines and free them. A left half that is too long leaves some room for the right. */
 static void draw_lines(const struct pane *p, int row)
 {
     int column = right_column(p);
     for (const struct line *line = p->lines; line < p->lines + p->count; line++, row++) {
-        int kept = line->right ? MIN(canvas_width(line->right) + GAP, p->width / 3) : 0;
+        int reserved = line->right ? MIN(canvas_width(line->right) + GAP, p->width / 3) : 0;
         if (line->right && canvas_width(line->left) + GAP + canvas_width(line->right) <= p->width)
-            kept = 0;
-        int end = canvas_text(row, MARGIN, p->width - kept, line->left_style, line->left);
+            reserved = 0;
+        int end = canvas_text(row, PANE_MARGIN, p->width - reserved, line->left_style, line->left);
         if (line->right)
             canvas_text(row, MAX(column, end + GAP), p->width, line->right_style, line->right);
         free(line->left);
@@ -214,31 +199,33 @@ static void draw_lines(const struct pane *p, int row)
     }
 }
 
-int pane_draw(struct tui *tui, int bottom, struct term_pos *cursor)
+int pane_draw(struct queue *q, const struct pane_layout *layout, struct term_pos *cursor)
 {
-    bool prompting = tui->view == &view_rule || tui->view == &view_message;
-    const struct question *question =
-        prompting ? queue_find(&tui->queue, tui->aim.id) : queue_current(&tui->queue);
-    queue_drawn(&tui->queue, question, clock_steady_ms());
-    if (!question && !prompting)
-        return bottom;
+    const struct pane_prompt *prompt = layout->prompt;
+    /* A prompt keeps showing the question that it will answer, whatever happens to the queue. */
+    const struct question *question = prompt ? queue_pinned(q) : queue_current(q);
+    queue_drawn(q, question, clock_steady_ms());
+    if (!question && !prompt)
+        return layout->bottom;
 
-    struct pane p = {.width = canvas_cols() - MARGIN, .roomy = bottom >= ROOMY_ROWS};
-    p.brief = bottom < SHARED_ROWS && tui->view && tui->view->draw;
+    struct pane p = {.width = canvas_cols() - PANE_MARGIN,
+                     .roomy = layout->bottom >= ROOMY_ROWS,
+                     .brief = layout->bottom < SHARED_ROWS && layout->below_view};
     if (!question) {
         add_line(&p, STYLE_DANGER, "That question is no longer open");
     } else {
         add_subject(&p, question);
-        if (tui->view == &view_message)
-            *cursor = (struct term_pos){bottom - 1, add_message_prompt(&p, tui)};
-        else if (prompting)
-            add_rule_prompt(&p, tui, question);
+        if (prompt && prompt->message)
+            *cursor =
+                (struct term_pos){layout->bottom - 1, add_message_prompt(&p, prompt->message)};
+        else if (prompt)
+            add_rule_prompt(&p, question, prompt->draft);
         else if (!p.brief)
-            add_keys(&p, tui, question);
+            add_keys(&p, question, layout->keys);
     }
-    int top = MAX(0, bottom - p.count - 1);
+    int top = MAX(0, layout->bottom - p.count - 1);
     if (question)
-        draw_title(tui, question, top);
+        draw_title(q, question, top);
     draw_lines(&p, top + 1);
     return top;
 }

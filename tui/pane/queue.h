@@ -1,6 +1,9 @@
-/* tui/pane/queue.h - the open questions, and which of them a key may answer. No I/O and no clock.
- * Promises: an aim names only a question that had been drawn, and says if it had only just taken
- *           the place of another. */
+/* tui/pane/queue.h - the open questions, and which one of them a key may answer.
+ * It does no I/O and reads no clock.
+ * Promises: an answer goes to the question that the person was looking at. The prefix key pins the
+ *           question in the last frame, and later changes to the queue never move the pin.
+ *           A question that has just replaced another cannot be answered for QUEUE_GUARD_MS,
+ *           because the keys may have been meant for the old one. */
 #pragma once
 
 #include "policy/types/decision.h"
@@ -9,29 +12,40 @@ enum {
     QUEUE_GUARD_MS = 500
 };
 
+/* The question that was on screen when the prefix key was pressed. */
+struct queue_pin {
+    int64_t id;    /* 0 if there was none */
+    bool too_soon; /* it had only just replaced another */
+};
+
 /* Start from {0}. */
 struct queue {
     const struct question **items; /* oldest first; borrowed */
-    size_t count, current;
-    int64_t shown_id;       /* in the last frame, or 0 */
-    int64_t wary_until_ms;  /* a question drawn before then replaces one that went away */
-    int64_t guard_until_ms; /* the shown one cannot be answered before then */
-    bool expected;          /* the person caused the next change themselves */
-};
+    size_t count;
+    size_t current;   /* the index of the question that the pane is to show */
+    int64_t shown_id; /* the question in the last frame, or 0 */
+    struct queue_pin pin;
 
-struct queue_aim {
-    int64_t id; /* or 0 */
-    bool too_soon;
+    int64_t replace_until_ms; /* a question first drawn before this time counts as a replacement */
+    int64_t guard_until_ms;   /* the shown question cannot be answered before this time */
+    bool change_expected;     /* the person asked for the next change, so it needs no guard */
 };
 
 void queue_add(struct queue *q, const struct question *question);
 void queue_remove(struct queue *q, int64_t id);
 void queue_clear(struct queue *q);
-const struct question *queue_find(const struct queue *q, int64_t id);
+/* The question that the pane is to show, or NULL. */
 const struct question *queue_current(const struct queue *q);
+/* The person asked to see the next question. */
 void queue_next(struct queue *q);
-/* The person is answering this one from the keyboard. */
-void queue_answering(struct queue *q, int64_t id);
-/* A frame was drawn with this question in it, or with none. */
+/* Call this for every frame, with the question in it or NULL. */
 void queue_drawn(struct queue *q, const struct question *question, int64_t now_ms);
-struct queue_aim queue_aim(const struct queue *q, int64_t now_ms);
+
+/* The prefix key was pressed: pin the question that is on screen. */
+struct queue_pin queue_pin(struct queue *q, int64_t now_ms);
+/* The pinned question, or NULL if there is none or it has closed. */
+const struct question *queue_pinned(const struct queue *q);
+/* Why the pinned question cannot be answered, in words for the person, or NULL if it can be. */
+const char *queue_refusal(const struct queue *q);
+/* The person is answering this question from the keyboard. */
+void queue_answering(struct queue *q, int64_t id);

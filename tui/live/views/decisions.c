@@ -1,81 +1,94 @@
-/* The list of decisions so far, from which a remembered rule can be forgotten. */
-#include "tui/live/ui.h"
+/* tui/live/views/decisions.c - the view of this session's decisions, from which a remembered rule
+ * can be forgotten. */
+#include "tui/live/views/views.h"
 
-void decisions_clear(struct tui *tui)
+static struct {
+    struct view_decision *items; /* with escaped strings; NULL until the list has arrived */
+    int count;
+    struct pager_list list;
+} decisions;
+
+static void clear(void)
 {
-    for (size_t i = 0; i < tui->decision_count; i++) {
-        free(tui->decisions[i].target);
-        free(tui->decisions[i].rule);
+    for (int i = 0; i < decisions.count; i++) {
+        free(decisions.items[i].target);
+        free(decisions.items[i].rule);
     }
-    free(TAKE(tui->decisions));
-    tui->decision_count = 0;
-    tui->decisions_known = false;
+    free(TAKE(decisions.items));
+    decisions.count = 0;
 }
 
-void tui_show_decisions(struct tui *tui, const struct tui_decision *decisions, size_t count)
+void decisions_set(const struct view_decision *list, size_t count)
 {
-    decisions_clear(tui);
-    tui->decisions = xcalloc(count + 1, sizeof *decisions);
+    clear();
+    decisions.items = xcalloc(count + 1, sizeof *list);
+    decisions.count = (int)count;
     for (size_t i = 0; i < count; i++) {
-        tui->decisions[i] = decisions[i];
-        tui->decisions[i].target = text_escaped(decisions[i].target ? decisions[i].target : "");
-        tui->decisions[i].rule = text_escaped(decisions[i].rule ? decisions[i].rule : "");
+        decisions.items[i] = list[i];
+        decisions.items[i].target = text_escaped(list[i].target ? list[i].target : "");
+        decisions.items[i].rule = text_escaped(list[i].rule ? list[i].rule : "");
     }
-    tui->decision_count = count;
-    tui->decisions_known = true;
-    frame_request(tui);
 }
 
-static const struct tui_decision *selection(struct tui *tui)
+/* The list leaves one row for the title and one for the selected decision's rule. */
+static int page_rows(const struct screen *s)
 {
-    tui->selected = MAX(0, MIN(tui->selected, (int)tui->decision_count - 1));
-    return tui->decision_count ? &tui->decisions[tui->selected] : NULL;
+    return s->rows - 2;
 }
 
-static void draw_decision(const struct tui_decision *d, int row, bool selected)
+static const struct view_decision *selection(const struct screen *s)
 {
-    OWNED_BUF line = {0};
-    buf_printf(&line, "%c %-5s %-7s ", d->rule_id ? '*' : ' ', decision_result_name(d->result),
+    pager_clamp(&decisions.list, decisions.count, page_rows(s));
+    return decisions.count ? &decisions.items[decisions.list.selected] : NULL;
+}
+
+static void describe(int index, struct buf *line)
+{
+    const struct view_decision *d = &decisions.items[index];
+    buf_printf(line, "%c %-5s %-7s ", d->rule_id ? '*' : ' ', decision_result_name(d->result),
                kind_name(d->kind));
     if (canvas_cols() >= 70) {
         char clock[16] = "";
         struct tm parts;
         if (localtime_r(&(time_t){d->time_ms / 1000}, &parts))
             strftime(clock, sizeof clock, "%H:%M:%S", &parts);
-        buf_printf(&line, "%s  %-11s ", clock, decider_name(d->by));
+        buf_printf(line, "%s  %-11s ", clock, decider_name(d->by));
     }
-    buf_puts(&line, d->target);
-    if (selected)
-        canvas_fill(row, STYLE_BAR, " ");
-    canvas_text(row, 1, canvas_cols(), selected ? STYLE_BAR : STYLE_PLAIN, buf_str(&line));
+    buf_puts(line, d->target);
 }
 
-static void draw_decisions(struct tui *tui, int height)
+static void draw(const struct screen *s)
 {
-    const struct tui_decision *chosen = selection(tui);
+    const struct view_decision *selected = selection(s);
     canvas_text(0, 1, canvas_cols(), STYLE_STRONG,
-                chosen || !tui->decisions_known ? "Decisions (* remembered)" : "No decisions yet");
-    tui->page = height - 2;
-    if (!chosen || tui->page < 1)
-        return;
-    tui->top = MAX(MIN(tui->top, tui->selected), tui->selected - tui->page + 1);
-    for (int i = tui->top; i < MIN(tui->top + tui->page, (int)tui->decision_count); i++)
-        draw_decision(&tui->decisions[i], 1 + i - tui->top, i == tui->selected);
-    if (chosen->rule_id) {
-        OWNED char *text = xasprintf("f forgets: %s", chosen->rule);
-        canvas_text(height - 1, 1, canvas_cols(), STYLE_STRONG, text);
+                selected || !decisions.items ? "Decisions (* remembered)" : "No decisions yet");
+    pager_draw_list(&decisions.list, decisions.count, page_rows(s), describe);
+    if (selected && selected->rule_id && page_rows(s) > 0) {
+        OWNED char *text = xasprintf("f forgets: %s", selected->rule);
+        canvas_text(s->rows - 1, 1, canvas_cols(), STYLE_STRONG, text);
     }
 }
 
-static void decisions_key(struct tui *tui, uint32_t key)
+static void take_key(struct screen *s, uint32_t key)
 {
-    const struct tui_decision *chosen = selection(tui);
-    if (key != 'f')
-        view_navigate(tui, key, &tui->selected);
-    else if (chosen && chosen->rule_id)
-        tui->hooks.forget(tui->hooks.arg, chosen->rule_id);
-    else
-        frame_flash(tui, "That decision remembered nothing");
+    const struct view_decision *selected = selection(s);
+    if (key != 'f') {
+        screen_navigate(s, key, page_rows(s), &decisions.list.selected);
+    } else if (selected && selected->rule_id) {
+        s->hooks->forget(s->hooks->arg, selected->rule_id);
+        s->hooks->list_decisions(s->hooks->arg);
+    } else {
+        screen_flash(s, "That decision remembered nothing");
+    }
 }
 
-const struct view view_decisions = {"q close  ↑↓ select  f forget", draw_decisions, decisions_key};
+static const struct view view = {"q close  ↑↓ select  f forget", take_key, .draw = draw};
+
+void decisions_open(struct screen *s)
+{
+    clear();
+    decisions.list = (struct pager_list){0};
+    screen_toggle(s, &view);
+    if (s->view)
+        s->hooks->list_decisions(s->hooks->arg);
+}

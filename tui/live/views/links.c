@@ -1,22 +1,32 @@
-/* The links in the agent's output, put together again from their rows so that they can be copied.
- * Promises: the clipboard is written only for a typed key, and only with the link on show, which
- *           holds nothing but printable ASCII. */
-#include "tui/live/ui.h"
+/* tui/live/views/links.c - the view of the links in the agent's output. Each is put together again
+ * from the rows that it was wrapped over, so that it can be copied.
+ * Promises: the clipboard is written only for a typed key, and only with the link that is shown. A
+ *           link holds nothing but printable ASCII, so it is safe to send to the terminal as is. */
+#include "tui/live/views/views.h"
 #include "tui/tty/tty.h"
 
 enum {
-    MAX_LINKS = 50,
-    MAX_LINK_LENGTH = 8192,
-    MAX_PADDING = 2 /* between the screen's edge and text that a program wrapped by itself */
+    LINKS_MAX = 50,
+    LINK_LENGTH_MAX = 8192,
+    PADDING_MAX = 2 /* columns between the screen's edge and text that a program wrapped itself */
 };
 
+static struct {
+    struct strv urls; /* newest first; never empty while the view is open */
+    int selected;
+    int joined_rows, joined_cols; /* the size at which join_rows last printed the link, or 0 */
+} links;
+
+/* ---- Finding links ---- */
+
+/* The character in a cell if a URL can contain it, or else 0. */
 static char link_character(const struct row *row, int col)
 {
     uint32_t code = col < row->used ? row->cells[col].code : 0;
     return (char)(code > ' ' && code < 0x7f && !strchr("\"<>`\\^{|}", (int)code) ? code : 0);
 }
 
-static bool link_is_blank(const struct row *row, int from, int to)
+static bool is_blank(const struct row *row, int from, int to)
 {
     for (int col = from; col < MIN(to, row->used); col++)
         if (row->cells[col].code > ' ')
@@ -24,7 +34,7 @@ static bool link_is_blank(const struct row *row, int from, int to)
     return true;
 }
 
-static bool link_spells(const struct term *t, struct term_pos at, const char *text)
+static bool has_text_at(const struct term *t, struct term_pos at, const char *text)
 {
     for (; *text; text++) {
         const struct row *row = term_row(t, at.row);
@@ -38,16 +48,17 @@ static bool link_spells(const struct term *t, struct term_pos at, const char *te
 
 static bool link_starts(const struct term *t, struct term_pos at)
 {
-    return link_spells(t, at, "https://") || link_spells(t, at, "http://");
+    return has_text_at(t, at, "https://") || has_text_at(t, at, "http://");
 }
 
-/* Move from the end of a link's piece to the start of the next, if there is one. */
+/* *at is the end of a piece of a link. If the link goes on in the next row, move *at there. It goes
+ * on if the emulator wrapped the row, or if the program seems to have: the piece reaches the right
+ * edge, and the next row holds a single word that is not a new link. */
 static bool link_continues(const struct term *t, struct term_pos *at)
 {
     const struct row *row = term_row(t, at->row), *next = term_row(t, at->row + 1);
     bool wrapped = row->wrapped && at->col >= row->used;
-    if (!wrapped &&
-        (at->col < term_cols(t) - MAX_PADDING || !link_is_blank(row, at->col, row->used)))
+    if (!wrapped && (at->col < term_cols(t) - PADDING_MAX || !is_blank(row, at->col, row->used)))
         return false;
     *at = (struct term_pos){at->row + 1, 0};
     if (wrapped)
@@ -57,80 +68,69 @@ static bool link_continues(const struct term *t, struct term_pos *at)
     int end = at->col;
     while (link_character(next, end))
         end++;
-    /* A row with more words on it is prose. */
-    return end > at->col && link_is_blank(next, end, next->used) && !link_starts(t, *at);
+    return end > at->col && is_blank(next, end, next->used) && !link_starts(t, *at);
 }
 
-/* Read the link at *at and move past it. NULL if it is too long. */
-static char *link_read(const struct term *t, struct term_pos *at)
+/* Read the link at *at and move past it. Returns NULL if it is too long. */
+static char *read_link(const struct term *t, struct term_pos *at)
 {
     OWNED_BUF link = {0};
     struct term_pos next = *at;
     do {
         *at = next;
         for (char c = 0; (c = link_character(term_row(t, at->row), at->col)); at->col++)
-            if (link.len <= MAX_LINK_LENGTH)
+            if (link.len <= LINK_LENGTH_MAX)
                 buf_putc(&link, c);
         next = *at;
     } while (link_continues(t, &next));
-    if (link.len > MAX_LINK_LENGTH)
+    if (link.len > LINK_LENGTH_MAX)
         return NULL;
+    /* Punctuation at the end belongs to the sentence around the link. */
     const char *punctuation = strpbrk(buf_str(&link), "([") ? ".,;:!'" : ".,;:!')]";
     while (link.len && strchr(punctuation, link.data[link.len - 1]))
         buf_truncate(&link, link.len - 1);
     return buf_take(&link);
 }
 
-static void links_collect(const struct term *t, struct strv *newest_first)
+/* Collect the last LINKS_MAX links in the scrollback and on the screen, without repeats. */
+static void collect_links(const struct term *t, struct strv *newest_first)
 {
-    char *ring[MAX_LINKS] = {0};
+    char *ring[LINKS_MAX] = {0};
     size_t count = 0;
     for (struct term_pos at = {-term_history(t), 0}; at.row < term_rows(t);) {
         char *link = NULL;
         if (at.col >= term_row(t, at.row)->used)
             at = (struct term_pos){at.row + 1, 0};
         else if (link_starts(t, at))
-            link = link_read(t, &at);
+            link = read_link(t, &at);
         else
             at.col++;
         if (link) {
-            free(ring[count % MAX_LINKS]);
-            ring[count++ % MAX_LINKS] = link;
+            free(ring[count % LINKS_MAX]);
+            ring[count++ % LINKS_MAX] = link;
         }
     }
-    for (size_t i = 0; i < MIN(count, MAX_LINKS); i++) {
-        OWNED char *link = TAKE(ring[(count - 1 - i) % MAX_LINKS]);
+    for (size_t i = 0; i < MIN(count, LINKS_MAX); i++) {
+        OWNED char *link = TAKE(ring[(count - 1 - i) % LINKS_MAX]);
         if (!strv_has(newest_first, link))
             strv_add(newest_first, link);
     }
 }
 
-void links_open(struct tui *tui)
+/* ---- The view ---- */
+
+/* How much of the selected link fits under the heading. */
+static int shown_length(const struct screen *s)
 {
-    strv_free(&tui->links);
-    tui->links = (struct strv){0};
-    links_collect(tui->term, &tui->links);
-    tui->selected = 0;
-    tui->link_joined = false;
-    tui->flash_until_ms = 0;
-    view_open(tui, tui->links.count ? &view_links : NULL);
-    if (!tui->links.count)
-        frame_flash(tui, "No link in the output");
+    int room = MAX(0, s->rows - 1) * canvas_cols();
+    return MIN((int)strlen(links.urls.items[links.selected]), room);
 }
 
-/* How much of the link fits under the heading. */
-static int link_shown_length(const struct tui *tui)
+static void draw(const struct screen *s)
 {
-    int room = MAX(0, tui->agent_height - 1) * canvas_cols();
-    return MIN((int)strlen(tui->links.items[tui->selected]), room);
-}
-
-static void links_draw(struct tui *tui, int height)
-{
-    const char *link = tui->links.items[tui->selected];
-    int cols = canvas_cols(), shown = link_shown_length(tui);
-    tui->page = height;
-    OWNED char *heading = xasprintf("Link %d of %zu%s", tui->selected + 1, tui->links.count,
+    const char *link = links.urls.items[links.selected];
+    int cols = canvas_cols(), shown = shown_length(s);
+    OWNED char *heading = xasprintf("Link %d of %zu%s", links.selected + 1, links.urls.count,
                                     link[shown] ? " (cut; c copies it all)" : "");
     canvas_text(0, 1, cols, STYLE_STRONG, heading);
     for (int at = 0; at < shown; at += cols) {
@@ -139,19 +139,22 @@ static void links_draw(struct tui *tui, int height)
     }
 }
 
-/* Curses places each row by itself, and a terminal would copy them as separate lines. So print the
- * same characters over them and let it wrap. Only once, because printing ends a selection. */
-void links_join_rows(struct tui *tui)
+/* Curses places each row by itself, so a terminal would copy the rows as separate lines. Print the
+ * same characters over them with autowrap on, which tells the terminal that they are one line.
+ * Printing ends a selection, so do it again only when the link or the size has changed. */
+static void join_rows(const struct screen *s)
 {
-    if (tui->link_joined)
+    if (links.joined_rows == s->rows && links.joined_cols == canvas_cols())
         return;
-    OWNED char *text = xasprintf("\0337\033[2H\033[m\033[?7h%.*s\0338\033[?7l",
-                                 link_shown_length(tui), tui->links.items[tui->selected]);
+    OWNED char *text = xasprintf("\0337\033[2H\033[m\033[?7h%.*s\0338\033[?7l", shown_length(s),
+                                 links.urls.items[links.selected]);
     tty_send(text);
-    tui->link_joined = true;
+    links.joined_rows = s->rows;
+    links.joined_cols = canvas_cols();
 }
 
-static void link_copy(const char *link)
+/* Ask the terminal to set its clipboard: OSC 52, with the text in base64. */
+static void copy_to_clipboard(const char *link)
 {
     static const char digits[] =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
@@ -168,17 +171,29 @@ static void link_copy(const char *link)
     tty_send(out.data);
 }
 
-static void links_key(struct tui *tui, uint32_t key)
+static void take_key(struct screen *s, uint32_t key)
 {
     if (key == 'c' || key == KEYS_ENTER) {
-        link_copy(tui->links.items[tui->selected]);
-        frame_flash(tui, "Copied, if your terminal allows it");
+        copy_to_clipboard(links.urls.items[links.selected]);
+        screen_flash(s, "Copied, if your terminal allows it");
         return;
     }
-    view_navigate(tui, key, &tui->selected);
-    tui->selected = MIN(tui->selected, (int)tui->links.count - 1);
-    tui->link_joined = false;
-    tui->flash_until_ms = 0;
+    screen_navigate(s, key, s->rows, &links.selected);
+    links.selected = MIN(links.selected, (int)links.urls.count - 1);
+    links.joined_cols = 0;
+    s->flash_until_ms = 0;
 }
 
-const struct view view_links = {"q close  c copy  ↓ older  ↑ newer", links_draw, links_key};
+static const struct view view = {"q close  c copy  ↓ older  ↑ newer", take_key, .draw = draw,
+                                 .after_frame = join_rows, .leaves_mouse = true};
+
+void links_open(struct screen *s)
+{
+    strv_free(&links.urls);
+    memset(&links, 0, sizeof links);
+    collect_links(s->term, &links.urls);
+    s->flash_until_ms = 0;
+    screen_show(s, links.urls.count ? &view : NULL);
+    if (!links.urls.count)
+        screen_flash(s, "No link in the output");
+}

@@ -1,94 +1,81 @@
-/* The list of the agent's ports, from which one can be published or withdrawn. It changes only at
- * a key, so the agent cannot move another port under the selection. */
-#include "tui/live/ui.h"
+/* tui/live/views/ports.c - the view of the agent's ports, from which one can be published or
+ * withdrawn.
+ * Promises: the list is fetched only when the person asks, so the agent cannot move another port
+ *           under the selection just before Enter. */
+#include "tui/live/views/views.h"
 
-void tui_show_ports(struct tui *tui, const struct tui_port *ports, size_t count)
+static struct {
+    struct view_port *items;
+    int count;
+    struct pager_list list;
+} ports;
+
+void ports_load(const struct screen *s)
 {
-    free(tui->ports);
-    tui->ports = xcalloc(count + 1, sizeof *ports);
-    tui->port_count = count;
-    for (size_t i = 0; i < count; i++)
-        tui->ports[i] = ports[i];
-    frame_request(tui);
+    free(ports.items);
+    ports.count = (int)s->hooks->list_ports(s->hooks->arg, &ports.items);
+    ports.list = (struct pager_list){0};
 }
 
-void ports_open(struct tui *tui)
+void ports_add_summary(struct buf *line)
 {
-    tui->selected = 0;
-    view_open(tui, &view_ports);
-    tui->hooks.list_ports(tui->hooks.arg);
-}
-
-void ports_add_summary(const struct tui *tui, struct buf *line)
-{
-    const size_t most = canvas_cols() >= 80 ? 3 : 1;
-    size_t count = 0;
-    for (size_t i = 0; i < tui->port_count; i++)
-        if (tui->ports[i].published && count++ < most)
-            buf_printf(line, "%s%u", count == 1 ? "ports: " : " ", tui->ports[i].number);
-    if (count > most)
-        buf_printf(line, " +%zu", count - most);
+    const int named_max = canvas_cols() >= 80 ? 3 : 1;
+    int count = 0;
+    for (int i = 0; i < ports.count; i++)
+        if (ports.items[i].published && count++ < named_max)
+            buf_printf(line, "%s%u", count == 1 ? "ports: " : " ", ports.items[i].number);
+    if (count > named_max)
+        buf_printf(line, " +%d", count - named_max);
     if (count)
         buf_puts(line, "  ");
 }
 
-static struct tui_port *ports_selection(struct tui *tui)
+static void describe(int index, struct buf *line)
 {
-    tui->selected = MAX(0, MIN(tui->selected, (int)tui->port_count - 1));
-    return tui->port_count ? &tui->ports[tui->selected] : NULL;
-}
-
-static void ports_draw_row(const struct tui_port *port, int row, bool selected)
-{
-    OWNED_BUF line = {0};
-    buf_printf(&line, "%5u  ", port->number);
+    const struct view_port *port = &ports.items[index];
+    buf_printf(line, "%5u  ", port->number);
     if (port->published)
-        buf_printf(&line, "published at localhost:%u", port->number);
+        buf_printf(line, "published at localhost:%u", port->number);
     else
-        buf_puts(&line, "inside only");
+        buf_puts(line, "inside only");
     if (!port->listening)
-        buf_puts(&line, " (nothing listens)");
-    if (selected)
-        canvas_fill(row, STYLE_BAR, " ");
-    canvas_text(row, 1, canvas_cols(), selected ? STYLE_BAR : STYLE_PLAIN, buf_str(&line));
+        buf_puts(line, " (nothing listens)");
 }
 
-static void ports_draw(struct tui *tui, int height)
+static void draw(const struct screen *s)
 {
-    const struct tui_port *chosen = ports_selection(tui);
     canvas_text(0, 1, canvas_cols(), STYLE_STRONG,
-                chosen ? "Ports, newest first" : "The agent listens on no port");
-    tui->page = height - 1;
-    if (!chosen || tui->page < 1)
-        return;
-    tui->top = MAX(MIN(tui->top, tui->selected), tui->selected - tui->page + 1);
-    for (int i = tui->top; i < MIN(tui->top + tui->page, (int)tui->port_count); i++)
-        ports_draw_row(&tui->ports[i], 1 + i - tui->top, i == tui->selected);
+                ports.count ? "Ports, newest first" : "The agent listens on no port");
+    pager_draw_list(&ports.list, ports.count, s->rows - 1, describe);
 }
 
-static void ports_toggle(struct tui *tui, struct tui_port *port)
+static void toggle_published(struct screen *s, struct view_port *port)
 {
     struct err e;
-    if (tui->hooks.publish(tui->hooks.arg, port->number, !port->published, &e)) {
+    if (s->hooks->publish(s->hooks->arg, port->number, !port->published, &e)) {
         port->published = !port->published;
-        tui->flash_until_ms = 0;
-        frame_request(tui);
+        s->flash_until_ms = 0;
     } else {
-        OWNED char *inert = text_escaped(e.text);
-        frame_flash(tui, inert);
+        screen_flash(s, e.text);
     }
 }
 
-static void ports_key(struct tui *tui, uint32_t key)
+static void take_key(struct screen *s, uint32_t key)
 {
-    struct tui_port *port = ports_selection(tui);
-    if (key == KEYS_ENTER && port)
-        ports_toggle(tui, port);
+    pager_clamp(&ports.list, ports.count, s->rows - 1);
+    if (key == KEYS_ENTER && ports.count)
+        toggle_published(s, &ports.items[ports.list.selected]);
     else if (key == 'r')
-        ports_open(tui);
+        ports_open(s);
     else
-        view_navigate(tui, key, &tui->selected);
+        screen_navigate(s, key, s->rows - 1, &ports.list.selected);
 }
 
-const struct view view_ports = {"q close  ↑↓ select  Enter publish or withdraw  r refresh",
-                                ports_draw, ports_key};
+static const struct view view = {"q close  ↑↓ select  Enter publish or withdraw  r refresh",
+                                 take_key, .draw = draw};
+
+void ports_open(struct screen *s)
+{
+    ports_load(s);
+    screen_show(s, &view);
+}

@@ -1,70 +1,82 @@
-/* The two answers that take more than one key. The pane draws them. They stay open when their
- * question goes away, so that the rest of the typing does not fall through to the agent. */
-#include <limits.h>
-#include <wchar.h>
-
-#include "tui/live/ui.h"
+/* tui/live/views/prompts.c - the two answers that take more than one key: choosing a rule to
+ * remember, and typing a message for the agent. The pane draws them. A prompt stays open when its
+ * question closes, so that the rest of the typing does not fall through to the agent. */
+#include "tui/live/views/views.h"
+#include "tui/widgets/line_edit.h"
 
 enum {
-    MAX_MESSAGE = 500
+    MESSAGE_MAX = 500
 };
 
-static bool is_cancel(uint32_t key)
-{
-    return key == KEYS_ESCAPE || key == (KEYS_CTRL | 'c');
-}
+static const char too_long[] = "A message holds at most 500 bytes";
 
-static void rule_key(struct tui *tui, uint32_t key)
+/* ---- Choosing a rule ---- */
+
+static struct {
+    struct answer draft;
+} rule;
+
+/* A question's suggestions run from the narrowest to the widest. */
+static void rule_key(struct screen *s, uint32_t key)
 {
-    const struct question *question = queue_find(&tui->queue, tui->aim.id);
-    size_t *suggestion = &tui->draft.suggestion;
+    const struct question *question = queue_pinned(&s->queue);
+    size_t *suggestion = &rule.draft.suggestion;
     if (key == KEYS_ENTER)
-        command_answer(tui, tui->draft);
-    else if (is_cancel(key) || key == 'q')
-        view_open(tui, NULL);
+        screen_answer(s, rule.draft);
+    else if (screen_key_cancels(key) || key == 'q')
+        screen_show(s, NULL);
     else if ((key == KEYS_UP || key == KEYS_RIGHT) && question)
         *suggestion += *suggestion + 1 < question->suggestions.count;
     else if (key == KEYS_DOWN || key == KEYS_LEFT)
         *suggestion -= *suggestion > 0;
 }
 
-const struct view view_rule = {"Enter save  ↑ widen ↓ narrow  Esc back", NULL, rule_key};
+static const struct view rule_view = {"Enter save  ↑ widen ↓ narrow  Esc back", rule_key,
+                                      .prompt = &(const struct pane_prompt){.draft = &rule.draft}};
 
-void prompt_paste(struct tui *tui, const char *bytes, size_t count)
+void prompts_rule(struct screen *s, struct answer draft)
 {
-    if (tui->message.len + count > MAX_MESSAGE) {
-        frame_flash(tui, "A message holds at most 500 bytes");
+    rule.draft = draft;
+    screen_show(s, &rule_view);
+}
+
+/* ---- Typing a message ---- */
+
+static struct {
+    struct answer draft;
+    struct buf text;
+} message;
+
+/* Control characters become spaces. A pasted newline does not send the answer. */
+static void message_paste(struct screen *s, const char *bytes, size_t count)
+{
+    if (message.text.len + count > MESSAGE_MAX) {
+        screen_flash(s, too_long);
         return;
     }
     for (size_t i = 0; i < count; i++)
-        buf_putc(&tui->message, (char)((unsigned char)bytes[i] < ' ' ? ' ' : bytes[i]));
+        buf_putc(&message.text, (char)((unsigned char)bytes[i] < ' ' ? ' ' : bytes[i]));
 }
 
-static void erase_character(struct buf *text)
-{
-    size_t length = text->len;
-    while (length > 0 && (text->data[--length] & 0xc0) == 0x80)
-        continue;
-    buf_truncate(text, length);
-}
-
-static void message_key(struct tui *tui, uint32_t key)
+static void message_key(struct screen *s, uint32_t key)
 {
     if (key == KEYS_ENTER) {
-        tui->draft.message = tui->message.len ? tui->message.data : NULL;
-        command_answer(tui, tui->draft);
-    } else if (is_cancel(key)) {
-        view_open(tui, NULL);
-    } else if (key == KEYS_BACKSPACE) {
-        erase_character(&tui->message);
-    } else if (key == (KEYS_CTRL | 'u')) {
-        buf_truncate(&tui->message, 0);
-    } else if (key >= ' ' && key < KEYS_UP) {
-        char bytes[MB_LEN_MAX];
-        size_t count = wcrtomb(bytes, (wchar_t)key, &(mbstate_t){0});
-        if (count <= sizeof bytes)
-            prompt_paste(tui, bytes, count);
+        message.draft.message = message.text.len ? message.text.data : NULL;
+        screen_answer(s, message.draft);
+    } else if (screen_key_cancels(key)) {
+        screen_show(s, NULL);
+    } else if (!line_edit(&message.text, key, MESSAGE_MAX)) {
+        screen_flash(s, too_long);
     }
 }
 
-const struct view view_message = {"Enter deny and send  Esc back", NULL, message_key};
+static const struct view message_view = {
+    "Enter deny and send  Esc back", message_key, message_paste,
+    .prompt = &(const struct pane_prompt){.message = &message.text}};
+
+void prompts_message(struct screen *s, struct answer draft)
+{
+    message.draft = draft;
+    buf_truncate(&message.text, 0);
+    screen_show(s, &message_view);
+}

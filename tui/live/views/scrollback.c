@@ -1,229 +1,271 @@
-/* The scrollback, and searching it. A match may run on over a wrapped row's end. */
+/* tui/live/views/scrollback.c - the views of the scrollback: browsing it, searching it, and
+ * scrolling it with the wheel.
+ * Rows are numbered from the first that the agent ever printed, so a number keeps its meaning while
+ * more output arrives. A match may continue from a wrapped row into the next. */
 #include <wchar.h>
 #include <wctype.h>
 
-#include "tui/live/ui.h"
+#include "tui/live/views/views.h"
 
-static int64_t oldest_row(const struct tui *tui)
+struct cell_pos {
+    int64_t row;
+    int col;
+};
+
+static struct {
+    int64_t top; /* the first row in sight */
+} scrollback;
+
+static struct search {
+    uint32_t text[100]; /* the characters to find */
+    size_t length;
+    int64_t origin; /* scrollback.top when the search began */
+    struct cell_pos match;
+    bool found;
+} search;
+
+/* ---- Rows ---- */
+
+static int64_t oldest_row(const struct term *t)
 {
-    return term_scrolled(tui->term) - term_history(tui->term);
+    return term_scrolled(t) - term_history(t);
 }
 
-static int64_t end_row(const struct tui *tui)
+/* One past the newest row. */
+static int64_t end_row(const struct term *t)
 {
-    return term_scrolled(tui->term) + term_rows(tui->term);
+    return term_scrolled(t) + term_rows(t);
 }
 
-static int64_t live_top(const struct tui *tui)
+/* The first row in sight when the agent is shown. */
+static int64_t live_top(const struct screen *s)
 {
-    return term_scrolled(tui->term) + tui->agent_shift;
+    return term_scrolled(s->term) + s->first_row;
 }
 
-static const struct row *row_at(const struct tui *tui, int64_t row)
+static const struct row *row_at(const struct term *t, int64_t row)
 {
-    return term_row(tui->term, (int)(row - term_scrolled(tui->term)));
+    return term_row(t, (int)(row - term_scrolled(t)));
 }
 
-static void clamp_top(struct tui *tui)
+static void clamp_top(const struct screen *s)
 {
-    tui->scroll_top = MAX(oldest_row(tui), MIN(tui->scroll_top, end_row(tui) - tui->page));
+    scrollback.top = MAX(oldest_row(s->term), MIN(scrollback.top, end_row(s->term) - s->rows));
 }
 
-/* Read the character at a spot and step past it. 0 at the end of the line. */
-static uint32_t take_character(const struct tui *tui, struct spot *at)
+/* ---- Matching ---- */
+
+/* Read the character at *at and step past it. Returns 0 at the end of the line. */
+static uint32_t take_character(const struct term *t, struct cell_pos *at)
 {
-    const struct row *row = row_at(tui, at->row);
+    const struct row *row = row_at(t, at->row);
     if (at->col >= row->used || row->cells[at->col].part == CELL_TAIL)
         return 0;
     const struct cell *cell = &row->cells[at->col];
     at->col += cell->part == CELL_WIDE ? 2 : 1;
     if (at->col >= row->used && row->wrapped)
-        *at = (struct spot){at->row + 1, 0};
+        *at = (struct cell_pos){at->row + 1, 0};
     return cell->code ? cell->code : ' ';
 }
 
-/* A small letter also matches its capital. */
-static bool matches_at(const struct tui *tui, struct spot at)
+/* A lower-case letter in the search also matches its capital. */
+static bool matches_at(const struct term *t, struct cell_pos at)
 {
-    for (size_t i = 0; i < tui->search.length; i++) {
-        uint32_t code = take_character(tui, &at), wanted = tui->search.codes[i];
-        if (code != wanted && towlower(code) != wanted)
+    for (size_t i = 0; i < search.length; i++) {
+        uint32_t code = take_character(t, &at);
+        if (code != search.text[i] && towlower(code) != search.text[i])
             return false;
     }
-    return tui->search.length > 0;
+    return search.length > 0;
 }
 
-/* Bring the nearest match before (-1) or after (1) a spot into sight. */
-static bool seek_match(struct tui *tui, struct spot from, int step)
+/* Find the nearest match before (step -1) or after (step 1) a cell, and scroll it into sight. */
+static bool seek_match(const struct screen *s, struct cell_pos from, int step)
 {
-    for (int64_t row = MAX(from.row, oldest_row(tui)); row >= oldest_row(tui) && row < end_row(tui);
+    const struct term *t = s->term;
+    for (int64_t row = MAX(from.row, oldest_row(t)); row >= oldest_row(t) && row < end_row(t);
          row += step) {
-        int used = row_at(tui, row)->used;
+        int used = row_at(t, row)->used;
         int col = row == from.row ? from.col + step : step > 0 ? 0 : used - 1;
         for (col = step < 0 ? MIN(col, used - 1) : col; col >= 0 && col < used; col += step) {
-            if (!matches_at(tui, (struct spot){row, col}))
+            if (!matches_at(t, (struct cell_pos){row, col}))
                 continue;
-            tui->search.match = (struct spot){row, col};
-            if (row < tui->scroll_top || row >= tui->scroll_top + tui->page)
-                tui->scroll_top = row - tui->page / 2;
+            search.match = (struct cell_pos){row, col};
+            if (row < scrollback.top || row >= scrollback.top + s->rows)
+                scrollback.top = row - s->rows / 2;
             return true;
         }
     }
     return false;
 }
 
-static struct spot last_spot(const struct tui *tui)
-{
-    return (struct spot){end_row(tui) - 1, TERM_MAX_SIZE};
-}
+/* ---- What the three views share ---- */
 
-static void add_code(struct buf *out, uint32_t code)
+static void highlight_match(const struct screen *s, struct cell_pos at)
 {
-    buf_printf(out, "%lc", (wint_t)code);
-}
-
-static void mark_match(const struct tui *tui, struct spot at, int height)
-{
-    bool current = at.row == tui->search.match.row && at.col == tui->search.match.col;
-    for (size_t i = 0; i < tui->search.length && at.row < tui->scroll_top + height; i++) {
-        struct spot cell = at;
-        OWNED_BUF text = {0};
-        add_code(&text, take_character(tui, &at));
-        canvas_text((int)(cell.row - tui->scroll_top), cell.col, 2,
-                    current ? STYLE_ALERT : STYLE_BAR, buf_str(&text));
+    bool current = at.row == search.match.row && at.col == search.match.col;
+    for (size_t i = 0; i < search.length && at.row < scrollback.top + s->rows; i++) {
+        struct cell_pos cell = at;
+        OWNED char *text = xasprintf("%lc", (wint_t)take_character(s->term, &at));
+        canvas_text((int)(cell.row - scrollback.top), cell.col, 2,
+                    current ? STYLE_ALERT : STYLE_BAR, text);
     }
 }
 
-static void draw_scrollback(struct tui *tui, int height)
+static void draw(const struct screen *s)
 {
-    tui->page = height;
-    clamp_top(tui);
-    canvas_term(tui->term, (int)(tui->scroll_top - term_scrolled(tui->term)), height);
-    for (int64_t row = tui->scroll_top; tui->search.length && row < tui->scroll_top + height; row++)
-        for (int col = 0; col < row_at(tui, row)->used; col++)
-            if (matches_at(tui, (struct spot){row, col}))
-                mark_match(tui, (struct spot){row, col}, height);
+    clamp_top(s);
+    canvas_term(s->term, (int)(scrollback.top - term_scrolled(s->term)), s->rows);
+    for (int64_t row = scrollback.top; search.length && row < scrollback.top + s->rows; row++)
+        for (int col = 0; col < row_at(s->term, row)->used; col++)
+            if (matches_at(s->term, (struct cell_pos){row, col}))
+                highlight_match(s, (struct cell_pos){row, col});
 }
 
-void scrollback_open(struct tui *tui, const struct view *view)
+/* How far back the view is, and how far it can go, as in "12/340". */
+static char *position(const struct screen *s)
 {
-    if (!tui->view || tui->view->draw != draw_scrollback)
-        tui->scroll_top = live_top(tui);
-    tui->page = tui->agent_height;
-    tui->search = (struct search){.origin = tui->scroll_top};
-    tui->flash_until_ms = 0;
-    view_open(tui, view);
+    return xasprintf("%d/%d", (int)MAX(0, live_top(s) - scrollback.top),
+                     (int)(live_top(s) - oldest_row(s->term)));
 }
 
-char *scrollback_position(const struct tui *tui)
+static void scroll_by_key(struct screen *s, uint32_t key)
 {
-    return xasprintf("%d/%d", (int)MAX(0, live_top(tui) - tui->scroll_top),
-                     (int)(live_top(tui) - oldest_row(tui)));
+    clamp_top(s);
+    int offset = (int)(scrollback.top - oldest_row(s->term));
+    screen_navigate(s, key, s->rows, &offset);
+    scrollback.top = oldest_row(s->term) + offset;
 }
 
-static void scroll_by_key(struct tui *tui, uint32_t key)
+/* Going from one of the three views to another keeps the place. */
+static void open_view(struct screen *s, const struct view *view)
 {
-    clamp_top(tui);
-    int position = (int)(tui->scroll_top - oldest_row(tui));
-    view_navigate(tui, key, &position);
-    tui->scroll_top = oldest_row(tui) + position;
+    if (!s->view || s->view->draw != draw)
+        scrollback.top = live_top(s);
+    search = (struct search){.origin = scrollback.top};
+    s->flash_until_ms = 0;
+    screen_show(s, view);
 }
 
-static void scrollback_key(struct tui *tui, uint32_t key)
+/* ---- Browsing ---- */
+
+static void browse_key(struct screen *s, uint32_t key)
 {
-    tui->flash_until_ms = 0;
+    s->flash_until_ms = 0;
     if (key == '/' || key == '?')
-        scrollback_open(tui, &view_search);
+        scrollback_open_search(s);
     else if (key != 'n' && key != 'N')
-        scroll_by_key(tui, key);
-    else if (!tui->search.found)
-        frame_flash(tui, "Search with / first");
-    else if (!seek_match(tui, tui->search.match, key == 'n' ? -1 : 1))
-        frame_flash(tui, key == 'n' ? "No older match" : "No newer match");
+        scroll_by_key(s, key);
+    else if (!search.found)
+        screen_flash(s, "Search with / first");
+    else if (!seek_match(s, search.match, key == 'n' ? -1 : 1))
+        screen_flash(s, key == 'n' ? "No older match" : "No newer match");
 }
 
-const struct view view_scrollback = {"q close  ↑↓ scroll  / find  n N next", draw_scrollback,
-                                     scrollback_key};
+static const struct view browse_view = {"q close  ↑↓ scroll  / find  n N next", browse_key,
+                                        .draw = draw, .position = position};
 
-bool scrollback_glance_takes(const struct tui *tui, uint32_t key)
+void scrollback_open(struct screen *s)
 {
-    /* Escape would interrupt the agent. While text is selected the wheel arrives as arrows. */
-    return tui->view == &view_glance &&
-           (key == KEYS_ESCAPE || key == KEYS_PAGE_UP || key == KEYS_PAGE_DOWN ||
-            (tui->selecting_until_ms && (key == KEYS_UP || key == KEYS_DOWN)));
+    if (s->view == &browse_view)
+        screen_show(s, NULL);
+    else
+        open_view(s, &browse_view);
 }
 
-static void glance_key(struct tui *tui, uint32_t key)
+/* ---- Scrolling with the wheel ---- */
+
+/* Escape only closes the view, because it would interrupt the agent. While the terminal has the
+ * mouse for selecting, it sends the wheel as arrow keys. */
+static bool wheel_wants_key(const struct screen *s, uint32_t key)
 {
-    scroll_by_key(tui, key);
-    /* Not while selecting: the rest of the wheel's arrows would be typed at the agent. */
-    if (tui->scroll_top >= live_top(tui) && !tui->selecting_until_ms)
-        view_open(tui, NULL);
+    return key == KEYS_ESCAPE || key == KEYS_PAGE_UP || key == KEYS_PAGE_DOWN ||
+           (s->selecting_until_ms && (key == KEYS_UP || key == KEYS_DOWN));
 }
 
-const struct view view_glance = {"Scrolled back; type to return", draw_scrollback, glance_key};
-
-/* Upwards from the bottom of what was in sight, then from the end. */
-static void search_again(struct tui *tui)
+static void wheel_key(struct screen *s, uint32_t key)
 {
-    struct search *search = &tui->search;
-    struct spot bottom = {MIN(search->origin + tui->page, end_row(tui)) - 1, TERM_MAX_SIZE};
-    tui->scroll_top = search->origin;
-    search->found =
-        search->length && (seek_match(tui, bottom, -1) || seek_match(tui, last_spot(tui), -1));
+    scroll_by_key(s, key);
+    /* Reaching the bottom closes the view, except while the wheel arrives as arrow keys: the rest
+     * of those would be typed at the agent. */
+    if (scrollback.top >= live_top(s) && !s->selecting_until_ms)
+        screen_show(s, NULL);
 }
 
-static void search_append(struct search *search, uint32_t code)
+static const struct view wheel_view = {"Scrolled back; type to return", wheel_key, .draw = draw,
+                                       .position = position, .wants_key = wheel_wants_key};
+
+void scrollback_open_by_wheel(struct screen *s)
 {
-    if (code >= ' ' && code < KEYS_UP && iswprint(code) && search->length < COUNT(search->codes))
-        search->codes[search->length++] = code;
+    open_view(s, &wheel_view);
 }
 
-void scrollback_paste(struct tui *tui, const char *bytes, size_t count)
+/* ---- Typing a search ---- */
+
+/* Search upwards from the bottom of what was in sight at first, and then from the newest row. */
+static void search_again(const struct screen *s)
 {
-    size_t before = tui->search.length;
+    struct cell_pos newest = {end_row(s->term) - 1, TERM_MAX_SIZE};
+    struct cell_pos bottom = {MIN(search.origin + s->rows - 1, newest.row), TERM_MAX_SIZE};
+    scrollback.top = search.origin;
+    search.found = search.length && (seek_match(s, bottom, -1) || seek_match(s, newest, -1));
+}
+
+static void search_append(uint32_t code)
+{
+    if (code >= ' ' && code < KEYS_UP && iswprint(code) && search.length < COUNT(search.text))
+        search.text[search.length++] = code;
+}
+
+static void search_paste(struct screen *s, const char *bytes, size_t count)
+{
+    size_t before = search.length;
     for (size_t i = 0; i < count;) {
         uint32_t code = 0;
         size_t length = text_decode(bytes + i, count - i, &code);
-        search_append(&tui->search, length ? code : 0);
+        search_append(length ? code : 0);
         i += length ? length : 1;
     }
-    if (tui->search.length != before)
-        search_again(tui);
+    if (search.length != before)
+        search_again(s);
 }
 
-static void search_key(struct tui *tui, uint32_t key)
+static void search_key(struct screen *s, uint32_t key)
 {
-    struct search *search = &tui->search;
-    bool cancel = key == KEYS_ESCAPE || key == (KEYS_CTRL | 'c');
     if (key >= KEYS_UP && key <= KEYS_PAGE_DOWN) {
-        scroll_by_key(tui, key);
+        scroll_by_key(s, key);
         return;
     }
-    if (cancel || key == (KEYS_CTRL | 'u'))
-        search->length = 0;
+    if (screen_key_cancels(key) || key == (KEYS_CTRL | 'u'))
+        search.length = 0;
     else if (key == KEYS_BACKSPACE)
-        search->length -= search->length > 0;
+        search.length -= search.length > 0;
     else
-        search_append(search, key);
+        search_append(key);
     if (key != KEYS_ENTER)
-        search_again(tui);
-    if (cancel || key == KEYS_ENTER)
-        view_open(tui, &view_scrollback);
+        search_again(s);
+    if (screen_key_cancels(key) || key == KEYS_ENTER)
+        screen_show(s, &browse_view);
 }
 
-const struct view view_search = {"Find: ", draw_scrollback, search_key};
-
-void scrollback_draw_prompt(const struct tui *tui, int row, struct term_pos *cursor)
+static int search_draw_status(int row)
 {
     static const char missing[] = "  no match";
     OWNED_BUF text = {0};
-    for (size_t i = 0; i < tui->search.length; i++)
-        add_code(&text, tui->search.codes[i]);
-    int col = canvas_text(row, 1, canvas_cols(), STYLE_BAR, view_search.hint);
+    for (size_t i = 0; i < search.length; i++)
+        buf_printf(&text, "%lc", (wint_t)search.text[i]);
+    int col = canvas_text(row, 1, canvas_cols(), STYLE_BAR, "Find: ");
     int room = canvas_cols() - col - (int)sizeof missing;
     col = canvas_text(row, col, room, STYLE_BAR, canvas_tail(buf_str(&text), room));
-    *cursor = (struct term_pos){row, col};
-    if (tui->search.length && !tui->search.found)
+    if (search.length && !search.found)
         canvas_text(row, col, canvas_cols(), STYLE_BAR, missing);
+    return col;
+}
+
+static const struct view search_view = {"", search_key, search_paste, .draw = draw,
+                                        .draw_status = search_draw_status};
+
+void scrollback_open_search(struct screen *s)
+{
+    open_view(s, &search_view);
 }

@@ -1,0 +1,402 @@
+#include "supervisor/session/session.h"
+
+#include <event2/event.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "supervisor/config/load_policy.h"
+#include "supervisor/config/profiles.h"
+#include "supervisor/gate/gate.h"
+#include "supervisor/log/prune.h"
+#include "supervisor/sandbox/secret_names.h"
+#include "supervisor/secrets/secrets.h"
+#include "supervisor/session/jobs.h"
+#include "supervisor/session/lifetime.h"
+#include "supervisor/session/rehide.h"
+#include "supervisor/worktree/worktree.h"
+#include "tui/tty/tty.h"
+#include "util/clock.h"
+#include "util/fd.h"
+
+/* The parts of a session. A pointer is NULL until its stage has run. */
+struct session {
+    struct options *options;
+    struct project project;
+    struct policy *policy;
+
+    bool on_screen;      /* stdin and stdout are a terminal, so the command gets a pty */
+    struct winsize size; /* the pty's size at the start */
+    struct pty_master *pty;
+    struct recorder *recorder;
+    int stdio[3]; /* the command's ends of the pipes in `streams`, or -1 */
+    struct streams *streams;
+
+    struct sandbox sandbox;
+    bool sandbox_started;
+    struct event_base *loop;
+    struct lifetime lifetime;
+    struct jobs jobs;
+    struct rehide rehide;
+    struct frontend frontend;
+    struct notifier *notifier;
+    struct secrets secrets;
+    struct approvals *approvals;
+    struct net *net;
+    struct gate *gate;
+};
+
+/* ---- Starting, in the order of `stages` ---- */
+
+/* With too few descriptors, set-up would fail at some later step, with an error that hides the
+ * cause. */
+static bool check_fd_limit(struct session *run, struct err *e)
+{
+    enum {
+        FDS_MIN = 256
+    };
+    (void)run;
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) < 0 || files.rlim_cur >= FDS_MIN)
+        return true;
+    files.rlim_cur = FDS_MIN;
+    return setrlimit(RLIMIT_NOFILE, &files) == 0 ||
+           err_set(e, 0,
+                   "a run needs %d file descriptors, and the hard limit is %llu: raise it where it "
+                   "was set (`ulimit -Hn`, limits.conf or LimitNOFILE=)",
+                   FDS_MIN, (unsigned long long)files.rlim_max);
+}
+
+static bool find_project(struct session *run, struct err *e)
+{
+    return project_find(&run->project, run->options->workspace, e) &&
+           project_check_workspace(&run->project, e) &&
+           (!run->options->worktree || worktree_enter(&run->project, run->options->worktree, e));
+}
+
+static bool load_layers(struct session *run, struct err *e)
+{
+    struct options options = *run->options;
+    options.command = options.operands.items[0]; /* its name chooses the profile */
+    run->policy = policy_new(run->project.workspace, run->project.home);
+    if (!load_policy_layers(run->policy, &options, &run->project, e))
+        return false;
+    profiles_apply(run->policy, &run->project, &run->options->operands);
+    return true;
+}
+
+static bool load_builtin(struct session *run, struct err *e)
+{
+    return load_policy_builtin(run->policy, run->options, &run->project, e);
+}
+
+static bool find_notifier(struct session *run, struct err *e)
+{
+    const struct settings *settings = policy_settings(run->policy);
+    if (settings->notify.count)
+        run->notifier = notifier_new(settings, &run->project, e);
+    return run->notifier || !settings->notify.count;
+}
+
+static bool plan_secret_values(struct session *run, struct err *e)
+{
+    return secrets_plan(&run->secrets, run->policy, &run->project, e);
+}
+
+/* Each stream gets the pty or a pipe. On a screen, only a redirected stderr needs a pipe. */
+static bool plan_streams(struct session *run, struct err *e)
+{
+    run->on_screen = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    if (run->on_screen && !tty_agent_size(&run->size, e))
+        return false;
+    if (run->on_screen && isatty(STDERR_FILENO))
+        return true;
+    run->streams = streams_new(run->on_screen, run->stdio, e);
+    return run->streams;
+}
+
+static bool start_sandbox(struct session *run, struct err *e)
+{
+    struct sock_fprog filter = {0};
+    if (!gate_filter(&filter, e))
+        return false;
+    struct sandbox_spec spec = {.project = &run->project,
+                                .settings = policy_settings(run->policy),
+                                .argv = &run->options->operands,
+                                .secrets = &run->secrets.inside,
+                                .filter = &filter,
+                                .report_stops = true,
+                                .pty_size = run->on_screen ? &run->size : NULL,
+                                .stdio = {run->stdio[0], run->stdio[1], run->stdio[2]}};
+    run->sandbox_started = sandbox_start(&run->sandbox, &spec, e);
+    free(filter.filter);
+    return run->sandbox_started;
+}
+
+/* This follows the fork, so that the command inherits neither the limit nor the ignored signals. */
+static bool prepare_process(struct session *run, struct err *e)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    run->loop = event_base_new();
+    if (!run->loop)
+        return err_set(e, errno, "create an event loop");
+    return true;
+}
+
+static bool start_lifetime(struct session *run, struct err *e)
+{
+    run->lifetime =
+        (struct lifetime){.loop = run->loop, .sandbox = &run->sandbox, .frontend = &run->frontend};
+    run->jobs =
+        (struct jobs){.loop = run->loop, .sandbox = &run->sandbox, .frontend = &run->frontend};
+    return lifetime_start(&run->lifetime, e) && jobs_start(&run->jobs, e);
+}
+
+static bool start_approvals(struct session *run, struct err *e)
+{
+    run->frontend =
+        (struct frontend){.streams = run->streams,
+                          .notifier = run->notifier,
+                          .nobody_to_ask = !run->on_screen && !run->options->wait_for_answers};
+    struct approvals_config config = {.loop = run->loop,
+                                      .project = &run->project,
+                                      .argv = &run->options->operands,
+                                      .nobody_to_ask = run->frontend.nobody_to_ask,
+                                      .timeout_ms = run->options->ask_timeout_ms,
+                                      .view = frontend_view(&run->frontend)};
+    if (run->notifier)
+        notifier_start(run->notifier, run->loop, config.view.notice, config.view.arg);
+    run->frontend.approvals = run->approvals = approvals_start(&config, e);
+    return run->approvals;
+}
+
+static bool take_over_sandbox(struct session *run, struct err *e)
+{
+    return sandbox_take_over(&run->sandbox, e);
+}
+
+static bool start_net(struct session *run, struct err *e)
+{
+    const struct settings *settings = policy_settings(run->policy);
+    struct standin_range range = standin_range(settings->standin_first, settings->standin_mask);
+    run->net = net_start(&run->sandbox.net, range, e);
+    return run->net;
+}
+
+static bool publish_ports(struct session *run, struct err *e)
+{
+    const struct strv *ports = &policy_settings(run->policy)->publish;
+    run->frontend.publisher = net_publisher(run->net);
+    publish_attach(run->frontend.publisher, run->sandbox.init_pid, run->sandbox.init_pidfd);
+    for (size_t i = 0; i < ports->count; i++)
+        if (!publish_add(run->frontend.publisher, (uint16_t)strtoul(ports->items[i], NULL, 10), e))
+            return false;
+    return true;
+}
+
+static bool start_secrets(struct session *run, struct err *e)
+{
+    return secrets_start(&run->secrets, &run->sandbox, run->loop, run->approvals,
+                         frontend_view(&run->frontend), e);
+}
+
+static bool start_streams(struct session *run, struct err *e)
+{
+    return !run->streams || streams_start(run->streams, e);
+}
+
+/* Warn of readable files that look like secrets, and keep the hidden ones hidden. */
+static bool start_rehide(struct session *run, struct err *e)
+{
+    OWNED char *notice = secret_names_notice(&run->project, &run->sandbox);
+    if (notice)
+        frontend_notice(&run->frontend, notice);
+    run->rehide = (struct rehide){.loop = run->loop,
+                                  .sandbox = &run->sandbox,
+                                  .workspace = run->project.workspace,
+                                  .frontend = &run->frontend};
+    return rehide_start(&run->rehide, e);
+}
+
+static bool start_recording(struct session *run, struct err *e)
+{
+    if (!run->on_screen || run->options->no_record)
+        return true;
+    OWNED char *folder = record_folder(run->project.state_dir, approvals_session(run->approvals));
+    struct recorder_config config = {.folder = folder,
+                                     .rows = run->size.ws_row,
+                                     .cols = run->size.ws_col,
+                                     .cap = RECORD_MAX_FILE,
+                                     .clock_ms = clock_steady_ms,
+                                     .notice = frontend_view(&run->frontend).notice,
+                                     .arg = &run->frontend};
+    run->frontend.recorder = run->recorder = recorder_start(&config, e);
+    for (size_t i = 0; i < run->secrets.inside.file_count; i++) {
+        const struct buf *value = &run->secrets.inside.files[i].value;
+        recorder_add_secret(run->recorder, value->data, value->len);
+    }
+    return run->recorder;
+}
+
+static bool start_pty(struct session *run, struct err *e)
+{
+    if (!run->on_screen)
+        return true;
+    run->frontend.pty = run->pty =
+        pty_master_new(run->loop, run->sandbox.pty, &run->size, run->recorder, e);
+    return run->pty;
+}
+
+static bool open_frontend(struct session *run, struct err *e)
+{
+    const struct settings *settings = policy_settings(run->policy);
+    const struct strv *warnings = policy_warnings(run->policy);
+    for (size_t i = 0; i < warnings->count; i++)
+        frontend_notice(&run->frontend, warnings->items[i]);
+    for (size_t i = 0; i < run->sandbox.notices.count; i++)
+        frontend_notice(&run->frontend, run->sandbox.notices.items[i]);
+    struct tui_config config = {.loop = run->loop,
+                                .workspace = run->project.workspace,
+                                .network = run->options->offline ? "offline" : "ask",
+                                .prefix = settings->prefix,
+                                .has_ports = settings->publish.count > 0,
+                                .hung_up = {lifetime_hang_up, &run->lifetime},
+                                .stop_typed = {jobs_stop_typed, &run->jobs}};
+    return frontend_open(&run->frontend, config, e);
+}
+
+static bool await_sandbox(struct session *run, struct err *e)
+{
+    return sandbox_await_ready(&run->sandbox, e);
+}
+
+static bool start_gate(struct session *run, struct err *e)
+{
+    struct gate_config config = {.project = &run->project,
+                                 .policy = run->policy,
+                                 .sandbox = &run->sandbox,
+                                 .approvals = run->approvals,
+                                 .net = run->net};
+    run->gate = gate_start(&config, e);
+    return run->gate;
+}
+
+static bool supervise(struct session *run, struct err *e)
+{
+    return lifetime_run(&run->lifetime, e);
+}
+
+static bool (*const stages[])(struct session *run, struct err *e) = {
+    check_fd_limit, find_project, load_layers, find_notifier, plan_secret_values, plan_streams,
+    start_sandbox, /* forks, so no thread may exist yet */
+    /* These run while the sandbox sets itself up. */
+    prepare_process, load_builtin, start_approvals, take_over_sandbox,
+    start_lifetime, /* blocks signals, and the threads that follow inherit the mask */
+    start_net, publish_ports, start_streams, start_rehide, start_secrets, start_recording,
+    start_pty, open_frontend, await_sandbox, start_gate, /* lets the command start */
+    supervise,                                           /* returns when the sandbox has ended */
+};
+
+/* ---- Stopping. Each step copes with stages that were never reached. ---- */
+
+/* Returns the exit status. After a failed stage, the sandbox is killed and *e keeps that failure.
+ */
+static int end_sandbox(struct session *run, bool failed, struct err *e)
+{
+    if (!run->sandbox_started)
+        return SESSION_FAILED;
+    if (!failed)
+        return sandbox_wait(&run->sandbox, e);
+    sandbox_kill(&run->sandbox);
+    sandbox_wait(&run->sandbox, &(struct err){0});
+    return SESSION_FAILED;
+}
+
+static void add_summary(struct session *run)
+{
+    struct approvals_totals totals = approvals_totals(run->approvals);
+    OWNED_BUF line = {0};
+    if (totals.asked)
+        buf_printf(&line, "%" PRIu64 " question%s (%" PRIu64 " allowed, %" PRIu64 " denied)",
+                   totals.asked, totals.asked == 1 ? "" : "s", totals.allowed, totals.denied);
+    else
+        buf_puts(&line, "no questions");
+    if (totals.blocked)
+        buf_printf(&line, ", %" PRIu64 " denied without asking", totals.blocked);
+    buf_printf(&line, "; see `agentsup log %s`", approvals_session(run->approvals));
+    frontend_notice(&run->frontend, line.data);
+}
+
+/* The screen closes before the approvals queue stops, because it borrows the open questions. */
+static void stop_services(struct session *run, int status, bool command_ran)
+{
+    if (run->gate)
+        gate_stop(run->gate);
+    frontend_close(&run->frontend);
+    pty_master_free(run->pty);
+    run->frontend.recorder = NULL;
+    recorder_finish(run->recorder);
+    secrets_stop(&run->secrets);
+    if (run->net)
+        net_stop(run->net);
+    if (run->on_screen && command_ran)
+        add_summary(run);
+    if (run->approvals)
+        approvals_stop(run->approvals, status);
+    if (run->gate)
+        gate_free(run->gate);
+    rehide_stop(&run->rehide);
+    jobs_stop(&run->jobs);
+    lifetime_stop(&run->lifetime);
+}
+
+/* Output that was lost is a failure, even if the command never learnt of it. */
+static int finish_streams(struct session *run, int status)
+{
+    struct err e = {0};
+    if (!run->streams || streams_finish(run->streams, run->lifetime.told_to_stop, &e))
+        return status;
+    say("%s", e.text);
+    return status ? status : SESSION_FAILED;
+}
+
+static void session_free(struct session *run)
+{
+    frontend_free(&run->frontend);
+    secrets_free(&run->secrets);
+    notifier_free(run->notifier);
+    if (run->loop)
+        event_base_free(run->loop);
+    if (run->sandbox_started)
+        sandbox_free(&run->sandbox);
+    if (run->policy)
+        policy_free(run->policy);
+    project_free(&run->project);
+}
+
+int session_run(struct options *options, struct err *e)
+{
+    struct session run = {.options = options, .stdio = {-1, -1, -1}};
+    signal(SIGCHLD, SIG_DFL); /* if inherited as ignored, it would discard the exit status */
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT(stages); i++)
+        ok = stages[i](&run, e);
+    if (ok)
+        *e = (struct err){0}; /* a stage can leave an error behind that it recovered from */
+
+    OWNED char *name = ok ? xstrdup(approvals_session(run.approvals)) : NULL;
+    int status = end_sandbox(&run, !ok, e);
+    stop_services(&run, status, ok && !e->text[0]);
+    status = finish_streams(&run, status);
+    worktree_print_summary(&run.project);
+    if (name && !run.lifetime.told_to_stop)
+        prune_daily(run.project.state_dir, name);
+    session_free(&run);
+    return status;
+}
