@@ -1,10 +1,11 @@
-/* supervisor/approvals/approvals.c - the beginning and end of a session. */
+/* supervisor/approvals/approvals.c - start and end a session, show notices, and log the decisions
+ * that need no question. */
 #include <errno.h>
-#include <event2/event.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "supervisor/approvals/internal.h"
+#include "util/os/loop.h"
 
 struct notice {
     const struct approvals_view *view;
@@ -34,27 +35,20 @@ static void on_writer_report(void *approvals, const char *text)
     approvals_notify(approvals, "%s", text);
 }
 
-static void on_mail(evutil_socket_t fd, short what, void *mailbox)
-{
-    (void)fd, (void)what;
-    mailbox_run(mailbox);
-}
-
 static bool open_mailbox(struct approvals *approvals, struct err *e)
 {
     approvals->mailbox = mailbox_new(e);
     if (!approvals->mailbox)
         return false;
-    approvals->mail = event_new(approvals->config.loop, mailbox_fd(approvals->mailbox),
-                                EV_READ | EV_PERSIST, on_mail, approvals->mailbox);
-    if (!approvals->mail || event_add(approvals->mail, NULL) < 0)
+    approvals->mail = loop_mailbox(approvals->config.loop, approvals->mailbox);
+    if (event_add(approvals->mail, NULL) < 0)
         return err_set(e, errno, "watch the queue of questions");
     return true;
 }
 
 static bool open_session(struct approvals *approvals, struct err *e)
 {
-    approvals->db = db_open(approvals->state_dir, DB_RUN, e);
+    approvals->db = db_open(approvals->config.project->state_dir, DB_RUN, e);
     if (!approvals->db)
         return false;
     if (db_kept_aside(approvals->db))
@@ -64,13 +58,16 @@ static bool open_session(struct approvals *approvals, struct err *e)
                          db_kept_aside(approvals->db));
     if (!db_session_begin(approvals->db, &approvals->session, e))
         return false;
+    approvals->log.session = approvals->session.id;
     /* Listen before reading the rules, so that no change falls between the two. */
     struct control_hooks hooks = {approvals, queue_on_answer, remembered_on_reload};
-    approvals->control = control_start(approvals->config.loop, approvals->state_dir,
+    approvals->control = control_start(approvals->config.loop, approvals->config.project->state_dir,
                                        approvals->session.name, &hooks, e);
-    return approvals->control && remembered_load_few(approvals, e);
+    return approvals->control && remembered_load_if_few(approvals, e);
 }
 
+/* If the first attempt finds the store damaged, the second one moves it aside and starts a new
+ * one. */
 static bool open_session_or_recover(struct approvals *approvals, struct err *e)
 {
     if (open_session(approvals, e))
@@ -84,22 +81,18 @@ static bool open_session_or_recover(struct approvals *approvals, struct err *e)
 
 static void approvals_free(struct approvals *approvals)
 {
-    approvals->stopping = true;
-    if (approvals->mail)
-        event_free(approvals->mail);
-    /* Letters post notices, so the mailbox must stay in place while it empties. */
+    approvals->log.closing = true;
+    loop_drop(&approvals->mail);
+    /* What is still in the mailbox may post notices, so the pointer stays set while it empties. */
     mailbox_free(approvals->mailbox);
-    queue_free(approvals);
+    queue_free(&approvals->queue);
     control_stop(approvals->control);
     db_close(approvals->db);
-    if (approvals->remembered)
-        policy_free(approvals->remembered);
-    pthread_cond_destroy(&approvals->loaded);
-    pthread_mutex_destroy(&approvals->lock);
-    strv_free(&approvals->session.argv);
-    free(approvals->state_dir);
-    free(approvals->workspace);
-    free(approvals->home);
+    if (approvals->remembered.policy)
+        policy_free(approvals->remembered.policy);
+    pthread_cond_destroy(&approvals->remembered.loaded);
+    pthread_mutex_destroy(&approvals->remembered.lock);
+    pthread_mutex_destroy(&approvals->log.lock);
     free(approvals);
 }
 
@@ -108,23 +101,21 @@ struct approvals *approvals_start(const struct approvals_config *config, struct 
     const struct project *project = config->project;
     struct approvals *approvals = xcalloc(1, sizeof *approvals);
     approvals->config = *config;
-    approvals->state_dir = xstrdup(project->state_dir);
-    approvals->workspace = xstrdup(project->workspace);
-    approvals->home = xstrdup(project->home);
     approvals->session.project = project->key;
     approvals->session.workspace = project->workspace;
     approvals->session.cwd = project->cwd;
-    strv_extend(&approvals->session.argv, config->argv);
-    pthread_mutex_init(&approvals->lock, NULL);
-    pthread_cond_init(&approvals->loaded, NULL);
+    approvals->session.argv = *config->argv; /* borrowed, and read only while starting */
+    pthread_mutex_init(&approvals->log.lock, NULL);
+    pthread_mutex_init(&approvals->remembered.lock, NULL);
+    pthread_cond_init(&approvals->remembered.loaded, NULL);
 
     if (open_mailbox(approvals, e) && open_session_or_recover(approvals, e)) {
         struct writer_config writer = {approvals->db, approvals->mailbox, on_writer_report,
                                        approvals};
-        approvals->writer = writer_start(&writer, e);
+        approvals->log.writer = writer_start(&writer, e);
     }
-    if (approvals->writer) {
-        remembered_load_rest(approvals);
+    if (approvals->log.writer) {
+        remembered_load_if_many(approvals);
         return approvals;
     }
     approvals_free(approvals);
@@ -139,11 +130,45 @@ const char *approvals_session(const struct approvals *approvals)
 struct approvals_totals approvals_totals(struct approvals *approvals)
 {
     return (struct approvals_totals){
-        .asked = approvals->asked,
-        .allowed = approvals->allowed,
-        .denied = approvals->denied,
+        .asked = approvals->queue.asked,
+        .allowed = approvals->queue.allowed,
+        .denied = approvals->queue.denied,
         .blocked = approvals->blocked,
     };
+}
+
+ticket_t approvals_log(struct approvals *approvals, struct subject *subject,
+                       enum decision_result result, enum decider by, bool flagged)
+{
+    ticket_t ticket = ++approvals->last_ticket;
+    bool changes_later = subject->kind != KIND_EXEC || flagged;
+    struct log_job *job = log_job_new(&approvals->log, changes_later ? ticket : 0, db_decision_add);
+    job->row.subject = *subject;
+    *subject = (struct subject){0};
+    job->row.flagged = flagged;
+    job->row.verdict = (struct db_verdict){.result = result, .by = by};
+    if (result == DECISION_DENY)
+        approvals->blocked++;
+    log_submit_droppable(job);
+    return ticket;
+}
+
+void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t count)
+{
+    log_count(&approvals->log, ticket, count);
+}
+
+void approvals_traffic(struct approvals *approvals, ticket_t ticket, uint64_t sent,
+                       uint64_t received, int64_t duration_ms)
+{
+    struct log_job *job = log_job_new(&approvals->log, ticket, db_decision_traffic);
+    job->row.traffic = (struct db_traffic){true, (int64_t)sent, (int64_t)received, duration_ms};
+    log_submit_droppable(job);
+}
+
+void approvals_list(struct approvals *approvals, recent_fn *listed, void *arg)
+{
+    recent_list(&approvals->log, listed, arg);
 }
 
 struct end_job {
@@ -158,29 +183,22 @@ static bool write_end(struct writer_job *base, struct db *db, struct err *e)
     return db_session_end(db, job->session, job->status, e);
 }
 
-static void release_end(struct writer_job *job)
-{
-    free(job);
-}
-
 void approvals_stop(struct approvals *approvals, int exit_status)
 {
     if (!approvals)
         return;
-    approvals->stopping = true;
+    approvals->log.closing = true;
     mailbox_run(approvals->mailbox);
     queue_withdraw_all(approvals);
 
     struct end_job *job = xcalloc(1, sizeof *job);
-    job->job = (struct writer_job){.write = write_end, .release = release_end};
-    job->session = approvals->session.id;
-    job->status = exit_status;
-    writer_submit(approvals->writer, &job->job);
-    writer_stop(TAKE(approvals->writer));
+    *job = (struct end_job){{.write = write_end}, approvals->session.id, exit_status};
+    writer_submit(approvals->log.writer, &job->job);
+    writer_stop(TAKE(approvals->log.writer));
     approvals_free(approvals);
 }
 
 void approvals_hold_store(struct approvals *approvals, bool hold)
 {
-    writer_hold(approvals->writer, hold);
+    writer_hold(approvals->log.writer, hold);
 }

@@ -1,24 +1,26 @@
-/* supervisor/approvals/approvals.h - the queue of open questions, the log and what is remembered.
- * Promises: a person's decision is in the store before its `answered` is called; if it cannot be
- *           stored, the answer becomes a denial by error. Neither the gate nor the screen ever
- *           waits for SQLite. */
+/* supervisor/approvals/approvals.h - a session's open questions, its log and its remembered rules.
+ * Promises: a person's answer is in the store, synced to the disk, before `answered` is called. If
+ *           it cannot be stored, it becomes a denial by error. Once the session has started, the
+ *           writer's thread does all SQLite work. Only approvals_lock_remembered,
+ *           approvals_hold_store and approvals_stop can wait for that thread. */
 #pragma once
 
 #include "policy/policy.h"
 #include "policy/types/decision.h"
 #include "supervisor/config/project.h"
+#include "supervisor/log/recent.h"
 
 struct approvals;
 struct event_base;
 
 enum {
     APPROVALS_OPEN_MAX = 1000,     /* questions at once */
-    APPROVALS_BYTES_MAX = 64 << 20 /* in their command lines and scopes; one alone may be larger */
+    APPROVALS_BYTES_MAX = 64 << 20 /* of command lines and scopes; one alone may exceed it */
 };
 
 /* ---- On the main thread ---- */
 
-/* Who shows questions. A question stays valid until `closed` returns. */
+/* Whoever shows questions to the person. A question stays valid until `closed` returns. */
 struct approvals_view {
     void *arg;
     void (*opened)(void *arg, const struct question *question);
@@ -29,19 +31,19 @@ struct approvals_view {
 
 struct approvals_config {
     struct event_base *loop;
-    const struct project *project;
+    const struct project *project; /* borrowed until approvals_stop */
     const struct strv *argv;
-    bool nobody_to_ask; /* no terminal and --on-ask deny: opened, then closed at once */
-    int64_t timeout_ms; /* 0: never */
+    bool nobody_to_ask; /* no terminal and --on-ask deny: a question is denied as it opens */
+    int64_t timeout_ms; /* after which an open question is denied; 0 for never */
     struct approvals_view view;
 };
 
-/* Open the store, begin a session, load what is remembered and listen for `agentsup approve`. */
+/* Open the store, begin a session, load the remembered rules and listen for `agentsup approve`. */
 struct approvals *approvals_start(const struct approvals_config *config, struct err *e);
-/* The person's answer. Ignored when that question is no longer open. */
+/* Give the person's answer. It is ignored if question `id` is not open. */
 void approvals_answer(struct approvals *approvals, int64_t id, const struct answer *answer);
 
-/* The log's message for questions that are withdrawn from now on: a static string, or NULL. */
+/* Set the message that is logged with every later withdrawal: a static string, or NULL. */
 void approvals_explain_withdrawals(struct approvals *approvals, const char *cause);
 
 /* The id that `agentsup log` takes. Valid until approvals_stop. */
@@ -57,69 +59,58 @@ struct approvals_totals {
 /* For a closing summary: call it between gate_stop and approvals_stop. */
 struct approvals_totals approvals_totals(struct approvals *approvals);
 
-struct approvals_decision {
-    int64_t time_ms; /* since the epoch */
-    enum kind kind;
-    enum decision_result result;
-    enum decider by;
-    char *target;
-    int64_t rule_id; /* what it remembered or was decided by, if that is still remembered; or 0 */
-    char *rule;      /* that rule's text, or NULL */
-};
-
-/* Oldest first. The list is valid during the call. */
-typedef void listed_fn(void *arg, const struct approvals_decision *list, size_t count);
-
-/* This session's last 500 decisions, as the plain `log` shows them. `listed` is called later, on
- * the main thread, unless approvals_stop comes first. */
-void approvals_list(struct approvals *approvals, listed_fn *listed, void *arg);
+/* recent_list, for this session's log. */
+void approvals_list(struct approvals *approvals, recent_fn *listed, void *arg);
 /* Forget a remembered rule, here and in other runs. A list that is asked for afterwards reflects
  * it. A failure arrives as a notice. */
 void approvals_forget(struct approvals *approvals, int64_t rule_id);
 
-/* After gate_stop: withdraw what is open, without calling `answered`, write everything out and end
- * the session. Of the view, only `notice` is called. */
+/* Withdraw the open questions without calling `answered`, write everything out and end the session.
+ * Call this after gate_stop. Of the view, only `notice` is still called. */
 void approvals_stop(struct approvals *approvals, int exit_status);
 
-/* ---- On any thread. None of these blocks. ---- */
+/* ---- On any thread. These do not block, unless they say so. ---- */
 
-/* Names a question or a log row to the queue, before the store has numbered it. Never 0. */
+/* Identifies a question or a row of the log, even before the store has given it an id. Never 0. */
 typedef uint64_t ticket_t;
 
 /* Called at most once, on the main thread. `answer` is valid during the call. */
 typedef void answered_fn(void *arg, ticket_t ticket, const struct answer *answer);
 
-/* Takes the question over. Past the limits on open questions it is denied by error. */
+/* Open a question, and take it over. Past the limits on open questions, it is denied by error. */
 ticket_t approvals_ask(struct approvals *approvals, struct question *question,
                        answered_fn *answered, void *arg);
-/* Takes the wording's strings over. */
+/* Replace what an open question says. Takes the wording's strings over. */
 void approvals_reword(struct approvals *approvals, ticket_t ticket, struct wording *wording);
-/* Its process died. An answer that was already on its way can still arrive. */
+/* Withdraw a question whose process has died. An answer that was already on its way can still
+ * arrive. */
 void approvals_withdraw(struct approvals *approvals, ticket_t ticket);
-/* The question is moot, as a rule that was just remembered decides it: close it as by remembered.
- * `answered` is called as for any other answer. */
+/* Close a question that a newly remembered rule decides. `answered` is called as for any other
+ * answer. */
 void approvals_settle(struct approvals *approvals, ticket_t ticket, enum decision_result result);
 
 /* Log a decision that needed no question. Takes the subject's contents over. `flagged` is false
  * for an allowed command that only the catch-all matched, which the plain listing leaves out. */
 ticket_t approvals_log(struct approvals *approvals, struct subject *subject,
                        enum decision_result result, enum decider by, bool flagged);
-/* The decision has covered `count` calls in all. Rows start at 1. Tickets of unflagged exec rows
- * take no counts. */
+/* Set the number of calls that a decision has covered, which starts at 1. This has no effect on the
+ * row of an unflagged command. */
 void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t count);
 
-/* One of the row's connections has ended: add to its totals. At any time until approvals_stop. */
+/* Add a connection that has ended to the totals of the row that allowed it. */
 void approvals_traffic(struct approvals *approvals, ticket_t ticket, uint64_t sent,
                        uint64_t received, int64_t duration_ms);
 
-/* The remembered rules, for policy_decide. They follow what other runs remember and forget. Call no
- * other function of this file before unlocking. Just after the start, locking may wait while a
- * great many rules are parsed. */
+/* Lock and return the remembered rules, for policy_decide. They follow what other runs remember and
+ * forget. Call no other function of this file before unlocking. This can block once, at the start:
+ * if the store holds more than 64 rules, the writer's thread loads them, and the first caller waits
+ * for it. The gate would otherwise judge without them. */
 const struct policy *approvals_lock_remembered(struct approvals *approvals);
 void approvals_unlock_remembered(struct approvals *approvals);
 
 /* Show the person one line. */
 void approvals_notify(struct approvals *approvals, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* While held, this run has no lock on the store, so stopping it holds up no other run. */
+/* With `hold`, wait until this run has no lock on the store, and take none until called again
+ * without it. The run can then be suspended without holding up any other. */
 void approvals_hold_store(struct approvals *approvals, bool hold);

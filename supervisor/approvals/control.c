@@ -1,5 +1,6 @@
-/* supervisor/approvals/control.c - a session's end of the control socket. */
-#include <event2/event.h>
+/* supervisor/approvals/control.c - a session's end of the control socket.
+ * Promises: no process in a sandbox can answer. The socket lies in the state folder, which no
+ *           sandbox mounts, and read_request checks the peer as well. */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -7,19 +8,21 @@
 
 #include "supervisor/approvals/wire.h"
 #include "util/fd.h"
+#include "util/os/loop.h"
 
 enum {
-    CLIENTS_MAX = 32, /* more wait in the socket's backlog */
-    STATUS_MAX = 1 << 20,
+    CLIENTS_MAX = 32,     /* more wait in the socket's backlog */
+    STATUS_MAX = 1 << 20, /* bytes in /proc/PID/status */
+    RETRY_MS = 100,
 };
 
-static const struct timeval request_wait = {.tv_sec = 5}, accept_pause = {.tv_usec = 100000};
+static const struct timeval request_wait = {.tv_sec = 5};
 
 struct control {
     struct event_base *loop;
     struct control_hooks hooks;
     int folder, listener;
-    char *file; /* once it is bound */
+    char *file; /* the socket's name in `folder`, once it is bound */
     struct event *accepting, *pause;
     struct control_client *clients;
     size_t client_count;
@@ -36,8 +39,7 @@ static void drop_client(struct control *control, struct control_client *client)
 {
     DL_DELETE(control->clients, client);
     control->client_count--;
-    if (client->reading)
-        event_free(client->reading);
+    loop_drop(&client->reading);
     fd_drop(&client->fd);
     free(client);
 }
@@ -66,9 +68,9 @@ static size_t namespace_depth(const char *process)
     return depth;
 }
 
-/* The agent has the user's uid as far as this socket can tell. It cannot see the socket; should a
- * mount ever expose it, the agent's own pid namespace still gives it away. A peer with pid 0 is in
- * no namespace below ours. */
+/* To this socket the agent has the user's uid. It cannot see the socket, but should a mount ever
+ * expose it, the agent still lies in a deeper pid namespace than ours. A peer whose pid reads as 0
+ * is in no namespace below ours, so it is not the agent. An unknown depth is refused. */
 static bool may_answer(const struct ucred *peer)
 {
     if (peer->pid == 0)
@@ -78,14 +80,16 @@ static bool may_answer(const struct ucred *peer)
     return depth > 0 && depth <= namespace_depth("self");
 }
 
-/* A sender that gave up has told its user so, and its answer must not take effect after all. */
+/* A sender that timed out has told its user that the answer failed, so the answer must not take
+ * effect after all. */
 static bool has_hung_up(int fd)
 {
     struct pollfd watch = {.fd = fd};
     return poll(&watch, 1, 0) > 0;
 }
 
-/* Returns why not, or NULL. */
+/* Read and check a request. Returns why it is refused, or NULL. Any process of the user may ask for
+ * a reload, as that only reads the store again. */
 static const char *read_request(int fd, struct wire_request *request)
 {
     struct ucred peer = {0};
@@ -139,9 +143,9 @@ static void on_connection(evutil_socket_t listener, short what, void *arg)
                  ? accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)
                  : -1;
     if (fd < 0) {
-        /* Out of room or of descriptors. The listener stays readable, so do not spin on it. */
+        /* There are too many clients, or no descriptors. Pause, as the listener stays readable. */
         event_del(control->accepting);
-        event_add(control->pause, &accept_pause);
+        loop_arm(control->pause, RETRY_MS);
         return;
     }
     struct control_client *client = xcalloc(1, sizeof *client);
@@ -149,8 +153,8 @@ static void on_connection(evutil_socket_t listener, short what, void *arg)
     client->fd = fd;
     DL_APPEND(control->clients, client);
     control->client_count++;
-    client->reading = event_new(control->loop, fd, EV_READ, on_request, client);
-    if (!client->reading || event_add(client->reading, &request_wait) < 0)
+    client->reading = loop_event(control->loop, fd, EV_READ, on_request, client);
+    if (event_add(client->reading, &request_wait) < 0)
         drop_client(control, client);
 }
 
@@ -169,9 +173,9 @@ static bool start_listening(struct control *control, const char *state_dir, cons
     if (listen(control->listener, SOMAXCONN) < 0)
         return err_set(e, errno, "listen on the control socket");
     control->accepting =
-        event_new(control->loop, control->listener, EV_READ | EV_PERSIST, on_connection, control);
-    control->pause = evtimer_new(control->loop, on_pause_over, control);
-    if (!control->accepting || !control->pause || event_add(control->accepting, NULL) < 0)
+        loop_event(control->loop, control->listener, EV_READ | EV_PERSIST, on_connection, control);
+    control->pause = loop_event(control->loop, -1, 0, on_pause_over, control);
+    if (event_add(control->accepting, NULL) < 0)
         return err_set(e, errno, "watch the control socket");
     return true;
 }
@@ -193,10 +197,8 @@ void control_stop(struct control *control)
         return;
     while (control->clients)
         drop_client(control, control->clients);
-    if (control->accepting)
-        event_free(control->accepting);
-    if (control->pause)
-        event_free(control->pause);
+    loop_drop(&control->accepting);
+    loop_drop(&control->pause);
     if (control->file)
         unlinkat(control->folder, control->file, 0);
     fd_drop(&control->listener);

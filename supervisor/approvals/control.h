@@ -1,6 +1,8 @@
-/* supervisor/approvals/control.h - the socket through which other processes reach a running
- * session. Trusts:   a peer of the same user that is not inside a sandbox. Its message is still
- * checked. Protocol: one packet each way on a SOCK_SEQPACKET connection. */
+/* supervisor/approvals/control.h - the socket through which `agentsup approve` and other runs reach
+ * a running session.
+ * Trusts:   an answer only from a process of the same user that is not inside a sandbox. Every
+ *           request is still checked.
+ * Protocol: one packet each way on a SOCK_SEQPACKET connection; see wire.h. */
 #pragma once
 
 #include "policy/types/decision.h"
@@ -16,7 +18,7 @@ enum {
 
 /* ---- In a session, on the main thread ---- */
 
-/* Each must lead to one control_reply, before control_stop. */
+/* Each call of a hook must lead to one control_reply, before control_stop. */
 struct control_hooks {
     void *arg;
     void (*answer)(void *arg, struct control_client *client, uint64_t ticket,
@@ -26,17 +28,17 @@ struct control_hooks {
 
 struct control *control_start(struct event_base *loop, const char *state_dir, const char *session,
                               const struct control_hooks *hooks, struct err *e);
-/* Ends the client. Does nothing for NULL. */
+/* Send the reply, and free the client. Does nothing if `client` is NULL. */
 void control_reply(struct control_client *client, bool ok, const char *text);
 void control_stop(struct control *control);
 
 /* ---- From outside ---- */
 
-/* Returns once the answer is stored. *rule is what was remembered, or "", for the caller to free.
- */
+/* Answer a question, and wait until the answer is stored. *rule is the rule that was remembered, or
+ * "", for the caller to free. */
 MUST_USE bool control_answer(const char *state_dir, const char *session, uint64_t ticket,
                              const struct answer *answer, char **rule, struct err *e);
 /* Have every running session read the remembered rules again, and wait until they have. */
 MUST_USE bool control_reload_all(const char *state_dir, struct err *e);
-/* The same from a session, for the others, without waiting. */
+/* Have every running session but `session` read the remembered rules again, without waiting. */
 void control_reload_others(const char *state_dir, const char *session);

@@ -1,4 +1,4 @@
-/* supervisor/approvals/control_client.c - calling running sessions. */
+/* supervisor/approvals/control_client.c - the calling end of the control socket. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -38,7 +38,7 @@ static int send_request(int folder, const char *session, const struct wire_reque
     return fd_take(&fd);
 }
 
-/* False with errno set. */
+/* Returns false, with errno set, if no whole reply comes in time. */
 static bool await_reply(int fd, int wait_ms, struct wire_reply *reply)
 {
     struct pollfd watch = {.fd = fd, .events = POLLIN};
@@ -100,7 +100,7 @@ static bool reload_one(int folder, const char *session, bool wait, struct err *e
     return reply.ok || err_set(e, 0, "session %s: %s", session, reply.text);
 }
 
-/* A session calls with its own name, and does not wait. */
+/* Ask every session to reload. If `caller` names a session, skip that one and wait for no reply. */
 static bool reload_each(const char *state_dir, const char *caller, struct err *e)
 {
     OWNED char *path = db_running_folder(state_dir);

@@ -1,17 +1,15 @@
-/* supervisor/approvals/queue.c - the life of a question: numbered by the store, shown, answered,
- * stored, and only then passed back to whoever asked. */
-#include <event2/event.h>
+/* supervisor/approvals/queue.c - the life of a question. It gets a row in the log and is shown.
+ * When it is answered the answer is stored, and only then passed back to whoever asked.
+ * Runs in:  the main thread. Other threads reach it through the mailbox.
+ * Promises: conclude() is the only caller of `answered`. A person's answer reaches conclude() only
+ *           from on_stored(), after the writer has synced it. */
 #include <uthash.h>
 
 #include "supervisor/approvals/internal.h"
 #include "util/clock.h"
+#include "util/os/loop.h"
 
-enum stage {
-    STAGE_ADDING, /* its row is being added */
-    STAGE_OPEN,
-    STAGE_STORING, /* a person's answer is being stored */
-};
-
+/* An open question. */
 struct entry {
     ticket_t ticket;
     struct approvals *approvals;
@@ -19,13 +17,12 @@ struct entry {
     answered_fn *answered;
     void *arg;
     size_t bytes;
-    const char *limit_passed; /* the limit that it is past, or NULL */
+    const char *limit_passed; /* which limit on open questions it is past, or NULL */
 
-    enum stage stage;
-    bool shown;
-    bool has_answer; /* the first one stands, even if it comes before the row has its id */
+    bool shown;      /* it has its row, and the view has been told of it */
+    bool has_answer; /* the first answer stands, even if it comes before the row is added */
     struct answer answer;
-    struct control_client *client; /* who gave the answer and waits to hear */
+    struct control_client *client; /* the `agentsup approve` that waits for a reply, or NULL */
     struct event *timer;
     UT_hash_handle hh;
 };
@@ -36,25 +33,24 @@ static const struct answer withdrawal = {.result = DECISION_WITHDRAWN, .by = BY_
 static struct entry *find(const struct approvals *approvals, ticket_t ticket)
 {
     struct entry *entry = NULL;
-    HASH_FIND(hh, approvals->entries, &ticket, sizeof ticket, entry);
+    HASH_FIND(hh, approvals->queue.entries, &ticket, sizeof ticket, entry);
     return entry;
 }
 
 static void entry_free(struct entry *entry)
 {
-    entry->approvals->open_count--;
-    entry->approvals->open_bytes -= entry->bytes;
-    if (entry->timer)
-        event_free(entry->timer);
+    entry->approvals->queue.count--;
+    entry->approvals->queue.bytes -= entry->bytes;
+    loop_drop(&entry->timer);
     question_free(entry->question);
     free(entry->answer.message);
     free(entry);
 }
 
-void queue_free(struct approvals *approvals)
+void queue_free(struct queue *queue)
 {
-    struct entry *entry = approvals->entries;
-    HASH_CLEAR(hh, approvals->entries);
+    struct entry *entry = queue->entries;
+    HASH_CLEAR(hh, queue->entries);
     while (entry) {
         struct entry *next = entry->hh.next;
         entry_free(entry);
@@ -62,22 +58,22 @@ void queue_free(struct approvals *approvals)
     }
 }
 
-/* The last step for every question. */
+/* The last step for every question: close it in the view, and pass its answer to whoever asked. */
 static void conclude(struct entry *entry)
 {
     struct approvals *approvals = entry->approvals;
     const struct approvals_view *view = &approvals->config.view;
     const struct answer *answer = &entry->answer;
-    HASH_DEL(approvals->entries, entry);
-    approvals->allowed += answer->result == DECISION_ALLOW;
-    approvals->denied += answer->result == DECISION_DENY;
-    if (!approvals->stopping && entry->shown && view->closed)
+    HASH_DEL(approvals->queue.entries, entry);
+    approvals->queue.allowed += answer->result == DECISION_ALLOW;
+    approvals->queue.denied += answer->result == DECISION_DENY;
+    if (!approvals->log.closing && entry->shown && view->closed)
         view->closed(view->arg, entry->question, answer);
-    if (!approvals->stopping && answer->result != DECISION_WITHDRAWN)
+    if (!approvals->log.closing && answer->result != DECISION_WITHDRAWN)
         entry->answered(entry->arg, entry->ticket, answer);
     entry_free(entry);
-    if (!approvals->entries)
-        approvals->limit_reported = false;
+    if (!approvals->queue.entries)
+        approvals->queue.limit_reported = false;
 }
 
 static void set_answer(struct entry *entry, const struct answer *answer)
@@ -85,7 +81,7 @@ static void set_answer(struct entry *entry, const struct answer *answer)
     free(entry->answer.message);
     entry->answer = *answer;
     entry->answer.message =
-        xstrdup(answer->result == DECISION_WITHDRAWN ? entry->approvals->withdrawal_cause
+        xstrdup(answer->result == DECISION_WITHDRAWN ? entry->approvals->queue.withdrawal_cause
                                                      : answer->message);
     entry->has_answer = true;
 }
@@ -103,7 +99,8 @@ static void copy_answer_to_row(struct log_job *job, const struct entry *entry)
     };
 }
 
-/* Deny a question that the store has not taken, and log that when it can be. */
+/* Deny a question whose row or answer could not be stored, or that is past a limit. The denial does
+ * not wait for its own row, which is written when the store allows. */
 static void deny_by_error(struct entry *entry, const char *cause)
 {
     struct approvals *approvals = entry->approvals;
@@ -113,35 +110,37 @@ static void deny_by_error(struct entry *entry, const char *cause)
     set_answer(entry, &denial_by_error);
     entry->answer.kill = kill;
     entry->answer.message = xstrdup(entry->limit_passed);
-    if (approvals->writer) {
-        struct log_job *job = entry->question->id
-                                  ? log_job_new(approvals, entry->ticket, db_decision_close)
-                                  : log_job_for_question(approvals, entry->ticket, entry->question);
+    if (approvals->log.writer) {
+        struct log_job *job =
+            entry->question->id
+                ? log_job_new(&approvals->log, entry->ticket, db_decision_close)
+                : log_job_for_question(&approvals->log, entry->ticket, entry->question);
         copy_answer_to_row(job, entry);
-        log_job_submit_bounded(job);
+        log_submit_droppable(job);
     }
     conclude(entry);
 }
 
-/* On the writer's thread. The answer is stored by now, so it stands whatever happens here. */
+/* On the writer's thread: put a newly remembered rule into force, here and in other runs. The
+ * answer has been stored, so it stands even if this fails. */
 static bool reload_rules(struct writer_job *base, struct db *db, struct err *e)
 {
     const struct log_job *job = (struct log_job *)base;
-    struct approvals *approvals = job->approvals;
+    struct approvals *approvals = job->arg;
     if (!remembered_load(approvals, db, e))
         approvals_notify(approvals, "cannot read remembered rules: %s", e->text);
     if (job->row.verdict.remember != REMEMBER_SESSION)
-        control_reload_others(approvals->state_dir, approvals->session.name);
+        control_reload_others(approvals->config.project->state_dir, approvals->session.name);
     return true;
 }
 
+/* The writer has committed and synced a person's answer, or has failed to. */
 static void on_stored(struct writer_job *base)
 {
     const struct log_job *job = (struct log_job *)base;
-    struct entry *entry = find(job->approvals, job->row.ticket);
+    struct entry *entry = find(job->arg, job->row.ticket);
     if (base->failure) {
-        approvals_notify(job->approvals, "denied, as your answer could not be stored: %s",
-                         base->failure);
+        approvals_notify(job->arg, "denied, as your answer could not be stored: %s", base->failure);
         deny_by_error(entry, base->failure);
         return;
     }
@@ -149,11 +148,12 @@ static void on_stored(struct writer_job *base)
     conclude(entry);
 }
 
-/* Act on the answer of a question that has its row. */
+/* Write the answer to the question's row, which must exist. Only a person's answer waits for the
+ * store. Any other is a denial, a withdrawal, or follows from a rule that is already stored. */
 static void store_answer(struct entry *entry)
 {
     struct approvals *approvals = entry->approvals;
-    struct log_job *job = log_job_new(approvals, entry->ticket, db_decision_close);
+    struct log_job *job = log_job_new(&approvals->log, entry->ticket, db_decision_close);
     struct err e;
     if (entry->answer.remember != REMEMBER_NOT) {
         job->new_rule = remembered_compose(approvals, entry->question, &entry->answer, &e);
@@ -171,12 +171,12 @@ static void store_answer(struct entry *entry)
     }
     copy_answer_to_row(job, entry);
 
-    bool personal = entry->answer.by == BY_PERSON && entry->answer.result != DECISION_WITHDRAWN;
-    job->job.urgency = personal ? WRITER_SYNCED : WRITER_AT_ONCE;
-    job->job.done = personal ? on_stored : NULL;
-    entry->stage = STAGE_STORING;
-    writer_submit(approvals->writer, &job->job);
-    if (!personal)
+    bool by_person = entry->answer.by == BY_PERSON && entry->answer.result != DECISION_WITHDRAWN;
+    job->arg = approvals;
+    job->job.urgency = by_person ? WRITER_SYNCED : WRITER_AT_ONCE;
+    job->job.done = by_person ? on_stored : NULL;
+    writer_submit(approvals->log.writer, &job->job);
+    if (!by_person)
         conclude(entry);
 }
 
@@ -185,13 +185,13 @@ static void give_answer(struct entry *entry, const struct answer *answer)
     if (!entry || entry->has_answer)
         return;
     set_answer(entry, answer);
-    if (entry->stage == STAGE_OPEN)
+    if (entry->shown)
         store_answer(entry);
 }
 
 void approvals_answer(struct approvals *approvals, int64_t id, const struct answer *answer)
 {
-    struct entry *entry = approvals->entries;
+    struct entry *entry = approvals->queue.entries;
     while (entry && !(entry->shown && entry->question->id == id))
         entry = entry->hh.next;
     give_answer(entry, answer);
@@ -201,7 +201,7 @@ void queue_on_answer(void *arg, struct control_client *client, uint64_t ticket,
                      const struct answer *answer)
 {
     struct approvals *approvals = arg;
-    /* The client read the ticket from the store, perhaps before this thread heard of it. */
+    /* The client read the ticket from the store, perhaps before this thread heard of the row. */
     mailbox_run(approvals->mailbox);
     struct entry *entry = find(approvals, ticket);
     if (!entry || entry->has_answer || approvals->config.nobody_to_ask) {
@@ -226,8 +226,8 @@ static bool start_timer(struct entry *entry)
     if (!config->timeout_ms)
         return true;
     struct timeval wait = {config->timeout_ms / 1000, config->timeout_ms % 1000 * 1000};
-    entry->timer = evtimer_new(config->loop, on_timeout, entry);
-    return entry->timer && evtimer_add(entry->timer, &wait) == 0;
+    entry->timer = loop_event(config->loop, -1, 0, on_timeout, entry);
+    return evtimer_add(entry->timer, &wait) == 0;
 }
 
 static void show(struct entry *entry)
@@ -235,12 +235,11 @@ static void show(struct entry *entry)
     struct approvals *approvals = entry->approvals;
     const struct approvals_view *view = &approvals->config.view;
     ticket_t ticket = entry->ticket;
-    entry->stage = STAGE_OPEN;
     entry->shown = true;
     bool timed = start_timer(entry);
     if (view->opened)
         view->opened(view->arg, entry->question);
-    /* The view may have answered already. */
+    /* The view may have answered already, which can free the entry, so look it up again. */
     if (approvals->config.nobody_to_ask)
         give_answer(find(approvals, ticket),
                     &(struct answer){.result = DECISION_DENY, .by = BY_NO_TERMINAL});
@@ -251,8 +250,8 @@ static void show(struct entry *entry)
 static void on_row_added(struct writer_job *base)
 {
     const struct log_job *job = (struct log_job *)base;
-    struct entry *entry = find(job->approvals, job->row.ticket);
-    if (job->approvals->stopping)
+    struct entry *entry = find(job->arg, job->row.ticket);
+    if (job->log->closing)
         return;
     if (base->failure) {
         deny_by_error(entry, base->failure);
@@ -268,31 +267,32 @@ static void on_row_added(struct writer_job *base)
 static void add_entry(void *arg)
 {
     struct entry *entry = arg;
-    HASH_ADD(hh, entry->approvals->entries, ticket, sizeof entry->ticket, entry);
+    HASH_ADD(hh, entry->approvals->queue.entries, ticket, sizeof entry->ticket, entry);
 }
 
 static void deny_over_limit(void *arg)
 {
     struct entry *entry = arg;
     struct approvals *approvals = entry->approvals;
-    if (!approvals->limit_reported)
+    if (!approvals->queue.limit_reported)
         approvals_notify(approvals, "%s, so further ones are denied: answer them, or end what asks",
                          entry->limit_passed);
-    approvals->limit_reported = true;
+    approvals->queue.limit_reported = true;
     add_entry(entry);
     deny_by_error(entry, entry->limit_passed);
 }
 
-/* Count a question as open. Returns the limit that it is past, or NULL. */
+/* Count a question as open. Returns the text for the limit that it passes, or NULL. */
 static const char *count_against_limits(struct entry *entry)
 {
-    _Static_assert(APPROVALS_OPEN_MAX == 1000 && APPROVALS_BYTES_MAX == 64 << 20, "as is said");
+    _Static_assert(APPROVALS_OPEN_MAX == 1000 && APPROVALS_BYTES_MAX == 64 << 20,
+                   "as in the texts");
     const struct subject *subject = &entry->question->subject;
     entry->bytes = (subject->target ? strlen(subject->target) : 0) + strv_size(&subject->argv) +
                    strv_size(&subject->request.argv) + strv_size(&subject->scope) +
                    strv_size(&entry->question->suggestions);
-    uint64_t count = ++entry->approvals->open_count;
-    uint64_t bytes = atomic_fetch_add(&entry->approvals->open_bytes, entry->bytes) + entry->bytes;
+    uint64_t count = ++entry->approvals->queue.count;
+    uint64_t bytes = atomic_fetch_add(&entry->approvals->queue.bytes, entry->bytes) + entry->bytes;
     if (count > APPROVALS_OPEN_MAX)
         return "1000 questions are open";
     return count > 1 && bytes > APPROVALS_BYTES_MAX ? "the open questions fill 64 MiB" : NULL;
@@ -312,21 +312,23 @@ ticket_t approvals_ask(struct approvals *approvals, struct question *question,
     };
     question->id = 0;
     question->opened_ms = clock_steady_ms();
-    approvals->asked++;
+    approvals->queue.asked++;
     entry->limit_passed = count_against_limits(entry);
     if (entry->limit_passed) {
         mailbox_post(approvals->mailbox, deny_over_limit, entry);
         return ticket;
     }
-    struct log_job *job = log_job_for_question(approvals, ticket, question);
+    struct log_job *job = log_job_for_question(&approvals->log, ticket, question);
     job->job.urgency = WRITER_AT_ONCE;
     job->job.done = on_row_added;
+    job->arg = approvals;
+    /* The mailbox keeps its order, so the entry is in the table before on_row_added runs. */
     mailbox_post(approvals->mailbox, add_entry, entry);
-    writer_submit(approvals->writer, &job->job);
+    writer_submit(approvals->log.writer, &job->job);
     return ticket;
 }
 
-/* News about a question, on its way to the main thread. */
+/* A change to a question, on its way from another thread to the main one. */
 struct update {
     struct approvals *approvals;
     ticket_t ticket;
@@ -344,7 +346,7 @@ static void post_update(void (*run)(void *arg), const struct update *update)
 static void on_settled(void *arg)
 {
     OWNED struct update *update = arg;
-    if (update->approvals->writer)
+    if (update->approvals->log.writer)
         give_answer(find(update->approvals, update->ticket), &update->answer);
 }
 
@@ -356,13 +358,13 @@ void approvals_withdraw(struct approvals *approvals, ticket_t ticket)
 
 void approvals_explain_withdrawals(struct approvals *approvals, const char *cause)
 {
-    approvals->withdrawal_cause = cause;
+    approvals->queue.withdrawal_cause = cause;
 }
 
 void queue_withdraw_all(struct approvals *approvals)
 {
     struct entry *entry, *next;
-    HASH_ITER (hh, approvals->entries, entry, next)
+    HASH_ITER (hh, approvals->queue.entries, entry, next)
         give_answer(entry, &withdrawal);
 }
 
@@ -379,17 +381,17 @@ static void on_reworded(void *arg)
     struct approvals *approvals = update->approvals;
     const struct approvals_view *view = &approvals->config.view;
     const struct entry *entry = find(approvals, update->ticket);
-    if (!entry || entry->has_answer || approvals->stopping) {
+    if (!entry || entry->has_answer || approvals->log.closing) {
         wording_free(&update->wording);
         return;
     }
     wording_free(&entry->question->wording);
     entry->question->wording = update->wording;
 
-    struct log_job *job = log_job_new(approvals, update->ticket, db_decision_reword);
+    struct log_job *job = log_job_new(&approvals->log, update->ticket, db_decision_reword);
     job->row.summary = xstrdup(update->wording.summary);
     job->row.at_risk = xstrdup(update->wording.at_risk);
-    log_job_submit_bounded(job);
+    log_submit_droppable(job);
     if (entry->shown && view->reworded)
         view->reworded(view->arg, entry->question);
 }

@@ -1,9 +1,11 @@
-/* supervisor/approvals/remembered.c - remembered decisions, as a policy that any thread can
- * consult. */
+/* supervisor/approvals/remembered.c - the answers that the person asked to remember, as a policy
+ * that any thread can consult.
+ * Promises: the policy is only ever replaced whole, with what the store holds. So a rule is in
+ *           force only once it is stored. */
 #include "supervisor/approvals/internal.h"
 #include "util/buf.h"
 
-#define FEW_RULES 64 /* take no longer to load than the sandbox to set itself up */
+#define FEW_RULES 64 /* this many load in the time that the sandbox takes to start */
 
 struct loading {
     struct approvals *approvals;
@@ -11,11 +13,16 @@ struct loading {
     struct policy *policy;
 };
 
+static struct policy *empty_policy(const struct approvals *approvals)
+{
+    return policy_new(approvals->config.project->workspace, approvals->config.project->home);
+}
+
 static void load_rule(void *arg, const struct db_rule *rule)
 {
     const struct loading *loading = arg;
     struct err e;
-    if (loading->approvals->stopping) {
+    if (loading->approvals->log.closing) {
         db_rules_abandon(loading->db);
         return;
     }
@@ -28,24 +35,25 @@ static void load_rule(void *arg, const struct db_rule *rule)
 
 bool remembered_load(struct approvals *approvals, struct db *db, struct err *e)
 {
-    struct loading loading = {approvals, db, policy_new(approvals->workspace, approvals->home)};
+    struct loading loading = {approvals, db, empty_policy(approvals)};
     bool ok = db_rules(db, approvals->session.id, load_rule, &loading, e);
     if (!ok) {
-        /* The old rules may hold one that was forgotten. With none, the person is asked. */
+        /* The old rules may include one that has been forgotten. With no rules, the person is
+         * asked. */
         policy_free(loading.policy);
-        loading.policy = policy_new(approvals->workspace, approvals->home);
+        loading.policy = empty_policy(approvals);
     }
-    pthread_mutex_lock(&approvals->lock);
-    struct policy *old = approvals->remembered;
-    approvals->remembered = loading.policy;
-    pthread_cond_broadcast(&approvals->loaded);
-    pthread_mutex_unlock(&approvals->lock);
+    pthread_mutex_lock(&approvals->remembered.lock);
+    struct policy *old = approvals->remembered.policy;
+    approvals->remembered.policy = loading.policy;
+    pthread_cond_broadcast(&approvals->remembered.loaded);
+    pthread_mutex_unlock(&approvals->remembered.lock);
     if (old)
         policy_free(old);
-    return ok || approvals->stopping;
+    return ok || approvals->log.closing;
 }
 
-bool remembered_load_few(struct approvals *approvals, struct err *e)
+bool remembered_load_if_few(struct approvals *approvals, struct err *e)
 {
     bool many = false;
     return db_rules_exceed(approvals->db, FEW_RULES, &many, e) &&
@@ -54,17 +62,17 @@ bool remembered_load_few(struct approvals *approvals, struct err *e)
 
 const struct policy *approvals_lock_remembered(struct approvals *approvals)
 {
-    pthread_mutex_lock(&approvals->lock);
-    while (!approvals->remembered) {
-        writer_hurry(approvals->writer);
-        pthread_cond_wait(&approvals->loaded, &approvals->lock);
+    pthread_mutex_lock(&approvals->remembered.lock);
+    while (!approvals->remembered.policy) {
+        writer_hurry(approvals->log.writer);
+        pthread_cond_wait(&approvals->remembered.loaded, &approvals->remembered.lock);
     }
-    return approvals->remembered;
+    return approvals->remembered.policy;
 }
 
 void approvals_unlock_remembered(struct approvals *approvals)
 {
-    pthread_mutex_unlock(&approvals->lock);
+    pthread_mutex_unlock(&approvals->remembered.lock);
 }
 
 char *remembered_compose(const struct approvals *approvals, const struct question *question,
@@ -81,17 +89,19 @@ char *remembered_compose(const struct approvals *approvals, const struct questio
         buf_printf(&text, "%s%s %.*s", text.len ? "\n" : "", word, (int)length, line);
         line += length + (line[length] == '\n');
     }
-    struct policy *trial = policy_new(approvals->workspace, approvals->home);
+    /* Store no rule that would fail to load. */
+    struct policy *trial = empty_policy(approvals);
     bool ok = policy_add_text(trial, LAYER_REMEMBERED, "the rule", buf_str(&text), text.len, e);
     policy_free(trial);
     return ok ? buf_take(&text) : NULL;
 }
 
+/* Has the writer read the remembered rules again. */
 struct reload_job {
     struct writer_job job;
     struct approvals *approvals;
-    struct control_client *client; /* who waits for it, or NULL */
-    int64_t forget;                /* a rule to remove first, or 0 */
+    struct control_client *client; /* waits for a reply, or NULL */
+    int64_t forget;                /* the id of a rule to remove first, or 0 */
 };
 
 static bool write_forget(struct writer_job *base, struct db *db, struct err *e)
@@ -104,7 +114,8 @@ static bool read_rules(struct writer_job *base, struct db *db, struct err *e)
 {
     const struct reload_job *job = (struct reload_job *)base;
     if (job->forget)
-        control_reload_others(job->approvals->state_dir, job->approvals->session.name);
+        control_reload_others(job->approvals->config.project->state_dir,
+                              job->approvals->session.name);
     return remembered_load(job->approvals, db, e);
 }
 
@@ -117,11 +128,6 @@ static void on_reloaded(struct writer_job *base)
     control_reply(job->client, !base->failure, base->failure);
 }
 
-static void release_reload(struct writer_job *job)
-{
-    free(job);
-}
-
 static void reload(struct approvals *approvals, struct control_client *client, int64_t forget,
                    enum writer_urgency urgency)
 {
@@ -131,18 +137,18 @@ static void reload(struct approvals *approvals, struct control_client *client, i
         .write = forget ? write_forget : NULL,
         .read = read_rules,
         .done = on_reloaded,
-        .release = release_reload,
     };
     job->approvals = approvals;
     job->client = client;
     job->forget = forget;
-    writer_submit(approvals->writer, &job->job);
+    writer_submit(approvals->log.writer, &job->job);
 }
 
-/* At the routine pace, so as not to compete with the start. */
-void remembered_load_rest(struct approvals *approvals)
+/* Batched, so as not to compete with the start. Whoever needs the rules sooner hurries the
+ * writer. */
+void remembered_load_if_many(struct approvals *approvals)
 {
-    if (!approvals->remembered)
+    if (!approvals->remembered.policy)
         reload(approvals, NULL, 0, WRITER_BATCHED);
 }
 

@@ -1,4 +1,4 @@
-/* supervisor/approvals/wire.h - what both ends of the control socket share. */
+/* supervisor/approvals/wire.h - the packets of the control socket, and its address. */
 #pragma once
 
 #include <sys/socket.h>
@@ -30,8 +30,7 @@ struct wire_reply {
 
 #define WIRE_SUFFIX ".sock"
 
-/* The folder of sockets, or -1 with errno set. */
+/* Open the folder that holds the sockets of running sessions. Returns -1 and errno on failure. */
 int wire_open_folder(const char *state_dir);
-/* The address goes through the folder's descriptor, so it fits however long the folder's path is.
- */
+/* The address names the folder by its descriptor, so it fits however long the folder's path is. */
 struct sockaddr_un wire_address(int folder, const char *session);

@@ -1,5 +1,5 @@
-/* supervisor/log/log.c - changes to the log, as jobs for the writer. */
-#include "supervisor/approvals/internal.h"
+#include "supervisor/log/log.h"
+
 #include "util/clock.h"
 
 static bool write_row(struct writer_job *base, struct db *db, struct err *e)
@@ -23,18 +23,16 @@ static void release_row(struct writer_job *base)
     struct log_job *job = (struct log_job *)base;
     db_decision_free(&job->row);
     free(job->new_rule);
-    free(job);
 }
 
-struct log_job *log_job_new(struct approvals *approvals, ticket_t ticket,
-                            bool (*change)(struct db *db, struct db_decision *row, struct err *e))
+struct log_job *log_job_new(struct log *log, uint64_t ticket, log_change_fn *change)
 {
     struct log_job *job = xcalloc(1, sizeof *job);
     job->job = (struct writer_job){.write = write_row, .release = release_row};
-    job->approvals = approvals;
+    job->log = log;
     job->change = change;
     job->row = (struct db_decision){
-        .session = approvals->session.id,
+        .session = log->session,
         .ticket = ticket,
         .time_ms = clock_wall_ms(),
         .count = 1,
@@ -42,10 +40,10 @@ struct log_job *log_job_new(struct approvals *approvals, ticket_t ticket,
     return job;
 }
 
-struct log_job *log_job_for_question(struct approvals *approvals, ticket_t ticket,
+struct log_job *log_job_for_question(struct log *log, uint64_t ticket,
                                      const struct question *question)
 {
-    struct log_job *job = log_job_new(approvals, ticket, db_decision_add);
+    struct log_job *job = log_job_new(log, ticket, db_decision_add);
     const struct subject *from = &question->subject;
     struct subject *to = &job->row.subject;
     to->kind = from->kind;
@@ -69,54 +67,23 @@ static size_t text_size(const char *text)
     return text ? strlen(text) + ALLOCATION_OVERHEAD : 0;
 }
 
-static size_t list_size(const struct strv *list)
-{
-    size_t size = 0;
-    for (size_t i = 0; i < list->count; i++)
-        size += text_size(list->items[i]);
-    return size;
-}
-
-void log_job_submit_bounded(struct log_job *job)
+void log_submit_droppable(struct log_job *job)
 {
     const struct subject *subject = &job->row.subject;
     job->job.bytes = sizeof *job + text_size(subject->target) + text_size(subject->cwd) +
                      text_size(subject->request.path) + text_size(job->row.summary) +
-                     list_size(&subject->argv) + list_size(&subject->scope) +
-                     list_size(&subject->request.argv) + list_size(&subject->request.chain);
-    writer_submit(job->approvals->writer, &job->job);
+                     strv_size(&subject->argv) + strv_size(&subject->scope) +
+                     strv_size(&subject->request.argv) + strv_size(&subject->request.chain);
+    writer_submit(job->log->writer, &job->job);
 }
 
-ticket_t approvals_log(struct approvals *approvals, struct subject *subject,
-                       enum decision_result result, enum decider by, bool flagged)
-{
-    ticket_t ticket = ++approvals->last_ticket;
-    struct log_job *job = log_job_new(
-        approvals, subject->kind == KIND_EXEC && !flagged ? 0 : ticket, db_decision_add);
-    job->row.subject = *subject;
-    *subject = (struct subject){0};
-    job->row.flagged = flagged;
-    job->row.verdict = (struct db_verdict){.result = result, .by = by};
-    if (result == DECISION_DENY)
-        approvals->blocked++;
-    log_job_submit_bounded(job);
-    return ticket;
-}
-
-void approvals_traffic(struct approvals *approvals, ticket_t ticket, uint64_t sent,
-                       uint64_t received, int64_t duration_ms)
-{
-    struct log_job *job = log_job_new(approvals, ticket, db_decision_traffic);
-    job->row.traffic = (struct db_traffic){true, (int64_t)sent, (int64_t)received, duration_ms};
-    log_job_submit_bounded(job);
-}
-
+/* Once the writer has taken a job, log_count must leave it alone. */
 static void stop_merging_counts(struct log_job *job)
 {
-    pthread_mutex_lock(&job->approvals->lock);
-    if (job->approvals->waiting_count == job)
-        job->approvals->waiting_count = NULL;
-    pthread_mutex_unlock(&job->approvals->lock);
+    pthread_mutex_lock(&job->log->lock);
+    if (job->log->waiting_count == job)
+        job->log->waiting_count = NULL;
+    pthread_mutex_unlock(&job->log->lock);
 }
 
 static bool write_count(struct writer_job *job, struct db *db, struct err *e)
@@ -131,19 +98,19 @@ static void release_count(struct writer_job *job)
     release_row(job);
 }
 
-/* A command that deletes a large tree counts up once a file, so a count that still waits is changed
- * in place. */
-void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t count)
+/* A command that deletes a large tree counts up once for each file. So a job that still waits is
+ * updated in place, instead of another being added. */
+void log_count(struct log *log, uint64_t ticket, uint64_t count)
 {
     struct log_job *fresh = NULL;
-    pthread_mutex_lock(&approvals->lock);
-    if (!approvals->waiting_count || approvals->waiting_count->row.ticket != ticket) {
-        fresh = approvals->waiting_count = log_job_new(approvals, ticket, db_decision_count);
+    pthread_mutex_lock(&log->lock);
+    if (!log->waiting_count || log->waiting_count->row.ticket != ticket) {
+        fresh = log->waiting_count = log_job_new(log, ticket, db_decision_count);
         fresh->job.write = write_count;
         fresh->job.release = release_count;
     }
-    approvals->waiting_count->row.count = (int64_t)count;
-    pthread_mutex_unlock(&approvals->lock);
+    log->waiting_count->row.count = (int64_t)count;
+    pthread_mutex_unlock(&log->lock);
     if (fresh)
-        log_job_submit_bounded(fresh);
+        log_submit_droppable(fresh);
 }

@@ -1,5 +1,6 @@
-/* supervisor/log/recent.c - this session's latest decisions, for the screen. */
-#include "supervisor/approvals/internal.h"
+#include "supervisor/log/recent.h"
+
+#include "supervisor/log/log.h"
 
 enum {
     RECENT_MAX = 500,
@@ -8,12 +9,13 @@ enum {
 
 struct list_job {
     struct writer_job job;
-    struct approvals *approvals;
-    listed_fn *listed;
+    struct log *log;
+    recent_fn *listed;
     void *arg;
     size_t count;
-    struct approvals_decision list[RECENT_MAX];
-    /* What ties each decision to a rule: the id of one it made, or the line that decided it. */
+    struct recent_decision list[RECENT_MAX];
+    /* What ties each decision to a remembered rule: the id of the rule that it made, or the policy
+     * line that decided it. */
     int64_t made[RECENT_MAX];
     char *decided_by[RECENT_MAX];
 };
@@ -24,7 +26,7 @@ static void add_decision(void *arg, const struct db_decision *row)
     job->made[job->count] = row->verdict.rule_id;
     if (row->verdict.by == BY_REMEMBERED)
         job->decided_by[job->count] = xstrdup(row->subject.rule);
-    job->list[job->count++] = (struct approvals_decision){
+    job->list[job->count++] = (struct recent_decision){
         .time_ms = row->time_ms,
         .kind = row->subject.kind,
         .result = row->verdict.result,
@@ -58,7 +60,7 @@ static void attach_rule(void *arg, const struct db_rule *rule)
 static bool read_list(struct writer_job *base, struct db *db, struct err *e)
 {
     struct list_job *job = (struct list_job *)base;
-    int64_t session = job->approvals->session.id;
+    int64_t session = job->log->session;
     struct db_filter filter = {.session = session, .flagged = true, .last = RECENT_MAX};
     return db_decisions(db, &filter, add_decision, job, e) &&
            db_rules(db, session, attach_rule, job, e);
@@ -67,10 +69,10 @@ static bool read_list(struct writer_job *base, struct db *db, struct err *e)
 static void on_listed(struct writer_job *base)
 {
     const struct list_job *job = (struct list_job *)base;
-    if (job->approvals->stopping)
+    if (job->log->closing)
         return;
     if (base->failure)
-        approvals_notify(job->approvals, "cannot list the decisions: %s", base->failure);
+        writer_report(job->log->writer, xasprintf("cannot list the decisions: %s", base->failure));
     job->listed(job->arg, job->list, job->count);
 }
 
@@ -82,10 +84,9 @@ static void release_list(struct writer_job *base)
         free(job->list[i].rule);
         free(job->decided_by[i]);
     }
-    free(job);
 }
 
-void approvals_list(struct approvals *approvals, listed_fn *listed, void *arg)
+void recent_list(struct log *log, recent_fn *listed, void *arg)
 {
     struct list_job *job = xcalloc(1, sizeof *job);
     job->job = (struct writer_job){
@@ -94,8 +95,8 @@ void approvals_list(struct approvals *approvals, listed_fn *listed, void *arg)
         .done = on_listed,
         .release = release_list,
     };
-    job->approvals = approvals;
+    job->log = log;
     job->listed = listed;
     job->arg = arg;
-    writer_submit(approvals->writer, &job->job);
+    writer_submit(log->writer, &job->job);
 }

@@ -1,7 +1,6 @@
 #include "supervisor/log/writer.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <utlist.h>
 
 #include "util/clock.h"
@@ -17,21 +16,24 @@ enum {
 struct writer {
     struct writer_config config;
     pthread_t thread;
-    bool failing; /* the thread's own */
+    bool failing; /* the last transaction failed; only the writer's thread uses this */
 
     pthread_mutex_t working; /* held while the store is in use */
-    pthread_mutex_t lock;
+
+    pthread_mutex_t lock; /* guards the members below */
     pthread_cond_t wake;
     struct writer_job *jobs;
     size_t bytes;   /* of the jobs that wait or run */
-    size_t dropped; /* since it was last said */
+    size_t dropped; /* jobs, since a loss was last reported */
     bool hurry, stopping;
 };
 
 static void release(struct writer_job *job)
 {
     free(job->failure);
-    job->release(job);
+    if (job->release)
+        job->release(job);
+    free(job);
 }
 
 static void deliver(void *arg)
@@ -41,7 +43,7 @@ static void deliver(void *arg)
     release(job);
 }
 
-static void report(const struct writer *writer, char *text)
+void writer_report(const struct writer *writer, char *text)
 {
     writer->config.report(writer->config.arg, text);
     free(text);
@@ -64,11 +66,12 @@ void writer_submit(struct writer *writer, struct writer_job *job)
     if (!fits)
         release(job);
     if (first_loss)
-        report(writer, xasprintf("log entries are being dropped: %d MiB of them wait for the store",
-                                 BACKLOG_BYTES >> 20));
+        writer_report(writer,
+                      xasprintf("log entries are being dropped: %d MiB of them wait for the store",
+                                BACKLOG_BYTES >> 20));
 }
 
-static bool writes(const struct writer_job *batch)
+static bool has_writes(const struct writer_job *batch)
 {
     while (batch && !batch->write)
         batch = batch->next;
@@ -108,16 +111,19 @@ static void finish(struct writer *writer, struct writer_job *job, const char *fa
         release(job);
 }
 
-/* Write the batch, and say so when that begins or ceases to fail. */
-static bool attempt(struct writer *writer, struct writer_job *batch, bool last, struct err *e)
+/* Write the batch, and tell the person when writing starts to fail or works again. `last` means
+ * that there will be no retry. */
+static bool write_and_report(struct writer *writer, struct writer_job *batch, bool last,
+                             struct err *e)
 {
     bool ok = write_batch(writer->config.db, batch, e);
     if (!ok && last)
-        report(writer, xasprintf("the end of this session's log is lost: %s", e->text));
+        writer_report(writer, xasprintf("the end of this session's log is lost: %s", e->text));
     else if (!ok && !writer->failing)
-        report(writer, xasprintf("questions are denied until the log can be written: %s", e->text));
+        writer_report(writer,
+                      xasprintf("questions are denied until the log can be written: %s", e->text));
     else if (ok && writer->failing)
-        report(writer, xstrdup("the log can be written again"));
+        writer_report(writer, xstrdup("the log can be written again"));
     writer->failing = !ok;
     return ok;
 }
@@ -127,7 +133,7 @@ static struct writer_job *run_batch(struct writer *writer, struct writer_job *ba
                                     size_t *freed)
 {
     struct err e;
-    bool ok = !writes(batch) || attempt(writer, batch, last, &e);
+    bool ok = !has_writes(batch) || write_and_report(writer, batch, last, &e);
 
     struct writer_job *again = NULL;
     for (struct writer_job *job = batch, *next = NULL; job; job = next) {
@@ -142,7 +148,7 @@ static struct writer_job *run_batch(struct writer *writer, struct writer_job *ba
     return again;
 }
 
-/* With the lock held. */
+/* Wait for a job, and then a little longer for others to join it. Call this with the lock held. */
 static void wait_for_batch(struct writer *writer)
 {
     while (!writer->jobs && !writer->stopping)
@@ -150,7 +156,7 @@ static void wait_for_batch(struct writer *writer)
     int64_t due = clock_ms(CLOCK_MONOTONIC) + (writer->failing ? RETRY_MS : BATCH_MS);
     struct timespec until = {.tv_sec = due / 1000, .tv_nsec = due % 1000 * 1000000};
     while (!writer->hurry && !writer->stopping &&
-           pthread_cond_timedwait(&writer->wake, &writer->lock, &until) == 0)
+           pthread_cond_clockwait(&writer->wake, &writer->lock, CLOCK_MONOTONIC, &until) == 0)
         continue;
     writer->hurry = false;
 }
@@ -188,8 +194,9 @@ static void *writer_main(void *arg)
         }
         pthread_mutex_unlock(&writer->lock);
         if (dropped)
-            report(writer, xasprintf("%zu log entries are lost: the store fell %d MiB behind",
-                                     dropped, BACKLOG_BYTES >> 20));
+            writer_report(writer,
+                          xasprintf("%zu log entries are lost: the store fell %d MiB behind",
+                                    dropped, BACKLOG_BYTES >> 20));
     }
     return NULL;
 }
@@ -208,12 +215,7 @@ struct writer *writer_start(const struct writer_config *config, struct err *e)
     writer->config = *config;
     pthread_mutex_init(&writer->lock, NULL);
     pthread_mutex_init(&writer->working, NULL);
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&writer->wake, &attributes);
-    pthread_condattr_destroy(&attributes);
-
+    pthread_cond_init(&writer->wake, NULL);
     if (thread_start(&writer->thread, "log", writer_main, writer, e))
         return writer;
     writer_free(writer);

@@ -139,7 +139,7 @@ static void on_answer(void *arg, int64_t id, const struct answer *answer)
     approvals_answer(frontend->approvals, id, answer);
 }
 
-static void on_listed(void *arg, const struct approvals_decision *list, size_t count)
+static void on_listed(void *arg, const struct recent_decision *list, size_t count)
 {
     struct frontend *frontend = arg;
     OWNED struct view_decision *newest_first = xcalloc(count + 1, sizeof *newest_first);

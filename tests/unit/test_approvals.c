@@ -49,7 +49,7 @@ static void on_answered(void *arg, ticket_t ticket, const struct answer *answer)
     seen.answer = *answer;
 }
 
-static void on_listed(void *arg, const struct approvals_decision *list, size_t count)
+static void on_listed(void *arg, const struct recent_decision *list, size_t count)
 {
     (void)arg;
     seen.rule_id = count ? list[count - 1].rule_id : -1;
