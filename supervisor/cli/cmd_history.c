@@ -1,4 +1,5 @@
-/* supervisor/cli/cmd_history.c - `agentsup history`: feeds the browser from the store. */
+/* supervisor/cli/cmd_history.c - `agentsup history`: give the full-screen browser of tui/history
+ * its rows and details from the store, which the browser itself cannot read. */
 #include "tui/history/history.h"
 
 #include <stdio.h>
@@ -7,15 +8,15 @@
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/output.h"
 #include "tui/history/player.h"
-#include "util/clock.h"
 #include "util/text.h"
 
 enum {
-    MONTH_AT = 5, /* in a output_local_time */
+    MONTH_AT = 5, /* where the month and the time of day begin in output_local_time's text */
     CLOCK_AT = 11,
-    SCOPE_MAX = 200
+    SCOPE_MAX = 200 /* paths shown for one decision */
 };
 
+/* The argument of the browser's hooks, and of the store's callbacks that they use. */
 struct source {
     struct db *db;
     const struct project *project;
@@ -23,36 +24,20 @@ struct source {
     struct history_list *list;
     struct history_details *details;
     struct err *e;
-    bool ok; /* false once a look-up within a listing has failed */
+    bool ok; /* false once a query made from inside a row's callback has failed */
 };
-
-static char *status_of(const struct db_session *session)
-{
-    return session->status >= 0 ? xasprintf("exit %d", session->status)
-                                : xstrdup(session->running ? "running" : "killed");
-}
-
-static struct short_text length_of(const struct db_session *session)
-{
-    int64_t end_ms = session->running ? clock_wall_ms() : session->ended_ms;
-    return output_duration(end_ms - session->started_ms);
-}
-
-static const char *decider_of(const struct db_decision *row)
-{
-    return row->verdict.result == DECISION_WITHDRAWN ? "-" : decider_name(row->verdict.by);
-}
 
 static void add_session(void *arg, const struct db_session *session)
 {
     const struct source *source = arg;
     struct short_text start = output_local_time(session->started_ms);
-    OWNED char *status = status_of(session);
+    struct short_text status = output_session_status(session);
     OWNED char *command = text_command(&session->argv);
     const char *folder = basename(session->workspace);
-    OWNED char *wide = xasprintf("%.16s %6s  %-8s %3lld asked %3lld denied  %s: %s", start.text,
-                                 length_of(session).text, status, (long long)session->asked,
-                                 (long long)session->denied, folder, command);
+    OWNED char *wide =
+        xasprintf("%.16s %6s  %-8s %3lld asked %3lld denied  %s: %s", start.text,
+                  output_session_length(session).text, status.text, (long long)session->asked,
+                  (long long)session->denied, folder, command);
     OWNED char *narrow = xasprintf("%.11s %s: %s", start.text + MONTH_AT, folder, command);
     history_list_add(source->list,
                      &(struct history_item){.id = session->id, .wide = wide, .narrow = narrow});
@@ -70,7 +55,7 @@ static void add_decision(void *arg, const struct db_decision *row)
     OWNED char *count = row->count > 1 ? xasprintf("  x%lld", (long long)row->count) : xstrdup("");
     OWNED char *wide =
         xasprintf("%s  %-9s %-11s %-9s %s%s", output_local_time(row->time_ms).text + CLOCK_AT,
-                  result, decider_of(row), kind, target, count);
+                  result, output_decider(row), kind, target, count);
     OWNED char *narrow = xasprintf("%-5s %-7s %s%s", result, kind, target, count);
     history_list_add(source->list,
                      &(struct history_item){row->id, wide, narrow,
@@ -112,6 +97,7 @@ static bool list_items(void *arg, const struct history_query *query, struct hist
            db_decisions(source->db, &filter, add_decision, source, e) && source->ok;
 }
 
+/* Add each {label, value} pair whose value is not empty. */
 static void add_fields(struct history_details *details, const char *const fields[][2], size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -125,15 +111,16 @@ static void add_fields(struct history_details *details, const char *const fields
 static void describe_session(void *arg, const struct db_session *session)
 {
     const struct source *source = arg;
-    struct short_text start = output_local_time(session->started_ms), length = length_of(session);
-    OWNED char *status = status_of(session);
+    struct short_text start = output_local_time(session->started_ms),
+                      length = output_session_length(session);
+    struct short_text status = output_session_status(session);
     OWNED char *command = text_command(&session->argv);
     OWNED char *counts =
         xasprintf("%lld asked, %lld denied", (long long)session->asked, (long long)session->denied);
     const char *const fields[][2] = {
         {"Session", session->name}, {"Command", command},    {"Workspace", session->workspace},
         {"Folder", session->cwd},   {"Started", start.text}, {"Took", length.text},
-        {"Status", status},         {"Decisions", counts},
+        {"Status", status.text},    {"Decisions", counts},
     };
     add_fields(source->details, fields, COUNT(fields));
 }
@@ -216,6 +203,7 @@ static bool forget(void *arg, int64_t rule_id, struct err *e)
     return cli_forget_rule(source->db, source->project, &rule_id, e);
 }
 
+/* The place of a decision in a recording. */
 struct moment {
     char session[DB_NAME_LENGTH + 1];
     int64_t time_ms;
@@ -236,9 +224,8 @@ static bool show_screen(void *arg, int64_t decision, struct err *e)
            player_show(source->project->state_dir, moment.session, decision, moment.time_ms, e);
 }
 
-static bool browse(struct db *db, const struct project *project, void *arg, struct err *e)
+static bool browse(struct db *db, const struct project *project, void *word, struct err *e)
 {
-    const char *word = *(const char **)arg;
     int64_t session = 0;
     if (word && !db_session_find(db, word, project->key, &session, e))
         return false;
@@ -262,5 +249,5 @@ int cli_history(int argc, char **argv)
         say("history needs a terminal; `agentsup sessions` and `agentsup log` print the same");
         return STATUS_USAGE;
     }
-    return cli_with_store(browse, (void *)&session);
+    return cli_with_store(browse, (void *)session);
 }

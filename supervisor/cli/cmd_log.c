@@ -68,9 +68,7 @@ static void print_plain(struct log *log, const struct db_decision *row)
     if (log->heading != row->session && !db_sessions(log->db, row->session, print_heading, log, &e))
         say("%s", e.text);
     printf("%5lld  %s  %-9s %-11s %-9s", (long long)row->id, output_local_time(row->time_ms).text,
-           decision_result_name(verdict->result),
-           verdict->result == DECISION_WITHDRAWN ? "-" : decider_name(verdict->by),
-           kind_name(subject->kind));
+           decision_result_name(verdict->result), output_decider(row), kind_name(subject->kind));
     output_escaped(" ", output_target(subject, log->workspace), "");
     if (row->count > 1)
         printf("  x%lld", (long long)row->count);

@@ -39,8 +39,8 @@ static void print_plain(void *arg, const struct db_decision *row)
 static bool show_pending(struct db *db, const struct project *project, void *json, struct err *e)
 {
     (void)project;
-    return db_decisions(db, &(struct db_filter){.state = DB_OPEN},
-                        *(const char **)json ? print_json : print_plain, NULL, e);
+    return db_decisions(db, &(struct db_filter){.state = DB_OPEN}, json ? print_json : print_plain,
+                        NULL, e);
 }
 
 int cli_pending(int argc, char **argv)
@@ -53,5 +53,5 @@ int cli_pending(int argc, char **argv)
     int status = STATUS_OK;
     if (!args_parse(&syntax, argc, argv, NULL, &status))
         return status;
-    return cli_with_store(show_pending, (void *)&json);
+    return cli_with_store(show_pending, (void *)json);
 }

@@ -34,7 +34,7 @@ static void print_plain(void *arg, const struct db_rule *rule)
 static bool show_rules(struct db *db, const struct project *project, void *json, struct err *e)
 {
     (void)project;
-    return db_rules(db, 0, *(const char **)json ? print_json : print_plain, NULL, e);
+    return db_rules(db, 0, json ? print_json : print_plain, NULL, e);
 }
 
 bool cli_forget_rule(struct db *db, const struct project *project, void *arg, struct err *e)
@@ -61,7 +61,7 @@ int cli_rules(int argc, char **argv)
     if (!args_parse(&syntax, argc, argv, operands, &status))
         return status;
     if (!operands[0])
-        return cli_with_store(show_rules, (void *)&json);
+        return cli_with_store(show_rules, (void *)json);
     if (!streq(operands[0], "forget")) {
         say("%s is not something that `rules` does; see `agentsup rules --help`", operands[0]);
         return STATUS_USAGE;

@@ -1,23 +1,19 @@
-/* supervisor/cli/cmd_sessions.c - `agentsup sessions`. */
+/* supervisor/cli/cmd_sessions.c - `agentsup sessions`: list past and present runs. It also holds
+ * the way in which every subcommand opens the store and finds its session. */
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/output.h"
-#include "util/clock.h"
 #include "util/text.h"
 
 int cli_with_store(cli_store_fn *work, void *arg)
 {
-    struct project project = {0};
+    OWNED_PROJECT project = {0};
     struct err e;
-    if (!project_find(&project, NULL, &e)) {
-        say("%s", e.text);
-        return STATUS_NEGATIVE;
-    }
-    struct db *db = db_open(project.state_dir, DB_INSPECT, &e);
+    struct db *db =
+        project_find(&project, NULL, &e) ? db_open(project.state_dir, DB_INSPECT, &e) : NULL;
     bool ok = db && work(db, &project, arg, &e);
     db_close(db);
-    project_free(&project);
     if (!ok)
         say("%s", e.text);
     return ok ? STATUS_OK : STATUS_NEGATIVE;
@@ -55,14 +51,11 @@ static void print_plain(void *arg, const struct db_session *session)
     size_t *count = arg;
     if (!(*count)++)
         puts("ID          STARTED                TOOK  STATUS    ASKED  DENIED  WHERE AND WHAT");
-    OWNED char *status = session->status >= 0 ? xasprintf("exit %d", session->status)
-                                              : xstrdup(session->running ? "running" : "killed");
     OWNED char *command = text_command(&session->argv);
-    int64_t end_ms = session->running ? clock_wall_ms() : session->ended_ms;
     output_escaped("", session->name, "");
     printf("  %s  %6s  %-8s  %5lld  %6lld", output_local_time(session->started_ms).text,
-           output_duration(end_ms - session->started_ms).text, status, (long long)session->asked,
-           (long long)session->denied);
+           output_session_length(session).text, output_session_status(session).text,
+           (long long)session->asked, (long long)session->denied);
     output_escaped("  ", session->workspace, "");
     output_escaped(": ", command, "\n");
 }
@@ -71,7 +64,7 @@ static bool show_sessions(struct db *db, const struct project *project, void *js
 {
     (void)project;
     size_t count = 0;
-    return db_sessions(db, 0, *(const char **)json ? print_json : print_plain, &count, e);
+    return db_sessions(db, 0, json ? print_json : print_plain, &count, e);
 }
 
 int cli_sessions(int argc, char **argv)
@@ -83,5 +76,5 @@ int cli_sessions(int argc, char **argv)
     int status = STATUS_OK;
     if (!args_parse(&syntax, argc, argv, NULL, &status))
         return status;
-    return cli_with_store(show_sessions, (void *)&json);
+    return cli_with_store(show_sessions, (void *)json);
 }

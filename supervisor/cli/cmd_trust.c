@@ -3,12 +3,13 @@
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/config/load_policy.h"
+#include "supervisor/config/trust.h"
 #include "util/text.h"
 
-#define COMPARED_MAX 4000000 /* pairs of lines; past that, all of both texts is shown */
+/* With more pairs of lines than this, the texts are not compared, and both are shown whole. */
+#define COMPARED_MAX 4000000
 
-/* Lines end where the parser ends them. */
+/* A line ends at \r too, as in the policy parser, so each rule is shown on a line of its own. */
 static void split_lines(const char *text, struct strv *lines)
 {
     while (*text) {
@@ -21,16 +22,18 @@ static void split_lines(const char *text, struct strv *lines)
 
 static void print_line(char mark, const char *line)
 {
-    OWNED char *inert = text_escaped(line);
-    printf("%c %s\n", mark, inert);
+    OWNED char *escaped = text_escaped(line);
+    printf("%c %s\n", mark, escaped);
 }
 
-/* Order decides a policy, so the unchanged lines are shown too. */
+/* Print a diff. The unchanged lines are shown too, because the last matching rule wins, and so the
+ * effect of a line depends on those around it. */
 static void print_changes(const struct strv *old, const struct strv *new)
 {
     size_t width = new->count + 1;
     bool compare = (old->count + 1) * width <= COMPARED_MAX;
-    /* The length of the longest common subsequence, from each pair of lines on. */
+    /* common[i * width + j] is the length of the longest common subsequence of the old lines from
+     * i on and the new lines from j on. */
     OWNED unsigned *common = xcalloc(compare ? (old->count + 1) * width : 1, sizeof *common);
     for (size_t i = old->count; compare && i-- > 0;) {
         for (size_t j = new->count; j-- > 0;) {
@@ -54,61 +57,35 @@ static void print_changes(const struct strv *old, const struct strv *new)
     }
 }
 
-static bool show(const char *trusted, const struct buf *text, struct err *e)
+static bool show(const struct trust_review *review, struct err *e)
 {
     OWNED_STRV old = {0};
     OWNED_STRV new = {0};
-    split_lines(trusted ? trusted : "", &old);
-    split_lines(buf_str(text), &new);
+    split_lines(review->trusted ? review->trusted : "", &old);
+    split_lines(buf_str(&review->text), &new);
     print_changes(&old, &new);
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
            err_set(e, 0, "the changes could not be shown, so they are not trusted");
 }
 
-static bool is_valid(const struct project *project, const struct buf *text, struct err *e)
+static bool show_and_accept(struct db *db, const struct project *project, bool dry_run,
+                            struct err *e)
 {
-    struct policy *policy = policy_new(project->workspace, project->home);
-    bool valid = policy_add_text(policy, LAYER_PROJECT, PROJECT_FILE, buf_str(text), text->len, e);
-    policy_review(policy);
-    for (size_t i = 0; i < policy_warnings(policy)->count; i++)
-        say("%s", policy_warnings(policy)->items[i]);
-    policy_free(policy);
-    return valid;
-}
-
-static bool review(struct db *db, const struct project *project, bool dry_run, struct err *e)
-{
-    OWNED_BUF text = {0};
-    OWNED char *trusted = NULL;
-    bool exists = false;
-    if (!layers_read_project(project, &text, &exists, e))
+    __attribute__((cleanup(trust_review_free))) struct trust_review review = {0};
+    if (!trust_review(&review, db, project, e))
         return false;
-    if (!exists)
-        return err_set(e, 0, "there is no %s in %s", PROJECT_FILE, project->workspace);
-    if (!is_valid(project, &text, e) ||
-        !db_trust_find(db, project->key, project->workspace, &trusted, e))
-        return false;
-    if (layers_same_text(trusted, &text)) {
+    if (review.unchanged) {
         puts(PROJECT_FILE " is trusted, and has not changed.");
         return true;
     }
-    if (!show(trusted, &text, e))
+    if (!show(&review, e))
         return false;
     if (dry_run)
         return err_set(e, 0, "%s is not trusted; `agentsup trust` accepts it", PROJECT_FILE);
-    if (!db_begin(db, true, e) ||
-        !db_finish(db, db_trust_set(db, project->key, project->workspace, buf_str(&text), e), e))
+    if (!trust_accept(db, project, buf_str(&review.text), e))
         return false;
     puts(PROJECT_FILE
          " is trusted from the next run on; `agentsup trust --forget` takes that back.");
-    return true;
-}
-
-static bool forget(struct db *db, const struct project *project, struct err *e)
-{
-    if (!db_begin(db, true, e) || !db_finish(db, db_trust_forget(db, project->key, e), e))
-        return false;
-    puts(PROJECT_FILE " is not trusted from the next run on.");
     return true;
 }
 
@@ -132,17 +109,19 @@ int cli_trust(int argc, char **argv)
         return STATUS_USAGE;
     }
 
-    struct project project;
+    OWNED_PROJECT project = {0};
     struct err e = {0};
     struct db *db = NULL;
     if (project_find(&project, workspace, &e))
         db = db_open(project.state_dir, dry_run ? DB_INSPECT : DB_RUN, &e);
     if (db && db_kept_aside(db))
         say("the store was damaged and is kept as %s", db_kept_aside(db));
-    bool ok = db && (forgetting ? forget(db, &project, &e) : review(db, &project, dry_run, &e));
+    bool ok = db && (forgetting ? trust_forget(db, &project, &e)
+                                : show_and_accept(db, &project, dry_run, &e));
     if (!ok)
         say("%s", e.text);
+    else if (forgetting)
+        puts(PROJECT_FILE " is not trusted from the next run on.");
     db_close(db);
-    project_free(&project);
     return ok ? STATUS_OK : STATUS_NEGATIVE;
 }

@@ -1,46 +1,15 @@
-/* supervisor/cli/cmd_verify.c - `agentsup verify`: run the probe as any command is run, and report.
- */
-#include <signal.h>
+/* supervisor/cli/cmd_verify.c - `agentsup verify`: what does a sandbox with these options let
+ * through? */
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/config/options.h"
-#include "supervisor/verify/fixture.h"
-#include "supervisor/verify/protocol.h"
-#include "supervisor/verify/report.h"
-#include "util/fd.h"
+#include "supervisor/cli/output.h"
+#include "supervisor/verify/verify.h"
 
-#define OUTPUT_MAX (1 << 20)
-
-struct verification {
+struct report {
     bool json;
-    struct strv words; /* the command line of the run */
-    struct options options;
-    struct project project;
-    struct buf out, errors;
-    sigset_t signals; /* the mask that we started with */
+    size_t counts[VERIFY_RESULT_COUNT];
 };
-
-#define ROW(name, about) {#name, about},
-static const struct check {
-    const char *name, *about;
-} checks[] = {PROBE_CHECKS(ROW)};
-
-enum {
-    PASSED,
-    LEAK,
-    UNCHECKED,
-    RESULT_COUNT
-};
-
-static const struct {
-    const char *word, *label;
-} results[] = {[PASSED] = {PROBE_PASSED, "passed"},
-               [LEAK] = {PROBE_LEAK, "LEAK"},
-               [UNCHECKED] = {PROBE_UNCHECKED, "NOT CHECKED"}};
 
 static int show_help(void)
 {
@@ -52,98 +21,38 @@ static int show_help(void)
     return STATUS_OK;
 }
 
-static bool parse(struct verification *v, char **argv, struct err *e)
+/* --json is verify's own flag. The other words go to `command`, for the run of the probe, and are
+ * parsed here so that a mistake is reported before anything is set up. */
+static bool parse(char **argv, bool *json, struct strv *command, struct project *project,
+                  struct err *e)
 {
-    strv_add(&v->words, "agentsup");
+    strv_add(command, "agentsup");
     for (argv++; *argv; argv++) {
         if (streq(*argv, "--json"))
-            v->json = true;
+            *json = true;
         else if (streq(*argv, "--worktree") || starts_with(*argv, "--worktree="))
             return err_set(e, 0, "verify makes no worktree; run it in one, without --worktree");
         else
-            strv_add(&v->words, *argv);
+            strv_add(command, *argv);
     }
-    if (!args_parse_options(&v->options, OPTIONS_RUN, (int)v->words.count, v->words.items, e))
+    __attribute__((cleanup(options_free))) struct options options = {0};
+    if (!args_parse_options(&options, OPTIONS_RUN, (int)command->count, command->items, e))
         return false;
-    if (v->options.operands.count || v->options.separated)
+    if (options.operands.count || options.separated)
         return err_set(e, 0, "verify takes options, but no command; see `agentsup verify --help`");
-    return project_find(&v->project, v->options.workspace, e) &&
-           project_check_workspace(&v->project, e);
+    return project_find(project, options.workspace, e) && project_check_workspace(project, e);
 }
 
-static _Noreturn void become_run(const struct verification *v, const struct fixture *fixture,
-                                 const int stdio[3])
+static void print_check(void *arg, const char *check, enum verify_result result, const char *detail)
 {
-    for (int fd = 0; fd < 3; fd++)
-        if (dup2(stdio[fd], fd) < 0)
-            _exit(STATUS_FAILURE);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    sigprocmask(SIG_SETMASK, &v->signals, NULL);
-    execve("/proc/self/exe", v->words.items, fixture->environment.items);
-    say("run /proc/self/exe: %s", strerror(errno));
-    _exit(STATUS_FAILURE);
-}
-
-static bool read_back(int fd, struct buf *text)
-{
-    return lseek(fd, 0, SEEK_SET) == 0 && fd_read_all(fd, OUTPUT_MAX, text);
-}
-
-static bool run_probe(struct verification *v, const struct fixture *fixture, struct err *e)
-{
-    OWNED_FD in = memfd_create("in", MFD_CLOEXEC);
-    OWNED_FD out = memfd_create("out", MFD_CLOEXEC);
-    OWNED_FD errors = memfd_create("errors", MFD_CLOEXEC);
-    if (in < 0 || out < 0 || errors < 0 ||
-        !fd_write_all(in, fixture->input.data, fixture->input.len) || lseek(in, 0, SEEK_SET) < 0)
-        return err_set(e, errno, "prepare the probe's input");
-    strv_extend(&v->words, &fixture->options);
-    strv_add(&v->words, "--on-ask=deny");
-    strv_add(&v->words, "--");
-    strv_add(&v->words, fixture->probe);
-
-    pid_t pid = fork();
-    if (pid == 0)
-        become_run(v, fixture, (int[]){in, out, errors});
-    if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0)) < 0 || !read_back(out, &v->out) ||
-        !read_back(errors, &v->errors))
-        return err_set(e, errno, "run the probe");
-    return true;
-}
-
-/* Signals wait until the canaries are gone. Ctrl-C still ends the run itself. */
-static bool try_everything(struct verification *v, struct err *e)
-{
-    struct fixture fixture = {0};
-    sigset_t all;
-    sigfillset(&all);
-    sigdelset(&all, SIGTSTP);
-    (void)signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &all, &v->signals);
-    bool ok = fixture_set(&fixture, &v->project, e) && run_probe(v, &fixture, e);
-    fixture_clear(&fixture);
-    sigprocmask(SIG_SETMASK, &v->signals, NULL);
-    return ok;
-}
-
-/* Prints the check's row, and returns its result. What the probe did not say is no pass. */
-static int report_check(const struct verification *v, const struct check *check)
-{
-    OWNED char *lines = xasprintf("\n%s", buf_str(&v->out));
-    for (int result = 0; result < RESULT_COUNT; result++) {
-        OWNED char *start = xasprintf("\n%s %s ", check->name, results[result].word);
-        const char *found = strstr(lines, start);
-        if (!found)
-            continue;
-        found += strlen(start);
-        OWNED char *detail = xstrndup(found, strcspn(found, "\n"));
-        verify_report_row(v->json, check->name, results[result].word, results[result].label,
-                          result == PASSED ? check->about : detail);
-        return result;
-    }
-    verify_report_row(v->json, check->name, PROBE_UNCHECKED, results[UNCHECKED].label,
-                      "the probe did not get this far");
-    return UNCHECKED;
+    static const struct result_name names[] = {
+        [VERIFY_PASSED] = {"passed", "passed"},
+        [VERIFY_LEAK] = {"leak", "LEAK"},
+        [VERIFY_UNCHECKED] = {"unchecked", "NOT CHECKED"},
+    };
+    struct report *report = arg;
+    report->counts[result]++;
+    output_check(report->json, check, &names[result], detail);
 }
 
 static void repeat_errors(struct buf *errors)
@@ -153,37 +62,27 @@ static void repeat_errors(struct buf *errors)
             say("%s", line + (starts_with(line, "agentsup: ") ? strlen("agentsup: ") : 0));
 }
 
-static int report(struct verification *v)
-{
-    size_t counts[RESULT_COUNT] = {0};
-    for (size_t i = 0; i < COUNT(checks); i++)
-        counts[report_check(v, &checks[i])]++;
-    if (!v->json)
-        printf("\n%zu passed, %zu leaked, %zu could not be checked\n", counts[PASSED], counts[LEAK],
-               counts[UNCHECKED]);
-    (void)fflush(stdout);
-    if (counts[UNCHECKED])
-        repeat_errors(&v->errors);
-    return counts[PASSED] == COUNT(checks) ? STATUS_OK : STATUS_NEGATIVE;
-}
-
 int cli_verify(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++)
-        if (streq(argv[i], "--help") || streq(argv[i], "-h"))
+        if (args_is_help(argv[i]))
             return show_help();
-    struct verification v = {0};
+    struct report report = {0};
+    OWNED_STRV command = {0};
+    OWNED_PROJECT project = {0};
+    OWNED_BUF errors = {0};
     struct err e = {0};
-    bool parsed = parse(&v, argv, &e);
-    int status = parsed ? STATUS_NEGATIVE : STATUS_USAGE;
-    if (parsed && try_everything(&v, &e))
-        status = report(&v);
-    else
+    bool parsed = parse(argv, &report.json, &command, &project, &e);
+    if (!parsed || !verify_run(&command, &project, print_check, &report, &errors, &e)) {
         say("%s", e.text);
-    buf_free(&v.out);
-    buf_free(&v.errors);
-    project_free(&v.project);
-    options_free(&v.options);
-    strv_free(&v.words);
-    return status;
+        return parsed ? STATUS_NEGATIVE : STATUS_USAGE;
+    }
+    size_t leaks = report.counts[VERIFY_LEAK], unchecked = report.counts[VERIFY_UNCHECKED];
+    if (!report.json)
+        printf("\n%zu passed, %zu leaked, %zu could not be checked\n", report.counts[VERIFY_PASSED],
+               leaks, unchecked);
+    (void)fflush(stdout);
+    if (unchecked) /* the run's own messages may say why */
+        repeat_errors(&errors);
+    return leaks || unchecked ? STATUS_NEGATIVE : STATUS_OK;
 }

@@ -3,13 +3,13 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "util/clock.h"
 #include "util/path.h"
-#include "util/text.h"
 
 enum {
     MINUTE = 60,
     HOUR = 60 * MINUTE,
-    SHOWN_MAX = 1000,
+    SHOWN_MAX = 1000, /* bytes of one string */
 };
 
 json_t *output_json_string(const char *text)
@@ -42,11 +42,11 @@ json_t *output_json_time(int64_t time_ms)
 {
     time_t seconds = time_ms / 1000;
     struct tm date;
-    struct short_text stamp;
+    struct short_text result;
     if (!time_ms || !gmtime_r(&seconds, &date) ||
-        !strftime(stamp.text, sizeof stamp.text, "%FT%T", &date))
+        !strftime(result.text, sizeof result.text, "%FT%T", &date))
         return json_null();
-    return json_sprintf("%s.%03dZ", stamp.text, (int)(time_ms % 1000));
+    return json_sprintf("%s.%03dZ", result.text, (int)(time_ms % 1000));
 }
 
 void output_json(json_t *object)
@@ -54,7 +54,7 @@ void output_json(json_t *object)
     OWNED char *line = json_dumps(object, JSON_ENSURE_ASCII);
     if (!line)
         abort(); /* out of memory */
-    /* DEL is the one control that jansson leaves as it is. */
+    /* DEL is the one control character that jansson does not escape. */
     for (const char *at = line; *at; at++) {
         if (*at == '\x7f')
             fputs("\\u007F", stdout);
@@ -69,24 +69,24 @@ struct short_text output_local_time(int64_t time_ms)
 {
     time_t seconds = time_ms / 1000;
     struct tm date;
-    struct short_text stamp = {"?"};
+    struct short_text result = {"?"};
     if (localtime_r(&seconds, &date))
-        strftime(stamp.text, sizeof stamp.text, "%F %T", &date);
-    return stamp;
+        strftime(result.text, sizeof result.text, "%F %T", &date);
+    return result;
 }
 
 struct short_text output_duration(int64_t ms)
 {
-    struct short_text stamp;
+    struct short_text result;
     long long seconds = ms > 0 ? ms / 1000 : 0;
     if (seconds < MINUTE)
-        snprintf(stamp.text, sizeof stamp.text, "%llds", seconds);
+        snprintf(result.text, sizeof result.text, "%llds", seconds);
     else if (seconds < HOUR)
-        snprintf(stamp.text, sizeof stamp.text, "%lldm", seconds / MINUTE);
+        snprintf(result.text, sizeof result.text, "%lldm", seconds / MINUTE);
     else
-        snprintf(stamp.text, sizeof stamp.text, "%lldh%02lldm", seconds / HOUR,
+        snprintf(result.text, sizeof result.text, "%lldh%02lldm", seconds / HOUR,
                  seconds % HOUR / MINUTE);
-    return stamp;
+    return result;
 }
 
 char *output_traffic(const struct db_traffic *traffic)
@@ -109,12 +109,43 @@ const char *output_target(const struct subject *subject, const char *workspace)
 
 void output_escaped(const char *before, const char *text, const char *after)
 {
-    OWNED char *inert = text_escaped(text ? text : "");
-    size_t length = strlen(inert), shown = length > SHOWN_MAX ? SHOWN_MAX : length;
-    while ((inert[shown] & 0xc0) == 0x80)
+    OWNED char *escaped = text_escaped(text ? text : "");
+    size_t length = strlen(escaped), shown = length > SHOWN_MAX ? SHOWN_MAX : length;
+    while ((escaped[shown] & 0xc0) == 0x80) /* do not cut inside a UTF-8 character */
         shown--;
-    printf("%s%.*s", before, (int)shown, inert);
+    printf("%s%.*s", before, (int)shown, escaped);
     if (shown < length)
         printf("... (%zu more bytes in --json)", length - shown);
     fputs(after, stdout);
+}
+
+struct short_text output_session_length(const struct db_session *session)
+{
+    int64_t end_ms = session->running ? clock_wall_ms() : session->ended_ms;
+    return output_duration(end_ms - session->started_ms);
+}
+
+struct short_text output_session_status(const struct db_session *session)
+{
+    struct short_text status;
+    if (session->status < 0)
+        return session->running ? (struct short_text){"running"} : (struct short_text){"killed"};
+    snprintf(status.text, sizeof status.text, "exit %d", session->status);
+    return status;
+}
+
+const char *output_decider(const struct db_decision *row)
+{
+    return row->verdict.result == DECISION_WITHDRAWN ? "-" : decider_name(row->verdict.by);
+}
+
+void output_check(bool json, const char *check, const struct result_name *result,
+                  const char *detail)
+{
+    OWNED char *escaped = text_escaped(detail);
+    if (json)
+        output_json(json_pack("{ss ss so}", "check", check, "result", result->json, "detail",
+                              output_json_string(detail)));
+    else
+        printf("%-11s %-15s %s\n", result->text, check, escaped);
 }

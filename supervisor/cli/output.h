@@ -27,3 +27,16 @@ struct short_text output_duration(int64_t ms);        /* "59s", "59m" or "1h05m"
 char *output_traffic(const struct db_traffic *traffic);
 /* The subject's target, made relative if it is a path below `workspace`, which may be NULL. */
 const char *output_target(const struct subject *subject, const char *workspace);
+/* How long the session ran, or has been running. */
+struct short_text output_session_length(const struct db_session *session);
+struct short_text output_session_status(const struct db_session *session); /* such as "exit 0" */
+/* Who or what decided, or "-" for a question that was withdrawn. */
+const char *output_decider(const struct db_decision *row);
+
+struct result_name {
+    const char *json, *text;
+};
+
+/* Print the result of one check of `verify` or `doctor`. */
+void output_check(bool json, const char *check, const struct result_name *result,
+                  const char *detail);

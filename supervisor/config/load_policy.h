@@ -4,18 +4,10 @@
 #include "policy/policy.h"
 #include "supervisor/config/options.h"
 #include "supervisor/config/project.h"
-#include "util/buf.h"
 
-#define PROJECT_FILE ".agentsup"
-
-/* Anyone may have written it, so it must be a regular file of bounded size in the workspace. */
-MUST_USE bool layers_read_project(const struct project *project, struct buf *text, bool *exists,
-                                  struct err *e);
-/* A pipe will do, for --policy <(...). */
+/* Add the lines of a file that the user named. It may be a pipe, as with --policy <(...). */
 MUST_USE bool load_policy_file(struct policy *policy, enum layer layer, const char *path,
                                struct err *e);
-/* `trusted` may be NULL. */
-bool layers_same_text(const char *trusted, const struct buf *text);
 
 /* The policy of a run: built in, then the profile, the user's file, the project's file and the
  * command line. Returns NULL on failure. */

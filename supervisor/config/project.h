@@ -32,3 +32,4 @@ MUST_USE bool project_check_workspace(const struct project *project, struct err 
 /* Work in another work tree, and in the same subfolder if it has one. */
 void project_move(struct project *project, const char *workspace);
 void project_free(struct project *project);
+#define OWNED_PROJECT __attribute__((cleanup(project_free))) struct project

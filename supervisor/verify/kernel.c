@@ -16,17 +16,14 @@
 #include "supervisor/sandbox/enter/landlock.h"
 #include "util/fd.h"
 
-/* Newer than some kernel headers. */
+/* These SECCOMP_FILTER_FLAG_ values are missing from older kernel headers. */
 #define FILTER_WAIT_KILLABLE_RECV 32U
 #define FILTER_RESTART_BEFORE_RECV 64U
 
-#define ALL_NAMESPACES                                                                             \
-    (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS |     \
-     CLONE_NEWCGROUP)
+static uid_t host_uid; /* a child in a new user namespace cannot ask for it */
 
-static uid_t host_uid;
-
-/* The child ends when `trial` does. With no trial it waits to be killed. */
+/* Start a child that runs `trial` and exits with 0 if that succeeds. If `trial` is NULL, the child
+ * waits to be killed. */
 static pid_t start_child(long namespaces, bool (*trial)(struct err *), struct err *shared)
 {
     host_uid = geteuid();
@@ -39,7 +36,7 @@ static pid_t start_child(long namespaces, bool (*trial)(struct err *), struct er
     _exit(!trial || !trial(shared));
 }
 
-static bool try_in_child(long namespaces, bool (*trial)(struct err *), struct err *e)
+bool kernel_try_in_child(long namespaces, bool (*trial)(struct err *), struct err *e)
 {
     struct err *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -59,7 +56,7 @@ static bool try_in_child(long namespaces, bool (*trial)(struct err *), struct er
     return status == 0;
 }
 
-static bool map_user(struct err *e)
+bool kernel_map_user(struct err *e)
 {
     OWNED char *map = xasprintf("1000 %u 1", host_uid);
     prctl(PR_SET_DUMPABLE, 1);
@@ -68,9 +65,9 @@ static bool map_user(struct err *e)
            feature_error_explain(e, FEATURE_CAPABILITIES, errno);
 }
 
-static bool use_namespaces(struct err *e)
+bool kernel_use_namespaces(struct err *e)
 {
-    if (!map_user(e))
+    if (!kernel_map_user(e))
         return false;
     if (sethostname("trial", strlen("trial")) < 0 ||
         mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
@@ -79,14 +76,14 @@ static bool use_namespaces(struct err *e)
     return context >= 0 || feature_error_explain(e, FEATURE_CAPABILITIES, errno);
 }
 
-static bool mount_proc(struct err *e)
+bool kernel_mount_proc(struct err *e)
 {
-    return use_namespaces(e) &&
+    return kernel_use_namespaces(e) &&
            (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0 ||
             feature_error_explain(e, FEATURE_PROC, errno));
 }
 
-static bool enforce_landlock(struct err *e)
+bool kernel_enforce_landlock(struct err *e)
 {
     struct landlock_ruleset_attr attr = {.handled_access_fs = LANDLOCK_ACCESS_FS_WRITE_FILE};
     if (!landlock_check(e))
@@ -100,7 +97,7 @@ static bool enforce_landlock(struct err *e)
     return refused < 0 || err_set(e, 0, "Landlock accepts rules, but does not enforce them");
 }
 
-static bool open_listener(struct err *e)
+bool kernel_open_listener(struct err *e)
 {
     struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
     struct sock_fprog filter = {1, &allow};
@@ -117,42 +114,16 @@ static bool open_listener(struct err *e)
     return true;
 }
 
-bool kernel_try_user_namespace(struct err *e)
-{
-    return try_in_child(CLONE_NEWUSER, map_user, e);
-}
-
-bool kernel_try_namespaces(struct err *e)
-{
-    return try_in_child(ALL_NAMESPACES, use_namespaces, e);
-}
-
-bool kernel_try_proc(struct err *e)
-{
-    return try_in_child(ALL_NAMESPACES, mount_proc, e);
-}
-
-bool kernel_try_landlock(struct err *e)
-{
-    return try_in_child(0, enforce_landlock, e);
-}
-
-bool kernel_try_listener(struct err *e)
-{
-    return try_in_child(0, open_listener, e);
-}
-
-/* As the gate does, to a descendant in a user namespace of ours. */
-bool kernel_try_inspection(struct err *e)
+bool kernel_inspect_child(struct err *e)
 {
     char byte = 0;
-    struct iovec place = {&byte, 1};
+    struct iovec memory = {&byte, 1};
     pid_t pid = start_child(CLONE_NEWUSER, NULL, NULL);
     if (pid < 0)
         return feature_error_explain(e, FEATURE_NAMESPACES, errno);
     OWNED_FD pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     OWNED_FD copy = pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pidfd, STDERR_FILENO, 0);
-    bool ok = (copy >= 0 && process_vm_readv(pid, &place, 1, &place, 1, 0) == 1) ||
+    bool ok = (copy >= 0 && process_vm_readv(pid, &memory, 1, &memory, 1, 0) == 1) ||
               feature_error_explain(e, FEATURE_INSPECTION, errno);
     kill(pid, SIGKILL);
     (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));

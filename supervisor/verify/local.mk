@@ -2,7 +2,8 @@ noinst_LIBRARIES += libverify.a
 libverify_a_SOURCES = \
 	supervisor/verify/fixture.c supervisor/verify/fixture.h \
 	supervisor/verify/kernel.c supervisor/verify/kernel.h \
-	supervisor/verify/report.c supervisor/verify/report.h \
+	supervisor/verify/doctor.c supervisor/verify/doctor.h \
+	supervisor/verify/verify.c supervisor/verify/verify.h \
 	supervisor/verify/secrets.c
 
 # No sanitizers: it starts inside the sandbox, where only libc is sure to be found.
