@@ -70,12 +70,9 @@ static bool add_rule(struct parser *parser, enum verdict verdict, enum kind kind
 static bool parse_rule(struct parser *parser, const struct directive *directive,
                        const struct word *words, size_t count, struct err *e)
 {
-    const char *kinds[KIND_COUNT];
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        kinds[kind] = kind_name(kind);
-    const char *const *kind = WORD_LOOKUP(words->text, "kind", kinds, e);
-    return kind &&
-           add_rule(parser, directive->verdict, (enum kind)(kind - kinds), words + 1, count - 1, e);
+    enum kind kind = 0;
+    return policy_parse_kind(words->text, &kind, e) &&
+           add_rule(parser, directive->verdict, kind, words + 1, count - 1, e);
 }
 
 static bool parse_scratch(struct parser *parser, const struct directive *directive,

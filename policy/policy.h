@@ -86,6 +86,8 @@ const struct rule *policy_rule(const struct policy *policy, enum kind kind, enum
 /* The last matching rule of the request's own kind. With none, the verdict is allow. */
 struct match policy_match_kind(const struct policy *policy, const struct request *request);
 
+/* kind_parse, with an error that names the nearest kind. */
+MUST_USE bool policy_parse_kind(const char *word, enum kind *kind, struct err *e);
 /* The fact that an `if` word tests, and whether it wants that to hold. */
 MUST_USE bool policy_condition(const char *word, unsigned *fact, bool *holds, struct err *e);
 

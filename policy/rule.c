@@ -15,6 +15,14 @@ static const struct condition {
     {"saved", FACT_UNSAVED, false},
 };
 
+bool policy_parse_kind(const char *word, enum kind *kind, struct err *e)
+{
+    const char *const *name = WORD_LOOKUP(word, "kind", kind_names, e);
+    if (name)
+        *kind = (enum kind)(name - kind_names);
+    return name;
+}
+
 bool policy_condition(const char *word, unsigned *fact, bool *holds, struct err *e)
 {
     const struct condition *condition = WORD_LOOKUP(word, "condition", conditions, e);

@@ -1,7 +1,8 @@
 #include "policy/secret.h"
 
-#include <arpa/inet.h>
 #include <ctype.h>
+
+#include "policy/pattern/hosts.h"
 
 #define DIGITS "0123456789"
 #define ALNUM "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS
@@ -11,13 +12,6 @@
 static bool is_made_of(const char *text, const char *bytes)
 {
     return *text && !text[strspn(text, bytes)];
-}
-
-static bool is_loopback(const char *host)
-{
-    struct in_addr v4;
-    return streq(host, "localhost") || streq(host, "::1") ||
-           (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> 24 == 127);
 }
 
 bool secret_check_url(const char *url, struct secret_origin *origin, struct err *e)
@@ -43,7 +37,7 @@ bool secret_check_url(const char *url, struct secret_origin *origin, struct err 
     *origin = (struct secret_origin){.port = (uint16_t)port};
     for (size_t i = 0; i < length; i++)
         origin->host[i] = (char)tolower((unsigned char)host[i]);
-    origin->loopback = is_loopback(origin->host);
+    origin->loopback = hosts_is_loopback(origin->host);
     return tls || origin->loopback ||
            err_set(e, 0, "plain http would show the key to the network: use https://");
 }

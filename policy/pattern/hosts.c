@@ -47,6 +47,13 @@ static bool is_local_name(const char *name)
     return streq(name, "localhost") || ends_with(name, ".localhost");
 }
 
+bool hosts_is_loopback(const char *host)
+{
+    struct in_addr v4;
+    return streq(host, "localhost") || streq(host, "::1") ||
+           (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET);
+}
+
 /* A plain decimal number up to `most`, or -1. */
 static int parse_number(const char *text, int most)
 {

@@ -36,3 +36,5 @@ void hosts_probe_keys(const struct host_probe *probe, struct keys *keys);
 size_t hosts_suggest_rules(const struct request *request, struct strv *suggestions);
 /* One HOST[:PORT], as a request spells it; or NULL. No port means 443. */
 char *hosts_parse_destination(const char *text, uint16_t *port, struct err *e);
+/* Whether `host` is "localhost", "::1" or an address in 127.0.0.0/8. */
+bool hosts_is_loopback(const char *host);

@@ -4,13 +4,14 @@
 
 #include <strings.h>
 
+const char *const kind_names[KIND_COUNT] = {
+    [KIND_DELETE] = "delete", [KIND_OVERWRITE] = "overwrite", [KIND_WRITE] = "write",
+    [KIND_EXEC] = "exec",     [KIND_CONNECT] = "connect",
+};
+
 const char *kind_name(enum kind kind)
 {
-    static const char *const names[KIND_COUNT] = {
-        [KIND_DELETE] = "delete", [KIND_OVERWRITE] = "overwrite", [KIND_WRITE] = "write",
-        [KIND_EXEC] = "exec",     [KIND_CONNECT] = "connect",
-    };
-    return names[kind];
+    return kind_names[kind];
 }
 
 bool kind_parse(const char *word, enum kind *kind)

@@ -62,6 +62,7 @@ struct request {
     unsigned marks;
 };
 
+extern const char *const kind_names[KIND_COUNT];
 const char *kind_name(enum kind kind);
 bool kind_parse(const char *word, enum kind *kind);
 const char *verdict_name(enum verdict verdict);

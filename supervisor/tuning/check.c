@@ -1,0 +1,169 @@
+#include "supervisor/tuning/check.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "policy/decide.h"
+#include "policy/pattern/hosts.h"
+#include "policy/pattern/words.h"
+#include "policy/tables/table.h"
+#include "supervisor/sandbox/plan/plan.h"
+#include "util/path.h"
+
+/* Besides what hosts_is_loopback knows, these lead to the loopback interface inside a sandbox. */
+#define OTHER_LOOPBACK_HOSTS "0.0.0.0 :: ip6-localhost " PLAN_HOSTNAME
+
+void check_record(struct check *check, enum verdict verdict, const char *reason, const char *target)
+{
+    if (check->reason && verdict <= check->verdict)
+        return;
+    free(check->reason);
+    free(check->target);
+    check->verdict = verdict;
+    check->reason = xstrdup(reason);
+    check->target = xstrdup(target);
+}
+
+void check_assume(struct check *check, const char *assumption)
+{
+    if (!strv_has(&check->assumed, assumption))
+        strv_add(&check->assumed, assumption);
+}
+
+/* policy_decide, with the chain of callers that the options give. */
+static struct match decide(struct check *check, struct request request)
+{
+    const struct options *options = &check->loaded->options;
+    OWNED_STRV chain = {0};
+    strv_add(&chain, options->by ? options->by : "");
+    strv_extend(&chain, &options->ancestors);
+    request.chain = chain;
+    request.known |= options->by || options->ancestors.count ? FACT_CHAIN : 0;
+    unsigned assumed = 0;
+    struct match match = policy_decide_assuming(check->loaded->policy, check->loaded->remembered,
+                                                &request, &assumed);
+    if (assumed & FACTS_FROM_GIT)
+        check_assume(check, "unsaved and not ignored, as git was not asked; see --if saved, --if "
+                            "ignored");
+    if (assumed & FACT_CHAIN)
+        check_assume(check, "a program that no rule names; see --by, --ancestor");
+    if (assumed & (FACT_OWN | FACT_YOUNG | FACT_BACKUP))
+        check_assume(check, "your file, which the run did not make or rename; see --if own, --if "
+                            "young, --if backup");
+    return match;
+}
+
+struct match check_request(struct check *check, struct request request, const char *target)
+{
+    struct match match = decide(check, request);
+    OWNED char *reason =
+        match.rule ? xasprintf("%s  (%s)", rule_text(match.rule), rule_origin(match.rule))
+        : match.verdict == VERDICT_ASK ? xstrdup("git on the host would obey this file")
+                                       : xstrdup("no rule matches");
+    check_record(check, match.verdict, reason, target);
+    return match;
+}
+
+void check_free(struct check *check)
+{
+    free(check->reason);
+    free(check->target);
+    strv_free(&check->assumed);
+}
+
+/* ---- Commands ---- */
+
+static bool can_run(const char *cwd, const char *program)
+{
+    struct stat st;
+    OWNED char *path = path_join(cwd, program);
+    return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
+}
+
+/* The path that execvp would give to execve for `name`, or NULL if there is no such program. */
+static char *find_program(const char *cwd, const char *name)
+{
+    if (strchr(name, '/'))
+        return can_run(cwd, name) ? xstrdup(name) : NULL;
+    OWNED char *folders = xstrdup(getenv("PATH"));
+    for (char *rest = folders; rest;) {
+        OWNED char *folder = path_clean(cwd, strsep(&rest, ":"));
+        if (can_run(folder, name))
+            return path_join(folder, name);
+    }
+    return NULL;
+}
+
+static bool is_path(void *cwd, const char *relative)
+{
+    struct stat st;
+    OWNED char *path = path_join(cwd, relative);
+    return lstat(path, &st) == 0 && (!S_ISDIR(st.st_mode) || ends_with(path, "/"));
+}
+
+static bool split_command(char *const *given, struct strv *argv, struct err *e)
+{
+    __attribute__((cleanup(words_free))) struct words words = {0};
+    bool one_string = !given[1] && strchr(given[0], ' ') && access(given[0], F_OK) < 0;
+    if (one_string && !words_split(&words, given[0], e))
+        return false;
+    for (size_t i = 0; i < words.count; i++)
+        strv_add(argv, words.items[i].text);
+    for (; !words.count && *given; given++)
+        strv_add(argv, *given);
+    return (argv->count && *argv->items[0]) || err_set(e, 0, "the program's name is empty");
+}
+
+bool check_command(struct check *check, char *const *words, struct err *e)
+{
+    char *cwd = check->loaded->project.cwd;
+    __attribute__((cleanup(request_free))) struct request request = {
+        KIND_EXEC, .known = FACTS_ALL & ~FACT_CHAIN};
+    if (!split_command(words, &request.argv, e))
+        return false;
+    const char *name = request.argv.items[0];
+    request.invoked = find_program(cwd, name);
+    if (request.invoked) {
+        OWNED char *path = path_join(cwd, request.invoked);
+        request.path = realpath(path, NULL);
+    } else {
+        check_assume(check, "a program that does not exist is there");
+        request.invoked = strchr(name, '/') ? path_clean(cwd, name) : xstrdup(name);
+    }
+    if (!request.path)
+        request.path = xstrdup(request.invoked);
+    policy_mark_path_operands(&request, is_path, cwd);
+    OWNED char *target = request_target(&request);
+    check_request(check, request, target);
+    return true;
+}
+
+/* ---- Destinations ---- */
+
+bool check_destination(struct check *check, const char *destination, struct err *e)
+{
+    struct request request = {KIND_CONNECT, .known = FACTS_ALL & ~FACT_CHAIN};
+    OWNED char *host = hosts_parse_destination(destination, &request.port, e);
+    if (!host)
+        return false;
+    request.host = host;
+    OWNED char *target = request_target(&request);
+
+    /* A run judges every way to the loopback interface under the one name localhost. */
+    char localhost[] = "localhost";
+    if (hosts_is_loopback(host) || ends_with(host, ".localhost") ||
+        cell_has(OTHER_LOOPBACK_HOSTS, host)) {
+        check_assume(check, "a service of the host listens on this port, and none inside does");
+        request.host = localhost;
+    }
+    enum verdict verdict = check_request(check, request, target).verdict;
+
+    /* A run judges an allowed name again if the name turns out to lead to this machine. */
+    request.facts = FACT_LOCAL;
+    if (verdict == VERDICT_ALLOW && request.host == host && !hosts_probe(&request).is_address &&
+        decide(check, request).verdict != VERDICT_ALLOW)
+        check_assume(check, "the name does not lead to your own machine or link");
+    if (verdict == VERDICT_ASK && !check->loaded->options.profile)
+        check_assume(check, "a command that has no profile; see --profile");
+    return true;
+}
