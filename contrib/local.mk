@@ -1,6 +1,7 @@
 # What is installed besides the programs, the release tarball, and the Debian package.
 
-dist_man_MANS = docs/man/agentsup.1 docs/man/agentsup-policy.5
+dist_man_MANS = docs/man/agentsup.1 docs/man/agentsup-policy.5 \
+	docs/man/agentsup-sandbox.7 docs/man/agentsup-screen.7
 dist_doc_DATA = README.md SECURITY.md
 
 bashcompletiondir = $(datadir)/bash-completion/completions
@@ -13,7 +14,7 @@ bashcompletion_DATA = contrib/completions/agentsup.bash
 apparmordir = $(pkgdatadir)/apparmor
 
 # The manual keeps the source's layout, so that its links work.
-manual_files = docs/*.md docs/*/*.md policy/builtin/*.policy policy/profiles/*.policy
+manual_files = docs/*.md docs/*/*.md docs/man/*.[1-9] policy/builtin/*.policy policy/profiles/*.policy
 
 # The AppArmor profile goes by the program's path.
 install-data-local:

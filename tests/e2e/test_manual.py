@@ -26,7 +26,7 @@ def item_words(page):
             for word in head.split()}
 
 
-@pytest.mark.parametrize("page", [COMMAND, POLICY], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", sorted(PAGES.glob("*.[1-9]")), ids=lambda page: page.name)
 def test_mandoc_has_no_complaint(box, page):
     """Except that the pages to which it refers may not be installed."""
     lint = box.host(["mandoc", "-Tlint", page])

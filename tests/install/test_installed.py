@@ -58,7 +58,8 @@ def test_it_needs_its_own_helpers_and_no_other_installations(box, prefix):
 
 
 def test_man_finds_the_pages(box, prefix):
-    for section, name in ("1", "agentsup"), ("5", "agentsup-policy"):
+    for section, name in (("1", "agentsup"), ("5", "agentsup-policy"),
+                          ("7", "agentsup-sandbox"), ("7", "agentsup-screen")):
         found = box.host(["man", "-w", section, name], env={"MANPATH": f"{prefix}/share/man"})
         assert found.ok().out.startswith(f"{prefix}/share/man/man{section}/")
 
