@@ -42,7 +42,7 @@ struct writer_config {
 };
 
 struct writer *writer_start(const struct writer_config *config, struct err *e);
-/* Takes the job over. Any thread. */
+/* Takes the job over. Any thread may call this. */
 void writer_submit(struct writer *writer, struct writer_job *job);
 /* Start the batched jobs without further delay. */
 void writer_hurry(struct writer *writer);

@@ -5,7 +5,8 @@
  *           serves only the sockets that are given to net_connect and the clients of published
  *           ports.
  *
- * These files decide where a packet may go. The others only carry bytes.
+ * These files decide where a packet may go. Of the rest, relay/outbound.c dials what route.c
+ * chooses, relay/relay.c sends what tls_sni.c passes, and publish/ lets connections in.
  *   inside.c          the namespace has only loopback
  *   dns/answer.c      a lookup gets a made-up "stand-in" address (message.c, address_map.c)
  *   relay/route.c     a connect becomes a host and port to judge, and then addresses to dial

@@ -1,4 +1,5 @@
-/* A query to the sandbox's resolver. The reply fits, answers that query, and is not one itself. */
+/* tests/fuzz/dns.c - fuzz a query to the sandbox's resolver. The reply must fit, must answer that
+ * query, and must not parse as a query itself. */
 #include "tests/fuzz/fuzz.h"
 
 #include "supervisor/net/dns/message.h"

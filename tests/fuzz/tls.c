@@ -1,4 +1,5 @@
-/* A client's first bytes. A result stands whatever follows, and however the records are cut. */
+/* tests/fuzz/tls.c - fuzz a client's first bytes. A result must stand whatever follows, and however
+ * the records are cut. */
 #include "tests/fuzz/fuzz.h"
 
 #include "supervisor/net/relay/tls_sni.h"

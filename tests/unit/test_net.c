@@ -266,7 +266,7 @@ TEST(many_connections_keep_their_own_bytes)
     }
 }
 
-/* As allow, when the process can open only `room` more descriptors. */
+/* Like allow(), but the process can open only `room` more descriptors. */
 static int allow_with_room(int sock, union addr to, size_t room)
 {
     int copy = dup(sock), taken[128];

@@ -59,7 +59,7 @@ static void published_accept(int listener, short what, void *arg)
     event_add(event, NULL);
 }
 
-/* Edge-triggered, so that an accept that keeps failing does not spin. */
+/* The event is edge-triggered, so that an accept that keeps failing does not spin. */
 static void published_watch(void *arg)
 {
     struct published *entry = arg;

@@ -175,7 +175,7 @@ static struct event *watch(struct joiner *joiner, struct event_base *base, int l
         return NULL;
     /* Loopback needs no pacing, and BBR's timers cost a tenth of a download's speed. */
     setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
-    /* Edge-triggered, so that an accept that keeps failing does not spin. */
+    /* The event is edge-triggered, so that an accept that keeps failing does not spin. */
     struct event *event =
         loop_event(base, listener, EV_READ | EV_PERSIST | EV_ET, on_listener, joiner);
     event_add(event, NULL);

@@ -16,7 +16,7 @@
 enum {
     CHUNK = 256 * 1024,
     CHUNKS_PER_TURN = 4,
-    SPLICE_AFTER = 64 * 1024, /* bytes; a short reply is not worth a pipe */
+    SPLICE_AFTER = 64 * 1024, /* bytes, as a short reply is not worth a pipe */
     KEEPALIVE_SECONDS = 60,
     RESET_DELAY_MS = 30000, /* how long a reset waits for the bytes before it to be read */
     RESET_DELAY_POLL_MS = 10,
@@ -43,7 +43,7 @@ struct link {
     struct event *timer;
     struct net_observer *observer;
     int64_t began_at;
-    int64_t give_up_at; /* 0 until a side breaks */
+    int64_t give_up_at; /* when to reset regardless; 0 until a side breaks */
     struct link *prev, *next;
 };
 
