@@ -3,12 +3,14 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "supervisor/approvals/approvals.h"
+#include "supervisor/approvals/control.h"
 #include "supervisor/cli/cli.h"
 #include "tests/unit/unit.h"
 #include "util/fd.h"
@@ -250,6 +252,37 @@ TEST(unanswered_questions_are_denied_or_withdrawn)
     assert_shown("\"asked\": 1001, \"denied\": 1}");
 }
 
+/* Allow ticket argv[2] of session argv[1] from a new pid namespace, such as a sandbox has. Returns
+ * 0 if the session refuses for that reason. */
+static int allow_from_a_pid_namespace(int argc, char **argv)
+{
+    (void)argc;
+    pid_t pid = fork();
+    if (pid == 0 && (unshare(CLONE_NEWUSER | CLONE_NEWPID) < 0 || (pid = fork()) != 0)) {
+        int status = 1;
+        _exit(pid <= 0 || waitpid(pid, &status, 0) != pid || status != 0);
+    }
+    if (pid == 0) {
+        struct err e = {0};
+        char *rule = NULL;
+        bool allowed = control_answer(project.state_dir, argv[1], strtoull(argv[2], NULL, 10),
+                                      &(struct answer){.result = DECISION_ALLOW}, &rule, &e);
+        _exit(allowed || !strstr(e.text, "inside a sandbox"));
+    }
+    int status = 1;
+    return pid < 0 || waitpid(pid, &status, 0) != pid || status != 0;
+}
+
+TEST(an_answer_from_a_deeper_pid_namespace_is_refused)
+{
+    struct approvals *one = start(0, false);
+    OWNED char *ticket = xasprintf("%llu", (unsigned long long)ask(one, "a"));
+    UNTIL(seen.opened == 1);
+    assert_int_equal(CLI(allow_from_a_pid_namespace, approvals_session(one), ticket), 0);
+    assert_int_equal(seen.answered, 0);
+    approvals_stop(one, 0);
+}
+
 TEST(a_killed_run_reads_as_ended)
 {
     pid_t child = fork();
@@ -335,6 +368,7 @@ int main(void)
         CASE(a_rule_reaches_other_runs_and_can_be_forgotten),
         CASE(a_session_rule_ends_with_its_session),
         CASE(unanswered_questions_are_denied_or_withdrawn),
+        CASE(an_answer_from_a_deeper_pid_namespace_is_refused),
         CASE(a_killed_run_reads_as_ended),
         CASE(eight_runs_race_to_create_the_store),
         CASE(odd_bytes_are_shown_inert),
