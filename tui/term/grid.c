@@ -32,30 +32,21 @@ static void row_cut(struct row *row, int col)
         row->cells[col - 1] = row->cells[col] = (struct cell){.bg = row->cells[col].bg};
 }
 
-void row_put(struct row *row, int col, struct cell cell)
+void row_put(struct row *row, int col, const struct cell *cell)
 {
-    int end = col + (cell.part == CELL_WIDE ? 2 : 1);
+    if (col == row->used && cell->part == CELL_NARROW) { /* nearly all text is appended */
+        row->edits++;
+        row->cells[row->used++] = *cell;
+        return;
+    }
+    int end = col + (cell->part == CELL_WIDE ? 2 : 1);
     row_cut(row, col);
     row_cut(row, end);
     row_extend(row, col);
     row->used = MAX(row->used, end);
-    row->cells[col] = cell;
-    if (cell.part == CELL_WIDE)
-        row->cells[col + 1] = (struct cell){.bg = cell.bg, .part = CELL_TAIL};
-}
-
-void row_put_ascii(struct row *row, int col, const char *text, int count, const struct pen *pen)
-{
-    row_cut(row, col);
-    row_cut(row, col + count);
-    row_extend(row, col);
-    row->used = MAX(row->used, col + count);
-    struct cell_words style =
-        cell_words(&(struct cell){.fg = pen->fg, .bg = pen->bg, .attrs = pen->attrs});
-    for (struct cell *cell = row->cells + col, *end = cell + count; cell < end; cell++) {
-        memcpy(cell, &style, sizeof style);
-        cell->code = (unsigned char)*text++;
-    }
+    row->cells[col] = *cell;
+    if (cell->part == CELL_WIDE)
+        row->cells[col + 1] = (struct cell){.bg = cell->bg, .part = CELL_TAIL};
 }
 
 void row_erase(struct row *row, int from, int to, uint32_t bg)

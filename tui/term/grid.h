@@ -11,8 +11,7 @@ struct grid {
 
 /* Returns the row, or a new one for NULL, with room for `cols` cells and no text beyond them. */
 struct row *row_fit(struct row *row, int cols);
-void row_put(struct row *row, int col, struct cell cell);
-void row_put_ascii(struct row *row, int col, const char *text, int count, const struct pen *pen);
+void row_put(struct row *row, int col, const struct cell *cell);
 /* Blank [from, to) with the background colour. */
 void row_erase(struct row *row, int from, int to, uint32_t bg);
 /* Move [from, to) left by `left` columns, or right if that is negative. */

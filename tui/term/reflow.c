@@ -48,7 +48,7 @@ static struct term_pos pour(struct flow *f, struct row *row, int col)
         }
         if (i <= col)
             place = (struct term_pos){f->count - 1, out->used};
-        row_put(out, out->used, *cell);
+        row_put(out, out->used, cell);
     }
     if (col >= length && out->used == f->cols) { /* the cursor follows a full row */
         out->wrapped = true;

@@ -55,8 +55,6 @@ static void erase(struct term *t)
     int which = parser_param(&t->parser, 0, 0);
     if (which == 0 && adapter_wrap_pending(t)) {
         erase_after_full_row(t);
-    } else if (which == 0 && t->parser.code == 'K') {
-        adapter_erase_line_end(t);
     } else if (which < 3) {
         adapter_send(t, "\033[%d%c", which, (char)t->parser.code);
     } else if (which == 3 && t->parser.code == 'J') {

@@ -71,7 +71,6 @@ void adapter_glyph(struct term *t, uint32_t code, int width);
 /* Printable ASCII. */
 void adapter_text(struct term *t, const char *text, size_t count);
 void adapter_control(struct term *t, char control);
-void adapter_erase_line_end(struct term *t);
 /* The caller vouches for the sequence. */
 void adapter_send(struct term *t, const char *format, ...) PRINTF_LIKE(2, 3);
 void adapter_delete_lines(struct term *t, int count);

@@ -1,9 +1,8 @@
-/* libvterm never sees the program's text. It gets a stand-in of the right width for each
- * character, and put_glyph takes the real cell from a queue.
- *
- * That is slow for the bulk of output, so a run of text borrows the cursor. Text short of the last
- * column, CR, LF, tabs and erasing to the end of the line then act on the grid at once. Anything
- * else hands the cursor back. Writes of one byte never borrow it: the tests compare with those. */
+/* tui/term/vterm_adapter.c - the only file that calls libvterm.
+ * libvterm keeps the cursor, wrapping, margins and tab stops, and calls back here to put a
+ * character, erase or scroll. It never sees the program's text, because its widths differ from
+ * libc's and it mishandles some UTF-8. For each character it gets a placeholder of the same width,
+ * and put_glyph takes the real cell from a queue. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <vterm.h>
@@ -23,17 +22,13 @@ struct engine {
     VTermState *state;
     char bytes[BATCH];
     size_t length;
-    struct queued {
-        struct cell cell;
-        bool follows_text; /* nothing moved the cursor since the character before */
-    } queue[BATCH];
+    struct cell cells[BATCH];
+    bool follows_text[BATCH];
     size_t queued, taken;
     bool after_text;
     VTermPos last_glyph;
     bool filled_row;     /* the last glyph did */
     bool deleting_lines; /* what leaves at the top is not history */
-    bool borrowed;       /* nothing is queued, no wrap is pending, and the cursor is here: */
-    VTermPos cursor;
 };
 
 static int put_glyph(VTermGlyphInfo *info, VTermPos pos, void *arg)
@@ -44,13 +39,14 @@ static int put_glyph(VTermGlyphInfo *info, VTermPos pos, void *arg)
     struct grid *g = &t->screen->grid;
     if (en->taken == en->queued)
         return 1;
-    const struct queued *next = &en->queue[en->taken++];
-    int width = next->cell.part == CELL_WIDE ? 2 : 1;
+    size_t index = en->taken++;
+    const struct cell *cell = &en->cells[index];
+    int width = cell->part == CELL_WIDE ? 2 : 1;
     if (pos.row < 0 || pos.row >= g->rows || pos.col < 0 || pos.col + width > g->cols)
         return 1;
-    if (pos.col == 0 && pos.row > 0 && next->follows_text)
+    if (pos.col == 0 && pos.row > 0 && en->follows_text[index])
         g->row[pos.row - 1]->wrapped = true;
-    row_put(g->row[pos.row], pos.col, next->cell);
+    row_put(g->row[pos.row], pos.col, cell);
     en->last_glyph = pos;
     en->filled_row = pos.col + width == g->cols;
     return 1;
@@ -135,59 +131,12 @@ void adapter_flush(struct term *t)
     en->length = en->queued = en->taken = 0;
 }
 
-static void borrow_cursor(struct term *t)
-{
-    struct engine *en = t->engine;
-    if (t->insert || t->origin)
-        return;
-    adapter_flush(t);
-    vterm_state_get_cursorpos(en->state, &en->cursor);
-    const struct grid *g = &t->screen->grid;
-    /* libvterm does not tell of a pending wrap, which leaves the cursor on a row's last glyph. */
-    en->borrowed = en->cursor.row >= 0 && en->cursor.row < g->rows && en->cursor.col >= 0 &&
-                   en->cursor.col < g->cols - 2;
-}
-
-static void add_number(struct engine *en, int number, char after)
-{
-    int unit = 1;
-    while (unit * 10 <= number)
-        unit *= 10;
-    for (; unit; unit /= 10)
-        en->bytes[en->length++] = (char)('0' + number / unit % 10);
-    en->bytes[en->length++] = after;
-}
-
-static void return_cursor(struct engine *en)
-{
-    en->borrowed = false;
-    en->bytes[en->length++] = '\033';
-    en->bytes[en->length++] = '[';
-    add_number(en, en->cursor.row + 1, ';');
-    add_number(en, en->cursor.col + 1, 'H');
-}
-
+/* Returns the adapter, with room in its queue for one more character or sequence. */
 static struct engine *with_room(struct term *t)
 {
-    if (t->engine->borrowed)
-        return_cursor(t->engine);
-    else if (t->engine->length + LONGEST_SEQUENCE > BATCH)
+    if (t->engine->length + LONGEST_SEQUENCE > BATCH)
         adapter_flush(t);
     return t->engine;
-}
-
-static struct row *cursor_row(const struct term *t)
-{
-    return t->screen->grid.row[t->engine->cursor.row];
-}
-
-/* After text of `width` columns was put at the borrowed cursor, the last glyph `last` wide. */
-static void advance(struct engine *en, int width, int last)
-{
-    en->cursor.col += width;
-    en->last_glyph = (VTermPos){en->cursor.row, en->cursor.col - last};
-    en->filled_row = false;
-    en->after_text = true;
 }
 
 static struct cell pen_cell(const struct pen *pen, uint32_t code, int width)
@@ -201,16 +150,9 @@ static struct cell pen_cell(const struct pen *pen, uint32_t code, int width)
 
 void adapter_glyph(struct term *t, uint32_t code, int width)
 {
-    struct engine *en = t->engine;
-    struct cell cell = pen_cell(&t->pen, code, width);
-    width = width == 2 ? 2 : 1;
-    if (en->borrowed && en->cursor.col + width < t->screen->grid.cols) {
-        row_put(cursor_row(t), en->cursor.col, cell);
-        advance(en, width, width);
-        return;
-    }
-    with_room(t);
-    en->queue[en->queued++] = (struct queued){.cell = cell, .follows_text = en->after_text};
+    struct engine *en = with_room(t);
+    en->follows_text[en->queued] = en->after_text;
+    en->cells[en->queued++] = pen_cell(&t->pen, code, width);
     en->after_text = true;
     if (width == 2) {
         memcpy(en->bytes + en->length, wide_stand_in, sizeof wide_stand_in);
@@ -222,67 +164,29 @@ void adapter_glyph(struct term *t, uint32_t code, int width)
 
 void adapter_text(struct term *t, const char *text, size_t count)
 {
-    struct engine *en = t->engine;
+    const struct cell_words style =
+        cell_words(&(struct cell){.fg = t->pen.fg, .bg = t->pen.bg, .attrs = t->pen.attrs});
     for (const char *end = text + count; text < end;) {
-        if (!en->borrowed && end - text > 1)
-            borrow_cursor(t);
-        int room = en->borrowed ? t->screen->grid.cols - 1 - en->cursor.col : 0;
-        int length = (int)MIN(end - text, room);
-        if (length) {
-            row_put_ascii(cursor_row(t), en->cursor.col, text, length, &t->pen);
-            advance(en, length, 1);
-            text += length;
-            continue;
+        struct engine *en = with_room(t);
+        size_t length = MIN((size_t)(end - text), BATCH - en->length);
+        struct cell *cells = en->cells + en->queued;
+        for (size_t i = 0; i < length; i++) {
+            memcpy(&cells[i], &style, sizeof style);
+            cells[i].code = (unsigned char)*text++;
         }
-        /* Enough to fill the row and wrap, or all if there is no next row to wrap to. */
-        for (int i = 0; text < end && (i < 2 || !t->autowrap); i++)
-            adapter_glyph(t, (unsigned char)*text++, 1);
+        memset(en->follows_text + en->queued, true, length);
+        en->follows_text[en->queued] = en->after_text;
+        memset(en->bytes + en->length, narrow_stand_in, length);
+        en->queued += length;
+        en->length += length;
+        en->after_text = true;
     }
-}
-
-static void feed_line(struct term *t)
-{
-    VTermPos *cursor = &t->engine->cursor;
-    const struct grid *g = &t->screen->grid;
-    int bottom = g->rows - t->bottom_margin;
-    if (cursor->row + 1 == bottom)
-        scroll_rect((VTermRect){t->top_margin, bottom, 0, g->cols}, 1, 0, t);
-    else if (cursor->row + 1 < g->rows)
-        cursor->row++;
-}
-
-static int next_tab(const struct term *t, int col)
-{
-    int last = t->screen->grid.cols - 1;
-    do
-        col++;
-    while (col < last && t->tab_toggled[col] == (col % TAB_WIDTH == 0));
-    return MIN(col, last);
 }
 
 void adapter_control(struct term *t, char control)
 {
-    struct engine *en = t->engine;
-    if (en->borrowed && control == '\r') {
-        en->cursor.col = 0;
-    } else if (en->borrowed && control == '\n' && !t->newline) {
-        feed_line(t);
-    } else if (en->borrowed && control == '\t') {
-        en->cursor.col = next_tab(t, en->cursor.col);
-    } else {
-        with_room(t);
-        en->bytes[en->length++] = control;
-    }
-    en->after_text = false;
-}
-
-void adapter_erase_line_end(struct term *t)
-{
-    struct engine *en = t->engine;
-    if (en->borrowed)
-        row_erase(cursor_row(t), en->cursor.col, t->screen->grid.cols, t->pen.bg);
-    else
-        adapter_send(t, "\033[K");
+    struct engine *en = with_room(t);
+    en->bytes[en->length++] = control;
     en->after_text = false;
 }
 
@@ -324,15 +228,14 @@ void adapter_resize(struct term *t, int rows, int cols)
 void adapter_reset(struct term *t)
 {
     adapter_flush(t);
-    t->engine->after_text = t->engine->borrowed = false;
+    t->engine->after_text = false;
     vterm_state_reset(t->engine->state, 1);
 }
 
 struct term_pos term_cursor(const struct term *t)
 {
-    VTermPos pos = t->engine->cursor;
-    if (!t->engine->borrowed)
-        vterm_state_get_cursorpos(t->engine->state, &pos);
+    VTermPos pos;
+    vterm_state_get_cursorpos(t->engine->state, &pos);
     return (struct term_pos){MAX(0, MIN(pos.row, term_rows(t) - 1)),
                              MAX(0, MIN(pos.col, term_cols(t) - 1))};
 }
