@@ -3,6 +3,17 @@
 
 #include "util/base.h"
 
+enum {
+    TERM_MIN_SIZE = 2,
+    TERM_MAX_SIZE = 1000,
+    TERM_HISTORY = 10000,
+    TERM_MAX_TITLE = 256
+};
+
+struct term_pos {
+    int row, col;
+};
+
 /* A colour is 0 for the default, or one of these tags over an index or 0xRRGGBB. */
 enum {
     COLOUR_INDEXED = 1 << 24,

@@ -1,7 +1,7 @@
 /* tui/term/ring.h - the last TERM_HISTORY rows that scrolled away, packed. */
 #pragma once
 
-#include "tui/term/term.h"
+#include "tui/term/cell.h"
 
 /* Start from {0}. */
 struct ring {

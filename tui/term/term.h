@@ -6,13 +6,6 @@
 #include "tui/term/cell.h"
 #include "util/buf.h"
 
-enum {
-    TERM_MIN_SIZE = 2,
-    TERM_MAX_SIZE = 1000,
-    TERM_HISTORY = 10000,
-    TERM_MAX_TITLE = 256
-};
-
 struct term;
 
 /* What the program asked of the keyboard, the mouse and the window. */
@@ -41,10 +34,6 @@ struct term_hooks {
     void *arg;
     void (*reply)(void *arg, const char *bytes, size_t count);
     void (*bell)(void *arg);
-};
-
-struct term_pos {
-    int row, col;
 };
 
 /* Sizes are clamped to the limits above. */
