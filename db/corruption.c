@@ -8,7 +8,7 @@
 #include "util/fd.h"
 
 /* An empty file beside the database that outlives the process which found the damage. */
-#define DAMAGE_MARK "-damaged"
+#define CORRUPTION_MARK "-damaged"
 
 static bool has_moved(const struct db *db)
 {
@@ -17,7 +17,7 @@ static bool has_moved(const struct db *db)
     return moved;
 }
 
-bool corruption_check_place(const struct db *db, struct err *e)
+bool corruption_check_moved(const struct db *db, struct err *e)
 {
     return !has_moved(db) ||
            err_set(e, 0, "%s was removed or replaced while in use; start agentsup again", db->path);
@@ -25,19 +25,19 @@ bool corruption_check_place(const struct db *db, struct err *e)
 
 void corruption_mark(struct db *db)
 {
-    db->damaged = true;
+    db->corrupt = true;
     /* The name may belong to a new database by now. A handle that is read-only may take no locks,
      * and so mistake another's writing for damage. */
     if (has_moved(db) || db->read_only)
         return;
-    OWNED char *mark = db_beside(db, DAMAGE_MARK);
+    OWNED char *mark = db_path_with(db, CORRUPTION_MARK);
     int fd = open(mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     fd_drop(&fd);
 }
 
 bool db_is_corrupt(const struct db *db)
 {
-    return db->damaged;
+    return db->corrupt;
 }
 
 const char *db_kept_aside(const struct db *db)
@@ -61,7 +61,7 @@ bool corruption_check_header(struct db *db, struct err *e)
     if (result != SQLITE_IOERR_SHORT_READ)
         return err_set(e, errno, "read %s", db->path);
     struct stat status;
-    OWNED char *wal = db_beside(db, "-wal");
+    OWNED char *wal = db_path_with(db, "-wal");
     return stat(wal, &status) < 0 || status.st_size == 0 || sql_fail(db, SQLITE_CORRUPT, e);
 }
 
@@ -69,7 +69,7 @@ bool corruption_check_header(struct db *db, struct err *e)
 bool corruption_keep_aside(struct db *db, struct err *e)
 {
     static const char *const suffixes[] = {"-wal", "-shm", ""};
-    OWNED char *mark = db_beside(db, DAMAGE_MARK);
+    OWNED char *mark = db_path_with(db, CORRUPTION_MARK);
     struct stat status;
     if (stat(mark, &status) < 0)
         return true;
@@ -81,7 +81,7 @@ bool corruption_keep_aside(struct db *db, struct err *e)
         } while (access(db->kept_aside, F_OK) == 0);
     }
     for (size_t i = 0; db->kept_aside && i < COUNT(suffixes); i++) {
-        OWNED char *from = db_beside(db, suffixes[i]);
+        OWNED char *from = db_path_with(db, suffixes[i]);
         OWNED char *to = xasprintf("%s%s", db->kept_aside, suffixes[i]);
         /* After an interruption, a reader may have left a new, empty WAL. */
         if ((access(to, F_OK) == 0 ? unlink(from) : rename(from, to)) < 0 && errno != ENOENT)

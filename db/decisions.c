@@ -253,7 +253,7 @@ bool db_decisions(struct db *db, const struct db_filter *filter, db_decision_fn 
                   struct err *e)
 {
     if (searches_every_session(filter))
-        search_filter_catch_up(db);
+        search_filter_build_missing(db);
     OWNED char *text = build_search(filter);
     struct sql q = sql_start(db, text);
     sql_int(&q, filter->id);

@@ -13,7 +13,7 @@ enum {
 
 /* Asking with fcntl would need a descriptor, and closing that would drop this process's locks.
  * A line reads "1: POSIX ADVISORY WRITE PID MAJOR:MINOR:INODE FIRST LAST"; a waiter's has "->". */
-static long find_writer(const char *path)
+static long find_lock_owner(const char *path)
 {
     struct stat status;
     FILE *locks = stat(path, &status) == 0 ? fopen("/proc/locks", "re") : NULL;
@@ -31,13 +31,13 @@ static long find_writer(const char *path)
     return pid;
 }
 
-bool lock_owner_blame(const struct db *db, struct err *e)
+bool lock_owner_report(const struct db *db, struct err *e)
 {
-    OWNED char *index = db_beside(db, "-shm");
+    OWNED char *index = db_path_with(db, "-shm");
     const char *locked[] = {index, db->path, db->state_dir};
     long pid = 0;
     for (size_t i = 0; i < COUNT(locked) && (pid <= 0 || pid == getpid()); i++)
-        pid = find_writer(locked[i]);
+        pid = find_lock_owner(locked[i]);
 
     OWNED char *path = xasprintf("/proc/%ld/stat", pid);
     OWNED_BUF status = {0};

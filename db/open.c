@@ -16,14 +16,14 @@ enum {
     WAL_KEPT_BYTES = 1 << 20,
 };
 
-char *db_beside(const struct db *db, const char *suffix)
+char *db_path_with(const struct db *db, const char *suffix)
 {
     return xasprintf("%s%s", db->path, suffix);
 }
 
 /* Runs take turns to create, upgrade or replace the database: switching a new file to WAL does not
  * wait for SQLite's own locks. Returns the folder, which holds the turn until it is closed. */
-static int take_turn(const struct db *db, struct err *e)
+static int lock_state_dir(const struct db *db, struct err *e)
 {
     enum {
         STEP_MS = 2
@@ -37,7 +37,7 @@ static int take_turn(const struct db *db, struct err *e)
     while (flock(dir, LOCK_EX | LOCK_NB) < 0) {
         if (errno != EWOULDBLOCK || clock_steady_ms() > deadline) {
             if (errno == EWOULDBLOCK)
-                lock_owner_blame(db, e);
+                lock_owner_report(db, e);
             else
                 err_format(e, errno, "lock %s", db->state_dir);
             return -1;
@@ -60,7 +60,7 @@ static bool make_private(const struct db *db, int dir, struct err *e)
     return true;
 }
 
-static bool attach(struct db *db, const char *path, bool *current, struct err *e)
+static bool open_connection(struct db *db, const char *path, bool *current, struct err *e)
 {
     int flags = db->read_only ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READWRITE;
     int result = sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
@@ -73,13 +73,13 @@ static bool attach(struct db *db, const char *path, bool *current, struct err *e
            sql_script(db, "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY", e);
 }
 
-static void detach(struct db *db)
+static void close_connection(struct db *db)
 {
     sql_drop_prepared(db);
     sqlite3_close(TAKE(db->handle));
 }
 
-static bool create_and_attach(struct db *db, struct err *e)
+static bool create_and_connect(struct db *db, struct err *e)
 {
     bool current = false;
     if (!corruption_keep_aside(db, e))
@@ -87,38 +87,38 @@ static bool create_and_attach(struct db *db, struct err *e)
     /* SQLite would let the umask choose the mode. Its other files copy this one's. */
     if (mknod(db->path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
         return err_set(e, errno, "create %s (XDG_STATE_HOME chooses another place)", db->path);
-    return attach(db, db->path, &current, e) && (current || schema_upgrade(db, e));
+    return open_connection(db, db->path, &current, e) && (current || schema_upgrade(db, e));
 }
 
 static bool open_for_run(struct db *db, struct err *e)
 {
     if (!folders_make(db->state_dir))
         return err_set(e, errno, "create %s (XDG_STATE_HOME chooses another place)", db->state_dir);
-    OWNED_FD turn = take_turn(db, e);
-    if (turn < 0 || !make_private(db, turn, e))
+    OWNED_FD locked_dir = lock_state_dir(db, e);
+    if (locked_dir < 0 || !make_private(db, locked_dir, e))
         return false;
-    if (create_and_attach(db, e))
+    if (create_and_connect(db, e))
         return true;
-    if (!db->damaged || db->kept_aside)
+    if (!db->corrupt || db->kept_aside)
         return false;
-    detach(db);
-    db->damaged = false;
-    return create_and_attach(db, e);
+    close_connection(db);
+    db->corrupt = false;
+    return create_and_connect(db, e);
 }
 
 /* Even a reader needs an index of the WAL, which SQLite builds in a file. Where that cannot be
  * done it is built in memory, and with no WAL at all the database alone is read. */
-static bool attach_read_only(struct db *db, bool *current, struct err *e)
+static bool reopen_read_only(struct db *db, bool *current, struct err *e)
 {
-    OWNED char *wal = db_beside(db, "-wal");
+    OWNED char *wal = db_path_with(db, "-wal");
     OWNED_BUF uri = {0};
     buf_puts(&uri, "file:");
     for (const char *at = db->path; *at; at++)
         buf_printf(&uri, "%%%02x", (unsigned char)*at);
     buf_puts(&uri, access(wal, F_OK) == 0 ? "?readonly_shm=1" : "?immutable=1");
-    detach(db);
+    close_connection(db);
     db->read_only = true;
-    return attach(db, uri.data, current, e);
+    return open_connection(db, uri.data, current, e);
 }
 
 static bool open_to_inspect(struct db *db, struct err *e)
@@ -126,19 +126,19 @@ static bool open_to_inspect(struct db *db, struct err *e)
     bool current = false;
     db->missing = access(db->path, F_OK) < 0 && errno == ENOENT;
     if (db->missing)
-        return attach(db, ":memory:", &current, e) && schema_upgrade(db, e);
-    OWNED_FD turn = take_turn(db, e);
-    return turn >= 0 &&
-           (attach(db, db->path, &current, e) ||
-            (db->obstacle && attach_read_only(db, &current, e))) &&
+        return open_connection(db, ":memory:", &current, e) && schema_upgrade(db, e);
+    OWNED_FD locked_dir = lock_state_dir(db, e);
+    return locked_dir >= 0 &&
+           (open_connection(db, db->path, &current, e) ||
+            (db->write_error && reopen_read_only(db, &current, e))) &&
            (current || schema_upgrade(db, e)) && db_find_dead(db, e);
 }
 
 bool db_refresh(struct db *db, struct err *e)
 {
     if (!db->missing || access(db->path, F_OK) < 0)
-        return corruption_check_place(db, e) && db_find_dead(db, e);
-    detach(db);
+        return corruption_check_moved(db, e) && db_find_dead(db, e);
+    close_connection(db);
     return open_to_inspect(db, e);
 }
 
@@ -151,7 +151,7 @@ struct db *db_open(const char *state_dir, enum db_mode mode, struct err *e)
     db->lock = -1;
     if (mode == DB_RUN ? open_for_run(db, e) : open_to_inspect(db, e))
         return db;
-    detach(db);
+    close_connection(db);
     db_close(db);
     return NULL;
 }
@@ -161,8 +161,8 @@ static bool wants_checkpoint(struct db *db)
     struct stat status;
     struct err ignored;
     bool current = false;
-    OWNED char *wal = db_beside(db, "-wal");
-    return db->mode == DB_RUN && !db->damaged && stat(wal, &status) == 0 &&
+    OWNED char *wal = db_path_with(db, "-wal");
+    return db->mode == DB_RUN && !db->corrupt && stat(wal, &status) == 0 &&
            status.st_size > WAL_KEPT_BYTES && schema_check(db, &current, &ignored);
 }
 
@@ -172,7 +172,7 @@ void db_close(struct db *db)
         return;
     if (db->handle && wants_checkpoint(db))
         sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    detach(db);
+    close_connection(db);
     if (db->lock >= 0)
         unlink(db->lock_path);
     fd_drop(&db->lock);
@@ -194,7 +194,7 @@ bool db_begin(struct db *db, bool durable, struct err *e)
         return false;
     /* A newer agentsup may have upgraded the store since it was opened. */
     bool current = false;
-    return (corruption_check_place(db, e) && schema_check(db, &current, e)) ||
+    return (corruption_check_moved(db, e) && schema_check(db, &current, e)) ||
            db_finish(db, false, e);
 }
 

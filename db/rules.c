@@ -49,7 +49,7 @@ bool db_rule_forget(struct db *db, int64_t id, bool *found, struct err *e)
 bool db_rules(struct db *db, int64_t session, db_rule_fn *each, void *arg, struct err *e)
 {
     /* No rule could be forgotten in a database that has been replaced. */
-    if (!corruption_check_place(db, e))
+    if (!corruption_check_moved(db, e))
         return false;
     struct sql q = sql_start(
         db, "SELECT r.id, remember, session, name, project, workspace, text, time_ms"

@@ -5,14 +5,14 @@
 #include "util/clock.h"
 
 enum {
-    DIGEST_LEAST = 64, /* bytes; a power of two, like every size in between */
-    DIGEST_MAX = 1 << 15,
-    DIGEST_WAIT_MS = 100,   /* for the write lock */
+    FILTER_MIN_BYTES = 64, /* bytes; a power of two, like every size in between */
+    FILTER_MAX_BYTES = 1 << 15,
+    FILTER_WAIT_MS = 100,   /* for the write lock */
     SETTLED_MS = 60 * 1000, /* after its end, a session's text no longer changes */
 };
 
 /* The bit for the three bytes at `text`, in a digest of `size` bytes. */
-static size_t bit_of(const unsigned char *text, size_t size)
+static size_t trigram_bit(const unsigned char *text, size_t size)
 {
     uint64_t three = 0;
     for (size_t i = 0; i < 3; i++) {
@@ -31,7 +31,7 @@ void search_filter_may_hold(sqlite3_context *context, int count, sqlite3_value *
     size_t size = (size_t)sqlite3_value_bytes(values[1]);
     bool possible = true;
     for (size_t i = 0; needle && bits && possible && i + 3 <= length; i++) {
-        size_t bit = bit_of(needle + i, size);
+        size_t bit = trigram_bit(needle + i, size);
         possible = bits[bit / 8] >> bit % 8 & 1;
     }
     sqlite3_result_int(context, possible);
@@ -40,18 +40,18 @@ void search_filter_may_hold(sqlite3_context *context, int count, sqlite3_value *
 /* Halve the digest for as long as at most a quarter of its bits are set. Returns its size. */
 static size_t shrink(unsigned char *bits)
 {
-    size_t set = 0, size = DIGEST_MAX;
+    size_t set = 0, size = FILTER_MAX_BYTES;
     for (size_t i = 0; i < size; i++)
         set += bits[i] ? (size_t)__builtin_popcount(bits[i]) : 0;
-    for (; size > DIGEST_LEAST && set <= size; size /= 2)
+    for (; size > FILTER_MIN_BYTES && set <= size; size /= 2)
         for (size_t i = 0; i < size / 2; i++)
             bits[i] |= bits[size / 2 + i];
     return size;
 }
 
-static bool add_digest(struct db *db, int64_t session, struct err *e)
+static bool add_filter(struct db *db, int64_t session, struct err *e)
 {
-    OWNED unsigned char *bits = xcalloc(DIGEST_MAX, 1);
+    OWNED unsigned char *bits = xcalloc(FILTER_MAX_BYTES, 1);
     struct sql q = sql_start(db, "SELECT target, argv, rule, message FROM decisions"
                                  " INDEXED BY decisions_session WHERE session = ?");
     sql_int(&q, session);
@@ -60,7 +60,7 @@ static bool add_digest(struct db *db, int64_t session, struct err *e)
             const unsigned char *text = sqlite3_column_blob(q.statement, column);
             int length = sqlite3_column_bytes(q.statement, column);
             for (int i = 0; i + 3 <= length; i++) {
-                size_t bit = bit_of(text + i, DIGEST_MAX);
+                size_t bit = trigram_bit(text + i, FILTER_MAX_BYTES);
                 bits[bit / 8] |= (unsigned char)(1 << bit % 8);
             }
         }
@@ -76,11 +76,11 @@ static bool add_digest(struct db *db, int64_t session, struct err *e)
     return db_finish(db, sql_run(&q, e), e);
 }
 
-void search_filter_catch_up(struct db *db)
+void search_filter_build_missing(struct db *db)
 {
     struct err ignored; /* a store that is locked, full or read-only is only searched more slowly */
     int64_t session = 0;
-    sqlite3_busy_timeout(db->handle, DIGEST_WAIT_MS);
+    sqlite3_busy_timeout(db->handle, FILTER_WAIT_MS);
     for (bool found = true; found;) {
         struct sql q = sql_start(db, "SELECT id FROM sessions WHERE id > ? AND ended_ms < ? AND"
                                      " id NOT IN (SELECT session FROM digests) ORDER BY id");
@@ -89,7 +89,7 @@ void search_filter_catch_up(struct db *db)
         found = sql_row(&q);
         if (found)
             session = sql_get_int(&q);
-        found = sql_end(&q, &ignored) && found && add_digest(db, session, &ignored);
+        found = sql_end(&q, &ignored) && found && add_filter(db, session, &ignored);
     }
     sqlite3_busy_timeout(db->handle, LOCK_WAIT_MS);
 }

@@ -81,7 +81,7 @@ bool db_session_end(struct db *db, int64_t session, int status, struct err *e)
 
 /* By the folder, since a run can be killed before it has a row or after that is closed. Within a
  * transaction, so that no other run is between creating its file and locking it. */
-static void sweep_running(const struct db *db)
+static void remove_stale_files(const struct db *db)
 {
     OWNED char *path = db_running_folder(db->state_dir);
     DIR *folder = opendir(path);
@@ -95,11 +95,11 @@ static void sweep_running(const struct db *db)
     closedir(folder);
 }
 
-static bool bury_dead(struct db *db, struct err *e)
+static bool close_killed_sessions(struct db *db, struct err *e)
 {
     if (!db_find_dead(db, e))
         return false;
-    sweep_running(db);
+    remove_stale_files(db);
     for (size_t i = 0; i < db->dead_count; i++) {
         struct sql q =
             sql_start(db, "UPDATE sessions AS s SET ended_ms = " LAST_SEEN " WHERE id = ?");
@@ -110,7 +110,7 @@ static bool bury_dead(struct db *db, struct err *e)
     return true;
 }
 
-static bool take_name(struct db *db, char name[static DB_NAME_LENGTH + 1], struct err *e)
+static bool choose_and_lock_name(struct db *db, char name[static DB_NAME_LENGTH + 1], struct err *e)
 {
     unsigned char random[DB_NAME_LENGTH];
     if (getrandom(random, sizeof random, 0) != (ssize_t)sizeof random)
@@ -150,7 +150,7 @@ bool db_session_begin(struct db *db, struct db_session *session, struct err *e)
 {
     return db_begin(db, false, e) &&
            db_finish(db,
-                     bury_dead(db, e) && take_name(db, session->name, e) &&
+                     close_killed_sessions(db, e) && choose_and_lock_name(db, session->name, e) &&
                          add_session(db, session, e),
                      e);
 }
@@ -186,7 +186,7 @@ bool db_sessions_page(struct db *db, int64_t low, int64_t high, int64_t most, co
                       db_session_fn *each, void *arg, struct err *e)
 {
     if (grep)
-        search_filter_catch_up(db);
+        search_filter_build_missing(db);
     OWNED char *text = xasprintf(
         "SELECT id, name, project, workspace, cwd, argv, started_ms,"
         " coalesce(ended_ms, CASE WHEN dead(id) THEN " LAST_SEEN " END), coalesce(status, -1),"

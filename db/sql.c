@@ -21,7 +21,7 @@ bool sql_fail(struct db *db, int result, struct err *e)
     if (cause == ENOSPC || cause == EDQUOT)
         result = SQLITE_FULL;
     else if (result == SQLITE_READONLY && db->read_only)
-        result = db->obstacle;
+        result = db->write_error;
 
     switch (result) {
     case SQLITE_CORRUPT:
@@ -30,24 +30,24 @@ bool sql_fail(struct db *db, int result, struct err *e)
         return err_set(e, 0, "%s is damaged; the next run keeps it aside and starts a new one",
                        db->path);
     case SQLITE_BUSY:
-        return lock_owner_blame(db, e);
+        return lock_owner_report(db, e);
     case SQLITE_FULL:
-        db->obstacle = result;
+        db->write_error = result;
         return err_set(e, 0, "%s cannot grow because the disk is full; free some space", db->path);
     case SQLITE_READONLY:
     case SQLITE_CANTOPEN:
         if (fd_ran_out(cause) || cause == EIO)
             return err_set(e, cause, "open %s", db->path);
-        db->obstacle = result;
+        db->write_error = result;
         /* SQLite follows a failed creation with a plain open, and reports only the second. */
         if (cause == ENOENT && access(db->state_dir, W_OK) == 0)
             return err_set(e, 0,
                            "%s cannot get its journal; see whether the disk is full or faulty",
                            db->path);
-        db->obstacle = cause == ENOENT ? SQLITE_READONLY : result;
+        db->write_error = cause == ENOENT ? SQLITE_READONLY : result;
         return err_set(
             e, 0, "%s %s; make its folder and the files in it writable, or set XDG_STATE_HOME",
-            db->path, db->obstacle == SQLITE_READONLY ? "is read-only" : "cannot be opened");
+            db->path, db->write_error == SQLITE_READONLY ? "is read-only" : "cannot be opened");
     case SQLITE_IOERR:
         return err_set(e, 0, "%s cannot be read or written (%s); check the disk", db->path,
                        strerror(cause ? cause : EIO));

@@ -16,8 +16,8 @@ struct db {
     char *state_dir, *path, *kept_aside;
     enum db_mode mode;
     struct prepared *prepared; /* by their text */
-    bool damaged, durable;
-    int obstacle;    /* the last SQLITE_FULL, SQLITE_READONLY or SQLITE_CANTOPEN, or 0 */
+    bool corrupt, durable;
+    int write_error; /* the last SQLITE_FULL, SQLITE_READONLY or SQLITE_CANTOPEN, or 0 */
     bool read_only;  /* attached so, to get round the obstacle */
     bool missing;    /* an empty database in memory stands in */
     char *lock_path; /* of the session that this handle began */
@@ -61,7 +61,7 @@ MUST_USE bool schema_check(struct db *db, bool *current, struct err *e);
 MUST_USE bool schema_upgrade(struct db *db, struct err *e);
 
 /* Give a digest to each ended session that has none. Not within a transaction or a statement. */
-void search_filter_catch_up(struct db *db);
+void search_filter_build_missing(struct db *db);
 /* may_hold: false only if no row of the digest's session holds the needle. */
 void search_filter_may_hold(sqlite3_context *context, int count, sqlite3_value **values);
 
@@ -69,14 +69,14 @@ void corruption_mark(struct db *db);
 /* Before the first statement. */
 MUST_USE bool corruption_check_header(struct db *db, struct err *e);
 /* Fails once the database's name leads to another file, or to none. */
-MUST_USE bool corruption_check_place(const struct db *db, struct err *e);
+MUST_USE bool corruption_check_moved(const struct db *db, struct err *e);
 /* If it is marked. With the turn held and nothing attached. */
 MUST_USE bool corruption_keep_aside(struct db *db, struct err *e);
 
 /* Say who has the store locked. Returns false. */
-bool lock_owner_blame(const struct db *db, struct err *e);
+bool lock_owner_report(const struct db *db, struct err *e);
 
 /* The database's path with a suffix. */
-char *db_beside(const struct db *db, const char *suffix);
+char *db_path_with(const struct db *db, const char *suffix);
 MUST_USE bool db_find_dead(struct db *db, struct err *e);
 enum remember db_parse_remember(const char *word);

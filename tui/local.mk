@@ -17,8 +17,8 @@ libtui_a_SOURCES = \
 	tui/record/recorder.h \
 	tui/record/recording.c \
 	tui/record/recording.h \
-	tui/record/spool.c \
-	tui/record/spool.h \
+	tui/record/disk_writer.c \
+	tui/record/disk_writer.h \
 	tui/term/cell.h \
 	tui/term/drawing.c \
 	tui/term/drawing.h \

@@ -23,9 +23,9 @@ static void add_lines(struct mask *m, const char *value, size_t length, size_t s
             end--;
         if (end - start < shortest)
             continue;
-        m->needles = xreallocarray(m->needles, m->count + 1, sizeof *m->needles);
-        m->needles[m->count] = (struct buf){0};
-        buf_add(&m->needles[m->count++], value + start, end - start);
+        m->secrets = xreallocarray(m->secrets, m->count + 1, sizeof *m->secrets);
+        m->secrets[m->count] = (struct buf){0};
+        buf_add(&m->secrets[m->count++], value + start, end - start);
     }
 }
 
@@ -38,31 +38,31 @@ void mask_add(struct mask *m, const char *value, size_t length)
 }
 
 /* Matches may overlap, so they are found in one copy and covered in another. */
-static void cover(const struct mask *m, const char *raw, char *masked, size_t length)
+static void overwrite_secrets(const struct mask *m, const char *raw, char *masked, size_t length)
 {
     for (size_t i = 0; i < m->count; i++) {
-        const struct buf *needle = &m->needles[i];
-        const char *hit = memmem(raw, length, needle->data, needle->len);
+        const struct buf *secret = &m->secrets[i];
+        const char *hit = memmem(raw, length, secret->data, secret->len);
         while (hit) {
             size_t at = (size_t)(hit - raw);
-            memset(masked + at, '*', needle->len);
-            hit = memmem(hit + 1, length - at - 1, needle->data, needle->len);
+            memset(masked + at, '*', secret->len);
+            hit = memmem(hit + 1, length - at - 1, secret->data, secret->len);
         }
     }
 }
 
 /* The length of the longest end of `raw` that the needle begins with, short of all of it. */
-static size_t unfinished(const struct buf *raw, const struct buf *needle)
+static size_t partial_match_length(const struct buf *raw, const struct buf *secret)
 {
-    for (size_t length = MIN(raw->len, needle->len - 1); length > 0; length--) {
+    for (size_t length = MIN(raw->len, secret->len - 1); length > 0; length--) {
         const char *tail = raw->data + raw->len - length;
-        if (*tail == *needle->data && memcmp(tail, needle->data, length) == 0)
+        if (*tail == *secret->data && memcmp(tail, secret->data, length) == 0)
             return length;
     }
     return 0;
 }
 
-static void release(struct mask *m, size_t count, struct buf *out)
+static void pass_on(struct mask *m, size_t count, struct buf *out)
 {
     if (!count)
         return;
@@ -75,32 +75,32 @@ void mask_feed(struct mask *m, const char *bytes, size_t count, struct buf *out)
 {
     buf_add(&m->raw, bytes, count);
     buf_add(&m->masked, bytes, count);
-    cover(m, m->raw.data, m->masked.data, m->raw.len);
+    overwrite_secrets(m, m->raw.data, m->masked.data, m->raw.len);
     size_t held = 0;
     for (size_t i = 0; i < m->count; i++) {
-        size_t length = unfinished(&m->raw, &m->needles[i]);
+        size_t length = partial_match_length(&m->raw, &m->secrets[i]);
         held = MAX(held, length);
     }
-    release(m, m->raw.len - held, out);
+    pass_on(m, m->raw.len - held, out);
 }
 
 void mask_flush(struct mask *m, struct buf *out)
 {
-    release(m, m->raw.len, out);
+    pass_on(m, m->raw.len, out);
 }
 
 char *mask_text(const struct mask *m, const char *text)
 {
     char *masked = xstrdup(text);
-    cover(m, text, masked, strlen(text));
+    overwrite_secrets(m, text, masked, strlen(text));
     return masked;
 }
 
 void mask_free(struct mask *m)
 {
     for (size_t i = 0; i < m->count; i++)
-        buf_free(&m->needles[i]);
-    free(m->needles);
+        buf_free(&m->secrets[i]);
+    free(m->secrets);
     buf_free(&m->raw);
     buf_free(&m->masked);
 }

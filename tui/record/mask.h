@@ -5,7 +5,7 @@
 #include "util/buf.h"
 
 struct mask {
-    struct buf *needles;
+    struct buf *secrets;
     size_t count;
     struct buf raw, masked; /* held back, because a secret may begin there */
 };

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-static void move_head(struct playhead *p, int64_t offset)
+static void read_next(struct playhead *p, int64_t offset)
 {
     p->offset = offset;
     p->ended = !recording_read(p->recording, offset, &p->next);
@@ -25,7 +25,7 @@ void playhead_step(struct playhead *p)
         term_resize(p->term, record_size(&p->next, 0), record_size(&p->next, 1));
     p->last_ms = p->next.time_ms;
     p->time_ms = MAX(p->time_ms, p->next.time_ms);
-    move_head(p, p->next.next);
+    read_next(p, p->next.next);
 }
 
 /* From the beginning, if there is no keyframe at the offset. */
@@ -33,14 +33,14 @@ static void restart_at(struct playhead *p, int64_t offset)
 {
     term_free(p->term);
     p->time_ms = p->last_ms = 0;
-    move_head(p, offset);
+    read_next(p, offset);
     if (!p->ended && p->next.type == RECORD_KEYFRAME) {
         p->term = term_new(record_size(&p->next, 0), record_size(&p->next, 1), NULL);
         play_payload(p, 4);
         playhead_step(p);
     } else {
         p->term = term_new(p->recording->rows, p->recording->cols, NULL);
-        move_head(p, RECORD_FILE_HEADER);
+        read_next(p, RECORD_FILE_HEADER);
     }
 }
 

@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
+#include "tui/record/disk_writer.h"
 #include "tui/record/mask.h"
-#include "tui/record/spool.h"
 #include "tui/term/term.h"
 #include "util/clock.h"
 
@@ -15,7 +15,7 @@ enum {
 
 struct recorder {
     struct recorder_config config;
-    struct spool *spool;
+    struct disk_writer *writer;
     bool stopped;
     int64_t origin_ms, size, next_keyframe;
     int rows, cols;
@@ -32,15 +32,15 @@ static void stop_recording(struct recorder *r, const char *why)
     r->stopped = true;
 }
 
-static void spool_bytes(struct recorder *r, const struct buf *data, const struct buf *index)
+static void write_bytes(struct recorder *r, const struct buf *data, const struct buf *index)
 {
     struct err e;
     r->size += (int64_t)data->len;
-    if (!spool_add(r->spool, data, index, &e))
+    if (!disk_writer_add(r->writer, data, index, &e))
         stop_recording(r, e.text);
 }
 
-static void spool_record(struct recorder *r, enum record_type type, const char *payload,
+static void write_record(struct recorder *r, enum record_type type, const char *payload,
                          size_t length)
 {
     int64_t time_ms = r->config.clock_ms() - r->origin_ms;
@@ -55,7 +55,7 @@ static void spool_record(struct recorder *r, enum record_type type, const char *
         record_put(&index, time_ms, 6);
         record_put(&index, r->size, 4);
     }
-    spool_bytes(r, &data, &index);
+    write_bytes(r, &data, &index);
 }
 
 static void add_record(struct recorder *r, enum record_type type, const char *payload,
@@ -64,11 +64,11 @@ static void add_record(struct recorder *r, enum record_type type, const char *pa
     if (r->stopped)
         return;
     if (r->size + RECORD_HEADER + (int64_t)length <= r->config.cap - RECORD_HEADER) {
-        spool_record(r, type, payload, length);
+        write_record(r, type, payload, length);
         return;
     }
     OWNED char *why = xasprintf("it reached its cap of %d MiB", (int)(r->config.cap >> 20));
-    spool_record(r, RECORD_FULL, "", 0);
+    write_record(r, RECORD_FULL, "", 0);
     stop_recording(r, why);
 }
 
@@ -80,12 +80,12 @@ static void put_size(const struct recorder *r, struct buf *out)
 
 struct recorder *recorder_start(const struct recorder_config *config, struct err *e)
 {
-    struct spool *spool = spool_start(config->folder, e);
-    if (!spool)
+    struct disk_writer *writer = disk_writer_start(config->folder, e);
+    if (!writer)
         return NULL;
     struct recorder *r = xcalloc(1, sizeof *r);
     *r = (struct recorder){.config = *config,
-                           .spool = spool,
+                           .writer = writer,
                            .origin_ms = config->clock_ms(),
                            .next_keyframe = KEYFRAME_SPACING,
                            .rows = config->rows,
@@ -95,7 +95,7 @@ struct recorder *recorder_start(const struct recorder_config *config, struct err
     record_put(&header, RECORD_VERSION, 1);
     record_put(&header, clock_wall_ms(), 8);
     put_size(r, &header);
-    spool_bytes(r, &header, &(struct buf){0});
+    write_bytes(r, &header, &(struct buf){0});
     return r;
 }
 
@@ -195,7 +195,7 @@ void recorder_finish(struct recorder *r)
     add_output(r, rest.data, rest.len);
     add_record(r, RECORD_END, "", 0);
     struct err e;
-    if (!spool_finish(r->spool, &e))
+    if (!disk_writer_finish(r->writer, &e))
         stop_recording(r, e.text);
     mask_free(&r->mask);
     term_free(r->masked_term);

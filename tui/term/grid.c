@@ -25,7 +25,7 @@ static void row_extend(struct row *row, int to)
 }
 
 /* An edit begins or ends before `col`: count it, and blank a wide character that it would cut. */
-static void row_cut(struct row *row, int col)
+static void row_edit_edge(struct row *row, int col)
 {
     row->edits++;
     if (col > 0 && col < row->used && row->cells[col].part == CELL_TAIL)
@@ -40,8 +40,8 @@ void row_put(struct row *row, int col, const struct cell *cell)
         return;
     }
     int end = col + (cell->part == CELL_WIDE ? 2 : 1);
-    row_cut(row, col);
-    row_cut(row, end);
+    row_edit_edge(row, col);
+    row_edit_edge(row, end);
     row_extend(row, col);
     row->used = MAX(row->used, end);
     row->cells[col] = *cell;
@@ -51,8 +51,8 @@ void row_put(struct row *row, int col, const struct cell *cell)
 
 void row_erase(struct row *row, int from, int to, uint32_t bg)
 {
-    row_cut(row, from);
-    row_cut(row, to);
+    row_edit_edge(row, from);
+    row_edit_edge(row, to);
     if (to >= row->used) {
         row->wrapped = false;
         row->used = MIN(row->used, from);
@@ -69,8 +69,8 @@ void row_shift(struct row *row, int from, int to, int left, uint32_t bg)
     int distance = MIN(abs(left), to - from);
     int source = left > 0 ? from + distance : from, kept = to - from - distance;
     row_extend(row, to);
-    row_cut(row, from);
-    row_cut(row, left > 0 ? source : source + kept);
+    row_edit_edge(row, from);
+    row_edit_edge(row, left > 0 ? source : source + kept);
     memmove(row->cells + (left > 0 ? from : from + distance), row->cells + source,
             (size_t)kept * sizeof(struct cell));
     for (int i = 0, gap = left > 0 ? from + kept : from; i < distance; i++)

@@ -8,7 +8,7 @@ enum {
 static const struct {
     int number;
     size_t offset;
-} switches[] = {
+} boolean_modes[] = {
     {1, offsetof(struct term, modes.app_cursor)},
     {6, offsetof(struct term, origin)},
     {7, offsetof(struct term, autowrap)},
@@ -24,11 +24,11 @@ static const struct {
     {2026, offsetof(struct term, modes.synchronized)},
 };
 
-static bool *find_switch(struct term *t, int number)
+static bool *find_boolean_mode(struct term *t, int number)
 {
-    for (size_t i = 0; i < COUNT(switches); i++)
-        if (switches[i].number == number)
-            return (bool *)((char *)t + switches[i].offset);
+    for (size_t i = 0; i < COUNT(boolean_modes); i++)
+        if (boolean_modes[i].number == number)
+            return (bool *)((char *)t + boolean_modes[i].offset);
     return NULL;
 }
 
@@ -69,7 +69,7 @@ static void switch_screen(struct term *t, bool alternate, bool with_cursor)
 
 static void set_private(struct term *t, int number, bool on)
 {
-    bool *value = find_switch(t, number);
+    bool *value = find_boolean_mode(t, number);
     if (value == &t->modes.alt_screen && *value != on)
         switch_screen(t, on, number == 1049);
     if (value)
@@ -91,7 +91,7 @@ void modes_set_private(struct term *t)
 void modes_report_private(struct term *t)
 {
     int number = parser_param(&t->parser, 0, 0), status = 0;
-    const bool *value = find_switch(t, number);
+    const bool *value = find_boolean_mode(t, number);
     if (value || is_mouse_mode(number))
         status = (value ? *value : t->modes.mouse == number) ? 1 : 2;
     term_reply(t, "\033[?%d;%d$y", number, status);

@@ -205,7 +205,7 @@ size_t parser_plain_length(const struct parser *p, const char *bytes, size_t cou
     return length;
 }
 
-bool parser_at_rest(const struct parser *p)
+bool parser_between_tokens(const struct parser *p)
 {
     return p->state == GROUND;
 }

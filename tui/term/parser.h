@@ -38,7 +38,7 @@ enum token parser_next(struct parser *p, const char **at, const char *end);
 /* How many of the bytes would each be a token of printable ASCII. They need not be passed. */
 size_t parser_plain_length(const struct parser *p, const char *bytes, size_t count);
 /* Whether it is between tokens. */
-bool parser_at_rest(const struct parser *p);
+bool parser_between_tokens(const struct parser *p);
 
 static inline int parser_param(const struct parser *p, int index, int fallback)
 {

@@ -3,13 +3,13 @@
 
 #include "tui/term/grid.h"
 
-struct flow {
+struct rewrapped {
     struct row **rows;
     int count, cap, cols;
-    bool open; /* the last row's line goes on */
+    bool line_continues; /* the last row's line goes on */
 };
 
-static struct row *append(struct flow *f, struct row *row)
+static struct row *append(struct rewrapped *f, struct row *row)
 {
     if (f->count == f->cap) {
         f->cap = f->cap * 2 + 64;
@@ -29,13 +29,13 @@ static int text_length(const struct row *row)
 }
 
 /* Takes the row. Returns where its column `col` went; -1 asks about none. */
-static struct term_pos pour(struct flow *f, struct row *row, int col)
+static struct term_pos rewrap_row(struct rewrapped *f, struct row *row, int col)
 {
-    if (!f->open && !row->wrapped && row->used <= f->cols && col < f->cols) {
+    if (!f->line_continues && !row->wrapped && row->used <= f->cols && col < f->cols) {
         append(f, row);
         return (struct term_pos){f->count - 1, col};
     }
-    struct row *out = f->open ? f->rows[f->count - 1] : append(f, row_fit(NULL, f->cols));
+    struct row *out = f->line_continues ? f->rows[f->count - 1] : append(f, row_fit(NULL, f->cols));
     struct term_pos place = {0};
     int length = text_length(row);
     for (int i = 0; i < length; i++) {
@@ -56,7 +56,7 @@ static struct term_pos pour(struct flow *f, struct row *row, int col)
     }
     if (col >= length)
         place = (struct term_pos){f->count - 1, MIN(out->used + col - length, f->cols - 1)};
-    f->open = row->wrapped;
+    f->line_continues = row->wrapped;
     free(row);
     return place;
 }
@@ -67,14 +67,14 @@ void grid_reflow(struct grid *g, int cols, struct term_pos *cursor, struct ring 
     OWNED struct row **old = xcalloc((size_t)history + 1, sizeof(struct row *));
     for (int i = history; i-- > 0;)
         old[i] = ring_pop(ring);
-    struct flow f = {.cols = cols};
+    struct rewrapped f = {.cols = cols};
     for (int i = 0; i < history; i++)
-        pour(&f, old[i], -1);
+        rewrap_row(&f, old[i], -1);
 
-    int top = f.count - f.open; /* the screen still starts at the same text */
+    int top = f.count - f.line_continues; /* the screen still starts at the same text */
     int cursor_row = MIN(cursor->row, g->rows - 1);
     for (int i = 0; i < g->rows; i++) {
-        struct term_pos place = pour(&f, g->row[i], i == cursor_row ? cursor->col : -1);
+        struct term_pos place = rewrap_row(&f, g->row[i], i == cursor_row ? cursor->col : -1);
         if (i == cursor_row)
             *cursor = (struct term_pos){place.row - top, place.col};
     }

@@ -11,7 +11,7 @@ static const struct row *row_of(const struct term *t, const struct grid *g, int 
 }
 
 /* Whether printing one row after the other wraps just where the first ends. */
-static bool runs_on(const struct row *row, const struct row *next, int cols)
+static bool wraps_into(const struct row *row, const struct row *next, int cols)
 {
     return row->wrapped && next->used > 0 &&
            row->used + (next->cells[0].part == CELL_WIDE ? 2 : 1) > cols;
@@ -23,7 +23,7 @@ static void add_rows(const struct term *t, const struct grid *g, int first, stru
         const struct row *row = row_of(t, g, i);
         bool last = i + 1 == g->rows;
         transcript_add_cells(t, row->cells, MIN(row->used, g->cols), true, out);
-        if (!last && runs_on(row, row_of(t, g, i + 1), g->cols))
+        if (!last && wraps_into(row, row_of(t, g, i + 1), g->cols))
             continue;
         if (row->used < g->cols)
             buf_puts(out, "\033[K");
@@ -94,7 +94,7 @@ static void add_tabs(const struct term *t, struct buf *out)
 
 bool term_add_snapshot(struct term *t, struct buf *out)
 {
-    if (!parser_at_rest(&t->parser) || adapter_wrap_pending(t))
+    if (!parser_between_tokens(&t->parser) || adapter_wrap_pending(t))
         return false;
     add_screens(t, out);
     add_last_character(t, out);

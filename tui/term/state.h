@@ -43,7 +43,7 @@ struct term {
     struct term_host host;
     struct term_modes modes;
     struct parser parser;
-    struct engine *engine;
+    struct adapter *adapter;
     locale_t locale; /* for widths */
 
     struct screen primary, alternate, *screen;

@@ -14,10 +14,10 @@ enum {
     LONGEST_SEQUENCE = 32
 };
 
-static const char narrow_stand_in = 'x';
-static const char wide_stand_in[3] = {'\xe4', '\xb8', '\x80'};
+static const char narrow_placeholder = 'x';
+static const char wide_placeholder[3] = {'\xe4', '\xb8', '\x80'};
 
-struct engine {
+struct adapter {
     VTerm *vt;
     VTermState *state;
     char bytes[BATCH];
@@ -35,20 +35,20 @@ static int put_glyph(VTermGlyphInfo *info, VTermPos pos, void *arg)
 {
     (void)info;
     struct term *t = arg;
-    struct engine *en = t->engine;
+    struct adapter *a = t->adapter;
     struct grid *g = &t->screen->grid;
-    if (en->taken == en->queued)
+    if (a->taken == a->queued)
         return 1;
-    size_t index = en->taken++;
-    const struct cell *cell = &en->cells[index];
+    size_t index = a->taken++;
+    const struct cell *cell = &a->cells[index];
     int width = cell->part == CELL_WIDE ? 2 : 1;
     if (pos.row < 0 || pos.row >= g->rows || pos.col < 0 || pos.col + width > g->cols)
         return 1;
-    if (pos.col == 0 && pos.row > 0 && en->follows_text[index])
+    if (pos.col == 0 && pos.row > 0 && a->follows_text[index])
         g->row[pos.row - 1]->wrapped = true;
     row_put(g->row[pos.row], pos.col, cell);
-    en->last_glyph = pos;
-    en->filled_row = pos.col + width == g->cols;
+    a->last_glyph = pos;
+    a->filled_row = pos.col + width == g->cols;
     return 1;
 }
 
@@ -67,7 +67,7 @@ static int scroll_rect(VTermRect rect, int up, int left, void *arg)
     struct grid *g = &t->screen->grid;
     if (!clip(&rect, g))
         return 1;
-    bool keep = rect.start_row == 0 && t->screen == &t->primary && !t->engine->deleting_lines;
+    bool keep = rect.start_row == 0 && t->screen == &t->primary && !t->adapter->deleting_lines;
     if (up)
         grid_scroll(g, rect.start_row, rect.end_row, up, t->pen.bg, keep ? &t->history : NULL);
     for (int row = rect.start_row; left && row < rect.end_row; row++)
@@ -110,33 +110,33 @@ void adapter_new(struct term *t)
                                                   .erase = erase_rect,
                                                   .resize = resize_lines};
     VTERM_CHECK_VERSION;
-    struct engine *en = t->engine = xcalloc(1, sizeof *en);
-    en->vt = vterm_new(term_rows(t), term_cols(t));
-    vterm_set_utf8(en->vt, 1);
-    en->state = vterm_obtain_state(en->vt);
-    vterm_state_set_callbacks(en->state, &callbacks, t);
+    struct adapter *a = t->adapter = xcalloc(1, sizeof *a);
+    a->vt = vterm_new(term_rows(t), term_cols(t));
+    vterm_set_utf8(a->vt, 1);
+    a->state = vterm_obtain_state(a->vt);
+    vterm_state_set_callbacks(a->state, &callbacks, t);
 }
 
 void adapter_free(struct term *t)
 {
-    vterm_free(t->engine->vt);
-    free(t->engine);
+    vterm_free(t->adapter->vt);
+    free(t->adapter);
 }
 
 void adapter_flush(struct term *t)
 {
-    struct engine *en = t->engine;
-    if (en->length)
-        vterm_input_write(en->vt, en->bytes, en->length);
-    en->length = en->queued = en->taken = 0;
+    struct adapter *a = t->adapter;
+    if (a->length)
+        vterm_input_write(a->vt, a->bytes, a->length);
+    a->length = a->queued = a->taken = 0;
 }
 
 /* Returns the adapter, with room in its queue for one more character or sequence. */
-static struct engine *with_room(struct term *t)
+static struct adapter *with_room(struct term *t)
 {
-    if (t->engine->length + LONGEST_SEQUENCE > BATCH)
+    if (t->adapter->length + LONGEST_SEQUENCE > BATCH)
         adapter_flush(t);
-    return t->engine;
+    return t->adapter;
 }
 
 static struct cell pen_cell(const struct pen *pen, uint32_t code, int width)
@@ -150,15 +150,15 @@ static struct cell pen_cell(const struct pen *pen, uint32_t code, int width)
 
 void adapter_glyph(struct term *t, uint32_t code, int width)
 {
-    struct engine *en = with_room(t);
-    en->follows_text[en->queued] = en->after_text;
-    en->cells[en->queued++] = pen_cell(&t->pen, code, width);
-    en->after_text = true;
+    struct adapter *a = with_room(t);
+    a->follows_text[a->queued] = a->after_text;
+    a->cells[a->queued++] = pen_cell(&t->pen, code, width);
+    a->after_text = true;
     if (width == 2) {
-        memcpy(en->bytes + en->length, wide_stand_in, sizeof wide_stand_in);
-        en->length += sizeof wide_stand_in;
+        memcpy(a->bytes + a->length, wide_placeholder, sizeof wide_placeholder);
+        a->length += sizeof wide_placeholder;
     } else {
-        en->bytes[en->length++] = narrow_stand_in;
+        a->bytes[a->length++] = narrow_placeholder;
     }
 }
 
@@ -167,48 +167,48 @@ void adapter_text(struct term *t, const char *text, size_t count)
     const struct cell_words style =
         cell_words(&(struct cell){.fg = t->pen.fg, .bg = t->pen.bg, .attrs = t->pen.attrs});
     for (const char *end = text + count; text < end;) {
-        struct engine *en = with_room(t);
-        size_t length = MIN((size_t)(end - text), BATCH - en->length);
-        struct cell *cells = en->cells + en->queued;
+        struct adapter *a = with_room(t);
+        size_t length = MIN((size_t)(end - text), BATCH - a->length);
+        struct cell *cells = a->cells + a->queued;
         for (size_t i = 0; i < length; i++) {
             memcpy(&cells[i], &style, sizeof style);
             cells[i].code = (unsigned char)*text++;
         }
-        memset(en->follows_text + en->queued, true, length);
-        en->follows_text[en->queued] = en->after_text;
-        memset(en->bytes + en->length, narrow_stand_in, length);
-        en->queued += length;
-        en->length += length;
-        en->after_text = true;
+        memset(a->follows_text + a->queued, true, length);
+        a->follows_text[a->queued] = a->after_text;
+        memset(a->bytes + a->length, narrow_placeholder, length);
+        a->queued += length;
+        a->length += length;
+        a->after_text = true;
     }
 }
 
 void adapter_control(struct term *t, char control)
 {
-    struct engine *en = with_room(t);
-    en->bytes[en->length++] = control;
-    en->after_text = false;
+    struct adapter *a = with_room(t);
+    a->bytes[a->length++] = control;
+    a->after_text = false;
 }
 
 void adapter_send(struct term *t, const char *format, ...)
 {
-    struct engine *en = with_room(t);
+    struct adapter *a = with_room(t);
     va_list args;
     va_start(args, format);
-    int length = vsnprintf(en->bytes + en->length, LONGEST_SEQUENCE, format, args);
+    int length = vsnprintf(a->bytes + a->length, LONGEST_SEQUENCE, format, args);
     va_end(args);
     if (length > 0 && length < LONGEST_SEQUENCE)
-        en->length += (size_t)length;
-    en->after_text = false;
+        a->length += (size_t)length;
+    a->after_text = false;
 }
 
 void adapter_delete_lines(struct term *t, int count)
 {
     adapter_flush(t);
-    t->engine->deleting_lines = true;
+    t->adapter->deleting_lines = true;
     adapter_send(t, "\033[%dM", count);
     adapter_flush(t);
-    t->engine->deleting_lines = false;
+    t->adapter->deleting_lines = false;
 }
 
 void adapter_move(struct term *t, struct term_pos pos)
@@ -222,30 +222,30 @@ void adapter_resize(struct term *t, int rows, int cols)
     adapter_send(t, "\033[r\033[H");
     adapter_flush(t);
     t->top_margin = t->bottom_margin = 0;
-    vterm_set_size(t->engine->vt, rows, cols);
+    vterm_set_size(t->adapter->vt, rows, cols);
 }
 
 void adapter_reset(struct term *t)
 {
     adapter_flush(t);
-    t->engine->after_text = false;
-    vterm_state_reset(t->engine->state, 1);
+    t->adapter->after_text = false;
+    vterm_state_reset(t->adapter->state, 1);
 }
 
 struct term_pos term_cursor(const struct term *t)
 {
     VTermPos pos;
-    vterm_state_get_cursorpos(t->engine->state, &pos);
+    vterm_state_get_cursorpos(t->adapter->state, &pos);
     return (struct term_pos){MAX(0, MIN(pos.row, term_rows(t) - 1)),
                              MAX(0, MIN(pos.col, term_cols(t) - 1))};
 }
 
 bool adapter_wrap_pending(struct term *t)
 {
-    if (!t->engine->after_text || !t->autowrap)
+    if (!t->adapter->after_text || !t->autowrap)
         return false;
     adapter_flush(t);
-    return t->engine->filled_row;
+    return t->adapter->filled_row;
 }
 
 struct cell *adapter_previous_cell(struct term *t)
@@ -253,7 +253,7 @@ struct cell *adapter_previous_cell(struct term *t)
     adapter_flush(t);
     struct term_pos pos = term_cursor(t);
     struct row *row = t->screen->grid.row[pos.row];
-    int col = t->engine->after_text ? t->engine->last_glyph.col : pos.col - 1;
+    int col = t->adapter->after_text ? t->adapter->last_glyph.col : pos.col - 1;
     if (col < 0 || col >= row->used)
         return NULL;
     row->edits++;

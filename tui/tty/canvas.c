@@ -22,7 +22,7 @@ static const attr_t attributes[] = {A_BOLD,  A_DIM,     A_ITALIC, A_UNDERLINE,
                                     A_BLINK, A_REVERSE, A_INVIS,  A_PROTECT};
 
 static struct {
-    bool colour, own_colour;
+    bool colour, styles_in_colour;
     uint32_t fg, bg; /* of the last pair that was looked up */
     int pair;
     int pairs;
@@ -39,7 +39,7 @@ void canvas_init(void)
 {
     const char *no_colour = getenv("NO_COLOR");
     canvas.colour = has_colors() && start_color() == OK && COLORS >= 8;
-    canvas.own_colour = canvas.colour && COLORS >= 256 && !(no_colour && *no_colour);
+    canvas.styles_in_colour = canvas.colour && COLORS >= 256 && !(no_colour && *no_colour);
     if (canvas.colour)
         use_default_colors();
 }
@@ -211,7 +211,7 @@ void canvas_term_from(const struct term *t, int first, int count, int left)
 static struct pen style_pen(enum style style)
 {
     struct pen pen = styles[style];
-    if (canvas.own_colour)
+    if (canvas.styles_in_colour)
         return pen;
     return (struct pen){.attrs = pen.attrs | (pen.bg ? PEN_REVERSE : 0)};
 }
@@ -289,13 +289,14 @@ void canvas_wrap(struct strv *lines, const char *text, int width)
 void canvas_end(const struct term_pos *cursor)
 {
     /* One row cannot tear, and an echo is sooner on screen in a single write. */
-    bool bare = canvas.patching && canvas.changed_rows <= 1 && canvas.cursor_visible == !!cursor;
-    if (!bare)
+    bool unsynchronized =
+        canvas.patching && canvas.changed_rows <= 1 && canvas.cursor_visible == !!cursor;
+    if (!unsynchronized)
         tty_send("\033[?2026h\033[?25l");
     if (cursor)
         move(cursor->row, cursor->col);
     refresh();
-    if (!bare)
+    if (!unsynchronized)
         tty_send(cursor ? "\033[?25h\033[?2026l" : "\033[?2026l");
     canvas.cursor_visible = cursor;
 }

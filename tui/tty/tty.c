@@ -20,7 +20,7 @@ static struct {
     struct term_modes sending;
     volatile sig_atomic_t entered;
     char leave_screen[128]; /* what endwin would send */
-} outer;
+} tty;
 
 void tty_send(const char *text)
 {
@@ -30,13 +30,13 @@ void tty_send(const char *text)
 /* Safe in a signal handler. */
 static void undo_modes(void)
 {
-    if (outer.modes.kitty_flags || outer.sending.kitty_flags)
+    if (tty.modes.kitty_flags || tty.sending.kitty_flags)
         tty_send("\033[<u");
-    if (outer.modes.modify_other_keys || outer.sending.modify_other_keys)
+    if (tty.modes.modify_other_keys || tty.sending.modify_other_keys)
         tty_send("\033[>4m");
-    if (outer.modes.cursor_shape || outer.sending.cursor_shape)
+    if (tty.modes.cursor_shape || tty.sending.cursor_shape)
         tty_send("\033[0 q");
-    if (outer.modes.title[0] || outer.sending.title[0])
+    if (tty.modes.title[0] || tty.sending.title[0])
         tty_send("\033[23;2t");
     tty_send("\033[?1l\033>\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1004l"
              "\033[?1007h\033[?1007r\033[?2004l\033[?2026l\033[?7h\033[?25h\033[m");
@@ -46,13 +46,13 @@ static void undo_modes(void)
  * region or insert mode on. The settings come first, since a write can block. */
 static void restore_before_death(void)
 {
-    if (!outer.entered)
+    if (!tty.entered)
         return;
-    outer.entered = false;
-    tcsetattr(STDIN_FILENO, TCSANOW, &outer.cooked);
+    tty.entered = false;
+    tcsetattr(STDIN_FILENO, TCSANOW, &tty.cooked);
     undo_modes();
     tty_send("\033[r\033[4l");
-    tty_send(outer.leave_screen);
+    tty_send(tty.leave_screen);
 }
 
 /* Curses installs handlers of its own, which know nothing of our modes or the event loop. */
@@ -74,13 +74,13 @@ bool tty_open(struct err *e)
 {
     /* In the background this stops us until `fg`: the settings are the line editor's till then. */
     tcdrain(STDIN_FILENO);
-    if (tcgetattr(STDIN_FILENO, &outer.cooked) < 0)
+    if (tcgetattr(STDIN_FILENO, &tty.cooked) < 0)
         return err_set(e, errno, "read the terminal's settings");
-    outer.screen = start_curses(e);
-    if (!outer.screen)
+    tty.screen = start_curses(e);
+    if (!tty.screen)
         return false;
     const char *leave = tigetstr("rmcup");
-    snprintf(outer.leave_screen, sizeof outer.leave_screen, "%s", leave ? leave : "\033[999H\r\n");
+    snprintf(tty.leave_screen, sizeof tty.leave_screen, "%s", leave ? leave : "\033[999H\r\n");
     typeahead(-1);
     idlok(stdscr, TRUE);
     fatal_signals_catch(restore_before_death);
@@ -114,11 +114,11 @@ bool tty_was_taken(void)
 void tty_enter(void)
 {
     if (isendwin()) /* the person may have run stty meanwhile */
-        tcgetattr(STDIN_FILENO, &outer.cooked);
-    struct termios mode = outer.cooked;
+        tcgetattr(STDIN_FILENO, &tty.cooked);
+    struct termios mode = tty.cooked;
     cfmakeraw(&mode);
-    outer.modes = outer.sending = (struct term_modes){0};
-    outer.entered = true;
+    tty.modes = tty.sending = (struct term_modes){0};
+    tty.entered = true;
     tcsetattr(STDIN_FILENO, TCSANOW, &mode);
     def_prog_mode();
     clearok(curscr, TRUE);
@@ -129,22 +129,22 @@ void tty_enter(void)
 
 void tty_leave(void)
 {
-    if (!outer.entered)
+    if (!tty.entered)
         return;
     undo_modes();
     endwin();
-    tcsetattr(STDIN_FILENO, TCSANOW, &outer.cooked);
-    outer.entered = false;
+    tcsetattr(STDIN_FILENO, TCSANOW, &tty.cooked);
+    tty.entered = false;
 }
 
 void tty_close(void)
 {
     tty_leave();
     fatal_signals_release();
-    delscreen(TAKE(outer.screen));
+    delscreen(TAKE(tty.screen));
 }
 
-static void add_switch(struct buf *out, int number, bool was, bool is)
+static void add_private_mode(struct buf *out, int number, bool was, bool is)
 {
     if (was != is)
         buf_printf(out, "\033[?%d%c", number, is ? 'h' : 'l');
@@ -152,7 +152,7 @@ static void add_switch(struct buf *out, int number, bool was, bool is)
 
 static void add_keyboard(struct buf *out, const struct term_modes *was, const struct term_modes *is)
 {
-    add_switch(out, 1, was->app_cursor, is->app_cursor);
+    add_private_mode(out, 1, was->app_cursor, is->app_cursor);
     if (was->app_keypad != is->app_keypad)
         buf_puts(out, is->app_keypad ? "\033=" : "\033>");
     if (was->modify_other_keys != is->modify_other_keys)
@@ -165,16 +165,16 @@ static void add_keyboard(struct buf *out, const struct term_modes *was, const st
 
 void tty_mirror(const struct term_modes *modes)
 {
-    const struct term_modes *was = &outer.modes;
+    const struct term_modes *was = &tty.modes;
     OWNED_BUF out = {0};
     add_keyboard(&out, was, modes);
     if (was->mouse != modes->mouse) {
-        add_switch(&out, was->mouse, was->mouse, false);
-        add_switch(&out, modes->mouse, false, modes->mouse);
-        add_switch(&out, 1006, was->mouse, modes->mouse);
+        add_private_mode(&out, was->mouse, was->mouse, false);
+        add_private_mode(&out, modes->mouse, false, modes->mouse);
+        add_private_mode(&out, 1006, was->mouse, modes->mouse);
     }
-    add_switch(&out, 1004, was->focus, modes->focus);
-    add_switch(&out, 1007, was->alt_scroll, modes->alt_scroll);
+    add_private_mode(&out, 1004, was->focus, modes->focus);
+    add_private_mode(&out, 1007, was->alt_scroll, modes->alt_scroll);
     if (was->cursor_shape != modes->cursor_shape)
         buf_printf(&out, "\033[%d q", modes->cursor_shape);
     if (!streq(was->title, modes->title)) {
@@ -185,9 +185,9 @@ void tty_mirror(const struct term_modes *modes)
         else
             buf_puts(&out, "\033[23;2t");
     }
-    outer.sending = *modes;
+    tty.sending = *modes;
     tty_send(buf_str(&out));
-    outer.modes = *modes;
+    tty.modes = *modes;
 }
 
 void tty_probe(void)
