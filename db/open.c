@@ -14,6 +14,7 @@ enum {
     /* A checkpoint costs several syncs, so a short run leaves its log to the next. That one has to
      * read the log through, so it must not grow long either. */
     WAL_KEPT_BYTES = 1 << 20,
+    LOCK_RETRY_MS = 2,
 };
 
 char *db_path_with(const struct db *db, const char *suffix)
@@ -23,28 +24,20 @@ char *db_path_with(const struct db *db, const char *suffix)
 
 /* Runs take turns to create, upgrade or replace the database: switching a new file to WAL does not
  * wait for SQLite's own locks. Returns the folder, which holds the turn until it is closed. */
-static int lock_state_dir(const struct db *db, struct err *e)
+static bool lock_state_dir(const struct db *db, int *dir, struct err *e)
 {
-    enum {
-        STEP_MS = 2
-    };
-    OWNED_FD dir = open(db->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (dir < 0) {
-        err_format(e, errno, "open %s", db->state_dir);
-        return -1;
-    }
+    *dir = open(db->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*dir < 0)
+        return err_set(e, errno, "open %s", db->state_dir);
     int64_t deadline = clock_steady_ms() + (int64_t)2 * LOCK_WAIT_MS;
-    while (flock(dir, LOCK_EX | LOCK_NB) < 0) {
-        if (errno != EWOULDBLOCK || clock_steady_ms() > deadline) {
-            if (errno == EWOULDBLOCK)
-                lock_owner_report(db, e);
-            else
-                err_format(e, errno, "lock %s", db->state_dir);
-            return -1;
-        }
-        sqlite3_sleep(STEP_MS);
+    while (flock(*dir, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK)
+            return err_set(e, errno, "lock %s", db->state_dir);
+        if (clock_steady_ms() > deadline)
+            return lock_owner_report(db, e);
+        sqlite3_sleep(LOCK_RETRY_MS);
     }
-    return fd_take(&dir);
+    return true;
 }
 
 static bool make_private(const struct db *db, int dir, struct err *e)
@@ -60,7 +53,7 @@ static bool make_private(const struct db *db, int dir, struct err *e)
     return true;
 }
 
-static bool open_connection(struct db *db, const char *path, bool *current, struct err *e)
+static bool open_connection(struct db *db, const char *path, struct err *e)
 {
     int flags = db->read_only ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READWRITE;
     int result = sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
@@ -68,8 +61,7 @@ static bool open_connection(struct db *db, const char *path, bool *current, stru
         return sql_fail(db, result, e);
     sqlite3_busy_timeout(db->handle, LOCK_WAIT_MS);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    return corruption_check_header(db, e) && sql_add_functions(db, e) &&
-           schema_check(db, current, e) &&
+    return corruption_check_header(db, e) && sql_add_functions(db, e) && schema_check(db, e) &&
            sql_script(db, "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY", e);
 }
 
@@ -81,21 +73,20 @@ static void close_connection(struct db *db)
 
 static bool create_and_connect(struct db *db, struct err *e)
 {
-    bool current = false;
     if (!corruption_keep_aside(db, e))
         return false;
     /* SQLite would let the umask choose the mode. Its other files copy this one's. */
     if (mknod(db->path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
         return err_set(e, errno, "create %s (XDG_STATE_HOME chooses another place)", db->path);
-    return open_connection(db, db->path, &current, e) && (current || schema_upgrade(db, e));
+    return open_connection(db, db->path, e) && schema_upgrade(db, e);
 }
 
 static bool open_for_run(struct db *db, struct err *e)
 {
     if (!folders_make(db->state_dir))
         return err_set(e, errno, "create %s (XDG_STATE_HOME chooses another place)", db->state_dir);
-    OWNED_FD locked_dir = lock_state_dir(db, e);
-    if (locked_dir < 0 || !make_private(db, locked_dir, e))
+    OWNED_FD locked_dir = -1;
+    if (!lock_state_dir(db, &locked_dir, e) || !make_private(db, locked_dir, e))
         return false;
     if (create_and_connect(db, e))
         return true;
@@ -108,7 +99,7 @@ static bool open_for_run(struct db *db, struct err *e)
 
 /* Even a reader needs an index of the WAL, which SQLite builds in a file. Where that cannot be
  * done it is built in memory, and with no WAL at all the database alone is read. */
-static bool reopen_read_only(struct db *db, bool *current, struct err *e)
+static bool reopen_read_only(struct db *db, struct err *e)
 {
     OWNED char *wal = db_path_with(db, "-wal");
     OWNED_BUF uri = {0};
@@ -118,20 +109,18 @@ static bool reopen_read_only(struct db *db, bool *current, struct err *e)
     buf_puts(&uri, access(wal, F_OK) == 0 ? "?readonly_shm=1" : "?immutable=1");
     close_connection(db);
     db->read_only = true;
-    return open_connection(db, uri.data, current, e);
+    return open_connection(db, uri.data, e);
 }
 
 static bool open_to_inspect(struct db *db, struct err *e)
 {
-    bool current = false;
     db->missing = access(db->path, F_OK) < 0 && errno == ENOENT;
     if (db->missing)
-        return open_connection(db, ":memory:", &current, e) && schema_upgrade(db, e);
-    OWNED_FD locked_dir = lock_state_dir(db, e);
-    return locked_dir >= 0 &&
-           (open_connection(db, db->path, &current, e) ||
-            (db->write_error && reopen_read_only(db, &current, e))) &&
-           (current || schema_upgrade(db, e)) && db_find_dead(db, e);
+        return open_connection(db, ":memory:", e) && schema_upgrade(db, e);
+    OWNED_FD locked_dir = -1;
+    return lock_state_dir(db, &locked_dir, e) &&
+           (open_connection(db, db->path, e) || (db->write_error && reopen_read_only(db, e))) &&
+           schema_upgrade(db, e) && db_find_dead(db, e);
 }
 
 bool db_refresh(struct db *db, struct err *e)
@@ -160,10 +149,9 @@ static bool wants_checkpoint(struct db *db)
 {
     struct stat status;
     struct err ignored;
-    bool current = false;
     OWNED char *wal = db_path_with(db, "-wal");
     return db->mode == DB_RUN && !db->corrupt && stat(wal, &status) == 0 &&
-           status.st_size > WAL_KEPT_BYTES && schema_check(db, &current, &ignored);
+           status.st_size > WAL_KEPT_BYTES && schema_check(db, &ignored);
 }
 
 void db_close(struct db *db)
@@ -193,9 +181,7 @@ bool db_begin(struct db *db, bool durable, struct err *e)
     if (!sql_script(db, "BEGIN IMMEDIATE", e))
         return false;
     /* A newer agentsup may have upgraded the store since it was opened. */
-    bool current = false;
-    return (corruption_check_moved(db, e) && schema_check(db, &current, e)) ||
-           db_finish(db, false, e);
+    return (corruption_check_moved(db, e) && schema_check(db, e)) || db_finish(db, false, e);
 }
 
 bool db_finish(struct db *db, bool ok, struct err *e)

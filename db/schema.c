@@ -48,38 +48,28 @@ static const char *const migrations[] = {
     "CREATE TABLE digests (session INTEGER PRIMARY KEY REFERENCES sessions, bits BLOB NOT NULL);",
 };
 
-static bool read_version(struct db *db, int64_t *version, struct err *e)
+bool schema_check(struct db *db, struct err *e)
 {
     /* In this order, because another run may be creating the store: both are set in one commit. */
     int64_t application = 0;
-    if (!sql_number(db, "PRAGMA user_version", version, e) ||
+    if (!sql_number(db, "PRAGMA user_version", &db->version, e) ||
         !sql_number(db, "PRAGMA application_id", &application, e))
         return false;
-    if (*version > (int64_t)COUNT(migrations))
+    if (db->version > (int64_t)COUNT(migrations))
         return err_set(e, 0,
                        "%s was written by a newer agentsup (schema %lld; this one knows %zu); "
                        "upgrade agentsup, or set XDG_STATE_HOME to another folder",
-                       db->path, (long long)*version, COUNT(migrations));
-    if (*version < 0 || (application != APPLICATION_ID && (application || *version)))
+                       db->path, (long long)db->version, COUNT(migrations));
+    if (db->version < 0 || (application != APPLICATION_ID && (application || db->version)))
         return err_set(e, 0, "%s belongs to another program; move it away", db->path);
-    return true;
-}
-
-bool schema_check(struct db *db, bool *current, struct err *e)
-{
-    int64_t version = 0;
-    if (!read_version(db, &version, e))
-        return false;
-    *current = version == (int64_t)COUNT(migrations);
     return true;
 }
 
 static bool migrate(struct db *db, struct err *e)
 {
-    int64_t version = 0;
-    if (!read_version(db, &version, e))
+    if (!schema_check(db, e))
         return false;
-    for (size_t i = (size_t)version; i < COUNT(migrations); i++)
+    for (size_t i = (size_t)db->version; i < COUNT(migrations); i++)
         if (!sql_script(db, migrations[i], e))
             return false;
     OWNED char *stamp = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %zu",
@@ -89,6 +79,8 @@ static bool migrate(struct db *db, struct err *e)
 
 bool schema_upgrade(struct db *db, struct err *e)
 {
+    if (db->version == (int64_t)COUNT(migrations))
+        return true;
     return sql_script(db, "PRAGMA journal_mode = WAL", e) && db_begin(db, false, e) &&
            db_finish(db, migrate(db, e), e);
 }

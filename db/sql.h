@@ -15,6 +15,7 @@ struct db {
     sqlite3 *handle;
     char *state_dir, *path, *kept_aside;
     enum db_mode mode;
+    int64_t version;           /* of the schema, as schema_check last read it */
     struct prepared *prepared; /* by their text */
     bool corrupt, durable;
     int write_error; /* the last SQLITE_FULL, SQLITE_READONLY or SQLITE_CANTOPEN, or 0 */
@@ -57,7 +58,7 @@ MUST_USE bool sql_add_functions(struct db *db, struct err *e);
 void sql_drop_prepared(struct db *db);
 
 /* Fails for a database of a newer version or of another program. */
-MUST_USE bool schema_check(struct db *db, bool *current, struct err *e);
+MUST_USE bool schema_check(struct db *db, struct err *e);
 MUST_USE bool schema_upgrade(struct db *db, struct err *e);
 
 /* Give a digest to each ended session that has none. Not within a transaction or a statement. */

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "tui/term/term.h"
+#include "tui/term/cell.h"
 #include "util/fd.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -60,15 +60,9 @@ bool recording_read(const struct recording *r, int64_t offset, struct record *re
     return true;
 }
 
-static int get_size(const char *from)
-{
-    int size = (int)record_get(from, 2);
-    return MAX(TERM_MIN_SIZE, MIN(size, TERM_MAX_SIZE));
-}
-
 int record_size(const struct record *record, int which)
 {
-    return get_size(record->payload.data + (which ? 2 : 0));
+    return term_clamp_size((int)record_get(record->payload.data + (which ? 2 : 0), 2));
 }
 
 bool recording_read_mark(const struct recording *r, int64_t offset, struct record_mark *mark)
@@ -162,8 +156,8 @@ bool recording_load(struct recording *r, int fd, int index_fd, struct err *e)
         return err_set(e, 0, "it is larger than a recording can be (%d MiB)",
                        RECORD_MAX_FILE >> 20);
     r->started_ms = record_get(header + 16, 6);
-    r->rows = get_size(header + 24);
-    r->cols = get_size(header + 26);
+    r->rows = term_clamp_size((int)record_get(header + 24, 2));
+    r->cols = term_clamp_size((int)record_get(header + 26, 2));
     r->end = file.st_size;
     load_index(r, index_fd);
     scan_tail(r);

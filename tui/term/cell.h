@@ -10,6 +10,11 @@ enum {
     TERM_MAX_TITLE = 256
 };
 
+static inline int term_clamp_size(int size)
+{
+    return size < TERM_MIN_SIZE ? TERM_MIN_SIZE : size > TERM_MAX_SIZE ? TERM_MAX_SIZE : size;
+}
+
 struct term_pos {
     int row, col;
 };

@@ -140,12 +140,6 @@ void grid_resize(struct grid *g, int rows, int cols, int *cursor_row, struct rin
     *cursor_row = MIN(*cursor_row - lost + regained, rows - 1);
 }
 
-void grid_erase(struct grid *g, uint32_t bg)
-{
-    for (int i = 0; i < g->rows; i++)
-        row_erase(g->row[i], 0, g->cols, bg);
-}
-
 void grid_free(struct grid *g)
 {
     for (int i = 0; i < g->rows; i++)

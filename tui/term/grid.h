@@ -23,5 +23,4 @@ void grid_scroll(struct grid *g, int top, int bottom, int up, uint32_t bg, struc
 void grid_resize(struct grid *g, int rows, int cols, int *cursor_row, struct ring *ring);
 /* Wrap the ring and the grid anew. The grid may come out taller: follow with grid_resize. */
 void grid_reflow(struct grid *g, int cols, struct term_pos *cursor, struct ring *ring);
-void grid_erase(struct grid *g, uint32_t bg);
 void grid_free(struct grid *g);

@@ -39,7 +39,6 @@ static bool is_mouse_mode(int number)
 
 void modes_save_cursor(struct term *t)
 {
-    adapter_flush(t);
     t->screen->saved = (struct saved_cursor){term_cursor(t), t->pen, t->charsets, t->origin};
 }
 
@@ -61,9 +60,9 @@ static void switch_screen(struct term *t, bool alternate, bool with_cursor)
         modes_save_cursor(t);
     t->screen = alternate ? &t->alternate : &t->primary;
     t->modes.kitty_flags = t->screen->kitty[t->screen->kitty_top];
-    if (alternate)
-        grid_erase(&t->screen->grid, 0);
-    else if (with_cursor)
+    for (int i = 0; alternate && i < term_rows(t); i++)
+        row_erase(t->alternate.grid.row[i], 0, term_cols(t), 0);
+    if (!alternate && with_cursor)
         modes_restore_cursor(t);
 }
 
@@ -123,7 +122,6 @@ void modes_kitty(struct term *t)
 
 void modes_soft_reset(struct term *t)
 {
-    adapter_flush(t);
     struct term_pos pos = term_cursor(t);
     t->pen = (struct pen){0};
     t->charsets = (struct charsets){0};

@@ -27,7 +27,6 @@ static void move_vertically(struct term *t)
         pass_count(t);
         return;
     }
-    adapter_flush(t);
     struct term_pos pos = term_cursor(t);
     uint32_t code = t->parser.code;
     int last = term_rows(t) - 1, bottom = last - t->bottom_margin;
@@ -70,7 +69,6 @@ static void note_tab(struct term *t, int col, bool set)
 
 static void set_tab(struct term *t)
 {
-    adapter_flush(t);
     note_tab(t, term_cursor(t).col, true);
     adapter_send(t, "\033H");
 }
@@ -80,7 +78,6 @@ static void clear_tabs(struct term *t)
     int which = parser_param(&t->parser, 0, 0);
     if (which != 0 && which != 3)
         return;
-    adapter_flush(t);
     note_tab(t, term_cursor(t).col, false);
     for (int col = 0; which == 3 && col < term_cols(t); col++)
         note_tab(t, col, false);
@@ -151,7 +148,6 @@ static void report_status(struct term *t)
     if (which == 5 && !t->parser.leader) {
         term_reply(t, "\033[0n");
     } else if (which == 6) {
-        adapter_flush(t);
         struct term_pos pos = term_cursor(t);
         int row = MAX(0, pos.row - (t->origin ? t->top_margin : 0));
         term_reply(t, "\033[%s%d;%dR", t->parser.leader ? "?" : "", row + 1, pos.col + 1);

@@ -74,7 +74,7 @@ void adapter_control(struct term *t, char control);
 /* The caller vouches for the sequence. */
 void adapter_send(struct term *t, const char *format, ...) PRINTF_LIKE(2, 3);
 void adapter_delete_lines(struct term *t, int count);
-void adapter_flush(struct term *t);
+void adapter_flush(const struct term *t);
 void adapter_move(struct term *t, struct term_pos pos);
 void adapter_resize(struct term *t, int rows, int cols);
 void adapter_reset(struct term *t);
@@ -87,7 +87,7 @@ struct cell *adapter_previous_cell(struct term *t);
 void term_print(struct term *t, uint32_t code);
 void term_reply(struct term *t, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* sequences.c: each acts on the token in t->parser. */
+/* sequences.c: each acts on the token in t->parser, if the token is on the allow-list. */
 void sequence_control(struct term *t);
 void sequence_escape(struct term *t);
 void sequence_csi(struct term *t);

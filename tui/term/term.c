@@ -4,11 +4,6 @@
 
 #include "tui/term/state.h"
 
-static int clamp_size(int size)
-{
-    return MAX(TERM_MIN_SIZE, MIN(size, TERM_MAX_SIZE));
-}
-
 static void resize_grids(struct term *t, int rows, int cols, struct term_pos *cursor)
 {
     bool alternate = t->screen == &t->alternate;
@@ -27,7 +22,7 @@ struct term *term_new(int rows, int cols, const struct term_hooks *hooks)
         t->hooks = *hooks;
     t->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     t->screen = &t->primary;
-    resize_grids(t, clamp_size(rows), clamp_size(cols), &(struct term_pos){0});
+    resize_grids(t, term_clamp_size(rows), term_clamp_size(cols), &(struct term_pos){0});
     adapter_new(t);
     modes_reset(t);
     adapter_flush(t);
@@ -50,8 +45,8 @@ void term_free(struct term *t)
 
 void term_resize(struct term *t, int rows, int cols)
 {
-    rows = clamp_size(rows);
-    cols = clamp_size(cols);
+    rows = term_clamp_size(rows);
+    cols = term_clamp_size(cols);
     if (rows == term_rows(t) && cols == term_cols(t))
         return;
     struct term_pos cursor = term_cursor(t);
@@ -105,11 +100,9 @@ void term_print(struct term *t, uint32_t code)
         add_mark(t, code);
         return;
     }
-    if (width == 2 && !t->autowrap) { /* libvterm would wrap it all the same */
-        adapter_flush(t);
-        if (term_cursor(t).col + width > term_cols(t))
-            return;
-    }
+    /* With autowrap off a wide character that does not fit is dropped. libvterm would wrap it. */
+    if (width == 2 && !t->autowrap && term_cursor(t).col + width > term_cols(t))
+        return;
     t->last_code = width < 0 ? 0xfffd : code; /* curses cannot draw what libc does not know */
     adapter_glyph(t, t->last_code, width);
 }
@@ -125,11 +118,6 @@ void term_reply(struct term *t, const char *format, ...)
         t->hooks.reply(t->hooks.arg, text, strlen(text));
 }
 
-static void print_token(struct term *t)
-{
-    term_print(t, t->parser.code);
-}
-
 /* Print the plain text that the bytes begin with, and return its length. */
 static size_t print_run(struct term *t, const char *bytes, size_t count)
 {
@@ -143,18 +131,21 @@ static size_t print_run(struct term *t, const char *bytes, size_t count)
 
 void term_write(struct term *t, const char *bytes, size_t count)
 {
-    static void (*const handlers[])(struct term *) = {
-        [TOKEN_TEXT] = print_token,       [TOKEN_CONTROL] = sequence_control,
-        [TOKEN_ESCAPE] = sequence_escape, [TOKEN_CSI] = sequence_csi,
-        [TOKEN_OSC] = sequence_osc,
-    };
     locale_t previous = uselocale(t->locale);
     for (const char *end = bytes + count; bytes < end;) {
         if (!t->charsets.line_drawing[t->charsets.active])
             bytes += print_run(t, bytes, (size_t)(end - bytes));
         enum token token = parser_next(&t->parser, &bytes, end);
-        if (token != TOKEN_NONE)
-            handlers[token](t);
+        if (token == TOKEN_TEXT)
+            term_print(t, t->parser.code);
+        else if (token == TOKEN_CSI)
+            sequence_csi(t);
+        else if (token == TOKEN_CONTROL)
+            sequence_control(t);
+        else if (token == TOKEN_ESCAPE)
+            sequence_escape(t);
+        else if (token == TOKEN_OSC)
+            sequence_osc(t);
     }
     adapter_flush(t);
     uselocale(previous);

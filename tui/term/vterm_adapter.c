@@ -123,7 +123,7 @@ void adapter_free(struct term *t)
     free(t->adapter);
 }
 
-void adapter_flush(struct term *t)
+void adapter_flush(const struct term *t)
 {
     struct adapter *a = t->adapter;
     if (a->length)
@@ -235,6 +235,7 @@ void adapter_reset(struct term *t)
 struct term_pos term_cursor(const struct term *t)
 {
     VTermPos pos;
+    adapter_flush(t);
     vterm_state_get_cursorpos(t->adapter->state, &pos);
     return (struct term_pos){MAX(0, MIN(pos.row, term_rows(t) - 1)),
                              MAX(0, MIN(pos.col, term_cols(t) - 1))};
@@ -250,7 +251,6 @@ bool adapter_wrap_pending(struct term *t)
 
 struct cell *adapter_previous_cell(struct term *t)
 {
-    adapter_flush(t);
     struct term_pos pos = term_cursor(t);
     struct row *row = t->screen->grid.row[pos.row];
     int col = t->adapter->after_text ? t->adapter->last_glyph.col : pos.col - 1;

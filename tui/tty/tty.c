@@ -5,7 +5,6 @@
 #include <langinfo.h>
 #include <locale.h>
 #include <signal.h>
-#include <sys/param.h>
 #include <termios.h>
 
 #include "tui/tty/fatal_signals.h"
@@ -93,8 +92,8 @@ bool tty_agent_size(struct winsize *size, struct err *e)
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, size) < 0)
         return err_set(e, errno, "read the terminal's size");
     int rows = size->ws_row ? size->ws_row : 24, cols = size->ws_col ? size->ws_col : 80;
-    size->ws_row = (unsigned short)MAX(TERM_MIN_SIZE, MIN(rows - 1, TERM_MAX_SIZE));
-    size->ws_col = (unsigned short)MAX(TERM_MIN_SIZE, MIN(cols, TERM_MAX_SIZE));
+    size->ws_row = (unsigned short)term_clamp_size(rows - 1);
+    size->ws_col = (unsigned short)term_clamp_size(cols);
     size->ws_ypixel = (unsigned short)(size->ws_ypixel / rows * size->ws_row);
     return true;
 }
