@@ -336,7 +336,7 @@ static void add_ordinary_piece(struct buf *out)
             buf_putc(out, (char)(' ' + roll(95)));
 }
 
-/* Byte by byte, everything goes through libvterm. */
+/* Whole writes take the fast paths for runs of text and of parameters, and single bytes do not. */
 TEST(runs_of_text_act_as_they_do_in_libvterm)
 {
     OWNED_BUF slow_replies = {0};

@@ -1,8 +1,10 @@
-/* tui/term/cell.h - what a screen is made of. */
+/* tui/term/cell.h - the cells and rows that a screen is made of, and the limits on its size. */
 #pragma once
 
 #include "util/base.h"
 
+/* The size applies to both rows and columns. libvterm crashes on a wide character in a screen of
+ * one column. The history counts rows of scrollback, and the title bytes. */
 enum {
     TERM_MIN_SIZE = 2,
     TERM_MAX_SIZE = 1000,
@@ -37,6 +39,7 @@ enum {
     PEN_STRIKE = 1 << 7
 };
 
+/* The colours and PEN_ attributes that text is drawn with. */
 struct pen {
     uint32_t fg, bg;
     uint8_t attrs;
@@ -52,16 +55,17 @@ enum {
     CELL_MAX_MARKS = 4
 };
 
-/* All zero is a blank. */
+/* One column of one row. A cell of all zeroes is blank. */
 struct cell {
-    uint32_t code; /* printable, or 0 */
+    uint32_t code; /* a printable Unicode character, or 0 for a blank */
     uint32_t fg, bg;
     uint8_t attrs;
     uint8_t part;
     uint16_t marks; /* combining characters: see term_marks */
 };
 
-/* For loops over many cells, which compilers would copy and compare field by field. */
+/* A cell as two words, for loops over many cells. Compilers copy and compare a struct cell one
+ * field at a time, which is slower. */
 struct cell_words {
     uint64_t first, second;
 };
@@ -76,9 +80,9 @@ static inline struct cell_words cell_words(const struct cell *cell)
 }
 
 struct row {
-    int used; /* cells from here on are blank, and must not be read */
+    int used; /* cells from this index on count as blank, and must not be read */
     int cap;
-    unsigned edits; /* changes whenever a cell may have */
-    bool wrapped;   /* its text goes on in the next row */
+    unsigned edits; /* incremented by anything that may change a cell */
+    bool wrapped;   /* the line continues in the next row */
     struct cell cells[];
 };

@@ -1,6 +1,7 @@
-/* tui/term/drawing.h - reduce a program's output to what draws, for a terminal that is not ours.
- * Promises: valid UTF-8, and only sequences written anew from an allow-list. No query, clipboard
- *           write, title, link, or change to the keyboard or mouse comes out. */
+/* tui/term/drawing.h - reduce a program's output to the parts that draw, so that an exported
+ * recording is safe to play on any terminal.
+ * Promises: the result is valid UTF-8, and holds only sequences written anew from an allow-list: no
+ *           query, clipboard write, title, link, or change to the keyboard or mouse. */
 #pragma once
 
 #include "tui/term/parser.h"

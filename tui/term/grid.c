@@ -24,7 +24,8 @@ static void row_extend(struct row *row, int to)
     row->used = to;
 }
 
-/* An edit begins or ends before `col`: count it, and blank a wide character that it would cut. */
+/* Call for each edge of an edit, the edge being just left of `col`. This counts the edit, and
+ * blanks a wide character that the edge would cut in half. */
 static void row_edit_edge(struct row *row, int col)
 {
     row->edits++;
@@ -86,7 +87,7 @@ static void reverse(struct row **from, struct row **to)
     }
 }
 
-/* The first `count` of `all` rows become the last. */
+/* Move the first `count` of `all` rows to the end. */
 static void rotate(struct row **rows, int all, int count)
 {
     if (count == 1) {
@@ -114,7 +115,8 @@ void grid_scroll(struct grid *g, int top, int bottom, int up, uint32_t bg, struc
 
 void grid_resize(struct grid *g, int rows, int cols, int *cursor_row, struct ring *ring)
 {
-    /* Blank rows below the cursor go first, then rows at the top, then whatever is left. */
+    /* To shrink, drop blank rows below the cursor first, then rows at the top, then rows at the
+     * bottom. */
     int needed = g->rows;
     while (needed > *cursor_row + 1 && g->row[needed - 1]->used == 0)
         needed--;

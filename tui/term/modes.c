@@ -1,4 +1,5 @@
-/* Private modes, the two screens, saved cursors and kitty keyboard flags. */
+/* tui/term/modes.c - DEC private modes, the alternate screen, saved cursors, kitty keyboard flags
+ * and resets. */
 #include "tui/term/state.h"
 
 enum {
@@ -96,6 +97,8 @@ void modes_report_private(struct term *t)
     term_reply(t, "\033[?%d;%d$y", number, status);
 }
 
+/* The kitty keyboard protocol keeps a stack of flags for each screen. The leader ? queries the top,
+ * > pushes, < pops and = changes the top. */
 void modes_kitty(struct term *t)
 {
     const struct parser *p = &t->parser;

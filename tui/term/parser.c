@@ -107,7 +107,8 @@ static enum token step_csi(struct parser *p, unsigned char byte)
     return TOKEN_NONE;
 }
 
-/* ESC ends a string at once. The backslash after it is then an escape that means nothing. */
+/* ESC ends a control string at once, and is then read again. So the terminator, ESC \, becomes an
+ * escape sequence of its own, which has no effect. */
 static enum token step_string(struct parser *p, unsigned char byte, bool *again)
 {
     bool is_osc = p->state == OSC;
@@ -123,7 +124,8 @@ static enum token step_string(struct parser *p, unsigned char byte, bool *again)
     return TOKEN_NONE;
 }
 
-/* When *again is set the byte only ended the token, and is to be taken once more. */
+/* Read one byte. *again is set if the byte merely ended the previous token and must be read
+ * again. */
 static enum token step(struct parser *p, unsigned char byte, bool *again)
 {
     if (p->state == CSI && byte >= ' ' && byte != DEL)
@@ -149,7 +151,8 @@ static enum token step(struct parser *p, unsigned char byte, bool *again)
     return p->state == GROUND ? step_ground(p, byte) : step_escape(p, byte);
 }
 
-/* Digits and semicolons are most of a sequence. This takes a row of them as step_csi would. */
+/* A fast path for the bulk of a CSI sequence: read a run of digits and semicolons just as step_csi
+ * would. */
 static const char *take_params(struct parser *p, const char *at, const char *end)
 {
     int last = p->count - 1, value = p->params[last];
@@ -184,7 +187,8 @@ enum token parser_next(struct parser *p, const char **at, const char *end)
     return token;
 }
 
-/* Taking a space from a control, or adding one to DEL, sets its top bit. */
+/* Whether eight bytes are all printable ASCII. Any other byte has its top bit set already, or gains
+ * it from subtracting a space (a control character) or adding one (DEL). */
 static bool eight_are_plain(const char *bytes)
 {
     const uint64_t ones = UINT64_MAX / 0xff;

@@ -1,4 +1,7 @@
-/* tui/term/parser.h - split terminal output into characters, controls and bounded sequences. */
+/* tui/term/parser.h - split a stream of terminal bytes into characters, control characters and
+ * escape sequences.
+ * Promises: fixed memory. Invalid UTF-8 becomes U+FFFD. C1 controls, malformed or oversized
+ *           sequences, and control strings other than OSC give no token at all. */
 #pragma once
 
 #include "util/base.h"
@@ -9,6 +12,7 @@ enum {
     PARSER_MAX_STRING = 1024
 };
 
+/* Beside each token are the members of struct parser that describe it. */
 enum token {
     TOKEN_NONE,
     TOKEN_TEXT,    /* code */
@@ -26,20 +30,22 @@ struct parser {
     bool malformed;
     int count;
     int params[PARSER_MAX_PARAMS]; /* 0 where left out */
-    bool sub[PARSER_MAX_PARAMS];   /* it follows a colon */
+    bool sub[PARSER_MAX_PARAMS];   /* the parameter follows a colon, not a semicolon */
     char string[PARSER_MAX_STRING];
     size_t length;
     char utf8[4];
     uint8_t have, need;
 };
 
-/* Take bytes from *at until a token is complete, or else up to `end`: that gives TOKEN_NONE. */
+/* Advance *at until a token is complete. Returns TOKEN_NONE on reaching `end` first; the next call
+ * continues the unfinished token. */
 enum token parser_next(struct parser *p, const char **at, const char *end);
-/* How many of the bytes would each be a token of printable ASCII. They need not be passed. */
+/* How many leading bytes would each be a token of printable ASCII. The caller may handle those
+ * itself, without passing them to parser_next. */
 size_t parser_plain_length(const struct parser *p, const char *bytes, size_t count);
-/* Whether it is between tokens. */
 bool parser_between_tokens(const struct parser *p);
 
+/* The parameter at `index`, or `fallback` if it is 0 or missing. */
 static inline int parser_param(const struct parser *p, int index, int fallback)
 {
     return index < p->count && p->params[index] ? p->params[index] : fallback;

@@ -1,4 +1,5 @@
-/* Select Graphic Rendition, in both directions. */
+/* tui/term/pen.c - read and write SGR (Select Graphic Rendition), the sequence that sets colours
+ * and attributes. */
 #include "tui/term/state.h"
 
 static const struct {
@@ -9,7 +10,7 @@ static const struct {
     {5, 25, PEN_BLINK}, {7, 27, PEN_REVERSE}, {8, 28, PEN_CONCEAL}, {9, 29, PEN_STRIKE},
 };
 
-/* Read what follows 38, 48 or 58. Returns how many values belong to it. */
+/* Read the colour that follows parameter 38, 48 or 58. Returns how many values it consists of. */
 static int read_colour(const int *values, int count, bool colons, uint32_t *colour)
 {
     if (count >= 2 && values[0] == 5) {
@@ -67,7 +68,7 @@ void pen_apply(struct pen *pen, const struct parser *sgr)
     }
 }
 
-/* For a value below 1000. */
+/* Write ";VALUE", for a value below 1000. Returns the end of what was written. */
 static char *put_param(char *at, unsigned value)
 {
     *at++ = ';';

@@ -1,4 +1,4 @@
-/* Wrap lines anew for another width, so that a narrower window loses no text. */
+/* tui/term/reflow.c - wrap lines again for a new width, so that a narrower window loses no text. */
 #include <sys/param.h>
 
 #include "tui/term/grid.h"
@@ -6,7 +6,7 @@
 struct rewrapped {
     struct row **rows;
     int count, cap, cols;
-    bool line_continues; /* the last row's line goes on */
+    bool line_continues; /* the next row to be added continues the last one's line */
 };
 
 static struct row *append(struct rewrapped *f, struct row *row)
@@ -18,7 +18,8 @@ static struct row *append(struct rewrapped *f, struct row *row)
     return f->rows[f->count++] = row;
 }
 
-/* Padding at the end of a line must not wrap into rows of its own. */
+/* The row's length without the spaces that end its line, which must not wrap into rows of their
+ * own. */
 static int text_length(const struct row *row)
 {
     int length = row->used;
@@ -28,7 +29,8 @@ static int text_length(const struct row *row)
     return length;
 }
 
-/* Takes the row. Returns where its column `col` went; -1 asks about none. */
+/* Add the text of `row` to `f`, which takes the row over. Returns the new position of the row's
+ * column `col`; pass -1 if none is wanted. */
 static struct term_pos rewrap_row(struct rewrapped *f, struct row *row, int col)
 {
     if (!f->line_continues && !row->wrapped && row->used <= f->cols && col < f->cols) {

@@ -1,6 +1,6 @@
-/* A packed row has an item for each cell: an ASCII code, or WHOLE_CODE and four bytes. Before a
- * cell that differs from the last in anything but its code come NEW_STYLE and the rest of the cell.
- */
+/* A packed row has one item for each cell: an ASCII code, or WHOLE_CODE followed by the four bytes
+ * of the code. A cell's style is all of it but the code. Where the style changes, NEW_STYLE and the
+ * new style come before the item. */
 #include "tui/term/ring.h"
 
 #include <sys/param.h>
@@ -17,7 +17,7 @@ _Static_assert(offsetof(struct cell, code) == 0, "the style is what follows the 
 
 struct slot {
     unsigned char *packed;
-    struct row *row; /* unpacked, once it has been looked at */
+    struct row *row; /* the unpacked row, cached by ring_row */
     uint16_t cap, used;
     bool wrapped;
 };

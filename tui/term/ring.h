@@ -1,4 +1,5 @@
-/* tui/term/ring.h - the last TERM_HISTORY rows that scrolled away, packed. */
+/* tui/term/ring.h - the scrollback: a ring of the last TERM_HISTORY rows that scrolled off the
+ * screen, packed to save memory. */
 #pragma once
 
 #include "tui/term/cell.h"
@@ -8,15 +9,16 @@ struct ring {
     struct slot *slots;
     unsigned char *scratch; /* room for the longest packed row */
     int count;
-    int64_t total; /* rows pushed less rows taken back */
+    int64_t total; /* rows ever pushed, less rows popped */
 };
 
-/* Keeps a copy. */
+/* Add a copy of the row. A full ring loses its oldest. */
 void ring_push(struct ring *ring, const struct row *row);
-/* The caller frees it. */
+/* Remove the newest row, which must exist. The caller frees it. */
 struct row *ring_pop(struct ring *ring);
-/* 1 is the newest. Valid until the ring changes. */
+/* The row of that age, from 1 (the newest) to `count`. It is valid until the ring changes. */
 const struct row *ring_row(const struct ring *ring, int age);
-/* The same as a copy, which the caller frees. For one pass over many rows. */
+/* A copy of the row, which the caller frees. Unlike ring_row this caches nothing, which suits one
+ * pass over many rows. */
 struct row *ring_copy(const struct ring *ring, int age);
 void ring_clear(struct ring *ring);

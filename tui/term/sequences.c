@@ -1,10 +1,25 @@
-/* The allow-list: every control and sequence that has an effect. Nothing is passed on as it came;
- * what libvterm needs is written anew from bounded numbers. */
+/* tui/term/sequences.c - the filter in front of libvterm: an allow-list of every control character
+ * and escape sequence that has an effect.
+ * Promises: libvterm gets none of the program's bytes, only sequences that are written anew from
+ *           bounded numbers. Whatever is not listed here is dropped.
+ *
+ * The filter exists because libvterm runs in the supervisor and is not safe on hostile input. In
+ * versions 0.1.4 and 0.3.3:
+ * - It segfaults on a CSI with 17 or more parameters, on REP of a wide character up to the margin,
+ *   and on a wide character in a screen of one column. It hangs on REP before any text.
+ * - It makes memory errors on C1 controls sent as UTF-8, on restoring a saved cursor after the
+ *   screen shrank, and on shrinking to above a scroll region.
+ * - It reports a length of SIZE_MAX for an OSC that is split inside its terminator. 0.1.4 overflows
+ *   its stack on 4 MB in one write, and 0.3.3 aborts on reflowing a long line.
+ * It also drops or misreads much that agents send, such as faint text, colours written with colons,
+ * CSI s and CSI u, and UTF-8 that is split between writes. */
 #include <stdio.h>
 
 #include "tui/term/state.h"
 #include "util/text.h"
 
+/* A parameter that is a count or a position: at least 1, and at most the size of the largest
+ * screen. */
 static int count_param(const struct term *t, int index)
 {
     return MIN(parser_param(&t->parser, index, 1), TERM_MAX_SIZE);
@@ -20,7 +35,8 @@ static void move_to(struct term *t)
     adapter_send(t, "\033[%d;%dH", count_param(t, 0), count_param(t, 1));
 }
 
-/* The cursor stops at a margin that it meets. In libvterm it does so only in origin mode. */
+/* CUU, CUD, CNL and CPL. The cursor must stop at a margin of the scroll region, which libvterm does
+ * only in origin mode. */
 static void move_vertically(struct term *t)
 {
     if (!t->top_margin && !t->bottom_margin) {
@@ -39,7 +55,8 @@ static void move_vertically(struct term *t)
     adapter_move(t, pos);
 }
 
-/* The cursor is on the last character of a full row, but counts as after it, as in tmux. */
+/* After a character fills a row, the cursor stays on it until the next one wraps. As in tmux, an
+ * erase from the cursor then leaves that character alone. */
 static void erase_after_full_row(struct term *t)
 {
     const struct grid *g = &t->screen->grid;
@@ -49,6 +66,7 @@ static void erase_after_full_row(struct term *t)
         row_erase(g->row[row], 0, g->cols, t->pen.bg);
 }
 
+/* ED and EL. CSI 3 J clears the scrollback. */
 static void erase(struct term *t)
 {
     int which = parser_param(&t->parser, 0, 0);
@@ -122,7 +140,7 @@ static void set_pen(struct term *t)
     uint32_t old_bg = t->pen.bg;
     pen_apply(&t->pen, &t->parser);
     uint32_t new_bg = t->pen.bg;
-    if (new_bg != old_bg) { /* what is queued erases with the old background */
+    if (new_bg != old_bg) { /* queued erases and scrolls must use the old background */
         t->pen.bg = old_bg;
         adapter_flush(t);
         t->pen.bg = new_bg;
@@ -171,6 +189,8 @@ static void report_size(struct term *t)
         term_reply(t, "\033[8;%d;%dt", term_rows(t), term_cols(t));
 }
 
+/* A CSI sequence is ESC [, an optional leader, parameters, an optional intermediate, and a final
+ * byte. */
 static const struct {
     char leader, intermediate;
     const char *finals;

@@ -1,8 +1,10 @@
-/* The state of a terminal, as output that brings a new one to the same state. */
+/* tui/term/snapshot.c - write the emulator's state as output that brings a new emulator to the same
+ * state. A recording stores such snapshots as keyframes. */
 #include "tui/term/state.h"
 
 enum {
-    SNAPSHOT_HISTORY = 100 /* rows, for a later resize to bring back into sight */
+    /* rows of scrollback to include, since a later resize can bring them back into view */
+    SNAPSHOT_HISTORY = 100
 };
 
 static const struct row *row_of(const struct term *t, const struct grid *g, int index)
@@ -10,7 +12,7 @@ static const struct row *row_of(const struct term *t, const struct grid *g, int 
     return index < 0 ? ring_row(&t->history, -index) : g->row[index];
 }
 
-/* Whether printing one row after the other wraps just where the first ends. */
+/* Whether printing `next` straight after `row` would wrap exactly between the two. */
 static bool wraps_into(const struct row *row, const struct row *next, int cols)
 {
     return row->wrapped && next->used > 0 &&
@@ -37,7 +39,8 @@ static void add_move(int row, int col, struct buf *out)
     buf_printf(out, "\033[%d;%dH", MAX(row, 0) + 1, col + 1);
 }
 
-/* REP repeats the last character that was printed, so print that one again where it stands. */
+/* REP repeats the character that was printed last, so find that character on the screen and print
+ * it again in place. */
 static void add_last_character(const struct term *t, struct buf *out)
 {
     const struct grid *g = &t->screen->grid;
@@ -62,7 +65,7 @@ static void add_cursor(const struct saved_cursor *cursor, int top_margin, struct
     add_move(cursor->pos.row - (cursor->origin ? top_margin : 0), cursor->pos.col, out);
 }
 
-/* Leaves a plain cursor at the top left. */
+/* Save the screen's saved cursor with DECSC, then return to the top left with the default pen. */
 static void add_saved_cursor(const struct screen *screen, struct buf *out)
 {
     add_cursor(&screen->saved, 0, out);

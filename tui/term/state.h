@@ -19,6 +19,7 @@ struct charsets {
     int active;
 };
 
+/* What DECSC saves and DECRC restores. */
 struct saved_cursor {
     struct term_pos pos;
     struct pen pen;
@@ -26,7 +27,7 @@ struct saved_cursor {
     bool origin;
 };
 
-/* What the primary and the alternate screen each have their own of. */
+/* The state that the primary and the alternate screen each keep separately. */
 struct screen {
     struct grid grid;
     struct saved_cursor saved;
@@ -34,6 +35,7 @@ struct screen {
     int kitty_top;
 };
 
+/* The combining characters of a cell, ending in 0. */
 struct mark_set {
     uint32_t codes[CELL_MAX_MARKS + 1];
 };
@@ -44,7 +46,7 @@ struct term {
     struct term_modes modes;
     struct parser parser;
     struct adapter *adapter;
-    locale_t locale; /* for widths */
+    locale_t locale; /* C.UTF-8, for wcwidth */
 
     struct screen primary, alternate, *screen;
     struct ring history;
@@ -52,26 +54,27 @@ struct term {
     struct charsets charsets;
     bool origin, autowrap;
     int top_margin, bottom_margin; /* rows above and below the scroll region */
-    uint32_t last_code;            /* for REP; 0 when there is none */
+    uint32_t last_code;            /* the last character printed, which REP repeats; or 0 */
 
-    /* libvterm acts on these and does not tell. They are noted for snapshots. */
+    /* libvterm implements these but has no way to read them back, so snapshots need a copy. */
     bool insert, newline;
-    bool tab_toggled[TERM_MAX_SIZE]; /* unlike the default of one in TAB_WIDTH columns */
+    /* where tab stops differ from the default, which is one every TAB_WIDTH columns */
+    bool tab_toggled[TERM_MAX_SIZE];
 
     struct mark_set *mark_sets;
     int mark_set_count;
 };
 
-/* engine.c: the only way to libvterm, which keeps the cursor, wrap, margins and tabs, and calls
- * back to put, erase and scroll. Everything is queued; flush before looking at the grid or
- * changing which screen is current. */
+/* vterm_adapter.c. Text and sequences for libvterm are queued: call adapter_flush before reading
+ * the grid or switching screens. term_cursor flushes by itself. */
 void adapter_new(struct term *t);
 void adapter_free(struct term *t);
 void adapter_glyph(struct term *t, uint32_t code, int width);
-/* Printable ASCII. */
+/* Quicker than adapter_glyph, for a run of printable ASCII. */
 void adapter_text(struct term *t, const char *text, size_t count);
 void adapter_control(struct term *t, char control);
-/* The caller vouches for the sequence. */
+/* Queue a sequence unchecked. `format` must be a constant, and every number bounded: never pass on
+ * the program's own bytes. */
 void adapter_send(struct term *t, const char *format, ...) PRINTF_LIKE(2, 3);
 void adapter_delete_lines(struct term *t, int count);
 void adapter_flush(const struct term *t);
@@ -104,7 +107,8 @@ void modes_reset(struct term *t);
 
 /* transcript.c */
 void transcript_add_utf8(struct buf *out, uint32_t code);
-/* Starts and ends with the default pen. */
+/* Append the cells as UTF-8, with SGR sequences if `styled`. The text assumes the default pen at
+ * its start, and returns to it at its end. */
 void transcript_add_cells(const struct term *t, const struct cell *cells, int length, bool styled,
                           struct buf *out);
 

@@ -1,3 +1,5 @@
+/* tui/term/term.c - create, resize and query the emulator, and hand each token of output to its
+ * handler. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <wchar.h>
@@ -63,7 +65,8 @@ const uint32_t *term_marks(const struct term *t, const struct cell *cell)
     return cell->marks ? t->mark_sets[cell->marks - 1].codes : none.codes;
 }
 
-/* Cells share sets of marks. Past either limit, further marks are dropped. */
+/* Add a combining character to the cell before the cursor. Cells with the same marks share an entry
+ * of t->mark_sets. The mark is dropped if the cell or that table is full. */
 static void add_mark(struct term *t, uint32_t code)
 {
     struct cell *cell = adapter_previous_cell(t);
@@ -103,7 +106,8 @@ void term_print(struct term *t, uint32_t code)
     /* With autowrap off a wide character that does not fit is dropped. libvterm would wrap it. */
     if (width == 2 && !t->autowrap && term_cursor(t).col + width > term_cols(t))
         return;
-    t->last_code = width < 0 ? 0xfffd : code; /* curses cannot draw what libc does not know */
+    /* curses cannot draw a character that libc does not know. */
+    t->last_code = width < 0 ? 0xfffd : code;
     adapter_glyph(t, t->last_code, width);
 }
 
@@ -118,7 +122,7 @@ void term_reply(struct term *t, const char *format, ...)
         t->hooks.reply(t->hooks.arg, text, strlen(text));
 }
 
-/* Print the plain text that the bytes begin with, and return its length. */
+/* Print the printable ASCII that `bytes` begins with, and return its length. */
 static size_t print_run(struct term *t, const char *bytes, size_t count)
 {
     size_t length = parser_plain_length(&t->parser, bytes, count);

@@ -1,6 +1,11 @@
 /* tui/term/term.h - a terminal emulator: bytes in, cells and modes out. No curses and no I/O.
+ * Runs in:  the supervisor, outside the sandbox, with the user's rights.
  * Trusts:   nothing that is written to it.
- * Promises: bounded memory, and the same screen however the bytes are split between writes. */
+ * Promises: bounded memory, and the same screen however the bytes are split between writes.
+ *
+ * Output passes through parser.c, then the allow-list in sequences.c, then libvterm
+ * (vterm_adapter.c), which calls back to change the grid. The first two are a filter that must
+ * stay: a few bytes crash or hang libvterm by itself. sequences.c lists them. */
 #pragma once
 
 #include "tui/term/cell.h"
@@ -14,29 +19,30 @@ struct term_modes {
     bool paste, focus;
     bool mouse_sgr, alt_scroll;
     bool alt_screen;
-    bool synchronized; /* a frame is half drawn */
+    bool synchronized; /* mode 2026: the program is in the middle of a frame */
     bool cursor_visible;
-    int mouse;                  /* 0, 1000, 1002 or 1003 */
+    int mouse;                  /* the mouse tracking mode: 0, 1000, 1002 or 1003 */
     int cursor_shape;           /* DECSCUSR, 0 to 6 */
-    int kitty_flags;            /* the top of this screen's stack */
-    int modify_other_keys;      /* 0 to 2 */
-    char title[TERM_MAX_TITLE]; /* inert */
+    int kitty_flags;            /* the kitty keyboard protocol's flags for this screen */
+    int modify_other_keys;      /* xterm's modifyOtherKeys, 0 to 2 */
+    char title[TERM_MAX_TITLE]; /* escaped, so safe to show */
 };
 
-/* What the real terminal is like, for answering queries. */
+/* What the user's terminal is like, for answering the program's queries. */
 struct term_host {
     uint32_t fg, bg; /* COLOUR_RGB, or 0 when unknown: the query then gets no answer */
     bool kitty_keyboard;
 };
 
-/* Either may be NULL. */
+/* `reply` gets the answers to the program's queries, to be sent to its input. Either function may
+ * be NULL. */
 struct term_hooks {
     void *arg;
     void (*reply)(void *arg, const char *bytes, size_t count);
     void (*bell)(void *arg);
 };
 
-/* Sizes are clamped to the limits above. */
+/* Here and in term_resize, sizes are clamped with term_clamp_size. `hooks` may be NULL. */
 struct term *term_new(int rows, int cols, const struct term_hooks *hooks);
 void term_free(struct term *t);
 void term_write(struct term *t, const char *bytes, size_t count);
@@ -51,8 +57,8 @@ const struct term_modes *term_modes(const struct term *t);
 /* How many rows the scrollback holds, and how many have ever entered it. */
 int term_history(const struct term *t);
 int64_t term_scrolled(const struct term *t);
-/* Row 0 is the top of the screen and -1 the newest of the scrollback. Out of range is blank.
- * Valid until the next write or resize. */
+/* Row 0 is the top of the screen, and -1 the newest row of the scrollback. An index out of range
+ * gives a blank row. The row is valid until the next write or resize. */
 const struct row *term_row(const struct term *t, int index);
 /* A cell's combining characters, ending in 0. */
 const uint32_t *term_marks(const struct term *t, const struct cell *cell);
@@ -61,6 +67,7 @@ const uint32_t *term_marks(const struct term *t, const struct cell *cell);
 void term_add_text(const struct term *t, const struct row *row, struct buf *out);
 /* Append the scrollback and the screen as lines, with wrapped rows joined. `styled` adds SGR. */
 void term_add_transcript(const struct term *t, bool styled, struct buf *out);
-/* Append output that makes a new terminal of this size show the same, now and after more output.
- * False, and nothing, in the middle of a sequence or with a wrap pending: try again later. */
+/* Append output that brings a new terminal of the same size to this one's state, so that the two
+ * also agree after further output. In the middle of a sequence, or just after a character that
+ * filled its row, this appends nothing and returns false: try again later. */
 bool term_add_snapshot(struct term *t, struct buf *out);

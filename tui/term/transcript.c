@@ -1,4 +1,5 @@
-/* Cells back into text. Only printable characters and SGR of our own making come out. */
+/* tui/term/transcript.c - turn cells back into text.
+ * Promises: the text holds only printable characters, newlines and SGR sequences written here. */
 #include "tui/term/state.h"
 
 void transcript_add_utf8(struct buf *out, uint32_t code)
@@ -21,7 +22,8 @@ static int visible_length(const struct row *row, bool styled)
     return length;
 }
 
-/* Adds the ASCII characters that `cells` begin with, while they look alike. Returns how many. */
+/* A fast path: append the ASCII characters that `cells` begins with, for as long as they share one
+ * style. Returns how many it took. */
 static int add_ascii(const struct cell *cells, int count, struct buf *out)
 {
     char text[32];

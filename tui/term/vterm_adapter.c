@@ -14,23 +14,29 @@ enum {
     LONGEST_SEQUENCE = 32
 };
 
+/* The wide placeholder is U+4E00, which libvterm takes to be two columns wide. */
 static const char narrow_placeholder = 'x';
 static const char wide_placeholder[3] = {'\xe4', '\xb8', '\x80'};
 
 struct adapter {
     VTerm *vt;
     VTermState *state;
+    /* The queued input for libvterm. */
     char bytes[BATCH];
     size_t length;
+    /* For each placeholder in `bytes`: the real cell, and whether the character came straight after
+     * another. One that did and yet lands in column 0 shows that the line wrapped. */
     struct cell cells[BATCH];
     bool follows_text[BATCH];
     size_t queued, taken;
+    /* The last thing queued was a character. */
     bool after_text;
     VTermPos last_glyph;
-    bool filled_row;     /* the last glyph did */
-    bool deleting_lines; /* what leaves at the top is not history */
+    bool filled_row;     /* the last character reached the right edge */
+    bool deleting_lines; /* rows that leave at the top are deleted, not kept as scrollback */
 };
 
+/* This callback and the next two check libvterm's positions against the grid before using them. */
 static int put_glyph(VTermGlyphInfo *info, VTermPos pos, void *arg)
 {
     (void)info;
@@ -61,6 +67,8 @@ static bool clip(VTermRect *rect, const struct grid *g)
     return rect->start_row < rect->end_row && rect->start_col < rect->end_col;
 }
 
+/* A scroll region that starts at the top row feeds the scrollback. Codex writes its history that
+ * way. */
 static int scroll_rect(VTermRect rect, int up, int left, void *arg)
 {
     struct term *t = arg;
@@ -88,7 +96,8 @@ static int erase_rect(VTermRect rect, int selective, void *arg)
 }
 
 #if VTERM_VERSION_MAJOR > 0 || VTERM_VERSION_MINOR >= 3
-/* These versions leave it to this callback to give their tables of lines the new height. */
+/* From 0.3 on, libvterm relies on this callback to reallocate its tables of lines for the new
+ * height. */
 static int resize_lines(int rows, int cols, VTermStateFields *fields, void *arg)
 {
     (void)cols;
@@ -217,6 +226,8 @@ void adapter_move(struct term *t, struct term_pos pos)
     adapter_send(t, "\033[%d;%dH", MAX(row, 0) + 1, pos.col + 1);
 }
 
+/* The margins and the cursor are reset first, because libvterm makes memory errors when the screen
+ * shrinks to above them. */
 void adapter_resize(struct term *t, int rows, int cols)
 {
     adapter_send(t, "\033[r\033[H");
