@@ -23,8 +23,9 @@ static const attr_t attributes[] = {A_BOLD,  A_DIM,     A_ITALIC, A_UNDERLINE,
 
 static struct {
     bool colour, styles_in_colour;
-    uint32_t fg, bg; /* of the last pair that was looked up */
+    uint32_t fg, bg; /* the colours of `pair`, the last one that was looked up */
     int pair;
+    /* The highest colour pair that has been allocated. */
     int pairs;
     struct shown { /* what canvas_term put in each row */
         struct buf cells;
@@ -127,7 +128,8 @@ static void put(int row, int col, const wchar_t *text, struct pen pen)
         mvadd_wchnstr(row, col, &glyph, 1);
 }
 
-/* A full table recycles pairs that are still on screen. */
+/* Once its table of colour pairs is full, curses reuses pairs that are still on the screen. So the
+ * table is reset well before then. */
 static bool pairs_run_low(void)
 {
     return canvas.pairs > COLOR_PAIRS / 2;
@@ -170,7 +172,7 @@ static void put_cells(const struct term *t, int y, const struct cell *cells, int
     }
 }
 
-/* Curses gets a row from the first cell that differs. */
+/* Redraw row `y` from the first cell that differs from what the row showed before. */
 static void update_row(const struct term *t, int y, const struct cell *cells, int count)
 {
     struct buf *shown = &canvas.shown[y].cells;
@@ -216,7 +218,8 @@ static struct pen style_pen(enum style style)
     return (struct pen){.attrs = pen.attrs | (pen.bg ? PEN_REVERSE : 0)};
 }
 
-/* Step over one character. One without a width of its own is shown as U+FFFD, never hidden. */
+/* Read one character and return its width. A character with no width of its own is shown as U+FFFD,
+ * so that nothing in a question is hidden. */
 static int next_character(const char **text, wchar_t *character)
 {
     uint32_t code = 0;
@@ -288,7 +291,8 @@ void canvas_wrap(struct strv *lines, const char *text, int width)
 
 void canvas_end(const struct term_pos *cursor)
 {
-    /* One row cannot tear, and an echo is sooner on screen in a single write. */
+    /* A frame is normally wrapped in synchronized output (mode 2026). A change to one row cannot
+     * tear, so it goes without: an echoed key then reaches the screen in a single write. */
     bool unsynchronized =
         canvas.patching && canvas.changed_rows <= 1 && canvas.cursor_visible == !!cursor;
     if (!unsynchronized)

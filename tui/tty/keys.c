@@ -45,7 +45,8 @@ static uint32_t named_key(uint32_t final, int number)
     return 0;
 }
 
-/* The value at `part` among the colons of the `field`th group between semicolons. */
+/* Parameters are fields separated by semicolons, and a field has parts separated by colons. Returns
+ * one part, or 0 if it is missing. */
 static int field_part(const struct parser *p, int field, int part)
 {
     for (int i = 0, at_field = -1, at_part = 0; i < p->count; i++) {
@@ -73,7 +74,8 @@ static uint32_t kitty_key(const struct parser *p, bool shift)
     return (uint32_t)(shift && code == '/' ? '?' : code);
 }
 
-/* Name a key held with Ctrl as its control character would, whatever the layout or Caps Lock. */
+/* For a key held with Ctrl, return the character that plain_key would give for the same control
+ * code, whatever the keyboard layout or Caps Lock. */
 static uint32_t control_name(uint32_t key, uint32_t base_layout, bool shift)
 {
     if (key > 0x7f && base_layout)
@@ -157,7 +159,7 @@ static bool holds_osc(const struct keys *k)
     return k->length > 2 && k->held[0] == KEYS_ESCAPE && k->held[1] == ']';
 }
 
-/* Whether the byte can be part of what is held. */
+/* Whether `byte` can continue the sequence or character in k->held. */
 static bool continues(const struct keys *k, unsigned char byte)
 {
     if (k->held[0] != KEYS_ESCAPE)
@@ -187,7 +189,8 @@ static void emit_paste(struct keys *k, enum input_type type, const char *bytes, 
         k->emit(k->arg, &(struct input){.type = type, .bytes = bytes, .count = count});
 }
 
-/* The start marker is matched apart from the rest, so a flush in its middle cannot hide it. */
+/* The marker that starts a paste is matched separately from k->held. Otherwise a keys_flush in the
+ * middle of the marker would hide it, and the pasted text would count as keys. */
 static void feed_typed(struct keys *k, char byte)
 {
     k->matched = byte == paste_start[k->matched] ? k->matched + 1 : byte == paste_start[0];
@@ -204,15 +207,15 @@ static void feed_typed(struct keys *k, char byte)
         keys_flush(k);
 }
 
-/* Some terminals let pasted text hold an end marker. A second end with no start between shows it.
- */
+/* Some terminals let pasted text contain an end marker. Returns whether `bytes` holds another end
+ * marker with no start before it, which shows that the paste is not over yet. */
 static bool ends_again(const char *bytes, size_t count)
 {
     const char *start = memmem(bytes, count, paste_start, MARKER_LENGTH);
     return memmem(bytes, start ? (size_t)(start - bytes) : count, paste_end, MARKER_LENGTH);
 }
 
-/* Returns how many bytes it took. */
+/* Read input during a paste. Returns how many bytes were consumed. */
 static size_t feed_pasted(struct keys *k, const char *bytes, size_t count)
 {
     if (bytes[0] == paste_end[k->matched]) {

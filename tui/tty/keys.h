@@ -7,10 +7,10 @@
 enum input_type {
     INPUT_KEY,
     INPUT_PASTE,        /* some of the pasted text */
-    INPUT_PASTE_MARKER, /* its start or end */
+    INPUT_PASTE_MARKER, /* the start or end of a paste */
     INPUT_MOUSE,
     INPUT_FOCUS,
-    INPUT_REPLY /* to a query */
+    INPUT_REPLY /* the terminal's reply to a query */
 };
 
 /* A key is a Unicode character, 0 when unknown, or one of these. */
@@ -28,7 +28,7 @@ enum {
     KEYS_PAGE_UP,
     KEYS_PAGE_DOWN,
     KEYS_MODIFIER, /* Shift, Ctrl or the like by itself */
-    /* Added to any of those. Shift is folded into the character. */
+    /* Flags that are added to any key. Shift has none, because it changes the character. */
     KEYS_CTRL = 1 << 24,
     KEYS_ALT = 1 << 25
 };
@@ -38,15 +38,16 @@ struct input {
     const char *bytes;
     size_t count;
     uint32_t key;
-    uint32_t physical; /* the key's number in the kitty protocol, which its release repeats */
+    uint32_t physical; /* the key's code in the kitty protocol, the same for press and release */
     bool repeat, release;
-    int button, row, col; /* mouse, from 0 */
+    int button, row, col; /* of a mouse report; rows and columns count from 0 */
 };
 
 /* Start from {0} with `emit` set. */
 struct keys {
     void (*emit)(void *arg, const struct input *input);
     void *arg;
+    /* The start of a sequence or character that is not complete yet. */
     char held[128];
     size_t length;
     size_t matched; /* how much of the next paste marker has been seen */
@@ -54,6 +55,7 @@ struct keys {
 };
 
 void keys_feed(struct keys *k, const char *bytes, size_t count);
-/* Whether the start of a sequence is held back. If no more comes soon, flush it. */
+/* Whether the start of a sequence is being held back. If nothing follows it soon, call keys_flush:
+ * that is how a lone Escape key is told from a sequence. */
 bool keys_waiting(const struct keys *k);
 void keys_flush(struct keys *k);

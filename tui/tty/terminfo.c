@@ -6,6 +6,8 @@
 
 #include "util/buf.h"
 
+/* A terminfo string for setaf or setab. Colours below 256 come from the palette, and the rest are
+ * RGB. */
 #define SET_COLOUR(normal, bright, extended)                                                       \
     "\033[%?%p1%{8}%<%t" normal "%p1%d%e%p1%{16}%<%t" bright "%p1%{8}%-%d%e%p1%{256}%<%t" extended \
     ";5;%p1%d%e" extended                                                                          \
@@ -17,6 +19,8 @@ enum depth {
     DEPTH_RGB
 };
 
+/* String capabilities to replace, or with NULL to remove, on terminals of at least the depth
+ * `from`. Curses has no strikethrough, so "prot" (A_PROTECT) is used for it. */
 static const struct {
     const char *name, *value;
     enum depth from;
@@ -27,7 +31,7 @@ static const struct {
     {"initc", NULL, DEPTH_FEW}, /* the user's palette is left alone */
     {"oc", NULL, DEPTH_FEW},
     {"prot", NULL, DEPTH_FEW},
-    {"sgr", NULL, DEPTH_256}, /* it would not know about prot */
+    {"sgr", NULL, DEPTH_256}, /* sgr would set attributes without using our "prot" */
     {"prot", "\033[9m", DEPTH_256},
     {"setaf", SET_COLOUR("3", "9", "38"), DEPTH_256},
     {"setab", SET_COLOUR("4", "10", "48"), DEPTH_256},
@@ -81,8 +85,8 @@ static void add_hex_string(struct buf *out, const char *text)
     while (*text++);
 }
 
-/* An extended section with the one flag RGB. Without it curses fills in a table of 16 million
- * colours, which takes 450 MB. */
+/* Append an extended section that holds just the flag RGB. Without the flag, curses fills in a
+ * table of 16 million colours, which takes 450 MB. */
 static void add_rgb_flag(struct buf *out)
 {
     /* One flag, no numbers or strings, one name in four bytes; the flag; the name's offset. */
@@ -92,7 +96,8 @@ static void add_rgb_flag(struct buf *out)
     add_hex_string(out, "RGB");
 }
 
-/* The loaded entry with our changes, compiled as in term(5), in the form that TERMINFO takes. */
+/* The loaded entry with our changes, compiled as term(5) describes, in the "hex:" form that the
+ * TERMINFO variable accepts. */
 static char *private_entry(const char *name)
 {
     enum depth depth = colour_depth();
@@ -135,7 +140,7 @@ static bool load_entry(const char *name)
 void *terminfo_start_curses(struct err *e)
 {
     static const char private_name[] = "agentsup";
-    use_env(FALSE); /* LINES and COLUMNS go stale */
+    use_env(FALSE); /* the LINES and COLUMNS variables go stale on a resize */
     use_tioctl(TRUE);
     const char *name = getenv("TERM");
     if (!load_entry(name) && !load_entry(name = "xterm-256color")) {

@@ -1,10 +1,11 @@
-/* tui/tty/terminfo.h - start curses on a private variant of the terminal's description: no
- * autowrap, and where the terminal has them, RGB colours beside the palette and strikethrough. */
+/* tui/tty/terminfo.h - start curses on a modified copy of the terminal's terminfo entry.
+ * The copy has no autowrap. Where the terminal can show them it adds strikethrough, and RGB colours
+ * alongside the palette, which curses does not offer by itself. */
 #pragma once
 
 #include "util/err.h"
 
-/* With RGB, colour numbers from here on are this plus 0xRRGGBB. */
+/* On a terminal with RGB, the curses colour number for 0xRRGGBB is that value plus this base. */
 enum {
     TERMINFO_RGB_BASE = 256
 };

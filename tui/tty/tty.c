@@ -13,12 +13,13 @@
 
 static struct {
     SCREEN *screen;
+    /* The settings to restore. */
     struct termios cooked;
     struct term_modes modes; /* the modes that the terminal has been given */
     /* Differs from `modes` during tty_mirror, when a fatal signal has to undo both. */
     struct term_modes sending;
     volatile sig_atomic_t entered;
-    char leave_screen[128]; /* what endwin would send */
+    char leave_screen[128]; /* what endwin would send, which a signal handler cannot call */
 } tty;
 
 void tty_send(const char *text)
@@ -26,7 +27,8 @@ void tty_send(const char *text)
     fd_write_all(STDOUT_FILENO, text, strlen(text));
 }
 
-/* Safe in a signal handler. */
+/* Turn off every mode that tty_enter, tty_mirror or a frame may have turned on. Safe in a signal
+ * handler. */
 static void undo_modes(void)
 {
     if (tty.modes.kitty_flags || tty.sending.kitty_flags)
@@ -54,7 +56,8 @@ static void restore_before_death(void)
     tty_send(tty.leave_screen);
 }
 
-/* Curses installs handlers of its own, which know nothing of our modes or the event loop. */
+/* Curses installs signal handlers that know nothing of our modes or the event loop, so put the
+ * earlier handlers back. */
 static SCREEN *start_curses(struct err *e)
 {
     static const int taken[] = {SIGTSTP, SIGINT, SIGTERM, SIGWINCH};
@@ -71,7 +74,8 @@ static SCREEN *start_curses(struct err *e)
 
 bool tty_open(struct err *e)
 {
-    /* In the background this stops us until `fg`: the settings are the line editor's till then. */
+    /* In a background job, tcdrain stops the process until `fg`. Settings read before then would be
+     * those of the shell's line editor. */
     tcdrain(STDIN_FILENO);
     if (tcgetattr(STDIN_FILENO, &tty.cooked) < 0)
         return err_set(e, errno, "read the terminal's settings");
@@ -122,7 +126,10 @@ void tty_enter(void)
     def_prog_mode();
     clearok(curscr, TRUE);
     refresh();
-    /* With alternate scroll on, the wheel would type arrow keys at an agent that draws inline. */
+    /* Turn autowrap off, so that a character wider than expected cannot spill into our own rows.
+     * Turn bracketed paste on, so that pasted text is never taken for keys. Save and turn off
+     * alternate scroll, with which the wheel would type arrow keys at an agent that draws
+     * inline. */
     tty_send("\033[?7l\033[?2004h\033[?1007s\033[?1007l");
 }
 
@@ -191,11 +198,11 @@ void tty_mirror(const struct term_modes *modes)
 
 void tty_probe(void)
 {
-    /* Every terminal answers the last of these, and answers come in order. */
+    /* Every terminal answers the last query (DA1), and replies come in order. */
     tty_send("\033]10;?\033\\\033]11;?\033\\\033[?u\033[c");
 }
 
-/* "RRRR/GGGG/BBBB", with one to four digits each. */
+/* Parse "RRRR/GGGG/BBBB", with one to four digits in each part. Returns 0 for anything else. */
 static uint32_t parse_colour(const char *text)
 {
     uint32_t colour = 0;

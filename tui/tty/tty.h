@@ -1,5 +1,7 @@
-/* tui/tty/tty.h - the user's own terminal: raw mode, curses, and the modes that we set on it.
- * Promises: all of it is undone by tty_close, and on a fatal signal. There is only one. */
+/* tui/tty/tty.h - the user's own terminal: raw mode, curses, and the modes that agentsup sets on
+ * it. A process has only one.
+ * Promises: tty_close undoes all of that, and so does a fatal signal on any thread.
+ * Caller:   use the terminal from the main thread only. */
 #pragma once
 
 #include <sys/ioctl.h>
@@ -12,17 +14,21 @@ MUST_USE bool tty_agent_size(struct winsize *size, struct err *e);
 
 MUST_USE bool tty_open(struct err *e);
 void tty_close(void);
-/* Give the terminal back for a while, as for a suspend. */
+/* tty_leave gives the terminal back to the shell, as for a suspend, and tty_enter takes it
+ * again. */
 void tty_leave(void);
 void tty_enter(void);
 bool tty_in_background(void);
 /* Whether a shell has had the terminal since tty_enter. */
 bool tty_was_taken(void);
 
-/* Set the keyboard, mouse, cursor and title modes that differ from last time. */
+/* Give the user's terminal the keyboard, mouse, cursor and title modes that the agent set in the
+ * emulator. The sequences are written anew, and only for modes that changed. */
 void tty_mirror(const struct term_modes *modes);
+/* Write straight to the terminal. The text must not come from the agent. */
 void tty_send(const char *text);
 
-/* Ask about colours and the keyboard. Pass each reply on; the last one returns true. */
+/* tty_probe asks the terminal for its default colours and its keyboard protocol. Pass every reply
+ * to tty_take_reply, which fills in `host` and returns true for the last one. */
 void tty_probe(void);
 bool tty_take_reply(const char *bytes, size_t count, struct term_host *host);

@@ -16,7 +16,7 @@ static struct {
     struct keys keys;
     uint32_t typed[2 * READ_SIZE];
     size_t count, taken;
-    sigset_t mask; /* as it was before SIGWINCH was blocked */
+    sigset_t mask; /* the signal mask from before SIGWINCH was blocked, for ppoll */
     struct sigaction previous;
 } viewer;
 
@@ -34,6 +34,7 @@ static void fit_canvas(void)
         canvas_resize(size.ws_row + 1, size.ws_col);
 }
 
+/* SIGWINCH needs a handler only so that it interrupts ppoll. */
 static void interrupt_wait(int number)
 {
     (void)number;
@@ -64,7 +65,7 @@ void viewer_close(void)
     sigprocmask(SIG_SETMASK, &viewer.mask, NULL);
 }
 
-/* False when the terminal is gone. */
+/* Wait for input, and collect its keys in viewer.typed. Returns false when the terminal is gone. */
 static bool read_keys(int timeout_ms)
 {
     do {

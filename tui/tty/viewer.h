@@ -1,5 +1,7 @@
-/* tui/tty/viewer.h - the whole screen and the keyboard, for a view that has no agent behind it.
- * Between open and close: draw a frame with tui/tty/canvas.h, wait for a key, and again. */
+/* tui/tty/viewer.h - the screen and keyboard for a full-screen view with no agent behind it, such
+ * as the history browser or the replay player.
+ * Between viewer_open and viewer_close, draw a frame with tui/tty/canvas.h, wait for a key with
+ * viewer_key, and repeat. */
 #pragma once
 
 #include "tui/tty/keys.h"
@@ -8,11 +10,12 @@
 /* What viewer_key returns besides the keys of tui/tty/keys.h. */
 enum {
     VIEWER_REDRAW = 0,     /* the time ran out, or the canvas has a new size */
-    VIEWER_GONE = 1 << 26, /* the terminal has hung up: return to the top */
+    VIEWER_GONE = 1 << 26, /* the terminal has hung up, so every view must close */
 };
 
 /* Fails unless stdin and stdout are a terminal. */
 MUST_USE bool viewer_open(struct err *e);
 void viewer_close(void);
-/* A timeout of -1 is none. Pastes are dropped, and Ctrl-Z and Ctrl-L are dealt with here. */
+/* Wait for a key; a timeout of -1 waits for ever. Pastes are dropped. Ctrl-Z (suspend) and Ctrl-L
+ * (repaint) are handled here, and give VIEWER_REDRAW. */
 uint32_t viewer_key(int timeout_ms);
