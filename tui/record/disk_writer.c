@@ -19,7 +19,7 @@ struct disk_writer {
     char *folder;
     pthread_t thread;
     pthread_cond_t changed;
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t lock; /* guards the members below */
     struct buf data, index;
     bool ending;
     struct err failure;
@@ -34,7 +34,8 @@ static int create_file(const char *folder, const char *name)
     return open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
 }
 
-/* Returns whether this batch is the last. */
+/* Wait for bytes, let more gather for up to BATCH_MS, and take them all. Returns whether this batch
+ * is the last. */
 static bool take_batch(struct disk_writer *w, struct buf *data, struct buf *index)
 {
     pthread_mutex_lock(&w->lock);

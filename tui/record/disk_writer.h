@@ -1,7 +1,8 @@
 /* tui/record/disk_writer.h - append to a recording and its index from a thread of its own.
  * Promises: the caller never waits for the disk before disk_writer_finish. Bytes are written within
  *           a fifth of a second, and the thread sleeps while there are none.
- * Failure:  false and *e, from the next call on. Nothing more is written after one. */
+ * Failure:  after a failed write nothing more is written, and every later call returns false with
+ *           that error. */
 #pragma once
 
 #include "util/buf.h"
@@ -13,5 +14,5 @@ struct disk_writer;
 struct disk_writer *disk_writer_start(const char *folder, struct err *e);
 MUST_USE bool disk_writer_add(struct disk_writer *w, const struct buf *data,
                               const struct buf *index, struct err *e);
-/* Write what is left, and free the spool. */
+/* Wait for the remaining bytes to be written, and free the writer. */
 MUST_USE bool disk_writer_finish(struct disk_writer *w, struct err *e);

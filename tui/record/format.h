@@ -1,11 +1,16 @@
-/* tui/record/format.h - a recording on disk. Numbers are unsigned and little-endian.
+/* tui/record/format.h - the format of a recording on disk.
+ * Numbers are unsigned and little-endian; NAME:N is a field of N bytes.
  *
- *   recording        "agentsup-record", version:1, start:8 (ms since the epoch), rows:2, cols:2,
- *                    then records of type:1, length:3, time:6 (ms since the start), payload
- *   recording.index  type:1, time:6, offset:4 for every keyframe and mark, in order
+ * The file "recording" begins with "agentsup-record", version:1, start:8 (ms since the epoch),
+ * rows:2 and cols:2. Records follow, each type:1, length:3, time:6 (ms since the start) and a
+ * payload.
  *
- * Both only grow, and either may end in the middle of an item. The index is written second and
- * only saves time: a reader finds in the recording whatever the index lacks. */
+ * The file "recording.index" has type:1, time:6 and offset:4 for every keyframe and mark, in order.
+ * A keyframe is a snapshot of the screen, from which playing can start. A mark is a question or an
+ * answer.
+ *
+ * Both files only grow, and either may end in the middle of an item. The index is written second
+ * and only saves time: a reader finds in the recording whatever the index lacks. */
 #pragma once
 
 #include "util/buf.h"
@@ -19,19 +24,19 @@ enum {
     RECORD_INDEX_ENTRY = 11,
     RECORD_MAX_FILE = 256 << 20,
     RECORD_MAX_KEYFRAME = 4 << 20,
-    RECORD_MAX_PAYLOAD = 16 << 10 /* of the other types */
+    RECORD_MAX_PAYLOAD = 16 << 10 /* for every type but a keyframe */
 };
 
 enum record_type {
     RECORD_OUTPUT = 'o',   /* what the agent wrote */
     RECORD_RESIZE = 'r',   /* rows:2, cols:2 */
-    RECORD_KEYFRAME = 'k', /* the same, then what brings a new terminal to the present state */
-    /* Marks: id:8, then four strings that end in NUL: heading, summary, stake and command. */
+    RECORD_KEYFRAME = 'k', /* rows:2, cols:2, then the output of term_add_snapshot */
+    /* Marks: id:8, then four strings that end in NUL: heading, summary, at_risk and command. */
     RECORD_ASKED = 'q',
     RECORD_REWORDED = 'w',
     RECORD_ANSWERED = 'a',
     RECORD_END = 'e', /* the run ended */
-    RECORD_FULL = 'f' /* it went on, but the recording had reached its cap */
+    RECORD_FULL = 'f' /* the run went on, but the recording had reached its cap */
 };
 
 static inline bool record_is_mark(int type)

@@ -3,7 +3,9 @@
 #include <sys/param.h>
 
 enum {
-    SHORTEST_LINE = 4 /* the "}" of a key file is no secret, and is all over the screen */
+    /* Shorter lines are masked only if the secret has no longer one. A line such as the "}" of a
+     * key file is no secret, and appears all over the screen. */
+    SHORTEST_LINE = 4
 };
 
 static bool is_blank(char byte)
@@ -37,7 +39,7 @@ void mask_add(struct mask *m, const char *value, size_t length)
         add_lines(m, value, length, 1);
 }
 
-/* Matches may overlap, so they are found in one copy and covered in another. */
+/* Matches may overlap, so they are looked for in `raw` and overwritten in its copy, `masked`. */
 static void overwrite_secrets(const struct mask *m, const char *raw, char *masked, size_t length)
 {
     for (size_t i = 0; i < m->count; i++) {
@@ -51,7 +53,7 @@ static void overwrite_secrets(const struct mask *m, const char *raw, char *maske
     }
 }
 
-/* The length of the longest end of `raw` that the needle begins with, short of all of it. */
+/* The length of the longest suffix of `raw` that is a proper prefix of the secret. */
 static size_t partial_match_length(const struct buf *raw, const struct buf *secret)
 {
     for (size_t length = MIN(raw->len, secret->len - 1); length > 0; length--) {

@@ -7,14 +7,17 @@
 struct mask {
     struct buf *secrets;
     size_t count;
-    struct buf raw, masked; /* held back, because a secret may begin there */
+    /* The end of the stream so far, before and after masking. It is held back because a secret may
+     * begin there. */
+    struct buf raw, masked;
 };
 
-/* Each line is looked for by itself, since a terminal rewrites what lies between them. */
+/* Add a secret. Each of its lines is matched separately, because a pty rewrites the line endings
+ * between them. */
 void mask_add(struct mask *m, const char *value, size_t length);
 void mask_feed(struct mask *m, const char *bytes, size_t count, struct buf *out);
-/* At the end of the stream. */
+/* Append the bytes that are still held back. Call this at the end of the stream. */
 void mask_flush(struct mask *m, struct buf *out);
-/* A whole text that is no part of the stream. The caller frees the result. */
+/* Mask a complete string that is not part of the stream. The caller frees the result. */
 char *mask_text(const struct mask *m, const char *text);
 void mask_free(struct mask *m);

@@ -28,7 +28,8 @@ void playhead_step(struct playhead *p)
     read_next(p, p->next.next);
 }
 
-/* From the beginning, if there is no keyframe at the offset. */
+/* Start a new emulator from the keyframe at `offset`, or from the beginning of the recording if no
+ * keyframe is there. */
 static void restart_at(struct playhead *p, int64_t offset)
 {
     term_free(p->term);

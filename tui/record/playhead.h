@@ -1,10 +1,11 @@
-/* tui/record/playhead.h - a place in a recording, and the terminal as it was there. No curses. */
+/* tui/record/playhead.h - a position in a recording, with an emulator that shows the screen as it
+ * was at that position. No curses. */
 #pragma once
 
 #include "tui/record/recording.h"
 #include "tui/term/term.h"
 
-/* Start from {0} with `recording` set, and seek. */
+/* Start from {0} with `recording` set, and call playhead_seek first. */
 struct playhead {
     const struct recording *recording;
     struct term *term;
@@ -18,6 +19,7 @@ struct playhead {
 
 /* Play one record. */
 void playhead_step(struct playhead *p);
-/* Go to just after the last record that is past neither limit, from the nearest keyframe. */
+/* Move to just after the last record that lies beyond neither `time_ms` nor `offset`. Playing
+ * starts from the nearest keyframe, unless the present position is nearer. */
 void playhead_seek(struct playhead *p, int64_t time_ms, int64_t offset);
 void playhead_free(struct playhead *p);

@@ -9,7 +9,7 @@
 
 enum {
     KEYFRAME_SPACING = 256 << 10,
-    KEYFRAME_SHARE = 16, /* they take no more than one part in this many of the file */
+    KEYFRAME_SHARE = 16, /* keyframes take at most one part in this many of the file */
     MAX_MARK_STRING = 1000
 };
 
@@ -20,7 +20,8 @@ struct recorder {
     int64_t origin_ms, size, next_keyframe;
     int rows, cols;
     struct mask mask;
-    /* With secrets, keyframes come from a terminal that has seen only the masked output. */
+    /* If there are secrets, keyframes come from this second emulator, which has seen only the
+     * masked output. The screen's own emulator would give the secrets away. */
     struct term *masked_term;
 };
 
@@ -58,6 +59,7 @@ static void write_record(struct recorder *r, enum record_type type, const char *
     write_bytes(r, &data, &index);
 }
 
+/* Write a record if it fits under the cap. Room is always kept for a final RECORD_FULL. */
 static void add_record(struct recorder *r, enum record_type type, const char *payload,
                        size_t length)
 {

@@ -1,8 +1,8 @@
 /* tui/record/recorder.h - record what a run shows: output, resizes, questions and answers.
- * Runs in:  one thread, which never waits for the disk before recorder_finish.
- * Promises: no secret that it was told of is written.
+ * Runs in:  the caller's one thread, which never waits for the disk before recorder_finish.
+ * Promises: a value given to recorder_add_secret is masked wherever it appears verbatim.
  * Failure:  the recording stops, `notice` is called once, and the run goes on.
- * Caller:   a NULL recorder records nothing. */
+ * Caller:   the recorder may be NULL, and then nothing is recorded. */
 #pragma once
 
 #include "policy/types/decision.h"
@@ -22,12 +22,13 @@ struct recorder_config {
 };
 
 struct recorder *recorder_start(const struct recorder_config *config, struct err *e);
-/* Before any output. */
+/* Call this before any output is recorded. */
 void recorder_add_secret(struct recorder *r, const char *value, size_t length);
-/* `t` has just been given the same bytes. */
+/* Call this just after writing the same bytes to `t`, from which keyframes are taken. */
 void recorder_output(struct recorder *r, struct term *t, const char *bytes, size_t count);
 void recorder_resize(struct recorder *r, int rows, int cols);
-/* `answer` goes with RECORD_ANSWERED, and is otherwise NULL. */
+/* Record that a question was asked, reworded or answered. `answer` is NULL unless the type is
+ * RECORD_ANSWERED. */
 void recorder_mark(struct recorder *r, enum record_type type, const struct question *question,
                    const struct answer *answer);
 void recorder_finish(struct recorder *r);

@@ -10,7 +10,7 @@
 #include "util/text.h"
 
 enum {
-    MAX_ENTRIES = 1 << 20, /* later ones are played, but cannot be jumped to */
+    MAX_ENTRIES = 1 << 20, /* of the index; later records are played, but cannot be jumped to */
     ENTRY_BLOCK = 1024
 };
 
@@ -118,7 +118,8 @@ static void load_index(struct recording *r, int fd)
     }
 }
 
-/* Go on from the last entry that the recording bears out, to the last sound record. */
+/* Find the last index entry that matches its record, and read on from there to the last valid
+ * record. That completes the index, and gives the recording's end and duration. */
 static void scan_tail(struct recording *r)
 {
     struct record record = {0};

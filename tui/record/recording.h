@@ -1,6 +1,6 @@
-/* tui/record/recording.h - read a recording, as far as it went when it was opened.
- * Trusts:   no byte of it or of its index. It ends before the first record that is unsound.
- * Promises: opening reads the index and what follows its last entry, not the whole recording. */
+/* tui/record/recording.h - read a recording, as far as it had been written when it was opened.
+ * Trusts:   no byte of the recording or of its index. Reading ends before the first invalid record.
+ * Promises: opening reads only the index and the records from its last entry on. */
 #pragma once
 
 #include "tui/record/format.h"
@@ -28,7 +28,7 @@ struct recording {
     size_t count;
 };
 
-/* The strings are inert. */
+/* A question or an answer. recording_read_mark escapes the strings, so they are safe to show. */
 struct record_mark {
     int64_t id;
     char *heading, *summary, *at_risk, *command;
@@ -38,12 +38,13 @@ MUST_USE bool recording_open(struct recording *r, const char *state_dir, const c
                              struct err *e);
 /* The same from descriptors. `fd` is taken over; `index_fd` is borrowed, and may be -1. */
 MUST_USE bool recording_load(struct recording *r, int fd, int index_fd, struct err *e);
-/* Also after a failure to open. */
+/* Call this even if opening failed. */
 void recording_close(struct recording *r);
 
-/* The first record is at RECORD_FILE_HEADER. False at the end. */
+/* Read the record at `offset`; the first is at RECORD_FILE_HEADER. Returns false at the end. */
 MUST_USE bool recording_read(const struct recording *r, int64_t offset, struct record *record);
-/* Of a resize or a keyframe: rows for 0 and columns for 1, within the emulator's limits. */
+/* The size in a resize or keyframe record, within the emulator's limits: the rows if `which` is 0,
+ * and the columns if it is 1. */
 int record_size(const struct record *record, int which);
 MUST_USE bool recording_read_mark(const struct recording *r, int64_t offset,
                                   struct record_mark *mark);
