@@ -1,5 +1,4 @@
-/* db/corruption.c - noticing that the database is damaged or gone, and keeping a damaged one aside.
- */
+/* db/corruption.c - notice that the database is corrupt or gone, and move a corrupt one aside. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -7,7 +6,8 @@
 #include "db/sql.h"
 #include "util/fd.h"
 
-/* An empty file beside the database that outlives the process which found the damage. */
+/* The suffix of an empty marker file beside the database. It tells later runs that a process found
+ * corruption. */
 #define CORRUPTION_MARK "-damaged"
 
 static bool has_moved(const struct db *db)
@@ -26,8 +26,8 @@ bool corruption_check_moved(const struct db *db, struct err *e)
 void corruption_mark(struct db *db)
 {
     db->corrupt = true;
-    /* The name may belong to a new database by now. A handle that is read-only may take no locks,
-     * and so mistake another's writing for damage. */
+    /* Leave no marker if the path now names a new database. Nor for a read-only connection, which
+     * may take no locks and so mistake another process's writing for corruption. */
     if (has_moved(db) || db->read_only)
         return;
     OWNED char *mark = db_path_with(db, CORRUPTION_MARK);
@@ -45,8 +45,9 @@ const char *db_kept_aside(const struct db *db)
     return db->kept_aside;
 }
 
-/* SQLite reads the header from the WAL where that has one, and deletes the WAL of an empty file.
- * This goes through its descriptor, because closing another would drop this process's locks. */
+/* SQLite would miss two kinds of corruption: it takes the header from the WAL if the WAL has a
+ * copy, and it deletes the WAL of an empty database. The file is read through SQLite's own
+ * descriptor, because closing a second one would drop this process's locks. */
 bool corruption_check_header(struct db *db, struct err *e)
 {
     static const char magic[] = "SQLite format 3";
@@ -65,7 +66,8 @@ bool corruption_check_header(struct db *db, struct err *e)
     return stat(wal, &status) < 0 || status.st_size == 0 || sql_fail(db, SQLITE_CORRUPT, e);
 }
 
-/* The name comes from the mark, so that a move that is interrupted goes on to the same place. */
+/* The new name is made from the marker's time, so that an interrupted move resumes with the same
+ * name. */
 bool corruption_keep_aside(struct db *db, struct err *e)
 {
     static const char *const suffixes[] = {"-wal", "-shm", ""};

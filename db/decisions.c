@@ -50,7 +50,8 @@ bool db_decision_add(struct db *db, struct db_decision *row, struct err *e)
     sql_id(&q, (int64_t)row->ticket);
     sql_int(&q, row->time_ms);
     sql_int(&q, row->asked);
-    /* The searches below count on every other row being flagged. */
+    /* Only an exec that was allowed without a question may be unflagged. choose_source relies on
+     * that when it picks the index of flagged rows. */
     sql_int(&q, row->flagged || row->asked || row->subject.kind != KIND_EXEC ||
                     row->verdict.result != DECISION_ALLOW);
     sql_int(&q, row->count);
@@ -182,8 +183,9 @@ static bool searches_every_session(const struct db_filter *filter)
            !filter->since_ms;
 }
 
-/* The store keeps no statistics for SQLite's planner, so the narrowest index is named here, with
- * the condition that a partial one needs. */
+/* The index to search, with the start of a WHERE clause. The store keeps no statistics for SQLite's
+ * planner, so the narrowest index is named here. A partial index also needs its condition
+ * repeated. */
 static const char *choose_source(const struct db_filter *filter)
 {
     bool stopped = filter->verdict && !streq(filter->verdict, "allow");

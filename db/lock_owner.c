@@ -11,8 +11,10 @@ enum {
     STATUS_MAX = 4096
 };
 
-/* Asking with fcntl would need a descriptor, and closing that would drop this process's locks.
- * A line reads "1: POSIX ADVISORY WRITE PID MAJOR:MINOR:INODE FIRST LAST"; a waiter's has "->". */
+/* The pid that has a write lock on `path`, from /proc/locks, or 0. Asking with fcntl would need a
+ * descriptor, and closing that descriptor would drop this process's own locks on the file.
+ * A line reads "1: POSIX ADVISORY WRITE PID MAJOR:MINOR:INODE FIRST LAST". The line of a process
+ * that is only waiting has "->". */
 static long find_lock_owner(const char *path)
 {
     struct stat status;

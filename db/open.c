@@ -11,8 +11,8 @@
 #include "util/path.h"
 
 enum {
-    /* A checkpoint costs several syncs, so a short run leaves its log to the next. That one has to
-     * read the log through, so it must not grow long either. */
+    /* A run checkpoints on closing only if the write-ahead log (WAL) is larger than this. A
+     * checkpoint costs several syncs, but the next run has to read whatever WAL is left. */
     WAL_KEPT_BYTES = 1 << 20,
     LOCK_RETRY_MS = 2,
 };
@@ -22,8 +22,9 @@ char *db_path_with(const struct db *db, const char *suffix)
     return xasprintf("%s%s", db->path, suffix);
 }
 
-/* Runs take turns to create, upgrade or replace the database: switching a new file to WAL does not
- * wait for SQLite's own locks. Returns the folder, which holds the turn until it is closed. */
+/* Lock the state folder, so that one process at a time creates, upgrades or replaces the database.
+ * SQLite's own locks are not enough: switching a new file to WAL does not wait for them. The lock
+ * lasts until *dir is closed, which the caller must do even on failure. */
 static bool lock_state_dir(const struct db *db, int *dir, struct err *e)
 {
     *dir = open(db->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -75,7 +76,8 @@ static bool create_and_connect(struct db *db, struct err *e)
 {
     if (!corruption_keep_aside(db, e))
         return false;
-    /* SQLite would let the umask choose the mode. Its other files copy this one's. */
+    /* Create the file here, because SQLite would let the umask choose its mode. SQLite's other
+     * files copy the mode of this one. */
     if (mknod(db->path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
         return err_set(e, errno, "create %s (XDG_STATE_HOME chooses another place)", db->path);
     return open_connection(db, db->path, e) && schema_upgrade(db, e);
@@ -97,8 +99,9 @@ static bool open_for_run(struct db *db, struct err *e)
     return create_and_connect(db, e);
 }
 
-/* Even a reader needs an index of the WAL, which SQLite builds in a file. Where that cannot be
- * done it is built in memory, and with no WAL at all the database alone is read. */
+/* For a store that cannot be written. Even a reader needs an index of the WAL, which SQLite
+ * normally builds in a file; readonly_shm lets it use memory. With no WAL at all, immutable reads
+ * the database file alone. */
 static bool reopen_read_only(struct db *db, struct err *e)
 {
     OWNED char *wal = db_path_with(db, "-wal");

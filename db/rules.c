@@ -2,7 +2,7 @@
 #include "db/sql.h"
 #include "util/clock.h"
 
-/* Whether the rule r applies to session ?1. */
+/* An SQL condition: whether the rule r applies to the session ?1. */
 #define APPLIES                                                                                    \
     "(r.remember = 'global' OR r.session = ?1 OR (r.remember = 'project' AND"                      \
     " (SELECT project FROM sessions WHERE id = r.session) ="                                       \
@@ -48,7 +48,8 @@ bool db_rule_forget(struct db *db, int64_t id, bool *found, struct err *e)
 
 bool db_rules(struct db *db, int64_t session, db_rule_fn *each, void *arg, struct err *e)
 {
-    /* No rule could be forgotten in a database that has been replaced. */
+    /* If the database was replaced, `forget` would change the new one and these rules would stay in
+     * force. So fail instead of listing them. */
     if (!corruption_check_moved(db, e))
         return false;
     struct sql q = sql_start(

@@ -13,7 +13,8 @@ static const char *const migrations[] = {
     "CREATE INDEX sessions_project ON sessions (project);"
     "CREATE INDEX sessions_unended ON sessions (id) WHERE ended_ms IS NULL;"
 
-    /* verdict is NULL while the question is open. From path on, the columns are the request. */
+    /* `verdict` is NULL while the question is open. `stake` is what is at risk. The columns from
+     * `path` on hold the request that the policy was asked about. */
     "CREATE TABLE decisions ("
     " id INTEGER PRIMARY KEY AUTOINCREMENT, session INTEGER NOT NULL REFERENCES sessions,"
     " ticket INTEGER, time_ms INTEGER NOT NULL, kind TEXT NOT NULL,"
@@ -50,7 +51,8 @@ static const char *const migrations[] = {
 
 bool schema_check(struct db *db, struct err *e)
 {
-    /* In this order, because another run may be creating the store: both are set in one commit. */
+    /* Read the version first. Another run may be creating the store, and sets both numbers in one
+     * commit: in the other order we could see a version without an application id. */
     int64_t application = 0;
     if (!sql_number(db, "PRAGMA user_version", &db->version, e) ||
         !sql_number(db, "PRAGMA application_id", &application, e))

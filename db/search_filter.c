@@ -1,17 +1,19 @@
-/* db/search_filter.c - lets a search pass over the sessions that cannot match.
- * A session's digest has a bit set for every three bytes in a row of its searchable text. Digests
- * are a cache that searches fill, so a run pays nothing, and a session without one is read. */
+/* db/search_filter.c - lets a text search skip the sessions that cannot match.
+ * A session's filter is a Bloom filter: a bit is set for every three consecutive bytes of its
+ * searchable text. Filters are stored in the table `digests`. They are a cache that searches fill,
+ * so a run pays nothing for them, and a session that has none is searched in full. */
 #include "db/sql.h"
 #include "util/clock.h"
 
 enum {
-    FILTER_MIN_BYTES = 64, /* bytes; a power of two, like every size in between */
+    FILTER_MIN_BYTES = 64, /* every size of filter is a power of two */
     FILTER_MAX_BYTES = 1 << 15,
     FILTER_WAIT_MS = 100,   /* for the write lock */
-    SETTLED_MS = 60 * 1000, /* after its end, a session's text no longer changes */
+    SETTLED_MS = 60 * 1000, /* this long after its end, a session's text is final */
 };
 
-/* The bit for the three bytes at `text`, in a digest of `size` bytes. */
+/* The bit for the three bytes at `text`, in a filter of `size` bytes. Like the SQL function holds,
+ * it ignores ASCII case and reads NUL as a space. */
 static size_t trigram_bit(const unsigned char *text, size_t size)
 {
     uint64_t three = 0;
@@ -37,7 +39,8 @@ void search_filter_may_hold(sqlite3_context *context, int count, sqlite3_value *
     sqlite3_result_int(context, possible);
 }
 
-/* Halve the digest for as long as at most a quarter of its bits are set. Returns its size. */
+/* Fold the filter in half for as long as at most a quarter of the result's bits would be set.
+ * Returns the new size. */
 static size_t shrink(unsigned char *bits)
 {
     size_t set = 0, size = FILTER_MAX_BYTES;
@@ -66,7 +69,7 @@ static bool add_filter(struct db *db, int64_t session, struct err *e)
         }
     }
     size_t size = shrink(bits);
-    /* The lock is held for one small row, so that no run waits for a search. */
+    /* The write lock is taken only now, for one small row, so that no run waits for a search. */
     if (!sql_end(&q, e) || !db_begin(db, false, e))
         return false;
     q = sql_start(db, "INSERT OR REPLACE INTO digests (session, bits) VALUES (?, ?)");
@@ -78,7 +81,7 @@ static bool add_filter(struct db *db, int64_t session, struct err *e)
 
 void search_filter_build_missing(struct db *db)
 {
-    struct err ignored; /* a store that is locked, full or read-only is only searched more slowly */
+    struct err ignored; /* if the store is locked, full or read-only, the search is just slower */
     int64_t session = 0;
     sqlite3_busy_timeout(db->handle, FILTER_WAIT_MS);
     for (bool found = true; found;) {

@@ -1,6 +1,6 @@
-/* db/sessions.c - runs, and whether they still live.
- * A run holds a flock on a file of its own from before its row exists. The kernel releases it
- * however the run ends, and unlike a pid it cannot come to mean another process. */
+/* db/sessions.c - the table of sessions, and whether the run behind each is still alive.
+ * A run takes a flock on a file of its own before its row exists. The kernel releases the lock
+ * however the run ends, and unlike a pid a lock cannot come to mean another process. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,7 +15,8 @@
 
 #define NAME_DIGITS "0123456789abcdef"
 
-/* When a killed session was last heard of. */
+/* The time of session s's last decision, or of its start. A killed session is taken to have ended
+ * then. */
 #define LAST_SEEN                                                                                  \
     "coalesce((SELECT time_ms FROM decisions WHERE session = s.id ORDER BY id DESC LIMIT 1),"      \
     " started_ms)"
@@ -31,7 +32,7 @@ static char *running_file(const struct db *db, const char *name, const char *suf
     return xasprintf("%s/%s.%s", folder, name, suffix);
 }
 
-/* In doubt, it lives. */
+/* Whether the session's lock is free or its file gone. After any other error it counts as alive. */
 static bool is_dead(const struct db *db, const char *name)
 {
     OWNED char *path = running_file(db, name, "lock");
@@ -54,7 +55,8 @@ bool db_find_dead(struct db *db, struct err *e)
     return sql_end(&q, e);
 }
 
-/* For a session whose end is recorded. */
+/* Withdraw a session's open questions, and delete the rules that were remembered for it alone. The
+ * session's end must already be recorded. */
 static bool close_records(struct db *db, int64_t session, struct err *e)
 {
     struct sql q = sql_start(db, "UPDATE decisions INDEXED BY decisions_stopped"
@@ -79,8 +81,9 @@ bool db_session_end(struct db *db, int64_t session, int status, struct err *e)
     return sql_run(&q, e) && close_records(db, session, e);
 }
 
-/* By the folder, since a run can be killed before it has a row or after that is closed. Within a
- * transaction, so that no other run is between creating its file and locking it. */
+/* Remove the locks and sockets of dead runs. This lists the folder, not the table, because a run
+ * can be killed before it has a row or after its row is closed. Call it within a transaction, so
+ * that no other run is between creating its file and locking it. */
 static void remove_stale_files(const struct db *db)
 {
     OWNED char *path = db_running_folder(db->state_dir);

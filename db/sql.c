@@ -1,3 +1,4 @@
+/* db/sql.c - prepared statements, error messages, and the functions that our SQL calls. */
 #include "db/sql.h"
 
 #include <errno.h>
@@ -39,7 +40,8 @@ bool sql_fail(struct db *db, int result, struct err *e)
         if (fd_ran_out(cause) || cause == EIO)
             return err_set(e, cause, "open %s", db->path);
         db->write_error = result;
-        /* SQLite follows a failed creation with a plain open, and reports only the second. */
+        /* When SQLite fails to create its journal it tries a plain open, and reports only the
+         * ENOENT from that. If the folder is writable, permissions were not the cause. */
         if (cause == ENOENT && access(db->state_dir, W_OK) == 0)
             return err_set(e, 0,
                            "%s cannot get its journal; see whether the disk is full or faulty",
@@ -186,7 +188,7 @@ static void function_dead(sqlite3_context *context, int count, sqlite3_value **v
     sqlite3_result_int(context, dead);
 }
 
-/* A list is searched as its words with spaces between. */
+/* A stored list has a NUL after each word. It is searched as its words with spaces between. */
 static bool value_holds(sqlite3_value *value, const char *needle)
 {
     OWNED_BUF text = {0};

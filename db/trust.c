@@ -1,5 +1,6 @@
-/* db/trust.c - the project files that the person has accepted, byte for byte.
- * A workspace keeps only its newest, so that a permission once taken out cannot be put back. */
+/* db/trust.c - the project policy files that the person has accepted, byte for byte.
+ * Only the newest text is kept for a workspace. So once a permission has been taken out, putting
+ * the older file back does not bring the permission back. */
 #include "db/sql.h"
 #include "util/clock.h"
 
