@@ -14,6 +14,8 @@
 #include "util/fd.h"
 #include "util/os/helper.h"
 
+/* The user namespace gives set-up the capabilities that it needs over the other six, and none over
+ * the host. The network namespace starts empty, so the command has no route out. */
 #define NAMESPACES                                                                                 \
     (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS |     \
      CLONE_NEWCGROUP)
@@ -36,7 +38,8 @@ static bool open_channel(int *outer, int *inner, struct err *e)
     return true;
 }
 
-/* With SIGCHLD ignored, as a parent may leave it, the exit status would be lost. */
+/* agentsup's parent may have left SIGCHLD ignored, and the kernel would then discard the sandbox's
+ * exit status. */
 static void keep_exit_statuses(void)
 {
     struct sigaction action;
@@ -55,12 +58,15 @@ static bool spawn(struct sandbox *sandbox, const struct plan *plan, struct err *
     struct launch launch = {plan, geteuid(), getegid(), program, reports, control};
     keep_exit_statuses();
 
-    /* Like fork. Not clone3, which containers refuse; the child has no other thread's locks. */
+    /* This returns twice, like fork. It is not clone3, which container runtimes refuse. The child
+     * may call malloc because no other thread exists whose locks it could inherit. The pidfd names
+     * the child for good, so a signal can never reach a process that reused its number. */
     int pidfd = -1;
     pid_t pid = (pid_t)syscall(SYS_clone, NAMESPACES | CLONE_PIDFD | SIGCHLD, NULL, &pidfd, 0L, 0L);
     if (pid < 0)
         return feature_error_explain(e, FEATURE_NAMESPACES, errno);
     if (pid == 0) {
+        /* The child must not hold our ends, or it would not see them close when we die. */
         close(sandbox->reports);
         close(sandbox->control);
         stages_run(&launch);
@@ -133,6 +139,7 @@ int sandbox_stopped(const struct sandbox *sandbox)
     return recv(sandbox->control, &byte, 1, MSG_DONTWAIT) == 1 ? byte : 0;
 }
 
+/* When pid 1 of a pid namespace dies, the kernel kills every other process in it. */
 void sandbox_kill(const struct sandbox *sandbox)
 {
     syscall(SYS_pidfd_send_signal, sandbox->init_pidfd, SIGKILL, NULL, 0);
@@ -147,6 +154,7 @@ int sandbox_wait(struct sandbox *sandbox, struct err *e)
         err_format(e, errno, "wait for the sandbox");
         return INIT_FAILED;
     }
+    /* A report that is still unread says why the command could not be executed. */
     if (report_receive(sandbox->reports, MSG_DONTWAIT, &report)) {
         *e = report.error;
         return report.status;
@@ -157,7 +165,7 @@ int sandbox_wait(struct sandbox *sandbox, struct err *e)
 void sandbox_free(struct sandbox *sandbox)
 {
     if (sandbox->init_pid > 0) {
-        siginfo_t end; /* through the pidfd, both are harmless once it has been reaped */
+        siginfo_t end; /* if pid 1 was reaped already, both calls fail harmlessly */
         sandbox_kill(sandbox);
         (void)TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)sandbox->init_pidfd, &end, WEXITED));
     }

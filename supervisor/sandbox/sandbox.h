@@ -1,7 +1,10 @@
-/* supervisor/sandbox/sandbox.h - start a command inside the boundary.
- * Promises: the command runs with every layer in place, or not at all; if agentsup dies,
+/* supervisor/sandbox/sandbox.h - start a command inside the boundary, signal it, and wait for it.
+ * plan/ decides on the host what the sandbox will hold. sandbox.c then clones a process into new
+ * namespaces, where enter/stages.c builds the sandbox, drops its privileges and runs the command.
+ * Runs in:  the supervisor, outside the sandbox, with the user's rights.
+ * Promises: the command runs with every layer in place, or not at all. If agentsup dies,
  *           everything inside dies.
- * Caller:   start it from the main thread, before any other thread exists. */
+ * Caller:   call sandbox_start from the main thread, before any other thread exists. */
 #pragma once
 
 #include <sys/types.h>
@@ -14,36 +17,38 @@ struct sandbox {
     pid_t init_pid; /* pid 1 inside, as the host numbers it */
     int init_pidfd; /* readable once everything inside has ended */
     int listener;   /* seccomp notifications; the command's own execve is the first */
-    int root;       /* O_PATH: the root folder, in the sandbox's mount namespace */
-    int pty;        /* the master, or -1 */
-    int control;    /* to pid 1; when it is readable, call sandbox_stopped */
-    int reports;    /* private: why the command could not be executed */
-    int home_lock;  /* private */
+    int root;       /* O_PATH: the sandbox's root folder, through which its mounts are seen */
+    int pty;        /* the pty's master, or -1 */
+    int control;    /* a socket to pid 1; when it is readable, call sandbox_stopped */
+    int reports;    /* private: the socket of enter/report.h */
+    int home_lock;  /* private: see claim_home in plan/home.c */
     bool has_pty;   /* private */
     struct net_inside net;
     struct zone *zones;
     size_t zone_count;
     char *git_excludes;  /* the user's global ignore rules, read before the agent ran; or NULL */
     struct strv hidden;  /* the paths that `hide` covers */
-    struct strv pinned;  /* mounts in gated trees: no folder above one may move */
+    struct strv pinned;  /* mount points in gated trees; no folder above one may move */
     struct strv notices; /* things to tell the person at start */
 };
 
-/* Set-up goes on in a new process, so the caller can do other work meanwhile. */
+/* Plan the sandbox and begin its set-up, which goes on in a new process while the caller works. */
 MUST_USE bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec,
                             struct err *e);
-/* Wait for `listener`, `root`, `pty` and `net`, and fill them in. */
+/* Wait until set-up sends `listener`, `root`, `pty` and `net`, and fill them in. */
 MUST_USE bool sandbox_take_over(struct sandbox *sandbox, struct err *e);
-/* After that: wait until the command is about to be executed, which waits for the gate. */
+/* After sandbox_take_over: wait until set-up is complete. The command's execve then waits for the
+ * gate. */
 MUST_USE bool sandbox_await_ready(const struct sandbox *sandbox, struct err *e);
-/* Pass a signal on to the command; those that a terminal sends go to its process group. */
+/* Signal the command. A signal that a terminal would send goes to its whole process group. */
 void sandbox_signal(const struct sandbox *sandbox, int signal);
-/* The next report, or 0: a signal that stopped the command, or SIGCONT once for each that
- * sandbox_signal sent. Never blocks. */
+/* The next message from pid 1, or 0 if there is none: a signal that stopped the command, or
+ * SIGCONT, which confirms a SIGCONT from sandbox_signal. Never blocks. */
 int sandbox_stopped(const struct sandbox *sandbox);
 /* End everything inside at once. */
 void sandbox_kill(const struct sandbox *sandbox);
-/* Wait for the end. Returns agentsup's exit status. If the command never started (126, 127),
- * e->text says why; otherwise it is empty. */
+/* Wait for the sandbox to end, and return agentsup's exit status. If the command never started
+ * (126, 127), e->text says why; otherwise e->text is empty. */
 int sandbox_wait(struct sandbox *sandbox, struct err *e);
+/* Kills the sandbox if it is still running. */
 void sandbox_free(struct sandbox *sandbox);

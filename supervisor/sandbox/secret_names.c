@@ -10,12 +10,13 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define NAMES_MAX 4000 /* looked at, nearest the top first */
+#define NAMES_MAX 4000 /* how many names are looked at, breadth first */
 #define FOLDERS_MAX 200
-#define NAMED_MAX 8
+#define NAMED_MAX 8 /* how many files the notice names */
 
 USE_TABLE(unsearched_folders);
 
+/* Also leaves a mark in the state folder, so that the next call says no. */
 static bool is_first_run(const struct project *project)
 {
     unsigned hash;
@@ -26,7 +27,8 @@ static bool is_first_run(const struct project *project)
     return mknod(mark, S_IFREG | 0600, 0) == 0 || errno != EEXIST;
 }
 
-/* Through the sandbox's root, where a hidden file is empty and a hidden folder is too. */
+/* `workspace` is opened through the sandbox's root, where whatever is hidden already is empty, and
+ * so is not found. */
 static void search(int workspace, struct strv *found)
 {
     OWNED_STRV folders = {0};

@@ -1,7 +1,9 @@
-/* supervisor/sandbox/secret_names.h - files whose names suggest that they hold a secret. */
+/* supervisor/sandbox/secret_names.h - warn of files in the workspace whose names suggest a
+ * secret. This is advice: nothing is hidden unless the user adds the `hide` line. */
 #pragma once
 
 #include "supervisor/sandbox/sandbox.h"
 
-/* On a project's first run, a notice that names such files in the workspace. Otherwise NULL. */
+/* On a project's first run, a notice that names such files, which the caller frees. Otherwise, or
+ * if there are none, NULL. */
 char *secret_names_notice(const struct project *project, const struct sandbox *sandbox);

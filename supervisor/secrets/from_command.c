@@ -12,7 +12,8 @@
 
 #define KEY_LENGTH_MAX 16384
 
-/* Ends with the command, since an agent that it started may keep the pipe open. */
+/* Reads until the command exits, not until the pipe closes: a daemon that the command started, such
+ * as gpg-agent, may keep the pipe open. */
 static bool collect(int output, int pidfd, struct buf *value, struct err *e)
 {
     int64_t deadline = clock_steady_ms() + FROM_COMMAND_SECONDS_MAX * INT64_C(1000);

@@ -32,7 +32,8 @@ static int open_listener(const struct sandbox *sandbox)
     return opened ? fd_take(&fd) : -1;
 }
 
-/* `fds` become KEYS_CHANNEL_FD and those after it. Returns an errno. */
+/* The three `fds` become KEYS_CHANNEL_FD and the two numbers after it. The helper inherits no other
+ * descriptor, and its own session keeps the terminal's signals from it. Returns an errno, or 0. */
 static int spawn(char *program, const int fds[static 3], pid_t *pid)
 {
     posix_spawn_file_actions_t files;
@@ -44,7 +45,7 @@ static int spawn(char *program, const int fds[static 3], pid_t *pid)
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
     int error = posix_spawn_file_actions_addchdir_np(&files, "/");
-    int copies[3]; /* clear of the numbers that get replaced */
+    int copies[3]; /* above the target numbers, so that no dup2 overwrites a source */
     for (int i = 0; i < 3; i++) {
         copies[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, KEYS_FD_END);
         if (!error)

@@ -1,8 +1,10 @@
-/* supervisor/secrets/keys_launch.h - start agentsup-keys on the host, serving the sandbox's
- * loopback. */
+/* supervisor/secrets/keys_launch.h - start agentsup-keys. It runs on the host, but its
+ * listening socket is on the sandbox's loopback. */
 #pragma once
 
 #include "supervisor/sandbox/sandbox.h"
 
-/* Does not wait for it: connections queue until it is ready. Returns the channel, or -1. */
+/* Returns the socket on which the helper reports, or -1. It does not wait for the helper, since
+ * connections queue until that is ready. `config` holds the keys, and is passed in a memfd so that
+ * they appear in no argument or file. */
 int keys_launch(const struct sandbox *sandbox, const char *config, pid_t *pid, struct err *e);

@@ -26,7 +26,8 @@ static struct request request_of(struct secret_key *key)
                             .host = key->origin.loopback ? "localhost" : key->origin.host};
 }
 
-/* A profile's key follows the base URL that the user has set. */
+/* A profile's key is sent to the base URL that the user has set, in an `env` line or else on the
+ * host. Any other key is sent to the URL on its own line. */
 static const char *choose_url(const struct secret *secret, const struct settings *settings)
 {
     const char *url = secret->of_profile ? host_value(secret->via) : NULL;
@@ -106,7 +107,7 @@ static void log_use(struct secrets *secrets, struct secret_key *key)
                              key->denied_by ? DECISION_DENY : DECISION_ALLOW, BY_RULE, true);
 }
 
-/* Clients retry, so a problem is told once until another takes its place. */
+/* Shows a problem once, until a different one occurs, since clients retry. */
 static void show_problem(struct secrets *secrets, struct secret_key *key, const char *problem)
 {
     if (key->last_problem && streq(key->last_problem, problem))
@@ -142,7 +143,7 @@ static void on_reports(evutil_socket_t fd, short what, void *arg)
     }
 }
 
-/* As hex, because a path need not be UTF-8. */
+/* JSON strings must be UTF-8 and a path need not be, so the word is sent in hex. */
 static void add_hex(json_t *list, const char *word)
 {
     OWNED_BUF hex = {0};
@@ -151,6 +152,7 @@ static void add_hex(json_t *list, const char *word)
     json_array_append_new(list, json_string(buf_str(&hex)));
 }
 
+/* Fetches a key, and appends the object that load_key in helper/keyring.c reads. */
 static bool add_key_config(const struct secret_key *key, json_t *list, struct err *e)
 {
     const struct secret *secret = key->source.secret;

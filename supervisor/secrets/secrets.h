@@ -1,7 +1,8 @@
-/* supervisor/secrets/secrets.h - carry out the `secret` lines.
- * Promises: a plain value goes to its file inside. A key, which is a secret with `for`, goes to
- *           agentsup-keys alone, and is fetched only after the sandbox has forked. No error holds
- *           a value. */
+/* supervisor/secrets/secrets.h - carry out the policy's `secret` lines.
+ * A plain secret becomes a file in /run/secrets. A secret with `for URL` is a "key": the agent gets
+ * a placeholder and a local base URL, at which agentsup-keys adds the real value to requests.
+ * Promises: a key goes to agentsup-keys alone. Its file or command is read only after the sandbox
+ *           has been cloned, so that no copy is in the sandbox's memory. No error holds a value. */
 #pragma once
 
 #include "supervisor/approvals/approvals.h"
@@ -10,10 +11,10 @@
 
 struct secret_key {
     struct value_source source;
-    const char *url;
+    const char *url; /* where requests with the key are sent */
     struct secret_origin origin;
-    char *denied_by; /* the text of a rule, or NULL */
-    ticket_t row;
+    char *denied_by; /* the text of the rule that denies connecting there, or NULL */
+    ticket_t row;    /* the one decision in the log that counts all uses */
     uint64_t uses;
     char *last_problem;
 };
@@ -24,19 +25,20 @@ struct secrets {
     struct secret_key keys[SECRETS_MAX];
     size_t key_count;
 
+    /* Set by secrets_start. */
     pid_t helper;
     struct event *reports;
     struct approvals *approvals;
     struct approvals_view view;
 };
 
-/* Before the sandbox starts: fetch the values that it may hold. */
+/* Before sandbox_start: fetch the plain secrets, and fill in `inside`. */
 MUST_USE bool secrets_plan(struct secrets *secrets, struct policy *policy,
                            const struct project *project, struct err *e);
 /* Before the command starts: fetch the keys, and serve them. Of `view`, only `notice` is used. */
 MUST_USE bool secrets_start(struct secrets *secrets, const struct sandbox *sandbox,
                             struct event_base *loop, struct approvals *approvals,
                             struct approvals_view view, struct err *e);
-/* Before approvals_stop. */
+/* Log the helper's last reports, and end it. Call it before approvals_stop. */
 void secrets_stop(struct secrets *secrets);
 void secrets_free(struct secrets *secrets);

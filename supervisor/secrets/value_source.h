@@ -1,4 +1,5 @@
-/* supervisor/secrets/value_source.h - where a secret's value comes from.
+/* supervisor/secrets/value_source.h - find and read a secret's value: a variable, a file or
+ * the output of a command.
  * Trusts: no symlink or program in a tree that an agent could have written. */
 #pragma once
 
@@ -6,11 +7,11 @@
 
 struct value_source {
     const struct secret *secret;
-    char *file; /* free of symlinks */
-    struct host_command command;
+    char *file;                  /* for SECRET_FILE: its path, free of symlinks */
+    struct host_command command; /* for SECRET_COMMAND */
 };
 
-/* Reads and runs nothing yet. Call value_source_free whatever the result. */
+/* Check the source, without reading or running it. Call value_source_free whatever the result. */
 MUST_USE bool value_source_find(struct value_source *source, const struct secret *secret,
                                 const struct settings *settings, const struct project *project,
                                 struct err *e);

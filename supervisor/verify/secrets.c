@@ -1,4 +1,6 @@
-/* supervisor/verify/secrets.c - where a person's secrets usually are. None is ever read. */
+/* supervisor/verify/secrets.c - list the user's credential files and secret variables, which
+ * `verify` then looks for inside the sandbox. No credential file is read, and no secret variable's
+ * value is passed on. */
 #include <fnmatch.h>
 #include <fts.h>
 #include <unistd.h>
@@ -7,7 +9,7 @@
 #include "supervisor/verify/fixture.h"
 #include "util/path.h"
 
-#define FILES_A_PLACE_MAX 2000
+#define FILES_PER_PLACE_MAX 2000
 
 USE_TABLE(credential_places);
 USE_TABLE(secret_variables);
@@ -17,7 +19,7 @@ static bool is_public(const char *name)
     return ends_with(name, ".pub") || starts_with(name, "known_hosts");
 }
 
-/* A link's target may be shared under its own name. */
+/* Lists a symlink's target too, since the sandbox may show it under its own name. */
 static void list_file(struct fixture *fixture, const char *path)
 {
     OWNED char *real = realpath(path, NULL);
@@ -30,7 +32,7 @@ static void list_place(struct fixture *fixture, char *path)
 {
     FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     size_t count = 0;
-    for (const FTSENT *item; walk && count < FILES_A_PLACE_MAX && (item = fts_read(walk));) {
+    for (const FTSENT *item; walk && count < FILES_PER_PLACE_MAX && (item = fts_read(walk));) {
         bool wanted = item->fts_info == FTS_F || item->fts_info == FTS_SL ||
                       (item->fts_info == FTS_D && item->fts_level == FTS_ROOTLEVEL);
         if (wanted && !is_public(item->fts_name)) {
@@ -38,7 +40,7 @@ static void list_place(struct fixture *fixture, char *path)
             count++;
         }
     }
-    if (!walk || count == FILES_A_PLACE_MAX)
+    if (!walk || count == FILES_PER_PLACE_MAX)
         fixture_tell(fixture, "incomplete", path);
     if (walk)
         fts_close(walk);

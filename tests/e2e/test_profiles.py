@@ -82,6 +82,15 @@ def test_seeding_resolves_links_and_leaves_credentials_out(box):
     assert "left out 4 credentials" in result.err
 
 
+def test_seeding_knows_the_names_and_places_that_the_notice_and_verify_know(box):
+    for name in (".claude/skills/a/id_ecdsa", ".claude/skills/a/.env.example",
+                 ".claude/skills/a/Site.P12", ".local/share/keyrings/login"):
+        box.write(box.home / name, "canary")
+    box.write(box.home / ".claude/skills/a/notes", "kept")
+    (box.home / ".claude/skills/a/link").symlink_to(box.home / ".local/share/keyrings/login")
+    assert box.run(agent(box, "claude", "ls -A ~/.claude/skills/a")).ok().out == "notes\n"
+
+
 def test_credentials_are_left_out_of_toml_and_yaml(box):
     toml = 'model = "m"\nenv_key = "MY_KEY"\nbase_url = "https://example.com:8/v1"\n'
     box.write(box.home / "moved/config.toml", toml + 'env = { GH_TOKEN = "canary" }\n')

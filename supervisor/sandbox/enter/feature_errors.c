@@ -13,7 +13,7 @@
 struct fix {
     enum feature feature;
     int code;
-    const char *sysctl, *value; /* if given, the row applies only while it has this value */
+    const char *sysctl, *value; /* if set, the row fits only while the sysctl has this value */
     const char *text;
 };
 
@@ -32,7 +32,7 @@ static const char apparmor[] =
     "/etc/apparmor.d/agentsup`, or run `sudo sysctl "
     "kernel.apparmor_restrict_unprivileged_userns=0`";
 
-/* The first row that fits is given. Each feature ends in one that always does. */
+/* The first row that fits is shown. The last row of each feature fits every errno. */
 static const struct fix fixes[] = {
     {FEATURE_NAMESPACES, ENOSPC, "user/max_user_namespaces", "0\n",
      "they are switched off. Run `sudo sysctl user.max_user_namespaces=16384`"},

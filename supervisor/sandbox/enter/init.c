@@ -1,7 +1,10 @@
-/* supervisor/sandbox/enter/init.c - pid 1 of the sandbox: reap, pass signals on, end with the
- * command. Runs in:  the sandbox's namespaces, with no capabilities, outside Landlock and seccomp.
- * Trusts:   the control socket. It has no handlers, so the kernel drops signals sent from inside,
- *           and once running it needs no memory or descriptor that a lowered limit could deny.
+/* supervisor/sandbox/enter/init.c - agentsup-init, pid 1 of the sandbox. It reaps orphans,
+ * forwards the supervisor's signals to the command, and exits when the command does.
+ * Runs in:  the sandbox's namespaces, with no capabilities, outside Landlock and seccomp.
+ * Trusts:   the control socket, and nothing inside. It is not dumpable, so the command cannot trace
+ *           it or take its descriptors. It has no signal handlers, so the kernel drops signals sent
+ *           from inside. Once running, it needs no memory or descriptor that a limit lowered by the
+ *           command could deny.
  * Promises: when it exits, the kernel kills everything else inside. */
 #include "supervisor/sandbox/enter/init.h"
 
@@ -31,16 +34,18 @@ static bool from_terminal(int signal)
 
 static void forward_signal(const struct job *job, int signal)
 {
-    /* A shell may have moved itself to another group. */
+    /* The group is looked up each time, because a shell may have moved itself to another. Group 1
+     * is ruled out, since kill(-1) would mean every process. */
     pid_t group = from_terminal(signal) ? getpgid(job->pid) : 0;
     kill(group > 1 ? -group : job->pid, signal);
 }
 
+/* A command that SIGTTIN or SIGTTOU stopped is not resumed, since it would only stop again. */
 static void on_stop(const struct job *job, unsigned char signal)
 {
     if (job->report_stops)
         send(INIT_CONTROL_FD, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-    else if (signal == SIGTSTP || signal == SIGSTOP) /* after TTIN or TTOU it would only spin */
+    else if (signal == SIGTSTP || signal == SIGSTOP)
         forward_signal(job, SIGCONT);
 }
 
@@ -61,7 +66,7 @@ static void read_signal(const struct job *job, int signals)
     struct signalfd_siginfo info;
     if (read(signals, &info, sizeof info) != sizeof info)
         return;
-    /* We lead the session, so the pty's hang-up comes here. No process can forge SI_KERNEL. */
+    /* Pid 1 leads the session, so the pty's hang-up comes here. No process can forge SI_KERNEL. */
     if (info.ssi_signo == SIGHUP && info.ssi_code == SI_KERNEL) {
         forward_signal(job, SIGHUP);
         forward_signal(job, SIGCONT);
@@ -74,7 +79,8 @@ static void read_control(const struct job *job)
     if (recv(INIT_CONTROL_FD, &signal, 1, 0) != 1)
         _exit(INIT_FAILED); /* agentsup is gone */
     forward_signal(job, signal);
-    if (signal == SIGCONT && job->report_stops) /* tells old reports from new ones */
+    /* The echo lets the supervisor tell stops before its SIGCONT from stops after it. */
+    if (signal == SIGCONT && job->report_stops)
         send(INIT_CONTROL_FD, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
@@ -107,7 +113,7 @@ int main(int argc, char **argv)
 
     for (;;) {
         reap(&job);
-        /* Not poll, which fails once someone lowers our RLIMIT_NOFILE. */
+        /* select is used because poll would fail if the command lowered pid 1's RLIMIT_NOFILE. */
         fd_set ready;
         FD_ZERO(&ready);
         FD_SET(INIT_CONTROL_FD, &ready);

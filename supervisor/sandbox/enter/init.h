@@ -7,9 +7,11 @@
 #define INIT_REPORT_STOPS "report-stops"
 
 enum {
-    /* A packet socket, one byte a packet. In: a signal to pass on. Out: one that stopped PID. */
+    /* A packet socket to the supervisor, with one byte in each packet. Pid 1 receives signals to
+     * forward. It sends each signal that stopped PID, and echoes SIGCONT, if report-stops is given.
+     */
     INIT_CONTROL_FD = 3,
-    /* A pipe. The command waits for one byte, which says that pid 1 is sealed. */
+    /* A pipe. The command waits for one byte, which pid 1 writes once it is no longer dumpable. */
     INIT_READY_FD = 4,
-    INIT_FAILED = 125,
+    INIT_FAILED = 125, /* the exit status when agentsup itself fails */
 };

@@ -25,12 +25,15 @@ struct ruleset_attr {
      LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_FIFO |    \
      LANDLOCK_ACCESS_FS_MAKE_SYM | RIGHT_REFER)
 
+/* The rights that are denied wherever no rule grants them. No rule grants making a device. Before
+ * LANDLOCK_ABI_TRUNCATE, the gate alone stops truncation. */
 static uint64_t handled_rights(int abi)
 {
     uint64_t rights = SCRATCH_RIGHTS | LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK;
     if (abi < LANDLOCK_ABI_TRUNCATE)
         rights &= ~RIGHT_TRUNCATE;
-    /* Granted nowhere: the kernel still lets through sockets that were made inside the domain. */
+    /* No rule grants this right, so a socket of the host in a shared tree cannot be reached. The
+     * kernel still allows sockets that were made inside the sandbox. */
     if (abi >= LANDLOCK_ABI_SOCKETS)
         rights |= RIGHT_RESOLVE_UNIX;
     return rights;
@@ -43,6 +46,8 @@ bool landlock_check(struct err *e)
            feature_error_explain(e, FEATURE_LANDLOCK, abi < 0 ? errno : 0);
 }
 
+/* A rule covers everything below `path`, other mounts included. No symlink is followed, so an agent
+ * cannot point a folder of its home at the workspace and have the rule land there. */
 static bool grant(int ruleset, const char *path, uint64_t rights, struct err *e)
 {
     OWNED_FD fd = symlink_chain_open(AT_FDCWD, path, O_PATH);
@@ -57,6 +62,7 @@ int landlock_prepare(const struct plan *plan, struct err *e)
     int abi = landlock_abi();
     struct ruleset_attr attr = {
         .handled_fs = handled_rights(abi),
+        /* The command can then neither signal pid 1 nor reach an abstract socket made outside. */
         .scoped = abi >= LANDLOCK_ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0,
     };
     OWNED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof attr, 0);
@@ -68,7 +74,8 @@ int landlock_prepare(const struct plan *plan, struct err *e)
         if (zone->kind == ZONE_FREE &&
             !grant(ruleset, zone->path, SCRATCH_RIGHTS & attr.handled_fs, e))
             return -1;
-    /* Not /dev as a whole: a gated tree may lie in /dev/shm. */
+    /* Existing devices and files of /proc may be written. /dev gets no rule as a whole, because a
+     * gated tree may lie in /dev/shm. */
     for (size_t i = 0; i < plan->entry_count; i++) {
         enum entry_kind kind = plan->entries[i].kind;
         if ((kind == ENTRY_DEVICE || kind == ENTRY_PTYS || kind == ENTRY_PROC) &&

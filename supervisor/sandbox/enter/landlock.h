@@ -1,12 +1,14 @@
-/* supervisor/sandbox/enter/landlock.h - the backstop: the kernel refuses every write outside free
- * scratch, so the rest can change only through the broker. */
+/* supervisor/sandbox/enter/landlock.h - make the kernel refuse every write outside free scratch,
+ * so that everything else can change only through the broker, even if the gate lets a call through.
+ * Reading is not restricted: the mounts decide what can be seen. */
 #pragma once
 
 #include "supervisor/sandbox/plan/plan.h"
 #include "util/os/landlock.h"
 
-/* Whether the kernel's ABI will do. */
+/* Whether the kernel's Landlock is new enough. If not, *e names the fix. */
 MUST_USE bool landlock_check(struct err *e);
-/* A ruleset for the plan, or -1. Call it inside the new root. */
+/* A ruleset for the plan's zones, or -1. Call it inside the new root. */
 int landlock_prepare(const struct plan *plan, struct err *e);
+/* Binds the caller and all its descendants, for good. */
 MUST_USE bool landlock_enforce(int ruleset, struct err *e);

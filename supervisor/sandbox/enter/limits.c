@@ -8,6 +8,9 @@
 
 #define RESERVED_PIDS 300 /* once numbers wrap, the kernel skips these */
 
+/* The kernel exempts the host's root from RLIMIT_NPROC, so the pid namespace's own pid_max is
+ * lowered instead. Root could also write the host's pid_max here, so the file is first compared
+ * with the one that the plan opened outside, and is written only if it is another. */
 static bool cap_pid_numbers(const struct plan *plan, uint64_t processes, struct err *e)
 {
     OWNED_FD own = open(PID_MAX_FILE, O_WRONLY | O_CLOEXEC);
@@ -26,7 +29,8 @@ static bool cap_pid_numbers(const struct plan *plan, uint64_t processes, struct 
 
 bool limits_apply(const struct plan *plan, struct err *e)
 {
-    /* Each user namespace has its own count, so the user's other processes are not part of it. */
+    /* Each user namespace has its own count, so the user's other processes do not use up the limit.
+     * The hard limit is lowered too, so the command cannot raise it again. */
     uint64_t processes = plan->spec->settings->processes;
     struct rlimit limit;
     if (getrlimit(RLIMIT_NPROC, &limit) < 0)

@@ -8,19 +8,21 @@
 #include "supervisor/sandbox/enter/nodes.h"
 #include "util/fd.h"
 
-/* <sys/mount.h> clashes with <linux/mount.h>, and only newer ones wrap these calls. */
+/* MNT_DETACH. <sys/mount.h> is not included because it clashes with <linux/mount.h>, and only newer
+ * versions of it wrap the calls that are used here. */
 #define UMOUNT_DETACH 2
 
 #define TEMP_BYTES_PER_FILE 4096
 #define PLAIN (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 #define READ_ONLY (PLAIN | MOUNT_ATTR_RDONLY)
 
-/* Covers for files are bound from these, in the root's own file system. */
+/* A file is hidden by binding one of these over it. They lie in the root's own file system. */
 #define CLOSED_FILE "etc/.hidden"
 #define EMPTY_FILE "etc/.empty"
 
+/* How an entry of one kind is mounted. */
 struct mount_kind {
-    const char *type; /* of a new file system; NULL to bind */
+    const char *type; /* of a new file system; NULL for a bind mount */
     unsigned attributes;
     const char *option, *value;
 };
@@ -28,10 +30,11 @@ struct mount_kind {
 static const struct mount_kind root_kind = {"tmpfs", PLAIN, "mode", "755"};
 static const struct mount_kind mount_kinds[] = {
     [ENTRY_HOST] = {.attributes = READ_ONLY},
+    /* Writable, because the broker writes through this mount. Landlock stops the command. */
     [ENTRY_GATED] = {.attributes = PLAIN},
     [ENTRY_HOME] = {.attributes = PLAIN},
     [ENTRY_TEMP] = {"tmpfs", PLAIN, "mode", "1777"},
-    /* Still writable as a device, but the host's node keeps its mode and times. */
+    /* A device on a read-only mount can still be written, but its mode and times cannot change. */
     [ENTRY_DEVICE] = {.attributes = MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY},
     [ENTRY_PTYS] = {"devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC, "ptmxmode", "666"},
     [ENTRY_PROC] = {.type = "proc", .attributes = PLAIN | MOUNT_ATTR_NOEXEC},
@@ -42,6 +45,7 @@ static const struct mount_kind mount_kinds[] = {
     [ENTRY_EMPTY_FOLDER] = {"tmpfs", READ_ONLY, "mode", "555"},
 };
 
+/* Only adds attributes, so a mount that the host has made read-only or noexec stays so. */
 static bool restrict_mount(int mount, unsigned attributes, unsigned flags)
 {
     struct mount_attr attr = {.attr_set = attributes};
@@ -62,7 +66,7 @@ static bool cap_size(int context, uint64_t bytes)
            configure(context, FSCONFIG_SET_STRING, "nr_inodes", files);
 }
 
-/* `bytes` is 0 for no cap. */
+/* A detached mount of a new file system, or -1. `bytes` caps its size, unless it is 0. */
 static int new_file_system(const struct mount_kind *how, uint64_t bytes)
 {
     OWNED_FD context = (int)syscall(SYS_fsopen, how->type, FSOPEN_CLOEXEC);
@@ -74,6 +78,9 @@ static int new_file_system(const struct mount_kind *how, uint64_t bytes)
     return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, how->attributes);
 }
 
+/* A detached bind mount of `path` and of every mount below it, or -1. The plan's paths are free of
+ * symlinks, so a symlink here was swapped in since, and the open fails. All the mounts are
+ * restricted before they are attached, so none is ever writable by mistake. */
 static int copy_tree(int dir, const char *path, unsigned attributes)
 {
     OWNED_FD source = symlink_chain_open(dir, path, O_PATH);
@@ -90,6 +97,7 @@ static bool attach(int tree, int target)
                    MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
 }
 
+/* The source, relative to the new root, of a bind mount that names none on the host. */
 static const char *source_inside(const struct entry *entry)
 {
     if (entry->kind == ENTRY_CLOSED_FILE)
@@ -97,6 +105,7 @@ static const char *source_inside(const struct entry *entry)
     return entry->kind == ENTRY_EMPTY_FILE ? EMPTY_FILE : entry->path + 1;
 }
 
+/* The closed file has mode 0. Its owner cannot change that, because the root becomes read-only. */
 static bool make_cover_files(int root)
 {
     return mkdirat(root, "etc", 0755) == 0 && mknodat(root, CLOSED_FILE, S_IFREG, 0) == 0 &&
@@ -112,6 +121,8 @@ static int make_mount(const struct plan *plan, int root, const struct entry *ent
                          : copy_tree(root, source_inside(entry), how->attributes);
 }
 
+/* The mount is attached to a descriptor that was opened without following a symlink, so a link that
+ * an agent left in the workspace or the private home cannot send it elsewhere. */
 static bool place_mount(struct nodes *nodes, const struct entry *entry)
 {
     struct stat st;
@@ -133,8 +144,10 @@ static bool place(struct nodes *nodes, const struct entry *entry, struct err *e)
     return err_set(e, errno, "set up %s in the sandbox", entry->path);
 }
 
-/* The new root is stacked on the old. Lookups start below it until the pivot, so it hides no
- * source, and needs no folder of the host's to stand on. */
+/* Mounts an empty tmpfs on top of /, and returns it. All mounts are first made private, so that
+ * none made here reaches the host and none made later on the host appears here. Until pivot_root,
+ * absolute paths still start at the old root underneath, so the new one hides no source and needs
+ * no folder of the host as a mount point. */
 static int stack_root(void)
 {
     if (syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
@@ -157,6 +170,8 @@ bool mounts_enter(const struct plan *plan, struct err *e)
             return false;
     if (!restrict_mount(root, READ_ONLY, 0))
         return err_set(e, errno, "make the sandbox's root read-only");
+    /* pivot_root(".", ".") leaves the old root mounted over the new, and the unmount removes it
+     * from the namespace. Unlike after a chroot, no path leads back. */
     if (fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
         syscall(SYS_umount2, ".", UMOUNT_DETACH) < 0 || chdir("/") < 0)
         return err_set(e, errno, "pivot_root (it cannot work from an initramfs or a chroot)");

@@ -1,7 +1,8 @@
-/* supervisor/sandbox/enter/mounts.h - build the planned tree and make it the root.
+/* supervisor/sandbox/enter/mounts.h - mount what the plan lists, and make it the root.
  * Runs in:  the new namespaces, with their capabilities.
- * Promises: no symlink is followed, in a source or a target; nothing is created in a tree of the
- *           host's other than the private home; afterwards the host's root is out of reach. */
+ * Trusts:   the plan's paths, but not that they still lead where they did when it was made.
+ * Promises: no symlink is followed, in a source or a target. Every mount is nosuid, and only the
+ *           planned devices can be opened. Afterwards the host's root is out of reach. */
 #pragma once
 
 #include "supervisor/sandbox/plan/plan.h"

@@ -90,8 +90,7 @@ static int open_parent(struct nodes *nodes, const char *path)
 }
 
 /* An earlier run may have taken the permissions off a folder of the private home that leads to a
- * mount, which the command could then not reach. plan_home has restored those of the home itself.
- */
+ * mount, which the command could then not reach. plan_home restores the home's own. */
 static bool restore_access_above(const struct nodes *nodes, const char *path)
 {
     OWNED char *parent = path_parent(path);

@@ -47,6 +47,7 @@ bool report_receive(int socket, int flags, struct report *report)
     memcpy(report->fds, control.space + CMSG_LEN(0), count * sizeof(int));
     if (count == report->fd_count)
         return true;
+    /* The kernel drops the descriptors that do not fit under the receiver's limit. */
     while (count > 0)
         close(report->fds[--count]);
     errno = EMFILE;

@@ -1,6 +1,7 @@
 /* supervisor/sandbox/enter/report.h - what set-up tells the supervisor, over a packet socket.
- * One report brings the descriptors, and the next says that the command is ready to execute.
- * The inner end closes on exec, so the command never holds it and every report is our own. */
+ * The first report brings the descriptors, and the second says that set-up is complete. A failure
+ * can take the place of either, or follow both if the command cannot be executed. The sandbox's end
+ * closes on exec, so the command never holds it and cannot forge a report. */
 #pragma once
 
 #include "supervisor/net/inside.h"
@@ -20,7 +21,7 @@ struct report {
     int fds[REPORT_FDS_MAX];
 };
 
-/* Makes no trapped call. */
+/* Makes no call that the seccomp filter traps, so it works before the gate has started. */
 bool report_send(int socket, const struct report *report);
-/* False with errno 0 when set-up ended without a word. */
+/* False with errno 0 when set-up ended without sending a report. */
 MUST_USE bool report_receive(int socket, int flags, struct report *report);

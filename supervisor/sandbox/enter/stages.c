@@ -24,20 +24,22 @@
 
 #define FIRST_SPARE_FD (INIT_READY_FD + 1)
 
-/* Descriptors here are closed by exec or exit. */
+/* What the stages share. No stage need close these descriptors: exec or exit does. */
 struct setup {
     struct launch launch;
     const struct sandbox_spec *spec;
     struct net_inside net;
     int stdio[3];
-    int master, terminal, ruleset, listener, root;
-    int ready[2];
-    pid_t command;
+    int master, terminal; /* the two ends of the pty, or -1 */
+    int ruleset, listener, root;
+    int ready[2];  /* the pipe on which agentsup-init says that it has started */
+    pid_t command; /* after fork_command: 0 in the command's own process */
 };
 
 typedef bool stage(struct setup *s, struct err *e);
 
-/* The signal covers every later moment; the closed socket, a death before it was set. */
+/* The kernel kills this process, and so the whole sandbox, when the supervisor dies. If it died
+ * before the prctl, no signal will come, but poll finds the socket hung up. */
 static bool die_with_supervisor(struct setup *s, struct err *e)
 {
     struct pollfd peer = {.fd = s->launch.control};
@@ -46,7 +48,8 @@ static bool die_with_supervisor(struct setup *s, struct err *e)
     return true;
 }
 
-/* The raw call also reaches the signals that libc keeps for itself. */
+/* Ignored and blocked signals survive exec, and the command must not inherit agentsup's. The raw
+ * system call also reaches the signals that libc keeps for itself. */
 static bool reset_signals(struct setup *s, struct err *e)
 {
     (void)s;
@@ -58,7 +61,9 @@ static bool reset_signals(struct setup *s, struct err *e)
     return sigprocmask(SIG_SETMASK, &none, NULL) == 0 || err_set(e, errno, "unblock signals");
 }
 
-/* Nothing inherited survives exec, and what we need is clear of the numbers that get replaced. */
+/* An inherited descriptor would lead out of the sandbox, so every one is marked close-on-exec. The
+ * low numbers are later overwritten with dup2: what set-up needs is moved above them, and they are
+ * kept occupied so that no later open lands there. */
 static bool close_inherited_on_exec(struct setup *s, struct err *e)
 {
     int *needed[] = {&s->launch.reports, &s->launch.control, &s->launch.init_program,
@@ -85,8 +90,10 @@ static bool write_text(const char *path, const char *text)
     return fd >= 0 && fd_write_all(fd, text, strlen(text));
 }
 
-/* One id each way, and never 0 inside, so no exec can bring capabilities back. Until its exec the
- * command must be dumpable, or the gate could not read that call's arguments. */
+/* Maps one user and one group, the caller's own, which the kernel allows without privilege once
+ * setgroups is denied. The id inside is never 0, so no exec can bring capabilities back. The
+ * process is made dumpable so that it may write its maps, and so that the gate can read the
+ * arguments of the command's execve. Nothing untrusted runs inside yet. */
 static bool map_identity(struct setup *s, struct err *e)
 {
     OWNED char *uids = xasprintf("%u %u 1", s->launch.plan->uid, s->launch.host_uid);
@@ -103,6 +110,7 @@ static bool cap_processes(struct setup *s, struct err *e)
     return limits_apply(s->launch.plan, e);
 }
 
+/* Needs capabilities. The sockets belong to the new namespace, and hand_over gives them away. */
 static bool open_network(struct setup *s, struct err *e)
 {
     const struct settings *settings = s->spec->settings;
@@ -110,6 +118,8 @@ static bool open_network(struct setup *s, struct err *e)
     return net_inside_open(&s->net, range, e);
 }
 
+/* After this stage, only what the plan names can be reached by a path. The command keeps the user's
+ * umask. */
 static bool enter_root(struct setup *s, struct err *e)
 {
     mode_t original = umask(022);
@@ -118,14 +128,17 @@ static bool enter_root(struct setup *s, struct err *e)
     return entered;
 }
 
+/* The ruleset is built while capabilities still open every folder. enforce_landlock applies it. */
 static bool prepare_landlock(struct setup *s, struct err *e)
 {
     s->ruleset = landlock_prepare(s->launch.plan, e);
     return s->ruleset >= 0;
 }
 
-/* Pid 1 leads the session as a shell would, which cuts off the user's own terminal. Were the
- * command the leader, its group would be orphaned, and the kernel would discard Ctrl-Z. */
+/* A new session cuts off the user's own terminal, so that nothing inside can open it as /dev/tty or
+ * inject keys into it. The pty comes from the sandbox's own devpts. Pid 1 leads the session, as a
+ * shell would: if the command led it, the command's process group would be orphaned, and the kernel
+ * would discard Ctrl-Z. */
 static bool start_session(struct setup *s, struct err *e)
 {
     if (setsid() < 0)
@@ -144,7 +157,8 @@ static bool start_session(struct setup *s, struct err *e)
     return tcsetattr(s->terminal, TCSANOW, &modes) == 0 || err_set(e, errno, "set the pty's modes");
 }
 
-/* Empties every set, the bounding one too, and locks the securebits. */
+/* Empties every capability set, the bounding set too, and locks the securebits. With no_new_privs,
+ * no setuid bit or file capability can give any back. Both pid 1 and the command inherit this. */
 static bool drop_privileges(struct setup *s, struct err *e)
 {
     (void)s;
@@ -160,8 +174,9 @@ static bool fork_command(struct setup *s, struct err *e)
     return true;
 }
 
-/* A fork still holds the host's environment and arguments; a new program holds neither. It keeps
- * the pty open, so that the master hangs up only when everything has ended. */
+/* This process is a copy of the supervisor, with the host's environment and arguments in its memory
+ * and in /proc/1. Executing a small program with no variables discards them. Pid 1 keeps the pty
+ * open, so that the master hangs up only when everything inside has ended. */
 static bool become_init(struct setup *s, struct err *e)
 {
     OWNED char *pid = xasprintf("%d", s->command);
@@ -177,6 +192,7 @@ static bool become_init(struct setup *s, struct err *e)
     return err_set(e, errno, "run " INIT_PROGRAM " in the sandbox");
 }
 
+/* SIGTTOU is ignored for a moment because tcsetpgrp sends it to a caller in the background. */
 static bool become_foreground_job(struct setup *s, struct err *e)
 {
     (void)signal(SIGTTOU, SIG_IGN);
@@ -195,12 +211,15 @@ static bool enter_folder(struct setup *s, struct err *e)
     return chdir(cwd) == 0 || err_set(e, errno, "enter %s in the sandbox", cwd);
 }
 
+/* From here on the command cannot write to a gated tree itself, even if the gate lets a call go on.
+ */
 static bool enforce_landlock(struct setup *s, struct err *e)
 {
     return landlock_enforce(s->ruleset, e);
 }
 
-/* Until its exec, pid 1 holds what the command must not see. */
+/* Until it has become agentsup-init, pid 1 holds the supervisor's memory and descriptors, so the
+ * command must not start before then. If pid 1 fails, the pipe closes without a byte. */
 static bool await_init(struct setup *s, struct err *e)
 {
     char byte;
@@ -210,7 +229,10 @@ static bool await_init(struct setup *s, struct err *e)
     return true;
 }
 
-/* From here on a trapped call waits for the gate, which starts only after the hand-over. */
+/* From here on a trapped call waits for the gate, which starts only after hand_over, so the stages
+ * that follow must make no trapped call. With WAIT_KILLABLE_RECV, only a fatal signal interrupts a
+ * call that the gate has received, so the broker never acts on a call that is then restarted.
+ * RESTART_BEFORE_RECV is optional, since older kernels reject it. */
 static bool load_filter(struct setup *s, struct err *e)
 {
     unsigned required = SECCOMP_FILTER_FLAG_NEW_LISTENER | FILTER_WAIT_KILLABLE_RECV;
@@ -221,12 +243,15 @@ static bool load_filter(struct setup *s, struct err *e)
     return s->listener >= 0 || feature_error_explain(e, FEATURE_SECCOMP_NOTIFY, errno);
 }
 
+/* The supervisor resolves the command's paths from this descriptor, and so sees the same mounts. */
 static bool open_root(struct setup *s, struct err *e)
 {
     s->root = open("/", O_PATH | O_CLOEXEC);
     return s->root >= 0 || err_set(e, errno, "open the sandbox's root");
 }
 
+/* A command that held the seccomp listener could approve its own calls, so the descriptors are
+ * closed here as soon as they are sent, besides being close-on-exec. */
 static bool hand_over(struct setup *s, struct err *e)
 {
     struct report report = {
@@ -266,27 +291,39 @@ static void run_all(struct setup *s, stage *const *stages)
 
 void stages_run(const struct launch *launch)
 {
+    /* In the first process, with capabilities until drop_privileges. */
     static stage *const shared[] = {
-        die_with_supervisor, reset_signals, close_inherited_on_exec, map_identity,  cap_processes,
-        open_network,        enter_root,    prepare_landlock,        start_session, drop_privileges,
-        fork_command,        NULL,
+        die_with_supervisor, /* first, so that no later stage can outlive agentsup */
+        reset_signals,
+        close_inherited_on_exec,
+        map_identity,  /* before any file is created, which needs a mapped owner */
+        cap_processes, /* while the host's /proc, with a writable /proc/sys, is in view */
+        open_network,
+        enter_root,
+        prepare_landlock, /* after enter_root: its rules name the sandbox's own folders */
+        start_session,    /* after enter_root: the pty must be the sandbox's own */
+        drop_privileges,
+        fork_command,
+        NULL,
     };
+    /* In pid 1, which stays outside Landlock and seccomp. become_init returns only on failure. */
     static stage *const init[] = {become_init, NULL};
+    /* In the command's process. */
     static stage *const command[] = {
         become_foreground_job,
         enter_folder,
-        open_root,
+        open_root, /* before load_filter, like every stage that makes a trapped call */
         enforce_landlock,
         load_filter,
         hand_over,
-        await_init,
+        await_init, /* late, so that pid 1 starts while the other stages run */
         report_ready,
         NULL,
     };
     struct setup s = {.launch = *launch, .spec = launch->plan->spec, .master = -1, .terminal = -1};
     memcpy(s.stdio, s.spec->stdio, sizeof s.stdio);
     run_all(&s, shared);
-    run_all(&s, s.command ? init : command); /* init's last stage does not return */
+    run_all(&s, s.command ? init : command);
     struct err e;
     fail(&s, exec_command(s.spec->argv->items, launch->plan->env.items, &e), &e);
 }

@@ -1,6 +1,6 @@
 /* supervisor/sandbox/plan/ca_certs.c - plan the certificate authorities that the host's variables
- * name. What the sandbox cannot already see is copied in, and only its certificates: a private key
- * may share their file or folder. */
+ * name, such as SSL_CERT_FILE. A file or folder that the sandbox cannot already see is copied in.
+ * Promises: only certificates are copied, since a private key may share their file or folder. */
 #include <dirent.h>
 #include <fcntl.h>
 
@@ -19,6 +19,7 @@ enum {
 
 USE_TABLE(ca_variables);
 
+/* Appends each complete PEM block of `text` that has this label. */
 static void add_pem_blocks(struct buf *out, const char *text, const char *label)
 {
     OWNED char *begin = xasprintf("-----BEGIN %s-----", label);
@@ -64,7 +65,8 @@ static bool copy_folder(struct plan *plan, const char *source, const char *copy)
     return any;
 }
 
-/* Where the host's `given` is found inside, or NULL. */
+/* The path inside at which the host's `given` is found: its own, or else `copy`. NULL if it is not
+ * shown and holds no certificate to copy. */
 static const char *show_or_copy(struct plan *plan, const char *given, struct symlink_chain *chain,
                                 const char *copy)
 {

@@ -1,4 +1,7 @@
-/* supervisor/sandbox/plan/environment.c - plan the command's variables, starting from none. */
+/* supervisor/sandbox/plan/environment.c - plan the command's variables.
+ * Promises: the command starts from no variables. Of the host's it gets USER, SHELL, the folders of
+ *           PATH that it can see, those that the policy names, and those in the tables
+ *           inherited_variables, version_variables, ca_variables and toolchain_managers. */
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
 
@@ -20,7 +23,7 @@ void plan_set_variable(struct plan *plan, const char *name, const char *value)
     strv_add_owned(env, pair);
 }
 
-/* Each is NAME=VALUE, or NAME for the host's value. */
+/* Each item of `list` is NAME=VALUE, or NAME for the host's value. */
 static void set_all(struct plan *plan, const struct strv *list)
 {
     for (size_t i = 0; i < list->count; i++) {
@@ -45,6 +48,7 @@ bool plan_environment(struct plan *plan, struct err *e)
     TABLE_EACH (row, table_inherited_variables)
         plan_set_variable(plan, row->cells[0], getenv(row->cells[0]));
 
+    /* The policy's `env` lines win over all the above, and placeholders for keys win over those. */
     set_all(plan, &spec->settings->env);
     if (spec->secrets)
         set_all(plan, &spec->secrets->env);

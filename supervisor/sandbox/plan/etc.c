@@ -13,7 +13,8 @@ static void share(struct plan *plan, const char *name)
 {
     OWNED char *path = path_join("/etc", name);
     OWNED_SYMLINK_CHAIN chain = {0};
-    /* Started as root, the agent could read even what is not public. */
+    /* Only public files are shared, because an agent that root started could read the others too.
+     */
     if (!symlink_chain_find(&chain, path) || !(chain.mode & S_IROTH))
         return;
     if (plan_shows(plan, chain.real))

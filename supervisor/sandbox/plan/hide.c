@@ -1,5 +1,5 @@
-/* supervisor/sandbox/plan/hide.c - plan a cover for everything that a `hide` pattern matches now.
- */
+/* supervisor/sandbox/plan/hide.c - plan a cover, an empty mount that cannot be opened, over
+ * every path that a `hide` pattern matches at start. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -15,13 +15,14 @@
 struct search {
     struct strv found;  /* free of symlinks */
     const char *within; /* nothing outside it is found, and no link out of it is followed */
-    size_t names;
-    int failure;
+    size_t names;       /* how many have been looked at */
+    int failure;        /* an errno, or 0 */
 };
 
 static void search_below(struct search *search, const char *folder, const char *pattern);
 
-/* The sandbox's /proc is not the host's, and what is planned there protects the host. */
+/* Nothing in /proc is hidden. The sandbox has its own, and a cover there would displace the
+ * read-only mounts that protect the host. */
 static bool search_reaches(const struct search *search, const struct symlink_chain *chain)
 {
     return path_below(chain->real, search->within) && !path_below(chain->real, "/proc");
@@ -42,7 +43,8 @@ static void search_take(struct search *search, const char *path)
         strv_add(&search->found, chain.real);
 }
 
-/* The agent could open up a closed folder of the user's, so that is hidden whole. */
+/* Handles the errno of a failed look into `folder`. A folder that cannot be listed is hidden whole
+ * if the agent could get at its files: by chmod if the user owns it, or else by name. */
 static void search_failed(struct search *search, const char *folder)
 {
     struct stat st;
@@ -79,7 +81,7 @@ static bool is_folder(DIR *listing, const struct dirent *item)
            S_ISDIR(st.st_mode);
 }
 
-/* `pattern` is what is left to match. A double star follows no symlink. */
+/* Finds the matches of `pattern`, which is relative to `folder`. ** follows no symlink. */
 static void search_below(struct search *search, const char *folder, const char *pattern)
 {
     if (!*pattern || streq(pattern, "**")) {
@@ -112,6 +114,8 @@ static void search_below(struct search *search, const char *folder, const char *
     closedir(listing);
 }
 
+/* Removes what was planned at or below a hidden path. Scratch stays, as it shows nothing of the
+ * host. */
 static void drop_mounts_below(struct plan *plan, const char *path)
 {
     size_t kept = 0;
@@ -158,6 +162,7 @@ bool plan_hide(struct plan *plan, struct err *e)
     const struct settings *settings = plan->spec->settings;
     struct search search = {0};
     search_all(&search, &settings->hide, "/");
+    /* The patterns of an untrusted .agentsup reach no further than the workspace. */
     search_all(&search, &settings->hide_untrusted, plan->spec->project->workspace);
     OWNED_STRV found = search.found;
     if (search.failure)

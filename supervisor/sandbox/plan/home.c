@@ -1,5 +1,5 @@
-/* supervisor/sandbox/plan/home.c - plan the private home: one a project, kept in the state folder.
- */
+/* supervisor/sandbox/plan/home.c - plan the private home. Each project has one, kept in
+ * agentsup's state folder and mounted where the user's real home would be. */
 #include <fcntl.h>
 #include <inttypes.h>
 
@@ -24,9 +24,14 @@ static bool lock_file(int fd, int command, short type)
     return TEMP_FAILURE_RETRY(fcntl(fd, command, &(struct flock){.l_type = type})) == 0;
 }
 
-/* A run keeps its agent from moving the folders of the home that its gated trees are mounted on.
- * Another run with other trees would not, and could move one under a Landlock grant. So runs share
- * a home at the same time only if their trees are the same. Returns the path, or NULL. */
+/* Chooses this run's private home, and returns its path or NULL.
+ *
+ * A run keeps its agent from moving the folders of the home on which its gated trees are mounted. A
+ * simultaneous run with other trees would not, and its agent could move such a folder under a
+ * Landlock grant, which would let the first agent write that tree without the broker. So runs share
+ * a home at the same time only if their trees are the same. The lock file holds a hash of the
+ * trees, and each run holds a read lock on it. A run that cannot change the hash gets a separate
+ * home. */
 static char *claim_home(struct plan *plan)
 {
     const struct project *project = plan->spec->project;
@@ -61,7 +66,7 @@ bool plan_home(struct plan *plan, struct err *e)
         return err_set(e, errno, "make a private home in %s (XDG_STATE_HOME moves it)",
                        project->state_dir);
     OWNED_SYMLINK_CHAIN chain = {0};
-    /* An earlier run may have left it with any mode. */
+    /* An earlier run may have left the home with any mode. */
     if (!folders_make(path) || !symlink_chain_find(&chain, path) || chmod(chain.real, 0700) < 0)
         return err_set(e, errno, "make the private home %s (XDG_STATE_HOME moves it)", path);
     TABLE_EACH (row, table_home_folders) {

@@ -9,7 +9,7 @@
 
 #define MOUNT_TABLE_MAX (256U << 20)
 
-/* The bare numbers are in no header that the kernel exports. */
+/* The magic numbers that are written out are in no header that the kernel exports. */
 static const struct {
     const char *name;
     uint32_t magic;
@@ -61,7 +61,7 @@ struct mount_line {
     char *path, *type;
 };
 
-/* In place. The kernel writes a space as \040. */
+/* Decodes mountinfo's octal escapes, such as \040 for a space, in place. */
 static char *unescape(char *text)
 {
     char *to = text;
@@ -77,7 +77,7 @@ static char *unescape(char *text)
     return text;
 }
 
-/* ID PARENT DEVICE ROOT PATH OPTIONS [TAG...] - TYPE SOURCE OPTIONS */
+/* A line reads: ID PARENT DEVICE ROOT PATH OPTIONS [TAG...] - TYPE SOURCE OPTIONS */
 static bool parse_line(char *line, struct mount_line *mount)
 {
     char *tail = strstr(line, " - ");
@@ -97,6 +97,8 @@ static bool look_at(const char *path, struct statx *st)
                  STATX_TYPE | STATX_UID | STATX_MNT_ID, st) == 0;
 }
 
+/* Plans an empty mount over a kernel file system. If a folder above it cannot be entered, that
+ * folder is covered instead. */
 static bool cover_mount(struct plan *plan, const struct mount_line *mount, struct err *e)
 {
     OWNED char *path = xstrdup(mount->path);
@@ -109,7 +111,8 @@ static bool cover_mount(struct plan *plan, const struct mount_line *mount, struc
         OWNED char *below = path;
         path = path_parent(below);
     }
-    /* Another mount may lie over it. A closed folder of the user's is one the agent could open. */
+    /* The mount needs no cover if another already lies over it. A folder that cannot be entered
+     * needs one only if the agent could chmod it: the user owns it, and it is in a gated tree. */
     bool reachable = streq(path, mount->path)
                          ? st.stx_mnt_id == mount->id
                          : st.stx_uid == geteuid() && plan_gated_tree(plan, path);
@@ -122,7 +125,8 @@ static bool cover_mount(struct plan *plan, const struct mount_line *mount, struc
     return true;
 }
 
-/* No mount arrives later, as the sandbox's are private. */
+/* Covers every kernel file system in a shown tree. One look at the host's mounts is enough, because
+ * later ones do not propagate into the sandbox. */
 bool plan_kernelfs(struct plan *plan, struct err *e)
 {
     OWNED_BUF table = {0};
@@ -133,7 +137,7 @@ bool plan_kernelfs(struct plan *plan, struct err *e)
         struct mount_line mount;
         if (!parse_line(line, &mount))
             return err_set(e, 0, "/proc/self/mountinfo has a line of an unknown form");
-        /* What is shown of /sys was asked for by name, and is read-only. */
+        /* Whatever is shown of /sys was asked for by name, and is read-only. */
         if (is_kernel_type(mount.type) && !path_below(mount.path, "/sys") &&
             plan_shows(plan, mount.path) && !cover_mount(plan, &mount, e))
             return false;

@@ -1,10 +1,11 @@
-/* supervisor/sandbox/plan/kernelfs.h - file systems whose files are the host's processes, devices
- * and settings. A chroot or an image being built has them mounted inside an ordinary folder. */
+/* supervisor/sandbox/plan/kernelfs.h - recognise file systems whose files are the host's
+ * processes, devices and settings, such as proc and sysfs. A chroot, or an image that is being
+ * built, has them mounted inside an ordinary folder, which may be in the workspace. */
 #pragma once
 
 #include <sys/statfs.h>
 
 #include "util/base.h"
 
-/* Not devtmpfs, which only the table of mounts tells from tmpfs. */
+/* False for devtmpfs, which statfs cannot tell from tmpfs. */
 bool kernelfs_is(const struct statfs *fs);

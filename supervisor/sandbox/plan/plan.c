@@ -5,7 +5,9 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define ID_FOR_ROOT 1000 /* what root is called inside */
+#define ID_FOR_ROOT                                                                                \
+    1000 /* root's uid and gid inside, where 0 would regain capabilities on exec                   \
+          */
 #define FALLBACK_USER "agent"
 
 void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const char *source)
@@ -85,17 +87,18 @@ const char *plan_untrusted_link(const struct plan *plan, const struct symlink_ch
     return link;
 }
 
-/* Fit for a field of /etc/passwd. */
-static bool is_plain(const char *text)
+/* Whether `text` can be a field of /etc/passwd. */
+static bool fits_passwd(const char *text)
 {
     return text && *text && strlen(text) < 256 && !strpbrk(text, ":\n");
 }
 
+/* The user's shell if it is a working one in the system folders, or else bash, or else sh. */
 static const char *choose_shell(const struct plan *plan)
 {
     const char *choices[] = {getenv("SHELL"), "/bin/bash"};
     for (size_t i = 0; i < COUNT(choices); i++) {
-        if (!is_plain(choices[i]) ||
+        if (!fits_passwd(choices[i]) ||
             (!starts_with(choices[i], "/bin/") && !starts_with(choices[i], "/usr/")))
             continue;
         OWNED_SYMLINK_CHAIN chain = {0};
@@ -112,7 +115,7 @@ static bool plan_identity(struct plan *plan, struct err *e)
     const char *user = getenv("USER");
     plan->uid = geteuid() ? geteuid() : ID_FOR_ROOT;
     plan->gid = getegid() ? getegid() : ID_FOR_ROOT;
-    plan->user = geteuid() && is_plain(user) && !streq(user, "root") ? user : FALLBACK_USER;
+    plan->user = geteuid() && fits_passwd(user) && !streq(user, "root") ? user : FALLBACK_USER;
     plan->shell = choose_shell(plan);
     return true;
 }

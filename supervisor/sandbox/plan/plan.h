@@ -1,5 +1,7 @@
 /* supervisor/sandbox/plan/plan.h - everything that the sandbox will hold, as data.
- * Runs in:  the supervisor, before any namespace exists. It changes only the private home.
+ * A host path is "shown" if it is seen inside under the same name. A "gated tree" is the workspace,
+ * its git folder or an `rw` path: a tree of the host that the agent can change through the broker.
+ * Runs in:  the supervisor, before any namespace exists. It writes only to agentsup's state folder.
  * Trusts:   the settings and the host's own folders. No symlink or script in a tree that an agent
  *           could have written. */
 #pragma once
@@ -13,7 +15,7 @@
 enum entry_kind {
     ENTRY_HOST,          /* `source` of the host, read-only */
     ENTRY_GATED,         /* `source` of the host, which only the broker writes */
-    ENTRY_HOME,          /* `source` of the host, ours to change: scratch that is kept */
+    ENTRY_HOME,          /* `source` in agentsup's state folder: scratch that outlasts the run */
     ENTRY_TEMP,          /* scratch in memory */
     ENTRY_DEVICE,        /* the device node `source` */
     ENTRY_PTYS,          /* a new devpts */
@@ -25,10 +27,11 @@ enum entry_kind {
     ENTRY_EMPTY_FILE,    /* an empty read-only file */
     ENTRY_FOLDER,        /* not a mount: an empty folder */
     ENTRY_FILE,          /* not a mount: a file whose text is `source` */
-    ENTRY_SECRET,        /* not a mount: the value of the secret that has its name */
+    ENTRY_SECRET,        /* not a mount: a file with the value of the secret of its name */
     ENTRY_SYMLINK,       /* not a mount: a link to `source` */
 };
 
+/* One mount, file, folder or symlink of the sandbox. */
 struct entry {
     enum entry_kind kind;
     char *path; /* inside, free of symlinks */
@@ -54,17 +57,17 @@ struct plan {
     size_t entry_count;
     struct zone *zones;
     size_t zone_count;
-    struct strv writable;        /* the workspace and `rw` trees, even if nested or under `ro` */
+    struct strv writable;        /* the gated trees, even if nested or also named by `ro` */
     struct strv host_path;       /* the absolute folders of the host's PATH, in order */
-    struct strv program_folders; /* of the command and its interpreter, for PATH */
-    struct strv interpreters;    /* as scripts name them, once they are shown */
-    uint64_t temp_bytes;         /* for each temp folder */
-    int host_pid_max;            /* held to tell the sandbox's own from it; or -1 */
-    int home_lock;               /* see home.c; held for as long as the sandbox lives */
-    char *git_excludes;          /* the user's global ignore rules; or NULL */
-    struct strv hidden;          /* what `hide` covers */
-    struct strv env;
-    struct strv notices;
+    struct strv program_folders; /* kept on PATH even if only some files in them are shown */
+    struct strv interpreters;    /* those already shown, as #! lines name them */
+    uint64_t temp_bytes;         /* the size of each temp folder */
+    int host_pid_max;    /* the host's PID_MAX_FILE, when root's pids must be capped; or -1 */
+    int home_lock;       /* see claim_home; held for as long as the sandbox lives */
+    char *git_excludes;  /* the user's global ignore rules; or NULL */
+    struct strv hidden;  /* the paths that `hide` covers */
+    struct strv env;     /* all of the command's variables, as NAME=VALUE */
+    struct strv notices; /* things to tell the person at start */
 };
 
 /* Call plan_free whatever the result. */
@@ -73,7 +76,8 @@ void plan_free(struct plan *plan);
 
 /* Replaces any entry with the same path. */
 void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const char *source);
-/* Let the trail's symlinks lead the same way inside. */
+/* Plan the chain's symlinks, so that its path leads the same way inside. A link in a tree of the
+ * host is there already. */
 void plan_add_links(struct plan *plan, const struct symlink_chain *chain);
 /* Give the command a variable, in place of any with that name. A NULL value changes nothing. */
 void plan_set_variable(struct plan *plan, const char *name, const char *value);
@@ -85,12 +89,14 @@ const struct entry *plan_mount_of(const struct plan *plan, const char *path);
 bool plan_shows(const struct plan *plan, const char *path);
 /* The gated tree that holds `path`, or NULL. */
 const char *plan_gated_tree(const struct plan *plan, const char *path);
-/* A link by which the trail leaves a gated tree or the checkout of --worktree, or NULL. */
+/* A symlink by which the chain leaves a gated tree or the main checkout of a --worktree run, or
+ * NULL. An agent could have made such a link, to choose what a later run is given. */
 const char *plan_untrusted_link(const struct plan *plan, const struct symlink_chain *chain);
 /* Whether a file's name suggests that it holds a secret. */
 bool plan_name_looks_secret(const char *name);
 
-/* The steps of plan_make, in order. */
+/* The steps of plan_make, in order. Those that take things away (plan_main_checkout to plan_hide)
+ * follow all that add trees of the host. */
 bool plan_system(struct plan *plan, struct err *e);         /* system.c */
 bool plan_limits(struct plan *plan, struct err *e);         /* system.c */
 bool plan_etc(struct plan *plan, struct err *e);            /* etc.c */

@@ -28,7 +28,7 @@ char *program_find(const struct plan *plan, const char *name)
     }
     for (size_t i = 0; i < plan->host_path.count; i++) {
         const char *folder = plan->host_path.items[i];
-        /* A version manager's shim is of no use without the manager. */
+        /* A version manager's shim works only if the manager is shown too. */
         OWNED_SYMLINK_CHAIN chain = {0};
         if (ends_with(folder, "/shims") &&
             !(symlink_chain_find(&chain, folder) && plan_shows(plan, chain.real)))
@@ -106,7 +106,8 @@ void program_show_prefix(struct plan *plan, const char *prefix)
     const char *home = plan->spec->project->home;
     OWNED char *local = path_join(home, ".local");
     if (path_below(home, prefix) || streq(prefix, local) || ends_with(prefix, "/.local"))
-        return; /* everything else of the user's is kept there too */
+        return; /* such a prefix holds the user's other files too */
+    /* A package in /opt is shown whole. */
     const char *below = path_below(prefix, "/opt");
     if (below && *below && !path_below(prefix, home)) {
         OWNED char *package = xstrndup(prefix, (size_t)(below - prefix) + strcspn(below, "/"));
@@ -123,6 +124,7 @@ void program_show_prefix(struct plan *plan, const char *prefix)
     }
 }
 
+/* Shows PREFIX/NAME if it exists and no symlink leads to it. */
 static bool show_if_present(struct plan *plan, const char *prefix, const char *name)
 {
     OWNED char *path = path_join(prefix, name);
@@ -133,7 +135,8 @@ static bool show_if_present(struct plan *plan, const char *prefix, const char *n
     return true;
 }
 
-/* `path` is the program, or a link on the way to it. */
+/* Shows the node_modules, installation prefix or Python environment that `path` belongs to. `path`
+ * is a program, or a symlink on the way to one. */
 static void show_package(struct plan *plan, const char *path)
 {
     const char *modules = strstr(path, "/node_modules/");
@@ -151,13 +154,14 @@ static void show_package(struct plan *plan, const char *path)
     }
 }
 
-/* A Python whose folder is shown as part of PATH still lacks its library. */
+/* Such a Python needs its library shown, even if its own folder is shown as part of PATH. */
 static bool is_python_outside_system(const struct plan *plan, const char *path)
 {
     return starts_with(path_base(path), "python") && !plan_gated_tree(plan, path) &&
            !path_below(path, "/usr");
 }
 
+/* Shows the program that a script's #! line names, directly or through env. */
 static void show_interpreter(struct plan *plan, const char *script, unsigned depth)
 {
     char line[256] = "";
@@ -173,7 +177,7 @@ static void show_interpreter(struct plan *plan, const char *script, unsigned dep
     }
     if (!word || (!depth && strv_has(&plan->interpreters, word)))
         return;
-    if (!depth) /* a folder of PATH can hold hundreds of scripts for the same one */
+    if (!depth) /* remembered, since hundreds of scripts on PATH can name the same interpreter */
         strv_add(&plan->interpreters, word);
     show_program(plan, word, depth + 1);
 }
@@ -182,7 +186,7 @@ static void show_program(struct plan *plan, const char *name, unsigned depth)
 {
     OWNED char *path = depth <= INTERPRETERS_MAX ? program_find(plan, name) : NULL;
     OWNED_SYMLINK_CHAIN chain = {0};
-    /* What an agent could have written must not choose what the next run sees. */
+    /* A program that an agent could have written must not choose what this run sees. */
     if (!path || !program_resolve_trusted(plan, &chain, path))
         return;
     for (size_t i = 0; i < chain.links.count; i++)

@@ -1,5 +1,6 @@
-/* supervisor/sandbox/plan/secrets.c - plan /run/secrets, in the root's own read-only file system.
- */
+/* supervisor/sandbox/plan/secrets.c - plan /run/secrets, and recognise the names of secret files.
+ * The folder lies in the root's own read-only tmpfs, so no value is written to a folder of the
+ * host. */
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
 #include "util/path.h"

@@ -16,7 +16,7 @@ USE_TABLE(secret_files);
 USE_TABLE(settings_files);
 USE_TABLE(unseeded_paths);
 
-/* Nothing, or the name of a variable that holds the value. */
+/* Whether a value is empty, or only names a variable that holds the credential. */
 static bool is_reference(const char *value)
 {
     return !*value || *value == '$' || starts_with(value, "{env:") ||
@@ -25,13 +25,14 @@ static bool is_reference(const char *value)
 
 static bool is_credential(const char *name, const char *value)
 {
-    /* A bare "key" is a key of the keyboard. */
+    /* A setting named just "key" is a key binding. */
     return table_matches(table_credential_values, value, FNM_CASEFOLD) ||
            (!streq(name, "key") && table_matches(table_credential_settings, name, FNM_CASEFOLD) &&
             !is_reference(value));
 }
 
-/* Returns whether the member `name` has to go. The parser has bounded the depth. */
+/* Removes the credentials below `value`, and returns whether `value` itself, the member `name`,
+ * must be removed. jansson's parser has bounded the depth of the recursion. */
 static bool scrub_json(struct seeding *seeding, const char *name, json_t *value)
 {
     if (json_is_string(value) && is_credential(name, json_string_value(value))) {
@@ -52,7 +53,8 @@ static bool scrub_json(struct seeding *seeding, const char *name, json_t *value)
     return false;
 }
 
-/* A line of TOML, YAML or JSON with comments. A word before = or : names the next. */
+/* Looks at one line of TOML, YAML, or JSON with comments. A word before = or : is taken as the name
+ * of the word after it. */
 static bool holds_credential(const char *line)
 {
     if (strcasestr(line, "bearer ") && !strchr(line, '$'))
@@ -65,14 +67,14 @@ static bool holds_credential(const char *line)
             return true;
         at += strlen(word);
         char next = at[strspn(at, " \t\"'")];
-        bool names = ends_with(word, ":") || next == '=' || next == ':';
+        bool is_name = ends_with(word, ":") || next == '=' || next == ':';
         free(name);
-        name = xstrndup(word, names ? strcspn(word, ":") : 0);
+        name = xstrndup(word, is_name ? strcspn(word, ":") : 0);
     }
     return false;
 }
 
-/* A YAML key whose value follows on the next lines. */
+/* Whether the line is a YAML key for a credential whose value follows on the next lines. */
 static bool starts_credential_block(const char *line)
 {
     OWNED char *name = xstrndup(line, strcspn(line, ": "));
@@ -81,6 +83,7 @@ static bool starts_credential_block(const char *line)
            table_matches(table_credential_settings, name, FNM_CASEFOLD);
 }
 
+/* Removes the credentials from a settings file: by member if it is JSON, and otherwise by line. */
 static void scrub(struct seeding *seeding, struct buf *text)
 {
     json_t *json = json_loadb(buf_str(text), text->len, 0, NULL);
@@ -109,8 +112,9 @@ static void scrub(struct seeding *seeding, struct buf *text)
     }
 }
 
-/* Claude Code knows the keys that the user has approved by their ends. The approval passes to the
- * stand-in, and that part of the key stays outside. */
+/* Claude Code records that the user approved an API key by saving the key's last 20 bytes. These
+ * are replaced by the end of the key's placeholder, so the approval carries over and no part of the
+ * key goes inside. */
 static void replace_key_suffixes(const struct secret_list *secrets, struct buf *text)
 {
     const size_t length = 20;
@@ -172,7 +176,9 @@ static bool copy_folder(struct seeding *seeding, const char *source, const char 
     return ok;
 }
 
-/* A link may lead to a dotfiles folder, but not around the source, nor into agentsup's store. */
+/* A symlink among the settings may lead to a dotfiles folder. It may not be one that an agent could
+ * have made, nor lead to a folder above itself, to the whole home, into agentsup's state folder or
+ * into /proc. */
 static bool may_follow(const struct plan *plan, const char *source,
                        const struct symlink_chain *chain)
 {

@@ -1,4 +1,6 @@
-/* supervisor/sandbox/plan/seed.h - copy the user's settings for an agent, without its credentials.
+/* supervisor/sandbox/plan/seed.h - seeding: copy the user's settings for an agent into that
+ * agent's own state folder, without their credentials. policy/tables/secrets.table says what counts
+ * as a credential.
  * Runs in:  the supervisor, writing to a new folder that no sandbox has seen.
  * Promises: only folders and regular files are made, within the limits below. */
 #pragma once
@@ -9,16 +11,16 @@
 #define SEED_MIB_MAX 64
 #define SEED_DEPTH_MAX 12
 
-/* One copy into one state folder. */
+/* The settings and the running totals for filling one state folder. */
 struct seeding {
     const struct plan *plan;
     const struct strv *without; /* JSON members to leave out besides credentials */
-    bool masked;
+    bool masked;                /* a credential in JSON gets a dummy value, and is not removed */
     size_t seen, bytes, copied;
-    size_t withheld; /* credentials: files and values */
+    size_t withheld; /* files and values left out as credentials */
     size_t skipped;  /* unreadable, special, or past a limit */
 };
 
-/* A missing source is fine. It fails only when `target` cannot be written. */
+/* Copy a file or a tree, which need not exist. Fails only if `target` cannot be written. */
 MUST_USE bool seed_copy(struct seeding *seeding, const char *source, const char *target,
                         struct err *e);

@@ -1,6 +1,7 @@
-/* supervisor/sandbox/plan/state.c - plan an agent's own state: folders of the store that every
- * project mounts in its private home. Each is seeded under another name and then moved into place,
- * so nothing is ever written to a folder that an agent has had. */
+/* supervisor/sandbox/plan/state.c - plan the folders that a profile's `state` lines name, such
+ * as ~/.claude. Each is kept in agentsup's state folder, and mounted in every project's home.
+ * Promises: a folder is seeded under another name and then moved into place, so agentsup never
+ *           writes to a folder in which an agent could have left a symlink. */
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -23,7 +24,8 @@ static int remove_visited(const char *path, const struct stat *st, int type, str
     return remove(path);
 }
 
-/* The seed's path below the state folder, or NULL when it belongs to another. */
+/* Where `seed` goes, relative to the folder `state`, or NULL if it belongs in another folder.
+ * `extra` is the folder that a seed's `into` names. */
 static const char *place_in(const struct profile_item *state, const struct profile_item *seed)
 {
     if (!seed->extra)
@@ -78,7 +80,7 @@ static bool create_state(struct plan *plan, const struct profile_item *state, co
         return err_set(e, errno, "make %s (XDG_STATE_HOME moves it)", stored);
     struct seeding seeding = {.plan = plan};
     bool ok = copy_seeds(&seeding, state, fresh, e);
-    /* Another run may have been quicker. */
+    /* Another run may have created the folder meanwhile, and then that one is used. */
     if (ok && access(stored, F_OK) < 0 && rename(fresh, stored) == 0) {
         add_notice(plan, &seeding, path_below(state->subject, plan->spec->project->home));
         return true;
@@ -88,7 +90,8 @@ static bool create_state(struct plan *plan, const struct profile_item *state, co
     return ok;
 }
 
-/* One flat name each, so that no state folder is reached through another. */
+/* Where a state folder is kept on the host. Slashes in its name become %, so that no state folder
+ * lies inside another, where an agent could replace it by a symlink. */
 static char *stored_path(const struct plan *plan, const struct profile_item *state)
 {
     const struct project *project = plan->spec->project;
@@ -99,7 +102,7 @@ static char *stored_path(const struct plan *plan, const struct profile_item *sta
     return xasprintf("%s/profiles/%s/%s", project->state_dir, profile ? profile : "none", name);
 }
 
-/* A seed that was put `into` the folder keeps its old name too. */
+/* A seed that `into` moved to the state folder stays reachable by a symlink at its usual path. */
 static void link_seeds(struct plan *plan, const struct profile_item *state, const char *stored)
 {
     PROFILE_EACH (seed, &plan->spec->settings->profile, PROFILE_SEED) {
@@ -127,7 +130,7 @@ static bool add_state(struct plan *plan, const struct profile_item *state, struc
     OWNED_SYMLINK_CHAIN chain = {0};
     if (access(stored, F_OK) < 0 && !create_state(plan, state, stored, e))
         return false;
-    /* An earlier run may have left it with any mode. */
+    /* An earlier run may have left the folder with any mode. */
     if (!symlink_chain_find(&chain, stored) || chmod(chain.real, 0700) < 0)
         return err_set(e, errno, "use the agent's state in %s", stored);
     plan_add(plan, ENTRY_HOME, state->subject, chain.real);

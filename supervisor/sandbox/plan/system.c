@@ -1,4 +1,5 @@
-/* supervisor/sandbox/plan/system.c - plan the system folders, /dev, /proc and the temp folders. */
+/* supervisor/sandbox/plan/system.c - plan the system folders, /dev, /proc, the temp folders and
+ * the limits on resources. */
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
@@ -38,14 +39,15 @@ static const struct {
     {ENTRY_TEMP, "/var/tmp", NULL},
 };
 
-/* Root owns the kernel's own files in /proc, and needs no capability to read them, write them or
- * change their modes for the whole host. So seal each, and blank those that are not public. */
+/* For a run that root started. Root owns the kernel's own files in /proc, and needs no capability
+ * to read them, write them or change their modes for the whole host. So each is made read-only, and
+ * a file that is not public is covered. */
 static bool protect_proc(struct plan *plan, struct err *e)
 {
     DIR *proc = opendir("/proc");
     if (!proc)
         return err_set(e, errno, "list /proc");
-    /* Processes are listed last. */
+    /* The kernel lists processes last, so the first number ends the search. */
     for (struct dirent *item; (item = readdir(proc)) && !isdigit((unsigned char)*item->d_name);) {
         struct stat st;
         if (item->d_name[0] == '.' || item->d_type == DT_LNK ||
@@ -53,7 +55,8 @@ static bool protect_proc(struct plan *plan, struct err *e)
             continue;
         OWNED char *path = path_join("/proc", item->d_name);
         if (S_ISREG(st.st_mode) && !(st.st_mode & S_IROTH))
-            plan_add(plan, ENTRY_HOST, path, "/dev/null"); /* nodev: it cannot be opened */
+            plan_add(plan, ENTRY_HOST, path,
+                     "/dev/null"); /* on a nodev mount it cannot be opened */
         else
             plan_add(plan, ENTRY_READ_ONLY, path, NULL);
     }
@@ -79,7 +82,7 @@ bool plan_system(struct plan *plan, struct err *e)
         return err_set(e, errno, "agentsup needs /proc to be mounted in full: /proc/sys");
     if (st.st_uid == geteuid() && !protect_proc(plan, e))
         return false;
-    if (access("/proc/keys", F_OK) == 0) /* names the user's keys on the host */
+    if (access("/proc/keys", F_OK) == 0) /* it lists the user's kernel keys */
         plan_add(plan, ENTRY_HOST, "/proc/keys", "/dev/null");
     return true;
 }

@@ -1,6 +1,8 @@
-/* supervisor/sandbox/plan/toolchains.c - plan what PATH reaches outside the system folders.
- * A manager's folder is never shown whole: only the parts in the table. The rest of it, with its
- * credentials, is left out, and its caches land in the private home. */
+/* supervisor/sandbox/plan/toolchains.c - plan the sandbox's PATH, and show the tools that the
+ * host's PATH reaches outside the system folders.
+ * Promises: a version manager's folder is never shown whole, only the parts that
+ *           policy/tables/toolchains.table lists. Its credentials are left out, and its caches land
+ *           in the private home. */
 #include <dirent.h>
 #include <unistd.h>
 
@@ -8,7 +10,7 @@
 #include "supervisor/sandbox/plan/program.h"
 #include "util/path.h"
 
-#define NAMES_MAX 512 /* looked at in one folder of PATH */
+#define NAMES_MAX 512 /* how many programs of one folder of PATH are examined */
 
 USE_TABLE(cache_folders);
 USE_TABLE(moved_credentials);
@@ -32,6 +34,7 @@ static bool has_program(const struct plan *plan, const char *name)
     return path;
 }
 
+/* `manager` is a row of toolchain_managers, and `folders` are the real paths of the host's PATH. */
 static void show_manager(struct plan *plan, const char *const *manager, const struct strv *folders)
 {
     const char *moved = *manager[ROOT_VARIABLE] ? getenv(manager[ROOT_VARIABLE]) : NULL;
@@ -57,7 +60,8 @@ static bool holds_only_programs(const char *folder)
     return streq(name, "bin") || streq(name, "sbin") || streq(name, ".bin");
 }
 
-/* Any other folder, such as one of dotfiles, gives its programs and nothing else. */
+/* Shows a folder of PATH. A bin folder is shown whole, less its secret-looking files. Of any other,
+ * such as a folder of dotfiles, only the programs are shown. */
 static void show_folder(struct plan *plan, const char *folder)
 {
     bool whole = holds_only_programs(folder);
@@ -148,7 +152,8 @@ bool plan_toolchains(struct plan *plan, struct err *e)
     return true;
 }
 
-/* Replace the link by a folder, with a link in it for each thing that is shown behind it. */
+/* If a symlink is planned at `link`, plans a folder there instead, which holds a symlink to each
+ * thing that is shown behind the link. Tools can then create their own files beside those. */
 static void replace_link_by_folder(struct plan *plan, const char *link)
 {
     OWNED_SYMLINK_CHAIN chain = {0};
@@ -170,6 +175,8 @@ static void replace_link_by_folder(struct plan *plan, const char *link)
     }
 }
 
+/* Adds a folder to the sandbox's PATH if the sandbox has it, and plans the symlinks that lead to
+ * it. */
 static void add_if_seen(struct plan *plan, struct strv *folders, const char *given)
 {
     OWNED char *folder = path_clean("/", given);
@@ -183,6 +190,7 @@ static void add_if_seen(struct plan *plan, struct strv *folders, const char *giv
     strv_add(folders, folder);
 }
 
+/* PATH keeps the host's order, less the folders that the sandbox cannot see. */
 bool plan_search_path(struct plan *plan, struct err *e)
 {
     (void)e;
@@ -193,6 +201,7 @@ bool plan_search_path(struct plan *plan, struct err *e)
         add_if_seen(plan, &folders, row->cells[0]);
     OWNED char *value = strv_join(&folders, ":");
     plan_set_variable(plan, "PATH", value);
+    /* This comes last, because the folders of PATH may have brought more symlinks. */
     TABLE_EACH (row, table_cache_folders) {
         OWNED char *path = path_join(plan->spec->project->home, row->cells[0]);
         replace_link_by_folder(plan, path);

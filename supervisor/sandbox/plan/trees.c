@@ -1,6 +1,6 @@
-/* supervisor/sandbox/plan/trees.c - plan the workspace, `rw` and `ro`, and keep the store out of
- * them.
- */
+/* supervisor/sandbox/plan/trees.c - plan the workspace and the `rw` and `ro` paths.
+ * Promises: the agent can neither read nor change agentsup's state and config folders, which hold
+ *           the log, the remembered answers, the control socket and the user's policy. */
 #include <dirent.h>
 #include <errno.h>
 #include <unistd.h>
@@ -41,7 +41,7 @@ static bool add_tree(struct plan *plan, enum entry_kind kind, const char *path, 
         return err_set(e, 0, "%s: only files and folders can be shared", path);
     if (kind == ENTRY_GATED)
         strv_add(&plan->writable, chain.real);
-    /* A needless mount would make renames across it fail. */
+    /* A gated tree inside another gets no mount of its own, since a rename cannot cross a mount. */
     const struct entry *around = plan_mount_of(plan, chain.real);
     if (kind != ENTRY_GATED || !around || around->kind != ENTRY_GATED)
         plan_add(plan, kind, chain.real, chain.real);
@@ -57,7 +57,8 @@ static bool add_trees(struct plan *plan, enum entry_kind kind, const struct strv
     return true;
 }
 
-/* Runs once every gated tree is known, since a link in any of them could be an agent's. */
+/* Plans the symlinks that lead to shared paths. Call it once every gated tree is known, since an
+ * agent could have made a link in any of them. */
 static bool add_links(struct plan *plan, const struct strv *paths, struct err *e)
 {
     for (size_t i = 0; i < paths->count; i++) {
@@ -102,8 +103,9 @@ bool plan_trees(struct plan *plan, struct err *e)
            add_links(plan, &settings->ro, e);
 }
 
-/* It may lie in a folder that is shared anyway, such as /opt. Scratch takes its place, since the
- * git folder needs a mount point there. A checkout that was shared by name stays. */
+/* Keeps the main checkout out of sight of a --worktree run, in case it lies in a folder that is
+ * shown anyway, such as /opt. A temp folder takes its place, since the git folder needs a mount
+ * point there. A checkout that was shared by name stays. */
 bool plan_main_checkout(struct plan *plan, struct err *e)
 {
     (void)e;
@@ -117,8 +119,9 @@ bool plan_main_checkout(struct plan *plan, struct err *e)
     return true;
 }
 
-/* A cover would not do in a writable tree: the agent could move a folder above it, or a link on
- * the way to it, and leave its own files for the next run to obey. */
+/* Fails if one of agentsup's own paths, or a symlink on the way to it, lies in a gated tree.
+ * Covering the path would not be enough: the agent could move a folder above it, or replace the
+ * link, and leave its own files for the next run to obey. */
 static bool refuse_writable(const struct plan *plan, const struct symlink_chain *chain,
                             const char *path, const char *variable, struct err *e)
 {
@@ -151,6 +154,7 @@ bool plan_guard_profiles(struct plan *plan, struct err *e)
     return ok;
 }
 
+/* Keeps one of agentsup's own folders out of the sandbox. In a read-only tree it is covered. */
 static bool guard_folder(struct plan *plan, const char *path, const char *variable, struct err *e)
 {
     OWNED_SYMLINK_CHAIN chain = {0};
@@ -172,7 +176,8 @@ static bool guard_folder(struct plan *plan, const char *path, const char *variab
 bool plan_guard_store(struct plan *plan, struct err *e)
 {
     const struct project *project = plan->spec->project;
-    OWNED char *policy = path_join(project->config_dir, "policy"); /* it may be a link */
+    OWNED char *policy =
+        path_join(project->config_dir, "policy"); /* it may be a symlink to another folder */
     OWNED_SYMLINK_CHAIN chain = {0};
     symlink_chain_find(&chain, policy);
     return guard_folder(plan, project->state_dir, "XDG_STATE_HOME", e) &&

@@ -1,6 +1,7 @@
-/* supervisor/sandbox/plan/zones.c - decide who writes where.
- * A Landlock grant passes down through mount points, so no folder above a gated tree may have one.
- * Such scratch is brokered, and its other subfolders get grants of their own. */
+/* supervisor/sandbox/plan/zones.c - divide the writable mounts into the zones of spec.h.
+ * A Landlock grant covers everything below a folder, other mounts included, so no folder above a
+ * gated tree may have one. Scratch above a gated tree is therefore written through the broker. In
+ * the private home, the other subfolders get grants of their own, which is faster. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -53,7 +54,8 @@ bool plan_zones(struct plan *plan, struct err *e)
             continue;
         bool brokered = holds_gated_tree(plan, entry->path);
         add_zone(plan, entry->path, brokered ? ZONE_BROKERED : ZONE_FREE);
-        /* Not in a profile's state, where another project's run could move the tree into one. */
+        /* The subfolders of a profile's state folder get no grants: projects share that folder, and
+         * another project's agent could move the gated tree into such a subfolder. */
         bool is_home = streq(entry->path, plan->spec->project->home);
         if (brokered && is_home && !add_free_subfolders(plan, entry, e))
             return false;

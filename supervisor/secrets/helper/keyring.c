@@ -16,7 +16,7 @@ enum {
 
 static struct key keys[SECRETS_MAX];
 static size_t key_count;
-static json_t *config; /* holds the keys' strings */
+static json_t *config; /* never freed, since the keys point into it */
 
 static char *from_hex(const json_t *string)
 {
@@ -67,6 +67,7 @@ struct key *keyring_at(size_t index)
     return index < key_count ? &keys[index] : NULL;
 }
 
+/* Runs the key's command again if the value is old, or if the server has rejected it. */
 static bool refresh(struct key *key, const char *refused, struct err *e)
 {
     int64_t now = clock_steady_ms();
@@ -75,7 +76,7 @@ static bool refresh(struct key *key, const char *refused, struct err *e)
     else if (now - key->fetched_ms < FRESH_MS)
         return true;
     OWNED_BUF value = {0};
-    key->fetched_ms = now; /* after a failure too: the old value may still serve */
+    key->fetched_ms = now; /* set even if the command fails, since the old value may still work */
     if (!from_command_run(&key->command, &value, e) || !from_command_trim(&value, e))
         return false;
     free(key->value);

@@ -1,7 +1,7 @@
 /* supervisor/secrets/helper/main.c - agentsup-keys: add real keys to the sandbox's requests.
  * Runs in:  the host's namespaces, not dumpable, for as long as agentsup holds the channel.
  * Trusts:   its configuration. No byte of a request.
- * Promises: a key goes to its own origin only, and is taken out of what comes back. */
+ * Promises: a key is sent only to its own URL's origin, and is masked in every reply. */
 #include <curl/curl.h>
 #include <errno.h>
 #include <signal.h>
@@ -21,6 +21,7 @@ int main(void)
     }
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK || !serve_start(KEYS_LISTENER_FD))
         return EXIT_FAILURE;
+    /* agentsup never writes to the channel, so this returns when agentsup ends. */
     char byte;
     (void)TEMP_FAILURE_RETRY(read(KEYS_CHANNEL_FD, &byte, 1));
     _exit(EXIT_SUCCESS);

@@ -16,15 +16,19 @@ enum {
     BLOCK_BYTES = 64 << 10,
 };
 
+/* One request from the sandbox, and its reply. */
 struct exchange {
-    char *target; /* as it was sent */
+    char *target; /* the path and query, not decoded */
     bool begun, malformed;
     struct upstream up;
 };
 
+/* Not TRACE, which would echo the key, or CONNECT, which would reach another host. */
 static const char *const methods[] = {"GET",   "HEAD",   "POST",    "PUT",
                                       "PATCH", "DELETE", "OPTIONS", NULL};
-/* About one hop, or a way to get a reply that cannot be scrubbed, or to reach another site. */
+/* Headers that are dropped in both directions. Each concerns only one connection, or could get a
+ * reply that is compressed or cut so that the key in it is not found, or could change the site or
+ * method that the request reaches. */
 static const char *const not_passed[] = {"Connection",
                                          "Keep-Alive",
                                          "Transfer-Encoding",
@@ -66,7 +70,8 @@ static enum MHD_Result search_header(void *arg, enum MHD_ValueKind kind, const c
     return MHD_YES;
 }
 
-/* Of the keys behind this base URL, the one whose stand-in was sent, or else the first. */
+/* Among the keys whose base URL begins the target, chooses the one whose placeholder is in a
+ * header, or else the first. */
 static void choose_key(struct exchange *exchange, struct MHD_Connection *connection)
 {
     struct upstream *up = &exchange->up;
@@ -85,6 +90,7 @@ static void choose_key(struct exchange *exchange, struct MHD_Connection *connect
     }
 }
 
+/* Refuses a target that could climb above the base URL, or that servers read in different ways. */
 static bool is_plain_target(const char *raw, const char *decoded_path)
 {
     for (const char *at = raw; *at; at++)
@@ -128,7 +134,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
     return result;
 }
 
-/* In the shape of the model vendors' errors, which agents show. */
+/* Replies with an error in the JSON form that model vendors use, so that the agent displays it. */
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *why)
 {
     json_auto_t *error = json_pack("{ss s{ss ss+}}", "type", "error", "error", "type", "api_error",
@@ -229,7 +235,7 @@ static void on_completed(void *arg, struct MHD_Connection *connection, void **st
     free(exchange->target);
 }
 
-/* Each connection from the sandbox keeps its own to the upstream. */
+/* Each connection from the sandbox has its own pool of connections to the real server. */
 static void on_connection(void *arg, struct MHD_Connection *connection, void **pool,
                           enum MHD_ConnectionNotificationCode code)
 {

@@ -1,4 +1,6 @@
-/* supervisor/secrets/helper/serve.h - the HTTP server that the sandbox talks to. */
+/* supervisor/secrets/helper/serve.h - the HTTP server that the sandbox talks to. It checks
+ * each request, chooses its key, and passes it to upstream.h.
+ * Trusts: no byte of a request. */
 #pragma once
 
 #include "util/base.h"

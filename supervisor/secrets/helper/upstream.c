@@ -5,8 +5,10 @@
 
 #include "policy/tables/table.h"
 
-#define KEPT_MAX ((size_t)4 << 20) /* of a body to send again, and of a reply that comes early */
-#define SCRUB_LENGTH_MIN 12        /* a shorter key is a word that honest replies hold too */
+/* The most that is held of a body, for sending it again, or of a reply that comes before the body
+ * has been sent. */
+#define KEPT_MAX ((size_t)4 << 20)
+#define SCRUB_LENGTH_MIN 12 /* a shorter key could be an ordinary word, so it is not masked */
 #define HEADERS_MAX 256
 
 USE_TABLE(ca_bundle_variables);
@@ -26,7 +28,8 @@ static void scrub(const struct upstream *up, char *bytes, size_t count)
         memset(at, '*', length);
 }
 
-/* All of the reply so far, but for an end that may be the start of the key. */
+/* How much of the reply may be passed on. A tail that could be the start of the key is held back
+ * until more arrives. */
 static size_t releasable_bytes(const struct upstream *up)
 {
     size_t held = up->finished && !up->error.text[0] ? 0 : scrub_length(up);
@@ -78,7 +81,7 @@ static size_t on_body_wanted(char *bytes, size_t size, size_t count, void *arg)
     return given;
 }
 
-/* A connection that was kept turned out to be closed. */
+/* libcurl sends the body again when a connection that it reused turns out to be closed. */
 static int on_rewind(void *arg, curl_off_t offset, int whence)
 {
     struct upstream *up = arg;
@@ -92,6 +95,8 @@ static int on_rewind(void *arg, curl_off_t offset, int whence)
 
 #define SET(up, option, value) (curl_easy_setopt((up)->easy, CURLOPT_##option, value) == CURLE_OK)
 
+/* The key goes only to a server with a valid certificate. No redirect is followed, since one could
+ * lead to another origin, and a loopback URL bypasses any proxy. */
 static bool set_tls_checks(struct upstream *up)
 {
     const char *file = NULL, *folder = getenv("SSL_CERT_DIR");
@@ -123,12 +128,12 @@ static bool set_headers(struct upstream *up)
             xasprintf("%s: %s%s", up->key->header, bearer ? "Bearer " : "", up->value);
         ok = add_line(up, line);
     }
-    /* With this, libcurl also unpacks a reply that is packed all the same, so it can be scrubbed.
-     */
+    /* ACCEPT_ENCODING also makes libcurl decompress a reply that the server compressed anyway, so
+     * that the key can be found in it. */
     return ok && SET(up, HTTPHEADER, up->header_list) && SET(up, ACCEPT_ENCODING, "identity");
 }
 
-/* The target cannot reach into the authority, since it begins with / or ?. */
+/* The target cannot change the URL's host or port, because it begins with / or ?. */
 static bool set_request(struct upstream *up)
 {
     const char *base = up->key->url;
@@ -153,7 +158,7 @@ static void fail(struct upstream *up, const char *what, const char *detail)
     keyring_report(up->key, up->error.text);
 }
 
-/* Of the bodies. */
+/* Only the bytes of the two bodies are counted. */
 static void report_traffic(const struct upstream *up)
 {
     curl_off_t sent = 0, received = 0, microseconds = 0;
@@ -177,6 +182,7 @@ static void finish(struct upstream *up, CURLcode result)
         fail(up, "", detail);
 }
 
+/* Lets libcurl work until `enough` holds, the transfer ends, or the client leaves. */
 static void drive_until(struct upstream *up, bool (*enough)(const struct upstream *up))
 {
     while (!up->finished && !enough(up)) {

@@ -1,5 +1,6 @@
-/* supervisor/secrets/helper/upstream.h - one request to a key's origin, driven by its caller.
- * The calls block, and a transfer moves only during one, so memory stays bounded. */
+/* supervisor/secrets/helper/upstream.h - send one request to a key's real server, the
+ * "upstream", and read the reply with the key masked. The calls block, and data moves only during a
+ * call, so memory stays bounded. */
 #pragma once
 
 #include <curl/curl.h>
@@ -9,22 +10,24 @@
 /* Start from {0}, and fill in the first group. */
 struct upstream {
     CURLM *pool;
-    int client; /* a socket; the request ends when its peer leaves */
+    int client; /* the sandbox's connection; the request ends when that closes */
     struct key *key;
-    bool keyless;
+    bool keyless; /* the agent uses its own login, so no key is added */
     const char *method;
-    const char *target; /* empty, or from / or ? on */
+    const char *target; /* what follows the base URL: empty, or beginning with / or ? */
     struct strv sent_headers;
     bool has_body;
     curl_off_t body_length; /* -1: not known */
 
+    /* The results of upstream_await. */
     long status;
     struct strv headers;
     struct err error;
 
+    /* Private. */
     CURL *easy;
     struct curl_slist *header_list;
-    char *value;
+    char *value; /* the key as it was sent, or NULL */
     struct buf body, reply;
     size_t body_sent;
     bool body_whole, body_dropped, has_headers, finished;
@@ -32,9 +35,11 @@ struct upstream {
 };
 
 void upstream_begin(struct upstream *up);
+/* Send the next part of the body. A failure shows in upstream_await. */
 void upstream_send(struct upstream *up, const char *bytes, size_t count);
-/* The body is complete. Wait for `status` and `headers`, or else `error`. */
+/* End the body, and wait for `status` and `headers`, or else `error`. After a 401 the request is
+ * sent once more, if the key's command gives a new value and the body was small enough to keep. */
 MUST_USE bool upstream_await(struct upstream *up);
-/* More of the reply; 0 at its end, and -1 if it was cut short. */
+/* Read more of the reply's body. Returns 0 at its end, and -1 if it was cut short. */
 ssize_t upstream_read(struct upstream *up, char *bytes, size_t most);
 void upstream_free(struct upstream *up);
