@@ -123,7 +123,7 @@ def is_stray(at, path):
 
 
 def is_known_to_differ(name, args):
-    """See the list of differences in docs/internals/gate.md."""
+    """See DIFFERENCES FROM THE KERNEL in agentsup-sandbox(7)."""
     paths = paths_of(name, args)
     if any(is_stray(*path) for path in ([(args[0], "")] if name == "fchmod" else paths)):
         return True

@@ -234,7 +234,8 @@ def test_a_delete_through_a_descriptor_link_asks(box):
 
 
 def test_refused_calls_fail_as_documented(box, stage):
-    rows = re.findall(r"^\| (`.*`) \| `(E\w+)` \|", (stage / "docs/internals/gate.md").read_text(), re.M)
+    page = (stage / "docs/internals/gate.md").read_text()
+    rows = re.findall(r"^\| (`.*`) \| `(E\w+)` \|", page, re.M)
     calls = [(name, error) for names, error in rows for name in re.findall(r"`(\w+)`", names)]
     assert len(calls) > 20
     checks = "".join(f'if (syscall(SYS_{name}, CLONE_NEWUSER, 0, 0, 0, 0) != -1'

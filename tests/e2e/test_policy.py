@@ -1,4 +1,4 @@
-"""The layers of policy, trust, check, policy and notify, and the examples in docs/guide/policy.md."""
+"""Policy layers, trust, check, policy and notify, and the examples in docs/guide/policy.md."""
 
 import os
 import re
