@@ -125,3 +125,16 @@ struct short_text text_size(int64_t bytes, enum size_units units)
     snprintf(size.text, sizeof size.text, "%.*f %s", unit ? 1 : 0, amount, names[units][unit]);
     return size;
 }
+
+void text_add_base64(struct buf *out, const char *bytes, size_t count)
+{
+    static const char digits[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
+    for (size_t at = 0; at < count; at += 3) {
+        uint32_t group = 0;
+        for (size_t i = at; i < at + 3; i++)
+            group = group << 8 | (i < count ? (uint8_t)bytes[i] : 0U);
+        for (size_t i = 0; i < 4; i++)
+            buf_putc(out, digits[at + i <= count ? group >> (18 - 6 * i) & 63 : 64]);
+    }
+}

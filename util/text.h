@@ -33,3 +33,6 @@ enum size_units {
 };
 
 struct short_text text_size(int64_t bytes, enum size_units units);
+
+/* Append bytes in base64, with padding. */
+void text_add_base64(struct buf *out, const char *bytes, size_t count);

@@ -6,6 +6,7 @@
 
 #include "supervisor/net/socket/addr.h"
 #include "util/buf.h"
+#include "util/text.h"
 
 enum {
     HTTP_PORT = 80,
@@ -42,21 +43,6 @@ static char *split_port(char *text, long *port)
     return text;
 }
 
-static char *base64(const struct buf *plain)
-{
-    static const char digits[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
-    struct buf out = {0};
-    for (size_t at = 0; at < plain->len; at += 3) {
-        uint32_t group = 0;
-        for (size_t i = at; i < at + 3; i++)
-            group = group << 8 | (i < plain->len ? (uint8_t)plain->data[i] : 0U);
-        for (size_t i = 0; i < 4; i++)
-            buf_putc(&out, digits[at + i <= plain->len ? group >> (18 - 6 * i) & 63 : 64]);
-    }
-    return buf_take(&out);
-}
-
 /* Turn the URL's "user:password", with its %XX escapes, into the form that Basic authentication
  * takes. */
 static char *encode_credentials(const char *written)
@@ -72,7 +58,9 @@ static char *encode_credentials(const char *written)
     }
     if (!strchr(written, ':'))
         buf_putc(&plain, ':');
-    return base64(&plain);
+    struct buf encoded = {0};
+    text_add_base64(&encoded, plain.data, plain.len);
+    return buf_take(&encoded);
 }
 
 static bool is_host(const char *text)

@@ -156,17 +156,9 @@ static void join_rows(const struct screen *s)
 /* Ask the terminal to set its clipboard: OSC 52, with the text in base64. */
 static void copy_to_clipboard(const char *link)
 {
-    static const char digits[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
     OWNED_BUF out = {0};
     buf_puts(&out, "\033]52;c;");
-    for (size_t at = 0, length = strlen(link); at < length; at += 3) {
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (at + i < length ? (unsigned char)link[at + i] : 0U);
-        for (size_t i = 0; i < 4; i++)
-            buf_putc(&out, digits[at + i <= length ? group >> (18 - 6 * i) & 63 : 64]);
-    }
+    text_add_base64(&out, link, strlen(link));
     buf_putc(&out, '\a');
     tty_send(out.data);
 }
