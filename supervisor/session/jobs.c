@@ -1,11 +1,11 @@
 #include "supervisor/session/jobs.h"
 
-#include <event2/event.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 
 #include "util/fd.h"
+#include "util/os/loop.h"
 
 /* How long the command has to act on a SIGTSTP. Its handler may need the gate, which stops with
  * agentsup. */
@@ -56,10 +56,8 @@ static bool may_stop_group(void)
            sigaction(SIGTSTP, NULL, &now) == 0 && now.sa_handler != SIG_IGN;
 }
 
-static void on_report(evutil_socket_t fd, short what, void *arg)
+static void read_report(struct jobs *jobs)
 {
-    (void)fd, (void)what;
-    struct jobs *jobs = arg;
     int signal = sandbox_stopped(jobs->sandbox);
     if (signal == SIGCONT && jobs->unconfirmed)
         jobs->unconfirmed--;
@@ -74,6 +72,7 @@ static void on_report(evutil_socket_t fd, short what, void *arg)
     else
         continue_command(jobs);
 }
+LOOP_CALLBACK(read_report)
 
 static void on_signal(evutil_socket_t fd, short what, void *arg)
 {
@@ -91,7 +90,7 @@ static void on_signal(evutil_socket_t fd, short what, void *arg)
         frontend_resume(jobs->frontend);
     } else if (!evtimer_pending(jobs->stop_timeout, NULL)) {
         sandbox_signal(jobs->sandbox, SIGTSTP);
-        evtimer_add(jobs->stop_timeout, &(struct timeval){.tv_usec = STOP_TIMEOUT_MS * 1000L});
+        loop_arm(jobs->stop_timeout, STOP_TIMEOUT_MS);
     }
 }
 
@@ -115,19 +114,18 @@ static bool stop_is_pending(const struct sandbox *sandbox)
     return pending && (strtoull(strchr(pending, ':') + 1, NULL, 16) >> (SIGTSTP - 1) & 1);
 }
 
-static void on_stop_check(evutil_socket_t fd, short what, void *arg)
+static void check_stop(struct jobs *jobs)
 {
-    (void)fd, (void)what;
-    struct jobs *jobs = arg;
     if (stop_is_pending(jobs->sandbox) && may_stop_group())
         suspend_job(jobs, 0);
 }
+LOOP_CALLBACK(check_stop)
 
 void jobs_stop_typed(void *arg)
 {
     struct jobs *jobs = arg;
     if (!evtimer_pending(jobs->stop_check, NULL))
-        evtimer_add(jobs->stop_check, &(struct timeval){.tv_usec = STOP_CHECK_MS * 1000L});
+        loop_arm(jobs->stop_check, STOP_CHECK_MS);
 }
 
 bool jobs_start(struct jobs *jobs, struct err *e)
@@ -138,20 +136,15 @@ bool jobs_start(struct jobs *jobs, struct err *e)
         sigemptyset(&set);
     sigaddset(&set, SIGCONT); /* SIGCONT continues a process even while it is blocked */
     pthread_sigmask(SIG_BLOCK, &set, NULL);
-    OWNED_FD fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
         return err_set(e, errno, "create a signalfd");
-    jobs->signals = event_new(jobs->loop, fd, EV_READ | EV_PERSIST, on_signal, jobs);
-    if (!jobs->signals)
-        return err_set(e, ENOMEM, "watch for SIGTSTP");
-    fd_take(&fd);
-
+    jobs->signals = loop_event(jobs->loop, fd, EV_READ | EV_PERSIST, on_signal, jobs);
     jobs->reports =
-        event_new(jobs->loop, jobs->sandbox->control, EV_READ | EV_PERSIST, on_report, jobs);
-    jobs->stop_timeout = evtimer_new(jobs->loop, on_stop_timeout, jobs);
-    jobs->stop_check = evtimer_new(jobs->loop, on_stop_check, jobs);
-    if (!jobs->stop_check || !jobs->reports || !jobs->stop_timeout ||
-        event_add(jobs->signals, NULL) < 0 || event_add(jobs->reports, NULL) < 0)
+        loop_event(jobs->loop, jobs->sandbox->control, EV_READ | EV_PERSIST, on_read_report, jobs);
+    jobs->stop_timeout = loop_event(jobs->loop, -1, 0, on_stop_timeout, jobs);
+    jobs->stop_check = loop_event(jobs->loop, -1, 0, on_check_stop, jobs);
+    if (event_add(jobs->signals, NULL) < 0 || event_add(jobs->reports, NULL) < 0)
         return err_set(e, errno, "watch for the command to stop");
     return true;
 }
@@ -161,11 +154,10 @@ void jobs_stop(struct jobs *jobs)
     if (!jobs->signals)
         return;
     int fd = event_get_fd(jobs->signals);
-    struct event *events[] = {TAKE(jobs->signals), TAKE(jobs->reports), TAKE(jobs->stop_timeout),
-                              TAKE(jobs->stop_check)};
-    for (size_t i = 0; i < COUNT(events); i++)
-        if (events[i])
-            event_free(events[i]);
+    loop_drop(&jobs->signals);
+    loop_drop(&jobs->reports);
+    loop_drop(&jobs->stop_timeout);
+    loop_drop(&jobs->stop_check);
     close(fd);
     mask_sigtstp(SIG_UNBLOCK);
 }

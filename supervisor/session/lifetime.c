@@ -1,25 +1,24 @@
 #include "supervisor/session/lifetime.h"
 
-#include <event2/event.h>
 #include <sys/signalfd.h>
 
 #include "util/fd.h"
+#include "util/os/loop.h"
 
-#define GRACE_S 3
+#define GRACE_MS 3000
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
 /* A thread that is paused in a call cannot run its signal handler. So while a question is open, the
  * command may never act on the signal, and must be killed. */
-static void on_grace_over(evutil_socket_t fd, short what, void *arg)
+static void end_grace(struct lifetime *lifetime)
 {
-    (void)fd, (void)what;
-    struct lifetime *lifetime = arg;
     if (lifetime->hung_up || lifetime->frontend->open_questions)
         sandbox_kill(lifetime->sandbox);
     else
         approvals_explain_withdrawals(lifetime->frontend->approvals, NULL);
 }
+LOOP_CALLBACK(end_grace)
 
 /* After a hang-up, or with a question open, a signal to stop also starts the grace period. */
 static void forward_signal(struct lifetime *lifetime, int signal)
@@ -35,7 +34,7 @@ static void forward_signal(struct lifetime *lifetime, int signal)
                                       ? "the terminal hung up"
                                       : "the run was told to stop");
     if (!evtimer_pending(lifetime->grace, NULL))
-        evtimer_add(lifetime->grace, &(struct timeval){.tv_sec = GRACE_S});
+        loop_arm(lifetime->grace, GRACE_MS);
 }
 
 void lifetime_hang_up(void *arg)
@@ -60,11 +59,7 @@ static void on_signal(evutil_socket_t fd, short what, void *arg)
     }
 }
 
-static void on_end(evutil_socket_t fd, short what, void *loop)
-{
-    (void)fd, (void)what;
-    event_base_loopbreak(loop);
-}
+LOOP_CALLBACK(event_base_loopbreak)
 
 bool lifetime_start(struct lifetime *lifetime, struct err *e)
 {
@@ -75,28 +70,17 @@ bool lifetime_start(struct lifetime *lifetime, struct err *e)
         if (sigaction(forwarded[i], NULL, &now) == 0 && now.sa_handler != SIG_IGN)
             sigaddset(&lifetime->forwarded, forwarded[i]);
     }
-    OWNED_FD fd = signalfd(-1, &lifetime->forwarded, SFD_CLOEXEC | SFD_NONBLOCK);
+    int fd = signalfd(-1, &lifetime->forwarded, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
         return err_set(e, errno, "create a signalfd");
-    lifetime->signals = event_new(lifetime->loop, fd, EV_READ | EV_PERSIST, on_signal, lifetime);
-    if (!lifetime->signals)
-        return err_set(e, ENOMEM, "watch for signals");
-    fd_take(&fd);
     pthread_sigmask(SIG_BLOCK, &lifetime->forwarded, NULL);
-
+    struct event_base *loop = lifetime->loop;
+    lifetime->signals = loop_event(loop, fd, EV_READ | EV_PERSIST, on_signal, lifetime);
     lifetime->end =
-        event_new(lifetime->loop, lifetime->sandbox->init_pidfd, EV_READ, on_end, lifetime->loop);
-    lifetime->grace = evtimer_new(lifetime->loop, on_grace_over, lifetime);
-    if (!lifetime->end || !lifetime->grace || event_add(lifetime->signals, NULL) < 0 ||
-        event_add(lifetime->end, NULL) < 0)
+        loop_event(loop, lifetime->sandbox->init_pidfd, EV_READ, on_event_base_loopbreak, loop);
+    lifetime->grace = loop_event(loop, -1, 0, on_end_grace, lifetime);
+    if (event_add(lifetime->signals, NULL) < 0 || event_add(lifetime->end, NULL) < 0)
         return err_set(e, errno, "watch the sandbox");
-    return true;
-}
-
-bool lifetime_run(struct lifetime *lifetime, struct err *e)
-{
-    if (event_base_dispatch(lifetime->loop) < 0)
-        return err_set(e, errno, "wait for events");
     return true;
 }
 
@@ -105,10 +89,9 @@ void lifetime_stop(struct lifetime *lifetime)
     if (!lifetime->signals)
         return;
     OWNED_FD fd = event_get_fd(lifetime->signals);
-    struct event *events[] = {TAKE(lifetime->signals), TAKE(lifetime->end), TAKE(lifetime->grace)};
-    for (size_t i = 0; i < COUNT(events); i++)
-        if (events[i])
-            event_free(events[i]);
+    loop_drop(&lifetime->signals);
+    loop_drop(&lifetime->end);
+    loop_drop(&lifetime->grace);
 
     /* Discard the signals that came after the command ended. Unblocked, they would kill agentsup
      * before it has delivered the command's last output. */

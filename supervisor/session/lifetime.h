@@ -1,4 +1,4 @@
-/* supervisor/session/lifetime.h - wait for the sandbox to end, and pass signals on to it meanwhile.
+/* supervisor/session/lifetime.h - pass signals on to the sandbox, and stop the loop when it ends.
  * Runs in:  the main thread's event loop.
  * Promises: after a signal to stop, an open question keeps the run alive for only a few seconds.
  *           After the screen's terminal hangs up, nothing keeps it alive for longer than that. */
@@ -24,8 +24,6 @@ struct lifetime {
 
 /* This blocks the forwarded signals, so call it before starting threads that could receive them. */
 MUST_USE bool lifetime_start(struct lifetime *lifetime, struct err *e);
-/* Run the event loop until everything in the sandbox has ended. */
-MUST_USE bool lifetime_run(struct lifetime *lifetime, struct err *e);
 /* The screen's terminal is gone. `arg` is the struct lifetime. */
 void lifetime_hang_up(void *arg);
 /* From here on, signals act on agentsup itself. */

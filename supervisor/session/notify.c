@@ -1,16 +1,16 @@
 #include "supervisor/session/notify.h"
 
-#include <event2/event.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "supervisor/config/host_command.h"
 #include "util/fd.h"
+#include "util/os/loop.h"
 #include "util/text.h"
 
 enum {
-    COOLDOWN_S = 1,
+    COOLDOWN_MS = 1000,
     RUN_SECONDS_MAX = 60,
     RUNNING_MAX = 4,
     VALUE_MAX = 1000
@@ -39,7 +39,7 @@ struct notifier *notifier_new(const struct settings *settings, const struct proj
                               struct err *e)
 {
     struct notifier *notifier = xcalloc(1, sizeof *notifier);
-    *notifier = (struct notifier){.project = project};
+    notifier->project = project;
     if (host_command_find(&notifier->command, "notify", &settings->notify, settings, project, e))
         return notifier;
     notifier_free(notifier);
@@ -74,8 +74,7 @@ static void add_variables(const struct notifier *notifier, const struct question
 
 static void release(struct child *child)
 {
-    if (child->end)
-        event_free(TAKE(child->end));
+    loop_drop(&child->end);
     fd_drop(&child->pidfd);
 }
 
@@ -110,7 +109,8 @@ static void start_child(struct notifier *notifier, struct child *child,
     }
     child->pidfd = (int)syscall(SYS_pidfd_open, child->pid, 0);
     if (child->pidfd >= 0)
-        child->end = event_new(notifier->loop, child->pidfd, EV_READ | EV_PERSIST, on_child, child);
+        child->end =
+            loop_event(notifier->loop, child->pidfd, EV_READ | EV_PERSIST, on_child, child);
     if (child->end && event_add(child->end, &(struct timeval){.tv_sec = RUN_SECONDS_MAX}) == 0)
         return;
     report_failure(notifier, "ended, as it could not be watched");
@@ -122,22 +122,17 @@ static void start_child(struct notifier *notifier, struct child *child,
 /* Run the command for the waiting question, unless one has just started or every slot is taken. */
 static void announce(struct notifier *notifier)
 {
-    if (!notifier->waiting || !notifier->cooldown || evtimer_pending(notifier->cooldown, NULL))
+    if (!notifier->waiting || evtimer_pending(notifier->cooldown, NULL))
         return;
     for (size_t i = 0; i < RUNNING_MAX; i++) {
         if (notifier->children[i].end)
             continue;
         start_child(notifier, &notifier->children[i], TAKE(notifier->waiting));
-        evtimer_add(notifier->cooldown, &(struct timeval){.tv_sec = COOLDOWN_S});
+        loop_arm(notifier->cooldown, COOLDOWN_MS);
         return;
     }
 }
-
-static void on_cooldown_over(evutil_socket_t fd, short what, void *notifier)
-{
-    (void)fd, (void)what;
-    announce(notifier);
-}
+LOOP_CALLBACK(announce)
 
 void notifier_start(struct notifier *notifier, struct event_base *loop,
                     void (*on_failure)(void *arg, const char *text), void *arg)
@@ -145,7 +140,7 @@ void notifier_start(struct notifier *notifier, struct event_base *loop,
     notifier->loop = loop;
     notifier->on_failure = on_failure;
     notifier->arg = arg;
-    notifier->cooldown = evtimer_new(loop, on_cooldown_over, notifier);
+    notifier->cooldown = loop_event(loop, -1, 0, on_announce, notifier);
 }
 
 void notifier_opened(struct notifier *notifier, const struct question *question)
@@ -167,8 +162,7 @@ void notifier_free(struct notifier *notifier)
     for (size_t i = 0; i < RUNNING_MAX; i++)
         if (notifier->children[i].end)
             release(&notifier->children[i]);
-    if (notifier->cooldown)
-        event_free(notifier->cooldown);
+    loop_drop(&notifier->cooldown);
     host_command_free(&notifier->command);
     free(notifier);
 }

@@ -1,10 +1,10 @@
 #include "supervisor/session/pty_master.h"
 
 #include <errno.h>
-#include <event2/event.h>
 #include <unistd.h>
 
 #include "util/clock.h"
+#include "util/os/loop.h"
 
 enum {
     READ_SIZE = 4096,  /* the most that a pty gives in one read */
@@ -52,12 +52,7 @@ static void write_queued(struct pty_master *pty)
     if (pty->watcher.input_full)
         pty->watcher.input_full(pty->watcher.arg, queued(pty) >= QUEUED_MAX);
 }
-
-static void on_writable(evutil_socket_t fd, short what, void *pty)
-{
-    (void)fd, (void)what;
-    write_queued(pty);
-}
+LOOP_CALLBACK(write_queued)
 
 static void send_input(void *arg, const char *bytes, size_t count)
 {
@@ -91,10 +86,8 @@ static size_t read_once(struct pty_master *pty, char bytes[READ_SIZE])
 
 /* The watcher hears of output after the last read of a slice, and after any read that is short
  * enough to be an echo. An echo is thus drawn before it is recorded, and with no further read. */
-static void on_readable(evutil_socket_t fd, short what, void *arg)
+static void read_output(struct pty_master *pty)
 {
-    (void)fd, (void)what;
-    struct pty_master *pty = arg;
     static char bytes[READ_SIZE]; /* the hardening flags would zero a stack buffer for every echo */
     int64_t until = clock_steady_ms() + READ_SLICE_MS;
     for (bool more = true; more;) {
@@ -107,6 +100,7 @@ static void on_readable(evutil_socket_t fd, short what, void *arg)
             recorder_output(pty->recorder, pty->term, bytes, count);
     }
 }
+LOOP_CALLBACK(read_output)
 
 void pty_master_drain(struct pty_master *pty)
 {
@@ -160,13 +154,11 @@ struct pty_master *pty_master_new(struct event_base *loop, int fd, const struct 
     struct pty_master *pty = xcalloc(1, sizeof *pty);
     *pty = (struct pty_master){
         .fd = fd,
-        .readable = event_new(loop, fd, EV_READ | EV_PERSIST, on_readable, pty),
-        .writable = event_new(loop, fd, EV_WRITE, on_writable, pty),
+        .readable = loop_event(loop, fd, EV_READ | EV_PERSIST, on_read_output, pty),
+        .writable = loop_event(loop, fd, EV_WRITE, on_write_queued, pty),
         .term = term_new(size->ws_row, size->ws_col, &(struct term_hooks){pty, on_reply, on_bell}),
         .recorder = recorder,
     };
-    if (!pty->readable || !pty->writable)
-        abort(); /* out of memory */
     return pty;
 }
 

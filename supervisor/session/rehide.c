@@ -1,11 +1,11 @@
 #include "supervisor/session/rehide.h"
 
-#include <event2/event.h>
 #include <fcntl.h>
 #include <sys/inotify.h>
 
 #include "supervisor/sandbox/cover.h"
 #include "util/fd.h"
+#include "util/os/loop.h"
 #include "util/path.h"
 
 /* Watch a path's folder, and each folder above that in the workspace: replacing any of them
@@ -75,13 +75,11 @@ bool rehide_start(struct rehide *rehide, struct err *e)
 {
     if (!rehide->sandbox->hidden.count)
         return true;
-    OWNED_FD fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (fd < 0)
         return err_set(e, errno, "watch hidden files (see fs.inotify.max_user_instances)");
-    rehide->event = event_new(rehide->loop, fd, EV_READ | EV_PERSIST, on_change, rehide);
-    if (rehide->event)
-        fd_take(&fd);
-    if (!rehide->event || event_add(rehide->event, NULL) < 0)
+    rehide->event = loop_event(rehide->loop, fd, EV_READ | EV_PERSIST, on_change, rehide);
+    if (event_add(rehide->event, NULL) < 0)
         return err_set(e, errno, "watch hidden files");
     return check_hidden(rehide, e);
 }
@@ -90,7 +88,6 @@ void rehide_stop(struct rehide *rehide)
 {
     if (!rehide->event)
         return;
-    int fd = event_get_fd(rehide->event);
-    event_free(TAKE(rehide->event));
-    close(fd);
+    OWNED_FD fd = event_get_fd(rehide->event);
+    loop_drop(&rehide->event);
 }

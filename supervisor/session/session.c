@@ -45,7 +45,7 @@ struct session {
     struct gate *gate;
 };
 
-/* ---- Starting, in the order of `stages` ---- */
+/* ---- Starting. The table `stages` gives the order. ---- */
 
 /* With too few descriptors, set-up would fail at some later step, with an error that hides the
  * cause. */
@@ -97,7 +97,7 @@ static bool find_notifier(struct session *run, struct err *e)
     return run->notifier || !settings->notify.count;
 }
 
-static bool plan_secret_values(struct session *run, struct err *e)
+static bool plan_secrets(struct session *run, struct err *e)
 {
     return secrets_plan(&run->secrets, run->policy, &run->project, e);
 }
@@ -143,9 +143,7 @@ static bool prepare_process(struct session *run, struct err *e)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     run->loop = event_base_new();
-    if (!run->loop)
-        return err_set(e, errno, "create an event loop");
-    return true;
+    return run->loop || err_set(e, errno, "create an event loop");
 }
 
 static bool start_lifetime(struct session *run, struct err *e)
@@ -270,13 +268,10 @@ static bool open_frontend(struct session *run, struct err *e)
     return frontend_open(&run->frontend, config, e);
 }
 
-static bool await_sandbox(struct session *run, struct err *e)
-{
-    return sandbox_await_ready(&run->sandbox, e);
-}
-
 static bool start_gate(struct session *run, struct err *e)
 {
+    if (!sandbox_await_ready(&run->sandbox, e))
+        return false;
     struct gate_config config = {.project = &run->project,
                                  .policy = run->policy,
                                  .sandbox = &run->sandbox,
@@ -288,24 +283,37 @@ static bool start_gate(struct session *run, struct err *e)
 
 static bool supervise(struct session *run, struct err *e)
 {
-    return lifetime_run(&run->lifetime, e);
+    return event_base_dispatch(run->loop) >= 0 || err_set(e, errno, "wait for events");
 }
 
 static bool (*const stages[])(struct session *run, struct err *e) = {
-    check_fd_limit, find_project, load_layers, find_notifier, plan_secret_values, plan_streams,
-    start_sandbox, /* forks, so no thread may exist yet */
-    /* These run while the sandbox sets itself up. */
-    prepare_process, load_builtin, start_approvals, take_over_sandbox,
-    start_lifetime, /* blocks signals, and the threads that follow inherit the mask */
-    start_net, publish_ports, start_streams, start_rehide, start_secrets, start_recording,
-    start_pty, open_frontend, await_sandbox, start_gate, /* lets the command start */
-    supervise,                                           /* returns when the sandbox has ended */
+    check_fd_limit,    /* enough descriptors for everything below */
+    find_project,      /* the workspace, or a worktree of it */
+    load_layers,       /* the policy, without its built-in part */
+    find_notifier,     /* the program of a `notify` line */
+    plan_secrets,      /* the values and placeholders that go inside */
+    plan_streams,      /* a pty, pipes, or both */
+    start_sandbox,     /* forks, so no thread may exist yet */
+    prepare_process,   /* from here on, the sandbox sets itself up in parallel */
+    load_builtin,      /* the rest of the policy, which the sandbox does not need */
+    start_approvals,   /* the store and the queue of questions */
+    take_over_sandbox, /* receives the descriptors that the sandbox made */
+    start_lifetime,    /* signals and job control; later threads inherit the blocked signals */
+    start_net,         /* the resolver and the relay */
+    publish_ports,     /* those that the policy names */
+    start_streams,     /* the threads that copy the pipes */
+    start_rehide,      /* keeps hidden files hidden */
+    start_secrets,     /* serves the keys that are kept out of the sandbox */
+    start_recording,   /* before any output is read */
+    start_pty,         /* the emulator */
+    open_frontend,     /* takes over the terminal */
+    start_gate,        /* waits until the sandbox is ready, and lets the command start */
+    supervise,         /* returns when the sandbox has ended */
 };
 
 /* ---- Stopping. Each step copes with stages that were never reached. ---- */
 
-/* Returns the exit status. After a failed stage, the sandbox is killed and *e keeps that failure.
- */
+/* Returns the exit status. After a failed stage, kill the sandbox and leave that failure in *e. */
 static int end_sandbox(struct session *run, bool failed, struct err *e)
 {
     if (!run->sandbox_started)

@@ -1,11 +1,10 @@
 #include "tui/live/frame.h"
 
-#include <event2/event.h>
-
 #include "tui/live/commands.h"
 #include "tui/live/mouse.h"
 #include "tui/live/views/views.h"
 #include "tui/tty/tty.h"
+#include "util/os/loop.h"
 
 enum {
     FRAME_MS = 17,
@@ -121,11 +120,6 @@ static void draw(struct frame *f, int64_t now)
 
 /* ---- When to draw ---- */
 
-static void start_timer(struct event *timer, int64_t ms)
-{
-    event_add(timer, &(struct timeval){ms / 1000, ms % 1000 * 1000});
-}
-
 /* Whether to wait for the agent to finish a synchronized update (mode 2026). The wait is short, and
  * there is none while agentsup has something of its own to show or to take away. */
 static bool is_held(struct frame *f, int64_t now)
@@ -147,11 +141,11 @@ static void schedule_tick(struct frame *f, int64_t now)
     const struct screen *s = f->screen;
     const struct question *question = queue_current(&s->queue);
     if (question)
-        start_timer(f->tick, 1001 - (now - question->opened_ms) % 1000);
+        loop_arm(f->tick, 1001 - (now - question->opened_ms) % 1000);
     else if (now < s->flash_until_ms)
-        start_timer(f->tick, s->flash_until_ms - now + 1);
+        loop_arm(f->tick, s->flash_until_ms - now + 1);
     else if (!s->view && now < s->selecting_until_ms)
-        start_timer(f->tick, s->selecting_until_ms - now + 1);
+        loop_arm(f->tick, s->selecting_until_ms - now + 1);
     else
         event_del(f->tick);
 }
@@ -162,7 +156,7 @@ static void draw_now(struct frame *f)
     if (f->paused)
         return;
     if (is_held(f, now)) {
-        start_timer(f->tick, f->held_since_ms + HOLD_MS_MAX - now + 1);
+        loop_arm(f->tick, f->held_since_ms + HOLD_MS_MAX - now + 1);
         return;
     }
     draw(f, now);
@@ -175,7 +169,7 @@ static void draw_now(struct frame *f)
 static void schedule(struct frame *f)
 {
     if (!f->paused && !evtimer_pending(f->due, NULL))
-        start_timer(f->due, MAX(0, f->drawn_ms + FRAME_MS - clock_steady_ms()));
+        loop_arm(f->due, MAX(0, f->drawn_ms + FRAME_MS - clock_steady_ms()));
 }
 
 void frame_request(struct frame *f)
@@ -202,17 +196,8 @@ bool frame_output(struct frame *f)
     return true;
 }
 
-static void on_due(evutil_socket_t fd, short what, void *f)
-{
-    (void)fd, (void)what;
-    draw_now(f);
-}
-
-static void on_tick(evutil_socket_t fd, short what, void *f)
-{
-    (void)fd, (void)what;
-    frame_request(f);
-}
+LOOP_CALLBACK(draw_now)
+LOOP_CALLBACK(frame_request)
 
 void frame_init(struct frame *f, struct event_base *loop, struct screen *screen,
                 const char *workspace, const char *network)
@@ -220,10 +205,8 @@ void frame_init(struct frame *f, struct event_base *loop, struct screen *screen,
     *f = (struct frame){.screen = screen,
                         .workspace = text_escaped(workspace),
                         .network = text_escaped(network),
-                        .due = evtimer_new(loop, on_due, f),
-                        .tick = evtimer_new(loop, on_tick, f)};
-    if (!f->due || !f->tick)
-        abort(); /* out of memory */
+                        .due = loop_event(loop, -1, 0, on_draw_now, f),
+                        .tick = loop_event(loop, -1, 0, on_frame_request, f)};
 }
 
 void frame_free(struct frame *f)

@@ -2,7 +2,6 @@
  * and read its input. keyboard.c and mouse.c decide who gets the input, and frame.c draws. */
 #include "tui/live/tui.h"
 
-#include <event2/event.h>
 #include <poll.h>
 #include <signal.h>
 
@@ -13,6 +12,7 @@
 #include "tui/live/views/views.h"
 #include "tui/tty/tty.h"
 #include "util/fd.h"
+#include "util/os/loop.h"
 
 enum {
     PROBE_WAIT_MS = 250,    /* for the terminal to answer our queries */
@@ -48,11 +48,6 @@ struct tui {
     bool suspended;        /* the shell has the terminal */
     bool hung_up, closing;
 };
-
-static void start_timer(struct tui *tui, enum tui_event event, long ms)
-{
-    event_add(tui->events[event], &(struct timeval){.tv_usec = ms * 1000});
-}
 
 /* Start or stop reading and drawing. Reading also stops while the agent's input queue is full,
  * unless a question is open: the agent may read nothing more until that is answered. */
@@ -135,8 +130,8 @@ static void read_input(struct tui *tui)
     }
     keys_feed(&tui->keys, bytes, (size_t)count);
     if (keys_waiting(&tui->keys))
-        start_timer(tui, EVENT_KEY_TIMEOUT,
-                    tui->keys.length == 1 ? ESCAPE_WAIT_MS : SEQUENCE_WAIT_MS);
+        loop_arm(tui->events[EVENT_KEY_TIMEOUT],
+                 tui->keys.length == 1 ? ESCAPE_WAIT_MS : SEQUENCE_WAIT_MS);
     else
         event_del(tui->events[EVENT_KEY_TIMEOUT]);
     finish_input(tui);
@@ -192,7 +187,7 @@ void tui_resume(struct tui *tui)
         return;
     if (tty_in_background()) {
         /* A shell sends no signal when it brings a running job to the foreground, so poll. */
-        start_timer(tui, EVENT_FOREGROUND, FOREGROUND_POLL_MS);
+        loop_arm(tui->events[EVENT_FOREGROUND], FOREGROUND_POLL_MS);
         return;
     }
     tui->suspended = false;
@@ -201,30 +196,20 @@ void tui_resume(struct tui *tui)
     resize(tui);
 }
 
-/* Define on_FUNCTION, a libevent callback that calls FUNCTION. */
-#define CALLBACK(function)                                                                         \
-    static void on_##function(evutil_socket_t fd, short what, void *tui)                           \
-    {                                                                                              \
-        (void)fd, (void)what;                                                                      \
-        function(tui);                                                                             \
-    }
-CALLBACK(read_input)
-CALLBACK(flush_keys)
-CALLBACK(end_probe)
-CALLBACK(resize)
-CALLBACK(tui_resume)
+LOOP_CALLBACK(read_input)
+LOOP_CALLBACK(flush_keys)
+LOOP_CALLBACK(end_probe)
+LOOP_CALLBACK(resize)
+LOOP_CALLBACK(tui_resume)
 
 static void create_events(struct tui *tui, struct event_base *loop)
 {
     struct event **events = tui->events;
-    events[EVENT_INPUT] = event_new(loop, STDIN_FILENO, EV_READ | EV_PERSIST, on_read_input, tui);
-    events[EVENT_KEY_TIMEOUT] = evtimer_new(loop, on_flush_keys, tui);
-    events[EVENT_PROBE_TIMEOUT] = evtimer_new(loop, on_end_probe, tui);
-    events[EVENT_RESIZE] = evsignal_new(loop, SIGWINCH, on_resize, tui);
-    events[EVENT_FOREGROUND] = evtimer_new(loop, on_tui_resume, tui);
-    for (size_t i = 0; i < EVENT_COUNT; i++)
-        if (!events[i])
-            abort(); /* out of memory */
+    events[EVENT_INPUT] = loop_event(loop, STDIN_FILENO, EV_READ | EV_PERSIST, on_read_input, tui);
+    events[EVENT_KEY_TIMEOUT] = loop_event(loop, -1, 0, on_flush_keys, tui);
+    events[EVENT_PROBE_TIMEOUT] = loop_event(loop, -1, 0, on_end_probe, tui);
+    events[EVENT_RESIZE] = loop_event(loop, SIGWINCH, EV_SIGNAL | EV_PERSIST, on_resize, tui);
+    events[EVENT_FOREGROUND] = loop_event(loop, -1, 0, on_tui_resume, tui);
     event_add(events[EVENT_INPUT], NULL);
     event_add(events[EVENT_RESIZE], NULL);
 }
@@ -246,7 +231,7 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
     frame_init(&tui->frame, config->loop, &tui->screen, config->workspace, config->network);
     create_events(tui, config->loop);
     tty_probe();
-    start_timer(tui, EVENT_PROBE_TIMEOUT, PROBE_WAIT_MS);
+    loop_arm(tui->events[EVENT_PROBE_TIMEOUT], PROBE_WAIT_MS);
     resize(tui);
     if (config->has_ports)
         ports_load(&tui->screen);

@@ -5,6 +5,14 @@
 
 #include "util/os/mailbox.h"
 
+/* Define on_FUNCTION, a libevent callback that calls FUNCTION with the event's argument. */
+#define LOOP_CALLBACK(function)                                                                    \
+    static void on_##function(int fd, short what, void *arg)                                       \
+    {                                                                                              \
+        (void)fd, (void)what;                                                                      \
+        function(arg);                                                                             \
+    }
+
 static inline struct event *loop_event(struct event_base *base, int fd, short what,
                                        event_callback_fn run, void *arg)
 {
