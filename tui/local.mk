@@ -75,6 +75,11 @@ TESTS += tests/unit/test_term tests/unit/test_keys
 tests_unit_test_term_LDADD = libtui.a libutil.a $(VTERM_LIBS) $(CMOCKA_LIBS)
 tests_unit_test_keys_LDADD = libtui.a libutil.a $(CMOCKA_LIBS)
 
+check_PROGRAMS += tests/unit/test_keyboard
+TESTS += tests/unit/test_keyboard
+tests_unit_test_keyboard_LDADD = libtui.a libpolicy.a libutil.a \
+	$(NCURSES_LIBS) $(VTERM_LIBS) $(CMOCKA_LIBS)
+
 check_PROGRAMS += tests/unit/test_record
 TESTS += tests/unit/test_record
 tests_unit_test_record_LDADD = libtui.a libpolicy.a libutil.a $(VTERM_LIBS) $(CMOCKA_LIBS)

@@ -8,3 +8,8 @@ libsession_a_SOURCES = \
 	supervisor/session/rehide.c supervisor/session/rehide.h \
 	supervisor/session/session.c supervisor/session/session.h \
 	supervisor/session/streams.c supervisor/session/streams.h
+
+check_PROGRAMS += tests/unit/test_pty_master
+TESTS += tests/unit/test_pty_master
+tests_unit_test_pty_master_LDADD = libsession.a libtui.a libpolicy.a libutil.a \
+	$(VTERM_LIBS) $(EVENT_LIBS) $(CMOCKA_LIBS)
