@@ -10,6 +10,25 @@ bool past_requests_recorded(const struct db_decision *row)
     return request->path && (request->kind != KIND_EXEC || request->argv.count);
 }
 
+/* The gate knows whether a file is new before it consults any rule about that file. */
+bool past_requests_asked_regardless(const struct db_decision *row)
+{
+    const struct subject *subject = &row->subject;
+    return row->asked && !subject->rule && !(subject->request.known & FACT_NEW);
+}
+
+struct request past_requests_marked(const struct db_decision *row)
+{
+    struct request request = row->subject.request;
+    const char *rule = row->subject.rule;
+    if (row->asked && !rule && !past_requests_asked_regardless(row))
+        request.marks |= MARK_RUNS_ON_HOST;
+    /* Built-in write rules ask about a delete of the agent's own file only in a rename. */
+    if (row->asked && rule && starts_with(rule, "ask write "))
+        request.marks |= MARK_RENAMED;
+    return request;
+}
+
 static void add_once(struct past_requests *list, const struct past_request *past)
 {
     const struct request *request = &past->request;

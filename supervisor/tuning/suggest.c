@@ -27,15 +27,17 @@ struct suggest {
 
 /* ---- Reading the log ---- */
 
+/* Whether the rules of this kind ask about the row's request, under some guess at its facts. */
 static bool may_ask_as(const struct suggest *suggest, const struct db_decision *row, enum kind kind)
 {
-    struct request guess;
-    bool asks = false;
-    for (size_t i = 0; policy_guess_facts(&row->subject.request, i, &guess); i++) {
-        guess.kind = kind;
-        asks |= policy_match_kind(suggest->policy, &guess).verdict == VERDICT_ASK;
+    struct request request = past_requests_marked(row), guess;
+    request.kind = kind;
+    for (size_t i = 0; policy_guess_facts(&request, i, &guess); i++) {
+        struct match match = policy_decide(suggest->policy, NULL, &guess);
+        if (match.verdict == VERDICT_ASK && match.kind == kind)
+            return true;
     }
-    return asks;
+    return false;
 }
 
 /* A delete or overwrite is also a write, so saving its question can take a rule of either kind, or

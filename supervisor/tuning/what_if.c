@@ -36,13 +36,15 @@ static struct what_if_row decide_again(struct what_if *what_if, const struct db_
     bool answered_earlier = !row->asked && row->verdict.by != BY_RULE;
     const struct policy *remembered =
         row->asked || answered_earlier ? NULL : what_if->past.remembered;
-    bool explained = answered_earlier;
-    struct request guess;
-    for (size_t i = 0; policy_guess_facts(&row->subject.request, i, &guess); i++) {
+    bool asked_regardless = past_requests_asked_regardless(row);
+    bool explained = answered_earlier || asked_regardless;
+    struct request request = past_requests_marked(row), guess;
+    for (size_t i = 0; policy_guess_facts(&request, i, &guess); i++) {
         struct match without = policy_decide(what_if->without, remembered, &guess);
         struct match with = policy_decide(what_if->with, remembered, &guess);
         explained |= without.verdict == result.before;
-        if (same_rule(without, with) || (answered_earlier && with.verdict == VERDICT_ASK))
+        if (same_rule(without, with) || (answered_earlier && with.verdict == VERDICT_ASK) ||
+            (asked_regardless && with.verdict == VERDICT_ALLOW))
             with.verdict = result.before;
         result.after |= 1U << with.verdict;
         if (with.verdict != result.before)

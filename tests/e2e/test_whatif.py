@@ -60,6 +60,26 @@ def test_replay_says_what_the_record_cannot_tell(box):
     assert (rows[0]["after"], rows[0]["partial"]) == ("allow|deny", True)
 
 
+def test_replay_of_the_same_policy_keeps_the_questions_that_no_rule_raised(box):
+    box.write("bare/HEAD", "ref: refs/heads/main\n")
+    box.write("bare/config")
+    box.write("big", b"x" * (2 << 20))
+    same = "allow overwrite **\nallow delete **\nallow write big\n"
+    box.run("echo x >bare/config; echo x >big", "--rule", same + "limit undo 1M")
+    assert [row["rule"] for row in box.asked()] == [None, None]
+    result = box.cli("replay", "--policy", box.write(box.home / "try", same), "--json")
+    assert (result.status, result.out, result.err) == (0, "", "")
+    assert [row["after"] for row in whatif(box, "allow write **\n")[1]] == ["allow"]
+    assert [row.get("after") for row in whatif(box, "deny write big\n")[1]] == ["deny", None]
+
+
+def test_replay_of_the_same_policy_keeps_a_question_about_a_rename(box):
+    same = "allow delete **\nallow write .env if new\n"
+    box.run("echo >.env; mv notes.txt .env", "--rule", same)
+    assert [row["kind"] for row in box.asked()] == ["delete"]
+    assert whatif(box, same) == (0, [])
+
+
 def test_replay_refuses_a_bad_file(box):
     box.run(["true"]).ok()
     result = box.cli("replay", "--policy", box.write(box.home / "try", "\nalow exec ls"))
@@ -93,6 +113,18 @@ def test_suggest_for_commands_and_protected_files(box):
     answered(box, command, "yyy")
     assert suggested(box) == ["allow delete .env", "allow exec git push", "allow write .env"]
     box.write(".env", "A=1")
+    assert_saves_every_question(box, command)
+
+
+def test_suggest_covers_what_is_protected_under_another_name(box):
+    box.write("bare/HEAD", "ref: refs/heads/main\n")
+    box.write("bare/config")
+    box.write(".ENV")
+    command = "echo x >bare/config; echo x >.ENV"
+    answered(box, command, "yy")
+    assert suggested(box) == ["allow write .ENV", "allow write bare/config"]
+    box.write("bare/config")
+    box.write(".ENV")
     assert_saves_every_question(box, command)
 
 
