@@ -14,7 +14,7 @@
 struct directive {
     const char *name;
     const char *usage;
-    size_t least, most; /* words after the name */
+    size_t min, max; /* words after the name */
     bool (*parse)(struct parser *, const struct directive *, const struct word *, size_t count,
                   struct err *);
     enum verdict verdict; /* of a rule */
@@ -103,7 +103,7 @@ static bool parse_grace(struct parser *parser, const struct directive *directive
 }
 
 /* A number, with K, M, G or T for powers of 1024 and perhaps a B or iB. 0 if it is none. */
-static uint64_t read_amount(const char *text)
+static uint64_t parse_amount(const char *text)
 {
     static const char units[] = "KMGT";
     size_t digits = strspn(text, "0123456789");
@@ -122,7 +122,7 @@ static bool parse_limit(struct parser *parser, const struct directive *directive
     static const struct limit {
         const char *name;
         size_t member;
-        uint64_t least, most;
+        uint64_t min, max;
         const char *range;
     } limits[] = {
         {"processes", offsetof(struct settings, processes), 16, 4000000, "from 16 to 4000000"},
@@ -132,8 +132,8 @@ static bool parse_limit(struct parser *parser, const struct directive *directive
     const struct limit *limit = WORD_LOOKUP(words->text, "limit", limits, e);
     if (!limit)
         return false;
-    uint64_t amount = read_amount(words[1].text);
-    if (amount < limit->least || amount > limit->most)
+    uint64_t amount = parse_amount(words[1].text);
+    if (amount < limit->min || amount > limit->max)
         return err_set(e, 0, "bad amount '%.40s': limit %s takes one %s", words[1].text,
                        limit->name, limit->range);
     memcpy((char *)&parser->policy->settings + limit->member, &amount, sizeof amount);
@@ -279,7 +279,7 @@ static bool parse_env(struct parser *parser, const struct directive *directive,
                        (int)strcspn(name, "="), name);
     keep_setting(parser, directive, &words->text, 1);
     strv_add(list_of(parser, directive), name);
-    secret_yield(&parser->policy->settings.secrets, name, (size_t)(end - name));
+    secret_drop_from_profile(&parser->policy->settings.secrets, name, (size_t)(end - name));
     return true;
 }
 
@@ -374,9 +374,9 @@ bool directive_add(struct parser *parser, const struct words *words, struct err 
     if (!directive)
         return false;
     size_t count = words->count - 1;
-    if (count < directive->least || count > directive->most)
+    if (count < directive->min || count > directive->max)
         return err_set(e, 0, "too %s words: write %s %s",
-                       count < directive->least ? "few" : "many (quote one that holds a space)",
+                       count < directive->min ? "few" : "many (quote one that holds a space)",
                        directive->name, directive->usage);
     if (parser->only_denials && directive->verdict != VERDICT_DENY &&
         directive->parse != parse_hide)

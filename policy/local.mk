@@ -8,15 +8,15 @@ libpolicy_a_SOURCES = \
 	policy/pattern/hosts.c policy/pattern/hosts.h \
 	policy/pattern/index.c policy/pattern/index.h \
 	policy/match.c \
-	policy/offers.c \
+	policy/suggested_rules.c \
 	policy/parse.c \
 	policy/path_operands.c \
 	policy/pattern/paths.c policy/pattern/paths.h \
 	policy/policy.c policy/policy.h \
 	policy/profile.c policy/profile.h \
-	policy/pattern/programs.c policy/pattern/programs.h \
+	policy/pattern/invocations.c policy/pattern/invocations.h \
 	policy/types/request.c policy/types/request.h \
-	policy/review.c \
+	policy/warnings.c \
 	policy/rule.c policy/rule.h \
 	policy/secret.c policy/secret.h \
 	policy/texts.h \

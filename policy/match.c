@@ -10,7 +10,7 @@ struct probe {
     const struct roots *roots;
     struct path_probe path;
     struct host_probe host;
-    const struct views *views;
+    const struct invocations *invocations;
 };
 
 static bool pattern_matches(const struct rule *rule, const struct probe *probe)
@@ -18,8 +18,8 @@ static bool pattern_matches(const struct rule *rule, const struct probe *probe)
     bool allows = rule->verdict == VERDICT_ALLOW;
     if (probe->path.absolute)
         return paths_match(&rule->paths, &probe->path);
-    if (probe->views)
-        return commands_match(&rule->command, probe->views, probe->roots, allows) != NULL;
+    if (probe->invocations)
+        return commands_match(&rule->command, probe->invocations, probe->roots, allows) != NULL;
     return probe->host.request && hosts_match(&rule->host, &probe->host, allows);
 }
 
@@ -49,27 +49,27 @@ static unsigned cheapest(unsigned facts)
 }
 
 static void find_candidates(const struct rule_list *list, const struct probe *probe,
-                            struct index_cursor *candidates)
+                            struct index_cursor *cursor)
 {
-    struct keys keys;
-    keys_clear(&keys);
+    struct index_keys keys;
+    index_keys_clear(&keys);
     if (list->count < INDEXED_FROM)
         keys.incomplete = true;
     else if (probe->path.absolute)
         paths_probe_keys(&probe->path, &keys);
-    else if (probe->views)
-        commands_probe_keys(probe->views, probe->roots, &keys);
+    else if (probe->invocations)
+        commands_probe_keys(probe->invocations, probe->roots, &keys);
     else if (probe->host.request)
         hosts_probe_keys(&probe->host, &keys);
-    index_find(&list->index, list->count, &keys, candidates);
+    index_find(&list->index, list->count, &keys, cursor);
 }
 
 static struct match match_list(const struct rule_list *list, const struct probe *probe)
 {
     const struct request *request = probe->request;
-    struct index_cursor candidates;
-    find_candidates(list, probe, &candidates);
-    for (size_t i = 0; index_next(&candidates, &i);) {
+    struct index_cursor cursor;
+    find_candidates(list, probe, &cursor);
+    for (size_t i = 0; index_next(&cursor, &i);) {
         const struct rule *rule = list->items[i];
         if (((request->facts ^ rule->wanted) & rule->tested & request->known) ||
             !pattern_matches(rule, probe))
@@ -87,25 +87,25 @@ static struct match match_list(const struct rule_list *list, const struct probe 
 
 static struct match match_layers(const struct rule_list *layers, const struct probe *probe)
 {
-    struct match ruling = {.verdict = VERDICT_ALLOW};
-    for (size_t layer = LAYER_COUNT; layer-- > 0 && !ruling.rule && !ruling.needs;)
+    struct match match = {.verdict = VERDICT_ALLOW};
+    for (size_t layer = LAYER_COUNT; layer-- > 0 && !match.rule && !match.needs;)
         if (layers[layer].count)
-            ruling = match_list(&layers[layer], probe);
-    if (!ruling.rule || ruling.rule->layer != LAYER_PROJECT || ruling.verdict == VERDICT_DENY ||
+            match = match_list(&layers[layer], probe);
+    if (!match.rule || match.rule->layer != LAYER_PROJECT || match.verdict == VERDICT_DENY ||
         !layers[LAYER_USER].denies)
-        return ruling;
+        return match;
     struct match users = match_list(&layers[LAYER_USER], probe);
-    return users.needs || users.verdict == VERDICT_DENY ? users : ruling;
+    return users.needs || users.verdict == VERDICT_DENY ? users : match;
 }
 
 static struct match match_command(const struct rule_list *layers, struct probe probe)
 {
-    struct views views;
-    programs_views(&views, probe.request);
-    probe.views = &views;
-    struct match ruling = match_layers(layers, &probe);
-    programs_free(&views);
-    return ruling;
+    struct invocations invocations;
+    invocations_find(&invocations, probe.request);
+    probe.invocations = &invocations;
+    struct match match = match_layers(layers, &probe);
+    invocations_free(&invocations);
+    return match;
 }
 
 static struct match match_as(const struct policy *policy, const struct request *request,

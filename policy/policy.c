@@ -57,8 +57,8 @@ void policy_append(struct policy *policy, struct rule *rule)
         list->cap = list->cap * 2 + 8;
         list->items = xreallocarray(list->items, list->cap, sizeof(struct rule *));
     }
-    struct keys keys;
-    keys_clear(&keys);
+    struct index_keys keys;
+    index_keys_clear(&keys);
     if (rule->kind == KIND_EXEC)
         commands_keys(&rule->command, &list->index, &keys);
     else if (rule->kind == KIND_CONNECT)

@@ -5,21 +5,21 @@
 #include "util/path.h"
 
 /* The words of one directive, and the item that they fill in. */
-struct reading {
+struct reader {
     const struct word *at, *end;
     const struct roots *roots;
     struct profile_item *item;
     struct strv *shown;
 };
 
-static char *next_text(struct reading *r)
+static char *next_text(struct reader *r)
 {
     strv_add(r->shown, r->at->text);
     return xstrdup(r->at++->text);
 }
 
 /* A keyword counts only when something follows it. */
-static bool next_is(struct reading *r, const char *keyword)
+static bool next_is(struct reader *r, const char *keyword)
 {
     if (r->end - r->at < 2 || !word_is(r->at, keyword))
         return false;
@@ -27,7 +27,7 @@ static bool next_is(struct reading *r, const char *keyword)
     return true;
 }
 
-static bool next_home_path(struct reading *r, char **path, struct err *e)
+static bool next_home_path(struct reader *r, char **path, struct err *e)
 {
     *path = paths_resolve(r->at->text, r->roots, e);
     if (!*path)
@@ -40,7 +40,7 @@ static bool next_home_path(struct reading *r, char **path, struct err *e)
     return true;
 }
 
-static bool next_variable(struct reading *r, char **name, struct err *e)
+static bool next_variable(struct reader *r, char **name, struct err *e)
 {
     const char *end = *name = next_text(r);
     while (isalnum((unsigned char)*end) || *end == '_')
@@ -50,20 +50,20 @@ static bool next_variable(struct reading *r, char **name, struct err *e)
     return true;
 }
 
-static void read_exceptions(struct reading *r, const char *keyword)
+static void read_exceptions(struct reader *r, const char *keyword)
 {
     if (next_is(r, keyword))
         while (r->at < r->end)
             strv_add_owned(&r->item->except, next_text(r));
 }
 
-static bool read_state(struct reading *r, struct err *e)
+static bool read_state(struct reader *r, struct err *e)
 {
     return next_home_path(r, &r->item->subject, e) &&
            (!next_is(r, "as") || next_variable(r, &r->item->extra, e));
 }
 
-static bool read_seed(struct reading *r, struct err *e)
+static bool read_seed(struct reader *r, struct err *e)
 {
     if (!next_home_path(r, &r->item->subject, e) ||
         (next_is(r, "into") && !next_home_path(r, &r->item->extra, e)))
@@ -75,12 +75,12 @@ static bool read_seed(struct reading *r, struct err *e)
     return true;
 }
 
-static bool read_endpoint(struct reading *r, struct err *e)
+static bool read_endpoint(struct reader *r, struct err *e)
 {
     return (strchr(r->at->text, '/') ? next_home_path : next_variable)(r, &r->item->subject, e);
 }
 
-static bool read_args(struct reading *r, struct err *e)
+static bool read_args(struct reader *r, struct err *e)
 {
     r->item->subject = next_text(r);
     while (r->at < r->end && !word_is(r->at, "unless"))
@@ -91,7 +91,7 @@ static bool read_args(struct reading *r, struct err *e)
     return true;
 }
 
-static bool read_note(struct reading *r, struct err *e)
+static bool read_note(struct reader *r, struct err *e)
 {
     (void)e;
     while (r->at < r->end)
@@ -103,7 +103,7 @@ static bool read_note(struct reading *r, struct err *e)
 bool profile_parse(struct profile *profile, enum profile_kind kind, const struct word *words,
                    size_t count, const struct roots *roots, struct strv *shown, struct err *e)
 {
-    static bool (*const readers[])(struct reading *, struct err *) = {
+    static bool (*const readers[])(struct reader *, struct err *) = {
         [PROFILE_STATE] = read_state,       [PROFILE_SEED] = read_seed,
         [PROFILE_ENDPOINT] = read_endpoint, [PROFILE_ARGS] = read_args,
         [PROFILE_NOTE] = read_note,
@@ -112,7 +112,7 @@ bool profile_parse(struct profile *profile, enum profile_kind kind, const struct
         return err_set(e, 0, "more than %d state, seed, endpoint, args and note lines",
                        PROFILE_ITEMS_MAX);
     profile->items = xreallocarray(profile->items, profile->count + 1, sizeof *profile->items);
-    struct reading r = {words, words + count, roots, &profile->items[profile->count++], shown};
+    struct reader r = {words, words + count, roots, &profile->items[profile->count++], shown};
     *r.item = (struct profile_item){.kind = kind};
     return readers[kind](&r, e) &&
            (r.at == r.end || err_set(e, 0, "'%.80s' is out of place or incomplete", r.at->text));

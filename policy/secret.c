@@ -42,7 +42,7 @@ bool secret_check_url(const char *url, struct secret_origin *origin, struct err 
            err_set(e, 0, "plain http would show the key to the network: use https://");
 }
 
-bool secret_is_idle(const struct secret *secret)
+bool secret_is_unset(const struct secret *secret)
 {
     const char *value = getenv(secret->name);
     return secret->of_profile && secret->source == SECRET_ENV && (!value || !*value);
@@ -62,7 +62,7 @@ static void secret_free(struct secret *secret)
     strv_free(&secret->words);
 }
 
-static bool take_name(char **name, const struct word *word, const char *bytes, struct err *e)
+static bool parse_name(char **name, const struct word *word, const char *bytes, struct err *e)
 {
     *name = xstrdup(word->text);
     return (is_made_of(*name, bytes) && strlen(*name) <= NAME_LENGTH_MAX &&
@@ -120,7 +120,7 @@ static bool parse_use(struct secret *secret, const struct word *words, size_t co
     if (streq(words[3].text, secret->name))
         return err_set(e, 0, "via takes the variable for the base URL, not the secret's own");
     return secret_check_url(secret->url, &(struct secret_origin){0}, e) &&
-           take_name(&secret->via, &words[3], ALNUM "_", e);
+           parse_name(&secret->via, &words[3], ALNUM "_", e);
 }
 
 static void remove_at(struct secret_list *list, size_t at)
@@ -147,7 +147,7 @@ bool secret_parse(struct secret_list *list, bool of_profile, const struct word *
         use++;
     struct secret secret = {.of_profile = of_profile};
     bool is_variable = use < count || word_is(&words[2], "env");
-    if (!take_name(&secret.name, words, is_variable ? ALNUM "_" : ALNUM "_.-", e) ||
+    if (!parse_name(&secret.name, words, is_variable ? ALNUM "_" : ALNUM "_.-", e) ||
         !parse_source(&secret, words + 2, use - 2, roots, e) ||
         (use < count && !parse_use(&secret, words + use, count - use, e)) ||
         !make_room(list, &secret, e)) {
@@ -160,7 +160,7 @@ bool secret_parse(struct secret_list *list, bool of_profile, const struct word *
     return true;
 }
 
-void secret_yield(struct secret_list *list, const char *name, size_t length)
+void secret_drop_from_profile(struct secret_list *list, const char *name, size_t length)
 {
     for (size_t i = list->count; i-- > 0;) {
         const struct secret *each = &list->items[i];

@@ -7,7 +7,7 @@
 
 #define SECRETS_MAX 32
 #define SECRET_PORT 6 /* unassigned, so that it hides no service on the host's localhost */
-#define SECRET_STAND_IN "agentsup-stand-in-for-%s"
+#define SECRET_PLACEHOLDER "agentsup-stand-in-for-%s"
 
 enum secret_source {
     SECRET_ENV,
@@ -39,11 +39,11 @@ MUST_USE bool secret_parse(struct secret_list *list, bool of_profile, const stru
                            size_t count, const struct roots *roots, struct strv *shown,
                            struct err *e);
 /* Forget the secret with this name, if it is a profile's. */
-void secret_yield(struct secret_list *list, const char *name, size_t length);
+void secret_drop_from_profile(struct secret_list *list, const char *name, size_t length);
 void secret_list_free(struct secret_list *list);
 
 /* A profile's, whose variable is not set. */
-bool secret_is_idle(const struct secret *secret);
+bool secret_is_unset(const struct secret *secret);
 /* What `via` holds inside. */
 char *secret_local_url(const struct secret *secret);
 /* Check that a key may be sent to `url`. The error does not quote it. */

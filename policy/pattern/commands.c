@@ -45,20 +45,20 @@ static unsigned arg_forces(const struct arg *arg, const char *subcommand)
     return found;
 }
 
-static const char *git_subcommand(const struct view *view)
+static const char *git_subcommand(const struct invocation *invocation)
 {
-    for (size_t at = 0; at < view->count && streq(view->name, "git"); at++)
-        if (view->args[at].type == ARG_OPERAND)
-            return view->args[at].text;
+    for (size_t at = 0; at < invocation->count && streq(invocation->name, "git"); at++)
+        if (invocation->args[at].type == ARG_OPERAND)
+            return invocation->args[at].text;
     return "";
 }
 
-static unsigned view_forces(const struct view *view)
+static unsigned invocation_forces(const struct invocation *invocation)
 {
-    const char *subcommand = git_subcommand(view);
+    const char *subcommand = git_subcommand(invocation);
     unsigned found = 0;
-    for (size_t at = view->count; *subcommand && view->args[--at].text != subcommand;)
-        found |= arg_forces(&view->args[at], subcommand);
+    for (size_t at = invocation->count; *subcommand && invocation->args[--at].text != subcommand;)
+        found |= arg_forces(&invocation->args[at], subcommand);
     return found;
 }
 
@@ -144,18 +144,18 @@ static bool is_named(const struct arg *arg, const char *name, size_t length)
 }
 
 /* The value of the flag at `arg`, wherever it was written. */
-static const char *value_of(const struct view *view, const struct arg *arg)
+static const char *value_of(const struct invocation *invocation, const struct arg *arg)
 {
     if (arg->value)
         return arg->value;
-    return arg + 1 < view->args + view->count && arg[1].doubtful ? arg[1].text : NULL;
+    return arg + 1 < invocation->args + invocation->count && arg[1].doubtful ? arg[1].text : NULL;
 }
 
 static bool flag_matches(const struct command_term *term, const char *choice,
-                         const struct view *view, const struct arg *arg)
+                         const struct invocation *invocation, const struct arg *arg)
 {
     size_t length = strcspn(choice, "=");
-    const char *value = value_of(view, arg);
+    const char *value = value_of(invocation, arg);
     if (!is_named(arg, choice, length))
         return !term->values.count && glob_match_word(choice, arg->text);
     if (choice[length])
@@ -178,13 +178,14 @@ static bool cancels(const struct arg *arg, const struct command_term *term)
 }
 
 static const struct arg *find_choice(const struct command_term *term, const char *choice,
-                                     const struct view *view)
+                                     const struct invocation *invocation)
 {
     const struct arg *found = NULL;
-    for (const struct arg *arg = view->args; arg < view->args + view->count; arg++) {
+    for (const struct arg *arg = invocation->args; arg < invocation->args + invocation->count;
+         arg++) {
         if (arg->type != ARG_FLAG)
             continue;
-        if (flag_matches(term, choice, view, arg))
+        if (flag_matches(term, choice, invocation, arg))
             found = arg;
         else if (cancels(arg, term))
             found = NULL;
@@ -193,27 +194,27 @@ static const struct arg *find_choice(const struct command_term *term, const char
 }
 
 /* -rf in a rule is also met by -fr and by -r -f. */
-static bool has_all_letters(const struct view *view, const char *choice)
+static bool has_all_letters(const struct invocation *invocation, const char *choice)
 {
     if (choice[0] != '-' || strlen(choice) < 3)
         return false;
     for (const char *letter = choice + 1; *letter; letter++) {
         size_t at = 0;
-        while (at < view->count && !has_letter(&view->args[at], *letter))
+        while (at < invocation->count && !has_letter(&invocation->args[at], *letter))
             at++;
-        if (at == view->count)
+        if (at == invocation->count)
             return false;
     }
     return true;
 }
 
 /* The first of the term's choices that the command has, or NULL. */
-static const char *find_flag(const struct command_term *term, const struct view *view)
+static const char *find_flag(const struct command_term *term, const struct invocation *invocation)
 {
     for (size_t i = 0; i < term->choices.count; i++) {
         const char *choice = term->choices.items[i];
-        if (find_choice(term, choice, view) ||
-            (!term->values.count && has_all_letters(view, choice)))
+        if (find_choice(term, choice, invocation) ||
+            (!term->values.count && has_all_letters(invocation, choice)))
             return choice;
     }
     return NULL;
@@ -221,8 +222,8 @@ static const char *find_flag(const struct command_term *term, const struct view 
 
 /* How many arguments it takes to meet the pattern's operands. Bit N of a set of states says that
  * the first N can have been met, so the cost is operands times arguments whatever the pattern. */
-static size_t match_operands(const struct command_pattern *pattern, const struct view *view,
-                             bool allows)
+static size_t match_operands(const struct command_pattern *pattern,
+                             const struct invocation *invocation, bool allows)
 {
     _Static_assert(WORDS_MAX <= 64, "one bit for each word");
     uint64_t states = 1;
@@ -232,9 +233,9 @@ static size_t match_operands(const struct command_pattern *pattern, const struct
                 states |= (states >> i & 1) << (i + 1);
         if (states >> pattern->operand_count & 1)
             return at;
-        if (at == view->count)
+        if (at == invocation->count)
             break;
-        const struct arg *arg = &view->args[at];
+        const struct arg *arg = &invocation->args[at];
         if (arg->type == ARG_FLAG)
             continue;
         uint64_t next = arg->type == ARG_DASHES || (arg->doubtful && !allows) ? states : 0;
@@ -248,79 +249,84 @@ static size_t match_operands(const struct command_pattern *pattern, const struct
     return NO_MATCH;
 }
 
-static bool program_matches(const struct command_pattern *pattern, const struct view *view,
-                            const struct roots *roots)
+static bool program_matches(const struct command_pattern *pattern,
+                            const struct invocation *invocation, const struct roots *roots)
 {
     if (pattern->names.count)
-        return glob_match_any(&pattern->names, view->name);
-    struct path_probe probe = paths_probe(view->path, roots);
-    return view->path[0] == '/' && paths_match(&pattern->paths, &probe);
+        return glob_match_any(&pattern->names, invocation->name);
+    struct path_probe probe = paths_probe(invocation->path, roots);
+    return invocation->path[0] == '/' && paths_match(&pattern->paths, &probe);
 }
 
-static bool arguments_match(const struct command_pattern *pattern, const struct view *view,
-                            bool allows)
+static bool arguments_match(const struct command_pattern *pattern,
+                            const struct invocation *invocation, bool allows)
 {
-    if (match_operands(pattern, view, allows) == NO_MATCH)
+    if (match_operands(pattern, invocation, allows) == NO_MATCH)
         return false;
     for (size_t i = 0; i < pattern->flag_count; i++)
-        if ((find_flag(&pattern->flags[i], view) != NULL) == pattern->flags[i].absent)
+        if ((find_flag(&pattern->flags[i], invocation) != NULL) == pattern->flags[i].absent)
             return false;
     return true;
 }
 
-static bool hides_force(const struct command_pattern *pattern, const struct views *views)
+static bool has_unnamed_force(const struct command_pattern *pattern,
+                              const struct invocations *invocations)
 {
-    for (size_t i = 0; i < views->count; i++) {
+    for (size_t i = 0; i < invocations->count; i++) {
         /* A clean needs -f to do anything, so a rule without flags can only mean every clean. */
-        bool whole = !pattern->flag_count && streq(git_subcommand(&views->items[i]), "clean");
-        if (!whole && (view_forces(&views->items[i]) & ~pattern->forces))
+        bool whole = !pattern->flag_count && streq(git_subcommand(&invocations->items[i]), "clean");
+        if (!whole && (invocation_forces(&invocations->items[i]) & ~pattern->forces))
             return true;
     }
     return false;
 }
 
-const struct view *commands_match(const struct command_pattern *pattern, const struct views *views,
-                                  const struct roots *roots, bool allows)
+const struct invocation *commands_match(const struct command_pattern *pattern,
+                                        const struct invocations *invocations,
+                                        const struct roots *roots, bool allows)
 {
-    for (size_t i = views->count; i-- > 0;) {
-        const struct view *view = &views->items[i];
-        if (program_matches(pattern, view, roots) && arguments_match(pattern, view, allows))
-            return allows && hides_force(pattern, views) ? NULL : view;
+    for (size_t i = invocations->count; i-- > 0;) {
+        const struct invocation *invocation = &invocations->items[i];
+        if (program_matches(pattern, invocation, roots) &&
+            arguments_match(pattern, invocation, allows))
+            return allows && has_unnamed_force(pattern, invocations) ? NULL : invocation;
     }
     return NULL;
 }
 
-static void add_choices(struct keys *keys, const struct strv *choices)
+static void add_choices(struct index_keys *keys, const struct strv *choices)
 {
     for (size_t i = 0; i < choices->count; i++) {
         keys->incomplete |= strpbrk(choices->items[i], "*?\\") != NULL;
-        keys_add(keys, choices->items[i], strlen(choices->items[i]));
+        index_keys_add(keys, choices->items[i], strlen(choices->items[i]));
     }
 }
 
 void commands_keys(const struct command_pattern *pattern, const struct index *index,
-                   struct keys *keys)
+                   struct index_keys *keys)
 {
     add_choices(keys, &pattern->names);
     paths_keys(&pattern->paths, keys);
     for (size_t i = 0; i < pattern->operand_count; i++) {
-        struct keys other;
-        keys_clear(&other);
+        struct index_keys other;
+        index_keys_clear(&other);
         add_choices(&other, &pattern->operands[i].choices);
-        if (index_crowd(index, &other) < index_crowd(index, keys))
+        if (index_count_sharing(index, &other) < index_count_sharing(index, keys))
             *keys = other;
     }
 }
 
-void commands_probe_keys(const struct views *views, const struct roots *roots, struct keys *keys)
+void commands_probe_keys(const struct invocations *invocations, const struct roots *roots,
+                         struct index_keys *keys)
 {
-    for (const struct view *view = views->items; view < views->items + views->count; view++) {
-        struct path_probe probe = paths_probe(view->path, roots);
-        keys_add(keys, view->name, strlen(view->name));
+    for (const struct invocation *invocation = invocations->items;
+         invocation < invocations->items + invocations->count; invocation++) {
+        struct path_probe probe = paths_probe(invocation->path, roots);
+        index_keys_add(keys, invocation->name, strlen(invocation->name));
         paths_probe_keys(&probe, keys);
-        for (size_t i = 0; i < view->count && !keys->incomplete; i++)
-            if (view->args[i].type != ARG_FLAG)
-                keys_add(keys, view->args[i].text, strlen(view->args[i].text));
+        for (size_t i = 0; i < invocation->count && !keys->incomplete; i++)
+            if (invocation->args[i].type != ARG_FLAG)
+                index_keys_add(keys, invocation->args[i].text, strlen(invocation->args[i].text));
     }
 }
 
@@ -332,20 +338,21 @@ static void describe_arg(struct buf *out, const struct arg *arg)
 }
 
 static void describe_flags(struct buf *out, const struct command_pattern *pattern,
-                           const struct view *view)
+                           const struct invocation *invocation)
 {
-    const char *subcommand = git_subcommand(view);
-    unsigned unnamed = view_forces(view);
+    const char *subcommand = git_subcommand(invocation);
+    unsigned unnamed = invocation_forces(invocation);
     for (size_t i = 0; i < pattern->flag_count; i++) {
         const struct command_term *term = &pattern->flags[i];
-        const char *choice = find_flag(term, view);
-        const struct arg *arg = choice ? find_choice(term, choice, view) : NULL;
+        const char *choice = find_flag(term, invocation);
+        const struct arg *arg = choice ? find_choice(term, choice, invocation) : NULL;
         if (arg && (term->values.count || glob_has_wildcard(choice)))
             describe_arg(out, arg);
         else if (choice && !(arg && (unnamed & word_forces(choice, subcommand))))
             word_add_pattern(out, choice);
     }
-    for (const struct arg *arg = view->args; unnamed && arg < view->args + view->count; arg++) {
+    for (const struct arg *arg = invocation->args;
+         unnamed && arg < invocation->args + invocation->count; arg++) {
         for (size_t i = 0; i < COUNT(forces) && arg->type == ARG_FLAG; i++) {
             if (!(arg_forces(arg, subcommand) & unnamed & 1U << i))
                 continue;
@@ -359,25 +366,26 @@ static void describe_flags(struct buf *out, const struct command_pattern *patter
 }
 
 void commands_describe(struct buf *out, const struct command_pattern *pattern,
-                       const struct view *view)
+                       const struct invocation *invocation)
 {
-    word_add_literal(out, view->name);
+    word_add_literal(out, invocation->name);
     if (!pattern) {
-        for (size_t i = 0; i < view->count; i++)
-            describe_arg(out, &view->args[i]);
+        for (size_t i = 0; i < invocation->count; i++)
+            describe_arg(out, &invocation->args[i]);
         return;
     }
-    size_t end = match_operands(pattern, view, false);
-    const char *subcommand = git_subcommand(view);
-    for (size_t i = 0; i < view->count; i++)
-        if (view->args[i].type == ARG_OPERAND && (!end || arg_forces(&view->args[i], subcommand)))
+    size_t end = match_operands(pattern, invocation, false);
+    const char *subcommand = git_subcommand(invocation);
+    for (size_t i = 0; i < invocation->count; i++)
+        if (invocation->args[i].type == ARG_OPERAND &&
+            (!end || arg_forces(&invocation->args[i], subcommand)))
             end = i < end ? end : i + 1;
 
     size_t at = 0;
-    for (; at < end && at < view->count && view->args[at].type != ARG_DASHES; at++)
-        if (view->args[at].type == ARG_OPERAND)
-            describe_arg(out, &view->args[at]);
-    describe_flags(out, pattern, view);
-    for (; at < end && at < view->count; at++)
-        describe_arg(out, &view->args[at]);
+    for (; at < end && at < invocation->count && invocation->args[at].type != ARG_DASHES; at++)
+        if (invocation->args[at].type == ARG_OPERAND)
+            describe_arg(out, &invocation->args[at]);
+    describe_flags(out, pattern, invocation);
+    for (; at < end && at < invocation->count; at++)
+        describe_arg(out, &invocation->args[at]);
 }

@@ -2,8 +2,8 @@
  * any. */
 #pragma once
 
+#include "policy/pattern/invocations.h"
 #include "policy/pattern/paths.h"
-#include "policy/pattern/programs.h"
 #include "policy/pattern/words.h"
 
 struct command_pattern {
@@ -20,14 +20,16 @@ void commands_free(struct command_pattern *pattern);
 
 /* The innermost view that matches, or NULL. Doubt about an argument counts against a rule that
  * allows, and for any other. */
-const struct view *commands_match(const struct command_pattern *pattern, const struct views *views,
-                                  const struct roots *roots, bool allows);
+const struct invocation *commands_match(const struct command_pattern *pattern,
+                                        const struct invocations *invocations,
+                                        const struct roots *roots, bool allows);
 
 /* A pattern's keys are those of its program or of one operand, whichever is rarer in `index`. */
 void commands_keys(const struct command_pattern *pattern, const struct index *index,
-                   struct keys *keys);
-void commands_probe_keys(const struct views *views, const struct roots *roots, struct keys *keys);
+                   struct index_keys *keys);
+void commands_probe_keys(const struct invocations *invocations, const struct roots *roots,
+                         struct index_keys *keys);
 
 /* Append the words of `view` that made the pattern match, or with no pattern all its words. */
 void commands_describe(struct buf *out, const struct command_pattern *pattern,
-                       const struct view *view);
+                       const struct invocation *invocation);

@@ -98,12 +98,12 @@ bool glob_alternatives(const char *pattern, struct strv *choices, struct err *e)
     }
 }
 
-struct place {
+struct position {
     const char *pattern, *text;
 };
 
 /* Match one character that is not a star. */
-static bool step(struct place *at, bool in_path)
+static bool step(struct position *at, bool in_path)
 {
     if (!*at->text)
         return false;
@@ -124,7 +124,7 @@ static bool step(struct place *at, bool in_path)
  */
 static bool match(const char *pattern, const char *text, bool in_path)
 {
-    struct place at = {pattern, text}, star = {0}, deep = {0};
+    struct position at = {pattern, text}, star = {0}, deep = {0};
     bool whole_folders = false;
     for (;;) {
         if (*at.pattern == '*') {

@@ -55,13 +55,13 @@ bool hosts_is_loopback(const char *host)
 }
 
 /* A plain decimal number up to `most`, or -1. */
-static int parse_number(const char *text, int most)
+static int parse_number(const char *text, int max)
 {
     size_t digits = strspn(text, "0123456789");
     if (digits == 0 || digits > 5 || text[digits])
         return -1;
     int value = (int)strtol(text, NULL, 10);
-    return value <= most ? value : -1;
+    return value <= max ? value : -1;
 }
 
 /* Cut the port and any brackets off `host`, in place. */
@@ -90,16 +90,16 @@ static bool cut_port(char *host, int *port, struct err *e)
 
 static bool parse_network(struct host_pattern *out, char *host, struct err *e)
 {
-    int most = strchr(host, ':') ? 128 : 128 - MAPPED_BITS;
+    int max = strchr(host, ':') ? 128 : 128 - MAPPED_BITS;
     char *slash = strchr(host, '/');
     if (slash)
         *slash = '\0';
     if (!parse_address(host, &out->network))
         return err_set(e, 0, "'%.80s' is no address: write 10.1.2.3, 10.0.0.0/8 or [::1]", host);
-    int bits = slash ? parse_number(slash + 1, most) : most;
+    int bits = slash ? parse_number(slash + 1, max) : max;
     if (bits < 0)
-        return err_set(e, 0, "bad prefix length '%.20s': use 0 to %d", slash + 1, most);
-    out->bits = (unsigned)(bits + 128 - most);
+        return err_set(e, 0, "bad prefix length '%.20s': use 0 to %d", slash + 1, max);
+    out->bits = (unsigned)(bits + 128 - max);
     return true;
 }
 
@@ -168,25 +168,25 @@ static const char *parent_domain(const char *name)
     return dot ? dot + 1 : NULL;
 }
 
-void hosts_keys(const struct host_pattern *pattern, struct keys *keys)
+void hosts_keys(const struct host_pattern *pattern, struct index_keys *keys)
 {
     const char *domain = pattern->name;
     while (domain && strpbrk(domain, "*?"))
         domain = parent_domain(domain);
     if (domain)
-        keys_add(keys, domain, strlen(domain));
+        index_keys_add(keys, domain, strlen(domain));
     else if (!pattern->name && pattern->bits == 128)
-        keys_add(keys, (const char *)&pattern->network, sizeof pattern->network);
+        index_keys_add(keys, (const char *)&pattern->network, sizeof pattern->network);
     else
         keys->incomplete = true;
 }
 
-void hosts_probe_keys(const struct host_probe *probe, struct keys *keys)
+void hosts_probe_keys(const struct host_probe *probe, struct index_keys *keys)
 {
     if (probe->is_address)
-        keys_add(keys, (const char *)&probe->address, sizeof probe->address);
+        index_keys_add(keys, (const char *)&probe->address, sizeof probe->address);
     for (const char *domain = probe->request->host; domain; domain = parent_domain(domain))
-        keys_add(keys, domain, strlen(domain));
+        index_keys_add(keys, domain, strlen(domain));
 }
 
 size_t hosts_suggest_rules(const struct request *request, struct strv *suggestions)

@@ -31,8 +31,8 @@ struct host_probe hosts_probe(const struct request *request);
 /* A rule that allows has to name a local destination on purpose. */
 bool hosts_match(const struct host_pattern *pattern, const struct host_probe *probe, bool allows);
 /* A pattern's key is the domain that it spells out, and a name's are all that it lies in. */
-void hosts_keys(const struct host_pattern *pattern, struct keys *keys);
-void hosts_probe_keys(const struct host_probe *probe, struct keys *keys);
+void hosts_keys(const struct host_pattern *pattern, struct index_keys *keys);
+void hosts_probe_keys(const struct host_probe *probe, struct index_keys *keys);
 size_t hosts_suggest_rules(const struct request *request, struct strv *suggestions);
 /* One HOST[:PORT], as a request spells it; or NULL. No port means 443. */
 char *hosts_parse_destination(const char *text, uint16_t *port, struct err *e);

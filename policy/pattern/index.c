@@ -11,17 +11,17 @@ struct bucket {
     UT_hash_handle hh;
 };
 
-void keys_clear(struct keys *keys)
+void index_keys_clear(struct index_keys *keys)
 {
     keys->count = 0;
     keys->incomplete = false;
 }
 
-void keys_add(struct keys *keys, const char *text, size_t length)
+void index_keys_add(struct index_keys *keys, const char *text, size_t length)
 {
     unsigned hash = 0;
     HASH_VALUE(text, length, hash);
-    if (keys->count == KEYS_MAX)
+    if (keys->count == INDEX_KEYS_MAX)
         keys->incomplete = true;
     else
         keys->items[keys->count++] = (uint64_t)(length + 1) << 32 | hash;
@@ -35,7 +35,7 @@ static struct bucket *find(const struct index *index, uint64_t key)
     return bucket;
 }
 
-static void file_under(struct index *index, uint64_t key, size_t position)
+static void add_to_bucket(struct index *index, uint64_t key, size_t position)
 {
     struct bucket *bucket = find(index, key);
     if (!bucket) {
@@ -50,22 +50,22 @@ static void file_under(struct index *index, uint64_t key, size_t position)
     bucket->positions[bucket->count++] = (uint32_t)position;
 }
 
-void index_add(struct index *index, size_t position, const struct keys *keys)
+void index_add(struct index *index, size_t position, const struct index_keys *keys)
 {
     if (keys->incomplete)
-        file_under(index, NO_KEY, position);
+        add_to_bucket(index, NO_KEY, position);
     for (size_t i = 0; i < keys->count && !keys->incomplete; i++)
-        file_under(index, keys->items[i], position);
+        add_to_bucket(index, keys->items[i], position);
 }
 
-size_t index_crowd(const struct index *index, const struct keys *keys)
+size_t index_count_sharing(const struct index *index, const struct index_keys *keys)
 {
-    size_t crowd = 0;
+    size_t count = 0;
     for (size_t i = 0; i < keys->count; i++) {
         const struct bucket *bucket = find(index, keys->items[i]);
-        crowd += bucket ? bucket->count : 0;
+        count += bucket ? bucket->count : 0;
     }
-    return keys->incomplete ? SIZE_MAX : crowd;
+    return keys->incomplete ? SIZE_MAX : count;
 }
 
 void index_free(struct index *index)
@@ -83,11 +83,11 @@ static void add_list(struct index_cursor *candidates, const struct bucket *bucke
 {
     if (!bucket)
         return;
-    candidates->runs[candidates->count].positions = bucket->positions;
-    candidates->runs[candidates->count++].left = bucket->count;
+    candidates->lists[candidates->count].positions = bucket->positions;
+    candidates->lists[candidates->count++].left = bucket->count;
 }
 
-void index_find(const struct index *index, size_t count, const struct keys *keys,
+void index_find(const struct index *index, size_t count, const struct index_keys *keys,
                 struct index_cursor *out)
 {
     out->below = count;
@@ -105,8 +105,8 @@ bool index_next(struct index_cursor *candidates, size_t *position)
 {
     size_t end = candidates->count ? 0 : candidates->below; /* one past the best so far */
     for (size_t i = 0; i < candidates->count; i++) {
-        const uint32_t *positions = candidates->runs[i].positions;
-        size_t *left = &candidates->runs[i].left;
+        const uint32_t *positions = candidates->lists[i].positions;
+        size_t *left = &candidates->lists[i].left;
         while (*left && positions[*left - 1] >= candidates->below)
             --*left;
         if (*left && positions[*left - 1] >= end)

@@ -5,12 +5,12 @@
 
 #include "util/base.h"
 
-#define KEYS_MAX 128
+#define INDEX_KEYS_MAX 128
 
-struct keys {
+struct index_keys {
     size_t count;
     bool incomplete; /* a rule is then always a candidate, and a request meets every rule */
-    uint64_t items[KEYS_MAX];
+    uint64_t items[INDEX_KEYS_MAX];
 };
 
 struct index {
@@ -24,20 +24,20 @@ struct index_cursor {
     struct {
         const uint32_t *positions;
         size_t left;
-    } runs[KEYS_MAX + 1];
+    } lists[INDEX_KEYS_MAX + 1];
 };
 
-void keys_clear(struct keys *keys);
-void keys_add(struct keys *keys, const char *text, size_t length);
+void index_keys_clear(struct index_keys *keys);
+void index_keys_add(struct index_keys *keys, const char *text, size_t length);
 
 /* Positions are added in rising order. */
-void index_add(struct index *index, size_t position, const struct keys *keys);
+void index_add(struct index *index, size_t position, const struct index_keys *keys);
 /* How many rules a new one with these keys would lie among. */
-size_t index_crowd(const struct index *index, const struct keys *keys);
+size_t index_count_sharing(const struct index *index, const struct index_keys *keys);
 void index_free(struct index *index);
 
 /* Of the positions below `count`. */
-void index_find(const struct index *index, size_t count, const struct keys *keys,
+void index_find(const struct index *index, size_t count, const struct index_keys *keys,
                 struct index_cursor *out);
 /* From the last to the first. */
 bool index_next(struct index_cursor *candidates, size_t *position);

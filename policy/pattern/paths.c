@@ -158,7 +158,7 @@ bool paths_match(const struct path_pattern *pattern, const struct path_probe *pr
     return false;
 }
 
-void paths_keys(const struct path_pattern *pattern, struct keys *keys)
+void paths_keys(const struct path_pattern *pattern, struct index_keys *keys)
 {
     for (size_t i = 0; i < pattern->count; i++) {
         const char *glob = pattern->choices[i].glob;
@@ -166,19 +166,19 @@ void paths_keys(const struct path_pattern *pattern, struct keys *keys)
         while (length && glob[length] && glob[length] != '/')
             length--;
         keys->incomplete |= length == 0;
-        keys_add(keys, glob, length);
+        index_keys_add(keys, glob, length);
     }
 }
 
-static void add_folders(struct keys *keys, const char *path)
+static void add_folders(struct index_keys *keys, const char *path)
 {
     for (const char *end = path; end && *end && !keys->incomplete;) {
         end = strchrnul(end + 1, '/');
-        keys_add(keys, path, (size_t)(end - path));
+        index_keys_add(keys, path, (size_t)(end - path));
     }
 }
 
-void paths_probe_keys(const struct path_probe *probe, struct keys *keys)
+void paths_probe_keys(const struct path_probe *probe, struct index_keys *keys)
 {
     add_folders(keys, probe->absolute);
     add_folders(keys, probe->relative);

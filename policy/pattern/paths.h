@@ -29,8 +29,8 @@ void paths_free(struct path_pattern *pattern);
 struct path_probe paths_probe(const char *path, const struct roots *roots);
 bool paths_match(const struct path_pattern *pattern, const struct path_probe *probe);
 /* A pattern's keys are the folders that it spells out, and a path's are all that it lies in. */
-void paths_keys(const struct path_pattern *pattern, struct keys *keys);
-void paths_probe_keys(const struct path_probe *probe, struct keys *keys);
+void paths_keys(const struct path_pattern *pattern, struct index_keys *keys);
+void paths_probe_keys(const struct path_probe *probe, struct index_keys *keys);
 /* Whether the pattern could match something at or below `tree`, or in the workspace. */
 bool paths_may_reach(const struct path_pattern *pattern, const char *tree);
 

@@ -50,11 +50,11 @@ static void add_code_point(struct lexer *lexer, uint32_t code)
         add_literal(lexer, (char)(0x80 | (code >> (6 * more) & 0x3f)));
 }
 
-static uint32_t read_number(struct lexer *lexer, unsigned base, int most_digits)
+static uint32_t read_number(struct lexer *lexer, unsigned base, int max_digits)
 {
     static const char digits[] = "0123456789abcdef";
     uint32_t value = 0;
-    for (; most_digits > 0; most_digits--, lexer->at++) {
+    for (; max_digits > 0; max_digits--, lexer->at++) {
         const char *digit = memchr(digits, tolower((unsigned char)*lexer->at), base);
         if (!digit)
             break;

@@ -138,7 +138,7 @@ static void pass_keys(struct policy *policy, const char *file)
     const struct secret_list *secrets = &policy_settings(policy)->secrets;
     for (size_t i = secrets->count; i-- > 0;) {
         const struct secret *each = &secrets->items[i];
-        if (!each->of_profile || !each->url || each->source != SECRET_ENV || secret_is_idle(each))
+        if (!each->of_profile || !each->url || each->source != SECRET_ENV || secret_is_unset(each))
             continue;
         policy_warn(policy,
                     "%s names a base URL, so the agent gets %s itself; to keep the key outside, "
@@ -203,7 +203,7 @@ static bool fill_words(const struct profile_item *item, const struct secret_list
         OWNED char *url = NULL;
         for (size_t k = 0; mark && !url && k < secrets->count; k++) {
             const struct secret *each = &secrets->items[k];
-            if (each->via && streq(each->via, mark + 2) && !secret_is_idle(each))
+            if (each->via && streq(each->via, mark + 2) && !secret_is_unset(each))
                 url = secret_local_url(each);
         }
         if (mark && !url)

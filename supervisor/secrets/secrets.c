@@ -56,7 +56,7 @@ static bool plan_key(struct secrets *secrets, const struct secret *secret, struc
         key->denied_by = xstrdup(rule_text(match.rule));
 
     struct sandbox_secrets *inside = &secrets->inside;
-    OWNED char *placeholder = xasprintf(SECRET_STAND_IN, secret->name);
+    OWNED char *placeholder = xasprintf(SECRET_PLACEHOLDER, secret->name);
     if (key->source.file)
         strv_add(&inside->kept_out, key->source.file);
     strv_add_owned(&inside->env, xasprintf("%s=%s", secret->name, placeholder));
@@ -80,7 +80,7 @@ bool secrets_plan(struct secrets *secrets, struct policy *policy, const struct p
 {
     const struct secret_list *list = &policy_settings(policy)->secrets;
     for (const struct secret *each = list->items; each < list->items + list->count; each++) {
-        if (secret_is_idle(each))
+        if (secret_is_unset(each))
             continue;
         if (!(each->url ? plan_key : plan_file)(secrets, each, policy, project, e))
             return err_wrap(e, "secret %s", each->name);

@@ -33,11 +33,11 @@ static void print(const struct policy *policy, struct buf *out)
 static struct match decide(const struct policy *policy, struct request request)
 {
     for (;;) {
-        struct match ruling = policy_decide(policy, NULL, &request);
-        if (!ruling.needs)
-            return ruling;
-        assert(ruling.verdict == VERDICT_DENY && !(ruling.needs & request.known));
-        request.known |= ruling.needs;
+        struct match match = policy_decide(policy, NULL, &request);
+        if (!match.needs)
+            return match;
+        assert(match.verdict == VERDICT_DENY && !(match.needs & request.known));
+        request.known |= match.needs;
     }
 }
 
@@ -47,7 +47,7 @@ static void check_same(struct match a, struct match b)
     assert(!a.rule || streq(rule_text(a.rule), rule_text(b.rule)));
 }
 
-static void check_offers(const struct policy *policy, const struct request *request)
+static void check_suggestions(const struct policy *policy, const struct request *request)
 {
     OWNED_STRV suggestions = {0};
     policy_suggest_rules(policy, request, &(struct strv){0}, &suggestions);
@@ -68,12 +68,12 @@ static void check_requests(const struct policy *policy, const struct policy *rer
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         struct request request = {kind, path,   words->items[0], *words, words->items[0],
                                   443,  *words, .facts = facts};
-        struct match ruling = decide(policy, request);
-        check_same(ruling, decide(reread, request));
+        struct match match = decide(policy, request);
+        check_same(match, decide(reread, request));
         request.known = FACTS_ALL;
-        check_same(ruling, decide(policy, request));
+        check_same(match, decide(policy, request));
         if (kind != KIND_CONNECT && strlen(path) > 1)
-            check_offers(policy, &request);
+            check_suggestions(policy, &request);
     }
 }
 

@@ -114,8 +114,8 @@ static inline struct policy *remember(const char *suggestion)
 }
 
 /* Checks that every offer covers the request. Returns them joined by " ; ", the first with a >. */
-static inline char *offers_for(const struct policy *policy, const struct request *request,
-                               const struct strv *scope)
+static inline char *suggestions_for(const struct policy *policy, const struct request *request,
+                                    const struct strv *scope)
 {
     OWNED_STRV suggestions = {0};
     size_t first = policy_suggest_rules(policy, request, scope, &suggestions);

@@ -201,29 +201,32 @@ TEST(facts_are_asked_for_cheapest_first)
     assert_int_equal(policy_decide(policy, NULL, &request).verdict, VERDICT_ASK);
 }
 
-static void check_offers(const char *line, unsigned facts, const char *paths, const char *expected)
+static void check_suggestions(const char *line, unsigned facts, const char *paths,
+                              const char *expected)
 {
     OWNED_POLICY policy = policy_of("");
     OWNED_REQUEST request = request_of(line);
     OWNED_STRV scope = split(paths);
     request.facts = facts;
-    OWNED char *all = offers_for(policy, &request, &scope);
+    OWNED char *all = suggestions_for(policy, &request, &scope);
     assert_string_equal(all, expected);
 }
 
-TEST(offers_widen)
+TEST(suggested_rules_widen)
 {
-    check_offers("delete src/a", 0, WORKSPACE "/src/",
-                 ">delete src/** if saved ; delete src/** ; delete ./** if saved ; delete ./**");
-    check_offers("delete src/a", FACT_UNSAVED, WORKSPACE "/src/", ">delete src/** ; delete ./**");
-    check_offers("write a/b", 0, WORKSPACE "/a/b " WORKSPACE "/c/",
-                 ">write a/b\nwrite c/** ; write ./**");
-    check_offers("write /srv/a/b/c", 0, "",
-                 ">write /srv/a/b/c ; write /srv/a/b/** ; write /srv/a/**");
-    check_offers("connect a.b.com 22", 0, "",
-                 ">connect a.b.com:22 ; connect a.b.com:* ; connect *.b.com:22");
-    check_offers("connect ::1 22", FACT_LOCAL, "", ">connect [::1]:22");
-    check_offers("connect *.com 22", 0, "", ">connect ?.com:22 ; connect ?.com:*");
+    check_suggestions(
+        "delete src/a", 0, WORKSPACE "/src/",
+        ">delete src/** if saved ; delete src/** ; delete ./** if saved ; delete ./**");
+    check_suggestions("delete src/a", FACT_UNSAVED, WORKSPACE "/src/",
+                      ">delete src/** ; delete ./**");
+    check_suggestions("write a/b", 0, WORKSPACE "/a/b " WORKSPACE "/c/",
+                      ">write a/b\nwrite c/** ; write ./**");
+    check_suggestions("write /srv/a/b/c", 0, "",
+                      ">write /srv/a/b/c ; write /srv/a/b/** ; write /srv/a/**");
+    check_suggestions("connect a.b.com 22", 0, "",
+                      ">connect a.b.com:22 ; connect a.b.com:* ; connect *.b.com:22");
+    check_suggestions("connect ::1 22", FACT_LOCAL, "", ">connect [::1]:22");
+    check_suggestions("connect *.com 22", 0, "", ">connect ?.com:22 ; connect ?.com:*");
 }
 
 static unsigned draw(unsigned *seed, size_t count)
@@ -327,7 +330,7 @@ int main(void)
         cmocka_unit_test(settings_warnings_and_untrusted_text),
         cmocka_unit_test(layers_and_writes),
         cmocka_unit_test(facts_are_asked_for_cheapest_first),
-        cmocka_unit_test(offers_widen),
+        cmocka_unit_test(suggested_rules_widen),
         cmocka_unit_test(any_name_round_trips_and_names_only_itself),
         cmocka_unit_test(the_matcher_and_its_shortcuts_agree_with_the_definition),
         cmocka_unit_test(the_examples_in_the_manual_parse),

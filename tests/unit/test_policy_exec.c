@@ -81,7 +81,7 @@ static const char *const flagged[][2] = {
     {"busybox killall node", "killall node"},
 };
 
-TEST(flagged_commands_ask_and_offer_no_more_than_their_form)
+TEST(flagged_commands_ask_and_suggest_no_more_than_their_form)
 {
     OWNED_POLICY policy = builtin_policy(false);
     assert_int_equal(policy_warnings(policy)->count, 0);
@@ -90,7 +90,7 @@ TEST(flagged_commands_ask_and_offer_no_more_than_their_form)
         OWNED_REQUEST request = request_of(line);
         if (policy_decide(policy, NULL, &request).verdict != VERDICT_ASK)
             fail_msg("%s does not ask", line);
-        OWNED char *suggestions = offers_for(policy, &request, NULL);
+        OWNED char *suggestions = suggestions_for(policy, &request, NULL);
         OWNED char *all = xasprintf("%s ;", suggestions);
         OWNED char *first = xasprintf(">exec %s ;", flagged[i][1]);
         if (!strstr(all, first))
@@ -148,16 +148,16 @@ TEST(links_and_ancestors)
     }
 }
 
-TEST(odd_commands_still_get_an_offer)
+TEST(odd_commands_still_get_a_suggested_rule)
 {
     OWNED_POLICY policy = policy_of("ask exec *");
     OWNED_REQUEST request = request_of("exec tool");
     strv_free(&request.argv);
-    OWNED char *bare = offers_for(policy, &request, NULL);
+    OWNED char *bare = suggestions_for(policy, &request, NULL);
     assert_string_equal(bare, ">exec tool");
     for (int i = 0; i < 10000; i++)
         strv_add(&request.argv, "a");
-    OWNED char *many = offers_for(policy, &request, NULL);
+    OWNED char *many = suggestions_for(policy, &request, NULL);
     assert_string_equal(many, ">exec tool a ; exec tool");
 }
 
@@ -226,10 +226,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(patterns),
-        cmocka_unit_test(flagged_commands_ask_and_offer_no_more_than_their_form),
+        cmocka_unit_test(flagged_commands_ask_and_suggest_no_more_than_their_form),
         cmocka_unit_test(ordinary_commands_are_not_flagged),
         cmocka_unit_test(links_and_ancestors),
-        cmocka_unit_test(odd_commands_still_get_an_offer),
+        cmocka_unit_test(odd_commands_still_get_a_suggested_rule),
         cmocka_unit_test(names),
         cmocka_unit_test(file_operands_are_marked),
     };

@@ -37,9 +37,9 @@ static char *make_line(const char *starts, const char *pieces, const char *end)
     return buf_take(&line);
 }
 
-static const char *text_of(struct match ruling)
+static const char *text_of(struct match match)
 {
-    return ruling.rule ? rule_text(ruling.rule) : "no rule";
+    return match.rule ? rule_text(match.rule) : "no rule";
 }
 
 static size_t compare_one_list(const struct grammar *g)

@@ -123,7 +123,7 @@ static void replace_key_suffixes(const struct secret_list *secrets, struct buf *
         const char *key = each->url && each->source == SECRET_ENV ? getenv(each->name) : NULL;
         if (!key || strlen(key) < length || !text->len)
             continue;
-        OWNED char *placeholder = xasprintf(SECRET_STAND_IN, each->name);
+        OWNED char *placeholder = xasprintf(SECRET_PLACEHOLDER, each->name);
         for (char *at = text->data; (at = strstr(at, key + strlen(key) - length)); at += length)
             memcpy(at, placeholder + strlen(placeholder) - length, length);
     }

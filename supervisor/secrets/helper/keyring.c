@@ -38,7 +38,7 @@ static bool load_key(struct key *key, json_t *object)
                     &words) < 0)
         return false;
     key->value = xstrdup(value);
-    key->placeholder = xasprintf(SECRET_STAND_IN, key->name);
+    key->placeholder = xasprintf(SECRET_PLACEHOLDER, key->name);
     key->fetched_ms = clock_steady_ms();
     key->refused_ms = -REFUSAL_PAUSE_MS;
     if (json_array_size(words)) {

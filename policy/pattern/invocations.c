@@ -1,4 +1,4 @@
-#include "policy/pattern/programs.h"
+#include "policy/pattern/invocations.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -90,45 +90,47 @@ static const char *dashed_subcommand(const char *path)
     return starts_with(base, "git-") && base[4] ? base + 4 : NULL;
 }
 
-static bool has_view(const struct views *views, const char *name, const char *path)
+static bool has_invocation(const struct invocations *invocations, const char *name,
+                           const char *path)
 {
-    for (size_t i = 0; i < views->count; i++)
-        if (streq(views->items[i].name, name) && streq(views->items[i].path, path))
+    for (size_t i = 0; i < invocations->count; i++)
+        if (streq(invocations->items[i].name, name) && streq(invocations->items[i].path, path))
             return true;
     return false;
 }
 
-static void add_view(struct views *views, const char *name, const char *path,
-                     const char *subcommand, const struct strv *argv, size_t at)
+static void add_invocation(struct invocations *invocations, const char *name, const char *path,
+                           const char *subcommand, const struct strv *argv, size_t at)
 {
-    if (views->count == COUNT(views->items) || has_view(views, name, path))
+    if (invocations->count == COUNT(invocations->items) || has_invocation(invocations, name, path))
         return;
-    struct view *view = &views->items[views->count++];
-    *view = (struct view){.path = path, .args = xcalloc(argv->count + 1, sizeof *view->args)};
-    snprintf(view->name, sizeof view->name, "%s", name);
-    struct arg_reader reader = {.tool = view->name};
+    struct invocation *invocation = &invocations->items[invocations->count++];
+    *invocation = (struct invocation){.path = path,
+                                      .args = xcalloc(argv->count + 1, sizeof *invocation->args)};
+    snprintf(invocation->name, sizeof invocation->name, "%s", name);
+    struct arg_reader reader = {.tool = invocation->name};
     if (subcommand)
-        view->args[view->count++] = args_read(&reader, subcommand, NULL);
+        invocation->args[invocation->count++] = args_read(&reader, subcommand, NULL);
     while (++at < argv->count) {
         const char *next = at + 1 < argv->count ? argv->items[at + 1] : NULL;
-        view->args[view->count] = args_read(&reader, argv->items[at], next);
-        at += view->args[view->count++].separate;
+        invocation->args[invocation->count] = args_read(&reader, argv->items[at], next);
+        at += invocation->args[invocation->count++].separate;
     }
 }
 
 /* Add the program at `path`, whose arguments follow argv[0], and whatever it is told to run. */
-static void add_program(struct views *views, const char *path, const struct strv *argv)
+static void add_program(struct invocations *invocations, const char *path, const struct strv *argv)
 {
     const struct runner *runner = NULL;
-    for (size_t at = 0; views->count < COUNT(views->items); path = argv->items[at]) {
+    for (size_t at = 0; invocations->count < COUNT(invocations->items); path = argv->items[at]) {
         char name[NAME_MAX + 1];
         tool_name(name, path);
         if (runner && runner->packages)
             name[strcspn(name, "@")] = '\0';
-        add_view(views, path_base(path), path, NULL, argv, at);
-        add_view(views, name, path, NULL, argv, at);
+        add_invocation(invocations, path_base(path), path, NULL, argv, at);
+        add_invocation(invocations, name, path, NULL, argv, at);
         if (dashed_subcommand(path))
-            add_view(views, "git", path, dashed_subcommand(path), argv, at);
+            add_invocation(invocations, "git", path, dashed_subcommand(path), argv, at);
         runner = find_runner(name);
         at = runner ? find_script(runner, argv, at) : 0;
         if (!at)
@@ -136,26 +138,26 @@ static void add_program(struct views *views, const char *path, const struct strv
     }
 }
 
-void programs_views(struct views *views, const struct request *request)
+void invocations_find(struct invocations *invocations, const struct request *request)
 {
     const struct strv *argv = &request->argv;
     const char *invoked = request->invoked ? request->invoked : argv->count ? argv->items[0] : "";
     const char *real = request->path ? request->path : invoked;
-    views->count = 0;
+    invocations->count = 0;
     if (dashed_subcommand(invoked) && streq(path_base(real), "git"))
-        add_view(views, "git", real, dashed_subcommand(invoked), argv, 0);
+        add_invocation(invocations, "git", real, dashed_subcommand(invoked), argv, 0);
     else
-        add_program(views, real, argv);
+        add_program(invocations, real, argv);
     if (*invoked && !streq(path_base(invoked), path_base(real)))
-        add_program(views, invoked, argv);
+        add_program(invocations, invoked, argv);
     else if (*invoked == '/')
-        add_view(views, path_base(invoked), invoked, NULL, argv, 0);
+        add_invocation(invocations, path_base(invoked), invoked, NULL, argv, 0);
 }
 
-void programs_free(struct views *views)
+void invocations_free(struct invocations *invocations)
 {
-    while (views->count)
-        free(views->items[--views->count].args);
+    while (invocations->count)
+        free(invocations->items[--invocations->count].args);
 }
 
 /* An interpreter goes by the name of the installed tool that it runs. A loose script such as

@@ -1,4 +1,4 @@
-/* policy/review.c - warnings about rules that are valid, but cannot mean what their writer meant.
+/* policy/warnings.c - warnings about rules that are valid, but cannot mean what their writer meant.
  */
 #include <stdarg.h>
 #include <stdio.h>
@@ -92,7 +92,7 @@ static const char *body(const struct rule *rule)
     return strchr(strchr(rule->text, ' ') + 1, ' ') + 1;
 }
 
-static bool hides(const struct rule *later, const struct rule *rule)
+static bool overrides(const struct rule *later, const struct rule *rule)
 {
     if (later->verdict == rule->verdict)
         return false;
@@ -107,14 +107,14 @@ static bool hides(const struct rule *later, const struct rule *rule)
 }
 
 /* Overriding another file or flag is what layers are for, so only the same file counts. */
-static void review_order(struct policy *policy, const struct rule_list *list, size_t at)
+static void warn_if_overridden(struct policy *policy, const struct rule_list *list, size_t at)
 {
     const struct rule *rule = list->items[at];
     size_t file = (size_t)(strrchr(rule->origin, ':') - rule->origin) + 1;
     for (size_t i = at + 1; i < list->count && i <= at + LOOK_AHEAD; i++) {
         const struct rule *later = list->items[i];
         if (strncmp(later->origin, rule->origin, file) == 0 &&
-            !streq(later->origin, rule->origin) && hides(later, rule)) {
+            !streq(later->origin, rule->origin) && overrides(later, rule)) {
             policy_warn(policy,
                         "%s: this never decides: the last matching rule wins, and line %s "
                         "matches all that it does",
@@ -125,7 +125,7 @@ static void review_order(struct policy *policy, const struct rule_list *list, si
 }
 
 /* A linked worktree's git folders are gated too, and lie wherever they do. */
-static void review_reach(struct policy *policy, const struct rule *rule)
+static void warn_if_unreachable(struct policy *policy, const struct rule *rule)
 {
     const struct strv *trees = &policy->settings.rw;
     bool reaches =
@@ -145,10 +145,10 @@ void policy_review(struct policy *policy)
         for (size_t layer = LAYER_USER; layer <= LAYER_COMMAND_LINE; layer++) {
             const struct rule_list *list = &policy->rules[kind][layer];
             for (size_t i = 0; i < list->count; i++) {
-                review_order(policy, list, i);
+                warn_if_overridden(policy, list, i);
                 /* The user's file serves other workspaces as well. */
                 if (layer != LAYER_USER && list->items[i]->paths.count)
-                    review_reach(policy, list->items[i]);
+                    warn_if_unreachable(policy, list->items[i]);
             }
         }
     }

@@ -1,4 +1,4 @@
-/* policy/offers.c - the rules that a person may choose to remember. */
+/* policy/suggested_rules.c - the rules that a person may choose to remember. */
 #include "policy/pattern/glob.h"
 #include "policy/rule.h"
 #include "util/path.h"
@@ -6,7 +6,7 @@
 /* How far above its scope an offer may reach outside the workspace. */
 #define PARENTS_OUTSIDE 2
 
-static void add_new(struct strv *suggestions, const char *suggestion)
+static void add_once(struct strv *suggestions, const char *suggestion)
 {
     if (!strv_has(suggestions, suggestion))
         strv_add(suggestions, suggestion);
@@ -29,13 +29,13 @@ static void add_file_line(struct buf *out, const struct policy *policy, enum kin
         buf_puts(out, " if saved");
 }
 
-static void offer_paths(struct strv *suggestions, const struct policy *policy, enum kind kind,
-                        const struct strv *paths, bool only_saved)
+static void suggest_paths(struct strv *suggestions, const struct policy *policy, enum kind kind,
+                          const struct strv *paths, bool only_saved)
 {
     OWNED_BUF suggestion = {0};
     for (size_t i = 0; i < paths->count; i++)
         add_file_line(&suggestion, policy, kind, paths->items[i], only_saved);
-    add_new(suggestions, buf_str(&suggestion));
+    add_once(suggestions, buf_str(&suggestion));
 }
 
 static bool scope_covers(const struct strv *scope, const char *path)
@@ -62,8 +62,8 @@ static char *common_folder(const struct strv *paths)
     return folder;
 }
 
-static void offer_parents(struct strv *suggestions, const struct policy *policy, enum kind kind,
-                          const struct strv *paths, bool saved)
+static void suggest_parents(struct strv *suggestions, const struct policy *policy, enum kind kind,
+                            const struct strv *paths, bool saved)
 {
     OWNED char *folder = common_folder(paths);
     for (int outside = 0; outside < PARENTS_OUTSIDE && !streq(folder, "/");) {
@@ -71,8 +71,8 @@ static void offer_parents(struct strv *suggestions, const struct policy *policy,
         OWNED_STRV one = {0};
         strv_add_owned(&one, xasprintf("%s/", folder));
         if (saved)
-            offer_paths(suggestions, policy, kind, &one, true);
-        offer_paths(suggestions, policy, kind, &one, false);
+            suggest_paths(suggestions, policy, kind, &one, true);
+        suggest_paths(suggestions, policy, kind, &one, false);
         if (relative && !*relative)
             break;
         outside += !relative;
@@ -81,8 +81,8 @@ static void offer_parents(struct strv *suggestions, const struct policy *policy,
     }
 }
 
-static size_t file_offers(const struct policy *policy, const struct request *request,
-                          const struct strv *scope, struct strv *suggestions)
+static size_t suggest_for_files(const struct policy *policy, const struct request *request,
+                                const struct strv *scope, struct strv *suggestions)
 {
     OWNED_STRV paths = {0};
     if (scope)
@@ -92,54 +92,54 @@ static size_t file_offers(const struct policy *policy, const struct request *req
     /* `if saved` is offered only where it covers this request. */
     bool saved = request->kind != KIND_WRITE && (request->known & ~request->facts & FACT_UNSAVED);
     if (saved)
-        offer_paths(suggestions, policy, request->kind, &paths, true);
-    offer_paths(suggestions, policy, request->kind, &paths, false);
-    offer_parents(suggestions, policy, request->kind, &paths, saved);
+        suggest_paths(suggestions, policy, request->kind, &paths, true);
+    suggest_paths(suggestions, policy, request->kind, &paths, false);
+    suggest_parents(suggestions, policy, request->kind, &paths, saved);
     return 0;
 }
 
 /* Add the offer if it parses, and would allow the request. */
-static void offer_command(struct strv *suggestions, const struct policy *policy,
-                          const struct request *request, const struct command_pattern *pattern,
-                          const struct view *view)
+static void suggest_command(struct strv *suggestions, const struct policy *policy,
+                            const struct request *request, const struct command_pattern *pattern,
+                            const struct invocation *invocation)
 {
     OWNED_BUF line = {0};
     buf_puts(&line, "allow exec");
-    commands_describe(&line, pattern, view);
+    commands_describe(&line, pattern, invocation);
     struct policy *trial = policy_new(policy->roots.workspace, policy->roots.home);
     struct err ignored;
     if (policy_add_text(trial, LAYER_REMEMBERED, "offer", line.data, line.len, &ignored) &&
         policy_match_kind(trial, request).rule)
-        add_new(suggestions, line.data + strlen("allow "));
+        add_once(suggestions, line.data + strlen("allow "));
     policy_free(trial);
 }
 
-static size_t command_offers(const struct policy *policy, const struct request *request,
-                             struct strv *suggestions)
+static size_t suggest_for_command(const struct policy *policy, const struct request *request,
+                                  struct strv *suggestions)
 {
     static const struct command_pattern first_operand;
     struct request settled = *request;
     settled.known = FACTS_ALL;
     const struct rule *rule = policy_match_kind(policy, &settled).rule;
-    struct views views;
-    programs_views(&views, request);
-    const struct view *view =
-        rule ? commands_match(&rule->command, &views, &policy->roots, false) : NULL;
-    const struct command_pattern *flagged = view ? &rule->command : &first_operand;
-    if (!view)
-        view = &views.items[views.count - 1];
+    struct invocations invocations;
+    invocations_find(&invocations, request);
+    const struct invocation *invocation =
+        rule ? commands_match(&rule->command, &invocations, &policy->roots, false) : NULL;
+    const struct command_pattern *flagged = invocation ? &rule->command : &first_operand;
+    if (!invocation)
+        invocation = &invocations.items[invocations.count - 1];
 
-    offer_command(suggestions, policy, request, NULL, view);
-    offer_command(suggestions, policy, request, flagged, view);
+    suggest_command(suggestions, policy, request, NULL, invocation);
+    suggest_command(suggestions, policy, request, flagged, invocation);
     if (!suggestions->count && rule) /* the command is too long to spell out */
-        add_new(suggestions, strchr(rule->text, ' ') + 1);
+        add_once(suggestions, strchr(rule->text, ' ') + 1);
     size_t first = suggestions->count ? suggestions->count - 1 : 0;
     if (!flagged->operand_count || !suggestions->count) {
-        struct view bare = *view;
+        struct invocation bare = *invocation;
         bare.count = 0;
-        offer_command(suggestions, policy, request, NULL, &bare);
+        suggest_command(suggestions, policy, request, NULL, &bare);
     }
-    programs_free(&views);
+    invocations_free(&invocations);
     return first;
 }
 
@@ -149,6 +149,6 @@ size_t policy_suggest_rules(const struct policy *policy, const struct request *r
     if (request->kind == KIND_CONNECT)
         return hosts_suggest_rules(request, suggestions);
     if (request->kind == KIND_EXEC)
-        return command_offers(policy, request, suggestions);
-    return file_offers(policy, request, scope, suggestions);
+        return suggest_for_command(policy, request, suggestions);
+    return suggest_for_files(policy, request, scope, suggestions);
 }
