@@ -7,7 +7,7 @@
 
 #include "policy/decide.h"
 #include "policy/policy.h"
-#include "supervisor/undo/selection.h"
+#include "supervisor/undo/changes/selection.h"
 #include "util/fd.h"
 #include "util/path.h"
 #include "util/text.h"

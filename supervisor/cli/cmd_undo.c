@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "supervisor/undo/restore.h"
-#include "supervisor/undo/selection.h"
+#include "supervisor/undo/changes/restore.h"
+#include "supervisor/undo/changes/selection.h"
 #include "util/fd.h"
 #include "util/path.h"
 #include "util/text.h"

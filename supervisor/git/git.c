@@ -3,7 +3,7 @@
 #include <sys/eventfd.h>
 
 #include "supervisor/git/channel.h"
-#include "supervisor/git/journal.h"
+#include "supervisor/git/ignore_history.h"
 #include "supervisor/git/wire.h"
 #include "util/fd.h"
 

@@ -2,7 +2,7 @@ noinst_LIBRARIES += libgitfacts.a
 libgitfacts_a_SOURCES = \
 	supervisor/git/channel.c supervisor/git/channel.h \
 	supervisor/git/git.c supervisor/git/git.h \
-	supervisor/git/journal.c supervisor/git/journal.h \
+	supervisor/git/ignore_history.c supervisor/git/ignore_history.h \
 	supervisor/git/wire.c supervisor/git/wire.h
 
 pkglibexec_PROGRAMS += agentsup-git
@@ -13,7 +13,7 @@ agentsup_git_SOURCES = \
 	supervisor/git/helper/helper.h \
 	supervisor/git/helper/ignore.c \
 	supervisor/git/helper/main.c \
-	supervisor/git/helper/notes.c \
+	supervisor/git/helper/old_rules.c \
 	supervisor/git/helper/patterns.c \
 	supervisor/git/helper/push.c \
 	supervisor/git/helper/repo.c \

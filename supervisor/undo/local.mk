@@ -2,9 +2,9 @@ noinst_LIBRARIES += libundo.a
 libundo_a_SOURCES = \
 	supervisor/undo/journal.c supervisor/undo/journal.h \
 	supervisor/undo/journal_writer.c supervisor/undo/journal_writer.h \
-	supervisor/undo/past_tree.c supervisor/undo/past_tree.h \
-	supervisor/undo/plan_file.c supervisor/undo/plan_file.h \
-	supervisor/undo/resume.c supervisor/undo/resume.h \
-	supervisor/undo/restore.c supervisor/undo/restore.h \
-	supervisor/undo/selection.c supervisor/undo/selection.h \
-	supervisor/undo/plan.c supervisor/undo/plan.h
+	supervisor/undo/changes/past_tree.c supervisor/undo/changes/past_tree.h \
+	supervisor/undo/changes/plan_file.c supervisor/undo/changes/plan_file.h \
+	supervisor/undo/changes/resume.c supervisor/undo/changes/resume.h \
+	supervisor/undo/changes/restore.c supervisor/undo/changes/restore.h \
+	supervisor/undo/changes/selection.c supervisor/undo/changes/selection.h \
+	supervisor/undo/changes/undo_plan.c supervisor/undo/changes/undo_plan.h

@@ -1,8 +1,8 @@
-#include "supervisor/undo/resume.h"
+#include "supervisor/undo/changes/resume.h"
 
 #include <fcntl.h>
 
-#include "supervisor/undo/past_tree.h"
+#include "supervisor/undo/changes/past_tree.h"
 #include "util/clock.h"
 #include "util/fd.h"
 

@@ -1,8 +1,8 @@
-#include "supervisor/undo/plan.h"
+#include "supervisor/undo/changes/undo_plan.h"
 
 #include <fcntl.h>
 
-#include "supervisor/undo/past_tree.h"
+#include "supervisor/undo/changes/past_tree.h"
 #include "util/fd.h"
 #include "util/path.h"
 

@@ -1,9 +1,9 @@
-#include "supervisor/undo/restore.h"
+#include "supervisor/undo/changes/restore.h"
 
 #include <fcntl.h>
 #include <sys/random.h>
 
-#include "supervisor/undo/resume.h"
+#include "supervisor/undo/changes/resume.h"
 #include "util/fd.h"
 #include "util/path.h"
 

@@ -1,8 +1,8 @@
-/* supervisor/undo/plan_file.h - an undo's plan on disk, with the content that it puts back. While
+/* supervisor/undo/changes/plan_file.h - an undo's plan on disk, with the content that it puts back. While
  * it is there the undo is unfinished, and it may hold the only copy of a file. */
 #pragma once
 
-#include "supervisor/undo/plan.h"
+#include "supervisor/undo/changes/undo_plan.h"
 
 /* Fails if a path has changed since the steps were worked out. */
 MUST_USE bool undo_plan_still_holds(const struct steps *steps, struct err *e);

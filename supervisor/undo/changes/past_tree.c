@@ -1,10 +1,10 @@
-#include "supervisor/undo/past_tree.h"
+#include "supervisor/undo/changes/past_tree.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 
-#include "supervisor/undo/plan.h"
+#include "supervisor/undo/changes/undo_plan.h"
 #include "util/fd.h"
 #include "util/path.h"
 

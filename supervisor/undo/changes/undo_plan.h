@@ -1,4 +1,4 @@
-/* supervisor/undo/plan.h - work out what the files were like before, by running a journal
+/* supervisor/undo/changes/undo_plan.h - work out what the files were like before, by running a journal
  * backwards over a picture of the tree as it is now. It changes nothing. */
 #pragma once
 

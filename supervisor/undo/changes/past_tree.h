@@ -1,4 +1,4 @@
-/* supervisor/undo/past_tree.h - a tree as it was at some moment: the disk, seen through what has
+/* supervisor/undo/changes/past_tree.h - a tree as it was at some moment: the disk, seen through what has
  * been changed in thought. Names and files are apart, so hard links and renames come out right. */
 #pragma once
 

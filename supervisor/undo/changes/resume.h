@@ -1,4 +1,4 @@
-/* supervisor/undo/resume.h - how far an earlier attempt at a plan got, and what the person has
+/* supervisor/undo/changes/resume.h - how far an earlier attempt at a plan got, and what the person has
  * changed since. */
 #pragma once
 

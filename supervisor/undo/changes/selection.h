@@ -1,10 +1,10 @@
-/* supervisor/undo/selection.h - what `diff` and `undo` share: choosing a session and a part of it.
+/* supervisor/undo/changes/selection.h - what `diff` and `undo` share: choosing a session and a part of it.
  */
 #pragma once
 
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/output.h"
-#include "supervisor/undo/plan.h"
+#include "supervisor/undo/changes/undo_plan.h"
 
 struct changes {
     const char *session_word, *since, *decision; /* as typed, or NULL */

@@ -1,4 +1,4 @@
-/* supervisor/git/journal.h - the ignore rules as they were before the agent touched them.
+/* supervisor/git/ignore_history.h - the ignore rules as they were before the agent touched them.
  * A note is written before the change that it is about, and the helper reads the journal after the
  * files: so it never sees a change without its note. Any thread. */
 #pragma once

@@ -1,4 +1,4 @@
-#include "supervisor/git/journal.h"
+#include "supervisor/git/ignore_history.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>

@@ -1,4 +1,4 @@
-#include "supervisor/undo/selection.h"
+#include "supervisor/undo/changes/selection.h"
 
 #include <fcntl.h>
 #include <stdio.h>
