@@ -48,6 +48,17 @@ MUST_USE bool cli_session_name(struct db *db, const struct project *project, con
 MUST_USE bool cli_forget_rule(struct db *db, const struct project *project, void *arg,
                               struct err *e);
 
+/* In cmd_diff.c, for `diff` and `undo`. */
+struct selection;
+struct selection_request;
+/* As args_parse, for [SESSION], --since, --decision, [-- PATH...] and up to 6 flags of `syntax`. */
+MUST_USE bool cli_parse_selection(struct syntax syntax, int argc, char **argv,
+                                  struct selection_request *request, int *status);
+/* Print a line that names the session. */
+void cli_print_selection(const struct selection *selection);
+/* Say how to move back each branch and tag that git moved. */
+void cli_print_moved_refs(const struct selection *selection);
+
 struct policy_command {
     const char *usage, *about;
     enum option_set options;

@@ -1,60 +1,19 @@
 #include "supervisor/undo/journal.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <linux/fs.h>
-#include <linux/openat2.h>
-#include <stdio.h>
-#include <sys/ioctl.h>
-#include <sys/sendfile.h>
 
 #include "util/clock.h"
 #include "util/fd.h"
 
 #define MAGIC "agentsup-undo "
 #define HEADER MAGIC "1\n"
-#define JOURNAL_MAX ((size_t)4 << 30)
-#define COPY_CHUNK (1 << 24)
+#define JOURNAL_BYTES_MAX ((size_t)4 << 30)
 
-struct copy_name {
-    char text[24];
-};
-
-static uint64_t nanoseconds(struct statx_timestamp time)
-{
-    return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
-struct file_state file_state_of(const struct statx *st)
-{
-    uint64_t device = (uint64_t)st->stx_dev_major << 32 | st->stx_dev_minor;
-    return (struct file_state){{device, st->stx_ino, nanoseconds(st->stx_btime)},
-                               st->stx_mode,
-                               st->stx_size,
-                               nanoseconds(st->stx_mtime)};
-}
-
-bool file_state_read(int dir, const char *name, struct file_state *state)
-{
-    struct statx st;
-    if (statx(dir, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME,
-              &st) < 0)
-        return false;
-    *state = file_state_of(&st);
-    return true;
-}
-
-/* Device numbers can change at a reboot, so they count only where there is no birth time. */
-bool file_id_same(const struct file_id *a, const struct file_id *b)
-{
-    return a->inode == b->inode && a->born_ns == b->born_ns &&
-           (a->born_ns || a->device == b->device);
-}
-
-int undo_open(const char *path, int flags)
-{
-    return fd_openat2(AT_FDCWD, path, flags, 0, RESOLVE_NO_SYMLINKS);
-}
+/* The addresses of an entry's numbers, in the order in which the file holds them. */
+#define NUMBERS_OF(e)                                                                              \
+    &(e)->time_ms, &(e)->ticket, &(e)->flags, &(e)->copy, &(e)->state.id.device,                   \
+        &(e)->state.id.inode, &(e)->state.id.born_ns, &(e)->state.mode, &(e)->state.size,          \
+        &(e)->state.modified_ns
 
 int journal_folder(const char *state_dir, const char *session, bool create)
 {
@@ -62,7 +21,7 @@ int journal_folder(const char *state_dir, const char *session, bool create)
     int folder = open(state_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
     for (size_t i = 0; i < COUNT(levels) && folder >= 0; i++) {
         OWNED_FD parent = folder;
-        /* The chmod undoes the umask, which on the gate's thread is the last caller's. */
+        /* The chmod overrides the umask, which on the gate's thread is that of the last caller. */
         if (create &&
             (mkdirat(parent, levels[i], 0700) < 0 ? errno != EEXIST
                                                   : fchmodat(parent, levels[i], 0700, 0) < 0))
@@ -72,23 +31,18 @@ int journal_folder(const char *state_dir, const char *session, bool create)
     return folder;
 }
 
-static int create_private(int folder, const char *name, int flags)
-{
-    OWNED_FD fd = openat(folder, name, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0600);
-    return fd >= 0 && fchmod(fd, 0600) == 0 ? fd_take(&fd) : -1;
-}
-
 int journal_create(int folder, const char *name)
 {
-    OWNED_FD fd = create_private(folder, name, O_APPEND);
-    off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
-    /* What is there of the header is from an attempt that ran out of room. */
+    OWNED_FD fd = openat(folder, name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    off_t size = fd < 0 || fchmod(fd, 0600) < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    /* An earlier attempt may have run out of room after writing part of the header. */
     bool ready = size >= (off_t)strlen(HEADER) ||
                  (size >= 0 && fd_write_all(fd, &HEADER[size], strlen(HEADER) - (size_t)size));
     return ready ? fd_take(&fd) : -1;
 }
 
-/* A torn entry would hide all that follow. If it cannot be cut off, none may follow. */
+/* Half an entry would make every later entry unreadable, so a partial write is cut off again. If
+ * even that fails, `fd` is pointed at /dev/full, which makes every later write fail. */
 bool journal_write(int fd, const struct buf *text)
 {
     size_t done = 0;
@@ -107,8 +61,9 @@ bool journal_write(int fd, const struct buf *text)
     return false;
 }
 
-/* Backwards from `end`, after a space. Three entries go with each new file, and printf is slow. */
-static char *put_hex(char *end, uint64_t number)
+/* Write a space and the number so that they end at `end`, and return their start. printf would be
+ * too slow, since every file that the agent makes costs three entries. */
+static char *prepend_hex(char *end, uint64_t number)
 {
     do
         *--end = "0123456789abcdef"[number % 16];
@@ -119,15 +74,12 @@ static char *put_hex(char *end, uint64_t number)
 
 void journal_format(struct buf *text, struct journal_entry *entry)
 {
-    const struct file_state *state = &entry->state;
     entry->time_ms = (uint64_t)clock_wall_ms();
-    const uint64_t numbers[] = {entry->time_ms,   entry->ticket,     entry->flags,      entry->copy,
-                                state->id.device, state->id.inode,   state->id.born_ns, state->mode,
-                                state->size,      state->modified_ns};
+    const uint64_t *numbers[] = {NUMBERS_OF(entry)};
     char room[COUNT(numbers) * 17 + 2], *head = room + sizeof room;
     *--head = '\0';
     for (size_t i = COUNT(numbers); i-- > 0;)
-        head = put_hex(head, numbers[i]);
+        head = prepend_hex(head, *numbers[i]);
     *--head = (char)entry->op;
 
     const char *fields[] = {head, entry->path ? entry->path : "", entry->other ? entry->other : ""};
@@ -142,12 +94,10 @@ bool journal_append(int fd, struct journal_entry *entry)
     return journal_write(fd, &text);
 }
 
+/* Parse an entry's first field: the letter and the numbers. */
 static bool parse_head(const char *head, struct journal_entry *entry)
 {
-    struct file_state *state = &entry->state;
-    uint64_t *numbers[] = {&entry->time_ms,   &entry->ticket,     &entry->flags,      &entry->copy,
-                           &state->id.device, &state->id.inode,   &state->id.born_ns, &state->mode,
-                           &state->size,      &state->modified_ns};
+    uint64_t *numbers[] = {NUMBERS_OF(entry)};
     if (!*head || !strchr("CLDMXWHSP", *head))
         return false;
     entry->op = (enum op) * head++;
@@ -164,17 +114,15 @@ static bool parse_head(const char *head, struct journal_entry *entry)
 bool journal_read(int folder, const char *name, struct journal_entries *entries, struct err *e)
 {
     OWNED_BUF text = {0};
-    if (!fd_read_file(folder, name, 0, JOURNAL_MAX, &text))
+    if (!fd_read_file(folder, name, 0, JOURNAL_BYTES_MAX, &text))
         return errno == ENOENT || err_set(e, errno, "read the undo %s", name);
     entries->length = strlen(HEADER);
     if (text.len <= strlen(HEADER) && starts_with(HEADER, buf_str(&text)))
         return true;
+    if (!starts_with(text.data, MAGIC))
+        return err_set(e, 0, "the undo %s is damaged", name);
     if (!starts_with(text.data, HEADER))
-        return err_set(e, 0,
-                       starts_with(text.data, MAGIC)
-                           ? "the undo %s was written by a newer agentsup; upgrade it"
-                           : "the undo %s is damaged",
-                       name);
+        return err_set(e, 0, "the undo %s was written by a newer agentsup; upgrade it", name);
 
     const char *end = buf_str(&text) + text.len;
     for (const char *at = buf_str(&text) + strlen(HEADER); at < end;) {
@@ -182,9 +130,10 @@ bool journal_read(int folder, const char *name, struct journal_entries *entries,
         size_t found = 0;
         for (; found < COUNT(fields) && at + strlen(at) < end; at += strlen(at) + 1)
             fields[found++] = at;
-        if (found < COUNT(fields) || !*fields[0]) /* cut short by a crash */
+        /* A crash leaves the last entry short, and a power cut can leave zeroes in its place. */
+        if (found < COUNT(fields) || !*fields[0])
             break;
-        if ((entries->count & (entries->count - 1)) == 0)
+        if ((entries->count & (entries->count - 1)) == 0) /* full at each power of two */
             entries->items =
                 xreallocarray(entries->items, entries->count * 2, sizeof *entries->items);
         struct journal_entry *entry = &entries->items[entries->count++];
@@ -202,73 +151,4 @@ void journal_entries_free(struct journal_entries *entries)
     free(entries->items);
     free(entries->text);
     *entries = (struct journal_entries){0};
-}
-
-static struct copy_name name_of(uint64_t number)
-{
-    struct copy_name name;
-    snprintf(name.text, sizeof name.text, "%" PRIx64, number);
-    return name;
-}
-
-bool copy_share(int folder, uint64_t number, int from_folder, uint64_t from_number)
-{
-    return linkat(from_folder, name_of(from_number).text, folder, name_of(number).text, 0) == 0;
-}
-
-void copy_drop(int folder, uint64_t number)
-{
-    unlinkat(folder, name_of(number).text, 0);
-}
-
-static bool abandon(int folder, uint64_t number, int error)
-{
-    copy_drop(folder, number);
-    errno = error;
-    return false;
-}
-
-/* Through the host's path, since the sandbox's mount of the same file system gives EXDEV. */
-bool copy_link(int folder, uint64_t number, const char *path, const struct file_id *id)
-{
-    struct file_state kept;
-    if (linkat(AT_FDCWD, path, folder, name_of(number).text, 0) < 0)
-        return false;
-    return (file_state_read(folder, name_of(number).text, &kept) && file_id_same(&kept.id, id)) ||
-           abandon(folder, number, ESTALE);
-}
-
-bool copy_content(int from, int to)
-{
-    struct stat st;
-    if (ioctl(to, FICLONE, from) == 0)
-        return true;
-    if (fstat(from, &st) < 0)
-        return false;
-    /* Up to the size it has now, so that a file that is being written does not go on for ever. */
-    for (off_t at = 0; at < st.st_size;) {
-        off_t left = st.st_size - at;
-        ssize_t sent = sendfile(to, from, &at, left < COPY_CHUNK ? (size_t)left : COPY_CHUNK);
-        if (sent == 0)
-            break;
-        if (sent < 0 && errno != EINTR)
-            return false;
-    }
-    return true;
-}
-
-bool copy_make(int folder, uint64_t number, int from)
-{
-    OWNED_FD to = create_private(folder, name_of(number).text, O_EXCL);
-    return to >= 0 && (copy_content(from, to) || abandon(folder, number, errno));
-}
-
-int copy_open(int folder, uint64_t number)
-{
-    const int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    int fd = openat(folder, name_of(number).text, flags);
-    /* A linked copy has the mode that the file had. */
-    if (fd < 0 && errno == EACCES && fchmodat(folder, name_of(number).text, 0600, 0) == 0)
-        fd = openat(folder, name_of(number).text, flags);
-    return fd;
 }

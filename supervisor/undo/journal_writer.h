@@ -1,51 +1,58 @@
-/* supervisor/undo/journal_writer.h - write a run's journal: which versions are worth a copy, how
- * much room is left, and how the agent left each file. Nothing is created until the first change.
- * One thread, whose current folder is /proc/self/fd: inotify takes only paths, and those are short.
- */
+/* supervisor/undo/journal_writer.h - write a run's journal, and ration its copies: say which
+ * versions of a file are worth a copy, and whether there is room for one.
+ * Runs in:  one thread, whose current folder must be /proc/self/fd (see close_watch.h).
+ * Promises: nothing is created in the store until the first change.
+ * Failure:  false, with the cause in errno. The entry is then missing from the journal. */
 #pragma once
 
 #include "supervisor/undo/journal.h"
 
 struct journal_writer;
 
-/* The pointers outlive the archive. */
+/* The pointers must outlive the writer. */
 struct journal_writer_config {
     const char *state_dir, *session;
-    uint64_t room;
-    void (*closed)(void *arg, const struct file_state *file); /* its last writer has gone */
+    uint64_t room; /* the quota for copies, in bytes */
+    /* Called when the agent has closed its last descriptor for writing to a file. */
+    void (*closed)(void *arg, const struct file_state *file);
     void *arg;
 };
 
 struct journal_writer *journal_writer_new(const struct journal_writer_config *config);
-/* Stamps the files that were still open. */
-void journal_writer_free(struct journal_writer *archive);
+/* Records the files that are still open as closed, so call it after the agent has ended. */
+void journal_writer_free(struct journal_writer *writer);
 
-/* False with errno set when it could not be written. */
-bool journal_writer_note(struct journal_writer *archive, struct journal_entry *entry);
-/* Whether the content was copied, or the file made, so lately that another copy adds nothing. */
-bool journal_writer_is_fresh(struct journal_writer *archive, const struct file_state *file,
+/* Record a change that is about to be made. */
+bool journal_writer_note(struct journal_writer *writer, struct journal_entry *entry);
+/* Record that an OP_CREATE worked. `fd` is the descriptor for writing that the agent gets, or -1.
+ */
+bool journal_writer_created(struct journal_writer *writer, const char *path,
+                            const struct file_state *file, int fd);
+/* Record that the agent gets the descriptor `fd` for writing to a file that existed. */
+bool journal_writer_opened(struct journal_writer *writer, const char *path,
+                           const struct file_state *file, int fd);
+/* The broker opened the file for writing, and will close it without handing it to the agent. That
+ * close must not be taken for the agent's last. */
+void journal_writer_abandoned(struct journal_writer *writer, const struct file_state *file);
+
+/* Whether the file was copied or created so recently that `op` needs no new copy. */
+bool journal_writer_is_fresh(struct journal_writer *writer, const struct file_state *file,
                              enum op op);
-/* A number for a copy of `size` bytes, and the folder for it. 0 with errno set: EDQUOT past the
- * cap, of which what is `expendable` may use half. */
-uint64_t journal_writer_reserve(struct journal_writer *archive, uint64_t size, bool expendable,
+/* Take room for a copy of `size` bytes. Returns the copy's number, and lends its folder in *folder.
+ * Returns 0 with errno set, which is EDQUOT past the quota. An `expendable` copy is refused once
+ * half of the quota is used, which keeps the other half for the person's files. */
+uint64_t journal_writer_reserve(struct journal_writer *writer, uint64_t size, bool expendable,
                                 int *folder);
-void journal_writer_release(struct journal_writer *archive, uint64_t size);
+/* Give back the room of a copy that was not made, or was dropped. */
+void journal_writer_release(struct journal_writer *writer, uint64_t size);
 
-/* The announced name now exists. With `writer` not -1, the agent is given that descriptor.
- * Both fail as journal_writer_note does. */
-bool journal_writer_created(struct journal_writer *archive, const char *path,
-                            const struct file_state *file, int writer);
-/* The agent is given `writer` for an existing file. */
-bool journal_writer_opened(struct journal_writer *archive, const char *path,
-                           const struct file_state *file, int writer);
-/* The broker has opened it for writing and given that up. Its close is not the agent's. */
-void journal_writer_abandoned(struct journal_writer *archive, const struct file_state *file);
-
-/* Readable when the agent has closed a file; -1 while it has none open. Then call
- * journal_writer_catch_up, whose stamps wait for the next entry or for journal_writer_flush. */
-int journal_writer_fd(const struct journal_writer *archive);
-void journal_writer_catch_up(struct journal_writer *archive);
-void journal_writer_flush(struct journal_writer *archive);
-/* Whether a close may have been the last, which journal_writer_settle can tell a moment later. */
-bool journal_writer_is_unsettled(const struct journal_writer *archive);
-void journal_writer_settle(struct journal_writer *archive);
+/* A descriptor that turns readable when the agent closes a file, or -1 while no file is open. */
+int journal_writer_fd(const struct journal_writer *writer);
+/* Record those closes. To save a system call, their entries are written only with the next entry,
+ * or by journal_writer_flush. */
+void journal_writer_catch_up(struct journal_writer *writer);
+void journal_writer_flush(struct journal_writer *writer);
+/* Whether it is still unknown if some close was a file's last. If so, call journal_writer_settle a
+ * moment later. */
+bool journal_writer_is_unsettled(const struct journal_writer *writer);
+void journal_writer_settle(struct journal_writer *writer);

@@ -1,10 +1,15 @@
 noinst_LIBRARIES += libundo.a
 libundo_a_SOURCES = \
+	supervisor/undo/close_watch.c supervisor/undo/close_watch.h \
+	supervisor/undo/copy.c supervisor/undo/copy.h \
+	supervisor/undo/file_state.c supervisor/undo/file_state.h \
 	supervisor/undo/journal.c supervisor/undo/journal.h \
 	supervisor/undo/journal_writer.c supervisor/undo/journal_writer.h \
+	supervisor/undo/changes/diff.c supervisor/undo/changes/diff.h \
 	supervisor/undo/changes/past_tree.c supervisor/undo/changes/past_tree.h \
 	supervisor/undo/changes/plan_file.c supervisor/undo/changes/plan_file.h \
-	supervisor/undo/changes/resume.c supervisor/undo/changes/resume.h \
 	supervisor/undo/changes/restore.c supervisor/undo/changes/restore.h \
+	supervisor/undo/changes/resume.c supervisor/undo/changes/resume.h \
 	supervisor/undo/changes/selection.c supervisor/undo/changes/selection.h \
-	supervisor/undo/changes/undo_plan.c supervisor/undo/changes/undo_plan.h
+	supervisor/undo/changes/undo_plan.c supervisor/undo/changes/undo_plan.h \
+	supervisor/undo/changes/undo_session.c supervisor/undo/changes/undo_session.h

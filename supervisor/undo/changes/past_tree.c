@@ -2,76 +2,75 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <limits.h>
 
-#include "supervisor/undo/changes/undo_plan.h"
 #include "util/fd.h"
 #include "util/path.h"
+#include "util/strv.h"
 
-char *undo_read_link(const char *path)
+struct past_file *past_tree_file(struct past_tree *tree, const struct file_id *id)
 {
-    char target[PATH_MAX];
-    OWNED_FD link = undo_open(path, O_PATH | O_NOFOLLOW);
-    ssize_t length = link < 0 ? -1 : readlinkat(link, "", target, sizeof target);
-    return length < 0 ? NULL : xstrndup(target, (size_t)length);
-}
-
-struct body *past_tree_body(struct past_tree *picture, const struct file_id *id)
-{
+    /* Two keys are equal exactly when file_id_same holds. */
     struct file_id key = {id->born_ns ? 0 : id->device, id->inode, id->born_ns};
-    struct body *body = NULL;
-    HASH_FIND(hh, picture->bodies, &key, sizeof key, body); /* NOLINT(clang-analyzer-*): uthash */
-    if (!body) {
-        body = xcalloc(1, sizeof *body);
-        body->key = key;
-        HASH_ADD(hh, picture->bodies, key, sizeof key, body); /* NOLINT(clang-analyzer-*): uthash */
+    struct past_file *file = NULL;
+    HASH_FIND(hh, tree->files, &key, sizeof key, file); /* NOLINT(clang-analyzer-*): uthash */
+    if (!file) {
+        file = xcalloc(1, sizeof *file);
+        file->key = key;
+        HASH_ADD(hh, tree->files, key, sizeof key, file); /* NOLINT(clang-analyzer-*): uthash */
     }
-    return body;
+    return file;
 }
 
-/* A time that was set back, as by `cp -p` or tar after closing, is no sign of an edit. */
-bool body_changed_outside(const struct body *body, const struct file_state *seen)
+void past_tree_note_state(struct past_tree *tree, const struct journal_entry *entry)
 {
-    return body->left_ms && S_ISREG(seen->mode) &&
-           (seen->size != body->left.size || seen->modified_ns > body->left.modified_ns);
+    struct past_file *file = past_tree_file(tree, &entry->state.id);
+    file->last_state = entry->state;
+    file->closed_ms = entry->flags & ENTRY_OPEN ? 0 : entry->time_ms;
 }
 
-struct name *past_tree_name(struct past_tree *picture, const char *path)
+/* An earlier modification time is no sign of an edit: `cp -p` and tar set it back after closing. */
+bool past_file_changed_outside(const struct past_file *file, const struct file_state *seen)
 {
-    struct name *name = NULL;
-    HASH_FIND_STR(picture->names, path, name);
+    const struct file_state *closed = &file->last_state;
+    return file->closed_ms && S_ISREG(seen->mode) &&
+           (seen->size != closed->size || seen->modified_ns > closed->modified_ns);
+}
+
+struct past_name *past_tree_name(struct past_tree *tree, const char *path)
+{
+    struct past_name *name = NULL;
+    HASH_FIND_STR(tree->names, path, name);
     if (name)
         return name;
     name = xcalloc(1, sizeof *name);
     name->path = xstrdup(path);
-    HASH_ADD_KEYPTR(hh, picture->names, name->path, strlen(name->path), name);
+    HASH_ADD_KEYPTR(hh, tree->names, name->path, strlen(name->path), name);
 
-    OWNED_FD fd = undo_open(path, O_PATH | O_NOFOLLOW);
-    if (fd < 0 && errno == EACCES)
-        name->skip = "its folder cannot be entered";
-    if (fd < 0 || !file_state_read(fd, "", &name->now))
+    if (!file_state_at(path, &name->now)) {
+        name->skip = errno == EACCES ? "its folder cannot be entered" : NULL;
         return name;
-    struct body *body = name->body = name->now_body = past_tree_body(picture, &name->now.id);
-    if (!body->state.mode) { /* not yet met under another name */
-        body->state = name->now;
-        body->source = S_ISLNK(name->now.mode) ? undo_read_link(path) : xstrdup(path);
-        body->foreign = body_changed_outside(body, &name->now);
+    }
+    struct past_file *file = name->file = name->disk_file = past_tree_file(tree, &name->now.id);
+    if (!file->state.mode) { /* the file has not been met under another name */
+        file->state = name->now;
+        file->source = S_ISLNK(name->now.mode) ? file_read_link(path) : xstrdup(path);
+        file->changed_outside = past_file_changed_outside(file, &name->now);
     }
     return name;
 }
 
-void past_tree_load_below(struct past_tree *picture, const struct name *top)
+void past_tree_load_below(struct past_tree *tree, const struct past_name *top)
 {
     OWNED_STRV folders = {0};
-    if (top->body && top->body == top->now_body && S_ISDIR(top->now.mode))
+    if (top->file && top->file == top->disk_file && S_ISDIR(top->now.mode))
         strv_add(&folders, top->path);
     for (size_t i = 0; i < folders.count; i++) {
-        int fd = undo_open(folders.items[i], O_RDONLY | O_DIRECTORY);
+        int fd = file_open(folders.items[i], O_RDONLY | O_DIRECTORY);
         DIR *folder = fd < 0 ? NULL : fdopendir(fd);
         for (const struct dirent *item; folder && (item = readdir(folder));) {
             OWNED char *path = path_join(folders.items[i], item->d_name);
             if (!streq(item->d_name, ".") && !streq(item->d_name, "..") &&
-                S_ISDIR(past_tree_name(picture, path)->now.mode))
+                S_ISDIR(past_tree_name(tree, path)->now.mode))
                 strv_add(&folders, path);
         }
         if (folder)
@@ -79,33 +78,36 @@ void past_tree_load_below(struct past_tree *picture, const struct name *top)
     }
 }
 
-static void swap_bodies(struct name *a, struct name *b)
+static void swap_files(struct past_name *a, struct past_name *b)
 {
-    struct body *body = a->body;
-    a->body = b->body;
-    b->body = body;
+    struct past_file *file = a->file;
+    a->file = b->file;
+    b->file = file;
 }
 
-static bool is_folder(const struct name *name)
+static bool is_folder(const struct past_name *name)
 {
-    return name->body && S_ISDIR(name->body->state.mode);
+    return name->file && S_ISDIR(name->file->state.mode);
 }
 
-static bool stays_behind(const struct name *name, uint64_t time_ms)
+/* A file that came into a folder after the rename does not go back with the folder. The policy
+ * never judged it under the folder's old name, which may be protected: .git/hooks, for example. */
+static bool stays_behind(const struct past_name *name, uint64_t time_ms)
 {
-    return name->body && (name->skip || name->body->state.id.born_ns / 1000000 > time_ms);
+    return name->file && (name->skip || name->file->state.id.born_ns / 1000000 > time_ms);
 }
 
-void past_tree_swap(struct past_tree *picture, struct name *a, struct name *b, uint64_t time_ms)
+void past_tree_swap(struct past_tree *tree, struct past_name *a, struct past_name *b,
+                    uint64_t time_ms)
 {
-    OWNED_STRV inner = {0};
+    OWNED_STRV inner = {0}; /* the relative paths of all that lies below either name */
     if (is_folder(a) || is_folder(b)) {
-        past_tree_load_below(picture, a);
-        past_tree_load_below(picture, b);
-        for (const struct name *name = picture->names; name; name = name->hh.next) {
+        past_tree_load_below(tree, a);
+        past_tree_load_below(tree, b);
+        for (const struct past_name *name = tree->names; name; name = name->hh.next) {
             const char *below = path_below(name->path, a->path);
             below = below ? below : path_below(name->path, b->path);
-            if (below && *below && name->body)
+            if (below && *below && name->file)
                 strv_add(&inner, below);
         }
     }
@@ -115,30 +117,24 @@ void past_tree_swap(struct past_tree *picture, struct name *a, struct name *b, u
             continue;
         OWNED char *in_a = path_join(a->path, inner.items[i]);
         OWNED char *in_b = path_join(b->path, inner.items[i]);
-        struct name *one = past_tree_name(picture, in_a), *other = past_tree_name(picture, in_b);
+        struct past_name *one = past_tree_name(tree, in_a), *other = past_tree_name(tree, in_b);
         if (stays_behind(one, time_ms) || stays_behind(other, time_ms))
             continue;
-        swap_bodies(one, other);
+        swap_files(one, other);
         one->by_others = other->by_others = a->by_others;
         one->by_git = other->by_git = a->by_git;
     }
-    swap_bodies(a, b);
+    swap_files(a, b);
 }
 
-void past_tree_free(struct past_tree *picture)
+void past_tree_free(struct past_tree *tree)
 {
-    struct name *name = picture->names;
-    HASH_CLEAR(hh, picture->names);
-    while (name) {
-        OWNED struct name *gone = name;
-        name = gone->hh.next;
-        free(gone->path);
+    for (struct past_name *name; (name = tree->names); free(name)) {
+        HASH_DEL(tree->names, name); /* NOLINT(clang-analyzer-*): uthash */
+        free(name->path);
     }
-    struct body *body = picture->bodies;
-    HASH_CLEAR(hh, picture->bodies);
-    while (body) {
-        OWNED struct body *gone = body;
-        body = gone->hh.next;
-        free(gone->source);
+    for (struct past_file *file; (file = tree->files); free(file)) {
+        HASH_DEL(tree->files, file); /* NOLINT(clang-analyzer-*): uthash */
+        free(file->source);
     }
 }

@@ -1,50 +1,56 @@
-/* supervisor/undo/changes/past_tree.h - a tree as it was at some moment: the disk, seen through what has
- * been changed in thought. Names and files are apart, so hard links and renames come out right. */
+/* supervisor/undo/changes/past_tree.h - the workspace as it would be with part of the journal
+ * undone, computed in memory.
+ * The tree starts out as what is on the disk, and reads each path at first need, through no
+ * symlink. Names and files are separate objects, as in a file system, so that hard links and
+ * renames come out right. Nothing here changes the disk. */
 #pragma once
 
 #include <uthash.h>
 
 #include "supervisor/undo/journal.h"
 
-struct body {
+/* A file, folder or symlink, under however many names. */
+struct past_file {
     struct file_id key;
-    struct file_state state;
-    uint64_t copy; /* its content, */
-    char *source;  /* or else a live path that has it; for a symlink, its target; or lost */
-    bool foreign;  /* changed from outside after this moment */
-    bool lost;     /* it is wanted back, but its content was not kept */
-    bool chosen;
+    struct file_state state; /* in the past; all 0 until the disk or an entry has given it */
+    uint64_t copy;           /* the copy that holds the past content, or 0 */
+    char *source;            /* with no copy: a path that still holds it, or a symlink's target */
+    bool changed_outside;    /* it holds someone else's edit, so it is taken no further back */
+    bool lost;               /* its past content was not kept */
+    bool chosen;             /* it leaves a name that is being undone */
 
-    /* From reading the journal forwards. */
-    struct file_state left; /* as the agent last left it */
-    uint64_t left_ms;       /* 0: never, or it may still be writing */
+    struct file_state last_state; /* from the file's latest OP_STATE entry; else all 0 */
+    uint64_t closed_ms;           /* the time of that entry, or 0 if the file was still open */
     UT_hash_handle hh;
 };
 
-struct name {
+struct past_name {
     char *path;
-    struct file_state now;  /* on the disk */
-    struct body *now_body;  /* or NULL */
-    struct body *body;      /* in the picture, or NULL */
-    const char *skip;       /* why it is not taken further back */
-    bool by_git, by_others; /* whose work has touched it */
-    bool chosen;
+    struct file_state now;       /* of what the disk has at `path` */
+    struct past_file *disk_file; /* what the disk has at `path`, or NULL */
+    struct past_file *file;      /* what `path` held in the past, or NULL */
+    const char *skip;            /* why the name is taken no further back, or NULL */
+    bool by_git, by_others;      /* who changed it: git in its own folder, and any other program */
+    bool chosen;                 /* the decision that is being undone changed it */
     UT_hash_handle hh;
 };
 
+/* Start from {0}. */
 struct past_tree {
-    struct body *bodies;
-    struct name *names;
+    struct past_file *files;
+    struct past_name *names;
 };
 
-struct body *past_tree_body(struct past_tree *picture, const struct file_id *id);
-/* Read from the disk at first need, through no symlink. */
-struct name *past_tree_name(struct past_tree *picture, const char *path);
-/* Bring in what the disk has below a folder that is still in its place. */
-void past_tree_load_below(struct past_tree *picture, const struct name *top);
-/* Trade all that the two names held at `time_ms`. What came into a folder later stays where it is:
- * it was never judged under the other name. */
-void past_tree_swap(struct past_tree *picture, struct name *a, struct name *b, uint64_t time_ms);
-/* Whether `seen` shows a change that came after the agent had closed the file. */
-bool body_changed_outside(const struct body *body, const struct file_state *seen);
-void past_tree_free(struct past_tree *picture);
+/* Both find the object, or add it. It lives as long as the tree. */
+struct past_file *past_tree_file(struct past_tree *tree, const struct file_id *id);
+struct past_name *past_tree_name(struct past_tree *tree, const char *path);
+/* Add every name that the disk has below `top`, if `top` is a folder that is still in its place. */
+void past_tree_load_below(struct past_tree *tree, const struct past_name *top);
+/* Undo a rename made at `time_ms`: exchange what the two names hold, and all that is below them. */
+void past_tree_swap(struct past_tree *tree, struct past_name *a, struct past_name *b,
+                    uint64_t time_ms);
+/* Take note of an OP_STATE entry. Give them in the journal's order. */
+void past_tree_note_state(struct past_tree *tree, const struct journal_entry *entry);
+/* Whether `seen`, a later state of the file, shows a change made after the agent had closed it. */
+bool past_file_changed_outside(const struct past_file *file, const struct file_state *seen);
+void past_tree_free(struct past_tree *tree);

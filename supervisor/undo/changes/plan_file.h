@@ -1,13 +1,14 @@
-/* supervisor/undo/changes/plan_file.h - an undo's plan on disk, with the content that it puts back. While
- * it is there the undo is unfinished, and it may hold the only copy of a file. */
+/* supervisor/undo/changes/plan_file.h - an undo's plan on the disk, with all the content that the
+ * undo is to put back.
+ * The plan lies in the undo's own undo folder, as OP_WANTED entries in the journal's format. While
+ * it is there the undo is unfinished, and the folder may hold the only copy of a file. */
 #pragma once
 
 #include "supervisor/undo/changes/undo_plan.h"
 
-/* Fails if a path has changed since the steps were worked out. */
-MUST_USE bool undo_plan_still_holds(const struct steps *steps, struct err *e);
-/* Put the steps that are not skipped in a new session's undo folder. Failure leaves nothing. */
-MUST_USE bool undo_plan_write(int folder, const struct steps *steps, struct err *e);
-MUST_USE bool undo_plan_read(int folder, struct journal_entries *plan, struct err *e);
-bool undo_plan_exists(int folder);
-MUST_USE bool undo_plan_drop(int folder, struct err *e);
+/* Write the plan's undoable changes to a new session's folder. Failure leaves nothing there. */
+MUST_USE bool plan_file_write(int folder, const struct undo_plan *plan, struct err *e);
+MUST_USE bool plan_file_read(int folder, struct journal_entries *wanted, struct err *e);
+bool plan_file_exists(int folder);
+/* Remove the plan and its copies, which marks the undo as finished. */
+MUST_USE bool plan_file_drop(int folder, struct err *e);

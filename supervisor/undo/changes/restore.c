@@ -7,57 +7,66 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define FAULTS_NAMED 10
+#define FAULTS_NAMED_MAX 10
 
 struct restorer {
-    int folder, journal;
+    int folder, journal; /* the undo's own */
     uint64_t last_copy;
-    size_t left, faults; /* paths that stay as they are, and those to try again */
+    size_t left;   /* how many paths can never be put back */
+    size_t faults; /* how many paths met a temporary error, and are worth another attempt */
     int first_fault;
-    bool halted; /* a name is not stamped, and is recognised only as the journal's last entry */
+    /* A file was made whose OP_STATE entry is missing. Nothing more may be written, because the
+     * file is recognised as the undo's only while its OP_CREATE is the journal's last entry. */
+    bool halted;
 };
 
-/* One path, with its folder held open and writable. */
-struct spot {
+/* A path that is being restored. Every change goes through `dir`, which was opened through no
+ * symlink, and a `name` of one component, which is never followed. */
+struct target {
     const struct journal_entry *wanted;
     const char *name;
     int dir;
-    mode_t dir_mode; /* to put back, or 0 */
+    mode_t dir_mode; /* the folder's own mode if it had to be made writable, or 0 */
     struct file_state now;
 };
 
-static bool may_pass(int error)
+#define OWNED_TARGET __attribute__((cleanup(target_close))) struct target
+
+static bool is_temporary(int error)
 {
     return error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO || error == EROFS ||
            fd_ran_out(error) || error == ENOMEM;
 }
 
-/* Of the object itself, which may be a symlink only by a race: that then fails. */
+/* fchmod refuses an O_PATH descriptor. The link in /proc leads to exactly the object that was
+ * opened, and if a race has made that a symlink, its target is not touched. */
 static bool set_mode(int object, uint64_t mode)
 {
     OWNED char *link = xasprintf("/proc/self/fd/%d", object);
     return chmod(link, mode & ALLPERMS) == 0;
 }
 
-static bool note(const struct restorer *r, enum op op, const struct spot *spot, uint64_t copy,
-                 const char *other)
+/* Enter a change in the undo's own journal, before it is made. */
+static bool record(const struct restorer *r, enum op op, const struct target *target, uint64_t copy,
+                   const char *other)
 {
-    return journal_append(r->journal,
-                          &(struct journal_entry){op, .copy = copy, .state = spot->now,
-                                                  .path = spot->wanted->path, .other = other});
+    struct journal_entry entry = {op, .copy = copy, .state = target->now,
+                                  .path = target->wanted->path, .other = other};
+    return journal_append(r->journal, &entry);
 }
 
-static bool stamp(const struct restorer *r, struct spot *spot, uint64_t flags)
+/* Read the target's state again, and enter it in the undo's own journal. */
+static bool record_state(const struct restorer *r, struct target *target, uint64_t flags)
 {
-    return file_state_read(spot->dir, spot->name, &spot->now) &&
+    return file_state_read(target->dir, target->name, &target->now) &&
            journal_append(r->journal,
-                          &(struct journal_entry){OP_STAMP, .flags = flags, .state = spot->now});
+                          &(struct journal_entry){OP_STATE, .flags = flags, .state = target->now});
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each missing folder */
 static int open_folder(const char *path, bool create)
 {
-    int fd = undo_open(path, O_PATH | O_DIRECTORY);
+    int fd = file_open(path, O_PATH | O_DIRECTORY);
     if (fd >= 0 || errno != ENOENT || !create)
         return fd;
     OWNED char *above = path_parent(path);
@@ -66,153 +75,158 @@ static int open_folder(const char *path, bool create)
                                                                       : -1;
 }
 
-static bool spot_open(struct spot *spot, const struct journal_entry *wanted, bool create)
+/* Open the path's folder, and make it writable until target_close. The path need not exist. */
+static bool target_open(struct target *target, const struct journal_entry *wanted, bool make_folder)
 {
     OWNED char *parent = path_parent(wanted->path);
     struct stat st;
-    *spot = (struct spot){wanted, path_base(wanted->path), .dir = open_folder(parent, create)};
-    if (spot->dir < 0 || fstat(spot->dir, &st) < 0)
+    *target =
+        (struct target){wanted, path_base(wanted->path), .dir = open_folder(parent, make_folder)};
+    if (target->dir < 0 || fstat(target->dir, &st) < 0)
         return false;
-    if ((st.st_mode & S_IRWXU) != S_IRWXU && set_mode(spot->dir, st.st_mode | S_IRWXU))
-        spot->dir_mode = st.st_mode;
-    return file_state_read(spot->dir, spot->name, &spot->now) || errno == ENOENT;
+    if ((st.st_mode & S_IRWXU) != S_IRWXU && set_mode(target->dir, st.st_mode | S_IRWXU))
+        target->dir_mode = st.st_mode;
+    return file_state_read(target->dir, target->name, &target->now) || errno == ENOENT;
 }
 
-static void spot_close(struct spot *spot)
+static void target_close(struct target *target)
 {
     int error = errno;
-    if (spot->dir_mode)
-        set_mode(spot->dir, spot->dir_mode);
-    fd_drop(&spot->dir);
+    if (target->dir_mode)
+        set_mode(target->dir, target->dir_mode);
+    fd_drop(&target->dir);
     errno = error;
 }
 
-/* Returns the copy's number, or 0. */
-static uint64_t keep(struct restorer *r, const struct spot *spot, bool by_link)
+static int open_name(const struct target *target, int flags)
+{
+    return openat(target->dir, target->name, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
+}
+
+/* Store the present content of a regular file. Returns the copy's number, or 0. A hard link will do
+ * for a file that is `being_removed`, unless another name could still be used to change it. */
+static uint64_t keep_content(struct restorer *r, const struct target *target, bool being_removed)
 {
     struct stat st;
     uint64_t number = ++r->last_copy;
-    OWNED_FD fd = openat(spot->dir, spot->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    bool alone = fd < 0 || (fstat(fd, &st) == 0 && st.st_nlink == 1);
-    bool kept =
-        (by_link && alone && copy_link(r->folder, number, spot->wanted->path, &spot->now.id)) ||
-        (fd >= 0 && copy_make(r->folder, number, fd));
+    OWNED_FD fd = open_name(target, O_RDONLY | O_NONBLOCK);
+    bool may_link = being_removed && (fd < 0 || (fstat(fd, &st) == 0 && st.st_nlink == 1));
+    bool kept = (may_link && copy_link(r->folder, number, target->wanted->path, &target->now.id)) ||
+                (fd >= 0 && copy_make(r->folder, number, fd));
     return kept ? number : 0;
 }
 
-static bool remove_now(struct restorer *r, struct spot *spot)
+/* Pass 1: remove what is at the path, unless it is a folder or a file that can stay. */
+static bool remove_present(struct restorer *r, const struct journal_entry *wanted)
 {
-    uint64_t copy = S_ISREG(spot->now.mode) ? keep(r, spot, true) : 0;
-    OWNED char *target = S_ISLNK(spot->now.mode) ? undo_read_link(spot->wanted->path) : NULL;
-    return (copy || !S_ISREG(spot->now.mode)) && note(r, OP_REMOVE, spot, copy, target) &&
-           unlinkat(spot->dir, spot->name, S_ISDIR(spot->now.mode) ? AT_REMOVEDIR : 0) == 0;
-}
-
-static bool clear_way(struct restorer *r, const struct journal_entry *wanted)
-{
-    __attribute__((cleanup(spot_close))) struct spot spot = {.dir = -1};
-    if (!spot_open(&spot, wanted, false))
+    OWNED_TARGET target = {.dir = -1};
+    if (!target_open(&target, wanted, false)) /* without its folder, nothing is at the path */
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
-    bool stays =
-        (S_ISDIR(spot.now.mode) && S_ISDIR(wanted->state.mode)) ||
-        ((wanted->flags & ENTRY_IN_PLACE) && file_id_same(&spot.now.id, &wanted->state.id));
-    return !spot.now.mode || stays || remove_now(r, &spot);
+    uint64_t mode = target.now.mode;
+    if (!mode || (S_ISDIR(mode) && S_ISDIR(wanted->state.mode)) ||
+        ((wanted->flags & ENTRY_IN_PLACE) && file_id_same(&target.now.id, &wanted->state.id)))
+        return true;
+    uint64_t copy = S_ISREG(mode) ? keep_content(r, &target, true) : 0;
+    OWNED char *link_text = S_ISLNK(mode) ? file_read_link(wanted->path) : NULL;
+    return (copy || !S_ISREG(mode)) && record(r, OP_REMOVE, &target, copy, link_text) &&
+           unlinkat(target.dir, target.name, S_ISDIR(mode) ? AT_REMOVEDIR : 0) == 0;
 }
 
-static int open_to_fill(const struct spot *spot, int flags)
+static bool fill(const struct target *target, int from, int to)
 {
-    return openat(spot->dir, spot->name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | flags, 0600);
+    return copy_content(from, to) && fchmod(to, target->wanted->state.mode & ALLPERMS) == 0;
 }
 
-static bool fill(const struct spot *spot, int from, int to)
+static bool rewrite_in_place(struct restorer *r, struct target *target)
 {
-    return copy_content(from, to) && fchmod(to, spot->wanted->state.mode & ALLPERMS) == 0;
-}
-
-static bool rewrite(struct restorer *r, struct spot *spot)
-{
-    OWNED_FD from = copy_open(r->folder, spot->wanted->copy);
-    OWNED_FD object =
-        from < 0 ? -1 : openat(spot->dir, spot->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    if (object < 0 || !note(r, OP_CHMOD, spot, 0, NULL) ||
-        !set_mode(object, spot->now.mode | S_IRUSR | S_IWUSR))
+    OWNED_FD from = copy_open(r->folder, target->wanted->copy);
+    OWNED_FD object = from < 0 ? -1 : open_name(target, O_PATH);
+    if (object < 0 || !record(r, OP_CHMOD, target, 0, NULL) ||
+        !set_mode(object, target->now.mode | S_IRUSR | S_IWUSR))
         return false;
-    uint64_t copy = keep(r, spot, false);
-    if (!copy || !note(r, OP_WRITE, spot, copy, NULL) || !stamp(r, spot, ENTRY_OPEN))
+    uint64_t copy = keep_content(r, target, false);
+    if (!copy || !record(r, OP_WRITE, target, copy, NULL) || !record_state(r, target, ENTRY_OPEN))
         return false;
-    OWNED_FD to = open_to_fill(spot, O_TRUNC);
-    return to >= 0 && fill(spot, from, to) && stamp(r, spot, 0);
+    OWNED_FD to = open_name(target, O_WRONLY | O_TRUNC);
+    return to >= 0 && fill(target, from, to) && record_state(r, target, 0);
 }
 
-/* Take away what has just been made. Returns false, and leaves errno alone. */
-static bool retract(struct restorer *r, const struct spot *spot)
+/* Remove what has just been made, after a failure. Returns false, and leaves errno alone. */
+static bool remove_and_fail(struct restorer *r, const struct target *target)
 {
     int error = errno;
-    int flags = S_ISDIR(spot->wanted->state.mode) ? AT_REMOVEDIR : 0;
-    r->halted = unlinkat(spot->dir, spot->name, flags) < 0 && may_pass(error);
+    int flags = S_ISDIR(target->wanted->state.mode) ? AT_REMOVEDIR : 0;
+    r->halted = unlinkat(target->dir, target->name, flags) < 0 && is_temporary(error);
     errno = error;
     return false;
 }
 
-/* Half a file would pass for the whole, so it does not stay. */
-static bool create_file(struct restorer *r, struct spot *spot)
+static bool create_file(struct restorer *r, struct target *target)
 {
-    OWNED_FD from = copy_open(r->folder, spot->wanted->copy);
-    OWNED_FD to = from < 0 ? -1 : open_to_fill(spot, O_CREAT | O_EXCL);
+    OWNED_FD from = copy_open(r->folder, target->wanted->copy);
+    OWNED_FD to = from < 0 ? -1 : open_name(target, O_WRONLY | O_CREAT | O_EXCL);
     if (to < 0)
         return false;
-    if (!stamp(r, spot, ENTRY_OPEN))
-        return retract(r, spot);
-    if (fill(spot, from, to))
-        return stamp(r, spot, 0);
+    if (!record_state(r, target, ENTRY_OPEN))
+        return remove_and_fail(r, target);
+    if (fill(target, from, to))
+        return record_state(r, target, 0);
+    /* Half a file could be mistaken for the whole, so it is removed. It is emptied first, because
+     * on a full disk the journal may need the room. */
     int error = errno;
-    if (ftruncate(to, 0) == 0 && note(r, OP_REMOVE, spot, 0, NULL)) /* the room may be needed */
-        retract(r, spot);
+    if (ftruncate(to, 0) == 0 && record(r, OP_REMOVE, target, 0, NULL))
+        remove_and_fail(r, target);
     errno = error;
     return false;
 }
 
+/* Pass 2: make the wanted file, folder, symlink or FIFO. */
 static bool put_back(struct restorer *r, const struct journal_entry *wanted)
 {
-    __attribute__((cleanup(spot_close))) struct spot spot = {.dir = -1};
+    OWNED_TARGET target = {.dir = -1};
     mode_t mode = (mode_t)wanted->state.mode;
     if (!mode)
         return true;
-    if (!spot_open(&spot, wanted, !r->faults)) /* else its folder may be what failed */
+    /* After a fault, a missing folder may be one that the plan has yet to make, with its own mode.
+     */
+    if (!target_open(&target, wanted, !r->faults))
         return false;
-    if (spot.now.mode && (wanted->flags & ENTRY_IN_PLACE))
-        return !wanted->copy || rewrite(r, &spot);
-    if (S_ISDIR(spot.now.mode) && S_ISDIR(mode))
+    if (target.now.mode && (wanted->flags & ENTRY_IN_PLACE))
+        return !wanted->copy || rewrite_in_place(r, &target);
+    if (S_ISDIR(target.now.mode) && S_ISDIR(mode))
         return true;
-    if (!note(r, OP_CREATE, &(struct spot){wanted, .dir = -1}, 0, NULL))
+    if (!journal_append(r->journal, &(struct journal_entry){OP_CREATE, .path = wanted->path}))
         return false;
     if (S_ISREG(mode))
-        return create_file(r, &spot);
-    bool made = S_ISDIR(mode)   ? mkdirat(spot.dir, spot.name, 0700) == 0
-                : S_ISLNK(mode) ? symlinkat(wanted->other, spot.dir, spot.name) == 0
-                                : mkfifoat(spot.dir, spot.name, 0600) == 0;
-    return made && (stamp(r, &spot, 0) || retract(r, &spot));
+        return create_file(r, &target);
+    bool made = S_ISDIR(mode)   ? mkdirat(target.dir, target.name, 0700) == 0
+                : S_ISLNK(mode) ? symlinkat(wanted->other, target.dir, target.name) == 0
+                                : mkfifoat(target.dir, target.name, 0600) == 0;
+    return made && (record_state(r, &target, 0) || remove_and_fail(r, &target));
 }
 
+/* Pass 3: set the mode. It comes last, since a folder's mode may forbid entering the folder. */
 static bool put_mode_back(struct restorer *r, const struct journal_entry *wanted)
 {
-    __attribute__((cleanup(spot_close))) struct spot spot = {.dir = -1};
+    OWNED_TARGET target = {.dir = -1};
     uint64_t mode = wanted->state.mode;
-    if (!mode || !spot_open(&spot, wanted, false) || spot.now.mode == mode ||
-        ((spot.now.mode ^ mode) & S_IFMT))
-        return true; /* any failure has been reported */
-    OWNED_FD object = openat(spot.dir, spot.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    return object >= 0 && note(r, OP_CHMOD, &spot, 0, NULL) && set_mode(object, mode);
+    if (!mode || !target_open(&target, wanted, false) || target.now.mode == mode ||
+        ((target.now.mode ^ mode) & S_IFMT))
+        return true; /* a path that is missing or of the wrong type was reported in pass 2 */
+    OWNED_FD object = open_name(&target, O_PATH);
+    return object >= 0 && record(r, OP_CHMOD, &target, 0, NULL) && set_mode(object, mode);
 }
 
+/* After a fault, an error that seems lasting may only follow from the fault. It is not reported,
+ * since the next attempt will tell. */
 static void report(struct restorer *r, const char *path, int error)
 {
-    if (may_pass(error)) {
+    if (is_temporary(error)) {
         if (!r->faults)
             r->first_fault = error;
-        if (++r->faults <= FAULTS_NAMED)
+        if (++r->faults <= FAULTS_NAMED_MAX)
             say("cannot put back %s: %s", path, strerror(error));
-    } else if (!r->faults) { /* else it may follow from one, and the next attempt will tell */
+    } else if (!r->faults) {
         r->left++;
         say("left %s: %s", path,
             error == ENOTEMPTY ? "it holds files that the agent did not make"
@@ -222,47 +236,48 @@ static void report(struct restorer *r, const char *path, int error)
 }
 
 static void run_passes(struct restorer *r, const struct journal_entries *plan,
-                       enum progress *progress)
+                       enum resume_status *status)
 {
     static const struct {
         bool (*run)(struct restorer *r, const struct journal_entry *wanted);
         bool deepest_first;
-        enum progress up_to;
-    } passes[] = {{clear_way, true, PROGRESS_DUE},
-                  {put_back, false, PROGRESS_DUE},
-                  {put_mode_back, true, PROGRESS_DONE}};
+        enum resume_status up_to; /* the pass leaves out paths with a later status */
+    } passes[] = {{remove_present, true, RESUME_TODO},
+                  {put_back, false, RESUME_TODO},
+                  {put_mode_back, true, RESUME_DONE}};
     for (size_t pass = 0; pass < COUNT(passes); pass++) {
-        for (size_t step = 0; step < plan->count && !r->halted; step++) {
-            size_t i = passes[pass].deepest_first ? plan->count - 1 - step : step;
-            if (progress[i] > passes[pass].up_to || passes[pass].run(r, &plan->items[i]))
+        for (size_t nth = 0; nth < plan->count && !r->halted; nth++) {
+            size_t i = passes[pass].deepest_first ? plan->count - 1 - nth : nth;
+            if (status[i] > passes[pass].up_to || passes[pass].run(r, &plan->items[i]))
                 continue;
             report(r, plan->items[i].path, errno);
-            progress[i] = PROGRESS_FAILED;
+            status[i] = RESUME_FAILED;
         }
     }
 }
 
-bool restore_run(int folder, bool again, size_t *left, struct err *e)
+bool restore_run(int folder, bool resuming, size_t *left, struct err *e)
 {
-    __attribute__((cleanup(journal_entries_free))) struct journal_entries plan = {0};
-    if (!undo_plan_read(folder, &plan, e))
+    OWNED_ENTRIES plan = {0};
+    if (!plan_file_read(folder, &plan, e))
         return false;
-    OWNED_FD journal = journal_create(folder, "journal");
+    OWNED_FD journal = journal_create(folder, JOURNAL_NAME);
     struct restorer r = {.folder = folder, .journal = journal};
-    /* Random, to stay clear of the plan's copies and those of an attempt that was interrupted. */
+    /* The copies are numbered from a large random start, to stay clear of the plan's copies and of
+     * those of an earlier attempt. */
     if (journal < 0 || getrandom(&r.last_copy, sizeof r.last_copy, 0) < 0)
         return err_set(e, errno, "start the undo's own journal");
     r.last_copy = r.last_copy >> 2 | 1ULL << 62;
 
-    OWNED enum progress *progress = xcalloc(plan.count + 1, sizeof *progress);
-    if (again && !progress_find(folder, journal, &plan, progress, e))
+    OWNED enum resume_status *status = xcalloc(plan.count + 1, sizeof *status);
+    if (resuming && !resume_find_status(folder, journal, &plan, status, e))
         return false;
     for (size_t i = 0; i < plan.count; i++)
-        if (progress[i] == PROGRESS_CHANGED && ++r.left)
-            say("left %s: it was changed from outside afterwards", plan.items[i].path);
-    run_passes(&r, &plan, progress);
+        if (status[i] == RESUME_CHANGED && ++r.left)
+            say("left %s: " UNDO_CHANGED_OUTSIDE, plan.items[i].path);
+    run_passes(&r, &plan, status);
     *left += r.left;
     if (r.faults)
         return err_set(e, r.first_fault, "put back %zu path%s", r.faults, r.faults == 1 ? "" : "s");
-    return undo_plan_drop(folder, e);
+    return plan_file_drop(folder, e);
 }

@@ -1,12 +1,16 @@
-/* supervisor/undo/changes/restore.h - carry a plan out, as a session with a journal of its own.
- * Promises: whatever is replaced is kept first, so an undo can be undone; no symlink is followed;
- *           and the plan stays until it is carried out, so an undo that fails or is killed can go
- *           on. */
+/* supervisor/undo/changes/restore.h - carry out a plan file. No other part of undo changes the
+ * person's files.
+ * Runs in:  `agentsup undo`, on the host, with the user's rights and no sandbox.
+ * Trusts:   the plan file and its copies, but nothing in the workspace.
+ * Promises: no symlink is followed, so the agent cannot redirect a write. Whatever is replaced is
+ *           first kept and entered in the undo's own journal, so that an undo can be undone. The
+ *           plan file stays until it is carried out, so that an undo that fails or is killed can
+ *           be resumed. */
 #pragma once
 
 #include "supervisor/undo/changes/plan_file.h"
 
-/* Carry the folder's plan out, `again` after an earlier attempt. A path that cannot be put back is
- * reported, counted in *left, and does not stop the rest. False, with the plan still there, after a
- * fault that may pass, such as a full disk. */
-MUST_USE bool restore_run(int folder, bool again, size_t *left, struct err *e);
+/* Carry out the plan in `folder`. Pass `resuming` if it has been attempted before. A path that can
+ * never be put back is reported on stderr, is added to *left, and does not stop the others. After
+ * an error that may be temporary, such as a full disk, the result is false and the plan stays. */
+MUST_USE bool restore_run(int folder, bool resuming, size_t *left, struct err *e);

@@ -1,41 +1,33 @@
-/* supervisor/undo/changes/selection.h - what `diff` and `undo` share: choosing a session and a part of it.
- */
+/* supervisor/undo/changes/selection.h - find the session that `diff` or `undo` is to work on, and
+ * plan the undoing of the chosen part of it. */
 #pragma once
 
-#include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
+#include "db/db.h"
+#include "supervisor/config/project.h"
 #include "supervisor/undo/changes/undo_plan.h"
 
-struct changes {
-    const char *session_word, *since, *decision; /* as typed, or NULL */
-    char **path_words;                           /* those after "--" */
-
-    char name[DB_NAME_LENGTH + 1];
-    char *workspace, *project;
-    char *heading;
-    bool running;
-    size_t running_in_project;
-    struct steps steps;
+/* What the person chose. A member that is 0 or NULL leaves nothing out. */
+struct selection_request {
+    const char *session; /* a name, a prefix of one, or "last", which is the default */
+    int64_t decision;    /* the id of a row of the log, which implies its session */
+    int64_t since_ms;
+    char **paths; /* as typed; never NULL, but ends in NULL */
 };
 
-#define CHANGES_INIT                                                                               \
-    {                                                                                              \
-        .steps.folder = -1                                                                         \
-    }
-#define CHANGES_FLAGS(changes)                                                                     \
-    {"--since", "TIME", "only changes since then: 10m, 2h, today, or a date", &(changes).since},   \
-    {                                                                                              \
-        "--decision", "ID", "only what that decision changed", &(changes).decision                 \
-    }
+/* Start with plan.folder at -1. */
+struct selection {
+    char name[DB_NAME_LENGTH + 1];
+    char *workspace, *project;
+    char *command; /* quoted for a shell; NULL if the log does not hold the session */
+    int64_t started_ms;
+    bool running;
+    struct undo_plan plan;
+};
 
-/* args_parse, for [SESSION] [-- PATH...]. */
-MUST_USE bool changes_parse(struct changes *changes, const struct syntax *syntax, int argc,
-                            char **argv, int *status);
-/* Find the session, and plan the way back. */
-MUST_USE bool changes_load(struct changes *changes, struct db *db, const struct project *project,
-                           struct err *e);
-/* Relative to the session's workspace where it lies inside. Borrowed. */
-const char *changes_name(const struct changes *changes, const struct step *step);
-/* Say how to move back each branch and tag that git moved. */
-void changes_print_refs(const struct changes *changes);
-void changes_free(struct changes *changes);
+/* Keeps `prune` away from the session's copies until selection_free, which the caller must call
+ * whatever the result. */
+MUST_USE bool selection_load(struct selection *selection, const struct selection_request *request,
+                             struct db *db, const struct project *project, struct err *e);
+/* The changed path, relative to the session's workspace if it lies inside. It is borrowed. */
+const char *selection_path(const struct selection *selection, const struct path_change *change);
+void selection_free(struct selection *selection);

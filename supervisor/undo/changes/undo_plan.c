@@ -6,182 +6,254 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define OUTSIDE "it was changed from outside afterwards"
-#define NOT_KEPT "no copy was kept"
+/* An entry's flag that is set in memory only: when the entry was written, its file had been changed
+ * from outside since the agent last closed it. */
+#define ENTRY_AFTER_OUTSIDE (1ULL << 32)
 
-/* Marks an entry whose file had been changed from outside since the agent last closed it. */
-#define AFTER_OUTSIDE (1ULL << 32)
+/* Stage 1: read the journal forwards, to learn what an entry cannot say by itself. */
 
-/* Give each creation the identity of what it made, and note how the agent left each file. */
-static void read_forwards(struct past_tree *picture, struct journal_entries *entries)
+static void read_forwards(struct past_tree *tree, struct journal_entries *entries)
 {
     for (size_t i = 0; i < entries->count; i++) {
         struct journal_entry *entry = &entries->items[i];
-        if (entry->op == OP_CREATE && i + 1 < entries->count && entry[1].op == OP_STAMP)
+        /* An OP_CREATE is written before its file exists, so the next entry names the file. */
+        if (entry->op == OP_CREATE && i + 1 < entries->count && entry[1].op == OP_STATE)
             entry->state = entry[1].state;
-        if (entry->op == OP_CREATE)
-            continue;
-        struct body *body = past_tree_body(picture, &entry->state.id);
-        if (entry->op == OP_STAMP) {
-            body->left = entry->state;
-            body->left_ms = entry->flags & ENTRY_OPEN ? 0 : entry->time_ms;
-        } else if ((entry->op == OP_WRITE || entry->op == OP_REMOVE) &&
-                   body_changed_outside(body, &entry->state)) {
-            entry->flags |= AFTER_OUTSIDE;
-        }
+        else if (entry->op == OP_STATE)
+            past_tree_note_state(tree, entry);
+        else if ((entry->op == OP_WRITE || entry->op == OP_REMOVE) &&
+                 past_file_changed_outside(past_tree_file(tree, &entry->state.id), &entry->state))
+            entry->flags |= ENTRY_AFTER_OUTSIDE;
     }
 }
 
-static bool holds(const struct name *name, const struct journal_entry *entry)
+/* Returns the index of the first entry to undo. Marks the names that the filter's decision changed.
+ */
+static size_t find_start(struct past_tree *tree, const struct journal_entries *entries,
+                         const struct undo_filter *filter)
 {
-    return name->body && file_id_same(&name->body->state.id, &entry->state.id);
+    size_t start = entries->count;
+    for (size_t i = entries->count; i-- > 0;) {
+        const struct journal_entry *entry = &entries->items[i];
+        if (entry->time_ms < filter->since_ms ||
+            (filter->ticket && entry->ticket != filter->ticket))
+            continue;
+        start = i;
+        if (filter->ticket)
+            past_tree_name(tree, entry->path)->chosen = true;
+        if (filter->ticket && (entry->op == OP_MOVE || entry->op == OP_EXCHANGE))
+            past_tree_name(tree, entry->other)->chosen = true;
+    }
+    return start;
 }
 
-/* Whether the name still holds the entry's file, as the agent left it. If not, it is left alone. */
-static bool is_intact(struct name *name, const struct journal_entry *entry)
+/* Stage 2: undo the entries on the tree, newest first. */
+
+static bool holds_file_of(const struct past_name *name, const struct journal_entry *entry)
 {
-    if (!holds(name, entry) || name->body->foreign)
-        name->skip = OUTSIDE;
+    return name->file && file_id_same(&name->file->state.id, &entry->state.id);
+}
+
+/* Whether the name still holds the entry's file, as the agent left it. If not, the name is marked
+ * to be skipped. */
+static bool check_intact(struct past_name *name, const struct journal_entry *entry)
+{
+    if (!holds_file_of(name, entry) || name->file->changed_outside)
+        name->skip = UNDO_CHANGED_OUTSIDE;
     return !name->skip;
 }
 
-static void take_content(struct body *body, const struct journal_entry *entry)
+static void revert_content(struct past_file *file, const struct journal_entry *entry)
 {
-    body->state = entry->state;
-    body->copy = entry->copy;
-    free(TAKE(body->source));
-    if (S_ISLNK(entry->state.mode))
-        body->source = xstrdup(entry->other);
+    file->state = entry->state;
+    file->copy = entry->copy;
+    free(file->source);
+    file->source = S_ISLNK(entry->state.mode) ? xstrdup(entry->other) : NULL;
 }
 
-static void undo_creation(struct name *name, const struct journal_entry *entry, bool last)
+static void undo_creation(struct past_name *name, const struct journal_entry *entry, bool is_last)
 {
-    bool failed = !entry->state.mode && !last;
-    /* The run was killed between making a name and stamping it. */
-    bool unstamped =
-        !entry->state.mode && last && (name->now.size == 0 || !S_ISREG(name->now.mode));
-    bool is_link = entry->op == OP_LINK;
-    if (failed || (!name->body && (is_link || !entry->state.mode)))
-        return;
-    if (unstamped || (is_link && holds(name, entry) && *entry->other) || is_intact(name, entry))
-        name->body = NULL;
-}
-
-static void undo_removal(struct past_tree *picture, struct name *name,
-                         const struct journal_entry *entry)
-{
-    bool folder_again = name->body && S_ISDIR(name->body->state.mode) && S_ISDIR(entry->state.mode);
-    if (holds(name, entry) || folder_again) /* it failed, or the person made the folder anew */
-        return;
-    if (name->body) {
-        name->skip = OUTSIDE;
+    if (!entry->state.mode) {
+        /* No OP_STATE followed, so the creation failed, or the run was killed just after it. In the
+         * second case this is the last entry, and the agent cannot have written to the file. */
+        if (is_last && name->file && S_ISREG(name->now.mode) && name->now.size > 0)
+            name->skip = UNDO_CHANGED_OUTSIDE;
+        else if (is_last)
+            name->file = NULL;
         return;
     }
-    name->body = past_tree_body(picture, &entry->state.id);
-    if (entry->copy || !S_ISREG(entry->state.mode) || !name->body->state.mode)
-        take_content(name->body, entry);
+    bool is_link = entry->op == OP_LINK;
+    if (is_link && !name->file) /* the link failed */
+        return;
+    /* Removing a second name loses nothing, even if the file has been edited since. */
+    if ((is_link && *entry->other && holds_file_of(name, entry)) || check_intact(name, entry))
+        name->file = NULL;
 }
 
-static void note_author(struct name *name, const struct journal_entry *entry)
+static void undo_removal(struct past_tree *tree, struct past_name *name,
+                         const struct journal_entry *entry)
+{
+    if (name->file) {
+        /* The removal failed, or the person has made the folder again, or something is in the way.
+         */
+        bool folder_again = S_ISDIR(name->file->state.mode) && S_ISDIR(entry->state.mode);
+        if (!holds_file_of(name, entry) && !folder_again)
+            name->skip = UNDO_CHANGED_OUTSIDE;
+        return;
+    }
+    name->file = past_tree_file(tree, &entry->state.id);
+    /* A regular file with no copy keeps the content that it has under another hard link. */
+    if (entry->copy || !S_ISREG(entry->state.mode) || !name->file->state.mode)
+        revert_content(name->file, entry);
+}
+
+static void mark_author(struct past_name *name, const struct journal_entry *entry)
 {
     name->by_git |= (entry->flags & ENTRY_BY_GIT) != 0;
     name->by_others |= !(entry->flags & ENTRY_BY_GIT);
 }
 
-static void undo_move(struct past_tree *picture, struct name *from,
-                      const struct journal_entry *entry)
+static void undo_rename(struct past_tree *tree, struct past_name *from,
+                        const struct journal_entry *entry)
 {
-    struct name *to = past_tree_name(picture, entry->other);
-    note_author(to, entry);
-    if (holds(from, entry)) /* it failed */
+    struct past_name *to = past_tree_name(tree, entry->other);
+    mark_author(to, entry);
+    if (holds_file_of(from, entry)) /* the rename failed */
         return;
-    if (from->body && entry->op == OP_MOVE)
-        from->skip = OUTSIDE;
-    if (!from->skip && !to->skip && is_intact(to, entry))
-        past_tree_swap(picture, from, to, entry->time_ms);
-    else
-        to->skip = to->skip ? to->skip : OUTSIDE;
+    if (from->file && entry->op == OP_MOVE)
+        from->skip = UNDO_CHANGED_OUTSIDE;
+    if (!from->skip && !to->skip && check_intact(to, entry))
+        past_tree_swap(tree, from, to, entry->time_ms);
+    else if (!to->skip)
+        to->skip = UNDO_CHANGED_OUTSIDE;
 }
 
-static void undo_entry(struct past_tree *picture, const struct journal_entry *entry, bool last)
+static void undo_entry(struct past_tree *tree, const struct journal_entry *entry, bool is_last)
 {
-    struct name *name = past_tree_name(picture, entry->path);
-    note_author(name, entry);
+    struct past_name *name = past_tree_name(tree, entry->path);
+    mark_author(name, entry);
     if (entry->op == OP_MOVE || entry->op == OP_EXCHANGE) {
-        undo_move(picture, name, entry);
+        undo_rename(tree, name, entry);
         return;
     }
     if (name->skip)
         return;
 
     if (entry->op == OP_CREATE || entry->op == OP_LINK)
-        undo_creation(name, entry, last);
+        undo_creation(name, entry, is_last);
     else if (entry->op == OP_REMOVE)
-        undo_removal(picture, name, entry);
-    else if (is_intact(name, entry) && entry->op == OP_CHMOD)
-        name->body->state.mode = entry->state.mode;
-    else if (!name->skip && !(entry->flags & ENTRY_THINNED))
-        take_content(name->body, entry);
-    if ((entry->flags & AFTER_OUTSIDE) && holds(name, entry))
-        name->body->foreign = true;
+        undo_removal(tree, name, entry);
+    else if (check_intact(name, entry) && entry->op == OP_CHMOD)
+        name->file->state.mode = entry->state.mode;
+    else if (!name->skip && !(entry->flags & ENTRY_RECENT_COPY))
+        revert_content(name->file, entry);
+    if ((entry->flags & ENTRY_AFTER_OUTSIDE) && holds_file_of(name, entry))
+        name->file->changed_outside = true;
 }
 
-/* Returns the first entry to undo, and adds the decision's paths to the choice. */
-static size_t find_start(const struct journal_entries *entries, const struct rewind_choice *choice,
-                         struct past_tree *picture)
+static bool changes_a_linked_file(const struct journal_entries *entries, size_t start)
 {
-    size_t start = entries->count;
-    for (size_t i = entries->count; i-- > 0;) {
+    for (size_t i = start; i < entries->count; i++) {
         const struct journal_entry *entry = &entries->items[i];
-        if (entry->time_ms < choice->since_ms ||
-            (choice->ticket && entry->ticket != choice->ticket))
-            continue;
-        start = i;
-        if (choice->ticket)
-            past_tree_name(picture, entry->path)->chosen = true;
-        if (choice->ticket && (entry->op == OP_MOVE || entry->op == OP_EXCHANGE))
-            past_tree_name(picture, entry->other)->chosen = true;
+        if ((entry->op == OP_WRITE || entry->op == OP_CHMOD) && entry->flags & ENTRY_LINKED)
+            return true;
     }
-    return start;
+    return false;
 }
 
-static bool is_chosen(struct past_tree *picture, const char *path,
-                      const struct rewind_choice *choice)
+/* Stage 3: keep undo from removing what could not be had again. */
+
+/* The .git folder above the name, if there is one and the tree has it. */
+static struct past_name *repository_of(struct past_tree *tree, const struct past_name *name)
 {
-    bool named = choice->paths.count == 0, decided = !choice->ticket;
-    for (size_t i = 0; i < choice->paths.count; i++)
-        named |= path_below(path, choice->paths.items[i]) != NULL;
+    const char *inside = strstr(name->path, "/.git/");
+    struct past_name *repository = NULL;
+    if (inside)
+        HASH_FIND(hh, tree->names, name->path, (size_t)(inside - name->path) + strlen("/.git"),
+                  repository);
+    return repository;
+}
+
+/* Copies are not synced, so after a power cut a copy can be short or missing. */
+static bool has_content(int folder, const struct past_file *file)
+{
+    struct stat st;
+    if (!file->copy)
+        return file->source;
+    OWNED_FD copy = copy_open(folder, file->copy);
+    if (copy < 0)
+        return errno != ENOENT;
+    return fstat(copy, &st) < 0 || (uint64_t)st.st_size >= file->state.size;
+}
+
+/* A repository that the agent made stays if the person has used it since. A file whose earlier
+ * content was not kept is marked, so that it stays under whatever name it has now. */
+static void mark_irreplaceable(struct past_tree *tree, int folder)
+{
+    for (struct past_name *name = tree->names; name; name = name->hh.next) {
+        struct past_name *repository = name->skip ? repository_of(tree, name) : NULL;
+        if (repository && !repository->file) {
+            repository->file = repository->disk_file;
+            repository->skip = UNDO_CHANGED_OUTSIDE;
+        }
+        if (name->file && S_ISREG(name->file->state.mode) && !has_content(folder, name->file))
+            name->file->lost = true;
+    }
+}
+
+/* Stage 4: list the names at which the tree differs from the disk. */
+
+static bool passes_filter(struct past_tree *tree, const char *path,
+                          const struct undo_filter *filter)
+{
+    bool named = filter->paths.count == 0, decided = !filter->ticket;
+    for (size_t i = 0; i < filter->paths.count; i++)
+        named |= path_below(path, filter->paths.items[i]) != NULL;
+    /* The decision covers the path if it changed the path itself, or a folder above it. */
     for (size_t length = strlen(path); length > 0 && !decided; length--) {
-        const struct name *above = NULL;
-        if (strchr("/", path[length]))
-            HASH_FIND(hh, picture->names, path, length, above);
+        const struct past_name *above = NULL;
+        if (path[length] == '/' || !path[length])
+            HASH_FIND(hh, tree->names, path, length, above);
         decided = above && above->chosen;
     }
     return named && decided;
 }
 
-int step_open_then(const struct steps *steps, const struct step *step)
+/* git's work in its own folder is left alone, unless the whole repository goes or comes back. */
+static bool is_left_to_git(struct past_tree *tree, const struct past_name *name)
 {
-    if (step->copy)
-        return copy_open(steps->folder, step->copy);
-    errno = ENOENT;
-    return step->source ? undo_open(step->source, O_RDONLY | O_NONBLOCK) : -1;
+    const struct past_name *repository = repository_of(tree, name);
+    if (repository && repository->skip)
+        return true;
+    return name->by_git && !name->by_others &&
+           (!repository || repository->file == repository->disk_file);
 }
 
-static bool same_content(const struct steps *steps, const struct step *step)
+int undo_plan_open_before(const struct undo_plan *plan, const struct path_change *change)
 {
-    if (S_ISLNK(step->now.mode)) {
-        OWNED char *target = undo_read_link(step->path);
-        return target && step->source && streq(target, step->source);
+    if (change->copy)
+        return copy_open(plan->folder, change->copy);
+    errno = ENOENT;
+    return change->source ? file_open(change->source, O_RDONLY | O_NONBLOCK) : -1;
+}
+
+/* For a path whose type has not changed. Content that cannot be read counts as different. */
+static bool same_content(const struct undo_plan *plan, const struct path_change *change)
+{
+    if (S_ISLNK(change->now.mode)) {
+        OWNED char *target = file_read_link(change->path);
+        return target && change->source && streq(target, change->source);
     }
-    if (!S_ISREG(step->now.mode) ||
-        (!step->copy && step->source && streq(step->source, step->path)))
+    if (!S_ISREG(change->now.mode) ||
+        (!change->copy && change->source && streq(change->source, change->path)))
         return true;
-    OWNED_FD then = step->now.size == step->then.size ? step_open_then(steps, step) : -1;
-    OWNED_FD now = then < 0 ? -1 : undo_open(step->path, O_RDONLY | O_NONBLOCK);
+    if (change->now.size != change->before.size)
+        return false;
+    OWNED_FD before = undo_plan_open_before(plan, change);
+    OWNED_FD now = before < 0 ? -1 : file_open(change->path, O_RDONLY | O_NONBLOCK);
     char a[16384], b[sizeof a];
     for (ssize_t length; now >= 0 && (length = read(now, a, sizeof a)) >= 0;) {
-        if (read(then, b, sizeof b) != length || memcmp(a, b, (size_t)length) != 0)
+        if (read(before, b, sizeof b) != length || memcmp(a, b, (size_t)length) != 0)
             break;
         if (length == 0)
             return true;
@@ -189,131 +261,96 @@ static bool same_content(const struct steps *steps, const struct step *step)
     return false;
 }
 
-/* The .git folder that holds a name, if it is in the picture. */
-static struct name *repository_of(struct past_tree *picture, const struct name *name)
+static void add_change(struct past_tree *tree, const struct past_name *name, struct undo_plan *plan)
 {
-    const char *inside = strstr(name->path, "/.git/");
-    struct name *repository = NULL;
-    if (inside)
-        HASH_FIND(hh, picture->names, name->path, (size_t)(inside - name->path) + strlen("/.git"),
-                  repository);
-    return repository;
-}
-
-/* git's own work is left alone, unless the whole repository is to go or to come back. */
-static bool is_gits(struct past_tree *picture, const struct name *name)
-{
-    const struct name *repository = repository_of(picture, name);
-    if (repository && repository->skip)
-        return true;
-    return name->by_git && !name->by_others &&
-           (!repository || repository->body == repository->now_body);
-}
-
-/* Copies are not synced, so a power cut can leave one short, or not at all. */
-static bool has_content(int folder, const struct body *body)
-{
-    struct stat st;
-    if (!body->copy)
-        return body->source;
-    OWNED_FD copy = copy_open(folder, body->copy);
-    if (copy < 0)
-        return errno != ENOENT;
-    return fstat(copy, &st) < 0 || (uint64_t)st.st_size >= body->state.size;
-}
-
-/* Nothing goes that could not be had again: a new repository that the person has since used, or a
- * renamed file whose earlier content is lost. */
-static void spare(struct past_tree *picture, int folder)
-{
-    for (struct name *name = picture->names; name; name = name->hh.next) {
-        struct name *repository = name->skip ? repository_of(picture, name) : NULL;
-        if (repository && !repository->body) {
-            repository->body = repository->now_body;
-            repository->skip = OUTSIDE;
-        }
-        struct body *body = name->body;
-        if (body && S_ISREG(body->state.mode) && !has_content(folder, body))
-            body->lost = true;
-    }
-}
-
-static void add_step(struct past_tree *picture, const struct name *name, struct steps *steps)
-{
-    const struct body *body = name->body;
-    struct step step = {name->path, name->now, .skip = name->skip,
-                        .by_git = is_gits(picture, name)};
-    if (body) {
-        step.then = body->state;
-        step.copy = body->copy;
-        step.source = body->source;
-    }
-    bool same = step.now.mode == step.then.mode && same_content(steps, &step);
-    if ((same && (!step.skip || !step.now.mode)) || S_ISSOCK(step.then.mode))
+    static const struct past_file no_file;
+    const struct past_file *file = name->file ? name->file : &no_file;
+    struct path_change change = {name->path,
+                                 name->now,
+                                 file->state,
+                                 file->copy,
+                                 file->source,
+                                 name->skip,
+                                 is_left_to_git(tree, name)};
+    bool same = change.now.mode == change.before.mode && same_content(plan, &change);
+    if ((same && (!change.skip || !change.now.mode)) || S_ISSOCK(change.before.mode))
         return;
-    if (!same && ((body && body->lost) || (name->now_body && name->now_body->lost)))
-        step.skip = NOT_KEPT;
-    else if (!same) /* it goes back as far as the outside change */
-        step.skip = NULL;
-    step.path = xstrdup(step.path);
-    step.source = xstrdup(step.source);
-    if ((steps->count & (steps->count - 1)) == 0)
-        steps->items = xreallocarray(steps->items, steps->count * 2, sizeof step);
-    steps->items[steps->count++] = step;
+    /* A skipped name that differs all the same was changed by the agent after the change from
+     * outside. Undo can take it back as far as that version. */
+    bool lost = file->lost || (name->disk_file && name->disk_file->lost);
+    if (!same)
+        change.skip = lost ? "no copy was kept" : NULL;
+    change.path = xstrdup(change.path);
+    change.source = xstrdup(change.source);
+    plan->changes[plan->count++] = change;
+    plan->undoable += path_change_is_undoable(&change);
+    plan->skipped += change.skip && !change.by_git;
 }
 
-static int compare_steps(const void *a, const void *b)
+static int compare_paths(const void *a, const void *b)
 {
-    return strcmp(((const struct step *)a)->path, ((const struct step *)b)->path);
+    return strcmp(((const struct path_change *)a)->path, ((const struct path_change *)b)->path);
 }
 
-static void list_steps(struct past_tree *picture, const struct rewind_choice *choice,
-                       struct steps *steps)
+static void list_changes(struct past_tree *tree, const struct undo_filter *filter,
+                         struct undo_plan *plan)
 {
-    /* A file that leaves a chosen name must reach its old one, or it would be gone. */
-    for (struct name *name = picture->names; name; name = name->hh.next)
-        if (name->now_body && name->now_body != name->body &&
-            is_chosen(picture, name->path, choice))
-            name->now_body->chosen = true;
-    for (const struct name *name = picture->names; name; name = name->hh.next)
-        if (is_chosen(picture, name->path, choice) || (name->body && name->body->chosen))
-            add_step(picture, name, steps);
-    if (steps->count)
-        qsort(steps->items, steps->count, sizeof steps->items[0], compare_steps);
+    /* A file that is taken from a name within the filter must get its old name back, even if that
+     * lies outside the filter. Otherwise undo would delete the file. */
+    for (struct past_name *name = tree->names; name; name = name->hh.next)
+        if (name->disk_file && name->disk_file != name->file &&
+            passes_filter(tree, name->path, filter))
+            name->disk_file->chosen = true;
+    plan->changes = xcalloc(HASH_COUNT(tree->names) + 1, sizeof *plan->changes);
+    for (const struct past_name *name = tree->names; name; name = name->hh.next)
+        if (passes_filter(tree, name->path, filter) || (name->file && name->file->chosen))
+            add_change(tree, name, plan);
+    qsort(plan->changes, plan->count, sizeof *plan->changes, compare_paths);
 }
 
-bool rewind_plan(int folder, const struct rewind_choice *choice, struct steps *steps, struct err *e)
+bool undo_plan_make(int folder, const struct undo_filter *filter, struct undo_plan *plan,
+                    struct err *e)
 {
-    __attribute__((cleanup(journal_entries_free))) struct journal_entries entries = {0};
-    __attribute__((cleanup(past_tree_free))) struct past_tree picture = {0};
-    *steps = (struct steps){.folder = folder};
-    if (folder >= 0 && !journal_read(folder, "journal", &entries, e))
+    OWNED_ENTRIES entries = {0};
+    __attribute__((cleanup(past_tree_free))) struct past_tree tree = {0};
+    *plan = (struct undo_plan){.folder = folder};
+    if (folder >= 0 && !journal_read(folder, JOURNAL_NAME, &entries, e))
         return false;
-    read_forwards(&picture, &entries);
-    size_t start = find_start(&entries, choice, &picture);
-    /* Only a search finds the other names of a file that was changed through one. */
-    for (size_t i = start; i < entries.count; i++) {
-        const struct journal_entry *entry = &entries.items[i];
-        if ((entry->op == OP_WRITE || entry->op == OP_CHMOD) && entry->flags & ENTRY_LINKED) {
-            past_tree_load_below(&picture, past_tree_name(&picture, choice->workspace));
-            break;
-        }
-    }
+    read_forwards(&tree, &entries);
+    size_t start = find_start(&tree, &entries, filter);
+    /* The journal has only the name that the agent used. A search must find the file's others. */
+    if (changes_a_linked_file(&entries, start))
+        past_tree_load_below(&tree, past_tree_name(&tree, filter->workspace));
     for (size_t i = entries.count; i-- > start;)
-        if (entries.items[i].op != OP_STAMP)
-            undo_entry(&picture, &entries.items[i], i + 1 == entries.count);
-    spare(&picture, folder);
-    list_steps(&picture, choice, steps);
+        if (entries.items[i].op != OP_STATE)
+            undo_entry(&tree, &entries.items[i], i + 1 == entries.count);
+    mark_irreplaceable(&tree, folder);
+    list_changes(&tree, filter, plan);
     return true;
 }
 
-void steps_free(struct steps *steps)
+bool undo_plan_still_holds(const struct undo_plan *plan, struct err *e)
 {
-    for (size_t i = 0; i < steps->count; i++) {
-        free(steps->items[i].path);
-        free(steps->items[i].source);
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct path_change *change = &plan->changes[i];
+        struct file_state now = {.mode = 0};
+        if (!path_change_is_undoable(change))
+            continue;
+        file_state_at(change->path, &now);
+        if (!file_id_same(&now.id, &change->now.id) ||
+            (!S_ISDIR(now.mode) && now.modified_ns != change->now.modified_ns))
+            return err_set(e, 0, "%s is no longer as the plan found it; run undo again",
+                           change->path);
     }
-    free(steps->items);
-    fd_drop(&steps->folder);
-    *steps = (struct steps){.folder = -1};
+    return true;
+}
+
+void undo_plan_free(struct undo_plan *plan)
+{
+    for (size_t i = 0; i < plan->count; i++) {
+        free(plan->changes[i].path);
+        free(plan->changes[i].source);
+    }
+    free(plan->changes);
+    fd_drop(&plan->folder);
 }

@@ -1,38 +1,49 @@
-/* supervisor/undo/changes/undo_plan.h - work out what the files were like before, by running a journal
- * backwards over a picture of the tree as it is now. It changes nothing. */
+/* supervisor/undo/changes/undo_plan.h - work out which paths a session changed and what they held
+ * before, by undoing its journal entry by entry on a past_tree. `diff` shows the result, and `undo`
+ * carries it out. Nothing here changes the disk. */
 #pragma once
 
 #include "supervisor/undo/journal.h"
 #include "util/strv.h"
 
-/* Zeroes choose the whole session. */
-struct rewind_choice {
-    const char *workspace;
+#define UNDO_CHANGED_OUTSIDE "it was changed from outside afterwards"
+
+/* The part of a session to undo. A member that is 0 or empty leaves nothing out. */
+struct undo_filter {
+    const char *workspace; /* searched for the other hard links of a changed file */
     uint64_t since_ms;
-    uint64_t ticket;   /* the paths that this decision changed, as they were before it */
-    struct strv paths; /* absolute; a folder stands for all in it */
+    uint64_t ticket;   /* only the paths that this decision changed, as they were before it */
+    struct strv paths; /* absolute; a folder stands for everything in it */
 };
 
-/* A path that differs. A mode of 0 means that nothing is there. */
-struct step {
+/* A path that is not as it was. */
+struct path_change {
     char *path;
-    struct file_state now, then;
-    uint64_t copy;    /* then's content, */
-    char *source;     /* or else the live file that has it; for a symlink, its target */
-    const char *skip; /* why it is left as it is, or NULL */
-    bool by_git;      /* git's own, which is always left */
+    struct file_state now, before;
+    uint64_t copy;    /* the copy that holds the earlier content, or 0 */
+    char *source;     /* with no copy: a path that still holds it, or a symlink's earlier target */
+    const char *skip; /* why undo must leave the path as it is, or NULL */
+    bool by_git;      /* git changed it in its own folder: it is neither listed nor undone */
 };
 
-struct steps {
-    struct step *items; /* sorted by path, so a folder comes before what it holds */
+struct undo_plan {
+    struct path_change *changes; /* sorted by path, so a folder comes before what it holds */
     size_t count;
-    int folder; /* of the copies, or -1 */
+    size_t undoable, skipped; /* how many of the changes, leaving out those that are by_git */
+    int folder;               /* the session's undo folder, or -1 if it has none */
 };
 
-/* Takes `folder` over. Call steps_free whatever the result. */
-MUST_USE bool rewind_plan(int folder, const struct rewind_choice *choice, struct steps *steps,
-                          struct err *e);
-/* A regular file's earlier content, or -1. */
-int step_open_then(const struct steps *steps, const struct step *step);
-char *undo_read_link(const char *path);
-void steps_free(struct steps *steps);
+/* The plan takes `folder` over. Call undo_plan_free whatever the result. */
+MUST_USE bool undo_plan_make(int folder, const struct undo_filter *filter, struct undo_plan *plan,
+                             struct err *e);
+/* Open the earlier content of a regular file for reading. Returns -1 with errno set. */
+int undo_plan_open_before(const struct undo_plan *plan, const struct path_change *change);
+/* Fails if a path that is to be undone has changed since the plan was made. The person may have
+ * saved a file while the plan was on the screen. */
+MUST_USE bool undo_plan_still_holds(const struct undo_plan *plan, struct err *e);
+void undo_plan_free(struct undo_plan *plan);
+
+static inline bool path_change_is_undoable(const struct path_change *change)
+{
+    return !change->skip && !change->by_git;
+}

@@ -1,0 +1,44 @@
+/* supervisor/undo/close_watch.h - find out, with inotify, when the agent has finished with a file.
+ * The gate pauses no close and no write. Yet only a file's state at its last close tells the
+ * agent's changes from those that the person makes later.
+ * Runs in: one thread, whose current folder must be /proc/self/fd. inotify takes only paths, and
+ *          there a descriptor's number is a path, and quick to look up. */
+#pragma once
+
+#include <uthash.h>
+
+#include "supervisor/undo/file_state.h"
+
+/* The caller owns it, and starts it with only `id` set. */
+struct watched_file {
+    struct file_id id;
+    char *path;  /* NULL unless the agent has the file open for writing */
+    int wd;      /* the inotify watch that will report the next close, or 0 */
+    bool shared; /* the file has had two writers at once, so a close need not be the last */
+    UT_hash_handle hh;
+};
+
+/* Start with `closed` and `arg` set, and `inotify` at -1. */
+struct close_watch {
+    /* Called when a file's last writer has closed it. */
+    void (*closed)(void *arg, struct watched_file *file, const struct file_state *state);
+    void *arg;
+    int inotify;
+    struct watched_file *by_wd;
+    struct watched_file *unsettled[64]; /* for close_watch_settle; a removed file is NULL */
+    size_t unsettled_count;
+};
+
+/* Watch a file for which the agent is being given the descriptor `fd`. */
+void close_watch_add(struct close_watch *watch, struct watched_file *file, const char *path,
+                     int fd);
+/* Take the file as closed. `closed` is called only if the file is still at its path. */
+void close_watch_finish(struct close_watch *watch, struct watched_file *file);
+/* Stop watching the file, without calling `closed`. The caller may then free it. */
+void close_watch_remove(struct close_watch *watch, struct watched_file *file);
+
+/* Handle the closes that inotify has reported. It never blocks. */
+void close_watch_read(struct close_watch *watch);
+/* The kernel reports a close just before it stops counting that writer, so a shared file can seem
+ * open after its last close. Call this a moment after close_watch_read, to look again. */
+void close_watch_settle(struct close_watch *watch);

@@ -1,0 +1,90 @@
+#include "supervisor/undo/copy.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
+
+#include "util/fd.h"
+
+#define CHUNK_BYTES (1 << 24)
+
+struct copy_name {
+    char text[24];
+};
+
+static struct copy_name name_of(uint64_t number)
+{
+    struct copy_name name;
+    snprintf(name.text, sizeof name.text, "%" PRIx64, number);
+    return name;
+}
+
+static bool drop_and_fail(int folder, uint64_t number, int error)
+{
+    copy_drop(folder, number);
+    errno = error;
+    return false;
+}
+
+/* The fchmod overrides the umask, which on the gate's thread is that of the last caller. */
+bool copy_make(int folder, uint64_t number, int from)
+{
+    OWNED_FD to =
+        openat(folder, name_of(number).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return to >= 0 && ((fchmod(to, 0600) == 0 && copy_content(from, to)) ||
+                       drop_and_fail(folder, number, errno));
+}
+
+/* The link is made by the host's path, because a descriptor from the sandbox belongs to another
+ * mount, and linkat would fail with EXDEV. A symlink among the path's folders could lead to some
+ * other file, so the link is kept only if it turns out to be the file that was meant. */
+bool copy_link(int folder, uint64_t number, const char *path, const struct file_id *id)
+{
+    struct file_state kept;
+    if (linkat(AT_FDCWD, path, folder, name_of(number).text, 0) < 0)
+        return false;
+    return (file_state_read(folder, name_of(number).text, &kept) && file_id_same(&kept.id, id)) ||
+           drop_and_fail(folder, number, ESTALE);
+}
+
+bool copy_share(int folder, uint64_t number, int from_folder, uint64_t from_number)
+{
+    return linkat(from_folder, name_of(from_number).text, folder, name_of(number).text, 0) == 0;
+}
+
+int copy_open(int folder, uint64_t number)
+{
+    const int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    int fd = openat(folder, name_of(number).text, flags);
+    /* A copy made by copy_link has the mode of the original, which may forbid reading. */
+    if (fd < 0 && errno == EACCES && fchmodat(folder, name_of(number).text, 0600, 0) == 0)
+        fd = openat(folder, name_of(number).text, flags);
+    return fd;
+}
+
+void copy_drop(int folder, uint64_t number)
+{
+    unlinkat(folder, name_of(number).text, 0);
+}
+
+bool copy_content(int from, int to)
+{
+    struct stat st;
+    if (ioctl(to, FICLONE, from) == 0)
+        return true;
+    if (fstat(from, &st) < 0)
+        return false;
+    /* Stop at the present size, or copying a file that keeps growing would never end. */
+    for (off_t at = 0; at < st.st_size;) {
+        off_t left = st.st_size - at;
+        ssize_t sent = sendfile(to, from, &at, left < CHUNK_BYTES ? (size_t)left : CHUNK_BYTES);
+        if (sent == 0)
+            break;
+        if (sent < 0 && errno != EINTR)
+            return false;
+    }
+    return true;
+}
