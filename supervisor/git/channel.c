@@ -12,21 +12,20 @@
 #include "util/fd.h"
 #include "util/os/helper.h"
 
-/* A repository that always hangs the helper must not cost a timeout for each of its files. */
-#define FAULTS_BEFORE_REST 3
-#define REST_MS 30000
+/* After this many faults in a row, requests fail at once for a while. Otherwise a repository that
+ * always hangs the helper would cost a timeout for each of its files. */
+#define FAULTS_BEFORE_PAUSE 3
+#define PAUSE_MS 30000
 
-void channel_init(struct channel *c, const struct sandbox *sandbox, int journal, int cancelled)
+void channel_init(struct channel *c, const struct sandbox *sandbox, int history, int cancelled)
 {
-    *c = (struct channel){.sandbox = sandbox,
-                          .journal = journal,
-                          .cancelled = cancelled,
-                          .socket = -1,
-                          .lifeline = -1};
+    *c = (struct channel){sandbox, history, cancelled, .socket = -1, .lifeline = -1};
     pthread_mutex_init(&c->lock, NULL);
 }
 
-/* After a fork among threads: system calls only. `fds[n]` becomes descriptor n. */
+/* Runs in the child of a process with threads, so it may only make system calls. `fds[n]` becomes
+ * descriptor n; all are first moved out of that range, so that none overwrites another. The helper
+ * gets no variable, and its own session keeps the terminal's signals from it. */
 static _Noreturn void become_helper(int program, int fds[static WIRE_FD_END], char **argv)
 {
     char *no_variables[] = {NULL};
@@ -44,24 +43,24 @@ static _Noreturn void become_helper(int program, int fds[static WIRE_FD_END], ch
 static bool start(struct channel *c)
 {
     struct err e;
-    int pair[2], line[2];
+    int pair[2], lifeline[2];
     OWNED_FD program = helper_open(GIT_PROGRAM, &e);
     OWNED_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (program < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return false;
     c->socket = pair[0];
-    OWNED_FD far_socket = pair[1];
-    if (pipe2(line, O_CLOEXEC) < 0)
+    OWNED_FD helper_socket = pair[1];
+    if (pipe2(lifeline, O_CLOEXEC) < 0)
         return false;
-    c->lifeline = line[1];
-    OWNED_FD far_line = line[0];
+    c->lifeline = lifeline[1];
+    OWNED_FD helper_lifeline = lifeline[0];
 
     OWNED_STRV argv = {0};
     strv_add(&argv, GIT_PROGRAM);
     for (size_t i = 0; i < c->sandbox->zone_count; i++)
         if (c->sandbox->zones[i].kind == ZONE_GATED)
             strv_add(&argv, c->sandbox->zones[i].path);
-    int fds[] = {null, null, null, far_socket, c->sandbox->root, c->journal, far_line};
+    int fds[] = {null, null, null, helper_socket, c->sandbox->root, c->history, helper_lifeline};
     c->pid = fork();
     if (c->pid == 0)
         become_helper(program, fds, argv.items);
@@ -92,27 +91,30 @@ static bool await_reply(const struct channel *c)
            !fds[1].revents;
 }
 
-static bool deliver(struct channel *c, const struct strv *request)
+static bool deliver(struct channel *c, const struct buf *packet)
 {
-    if (c->pid > 0 && wire_send(c->socket, request))
+    if (c->pid > 0 && wire_send(c->socket, packet))
         return true;
-    stop(c); /* it may have died while idle, which is no reason to fail this question */
-    return !is_readable(c->cancelled) && start(c) && wire_send(c->socket, request);
+    stop(c); /* a helper that died while idle is no reason to fail this request */
+    return !is_readable(c->cancelled) && start(c) && wire_send(c->socket, packet);
 }
 
 bool channel_ask(struct channel *c, const struct strv *request,
                  bool (*valid)(const struct strv *reply), struct strv *reply)
 {
     bool answered = false;
+    OWNED_BUF packet = {0};
+    if (!wire_pack(request, &packet)) /* too long, which is no fault of the helper's */
+        return false;
     pthread_mutex_lock(&c->lock);
-    if (clock_steady_ms() >= c->rest_until_ms) {
+    if (clock_steady_ms() >= c->paused_until_ms) {
         answered =
-            deliver(c, request) && await_reply(c) && wire_receive(c->socket, reply) && valid(reply);
+            deliver(c, &packet) && await_reply(c) && wire_receive(c->socket, reply) && valid(reply);
         c->faults = answered ? 0 : c->faults + 1;
         if (!answered)
             stop(c);
-        if (c->faults >= FAULTS_BEFORE_REST)
-            c->rest_until_ms = clock_steady_ms() + REST_MS;
+        if (c->faults >= FAULTS_BEFORE_PAUSE)
+            c->paused_until_ms = clock_steady_ms() + PAUSE_MS;
     }
     pthread_mutex_unlock(&c->lock);
     return answered;

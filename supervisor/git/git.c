@@ -8,19 +8,19 @@
 #include "util/fd.h"
 
 struct git {
-    struct journal journal;
-    struct channel facts, stakes; /* two helpers, so that a slow status delays no delete */
-    int cancelled;
+    struct ignore_history history;
+    struct channel facts, at_risk; /* two helpers, so that a slow `git status` delays no delete */
+    int cancelled;                 /* an eventfd */
 };
 
 struct git *git_new(const struct project *project, const struct sandbox *sandbox)
 {
     struct git *git = xcalloc(1, sizeof(*git));
     (void)project;
-    journal_open(&git->journal, sandbox->root, sandbox->git_excludes ? sandbox->git_excludes : "");
+    ignore_history_open(&git->history, sandbox->root, sandbox->git_excludes);
     git->cancelled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    channel_init(&git->facts, sandbox, git->journal.fd, git->cancelled);
-    channel_init(&git->stakes, sandbox, git->journal.fd, git->cancelled);
+    channel_init(&git->facts, sandbox, git->history.fd, git->cancelled);
+    channel_init(&git->at_risk, sandbox, git->history.fd, git->cancelled);
     return git;
 }
 
@@ -34,13 +34,14 @@ void git_free(struct git *git)
     if (!git)
         return;
     channel_close(&git->facts);
-    channel_close(&git->stakes);
-    journal_close(&git->journal);
+    channel_close(&git->at_risk);
+    ignore_history_close(&git->history);
     fd_drop(&git->cancelled);
     free(git);
 }
 
-static bool are_facts(const struct strv *reply)
+/* The helper may claim only facts that are git's to know: not, say, that a file is the agent's. */
+static bool is_facts_reply(const struct strv *reply)
 {
     char *end;
     unsigned long facts = strtoul(reply->items[0], &end, 10);
@@ -48,40 +49,28 @@ static bool are_facts(const struct strv *reply)
            !(facts & ~(unsigned long)FACTS_FROM_GIT);
 }
 
-static bool fits(const struct strv *request)
-{
-    size_t size = 0;
-    for (size_t i = 0; i < request->count; i++)
-        size += strlen(request->items[i]) + 1;
-    return size <= WIRE_BYTES_MAX;
-}
-
 unsigned git_facts(struct git *git, const char *path, const char *name)
 {
-    OWNED_STRV request = {0};
+    char *words[] = {WIRE_FACTS, (char *)path, (char *)name};
     OWNED_STRV reply = {0};
-    strv_add(&request, "facts");
-    strv_add(&request, path);
-    strv_add(&request, name);
-    if (!fits(&request) || !channel_ask(&git->facts, &request, are_facts, &reply))
+    if (!channel_ask(&git->facts, &(struct strv){words, COUNT(words), 0}, is_facts_reply, &reply))
         return FACT_UNSAVED;
     return (unsigned)strtoul(reply.items[0], NULL, 10);
 }
 
-static bool is_stake(const struct strv *reply)
+static bool is_at_risk_reply(const struct strv *reply)
 {
-    return reply->count <= WIRE_NAMES_MAX + 2; /* with the stake, and "and N more" */
+    return reply->count <= WIRE_NAMES_MAX + 2; /* the summary, the names, and "and N more" */
 }
 
 bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv, struct wording *wording)
 {
     OWNED_STRV request = {0};
     OWNED_STRV reply = {0};
-    strv_add(&request, "stake");
+    strv_add(&request, WIRE_AT_RISK);
     strv_add(&request, cwd);
     strv_extend(&request, argv);
-    if (!fits(&request) || !channel_ask(&git->stakes, &request, is_stake, &reply) ||
-        !reply.items[0][0])
+    if (!channel_ask(&git->at_risk, &request, is_at_risk_reply, &reply) || !reply.items[0][0])
         return false;
     free(wording->at_risk);
     wording->at_risk = xstrdup(reply.items[0]);
@@ -92,5 +81,5 @@ bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv, stru
 
 void git_before_change(struct git *git, const char *path, bool may_be_folder)
 {
-    journal_before_change(&git->journal, path, may_be_folder);
+    ignore_history_before_change(&git->history, path, may_be_folder);
 }

@@ -1,7 +1,11 @@
-/* supervisor/git/git.h - what git can give back, from a confined, read-only helper.
- * The helper starts on first need and runs nothing that a repository names.
- * Trusts:   no repository, and so no answer beyond its bounds. Unknown means unsaved, not ignored.
- * Paths are absolute paths of the sandbox. Any thread; the questions block, so never the gate's. */
+/* supervisor/git/git.h - ask what git could give back if a file or a command's work were lost.
+ * Runs in:  the supervisor. The answers come from agentsup-git, a confined process that can only
+ *           read, starts at first need, and runs no program that a repository names.
+ * Trusts:   no repository, since the agent can write them, and so not the helper either: the size
+ *           and form of every reply are checked.
+ * Failure:  a file about which nothing is known is unsaved, and not ignored.
+ * Paths are absolute paths of the sandbox. Any thread may call, but git_facts and git_at_risk
+ * block, so the gate calls them on a worker. */
 #pragma once
 
 #include "policy/types/decision.h"
@@ -9,23 +13,22 @@
 
 struct git;
 
-/* Cheap, and cannot fail. Both arguments outlive it. */
+/* It starts no process, and cannot fail. `sandbox` must outlive the result. */
 struct git *git_new(const struct project *project, const struct sandbox *sandbox);
-/* Make every question, waiting or yet to come, return at once with the unknown answer. */
+/* Make git_facts and git_at_risk fail at once, both in calls that are waiting and in later ones. */
 void git_cancel(struct git *git);
 void git_free(struct git *git);
 
-/* Those of FACTS_FROM_GIT that hold for the file now at `path`, were it called `name`. They differ
- * when the agent has moved it: its content is at `path`, and `name` need not exist. */
+/* The FACTS_FROM_GIT that would hold if the file at `path` were called `name`. The two differ when
+ * the agent has moved the file. Then its content is at `path`, and `name` need not exist. */
 unsigned git_facts(struct git *git, const char *path, const char *name);
 
-/* What running this git command in `cwd` would lose: sets wording->stake and adds details. False
- * when it has nothing to say. A slow answer does not hold up git_facts. */
+/* Describe what this git command would lose if it ran in `cwd`: set wording->at_risk, and add to
+ * wording->details. False when there is nothing to say. */
 bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv,
                  struct wording *wording);
 
-/* The agent is about to change, create, move or delete `path`. If that is an ignore file, what it
- * says now is kept: from then on a file is ignored only if both the kept and the current rules
- * ignore it; while the file is missing, the kept ones stand. Call it for both names of a rename or
- * a link, folders included. Quick, and meant for the gate's thread. */
+/* Call before the agent changes, creates, moves or deletes `path`, folders included, and for both
+ * names of a rename or a link. That keeps the agent from making a file count as ignored: see
+ * ignore_history.h. It does not wait for the helper, so the gate's own thread may call it. */
 void git_before_change(struct git *git, const char *path, bool may_be_folder);

@@ -3,6 +3,7 @@ libgitfacts_a_SOURCES = \
 	supervisor/git/channel.c supervisor/git/channel.h \
 	supervisor/git/git.c supervisor/git/git.h \
 	supervisor/git/ignore_history.c supervisor/git/ignore_history.h \
+	supervisor/git/moved_folders.c supervisor/git/moved_folders.h \
 	supervisor/git/wire.c supervisor/git/wire.h
 
 pkglibexec_PROGRAMS += agentsup-git
@@ -13,12 +14,11 @@ agentsup_git_SOURCES = \
 	supervisor/git/helper/helper.h \
 	supervisor/git/helper/ignore.c \
 	supervisor/git/helper/main.c \
-	supervisor/git/helper/old_rules.c \
 	supervisor/git/helper/patterns.c \
 	supervisor/git/helper/push.c \
 	supervisor/git/helper/repo.c \
 	supervisor/git/helper/at_risk.c
-agentsup_git_LDADD = libgitfacts.a libutil.a $(GIT2_LIBS) $(SECCOMP_LIBS)
+agentsup_git_LDADD = libgitfacts.a libpolicy.a libutil.a $(GIT2_LIBS) $(SECCOMP_LIBS)
 
 # Beside the helper, where helper_open looks for it.
 check_PROGRAMS += test_git

@@ -1,16 +1,19 @@
 #include "supervisor/git/wire.h"
 
+#include <errno.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
-#include "util/fd.h"
-
-bool wire_send(int socket, const struct strv *words)
+bool wire_pack(const struct strv *words, struct buf *packet)
 {
-    OWNED_BUF packet = {0};
     for (size_t i = 0; i < words->count; i++)
-        buf_add(&packet, words->items[i], strlen(words->items[i]) + 1);
-    return packet.len <= WIRE_BYTES_MAX &&
-           send(socket, packet.data, packet.len, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+        buf_add(packet, words->items[i], strlen(words->items[i]) + 1);
+    return packet->len <= WIRE_BYTES_MAX;
+}
+
+bool wire_send(int socket, const struct buf *packet)
+{
+    return send(socket, packet->data, packet->len, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
 bool wire_receive(int socket, struct strv *words)

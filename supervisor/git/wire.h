@@ -1,56 +1,61 @@
-/* supervisor/git/wire.h - what agentsup and agentsup-git say to each other.
- * The helper's arguments are the gated trees. A message is one packet of NUL-terminated words:
- *   "facts" PATH NAME   ->  the facts, in decimal
- *   "stake" CWD ARGV... ->  the stake ("" for none), then the details */
+/* supervisor/git/wire.h - what the supervisor and agentsup-git say to each other.
+ * The helper's arguments are the paths of the gated trees. A request or a reply is one packet of
+ * words that each end in NUL:
+ *   WIRE_FACTS PATH NAME      ->  the FACT_ bits, in decimal
+ *   WIRE_AT_RISK CWD ARGV...  ->  a summary of what would be lost, or "", and then the details */
 #pragma once
 
 #include <sys/stat.h>
 
+#include "util/buf.h"
 #include "util/strv.h"
 
 #define GIT_PROGRAM "agentsup-git"
-#define IGNORE_NOTHING "!*\n" /* stands for rules that cannot be known */
+#define WIRE_FACTS "facts"
+#define WIRE_AT_RISK "at-risk"
+#define IGNORE_NOTHING "!*\n" /* takes the place of ignore rules that cannot be known */
 
+/* The descriptors with which the helper starts. */
 enum {
     WIRE_SOCKET = 3,
     WIRE_ROOT,     /* the sandbox's root folder */
-    WIRE_JOURNAL,  /* a file of notes that only grows */
-    WIRE_LIFELINE, /* a pipe that is never written; the helper dies when it closes */
+    WIRE_HISTORY,  /* a growing file of ignore_records; it is emptied if a write to it fails */
+    WIRE_LIFELINE, /* a pipe that is never written; the helper dies when the other end closes */
     WIRE_FD_END,
 };
 
 enum {
-    WIRE_BYTES_MAX = 128 << 10,
-    WIRE_NAMES_MAX = 200,
-    WIRE_SECONDS_MAX = 5, /* for one answer */
-    IGNORE_BYTES_MAX = 1 << 20,
+    WIRE_BYTES_MAX = 128 << 10, /* in a packet */
+    WIRE_NAMES_MAX = 200,       /* in the details of a reply */
+    WIRE_SECONDS_MAX = 5,       /* for one reply */
+    IGNORE_BYTES_MAX = 1 << 20, /* in an ignore file */
 };
 
-enum note_kind {
-    NOTE_GLOBAL, /* text: the user's global excludes */
-    NOTE_KEPT,   /* text: what the ignore file at path said before the agent touched it */
-    NOTE_FOLDER, /* the folder `id` was at path before the agent touched it; "": it moved */
-    NOTE_FULL,   /* later notes were lost, so no ignore file can be trusted */
+enum ignore_record_kind {
+    RECORD_START,  /* the run began at `started_ms`, and the text is the user's global excludes */
+    RECORD_RULES,  /* the text is what the ignore file at the path held before the agent came */
+    RECORD_FOLDER, /* the folder `device`, `inode` was at the path when the agent touched it */
+    RECORD_FULL,   /* later records are lost, so no ignore file can be trusted */
 };
 
-struct note_file {
-    uint64_t device, inode;
-};
-
-/* In the journal it is followed by the path and the text, each with its NUL. */
-struct note {
+/* In the file, a record is followed by its path and its text, each with a NUL. */
+struct ignore_record {
     uint64_t kind, path_size, text_size;
-    struct note_file id;
-    int64_t started_ms; /* NOTE_GLOBAL: when the run began, by the clock that stamps files */
+    uint64_t device, inode;
+    int64_t started_ms; /* by the coarse clock, from which files get their times */
 };
 
-/* A write through another name of an ignore file leaves no note. */
-static inline bool changed_by_alias(const struct stat *st, int64_t started_ms)
+/* Whether an ignore file may have been written during the run through another of its hard links.
+ * Such a write leaves no record. */
+static inline bool changed_through_link(const struct stat *st, int64_t started_ms)
 {
     return st->st_nlink > 1 &&
            st->st_ctim.tv_sec * 1000 + st->st_ctim.tv_nsec / 1000000 >= started_ms;
 }
 
-MUST_USE bool wire_send(int socket, const struct strv *words);
-/* False at the end of the stream, and for a packet that is too long or not made of words. */
+/* False if the words are too long for one packet. */
+MUST_USE bool wire_pack(const struct strv *words, struct buf *packet);
+/* It fails rather than block. */
+MUST_USE bool wire_send(int socket, const struct buf *packet);
+/* False at the end of the stream, and for a packet that is too long or does not end in NUL. */
 MUST_USE bool wire_receive(int socket, struct strv *words);

@@ -1,4 +1,4 @@
-/* The real helper, on repositories that the real git makes in a temp folder. */
+/* tests/unit/test_git.c - the real helper, on repositories that git makes in a temp folder. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -84,13 +84,13 @@ static unsigned facts_as(const char *file, const char *name)
 
 #define expect(file, facts) assert_int_equal(facts_as(file, file), facts)
 
-static void touching(const char *file)
+static void before_change(const char *file)
 {
     OWNED char *path = path_join(top, file);
     git_before_change(git, path, true);
 }
 
-static size_t expect_stake(const char *command, const char *at_risk)
+static size_t expect_at_risk(const char *command, const char *at_risk)
 {
     OWNED char *copy = xstrdup(command);
     OWNED_STRV argv = {0};
@@ -140,7 +140,8 @@ TEST(a_filtered_file_is_saved_by_stat_while_its_blob_exists)
     sh("printf 'c\\r\\n' >crlf; touch -d 2020-01-01 crlf;"
        "git -c core.autocrlf=input add crlf 2>/dev/null");
     expect("crlf", SAVED);
-    sh("touch -d 2019-01-01 .git/index"); /* racy */
+    sh("touch -d 2019-01-01 .git/index"); /* no newer than the file, so its stat data prove nothing
+                                           */
     expect("crlf", UNSAVED);
     sh("touch .git/index; rm -f .git/objects/$(git rev-parse :crlf | sed 's|..|&/|')");
     expect("crlf", UNSAVED);
@@ -192,9 +193,9 @@ TEST(ignore_rules_agree_with_git)
 TEST(the_agent_can_narrow_the_rules_but_not_widen_them)
 {
     expect("x.o", IGNORED);
-    touching(".gitignore");
-    touching("src/.gitignore");
-    touching(".git/info/exclude");
+    before_change(".gitignore");
+    before_change("src/.gitignore");
+    before_change(".git/info/exclude");
     sh("printf '*.o\\n*.db\\n' >.gitignore; echo '*' >src/.gitignore; echo 1 >.git/info/exclude;"
        "echo 2 >../list; git config core.excludesFile \"$HOME/list\"");
     expect("x.o", IGNORED);
@@ -210,7 +211,7 @@ TEST(rules_that_arrive_by_another_name_do_not_count)
     expect("venv/f", IGNORED);
     expect("a/f", UNSAVED);
     expect("b/f", UNSAVED);
-    touching("venv");
+    before_change("venv");
     sh("mv venv data");
     expect("data/f", UNSAVED);
     expect("data/deep/f", UNSAVED);
@@ -220,17 +221,17 @@ TEST(rules_that_arrive_by_another_name_do_not_count)
 TEST(a_moved_folder_brings_no_rules_by_any_route)
 {
     sh("mkdir -p venv sub/deep; echo '*' >venv/.gitignore");
-    touching("venv");
+    before_change("venv");
     sh("mv venv data");
-    touching("data/.gitignore");
+    before_change("data/.gitignore");
     sh("rm data/.gitignore");
     expect("data/f", UNSAVED);
 
-    touching("sub");
+    before_change("sub");
     sh("mv sub aside");
-    touching("aside/deep/.gitignore");
+    before_change("aside/deep/.gitignore");
     sh("echo '*' >aside/deep/.gitignore");
-    touching("aside");
+    before_change("aside");
     sh("mv aside sub");
     expect("sub/deep/f", UNSAVED);
 }
@@ -245,7 +246,7 @@ TEST(a_linked_ignore_file_does_not_undo_an_ignored_folder)
 TEST(a_folder_stays_ignored_while_it_is_deleted)
 {
     sh("mkdir venv; echo '*' >venv/.gitignore");
-    touching("venv/.gitignore");
+    before_change("venv/.gitignore");
     sh("rm venv/.gitignore");
     expect("venv/f", IGNORED);
 }
@@ -284,57 +285,58 @@ TEST(global_excludes_are_found_as_git_finds_them)
     assert_string_equal(chosen, "chosen\n");
 }
 
-TEST(stakes_of_the_work_tree)
+TEST(what_is_at_risk_in_the_work_tree)
 {
-    expect_stake("git reset --hard", "nothing uncommitted is at stake");
+    expect_at_risk("git reset --hard", "nothing uncommitted is at stake");
     sh("echo x >src/a.c; echo y >notes; git add notes; mkdir out; touch new src/new out/f");
     const char *both = "2 files with uncommitted changes: notes src/a.c";
     const char *one = "1 file with uncommitted changes: src/a.c";
-    expect_stake("git -c a=b reset --hard HEAD", both);
-    expect_stake("git -C src checkout -f main", both);
-    expect_stake("git checkout -f only-on-the-remote", both);
-    expect_stake("git checkout HEAD -- .", both);
-    expect_stake("git read-tree --reset -u HEAD", both);
-    expect_stake("git checkout -- .", one);
-    expect_stake("git -C src restore -s HEAD .", one);
-    expect_stake("git rm -rf src", one);
-    expect_stake("git restore *.c", one);
-    expect_stake("git checkout src/b.c", "nothing uncommitted is at stake");
-    expect_stake("git clean -fd", "2 untracked files: new src/new");
-    expect_stake("git -C src clean -f", "1 untracked file: src/new");
-    expect_stake("git clean -fdx", "3 untracked files and folders: new out/ src/new");
-    expect_stake("git clean -fdX", "1 untracked folder: out/");
-    expect_stake("git --git-dir=elsewhere reset --hard", "");
-    expect_stake("git -C", "");
+    expect_at_risk("git -c a=b reset --hard HEAD", both);
+    expect_at_risk("git -C src checkout -f main", both);
+    expect_at_risk("git checkout -f only-on-the-remote", both);
+    expect_at_risk("git checkout HEAD -- .", both);
+    expect_at_risk("git read-tree --reset -u HEAD", both);
+    expect_at_risk("git checkout -- .", one);
+    expect_at_risk("git -C src restore -s HEAD .", one);
+    expect_at_risk("git rm -rf src", one);
+    expect_at_risk("git restore *.c", one);
+    expect_at_risk("git checkout src/b.c", "nothing uncommitted is at stake");
+    expect_at_risk("git clean -fd", "2 untracked files: new src/new");
+    expect_at_risk("git -C src clean -f", "1 untracked file: src/new");
+    expect_at_risk("git clean -fdx", "3 untracked files and folders: new out/ src/new");
+    expect_at_risk("git clean -fdX", "1 untracked folder: out/");
+    expect_at_risk("git --git-dir=elsewhere reset --hard", "");
+    expect_at_risk("git -C", "");
     sh("touch $(seq 100 399)");
-    assert_int_equal(expect_stake("git clean -f", "302 untracked files: 100 101 102 +299"), 201);
+    assert_int_equal(expect_at_risk("git clean -f", "302 untracked files: 100 101 102 +299"), 201);
 }
 
-TEST(stakes_of_history)
+TEST(what_is_at_risk_in_history)
 {
     sh("echo 1 >notes; git stash -qm one; echo 2 >notes; git stash -qm two; git branch merged;"
        "git checkout -qb topic; git commit -q --allow-empty -m lone; git checkout -q main;"
        "git rev-parse --short=7 topic >../id;"
        "git remote add origin https://me:secret@example.org/r.git");
-    expect_stake("git stash drop", "1 stash entry: stash@{0} On main: two");
-    expect_stake("git stash drop stash@{1}", "1 stash entry: stash@{1} On main: one");
-    expect_stake("git stash clear",
-                 "2 stash entries: stash@{0} On main: two; stash@{1} On main: one");
+    expect_at_risk("git stash drop", "1 stash entry: stash@{0} On main: two");
+    expect_at_risk("git stash drop stash@{1}", "1 stash entry: stash@{1} On main: one");
+    expect_at_risk("git stash clear",
+                   "2 stash entries: stash@{0} On main: two; stash@{1} On main: one");
     OWNED_BUF id = {0};
     assert_true(fd_read_file(AT_FDCWD, "../id", 0, 64, &id));
     OWNED char *lone = xasprintf("1 commit on no other branch or tag: %.7s lone", id.data);
-    expect_stake("git branch -D topic", lone);
-    expect_stake("git branch -D merged", "every commit is also on another branch or tag");
+    expect_at_risk("git branch -D topic", lone);
+    expect_at_risk("git branch -D merged", "every commit is also on another branch or tag");
     const char *forced = "can discard commits on origin (https://example.org/r.git)";
-    expect_stake("git push origin my-fixes", "sends commits to origin (https://example.org/r.git)");
-    expect_stake("git push -uf", forced);
-    expect_stake("git push --force-with-lease=main", forced);
-    expect_stake("git push -o x origin +main", forced);
-    expect_stake("git push https://token@example.org/x :main",
-                 "deletes branches or tags on https://example.org/x");
+    expect_at_risk("git push origin my-fixes",
+                   "sends commits to origin (https://example.org/r.git)");
+    expect_at_risk("git push -uf", forced);
+    expect_at_risk("git push --force-with-lease=main", forced);
+    expect_at_risk("git push -o x origin +main", forced);
+    expect_at_risk("git push https://token@example.org/x :main",
+                   "deletes branches or tags on https://example.org/x");
 }
 
-/* The only child of this thread. */
+/* The helper is the only child of this thread. */
 static pid_t helper_pid(void)
 {
     OWNED_BUF text = {0};
@@ -355,7 +357,7 @@ TEST(the_helper_is_confined_and_restarts)
     assert_non_null(strstr(status.data, "CapPrm:\t0000000000000000"));
 
     siginfo_t info;
-    touching(".gitignore");
+    before_change(".gitignore");
     kill(pid, SIGKILL);
     waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT);
     sh("echo '*.db' >>.gitignore");
@@ -395,7 +397,7 @@ TEST(cancelling_ends_every_question)
     pthread_t thread;
     sh("rm .git/index; mkfifo .git/index");
     pthread_create(&thread, NULL, cancel, NULL);
-    expect_stake("git reset --hard", "");
+    expect_at_risk("git reset --hard", "");
     pthread_join(thread, NULL);
     expect("x.o", UNSAVED);
 }
@@ -416,8 +418,8 @@ int main(void)
         CASE(a_folder_stays_ignored_while_it_is_deleted),
         CASE(ignore_rules_outlast_an_unreadable_index),
         CASE(global_excludes_are_found_as_git_finds_them),
-        CASE(stakes_of_the_work_tree),
-        CASE(stakes_of_history),
+        CASE(what_is_at_risk_in_the_work_tree),
+        CASE(what_is_at_risk_in_history),
         CASE(the_helper_is_confined_and_restarts),
         CASE(a_hang_gives_the_unknown_answer),
         CASE(the_helper_dies_with_its_owner),

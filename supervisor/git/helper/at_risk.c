@@ -1,18 +1,17 @@
-/* What a git command would lose, in words. Only the wording depends on it, never a verdict. */
+/* supervisor/git/helper/at_risk.c - put into words what a git command would lose.
+ * Only the wording of a question depends on this, never a verdict. */
 #include "supervisor/git/helper/command.h"
 #include "supervisor/git/helper/helper.h"
-#include "util/buf.h"
-#include "util/path.h"
 
-#define NAMES_IN_STAKE 3
+#define NAMES_IN_SUMMARY 3
 #define NAME_BYTES_MAX 500
 #define NOTHING_UNCOMMITTED "nothing uncommitted is at stake"
 
 struct loss {
-    char *headline; /* NULL: nothing to say */
-    struct strv names;
-    size_t count;
-    bool names_are_phrases;
+    char *headline;    /* NULL if there is nothing to say */
+    struct strv names; /* of the first WIRE_NAMES_MAX things that would be lost */
+    size_t count;      /* of all of them */
+    bool names_have_spaces;
 };
 
 static void add_name(struct loss *loss, const char *name)
@@ -21,12 +20,13 @@ static void add_name(struct loss *loss, const char *name)
         strv_add_owned(&loss->names, xstrndup(name, NAME_BYTES_MAX));
 }
 
-static void headline(struct loss *loss, const char *one, const char *many, const char *none)
+static void set_headline(struct loss *loss, const char *one, const char *many, const char *none)
 {
     loss->headline = loss->count ? xasprintf("%zu %s", loss->count, loss->count == 1 ? one : many)
                                  : xstrdup(none);
 }
 
+/* Add the files that have one of the `wanted` GIT_STATUS bits. */
 static bool list_status(git_repository *repo, const struct strv *pathspec, unsigned flags,
                         unsigned wanted, struct loss *loss)
 {
@@ -75,31 +75,32 @@ static void find_changes(git_repository *repo, const struct command *c, struct l
     const unsigned staged =
         GIT_STATUS_INDEX_NEW | GIT_STATUS_INDEX_MODIFIED | GIT_STATUS_INDEX_TYPECHANGE;
     bool checkout = streq(c->name, "checkout"), restore = streq(c->name, "restore");
-    bool may_name_revision = checkout || streq(c->name, "reset");
-    bool names_revision = may_name_revision && c->operands.count && c->before_dashes &&
+    const char *operands = c->row->cells[COLUMN_OPERANDS];
+    bool names_revision = cell_has(operands, "revision") && c->before_dashes &&
                           (c->has_dashes || is_revision(repo, c->operands.items[0]));
     OWNED_STRV pathspec = {0};
     bool has_paths = c->operands.count > (size_t)names_revision;
-    if (has_paths && (may_name_revision || restore || streq(c->name, "rm")))
+    if (has_paths && cell_has(operands, "paths"))
         command_pathspec(c, names_revision, &pathspec);
-    /* Such as a branch that so far exists only on a remote. */
+    /* An operand that matches no file is no path, but perhaps a branch that only a remote has. */
     if (pathspec.count && !is_in_index(repo, &pathspec)) {
         strv_free(&pathspec);
         has_paths = false;
     }
+    /* Files that are restored from the index keep their staged changes. */
     bool from_index = (checkout && has_paths && !names_revision) ||
-                      (restore && !command_has(c, 'S', "staged") && !command_has(c, 's', "source"));
+                      (restore && !command_has(c, "-S --staged -s --source"));
     if (list_status(repo, &pathspec, 0, from_index ? unstaged : unstaged | staged, loss))
-        headline(loss, "file with uncommitted changes", "files with uncommitted changes",
-                 NOTHING_UNCOMMITTED);
+        set_headline(loss, "file with uncommitted changes", "files with uncommitted changes",
+                     NOTHING_UNCOMMITTED);
 }
 
 static void find_untracked(git_repository *repo, const struct command *c, struct loss *loss)
 {
-    bool only_ignored = command_has(c, 'X', NULL);
+    bool only_ignored = command_has(c, "-X");
     unsigned wanted = only_ignored ? 0 : GIT_STATUS_WT_NEW;
     unsigned flags = GIT_STATUS_OPT_INCLUDE_UNTRACKED | GIT_STATUS_OPT_RECURSE_UNTRACKED_DIRS;
-    if (only_ignored || command_has(c, 'x', NULL)) {
+    if (only_ignored || command_has(c, "-x")) {
         wanted |= GIT_STATUS_IGNORED;
         flags |= GIT_STATUS_OPT_INCLUDE_IGNORED;
     }
@@ -110,8 +111,8 @@ static void find_untracked(git_repository *repo, const struct command *c, struct
     bool folders = false;
     for (size_t i = 0; i < loss->names.count; i++)
         folders |= ends_with(loss->names.items[i], "/");
-    headline(loss, folders ? "untracked folder" : "untracked file",
-             folders ? "untracked files and folders" : "untracked files", NOTHING_UNCOMMITTED);
+    set_headline(loss, folders ? "untracked folder" : "untracked file",
+                 folders ? "untracked files and folders" : "untracked files", NOTHING_UNCOMMITTED);
 }
 
 static void find_stashes(git_repository *repo, const struct command *c, struct loss *loss)
@@ -123,7 +124,7 @@ static void find_stashes(git_repository *repo, const struct command *c, struct l
         find_changes(repo, c, loss);
         return;
     }
-    char *end;
+    char *end; /* `which` is N or stash@{N} */
     size_t chosen = strtoul(strchr(which, '{') ? strchr(which, '{') + 1 : which, &end, 10);
     if ((*end && *end != '}') || git_reflog_read(&log, repo, "refs/stash") < 0)
         return;
@@ -134,21 +135,22 @@ static void find_stashes(git_repository *repo, const struct command *c, struct l
             add_name(loss, name);
     }
     git_reflog_free(log);
-    loss->names_are_phrases = true;
-    headline(loss, "stash entry", "stash entries", "no stash entry is at stake");
+    loss->names_have_spaces = true;
+    set_headline(loss, "stash entry", "stash entries", "no stash entry is at stake");
 }
 
-static bool walk_doomed(git_repository *repo, git_revwalk *walk, const struct strv *doomed)
+/* Set the walk to the commits that only the `deleted` refs reach. False if none of them exists. */
+static bool select_commits(git_repository *repo, git_revwalk *walk, const struct strv *deleted)
 {
     git_strarray refs;
     bool found = false;
     if (git_reference_list(&refs, repo) < 0)
         return false;
     for (size_t i = 0; i < refs.count; i++) {
-        if (strv_has(doomed, refs.strings[i]))
+        if (strv_has(deleted, refs.strings[i]))
             found |= git_revwalk_push_ref(walk, refs.strings[i]) == 0;
         else
-            git_revwalk_hide_ref(walk, refs.strings[i]); /* fails for a tag of no commit */
+            git_revwalk_hide_ref(walk, refs.strings[i]); /* may fail for a tag of a blob */
     }
     git_strarray_dispose(&refs);
     return found;
@@ -156,15 +158,14 @@ static bool walk_doomed(git_repository *repo, git_revwalk *walk, const struct st
 
 static void find_commits(git_repository *repo, const struct command *c, struct loss *loss)
 {
-    bool deletes = command_has(c, 'D', NULL) || command_has(c, 'd', "delete");
-    const char *kind = command_has(c, 'r', "remotes") ? "remotes" : "heads";
-    OWNED_STRV doomed = {0};
+    const char *kind = command_has(c, "-r --remotes") ? "remotes" : "heads";
+    OWNED_STRV deleted = {0};
     git_revwalk *walk;
     for (size_t i = 0; i < c->operands.count; i++)
-        strv_add_owned(&doomed, xasprintf("refs/%s/%s", kind, c->operands.items[i]));
-    if (!deletes || git_revwalk_new(&walk, repo) < 0)
+        strv_add_owned(&deleted, xasprintf("refs/%s/%s", kind, c->operands.items[i]));
+    if (!command_has(c, "-D -d --delete") || git_revwalk_new(&walk, repo) < 0)
         return;
-    if (walk_doomed(repo, walk, &doomed)) {
+    if (select_commits(repo, walk, &deleted)) {
         git_oid id;
         git_commit *commit;
         int status;
@@ -174,10 +175,11 @@ static void find_commits(git_repository *repo, const struct command *c, struct l
             add_name(loss, name);
             git_commit_free(commit);
         }
-        loss->names_are_phrases = true;
+        loss->names_have_spaces = true;
         if (status == GIT_ITEROVER)
-            headline(loss, "commit on no other branch or tag", "commits on no other branch or tag",
-                     "every commit is also on another branch or tag");
+            set_headline(loss, "commit on no other branch or tag",
+                         "commits on no other branch or tag",
+                         "every commit is also on another branch or tag");
     }
     git_revwalk_free(walk);
 }
@@ -188,23 +190,25 @@ static void find_remote(git_repository *repo, const struct command *c, struct lo
     loss->headline = text ? xstrndup(text, (size_t)2 * NAME_BYTES_MAX) : NULL;
 }
 
+/* By the words of COLUMN_AT_RISK. */
 static const struct {
-    const char *name;
+    const char *at_risk;
     void (*find)(git_repository *repo, const struct command *c, struct loss *loss);
 } finders[] = {
-    {"clean", find_untracked}, {"stash", find_stashes}, {"branch", find_commits},
-    {"push", find_remote},     {NULL, find_changes},
+    {"changes", find_changes}, {"untracked", find_untracked}, {"stashes", find_stashes},
+    {"commits", find_commits}, {"remote", find_remote},
 };
 
-static void word(const struct loss *loss, struct strv *reply)
+/* The reply is a summary of one line, and then every name. */
+static void add_reply(const struct loss *loss, struct strv *reply)
 {
     OWNED_BUF line = {0};
-    const char *between = loss->names_are_phrases ? "; " : " ";
+    const char *between = loss->names_have_spaces ? "; " : " ";
     buf_puts(&line, loss->headline);
-    for (size_t i = 0; i < loss->names.count && i < NAMES_IN_STAKE; i++)
+    for (size_t i = 0; i < loss->names.count && i < NAMES_IN_SUMMARY; i++)
         buf_printf(&line, "%s%s", i ? between : ": ", loss->names.items[i]);
-    if (loss->count > NAMES_IN_STAKE)
-        buf_printf(&line, " +%zu", loss->count - NAMES_IN_STAKE);
+    if (loss->count > NAMES_IN_SUMMARY)
+        buf_printf(&line, " +%zu", loss->count - NAMES_IN_SUMMARY);
     strv_add(reply, buf_str(&line));
     strv_extend(reply, &loss->names);
     if (loss->count > loss->names.count)
@@ -218,13 +222,12 @@ void at_risk_of(const char *cwd, char **argv, struct strv *reply)
     git_repository *repo = NULL;
     if (command_parse(&c, cwd, argv) &&
         git_repository_open_ext(&repo, c.top, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) == 0) {
-        size_t i = 0;
-        while (finders[i].name && !streq(finders[i].name, c.name))
-            i++;
-        finders[i].find(repo, &c, &loss);
+        for (size_t i = 0; i < COUNT(finders); i++)
+            if (streq(finders[i].at_risk, c.row->cells[COLUMN_AT_RISK]))
+                finders[i].find(repo, &c, &loss);
     }
     if (loss.headline)
-        word(&loss, reply);
+        add_reply(&loss, reply);
     free(loss.headline);
     strv_free(&loss.names);
     git_repository_free(repo);

@@ -1,45 +1,22 @@
 #include "supervisor/git/helper/command.h"
 
-#include <strings.h>
-
 #include "supervisor/git/helper/helper.h"
 #include "util/path.h"
 
-/* Options whose value can be the next word. */
-static const struct {
-    const char *command, *letters, *names;
-} valued[] = {
-    {"checkout", "bB", " --orphan --conflict --pathspec-from-file "},
-    {"restore", "s", " --source --conflict --pathspec-from-file "},
-    {"reset", "", " --pathspec-from-file "},
-    {"rm", "", " --pathspec-from-file "},
-    {"clean", "e", " --exclude "},
-    {"push", "o", " --push-option --receive-pack --exec --recurse-submodules "},
-};
+USE_TABLE(git_subcommands);
+USE_TABLE(git_options_with_value);
+USE_TABLE(git_options_not_followed);
 
-static bool is_listed(const char *list, const char *word)
-{
-    OWNED char *padded = xasprintf(" %s ", word);
-    return strstr(list, padded);
-}
-
-/* Returns whether the next word is its value. */
+/* Add a long option, or a run of short ones. Returns whether the next word is an option's value. */
 static bool add_option(struct command *c, const char *word)
 {
-    const char *letters = "", *names = "";
-    for (size_t i = 0; i < COUNT(valued); i++) {
-        if (streq(valued[i].command, c->name)) {
-            letters = valued[i].letters;
-            names = valued[i].names;
-        }
-    }
     if (word[1] == '-') {
         strv_add_owned(&c->options, xstrndup(word, strcspn(word, "=")));
-        return is_listed(names, word);
+        return cell_has(c->row->cells[COLUMN_LONG_OPTIONS], word);
     }
     for (const char *at = word + 1; *at; at++) {
         strv_add_owned(&c->options, xasprintf("-%c", *at));
-        if (strchr(letters, *at))
+        if (strchr(c->row->cells[COLUMN_LETTERS], *at))
             return !at[1];
     }
     return false;
@@ -75,40 +52,43 @@ bool command_parse(struct command *c, const char *cwd, char **argv)
     if (starts_with(program, "git-"))
         c->name = program + strlen("git-");
     for (; !c->name && *word; word++) {
-        if (starts_with(*word, "--git-dir") || starts_with(*word, "--work-tree") ||
-            streq(*word, "--icase-pathspecs"))
+        OWNED char *option = xstrndup(*word, strcspn(*word, "="));
+        if (table_find(table_git_options_not_followed, option))
             return false;
         if (streq(*word, "-C")) {
             if (!*++word || !change_folder(c, *word))
                 return false;
-        } else if (is_listed(" -c --config-env --namespace --super-prefix --attr-source ", *word)) {
+        } else if (table_find(table_git_options_with_value, *word)) {
             if (!*++word)
                 return false;
-            c->configured |= strcasestr(*word, "remote") || strcasestr(*word, "url.");
+            c->sets_remote |= strcasestr(*word, "remote") || strcasestr(*word, "url.");
         } else if ((*word)[0] != '-') {
             c->name = *word;
         } else {
-            c->configured |= starts_with(*word, "--config-env=");
+            c->sets_remote |= starts_with(*word, "--config-env=");
         }
     }
     if (!c->name)
         return false;
+    c->row = table_find(table_git_subcommands, c->name);
+    c->row = c->row ? c->row : table_find(table_git_subcommands, "*");
     parse_arguments(c, word);
     c->top = repo_find_top(c->cwd);
     return c->top;
 }
 
-bool command_has(const struct command *c, char letter, const char *name)
+bool command_has(const struct command *c, const char *names)
 {
+    OWNED char *list = xasprintf(" %s", names);
     for (size_t i = 0; i < c->options.count; i++) {
-        const char *option = c->options.items[i];
-        if (option[1] == '-' ? name && option[2] && starts_with(name, option + 2)
-                             : option[1] == letter)
+        OWNED char *start = xasprintf(" %s", c->options.items[i]);
+        if (!streq(start, " --") && strstr(list, start))
             return true;
     }
     return false;
 }
 
+/* False for the whole work tree, for a path outside it, and for syntax that libgit2 lacks. */
 static bool add_path(const struct command *c, const char *operand, struct strv *pathspec)
 {
     OWNED char *path = path_clean(c->cwd, operand);

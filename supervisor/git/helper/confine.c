@@ -1,5 +1,6 @@
-/* Whoever takes this process over through a crafted repository can read what the agent can read,
- * and lie to agentsup about git. Nothing else. */
+/* supervisor/git/helper/confine.c - give up all that agentsup-git does not need.
+ * Promises: code that takes the helper over, through a crafted repository, can read the files that
+ *           the agent can read, and lie to the supervisor about git. It can do nothing else. */
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
@@ -14,6 +15,7 @@
 
 #define HEAP_BYTES_MAX (2UL << 30)
 
+/* A sanitizer maps terabytes, so it cannot run under a limit on the heap. */
 #ifdef __has_feature
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 #define HAS_SHADOW_MEMORY
@@ -23,6 +25,7 @@
 #define HAS_SHADOW_MEMORY
 #endif
 
+/* None of these changes a file, opens a connection, or starts or signals a process. */
 static const char *const allowed_calls[] = {
     "read",          "pread64",      "lseek",       "close",      "getdents64", "fstat",
     "stat",          "lstat",        "newfstatat",  "statx",      "access",     "faccessat",
@@ -32,9 +35,9 @@ static const char *const allowed_calls[] = {
     "clock_gettime", "rt_sigreturn", "sigaltstack", "exit_group", "exit",       "restart_syscall",
 };
 
-/* PR_SET_PDEATHSIG would fire when the thread that started us ends. A pipe that loses its writer
- * sends SIGIO, which kills, even in the middle of a call that hangs. Had it closed already, the
- * socket would have too. */
+/* When the supervisor dies, the lifeline loses its writer and raises SIGIO, which kills the helper
+ * even in a call that hangs. The read catches a supervisor that died before this was set up.
+ * PR_SET_PDEATHSIG would not do: it fires as soon as the thread that forked the helper ends. */
 static bool die_with_agentsup(struct err *e)
 {
     sigset_t none;
@@ -47,10 +50,11 @@ static bool die_with_agentsup(struct err *e)
     return read(WIRE_LIFELINE, &byte, 1) < 0 || err_set(e, 0, "agentsup has ended");
 }
 
+/* Also closes every descriptor that the helper was not meant to inherit. */
 static bool set_limits(struct err *e)
 {
 #ifndef HAS_SHADOW_MEMORY
-    /* This can fail only where the limit is lower already. */
+    /* The result is ignored: the call fails only if the limit is already lower. */
     setrlimit(RLIMIT_DATA, &(struct rlimit){HEAP_BYTES_MAX, HEAP_BYTES_MAX});
 #endif
     if (setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0 ||
@@ -59,7 +63,8 @@ static bool set_limits(struct err *e)
     return true;
 }
 
-/* The new user namespace is only for the right to chroot, which is then given up. */
+/* From here on, the helper sees only what the agent sees. The new user namespace serves only to
+ * grant the right to chroot, and every capability is dropped again, so there is no way back out. */
 static bool enter_root(struct err *e)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -71,6 +76,7 @@ static bool enter_root(struct err *e)
     return true;
 }
 
+/* Files can be opened only for reading, and only the socket to the supervisor can be used. */
 static bool add_rules(scmp_filter_ctx filter)
 {
     const scmp_datum_t writing = O_ACCMODE | O_CREAT | O_TRUNC;

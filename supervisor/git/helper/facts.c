@@ -1,3 +1,5 @@
+/* supervisor/git/helper/facts.c - whether a file is saved in git, ignored by git, or in no
+ * repository at all. When in doubt, a file is unsaved and not ignored. */
 #include <fcntl.h>
 #include <limits.h>
 
@@ -6,7 +8,7 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-/* Larger files are saved only if they match the index by stat. */
+/* A larger file is not hashed, so it counts as saved only if its stat data match the index. */
 #define HASH_BYTES_MAX (64 << 20)
 #define HASH_IGNORED_BYTES_MAX (4 << 10)
 
@@ -14,7 +16,7 @@ static bool is_tracked(git_index *index, const char *relative, bool is_folder)
 {
     if (!index)
         return false;
-    for (int stage = 0; stage <= 3; stage++)
+    for (int stage = 0; stage <= 3; stage++) /* 1 to 3 are the sides of a conflict */
         if (git_index_get_bypath(index, relative, stage))
             return true;
     if (!is_folder)
@@ -33,8 +35,9 @@ static bool is_earlier(struct timespec a, struct timespec b)
     return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
 }
 
-/* The flags that tell git to assume a file unchanged are not heeded. A file stamped no earlier than
- * the index may have changed again within the same tick. */
+/* Whether the file's stat data show that it is the blob in the index, and that blob exists. Unlike
+ * git, this heeds neither assume-unchanged nor skip-worktree. A file that is not older than the
+ * index never matches, since it may have changed again within one tick of the clock. */
 static bool matches_index(const struct repo *repo, const char *relative, const struct stat *st)
 {
     const git_index_entry *entry =
@@ -47,11 +50,12 @@ static bool matches_index(const struct repo *repo, const char *relative, const s
            git_odb_exists(repo->objects, &entry->id);
 }
 
-static bool read_content(const char *path, const struct stat *st, size_t most, struct buf *content)
+static bool read_content(const char *path, const struct stat *st, size_t size_max,
+                         struct buf *content)
 {
     if (!S_ISLNK(st->st_mode))
-        return (size_t)st->st_size <= most &&
-               fd_read_file(AT_FDCWD, path, O_NOFOLLOW, most, content);
+        return (size_t)st->st_size <= size_max &&
+               fd_read_file(AT_FDCWD, path, O_NOFOLLOW, size_max, content);
     char target[PATH_MAX];
     ssize_t length = readlink(path, target, sizeof(target));
     if (length > 0)
@@ -71,7 +75,7 @@ static bool is_saved(const struct repo *repo, const char *path, const char *rela
     if (!read_content(path, st, ignored ? HASH_IGNORED_BYTES_MAX : HASH_BYTES_MAX, &content) ||
         git_odb_hash(&id, buf_str(&content), content.len, GIT_OBJECT_BLOB) < 0)
         return false;
-    /* New packs have been noticed already; looking again would cost more than all the rest. */
+    /* repo_get has noticed any new pack. A second search would cost more than all the rest. */
     return git_odb_exists_ext(repo->objects, &id, GIT_ODB_LOOKUP_NO_REFRESH);
 }
 

@@ -1,63 +1,70 @@
-/* supervisor/git/helper/helper.h - the parts of agentsup-git. It has one thread.
- * Runs in: the sandbox's root, read-only, with no capabilities.
- * Trusts:  agentsup's requests and journal, and no file. */
+/* supervisor/git/helper/helper.h - the parts of agentsup-git.
+ * Runs in: a process of its own with one thread, in the sandbox's root, able only to read.
+ * Trusts:  the supervisor's requests and its ignore history, and no other file. */
 #pragma once
 
 #include <git2.h>
-#include <sys/stat.h>
 
 #include "supervisor/git/wire.h"
 #include "util/err.h"
 
 /* confine.c */
+
 MUST_USE bool confine(struct err *e);
 
-/* patterns.c: the rules of one ignore file */
+/* patterns.c */
+
+/* The rules of one ignore file. Start from {0}. */
 struct patterns {
     struct pattern *items;
     size_t count;
 };
-enum ruling {
-    RULING_NONE,
-    RULING_IGNORE,
-    RULING_EXCEPT
+
+enum pattern_effect {
+    PATTERN_NONE,
+    PATTERN_IGNORES,
+    PATTERN_INCLUDES, /* a "!" line matches */
 };
+
+/* Replace the rules with those of `text`. */
 void patterns_parse(struct patterns *patterns, const char *text);
-/* `names` lead from the ignore file's folder to the file. */
-enum ruling patterns_judge(const struct patterns *patterns, char *const *names, size_t count,
-                           bool is_folder);
-void patterns_free(struct patterns *patterns);
+/* The effect of the last rule that matches. `names` are the components of the path that leads from
+ * the ignore file's folder to the file. */
+enum pattern_effect patterns_match(const struct patterns *patterns, char *const *names,
+                                   size_t count, bool is_folder);
 
-/* notes.c: the journal */
-/* Catch up. False when it is incomplete. */
-MUST_USE bool notes_read(void);
-const struct patterns *notes_global(void);
-const struct patterns *notes_kept(const char *path); /* NULL if the agent has not touched it */
-/* Whether the agent moved this folder here, or one above it. */
-bool notes_moved_here(const char *folder);
-int64_t notes_started_ms(void);
+/* repo.c */
 
-/* repo.c: index and objects, opened without reading any configuration */
 struct repo {
-    char *top, *exclude_path;
-    char *index_path, *objects_path, *packs_path;
-    git_index *index; /* NULL when it cannot be read */
-    git_odb *objects; /* likewise */
-    struct stat marker_stat, index_stat, packs_stat;
+    char *top; /* the work tree */
+    char *exclude_path, *index_path, *objects_path, *packs_path;
+    git_index *index;                                 /* NULL if it cannot be read */
+    git_odb *objects;                                 /* NULL if they cannot be read */
+    struct stat dot_git_stat, index_stat, packs_stat; /* for noticing that they have changed */
 };
-void repo_set_trees(char **gated);
-bool repo_is_top(const char *folder);
-/* The work tree of the nearest repository at or above `folder`, within the gated trees, or NULL. */
-char *repo_find_top(const char *folder);
-/* Up to date, and valid until the next call. NULL when its .git leads to no gated folder. */
-struct repo *repo_get(const char *top);
-bool same_version(const struct stat *a, const struct stat *b);
 
-/* ignore.c */
+/* `gated` lists the gated trees, ends in NULL, and is borrowed. */
+void repo_set_trees(char **gated);
+/* Whether `folder` is the top of a work tree. */
+bool repo_is_top(const char *folder);
+/* The top of the nearest work tree at or above `folder` within the gated trees, for the caller to
+ * free; or NULL. */
+char *repo_find_top(const char *folder);
+/* The repository of a work tree, up to date and valid until the next call. NULL if its git folder
+ * is not in a gated tree. */
+struct repo *repo_get(const char *top);
+/* Whether the two describe the same file, with no change in between. */
+bool stat_same_version(const struct stat *a, const struct stat *b);
+
+/* ignore.c: whether the rules ignore a path below the work tree. The index is not consulted. */
 bool ignore_covers(const struct repo *repo, const char *relative, bool is_folder);
 
-/* facts.c */
+/* facts.c: the result of git_facts. */
 unsigned facts_of(const char *path, const char *name);
 
-/* stake.c: `reply` gets the stake and the details, or nothing */
+/* at_risk.c: add the reply to a WIRE_AT_RISK request, or nothing if there is nothing to say. */
 void at_risk_of(const char *cwd, char **argv, struct strv *reply);
+
+/* push.c: words such as "sends commits to origin (URL)", for the caller to free. */
+struct command;
+char *push_describe(git_repository *repo, const struct command *c);

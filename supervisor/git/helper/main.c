@@ -1,4 +1,5 @@
-/* agentsup-git - answers agentsup's questions about repositories. See supervisor/git/wire.h. */
+/* supervisor/git/helper/main.c - agentsup-git, which answers the supervisor's requests about
+ * repositories. supervisor/git/wire.h has the protocol. */
 #include <unistd.h>
 
 #include "supervisor/git/helper/helper.h"
@@ -7,24 +8,26 @@ static bool start_libgit2(void)
 {
     if (git_libgit2_init() < 0)
         return false;
+    /* Look for no system or global configuration. Only that of a repository is read. */
     for (int level = GIT_CONFIG_LEVEL_PROGRAMDATA; level <= GIT_CONFIG_LEVEL_GLOBAL; level++)
         git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, "");
-    /* No user is mapped in our namespace, so owners say nothing. */
+    /* No user is mapped in the helper's namespace, so every file seems to have another owner. */
     git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
     return true;
 }
 
-static bool answer(const struct strv *request)
+static bool serve(const struct strv *request)
 {
     OWNED_STRV reply = {0};
+    OWNED_BUF packet = {0};
     char **words = request->items;
-    if (request->count == 3 && streq(words[0], "facts"))
+    if (request->count == 3 && streq(words[0], WIRE_FACTS))
         strv_add_owned(&reply, xasprintf("%u", facts_of(words[1], words[2])));
-    else if (request->count >= 3 && streq(words[0], "stake"))
+    else if (request->count >= 3 && streq(words[0], WIRE_AT_RISK))
         at_risk_of(words[1], words + 2, &reply);
     if (!reply.count)
         strv_add(&reply, "");
-    return wire_send(WIRE_SOCKET, &reply);
+    return wire_pack(&reply, &packet) && wire_send(WIRE_SOCKET, &packet);
 }
 
 int main(int argc, char **argv)
@@ -34,6 +37,7 @@ int main(int argc, char **argv)
         say(GIT_PROGRAM " is started by agentsup, not by hand");
         return 2;
     }
+    /* This comes before libgit2 reads anything that the agent could have written. */
     if (!confine(&e)) {
         say("%s", e.text);
         _exit(1);
@@ -43,7 +47,7 @@ int main(int argc, char **argv)
     repo_set_trees(argv + 1);
     for (;;) {
         OWNED_STRV request = {0};
-        if (!wire_receive(WIRE_SOCKET, &request) || !answer(&request))
-            _exit(0); /* exit handlers would need calls that we have given up */
+        if (!wire_receive(WIRE_SOCKET, &request) || !serve(&request))
+            _exit(0); /* exit handlers would make calls that the filter refuses */
     }
 }

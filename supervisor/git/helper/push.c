@@ -1,5 +1,8 @@
+/* supervisor/git/helper/push.c - say where a `git push` goes, and what it can destroy there. */
 #include "supervisor/git/helper/command.h"
-#include "util/buf.h"
+#include "supervisor/git/helper/helper.h"
+
+USE_TABLE(git_push_effects);
 
 static char *default_remote(git_repository *repo)
 {
@@ -18,7 +21,7 @@ static char *default_remote(git_repository *repo)
     return name;
 }
 
-/* A token can stand as the user, as the password or in the query. */
+/* Leave out the user, the password and the query, any of which may hold a token. */
 static void add_url(struct buf *text, const char *url)
 {
     const char *scheme_end = strstr(url, "://");
@@ -33,30 +36,24 @@ static void add_url(struct buf *text, const char *url)
     buf_add(text, rest, strcspn(rest, "?#"));
 }
 
-static bool has_refspec(const struct command *c, char first)
+static const char *effect_of(const struct command *c)
 {
-    for (size_t i = 1; i < c->operands.count; i++)
-        if (c->operands.items[i][0] == first && c->operands.items[i][1])
-            return true;
-    return false;
-}
-
-static const char *danger(const struct command *c)
-{
-    if (command_has(c, 0, "mirror"))
-        return "can discard commits and branches on";
-    if (command_has(c, 'f', "force-with-lease") || has_refspec(c, '+'))
-        return "can discard commits on";
-    if (command_has(c, 'd', "delete") || command_has(c, 0, "prune") || has_refspec(c, ':'))
-        return "deletes branches or tags on";
+    TABLE_EACH (row, table_git_push_effects) {
+        bool applies = command_has(c, row->cells[0]);
+        for (size_t i = 1; i < c->operands.count; i++) /* the first operand is the remote */
+            applies |=
+                cell_lists(row->cells[1], c->operands.items[i], 1) && c->operands.items[i][1];
+        if (applies)
+            return row->cells[2];
+    }
     return "sends commits to";
 }
 
 char *push_describe(git_repository *repo, const struct command *c)
 {
     OWNED_BUF text = {0};
-    buf_printf(&text, "%s ", danger(c));
-    if (c->configured || command_has(c, 0, "repo")) {
+    buf_printf(&text, "%s ", effect_of(c));
+    if (c->sets_remote || command_has(c, "--repo")) {
         buf_puts(&text, "a remote that the command line sets");
         return buf_take(&text);
     }

@@ -1,36 +1,37 @@
+/* supervisor/git/helper/repo.c - find the repository above a file, and keep the indexes and object
+ * databases of the last few repositories open. No configuration is read. */
 #include <fcntl.h>
 
 #include "supervisor/git/helper/helper.h"
 #include "util/fd.h"
 #include "util/path.h"
 
-#define POINTER_BYTES_MAX 8192
+#define POINTER_BYTES_MAX 8192 /* of a file that names a git folder */
 
-static char **trees;
+static char **gated_trees;
 static struct repo repos[8];
 static size_t next_slot;
 
 void repo_set_trees(char **gated)
 {
-    trees = gated;
+    gated_trees = gated;
 }
 
 static bool is_gated(const char *path)
 {
-    for (char **tree = trees; *tree; tree++)
+    for (char **tree = gated_trees; *tree; tree++)
         if (path_below(path, *tree))
             return true;
     return false;
 }
 
-bool same_version(const struct stat *a, const struct stat *b)
+bool stat_same_version(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
            a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
-/* All zero when it is missing. */
-static struct stat look_at(const char *path)
+static struct stat stat_or_zero(const char *path)
 {
     struct stat st;
     return stat(path, &st) == 0 ? st : (struct stat){0};
@@ -38,11 +39,11 @@ static struct stat look_at(const char *path)
 
 bool repo_is_top(const char *folder)
 {
-    OWNED char *marker = path_join(folder, ".git");
-    mode_t mode = look_at(marker).st_mode;
+    OWNED char *dot_git = path_join(folder, ".git");
+    mode_t mode = stat_or_zero(dot_git).st_mode;
     if (!S_ISDIR(mode))
         return S_ISREG(mode);
-    OWNED char *head = path_join(marker, "HEAD");
+    OWNED char *head = path_join(dot_git, "HEAD");
     return access(head, F_OK) == 0;
 }
 
@@ -57,8 +58,9 @@ char *repo_find_top(const char *folder)
     return NULL;
 }
 
-/* The real path that the file `name` in `folder` gives after `prefix`, or NULL. */
-static char *follow(const char *folder, const char *name, const char *prefix)
+/* Read a file of the form PREFIX PATH, such as a ".git" file or "commondir". Returns PATH, resolved
+ * from `folder`, or NULL. */
+static char *read_pointer(const char *folder, const char *name, const char *prefix)
 {
     OWNED_BUF text = {0};
     OWNED char *file = path_join(folder, name);
@@ -82,14 +84,16 @@ static void close_repo(struct repo *repo)
     *repo = (struct repo){0};
 }
 
-/* Objects outside the gated trees can vanish unasked, so they save nothing. */
-static bool locate(struct repo *repo, const char *top, const char *marker)
+/* Fill in the paths. Fails for a git folder outside the gated trees: the agent could delete that
+ * without a question, so its objects make no file safe. */
+static bool locate(struct repo *repo, const char *top, const char *dot_git)
 {
-    OWNED char *own =
-        S_ISDIR(look_at(marker).st_mode) ? realpath(marker, NULL) : follow(top, ".git", "gitdir: ");
+    OWNED char *own = S_ISDIR(stat_or_zero(dot_git).st_mode)
+                          ? realpath(dot_git, NULL)
+                          : read_pointer(top, ".git", "gitdir: ");
     if (!own)
         return false;
-    OWNED char *shared = follow(own, "commondir", "");
+    OWNED char *shared = read_pointer(own, "commondir", "");
     const char *common = shared ? shared : own;
     if (!is_gated(own) || !is_gated(common))
         return false;
@@ -101,17 +105,18 @@ static bool locate(struct repo *repo, const char *top, const char *marker)
     return true;
 }
 
+/* Reopen the index and the object database if they have changed on the disk. */
 static void refresh(struct repo *repo)
 {
-    struct stat index = look_at(repo->index_path), packs = look_at(repo->packs_path);
-    if (!same_version(&index, &repo->index_stat)) {
+    struct stat index = stat_or_zero(repo->index_path), packs = stat_or_zero(repo->packs_path);
+    if (!stat_same_version(&index, &repo->index_stat)) {
         git_index_free(repo->index);
         if (!S_ISREG(index.st_mode) || git_index_open(&repo->index, repo->index_path) < 0)
             repo->index = NULL;
         repo->index_stat = index;
     }
     /* libgit2 would go on finding objects in a pack that has been deleted. */
-    if (!repo->objects || !same_version(&packs, &repo->packs_stat)) {
+    if (!repo->objects || !stat_same_version(&packs, &repo->packs_stat)) {
         git_odb_free(repo->objects);
         if (git_odb_open(&repo->objects, repo->objects_path) < 0)
             repo->objects = NULL;
@@ -119,27 +124,29 @@ static void refresh(struct repo *repo)
     }
 }
 
-static bool same_marker(const struct stat *a, const struct stat *b)
+/* A .git folder changes all the time, and is the same while its inode is. A .git file that has
+ * changed may name another repository. */
+static bool same_dot_git(const struct stat *a, const struct stat *b)
 {
     return S_ISDIR(a->st_mode) ? a->st_dev == b->st_dev && a->st_ino == b->st_ino
-                               : same_version(a, b);
+                               : stat_same_version(a, b);
 }
 
 struct repo *repo_get(const char *top)
 {
-    OWNED char *marker = path_join(top, ".git");
-    struct stat st = look_at(marker);
+    OWNED char *dot_git = path_join(top, ".git");
+    struct stat st = stat_or_zero(dot_git);
     struct repo *repo = NULL;
     for (size_t i = 0; i < COUNT(repos) && !repo; i++)
         if (repos[i].top && streq(repos[i].top, top))
             repo = &repos[i];
-    if (!repo || !same_marker(&st, &repo->marker_stat)) {
+    if (!repo || !same_dot_git(&st, &repo->dot_git_stat)) {
         if (!repo)
             repo = &repos[next_slot++ % COUNT(repos)];
         close_repo(repo);
-        if (!locate(repo, top, marker))
+        if (!locate(repo, top, dot_git))
             return NULL;
-        repo->marker_stat = st;
+        repo->dot_git_stat = st;
     }
     refresh(repo);
     return repo;
