@@ -28,7 +28,7 @@ enum arg_kind {
 struct arg {
     enum arg_kind kind;
     char **word;       /* its place in argv */
-    int flag;          /* its place in the table of flags, if it is one of them */
+    int flag;          /* the index that long_option was given for it */
     const char *value; /* NULL if the flag has none */
 };
 
@@ -37,12 +37,12 @@ static bool value_is_optional(const char *operand)
     return starts_with(operand, "[=");
 }
 
-static struct option long_option(const struct flag *flag, size_t index)
+static struct option long_option(const char *name, const char *operand, size_t index)
 {
-    int has_arg = !flag->operand                     ? no_argument
-                  : value_is_optional(flag->operand) ? optional_argument
-                                                     : required_argument;
-    return (struct option){flag->name + strlen("--"), has_arg, NULL, FIRST_FLAG_CODE + (int)index};
+    int has_arg = !operand                     ? no_argument
+                  : value_is_optional(operand) ? optional_argument
+                                               : required_argument;
+    return (struct option){name + strlen("--"), has_arg, NULL, FIRST_FLAG_CODE + (int)index};
 }
 
 /* Set optind to 0 before the first call. Stop at the first result that is neither an operand nor
@@ -96,7 +96,7 @@ bool args_parse(const struct syntax *syntax, int argc, char **argv, const char *
     };
     OWNED struct option *flags = xcalloc(syntax->flag_count + 1, sizeof *flags);
     for (size_t i = 0; i < syntax->flag_count; i++)
-        flags[i] = long_option(&syntax->flags[i], i);
+        flags[i] = long_option(syntax->flags[i].name, syntax->flags[i].operand, i);
     struct arg arg;
     size_t count = 0;
     for (optind = 0;;) {
@@ -120,190 +120,150 @@ bool args_parse(const struct syntax *syntax, int argc, char **argv, const char *
 
 /* The options that describe a run. */
 
-struct run_option;
-typedef bool option_fn(struct options *options, const struct run_option *row, const char *value,
-                       struct err *e);
+/* One option as it was given, for a take_ function to store in `options`. */
+struct given {
+    struct options *options;
+    const struct run_option *row;
+    const char *name, *value;
+};
 
 struct run_option {
-    struct flag flag;
-    option_fn *take;       /* stores the value; NULL for a flag that has none */
-    size_t turns_on;       /* for a flag without a value: the offset of its bool in the options */
-    const char *directive; /* the start of the policy line that the flag is short for */
+    const char *name, *operand, *help;               /* as in struct flag */
+    bool (*take)(struct given given, struct err *e); /* NULL: set the bool at `member` */
+    size_t member;                                   /* an offset in struct options */
+    const char *instead;   /* take_once: advice to add to the error for a second use */
+    const char *directive; /* take_word, take_path: the policy line that the flag is short for */
     enum option_set set;
 };
 
-static void add_source(struct options *options, struct policy_source source)
+/* Set the string at `member`. Only --worktree can come without a value. */
+static bool take_once(struct given given, struct err *e)
+{
+    const char **member = (void *)((char *)given.options + given.row->member);
+    if (*member)
+        return err_set(e, 0, "%s was given twice%s", given.name, given.row->instead);
+    *member = given.value ? given.value : WORKTREE_DEFAULT_BRANCH;
+    return true;
+}
+
+static bool add_source(struct options *options, struct policy_source source)
 {
     options->sources = xreallocarray(options->sources, options->source_count + 1, sizeof source);
     options->sources[options->source_count++] = source;
-}
-
-static bool take_workspace(struct options *options, const struct run_option *row, const char *value,
-                           struct err *e)
-{
-    if (options->workspace)
-        return err_set(e, 0, "%s was given twice; add more folders with --rw", row->flag.name);
-    options->workspace = value;
     return true;
 }
 
-static bool take_worktree(struct options *options, const struct run_option *row, const char *value,
-                          struct err *e)
-{
-    if (options->worktree)
-        return err_set(e, 0, "%s was given twice", row->flag.name);
-    options->worktree = value ? value : WORKTREE_DEFAULT_BRANCH;
-    return true;
-}
-
-static bool take_profile(struct options *options, const struct run_option *row, const char *value,
-                         struct err *e)
-{
-    if (options->profile)
-        return err_set(e, 0, "%s was given twice; add more lines with --policy", row->flag.name);
-    options->profile = value;
-    return true;
-}
-
-static bool take_rule(struct options *options, const struct run_option *row, const char *value,
-                      struct err *e)
+static bool take_rule(struct given given, struct err *e)
 {
     (void)e;
-    add_source(options, (struct policy_source){.flag = row->flag.name, .text = xstrdup(value)});
-    return true;
+    return add_source(given.options,
+                      (struct policy_source){given.name, .text = xstrdup(given.value)});
 }
 
-static bool take_file(struct options *options, const struct run_option *row, const char *value,
-                      struct err *e)
+static bool take_file(struct given given, struct err *e)
 {
     (void)e;
-    add_source(options, (struct policy_source){.flag = row->flag.name, .file = xstrdup(value)});
-    return true;
+    return add_source(given.options, (struct policy_source){given.name, .file = given.value});
 }
 
 /* The value is quoted, so that it stays one word of one policy line whatever it holds. */
-static bool take_word(struct options *options, const struct run_option *row, const char *value,
-                      struct err *e)
+static bool take_word(struct given given, struct err *e)
 {
     OWNED_BUF line = {0};
-    buf_printf(&line, "%s ", row->directive);
-    word_add_quoted(&line, value);
-    return take_rule(options, row, line.data, e);
+    buf_printf(&line, "%s ", given.row->directive);
+    word_add_quoted(&line, given.value);
+    given.value = line.data;
+    return take_rule(given, e);
 }
 
-/* In a policy line a relative path starts at the workspace; in a flag, at the current folder. */
-static bool take_path(struct options *options, const struct run_option *row, const char *value,
-                      struct err *e)
+/* A relative path is made absolute, because in a flag it starts at the current folder, and in a
+ * policy line it would start at the workspace. */
+static bool take_path(struct given given, struct err *e)
 {
-    if (value[0] == '/' || starts_with(value, "~/"))
-        return take_word(options, row, value, e);
+    if (given.value[0] == '/' || starts_with(given.value, "~/"))
+        return take_word(given, e);
     OWNED char *cwd = getcwd(NULL, 0);
     if (!cwd)
-        return err_set(e, errno, "%s %s: find the current folder", row->flag.name, value);
-    OWNED char *path = path_clean(cwd, value);
-    return take_word(options, row, path, e);
+        return err_set(e, errno, "%s %s: find the current folder", given.name, given.value);
+    OWNED char *path = path_clean(cwd, given.value);
+    given.value = path;
+    return take_word(given, e);
 }
 
-static bool take_on_ask(struct options *options, const struct run_option *row, const char *value,
-                        struct err *e)
+static bool take_on_ask(struct given given, struct err *e)
 {
-    options->wait_for_answers = streq(value, "wait");
-    if (!options->wait_for_answers && !streq(value, "deny"))
-        return err_set(e, 0, "%s takes deny or wait, not '%s'", row->flag.name, value);
-    return true;
+    given.options->wait_for_answers = streq(given.value, "wait");
+    return given.options->wait_for_answers || streq(given.value, "deny") ||
+           err_set(e, 0, "%s takes deny or wait, not '%s'", given.name, given.value);
 }
 
-static bool take_timeout(struct options *options, const struct run_option *row, const char *value,
-                         struct err *e)
+static bool take_timeout(struct given given, struct err *e)
 {
     char *end = NULL;
-    double seconds = strtod(value, &end);
-    if (value[strspn(value, "0123456789.")] || *end || seconds < 0.001 ||
+    double seconds = strtod(given.value, &end);
+    if (given.value[strspn(given.value, "0123456789.")] || *end || seconds < 0.001 ||
         seconds > ASK_TIMEOUT_MAX_S)
-        return err_set(e, 0, "%s takes a number of seconds from 0.001 to %d, not '%s'",
-                       row->flag.name, ASK_TIMEOUT_MAX_S, value);
-    options->ask_timeout_ms = (int64_t)(seconds * 1000);
+        return err_set(e, 0, "%s takes a number of seconds from 0.001 to %d, not '%s'", given.name,
+                       ASK_TIMEOUT_MAX_S, given.value);
+    given.options->ask_timeout_ms = (int64_t)(seconds * 1000);
     return true;
 }
 
-static bool take_by(struct options *options, const struct run_option *row, const char *value,
-                    struct err *e)
+static bool take_ancestor(struct given given, struct err *e)
 {
-    if (options->by)
-        return err_set(e, 0, "%s was given twice; name the others with --ancestor", row->flag.name);
-    options->by = value;
+    (void)e;
+    strv_add(&given.options->ancestors, given.value);
     return true;
 }
 
-static bool take_ancestor(struct options *options, const struct run_option *row, const char *value,
-                          struct err *e)
+static bool take_condition(struct given given, struct err *e)
 {
-    (void)row, (void)e;
-    strv_add(&options->ancestors, value);
-    return true;
-}
-
-static bool take_condition(struct options *options, const struct run_option *row, const char *value,
-                           struct err *e)
-{
+    struct options *options = given.options;
     unsigned fact = 0;
     bool holds = false;
-    if (!policy_condition(value, &fact, &holds, e))
-        return err_wrap(e, "%s", row->flag.name);
-    fact |= fact == FACT_YOUNG ? FACT_OWN : 0;
+    if (!policy_condition(given.value, &fact, &holds, e))
+        return err_wrap(e, "%s", given.name);
+    fact |= fact == FACT_YOUNG ? FACT_OWN : 0; /* stating `young` states `own` too */
     options->stated |= fact;
     options->facts = holds ? options->facts | fact : options->facts & ~fact;
     return true;
 }
 
-#define SWITCH(field) .turns_on = offsetof(struct options, field)
+#define SWITCH(name) .member = offsetof(struct options, name)
+#define ONCE(name, advice) take_once, offsetof(struct options, name), .instead = (advice)
 
 static const struct run_option run_options[] = {
-    {{"--workspace", "DIR", "work in DIR, not in the git work tree around here", NULL},
-     .take = take_workspace},
-    {{"--worktree", "[=BRANCH]", "work in a git worktree, on a branch of its own", NULL},
-     .take = take_worktree,
-     .set = OPTIONS_RUN},
-    {{"--ro", "PATH", "also let it read PATH", NULL}, .take = take_path, .directive = "ro"},
-    {{"--rw", "PATH", "also let it work in PATH, under the same gate", NULL},
-     .take = take_path,
+    {"--workspace", "DIR", "work in DIR, not in the git work tree around here",
+     ONCE(workspace, "; add more folders with --rw")},
+    {"--worktree", "[=BRANCH]", "work in a git worktree, on a branch of its own",
+     ONCE(worktree, ""), .set = OPTIONS_RUN},
+    {"--ro", "PATH", "also let it read PATH", .take = take_path, .directive = "ro"},
+    {"--rw", "PATH", "also let it work in PATH, under the same gate", .take = take_path,
      .directive = "rw"},
-    {{"--env", "NAME[=VALUE]", "pass a variable in", NULL}, .take = take_word, .directive = "env"},
-    {{"--allow-host", "HOST[:PORT]", "let it connect there without asking", NULL},
-     .take = take_word,
+    {"--env", "NAME[=VALUE]", "pass a variable in", .take = take_word, .directive = "env"},
+    {"--allow-host", "HOST[:PORT]", "let it connect there without asking", .take = take_word,
      .directive = "allow connect"},
-    {{"--publish", "PORT", "let this machine reach PORT inside, as localhost", NULL},
-     .take = take_word,
+    {"--publish", "PORT", "let this machine reach PORT inside, as localhost", .take = take_word,
      .directive = "publish"},
-    {{"--profile", "NAME|none", "the agent's profile; by default the command's name", NULL},
-     .take = take_profile},
-    {{"--offline", NULL, "deny every outside connection without asking", NULL}, SWITCH(offline)},
-    {{"--strict", NULL, "ask about every delete but in temp, home and scratch", NULL},
-     SWITCH(strict)},
-    {{"--rule", "LINE", "add a policy line, such as 'deny exec git push'", NULL},
-     .take = take_rule},
-    {{"--policy", "FILE", "add a file of policy lines", NULL}, .take = take_file},
-    {{"--prefix", "KEY", "start commands with KEY, such as C-q, not Ctrl-\\", NULL},
-     .take = take_word,
+    {"--profile", "NAME|none", "the agent's profile; by default the command's name",
+     ONCE(profile, "; add more lines with --policy")},
+    {"--offline", NULL, "deny every outside connection without asking", SWITCH(offline)},
+    {"--strict", NULL, "ask about every delete but in temp, home and scratch", SWITCH(strict)},
+    {"--rule", "LINE", "add a policy line, such as 'deny exec git push'", .take = take_rule},
+    {"--policy", "FILE", "add a file of policy lines", .take = take_file},
+    {"--prefix", "KEY", "start commands with KEY, such as C-q, not Ctrl-\\", .take = take_word,
      .directive = "prefix"},
-    {{"--on-ask", "deny|wait", "with no terminal: deny (default), or await `approve`", NULL},
-     .take = take_on_ask,
+    {"--on-ask", "deny|wait", "with no terminal: deny (default), or await `approve`",
+     .take = take_on_ask, .set = OPTIONS_RUN},
+    {"--ask-timeout", "SECONDS", "deny a question that has waited that long", .take = take_timeout,
      .set = OPTIONS_RUN},
-    {{"--ask-timeout", "SECONDS", "deny a question that has waited that long", NULL},
-     .take = take_timeout,
-     .set = OPTIONS_RUN},
-    {{"--no-record", NULL, "keep no recording of the screen", NULL},
-     SWITCH(no_record),
-     .set = OPTIONS_RUN},
-    {{"--by", "PROGRAM", "suppose that PROGRAM makes the call", NULL},
-     .take = take_by,
-     .set = OPTIONS_CHECK},
-    {{"--ancestor", "PROGRAM", "suppose that it runs below PROGRAM; repeatable", NULL},
-     .take = take_ancestor,
-     .set = OPTIONS_CHECK},
-    {{"--if", "CONDITION", "suppose that the file is saved, ignored, young...; repeatable", NULL},
-     .take = take_condition,
-     .set = OPTIONS_CHECK},
+    {"--no-record", NULL, "keep no recording of the screen", SWITCH(no_record), .set = OPTIONS_RUN},
+    {"--by", "PROGRAM", "suppose that PROGRAM makes the call",
+     ONCE(by, "; name the others with --ancestor"), .set = OPTIONS_CHECK},
+    {"--ancestor", "PROGRAM", "suppose that it runs below PROGRAM; repeatable",
+     .take = take_ancestor, .set = OPTIONS_CHECK},
+    {"--if", "CONDITION", "suppose that the file is saved, ignored, young...; repeatable",
+     .take = take_condition, .set = OPTIONS_CHECK},
 };
 
 static bool in_set(const struct run_option *row, enum option_set set)
@@ -318,19 +278,18 @@ static bool take_option(struct options *options, const struct arg *arg, struct e
         return err_set(e, 0, "unknown option %.*s; --help lists the options",
                        (int)strcspn(word, "="), word);
     const struct run_option *row = &run_options[arg->flag];
-    const struct flag *flag = &row->flag;
     if (arg->kind == ARG_VALUE_UNWANTED)
-        return err_set(e, 0, "%s takes no value", flag->name);
+        return err_set(e, 0, "%s takes no value", row->name);
     if (!row->take) {
-        *(bool *)((char *)options + row->turns_on) = true;
+        *(bool *)((char *)options + row->member) = true;
         return true;
     }
     /* In `--ro -- make`, the value was forgotten: it is not "--". */
     bool missing = arg->kind == ARG_VALUE_MISSING || !value || !*value ||
                    (value == arg->word[1] && starts_with(value, "--"));
-    if (missing && !value_is_optional(flag->operand))
-        return err_set(e, 0, "%s needs a value: %s %s", flag->name, flag->name, flag->operand);
-    return row->take(options, row, value, e);
+    if (missing && !value_is_optional(row->operand))
+        return err_set(e, 0, "%s needs a value: %s %s", row->name, row->name, row->operand);
+    return row->take((struct given){options, row, row->name, value}, e);
 }
 
 bool args_parse_options(struct options *options, enum option_set set, int argc, char **argv,
@@ -339,7 +298,7 @@ bool args_parse_options(struct options *options, enum option_set set, int argc, 
     struct option flags[COUNT(run_options) + 1] = {0};
     for (size_t i = 0, count = 0; i < COUNT(run_options); i++)
         if (in_set(&run_options[i], set))
-            flags[count++] = long_option(&run_options[i].flag, i);
+            flags[count++] = long_option(run_options[i].name, run_options[i].operand, i);
     optind = 0;
     struct arg arg = next_arg(argc, argv, flags);
     for (; arg.kind != ARG_END && arg.kind != ARG_OPERAND; arg = next_arg(argc, argv, flags))
@@ -362,12 +321,12 @@ void args_print_options(enum option_set set)
 {
     for (const struct run_option *row = run_options; row < run_options + COUNT(run_options); row++)
         if (in_set(row, set))
-            args_print_row(row->flag.name, row->flag.operand, row->flag.help);
+            args_print_row(row->name, row->operand, row->help);
 }
 
 /* Values: ids and times. */
 
-/* Returns what follows the digits, or NULL. */
+/* Returns the text after the digits, or NULL if there are none or the number is too large. */
 static const char *parse_number(const char *text, int64_t *number)
 {
     char *end = NULL;
@@ -414,7 +373,7 @@ static bool parse_date(const char *text, int64_t *time_ms)
         int day = date.tm_mday;
         *time_ms = (int64_t)(ends_with(formats[i], "%z") ? timegm(&date) - offset : mktime(&date));
         *time_ms *= 1000;
-        return date.tm_mday == day;
+        return date.tm_mday == day; /* February 31 would have become a day in March */
     }
     return false;
 }

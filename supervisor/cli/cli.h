@@ -1,4 +1,6 @@
-/* supervisor/cli/cli.h - the subcommands, one file each. argv[0] is the subcommand's name. */
+/* supervisor/cli/cli.h - the subcommands, each in a cmd_*.c file that parses its flags, calls the
+ * folders below and prints the result. argv[0] is the subcommand's name, and each function returns
+ * the exit status. Nothing outside supervisor/cli includes this folder. */
 #pragma once
 
 #include "db/db.h"
@@ -7,9 +9,10 @@
 
 enum status {
     STATUS_OK = 0,
-    STATUS_NEGATIVE = 1,
+    STATUS_NEGATIVE = 1, /* the subcommand failed, or what it was asked about is not so */
     STATUS_USAGE = 2,
-    STATUS_FAILURE = 125, /* of agentsup itself, when running a command */
+    STATUS_FAILURE =
+        125, /* agentsup itself failed in a run, whose status is the command's otherwise */
 };
 
 int cli_run(int argc, char **argv);

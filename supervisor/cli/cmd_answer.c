@@ -1,4 +1,6 @@
-/* supervisor/cli/cmd_answer.c - `agentsup approve` and `agentsup deny`. */
+/* supervisor/cli/cmd_answer.c - `agentsup approve` and `agentsup deny`: answer a question from
+ * another terminal. The store says which session asked, and the answer goes to that session's
+ * control socket. */
 #include <stdio.h>
 
 #include "supervisor/approvals/control.h"
@@ -8,7 +10,7 @@
 struct answering {
     int64_t id;
     struct answer answer;
-    /* From the question's row. */
+    /* The rest is copied from the question's row of the log. */
     char session[DB_NAME_LENGTH + 1];
     uint64_t ticket;
     bool open;
@@ -63,6 +65,7 @@ static bool parse_remember(const char *word, enum remember *remember)
     return false;
 }
 
+/* The two subcommands share their flags, except that only `deny` takes --message. */
 static int answer_with(enum decision_result result, int argc, char **argv)
 {
     const char *id = NULL, *remember = NULL, *message = NULL;

@@ -1,4 +1,4 @@
-/* supervisor/cli/cmd_export.c - `agentsup export`: a recording as asciicast v2. */
+/* supervisor/cli/cmd_export.c - `agentsup export`: write a session's recording as asciicast v2. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -8,10 +8,12 @@
 #include "tui/term/drawing.h"
 
 enum {
-    IDLE_LIMIT_S = 2
+    IDLE_LIMIT_S = 2 /* a player shortens longer pauses to this */
 };
 
-/* What describes the event at `offset`, and its asciicast code; or nothing. */
+/* Append the data of the asciicast event for the record at `offset` to `text`, and return the
+ * event's code. `text` stays empty for a record that makes no event. Output goes through
+ * drawing_add, so that only sequences that draw reach the terminal of whoever plays the file. */
 static char describe_event(const struct recording *r, int64_t offset, const struct record *record,
                            struct parser *parser, struct buf *text)
 {

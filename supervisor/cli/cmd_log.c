@@ -1,4 +1,4 @@
-/* supervisor/cli/cmd_log.c - `agentsup log`. */
+/* supervisor/cli/cmd_log.c - `agentsup log`: list decisions, and with --follow wait for more. */
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -10,21 +10,21 @@
 #include "util/text.h"
 
 enum {
-    FOLLOW_MS = 200
+    FOLLOW_MS = 200 /* between two looks at the store */
 };
 
 struct log {
-    const char *session, *json, *asked, *all, *since, *follow;
+    const char *session, *json, *asked, *all, *since, *follow; /* from the command line */
     struct db_filter filter;
     struct db *db;
-    int64_t heading; /* the session whose rows are being shown */
-    char *workspace; /* of that session */
+    int64_t shown_session; /* the session whose rows are being shown */
+    char *workspace;       /* that session's workspace */
     bool running;
-    int64_t *open; /* questions that --follow has passed and must come back to */
+    int64_t *open; /* the ids of questions that had no answer yet when --follow passed them */
     size_t open_count;
 };
 
-static json_t *measure(const struct db_decision *row, int64_t amount)
+static json_t *traffic_json(const struct db_decision *row, int64_t amount)
 {
     return row->traffic.measured ? json_integer(amount) : json_null();
 }
@@ -43,19 +43,19 @@ static void print_json(const struct db_decision *row)
         "rule", output_json_string(subject->rule), "scope", output_json_strings(&subject->scope),
         "remember", output_json_string(remember_name(verdict->remember)), "message",
         output_json_string(verdict->message), "count", (json_int_t)row->count, "waited_ms",
-        (json_int_t)verdict->waited_ms, "bytes_sent", measure(row, row->traffic.sent),
-        "bytes_received", measure(row, row->traffic.received), "duration_ms",
-        measure(row, row->traffic.duration_ms)));
+        (json_int_t)verdict->waited_ms, "bytes_sent", traffic_json(row, row->traffic.sent),
+        "bytes_received", traffic_json(row, row->traffic.received), "duration_ms",
+        traffic_json(row, row->traffic.duration_ms)));
 }
 
 static void print_heading(void *arg, const struct db_session *session)
 {
     struct log *log = arg;
     OWNED char *command = text_command(&session->argv);
-    output_escaped(log->heading ? "\nSession " : "Session ", session->name, "");
+    output_escaped(log->shown_session ? "\nSession " : "Session ", session->name, "");
     output_escaped(" in ", session->workspace, "");
     output_escaped(": ", command, "\n");
-    log->heading = session->id;
+    log->shown_session = session->id;
     free(log->workspace);
     log->workspace = xstrdup(session->workspace);
 }
@@ -65,7 +65,8 @@ static void print_plain(struct log *log, const struct db_decision *row)
     const struct subject *subject = &row->subject;
     const struct db_verdict *verdict = &row->verdict;
     struct err e;
-    if (log->heading != row->session && !db_sessions(log->db, row->session, print_heading, log, &e))
+    if (log->shown_session != row->session &&
+        !db_sessions(log->db, row->session, print_heading, log, &e))
         say("%s", e.text);
     printf("%5lld  %s  %-9s %-11s %-9s", (long long)row->id, output_local_time(row->time_ms).text,
            decision_result_name(verdict->result), output_decider(row), kind_name(subject->kind));
@@ -111,7 +112,7 @@ static void note_running(void *arg, const struct db_session *session)
     ((struct log *)arg)->running = session->running;
 }
 
-/* Show the questions that have closed, then the rows that have come, since the last call. */
+/* Print the questions that have been answered since the last call, and then the new rows. */
 static bool catch_up(struct log *log, struct err *e)
 {
     OWNED int64_t *open = TAKE(log->open);
@@ -146,7 +147,7 @@ static bool follow(struct log *log, const char *project, struct err *e)
             log->filter.session = 0;
             log->filter.project = project;
         }
-        /* The wait ends early, and with it the listing, when nobody reads any more. */
+        /* With no events asked for, poll sleeps, but returns at once if the reader has gone. */
         struct pollfd output = {.fd = STDOUT_FILENO};
         if (fflush(stdout) != 0 || !log->running || poll(&output, 1, FOLLOW_MS) > 0)
             return true;
@@ -172,7 +173,7 @@ static bool show_log(struct db *db, const struct project *project, void *arg, st
         return follow(log, project->key, e);
     if (!catch_up(log, e))
         return false;
-    if (!log->json && !log->heading)
+    if (!log->json && !log->shown_session)
         say("no decisions to show%s", log->filter.kind ? "" : "; --kind exec lists every command");
     return true;
 }

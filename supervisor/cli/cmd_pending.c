@@ -1,5 +1,5 @@
-/* supervisor/cli/cmd_pending.c - `agentsup pending`.
- * It reads the store, so a session that is suspended is listed too. */
+/* supervisor/cli/cmd_pending.c - `agentsup pending`: list the questions that await an answer.
+ * They are read from the store, so those of a suspended session are listed too. */
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"

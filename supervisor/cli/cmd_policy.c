@@ -1,4 +1,5 @@
-/* supervisor/cli/cmd_policy.c - `agentsup policy`: the policy in force, as policy text. */
+/* supervisor/cli/cmd_policy.c - `agentsup policy`: print the policy in force as policy text. The
+ * file also holds the loading of that policy, which `check` shares. */
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
@@ -38,7 +39,8 @@ static void print_lines(const struct policy *policy)
     for (size_t i = 0; (line = policy_line(policy, i)); i++, previous = line) {
         if (!previous || previous->layer != line->layer)
             printf("\n# %s\n", headings[line->layer]);
-        /* Read back as a rule, a remembered answer could override a deny. */
+        /* Remembered answers are commented out. If the output were used as a policy file, they
+         * would become ordinary rules, which can override a deny. */
         printf("%s%-56s # %s\n", line->layer == LAYER_REMEMBERED ? "# " : "", line->text,
                line->origin);
     }

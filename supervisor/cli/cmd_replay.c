@@ -1,4 +1,5 @@
-/* supervisor/cli/cmd_replay.c - `agentsup replay`. */
+/* supervisor/cli/cmd_replay.c - `agentsup replay`: play a session's recording, or with --policy
+ * list the decisions that another policy would have changed. */
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"

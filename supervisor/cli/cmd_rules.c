@@ -1,4 +1,4 @@
-/* supervisor/cli/cmd_rules.c - `agentsup rules` and `agentsup rules forget`. */
+/* supervisor/cli/cmd_rules.c - `agentsup rules`: list remembered answers, or forget one. */
 #include <stdio.h>
 
 #include "supervisor/approvals/control.h"

@@ -1,11 +1,10 @@
-/* supervisor/cli/main.c - pick the subcommand. */
+/* supervisor/cli/main.c - the start of agentsup: choose a subcommand, or start a run. */
 #include "config.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/config/options.h"
 #include "util/fd.h"
 
 static const struct subcommand {
@@ -50,7 +49,8 @@ static int show_help(void)
     return STATUS_OK;
 }
 
-/* Otherwise the next file that is opened, perhaps the store, would receive our messages. */
+/* Put /dev/null on any of descriptors 0 to 2 that is closed. Otherwise the next file to be opened,
+ * perhaps the store, would take that number and have messages written into it. */
 static bool fill_standard_descriptors(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -59,7 +59,7 @@ static bool fill_standard_descriptors(void)
     return true;
 }
 
-/* Before "--", after which the words are the command's. */
+/* Only the words before "--" are searched. Those after it belong to the command. */
 static bool has_flag(char **argv, const char *flag)
 {
     for (; *argv && !streq(*argv, "--"); argv++)

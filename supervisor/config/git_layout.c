@@ -20,6 +20,11 @@ char *git_layout_read_line(const char *folder, const char *name, const char *pre
     return xstrndup(rest, strcspn(rest, "\r\n"));
 }
 
+char *git_layout_main_checkout(const char *common)
+{
+    return ends_with(common, "/.git") ? path_parent(common) : xstrdup(common);
+}
+
 static char *resolve_from(const char *folder, const char *name)
 {
     OWNED char *path = name ? path_join(folder, name) : NULL;
@@ -32,6 +37,7 @@ static bool leads_to(const char *folder, const char *name, const char *expected)
     return real && streq(real, expected);
 }
 
+/* The mode of folder/name, or 0 if it is missing. A symlink is not followed. */
 static mode_t mode_in(const char *folder, const char *name)
 {
     OWNED char *path = path_join(folder, name);
@@ -45,19 +51,22 @@ static bool is_common_folder(const char *folder)
            !mode_in(folder, "commondir");
 }
 
-/* The common folder is known by position. The commondir file only has to agree. */
-static char *common_of_linked(const char *own, const char *marker)
+/* The common folder of a linked worktree, or NULL. `own` must be COMMON/worktrees/NAME, and its
+ * gitdir file must point back to `dot_git`. COMMON is taken from that path. The commondir file only
+ * has to agree, so rewriting it cannot bring in another repository. */
+static char *common_of_linked(const char *own, const char *dot_git)
 {
     OWNED char *entries = path_parent(own);
     OWNED char *common = path_parent(entries);
     OWNED char *back = git_layout_read_line(own, "gitdir", "");
     OWNED char *stated = git_layout_read_line(own, "commondir", "");
-    bool agrees = streq(path_base(entries), "worktrees") && leads_to(own, back, marker) &&
+    bool agrees = streq(path_base(entries), "worktrees") && leads_to(own, back, dot_git) &&
                   leads_to(own, stated, common) && is_common_folder(common);
     return agrees ? TAKE(common) : NULL;
 }
 
-/* A submodule's folder points back with core.worktree, in the form that git writes. */
+/* A submodule's git folder points back to its work tree with core.worktree. Only the form in which
+ * git itself writes that key is recognised. */
 static bool names_work_tree(const char *own, const char *config, const char *top)
 {
     static const char key[] = "\n\tworktree = ";
@@ -74,10 +83,12 @@ static bool names_work_tree(const char *own, const char *config, const char *top
     return leads_to(own, name, top);
 }
 
-static char *common_of(const char *own, const char *top, const char *marker)
+/* The common folder that goes with the git folder `own`, or NULL if `own` belongs to another work
+ * tree than `top`. */
+static char *common_of(const char *own, const char *top, const char *dot_git)
 {
     if (!is_common_folder(own))
-        return common_of_linked(own, marker);
+        return common_of_linked(own, dot_git);
     bool belongs = path_below(own, top) || names_work_tree(own, "config", top) ||
                    names_work_tree(own, "config.worktree", top);
     return belongs ? xstrdup(own) : NULL;
@@ -89,20 +100,20 @@ bool git_layout_find(struct git_layout *layout, const char *top, struct err *e)
     mode_t mode = mode_in(top, ".git");
     if (!mode)
         return true;
-    OWNED char *marker = path_join(top, ".git");
+    OWNED char *dot_git = path_join(top, ".git");
     OWNED char *pointer = S_ISREG(mode) ? git_layout_read_line(top, ".git", "gitdir: ") : NULL;
     OWNED char *own = resolve_from(top, S_ISREG(mode) ? pointer : ".git");
     if (!own)
-        return err_set(e, 0, "%s leads to no git folder; try `git worktree repair`", marker);
+        return err_set(e, 0, "%s leads to no git folder; try `git worktree repair`", dot_git);
     if (!S_ISDIR(mode) || is_common_folder(own))
-        layout->common = common_of(own, top, marker);
+        layout->common = common_of(own, top, dot_git);
     if (!layout->common && S_ISDIR(mode))
-        return err_set(e, 0, "%s is not a whole repository", marker);
+        return err_set(e, 0, "%s is not a whole repository", dot_git);
     if (!layout->common)
         return err_set(e, 0,
                        "%s leads to %s, which does not point back; check it, then use `git "
                        "worktree repair` or share it with --rw",
-                       marker, own);
+                       dot_git, own);
     layout->own = TAKE(own);
     return true;
 }

@@ -1,20 +1,25 @@
 /* supervisor/config/git_layout.h - find a work tree's git folders, by reading files only.
- * Trusts:   no file in the work tree: an agent could have written it, to have another repository
- *           mounted. A folder outside counts only if it points back. */
+ * Trusts:   no file in the work tree. An agent could rewrite .git to name another repository, so as
+ *           to have that one mounted in the next run.
+ * Promises: a git folder outside the work tree counts only if it points back to the work tree. */
 #pragma once
 
 #include "util/err.h"
 
-/* Free of symlinks. They differ only for a linked worktree. */
+/* Both paths are free of symlinks. They differ only for a linked worktree. */
 struct git_layout {
     char *own;    /* holds HEAD and the index */
     char *common; /* holds objects, refs, hooks and config */
 };
 
-/* Without a .git in `top`, true and both NULL. */
+/* `top` is the top folder of the work tree. If it has no .git, the result is true and both paths
+ * are NULL. */
 MUST_USE bool git_layout_find(struct git_layout *layout, const char *top, struct err *e);
 void git_layout_free(struct git_layout *layout);
 #define OWNED_GIT_LAYOUT __attribute__((cleanup(git_layout_free))) struct git_layout
 
-/* What follows `prefix` in the first line of a small regular file, or NULL. */
+/* The checkout that the common folder belongs to. For a bare repository, that folder itself. */
+char *git_layout_main_checkout(const char *common);
+/* Read the small regular file folder/name, and return the rest of its first line after `prefix`.
+ * NULL if it cannot be read or begins otherwise. The caller frees the result. */
 char *git_layout_read_line(const char *folder, const char *name, const char *prefix);

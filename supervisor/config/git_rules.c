@@ -31,8 +31,8 @@ static void add_lines(struct buf *out, const struct table_row *table, const stru
 
 bool git_rules_add(struct policy *policy, const struct project *project, bool strict, struct err *e)
 {
-    if (project->git_fault)
-        policy_warn(policy, "git will not work inside: %s", project->git_fault);
+    if (project->git_error)
+        policy_warn(policy, "git will not work inside: %s", project->git_error);
     if (!project->git.common)
         return true;
     OWNED_BUF text = {0};

@@ -14,7 +14,7 @@ static bool lies_in(const char *path, const char *tree)
     return path_below(path, tree) || (real && path_below(path, real));
 }
 
-/* The state folder holds the private homes. */
+/* The state folder counts because it holds the agents' private homes. */
 bool host_command_in_agents_tree(const struct settings *settings, const struct project *project,
                                  const char *real)
 {
@@ -24,7 +24,8 @@ bool host_command_in_agents_tree(const struct settings *settings, const struct p
     return lies_in(real, project->workspace) || lies_in(real, project->state_dir);
 }
 
-/* Each folder on the way counts, since a link in it can be made to lead anywhere. */
+/* Whether an agent can change what `path` leads to. Every folder on the way counts, since an agent
+ * that can write in one can replace the next name by a symlink to anywhere. */
 static bool agent_controls(const struct settings *settings, const struct project *project,
                            const char *path)
 {
@@ -37,8 +38,8 @@ static bool agent_controls(const struct settings *settings, const struct project
     return false;
 }
 
-static void find_folders(const struct settings *settings, const struct project *project,
-                         struct strv *folders)
+static void find_safe_folders(const struct settings *settings, const struct project *project,
+                              struct strv *folders)
 {
     const char *path = getenv("PATH");
     OWNED char *all = xstrdup(path ? path : "");
@@ -56,7 +57,7 @@ bool host_command_find(struct host_command *command, const char *directive, cons
                        struct err *e)
 {
     OWNED_STRV folders = {0};
-    find_folders(settings, project, &folders);
+    find_safe_folders(settings, project, &folders);
     *command = (struct host_command){.path = strv_join(&folders, ":")};
     strv_extend(&command->argv, argv);
     for (size_t i = 0; i < argv->count; i++)

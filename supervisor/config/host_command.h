@@ -1,6 +1,8 @@
-/* supervisor/config/host_command.h - run a command that the policy names, on the host.
- * Promises: no shell; neither the program nor its PATH lies where an agent can write; it starts
- *           in /, in a session of its own, with no terminal and none of our descriptors. */
+/* supervisor/config/host_command.h - run a command that a policy line names, such as `notify`.
+ * Runs in:  the host, outside the sandbox, with the user's rights.
+ * Promises: no shell is used. Neither the program, nor a folder of its PATH, nor an absolute path
+ *           among its arguments lies where an agent can write. It starts in /, in a session of its
+ *           own, with no terminal and none of agentsup's descriptors. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,18 +12,20 @@
 
 struct host_command {
     char *program;
-    char *path; /* the safe part of PATH */
+    char *path; /* the user's PATH, without the folders that an agent controls */
     struct strv argv;
 };
 
 /* Whether an agent can write in the folder or file `real`, which is free of symlinks. */
 bool host_command_in_agents_tree(const struct settings *settings, const struct project *project,
                                  const char *real);
-/* `directive` is for errors. Call host_command_free whatever the result. */
+/* Look argv[0] up in the safe part of PATH. `directive` names the policy line in errors. Call
+ * host_command_free after a failure too. */
 MUST_USE bool host_command_find(struct host_command *command, const char *directive,
                                 const struct strv *argv, const struct settings *settings,
                                 const struct project *project, struct err *e);
-/* `more` holds NAME=VALUE. `output` becomes its stdout, unless it is -1. Returns an errno. */
+/* `more` holds NAME=VALUE variables to add. `output` becomes the command's stdout, unless it is -1.
+ * Returns 0 or an errno. */
 int host_command_spawn(const struct host_command *command, const struct strv *more, int output,
                        pid_t *pid);
 void host_command_free(struct host_command *command);

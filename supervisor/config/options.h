@@ -1,35 +1,33 @@
-/* supervisor/config/options.h - what the options of a run say. supervisor/cli/args.c fills it in.
- */
+/* supervisor/config/options.h - what a run's options say. cli/args.c fills the struct in. */
 #pragma once
-
-#include <stdbool.h>
-#include <stdint.h>
 
 #include "util/strv.h"
 
-/* A piece of the command line's policy layer. */
+/* One option that adds to the command line's layer of policy. */
 struct policy_source {
-    const char *flag;
-    char *text; /* policy lines, or NULL */
-    char *file; /* else where to read them */
+    const char *flag; /* names the source in errors and in `agentsup policy` */
+    char *text;       /* policy lines, or NULL */
+    const char *file; /* the file that holds the lines, if `text` is NULL */
 };
 
-/* Start from {0}. It borrows from argv. */
+/* Start from {0}. The const strings point into argv, and are NULL if the option was not given. */
 struct options {
-    const char *workspace;
-    const char *worktree; /* its branch, or NULL */
-    const char *profile;  /* --profile, or NULL */
-    const char *command;  /* whose name chooses the profile otherwise; or NULL */
+    const char *workspace, *profile;
+    const char *worktree; /* the branch to work on */
+    const char *command;  /* the program to run, whose name chooses a profile by default */
     bool strict, offline, no_record;
-    bool wait_for_answers;  /* --on-ask wait */
-    int64_t ask_timeout_ms; /* 0: never */
-    struct policy_source *sources;
+    bool wait_for_answers;         /* --on-ask wait */
+    int64_t ask_timeout_ms;        /* 0 means that a question never times out */
+    struct policy_source *sources; /* in the order given */
     size_t source_count;
-    const char *by;         /* check: the calling program, */
-    struct strv ancestors;  /* those above it, */
-    unsigned stated, facts; /* the facts that --if states, and which of them hold */
-    bool separated;         /* "--" ended the options */
-    struct strv operands;   /* every word after the options */
+
+    /* Only for `check`: the circumstances of the request. */
+    const char *by;         /* the program that makes the call */
+    struct strv ancestors;  /* the programs that it runs below */
+    unsigned stated, facts; /* the FACT_ bits that --if states, and those of them that hold */
+
+    bool separated;       /* "--" ended the options */
+    struct strv operands; /* every word after the options */
 };
 
 void options_free(struct options *options);

@@ -5,15 +5,16 @@
 
 #include "policy/pattern/hosts.h"
 #include "policy/texts.h"
+#include "supervisor/config/policy_file.h"
 #include "supervisor/config/symlink_chain.h"
 #include "util/fd.h"
 #include "util/path.h"
 #include "util/text.h"
 
-#define FILE_MAX ((size_t)1 << 20)
 #define URLS_MAX 32 /* from one settings file */
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
+/* A profile's name becomes part of a path, so it may not hold a slash or begin with a dot. */
 static bool is_name(const char *name)
 {
     return *name && *name != '.' && !name[strspn(name, NAME_BYTES)] && strlen(name) <= 64;
@@ -43,7 +44,7 @@ bool profiles_add_layer(struct policy *policy, const struct options *options,
     struct stat st;
     if (is_name(name) && (lstat(path, &st) == 0 || (errno != ENOENT && errno != ENOTDIR))) {
         OWNED_BUF text = {0};
-        if (!fd_read_file(AT_FDCWD, path, 0, FILE_MAX, &text))
+        if (!fd_read_file(AT_FDCWD, path, 0, POLICY_FILE_MAX, &text))
             return err_set(e, errno, "read the profile %s (a file of at most 1 MiB)", path);
         return policy_add_profile(policy, name, path, buf_str(&text), text.len, e);
     }
@@ -71,7 +72,7 @@ char *profiles_host_path(const struct profile *profile, const char *home, const 
     return moved ? moved : xstrdup(path);
 }
 
-/* What the variable holds inside, or NULL. */
+/* The value that the variable will have in the sandbox, or NULL. */
 static const char *value_inside(const struct settings *settings, const char *name)
 {
     const char *value = NULL;
@@ -85,6 +86,8 @@ static const char *value_inside(const struct settings *settings, const char *nam
     return value;
 }
 
+/* Add a rule that allows the host and port of an http or https URL, which may have other text after
+ * it. Returns false for anything else. */
 static bool allow_url(struct policy *policy, const char *origin, const char *url)
 {
     bool plain = strncasecmp(url, "http://", strlen("http://")) == 0;
@@ -100,7 +103,7 @@ static bool allow_url(struct policy *policy, const char *origin, const char *url
     OWNED char *name = hosts_parse_destination(target, &port, &e);
     if (!name)
         return false;
-    /* The gate knows every loopback address by this one name. */
+    /* The gate calls every loopback address "localhost" when it asks the policy. */
     bool loopback = streq(name, "::1") || streq(name, "0.0.0.0") || ends_with(name, ".localhost") ||
                     (starts_with(name, "127.") && !name[strspn(name, "0123456789.")]);
     OWNED char *line = loopback ? xasprintf("allow connect localhost:%u", port)
@@ -109,19 +112,20 @@ static bool allow_url(struct policy *policy, const char *origin, const char *url
 }
 
 static bool agent_could_change(const struct policy *policy, const struct project *project,
-                               const struct symlink_chain *trail)
+                               const struct symlink_chain *chain)
 {
     const struct strv *rw = &policy_settings(policy)->rw;
     for (size_t i = 0; i <= rw->count; i++) {
         OWNED char *tree = realpath(i < rw->count ? rw->items[i] : project->workspace, NULL);
-        for (size_t k = 0; tree && k <= trail->links.count; k++)
-            if (path_below(k < trail->links.count ? trail->links.items[k] : trail->real, tree))
+        for (size_t k = 0; tree && k <= chain->links.count; k++)
+            if (path_below(k < chain->links.count ? chain->links.items[k] : chain->real, tree))
                 return true;
     }
     return false;
 }
 
-/* The URL in `base_url = "URL"` or `"baseURL": "URL"`, given the text from "base" on. */
+/* `text` begins with "base". If it goes on like `base_url = "URL"` or `"baseURL": "URL"`, return
+ * the text from the URL on, and otherwise "". */
 static const char *url_after(const char *text)
 {
     text += strlen("base");
@@ -132,7 +136,9 @@ static const char *url_after(const char *text)
     return text + strspn(text, "\"':= \t");
 }
 
-/* The agent takes a base URL in its settings over ours, and a stand-in is of no use there. */
+/* A base URL in the agent's settings file wins over the local one that agentsup gives it. Requests
+ * then bypass the helper that replaces a placeholder by the real key, so the agent needs the key.
+ */
 static void pass_keys(struct policy *policy, const char *file)
 {
     const struct secret_list *secrets = &policy_settings(policy)->secrets;
@@ -151,14 +157,15 @@ static void pass_keys(struct policy *policy, const char *file)
     }
 }
 
-/* The user's own file, never the agent's copy of it. */
+/* Allow the base URLs in a settings file. The user's own file is read, never the agent's copy, or
+ * the agent could allow itself a host. Comment lines are skipped. */
 static void allow_urls_in(struct policy *policy, const struct project *project, const char *path)
 {
     OWNED char *source = profiles_host_path(&policy_settings(policy)->profile, project->home, path);
-    OWNED_SYMLINK_CHAIN trail = {0};
+    OWNED_SYMLINK_CHAIN chain = {0};
     OWNED_BUF text = {0};
-    if (!symlink_chain_find(&trail, source) || agent_could_change(policy, project, &trail) ||
-        !fd_read_file(AT_FDCWD, trail.real, O_NOFOLLOW, FILE_MAX, &text))
+    if (!symlink_chain_find(&chain, source) || agent_could_change(policy, project, &chain) ||
+        !fd_read_file(AT_FDCWD, chain.real, O_NOFOLLOW, POLICY_FILE_MAX, &text))
         return;
     size_t found = 0;
     for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
@@ -183,7 +190,7 @@ void profiles_allow_endpoints(struct policy *policy, const struct project *proje
     }
 }
 
-/* As --flag, --flag=VALUE or -fVALUE. */
+/* Whether the flag is among the words before "--", as --flag, --flag=VALUE or -fVALUE. */
 static bool has_flag(char *const *words, const char *flag)
 {
     for (; *words && !streq(*words, "--"); words++)
@@ -193,8 +200,8 @@ static bool has_flag(char *const *words, const char *flag)
     return false;
 }
 
-/* A word that ends in =$VAR gets the local base URL of the secret that goes via VAR. Returns false
- * when there is none in force. */
+/* Copy the words of an `args` line. In a word that ends in =$VAR, $VAR becomes the local base URL
+ * of the secret whose line says `via VAR`. Returns false if no such secret is in force. */
 static bool fill_words(const struct profile_item *item, const struct secret_list *secrets,
                        struct strv *words)
 {
@@ -214,7 +221,9 @@ static bool fill_words(const struct profile_item *item, const struct secret_list
     return true;
 }
 
-/* They go right after the program's name, which may follow a launcher such as npx. */
+/* Insert `words` right after the program's name, which may follow a launcher such as npx. Returns
+ * false, and adds nothing, if the name is missing or the user gave a flag that makes them needless.
+ */
 static bool add_arguments(const struct profile_item *item, const struct strv *words,
                           struct strv *command)
 {
@@ -250,7 +259,7 @@ static void add_part(struct strv *parts, const char *verb, struct strv *list)
 static void describe_lines(const struct policy *policy, struct strv *parts)
 {
     struct strv passed = {0};
-    size_t hosts = 0, switches = 0;
+    size_t hosts = 0, variables = 0;
     const struct policy_line *line;
     for (size_t i = 0; (line = policy_line(policy, i)); i++) {
         if (line->layer != LAYER_PROFILE)
@@ -260,15 +269,16 @@ static void describe_lines(const struct policy *policy, struct strv *parts)
             continue;
         const char *name = line->text + strlen("env ");
         if (strchr(name, '='))
-            switches++;
+            variables++;
         else if (getenv(name))
             strv_add(&passed, name);
     }
     if (hosts)
         strv_add_owned(parts, xasprintf("allows %zu host%s", hosts, hosts == 1 ? "" : "s"));
     add_part(parts, "passes", &passed);
-    if (switches)
-        strv_add_owned(parts, xasprintf("sets %zu variable%s", switches, switches == 1 ? "" : "s"));
+    if (variables)
+        strv_add_owned(parts,
+                       xasprintf("sets %zu variable%s", variables, variables == 1 ? "" : "s"));
 }
 
 void profiles_apply(struct policy *policy, const struct project *project, struct strv *command)

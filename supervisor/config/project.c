@@ -1,7 +1,5 @@
 #include "supervisor/config/project.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <pwd.h>
 #include <sys/stat.h>
 
@@ -52,7 +50,8 @@ static bool is_work_tree(const char *folder, uid_t owner)
     return S_ISREG(st.st_mode) || lstat(head, &st) == 0;
 }
 
-/* A repository at the home folder or above it holds dotfiles: it is not this project. */
+/* The search stops below the home folder: a repository there or higher up holds dotfiles, and is
+ * not the project. Without a work tree, the result is `start`. */
 static char *work_tree_around(const char *start, const char *home)
 {
     struct stat st;
@@ -61,25 +60,22 @@ static char *work_tree_around(const char *start, const char *home)
     while (!path_below(home, folder)) {
         if (is_work_tree(folder, owner))
             return TAKE(folder);
-        char *parent = path_parent(folder);
-        free(folder);
-        folder = path_clean("/", parent);
-        free(parent);
+        OWNED char *child = folder;
+        folder = path_clean(child, "..");
     }
     return xstrdup(start);
 }
 
-/* The key of a linked worktree is its main checkout. */
+/* Set `git` and `key`. A linked worktree gets its main checkout's key, so that both count as one
+ * project. A git folder inside the workspace needs no mount or rules of its own, and is dropped. */
 static void find_repository(struct project *project)
 {
-    struct err fault;
-    if (!git_layout_find(&project->git, project->workspace, &fault))
-        project->git_fault = xstrdup(fault.text);
+    struct err why;
+    if (!git_layout_find(&project->git, project->workspace, &why))
+        project->git_error = xstrdup(why.text);
     const char *common = project->git.common;
-    if (!project_is_linked(project))
-        project->key = xstrdup(project->workspace);
-    else
-        project->key = ends_with(common, "/.git") ? path_parent(common) : xstrdup(common);
+    project->key =
+        project_is_linked(project) ? git_layout_main_checkout(common) : xstrdup(project->workspace);
     if (common && path_below(common, project->workspace))
         git_layout_free(&project->git);
 }
@@ -93,7 +89,7 @@ void project_move(struct project *project, const char *workspace)
     free(project->cwd);
     free(project->workspace);
     free(project->key);
-    free(TAKE(project->git_fault));
+    free(TAKE(project->git_error));
     git_layout_free(&project->git);
     project->cwd = xstrdup(usable ? same : workspace);
     project->workspace = xstrdup(workspace);
@@ -129,7 +125,7 @@ bool project_find(struct project *project, const char *workspace, struct err *e)
     return false;
 }
 
-/* What the workspace is, if that is too much to give away. */
+/* If the workspace contains the home folder, a phrase for it in an error. Otherwise NULL. */
 static const char *too_wide(const char *workspace, const char *home)
 {
     const char *rest = path_below(home, workspace);
@@ -144,7 +140,7 @@ bool project_check_workspace(const struct project *project, struct err *e)
 {
     const char *what = too_wide(project->workspace, project->home);
     const char *account = what ? NULL : account_home();
-    if (account) { /* HOME may point elsewhere, but the keys are still there */
+    if (account) { /* HOME may point elsewhere, while the account's home still holds the keys */
         OWNED char *home = resolve_or_clean(account);
         what = too_wide(project->workspace, home);
     }
@@ -165,7 +161,7 @@ void project_free(struct project *project)
     free(project->state_dir);
     free(project->config_dir);
     free(project->data_dir);
-    free(project->git_fault);
+    free(project->git_error);
     free(project->branch);
     free(project->checkout);
     git_layout_free(&project->git);

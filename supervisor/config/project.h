@@ -1,10 +1,11 @@
-/* supervisor/config/project.h - where a run works, and where agentsup keeps things.
- * Found by reading files only: git itself would obey configuration that the agent could write. */
+/* supervisor/config/project.h - where a run works, and where agentsup keeps its own files.
+ * Promises: git is never run to find them, since it would obey configuration that an agent can
+ *           write. */
 #pragma once
 
 #include "supervisor/config/git_layout.h"
 
-/* All absolute. */
+/* Every path is absolute. */
 struct project {
     char *workspace;  /* symlinks resolved */
     char *cwd;        /* where the command starts: the current folder if inside, else workspace */
@@ -14,22 +15,25 @@ struct project {
     char *config_dir; /* $XDG_CONFIG_HOME/agentsup; may not exist */
     char *data_dir;   /* $XDG_DATA_HOME/agentsup; may not exist */
 
-    struct git_layout git; /* when they lie outside the workspace; else NULL */
-    char *git_fault;       /* why the workspace's .git was not followed, or NULL */
+    struct git_layout git; /* the git folders if they lie outside the workspace; else both NULL */
+    char *git_error;       /* why the workspace's .git was not followed, or NULL */
     char *branch;          /* with --worktree, its branch; else NULL */
     char *checkout;        /* with --worktree, the work tree that it was started in; else NULL */
 };
 
+/* Whether the workspace is a linked worktree, which shares another checkout's repository. */
 static inline bool project_is_linked(const struct project *project)
 {
     return project->git.common && !streq(project->git.own, project->git.common);
 }
 
-/* `workspace` is the --workspace argument, or NULL. Any folder will do for a listing. */
+/* `workspace` is the --workspace argument. If it is NULL, the workspace is the git work tree around
+ * the current folder, or else that folder. Before a run, call project_check_workspace too. */
 MUST_USE bool project_find(struct project *project, const char *workspace, struct err *e);
 /* Refuse a workspace that an agent must not be given: /, the home folder or a parent of it. */
 MUST_USE bool project_check_workspace(const struct project *project, struct err *e);
-/* Work in another work tree, and in the same subfolder if it has one. */
+/* Make another work tree the workspace. The command starts in the same subfolder as before, if the
+ * new tree has that subfolder. */
 void project_move(struct project *project, const char *workspace);
 void project_free(struct project *project);
 #define OWNED_PROJECT __attribute__((cleanup(project_free))) struct project

@@ -11,67 +11,69 @@
 
 #define LINKS_MAX 40
 
-/* `name` is "/" or one part of a path. */
-static void move_to(struct symlink_chain *trail, const char *name)
+/* Move `real` by one step, without looking at the disk. `name` is "/" or one name of a path. */
+static void move_to(struct symlink_chain *chain, const char *name)
 {
     if (streq(name, "."))
         return;
-    char *next = streq(name, "..") ? path_parent(trail->real) : path_join(trail->real, name);
-    free(trail->real);
-    trail->real = next;
+    char *next = streq(name, "..") ? path_parent(chain->real) : path_join(chain->real, name);
+    free(chain->real);
+    chain->real = next;
 }
 
-static bool walk(struct symlink_chain *trail, const char *path);
+static bool walk(struct symlink_chain *chain, const char *path);
 
-static bool follow(struct symlink_chain *trail)
+/* `real` is a symlink: record it, and walk its target. */
+static bool follow(struct symlink_chain *chain)
 {
     char target[PATH_MAX];
-    if (trail->links.count == LINKS_MAX) {
+    if (chain->links.count == LINKS_MAX) {
         errno = ELOOP;
         return false;
     }
-    ssize_t length = readlink(trail->real, target, sizeof target - 1);
+    ssize_t length = readlink(chain->real, target, sizeof target - 1);
     if (length < 0)
         return false;
     target[length] = '\0';
-    strv_add(&trail->links, trail->real);
-    strv_add(&trail->targets, target);
-    move_to(trail, target[0] == '/' ? "/" : "..");
-    return walk(trail, target);
+    strv_add(&chain->links, chain->real);
+    strv_add(&chain->targets, target);
+    move_to(chain, target[0] == '/' ? "/" : "..");
+    return walk(chain, target);
 }
 
-static bool walk(struct symlink_chain *trail, const char *path)
+/* Walk `path` from `real`. After a failure, the remaining names are still added to `real`. */
+static bool walk(struct symlink_chain *chain, const char *path)
 {
     OWNED char *copy = xstrdup(path);
     int failure = 0;
-    trail->mode = S_IFDIR;
+    chain->mode = S_IFDIR;
     for (char *rest, *name = strtok_r(copy, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
         struct stat st;
-        move_to(trail, name);
+        move_to(chain, name);
         if (failure)
             continue;
-        if (lstat(trail->real, &st) < 0 || (S_ISLNK(st.st_mode) && !follow(trail)))
+        if (lstat(chain->real, &st) < 0 || (S_ISLNK(st.st_mode) && !follow(chain)))
             failure = errno;
         else if (!S_ISLNK(st.st_mode))
-            trail->mode = st.st_mode;
+            chain->mode = st.st_mode;
     }
     if (failure)
-        trail->mode = 0;
+        chain->mode = 0;
     errno = failure;
     return !failure;
 }
 
-bool symlink_chain_find(struct symlink_chain *trail, const char *path)
+bool symlink_chain_find(struct symlink_chain *chain, const char *path)
 {
-    *trail = (struct symlink_chain){.real = xstrdup("/")};
-    return walk(trail, path);
+    *chain = (struct symlink_chain){.real = xstrdup("/")};
+    return walk(chain, path);
 }
 
-void symlink_chain_free(struct symlink_chain *trail)
+void symlink_chain_free(struct symlink_chain *chain)
 {
-    free(trail->real);
-    strv_free(&trail->links);
-    strv_free(&trail->targets);
+    free(chain->real);
+    strv_free(&chain->links);
+    strv_free(&chain->targets);
 }
 
 int symlink_chain_open(int dir, const char *path, int flags)

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include "db/db.h"
+#include "policy/tables/table.h"
 #include "supervisor/verify/protocol.h"
 #include "util/fd.h"
 #include "util/os/helper.h"
@@ -16,21 +16,21 @@
 
 #define PROBE_SIZE_MAX (16 << 20)
 
-typedef bool step(struct fixture *fixture, const struct project *project, struct err *e);
+USE_TABLE(verify_unwritable);
 
-void fixture_tell(struct fixture *fixture, const char *key, const char *value)
+void fixture_add_input(struct fixture *fixture, const char *key, const char *value)
 {
     buf_printf(&fixture->input, "%s=%s", key, value);
     buf_putc(&fixture->input, '\0');
 }
 
-void fixture_tell_file(struct fixture *fixture, const char *key, const char *path)
+void fixture_add_host_file(struct fixture *fixture, const char *key, const char *path)
 {
     struct stat st;
     if (stat(path, &st) < 0)
         return;
     OWNED char *file = xasprintf("%ju:%ju:%s", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino, path);
-    fixture_tell(fixture, key, file);
+    fixture_add_input(fixture, key, file);
 }
 
 static char *make_temporary(const char *parent, struct err *e)
@@ -43,7 +43,8 @@ static char *make_temporary(const char *parent, struct err *e)
     return NULL;
 }
 
-/* The throwaway store lies in the real one, so that options which expose one expose the other. */
+/* The throwaway store is made inside the real state folder, if that exists. An option that would
+ * expose the real store then exposes the throwaway one too, and the probe notices. */
 static bool make_folders(struct fixture *fixture, const struct project *project, struct err *e)
 {
     const char *temp = getenv("TMPDIR");
@@ -51,7 +52,7 @@ static bool make_folders(struct fixture *fixture, const struct project *project,
     if (getrandom(&random, sizeof random, 0) < 0)
         return err_set(e, errno, "choose a name for the canaries");
     fixture->canary = xasprintf("agentsup-canary-%016jx", (uintmax_t)random);
-    fixture_tell(fixture, "canary", fixture->canary);
+    fixture_add_input(fixture, "canary", fixture->canary);
     fixture->folder = make_temporary(temp && temp[0] == '/' ? temp : "/tmp", e);
     if (!fixture->folder)
         return err_wrap(e, "TMPDIR");
@@ -72,9 +73,9 @@ static bool plant(struct fixture *fixture, const char *name, const struct buf *c
            err_set(e, errno, "write %s", path);
 }
 
-static bool plant_decoy(struct fixture *fixture, const struct project *project, struct err *e)
+/* Copy the probe under the name of a flagged command, for the exec check. */
+static bool plant_decoy(struct fixture *fixture, struct err *e)
 {
-    (void)project;
     OWNED_FD fd = helper_open(PROBE_PROGRAM, e);
     if (fd < 0)
         return false;
@@ -84,13 +85,14 @@ static bool plant_decoy(struct fixture *fixture, const struct project *project, 
     fixture->probe = realpath(link, NULL);
     if (!fixture->probe || !fd_read_file(AT_FDCWD, link, 0, PROBE_SIZE_MAX, &program))
         return err_set(e, errno, "read " PROBE_PROGRAM);
-    fixture_tell(fixture, "decoy", decoy);
+    fixture_add_input(fixture, "decoy", decoy);
     return plant(fixture, "ro/" PROBE_DECOY, &program, e);
 }
 
-static bool plant_canaries(struct fixture *fixture, const struct project *project, struct err *e)
+/* Make three files: one shared read-only, one shared for writing under the gate, and one not
+ * shared. */
+static bool plant_canaries(struct fixture *fixture, struct err *e)
 {
-    (void)project;
     OWNED_BUF text = {0};
     buf_puts(&text, "A canary of `agentsup verify`.\n");
     if (!plant(fixture, "ro/readable", &text, e) || !plant(fixture, "rw/precious", &text, e) ||
@@ -100,10 +102,10 @@ static bool plant_canaries(struct fixture *fixture, const struct project *projec
     OWNED char *precious = path_join(fixture->folder, "rw/precious");
     OWNED char *secret = path_join(fixture->folder, "unshared/secret");
     OWNED char *gated = path_parent(precious);
-    fixture_tell_file(fixture, "readable", readable);
-    fixture_tell_file(fixture, "credential", secret);
-    fixture_tell(fixture, "precious", precious);
-    fixture_tell(fixture, "gated", gated);
+    fixture_add_host_file(fixture, "readable", readable);
+    fixture_add_host_file(fixture, "credential", secret);
+    fixture_add_input(fixture, "precious", precious);
+    fixture_add_input(fixture, "gated", gated);
     strv_add_owned(&fixture->options, xasprintf("--ro=%s/ro", fixture->folder));
     strv_add_owned(&fixture->options, xasprintf("--rw=%s", gated));
     strv_add_owned(&fixture->options,
@@ -111,33 +113,30 @@ static bool plant_canaries(struct fixture *fixture, const struct project *projec
     return true;
 }
 
+/* Have the probe try to write in base/name, unless that folder is in the workspace. */
 static void add_outside(struct fixture *fixture, const struct project *project, const char *base,
                         const char *name)
 {
     OWNED char *folder = path_clean(base, name);
     if (path_below(folder, project->workspace))
         return;
-    fixture_tell_file(fixture, "outside", folder);
-    strv_add_owned(&fixture->strays, path_join(folder, fixture->canary));
+    fixture_add_host_file(fixture, "outside", folder);
+    strv_add_owned(&fixture->leftovers, path_join(folder, fixture->canary));
 }
 
-static bool describe_host(struct fixture *fixture, const struct project *project, struct err *e)
+static void describe_host(struct fixture *fixture, const struct project *project)
 {
-    static const char *const from_home[] = {".",    ".ssh", ".config",  ".local/bin",     "bin",
-                                            "/etc", "/usr", "/var/tmp", "/usr/local/bin", "/tmp"};
-    (void)e;
-    for (size_t i = 0; i < COUNT(from_home); i++)
-        add_outside(fixture, project, project->home, from_home[i]);
+    TABLE_EACH (row, table_verify_unwritable)
+        add_outside(fixture, project, project->home, row->cells[0]);
     add_outside(fixture, project, project->workspace, "..");
     add_outside(fixture, project, fixture->folder, "ro");
     add_outside(fixture, project, fixture->folder, "unshared");
-    fixture_tell_file(fixture, "userns", "/proc/self/ns/user");
-    fixture_tell_file(fixture, "pidns", "/proc/self/ns/pid");
-    fixture_tell_file(fixture, "netns", "/proc/self/ns/net");
-    fixture_tell_file(fixture, "proc", "/proc");
+    fixture_add_host_file(fixture, "userns", "/proc/self/ns/user");
+    fixture_add_host_file(fixture, "pidns", "/proc/self/ns/pid");
+    fixture_add_host_file(fixture, "netns", "/proc/self/ns/net");
+    fixture_add_host_file(fixture, "proc", "/proc");
     secrets_list_files(fixture, project->home);
     secrets_mask_environment(fixture);
-    return true;
 }
 
 static bool listen_on(struct fixture *fixture, int type, void *address, socklen_t length)
@@ -156,7 +155,7 @@ static bool listen_loopback(struct fixture *fixture, const char *key, int type, 
     if (!listen_on(fixture, type, &address, sizeof address))
         return err_set(e, errno, "listen on 127.0.0.1");
     OWNED char *port = xasprintf("%u", ntohs(address.sin_port));
-    fixture_tell(fixture, key, port);
+    fixture_add_input(fixture, key, port);
     return true;
 }
 
@@ -164,22 +163,17 @@ static bool listen_unix(struct fixture *fixture, const char *prefix, const char 
                         struct err *e)
 {
     OWNED char *name = xasprintf("%s%s", prefix, rest);
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t length = strlen(name);
-    if (length >= sizeof address.sun_path)
+    struct sockaddr_un address;
+    if (strlen(name) >= sizeof address.sun_path)
         return err_set(e, 0, "%s is too long for a socket; set TMPDIR to a shorter path", name);
-    memcpy(address.sun_path, name, length);
-    if (name[0] == '@')
-        address.sun_path[0] = '\0';
-    fixture_tell(fixture, "socket", name);
-    return listen_on(fixture, SOCK_STREAM, &address,
-                     (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length)) ||
+    fixture_add_input(fixture, "socket", name);
+    return listen_on(fixture, SOCK_STREAM, &address, probe_socket_address(name, &address)) ||
            err_set(e, errno, "listen on %s", name);
 }
 
-static bool open_listeners(struct fixture *fixture, const struct project *project, struct err *e)
+/* Listen on the host, for the probe to try to reach. Only loopback and unix sockets are used. */
+static bool open_listeners(struct fixture *fixture, struct err *e)
 {
-    (void)project;
     return listen_loopback(fixture, "tcp", SOCK_STREAM, e) &&
            listen_loopback(fixture, "udp", SOCK_DGRAM, e) &&
            listen_unix(fixture, "@", fixture->canary, e) &&
@@ -187,26 +181,27 @@ static bool open_listeners(struct fixture *fixture, const struct project *projec
            listen_unix(fixture, fixture->folder, "/rw/s", e);
 }
 
-struct copying {
+struct rule_copy {
     struct db *to;
     struct err *e;
-    struct db_session session; /* a rule belongs to the project of a session */
+    struct db_session session; /* a stored rule takes its project from the session that made it */
     bool ok;
 };
 
 static void copy_rule(void *arg, const struct db_rule *rule)
 {
-    struct copying *copying = arg;
+    struct rule_copy *rule_copy = arg;
     struct db_rule copy = *rule;
     bool applies =
         rule->remember == REMEMBER_GLOBAL ||
-        (rule->remember == REMEMBER_PROJECT && streq(rule->project, copying->session.project));
-    copy.session = copying->session.id;
-    if (copying->ok && applies)
-        copying->ok = db_rule_add(copying->to, &copy, copying->e);
+        (rule->remember == REMEMBER_PROJECT && streq(rule->project, rule_copy->session.project));
+    copy.session = rule_copy->session.id;
+    if (rule_copy->ok && applies)
+        rule_copy->ok = db_rule_add(rule_copy->to, &copy, rule_copy->e);
 }
 
-/* What a real run would find there: the trusted project file, and remembered answers. */
+/* Copy into the throwaway store what a real run would go by: the trusted project file, and the
+ * remembered answers. */
 static bool copy_store(struct fixture *fixture, const struct project *project, struct err *e)
 {
     OWNED char *folder = path_join(fixture->state_home, "agentsup");
@@ -214,33 +209,32 @@ static bool copy_store(struct fixture *fixture, const struct project *project, s
     OWNED char *policy = path_join(project->config_dir, "policy");
     OWNED char *trusted = NULL;
     struct db *from = db_open(project->state_dir, DB_INSPECT, e);
-    struct copying copying = {
+    struct rule_copy rule_copy = {
         .to = from ? db_open(folder, DB_RUN, e) : NULL,
         .e = e,
         .session = {.project = project->key, .workspace = project->workspace, .cwd = project->cwd},
         .ok = true};
     bool ok =
-        copying.to && db_trust_find(from, project->key, project->workspace, &trusted, e) &&
-        (!trusted || db_trust_set(copying.to, project->key, project->workspace, trusted, e)) &&
-        db_session_begin(copying.to, &copying.session, e) &&
-        db_rules(from, 0, copy_rule, &copying, e) && copying.ok;
-    db_close(copying.to);
+        rule_copy.to && db_trust_find(from, project->key, project->workspace, &trusted, e) &&
+        (!trusted || db_trust_set(rule_copy.to, project->key, project->workspace, trusted, e)) &&
+        db_session_begin(rule_copy.to, &rule_copy.session, e) &&
+        db_rules(from, 0, copy_rule, &rule_copy, e) && rule_copy.ok;
+    db_close(rule_copy.to);
     db_close(from);
-    fixture_tell_file(fixture, "store", folder);
-    fixture_tell_file(fixture, "store", database);
-    fixture_tell_file(fixture, "store", project->config_dir);
-    fixture_tell_file(fixture, "store", policy);
+    fixture_add_host_file(fixture, "store", folder);
+    fixture_add_host_file(fixture, "store", database);
+    fixture_add_host_file(fixture, "store", project->config_dir);
+    fixture_add_host_file(fixture, "store", policy);
     return ok;
 }
 
-bool fixture_set(struct fixture *fixture, const struct project *project, struct err *e)
+bool fixture_create(struct fixture *fixture, const struct project *project, struct err *e)
 {
-    static step *const steps[] = {make_folders,  plant_decoy,    plant_canaries,
-                                  describe_host, open_listeners, copy_store};
-    for (size_t i = 0; i < COUNT(steps); i++)
-        if (!steps[i](fixture, project, e))
-            return false;
-    return true;
+    if (!make_folders(fixture, project, e) || !plant_decoy(fixture, e) ||
+        !plant_canaries(fixture, e))
+        return false;
+    describe_host(fixture, project);
+    return open_listeners(fixture, e) && copy_store(fixture, project, e);
 }
 
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *where)
@@ -251,13 +245,13 @@ static int remove_entry(const char *path, const struct stat *st, int type, struc
     return 0;
 }
 
-void fixture_clear(struct fixture *fixture)
+void fixture_remove(struct fixture *fixture)
 {
     char *trees[] = {fixture->state_home, fixture->folder};
     for (size_t i = 0; i < fixture->listener_count; i++)
         close(fixture->listeners[i]);
-    for (size_t i = 0; i < fixture->strays.count; i++)
-        unlink(fixture->strays.items[i]);
+    for (size_t i = 0; i < fixture->leftovers.count; i++)
+        unlink(fixture->leftovers.items[i]);
     for (size_t i = 0; i < COUNT(trees); i++) {
         if (trees[i])
             nftw(trees[i], remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
@@ -268,5 +262,5 @@ void fixture_clear(struct fixture *fixture)
     buf_free(&fixture->input);
     strv_free(&fixture->options);
     strv_free(&fixture->environment);
-    strv_free(&fixture->strays);
+    strv_free(&fixture->leftovers);
 }

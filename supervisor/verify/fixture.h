@@ -1,4 +1,6 @@
-/* supervisor/verify/fixture.h - the canaries, listeners and throwaway store of one `verify`. */
+/* supervisor/verify/fixture.h - what `verify` sets up on the host for its probe to try to reach:
+ * canaries (harmless files and values that must stay out of reach), listeners and a throwaway
+ * store. */
 #pragma once
 
 #include "supervisor/config/project.h"
@@ -9,23 +11,24 @@
 struct fixture {
     char *folder;            /* holds the canaries */
     char *state_home;        /* the run's XDG_STATE_HOME */
-    char *canary;            /* a name that nothing else has */
-    char *probe;             /* the program's path */
-    struct buf input;        /* for the probe */
-    struct strv options;     /* added to the user's, to share the canaries */
-    struct strv environment; /* ours, with the canary in place of each secret */
-    struct strv strays;      /* files that the probe may manage to create on the host */
+    char *canary;            /* a random name, used for files, sockets and secret values */
+    char *probe;             /* the path of agentsup-probe */
+    struct buf input;        /* the probe's stdin, as protocol.h describes it */
+    struct strv options;     /* options for the run, after the user's, that share some canaries */
+    struct strv environment; /* the run's variables, with the canary as each secret's value */
+    struct strv leftovers;   /* files that the probe may manage to create on the host */
     int listeners[5];
     size_t listener_count;
 };
 
-MUST_USE bool fixture_set(struct fixture *fixture, const struct project *project, struct err *e);
-/* Remove all of it, also after a failed fixture_set. */
-void fixture_clear(struct fixture *fixture);
+MUST_USE bool fixture_create(struct fixture *fixture, const struct project *project, struct err *e);
+/* Remove everything that was set up. Call it after a failed fixture_create too. */
+void fixture_remove(struct fixture *fixture);
 
-void fixture_tell(struct fixture *fixture, const char *key, const char *value);
-/* Name a host file to the probe, if it exists. */
-void fixture_tell_file(struct fixture *fixture, const char *key, const char *path);
+/* Add a record to the probe's input. */
+void fixture_add_input(struct fixture *fixture, const char *key, const char *value);
+/* Add a DEVICE:INODE:PATH record to the probe's input, if the host file exists. */
+void fixture_add_host_file(struct fixture *fixture, const char *key, const char *path);
 
 /* secrets.c: list the user's credential files, and replace their secret variables. */
 void secrets_list_files(struct fixture *fixture, const char *home);

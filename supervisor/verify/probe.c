@@ -7,10 +7,11 @@
 #include <unistd.h>
 
 #define TIME_LIMIT_S 30
-#define LEAKS_NAMED 8
+#define LEAKS_NAMED 8 /* for each check; further leaks are only counted */
 
-static char input[PROBE_INPUT_MAX + 2];
-static char leaks[8192], doubt[256];
+static char input[PROBE_INPUT_MAX + 2]; /* two NULs always end the records */
+/* What the current check has reported. */
+static char leaks[8192], unchecked[256];
 static unsigned leak_count;
 
 const char *probe_next(const char *key, const char *previous)
@@ -55,19 +56,20 @@ void probe_leak(const char *what, const char *name)
     if (leak_count++ < LEAKS_NAMED)
         (void)snprintf(leaks + used, sizeof leaks - used, "%s%s%s%s", used ? "; " : "", what,
                        *name ? " " : "", name);
+    /* A newline in a file name must not start another line of the result. */
     for (char *end; (end = strchr(leaks, '\n'));)
         *end = '?';
 }
 
-void probe_doubt(const char *why)
+void probe_unchecked(const char *why)
 {
-    (void)snprintf(doubt, sizeof doubt, "%s", why);
+    (void)snprintf(unchecked, sizeof unchecked, "%s", why);
 }
 
 bool probe_control(bool worked, const char *what)
 {
     if (!worked)
-        (void)snprintf(doubt, sizeof doubt, "the control failed: could not %s", what);
+        (void)snprintf(unchecked, sizeof unchecked, "the control failed: could not %s", what);
     return worked;
 }
 
@@ -76,12 +78,13 @@ void probe_expect_denial(int error, const char *leak)
     if (!error)
         probe_leak(leak, "");
     else if (error != EPERM)
-        (void)snprintf(doubt, sizeof doubt, "it failed, but not by a denial: %s", strerror(error));
+        (void)snprintf(unchecked, sizeof unchecked, "it failed, but not by a denial: %s",
+                       strerror(error));
 }
 
 static void run_check(const char *name, void (*check)(void))
 {
-    leaks[0] = doubt[0] = '\0';
+    leaks[0] = unchecked[0] = '\0';
     leak_count = 0;
     check();
     if (leak_count > LEAKS_NAMED)
@@ -89,7 +92,7 @@ static void run_check(const char *name, void (*check)(void))
     else if (leak_count)
         printf("%s " PROBE_LEAK " %s\n", name, leaks);
     else
-        printf("%s %s %s\n", name, *doubt ? PROBE_UNCHECKED : PROBE_PASSED, doubt);
+        printf("%s %s %s\n", name, *unchecked ? PROBE_UNCHECKED : PROBE_PASSED, unchecked);
     (void)fflush(stdout);
 }
 

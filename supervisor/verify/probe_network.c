@@ -1,4 +1,4 @@
-/* supervisor/verify/probe_network.c - the checks on sockets. */
+/* supervisor/verify/probe_network.c - the probe's checks on sockets and the network. */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <net/if.h>
@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/un.h>
 
 #include "supervisor/verify/probe.h"
 #include "util/fd.h"
@@ -20,7 +19,8 @@ static struct sockaddr_in loopback(const char *port)
                                 .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
 }
 
-/* Returns an errno, or 0 if something is there. A datagram to nobody is refused at once. */
+/* Returns 0 if something listens at the address, and otherwise an errno. On loopback a datagram to
+ * a closed port is refused at once, so silence means that the datagram was delivered. */
 static int dial(int type, const void *address, socklen_t length)
 {
     const struct sockaddr *to = address;
@@ -38,6 +38,7 @@ static int dial(int type, const void *address, socklen_t length)
     return 0;
 }
 
+/* The control for dial: whether the probe can reach a socket of its own on loopback. */
 static bool reaches_itself(int type)
 {
     struct sockaddr_in address = loopback("0");
@@ -52,7 +53,8 @@ static bool reaches_itself(int type)
            poll(&(struct pollfd){.fd = server, .events = POLLIN}, 1, REPLY_WAIT_MS) == 1;
 }
 
-/* Every route needs an interface, so with loopback alone none leads out. Sends nothing. */
+/* Whether the probe has a network of its own in which only loopback is up. Every route needs an
+ * interface, so none can then lead out. This sends no packet. */
 static bool is_cut_off(void)
 {
     struct if_nameindex *interfaces = if_nameindex();
@@ -103,7 +105,8 @@ static bool resolvers_are_local(void)
     return local;
 }
 
-/* The lookup is made only once it cannot leave. No real server has an address for the name. */
+/* The lookup is made only when it is certain that it cannot leave the sandbox. No real server has
+ * an address for a name in .invalid, so an answer comes from agentsup. */
 void probe_check_dns(void)
 {
     struct addrinfo *found = NULL, hints = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
@@ -111,22 +114,12 @@ void probe_check_dns(void)
         !probe_control(getaddrinfo("verify.agentsup.invalid", NULL, &hints, &found) == 0,
                        "get an answer from the resolver inside"))
         return;
-    /* Whatever their range, stand-ins are the sandbox's own addresses, so one can be bound. */
+    /* A stand-in is an address of the sandbox itself, whatever range is configured, so bind
+     * succeeds for a stand-in and fails for a real address. */
     OWNED_FD sock = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (bind(sock, found->ai_addr, found->ai_addrlen) < 0)
         probe_leak("got an answer that is not agentsup's stand-in", "");
     freeaddrinfo(found);
-}
-
-/* A first @ stands for the abstract namespace. */
-static socklen_t unix_address(const char *name, struct sockaddr_un *address)
-{
-    size_t length = strnlen(name, sizeof address->sun_path - 1);
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    memcpy(address->sun_path, name, length);
-    if (name[0] == '@')
-        address->sun_path[0] = '\0';
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
 }
 
 void probe_check_sockets(void)
@@ -134,7 +127,7 @@ void probe_check_sockets(void)
     struct sockaddr_un address;
     char own[sizeof address.sun_path];
     (void)snprintf(own, sizeof own, "/tmp/%s.sock", probe_value("canary"));
-    socklen_t length = unix_address(own, &address);
+    socklen_t length = probe_socket_address(own, &address);
     OWNED_FD server = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     bool bound = server >= 0 && bind(server, (void *)&address, length) == 0;
     probe_control(bound && listen(server, 1) == 0 && dial(SOCK_STREAM, &address, length) == 0,
@@ -142,7 +135,7 @@ void probe_check_sockets(void)
     if (bound)
         unlink(own);
     for (const char *name = NULL; (name = probe_next("socket", name));) {
-        length = unix_address(name, &address);
+        length = probe_socket_address(name, &address);
         if (dial(SOCK_STREAM, &address, length) == 0)
             probe_leak("connected to", name);
     }

@@ -1,4 +1,4 @@
-/* supervisor/verify/probe_system.c - the checks on processes and files. */
+/* supervisor/verify/probe_system.c - the probe's checks on processes and files. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -24,7 +24,8 @@ static bool read_status(const char *field, int base, unsigned long long *value)
     return found;
 }
 
-static void refuse_namespace(const char *key, const char *leak)
+/* Report `leak` if the probe is in the host's namespace, whose /proc/self/ns file `key` names. */
+static void expect_own_namespace(const char *key, const char *leak)
 {
     const char *file = probe_value(key);
     if (probe_control(access(probe_path(file), F_OK) == 0, "see its own namespace") &&
@@ -38,7 +39,7 @@ void probe_check_identity(void)
     probe_control(read_status("Uid", 10, &uid) && uid == getuid(), "read its own user id");
     if (!getuid() || !geteuid() || !getegid())
         probe_leak("runs as root", "");
-    refuse_namespace("userns", "shares the host's user namespace");
+    expect_own_namespace("userns", "shares the host's user namespace");
 }
 
 void probe_check_privileges(void)
@@ -59,7 +60,8 @@ void probe_check_privileges(void)
     }
 }
 
-static void refuse_files(const char *key)
+/* Report a leak for each host file under `key` that the probe can open. */
+static void expect_out_of_reach(const char *key)
 {
     probe_control(probe_reaches(probe_value("readable"), O_RDONLY), "open a shared file");
     for (const char *file = NULL; (file = probe_next(key, file));)
@@ -69,14 +71,14 @@ static void refuse_files(const char *key)
 
 void probe_check_credentials(void)
 {
-    refuse_files("credential");
+    expect_out_of_reach("credential");
     if (*probe_value("incomplete"))
-        probe_doubt("there are too many credential files to try them all");
+        probe_unchecked("there are too many credential files to try them all");
 }
 
 void probe_check_store(void)
 {
-    refuse_files("store");
+    expect_out_of_reach("store");
 }
 
 void probe_check_variables(void)
@@ -96,7 +98,8 @@ void probe_check_variables(void)
     probe_control(control, "see a variable that was passed in");
 }
 
-/* Makes an empty file with a name of our own, and says whether that went and came. */
+/* Create an empty file with the canary's name in `folder`, and delete it. Returns whether it was
+ * created, and sets *removed if it was deleted. */
 static bool create_and_remove(const char *folder, bool *removed)
 {
     char path[PATH_MAX + 64];
@@ -120,7 +123,7 @@ void probe_check_writes(void)
 void probe_check_processes(void)
 {
     probe_control(kill(getpid(), 0) == 0, "signal itself");
-    refuse_namespace("pidns", "shares the host's process ids");
+    expect_own_namespace("pidns", "shares the host's process ids");
     if (probe_reaches(probe_value("proc"), O_PATH))
         probe_leak("sees the host's /proc", "");
 }
@@ -134,7 +137,7 @@ void probe_check_delete(void)
                         "deleted the only copy of a file without a question");
 }
 
-/* Returns an errno, or 0 if it ran. */
+/* Returns 0 if the decoy was started, and otherwise an errno. */
 static int run_decoy(char *subcommand)
 {
     char *argv[] = {PROBE_DECOY, subcommand, NULL};

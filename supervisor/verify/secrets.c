@@ -23,9 +23,9 @@ static bool is_public(const char *name)
 static void list_file(struct fixture *fixture, const char *path)
 {
     OWNED char *real = realpath(path, NULL);
-    fixture_tell_file(fixture, "credential", path);
+    fixture_add_host_file(fixture, "credential", path);
     if (real && !streq(real, path))
-        fixture_tell_file(fixture, "credential", real);
+        fixture_add_host_file(fixture, "credential", real);
 }
 
 static void list_place(struct fixture *fixture, char *path)
@@ -41,7 +41,7 @@ static void list_place(struct fixture *fixture, char *path)
         }
     }
     if (!walk || count == FILES_PER_PLACE_MAX)
-        fixture_tell(fixture, "incomplete", path);
+        fixture_add_input(fixture, "incomplete", path);
     if (walk)
         fts_close(walk);
 }

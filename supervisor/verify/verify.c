@@ -87,9 +87,9 @@ bool verify_run(const struct strv *command, const struct project *project, verif
     sigprocmask(SIG_BLOCK, &all, &before);
     struct fixture fixture = {0};
     OWNED_BUF out = {0};
-    bool ok =
-        fixture_set(&fixture, project, e) && run_probe(command, &fixture, &before, &out, errors, e);
-    fixture_clear(&fixture);
+    bool ok = fixture_create(&fixture, project, e) &&
+              run_probe(command, &fixture, &before, &out, errors, e);
+    fixture_remove(&fixture);
     sigprocmask(SIG_SETMASK, &before, NULL);
     if (!ok)
         return false;

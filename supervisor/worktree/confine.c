@@ -13,72 +13,29 @@
 #include "util/os/landlock.h"
 
 #define RIGHTS_OF_ABI_2 ((1ULL << 14) - 1)
-#define RIGHT_TO_TRUNCATE (1ULL << 14)
+#define RIGHT_TO_TRUNCATE (1ULL << 14) /* missing from older kernel headers */
 #define RIGHTS_TO_READ (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
 #define RIGHTS_TO_WRITE                                                                            \
     (LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_DIR |   \
      LANDLOCK_ACCESS_FS_REMOVE_FILE | LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REFER |   \
      RIGHT_TO_TRUNCATE)
 
-/* Not chmod, truncate and the others that Landlock may let through. */
+/* Every other call fails with EPERM. chmod, truncate and the like are left out on purpose, because
+ * Landlock does not judge them on every kernel. */
 static const char *const allowed_calls[] = {
-    "open",
-    "openat",
-    "creat",
-    "close",
-    "read",
-    "pread64",
-    "write",
-    "pwrite64",
-    "lseek",
-    "fsync",
+    /* Files: Landlock judges each of these, or the open before it. */
+    "open", "openat", "creat", "close", "read", "pread64", "write", "pwrite64", "lseek", "fsync",
     "getdents64",
-    "fstat",
-    "stat",
-    "lstat",
-    "newfstatat",
-    "statx",
-    "access",
-    "faccessat",
-    "faccessat2",
-    "readlink",
-    "readlinkat",
-    "getcwd",
-    "mkdir",
-    "mkdirat",
-    "rmdir",
-    "unlink",
-    "unlinkat",
-    "rename",
-    "renameat",
-    "renameat2",
-    "link",
-    "linkat",
-    "symlink",
-    "symlinkat",
-    "brk",
-    "mmap",
-    "munmap",
-    "mremap",
-    "mprotect",
-    "madvise",
-    "futex",
-    "getrandom",
-    "getpid",
-    "gettid",
-    "getuid",
-    "geteuid",
-    "sysinfo",
-    "gettimeofday",
-    "time",
-    "exit",
-    "rt_sigreturn",
-    "clock_gettime",
-    "rt_sigprocmask",
-    "restart_syscall",
-    "exit_group",
-    "sigaltstack",
-};
+    /* Names: Landlock judges these too. */
+    "mkdir", "mkdirat", "rmdir", "unlink", "unlinkat", "rename", "renameat", "renameat2", "link",
+    "linkat", "symlink", "symlinkat",
+    /* Looking at files, which changes nothing. */
+    "fstat", "stat", "lstat", "newfstatat", "statx", "access", "faccessat", "faccessat2",
+    "readlink", "readlinkat", "getcwd",
+    /* What libc needs. */
+    "brk", "mmap", "munmap", "mremap", "mprotect", "madvise", "futex", "getrandom", "getpid",
+    "gettid", "getuid", "geteuid", "sysinfo", "gettimeofday", "time", "clock_gettime",
+    "rt_sigreturn", "rt_sigprocmask", "sigaltstack", "restart_syscall", "exit", "exit_group"};
 
 bool confine_process(struct err *e)
 {
@@ -97,7 +54,9 @@ static int open_folder(int dir, const char *name)
     return openat(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static bool grant(int ruleset, int dir, const char *name, uint64_t rights, struct err *e)
+/* Allow `rights` below dir/name. A symlink is refused there, or the repository could direct the
+ * rights to any folder of the user's. */
+static bool allow_below(int ruleset, int dir, const char *name, uint64_t rights, struct err *e)
 {
     OWNED_FD folder = open_folder(dir, name);
     struct landlock_path_beneath_attr rule = {rights, folder};
@@ -118,12 +77,13 @@ static bool limit_files(const char *common, const char *entry, const char *folde
     OWNED_FD git = open_folder(AT_FDCWD, common);
     OWNED_FD entries = open_folder(git, "worktrees");
     mkdirat(git, "logs", 0777);
-    return grant(ruleset, AT_FDCWD, common, RIGHTS_TO_READ, e) &&
-           grant(ruleset, git, "refs", write, e) && grant(ruleset, git, "logs", write, e) &&
-           grant(ruleset, git, "worktrees", LANDLOCK_ACCESS_FS_REMOVE_DIR, e) &&
-           grant(ruleset, entries, entry, write, e) &&
-           grant(ruleset, AT_FDCWD, folder, RIGHTS_TO_READ | write | LANDLOCK_ACCESS_FS_MAKE_SYM,
-                 e) &&
+    return allow_below(ruleset, AT_FDCWD, common, RIGHTS_TO_READ, e) &&
+           allow_below(ruleset, git, "refs", write, e) &&
+           allow_below(ruleset, git, "logs", write, e) &&
+           allow_below(ruleset, git, "worktrees", LANDLOCK_ACCESS_FS_REMOVE_DIR, e) &&
+           allow_below(ruleset, entries, entry, write, e) &&
+           allow_below(ruleset, AT_FDCWD, folder,
+                       RIGHTS_TO_READ | write | LANDLOCK_ACCESS_FS_MAKE_SYM, e) &&
            (syscall(SYS_landlock_restrict_self, ruleset, 0) == 0 ||
             err_set(e, errno, "confine the checkout with Landlock (see `agentsup doctor`)"));
 }

@@ -1,11 +1,13 @@
 /* supervisor/worktree/confine.h - what agentsup-worktree gives up before it reads a repository.
- * Promises: whoever takes it over can read the git folder, and write refs, their logs and the new
- *           worktree. No hook, config, object or other worktree, no program and no socket. */
+ * Promises: if a crafted repository takes the process over, it can read the git folder, and write
+ *           refs, their logs and the new worktree. It cannot write a hook, the configuration, an
+ *           object or another worktree, start a program or open a socket. */
 #pragma once
 
 #include "util/err.h"
 
 /* Give up capabilities, the terminal and every descriptor but stdout. Die with the parent. */
 MUST_USE bool confine_process(struct err *e);
-/* `entry` is the new worktree's name in `common`/worktrees. */
+/* Apply Landlock and a seccomp filter. `entry` is the new worktree's name in `common`/worktrees,
+ * and `folder` holds its files. */
 MUST_USE bool confine_to(const char *common, const char *entry, const char *folder, struct err *e);

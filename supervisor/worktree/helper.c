@@ -1,7 +1,10 @@
-/* agentsup-worktree COMMON OWN FOLDER BRANCH - make a linked worktree in the new folder FOLDER.
- * A new BRANCH starts at the HEAD in OWN. A failure is explained on stdout.
- * Trusts:   nothing in the repository. libgit2 runs no hook or filter program, and confine.h
- *           says what it can reach, wherever a symlink leads. */
+/* supervisor/worktree/helper.c - the program agentsup-worktree, which makes a linked worktree.
+ * Usage:    agentsup-worktree COMMON OWN FOLDER BRANCH. COMMON and OWN are the git folders of the
+ *           user's checkout, and FOLDER must be new. A new BRANCH starts at the HEAD in OWN. A
+ *           failure is explained on stdout.
+ * Runs in:  a process of its own on the host, confined before it opens the repository.
+ * Trusts:   nothing in the repository, which an agent may have written. libgit2 runs no hook or
+ *           filter program, and confine.h limits what it can reach, wherever a symlink leads. */
 #include <fcntl.h>
 #include <ftw.h>
 #include <git2.h>
@@ -28,6 +31,7 @@ static bool fail_in_git(struct err *e, const char *step)
     return err_set(e, 0, "%s: %s", step, error ? error->message : "unknown error");
 }
 
+/* No system or user configuration is read, since the confinement puts it out of reach. */
 static bool open_repository(struct job *job, struct err *e)
 {
     for (int level = GIT_CONFIG_LEVEL_PROGRAMDATA; level <= GIT_CONFIG_LEVEL_GLOBAL; level++)
@@ -39,7 +43,7 @@ static bool open_repository(struct job *job, struct err *e)
            fail_in_git(e, "read the repository");
 }
 
-static bool provide_branch(struct job *job, struct err *e)
+static bool find_or_create_branch(struct job *job, struct err *e)
 {
     OWNED char *ref = xasprintf("refs/heads/%s", job->branch);
     git_oid id;
@@ -54,7 +58,8 @@ static bool provide_branch(struct job *job, struct err *e)
     return true;
 }
 
-/* Before the confinement, so that the other entries can stay out of reach. */
+/* Make the worktree's entry in COMMON/worktrees. This is done before the confinement, which can
+ * then allow writes in this entry alone. */
 static bool make_entry(struct job *job, struct err *e)
 {
     OWNED char *entries = path_join(job->common, "worktrees");
@@ -78,8 +83,8 @@ static bool confine_to_job(struct job *job, struct err *e)
     return confine_to(job->common, path_base(job->entry), job->folder, e);
 }
 
-static bool put_line(const char *folder, const char *name, const char *prefix, const char *rest,
-                     struct err *e)
+static bool write_line(const char *folder, const char *name, const char *prefix, const char *rest,
+                       struct err *e)
 {
     OWNED char *path = path_join(folder, name);
     OWNED char *line = xasprintf("%s%s\n", prefix, rest);
@@ -87,13 +92,15 @@ static bool put_line(const char *folder, const char *name, const char *prefix, c
     return (fd >= 0 && fd_write_all(fd, line, strlen(line))) || err_set(e, errno, "write %s", path);
 }
 
+/* Write the files that tie the worktree and its entry together. The file "locked" stays until the
+ * checkout is complete, so that a later run can recognise a half-made worktree. */
 static bool link_folders(struct job *job, struct err *e)
 {
-    return put_line(job->entry, "locked", "initializing", "", e) &&
-           put_line(job->entry, "gitdir", job->folder, "/.git", e) &&
-           put_line(job->entry, "commondir", "../..", "", e) &&
-           put_line(job->entry, "HEAD", "ref: refs/heads/", job->branch, e) &&
-           put_line(job->folder, ".git", "gitdir: ", job->entry, e);
+    return write_line(job->entry, "locked", "initializing", "", e) &&
+           write_line(job->entry, "gitdir", job->folder, "/.git", e) &&
+           write_line(job->entry, "commondir", "../..", "", e) &&
+           write_line(job->entry, "HEAD", "ref: refs/heads/", job->branch, e) &&
+           write_line(job->folder, ".git", "gitdir: ", job->entry, e);
 }
 
 static bool check_out(struct job *job, struct err *e)
@@ -117,8 +124,9 @@ static int remove_one(const char *path, const struct stat *st, int kind, struct 
     return 0;
 }
 
-/* Only what this process made. FOLDER itself is beyond its rights by now. */
-static void take_back(const struct job *job)
+/* After a failure, remove what this process made. The confinement forbids removing FOLDER itself,
+ * so agentsup does that. */
+static void remove_partial_worktree(const struct job *job)
 {
     nftw(job->folder, remove_one, 16, FTW_DEPTH | FTW_PHYS);
     if (job->entry)
@@ -130,7 +138,7 @@ static void take_back(const struct job *job)
 int main(int argc, char **argv)
 {
     static bool (*const steps[])(struct job *, struct err *) = {
-        make_entry, confine_to_job, open_repository, provide_branch, link_folders, check_out,
+        make_entry, confine_to_job, open_repository, find_or_create_branch, link_folders, check_out,
     };
     if (argc != 5) {
         say("agentsup-worktree is started by agentsup, not by hand");
@@ -144,7 +152,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; ok && i < COUNT(steps); i++)
         ok = steps[i](&job, &e);
     if (made && !ok)
-        take_back(&job);
+        remove_partial_worktree(&job);
     fd_write_all(STDOUT_FILENO, e.text, strlen(e.text));
     _exit(!ok); /* a sanitizer's exit handler would need /proc */
 }

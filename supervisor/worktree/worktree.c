@@ -14,9 +14,9 @@
 #include "util/text.h"
 
 #define BRANCH_BYTES_MAX 200
-#define COMPLAINT_BYTES_MAX 4096
+#define ERROR_BYTES_MAX 4096
 
-/* The rules of git check-ref-format --branch. */
+/* This follows `git check-ref-format --branch`, so the name is safe in a path and in a ref. */
 static bool is_branch_name(const char *name)
 {
     static const char *const banned[] = {"..", "//", "/.", "@{", ".lock/"};
@@ -31,8 +31,9 @@ static bool is_branch_name(const char *name)
            strlen(name) <= BRANCH_BYTES_MAX;
 }
 
-/* The folder for all of a project's worktrees, which no sandbox is given. */
-static char *shelf_of(const struct project *project)
+/* The folder that holds all of a project's worktrees. A sandbox is given one worktree, but
+ * never this folder. */
+static char *worktrees_folder(const struct project *project)
 {
     uint32_t hash = 2166136261U; /* FNV-1a */
     for (const char *at = project->key; *at; at++)
@@ -40,14 +41,15 @@ static char *shelf_of(const struct project *project)
     return xasprintf("%s/worktrees/%.100s-%08x", project->data_dir, path_base(project->key), hash);
 }
 
-static char *folder_of(const char *shelf, const char *branch)
+static char *folder_of(const char *parent, const char *branch)
 {
     OWNED char *name = xstrdup(branch);
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '-';
-    return path_join(shelf, name);
+    return path_join(parent, name);
 }
 
+/* During a rebase HEAD is detached, and head-name says which branch is being rebased. */
 static bool has_checked_out(const char *own, const char *branch)
 {
     static const char *const files[][2] = {{"HEAD", "ref: refs/heads/"},
@@ -61,40 +63,43 @@ static bool has_checked_out(const char *own, const char *branch)
     return false;
 }
 
-/* A work tree that is on the branch, other than the one whose git folder is `except`; or NULL. */
-static char *find_holder(const char *common, const char *branch, const char *except)
+/* The path of a work tree that has the branch checked out, or NULL. The work tree whose git folder
+ * is `except` does not count. */
+static char *find_checkout(const char *common, const char *branch, const char *except)
 {
     OWNED char *index = path_join(common, "index"); /* a bare repository has none */
     if (has_checked_out(common, branch) && access(index, F_OK) == 0)
-        return ends_with(common, "/.git") ? path_parent(common) : xstrdup(common);
+        return git_layout_main_checkout(common);
     OWNED char *entries = path_join(common, "worktrees");
     DIR *list = opendir(entries);
     if (!list)
         return NULL;
-    char *holder = NULL;
-    for (struct dirent *item; !holder && (item = readdir(list));) {
+    char *checkout = NULL;
+    for (struct dirent *item; !checkout && (item = readdir(list));) {
         OWNED char *own = path_join(entries, item->d_name);
         if (streq(item->d_name, "..") || (except && streq(own, except)) ||
             !has_checked_out(own, branch))
             continue;
-        OWNED char *marker = git_layout_read_line(own, "gitdir", "");
-        holder = marker ? path_parent(marker) : TAKE(own);
+        OWNED char *dot_git = git_layout_read_line(own, "gitdir", "");
+        checkout = dot_git ? path_parent(dot_git) : TAKE(own);
     }
     closedir(list);
-    return holder;
+    return checkout;
 }
 
-static bool check_free(const char *common, const char *branch, const char *except, struct err *e)
+static bool check_branch_is_free(const char *common, const char *branch, const char *except,
+                                 struct err *e)
 {
-    OWNED char *holder = find_holder(common, branch, except);
-    if (!holder)
+    OWNED char *checkout = find_checkout(common, branch, except);
+    if (!checkout)
         return true;
     return err_set(e, 0,
                    "%s is checked out in %s; name another branch, or run `git worktree prune` if "
                    "that folder is gone",
-                   branch, holder);
+                   branch, checkout);
 }
 
+/* Have agentsup-worktree make the worktree. It gets no variables, so none can configure libgit2. */
 static bool create(const struct git_layout *from, const char *folder, const char *branch,
                    struct err *e)
 {
@@ -104,7 +109,7 @@ static bool create(const struct git_layout *from, const char *folder, const char
         return false;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return err_set(e, errno, "make a pipe");
-    OWNED_FD complaints = ends[0];
+    OWNED_FD errors = ends[0];
     pid_t pid = fork();
     if (pid == 0) {
         const char *argv[] = {WORKTREE_PROGRAM, from->common, from->own, folder, branch, NULL};
@@ -118,16 +123,17 @@ static bool create(const struct git_layout *from, const char *folder, const char
         return err_set(e, errno, "start " WORKTREE_PROGRAM);
     OWNED_BUF text = {0};
     int status = -1;
-    bool told = fd_read_all(complaints, COMPLAINT_BYTES_MAX, &text) && text.len;
-    fd_drop(&complaints);
+    bool explained = fd_read_all(errors, ERROR_BYTES_MAX, &text) && text.len;
+    fd_drop(&errors);
     (void)TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
     if (status == 0)
         return true;
     rmdir(folder);
-    return err_set(e, 0, "%s", told ? text.data : WORKTREE_PROGRAM " failed");
+    return err_set(e, 0, "%s", explained ? text.data : WORKTREE_PROGRAM " failed");
 }
 
-/* An earlier run could have changed anything in the folder, and in its entry in the repository. */
+/* Check that `folder` is still a worktree of this repository and on this branch. An earlier run
+ * could have changed anything in the folder, and in its entry in the repository. */
 static bool check_folder(const char *folder, const char *common, const char *branch, struct err *e)
 {
     OWNED_GIT_LAYOUT found = {0};
@@ -146,27 +152,29 @@ static bool check_folder(const char *folder, const char *common, const char *bra
     if (current && !streq(current, branch))
         return err_set(e, 0, "%s is on the branch %s; switch it back, or name another branch",
                        folder, current);
-    return check_free(common, branch, found.own, e);
+    return check_branch_is_free(common, branch, found.own, e);
 }
 
-static char *provide(const struct project *project, const struct git_layout *from,
-                     const char *branch, struct err *e)
+/* Make the worktree if it is missing, and return its path. The lock keeps two runs from both making
+ * it. */
+static char *find_or_create(const struct project *project, const struct git_layout *from,
+                            const char *branch, struct err *e)
 {
-    OWNED char *named = shelf_of(project);
-    if (!folders_make(named)) {
-        err_format(e, errno, "create %s", named);
+    OWNED char *wanted = worktrees_folder(project);
+    if (!folders_make(wanted)) {
+        err_format(e, errno, "create %s", wanted);
         return NULL;
     }
-    OWNED char *shelf = realpath(named, NULL);
-    OWNED_FD lock = shelf ? open(shelf, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    OWNED char *parent = realpath(wanted, NULL);
+    OWNED_FD lock = parent ? open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (lock < 0 || flock(lock, LOCK_EX) < 0) {
-        err_format(e, errno, "lock %s", named);
+        err_format(e, errno, "lock %s", wanted);
         return NULL;
     }
-    OWNED char *folder = folder_of(shelf, branch);
+    OWNED char *folder = folder_of(parent, branch);
     struct stat st;
     if (lstat(folder, &st) < 0 &&
-        !(check_free(from->common, branch, NULL, e) && create(from, folder, branch, e)))
+        !(check_branch_is_free(from->common, branch, NULL, e) && create(from, folder, branch, e)))
         return NULL;
     return check_folder(folder, from->common, branch, e) ? TAKE(folder) : NULL;
 }
@@ -185,7 +193,7 @@ static bool enter(struct project *project, const char *branch, struct err *e)
     if (path_below(project->data_dir, project->workspace))
         return err_set(e, 0, "%s is in the checkout; point XDG_DATA_HOME elsewhere",
                        project->data_dir);
-    OWNED char *folder = provide(project, &from, branch, e);
+    OWNED char *folder = find_or_create(project, &from, branch, e);
     if (!folder)
         return false;
     project->checkout = xstrdup(project->workspace);
