@@ -1,6 +1,5 @@
 #include "supervisor/sandbox/secret_names.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <uthash.h>
 
@@ -8,6 +7,7 @@
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
 #include "util/fd.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 #define NAMES_MAX 4000 /* how many names are looked at, breadth first */
@@ -36,14 +36,12 @@ static void search(int workspace, struct strv *found)
     strv_add(&folders, ".");
     for (size_t i = 0; i < folders.count && i < FOLDERS_MAX && names < NAMES_MAX; i++) {
         OWNED_FD fd = symlink_chain_open(workspace, folders.items[i], O_RDONLY | O_DIRECTORY);
-        DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+        OWNED_DIR *listing = fd < 0 ? NULL : fdopendir(fd);
         if (!listing)
             continue;
         int dir = fd_take(&fd);
-        for (struct dirent *item; names++ < NAMES_MAX && (item = readdir(listing));) {
+        for (struct dirent *item; names++ < NAMES_MAX && (item = folders_next(listing));) {
             const char *name = item->d_name;
-            if (streq(name, ".") || streq(name, ".."))
-                continue;
             OWNED char *path = i ? path_join(folders.items[i], name) : xstrdup(name);
             struct stat st;
             if (item->d_type == DT_DIR && !table_find(table_unsearched_folders, name))
@@ -53,7 +51,6 @@ static void search(int workspace, struct strv *found)
                      st.st_size > 0)
                 strv_add(found, path);
         }
-        closedir(listing);
     }
 }
 

@@ -268,7 +268,7 @@ static char *planned_excludes(void)
 {
     struct sandbox_spec spec = {.project = &(struct project){.home = base, .workspace = top}};
     struct plan plan = {.spec = &spec, .host_pid_max = -1, .home_lock = -1};
-    assert_true(plan_git(&plan, &(struct err){0}));
+    plan_git(&plan);
     char *excludes = TAKE(plan.git_excludes);
     plan_free(&plan);
     return excludes;

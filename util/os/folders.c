@@ -20,3 +20,17 @@ bool folders_make(const char *path)
     OWNED char *parent = path_parent(path);
     return strlen(parent) < strlen(path) && folders_make(parent) && make_one(path);
 }
+
+struct dirent *folders_next(DIR *listing)
+{
+    for (struct dirent *item; listing && (item = readdir(listing));)
+        if (!streq(item->d_name, ".") && !streq(item->d_name, ".."))
+            return item;
+    return NULL;
+}
+
+void folders_close(DIR **listing)
+{
+    if (*listing)
+        closedir(*listing);
+}

@@ -312,9 +312,9 @@ void stages_run(const struct launch *launch)
     static stage *const command[] = {
         become_foreground_job,
         enter_folder,
-        open_root, /* before load_filter, like every stage that makes a trapped call */
+        open_root,
         enforce_landlock,
-        load_filter,
+        load_filter, /* after every stage that might make a trapped call */
         hand_over,
         await_init, /* late, so that pid 1 starts while the other stages run */
         report_ready,

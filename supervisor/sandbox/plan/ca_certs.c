@@ -1,13 +1,13 @@
 /* supervisor/sandbox/plan/ca_certs.c - plan the certificate authorities that the host's variables
  * name, such as SSL_CERT_FILE. A file or folder that the sandbox cannot already see is copied in.
  * Promises: only certificates are copied, since a private key may share their file or folder. */
-#include <dirent.h>
 #include <fcntl.h>
 
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
 #include "util/buf.h"
 #include "util/fd.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 #define COPIES "/run/host-ca"
@@ -51,17 +51,14 @@ static bool copy_file(struct plan *plan, const char *source, const char *copy)
 
 static bool copy_folder(struct plan *plan, const char *source, const char *copy)
 {
-    DIR *folder = opendir(source);
-    if (!folder)
-        return false;
+    OWNED_DIR *folder = opendir(source);
     bool any = false;
     const struct dirent *entry;
-    for (int i = 0; i < FOLDER_FILES_MAX && (entry = readdir(folder)); i++) {
+    for (int i = 0; i < FOLDER_FILES_MAX && (entry = folders_next(folder)); i++) {
         OWNED char *from = path_join(source, entry->d_name);
         OWNED char *to = path_join(copy, entry->d_name);
         any |= copy_file(plan, from, to);
     }
-    closedir(folder);
     return any;
 }
 
@@ -103,10 +100,8 @@ static void plan_variable(struct plan *plan, const char *name, const char *separ
     }
 }
 
-bool plan_ca_certs(struct plan *plan, struct err *e)
+void plan_ca_certs(struct plan *plan)
 {
-    (void)e;
     TABLE_EACH (row, table_ca_variables)
         plan_variable(plan, row->cells[0], row->cells[1]);
-    return true;
 }

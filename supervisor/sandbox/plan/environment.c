@@ -34,9 +34,8 @@ static void set_all(struct plan *plan, const struct strv *list)
     }
 }
 
-bool plan_environment(struct plan *plan, struct err *e)
+void plan_environment(struct plan *plan)
 {
-    (void)e;
     const struct sandbox_spec *spec = plan->spec;
     plan_set_variable(plan, "HOME", spec->project->home);
     plan_set_variable(plan, "PWD", spec->project->cwd);
@@ -52,5 +51,4 @@ bool plan_environment(struct plan *plan, struct err *e)
     set_all(plan, &spec->settings->env);
     if (spec->secrets)
         set_all(plan, &spec->secrets->env);
-    return true;
 }

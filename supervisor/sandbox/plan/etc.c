@@ -1,9 +1,9 @@
 /* supervisor/sandbox/plan/etc.c - plan /etc: a chosen part of the host's, and generated files. */
-#include <dirent.h>
 
 #include "policy/tables/table.h"
 #include "supervisor/net/inside.h"
 #include "supervisor/sandbox/plan/plan.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 USE_TABLE(etc_paths);
@@ -23,17 +23,6 @@ static void share(struct plan *plan, const char *name)
         plan_add(plan, ENTRY_HOST, path, chain.real);
 }
 
-static void share_matches(struct plan *plan)
-{
-    DIR *etc = opendir("/etc");
-    if (!etc)
-        return;
-    for (const struct dirent *item; (item = readdir(etc));)
-        if (table_matches(table_etc_patterns, item->d_name, 0))
-            share(plan, item->d_name);
-    closedir(etc);
-}
-
 static void generate_accounts(struct plan *plan)
 {
     OWNED char *passwd = xasprintf("%s:x:%u:%u:%s:%s:%s\n"
@@ -46,12 +35,14 @@ static void generate_accounts(struct plan *plan)
     plan_add(plan, ENTRY_FILE, "/etc/group", group);
 }
 
-bool plan_etc(struct plan *plan, struct err *e)
+void plan_etc(struct plan *plan)
 {
-    (void)e;
     TABLE_EACH (row, table_etc_paths)
         share(plan, row->cells[0]);
-    share_matches(plan);
+    OWNED_DIR *etc = opendir("/etc");
+    for (const struct dirent *item; (item = folders_next(etc));)
+        if (table_matches(table_etc_patterns, item->d_name, 0))
+            share(plan, item->d_name);
     generate_accounts(plan);
     plan_add(plan, ENTRY_FILE, "/etc/hostname", PLAN_HOSTNAME "\n");
     plan_add(plan, ENTRY_FILE, "/etc/hosts",
@@ -61,5 +52,4 @@ bool plan_etc(struct plan *plan, struct err *e)
              "passwd: files\ngroup: files\nhosts: files dns\nprotocols: files\nservices: files\n");
     plan_add(plan, ENTRY_FILE, "/etc/resolv.conf", NET_RESOLV_CONF);
     plan_add(plan, ENTRY_SYMLINK, "/etc/mtab", "/proc/self/mounts");
-    return true;
 }

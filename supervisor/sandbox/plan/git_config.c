@@ -149,9 +149,8 @@ static void read_all_configs(struct user_config *config)
 
 /* The settings become the sandbox's system configuration, so that the repository's own and
  * `git config --global` still win. */
-bool plan_git(struct plan *plan, struct err *e)
+void plan_git(struct plan *plan)
 {
-    (void)e;
     struct user_config config = {plan, .excludes_path = in_config_folder(plan, "git/ignore")};
     TABLE_EACH (row, table_carried_git_settings)
         strv_add(&config.carried, "");
@@ -165,7 +164,7 @@ bool plan_git(struct plan *plan, struct err *e)
     if (read_host_file(plan, excludes_path, &chain, &excludes))
         plan->git_excludes = buf_take(&excludes);
     if (plan_shows(plan, "/etc/gitconfig")) /* the user shared the host's file by name */
-        return true;
+        return;
     OWNED char *text =
         xasprintf("# Written by agentsup from the user's git configuration.\n%s%s", settings,
                   plan->git_excludes ? "[core]\n\texcludesFile = /etc/gitignore\n" : "");
@@ -175,5 +174,4 @@ bool plan_git(struct plan *plan, struct err *e)
     if (config.signs_commits)
         strv_add(&plan->notices,
                  "commits made in the sandbox will be unsigned: your signing key stays outside");
-    return true;
 }

@@ -1,12 +1,12 @@
 /* supervisor/sandbox/plan/hide.c - plan a cover, an empty mount that cannot be opened, over
  * every path that a `hide` pattern matches at start. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "policy/pattern/glob.h"
 #include "supervisor/sandbox/plan/plan.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 #define COVERS_MAX 1000
@@ -98,20 +98,15 @@ static void search_below(struct search *search, const char *folder, const char *
     bool deep = streq(part, "**");
     if (deep)
         search_below(search, folder, rest);
-    DIR *listing = opendir(folder);
-    if (!listing) {
+    OWNED_DIR *listing = opendir(folder);
+    if (!listing)
         search_failed(search, folder);
-        return;
-    }
-    for (struct dirent *item; !search_is_over(search) && (item = readdir(listing));
+    for (struct dirent *item; !search_is_over(search) && (item = folders_next(listing));
          search->names++) {
         const char *name = item->d_name;
-        if (streq(name, ".") || streq(name, ".."))
-            continue;
         if (deep ? is_folder(listing, item) : glob_match_word(part, name))
             search_name(search, folder, name, deep ? pattern : rest);
     }
-    closedir(listing);
 }
 
 /* Removes what was planned at or below a hidden path. Scratch stays, as it shows nothing of the

@@ -109,33 +109,44 @@ static const char *choose_shell(const struct plan *plan)
     return "/bin/sh";
 }
 
-static bool plan_identity(struct plan *plan, struct err *e)
+static void plan_identity(struct plan *plan)
 {
-    (void)e;
     const char *user = getenv("USER");
     plan->uid = geteuid() ? geteuid() : ID_FOR_ROOT;
     plan->gid = getegid() ? getegid() : ID_FOR_ROOT;
     plan->user = geteuid() && fits_passwd(user) && !streq(user, "root") ? user : FALLBACK_USER;
     plan->shell = choose_shell(plan);
-    return true;
 }
 
 bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e)
 {
-    static bool (*const steps[])(struct plan *, struct err *) = {
-        plan_system,   plan_limits,         plan_identity, plan_etc,         plan_home,
-        plan_trees,    plan_guard_profiles, plan_state,    plan_git,         plan_toolchains,
-        plan_program,  plan_main_checkout,  plan_kernelfs, plan_guard_store, plan_hide,
-        plan_ca_certs, plan_secrets,        plan_zones,    plan_search_path, plan_environment,
-    };
     *plan = (struct plan){.spec = spec, .host_pid_max = -1, .home_lock = -1};
     OWNED char *path = xstrdup(getenv("PATH"));
     for (char *rest = path, *folder; (folder = strsep(&rest, ":"));)
         if (folder[0] == '/')
             strv_add(&plan->host_path, folder);
-    for (size_t i = 0; i < COUNT(steps); i++)
-        if (!steps[i](plan, e))
-            return false;
+    if (!plan_system(plan, e))
+        return false;
+    plan_limits(plan);
+    plan_identity(plan);
+    plan_etc(plan);
+    if (!plan_home(plan, e) || !plan_trees(plan, e) || !plan_guard_profiles(plan, e) ||
+        !plan_state(plan, e))
+        return false;
+    /* Every gated tree is known by now, so these can tell what an agent could have written. */
+    plan_git(plan);
+    plan_toolchains(plan);
+    if (!plan_program(plan, e))
+        return false;
+    /* No more trees of the host are added, so nothing that these take away can come back. */
+    plan_main_checkout(plan);
+    if (!plan_kernelfs(plan, e) || !plan_guard_store(plan, e) || !plan_hide(plan, e))
+        return false;
+    plan_ca_certs(plan);
+    if (!plan_secrets(plan, e) || !plan_zones(plan, e))
+        return false;
+    plan_search_path(plan);
+    plan_environment(plan);
     return true;
 }
 

@@ -1,12 +1,12 @@
 #include "supervisor/sandbox/plan/seed.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <jansson.h>
 
 #include "policy/tables/table.h"
 #include "util/fd.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 USE_TABLE(credential_places);
@@ -159,20 +159,18 @@ static bool copy_folder(struct seeding *seeding, const char *source, const char 
 {
     if (mkdir(target, 0700) < 0 && errno != EEXIST)
         return err_set(e, errno, "make %s", target);
-    DIR *folder = opendir(source);
-    if (!folder) {
+    OWNED_DIR *folder = opendir(source);
+    if (!folder)
         seeding->skipped++;
-        return true;
-    }
     bool ok = true;
-    for (struct dirent *item; ok && seeding->seen <= SEED_FILES_MAX && (item = readdir(folder));) {
-        if (streq(item->d_name, ".") || streq(item->d_name, "..") || streq(item->d_name, ".git"))
+    for (struct dirent *item;
+         ok && seeding->seen <= SEED_FILES_MAX && (item = folders_next(folder));) {
+        if (streq(item->d_name, ".git"))
             continue;
         OWNED char *from = path_join(source, item->d_name);
         OWNED char *to = path_join(target, item->d_name);
         ok = copy_any(seeding, from, to, depth + 1, e);
     }
-    closedir(folder);
     return ok;
 }
 

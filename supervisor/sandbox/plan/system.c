@@ -1,7 +1,6 @@
 /* supervisor/sandbox/plan/system.c - plan the system folders, /dev, /proc, the temp folders and
  * the limits on resources. */
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/utsname.h>
@@ -9,6 +8,7 @@
 
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 #define TEMP_SHARE_OF_MEMORY 4 /* by default, a temp folder may fill a quarter of memory */
@@ -44,11 +44,12 @@ static const struct {
  * a file that is not public is covered. */
 static bool protect_proc(struct plan *plan, struct err *e)
 {
-    DIR *proc = opendir("/proc");
+    OWNED_DIR *proc = opendir("/proc");
     if (!proc)
         return err_set(e, errno, "list /proc");
     /* The kernel lists processes last, so the first number ends the search. */
-    for (struct dirent *item; (item = readdir(proc)) && !isdigit((unsigned char)*item->d_name);) {
+    for (struct dirent *item;
+         (item = folders_next(proc)) && !isdigit((unsigned char)*item->d_name);) {
         struct stat st;
         if (item->d_name[0] == '.' || item->d_type == DT_LNK ||
             fstatat(dirfd(proc), item->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0)
@@ -60,7 +61,6 @@ static bool protect_proc(struct plan *plan, struct err *e)
         else
             plan_add(plan, ENTRY_READ_ONLY, path, NULL);
     }
-    closedir(proc);
     return true;
 }
 
@@ -94,9 +94,8 @@ static bool has_own_pid_max(void)
     return uname(&system) == 0 && strverscmp(system.release, "6.14") >= 0;
 }
 
-bool plan_limits(struct plan *plan, struct err *e)
+void plan_limits(struct plan *plan)
 {
-    (void)e;
     plan->temp_bytes = plan->spec->settings->temp_bytes;
     if (!plan->temp_bytes)
         plan->temp_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) /
@@ -107,5 +106,4 @@ bool plan_limits(struct plan *plan, struct err *e)
     if (geteuid() == 0 && plan->host_pid_max < 0)
         strv_add(&plan->notices, "root's processes cannot be capped on this system; run "
                                  "agentsup as an ordinary user");
-    return true;
 }

@@ -3,11 +3,11 @@
  * Promises: a version manager's folder is never shown whole, only the parts that
  *           policy/tables/toolchains.table lists. Its credentials are left out, and its caches land
  *           in the private home. */
-#include <dirent.h>
 #include <unistd.h>
 
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/program.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 #define NAMES_MAX 512 /* how many programs of one folder of PATH are examined */
@@ -73,11 +73,11 @@ static void show_folder(struct plan *plan, const char *folder)
     if (whole && streq(path_base(prefix), ".local"))
         program_for_matches(plan, prefix, "lib/python3*/site-packages",
                             program_show_unless_symlink);
-    DIR *listing = opendir(folder);
+    OWNED_DIR *listing = opendir(folder);
     if (!listing)
         return;
     size_t followed = 0;
-    for (struct dirent *item; (item = readdir(listing));) {
+    for (struct dirent *item; (item = folders_next(listing));) {
         OWNED char *path = path_join(folder, item->d_name);
         if (item->d_type == DT_DIR)
             continue;
@@ -89,7 +89,6 @@ static void show_folder(struct plan *plan, const char *folder)
             program_show(plan, path);
         }
     }
-    closedir(listing);
     strv_add(&plan->program_folders, folder);
 }
 
@@ -119,9 +118,8 @@ static bool is_in_home_or_opt(const struct plan *plan, const struct symlink_chai
     return path_below(chain->real, home) || path_below(chain->real, "/opt");
 }
 
-bool plan_toolchains(struct plan *plan, struct err *e)
+void plan_toolchains(struct plan *plan)
 {
-    (void)e;
     const char *home = getenv("HOME");
     OWNED_SYMLINK_CHAIN to_home = {0};
     if (home && home[0] == '/' && program_resolve_trusted(plan, &to_home, home))
@@ -149,7 +147,6 @@ bool plan_toolchains(struct plan *plan, struct err *e)
             program_for_matches(plan, folder, row->cells[1], program_cover_credential);
     }
     choose_variables(plan);
-    return true;
 }
 
 /* If a symlink is planned at `link`, plans a folder there instead, which holds a symlink to each
@@ -191,9 +188,8 @@ static void add_if_seen(struct plan *plan, struct strv *folders, const char *giv
 }
 
 /* PATH keeps the host's order, less the folders that the sandbox cannot see. */
-bool plan_search_path(struct plan *plan, struct err *e)
+void plan_search_path(struct plan *plan)
 {
-    (void)e;
     OWNED_STRV folders = {0};
     for (size_t i = 0; i < plan->host_path.count; i++)
         add_if_seen(plan, &folders, plan->host_path.items[i]);
@@ -206,5 +202,4 @@ bool plan_search_path(struct plan *plan, struct err *e)
         OWNED char *path = path_join(plan->spec->project->home, row->cells[0]);
         replace_link_by_folder(plan, path);
     }
-    return true;
 }

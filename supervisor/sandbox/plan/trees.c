@@ -106,17 +106,15 @@ bool plan_trees(struct plan *plan, struct err *e)
 /* Keeps the main checkout out of sight of a --worktree run, in case it lies in a folder that is
  * shown anyway, such as /opt. A temp folder takes its place, since the git folder needs a mount
  * point there. A checkout that was shared by name stays. */
-bool plan_main_checkout(struct plan *plan, struct err *e)
+void plan_main_checkout(struct plan *plan)
 {
-    (void)e;
     const struct project *project = plan->spec->project;
     if (!project->branch || !project->git.common || !ends_with(project->git.common, "/.git"))
-        return true;
+        return;
     OWNED char *checkout = path_parent(project->git.common);
     const struct entry *mount = plan_mount_of(plan, checkout);
     if (mount && mount->kind == ENTRY_HOST && !streq(mount->path, checkout))
         plan_add(plan, ENTRY_TEMP, checkout, NULL);
-    return true;
 }
 
 /* Fails if one of agentsup's own paths, or a symlink on the way to it, lies in a gated tree.
@@ -136,7 +134,8 @@ static bool refuse_writable(const struct plan *plan, const struct symlink_chain 
     return true;
 }
 
-/* A profile of the user's may be a symlink, and a later run obeys the file that it leads to. */
+/* A profile of the user's may be a symlink, and a later run obeys the file that it leads to. The
+ * listing includes ".", so the folder itself is checked too. */
 bool plan_guard_profiles(struct plan *plan, struct err *e)
 {
     OWNED char *path = path_join(plan->spec->project->config_dir, "profiles");

@@ -2,11 +2,11 @@
  * A Landlock grant covers everything below a folder, other mounts included, so no folder above a
  * gated tree may have one. Scratch above a gated tree is therefore written through the broker. In
  * the private home, the other subfolders get grants of their own, which is faster. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 
 #include "supervisor/sandbox/plan/plan.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 #define SUBFOLDERS_MAX 128 /* any more stay brokered, which is only slower */
@@ -27,20 +27,18 @@ static bool holds_gated_tree(const struct plan *plan, const char *folder)
 
 static bool add_free_subfolders(struct plan *plan, const struct entry *home, struct err *e)
 {
-    DIR *folder = opendir(home->source);
+    OWNED_DIR *folder = opendir(home->source);
     if (!folder)
         return err_set(e, errno, "list the private home %s", home->source);
     size_t limit = plan->zone_count + SUBFOLDERS_MAX;
-    for (struct dirent *item; plan->zone_count < limit && (item = readdir(folder));) {
+    for (struct dirent *item; plan->zone_count < limit && (item = folders_next(folder));) {
         struct stat st;
-        if (streq(item->d_name, ".") || streq(item->d_name, "..") ||
-            fstatat(dirfd(folder), item->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+        if (fstatat(dirfd(folder), item->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
         OWNED char *path = path_join(home->path, item->d_name);
         if (S_ISDIR(st.st_mode) && !holds_gated_tree(plan, path) && !plan_find(plan, path))
             add_zone(plan, path, ZONE_FREE);
     }
-    closedir(folder);
     return true;
 }
 
