@@ -302,7 +302,7 @@ TEST(each_step_of_a_connect_can_run_out_of_descriptors)
 }
 
 struct late_answer {
-    sem_t forwarded;
+    sem_t given;
     int result;
 };
 
@@ -310,7 +310,7 @@ static void on_late_answer(void *arg, int value)
 {
     struct late_answer *answer = arg;
     answer->result = value;
-    sem_post(&answer->forwarded);
+    sem_post(&answer->given);
 }
 
 /* A client that drops every packet that it is sent, and whose connect has been allowed. */
@@ -321,11 +321,31 @@ static int deaf_client(union addr to, struct late_answer *answer)
     int sock = client(0);
     assert_int_equal(setsockopt(sock, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter), 0);
     assert_int_equal(way_to(sock, to), NET_OUTSIDE);
-    sem_init(&answer->forwarded, 0, 0);
+    sem_init(&answer->given, 0, 0);
     net_connect(net, dup(sock), &route, false, NULL, on_late_answer, answer);
     while (way_to(sock, to) == NET_OUTSIDE) /* until its handshake begins */
         poll(NULL, 0, 1);
     return sock;
+}
+
+TEST(pending_join_is_not_given_to_another_socket)
+{
+    OWNED_FD listener = server(host_namespace, FAR, 8), other = client(0);
+    union addr to = resolve("far"), join_address = to;
+    static struct late_answer late;
+    OWNED_FD slow = deaf_client(to, &late), far = accept(listener, NULL, NULL);
+    assert_true(fd_write_all(far, "for slow", 8));
+
+    addr_set_port(&join_address, JOIN_PORT);
+    if (connect(other, &join_address.any, sizeof join_address.v4) == 0)
+        expect_end(other, ECONNRESET);
+    else
+        assert_int_equal(errno, ECONNRESET);
+
+    sock_set(slow, SOL_SOCKET, SO_DETACH_FILTER, 0);
+    sem_wait(&late.given);
+    assert_int_equal(late.result, 0);
+    expect(slow, "for slow");
 }
 
 TEST(unfinished_handshake_holds_up_no_other)
@@ -340,15 +360,15 @@ TEST(unfinished_handshake_holds_up_no_other)
     OWNED_FD far = accept(listener, NULL, NULL);
     assert_true(fd_write_all(far, "quick", 5));
     expect(sock, "quick");
-    assert_int_equal(sem_trywait(&never.forwarded), -1);
+    assert_int_equal(sem_trywait(&never.given), -1);
 
     sock_set(slow, SOL_SOCKET, SO_DETACH_FILTER, 0);
-    sem_wait(&late.forwarded);
+    sem_wait(&late.given);
     assert_int_equal(late.result, 0);
     assert_true(fd_write_all(slow_far, "slow", 4));
     expect(slow, "slow");
 
-    sem_wait(&never.forwarded);
+    sem_wait(&never.given);
     assert_int_equal(never.result, ETIMEDOUT);
     expect_end(deaf_far, ECONNRESET);
     assert_int_equal(way_to(deaf, to), NET_OUTSIDE);
@@ -526,6 +546,7 @@ int main(void)
         NET_TEST(relay_resets_whoever_was_not_allowed),
         NET_TEST(many_connections_keep_their_own_bytes),
         NET_TEST(each_step_of_a_connect_can_run_out_of_descriptors),
+        NET_TEST(pending_join_is_not_given_to_another_socket),
         NET_TEST(unfinished_handshake_holds_up_no_other),
         NET_TEST(stalled_downloads_keep_their_own_bytes),
         NET_TEST(long_download_passes_urgent_data_by_and_ends_in_a_reset),
