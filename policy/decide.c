@@ -13,9 +13,7 @@ static bool is_builtin(struct match match)
 static struct match match_as(const struct policy *policy, struct request request, enum kind kind)
 {
     request.kind = kind;
-    struct match match = policy_match_kind(policy, &request);
-    match.kind = kind;
-    return match;
+    return policy_match_kind(policy, &request);
 }
 
 /* Where the file system ignores case, .ENV is .env. So a name that no rule speaks of gets the

@@ -311,32 +311,14 @@ static bool parse_profile(struct parser *parser, const struct directive *directi
     return true;
 }
 
-static bool is_in_home(const struct word *word)
-{
-    return !word->quoted && starts_with(word->text, "~/");
-}
-
 static bool parse_command(struct parser *parser, const struct directive *directive,
                           const struct word *words, size_t count, struct err *e)
 {
-    OWNED_STRV command = {0};
-    for (size_t i = 0; i < count; i++) {
-        char *word = is_in_home(&words[i]) ? paths_resolve(words[i].text, &parser->policy->roots, e)
-                                           : xstrdup(words[i].text);
-        if (!word)
-            return false;
-        strv_add_owned(&command, word);
-        if (word_is_shell_syntax(&words[i]))
-            return err_set(e, 0, "%s runs no shell, so '%.20s' means nothing: use sh -c '...'",
-                           directive->name, word);
-    }
-    if (!*words->text || (strchr(words->text, '/') && *words->text != '/' && !is_in_home(words)))
-        return err_set(e, 0, "%s takes a program's name, or its path from / or ~/",
-                       directive->name);
-    keep_setting(parser, directive, command.items, command.count);
-    strv_free(list_of(parser, directive));
-    *list_of(parser, directive) = command;
-    command = (struct strv){0};
+    struct strv *command = list_of(parser, directive);
+    strv_free(command); /* a later line replaces an earlier one */
+    if (!paths_resolve_command(command, directive->name, words, count, &parser->policy->roots, e))
+        return false;
+    keep_setting(parser, directive, command->items, command->count);
     return true;
 }
 

@@ -13,6 +13,7 @@ libpolicy_a_SOURCES = \
 	policy/path_operands.c \
 	policy/pattern/paths.c policy/pattern/paths.h \
 	policy/policy.c policy/policy.h \
+	policy/program_name.c \
 	policy/profile.c policy/profile.h \
 	policy/pattern/invocations.c policy/pattern/invocations.h \
 	policy/types/request.c policy/types/request.h \
@@ -22,6 +23,7 @@ libpolicy_a_SOURCES = \
 	policy/texts.h \
 	policy/decide.c policy/decide.h \
 	policy/tables/table.c policy/tables/table.h \
+	policy/pattern/tools.c policy/pattern/tools.h \
 	policy/pattern/words.c policy/pattern/words.h
 nodist_libpolicy_a_SOURCES = policy/texts.c policy/tables/rows.c
 

@@ -98,30 +98,21 @@ static struct match match_layers(const struct rule_list *layers, const struct pr
     return users.needs || users.verdict == VERDICT_DENY ? users : match;
 }
 
-static struct match match_command(const struct rule_list *layers, struct probe probe)
-{
-    struct invocations invocations;
-    invocations_find(&invocations, probe.request);
-    probe.invocations = &invocations;
-    struct match match = match_layers(layers, &probe);
-    invocations_free(&invocations);
-    return match;
-}
-
-static struct match match_as(const struct policy *policy, const struct request *request,
-                             enum kind kind)
-{
-    struct probe probe = {.request = request, .roots = &policy->roots};
-    if (kind == KIND_EXEC)
-        return match_command(policy->rules[kind], probe);
-    if (kind == KIND_CONNECT)
-        probe.host = hosts_probe(request);
-    else
-        probe.path = paths_probe(request->path, &policy->roots);
-    return match_layers(policy->rules[kind], &probe);
-}
-
 struct match policy_match_kind(const struct policy *policy, const struct request *request)
 {
-    return match_as(policy, request, request->kind);
+    struct probe probe = {.request = request, .roots = &policy->roots};
+    struct invocations invocations; /* large, so left uninitialised for the other kinds */
+    if (request->kind == KIND_EXEC) {
+        invocations_find(&invocations, request);
+        probe.invocations = &invocations;
+    } else if (request->kind == KIND_CONNECT) {
+        probe.host = hosts_probe(request);
+    } else {
+        probe.path = paths_probe(request->path, &policy->roots);
+    }
+    struct match match = match_layers(policy->rules[request->kind], &probe);
+    if (probe.invocations)
+        invocations_free(&invocations);
+    match.kind = request->kind;
+    return match;
 }

@@ -93,7 +93,6 @@ MUST_USE bool policy_condition(const char *word, unsigned *fact, bool *holds, st
 
 const char *rule_text(const struct rule *rule);   /* one inert line that parses back */
 const char *rule_origin(const struct rule *rule); /* "file:line" */
-enum kind rule_kind(const struct rule *rule);
 enum layer rule_layer(const struct rule *rule);
 
 /* Rules that would cover `request` again, from narrow to wide, without their verdict word

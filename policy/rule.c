@@ -162,11 +162,6 @@ const char *rule_origin(const struct rule *rule)
     return rule->origin;
 }
 
-enum kind rule_kind(const struct rule *rule)
-{
-    return rule->kind;
-}
-
 enum layer rule_layer(const struct rule *rule)
 {
     return rule->layer;

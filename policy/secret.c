@@ -70,24 +70,6 @@ static bool parse_name(char **name, const struct word *word, const char *bytes, 
            err_set(e, 0, "bad name in secret: use up to %d letters, digits and _", NAME_LENGTH_MAX);
 }
 
-static bool parse_program(struct secret *secret, const struct word *words, size_t count,
-                          const struct roots *roots, struct err *e)
-{
-    for (const struct word *word = words; word < words + count; word++) {
-        if (word_is_shell_syntax(word))
-            return err_set(e, 0, "secret runs no shell, so '%.20s' means nothing: use sh -c '...'",
-                           word->text);
-        bool in_home = !word->quoted && starts_with(word->text, "~/");
-        char *text = in_home ? paths_resolve(word->text, roots, e) : xstrdup(word->text);
-        if (!text)
-            return false;
-        strv_add_owned(&secret->words, text);
-    }
-    const char *program = secret->words.items[0];
-    return (*program && (*program == '/' || !strchr(program, '/'))) ||
-           err_set(e, 0, "secret takes a program's name, or its path from / or ~/");
-}
-
 /* The words between `from` and `for`. */
 static bool parse_source(struct secret *secret, const struct word *words, size_t count,
                          const struct roots *roots, struct err *e)
@@ -96,7 +78,7 @@ static bool parse_source(struct secret *secret, const struct word *words, size_t
         return true;
     if (count >= 2 && word_is(words, "command")) {
         secret->source = SECRET_COMMAND;
-        return parse_program(secret, words + 1, count - 1, roots, e);
+        return paths_resolve_command(&secret->words, "secret", words + 1, count - 1, roots, e);
     }
     if (count != 2 || !word_is(words, "file"))
         return err_set(e, 0, USAGE);

@@ -81,8 +81,8 @@ static void suggest_parents(struct strv *suggestions, const struct policy *polic
     }
 }
 
-static size_t suggest_for_files(const struct policy *policy, const struct request *request,
-                                const struct strv *scope, struct strv *suggestions)
+static void suggest_for_files(const struct policy *policy, const struct request *request,
+                              const struct strv *scope, struct strv *suggestions)
 {
     OWNED_STRV paths = {0};
     if (scope)
@@ -95,7 +95,6 @@ static size_t suggest_for_files(const struct policy *policy, const struct reques
         suggest_paths(suggestions, policy, request->kind, &paths, true);
     suggest_paths(suggestions, policy, request->kind, &paths, false);
     suggest_parents(suggestions, policy, request->kind, &paths, saved);
-    return 0;
 }
 
 /* Add the offer if it parses, and would allow the request. */
@@ -146,9 +145,11 @@ static size_t suggest_for_command(const struct policy *policy, const struct requ
 size_t policy_suggest_rules(const struct policy *policy, const struct request *request,
                             const struct strv *scope, struct strv *suggestions)
 {
-    if (request->kind == KIND_CONNECT)
-        return hosts_suggest_rules(request, suggestions);
     if (request->kind == KIND_EXEC)
         return suggest_for_command(policy, request, suggestions);
-    return suggest_for_files(policy, request, scope, suggestions);
+    if (request->kind == KIND_CONNECT)
+        hosts_suggest_rules(request, suggestions);
+    else
+        suggest_for_files(policy, request, scope, suggestions);
+    return 0;
 }

@@ -29,6 +29,3 @@ struct arg_reader {
 
 /* `next` is the word after `text`, or NULL. Skip it if the result says `separate`. */
 struct arg args_read(struct arg_reader *reader, const char *text, const char *next);
-
-/* Whether the first `length` bytes of `word` are among the space-separated words of `list`. */
-bool args_listed(const char *list, const char *word, size_t length);

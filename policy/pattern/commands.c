@@ -1,6 +1,7 @@
 #include "policy/pattern/commands.h"
 
 #include "policy/pattern/glob.h"
+#include "policy/tables/table.h"
 
 struct command_term {
     struct strv choices;
@@ -11,18 +12,15 @@ struct command_term {
 
 #define NO_MATCH SIZE_MAX
 
-/* Each way for a push to destroy something on the remote is a decision of its own, and so is each
- * kind of file that a clean reaches beyond the plain untracked ones. */
-static const struct force {
-    const char *subcommand;
-    char letter, refspec;
-    const char *flag;
-    size_t shortest; /* git takes abbreviations */
-} forces[] = {
-    {"push", 'f', '+', "--force", 7},  {"push", 0, 0, "--force-with-lease", 9},
-    {"push", 'd', ':', "--delete", 4}, {"push", 0, 0, "--mirror", 3},
-    {"push", 0, 0, "--prune", 5},      {"clean", .letter = 'd'},
-    {"clean", .letter = 'x'},          {"clean", .letter = 'X'},
+USE_TABLE(false_values);
+USE_TABLE(git_needs_force);
+USE_TABLE(git_forces);
+enum {
+    FORCE_SUBCOMMAND,
+    FORCE_LETTER,
+    FORCE_OPTION,
+    FORCE_SHORTEST,
+    FORCE_REFSPEC
 };
 
 static bool has_letter(const struct arg *arg, char letter)
@@ -30,21 +28,24 @@ static bool has_letter(const struct arg *arg, char letter)
     return arg->cluster && memchr(arg->text + 1, letter, arg->name_length - 1);
 }
 
+/* ---- Ways of forcing git. A set of them has bit N for row N of the table [git_forces]. ---- */
+
 static unsigned arg_forces(const struct arg *arg, const char *subcommand)
 {
     unsigned found = 0;
-    for (size_t i = 0; i < COUNT(forces); i++) {
-        const struct force *force = &forces[i];
-        bool named = force->flag && arg->name_length >= force->shortest &&
-                     strncmp(arg->text, force->flag, arg->name_length) == 0;
-        bool refspec = force->refspec && arg->text[0] == force->refspec && arg->text[1];
-        if ((named || refspec || has_letter(arg, force->letter)) &&
-            streq(force->subcommand, subcommand))
-            found |= 1U << i;
+    TABLE_EACH (force, table_git_forces) {
+        const char *const *cells = force->cells;
+        bool named = *cells[FORCE_OPTION] && arg->name_length >= strlen(cells[FORCE_SHORTEST]) &&
+                     strncmp(arg->text, cells[FORCE_OPTION], arg->name_length) == 0;
+        bool refspec = *cells[FORCE_REFSPEC] && *arg->text == *cells[FORCE_REFSPEC] && arg->text[1];
+        if ((named || refspec || has_letter(arg, *cells[FORCE_LETTER])) &&
+            streq(cells[FORCE_SUBCOMMAND], subcommand))
+            found |= 1U << (force - table_git_forces);
     }
     return found;
 }
 
+/* The subcommand, or "" if the invocation is not one of git's. */
 static const char *git_subcommand(const struct invocation *invocation)
 {
     for (size_t at = 0; at < invocation->count && streq(invocation->name, "git"); at++)
@@ -69,14 +70,33 @@ static unsigned word_forces(const char *word, const char *subcommand)
     return arg_forces(&arg, subcommand);
 }
 
-static unsigned term_forces(const struct command_term *term)
+static unsigned terms_forces(const struct command_term *terms, size_t count, const char *subcommand)
 {
     unsigned found = 0;
-    for (size_t i = 0; i < term->choices.count && !term->absent; i++)
-        found |= word_forces(term->choices.items[i], "push") |
-                 word_forces(term->choices.items[i], "clean");
+    for (const struct command_term *term = terms; term < terms + count; term++)
+        for (size_t i = 0; i < term->choices.count && !term->absent; i++)
+            found |= word_forces(term->choices.items[i], subcommand);
     return found;
 }
+
+/* Whether the command forces git in a way that the pattern does not spell out. `allow exec git
+ * push` must not allow `git push --force`. */
+static bool has_unnamed_force(const struct command_pattern *pattern,
+                              const struct invocations *invocations)
+{
+    for (size_t i = 0; i < invocations->count; i++) {
+        const char *subcommand = git_subcommand(&invocations->items[i]);
+        unsigned forces = invocation_forces(&invocations->items[i]);
+        if (!forces || (!pattern->flag_count && table_find(table_git_needs_force, subcommand)))
+            continue;
+        if (forces & ~(terms_forces(pattern->flags, pattern->flag_count, subcommand) |
+                       terms_forces(pattern->operands, pattern->operand_count, subcommand)))
+            return true;
+    }
+    return false;
+}
+
+/* ---- Parsing ---- */
 
 /* Returns how many words the term took, or 0. */
 static size_t parse_term(struct command_pattern *out, struct arg_reader *reader,
@@ -93,7 +113,6 @@ static size_t parse_term(struct command_pattern *out, struct arg_reader *reader,
     term->any_operands = streq(word->pattern, "**");
     if (!glob_alternatives(word->pattern + absent, &term->choices, e))
         return 0;
-    out->forces |= term_forces(term);
     if (!arg.separate || !next)
         return 1;
     return glob_alternatives(next->pattern, &term->values, e) ? 2 : 0;
@@ -163,8 +182,7 @@ static bool flag_matches(const struct command_term *term, const char *choice,
     if (term->values.count)
         return value && glob_match_any(&term->values, value);
     /* --dry-run=false is no dry run. */
-    return !term->absent || !arg->value ||
-           !args_listed("false none 0", arg->value, strlen(arg->value));
+    return !term->absent || !arg->value || !table_find(table_false_values, arg->value);
 }
 
 /* --no-dry-run takes back an earlier --dry-run, and the -n that the term lists with it. */
@@ -269,18 +287,6 @@ static bool arguments_match(const struct command_pattern *pattern,
     return true;
 }
 
-static bool has_unnamed_force(const struct command_pattern *pattern,
-                              const struct invocations *invocations)
-{
-    for (size_t i = 0; i < invocations->count; i++) {
-        /* A clean needs -f to do anything, so a rule without flags can only mean every clean. */
-        bool whole = !pattern->flag_count && streq(git_subcommand(&invocations->items[i]), "clean");
-        if (!whole && (invocation_forces(&invocations->items[i]) & ~pattern->forces))
-            return true;
-    }
-    return false;
-}
-
 const struct invocation *commands_match(const struct command_pattern *pattern,
                                         const struct invocations *invocations,
                                         const struct roots *roots, bool allows)
@@ -353,12 +359,13 @@ static void describe_flags(struct buf *out, const struct command_pattern *patter
     }
     for (const struct arg *arg = invocation->args;
          unnamed && arg < invocation->args + invocation->count; arg++) {
-        for (size_t i = 0; i < COUNT(forces) && arg->type == ARG_FLAG; i++) {
-            if (!(arg_forces(arg, subcommand) & unnamed & 1U << i))
+        unsigned forces = arg->type == ARG_FLAG ? arg_forces(arg, subcommand) & unnamed : 0;
+        unnamed &= ~forces;
+        for (size_t i = 0; forces >> i; i++) {
+            if (!(forces >> i & 1))
                 continue;
-            unnamed &= ~(1U << i);
             if (arg->cluster)
-                buf_printf(out, " -%c", forces[i].letter);
+                buf_printf(out, " -%s", table_git_forces[i].cells[FORCE_LETTER]);
             else
                 buf_printf(out, " %.*s", (int)arg->name_length, arg->text);
         }

@@ -11,7 +11,6 @@ struct command_pattern {
     struct path_pattern paths; /* or its paths, when the word holds a slash */
     struct command_term *operands, *flags;
     size_t operand_count, flag_count;
-    unsigned forces; /* the ways of forcing git that the pattern spells out */
 };
 
 MUST_USE bool commands_parse(struct command_pattern *out, const struct word *words, size_t count,

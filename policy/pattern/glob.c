@@ -65,7 +65,7 @@ static bool expand_once(const char *pattern, const char *open, struct strv *out,
     return true;
 }
 
-bool glob_expand(const char *pattern, struct strv *choices, struct err *e)
+static bool expand_braces(const char *pattern, struct strv *choices, struct err *e)
 {
     OWNED_STRV pending = {0};
     strv_add(&pending, pattern);
@@ -90,7 +90,7 @@ bool glob_alternatives(const char *pattern, struct strv *choices, struct err *e)
         if (end == at && *pattern)
             return err_set(e, 0, "an empty alternative: write a|b without spaces");
         OWNED char *one = xstrndup(at, (size_t)(end - at));
-        if (!glob_expand(one, choices, e))
+        if (!expand_braces(one, choices, e))
             return false;
         if (!*end)
             return true;

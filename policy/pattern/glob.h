@@ -12,8 +12,7 @@ char *glob_escape(const char *text);
 char *glob_unescape(const char *pattern);
 bool glob_has_wildcard(const char *pattern);
 
-/* Add one pattern for each choice in {a,b}; glob_alternatives also splits at each |. */
-MUST_USE bool glob_expand(const char *pattern, struct strv *choices, struct err *e);
+/* Split the pattern at each |, and add one pattern for each choice in {a,b}. */
 MUST_USE bool glob_alternatives(const char *pattern, struct strv *choices, struct err *e);
 
 /* For an expanded pattern. In a path, only ** crosses a slash; in a word, * does too. */

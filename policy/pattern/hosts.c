@@ -189,7 +189,7 @@ void hosts_probe_keys(const struct host_probe *probe, struct index_keys *keys)
         index_keys_add(keys, domain, strlen(domain));
 }
 
-size_t hosts_suggest_rules(const struct request *request, struct strv *suggestions)
+void hosts_suggest_rules(const struct request *request, struct strv *suggestions)
 {
     struct host_probe probe = hosts_probe(request);
     bool six = probe.is_address && strchr(request->host, ':');
@@ -200,12 +200,11 @@ size_t hosts_suggest_rules(const struct request *request, struct strv *suggestio
 
     strv_add_owned(suggestions, xasprintf("connect %s:%u", host, request->port));
     if (probe.local || (request->facts & FACT_LOCAL))
-        return 0;
+        return;
     strv_add_owned(suggestions, xasprintf("connect %s:*", host));
     const char *parent = strchr(host, '.');
     if (!probe.is_address && parent && strchr(parent + 1, '.'))
         strv_add_owned(suggestions, xasprintf("connect *%s:%u", parent, request->port));
-    return 0;
 }
 
 char *hosts_parse_destination(const char *text, uint16_t *port, struct err *e)

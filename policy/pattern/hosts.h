@@ -33,7 +33,7 @@ bool hosts_match(const struct host_pattern *pattern, const struct host_probe *pr
 /* A pattern's key is the domain that it spells out, and a name's are all that it lies in. */
 void hosts_keys(const struct host_pattern *pattern, struct index_keys *keys);
 void hosts_probe_keys(const struct host_probe *probe, struct index_keys *keys);
-size_t hosts_suggest_rules(const struct request *request, struct strv *suggestions);
+void hosts_suggest_rules(const struct request *request, struct strv *suggestions);
 /* One HOST[:PORT], as a request spells it; or NULL. No port means 443. */
 char *hosts_parse_destination(const char *text, uint16_t *port, struct err *e);
 /* Whether `host` is "localhost", "::1" or an address in 127.0.0.0/8. */

@@ -38,6 +38,24 @@ char *paths_resolve(const char *name, const struct roots *roots, struct err *e)
     return path_clean(roots->home, name + 1 + strspn(name + 1, "/"));
 }
 
+bool paths_resolve_command(struct strv *command, const char *directive, const struct word *words,
+                           size_t count, const struct roots *roots, struct err *e)
+{
+    for (const struct word *word = words; word < words + count; word++) {
+        if (word_is_shell_syntax(word))
+            return err_set(e, 0, "%s runs no shell, so '%.20s' means nothing: use sh -c '...'",
+                           directive, word->text);
+        bool in_home = !word->quoted && starts_with(word->text, "~/");
+        char *text = in_home ? paths_resolve(word->text, roots, e) : xstrdup(word->text);
+        if (!text)
+            return false;
+        strv_add_owned(command, text);
+    }
+    const char *program = command->items[0];
+    return (*program && (*program == '/' || !strchr(program, '/'))) ||
+           err_set(e, 0, "%s takes a program's name, or its path from / or ~/", directive);
+}
+
 static uint64_t pairs_in(const char *text, size_t length)
 {
     uint64_t pairs = 0;

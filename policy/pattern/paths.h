@@ -2,7 +2,8 @@
 #pragma once
 
 #include "policy/pattern/index.h"
-#include "util/err.h"
+#include "policy/pattern/words.h"
+#include "util/strv.h"
 
 /* Where relative patterns and ~/ start. */
 struct roots {
@@ -36,3 +37,9 @@ bool paths_may_reach(const struct path_pattern *pattern, const char *tree);
 
 /* `name` as a clean absolute path, or NULL. */
 char *paths_resolve(const char *name, const struct roots *roots, struct err *e);
+/* Fill the empty `command` with the words of a command that will run on the host, with ~/ expanded.
+ * A program with a relative path is refused, since that could name a file of the agent's.
+ * `directive` names the line in errors. */
+MUST_USE bool paths_resolve_command(struct strv *command, const char *directive,
+                                    const struct word *words, size_t count,
+                                    const struct roots *roots, struct err *e);
