@@ -5,6 +5,7 @@
 
 #include "policy/pattern/hosts.h"
 #include "policy/texts.h"
+#include "supervisor/config/host_command.h"
 #include "supervisor/config/policy_file.h"
 #include "supervisor/config/symlink_chain.h"
 #include "util/fd.h"
@@ -111,17 +112,15 @@ static bool allow_url(struct policy *policy, const char *origin, const char *url
     return policy_add_text(policy, LAYER_PROFILE, origin, line, strlen(line), &e);
 }
 
+/* Whether an agent can write the file, or replace a symlink on the way to it. */
 static bool agent_could_change(const struct policy *policy, const struct project *project,
                                const struct symlink_chain *chain)
 {
-    const struct strv *rw = &policy_settings(policy)->rw;
-    for (size_t i = 0; i <= rw->count; i++) {
-        OWNED char *tree = realpath(i < rw->count ? rw->items[i] : project->workspace, NULL);
-        for (size_t k = 0; tree && k <= chain->links.count; k++)
-            if (path_below(k < chain->links.count ? chain->links.items[k] : chain->real, tree))
-                return true;
-    }
-    return false;
+    const struct settings *settings = policy_settings(policy);
+    for (size_t i = 0; i < chain->links.count; i++)
+        if (host_command_in_agents_tree(settings, project, chain->links.items[i]))
+            return true;
+    return host_command_in_agents_tree(settings, project, chain->real);
 }
 
 /* `text` begins with "base". If it goes on like `base_url = "URL"` or `"baseURL": "URL"`, return

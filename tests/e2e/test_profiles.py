@@ -162,6 +162,14 @@ def test_the_agents_copy_of_its_settings_allows_no_host(box):
     assert box.cli("check", "--profile=codex", "connect", "b.example.com").out.startswith("ask")
 
 
+def test_a_link_to_the_agents_copy_of_its_settings_allows_no_host(box):
+    box.run(agent(box, "codex", "echo base_url=https://b.example.com >~/.codex/config.toml")).ok()
+    [copy] = box.state.rglob("config.toml")
+    (box.home / ".codex").mkdir(exist_ok=True)
+    (box.home / ".codex/config.toml").symlink_to(copy)
+    assert box.cli("check", "--profile=codex", "connect", "b.example.com").out.startswith("ask")
+
+
 def test_the_users_profile_wins_and_adds_an_agent(box):
     for name in ("codex", "novel"):
         own_profile(box, name, f"args {name} --mine\nnote 'is mine'\n")
