@@ -88,6 +88,7 @@ void rehide_stop(struct rehide *rehide)
 {
     if (!rehide->event)
         return;
-    OWNED_FD fd = event_get_fd(rehide->event);
+    int fd = event_get_fd(rehide->event);
     loop_drop(&rehide->event);
+    close(fd);
 }

@@ -5,6 +5,6 @@
 
 #include "tui/history/list.h"
 
-/* Take the terminal until the person leaves. Start in `session`, or at the list of sessions if 0.
- */
+/* Take the terminal until the person leaves. Start in `session`, or with 0 at the list of
+ * sessions. */
 MUST_USE bool history_browse(const struct history_hooks *hooks, int64_t session, struct err *e);

@@ -4,7 +4,8 @@
 
 /* As the pane gets narrower, it lists only the keys of a higher rank. */
 enum {
-    RANK_USEFUL = 1,
+    RANK_HELP_ONLY,
+    RANK_USEFUL,
     RANK_COMMON,
     RANK_VITAL
 };
@@ -15,29 +16,29 @@ static void next_question(struct screen *s)
 }
 
 const struct command commands[] = {
-    {'y', "y", "allow, for this command", "allow", RANK_VITAL, .respond = screen_answer,
+    {'y', RANK_VITAL, "y", "allow, for this command", "allow", .respond = screen_answer,
      .answer = {.result = DECISION_ALLOW}},
-    {'s', "s", "allow for this session, in the scope shown", "session", RANK_COMMON,
+    {'s', RANK_COMMON, "s", "allow for this session, in the scope shown", "session",
      .respond = screen_answer, .answer = {.result = DECISION_ALLOW, .remember = REMEMBER_SESSION}},
-    {'a', "a", "always allow in this project: choose the rule", "always", RANK_COMMON,
+    {'a', RANK_COMMON, "a", "always allow in this project: choose the rule", "always",
      .respond = prompts_rule, .answer = {.result = DECISION_ALLOW, .remember = REMEMBER_PROJECT}},
-    {'n', "n", "deny, for this command", "deny", RANK_VITAL, .respond = screen_answer,
+    {'n', RANK_VITAL, "n", "deny, for this command", "deny", .respond = screen_answer,
      .answer = {.result = DECISION_DENY}},
-    {'m', "m", "deny with a message to the agent", .respond = prompts_message,
+    {'m', RANK_HELP_ONLY, "m", "deny with a message to the agent", .respond = prompts_message,
      .answer = {.result = DECISION_DENY}},
-    {'d', "d", "always deny in this project: choose the rule", .respond = prompts_rule,
-     .answer = {.result = DECISION_DENY, .remember = REMEMBER_PROJECT}},
-    {'k', "k", "deny and kill the command", .respond = screen_answer,
+    {'d', RANK_HELP_ONLY, "d", "always deny in this project: choose the rule",
+     .respond = prompts_rule, .answer = {.result = DECISION_DENY, .remember = REMEMBER_PROJECT}},
+    {'k', RANK_HELP_ONLY, "k", "deny and kill the command", .respond = screen_answer,
      .answer = {.result = DECISION_DENY, .kill = true}},
-    {'i', "i", "details: full command, process chain, files", "details", RANK_USEFUL,
+    {'i', RANK_USEFUL, "i", "details: full command, process chain, files", "details",
      .run = details_open},
-    {KEYS_TAB, "Tab", "next question", .run = next_question},
-    {'h', "h", "decisions so far; forget one", .run = decisions_open},
-    {'p', "p", "ports: publish one on this machine", .run = ports_open},
-    {'[', "[", "scrollback", .run = scrollback_open},
-    {'/', "/", "search the scrollback", .run = scrollback_open_search},
-    {'u', "u", "show the last link whole, to copy it", .run = links_open},
-    {'?', "?", "this help", "help", RANK_VITAL, .run = help_open},
+    {KEYS_TAB, RANK_HELP_ONLY, "Tab", "next question", .run = next_question},
+    {'h', RANK_HELP_ONLY, "h", "decisions so far; forget one", .run = decisions_open},
+    {'p', RANK_HELP_ONLY, "p", "ports: publish one on this machine", .run = ports_open},
+    {'[', RANK_HELP_ONLY, "[", "scrollback", .run = scrollback_open},
+    {'/', RANK_HELP_ONLY, "/", "search the scrollback", .run = scrollback_open_search},
+    {'u', RANK_HELP_ONLY, "u", "show the last link whole, to copy it", .run = links_open},
+    {'?', RANK_VITAL, "?", "this help", "help", .run = help_open},
     {0},
 };
 

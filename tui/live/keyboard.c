@@ -42,8 +42,7 @@ static bool take_key(struct keyboard *k, struct screen *s, const struct input *i
         }
         commands_run(s, in->key);
     } else if (in->key == k->prefix) {
-        /* The pin is about to move, and a prompt left open would answer the newly pinned question.
-         */
+        /* The pin is about to move, and an open prompt would then answer another question. */
         if (s->view && s->view->prompt)
             screen_show(s, NULL);
         s->after_prefix = true;

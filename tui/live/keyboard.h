@@ -1,9 +1,9 @@
 /* tui/live/keyboard.h - who gets a key or a paste: a command, the open view, or the agent.
- * Trusts:   tui/tty/keys.h to tell typed keys from pasted text. It reads the user's terminal alone,
- *           so no output of the agent arrives here.
+ * Trusts:   tui/tty/keys.h to tell typed keys from pasted text. Its input is the user's terminal
+ *           alone, so no output of the agent arrives here.
  * Promises: only the person answers (promise 5 of SECURITY.md). The guards, in reading order:
  *           1. A command runs only for a typed key that directly follows the prefix. A key that
- *              repeats because it is held down is neither a prefix nor a command (take_key).
+ *              the terminal reports as a repeat is neither a prefix nor a command (take_key).
  *           2. A paste is never a key, and it cancels a prefix that came before it (route_paste).
  *           3. The prefix pins the question that is on screen (tui/pane/queue.h), and closes a
  *              prompt that was opened for an earlier pin (take_key).
@@ -22,8 +22,7 @@ struct keyboard {
     size_t next_taken;
 };
 
-/* `key` goes with Ctrl, and 0 means the default. This also sets the screen's name for the prefix.
- */
+/* `key` goes with Ctrl, and 0 means the default. This also sets s->prefix_name. */
 void keyboard_set_prefix(struct keyboard *k, struct screen *s, char key);
 /* Route a key, a paste or a change of focus. Returns true if the agent is to get its bytes. */
 MUST_USE bool keyboard_route(struct keyboard *k, struct screen *s, const struct input *in);

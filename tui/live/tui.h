@@ -1,9 +1,8 @@
 /* tui/live/tui.h - the live screen: a view of the agent's pty, the approval pane and a status line.
  * Runs in:  the main thread's event loop. It owns stdin, stdout and SIGWINCH, so there is only one.
  * Trusts:   the keyboard. No cell of the emulator, and no string in a question.
- * Promises: only the prefix followed by a typed key answers a question. keyboard.h lists the
- * guards.
- */
+ * Promises: only the prefix followed by a typed key answers a question. The guards are listed in
+ *           keyboard.h. */
 #pragma once
 
 #include "tui/live/pty.h"

@@ -35,8 +35,7 @@ static void add_line(struct pane *p, enum style style, const char *text)
         p->lines[p->count++] = (struct line){.left = xstrdup(text), .left_style = style};
 }
 
-/* Wrap text into at most `max_lines` lines. The last gets all that is left, and is cut when drawn.
- */
+/* Wrap text into at most `max_lines` lines. The last gets the rest, and is cut when drawn. */
 static void add_wrapped(struct pane *p, enum style style, const char *text, size_t max_lines)
 {
     OWNED_STRV lines = {0};
@@ -103,8 +102,7 @@ static char *shorten(const char *text, int width)
 }
 
 /* List the rules of a suggestion in at most `max_lines` lines. They are wrapped if they then all
- * fit. Otherwise each is shortened to one line, and the last line counts those that are left out.
- */
+ * fit. Otherwise each is shortened to one line, and the last line counts those left out. */
 static void add_rules(struct pane *p, enum style style, const char *label, const char *suggestion,
                       size_t max_lines)
 {

@@ -40,12 +40,11 @@ struct view {
 /* A row of the table in commands.c. It has either `run`, or `respond` and `answer`. */
 struct command {
     uint32_t key;
+    int rank; /* how much room the pane needs before it lists the key: see commands.c */
     const char *name, *help;
-    const char *brief; /* the word for it in the pane, */
-    int rank;          /* and how much it matters there: 0 leaves it out */
+    const char *brief; /* the word for it in the pane, if it is ever listed there */
     void (*run)(struct screen *s);
-    /* Send `answer`, or prompt for the rest of it. Called only if queue_refusal has no objection.
-     */
+    /* Send `answer`, or prompt for the rest of it. Called only if queue_refusal gives NULL. */
     void (*respond)(struct screen *s, struct answer answer);
     struct answer answer;
 };
