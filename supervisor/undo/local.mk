@@ -13,3 +13,8 @@ libundo_a_SOURCES = \
 	supervisor/undo/changes/selection.c supervisor/undo/changes/selection.h \
 	supervisor/undo/changes/undo_plan.c supervisor/undo/changes/undo_plan.h \
 	supervisor/undo/changes/undo_session.c supervisor/undo/changes/undo_session.h
+
+check_PROGRAMS += test_undo
+TESTS += test_undo
+test_undo_SOURCES = tests/unit/test_undo.c
+test_undo_LDADD = libundo.a libutil.a $(CMOCKA_LIBS)
