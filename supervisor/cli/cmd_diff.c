@@ -36,6 +36,8 @@ bool cli_parse_selection(struct syntax syntax, int argc, char **argv,
         say("--since takes an age such as 10m or 2h, today, yesterday, or a date; not '%s'", since);
         return false;
     }
+    if (request->since_ms < 0) /* the journal's times are unsigned */
+        request->since_ms = 0;
     return !decision || args_parse_id(decision, "log", &request->decision);
 }
 

@@ -350,3 +350,9 @@ def is_stamped_closed(box, files=1):
     journal, = box.state.glob("sessions/*/undo/journal")
     stamps = [field.split() for field in journal.read_bytes().split(b"\0") if field[:2] == b"S "]
     return sum(stamp[3] == b"0" for stamp in stamps) >= files
+
+
+@pytest.mark.parametrize("since", ["9999w", "1960-01-01"])
+def test_a_time_before_1970_chooses_the_whole_session(box, since):
+    box.run("echo more >>notes.txt").ok()
+    assert [row["change"] for row in box.json("diff", "--since", since)] == ["changed"]
