@@ -78,11 +78,6 @@ static void stop(struct channel *c)
     fd_drop(&c->lifeline);
 }
 
-static bool is_readable(int fd)
-{
-    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
-}
-
 static bool await_reply(const struct channel *c)
 {
     struct pollfd fds[] = {{.fd = c->socket, .events = POLLIN},
@@ -96,7 +91,8 @@ static bool deliver(struct channel *c, const struct buf *packet)
     if (c->pid > 0 && wire_send(c->socket, packet))
         return true;
     stop(c); /* a helper that died while idle is no reason to fail this request */
-    return !is_readable(c->cancelled) && start(c) && wire_send(c->socket, packet);
+    bool cancelled = poll(&(struct pollfd){.fd = c->cancelled, .events = POLLIN}, 1, 0) > 0;
+    return !cancelled && start(c) && wire_send(c->socket, packet);
 }
 
 bool channel_ask(struct channel *c, const struct strv *request,

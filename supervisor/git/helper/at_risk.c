@@ -187,7 +187,7 @@ static void find_commits(git_repository *repo, const struct command *c, struct l
 static void find_remote(git_repository *repo, const struct command *c, struct loss *loss)
 {
     OWNED char *text = push_describe(repo, c);
-    loss->headline = text ? xstrndup(text, (size_t)2 * NAME_BYTES_MAX) : NULL;
+    loss->headline = xstrndup(text, (size_t)2 * NAME_BYTES_MAX);
 }
 
 /* By the words of COLUMN_AT_RISK. */
