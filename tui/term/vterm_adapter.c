@@ -11,8 +11,11 @@
 
 enum {
     BATCH = 1024,
-    LONGEST_SEQUENCE = 32
+    LONGEST_SEQUENCE = 32,
+    SHORTEST_REPEAT = 12 /* for fewer characters, a REP costs more than it saves */
 };
+
+_Static_assert((int)TERM_MAX_SIZE <= BATCH, "an empty queue holds a row of cells");
 
 /* The wide placeholder is U+4E00, which libvterm takes to be two columns wide. */
 static const char narrow_placeholder = 'x';
@@ -143,7 +146,7 @@ void adapter_flush(const struct term *t)
 /* Returns the adapter, with room in its queue for one more character or sequence. */
 static struct adapter *with_room(struct term *t)
 {
-    if (t->adapter->length + LONGEST_SEQUENCE > BATCH)
+    if (t->adapter->length + LONGEST_SEQUENCE > BATCH || t->adapter->queued == BATCH)
         adapter_flush(t);
     return t->adapter;
 }
@@ -171,24 +174,36 @@ void adapter_glyph(struct term *t, uint32_t code, int width)
     }
 }
 
+/* libvterm looks up the width of every placeholder, which is most of the cost of plain text. This
+ * has it repeat the narrow placeholder that was just queued (REP), which skips the lookups. It
+ * stops short of the last column, where libvterm's REP wraps wrongly. Returns how much text it
+ * took. */
+static int repeat_placeholder(struct term *t, const char *text, size_t count)
+{
+    struct adapter *a = t->adapter;
+    int room = term_cols(t) - 2 - term_cursor(t).col; /* this also empties the queue */
+    if (room <= 0)
+        return 0;
+    int length = (int)MIN(count, (size_t)room);
+    adapter_send(t, "\033[%db", length);
+    const struct cell blank = pen_cell(&t->pen, 0, 1);
+    const struct cell_words style = cell_words(&blank);
+    for (int i = 0; i < length; i++) {
+        memcpy(&a->cells[i], &style, sizeof style);
+        a->cells[i].code = (unsigned char)text[i];
+        a->follows_text[i] = true;
+    }
+    a->queued = (size_t)length;
+    a->after_text = true;
+    return length;
+}
+
 void adapter_text(struct term *t, const char *text, size_t count)
 {
-    const struct cell_words style =
-        cell_words(&(struct cell){.fg = t->pen.fg, .bg = t->pen.bg, .attrs = t->pen.attrs});
     for (const char *end = text + count; text < end;) {
-        struct adapter *a = with_room(t);
-        size_t length = MIN((size_t)(end - text), BATCH - a->length);
-        struct cell *cells = a->cells + a->queued;
-        for (size_t i = 0; i < length; i++) {
-            memcpy(&cells[i], &style, sizeof style);
-            cells[i].code = (unsigned char)*text++;
-        }
-        memset(a->follows_text + a->queued, true, length);
-        a->follows_text[a->queued] = a->after_text;
-        memset(a->bytes + a->length, narrow_placeholder, length);
-        a->queued += length;
-        a->length += length;
-        a->after_text = true;
+        adapter_glyph(t, (unsigned char)*text++, 1);
+        if (end - text >= SHORTEST_REPEAT && !t->insert) /* libvterm's REP ignores insert mode */
+            text += repeat_placeholder(t, text, (size_t)(end - text));
     }
 }
 
