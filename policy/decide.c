@@ -16,8 +16,9 @@ static struct match match_as(const struct policy *policy, struct request request
     return policy_match_kind(policy, &request);
 }
 
-/* Where the file system ignores case, .ENV is .env. So a name that no rule speaks of gets the
- * built-in protection of its lower case. */
+/* Match the write rules. Where the file system ignores case, .ENV is .env, so a name that no rule
+ * matches gets the built-in protection of its lower case. The workspace's own path is not folded.
+ */
 static struct match match_any_case(const struct policy *policy, struct request request)
 {
     struct match typed = match_as(policy, request, KIND_WRITE);
@@ -33,7 +34,7 @@ static struct match match_any_case(const struct policy *policy, struct request r
     return folded.needs || (is_builtin(folded) && folded.verdict > typed.verdict) ? folded : typed;
 }
 
-/* The write rules, adjusted by what the gate saw in the file. Marks outrank built-in rules only. */
+/* Match the write rules, and apply the request's marks. A mark outranks only built-in rules. */
 static struct match match_write(const struct policy *policy, const struct request *request)
 {
     struct match write = match_any_case(policy, *request);
@@ -50,7 +51,8 @@ static struct match match_write(const struct policy *policy, const struct reques
     return write;
 }
 
-/* Whether a remembered rule, or a fact that it needs, takes the place of an ask. */
+/* Whether this match among the remembered rules replaces an ask: it allows, it denies, or it needs
+ * a fact first. */
 static bool settles(struct match remembered)
 {
     return remembered.needs || (remembered.rule && remembered.verdict != VERDICT_ASK);
@@ -71,7 +73,8 @@ struct match policy_decide(const struct policy *policy, const struct policy *rem
     if (match.verdict != VERDICT_ASK || !remembered)
         return match;
 
-    /* A remembered `allow write` does not answer what a delete or overwrite rule asks. */
+    /* A remembered write rule counts too when the write rules ask. But `allow write` does not
+     * answer what a delete or overwrite rule asks. */
     struct match recalled = match_as(remembered, *request, kind);
     if (!settles(recalled) && write.verdict == VERDICT_ASK) {
         recalled = match_as(remembered, *request, KIND_WRITE);

@@ -5,8 +5,8 @@
 
 #include "policy/policy.h"
 
-/* What the policy says, and if it asks, what the rules in `remembered` say. That may be NULL.
- * When the result has `needs`, look those facts up, mark them known, and call again. */
+/* What the policy says and, if that is ask, what the rules in `remembered` say. `remembered` may be
+ * NULL. When the result has `needs`, look those facts up, mark them known, and call again. */
 struct match policy_decide(const struct policy *policy, const struct policy *remembered,
                            const struct request *request);
 
@@ -15,8 +15,9 @@ struct match policy_decide(const struct policy *policy, const struct policy *rem
 struct match policy_decide_assuming(const struct policy *policy, const struct policy *remembered,
                                     const struct request *request, unsigned *assumed);
 
-/* The request with every fact known. If git was not asked, there is one guess for each thing that
- * it could have said; else only one. False past the last. A guess borrows the request's strings. */
+/* Make guess number `index` at a request from the log: a copy with every fact marked known. If git
+ * was not asked, there is one guess for each thing that git could have said; otherwise only one.
+ * Returns false past the last. A guess borrows the request's strings. */
 bool policy_guess_facts(const struct request *request, size_t index, struct request *guess);
 
 /* Call this on an exec request before policy_decide. `git checkout FILE` looks like a change of

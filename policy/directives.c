@@ -14,12 +14,12 @@
 struct directive {
     const char *name;
     const char *usage;
-    size_t min, max; /* words after the name */
+    size_t min, max; /* how many words may follow the name */
     bool (*parse)(struct parser *, const struct directive *, const struct word *, size_t count,
                   struct err *);
-    enum verdict verdict; /* of a rule */
-    enum profile_kind item;
-    size_t list; /* of a setting: the offset of its strv in struct settings */
+    enum verdict verdict;   /* of a rule */
+    enum profile_kind item; /* of a profile's directive */
+    size_t list;            /* of a setting: the offset of its strv in struct settings */
 };
 
 static struct strv *list_of(const struct parser *parser, const struct directive *directive)
@@ -27,7 +27,7 @@ static struct strv *list_of(const struct parser *parser, const struct directive 
     return (struct strv *)((char *)&parser->policy->settings + directive->list);
 }
 
-/* Takes `text` over. */
+/* Record a line for `agentsup policy` to print. The policy becomes the owner of `text`. */
 static void keep_line(const struct parser *parser, char *text)
 {
     OWNED char *origin = xasprintf("%s:%zu", parser->origin, parser->line);
@@ -102,7 +102,8 @@ static bool parse_grace(struct parser *parser, const struct directive *directive
                    directive->usage);
 }
 
-/* A number, with K, M, G or T for powers of 1024 and perhaps a B or iB. 0 if it is none. */
+/* Parse a number, which may end in K, M, G or T for powers of 1024, and then in B or iB. Returns 0
+ * for anything else. */
 static uint64_t parse_amount(const char *text)
 {
     static const char units[] = "KMGT";
@@ -141,7 +142,7 @@ static bool parse_limit(struct parser *parser, const struct directive *directive
     return true;
 }
 
-/* The key in C-q, Ctrl-Q, ctrl+q or ^Q, if every terminal can send it with Ctrl; else 0. */
+/* The key that C-q, Ctrl-Q, ctrl+q or ^Q names, if every terminal can send it with Ctrl; else 0. */
 static char control_key(const char *text)
 {
     static const char *const leads[] = {"C-", "Ctrl-", "Ctrl+", "^"};
@@ -233,6 +234,7 @@ static bool parse_path(struct parser *parser, const struct directive *directive,
     return true;
 }
 
+/* A file that is not trusted may hide only what lies in the workspace. */
 static bool parse_hide(struct parser *parser, const struct directive *directive,
                        const struct word *words, size_t count, struct err *e)
 {
@@ -360,6 +362,7 @@ bool directive_add(struct parser *parser, const struct words *words, struct err 
         return err_set(e, 0, "too %s words: write %s %s",
                        count < directive->min ? "few" : "many (quote one that holds a space)",
                        directive->name, directive->usage);
+    /* From a file that is not trusted, only lines that take something away from the agent count. */
     if (parser->only_denials && directive->verdict != VERDICT_DENY &&
         directive->parse != parse_hide)
         return true;

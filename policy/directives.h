@@ -1,17 +1,18 @@
-/* policy/directives.h - what each line of a policy means. A directive is one row of `directives`.
- */
+/* policy/directives.h - parse one line of policy. Its first word is a directive, such as `allow` or
+ * `hide`, and each directive is one row of the table in directives.c. */
 #pragma once
 
 #include "policy/pattern/words.h"
 #include "policy/policy.h"
 
-/* Where a line comes from, and where it goes. */
+/* Where a line comes from, and the policy and layer that it goes to. */
 struct parser {
     struct policy *policy;
     enum layer layer;
     const char *origin;
-    size_t line, choices;
-    bool only_denials;
+    size_t line;
+    size_t choices;    /* patterns so far in this text, once braces are expanded */
+    bool only_denials; /* the text is not trusted: keep only its deny and hide lines */
 };
 
 /* Add a line of at least one word to the policy. After an error the policy may hold part of it. */

@@ -1,8 +1,10 @@
-/* policy/match.c - find the rule that decides a request. Only exec requests allocate. */
+/* policy/match.c - find the winning rule of one kind for a request.
+ * Promises: a costly fact is asked for only when a rule that otherwise matches tests it. Only exec
+ *           requests allocate memory. */
 #include "policy/pattern/glob.h"
 #include "policy/rule.h"
 
-#define INDEXED_FROM 40 /* a shorter list is quicker to go through */
+#define INDEXED_FROM 40 /* rules; a shorter list is quicker to try one by one */
 
 /* A request, prepared once for all the rules of its kind. */
 struct probe {
@@ -23,13 +25,14 @@ static bool pattern_matches(const struct rule *rule, const struct probe *probe)
     return probe->host.request && hosts_match(&rule->host, &probe->host, allows);
 }
 
-/* "git stash" in a chain goes by that name, and by "git". */
+/* A caller named "git stash" matches that name, and also "git". */
 static bool program_matches(const struct strv *programs, const char *name)
 {
     return glob_match_any(programs, name) ||
            (starts_with(name, "git ") && glob_match_any(programs, "git"));
 }
 
+/* `by` tests the caller. `ancestor` tests the caller and every program above it. */
 static bool chain_matches(const struct rule *rule, const struct strv *chain)
 {
     if (rule->by.count && !(chain->count && program_matches(&rule->by, chain->items[0])))
@@ -40,6 +43,7 @@ static bool chain_matches(const struct rule *rule, const struct strv *chain)
     return rule->ancestor.count == 0;
 }
 
+/* Which of these facts to look up first. One question to git gives all of git's facts. */
 static unsigned cheapest(unsigned facts)
 {
     unsigned quick = facts & ~(unsigned)FACTS_FROM_GIT;
@@ -64,6 +68,7 @@ static void find_candidates(const struct rule_list *list, const struct probe *pr
     index_find(&list->index, list->count, &keys, cursor);
 }
 
+/* Try the rules from the last to the first. */
 static struct match match_list(const struct rule_list *list, const struct probe *probe)
 {
     const struct request *request = probe->request;
@@ -71,6 +76,7 @@ static struct match match_list(const struct rule_list *list, const struct probe 
     find_candidates(list, probe, &cursor);
     for (size_t i = 0; index_next(&cursor, &i);) {
         const struct rule *rule = list->items[i];
+        /* Skip a rule whose `if` a known fact contradicts, or whose pattern does not match. */
         if (((request->facts ^ rule->wanted) & rule->tested & request->known) ||
             !pattern_matches(rule, probe))
             continue;
@@ -78,13 +84,15 @@ static struct match match_list(const struct rule_list *list, const struct probe 
             continue;
         unsigned tested = rule->tested | (rule->by.count || rule->ancestor.count ? FACT_CHAIN : 0);
         unsigned needs = cheapest(tested & ~request->known);
-        if (needs) /* a caller that overlooks `needs` fails closed */
+        if (needs) /* deny, so that a caller that overlooks `needs` fails closed */
             return (struct match){.verdict = VERDICT_DENY, .needs = needs};
         return (struct match){.verdict = rule->verdict, .rule = rule};
     }
     return (struct match){.verdict = VERDICT_ALLOW};
 }
 
+/* The last layer with a matching rule wins, except that a project's rule, which someone else may
+ * have written, cannot lift a deny in the user's own file. */
 static struct match match_layers(const struct rule_list *layers, const struct probe *probe)
 {
     struct match match = {.verdict = VERDICT_ALLOW};

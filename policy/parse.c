@@ -1,4 +1,5 @@
-/* policy/parse.c - policy text, line by line: all of it is added, or none. */
+/* policy/parse.c - split policy text into lines, and add either all of them or none.
+ * Trusts:   nothing in the text: a project's file may have come from anyone. */
 #include "policy/directives.h"
 #include "policy/rule.h"
 
@@ -47,7 +48,7 @@ bool policy_add_text(struct policy *policy, enum layer layer, const char *origin
                      size_t length, struct err *e)
 {
     struct parser parser = {.policy = policy, .layer = layer, .origin = origin};
-    /* The built-in text is parsed at every start, and the tests vouch for it. */
+    /* Built-in text skips the trial, since it is parsed at every start and the tests check it. */
     return (layer == LAYER_BUILTIN ? parse_text : add_checked)(parser, text, length, e);
 }
 

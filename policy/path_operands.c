@@ -11,8 +11,8 @@ enum {
     CHDIR_OPTION
 };
 
-/* The row of the table for this command, or NULL. The cheap test comes first, since every exec
- * passes through here. */
+/* The table's row for this command, or NULL. The cheap test comes first, since every exec passes
+ * through here. */
 static const struct table_row *find_row(const struct request *request)
 {
     const struct strv *argv = &request->argv;

@@ -1,3 +1,4 @@
+/* policy/policy.c - make, fill and free a policy. */
 #include "policy/rule.h"
 #include "policy/texts.h"
 #include "util/path.h"

@@ -1,4 +1,5 @@
-/* policy/profile.h - the directives that fit the sandbox to one agent. Start from {0}. */
+/* policy/profile.h - parse the directives that fit the sandbox to one agent: state, seed, endpoint,
+ * args and note. */
 #pragma once
 
 #include "policy/pattern/paths.h"
@@ -7,6 +8,7 @@
 
 #define PROFILE_ITEMS_MAX 64
 
+/* Each comment says what `subject` and `extra` hold in an item of that kind. */
 enum profile_kind {
     PROFILE_STATE,    /* subject: a folder in the home; extra: the variable that names it */
     PROFILE_SEED,     /* subject: what to copy; extra: the state folder that takes it */
@@ -18,24 +20,26 @@ enum profile_kind {
 struct profile_item {
     enum profile_kind kind;
     char *subject, *extra; /* `extra` may be NULL */
-    bool masked;           /* seed: a credential in JSON leaves a stand-in behind */
+    bool masked;           /* seed: a credential in JSON is replaced by a placeholder */
     struct strv words;     /* args: what to add */
-    struct strv except;    /* args: flags that make it needless. seed: JSON members to leave out */
+    struct strv except;    /* args: flags that switch the line off. seed: JSON members to omit */
 };
 
+/* Start from {0}. */
 struct profile {
     char *name; /* of the profile in force, or NULL */
     struct profile_item *items;
     size_t count;
 };
 
-/* Add one directive. `shown` gets its words with the paths resolved. */
+/* Add one directive, given the words after its name. `shown` gets the same words with their paths
+ * resolved. */
 MUST_USE bool profile_parse(struct profile *profile, enum profile_kind kind,
                             const struct word *words, size_t count, const struct roots *roots,
                             struct strv *shown, struct err *e);
 void profile_free(struct profile *profile);
 
-/* The next item of a kind; `after` is NULL for the first. */
+/* The next item of a kind after `after`, which is NULL for the first; or NULL. */
 const struct profile_item *profile_next(const struct profile *profile, enum profile_kind kind,
                                         const struct profile_item *after);
 #define PROFILE_EACH(item, profile, kind)                                                          \

@@ -1,3 +1,4 @@
+/* policy/rule.c - parse the pattern and the clauses of one rule, and write its canonical text. */
 #include "policy/rule.h"
 
 #include "policy/pattern/glob.h"
@@ -78,7 +79,7 @@ static bool parse_if(struct rule *rule, const struct word *word, struct buf *tex
 static const struct clause {
     const char *name;
     bool (*parse)(struct rule *, const struct word *, struct buf *text, struct err *);
-    bool repeats; /* it takes every word up to the next clause */
+    bool repeats; /* the clause takes every word up to the next clause */
 } clauses[] = {
     {"by", parse_by, false},
     {"ancestor", parse_ancestor, false},

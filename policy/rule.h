@@ -1,4 +1,4 @@
-/* policy/rule.h - the inside of a rule and of a policy, for this folder only. */
+/* policy/rule.h - the members of a rule and of a policy. Only files in policy/ include this. */
 #pragma once
 
 #include "policy/pattern/commands.h"
@@ -7,6 +7,7 @@
 
 #define LAYER_COUNT (LAYER_REMEMBERED + 1)
 
+/* Of `paths`, `command` and `host`, only the pattern for the rule's kind is filled in. */
 struct rule {
     struct path_pattern paths;
     unsigned tested, wanted; /* the facts that `if` looks at, and which of them must hold */
@@ -19,11 +20,12 @@ struct rule {
     char *text, *origin;
 };
 
+/* The rules of one kind in one layer, in the order written. */
 struct rule_list {
     struct rule **items;
     size_t count, cap;
     struct index index;
-    bool denies; /* some rule does */
+    bool denies; /* the list holds a deny rule */
 };
 
 struct policy {
@@ -42,7 +44,7 @@ MUST_USE bool rule_parse(struct rule *rule, const struct word *words, size_t cou
 const char *rule_warning(const struct rule *rule, const struct word *words, size_t count);
 void rule_free(struct rule *rule);
 
-/* The policy takes the rule. */
+/* Add the rule at the end of its layer. The policy becomes its owner. */
 void policy_append(struct policy *policy, struct rule *rule);
-/* The policy takes the line's strings. */
+/* The policy becomes the owner of the line's strings. */
 void policy_append_line(struct policy *policy, struct policy_line line);

@@ -70,7 +70,7 @@ static bool parse_name(char **name, const struct word *word, const char *bytes, 
            err_set(e, 0, "bad name in secret: use up to %d letters, digits and _", NAME_LENGTH_MAX);
 }
 
-/* The words between `from` and `for`. */
+/* Parse the words between `from` and `for`. */
 static bool parse_source(struct secret *secret, const struct word *words, size_t count,
                          const struct roots *roots, struct err *e)
 {
@@ -89,7 +89,7 @@ static bool parse_source(struct secret *secret, const struct word *words, size_t
     return path;
 }
 
-/* The words from `for` on. */
+/* Parse the words from `for` on. */
 static bool parse_use(struct secret *secret, const struct word *words, size_t count, struct err *e)
 {
     if ((count != 4 && count != 6) || !word_is(&words[2], "via") ||

@@ -1,4 +1,5 @@
-/* policy/secret.h - the `secret` directive: where a value comes from, never the value. */
+/* policy/secret.h - parse the `secret` directive. A policy holds where a secret's value comes from
+ * and where it may be sent, never the value. */
 #pragma once
 
 #include "policy/pattern/paths.h"
@@ -6,7 +7,8 @@
 #include "util/strv.h"
 
 #define SECRETS_MAX 32
-#define SECRET_PORT 6 /* unassigned, so that it hides no service on the host's localhost */
+#define SECRET_PORT 6 /* the key proxy's port inside; unassigned, so it hides no service */
+/* What the agent gets in place of a key. %s is the secret's name. */
 #define SECRET_PLACEHOLDER "agentsup-stand-in-for-%s"
 
 enum secret_source {
@@ -19,8 +21,8 @@ struct secret {
     char *name;
     enum secret_source source;
     struct strv words;        /* the file's path, or the command */
-    char *url, *via, *header; /* all NULL without `for` */
-    bool of_profile;          /* it may be unset, and the host's `via` replaces `url` */
+    char *url, *via, *header; /* the words after `for`, `via` and `header`; NULL without `for` */
+    bool of_profile;          /* from a profile: may be unset, and the host's $via replaces `url` */
 };
 
 struct secret_list {
@@ -34,17 +36,20 @@ struct secret_origin {
     bool loopback;
 };
 
-/* Add one directive, in place of any with the same name. `shown` gets its words, resolved. */
+/* Add one directive, in place of any secret with the same name. `shown` gets the directive's words
+ * with their paths resolved. */
 MUST_USE bool secret_parse(struct secret_list *list, bool of_profile, const struct word *words,
                            size_t count, const struct roots *roots, struct strv *shown,
                            struct err *e);
-/* Forget the secret with this name, if it is a profile's. */
+/* Drop the profile's secret whose name is the first `length` bytes of `name`, if there is one. An
+ * `env` line for the same variable takes its place. */
 void secret_drop_from_profile(struct secret_list *list, const char *name, size_t length);
 void secret_list_free(struct secret_list *list);
 
-/* A profile's, whose variable is not set. */
+/* Whether this is a profile's secret whose variable is unset or empty on the host. */
 bool secret_is_unset(const struct secret *secret);
-/* What `via` holds inside. */
+/* The key proxy's URL, which the variable `via` holds inside the sandbox. */
 char *secret_local_url(const struct secret *secret);
-/* Check that a key may be sent to `url`. The error does not quote it. */
+/* Check that a key may be sent to `url`, and fill in *origin. The error does not quote the URL,
+ * which could hold a password. */
 MUST_USE bool secret_check_url(const char *url, struct secret_origin *origin, struct err *e);

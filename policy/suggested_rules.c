@@ -1,9 +1,11 @@
-/* policy/suggested_rules.c - the rules that a person may choose to remember. */
+/* policy/suggested_rules.c - the rules that a question suggests for the person to remember.
+ * Trusts:   no path or argument: the agent chose them. Each is escaped, so that a wildcard in a
+ * name cannot widen a rule. */
 #include "policy/pattern/glob.h"
 #include "policy/rule.h"
 #include "util/path.h"
 
-/* How far above its scope an offer may reach outside the workspace. */
+/* How many folders a suggestion may climb outside the workspace. */
 #define PARENTS_OUTSIDE 2
 
 static void add_once(struct strv *suggestions, const char *suggestion)
@@ -62,6 +64,7 @@ static char *common_folder(const struct strv *paths)
     return folder;
 }
 
+/* Suggest the folder that holds all the paths, and each folder above it up to the workspace. */
 static void suggest_parents(struct strv *suggestions, const struct policy *policy, enum kind kind,
                             const struct strv *paths, bool saved)
 {
@@ -89,7 +92,7 @@ static void suggest_for_files(const struct policy *policy, const struct request 
         strv_extend(&paths, scope);
     if (!scope_covers(&paths, request->path))
         strv_add(&paths, request->path);
-    /* `if saved` is offered only where it covers this request. */
+    /* `if saved` is suggested only where it would cover this request. */
     bool saved = request->kind != KIND_WRITE && (request->known & ~request->facts & FACT_UNSAVED);
     if (saved)
         suggest_paths(suggestions, policy, request->kind, &paths, true);
@@ -97,7 +100,8 @@ static void suggest_for_files(const struct policy *policy, const struct request 
     suggest_parents(suggestions, policy, request->kind, &paths, saved);
 }
 
-/* Add the offer if it parses, and would allow the request. */
+/* Suggest the words of `invocation` that `pattern` picks out (see commands_describe), if they parse
+ * as a rule that would allow the request. */
 static void suggest_command(struct strv *suggestions, const struct policy *policy,
                             const struct request *request, const struct command_pattern *pattern,
                             const struct invocation *invocation)
@@ -107,15 +111,18 @@ static void suggest_command(struct strv *suggestions, const struct policy *polic
     commands_describe(&line, pattern, invocation);
     struct policy *trial = policy_new(policy->roots.workspace, policy->roots.home);
     struct err ignored;
-    if (policy_add_text(trial, LAYER_REMEMBERED, "offer", line.data, line.len, &ignored) &&
+    if (policy_add_text(trial, LAYER_REMEMBERED, "suggestion", line.data, line.len, &ignored) &&
         policy_match_kind(trial, request).rule)
         add_once(suggestions, line.data + strlen("allow "));
     policy_free(trial);
 }
 
+/* Suggest the exact command; then the words that made its rule match, which is the default; and, if
+ * that rule names no operand, the program alone. Returns the index of the default. */
 static size_t suggest_for_command(const struct policy *policy, const struct request *request,
                                   struct strv *suggestions)
 {
+    /* An empty pattern, for which commands_describe gives the program and its first operand. */
     static const struct command_pattern first_operand;
     struct request settled = *request;
     settled.known = FACTS_ALL;

@@ -11,5 +11,5 @@ struct policy_text {
 
 extern const struct policy_text policy_texts[];
 
-/* NULL when there is none of that name. */
+/* The text with this name, or NULL. */
 const struct policy_text *policy_text_find(const char *name);

@@ -1,12 +1,12 @@
-/* policy/warnings.c - warnings about rules that are valid, but cannot mean what their writer meant.
- */
+/* policy/warnings.c - warn about rules that are valid, but cannot mean what their writer meant. */
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "policy/rule.h"
 
 #define WARNINGS_MAX 20
-#define LOOK_AHEAD 256 /* rules; keeps a huge file linear */
+#define LOOK_AHEAD 256 /* later rules that each rule is compared with, to keep a huge file quick   \
+                        */
 
 void policy_warn(struct policy *policy, const char *format, ...)
 {
@@ -92,13 +92,15 @@ static const char *body(const struct rule *rule)
     return strchr(strchr(rule->text, ' ') + 1, ' ') + 1;
 }
 
+/* Whether `later` plainly matches all that `rule` does, with another verdict. */
 static bool overrides(const struct rule *later, const struct rule *rule)
 {
     if (later->verdict == rule->verdict)
         return false;
     if (rule->paths.count && streq(body(later), "**"))
         return true;
-    /* A rule that allows leaves out forced pushes and local addresses. */
+    /* An allow rule does not match a forced push or a local address, so it overrides no exec or
+     * connect rule entirely. */
     if (!rule->paths.count && later->verdict == VERDICT_ALLOW)
         return false;
     return streq(body(later), body(rule)) || streq(body(later), rule->kind == KIND_CONNECT ? "*:*"
@@ -124,7 +126,8 @@ static void warn_if_overridden(struct policy *policy, const struct rule_list *li
     }
 }
 
-/* A linked worktree's git folders are gated too, and lie wherever they do. */
+/* A pattern that mentions .git is spared: a linked worktree's git folders can be written too, and
+ * may lie anywhere. */
 static void warn_if_unreachable(struct policy *policy, const struct rule *rule)
 {
     const struct strv *trees = &policy->settings.rw;
@@ -146,7 +149,7 @@ void policy_review(struct policy *policy)
             const struct rule_list *list = &policy->rules[kind][layer];
             for (size_t i = 0; i < list->count; i++) {
                 warn_if_overridden(policy, list, i);
-                /* The user's file serves other workspaces as well. */
+                /* The user's file serves other workspaces too, so its paths may lie elsewhere. */
                 if (layer != LAYER_USER && list->items[i]->paths.count)
                     warn_if_unreachable(policy, list->items[i]);
             }

@@ -23,7 +23,7 @@ static const struct table_row *find_syntax(const struct arg_reader *reader)
     return &unknown;
 }
 
-/* The two readers of a flag return whether it still lacks the value that it takes. */
+/* read_long and read_cluster return whether the flag takes a value that its own word lacks. */
 static bool read_long(struct arg *arg, const char *with_value)
 {
     arg->name_length = strcspn(arg->text, "=");
@@ -50,7 +50,8 @@ struct arg args_read(struct arg_reader *reader, const char *text, const char *ne
     struct arg arg = {.text = text, .doubtful = reader->after_unknown_flag};
     reader->after_unknown_flag = false;
     if (reader->after_dashes || text[0] != '-' || !text[1]) {
-        arg.doubtful |= !reader->subcommand && text[0] == '+'; /* cargo +nightly publish */
+        arg.doubtful |=
+            !reader->subcommand && text[0] == '+'; /* a toolchain, as in `cargo +nightly publish` */
         if (!reader->subcommand)
             reader->subcommand = text;
         return arg;

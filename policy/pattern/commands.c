@@ -3,11 +3,12 @@
 #include "policy/pattern/glob.h"
 #include "policy/tables/table.h"
 
+/* One operand or flag of a pattern. */
 struct command_term {
-    struct strv choices;
-    struct strv values; /* what a flag's value must be, when that is a word of its own */
-    bool absent;        /* !--flag */
-    bool any_operands;  /* ** */
+    struct strv choices; /* globs, of which one must match */
+    struct strv values;  /* globs for a flag's value, when that is a word of its own */
+    bool absent;         /* written as !--flag: the command must not have it */
+    bool any_operands;   /* written as **: any number of operands */
 };
 
 #define NO_MATCH SIZE_MAX
@@ -98,7 +99,7 @@ static bool has_unnamed_force(const struct command_pattern *pattern,
 
 /* ---- Parsing ---- */
 
-/* Returns how many words the term took, or 0. */
+/* Parse one term. Returns how many words it took, or 0 after an error. */
 static size_t parse_term(struct command_pattern *out, struct arg_reader *reader,
                          const struct word *word, const struct word *next, struct err *e)
 {
@@ -155,6 +156,8 @@ void commands_free(struct command_pattern *pattern)
     free_terms(pattern->flags, pattern->flag_count);
 }
 
+/* ---- Matching ---- */
+
 static bool is_named(const struct arg *arg, const char *name, size_t length)
 {
     if (length == 2 && has_letter(arg, name[1]))
@@ -162,7 +165,7 @@ static bool is_named(const struct arg *arg, const char *name, size_t length)
     return arg->name_length == length && memcmp(arg->text, name, length) == 0;
 }
 
-/* The value of the flag at `arg`, wherever it was written. */
+/* The value of the flag `arg`: its own, or the next argument if that may be a value. Else NULL. */
 static const char *value_of(const struct invocation *invocation, const struct arg *arg)
 {
     if (arg->value)
@@ -185,7 +188,8 @@ static bool flag_matches(const struct command_term *term, const char *choice,
     return !term->absent || !arg->value || !table_find(table_false_values, arg->value);
 }
 
-/* --no-dry-run takes back an earlier --dry-run, and the -n that the term lists with it. */
+/* Whether `arg` negates the term: --no-dry-run takes back an earlier --dry-run, and also the -n
+ * that the term lists with it. */
 static bool cancels(const struct arg *arg, const struct command_term *term)
 {
     for (size_t i = 0; i < term->choices.count && starts_with(arg->text, "--no-"); i++)
@@ -238,8 +242,9 @@ static const char *find_flag(const struct command_term *term, const struct invoc
     return NULL;
 }
 
-/* How many arguments it takes to meet the pattern's operands. Bit N of a set of states says that
- * the first N can have been met, so the cost is operands times arguments whatever the pattern. */
+/* How many arguments it takes to match all the pattern's operands, or NO_MATCH. Bit N of `states`
+ * says that the first N operands can have been matched. There is no backtracking, so the cost is
+ * operands times arguments whatever the pattern. */
 static size_t match_operands(const struct command_pattern *pattern,
                              const struct invocation *invocation, bool allows)
 {
@@ -300,6 +305,8 @@ const struct invocation *commands_match(const struct command_pattern *pattern,
     return NULL;
 }
 
+/* ---- Keys for the index ---- */
+
 static void add_choices(struct index_keys *keys, const struct strv *choices)
 {
     for (size_t i = 0; i < choices->count; i++) {
@@ -336,6 +343,8 @@ void commands_probe_keys(const struct invocations *invocations, const struct roo
     }
 }
 
+/* ---- Describing a command, for a suggested rule ---- */
+
 static void describe_arg(struct buf *out, const struct arg *arg)
 {
     word_add_literal(out, arg->text);
@@ -343,6 +352,8 @@ static void describe_arg(struct buf *out, const struct arg *arg)
         word_add_literal(out, arg->value);
 }
 
+/* Append the flags that the pattern matched, and then each way of forcing git that the command
+ * uses. */
 static void describe_flags(struct buf *out, const struct command_pattern *pattern,
                            const struct invocation *invocation)
 {

@@ -27,7 +27,7 @@ char *glob_unescape(const char *pattern)
 static const char *find_active(const char *pattern, const char *set)
 {
     for (size_t depth = 0; *pattern; pattern++) {
-        if (*pattern >= 'a' && *pattern <= 'z') /* most bytes, and in no set */
+        if (*pattern >= 'a' && *pattern <= 'z') /* a shortcut: no set holds a letter */
             continue;
         if (pattern[0] == '\\' && pattern[1])
             pattern++;
@@ -46,7 +46,7 @@ bool glob_has_wildcard(const char *pattern)
     return *find_active(pattern, "*?{");
 }
 
-/* Replace the first pair of braces by each of its choices. */
+/* Add a copy of the pattern for each choice in the braces that begin at `open`. */
 static bool expand_once(const char *pattern, const char *open, struct strv *out, struct err *e)
 {
     const char *close = find_active(open + 1, "}");
@@ -120,8 +120,9 @@ static bool step(struct position *at, bool in_path)
     return *at->pattern++ == *at->text++;
 }
 
-/* Only the latest * and the latest ** ever need to take more, so there is no deeper backtracking.
- */
+/* On a mismatch, let the latest * take one more byte, or else the latest **. Earlier stars never
+ * need to take more, so there is no deeper backtracking. `star` and `deep` are where those two
+ * resume. */
 static bool match(const char *pattern, const char *text, bool in_path)
 {
     struct position at = {pattern, text}, star = {0}, deep = {0};

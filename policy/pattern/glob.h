@@ -15,7 +15,8 @@ bool glob_has_wildcard(const char *pattern);
 /* Split the pattern at each |, and add one pattern for each choice in {a,b}. */
 MUST_USE bool glob_alternatives(const char *pattern, struct strv *choices, struct err *e);
 
-/* For an expanded pattern. In a path, only ** crosses a slash; in a word, * does too. */
+/* These take patterns from glob_alternatives. In a path only ** crosses a slash; in a word * does
+ * too. */
 bool glob_match_path(const char *pattern, const char *path);
 bool glob_match_word(const char *pattern, const char *word);
 bool glob_match_any(const struct strv *choices, const char *word);

@@ -6,7 +6,7 @@
 #include "policy/pattern/glob.h"
 
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyz0123456789-_."
-#define MAPPED_BITS 96 /* that come before an IPv4 address in its mapped form */
+#define MAPPED_BITS 96 /* the bits before an IPv4 address in its IPv6-mapped form */
 
 static bool parse_address(const char *text, struct in6_addr *address)
 {
@@ -54,7 +54,7 @@ bool hosts_is_loopback(const char *host)
            (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET);
 }
 
-/* A plain decimal number up to `most`, or -1. */
+/* Parse a plain decimal number up to `max`. Returns -1 for anything else. */
 static int parse_number(const char *text, int max)
 {
     size_t digits = strspn(text, "0123456789");
@@ -194,7 +194,8 @@ void hosts_suggest_rules(const struct request *request, struct strv *suggestions
     struct host_probe probe = hosts_probe(request);
     bool six = probe.is_address && strchr(request->host, ':');
     OWNED char *host = xasprintf(six ? "[%s]" : "%s", request->host);
-    /* The agent chose the name: a star in it must not widen the rule. */
+    /* The agent chose the name, so a star in it must not widen the rule. An odd byte becomes a ?.
+     */
     for (char *at = host; !six && *(at += strspn(at, NAME_BYTES));)
         *at++ = '?';
 

@@ -2,7 +2,7 @@
 
 #include <uthash.h>
 
-#define NO_KEY 0 /* where the rules lie that could match anything */
+#define NO_KEY 0 /* the bucket of the rules that could match anything */
 
 struct bucket {
     uint64_t key;
@@ -30,7 +30,7 @@ void index_keys_add(struct index_keys *keys, const char *text, size_t length)
 static struct bucket *find(const struct index *index, uint64_t key)
 {
     struct bucket *bucket = NULL;
-    /* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow uthash */
+    /* NOLINTNEXTLINE(clang-analyzer-*): the analyser cannot follow uthash */
     HASH_FIND_BYHASHVALUE(hh, index->buckets, &key, sizeof key, (unsigned)key, bucket);
     return bucket;
 }
@@ -41,9 +41,10 @@ static void add_to_bucket(struct index *index, uint64_t key, size_t position)
     if (!bucket) {
         bucket = xcalloc(1, sizeof *bucket);
         bucket->key = key;
-        /* NOLINTNEXTLINE(clang-analyzer-*): likewise */
+        /* NOLINTNEXTLINE(clang-analyzer-*): the analyser cannot follow uthash */
         HASH_ADD_BYHASHVALUE(hh, index->buckets, key, sizeof key, (unsigned)key, bucket);
     }
+    /* The array grows whenever its count reaches a power of two. */
     if ((bucket->count & (bucket->count - 1)) == 0)
         bucket->positions =
             xreallocarray(bucket->positions, bucket->count * 2 + 1, sizeof *bucket->positions);
@@ -79,12 +80,12 @@ void index_free(struct index *index)
     }
 }
 
-static void add_list(struct index_cursor *candidates, const struct bucket *bucket)
+static void add_list(struct index_cursor *cursor, const struct bucket *bucket)
 {
     if (!bucket)
         return;
-    candidates->lists[candidates->count].positions = bucket->positions;
-    candidates->lists[candidates->count++].left = bucket->count;
+    cursor->lists[cursor->count].positions = bucket->positions;
+    cursor->lists[cursor->count++].left = bucket->count;
 }
 
 void index_find(const struct index *index, size_t count, const struct index_keys *keys,
@@ -101,18 +102,18 @@ void index_find(const struct index *index, size_t count, const struct index_keys
         out->below = 0;
 }
 
-bool index_next(struct index_cursor *candidates, size_t *position)
+bool index_next(struct index_cursor *cursor, size_t *position)
 {
-    size_t end = candidates->count ? 0 : candidates->below; /* one past the best so far */
-    for (size_t i = 0; i < candidates->count; i++) {
-        const uint32_t *positions = candidates->lists[i].positions;
-        size_t *left = &candidates->lists[i].left;
-        while (*left && positions[*left - 1] >= candidates->below)
+    size_t end = cursor->count ? 0 : cursor->below; /* one past the best so far */
+    for (size_t i = 0; i < cursor->count; i++) {
+        const uint32_t *positions = cursor->lists[i].positions;
+        size_t *left = &cursor->lists[i].left;
+        while (*left && positions[*left - 1] >= cursor->below)
             --*left;
         if (*left && positions[*left - 1] >= end)
             end = positions[*left - 1] + 1;
     }
     if (end)
-        *position = candidates->below = end - 1;
+        *position = cursor->below = end - 1;
     return end != 0;
 }

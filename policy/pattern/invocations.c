@@ -14,6 +14,8 @@ static bool has_invocation(const struct invocations *invocations, const char *na
     return false;
 }
 
+/* Add an invocation whose arguments are `subcommand`, unless that is NULL, and all after argv[at].
+ */
 static void add_invocation(struct invocations *invocations, const char *name, const char *path,
                            const char *subcommand, const struct strv *argv, size_t at)
 {

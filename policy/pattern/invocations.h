@@ -1,5 +1,6 @@
-/* policy/pattern/invocations.h - which programs a command line stands for.
- * `node /usr/bin/npx vercel rm` is a command of node, of npx and of vercel: three views. */
+/* policy/pattern/invocations.h - list the programs that one command line stands for.
+ * `node /usr/bin/npx vercel rm` invokes node, npx and vercel, and an exec rule may match any of the
+ * three. A program that was reached through a symlink is listed under both names. */
 #pragma once
 
 #include <limits.h>
@@ -9,8 +10,8 @@
 
 struct invocation {
     char name[NAME_MAX + 1];
-    const char *path; /* as it was written */
-    struct arg *args; /* what follows the program */
+    const char *path; /* as the command line wrote it */
+    struct arg *args; /* the arguments after the program */
     size_t count;
 };
 
@@ -19,6 +20,6 @@ struct invocations {
     size_t count;
 };
 
-/* The views point into the request. */
+/* The result borrows the strings of the exec request. Release it with invocations_free. */
 void invocations_find(struct invocations *invocations, const struct request *request);
 void invocations_free(struct invocations *invocations);

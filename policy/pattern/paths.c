@@ -4,19 +4,20 @@
 #include "util/path.h"
 
 enum anchor {
-    ANCHOR_ROOT,
-    ANCHOR_WORKSPACE,
-    ANCHOR_ANY_TREE
+    ANCHOR_ROOT,      /* the glob is an absolute path */
+    ANCHOR_WORKSPACE, /* the glob is relative to the workspace */
+    ANCHOR_ANY_TREE   /* the glob begins with **, and applies outside the workspace too */
 };
 
-/* Most paths fail a comparison with the glob's literal parts, and never reach the matcher. */
+/* One alternative of a pattern, once braces are expanded. Most paths fail a quick comparison with
+ * the glob's literal parts, and never reach glob_match_path. */
 struct path_choice {
     char *glob;
     enum anchor anchor;
     size_t head;               /* this many bytes of the glob begin every match */
-    const char *tail, *middle; /* in the glob: how every match ends, and what it contains */
+    const char *tail, *middle; /* parts of the glob that end, and lie in, every match */
     size_t tail_length, middle_length;
-    uint64_t pairs; /* the bits that a probe must have */
+    uint64_t pairs; /* the bits that path_probe.pairs must have */
 };
 
 char *paths_resolve(const char *name, const struct roots *roots, struct err *e)
@@ -91,6 +92,8 @@ static void find_literals(struct path_choice *choice)
     }
 }
 
+/* `escaped` holds the roots with their wildcard characters escaped, since they become part of a
+ * glob. */
 static bool parse_choice(struct path_choice *choice, const char *text, const struct roots *escaped,
                          struct err *e)
 {
@@ -160,7 +163,7 @@ static bool choice_matches(const struct path_choice *choice, const struct path_p
         return false;
     if (choice->middle && !memmem(path, length, choice->middle, choice->middle_length))
         return false;
-    if (length == 0) /* the workspace itself is no name for a single star to match */
+    if (length == 0) /* the workspace itself, which a single star does not match */
         return !*choice->glob || streq(choice->glob, "**");
     return glob_match_path(choice->glob, path);
 }

@@ -11,7 +11,8 @@ struct lexer {
     struct buf pattern;
 };
 
-/* Text that was copied from a page or saved on DOS brings blanks that cannot be seen. */
+/* The length of the blank at `at`, or 0. Invisible characters count as blanks, since text that was
+ * copied from a web page or saved on DOS brings them along. */
 static size_t blank_length(const char *at)
 {
     static const char *const blanks[] = {" ",      "\t",     "\r",     "\f",    "\x1a",
@@ -24,7 +25,7 @@ static size_t blank_length(const char *at)
     return 0;
 }
 
-/* What a word processor makes of a quote or a dash. */
+/* Whether `at` begins with what a word processor makes of a quote or a dash. */
 static bool starts_typographic(const char *at)
 {
     static const char *const marks[] = {"\u2018", "\u201c", "\u201e", "\u2013", "\u2014"};
@@ -41,6 +42,7 @@ static void add_literal(struct lexer *lexer, char byte)
     buf_putc(&lexer->pattern, byte);
 }
 
+/* Append the code point in UTF-8. */
 static void add_code_point(struct lexer *lexer, uint32_t code)
 {
     static const unsigned lead[] = {0, 0xc0, 0xe0, 0xf0};
@@ -63,7 +65,7 @@ static uint32_t read_number(struct lexer *lexer, unsigned base, int max_digits)
     return value;
 }
 
-/* What follows a backslash in $'...'. */
+/* Read what follows a backslash in $'...'. */
 static bool read_escape(struct lexer *lexer, struct err *e)
 {
     static const char names[] = "abefnrtv\\'\"", bytes[] = "\a\b\033\f\n\r\t\v\\'\"";
@@ -89,7 +91,8 @@ static bool read_escape(struct lexer *lexer, struct err *e)
     return true;
 }
 
-/* `style` is the opening quote, or $ for $'...'. Only double quotes keep wildcards alive. */
+/* Read up to the closing quote. `style` is the opening quote, or $ for $'...'. Wildcards keep their
+ * meaning only in double quotes. */
 static bool read_quoted(struct lexer *lexer, char style, struct err *e)
 {
     char close = style == '"' ? '"' : '\'';

@@ -24,7 +24,8 @@ enum remember {
     REMEMBER_GLOBAL
 };
 
-/* What was wanted and who wanted it: the part of a log row that is known before the verdict. */
+/* What the agent wanted and which program wanted it: the part of a row of the log that is known
+ * before the verdict. */
 struct subject {
     enum kind kind;
     char *target;
@@ -47,15 +48,15 @@ struct question {
     int64_t opened_ms; /* clock_steady_ms, set by the queue */
     struct subject subject;
     struct wording wording;
-    struct strv suggestions;   /* see policy_suggest_rules; never empty */
-    size_t default_suggestion; /* what `s` and --remember use, and where `a` and `d` start */
+    struct strv suggestions;   /* rules to remember, from policy_suggest_rules; never empty */
+    size_t default_suggestion; /* the index that is used unless the person picks another */
 };
 
 struct answer {
     enum decision_result result;
     enum decider by;
     enum remember remember;
-    size_t suggestion; /* which of the question's offers to remember */
+    size_t suggestion; /* which of the question's suggested rules to remember */
     char *message;     /* for the agent */
     bool kill;         /* end the command as well */
 };
@@ -66,4 +67,4 @@ const char *remember_name(enum remember remember); /* NULL for REMEMBER_NOT */
 
 void subject_free(struct subject *subject);
 void wording_free(struct wording *wording);
-void question_free(struct question *question); /* and the struct itself */
+void question_free(struct question *question); /* frees the struct itself too */

@@ -4,6 +4,7 @@
 
 #include "util/strv.h"
 
+/* The three kinds that are about a file come first, so `kind < KIND_EXEC` tests for those. */
 enum kind {
     KIND_DELETE,
     KIND_OVERWRITE,
@@ -20,14 +21,14 @@ enum verdict {
     VERDICT_DENY
 };
 
-/* What a rule's conditions can test, cheapest to find out first. Each but the last two is an
- * `if` word of the same name; `if saved` is the opposite of `if unsaved`. */
+/* What a rule's conditions can test, the cheapest to look up first. Each fact but the last two is
+ * an `if` word of the same name; `if saved` is the opposite of `if unsaved`. */
 enum fact {
     FACT_NEW = 1 << 0,        /* nothing has this name yet */
-    FACT_FOLDER = 1 << 1,     /* a folder */
-    FACT_EMPTY = 1 << 2,      /* it holds no data: an empty file, a socket or a FIFO */
+    FACT_FOLDER = 1 << 1,     /* the name is a folder */
+    FACT_EMPTY = 1 << 2,      /* an empty file, a socket or a FIFO */
     FACT_EXECUTABLE = 1 << 3, /* a regular file with an execute bit */
-    FACT_OWN = 1 << 4,        /* this run created it, and it took the place of nothing */
+    FACT_OWN = 1 << 4,        /* this run created the file, and replaced nothing with it */
     FACT_YOUNG = 1 << 5,      /* own, and created within the grace time */
     FACT_BACKUP = 1 << 6,     /* renamed aside, and its old name holds a file that this run wrote */
     FACT_UNVERSIONED = 1 << 7, /* in no git repository */
@@ -35,7 +36,7 @@ enum fact {
     FACT_UNSAVED = 1 << 9,     /* git cannot give this content back */
     FACT_LOCAL = 1 << 10,      /* the name resolves to a loopback or link-local address, so only an
                                 * allow rule with exactly this name and port allows it */
-    FACT_CHAIN = 1 << 11,      /* in `known` only: chain is filled in. Cheaper than the git facts */
+    FACT_CHAIN = 1 << 11,      /* only in `known`: `chain` is filled in. Cheaper than git's facts */
 };
 
 #define FACTS_FROM_GIT (FACT_UNVERSIONED | FACT_IGNORED | FACT_UNSAVED)
@@ -44,8 +45,8 @@ enum fact {
 /* What the gate found by looking into a file or its folder, which no pattern can tell. Marks are
  * not stored in the log. */
 enum mark {
-    MARK_HARMLESS = 1 << 0,     /* by its content, so built-in protection does not apply */
-    MARK_RUNS_ON_HOST = 1 << 1, /* protected, though no built-in rule has its name */
+    MARK_HARMLESS = 1 << 0,     /* harmless by its content: built-in protection does not apply */
+    MARK_RUNS_ON_HOST = 1 << 1, /* the host would obey the file, though no built-in rule names it */
     MARK_RENAMED = 1 << 2,      /* the change is one half of a rename or a link */
 };
 
@@ -57,8 +58,8 @@ struct request {
     char *host;        /* connect: a name in lower case without a last dot, or an address */
     uint16_t port;     /* connect */
     struct strv chain; /* program names: the caller first, the supervised command last */
-    unsigned known;    /* which facts were looked up */
-    unsigned facts;    /* which of those hold */
+    unsigned known;    /* the FACT_ bits that were looked up */
+    unsigned facts;    /* the known FACT_ bits that hold */
     unsigned marks;
 };
 
@@ -67,7 +68,8 @@ const char *kind_name(enum kind kind);
 bool kind_parse(const char *word, enum kind *kind);
 const char *verdict_name(enum verdict verdict);
 
+/* A deep copy, for request_free to release. */
 void request_copy(struct request *to, const struct request *from);
 void request_free(struct request *request);
-/* The absolute path, "host:port" ("[v6]:port") or the quoted command line. */
+/* The absolute path, "host:port" ("[v6]:port") or the quoted command line. The caller frees it. */
 char *request_target(const struct request *request);

@@ -1,4 +1,4 @@
-/* Policy text. After a NUL come the words of a request, with a NUL between them. */
+/* tests/fuzz/policy.c - the input is policy text, a NUL, and a request's words divided by NULs. */
 #include "tests/fuzz/fuzz.h"
 
 #include "policy/decide.h"

@@ -100,7 +100,7 @@ static inline void check_cases(const struct match_case *cases, size_t count)
     }
 }
 
-/* The policy that remembering `offer` makes. */
+/* The policy that results from remembering a suggested rule. */
 static inline struct policy *remember(const char *suggestion)
 {
     struct policy *policy = policy_new(WORKSPACE, HOME);
@@ -113,7 +113,8 @@ static inline struct policy *remember(const char *suggestion)
     return policy;
 }
 
-/* Checks that every offer covers the request. Returns them joined by " ; ", the first with a >. */
+/* Checks that every suggested rule covers the request. Returns the rules joined by " ; ", with a >
+ * before the default. */
 static inline char *suggestions_for(const struct policy *policy, const struct request *request,
                                     const struct strv *scope)
 {

@@ -1,4 +1,4 @@
-/* The language, file and connect rules, layers and their offers. */
+/* The language, file and connect rules, layers, and suggested rules. */
 #include "tests/unit/policy_fixture.h"
 
 #include <stdio.h>

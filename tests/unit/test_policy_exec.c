@@ -39,7 +39,7 @@ TEST(patterns)
     check_cases(cases, COUNT(cases));
 }
 
-/* A flagged command, and the rule that is offered first. */
+/* A flagged command, and the rule that is suggested first. */
 static const char *const flagged[][2] = {
     {"git push origin my-fixes", "git push"},
     {"git push -n --no-dry-run", "git push"},
@@ -94,7 +94,7 @@ TEST(flagged_commands_ask_and_suggest_no_more_than_their_form)
         OWNED char *all = xasprintf("%s ;", suggestions);
         OWNED char *first = xasprintf(">exec %s ;", flagged[i][1]);
         if (!strstr(all, first))
-            fail_msg("%s offers %s", line, all);
+            fail_msg("%s suggests %s", line, all);
     }
 }
 
