@@ -263,13 +263,14 @@ static void check_file(struct files *files, char *path, const char *link)
     if ((request.facts & (FACT_NEW | FACT_FOLDER)) == FACT_NEW)
         check_assume(check, "the new name is a file, not a folder or a symlink; see --if folder");
 
-    /* The change is also a write to each name that leads to the file by a symlink. */
+    /* The change is also a write to each name that leads to the file by a symlink. As in a run, a
+     * link to the file comes before a link to a folder above it. */
     OWNED_STRV names = {0};
-    for (size_t i = 0; i < files->links.count; i++) {
-        const char *rest = path_below(path, files->targets.items[i]);
-        if (rest)
-            strv_add_owned(&names, path_clean(files->links.items[i], rest));
-    }
+    OWNED char *target = xstrdup(path);
+    for (; *target; *strrchr(target, '/') = '\0')
+        for (size_t i = 0; i < files->links.count; i++)
+            if (streq(files->targets.items[i], target))
+                strv_add_owned(&names, path_clean(files->links.items[i], path_below(path, target)));
     if (link)
         strv_add(&names, link);
     request.kind = KIND_WRITE;
