@@ -99,8 +99,10 @@ static void search_below(struct search *search, const char *folder, const char *
     if (deep)
         search_below(search, folder, rest);
     OWNED_DIR *listing = opendir(folder);
-    if (!listing)
+    if (!listing) {
         search_failed(search, folder);
+        return;
+    }
     for (struct dirent *item; !search_is_over(search) && (item = folders_next(listing));
          search->names++) {
         const char *name = item->d_name;
