@@ -6,6 +6,7 @@
 
 #include "policy/pattern/words.h"
 #include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 #include "supervisor/worktree/worktree.h"
 #include "util/fd.h"
 #include "util/path.h"
@@ -86,15 +87,14 @@ static void print_help(const struct syntax *syntax)
     }
 }
 
-bool args_parse(const struct syntax *syntax, int argc, char **argv, const char **operands,
-                int *status)
+void args_parse(const struct syntax *syntax, int argc, char **argv, const char **operands)
 {
     static const char *const mistakes[] = {
         [ARG_END] = "is not an option",          [ARG_OPERAND] = "is one argument too many",
         [ARG_UNKNOWN_FLAG] = "is not an option", [ARG_VALUE_MISSING] = "needs a value",
         [ARG_VALUE_UNWANTED] = "takes no value",
     };
-    OWNED struct option *flags = xcalloc(syntax->flag_count + 1, sizeof *flags);
+    struct option *flags = xcalloc(syntax->flag_count + 1, sizeof *flags);
     for (size_t i = 0; i < syntax->flag_count; i++)
         flags[i] = long_option(syntax->flags[i].name, syntax->flags[i].operand, i);
     struct arg arg;
@@ -108,14 +108,13 @@ bool args_parse(const struct syntax *syntax, int argc, char **argv, const char *
         else
             break;
     }
-    if (!*arg.word)
-        return true;
-    *status = args_is_help(*arg.word) ? STATUS_OK : STATUS_USAGE;
-    if (*status == STATUS_OK)
+    free(flags);
+    if (args_is_help(*arg.word)) {
         print_help(syntax);
-    else
-        say("%s %s; see `agentsup %s --help`", *arg.word, mistakes[arg.kind], argv[0]);
-    return false;
+        exit(output_flush() ? STATUS_OK : STATUS_NEGATIVE);
+    }
+    if (*arg.word)
+        cli_usage_error("%s %s; see `agentsup %s --help`", *arg.word, mistakes[arg.kind], argv[0]);
 }
 
 /* The options that describe a run. */
@@ -335,13 +334,13 @@ static const char *parse_number(const char *text, int64_t *number)
     return *text >= '0' && *text <= '9' && !errno ? end : NULL;
 }
 
-bool args_parse_id(const char *word, const char *listed_by, int64_t *id)
+int64_t args_parse_id(const char *word, const char *listed_by)
 {
-    const char *rest = word ? parse_number(word, id) : NULL;
-    if (rest && !*rest && *id > 0)
-        return true;
-    say("an id is needed: one of the numbers that `agentsup %s` lists", listed_by);
-    return false;
+    int64_t id = 0;
+    const char *rest = word ? parse_number(word, &id) : NULL;
+    if (!rest || *rest || id <= 0)
+        cli_usage_error("an id is needed: one of the numbers that `agentsup %s` lists", listed_by);
+    return id;
 }
 
 static bool parse_age(const char *text, int64_t now_ms, int64_t *time_ms)

@@ -22,10 +22,9 @@ struct syntax {
     size_t flag_count, operands_max;
 };
 
-/* Set the flags' values and fill `operands`, which has room for operands_max. On false, the help or
- * a mistake has been printed, and the subcommand should return *status. */
-MUST_USE bool args_parse(const struct syntax *syntax, int argc, char **argv, const char **operands,
-                         int *status);
+/* Set the flags' values and fill `operands`, which has room for operands_max. For --help or a
+ * mistake, this prints and exits, so call it before anything is opened. */
+void args_parse(const struct syntax *syntax, int argc, char **argv, const char **operands);
 /* Whether the word, which may be NULL, is --help or -h. */
 bool args_is_help(const char *word);
 
@@ -42,8 +41,8 @@ void args_print_options(enum option_set set);
 /* Print one line of help, aligned with those of args_print_options. `operands` may be NULL. */
 void args_print_row(const char *name, const char *operands, const char *help);
 
-/* Parse a positive decimal number. If `word` is NULL or anything else, tell the user that the
+/* Parse a positive decimal number. If `word` is NULL or anything else, exit with a message that the
  * subcommand `listed_by` lists the ids. */
-MUST_USE bool args_parse_id(const char *word, const char *listed_by, int64_t *id);
+int64_t args_parse_id(const char *word, const char *listed_by);
 /* Parse "today", "yesterday", an age such as "90m", or a local date with an optional time. */
 MUST_USE bool args_parse_time(const char *text, int64_t now_ms, int64_t *time_ms);

@@ -15,6 +15,9 @@ enum status {
         125, /* agentsup itself failed in a run, whose status is the command's otherwise */
 };
 
+/* Report a mistake on the command line, and exit. Use it only before anything is opened. */
+#define cli_usage_error(...) (say(__VA_ARGS__), exit(STATUS_USAGE))
+
 int cli_run(int argc, char **argv);
 
 int cli_check(int argc, char **argv);
@@ -55,8 +58,8 @@ MUST_USE bool cli_forget_rule(struct db *db, const struct project *project, void
 struct selection;
 struct selection_request;
 /* As args_parse, for [SESSION], --since, --decision, [-- PATH...] and up to 6 flags of `syntax`. */
-MUST_USE bool cli_parse_selection(struct syntax syntax, int argc, char **argv,
-                                  struct selection_request *request, int *status);
+void cli_parse_selection(struct syntax syntax, int argc, char **argv,
+                         struct selection_request *request);
 /* Print a line that names the session. */
 void cli_print_selection(const struct selection *selection);
 /* Say how to move back each branch and tag that git moved. */

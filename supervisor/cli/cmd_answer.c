@@ -56,13 +56,12 @@ static bool send_answer(struct db *db, const struct project *project, void *arg,
     return true;
 }
 
-static bool parse_remember(const char *word, enum remember *remember)
+static enum remember parse_remember(const char *word)
 {
-    for (*remember = REMEMBER_SESSION; *remember <= REMEMBER_GLOBAL; ++*remember)
-        if (streq(word, remember_name(*remember)))
-            return true;
-    say("--remember is session, project or global, not '%s'", word);
-    return false;
+    for (enum remember remember = REMEMBER_SESSION; remember <= REMEMBER_GLOBAL; remember++)
+        if (streq(word, remember_name(remember)))
+            return remember;
+    cli_usage_error("--remember is session, project or global, not '%s'", word);
 }
 
 /* The two subcommands share their flags, except that only `deny` takes --message. */
@@ -78,15 +77,11 @@ static int answer_with(enum decision_result result, int argc, char **argv)
     const struct syntax deny = {"deny ID [OPTION...]",
                                 "Deny a question that `agentsup pending` lists.", flags, 2, 1};
     struct answering answering = {.answer = {.result = result, .by = BY_PERSON}};
-    int status = STATUS_USAGE;
-    if (!args_parse(result == DECISION_ALLOW ? &approve : &deny, argc, argv, &id, &status) ||
-        !args_parse_id(id, "pending", &answering.id) ||
-        (remember && !parse_remember(remember, &answering.answer.remember)))
-        return status;
-    if (message && strlen(message) > CONTROL_MESSAGE_MAX) {
-        say("--message takes at most %d bytes", CONTROL_MESSAGE_MAX);
-        return STATUS_USAGE;
-    }
+    args_parse(result == DECISION_ALLOW ? &approve : &deny, argc, argv, &id);
+    answering.id = args_parse_id(id, "pending");
+    answering.answer.remember = remember ? parse_remember(remember) : REMEMBER_NOT;
+    if (message && strlen(message) > CONTROL_MESSAGE_MAX)
+        cli_usage_error("--message takes at most %d bytes", CONTROL_MESSAGE_MAX);
     OWNED char *copy = xstrdup(message);
     answering.answer.message = copy;
     return cli_with_store(send_answer, &answering);

@@ -12,8 +12,8 @@ struct diff_command {
     struct selection selection;
 };
 
-bool cli_parse_selection(struct syntax syntax, int argc, char **argv,
-                         struct selection_request *request, int *status)
+void cli_parse_selection(struct syntax syntax, int argc, char **argv,
+                         struct selection_request *request)
 {
     const char *since = NULL, *decision = NULL;
     struct flag flags[8] = {
@@ -28,17 +28,15 @@ bool cli_parse_selection(struct syntax syntax, int argc, char **argv,
         end++;
     request->paths = argv + (end < argc ? end + 1 : end);
     argv[end] = NULL;
-    if (!args_parse(&(struct syntax){syntax.usage, syntax.about, flags, count, 1}, end, argv,
-                    &request->session, status))
-        return false;
-    *status = STATUS_USAGE;
-    if (since && !args_parse_time(since, clock_wall_ms(), &request->since_ms)) {
-        say("--since takes an age such as 10m or 2h, today, yesterday, or a date; not '%s'", since);
-        return false;
-    }
+    args_parse(&(struct syntax){syntax.usage, syntax.about, flags, count, 1}, end, argv,
+               &request->session);
+    if (since && !args_parse_time(since, clock_wall_ms(), &request->since_ms))
+        cli_usage_error(
+            "--since takes an age such as 10m or 2h, today, yesterday, or a date; not '%s'", since);
     if (request->since_ms < 0) /* the journal's times are unsigned */
         request->since_ms = 0;
-    return !decision || args_parse_id(decision, "log", &request->decision);
+    if (decision)
+        request->decision = args_parse_id(decision, "log");
 }
 
 void cli_print_selection(const struct selection *selection)
@@ -132,9 +130,8 @@ int cli_diff(int argc, char **argv)
     };
     const struct syntax syntax = {"diff [SESSION] [OPTION...] [-- PATH...]",
                                   "Show what a session changed.", flags, COUNT(flags), 1};
-    int status = STATUS_OK;
-    if (cli_parse_selection(syntax, argc, argv, &diff.request, &status))
-        status = cli_with_store(show_diff, &diff);
+    cli_parse_selection(syntax, argc, argv, &diff.request);
+    int status = cli_with_store(show_diff, &diff);
     selection_free(&diff.selection);
     return status;
 }

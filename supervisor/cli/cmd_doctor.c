@@ -26,9 +26,7 @@ int cli_doctor(int argc, char **argv)
                                   "Try each feature that agentsup needs of this host, and name the "
                                   "fix for any that is missing.",
                                   flags, COUNT(flags), 0};
-    int status = STATUS_OK;
-    if (!args_parse(&syntax, argc, argv, NULL, &status))
-        return status;
+    args_parse(&syntax, argc, argv, NULL);
     bool ready = doctor_run(print_check, (void *)json);
     if (!json)
         puts(ready ? "\nThis host can run agentsup. `agentsup verify` tests the boundary."

@@ -81,8 +81,6 @@ int cli_export(int argc, char **argv)
                                   "Write a run's recording as asciicast v2, with questions and "
                                   "answers as markers;\nby default this project's last run.",
                                   NULL, 0, 1};
-    int status = STATUS_OK;
-    if (!args_parse(&syntax, argc, argv, &session, &status))
-        return status;
+    args_parse(&syntax, argc, argv, &session);
     return cli_with_store(export_session, (void *)session);
 }

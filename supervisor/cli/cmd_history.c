@@ -242,12 +242,9 @@ int cli_history(int argc, char **argv)
     const struct syntax syntax = {
         "history [SESSION]", "Browse sessions and their decisions full-screen; ? lists the keys.",
         NULL, 0, 1};
-    int status = STATUS_OK;
-    if (!args_parse(&syntax, argc, argv, &session, &status))
-        return status;
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
-        say("history needs a terminal; `agentsup sessions` and `agentsup log` print the same");
-        return STATUS_USAGE;
-    }
+    args_parse(&syntax, argc, argv, &session);
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        cli_usage_error(
+            "history needs a terminal; `agentsup sessions` and `agentsup log` print the same");
     return cli_with_store(browse, (void *)session);
 }

@@ -217,15 +217,13 @@ int cli_log(int argc, char **argv)
         "log [SESSION] [OPTION...]",
         "List decisions. SESSION is an id, a unique prefix, or last (this project's; the default).",
         flags, COUNT(flags), 1};
-    int status = STATUS_OK;
     struct err e;
-    if (!args_parse(&syntax, argc, argv, &log.session, &status))
-        return status;
+    args_parse(&syntax, argc, argv, &log.session);
     if (!make_filter(&log, &e)) {
         say("%s", e.text);
         return STATUS_USAGE;
     }
-    status = cli_with_store(show_log, &log);
+    int status = cli_with_store(show_log, &log);
     free(log.workspace);
     free(log.open);
     return status;

@@ -50,8 +50,6 @@ int cli_pending(int argc, char **argv)
     const struct syntax syntax = {"pending [--json]",
                                   "List the open questions of all your running sessions.", flags,
                                   COUNT(flags), 0};
-    int status = STATUS_OK;
-    if (!args_parse(&syntax, argc, argv, NULL, &status))
-        return status;
+    args_parse(&syntax, argc, argv, NULL);
     return cli_with_store(show_pending, (void *)json);
 }

@@ -51,16 +51,13 @@ int cli_prune(int argc, char **argv)
         "Drop the recordings and undo copies of sessions that ended long ago, and then of the\n"
         "oldest until 5 GiB are left. The log and remembered rules stay.",
         flags, COUNT(flags), 0};
-    int status = STATUS_OK;
-    if (!args_parse(&syntax, argc, argv, NULL, &status))
-        return status;
+    args_parse(&syntax, argc, argv, NULL);
     int64_t now_ms = clock_wall_ms();
     struct pruning pruning = {{now_ms - PRUNE_AGE_MS, .dry_run = dry_run, print_dropped, &pruning},
                               json};
-    if (age && !args_parse_time(age, now_ms, &pruning.prune.before_ms)) {
-        say("--older-than takes an age such as 12h or 7d, or a date such as 2030-01-31, not '%s'",
+    if (age && !args_parse_time(age, now_ms, &pruning.prune.before_ms))
+        cli_usage_error(
+            "--older-than takes an age such as 12h or 7d, or a date such as 2030-01-31, not '%s'",
             age);
-        return STATUS_USAGE;
-    }
     return cli_with_store(prune_now, &pruning);
 }

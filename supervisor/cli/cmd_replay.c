@@ -107,14 +107,11 @@ int cli_replay(int argc, char **argv)
                                   "Play a run's screen with its questions and answers; by default "
                                   "this project's last run.\nWhile it plays, ? lists the keys.",
                                   flags, COUNT(flags), 1};
-    int status = STATUS_OK;
-    if (!args_parse(&syntax, argc, argv, &session, &status))
-        return status;
+    args_parse(&syntax, argc, argv, &session);
     if (policy)
         return replay_policy(session, policy, json != NULL);
-    if (json) {
-        say("--json goes with --policy; `agentsup export` writes the recording as JSON");
-        return STATUS_USAGE;
-    }
+    if (json)
+        cli_usage_error(
+            "--json goes with --policy; `agentsup export` writes the recording as JSON");
     return cli_with_store(play_session, (void *)session);
 }

@@ -56,16 +56,12 @@ int cli_rules(int argc, char **argv)
     const struct syntax syntax = {"rules [--json]\n       agentsup rules forget ID",
                                   "List remembered decisions, or forget one in every run at once.",
                                   flags, COUNT(flags), COUNT(operands)};
-    int status = STATUS_OK;
-    int64_t id = 0;
-    if (!args_parse(&syntax, argc, argv, operands, &status))
-        return status;
+    args_parse(&syntax, argc, argv, operands);
     if (!operands[0])
         return cli_with_store(show_rules, (void *)json);
-    if (!streq(operands[0], "forget")) {
-        say("%s is not something that `rules` does; see `agentsup rules --help`", operands[0]);
-        return STATUS_USAGE;
-    }
-    return args_parse_id(operands[1], "rules", &id) ? cli_with_store(cli_forget_rule, &id)
-                                                    : STATUS_USAGE;
+    if (!streq(operands[0], "forget"))
+        cli_usage_error("%s is not something that `rules` does; see `agentsup rules --help`",
+                        operands[0]);
+    int64_t id = args_parse_id(operands[1], "rules");
+    return cli_with_store(cli_forget_rule, &id);
 }

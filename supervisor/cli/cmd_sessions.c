@@ -73,8 +73,6 @@ int cli_sessions(int argc, char **argv)
     const struct flag flags[] = {{"--json", NULL, "one object a line", &json}};
     const struct syntax syntax = {"sessions [--json]", "List the runs of every project.", flags,
                                   COUNT(flags), 0};
-    int status = STATUS_OK;
-    if (!args_parse(&syntax, argc, argv, NULL, &status))
-        return status;
+    args_parse(&syntax, argc, argv, NULL);
     return cli_with_store(show_sessions, (void *)json);
 }

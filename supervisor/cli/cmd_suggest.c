@@ -60,8 +60,6 @@ int cli_suggest(int argc, char **argv)
         "Print policy lines that would have saved the questions that were approved.\n"
         "None covers a request that was ever denied in the project.",
         flags, COUNT(flags), 1};
-    int status = STATUS_OK;
-    if (!args_parse(&syntax, argc, argv, &command.session, &status))
-        return status;
+    args_parse(&syntax, argc, argv, &command.session);
     return cli_with_store(print_suggestions, &command);
 }

@@ -101,13 +101,9 @@ int cli_trust(int argc, char **argv)
                                   "Show what changed in this project's " PROJECT_FILE
                                   ", and accept exactly that text.",
                                   flags, COUNT(flags), 0};
-    int status = STATUS_OK;
-    if (!args_parse(&syntax, argc, argv, NULL, &status))
-        return status;
-    if (dry_run && forgetting) {
-        say("--dry-run and --forget do not go together");
-        return STATUS_USAGE;
-    }
+    args_parse(&syntax, argc, argv, NULL);
+    if (dry_run && forgetting)
+        cli_usage_error("--dry-run and --forget do not go together");
 
     OWNED_PROJECT project = {0};
     struct err e = {0};

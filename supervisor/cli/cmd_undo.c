@@ -6,8 +6,9 @@
 #include "supervisor/cli/output.h"
 #include "supervisor/undo/changes/undo_session.h"
 
-#define LISTED_MAX 200 /* of the paths to change, and of those to skip; --dry-run lists them all   \
-                        */
+#define LISTED_MAX                                                                                 \
+    200 /* of the paths to change, and of those to skip; --dry-run lists them all                  \
+         */
 
 struct undo_command {
     struct selection_request request;
@@ -85,9 +86,8 @@ int cli_undo(int argc, char **argv)
     const struct syntax syntax = {
         "undo [SESSION] [OPTION...] [-- PATH...]",
         "Put back what a session changed. Status 1 if something was left.", flags, COUNT(flags), 1};
-    int status = STATUS_OK;
-    if (cli_parse_selection(syntax, argc, argv, &undo.request, &status))
-        status = cli_with_store(run_undo, &undo);
+    cli_parse_selection(syntax, argc, argv, &undo.request);
+    int status = cli_with_store(run_undo, &undo);
     selection_free(&undo.session.selection);
     return status || !undo.session.left || undo.dry_run ? status : STATUS_NEGATIVE;
 }

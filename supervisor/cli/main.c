@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
+#include "supervisor/cli/output.h"
 #include "util/fd.h"
 
 static const struct subcommand {
@@ -70,20 +71,18 @@ static bool has_flag(char **argv, const char *flag)
 
 static int dispatch(int argc, char **argv)
 {
-    if (argc < 2) {
-        say("name a command to supervise, as in `agentsup -- claude`; --help lists the options");
-        return STATUS_USAGE;
-    }
+    if (argc < 2)
+        cli_usage_error(
+            "name a command to supervise, as in `agentsup -- claude`; --help lists the options");
     for (size_t i = 0; i < COUNT(subcommands); i++)
         if (streq(argv[1], subcommands[i].name))
             return subcommands[i].run(argc - 1, argv + 1);
     if (streq(argv[1], "help"))
         return show_help();
-    if (argv[1][0] != '-') {
-        say("%s is not a subcommand; to supervise it, run `agentsup -- %s`, or see --help", argv[1],
+    if (argv[1][0] != '-')
+        cli_usage_error(
+            "%s is not a subcommand; to supervise it, run `agentsup -- %s`, or see --help", argv[1],
             argv[1]);
-        return STATUS_USAGE;
-    }
     if (has_flag(argv + 1, "--help") || has_flag(argv + 1, "-h"))
         return show_help();
     if (has_flag(argv + 1, "--version")) {
@@ -98,9 +97,5 @@ int main(int argc, char **argv)
     if (!fill_standard_descriptors())
         return STATUS_FAILURE;
     int status = dispatch(argc, argv);
-    if (status == STATUS_OK && (fflush(stdout) != 0 || ferror(stdout))) {
-        say("the output could not be written");
-        return STATUS_NEGATIVE;
-    }
-    return status;
+    return status == STATUS_OK && !output_flush() ? STATUS_NEGATIVE : status;
 }

@@ -149,3 +149,11 @@ void output_check(bool json, const char *check, const struct result_name *result
     else
         printf("%-11s %-15s %s\n", result->text, check, escaped);
 }
+
+bool output_flush(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return true;
+    say("the output could not be written");
+    return false;
+}

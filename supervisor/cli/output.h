@@ -9,6 +9,9 @@
 #include "db/db.h"
 #include "util/text.h"
 
+/* Flush stdout. If anything could not be written, say so and return false. */
+MUST_USE bool output_flush(void);
+
 /* Print `text`, which may be NULL, escaped and cut to a readable length, between two trusted
  * strings. */
 void output_escaped(const char *before, const char *text, const char *after);

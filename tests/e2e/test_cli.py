@@ -193,3 +193,17 @@ def test_worktrees_share_what_is_remembered_but_a_forged_one_does_not(box):
     run.wait().ok()
     box.run(["uname"], *ask, cwd=second).ok()
     assert box.run(["uname"], *ask, cwd=forged).status == 126
+
+
+@pytest.mark.parametrize("words, message", [
+    (["sessions", "--js"], "--js is not an option"),
+    (["sessions", "--"], "-- is not an option"),
+    (["sessions", "--json=1"], "--json=1 takes no value"),
+    (["log", "last", "--since"], "--since needs a value"),
+    (["policy", "--off"], "unknown option --off;"),
+    (["policy", "--by=rm"], "unknown option --by;"),
+    (["policy", "--ro", "--strict"], "--ro needs a value"),
+])
+def test_a_flag_is_spelt_in_full_and_has_its_value(box, words, message):
+    result = box.cli(*words)
+    assert result.status == 2 and message in result.err
