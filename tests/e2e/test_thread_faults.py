@@ -190,10 +190,10 @@ def test_a_real_crash(start, kind, crash):
 @pytest.mark.parametrize("kind", ["main", "gate", "recorder"])
 def test_a_fault_in_the_middle_of_a_frame(start, kind):
     """The command goes on printing, so the main thread always has more to draw."""
-    run = start(then=DRAW)
+    run = start(then=DRAW, crash="null")
     thread = run.thread(kind)
     run.wait_until_main_is_blocked()
-    run.send(thread, signal.SIGSEGV)
+    run.send(thread, signal.SIGRTMAX)
     run.assert_restored(signal.SIGSEGV)
 
 

@@ -1,10 +1,13 @@
 /* tests/e2e/faulty/crash.c - preloaded into agentsup, crashes the thread that is sent SIGRTMAX.
  * CRASH_WAY: "null" writes through a null pointer, "overflow" uses up the stack, "fortify" fails a
- *            check of _FORTIFY_SOURCE, and "memory" fails the thread's next reallocarray. */
+ *            check of _FORTIFY_SOURCE, and "memory" fails the thread's next reallocarray.
+ * It also makes raise slow. agentsup raises its fatal signal after restoring the terminal, so this
+ * gives any thread that would still draw the time to do so. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
 #include <dlfcn.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -55,6 +58,12 @@ int pthread_setname_np(pthread_t thread, const char *name)
     sigaddset(&set, SIGRTMAX);
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
     return REAL(pthread_setname_np)(thread, name);
+}
+
+int raise(int number)
+{
+    poll(NULL, 0, 200);
+    return pthread_kill(pthread_self(), number);
 }
 
 void *reallocarray(void *old, size_t count, size_t size)
