@@ -10,9 +10,9 @@
 
 #include "supervisor/gate/call/worker.h"
 #include "supervisor/gate/call/zones.h"
-#include "supervisor/gate/judge/answers.h"
-#include "supervisor/gate/judge/ownership.h"
-#include "supervisor/gate/judge/symlinks.h"
+#include "supervisor/gate/judge/ask/answers.h"
+#include "supervisor/gate/judge/facts/ownership.h"
+#include "supervisor/gate/judge/facts/symlinks.h"
 #include "supervisor/undo/journal_writer.h"
 #include "util/clock.h"
 #include "util/fd.h"

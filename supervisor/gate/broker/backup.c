@@ -5,9 +5,9 @@
 
 #include "supervisor/gate/call/caller.h"
 #include "supervisor/gate/call/worker.h"
-#include "supervisor/gate/judge/git_facts.h"
+#include "supervisor/gate/judge/facts/git_lookup.h"
+#include "supervisor/gate/judge/facts/ownership.h"
 #include "supervisor/gate/judge/judge.h"
-#include "supervisor/gate/judge/ownership.h"
 #include "util/fd.h"
 #include "util/path.h"
 

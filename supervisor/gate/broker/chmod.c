@@ -1,4 +1,4 @@
-#include "supervisor/gate/broker/chmod.h"
+#include "supervisor/gate/broker/set_id.h"
 
 #include <fcntl.h>
 

@@ -3,7 +3,7 @@
 #include <sys/un.h>
 
 #include "supervisor/gate/broker/connection.h"
-#include "supervisor/gate/judge/answers.h"
+#include "supervisor/gate/judge/ask/answers.h"
 #include "supervisor/gate/judge/judge.h"
 #include "util/fd.h"
 #include "util/path.h"

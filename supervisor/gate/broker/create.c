@@ -3,10 +3,10 @@
 #include <limits.h>
 
 #include "supervisor/gate/broker/backup.h"
-#include "supervisor/gate/broker/chmod.h"
+#include "supervisor/gate/broker/set_id.h"
 #include "supervisor/gate/call/caller.h"
+#include "supervisor/gate/judge/facts/ownership.h"
 #include "supervisor/gate/judge/judge.h"
-#include "supervisor/gate/judge/ownership.h"
 #include "util/fd.h"
 
 /* Returns whether the broker is to act. */

@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 
-#include "supervisor/gate/judge/answers.h"
+#include "supervisor/gate/judge/ask/answers.h"
+#include "supervisor/gate/judge/ask/question_text.h"
 #include "supervisor/gate/judge/judge.h"
-#include "supervisor/gate/judge/question_text.h"
 #include "util/buf.h"
 #include "util/clock.h"
 #include "util/fd.h"

@@ -4,9 +4,9 @@
 #include <sys/syscall.h>
 
 #include "supervisor/gate/broker/backup.h"
-#include "supervisor/gate/broker/chmod.h"
-#include "supervisor/gate/broker/signals.h"
+#include "supervisor/gate/broker/set_id.h"
 #include "supervisor/gate/call/caller.h"
+#include "supervisor/gate/call/signals.h"
 #include "supervisor/gate/judge/judge.h"
 #include "util/fd.h"
 #include "util/os/landlock.h"

@@ -4,11 +4,11 @@
 #include <stdio.h>
 
 #include "supervisor/gate/broker/backup.h"
-#include "supervisor/gate/judge/answers.h"
-#include "supervisor/gate/judge/git_config.h"
+#include "supervisor/gate/judge/ask/answers.h"
+#include "supervisor/gate/judge/facts/git_config.h"
+#include "supervisor/gate/judge/facts/ownership.h"
+#include "supervisor/gate/judge/facts/symlinks.h"
 #include "supervisor/gate/judge/judge.h"
-#include "supervisor/gate/judge/ownership.h"
-#include "supervisor/gate/judge/symlinks.h"
 #include "util/fd.h"
 #include "util/path.h"
 

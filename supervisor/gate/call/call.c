@@ -8,7 +8,7 @@
 #include "supervisor/gate/broker/backup.h"
 #include "supervisor/gate/broker/cpu_pin.h"
 #include "supervisor/gate/call/caller.h"
-#include "supervisor/gate/judge/git_facts.h"
+#include "supervisor/gate/judge/facts/git_lookup.h"
 #include "supervisor/gate/judge/prescan.h"
 #include "util/fd.h"
 

@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <linux/seccomp.h>
 
-#include "supervisor/gate/state.h"
+#include "supervisor/gate/call/context.h"
 #include "supervisor/gate/syscall_table.h"
 
 struct call_name {

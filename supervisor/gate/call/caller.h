@@ -5,8 +5,8 @@
 
 #include <uthash.h>
 
+#include "supervisor/gate/call/context.h"
 #include "supervisor/gate/call/proc.h"
-#include "supervisor/gate/state.h"
 
 #define LINEAGE_MAX 64
 

@@ -2,7 +2,7 @@
  * Started on first need by the gate thread, whose lack of capabilities it inherits. */
 #pragma once
 
-#include "supervisor/gate/state.h"
+#include "supervisor/gate/call/context.h"
 
 /* Run `work` on the worker in *slot, after the work given earlier, then `done` on the gate thread.
  * False when no thread could be started. */

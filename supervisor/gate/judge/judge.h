@@ -4,7 +4,7 @@
 #pragma once
 
 #include "supervisor/gate/call/resolve.h"
-#include "supervisor/gate/judge/facts.h"
+#include "supervisor/gate/judge/facts/match.h"
 
 /* The change of `kind` to a place. */
 struct change change_at(enum kind kind, const struct resolved_path *file);

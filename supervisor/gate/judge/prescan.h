@@ -2,7 +2,7 @@
 #pragma once
 
 #include "supervisor/gate/call/call.h"
-#include "supervisor/gate/judge/facts.h"
+#include "supervisor/gate/judge/facts/match.h"
 
 /* Called for each name, a folder before its contents. Returns whether to go on. */
 typedef bool prescan_visit_fn(void *arg, const char *path, const struct statx *st);

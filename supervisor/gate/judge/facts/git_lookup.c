@@ -1,4 +1,4 @@
-#include "supervisor/gate/judge/git_facts.h"
+#include "supervisor/gate/judge/facts/git_lookup.h"
 
 #include "supervisor/gate/call/worker.h"
 #include "supervisor/gate/call/zones.h"

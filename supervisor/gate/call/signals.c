@@ -1,4 +1,4 @@
-#include "supervisor/gate/broker/signals.h"
+#include "supervisor/gate/call/signals.h"
 
 #include "supervisor/gate/call/caller.h"
 

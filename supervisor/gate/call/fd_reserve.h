@@ -1,4 +1,4 @@
-/* supervisor/gate/fd_reserve.h - judge no call without descriptors to spare.
+/* supervisor/gate/call/fd_reserve.h - judge no call without descriptors to spare.
  * Judging opens the file, its folders, git's ignore files and the undo copy. Were any of that to
  * fail half way, a rule could miss a name or a file could change with no copy kept. */
 #pragma once

@@ -1,4 +1,4 @@
-/* supervisor/gate/broker/chmod.h - broker changes of mode.
+/* supervisor/gate/broker/set_id.h - broker changes of mode.
  * Promises: the agent leaves no setuid or setgid file in a gated tree. The sandbox ignores those
  *           bits, but the host would not. */
 #pragma once

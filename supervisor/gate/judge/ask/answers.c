@@ -1,12 +1,12 @@
-#include "supervisor/gate/judge/answers.h"
+#include "supervisor/gate/judge/ask/answers.h"
 
 #include <signal.h>
 #include <utlist.h>
 
 #include "policy/decide.h"
 #include "supervisor/gate/call/zones.h"
-#include "supervisor/gate/judge/question_text.h"
-#include "supervisor/gate/judge/scope.h"
+#include "supervisor/gate/judge/ask/question_text.h"
+#include "supervisor/gate/judge/facts/scope.h"
 #include "util/clock.h"
 #include "util/fd.h"
 #include "util/text.h"

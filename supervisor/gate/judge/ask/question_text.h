@@ -1,8 +1,8 @@
-/* supervisor/gate/judge/question_text.h - what a question says, and the counting behind it.
+/* supervisor/gate/judge/ask/question_text.h - what a question says, and the counting behind it.
  * The question opens at once; what it covers is counted in the background, and it is reworded. */
 #pragma once
 
-#include "supervisor/gate/judge/answers.h"
+#include "supervisor/gate/judge/ask/answers.h"
 
 /* A path as the person knows it: relative to the workspace where it lies inside. Borrowed. */
 const char *census_name(const struct gate *gate, const char *path);

@@ -1,4 +1,4 @@
-#include "supervisor/gate/judge/scope.h"
+#include "supervisor/gate/judge/facts/scope.h"
 
 #include <fcntl.h>
 

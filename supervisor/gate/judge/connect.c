@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "supervisor/gate/judge/facts.h"
-#include "supervisor/gate/judge/log_batch.h"
+#include "supervisor/gate/judge/ask/log_batch.h"
+#include "supervisor/gate/judge/facts/match.h"
 #include "util/clock.h"
 
 enum {

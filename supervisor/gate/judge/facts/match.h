@@ -1,10 +1,10 @@
-/* supervisor/gate/judge/facts.h - what the policy and the remembered rules say about a request.
- * Gathers only the facts that a rule asks for, and has no effect. Any thread. */
+/* supervisor/gate/judge/facts/match.h - what the policy and the remembered rules say about a
+ * request. Gathers only the facts that a rule asks for, and has no effect. Any thread. */
 #pragma once
 
 #include <sys/stat.h>
 
-#include "supervisor/gate/state.h"
+#include "supervisor/gate/call/context.h"
 
 /* One change to one name in a gated tree. */
 struct change {

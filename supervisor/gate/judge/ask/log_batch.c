@@ -1,4 +1,4 @@
-#include "supervisor/gate/judge/log_batch.h"
+#include "supervisor/gate/judge/ask/log_batch.h"
 
 #include <utlist.h>
 

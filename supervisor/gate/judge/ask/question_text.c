@@ -1,8 +1,8 @@
-#include "supervisor/gate/judge/question_text.h"
+#include "supervisor/gate/judge/ask/question_text.h"
 
 #include "supervisor/gate/call/worker.h"
+#include "supervisor/gate/judge/facts/scope.h"
 #include "supervisor/gate/judge/prescan.h"
-#include "supervisor/gate/judge/scope.h"
 #include "util/buf.h"
 #include "util/clock.h"
 #include "util/path.h"

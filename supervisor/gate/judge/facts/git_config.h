@@ -1,6 +1,6 @@
-/* supervisor/gate/judge/git_config.h - judge a new git config file by the keys that it changes.
- * git writes config.lock and renames it. Whoever wrote it may still hold it open, so what is
- * installed is the broker's own copy of the bytes that were judged. */
+/* supervisor/gate/judge/facts/git_config.h - judge a new git config file by the keys that it
+ * changes. git writes config.lock and renames it. Whoever wrote it may still hold it open, so what
+ * is installed is the broker's own copy of the bytes that were judged. */
 #pragma once
 
 #include "supervisor/gate/call/resolve.h"

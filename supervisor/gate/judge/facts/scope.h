@@ -1,9 +1,9 @@
-/* supervisor/gate/judge/scope.h - the files that one answer covers.
+/* supervisor/gate/judge/facts/scope.h - the files that one answer covers.
  * A scope is a sorted list of absolute paths, in which a folder ends in a slash. */
 #pragma once
 
 #include "supervisor/gate/call/call.h"
-#include "supervisor/gate/judge/facts.h"
+#include "supervisor/gate/judge/facts/match.h"
 
 enum scope_source {
     SCOPE_FILE,     /* nothing more is known than the call itself */

@@ -1,4 +1,4 @@
-#include "supervisor/gate/judge/symlinks.h"
+#include "supervisor/gate/judge/facts/symlinks.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 #include <linux/openat2.h>
 
 #include "supervisor/gate/call/resolve.h"
-#include "supervisor/gate/judge/ownership.h"
+#include "supervisor/gate/judge/facts/ownership.h"
 #include "util/fd.h"
 #include "util/path.h"
 

@@ -1,4 +1,4 @@
-#include "supervisor/gate/judge/ownership.h"
+#include "supervisor/gate/judge/facts/ownership.h"
 
 #include <pthread.h>
 

@@ -1,10 +1,10 @@
-/* supervisor/gate/judge/answers.h - a question, and afterwards its answer for as long as that
+/* supervisor/gate/judge/ask/answers.h - a question, and afterwards its answer for as long as that
  * holds. An answer covers the process that asked and its children, within the scope that was shown.
  * Parked calls are run again from their first check when it comes, and then find it here. */
 #pragma once
 
 #include "supervisor/gate/call/caller.h"
-#include "supervisor/gate/judge/log_batch.h"
+#include "supervisor/gate/judge/ask/log_batch.h"
 
 enum grant_state {
     GRANT_OPEN,

@@ -1,4 +1,4 @@
-#include "supervisor/gate/fd_reserve.h"
+#include "supervisor/gate/call/fd_reserve.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>

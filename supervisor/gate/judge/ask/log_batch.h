@@ -1,9 +1,9 @@
-/* supervisor/gate/judge/log_batch.h - log decisions that needed no question.
+/* supervisor/gate/judge/ask/log_batch.h - log decisions that needed no question.
  * What one process does to many files under one rule shares a row, which counts the calls. */
 #pragma once
 
 #include "supervisor/gate/call/call.h"
-#include "supervisor/gate/judge/facts.h"
+#include "supervisor/gate/judge/facts/match.h"
 
 /* The calls that a row has covered. The store hears of them in batches. */
 struct meter {

@@ -1,4 +1,4 @@
-/* supervisor/gate/broker/landlock_notice.c - tell the person that a sandbox within ours is weaker
+/* supervisor/gate/broker/observe.c - tell the person that a sandbox within ours is weaker
  * than it thinks.
  */
 #include "supervisor/gate/call/call.h"

@@ -1,11 +1,12 @@
-/* supervisor/gate/state.h - what the parts of the gate share. Gate thread only, unless marked. */
+/* supervisor/gate/call/context.h - what the parts of the gate share. Gate thread only, unless
+ * marked. */
 #pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "supervisor/gate/call/fd_reserve.h"
 #include "supervisor/gate/call/proc.h"
-#include "supervisor/gate/fd_reserve.h"
 #include "supervisor/gate/gate.h"
 #include "supervisor/git/git.h"
 #include "util/os/mailbox.h"

@@ -1,4 +1,4 @@
-#include "supervisor/gate/judge/git_config.h"
+#include "supervisor/gate/judge/facts/git_config.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 #include "supervisor/gate/call/caller.h"
-#include "supervisor/gate/judge/git_folder.h"
-#include "supervisor/gate/judge/ownership.h"
+#include "supervisor/gate/judge/facts/git_folder.h"
+#include "supervisor/gate/judge/facts/ownership.h"
 #include "util/fd.h"
 
 #define CONFIG_MAX (128U << 10)

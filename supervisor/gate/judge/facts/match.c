@@ -1,8 +1,8 @@
-#include "supervisor/gate/judge/facts.h"
+#include "supervisor/gate/judge/facts/match.h"
 
 #include "policy/decide.h"
 #include "supervisor/gate/call/zones.h"
-#include "supervisor/gate/judge/ownership.h"
+#include "supervisor/gate/judge/facts/ownership.h"
 #include "util/path.h"
 
 #define FACTS_AT_HAND (FACTS_ALL & ~(FACTS_FROM_GIT | FACT_CHAIN))

@@ -1,11 +1,11 @@
-#include "supervisor/gate/judge/git_folder.h"
+#include "supervisor/gate/judge/facts/git_folder.h"
 
 #include <fcntl.h>
 
 #include "supervisor/gate/call/caller.h"
 #include "supervisor/gate/call/zones.h"
-#include "supervisor/gate/judge/git_config.h"
-#include "supervisor/gate/judge/ownership.h"
+#include "supervisor/gate/judge/facts/git_config.h"
+#include "supervisor/gate/judge/facts/ownership.h"
 #include "supervisor/gate/judge/prescan.h"
 #include "util/path.h"
 

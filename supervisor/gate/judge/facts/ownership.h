@@ -1,4 +1,4 @@
-/* supervisor/gate/judge/ownership.h - whose file is it, and what else has it been called?
+/* supervisor/gate/judge/facts/ownership.h - whose file is it, and what else has it been called?
  * The broker sees every creation, so it knows this run's own files. Everything else is the
  * person's, and stays theirs through a rename, a hard link or an atomic save. Any thread. */
 #pragma once

@@ -1,4 +1,4 @@
-/* supervisor/gate/broker/signals.h - let a signal end a wait, as it would in the kernel.
+/* supervisor/gate/call/signals.h - let a signal end a wait, as it would in the kernel.
  * Once we have received a call, only a fatal signal wakes its thread. */
 #pragma once
 
