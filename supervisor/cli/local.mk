@@ -29,4 +29,4 @@ agentsup_LDADD = \
 	libcli.a libverify.a libtuning.a libsession.a libgate.a libsecrets.a libworktree.a libundo.a \
 	libgitfacts.a libapprovals.a liblog.a libsandbox.a libnet.a libconfig.a \
 	libdb.a libtui.a libpolicy.a libutil.a \
-	$(NCURSES_LIBS) $(VTERM_LIBS) $(CAP_LIBS) $(SQLITE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS)
+	$(NCURSES_LIBS) $(VTERM_LIBS) $(SECCOMP_LIBS) $(CAP_LIBS) $(SQLITE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS)

@@ -1,9 +1,11 @@
-/* supervisor/gate/filter.c - turn the table of calls into a seccomp program.
- * It bisects on the call's number, and only then loads an argument. So the kernel can tell at the
- * start which calls are always allowed, and never runs the program for those. */
-#include <linux/audit.h>
+/* supervisor/gate/filter.c - have libseccomp build the sandbox's filter from the table of calls.
+ * The program is exported, and the sandbox loads it with seccomp(2) itself, because libseccomp 2.5
+ * cannot set SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV. Without that flag, a signal would make the
+ * broker carry a call out twice.
+ * Every argument is compared under a mask. The kernel ignores the upper half of these arguments, so
+ * a comparison of all 64 bits could be dodged by setting one of those. */
+#include <fcntl.h>
 #include <linux/netlink.h>
-#include <linux/seccomp.h>
 #include <sys/syscall.h>
 
 #include "supervisor/gate/gate.h"
@@ -11,131 +13,126 @@
 #include "util/fd.h"
 #include "util/os/landlock.h"
 
-#if defined(__x86_64__)
-#define NATIVE_ARCH AUDIT_ARCH_X86_64
-#elif defined(__AARCH64EL__)
-#define NATIVE_ARCH AUDIT_ARCH_AARCH64
-#else
-#error "the filter knows x86-64 and little-endian aarch64"
-#endif
-
-#define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
-/* The lower half: the kernel ignores the rest of these arguments, so the filter must too. */
-#define LOAD_ARG(position)                                                                         \
-    BPF_STMT(BPF_LD | BPF_W | BPF_ABS,                                                             \
-             offsetof(struct seccomp_data, args) + (position) * sizeof(uint64_t))
-/* `yes` and `no` are numbers of instructions to skip. */
-#define IF(test, value, yes, no) BPF_JUMP(BPF_JMP | BPF_##test | BPF_K, value, yes, no)
-#define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
-#define ALLOW RETURN(SECCOMP_RET_ALLOW)
-#define FAIL(error) RETURN(SECCOMP_RET_ERRNO | (error))
-
-/* Requests are told by type and number, without their size, and are listed in rising order. */
-#define REQUEST(type, number) ((type) << 8 | (number))
-#define REFUSE_REQUESTS(first, last) IF(JGE, first, 1, 0), ALLOW, IF(JGT, last, 1, 0), FAIL(EPERM)
-#define REFUSE_OF(type, first, last) REFUSE_REQUESTS(REQUEST(type, first), REQUEST(type, last))
-
-#define STEPS_MAX 51
-#define LINEAR_MAX 4
-
-/* What is done about one call. Every way through `steps` returns. */
-struct check {
-    int nr;
-    uint8_t length;
-    struct sock_filter steps[STEPS_MAX];
+/* A call that is refused when one of its arguments, under a mask, lies in a range. */
+struct refused_range {
+    int nr, error;
+    unsigned arg, mask, first, last;
+    unsigned family; /* if not 0, only when argument 0 is this socket family */
 };
 
-#define CHECK(number, ...)                                                                         \
+/* An ioctl is told by its type and number, whatever size and direction it states. */
+#define IOCTLS(type, first, last)                                                                  \
     {                                                                                              \
-        number, sizeof((struct sock_filter[]){__VA_ARGS__}) / sizeof(struct sock_filter),          \
-        {                                                                                          \
-            __VA_ARGS__                                                                            \
-        }                                                                                          \
+        SYS_ioctl, EPERM, 1, 0xffff, (type) << 8 | (first), (type) << 8 | (last), 0                \
+    }
+/* One byte is enough, since the kernel itself refuses a family or netlink protocol above 255. */
+#define FAMILIES(nr, first, last)                                                                  \
+    {                                                                                              \
+        nr, EAFNOSUPPORT, 0, 0xff, first, last, 0                                                  \
     }
 
-static const struct check by_value[] = {
-    /* Some file systems change names or contents through a descriptor that only reads, which
-     * neither the broker nor Landlock sees. */
-    CHECK(SYS_ioctl, LOAD_ARG(1), BPF_STMT(BPF_ALU | BPF_AND | BPF_K, REQUEST(0xff, 0xff)),
-          REFUSE_REQUESTS(TIOCSTI, TIOCSTI), REFUSE_REQUESTS(TIOCLINUX, TIOCLINUX),
-          /* fscrypt's policy and keys, and enabling verity */
-          REFUSE_OF('f', 19, 19), REFUSE_OF('f', 23, 25), REFUSE_OF('f', 133, 133),
-          /* btrfs, but for FICLONE, FICLONERANGE, FS_IOC_GETFSLABEL and FIDEDUPERANGE */
-          REFUSE_OF(0x94, 0, 8), REFUSE_OF(0x94, 10, 12), REFUSE_OF(0x94, 14, 48),
-          REFUSE_OF(0x94, 50, 53), REFUSE_OF(0x94, 55, 255),
-          /* bcachefs and f2fs */
-          REFUSE_OF(0xbc, 0, 255), REFUSE_OF(0xf5, 0, 255), ALLOW),
-    CHECK(SYS_socket, LOAD_ARG(0), IF(JEQ, AF_UNIX, 5, 0), IF(JEQ, AF_INET, 4, 0),
-          IF(JEQ, AF_INET6, 3, 0), IF(JEQ, AF_NETLINK, 0, 3), LOAD_ARG(2),
-          IF(JEQ, NETLINK_ROUTE, 0, 1), ALLOW, FAIL(EAFNOSUPPORT)),
-    CHECK(SYS_socketpair, LOAD_ARG(0), IF(JEQ, AF_UNIX, 0, 1), ALLOW, FAIL(EAFNOSUPPORT)),
+static const struct refused_range refused_ranges[] = {
+    /* These type into a terminal. */
+    IOCTLS('T', _IOC_NR(TIOCSTI), _IOC_NR(TIOCSTI)),
+    IOCTLS('T', _IOC_NR(TIOCLINUX), _IOC_NR(TIOCLINUX)),
+
+    /* The rest change names or contents through a descriptor that only reads, which neither the
+     * broker nor Landlock sees. First fscrypt's policy, its keys, and enabling verity. */
+    IOCTLS('f', 19, 19),
+    IOCTLS('f', 23, 25),
+    IOCTLS('f', 133, 133),
+    /* All of btrfs, except FICLONE, FICLONERANGE, FS_IOC_GETFSLABEL and FIDEDUPERANGE. */
+    IOCTLS(0x94, 0, 8),
+    IOCTLS(0x94, 10, 12),
+    IOCTLS(0x94, 14, 48),
+    IOCTLS(0x94, 50, 53),
+    IOCTLS(0x94, 55, 255),
+    /* All of bcachefs and f2fs. */
+    IOCTLS(0xbc, 0, 255),
+    IOCTLS(0xf5, 0, 255),
+
+    /* Only unix, inet, inet6 and route netlink sockets are left. The network namespace confines
+     * those, but not every other family: vsock, for one, reaches the hypervisor. */
+    FAMILIES(SYS_socket, 0, AF_UNIX - 1),
+    FAMILIES(SYS_socket, AF_INET + 1, AF_INET6 - 1),
+    FAMILIES(SYS_socket, AF_INET6 + 1, AF_NETLINK - 1),
+    FAMILIES(SYS_socket, AF_NETLINK + 1, 255),
+    {SYS_socket, EAFNOSUPPORT, 2, 0xff, NETLINK_ROUTE + 1, 255, AF_NETLINK},
+    FAMILIES(SYS_socketpair, 0, AF_UNIX - 1),
+    FAMILIES(SYS_socketpair, AF_UNIX + 1, 255),
 };
 
-static struct check check_of(const struct call_row *row)
-{
-    uint32_t action =
-        row->handle ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | (uint32_t)row->refuse;
-    /* openat2 keeps its flags in memory, where a harmless open that we let through can turn into
-     * O_RDONLY|O_TRUNC. Older Landlock would not stop that. */
-    if (row->nr == SYS_openat2 && landlock_abi() < LANDLOCK_ABI_TRUNCATE)
-        action = SECCOMP_RET_ERRNO | ENOSYS;
-    if (!row->when_bits)
-        return (struct check)CHECK(row->nr, RETURN(action));
-    return (struct check)CHECK(row->nr, LOAD_ARG(row->flags - 1U), IF(JSET, row->when_bits, 0, 1),
-                               RETURN(action), ALLOW);
-}
+/* Refuses every call that is newer than the table. libseccomp has no rule for a range of call
+ * numbers, so these three instructions go in front of its program. */
+static const struct sock_filter refuse_newer_calls[] = {
+    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+    BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, NEWEST_CALL, 0, 1),
+    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+};
 
-static void add_step(struct buf *program, struct sock_filter step)
-{
-    buf_add(program, &step, sizeof step);
-}
+/* The functions below return 0 or a negative errno, as libseccomp does. */
 
-/* `checks` are in order of number. False if a jump would be too long. */
-/* NOLINTNEXTLINE(misc-no-recursion): it halves */
-static bool add_search(struct buf *program, const struct check *checks, size_t count)
+/* A masked comparison can match only an aligned block of values, so a range takes several. */
+static int add_range(scmp_filter_ctx ctx, const struct refused_range *range)
 {
-    if (count <= LINEAR_MAX) {
-        for (const struct check *check = checks; check < checks + count; check++) {
-            add_step(program, (struct sock_filter)IF(JEQ, (uint32_t)check->nr, 0, check->length));
-            buf_add(program, check->steps, check->length * sizeof *check->steps);
-        }
-        add_step(program, (struct sock_filter)ALLOW);
-        return true;
+    int result = 0;
+    for (unsigned at = range->first, size; !result && at <= range->last; at += size) {
+        for (size = 1; at % (2 * size) == 0 && at + 2 * size - 1 <= range->last;)
+            size *= 2;
+        const struct scmp_arg_cmp tests[] = {
+            SCMP_CMP(range->arg, SCMP_CMP_MASKED_EQ, range->mask & ~(size - 1), at),
+            SCMP_A0(SCMP_CMP_MASKED_EQ, 0xff, range->family),
+        };
+        result = seccomp_rule_add_array(ctx, SCMP_ACT_ERRNO(range->error), range->nr,
+                                        range->family ? 2 : 1, tests);
     }
-    size_t half = count / 2;
-    OWNED_BUF lower = {0};
-    if (!add_search(&lower, checks, half) || lower.len / sizeof(struct sock_filter) > UINT8_MAX)
-        return false;
-    uint8_t skip = (uint8_t)(lower.len / sizeof(struct sock_filter));
-    add_step(program, (struct sock_filter)IF(JGE, (uint32_t)checks[half].nr, skip, 0));
-    buf_add(program, lower.data, lower.len);
-    return add_search(program, checks + half, count - half);
+    return result;
 }
 
-static int by_number(const void *a, const void *b)
+static int add_row(scmp_filter_ctx ctx, const struct call_row *row)
 {
-    return ((const struct check *)a)->nr - ((const struct check *)b)->nr;
+    uint32_t action = row->type ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(row->refuse);
+    /* openat2 keeps its flags in memory. After the broker has let a harmless open continue, another
+     * thread can turn it into O_RDONLY|O_TRUNC, which older Landlock does not stop. */
+    if (row->nr == SYS_openat2 && landlock_abi() < LANDLOCK_ABI_TRUNCATE)
+        action = SCMP_ACT_ERRNO(ENOSYS);
+    int result = row->when_bits ? 0 : seccomp_rule_add(ctx, action, row->nr, 0);
+    for (unsigned bit = 1; !result && bit; bit <<= 1)
+        if (row->when_bits & bit)
+            result = seccomp_rule_add(ctx, action, row->nr, 1,
+                                      SCMP_CMP(row->flags - 1U, SCMP_CMP_MASKED_EQ, bit, bit));
+    return result;
+}
+
+static int export_filter(scmp_filter_ctx ctx, int fd)
+{
+    /* The calls of another ABI, such as i386, have other numbers and would pass every rule. */
+    int result = seccomp_attr_set(ctx, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS));
+    if (!result) /* level 2 finds a call's number by a binary search */
+        result = seccomp_attr_set(ctx, SCMP_FLTATR_CTL_OPTIMIZE, 2);
+    for (size_t i = 0; !result && i < call_row_count; i++)
+        result = add_row(ctx, &call_rows[i]);
+    for (size_t i = 0; !result && i < COUNT(refused_ranges); i++)
+        result = add_range(ctx, &refused_ranges[i]);
+    return result ? result : seccomp_export_bpf(ctx, fd);
 }
 
 bool gate_filter(struct sock_fprog *filter, struct err *e)
 {
-    /* The second test also covers x32, whose numbers are high. */
-    static const struct sock_filter refuse_unknown[] = {
-        LOAD(arch), IF(JEQ, NATIVE_ARCH, 0, 2), LOAD(nr), IF(JGT, NEWEST_CALL, 0, 1), FAIL(ENOSYS),
-    };
-    size_t count = call_row_count + COUNT(by_value);
-    OWNED struct check *checks = xcalloc(count, sizeof *checks);
-    for (size_t i = 0; i < count; i++)
-        checks[i] = i < call_row_count ? check_of(&call_rows[i]) : by_value[i - call_row_count];
-    qsort(checks, count, sizeof *checks, by_number);
-    for (size_t i = 1; i < count; i++)
-        if (checks[i].nr == checks[i - 1].nr)
-            return err_set(e, 0, "build the seccomp filter: call %d is listed twice", checks[i].nr);
+    /* A pipe holds the whole program, and unlike a file it is not held to RLIMIT_FSIZE. */
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return err_set(e, errno, "build the seccomp filter");
+    OWNED_FD reader = ends[0];
+    scmp_filter_ctx ctx = seccomp_init(SCMP_ACT_ALLOW);
+    int result = ctx ? export_filter(ctx, ends[1]) : -ENOMEM;
+    seccomp_release(ctx);
+    close(ends[1]);
 
     OWNED_BUF program = {0};
-    buf_add(&program, refuse_unknown, sizeof refuse_unknown);
-    if (!add_search(&program, checks, count))
-        return err_set(e, 0, "build the seccomp filter: too many calls are listed");
+    buf_add(&program, refuse_newer_calls, sizeof refuse_newer_calls);
+    if (result || !fd_read_all(reader, BPF_MAXINSNS * sizeof(struct sock_filter), &program))
+        return err_set(e, result ? -result : errno, "build the seccomp filter");
     filter->len = (unsigned short)(program.len / sizeof(struct sock_filter));
     filter->filter = (void *)buf_take(&program);
     return true;

@@ -1,143 +1,104 @@
-/* supervisor/gate/gate.c - the gate's thread and its loop. */
+#include "supervisor/gate/gate.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/capability.h>
 #include <sys/epoll.h>
-#include <sys/syscall.h>
-#include <utlist.h>
 
-#include "supervisor/gate/call/worker.h"
-#include "supervisor/gate/call/zones.h"
-#include "supervisor/gate/judge/ask/answers.h"
-#include "supervisor/gate/judge/facts/ownership.h"
-#include "supervisor/gate/judge/facts/symlinks.h"
-#include "supervisor/undo/journal_writer.h"
+#include "supervisor/gate/broker/broker.h"
+#include "supervisor/gate/syscall_table.h"
 #include "util/clock.h"
 #include "util/fd.h"
-#include "util/os/landlock.h"
-#include "util/os/thread.h"
 
 #ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
 #define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
 #define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
 #endif
 
-#define RUSH_CALLS 64 /* in a row, */
-#define LULL_MS 10    /* with no gap this long */
+/* A burst is this many calls in a row, each less than BURST_GAP_MS after the one before. */
+#define BURST_CALLS 64
+#define BURST_GAP_MS 10
 
-bool watch_start(struct gate *gate, struct watch *watch, pid_t pid)
-{
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = watch};
-    watch->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (watch->pidfd >= 0 && epoll_ctl(gate->epoll, EPOLL_CTL_ADD, watch->pidfd, &event) < 0)
-        fd_drop(&watch->pidfd);
-    return watch->pidfd >= 0;
-}
-
-void watch_stop(struct gate *gate, struct watch *watch)
-{
-    if (watch->pidfd >= 0)
-        epoll_ctl(gate->epoll, EPOLL_CTL_DEL, watch->pidfd, NULL);
-    fd_drop(&watch->pidfd);
-}
-
-void gate_tick_within(struct gate *gate, int ms)
-{
-    int64_t due = clock_steady_ms() + ms;
-    if (!gate->tick_ms || due < gate->tick_ms)
-        gate->tick_ms = due;
-}
-
-static void retry_calls(struct gate *gate)
-{
-    struct call *due = NULL, *call, *next;
-    DL_FOREACH_SAFE (gate->waiting, call, next) {
-        if (call->retry) {
-            call_unpark(call);
-            DL_APPEND(due, call);
-        }
-    }
-    calls_run(due);
-}
-
-/* Returns how long poll may sleep. */
-static int tick(struct gate *gate)
-{
-    if (gate->tick_ms && gate->tick_ms <= clock_steady_ms()) {
-        gate->tick_ms = 0;
-        retry_calls(gate);
-        grants_tick(gate);
-        log_batches_report(gate);
-        journal_writer_settle(gate->journal);
-    }
-    int64_t left = gate->tick_ms ? gate->tick_ms - clock_steady_ms() : 0;
-    return !gate->tick_ms ? -1 : left > 0 ? (int)left : 0;
-}
+struct gate {
+    struct context context;
+    struct broker broker;
+    pthread_t thread;
+    int64_t last_call_ms;
+    uint64_t calls_in_a_row;
+};
 
 static void receive(struct gate *gate)
 {
     int64_t now = clock_steady_ms();
-    gate->streak = now - gate->called_ms < LULL_MS ? gate->streak + 1 : 0;
-    gate->called_ms = now;
+    gate->calls_in_a_row = now - gate->last_call_ms < BURST_GAP_MS ? gate->calls_in_a_row + 1 : 0;
+    gate->last_call_ms = now;
 
-    struct seccomp_notif notif = {0};
-    /* This fails when the caller died or was interrupted since the poll. */
-    if (ioctl(gate->config.sandbox->listener, SECCOMP_IOCTL_NOTIF_RECV, &notif) == 0)
-        call_begin(gate, &notif);
+    struct call call = {.context = &gate->context};
+    /* Receiving fails when the caller has died or been interrupted since the poll. */
+    if (seccomp_notify_receive(gate->context.sandbox->listener, &call.notif) == 0)
+        broker_begin(&gate->broker, &call, syscall_decode(&call));
 }
 
-/* One at a time: ending one watch can free another. */
-static void reap_watch(struct gate *gate)
+/* Does the timed work that is due. Returns how long poll may sleep. */
+static int tick(struct gate *gate)
 {
-    struct epoll_event event;
-    if (epoll_wait(gate->epoll, &event, 1, 0) == 1) {
-        struct watch *watch = event.data.ptr;
-        watch->ended(watch);
+    struct loop *loop = &gate->context.loop;
+    if (journal_writer_is_unsettled(gate->broker.journal))
+        loop_tick_within(loop, BURST_GAP_MS);
+    if (loop->tick_ms && loop->tick_ms <= clock_steady_ms()) {
+        loop->tick_ms = 0;
+        calls_run(TAKE(gate->context.retries));
+        judge_tick(gate->broker.judge);
+        journal_writer_settle(gate->broker.journal);
     }
+    journal_writer_flush(gate->broker.journal);
+    int64_t left = loop->tick_ms ? loop->tick_ms - clock_steady_ms() : 0;
+    return !loop->tick_ms ? -1 : left > 0 ? (int)left : 0;
 }
 
-/* Plain poll, because the kernel's same-core wake-up of the listener is lost behind epoll. */
+/* The listener is in a plain poll, because behind epoll the kernel would not wake this thread on
+ * the caller's core. */
 static void serve(struct gate *gate)
 {
+    struct loop *loop = &gate->context.loop;
+    struct journal_writer *journal = gate->broker.journal;
     struct pollfd fds[] = {
-        {.fd = gate->epoll, .events = POLLIN},
-        {.fd = mailbox_fd(gate->mailbox), .events = POLLIN},
-        {.fd = gate->config.sandbox->listener, .events = POLLIN},
+        {.fd = gate->context.sandbox->listener, .events = POLLIN},
+        {.fd = loop->epoll, .events = POLLIN},
+        {.fd = mailbox_fd(loop->mailbox), .events = POLLIN},
         {.fd = -1, .events = POLLIN},
     };
-    while (!gate->stopping) {
-        if (journal_writer_is_unsettled(gate->journal))
-            gate_tick_within(gate, LULL_MS);
+    struct pollfd *calls = &fds[0], *watches = &fds[1], *messages = &fds[2], *closes = &fds[3];
+    while (!loop->stopping) {
         int timeout = tick(gate);
-        journal_writer_flush(gate->journal);
-        /* A close would wake us on another core, just before the next call. In a rush, closes are
-         * looked for at each call instead. */
-        bool rushed = gate->streak >= RUSH_CALLS && journal_writer_fd(gate->journal) >= 0;
-        fds[3].fd = rushed ? -1 : journal_writer_fd(gate->journal);
-        if (rushed && (timeout < 0 || timeout > LULL_MS))
-            timeout = LULL_MS;
+        /* The journal learns when the agent closes a file. In a burst, being woken for each close
+         * would move this thread to another core, so closes are looked for at each call instead. */
+        bool burst = gate->calls_in_a_row >= BURST_CALLS && journal_writer_fd(journal) >= 0;
+        closes->fd = burst ? -1 : journal_writer_fd(journal);
+        if (burst && (timeout < 0 || timeout > BURST_GAP_MS))
+            timeout = BURST_GAP_MS;
         int ready = fd_poll(fds, COUNT(fds), timeout);
         if (ready == 0)
-            gate->streak = 0;
+            gate->calls_in_a_row = 0;
         if (ready <= 0)
             continue;
-        if (rushed || fds[3].revents) /* first: the next call may rename the file that was closed */
-            journal_writer_catch_up(gate->journal);
-        if (fds[2].revents & POLLIN)
+        if (burst || closes->revents) /* first, since the next call may rename the closed file */
+            journal_writer_catch_up(journal);
+        if (calls->revents & POLLIN)
             receive(gate);
-        else if (fds[2].revents & POLLHUP)
-            fds[2].fd = -1;
-        if (fds[0].revents)
-            reap_watch(gate);
-        if (fds[1].revents)
-            mailbox_run(gate->mailbox);
+        else if (calls->revents & POLLHUP)
+            calls->fd = -1;
+        if (watches->revents)
+            watch_run_one(loop);
+        if (messages->revents)
+            mailbox_run(loop->mailbox);
     }
 }
 
-/* The broker acts with the agent's rights: no capability, even under root, and a umask that it can
- * change without touching the other threads'. Both calls affect this thread alone. */
+/* The broker must not be able to do what the agent could not. So this thread drops every
+ * capability, even under root, and takes a umask and a current folder of its own. Other threads
+ * keep theirs. */
 static bool take_agents_rights(void)
 {
     cap_t none = cap_init();
@@ -149,48 +110,42 @@ static bool take_agents_rights(void)
 static void *gate_thread(void *arg)
 {
     struct gate *gate = arg;
-    if (take_agents_rights() && fchdir(gate->own_fds) == 0) {
-        symlinks_scan(gate);
+    /* The journal's writer needs /proc/self/fd as the current folder. */
+    if (take_agents_rights() && fchdir(gate->context.own_fds) == 0) {
+        judge_begin(gate->broker.judge);
         serve(gate);
     } else {
         say("cannot set up the broker's thread: %s", strerror(errno));
-        sandbox_kill(gate->config.sandbox);
+        sandbox_kill(gate->context.sandbox);
     }
     return NULL;
 }
 
-static bool prepare(struct gate *gate, struct err *e)
+static bool open_context(struct context *context, struct err *e)
 {
-    gate->own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (gate->own_fds < 0)
+    context->own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (context->own_fds < 0)
         return err_set(e, errno, "open /proc/self/fd");
-    gate->epoll = epoll_create1(EPOLL_CLOEXEC);
-    if (gate->epoll < 0)
+    context->loop.epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (context->loop.epoll < 0)
         return err_set(e, errno, "create the gate's epoll set");
-    gate->kernel_guards_sockets = landlock_abi() >= LANDLOCK_ABI_SOCKETS;
-    /* Only a matter of speed, so a kernel before 6.6 may refuse it. */
-    ioctl(gate->config.sandbox->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
+    /* Waking on the caller's core is only a matter of speed, so a kernel before 6.6 may refuse. */
+    ioctl(context->sandbox->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
           SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
-    return (gate->mailbox = mailbox_new(e)) && (gate->zones = zones_new(&gate->config, e));
-}
-
-static void on_closed(void *ownership, const struct file_state *file)
-{
-    ownership_closed(ownership, file);
+    return (context->loop.mailbox = mailbox_new(e)) &&
+           (context->zones = zones_new(context->sandbox, e));
 }
 
 struct gate *gate_start(const struct gate_config *config, struct err *e)
 {
     struct gate *gate = xcalloc(1, sizeof *gate);
-    *gate = (struct gate){.config = *config, .own_fds = -1, .epoll = -1};
-    gate->ownership = ownership_new(policy_settings(config->policy)->grace_ms);
-    gate->user = geteuid();
-    gate->session = xstrdup(approvals_session(config->approvals));
-    gate->journal = journal_writer_new(&(struct journal_writer_config){
-        config->project->state_dir, gate->session, policy_settings(config->policy)->undo_bytes,
-        on_closed, gate->ownership});
-    gate->git = git_new(config->project, config->sandbox);
-    if (prepare(gate, e) && thread_start(&gate->thread, "gate", gate_thread, gate, e))
+    gate->context = (struct context){
+        config->project,   config->policy,   config->sandbox,
+        config->approvals, config->net,      .own_fds = -1,
+        .user = geteuid(), .loop.epoll = -1, .callers.init_pid = config->sandbox->init_pid};
+    broker_init(&gate->broker, &gate->context);
+    if (open_context(&gate->context, e) &&
+        thread_start(&gate->thread, "gate", gate_thread, gate, e))
         return gate;
     gate_free(gate);
     return NULL;
@@ -201,39 +156,24 @@ static void wake(void *arg)
     (void)arg;
 }
 
+/* From here on, a call that is run again is dropped without an answer: its caller is dead. */
 void gate_stop(struct gate *gate)
 {
-    if (!gate)
-        return;
-    gate->stopping = true;
-    mailbox_post(gate->mailbox, wake, NULL);
+    gate->context.loop.stopping = true;
+    mailbox_post(gate->context.loop.mailbox, wake, NULL);
     pthread_join(gate->thread, NULL);
-    git_cancel(gate->git);
-    worker_stop(gate->copy_worker);
-    worker_stop(gate->git_worker);
-    worker_stop(gate->scan_worker);
-    worker_stop(gate->count_worker);
-
-    retry_calls(gate);
-    struct call *call;
-    DL_FOREACH (gate->waiting, call)
-        connect_log(call);
-    grants_free(gate);
-    log_batches_free(gate);
-    caller_forget(gate, 0);
+    judge_stop(gate->broker.judge);
+    worker_stop(&gate->broker.copy_worker);
+    calls_run(TAKE(gate->context.retries));
+    callers_forget(&gate->context.callers, 0);
 }
 
 void gate_free(struct gate *gate)
 {
-    if (!gate)
-        return;
-    mailbox_free(gate->mailbox);
-    journal_writer_free(gate->journal);
-    git_free(gate->git);
-    free(gate->session);
-    zones_free(gate->zones);
-    ownership_free(gate->ownership);
-    fd_drop(&gate->epoll);
-    fd_drop(&gate->own_fds);
+    mailbox_free(gate->context.loop.mailbox); /* this runs the calls that workers and relay held */
+    broker_free(&gate->broker);
+    zones_free(gate->context.zones);
+    fd_drop(&gate->context.loop.epoll);
+    fd_drop(&gate->context.own_fds);
     free(gate);
 }

@@ -1,6 +1,10 @@
-/* supervisor/gate/gate.h - decide the sandbox's trapped calls, on a thread of its own.
- * Promises: every call is answered, and an error while deciding denies. The thread never waits for
- *           the screen, the store or a person: a call that must wait is parked. */
+/* supervisor/gate/gate.h - receive the sandbox's paused calls, on a thread of its own.
+ * The gate has three layers, and includes go only down them. broker/ acts on a call and answers it.
+ * judge/ tells the broker to allow, deny or wait. call/ describes a call, its caller and its paths.
+ * Promises: every call is answered, and an error while deciding denies. A call that needs a person,
+ *           git or a slow copy is set aside, so it holds up no other call. The thread itself waits
+ *           in two cases only: once at the start, if very many remembered rules are still loading,
+ *           and while it reads a folder that is about to get a file named HEAD. */
 #pragma once
 
 #include "supervisor/approvals/approvals.h"
@@ -22,6 +26,6 @@ struct gate_config {
 MUST_USE bool gate_filter(struct sock_fprog *filter, struct err *e);
 
 struct gate *gate_start(const struct gate_config *config, struct err *e);
-/* Once the sandbox has ended: gate_stop, then net_stop and approvals_stop, then gate_free. */
+/* Once the sandbox has ended, call gate_stop, then net_stop and approvals_stop, then gate_free. */
 void gate_stop(struct gate *gate);
 void gate_free(struct gate *gate);

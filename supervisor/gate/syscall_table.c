@@ -10,9 +10,9 @@
 #endif
 
 #define WRITING (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)
-#define TRAP(call, handler, ...)                                                                   \
+#define PAUSE(call, family, ...)                                                                   \
     {                                                                                              \
-        .nr = SYS_##call, .name = #call, .handle = handle_##handler, __VA_ARGS__                   \
+        .nr = SYS_##call, .name = #call, .type = CALL_##family, __VA_ARGS__                        \
     }
 #define REFUSE(call, error, ...)                                                                   \
     {                                                                                              \
@@ -20,46 +20,48 @@
     }
 
 const struct call_row call_rows[] = {
-    TRAP(openat, open, .dir = {1}, .path = {2}, .flags = 3, .value = 4, .when_bits = WRITING),
-    TRAP(unlinkat, unlink, .dir = {1}, .path = {2}, .flags = 3),
-    TRAP(execve, exec, .path = {1}, .value = 2),
-    TRAP(execveat, exec, .dir = {1}, .path = {2}, .value = 3, .flags = 5),
-    TRAP(connect, connect, .value = 2),
-    TRAP(listen, listen, .value = 1),
-    TRAP(openat2, openat2, .dir = {1}, .path = {2}, .value = 3),
-    TRAP(mkdirat, mkdir, .dir = {1}, .path = {2}, .value = 3),
-    TRAP(mknodat, mknod, .dir = {1}, .path = {2}, .value = 3),
-    TRAP(symlinkat, symlink, .dir = {0, 2}, .path = {1, 3}),
-    TRAP(linkat, link, .dir = {1, 3}, .path = {2, 4}, .flags = 5),
-    TRAP(renameat, rename, .dir = {1, 3}, .path = {2, 4}),
-    TRAP(renameat2, rename, .dir = {1, 3}, .path = {2, 4}, .flags = 5),
-    TRAP(truncate, truncate, .path = {1}, .value = 2),
-    TRAP(ftruncate, ftruncate, .dir = {1}, .value = 2, .fixed_flags = AT_EMPTY_PATH),
-    TRAP(fchmod, chmod, .dir = {1}, .value = 2, .fixed_flags = AT_EMPTY_PATH),
-    TRAP(fchmodat, chmod, .dir = {1}, .path = {2}, .value = 3),
-    TRAP(fchmodat2, chmod, .dir = {1}, .path = {2}, .value = 3, .flags = 4),
-    TRAP(umask, umask, .value = 1),
-    TRAP(landlock_restrict_self, landlock, .value = 1),
+    PAUSE(openat, OPEN, .dir = {1}, .path = {2}, .flags = 3, .value = 4, .when_bits = WRITING),
+    PAUSE(unlinkat, UNLINK, .dir = {1}, .path = {2}, .flags = 3),
+    PAUSE(execve, EXEC, .path = {1}, .value = 2),
+    PAUSE(execveat, EXEC, .dir = {1}, .path = {2}, .value = 3, .flags = 5),
+    PAUSE(connect, CONNECT, .value = 2),
+    PAUSE(listen, LISTEN, .value = 1),
+    PAUSE(openat2, OPENAT2, .dir = {1}, .path = {2}, .value = 3),
+    PAUSE(mkdirat, MKDIR, .dir = {1}, .path = {2}, .value = 3),
+    PAUSE(mknodat, MKNOD, .dir = {1}, .path = {2}, .value = 3),
+    PAUSE(symlinkat, SYMLINK, .dir = {0, 2}, .path = {1, 3}),
+    PAUSE(linkat, LINK, .dir = {1, 3}, .path = {2, 4}, .flags = 5),
+    PAUSE(renameat, RENAME, .dir = {1, 3}, .path = {2, 4}),
+    PAUSE(renameat2, RENAME, .dir = {1, 3}, .path = {2, 4}, .flags = 5),
+    PAUSE(truncate, TRUNCATE, .path = {1}, .value = 2),
+    PAUSE(ftruncate, FTRUNCATE, .dir = {1}, .value = 2, .fixed_flags = AT_EMPTY_PATH),
+    PAUSE(fchmod, FCHMOD, .dir = {1}, .value = 2, .fixed_flags = AT_EMPTY_PATH),
+    PAUSE(fchmodat, CHMOD, .dir = {1}, .path = {2}, .value = 3),
+    PAUSE(fchmodat2, CHMOD, .dir = {1}, .path = {2}, .value = 3, .flags = 4),
+    PAUSE(umask, UMASK, .value = 1),
+    PAUSE(landlock_restrict_self, LANDLOCK, .value = 1),
 #ifdef __x86_64__
-    TRAP(open, open, .path = {1}, .flags = 2, .value = 3, .when_bits = WRITING),
-    TRAP(creat, open, .path = {1}, .value = 2, .fixed_flags = O_WRONLY | O_CREAT | O_TRUNC),
-    TRAP(unlink, unlink, .path = {1}),
-    TRAP(rmdir, unlink, .path = {1}, .fixed_flags = AT_REMOVEDIR),
-    TRAP(mkdir, mkdir, .path = {1}, .value = 2),
-    TRAP(mknod, mknod, .path = {1}, .value = 2),
-    TRAP(symlink, symlink, .path = {1, 2}),
-    TRAP(link, link, .path = {1, 2}),
-    TRAP(rename, rename, .path = {1, 2}),
-    TRAP(chmod, chmod, .path = {1}, .value = 2),
+    PAUSE(open, OPEN, .path = {1}, .flags = 2, .value = 3, .when_bits = WRITING),
+    PAUSE(creat, OPEN, .path = {1}, .value = 2, .fixed_flags = O_WRONLY | O_CREAT | O_TRUNC),
+    PAUSE(unlink, UNLINK, .path = {1}),
+    PAUSE(rmdir, UNLINK, .path = {1}, .fixed_flags = AT_REMOVEDIR),
+    PAUSE(mkdir, MKDIR, .path = {1}, .value = 2),
+    PAUSE(mknod, MKNOD, .path = {1}, .value = 2),
+    PAUSE(symlink, SYMLINK, .path = {1, 2}),
+    PAUSE(link, LINK, .path = {1, 2}),
+    PAUSE(rename, RENAME, .path = {1, 2}),
+    PAUSE(chmod, CHMOD, .path = {1}, .value = 2),
 #endif
 
-    /* The filter cannot see what these do. Callers fall back on ENOSYS. */
+    /* The filter cannot see what these do. Programs take ENOSYS as a reason to use the older calls.
+     */
     REFUSE(io_uring_setup, ENOSYS),
     REFUSE(io_uring_enter, ENOSYS),
     REFUSE(io_uring_register, ENOSYS),
     REFUSE(clone3, ENOSYS),
 
-    /* A new user namespace would bring capabilities back, and with them another view of files. */
+    /* A new user namespace would bring capabilities back. The rest would give another view of the
+     * files, in which a path no longer means what the gate takes it for. */
     REFUSE(clone, EPERM, .flags = 1, .when_bits = CLONE_NEWUSER),
     REFUSE(unshare, EPERM, .flags = 1, .when_bits = CLONE_NEWUSER),
     REFUSE(setns, EPERM),
@@ -75,7 +77,8 @@ const struct call_row call_rows[] = {
     REFUSE(mount_setattr, EPERM),
     REFUSE(open_by_handle_at, EPERM),
 
-    /* Not confined by namespaces, or a large part of the kernel that no build needs. */
+    /* Namespaces do not confine these, or they expose a large part of the kernel that no build
+       needs. */
     REFUSE(keyctl, ENOSYS),
     REFUSE(add_key, ENOSYS),
     REFUSE(request_key, ENOSYS),
@@ -86,3 +89,28 @@ const struct call_row call_rows[] = {
 };
 
 const size_t call_row_count = COUNT(call_rows);
+
+static uint64_t argument(const struct call *call, uint8_t position, uint64_t otherwise)
+{
+    return position ? call->notif.data.args[position - 1] : otherwise;
+}
+
+int syscall_decode(struct call *call)
+{
+    const struct call_row *row = call_rows;
+    while (row->nr != call->notif.data.nr || !row->type)
+        if (++row == call_rows + call_row_count)
+            return ENOSYS;
+    call->type = row->type;
+    call->flags = row->fixed_flags | (unsigned)argument(call, row->flags, 0);
+    call->value = argument(call, row->value, 0);
+    for (size_t i = 0; i < COUNT(call->names); i++) {
+        struct buf path = {0};
+        int error = row->path[i] ? call_read_path(call, argument(call, row->path[i], 0), &path) : 0;
+        call->names[i].dir = (int)argument(call, row->dir[i], (uint64_t)AT_FDCWD);
+        call->names[i].path = buf_take(&path);
+        if (error)
+            return error;
+    }
+    return 0;
+}

@@ -1,47 +1,27 @@
-/* supervisor/gate/syscall_table.h - the one table of system calls that are trapped or refused.
- * It drives the filter and the dispatch, and the tests hold the docs to it. */
+/* supervisor/gate/syscall_table.h - the one table of the system calls that are paused or refused.
+ * The seccomp filter is built from it, and a paused call's arguments are found through it. */
 #pragma once
 
-#include "util/base.h"
+#include "supervisor/gate/call/call.h"
 
-/* Anything numbered above this is newer than the table, and fails with ENOSYS. */
+/* A call with a higher number is newer than the table, and fails with ENOSYS. Raise this only after
+ * reading what each newer call can do. */
 #define NEWEST_CALL 462
 
-struct call;
-
-/* Argument positions count from 1, so that 0 means "has none". */
 struct call_row {
     const char *name;
-    void (*handle)(struct call *call); /* answers or parks the call; may be run again */
     int nr;
-    int refuse;           /* an errno, in place of a handler */
-    unsigned when_bits;   /* only if one of these bits is set in the flags */
-    unsigned fixed_flags; /* flags that the call implies */
-    uint8_t dir[2];       /* folder descriptors. With no path, the object itself */
-    uint8_t path[2];
-    uint8_t flags;
-    uint8_t value; /* a mode, a length or an address */
+    enum call_type type;  /* of a call that is paused */
+    int refuse;           /* otherwise, the errno with which it fails */
+    unsigned when_bits;   /* if not 0, the row applies only when one of these flags is set */
+    unsigned fixed_flags; /* flags that the call implies, as creat implies O_CREAT */
+
+    /* Where the members of struct call are among the arguments, counting from 1. 0 is nowhere. */
+    uint8_t dir[2], path[2], flags, value;
 };
 
 extern const struct call_row call_rows[];
 extern const size_t call_row_count;
 
-void handle_open(struct call *call);
-void handle_openat2(struct call *call);
-void handle_mkdir(struct call *call);
-void handle_mknod(struct call *call);
-void handle_symlink(struct call *call);
-void handle_link(struct call *call);
-void handle_unlink(struct call *call);
-void handle_rename(struct call *call);
-void handle_truncate(struct call *call);
-void handle_ftruncate(struct call *call);
-void handle_chmod(struct call *call);
-void handle_umask(struct call *call);
-void handle_exec(struct call *call);
-void handle_connect(struct call *call);
-void handle_listen(struct call *call);
-void handle_landlock(struct call *call);
-
-/* Write the row of a connection that is still being tried, if it has none yet. */
-void connect_log(struct call *call);
+/* Fills in a call from its notification. Returns 0, or the errno with which it is to fail. */
+MUST_USE int syscall_decode(struct call *call);

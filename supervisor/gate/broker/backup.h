@@ -1,27 +1,33 @@
-/* supervisor/gate/broker/backup.h - put a judged change in the undo journal, before the broker
- * makes it. Outside the gated trees these do nothing. */
+/* supervisor/gate/broker/backup.h - put a change in the undo journal before the broker makes it.
+ * Outside the gated trees these do nothing. If something of the person's would be lost and no copy
+ * can be kept, the functions that return a reply have the judge ask about that. */
 #pragma once
 
-#include "supervisor/gate/call/resolve.h"
-#include "supervisor/undo/journal_writer.h"
+#include "supervisor/gate/broker/task.h"
 
-/* Keep what is at `place` before `kind` of change. With `removed` its name goes; otherwise its
- * content is at stake. False: the call has been parked or denied, as by judge_change. */
-MUST_USE bool backup_before(struct call *call, const struct resolved_path *file, enum kind kind,
-                            bool removed);
-/* The removal did not happen, so the file must not keep a name among the copies. */
-void backup_failed(struct call *call);
-/* Announce a change that loses nothing. */
-void backup_note(struct call *call, enum op op, const struct resolved_path *file,
+/* Keeps what is at `file`, before its content changes or its name goes. `kind` is as it was judged.
+ */
+MUST_USE reply_t backup_before_write(struct task *task, const struct resolved_path *file,
+                                     enum kind kind);
+MUST_USE reply_t backup_before_removal(struct task *task, const struct resolved_path *file,
+                                       enum kind kind);
+/* Announces a rename. What it replaces has been through backup_before_removal. */
+MUST_USE reply_t backup_before_rename(struct task *task, const struct resolved_path *from,
+                                      const struct resolved_path *to, enum kind kind);
+/* Announces a change that loses nothing. `st` and `other` may be NULL. */
+void backup_note(struct task *task, enum op op, const struct resolved_path *file,
                  const struct statx *st, const char *other);
-/* Announce a rename, after backup_before for its target. False as for backup_before. */
-MUST_USE bool backup_rename(struct call *call, enum op op, const struct resolved_path *from,
-                            const struct resolved_path *to, enum kind kind);
-/* After OP_CREATE has worked. `writer` is the descriptor that the caller gets, or -1. */
-void backup_created(struct call *call, const struct resolved_path *file, const struct statx *st,
+
+/* The name that OP_CREATE announced exists. `writer` is the descriptor that the caller gets, or -1.
+ */
+void backup_created(struct task *task, const struct resolved_path *file, const struct statx *st,
                     int writer);
-/* The caller gets `writer` for a file that backup_before has seen. */
-void backup_opened(struct call *call, const struct resolved_path *file, int writer);
-/* The broker may have opened it for writing, but the caller gets nothing for now. */
-void backup_abandoned(struct call *call, const struct resolved_path *file);
+/* The caller gets `writer`, for a file that has been through backup_before_write. */
+void backup_opened(struct task *task, const struct resolved_path *file, int writer);
+/* The broker may have opened the file for writing, but the caller gets nothing for now. */
+void backup_abandoned(struct task *task, const struct resolved_path *file);
+
+/* The call has failed. A file that was kept by a hard link must lose that link, or the agent could
+ * still change its copy. */
+void backup_discard(struct task *task);
 void backup_free(struct backup *backup);

@@ -1,7 +1,7 @@
 /* supervisor/gate/broker/cpu_pin.h - keep the gate and a paused caller on one core for a moment.
- * The kernel wakes each on the other's core for a notification and its answer, but not when a
- * descriptor is handed over. That wakes an idle core twice, which costs more than creating the
- * file. The caller runs none of its own code meanwhile, so it never sees the narrow mask. */
+ * This is only a matter of speed. For a notification and its answer, the kernel wakes each side on
+ * the other's core, but it does not when a descriptor is handed over. Waking an idle core twice
+ * costs more than creating the file. The caller runs none of its own code meanwhile. */
 #pragma once
 
 #include <sched.h>
@@ -13,7 +13,7 @@ struct cpu_pin {
     cpu_set_t ours, theirs;
 };
 
-/* Only a matter of speed: if it cannot be done, it is not. */
+/* Does nothing if the two cannot share a core. */
 void cpu_pin_begin(struct cpu_pin *cpu_pin, pid_t tid);
-/* Before the call is answered. Keeps errno. */
+/* Call this before the reply is sent. It keeps errno. */
 void cpu_pin_end(const struct cpu_pin *cpu_pin);

@@ -1,11 +1,9 @@
 #include "supervisor/gate/call/caller.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <sys/syscall.h>
 
 #include "util/fd.h"
@@ -16,7 +14,8 @@
 
 #define CACHED_MAX 1024
 #define CACHED_BYTES_MAX (16U << 20)
-#define DESCRIPTORS_EACH 8 /* it holds two, so the cache takes a quarter of our limit at most */
+#define DESCRIPTORS_EACH                                                                           \
+    8 /* a caller holds two, so the cache takes at most a quarter of the limit */
 
 static void caller_free(struct caller *caller)
 {
@@ -29,55 +28,56 @@ static void caller_free(struct caller *caller)
     errno = error;
 }
 
-static void cache(struct caller *caller)
+static void cache(struct callers *callers, struct caller *caller)
 {
-    caller->gate->callers_bytes += caller->bytes;
-    HASH_ADD_INT(caller->gate->callers, tid, caller); /* NOLINT(clang-analyzer-*): uthash */
+    callers->bytes += caller->cache.bytes;
+    HASH_ADD_INT(callers->by_tid, tid, caller); /* NOLINT(clang-analyzer-*): uthash */
 }
 
-static void uncache(struct caller *caller)
+static void uncache(struct callers *callers, struct caller *caller)
 {
-    caller->gate->callers_bytes -= caller->bytes;
-    HASH_DEL(caller->gate->callers, caller); /* NOLINT(clang-analyzer-*): uthash */
+    callers->bytes -= caller->cache.bytes;
+    HASH_DEL(callers->by_tid, caller); /* NOLINT(clang-analyzer-*): uthash */
 }
 
-static void drop(struct caller *caller)
+static void drop(struct callers *callers, struct caller *caller)
 {
-    uncache(caller);
+    uncache(callers, caller);
     caller_free(caller);
 }
 
 static bool is_alive(const struct caller *caller)
 {
-    return caller->cacheable &&
+    return caller->cache.reusable &&
            poll(&(struct pollfd){.fd = caller->pidfd, .events = POLLIN}, 1, 0) == 0;
 }
 
-static struct caller *find(struct gate *gate, pid_t tid)
+static struct caller *find(struct callers *callers, pid_t tid)
 {
     struct caller *caller = NULL;
-    HASH_FIND_INT(gate->callers, &tid, caller); /* NOLINT(clang-analyzer-*): uthash */
+    HASH_FIND_INT(callers->by_tid, &tid, caller); /* NOLINT(clang-analyzer-*): uthash */
     if (caller && !is_alive(caller))
-        drop(TAKE(caller));
+        drop(callers, TAKE(caller));
     return caller;
 }
 
-/* Two are looked at for each one that is added, so the dead never outnumber the living by much. */
-static void sweep(struct gate *gate)
+/* Makes room for a new entry. The two oldest are checked each time, so the callers that have ended
+ * never outnumber the living by much. */
+static void evict(struct callers *callers)
 {
-    while (gate->callers && gate->callers_bytes > CACHED_BYTES_MAX)
-        drop(gate->callers); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+    while (callers->by_tid && callers->bytes > CACHED_BYTES_MAX)
+        drop(callers, callers->by_tid); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
     struct rlimit files = {0};
-    bool full = HASH_COUNT(gate->callers) >= CACHED_MAX ||
-                (HASH_COUNT(gate->callers) > 8 && getrlimit(RLIMIT_NOFILE, &files) == 0 &&
-                 HASH_COUNT(gate->callers) >= files.rlim_cur / DESCRIPTORS_EACH);
-    for (int i = 0; i < 2 && gate->callers; i++) {
-        struct caller *oldest = gate->callers;
-        uncache(oldest); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+    bool full = HASH_COUNT(callers->by_tid) >= CACHED_MAX ||
+                (HASH_COUNT(callers->by_tid) > 8 && getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+                 HASH_COUNT(callers->by_tid) >= files.rlim_cur / DESCRIPTORS_EACH);
+    for (int i = 0; i < 2 && callers->by_tid; i++) {
+        struct caller *oldest = callers->by_tid;
+        uncache(callers, oldest); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
         if (full || !is_alive(oldest))
             caller_free(oldest);
         else
-            cache(oldest);
+            cache(callers, oldest);
     }
 }
 
@@ -88,7 +88,8 @@ const struct proc_status *caller_status(struct caller *caller)
     return caller->has_status ? &caller->status : NULL;
 }
 
-/* Only the first thread of a process has a plain pidfd, and that spares reading its status. */
+/* Finds the thread's process. A plain pidfd exists only for the first thread of a process, so when
+ * one can be opened, the slow read of its status is not needed. */
 static bool identify(struct caller *caller)
 {
     caller->proc = proc_open(caller->tid);
@@ -101,75 +102,79 @@ static bool identify(struct caller *caller)
         return false;
     caller->tgid = caller->status.tgid;
     caller->pidfd = (int)syscall(SYS_pidfd_open, caller->tid, PIDFD_THREAD);
-    caller->cacheable = caller->pidfd >= 0;
+    caller->cache.reusable = caller->pidfd >= 0;
     if (caller->pidfd < 0)
         caller->pidfd = (int)syscall(SYS_pidfd_open, caller->tgid, 0);
     return caller->pidfd >= 0;
 }
 
-static struct caller *inspect(struct gate *gate, pid_t tid, size_t levels);
+static struct caller *inspect(struct callers *callers, pid_t tid, size_t levels);
 
-/* NULL with errno set: ESRCH at the top of the sandbox. */
+/* The parent, from the cache if that is still good. NULL with errno set, which is ESRCH at the top
+ * of the sandbox or after `levels` ancestors. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by levels */
-static const struct caller *find_parent(struct gate *gate, const struct proc_stat *child,
+static const struct caller *find_parent(struct callers *callers, const struct proc_stat *child,
                                         size_t levels)
 {
-    if (!levels || child->parent <= 1 || child->parent == gate->config.sandbox->init_pid) {
+    if (!levels || child->parent <= 1 || child->parent == callers->init_pid) {
         errno = ESRCH;
         return NULL;
     }
-    struct caller *parent = find(gate, child->parent);
-    if (parent && parent->hearsay && child->only_forked &&
-        !image_same(&parent->image, &child->image))
-        drop(TAKE(parent));
-    if (parent && parent->cut && parent->depth < levels)
-        drop(TAKE(parent));
-    if (!parent && (parent = inspect(gate, child->parent, levels - 1)))
-        parent->hearsay = true;
+    struct caller *parent = find(callers, child->parent);
+    if (parent && parent->cache.as_parent && child->only_forked &&
+        !image_same(&parent->cache.image, &child->image))
+        drop(callers, TAKE(parent));
+    if (parent && parent->cache.partial && parent->depth < levels)
+        drop(callers, TAKE(parent));
+    if (!parent && (parent = inspect(callers, child->parent, levels - 1)))
+        parent->cache.as_parent = true;
     return parent;
 }
 
-/* A thread that execs takes over the first thread's pid and pidfd. Until then the first can make
- * calls, and what we learn from them would pass for the new program. */
-static bool awaits_takeover(const struct caller *caller)
+/* Whether another thread of this process may still be in an exec. That thread takes over the first
+ * thread's pid and pidfd, so what is cached about the first would pass for the new program. */
+static bool awaits_thread_exec(struct callers *callers, const struct caller *caller)
 {
-    struct gate *gate = caller->gate;
     bool awaits = false;
-    for (size_t i = 0; i < gate->takeover_count && i < COUNT(gate->takeovers); i++) {
-        struct takeover *takeover = &gate->takeovers[i];
-        if (takeover->tgid != caller->tid)
+    for (size_t i = 0; i < callers->thread_exec_count && i < COUNT(callers->thread_execs); i++) {
+        struct thread_exec *exec = &callers->thread_execs[i];
+        if (exec->tgid != caller->tid)
             continue;
-        bool loaded = caller->image.stack && caller->image.code_end;
-        if (loaded && takeover->image.stack && !image_same(&takeover->image, &caller->image))
-            takeover->tgid = 0;
+        bool loaded = caller->cache.image.stack && caller->cache.image.code_end;
+        if (loaded && exec->image.stack && !image_same(&exec->image, &caller->cache.image))
+            exec->tgid = 0;
         else
             awaits = true;
     }
     return awaits;
 }
 
-static bool trace(struct caller *caller, size_t levels) /* NOLINT(misc-no-recursion): likewise */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by levels */
+static bool read_lineage(struct callers *callers, struct caller *caller, size_t levels)
 {
     OWNED_FD leader = caller->tid == caller->tgid ? -1 : proc_open(caller->tgid);
     struct proc_stat stat;
     if ((caller->tid != caller->tgid && leader < 0) ||
         !proc_stat(leader < 0 ? caller->proc : leader, &stat))
         return false;
-    const struct caller *parent = find_parent(caller->gate, &stat, levels);
-    if (!parent && proc_starved())
+    const struct caller *parent = find_parent(callers, &stat, levels);
+    if (!parent && proc_lacks_resources())
         return false;
 
-    /* Most callers are a shell or a make that has forked in order to run something. */
-    bool twin = parent && stat.only_forked && image_same(&parent->image, &stat.image);
-    if (twin)
+    /* Most callers are a shell or a make that has forked to run something. Those need no reading.
+     */
+    bool runs_parents_program =
+        parent && stat.only_forked && image_same(&parent->cache.image, &stat.image);
+    if (runs_parents_program)
         strv_extend(&caller->argv, &parent->argv);
-    char *name = twin ? xstrdup(parent->chain.items[0]) : proc_program(caller->proc, &caller->argv);
+    char *name = runs_parents_program ? xstrdup(parent->chain.items[0])
+                                      : proc_program(caller->proc, &caller->argv);
     if (!name)
         return false;
-    caller->image = stat.image;
-    caller->cacheable &= !awaits_takeover(caller);
-    caller->cut = parent ? parent->cut : !levels;
-    caller->bytes = strv_size(&caller->argv);
+    caller->cache.image = stat.image;
+    caller->cache.reusable &= !awaits_thread_exec(callers, caller);
+    caller->cache.partial = parent ? parent->cache.partial : !levels;
+    caller->cache.bytes = strv_size(&caller->argv);
     strv_add_owned(&caller->chain, name);
     caller->lineage[caller->depth++] = (struct process_id){caller->tgid, stat.started};
     for (size_t i = 0; parent && i < parent->depth && caller->depth < LINEAGE_MAX; i++) {
@@ -179,81 +184,81 @@ static bool trace(struct caller *caller, size_t levels) /* NOLINT(misc-no-recurs
     return true;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): likewise */
-static struct caller *inspect(struct gate *gate, pid_t tid, size_t levels)
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by levels */
+static struct caller *inspect(struct callers *callers, pid_t tid, size_t levels)
 {
     struct caller *caller = xcalloc(1, sizeof *caller);
-    *caller = (struct caller){gate, tid, tid, .proc = -1, .pidfd = -1, .cacheable = true};
-    if (identify(caller) && trace(caller, levels))
-        cache(caller);
+    *caller = (struct caller){tid, tid, .proc = -1, .pidfd = -1, .cache.reusable = true};
+    if (identify(caller) && read_lineage(callers, caller, levels))
+        cache(callers, caller);
     else
         caller_free(TAKE(caller));
     return caller;
 }
 
-struct caller *caller_get(struct gate *gate, pid_t tid)
+struct caller *callers_get(struct callers *callers, pid_t tid)
 {
-    struct caller *caller = find(gate, tid);
-    if (caller && !caller->hearsay) {
-        caller->sets_umask = false; /* that call is over, for this is a later one */
+    struct caller *caller = find(callers, tid);
+    if (caller && !caller->cache.as_parent) {
+        caller->umask.changing = false; /* a new call shows that its umask call has finished */
         return caller;
     }
     if (caller)
-        drop(caller);
-    sweep(gate);
-    caller = inspect(gate, tid, LINEAGE_MAX);
-    if (caller || !proc_starved())
+        drop(callers, caller);
+    evict(callers);
+    caller = inspect(callers, tid, LINEAGE_MAX);
+    if (caller || !proc_lacks_resources())
         return caller;
-    caller_forget(gate, 0);
-    return inspect(gate, tid, LINEAGE_MAX);
+    callers_forget(callers, 0);
+    return inspect(callers, tid, LINEAGE_MAX);
 }
 
-void caller_forget(struct gate *gate, pid_t tgid)
+void callers_forget(struct callers *callers, pid_t tgid)
 {
     struct caller *caller, *next;
-    HASH_ITER (hh, gate->callers, caller, next)
+    HASH_ITER (hh, callers->by_tid, caller, next)
         if (!tgid || caller->tgid == tgid)
-            drop(caller);
+            drop(callers, caller);
 }
 
-void caller_expect_exec(struct caller *caller)
+void callers_expect_exec(struct callers *callers, struct caller *caller)
 {
-    struct gate *gate = caller->gate;
     if (caller->tid != caller->tgid)
-        gate->takeovers[gate->takeover_count++ % COUNT(gate->takeovers)] =
-            (struct takeover){caller->tgid, caller->image};
-    caller_forget(gate, caller->tgid);
+        callers->thread_execs[callers->thread_exec_count++ % COUNT(callers->thread_execs)] =
+            (struct thread_exec){caller->tgid, caller->cache.image};
+    callers_forget(callers, caller->tgid);
 }
 
-/* Another thread's umask call has been let through, and we may have looked before it ran. */
-static bool umask_may_be_stale(const struct caller *caller)
+/* Whether another thread's umask call was let through, but had not yet run when the status was
+ * read. */
+static bool umask_may_be_stale(struct callers *callers, const struct caller *caller)
 {
-    for (const struct caller *other = caller->gate->callers; other; other = other->hh.next)
-        if (other->tgid == caller->tgid && other->sets_umask &&
-            other->next_umask != caller->status.umask)
+    for (const struct caller *other = callers->by_tid; other; other = other->hh.next)
+        if (other->tgid == caller->tgid && other->umask.changing &&
+            other->umask.next != caller->status.umask)
             return true;
     return false;
 }
 
-bool caller_adopt_umask(struct caller *caller)
+bool callers_adopt_umask(struct callers *callers, struct caller *caller)
 {
-    if (!caller->has_umask) {
+    if (!caller->umask.known) {
         caller->has_status = false;
         if (!caller_status(caller))
             return false;
-        caller->has_umask = !umask_may_be_stale(caller);
+        caller->umask.known = !umask_may_be_stale(callers, caller);
     }
     umask(caller->status.umask);
     return true;
 }
 
-void caller_expect_umask(struct caller *caller, mode_t mask)
+void callers_expect_umask(struct callers *callers, struct caller *caller, mode_t mask)
 {
-    for (struct caller *other = caller->gate->callers; other; other = other->hh.next)
+    for (struct caller *other = callers->by_tid; other; other = other->hh.next)
         if (other->tgid == caller->tgid)
-            other->has_umask = other->sets_umask = false;
-    caller->next_umask = mask;
-    caller->sets_umask = true;
+            other->umask.known = other->umask.changing = false;
+    caller->umask.next = mask;
+    caller->umask.changing = true;
 }
 
 bool process_same(struct process_id a, struct process_id b)
@@ -285,37 +290,4 @@ int caller_fd(const struct caller *caller, int fd)
 char *caller_cwd(const struct caller *caller)
 {
     return proc_link(caller->proc, "cwd");
-}
-
-/* Claude Code collects a command's output in such a file. Appending to it loses nothing, waits for
- * no disk or server, and does not depend on who writes, as a file in /proc would. */
-static bool caller_is_log_in_memory(int fd, const struct stat *st)
-{
-    struct statfs fs;
-    return S_ISREG(st->st_mode) && (fcntl(fd, F_GETFL) & O_APPEND) && fstatfs(fd, &fs) == 0 &&
-           fs.f_type == TMPFS_MAGIC;
-}
-
-void caller_tell(const struct caller *caller, const char *line)
-{
-    OWNED_FD fd = caller_fd(caller, STDERR_FILENO);
-    struct stat st;
-    if (fd < 0 || fstat(fd, &st) < 0 || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
-        return;
-    if (S_ISSOCK(st.st_mode)) {
-        send(fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL);
-    } else if (S_ISFIFO(st.st_mode)) {
-        /* Opened anew, because O_NONBLOCK on the caller's own description would be seen. */
-        OWNED_FD pipe =
-            openat(caller->gate->own_fds, fd_name(fd).text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-        if (pipe >= 0 && write(pipe, line, strlen(line)) < 0)
-            return; /* full or closed: the caller still has its EPERM */
-    } else if (caller_is_log_in_memory(fd, &st) && write(fd, line, strlen(line)) < 0) {
-        return; /* likewise */
-    }
-}
-
-void caller_kill(const struct caller *caller)
-{
-    proc_kill_tree(caller->tgid, LINEAGE_MAX);
 }

@@ -1,63 +1,42 @@
-/* supervisor/gate/call/context.h - what the parts of the gate share. Gate thread only, unless
- * marked. */
+/* supervisor/gate/call/context.h - what every layer of the gate needs to know about the run. */
 #pragma once
 
-#include <pthread.h>
-#include <stdatomic.h>
+#include "supervisor/approvals/approvals.h"
+#include "supervisor/gate/call/caller.h"
+#include "supervisor/gate/call/loop.h"
+#include "supervisor/gate/call/zones.h"
+#include "supervisor/net/net.h"
 
-#include "supervisor/gate/call/fd_reserve.h"
-#include "supervisor/gate/call/proc.h"
-#include "supervisor/gate/gate.h"
-#include "supervisor/git/git.h"
-#include "util/os/mailbox.h"
-
-/* Something in the gate's epoll set: a pidfd, and what to do when its process has ended. */
-struct watch {
-    void (*ended)(struct watch *watch);
-    void *owner;
-    int pidfd;
-};
-
-struct gate {
-    /* Any thread may use these. */
-    struct gate_config config;
-    struct mailbox *mailbox;
-    struct ownership *ownership;
-    struct git *git;
-    int own_fds; /* our /proc/self/fd */
+struct context {
+    /* These do not change while the gate runs, so any thread may use them. */
+    const struct project *project;
+    const struct policy *policy;
+    const struct sandbox *sandbox;
+    struct approvals *approvals;
+    struct net *net;
+    int own_fds; /* the supervisor's /proc/self/fd */
     uid_t user;
-    atomic_bool stopping;
 
-    pthread_t thread;
-    int epoll;
-    bool kernel_guards_sockets; /* Landlock refuses the unix sockets of the host */
-    int64_t tick_ms;            /* when the next tick is due; 0 for never */
-    struct fd_reserve fd_reserve;
-    int64_t called_ms;
-    uint64_t streak; /* calls since the last lull */
+    /* These belong to the gate's thread, except where their headers say otherwise. */
+    struct loop loop;
     struct zones *zones;
-    struct worker *git_worker; /* asks git about one file */
-    char *session;
-    struct journal_writer *journal;
-    bool told_of_undo, told_of_depth, told_of_set_id, told_of_landlock;
-    struct worker *copy_worker;  /* makes large copies for undo */
-    struct worker *scan_worker;  /* walks trees for a parked call */
-    struct worker *count_worker; /* walks trees for an open question */
-    struct caller *callers;
-    size_t callers_bytes; /* in their arguments */
-    struct takeover {
-        pid_t tgid; /* a thread other than its first has begun an exec */
-        struct image image;
-    } takeovers[64];
-    size_t takeover_count;
-    struct call *waiting; /* parked on something other than a question */
-    struct grant *grants;
-    struct grant *last_answered; /* an ended copy, to recognise a loop by */
-    struct log_batch *log_batches;
+    struct callers callers;
+    struct call *retries; /* calls to run again at the next tick */
+    unsigned noticed;     /* the `enum notice` bits that have been shown */
 };
 
-/* Watch the process `pid`. False when it has gone, or no descriptor is left. */
-MUST_USE bool watch_start(struct gate *gate, struct watch *watch, pid_t pid);
-void watch_stop(struct gate *gate, struct watch *watch);
-/* Have the waiting calls and the counts looked at again, within `ms`. */
-void gate_tick_within(struct gate *gate, int ms);
+/* Things that the person is told at most once in a run. */
+enum notice {
+    NOTICE_LONG_PATH = 1 << 0,
+    NOTICE_SET_ID = 1 << 1,
+    NOTICE_LANDLOCK = 1 << 2,
+    NOTICE_NO_UNDO = 1 << 3,
+};
+
+/* True only the first time that it is called for a notice. */
+static inline bool notice_is_new(struct context *context, enum notice notice)
+{
+    bool is_new = !(context->noticed & notice);
+    context->noticed |= notice;
+    return is_new;
+}

@@ -1,20 +1,19 @@
-/* supervisor/gate/call/fd_reserve.h - judge no call without descriptors to spare.
- * Judging opens the file, its folders, git's ignore files and the undo copy. Were any of that to
- * fail half way, a rule could miss a name or a file could change with no copy kept. */
+/* supervisor/gate/call/fd_reserve.h - handle no call without descriptors to spare.
+ * Handling a call opens the file, its folders, git's ignore files and the copy for undo. If one of
+ * those failed halfway, a rule could miss a name, or a file could change with no copy kept. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "supervisor/gate/call/context.h"
 
-struct call;
-
+/* Start from {0}. */
 struct fd_reserve {
-    uint64_t limit; /* RLIMIT_NOFILE at the last look */
-    bool tight;
+    uint64_t limit; /* RLIMIT_NOFILE when it was last read */
+    bool tight;     /* few are left, so they have to be counted for each call */
     int64_t told_ms;
 };
 
-/* False when there is no room: then the call has been refused. */
-bool fd_reserve_admit(struct call *call);
-/* Fail the call with ENFILE, and say why. */
-void fd_reserve_refuse(struct call *call);
+/* Whether there is room to handle a call. One that has waited for an answer needs only half as
+ * much: waiting calls may be what fills the table, and their answers must still take effect. */
+bool fd_reserve_has_room(struct fd_reserve *reserve, struct context *context, bool has_waited);
+/* Tells the person why calls fail and how to mend it, at most once a minute. */
+void fd_reserve_explain(struct fd_reserve *reserve, struct context *context);

@@ -1,12 +1,9 @@
 #include "supervisor/gate/call/proc.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/statvfs.h>
-#include <sys/syscall.h>
 
 #include "policy/policy.h"
 #include "util/fd.h"
@@ -16,7 +13,7 @@
 #define CMDLINE_MAX (8U << 20)
 #define PF_FORKNOEXEC 0x40
 
-/* Of /proc/PID/stat, as proc(5) counts them. */
+/* The fields of /proc/PID/stat, as proc(5) numbers them. */
 enum field {
     FIELD_STATE = 3,
     FIELD_PARENT = 4,
@@ -47,12 +44,13 @@ char *proc_link(int proc, const char *name)
     return xstrndup(target, length < 0 ? 0 : (size_t)length);
 }
 
-bool proc_starved(void)
+bool proc_lacks_resources(void)
 {
     return fd_ran_out(errno) || errno == ENOMEM;
 }
 
-/* The last number of a status line. The kernel escapes newlines in the process's name. */
+/* The last number on a line of /proc/PID/status. A process cannot forge a line through its name,
+ * since the kernel escapes newlines there. */
 static long status_number(const char *status, const char *label, int base)
 {
     const char *line = strstr(status, label);
@@ -114,11 +112,12 @@ bool image_same(const struct image *a, const struct image *b)
     return a->stack && memcmp(a, b, sizeof *a) == 0;
 }
 
-/* git is trusted with .git, so calling oneself git is not enough to be it. */
-static char *vouch_for_git(int proc, const char *exe, const char *name)
+/* Rules trust git with .git. So a program counts as git only if its file has that name and lies on
+ * a read-only mount, where the agent cannot have put it. */
+static char *check_git_name(int proc, const char *exe, const char *name)
 {
     OWNED_FD file = openat(proc, "exe", O_PATH | O_CLOEXEC);
-    if (file < 0 && proc_starved())
+    if (file < 0 && proc_lacks_resources())
         return NULL;
     struct statvfs fs;
     bool installed = file >= 0 && fstatvfs(file, &fs) == 0 && (fs.f_flag & ST_RDONLY);
@@ -131,54 +130,13 @@ char *proc_program(int proc, struct strv *argv)
     if (proc_read(proc, "cmdline", CMDLINE_MAX, &cmdline))
         for (size_t at = 0; at < cmdline.len; at += strlen(cmdline.data + at) + 1)
             strv_add(argv, cmdline.data + at);
-    else if (proc_starved())
+    else if (proc_lacks_resources())
         return NULL;
     OWNED char *exe = proc_link(proc, "exe");
     if (!argv->count)
         strv_add(argv, path_base(exe));
 
-    /* A loose script goes by its interpreter, but this one is known for what it replaces. */
-    if (argv->count > 1 && ends_with(path_base(exe), "sh") &&
-        streq(path_base(argv->items[1]), "config.status"))
-        return xstrdup("config.status");
-
     OWNED char *name = policy_chain_name(exe, argv);
     bool git = streq(name, "git") || starts_with(name, "git ");
-    return git ? vouch_for_git(proc, exe, name) : TAKE(name);
-}
-
-static bool is_child(pid_t pid, pid_t parent)
-{
-    OWNED_FD proc = proc_open(pid);
-    struct proc_stat stat;
-    return proc >= 0 && proc_stat(proc, &stat) && stat.parent == parent;
-}
-
-/* The process is stopped first, so that it forks no more. That takes a moment, in which it could
- * reap a child and the pid pass to a stranger: so each child is checked once we hold it. */
-static void kill_tree(pid_t pid, pid_t parent, int levels) /* NOLINT(misc-no-recursion): bounded */
-{
-    OWNED_FD pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (pidfd < 0 || (parent && !is_child(pid, parent)) ||
-        syscall(SYS_pidfd_send_signal, pidfd, SIGSTOP, NULL, 0) < 0)
-        return;
-    OWNED char *path = xasprintf("/proc/%d/task", pid);
-    DIR *tasks = levels > 0 ? opendir(path) : NULL;
-    for (const struct dirent *task; tasks && (task = readdir(tasks));) {
-        OWNED char *list = path_join(task->d_name, "children");
-        OWNED_BUF children = {0};
-        if (!proc_read(dirfd(tasks), list, STATUS_MAX, &children) || !children.data)
-            continue;
-        char *rest = children.data;
-        for (long child; (child = strtol(rest, &rest, 10)) > 0;)
-            kill_tree((pid_t)child, pid, levels - 1);
-    }
-    if (tasks)
-        closedir(tasks);
-    syscall(SYS_pidfd_send_signal, pidfd, SIGKILL, NULL, 0);
-}
-
-void proc_kill_tree(pid_t pid, int levels)
-{
-    kill_tree(pid, 0, levels);
+    return git ? check_git_name(proc, exe, name) : TAKE(name);
 }

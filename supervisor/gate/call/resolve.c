@@ -4,30 +4,29 @@
 #include <limits.h>
 #include <linux/openat2.h>
 
-#include "supervisor/gate/call/caller.h"
 #include "util/fd.h"
 #include "util/path.h"
 
 #define LINKS_MAX 40 /* as in the kernel */
 #define PROC_ROOT_INODE 1
-#define WALK_ON (-2)
+#define WALK_ON (-2) /* returned by a step after which the walk goes on */
 #define SCOPED (RESOLVE_BENEATH | RESOLVE_IN_ROOT)
 
 struct walk {
     const struct call *call;
     unsigned how;
     uint64_t resolve;
-    int root; /* borrowed */
-    int at;
-    char *text; /* owns `rest` */
-    char *rest;
-    int links;
+    int root;   /* where "/" leads and ".." stops; borrowed */
+    int at;     /* the folder that has been reached */
+    char *text; /* the path, with each symlink so far replaced by its target */
+    char *rest; /* the part of `text` that is left to walk */
+    int links;  /* followed so far */
 };
 
-char *resolve_fd(const struct gate *gate, int fd)
+char *resolve_fd(const struct context *context, int fd)
 {
     char path[PATH_MAX];
-    ssize_t length = readlinkat(gate->own_fds, fd_name(fd).text, path, sizeof path);
+    ssize_t length = readlinkat(context->own_fds, fd_name(fd).text, path, sizeof path);
     return length < 0 ? NULL : xstrndup(path, (size_t)length);
 }
 
@@ -39,16 +38,17 @@ int folder_access_error(int dir, int mode, int otherwise)
     return faccessat(dir, "", mode, AT_EMPTY_PATH | AT_EACCESS) < 0 ? errno : otherwise;
 }
 
-bool resolved_is_planted(const struct gate *gate, int dir, const struct statx *st)
+bool is_strangers_in_sticky_folder(const struct context *context, int dir, const struct statx *st)
 {
     const mode_t shared = S_ISVTX | S_IWOTH;
     struct statx folder;
-    if (st->stx_uid == 0 || st->stx_uid == gate->user)
+    if (st->stx_uid == 0 || st->stx_uid == context->user)
         return false;
     return !stat_at(dir, "", &folder) ||
            ((folder.stx_mode & shared) == shared && folder.stx_uid != st->stx_uid);
 }
 
+/* Makes `fd`, which may be the result of a failed open, the folder that has been reached. */
 static int move_to(struct walk *w, int fd)
 {
     struct statx from, to;
@@ -61,7 +61,8 @@ static int move_to(struct walk *w, int fd)
     return crossed ? EXDEV : WALK_ON;
 }
 
-/* Pass every folder before the last name in one call, when none is a symlink or leads upward. */
+/* Lets the kernel pass all folders before the last name in one call. It is told to follow no
+ * symlink and to stay below the start, and where that stops it, the walk goes name by name. */
 static int skip_plain_folders(struct walk *w)
 {
     bool absolute = w->rest[0] == '/';
@@ -85,11 +86,12 @@ static int skip_plain_folders(struct walk *w)
     return absolute ? move_to(w, fcntl(w->root, F_DUPFD_CLOEXEC, 0)) : WALK_ON;
 }
 
-/* A folder may have been moved out of openat2's scope while the walk was in it. */
+/* With RESOLVE_BENEATH or RESOLVE_IN_ROOT, a folder that was moved away while the walk was in it
+ * would let ".." escape. The kernel answers that with EAGAIN too. */
 static int check_scope(const struct walk *w)
 {
-    OWNED char *root = resolve_fd(w->call->gate, w->root);
-    OWNED char *here = resolve_fd(w->call->gate, w->at);
+    OWNED char *root = resolve_fd(w->call->context, w->root);
+    OWNED char *here = resolve_fd(w->call->context, w->at);
     return root && here && path_below(here, root) ? WALK_ON : EAGAIN;
 }
 
@@ -107,6 +109,7 @@ static int go_up(struct walk *w)
     return result == WALK_ON && (w->resolve & SCOPED) ? check_scope(w) : result;
 }
 
+/* The target is read as text and walked here, so an absolute one starts at the sandbox's root. */
 static int follow_link(struct walk *w, const char *name)
 {
     char target[PATH_MAX];
@@ -141,19 +144,20 @@ static long number_in(const char *name)
     return *name >= '0' && *name <= '9' && !*end && number <= INT_MAX ? number : -1;
 }
 
+/* Whether the walk is at the top of /proc, and `name` stands for the caller there. */
 static bool names_caller(const struct walk *w, const char *name)
 {
     bool self = streq(name, "self") || streq(name, "thread-self");
     long number = number_in(name);
     struct statx here;
     if ((!self && number < 0) || !stat_at(w->at, "", &here) ||
-        !zones_is_proc(w->call->gate->zones, &here) || here.stx_ino != PROC_ROOT_INODE)
+        !zones_is_proc(w->call->context->zones, &here) || here.stx_ino != PROC_ROOT_INODE)
         return false;
     const struct proc_status *ids = self ? NULL : caller_status(w->call->caller);
     return self || (ids && (number == ids->inner_tgid || number == ids->inner_tid));
 }
 
-/* Every name here is a folder, so a dot changes nothing. */
+/* The next name below /proc/PID, passing over dots. */
 static char *next_proc_name(struct walk *w)
 {
     char *name = next_name(w);
@@ -164,7 +168,7 @@ static char *next_proc_name(struct walk *w)
     return name;
 }
 
-/* Pass "task/TID", if that is next and names a thread of the caller's process. */
+/* Passes "task/TID", if that comes next and names a thread of the caller's process. */
 static void skip_own_task(struct walk *w)
 {
     char *start = w->rest;
@@ -176,8 +180,8 @@ static void skip_own_task(struct walk *w)
         w->rest = start;
 }
 
-/* /proc/self means the caller, who is the only process whose links we follow: we may be able to
- * see into ones that it cannot. */
+/* Follows /proc/self/fd/N, cwd, root or exe for the caller. No other process's links are followed,
+ * because the supervisor may be able to look into processes that the caller cannot. */
 static int follow_own_link(struct walk *w)
 {
     skip_own_task(w);
@@ -185,7 +189,7 @@ static int follow_own_link(struct walk *w)
     OWNED char *number = streq(name, "fd") ? next_proc_name(w) : NULL;
     bool follows = !at_end(w) || (w->how & WALK_FOLLOW) || (*w->rest && !(w->how & WALK_NAME));
     if (!follows || (w->resolve & ~(uint64_t)RESOLVE_CACHED))
-        return WALK_FOREIGN;
+        return WALK_DECLINED;
     if (number && number_in(number) >= 0) {
         if ((w->how & WALK_CREATE) && *w->rest && at_end(w))
             return EISDIR;
@@ -194,111 +198,115 @@ static int follow_own_link(struct walk *w)
     }
     if (streq(name, "cwd") || streq(name, "root") || streq(name, "exe"))
         return move_to(w, openat(w->call->caller->proc, name, O_PATH | O_CLOEXEC));
-    return WALK_FOREIGN;
+    return WALK_DECLINED;
 }
 
-/* A path that the kernel will not spell out or take back cannot be judged, shown or undone. */
-static int refuse_unnamed(const struct walk *w, int error)
+/* Passes `error` on. A file whose path is too long for the kernel to spell out cannot be judged,
+ * shown or undone, and the person is told so. */
+static int fail_to_name(const struct walk *w, int error)
 {
-    struct gate *gate = w->call->gate;
-    if (error == ENAMETOOLONG && !gate->told_of_depth) {
-        gate->told_of_depth = true;
-        approvals_notify(gate->config.approvals,
+    struct context *context = w->call->context;
+    if (error == ENAMETOOLONG && notice_is_new(context, NOTICE_LONG_PATH))
+        approvals_notify(context->approvals,
                          "a path is longer than %d bytes from /, so nothing there can be changed "
                          "or run: move its folder higher up",
                          PATH_MAX - 1);
-    }
     return error;
 }
 
-/* Set-up covers the kernel's file systems. Should one show all the same, the broker keeps out: its
- * /proc/self is agentsup. */
-static int find_keeper(const struct gate *gate, int dir, const char *name,
-                       struct resolved_path *file)
+/* The sandbox's set-up covers any proc or sysfs that is mounted in a gated tree. If one shows all
+ * the same, the broker must keep out: there, /proc/self would be the supervisor. */
+static int find_zone(const struct context *context, int dir, const char *name,
+                     struct resolved_path *file)
 {
-    file->keeper = zones_kind_at(gate->zones, file->path, file->mount);
+    file->zone = zones_kind_at(context->zones, file->path, file->mount);
     int traits =
-        file->keeper == KEEPER_GATE ? zones_traits(gate->zones, dir, name, file->mount) : 0;
+        file->zone == ZONE_GATED ? zones_mount_traits(context->zones, dir, name, file->mount) : 0;
     if (traits < 0)
         return errno;
-    if (traits & TRAIT_KERNEL)
-        file->keeper = KEEPER_KERNEL;
+    if (traits & MOUNT_KERNEL_FS)
+        file->zone = ZONE_NONE;
     return 0;
 }
 
-static bool is_stray(const struct gate *gate, const struct resolved_path *file)
+static bool has_unknown_name(const struct context *context, const struct resolved_path *file)
 {
     struct statx named;
-    if (file->keeper != KEEPER_GATE || !resolved_is(file, S_IFREG) || file->st.stx_nlink == 0 ||
+    if (file->zone != ZONE_GATED || !resolved_is(file, S_IFREG) || file->st.stx_nlink == 0 ||
         !ends_with(file->path, " (deleted)"))
         return false;
-    /* A file that was made with no name and then linked goes on under its first path. */
+    /* An O_TMPFILE file reads as deleted even after it has been linked, but its descriptor writes.
+     */
     int access = fcntl(file->object, F_GETFL) & O_ACCMODE;
     return access != O_WRONLY && access != O_RDWR &&
-           !(sandbox_stat_path(gate->config.sandbox, file->path, &named) &&
+           !(sandbox_stat_path(context->sandbox, file->path, &named) &&
              same_file(&named, &file->st));
 }
 
-/* The walk ended on an object that has no name of its own in the path. */
+/* Ends a walk whose path has no last name: it ends in a descriptor, a dot or the root. */
 static int arrive_at_object(struct walk *w, struct resolved_path *file)
 {
-    const struct gate *gate = w->call->gate;
+    const struct context *context = w->call->context;
     if (w->how & WALK_NAME)
-        return WALK_FOREIGN;
-    if (!stat_at(w->at, "", &file->st) || !(file->path = resolve_fd(gate, w->at)))
-        return refuse_unnamed(w, errno);
+        return WALK_DECLINED;
+    if (!stat_at(w->at, "", &file->st) || !(file->path = resolve_fd(context, w->at)))
+        return fail_to_name(w, errno);
     file->exists = true;
     file->object = fd_take(&w->at);
     file->name = xasprintf("%d", file->object);
-    file->dir = fcntl(gate->own_fds, F_DUPFD_CLOEXEC, 0);
+    file->dir = fcntl(context->own_fds, F_DUPFD_CLOEXEC, 0);
     file->mount = file->st.stx_mnt_id;
-    int error = file->dir < 0 ? errno : find_keeper(gate, file->object, "", file);
-    file->stray = is_stray(gate, file);
+    int error = file->dir < 0 ? errno : find_zone(context, file->object, "", file);
+    file->name_unknown = has_unknown_name(context, file);
     return error;
 }
 
 static int arrive_at_name(struct walk *w, const char *name, struct resolved_path *file)
 {
-    const struct gate *gate = w->call->gate;
+    const struct context *context = w->call->context;
     struct statx folder;
-    OWNED char *parent = resolve_fd(gate, w->at);
+    OWNED char *parent = resolve_fd(context, w->at);
     if (!parent || (!file->exists && !stat_at(w->at, "", &folder)))
-        return refuse_unnamed(w, errno);
-    file->orphan = !file->exists && folder.stx_nlink == 0;
+        return fail_to_name(w, errno);
+    file->folder_deleted = !file->exists && folder.stx_nlink == 0;
     file->path = path_join(parent, name);
     file->name = xasprintf("%s%s", name, file->slash && (w->how & WALK_NAME) ? "/" : "");
     file->dir = fd_take(&w->at);
     file->mount = file->exists ? file->st.stx_mnt_id : folder.stx_mnt_id;
-    int error = find_keeper(gate, file->dir, file->exists ? name : "", file);
-    if (file->keeper == KEEPER_GATE && strlen(file->path) >= PATH_MAX)
-        return refuse_unnamed(w, ENAMETOOLONG);
-    /* A grant on a folder does not cover the folder's own name. */
-    if (file->keeper == KEEPER_FREE && (w->how & WALK_NAME))
-        file->keeper = zones_kind_at(gate->zones, parent, file->mount);
+    int error = find_zone(context, file->dir, file->exists ? name : "", file);
+    if (file->zone == ZONE_GATED && strlen(file->path) >= PATH_MAX)
+        return fail_to_name(w, ENAMETOOLONG);
+    /* A Landlock grant on a folder does not cover the folder's own name, which lies in its parent.
+     */
+    if (file->zone == ZONE_FREE && (w->how & WALK_NAME))
+        file->zone = zones_kind_at(context->zones, parent, file->mount);
     return error;
 }
 
+/* Follows a symlink, unless the kernel would not follow it for the caller. */
 static int meet_link(struct walk *w, const char *name, bool last, struct resolved_path *file)
 {
-    const struct gate *gate = w->call->gate;
-    int traits = zones_traits(gate->zones, w->at, name, file->st.stx_mnt_id);
+    const struct context *context = w->call->context;
+    int traits = zones_mount_traits(context->zones, w->at, name, file->st.stx_mnt_id);
     if (traits < 0)
         return errno;
-    if (traits & TRAIT_PROC)
-        return WALK_FOREIGN;
-    if (last && resolved_is_planted(gate, w->at, &file->st))
+    if (traits & MOUNT_PROC)
+        return WALK_DECLINED;
+    if (last && is_strangers_in_sticky_folder(context, w->at, &file->st))
         return EACCES;
-    if (traits & TRAIT_NO_SYMLINKS)
+    if (traits & MOUNT_NO_SYMLINKS)
         return ELOOP;
     if (last && !file->link) {
-        OWNED char *parent = resolve_fd(gate, w->at);
+        OWNED char *parent = resolve_fd(context, w->at);
         if (!parent)
-            return refuse_unnamed(w, errno);
+            return fail_to_name(w, errno);
         file->link = path_join(parent, name);
     }
     return follow_link(w, name);
 }
 
+/* Takes one name. Every open here refuses symlinks, so one that is swapped in cannot be followed.
+ */
 static int step(struct walk *w, struct resolved_path *file)
 {
     OWNED char *name = next_name(w);
@@ -319,9 +327,10 @@ static int step(struct walk *w, struct resolved_path *file)
     if (last && file->slash && (w->how & WALK_CREATE))
         return folder_access_error(w->at, X_OK, EISDIR);
     file->exists = stat_at(w->at, name, &file->st);
-    /* No call can succeed on such a name, and the kernel knows which error comes first. */
+    /* No call can succeed on a name this long, and only the kernel knows which error comes first.
+     */
     if (!file->exists && errno == ENAMETOOLONG && last && (w->how & WALK_NAME))
-        return WALK_FOREIGN;
+        return WALK_DECLINED;
     if (!file->exists && (errno != ENOENT || !last))
         return errno;
     bool follows = !last || (w->how & WALK_FOLLOW) || (file->slash && !(w->how & WALK_NAME));
@@ -341,7 +350,7 @@ int resolve_path(const struct call *call, const struct call_name *name, unsigned
         return ENAMETOOLONG;
     if (name->path[0] == '/' && (resolve & RESOLVE_BENEATH))
         return EXDEV;
-    struct walk w = {call, how, resolve, call->gate->config.sandbox->root, .at = -1};
+    struct walk w = {call, how, resolve, call->context->sandbox->root, .at = -1};
     bool scoped = resolve & SCOPED;
     if ((name->path[0] != '/' || scoped) && (w.at = caller_fd(call->caller, name->dir)) < 0)
         return errno;
@@ -356,16 +365,6 @@ int resolve_path(const struct call *call, const struct call_name *name, unsigned
     fd_drop(&w.at);
     free(w.text);
     return result;
-}
-
-bool resolve_for_call(struct call *call, size_t which, unsigned how, struct resolved_path *file)
-{
-    int error = resolve_path(call, &call->names[which], how, 0, file);
-    if (error == WALK_FOREIGN)
-        call_continue_in_kernel(call);
-    else if (error)
-        call_reply_errno(call, error);
-    return !error;
 }
 
 void resolved_free(struct resolved_path *file)

@@ -1,8 +1,10 @@
-/* supervisor/gate/call/signals.h - let a signal end a wait, as it would in the kernel.
- * Once we have received a call, only a fatal signal wakes its thread. */
+/* supervisor/gate/call/signals.h - let a signal end a call that blocks, as it would in the kernel.
+ * Once the gate has received a call, the kernel wakes its thread only for a fatal signal. So while
+ * the broker waits for a FIFO's reader or a lease, it has to look for other signals itself. */
 #pragma once
 
-#include "supervisor/gate/call/call.h"
+#include "supervisor/gate/call/caller.h"
 
-/* Run the call again shortly, or interrupt it if its thread has a signal to take. */
-void signals_wait(struct call *call);
+/* The errno with which to interrupt the caller, or 0 if it has no signal to take. *pending carries
+ * the signals of its whole process from one look to the next, and starts at 0. */
+int signals_interruption(const struct caller *caller, uint64_t *pending);

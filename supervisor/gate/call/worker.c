@@ -3,16 +3,9 @@
 #include <poll.h>
 
 #include "util/fd.h"
-#include "util/os/thread.h"
-
-struct worker {
-    pthread_t thread;
-    struct mailbox *jobs;
-    bool ending;
-};
 
 struct job {
-    struct gate *gate;
+    struct loop *loop;
     void (*work)(void *arg);
     void (*done)(void *arg);
     void *arg;
@@ -28,32 +21,30 @@ static void *serve(void *arg)
     return NULL;
 }
 
-static struct worker *start(void)
+static bool start(struct worker *worker)
 {
     struct err e;
-    OWNED struct worker *worker = xcalloc(1, sizeof *worker);
     worker->jobs = mailbox_new(&e);
-    if (worker->jobs && thread_start(&worker->thread, "worker", serve, worker, &e))
-        return TAKE(worker);
-    mailbox_free(worker->jobs);
-    return NULL;
+    if (worker->jobs && !thread_start(&worker->thread, worker->name, serve, worker, &e))
+        mailbox_free(TAKE(worker->jobs));
+    return worker->jobs;
 }
 
 static void run_job(void *arg)
 {
     OWNED struct job *job = arg;
     job->work(job->arg);
-    mailbox_post(job->gate->mailbox, job->done, job->arg);
+    mailbox_post(job->loop->mailbox, job->done, job->arg);
 }
 
-bool worker_post(struct gate *gate, struct worker **slot, void (*work)(void *arg),
+bool worker_post(struct loop *loop, struct worker *worker, void (*work)(void *arg),
                  void (*done)(void *arg), void *arg)
 {
-    if (gate->stopping || (!*slot && !(*slot = start())))
+    if (loop->stopping || (!worker->jobs && !start(worker)))
         return false;
     struct job *job = xcalloc(1, sizeof *job);
-    *job = (struct job){gate, work, done, arg};
-    mailbox_post((*slot)->jobs, run_job, job);
+    *job = (struct job){loop, work, done, arg};
+    mailbox_post(worker->jobs, run_job, job);
     return true;
 }
 
@@ -64,10 +55,9 @@ static void end(void *arg)
 
 void worker_stop(struct worker *worker)
 {
-    if (!worker)
+    if (!worker->jobs)
         return;
     mailbox_post(worker->jobs, end, worker);
     pthread_join(worker->thread, NULL);
-    mailbox_free(worker->jobs);
-    free(worker);
+    mailbox_free(TAKE(worker->jobs));
 }

@@ -9,16 +9,17 @@
 #include "util/path.h"
 
 #define MOUNTS_KNOWN 64
-#define MOUNTED_NOSYMFOLLOW 0x2000 /* newer than some C libraries */
+#define MOUNTED_NOSYMFOLLOW 0x2000 /* ST_NOSYMFOLLOW, which older C libraries lack */
 
+/* A zone, and the mount that it lay on when the sandbox started. */
 struct region {
     const char *path;
-    enum keeper keeper;
+    enum zone_kind kind;
     uint64_t mount;
 };
 
 struct zones {
-    const struct strv *read_only;
+    const struct strv *read_only; /* the mounts that `ro` and `hide` put inside gated trees */
     struct statx proc;
     struct {
         uint64_t id;
@@ -53,11 +54,8 @@ bool same_file(const struct statx *a, const struct statx *b)
            a->stx_btime.tv_nsec == b->stx_btime.tv_nsec;
 }
 
-struct zones *zones_new(const struct gate_config *config, struct err *e)
+struct zones *zones_new(const struct sandbox *sandbox, struct err *e)
 {
-    static const enum keeper keepers[] = {
-        [ZONE_GATED] = KEEPER_GATE, [ZONE_BROKERED] = KEEPER_BROKER, [ZONE_FREE] = KEEPER_FREE};
-    const struct sandbox *sandbox = config->sandbox;
     OWNED struct zones *zones =
         xcalloc(1, sizeof *zones + sandbox->zone_count * sizeof(struct region));
     zones->read_only = &sandbox->pinned;
@@ -72,8 +70,7 @@ struct zones *zones_new(const struct gate_config *config, struct err *e)
             err_format(e, errno, "find %s in the sandbox", zone->path);
             return NULL;
         }
-        zones->regions[zones->count] =
-            (struct region){zone->path, keepers[zone->kind], st.stx_mnt_id};
+        zones->regions[zones->count] = (struct region){zone->path, zone->kind, st.stx_mnt_id};
     }
     return TAKE(zones);
 }
@@ -83,6 +80,7 @@ void zones_free(struct zones *zones)
     free(zones);
 }
 
+/* The innermost zone that holds the path, or NULL. */
 static const struct region *find(const struct zones *zones, const char *path)
 {
     const struct region *best = NULL;
@@ -92,8 +90,9 @@ static const struct region *find(const struct zones *zones, const char *path)
     return best;
 }
 
-/* In an `ro` or hidden part of a gated tree, where nobody need be asked: any write fails. */
-static bool is_sealed(const struct zones *zones, const struct region *region, const char *path)
+/* Whether the path lies in an `ro` or hidden part of the zone. Every write fails there, so nobody
+ * needs to be asked. */
+static bool is_read_only(const struct zones *zones, const struct region *region, const char *path)
 {
     for (size_t i = 0; i < zones->read_only->count; i++) {
         const char *mount = zones->read_only->items[i];
@@ -103,7 +102,7 @@ static bool is_sealed(const struct zones *zones, const struct region *region, co
     return false;
 }
 
-int zones_traits(struct zones *zones, int dir, const char *name, uint64_t mount)
+int zones_mount_traits(struct zones *zones, int dir, const char *name, uint64_t mount)
 {
     for (size_t i = 0; i < zones->mounts_seen && i < MOUNTS_KNOWN; i++)
         if (zones->mounts[i].id == mount)
@@ -120,31 +119,32 @@ int zones_traits(struct zones *zones, int dir, const char *name, uint64_t mount)
     }
     size_t slot = zones->mounts_seen++ % MOUNTS_KNOWN;
     zones->mounts[slot].id = mount;
-    zones->mounts[slot].traits = (kernelfs_is(&fs) ? TRAIT_KERNEL : 0) |
-                                 (fs.f_type == PROC_SUPER_MAGIC ? TRAIT_PROC : 0) |
-                                 (fs.f_flags & MOUNTED_NOSYMFOLLOW ? TRAIT_NO_SYMLINKS : 0);
+    zones->mounts[slot].traits = (kernelfs_is(&fs) ? MOUNT_KERNEL_FS : 0) |
+                                 (fs.f_type == PROC_SUPER_MAGIC ? MOUNT_PROC : 0) |
+                                 (fs.f_flags & MOUNTED_NOSYMFOLLOW ? MOUNT_NO_SYMLINKS : 0);
     return zones->mounts[slot].traits;
 }
 
-enum keeper zones_kind_at(const struct zones *zones, const char *path, uint64_t mount)
+enum zone_kind zones_kind_at(const struct zones *zones, const char *path, uint64_t mount)
 {
     const struct region *region = find(zones, path);
-    if (!region || mount == zones->proc.stx_mnt_id || is_sealed(zones, region, path))
-        return KEEPER_KERNEL;
-    /* Scratch goes unjudged, so it must be that very mount, not one that came to lie below it. */
-    return region->keeper == KEEPER_GATE || region->mount == mount ? region->keeper : KEEPER_KERNEL;
+    if (!region || mount == zones->proc.stx_mnt_id || is_read_only(zones, region, path))
+        return ZONE_NONE;
+    /* Changes to scratch are not judged. So the file must be on the scratch mount itself, and not
+     * on another mount that has come to lie below that path. */
+    return region->kind == ZONE_GATED || region->mount == mount ? region->kind : ZONE_NONE;
 }
 
 bool zones_is_gated(const struct zones *zones, const char *path)
 {
     const struct region *region = find(zones, path);
-    return region && region->keeper == KEEPER_GATE;
+    return region && region->kind == ZONE_GATED;
 }
 
 bool zones_is_pinned(const struct zones *zones, const char *path)
 {
     for (const struct region *r = zones->regions; r < zones->regions + zones->count; r++)
-        if (r->keeper != KEEPER_FREE && path_below(r->path, path))
+        if (r->kind != ZONE_FREE && path_below(r->path, path))
             return true;
     for (size_t i = 0; i < zones->read_only->count; i++)
         if (path_below(zones->read_only->items[i], path))
@@ -155,7 +155,7 @@ bool zones_is_pinned(const struct zones *zones, const char *path)
 void zones_folder_gone(struct zones *zones, const char *path)
 {
     for (size_t i = zones->count; i-- > 0;)
-        if (zones->regions[i].keeper == KEEPER_FREE && path_below(zones->regions[i].path, path))
+        if (zones->regions[i].kind == ZONE_FREE && path_below(zones->regions[i].path, path))
             zones->regions[i] = zones->regions[--zones->count];
 }
 

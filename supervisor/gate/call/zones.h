@@ -1,46 +1,44 @@
-/* supervisor/gate/call/zones.h - the sandbox's file tree, as the broker sees it from outside. */
+/* supervisor/gate/call/zones.h - the sandbox's file tree as the gate sees it from outside, and the
+ * zone of each path, which says who may change it (see enum zone_kind). */
 #pragma once
 
 #include <sys/stat.h>
 
-#include "supervisor/gate/gate.h"
-
-/* Who carries out a change at some path. */
-enum keeper {
-    KEEPER_KERNEL, /* read-only or not a file system of ours: the kernel refuses or allows */
-    KEEPER_FREE,   /* scratch that the agent may change itself */
-    KEEPER_BROKER, /* scratch that the broker changes for it, unjudged */
-    KEEPER_GATE,   /* judged, then changed by the broker */
-};
+#include "supervisor/sandbox/sandbox.h"
 
 struct zones;
 
-struct zones *zones_new(const struct gate_config *config, struct err *e);
+/* The sandbox outlives the result. */
+struct zones *zones_new(const struct sandbox *sandbox, struct err *e);
 void zones_free(struct zones *zones);
 
-enum {
-    TRAIT_KERNEL = 1 << 0,      /* a file system such as proc, where it matters who opens a file */
-    TRAIT_PROC = 1 << 1,        /* its links depend on who reads them, too */
-    TRAIT_NO_SYMLINKS = 1 << 2, /* mounted nosymfollow */
-};
-
-/* The TRAIT_ bits of `mount`, which `name` in `dir` was found on ("" for `dir` itself); or -1 with
- * errno set. Only the first look at a mount costs a call. */
-int zones_traits(struct zones *zones, int dir, const char *name, uint64_t mount);
-/* `mount` is the id of the mount that the object, or else its folder, was found on. */
-enum keeper zones_kind_at(const struct zones *zones, const char *path, uint64_t mount);
+/* `mount` is the id of the mount on which the file, or else its folder, was found. */
+enum zone_kind zones_kind_at(const struct zones *zones, const char *path, uint64_t mount);
+/* Whether the path lies in a gated tree, even if in a read-only part of it. */
 bool zones_is_gated(const struct zones *zones, const char *path);
-/* Whether renaming this folder would carry a mount away from the path that it is judged by. */
+/* Whether renaming this folder would carry a mount away from the path by which it is judged. */
 bool zones_is_pinned(const struct zones *zones, const char *path);
-/* The folder at `path` is gone, and with it any Landlock grant that it had. */
+/* The folder at `path` has been removed or renamed, and any Landlock grant has gone with it. */
 void zones_folder_gone(struct zones *zones, const char *path);
+/* Whether the file lies in the sandbox's /proc. */
 bool zones_is_proc(const struct zones *zones, const struct statx *st);
 
-/* These work on any thread. They return -1 or false with errno set. */
+enum {
+    MOUNT_KERNEL_FS = 1 << 0,   /* such as proc or sysfs, where it matters who opens a file */
+    MOUNT_PROC = 1 << 1,        /* also its links depend on who reads them */
+    MOUNT_NO_SYMLINKS = 1 << 2, /* mounted nosymfollow */
+};
 
-/* Open an absolute path of the sandbox, following no symlink. */
+/* The MOUNT_ bits of the mount on which `name` in `dir` was found ("" is `dir` itself), or -1 with
+ * errno set. Only the first look at a mount costs a system call. */
+int zones_mount_traits(struct zones *zones, int dir, const char *name, uint64_t mount);
+
+/* Any thread may call the rest. They return -1 or false with errno set. */
+
+/* These take an absolute path of the sandbox, and follow no symlink on the way. */
 int sandbox_open(const struct sandbox *sandbox, const char *path, int flags);
-/* Of `name` in `dir` without following it, or with "" of `dir` itself. */
-MUST_USE bool stat_at(int dir, const char *name, struct statx *st);
 MUST_USE bool sandbox_stat_path(const struct sandbox *sandbox, const char *path, struct statx *st);
+/* Examines `name` in `dir` without following it, or with "" `dir` itself. */
+MUST_USE bool stat_at(int dir, const char *name, struct statx *st);
+/* Compares birth times too, because inode numbers are reused. */
 bool same_file(const struct statx *a, const struct statx *b);

@@ -1,141 +1,76 @@
-#include "supervisor/gate/broker/connection.h"
+/* supervisor/gate/judge/connect.c - judge a connection that leads out of the sandbox.
+ * A name is judged before it is looked up, since the lookup itself would tell the outside
+ * something. If it then turns out to lead to this machine, it is judged again with FACT_LOCAL. */
+#include "supervisor/gate/judge/ask/denial.h"
+#include "supervisor/gate/judge/ask/pending_question.h"
+#include "supervisor/gate/judge/ask/question_text.h"
+#include "supervisor/gate/judge/connection.h"
+#include "supervisor/gate/judge/judge.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-
-#include "supervisor/gate/judge/ask/log_batch.h"
-#include "supervisor/gate/judge/facts/match.h"
-#include "util/clock.h"
-
-enum {
-    NOTICE_GAP_MS = 2000 /* a client that retries must not fill the screen */
-};
-
-struct connection {
-    struct net_observer observer; /* first, so that each leads to the other */
-    struct gate *gate;
-    struct subject subject; /* of a connection by name */
-    atomic_int holders;
-    pthread_mutex_t lock; /* for the rest */
-    ticket_t row;
-    bool ended;
-    struct net_traffic traffic;
-};
-
-static void explain(struct net_observer *self, const char *text)
+static bool covers(const struct coverage *earlier, const void *arg)
 {
-    static _Thread_local int64_t quiet_until;
-    if (clock_steady_ms() < quiet_until)
-        return;
-    quiet_until = clock_steady_ms() + NOTICE_GAP_MS;
-    approvals_notify(((struct connection *)self)->gate->config.approvals, "%s", text);
+    const struct request *request = arg;
+    return earlier->request.kind == KIND_CONNECT && earlier->request.port == request->port &&
+           streq(earlier->request.host, request->host);
 }
 
-static const struct strv *chain_of(void *arg)
+static enum judgement ask(struct review *review, const struct request *request,
+                          const struct gate_match *match, const struct net_route *route)
 {
-    struct connection *connection = arg;
-    return &connection->subject.request.chain;
+    struct earlier earlier = earlier_find(review, covers, request);
+    if (earlier.coverage)
+        return earlier_follow(review, earlier);
+    struct question *question = question_new(review->call, request, match, &(struct strv){0});
+    question->wording = word_connect(question->subject.target, route, review->resolves_locally);
+    struct coverage *coverage = coverage_new(review->call->caller, &question->subject.request);
+    return question_ask(review, question, coverage, NULL);
 }
 
-/* Log and show that `request` was refused. */
-static void refuse(struct connection *connection, const struct request *request, const char *reason)
+static bool is_allowed_if_local(const struct context *context, struct request request)
 {
-    struct approvals *approvals = connection->gate->config.approvals;
-    struct subject denied = {.kind = KIND_CONNECT,
-                             .target = request_target(request),
-                             .cwd = xstrdup(connection->subject.cwd),
-                             .rule = xstrdup(reason)};
-    request_copy(&denied.request, request);
-    strv_extend(&denied.argv, &connection->subject.argv);
-    approvals_log(approvals, &denied, DECISION_DENY, BY_RULE, true);
-    OWNED char *text = xasprintf("reset a connection: %s", reason);
-    explain(&connection->observer, text);
+    OWNED_MATCH match = {0};
+    request.facts |= FACT_LOCAL;
+    match_request(context, &request, &match);
+    return match.verdict == VERDICT_ALLOW;
 }
 
-static bool admits(struct net_observer *self, const char *server_name)
+enum judgement judge_connect(struct review *review, const struct net_route *route,
+                             struct connect_terms *terms)
 {
-    struct connection *connection = (struct connection *)self;
-    struct request request = connection->subject.request;
-    if (!server_name) {
-        OWNED char *reason = xasprintf("the TLS hello sent to %s is malformed or over 32 KiB",
-                                       connection->subject.target);
-        refuse(connection, &request, reason);
-        return false;
+    const struct call *call = review->call;
+    OWNED char *host = xstrdup(route->host);
+    struct request request = {KIND_CONNECT, .host = host, .port = route->port,
+                              .chain = call->caller->chain,
+                              .facts = review->resolves_locally ? FACT_LOCAL : 0};
+    OWNED_MATCH match = {0};
+    match_request(call->context, &request, &match);
+    if (match.verdict == VERDICT_DENY) {
+        log_match(call, &request, &match, true);
+        denial_tell_rule(call, &request, &match);
+        return JUDGE_DENY;
     }
-    if (streq(server_name, request.host))
-        return true;
+    bool asks = match.verdict == VERDICT_ASK;
+    enum judgement judgement = asks ? ask(review, &request, &match, route) : JUDGE_ALLOW;
+    if (judgement != JUDGE_ALLOW)
+        return judgement;
 
-    OWNED char *name = xstrdup(server_name);
-    request.host = name;
-    struct fact_source source = {.gate = connection->gate, .arg = connection, .chain = chain_of};
-    OWNED_FINDING finding = {0};
-    assess_request(&source, &request, &finding);
-    if (finding.verdict == VERDICT_ALLOW)
-        return true;
-    OWNED char *reason = xasprintf("TLS server name %s was sent to %s, and no rule allows it", name,
-                                   connection->subject.target);
-    refuse(connection, &request, reason);
-    return false;
+    /* A literal address was judged as what it is, but a name has yet to show where it leads. */
+    terms->local_ok = asks || route->own_machine || route->private_address ||
+                      is_allowed_if_local(call->context, request);
+    review->connection = connection_new(review, &request, &match, route->named, &terms->observer);
+    if (asks)
+        connection_set_row(review->connection, review->status.ticket);
+    else if (terms->local_ok)
+        connection_log(review->connection);
+    return JUDGE_ALLOW;
 }
 
-/* With the lock held, when the row or the traffic has just become known. */
-static void report(const struct connection *connection)
+bool judge_connect_ended(struct review *review, int result)
 {
-    const struct net_traffic *traffic = &connection->traffic;
-    if (connection->row && connection->ended)
-        approvals_traffic(connection->gate->config.approvals, connection->row, traffic->sent,
-                          traffic->received, traffic->duration_ms);
-}
-
-static void ended(struct net_observer *self, const struct net_traffic *traffic)
-{
-    struct connection *connection = (struct connection *)self;
-    if (traffic) {
-        pthread_mutex_lock(&connection->lock);
-        connection->ended = true;
-        connection->traffic = *traffic;
-        report(connection);
-        pthread_mutex_unlock(&connection->lock);
-    }
-    connection_release(connection);
-}
-
-struct connection *connection_new(struct call *call, const struct net_route *route)
-{
-    struct connection *connection = xcalloc(1, sizeof *connection);
-    connection->observer = (struct net_observer){route->named ? admits : NULL, explain, ended};
-    connection->gate = call->gate;
-    atomic_init(&connection->holders, 2);
-    pthread_mutex_init(&connection->lock, NULL);
-    if (route->named) {
-        OWNED char *host = xstrdup(route->host);
-        struct request request = {KIND_CONNECT, .host = host, .port = route->port};
-        struct finding facts = {.facts = call->local ? FACT_LOCAL : 0};
-        subject_fill(&connection->subject, call, &request, &facts);
-    }
-    return connection;
-}
-
-struct net_observer *connection_observer(struct connection *connection)
-{
-    return &connection->observer;
-}
-
-void connection_set_row(struct connection *connection, ticket_t row)
-{
-    if (!row)
-        return;
-    pthread_mutex_lock(&connection->lock);
-    connection->row = row;
-    report(connection);
-    pthread_mutex_unlock(&connection->lock);
-}
-
-void connection_release(struct connection *connection)
-{
-    if (atomic_fetch_sub(&connection->holders, 1) > 1)
-        return;
-    subject_free(&connection->subject);
-    pthread_mutex_destroy(&connection->lock);
-    free(connection);
+    bool again = result == NET_NEEDS_LOCAL && !review->resolves_locally;
+    review->resolves_locally |= again;
+    if (!again)
+        connection_log(review->connection);
+    connection_release(TAKE(review->connection));
+    return again;
 }

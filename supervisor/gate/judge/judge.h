@@ -1,31 +1,83 @@
-/* supervisor/gate/judge/judge.h - decide a change to a gated tree.
- * Each returns true when the broker may go on. Otherwise the call has been denied or parked, and
- * the handler returns without touching it again. */
+/* supervisor/gate/judge/judge.h - all that the broker may know of the judge.
+ * The judge combines the policy, what is known about a file, and the person's answers. It opens
+ * questions and writes the log. It never answers a call and never changes a file, so a mistake in
+ * it can allow or deny the wrong thing in a gated tree, but cannot open a way around the broker.
+ * Runs in: the gate's thread. */
 #pragma once
 
 #include "supervisor/gate/call/resolve.h"
-#include "supervisor/gate/judge/facts/match.h"
+#include "supervisor/gate/judge/facts/judgement.h"
+#include "supervisor/undo/journal.h"
 
-/* The change of `kind` to a place. */
-struct change change_at(enum kind kind, const struct resolved_path *file);
+struct judge;
+/* The judge's work on one call. It lasts while the call waits and is run again. */
+struct review;
 
-MUST_USE bool judge_change(struct call *call, const struct change *change);
-/* The same for a place in any brokered tree: scratch needs no judgement. */
-MUST_USE bool judge_place(struct call *call, enum kind kind, const struct resolved_path *file);
-/* Ask about an allowed change after all, because it cannot be undone. */
-MUST_USE bool judge_unkept(struct call *call, enum kind kind, const struct resolved_path *file,
-                           const char *at_risk);
-/* A folder's rename, as a write to every name in it. With `both`, the two trade places. */
-MUST_USE bool judge_contents(struct call *call, const struct change *change, bool both);
+struct judge *judge_new(struct context *context);
+/* On the gate's thread, before the first call. */
+void judge_begin(struct judge *judge);
+void judge_tick(struct judge *judge);
+/* After the gate's thread has ended. Calls that wait for an answer are run once more, to be freed.
+ */
+void judge_stop(struct judge *judge);
+void judge_free(struct judge *judge);
 
-/* The broker has made a file in a gated tree: settle whose it is. "" is a file with no name. */
-void judge_created(struct call *call, const char *path, const struct statx *st);
+struct review *review_new(struct judge *judge, struct call *call);
+void review_free(struct review *review);
 
-/* The assessor for a running call. */
-struct fact_source judge_assessor(struct call *call);
-/* Tell the caller which rule denied it. */
-void judge_tell_rule(struct call *call, const struct request *request,
-                     const struct finding *finding);
-/* A question about `request`, with its offers but no wording. */
-struct question *judge_question(struct call *call, const struct request *request,
-                                const struct finding *finding, const struct strv *offer_scope);
+const struct review_status *review_status(const struct review *review);
+
+/* ---- May the broker go on? Outside the gated trees, changes to files are always allowed. ---- */
+
+/* To write to, overwrite or delete the file, or with KIND_WRITE to create it. */
+MUST_USE enum judgement judge_file(struct review *review, enum kind kind,
+                                   const struct resolved_path *file);
+MUST_USE enum judgement judge_link(struct review *review, const struct resolved_path *from,
+                                   const struct resolved_path *to);
+MUST_USE enum judgement judge_rename(struct review *review, const struct resolved_path *from,
+                                     const struct resolved_path *to);
+/* To make an allowed change although no copy can be kept. The question shows `why`. */
+MUST_USE enum judgement judge_without_backup(struct review *review, enum kind kind,
+                                             const struct resolved_path *file, const char *why);
+/* The request's argv may be changed to say more plainly what it means. */
+MUST_USE enum judgement judge_exec(struct review *review, struct request *request);
+
+/* How an allowed connection is to be made: the arguments for net_connect. */
+struct connect_terms {
+    bool local_ok;
+    struct net_observer *observer;
+};
+
+MUST_USE enum judgement judge_connect(struct review *review, const struct net_route *route,
+                                      struct connect_terms *terms);
+/* Reports what net_connect gave. True when the call has to be judged again, because the name turned
+ * out to lead to this machine. */
+bool judge_connect_ended(struct review *review, int result);
+
+/* ---- What the broker has done in a gated tree, so that the judge knows whose each file is. ----
+ */
+
+/* `path` is "" for a file that has no name yet. */
+void judge_note_created(struct review *review, const char *path, const struct statx *st);
+void judge_note_opened(struct review *review, const struct resolved_path *file);
+void judge_note_closed(struct judge *judge, const struct file_state *file);
+void judge_note_removed(struct review *review, const struct resolved_path *file);
+void judge_note_linked(struct review *review, const struct resolved_path *from,
+                       const struct resolved_path *to);
+void judge_note_renamed(struct review *review, const struct resolved_path *from,
+                        const struct resolved_path *to);
+
+/* ---- What the broker needs to know to keep copies for undo. ---- */
+
+/* Whether the agent made the file, and it holds nothing of the person's. */
+bool judge_is_own(const struct review *review, const struct statx *st);
+/* Whether the caller is git, keeping house in its own folder. */
+bool judge_git_writes_own_dir(const struct review *review, const char *path);
+/* What a rename does to the file that is at `to`: a write, an overwrite or a delete. */
+enum kind judge_replacement_kind(const struct review *review, const struct resolved_path *from,
+                                 const struct resolved_path *to);
+/* Whether the file's name suggests build output. It really is that only if git ignores it. */
+bool judge_looks_like_output(struct review *review, const struct resolved_path *file);
+/* Asks git. *ignored is set when the result is JUDGE_ALLOW. */
+MUST_USE enum judgement judge_is_ignored(struct review *review, const struct resolved_path *file,
+                                         bool *ignored);

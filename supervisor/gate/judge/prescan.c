@@ -1,116 +1,47 @@
 #include "supervisor/gate/judge/prescan.h"
 
-#include <dirent.h>
-#include <fcntl.h>
+#include <stdio.h>
 #include <utlist.h>
 
-#include "supervisor/gate/call/caller.h"
-#include "supervisor/gate/call/worker.h"
-#include "supervisor/gate/call/zones.h"
 #include "supervisor/gate/judge/facts/git_folder.h"
 #include "supervisor/gate/judge/facts/scope.h"
+#include "supervisor/gate/judge/facts/walk.h"
 #include "util/clock.h"
-#include "util/fd.h"
 #include "util/path.h"
 
-#define DEPTH_MAX 512
+#define CLEAN_IDLE_MS 10000
 
-struct walker {
-    struct gate *gate;
-    prescan_visit_fn *visit;
-    void *arg;
-    struct buf path;
-    bool stopped, incomplete;
+struct clean_scope {
+    struct judge *judge;
+    struct process_id holder;
+    struct watch watch; /* on the holder */
+    struct strv scope;
+    int64_t scanned_ms, used_ms;
+    struct clean_scope *prev, *next;
 };
 
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_MAX */
-static void walk(struct walker *w, int dir, const char *name, int depth)
-{
-    struct statx st;
-    if (!stat_at(dir, name, &st)) {
-        w->incomplete |= errno != ENOENT;
-        return;
-    }
-    w->stopped = w->gate->stopping || !w->visit(w->arg, w->path.data, &st);
-    if (w->stopped || !S_ISDIR(st.stx_mode))
-        return;
-
-    OWNED_FD fd = openat(dir, *name ? name : ".", O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *folder = fd >= 0 && depth < DEPTH_MAX ? fdopendir(fd) : NULL;
-    if (!folder) {
-        w->incomplete = true;
-        return;
-    }
-    fd_take(&fd);
-    size_t length = w->path.len;
-    for (const struct dirent *entry; !w->stopped && (entry = readdir(folder));) {
-        if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
-            continue;
-        buf_putc(&w->path, '/');
-        buf_puts(&w->path, entry->d_name);
-        walk(w, dirfd(folder), entry->d_name, depth + 1);
-        buf_truncate(&w->path, length);
-    }
-    closedir(folder);
-}
-
-bool prescan_walk(struct gate *gate, const struct strv *scope, prescan_visit_fn *visit, void *arg)
-{
-    struct walker w = {gate, visit, .arg = arg};
-    for (size_t i = 0; i < scope->count && !w.stopped; i++) {
-        OWNED char *path = scope_path(scope->items[i]);
-        OWNED_FD fd = sandbox_open(gate->config.sandbox, path, O_PATH | O_NOFOLLOW);
-        buf_truncate(&w.path, 0);
-        buf_puts(&w.path, path);
-        if (fd >= 0)
-            walk(&w, fd, "", 0);
-        else
-            w.incomplete |= errno != ENOENT;
-    }
-    buf_free(&w.path);
-    return !w.incomplete;
-}
-
-static const struct strv *stand_in_chain(void *arg)
-{
-    return &((struct stand_in *)arg)->chain;
-}
-
-static bool stand_in_git(void *arg, const struct change *change, const char *name, unsigned *facts)
-{
-    *facts = git_facts(((struct stand_in *)arg)->source.gate->git, change->path, name);
-    return true;
-}
-
-void stand_in_init(struct stand_in *stand_in, struct caller *caller)
-{
-    *stand_in = (struct stand_in){
-        .source = {caller->gate, caller->tgid, stand_in, stand_in_chain, stand_in_git}};
-    strv_extend(&stand_in->chain, &caller->chain);
-}
-
-/* Keeps the strictest finding. Returns whether to look further. */
+/* Keeps the strictest match so far. Returns whether to look further. */
 static bool consider(struct prescan *prescan, const struct change *change)
 {
-    OWNED_FINDING finding = {0};
-    if (!assess_change(&prescan->stand_in.source, change, &finding))
+    /* A rename is all or nothing. A delete that a rule denies is refused when its own turn comes.
+     */
+    enum verdict strictest = prescan->from ? VERDICT_DENY : VERDICT_ASK;
+    OWNED_MATCH match = {0};
+    if (match_change(&prescan->source, change, &match) != JUDGE_ALLOW ||
+        match.verdict <= prescan->match.verdict || match.verdict > strictest)
         return true;
-    /* A denied delete is refused when its turn comes. A rename is all or nothing. */
-    enum verdict last = prescan->from ? VERDICT_DENY : VERDICT_ASK;
-    if (finding.verdict <= prescan->finding.verdict || finding.verdict > last)
-        return true;
-    assess_stake(&prescan->stand_in.source, change, &finding);
-    finding_free(&prescan->finding);
+    match_add_git_facts(&prescan->source, change, &match);
+    match_free(&prescan->match);
     free(prescan->found);
     prescan->found = xstrdup(change->path);
-    prescan->finding = finding;
-    finding = (struct finding){0};
-    return prescan->finding.verdict < last;
+    prescan->match = match;
+    match = (struct gate_match){0};
+    return prescan->match.verdict < strictest;
 }
 
-static bool visit_deleted(void *arg, const char *path, const struct statx *st)
+static bool visit_deleted(void *prescan, const char *path, const struct statx *st)
 {
-    return consider(arg, &(struct change){KIND_DELETE, path, .st = st});
+    return consider(prescan, &(struct change){KIND_DELETE, path, .st = st});
 }
 
 static bool visit_renamed(void *arg, const char *path, const struct statx *st)
@@ -120,78 +51,130 @@ static bool visit_renamed(void *arg, const char *path, const struct statx *st)
     OWNED char *other = below ? path_clean(prescan->to, below)
                               : path_clean(prescan->from, path_below(path, prescan->to));
     struct change arrival = {KIND_WRITE, other, .folder = S_ISDIR(st->stx_mode)};
-    arrival.suspect = git_folder_minds_move(prescan->stand_in.source.gate, path, other, st);
+    if (git_folder_move_is_risky(prescan->source.facts->context, path, other, st))
+        arrival.marks = MARK_RUNS_ON_HOST;
     return consider(prescan, &(struct change){KIND_WRITE, path, .st = st}) &&
            consider(prescan, &arrival);
 }
 
-static void search(void *arg)
+static void scan(void *arg)
 {
     struct prescan *prescan = arg;
-    prescan->unreadable = !prescan_walk(prescan->stand_in.source.gate, &prescan->scope,
-                                        prescan->from ? visit_renamed : visit_deleted, prescan);
+    prescan->unreadable = !walk_scope(prescan->source.facts->context, &prescan->scope,
+                                      prescan->from ? visit_renamed : visit_deleted, prescan);
 }
 
-static void searched(void *arg)
+static void on_scanned(void *arg)
 {
-    call_resume(((struct prescan *)arg)->call);
+    struct prescan *prescan = arg;
+    struct review *review = prescan->review;
+    DL_DELETE(review->judge->scans, prescan);
+    review->prescan = prescan;
+    review->call->run(review->call);
 }
 
-static struct prescan *prescan_new(struct call *call, struct strv *scope)
+static enum judgement start(struct review *review, struct prescan *prescan)
 {
-    prescan_free(call->prescan);
-    struct prescan *prescan = call->prescan = xcalloc(1, sizeof *prescan);
-    prescan->call = call;
+    struct judge *judge = review->judge;
+    prescan->review = review;
+    prescan->source = fact_source_for_worker(&judge->facts, review->call->caller);
     prescan->begun_ms = clock_ms(CLOCK_REALTIME_COARSE);
-    prescan->scope = *scope;
-    *scope = (struct strv){0};
-    stand_in_init(&prescan->stand_in, call->caller);
-    return prescan;
-}
-
-static void prescan_start(struct prescan *prescan)
-{
-    struct gate *gate = prescan->call->gate;
-    if (worker_post(gate, &gate->scan_worker, search, searched, prescan))
-        call_park(prescan->call);
-    else
-        call_reply_errno(prescan->call, EPERM);
-}
-
-void prescan_deletes(struct call *call, struct strv *scope)
-{
-    prescan_start(prescan_new(call, scope));
-}
-
-void prescan_rename(struct call *call, struct strv *scope, const struct change *change)
-{
-    struct prescan *prescan = prescan_new(call, scope);
-    prescan->from = xstrdup(change->from);
-    prescan->to = xstrdup(change->to);
-    prescan->st = *change->st;
-    prescan_start(prescan);
-}
-
-bool prescan_holds(const struct gate *gate, const char *path)
-{
-    const struct call *call;
-    DL_FOREACH (gate->waiting, call) {
-        const struct prescan *prescan = call->retry ? NULL : call->prescan;
-        if (prescan && prescan->from && scope_overlaps(&prescan->scope, path))
-            return true;
+    if (!worker_post(&judge->facts.context->loop, &judge->scan_worker, scan, on_scanned, prescan)) {
+        prescan_free(prescan);
+        return JUDGE_DENY;
     }
-    return false;
+    DL_APPEND(judge->scans, prescan);
+    return JUDGE_WAIT;
+}
+
+enum judgement prescan_deletes(struct review *review, const struct strv *scope)
+{
+    struct prescan *prescan = xcalloc(1, sizeof *prescan);
+    strv_extend(&prescan->scope, scope);
+    return start(review, prescan);
+}
+
+enum judgement prescan_rename(struct review *review, const struct change *change)
+{
+    struct prescan *prescan = xcalloc(1, sizeof *prescan);
+    *prescan = (struct prescan){
+        .from = xstrdup(change->from), .to = xstrdup(change->to), .st = *change->st};
+    scope_add(&prescan->scope, change->from, true);
+    if (review->call->flags & RENAME_EXCHANGE)
+        scope_add(&prescan->scope, change->to, true);
+    return start(review, prescan);
 }
 
 void prescan_free(struct prescan *prescan)
 {
     if (!prescan)
         return;
-    strv_free(&prescan->stand_in.chain);
+    strv_free(&prescan->source.chain);
     strv_free(&prescan->scope);
-    finding_free(&prescan->finding);
+    match_free(&prescan->match);
     free(prescan->from);
     free(prescan->to);
     free(prescan->found);
     free(prescan);
+}
+
+bool prescan_is_under_way(const struct judge *judge, const char *path)
+{
+    for (const struct prescan *prescan = judge->scans; prescan; prescan = prescan->next)
+        if (prescan->from && scope_overlaps(&prescan->scope, path))
+            return true;
+    return false;
+}
+
+static void end_clean_scope(void *arg)
+{
+    OWNED struct clean_scope *clean = arg;
+    watch_stop(&clean->judge->facts.context->loop, &clean->watch);
+    DL_DELETE(clean->judge->clean_scopes, clean);
+    strv_free(&clean->scope);
+}
+
+void clean_scope_add(struct review *review, const struct prescan *prescan)
+{
+    struct clean_scope *clean = xcalloc(1, sizeof *clean);
+    *clean = (struct clean_scope){review->judge,
+                                  review->call->caller->lineage[0],
+                                  {end_clean_scope, clean, -1},
+                                  .used_ms = clock_steady_ms(),
+                                  .scanned_ms = prescan->unreadable ? 0 : prescan->begun_ms};
+    strv_extend(&clean->scope, &prescan->scope);
+    DL_PREPEND(review->judge->clean_scopes, clean);
+    if (!watch_start(&review->call->context->loop, &clean->watch, clean->holder.pid))
+        end_clean_scope(clean);
+}
+
+bool clean_scope_find(const struct review *review, const char *path, int64_t *scanned_ms)
+{
+    struct clean_scope *clean, *next;
+    DL_FOREACH_SAFE (review->judge->clean_scopes, clean, next) {
+        if (clock_steady_ms() - clean->used_ms > CLEAN_IDLE_MS) {
+            end_clean_scope(clean);
+        } else if (caller_is_under(review->call->caller, clean->holder) &&
+                   scope_covers(&clean->scope, path)) {
+            clean->used_ms = clock_steady_ms();
+            *scanned_ms = clean->scanned_ms;
+            return true;
+        }
+    }
+    return false;
+}
+
+void clean_scopes_note_move(struct judge *judge, const char *from, const char *to)
+{
+    struct clean_scope *clean, *next;
+    DL_FOREACH_SAFE (judge->clean_scopes, clean, next)
+        if (scope_gains(&clean->scope, from, to))
+            end_clean_scope(clean);
+}
+
+void clean_scopes_free(struct judge *judge)
+{
+    struct clean_scope *clean, *next;
+    DL_FOREACH_SAFE (judge->clean_scopes, clean, next)
+        end_clean_scope(clean);
 }

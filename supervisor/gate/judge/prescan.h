@@ -1,41 +1,43 @@
-/* supervisor/gate/judge/prescan.h - walk trees on a worker, assessing every name in them. */
+/* supervisor/gate/judge/prescan.h - look through a whole tree on a worker, before a call goes on.
+ * Renaming a folder moves every name in it, so each of them has to be judged. And a command such as
+ * `rm -r` must ask before anything goes, even if the first file that it reaches needs no question.
+ */
 #pragma once
 
-#include "supervisor/gate/call/call.h"
+#include "supervisor/gate/judge/ask/review.h"
 #include "supervisor/gate/judge/facts/match.h"
 
-/* Called for each name, a folder before its contents. Returns whether to go on. */
-typedef bool prescan_visit_fn(void *arg, const char *path, const struct statx *st);
-
-/* Walk a scope without following symlinks. False when part of it could not be read. Any thread. */
-bool prescan_walk(struct gate *gate, const struct strv *scope, prescan_visit_fn *visit, void *arg);
-
-/* Who is asking, copied so that a worker can assess on their behalf. */
-struct stand_in {
-    struct fact_source source;
-    struct strv chain;
-};
-
-void stand_in_init(struct stand_in *stand_in, struct caller *caller);
-
-/* A search, for a parked call, for the first name that is not plainly allowed. */
 struct prescan {
-    struct call *call;
-    struct stand_in stand_in;
     struct strv scope;
     char *from, *to; /* of a rename; NULL for a delete */
-    struct statx st; /* of the folder being renamed */
+    struct statx st; /* of the folder that is renamed */
 
+    /* The result. */
+    char *found;             /* a name that is not simply allowed, or NULL */
+    struct gate_match match; /* for that name */
+    bool unreadable;         /* a part of the tree could not be looked at */
+
+    /* The rest is private to prescan.c. */
+    struct review *review;
+    struct fact_source source;
     int64_t begun_ms; /* by the clock that stamps files */
-    char *found;      /* its path, or NULL */
-    struct finding finding;
-    bool unreadable;
+    struct prescan *prev, *next;
 };
 
-/* Park the call, and run it again with call->survey set. These take the scope's contents over. */
-void prescan_deletes(struct call *call, struct strv *scope);
-/* Every name below `from` and `to` is assessed as written, in both places. */
-void prescan_rename(struct call *call, struct strv *scope, const struct change *change);
-/* Whether a name at `path` would slip behind a rename's walk, and so has to wait for it. */
-bool prescan_holds(const struct gate *gate, const char *path);
+/* These have the call wait, and run it again with review->prescan set. */
+MUST_USE enum judgement prescan_deletes(struct review *review, const struct strv *scope);
+/* Each name in the folder is judged as a write, at its old place and at its new one. */
+MUST_USE enum judgement prescan_rename(struct review *review, const struct change *change);
 void prescan_free(struct prescan *prescan);
+/* Whether a new name at `path` could be missed by the scan for a rename, and so has to wait. */
+bool prescan_is_under_way(const struct judge *judge, const char *path);
+
+/* A scan for deletes found nothing to ask about. Its scope counts as clean while the caller goes on
+ * deleting, so that it is not scanned again for each file. */
+void clean_scope_add(struct review *review, const struct prescan *prescan);
+/* Whether `path` is in a scope that is clean for the caller. If so, the scan saw every file there
+ * that last changed before *scanned_ms. */
+bool clean_scope_find(const struct review *review, const char *path, int64_t *scanned_ms);
+/* Files of the person's have moved, so a scope that they went into is no longer clean. */
+void clean_scopes_note_move(struct judge *judge, const char *from, const char *to);
+void clean_scopes_free(struct judge *judge);

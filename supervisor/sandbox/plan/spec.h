@@ -11,6 +11,7 @@
  * applies. A path in no zone is read-only, unless it is a device or lies in /proc. "Scratch" is
  * the private home and the temp folders. */
 enum zone_kind {
+    ZONE_NONE,     /* in no zone: the kernel alone refuses or allows a change */
     ZONE_GATED,    /* the workspace and `rw` trees: no Landlock right; the broker judges and acts */
     ZONE_BROKERED, /* scratch above a gated tree: no Landlock right; the broker acts unjudged */
     ZONE_FREE,     /* scratch that Landlock lets the command write; may lie in a brokered zone */

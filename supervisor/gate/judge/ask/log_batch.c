@@ -2,137 +2,125 @@
 
 #include <utlist.h>
 
-#include "supervisor/gate/call/caller.h"
 #include "util/clock.h"
 
 #define REPORT_MS 100
-#define SHARED_MS 10000 /* a long-lived process begins a new row after this much quiet */
+#define SHARED_MS 10000 /* after this long a pause, a process begins a new row */
 
 struct log_batch {
-    struct gate *gate;
-    struct watch watch;
+    struct judge *judge;
+    struct watch watch; /* on the process */
     pid_t pid;
     enum kind kind;
-    char *denied_by; /* the rule; NULL for quiet deletes, which all share one row */
+    char *denied_by; /* the rule's text; "" for allowed changes, which all share one row */
     int64_t used_ms;
-    struct meter meter;
+    struct log_row row;
     struct log_batch *prev, *next;
 };
 
-void meter_count(struct meter *meter, struct call *call)
+void log_row_count(struct log_row *row, struct review *review)
 {
-    if (!call->ticket)
-        call->ticket = meter->ticket;
-    if (meter->count && meter->last_call == call->notif.id)
+    if (!review->status.ticket)
+        review->status.ticket = row->ticket;
+    if (row->count && row->last_call == review->call->notif.id)
         return;
-    meter->last_call = call->notif.id;
-    if (++meter->count > 1)
-        gate_tick_within(call->gate, REPORT_MS);
+    row->last_call = review->call->notif.id;
+    if (++row->count > 1)
+        loop_tick_within(&review->call->context->loop, REPORT_MS);
 }
 
-void meter_report(struct gate *gate, struct meter *meter)
+void log_row_report(const struct judge *judge, struct log_row *row)
 {
-    if (meter->ticket && meter->count > 1 && meter->count > meter->reported)
-        approvals_count(gate->config.approvals, meter->ticket, meter->count);
-    meter->reported = meter->count;
+    if (row->ticket && row->count > 1 && row->count > row->reported)
+        approvals_count(judge->facts.context->approvals, row->ticket, row->count);
+    row->reported = row->count;
 }
 
-void subject_fill(struct subject *subject, struct call *call, const struct request *request,
-                  const struct finding *finding)
+struct subject log_describe(const struct call *call, const struct request *request,
+                            const struct gate_match *match)
 {
     const struct caller *caller = call->caller;
     struct request whole = *request;
     whole.chain = caller->chain;
-    whole.known = finding->known | FACT_CHAIN;
-    whole.facts = finding->facts;
+    whole.known = match->known | FACT_CHAIN;
+    whole.facts = match->facts;
 
-    *subject = (struct subject){
-        .kind = request->kind,
-        .target = request_target(request),
-        .cwd = caller_cwd(caller),
-        .rule = xstrdup(finding->rule),
-    };
-    request_copy(&subject->request, &whole);
-    strv_extend(&subject->argv, request->kind == KIND_EXEC ? &request->argv : &caller->argv);
+    struct subject subject = {.kind = request->kind,
+                              .target = request_target(request),
+                              .cwd = caller_cwd(caller),
+                              .rule = xstrdup(match->rule)};
+    request_copy(&subject.request, &whole);
+    strv_extend(&subject.argv, request->kind == KIND_EXEC ? &request->argv : &caller->argv);
+    return subject;
 }
 
-static void log_batch_end(struct log_batch *log_batch)
+ticket_t log_match(const struct call *call, const struct request *request,
+                   const struct gate_match *match, bool flagged)
 {
-    meter_report(log_batch->gate, &log_batch->meter);
-    watch_stop(log_batch->gate, &log_batch->watch);
-    DL_DELETE(log_batch->gate->log_batches, log_batch);
-    free(log_batch->denied_by);
-    free(log_batch);
+    struct subject subject = log_describe(call, request, match);
+    return approvals_log(call->context->approvals, &subject,
+                         match->verdict == VERDICT_ALLOW ? DECISION_ALLOW : DECISION_DENY,
+                         match_decider(match), flagged);
 }
 
-static void process_ended(struct watch *watch)
+static void end(void *arg)
 {
-    log_batch_end(watch->owner);
+    OWNED struct log_batch *batch = arg;
+    log_row_report(batch->judge, &batch->row);
+    watch_stop(&batch->judge->facts.context->loop, &batch->watch);
+    DL_DELETE(batch->judge->batches, batch);
+    free(batch->denied_by);
 }
 
-static struct log_batch *find(struct call *call, enum kind kind, const char *denied_by)
+/* Counts the call in the caller's row for such changes. False if it has none. */
+static bool count_in_batch(struct review *review, enum kind kind, const char *denied_by)
 {
-    struct log_batch *log_batch, *next;
-    DL_FOREACH_SAFE (call->gate->log_batches, log_batch, next) {
-        if (clock_steady_ms() - log_batch->used_ms > SHARED_MS)
-            log_batch_end(log_batch);
-        else if (log_batch->pid == call->caller->tgid && log_batch->kind == kind &&
-                 streq(log_batch->denied_by ? log_batch->denied_by : "",
-                       denied_by ? denied_by : ""))
-            return log_batch;
+    struct log_batch *batch, *next;
+    DL_FOREACH_SAFE (review->judge->batches, batch, next) {
+        if (clock_steady_ms() - batch->used_ms > SHARED_MS) {
+            end(batch);
+        } else if (batch->pid == review->call->caller->tgid && batch->kind == kind &&
+                   streq(batch->denied_by, denied_by)) {
+            batch->used_ms = clock_steady_ms();
+            log_row_count(&batch->row, review);
+            return true;
+        }
     }
-    return NULL;
+    return false;
 }
 
-bool log_batch_change(struct call *call, const struct change *change, const struct finding *finding)
+bool log_batch_add(struct review *review, enum kind kind, const struct gate_match *match)
 {
-    struct gate *gate = call->gate;
-    bool denied = finding->verdict == VERDICT_DENY;
-    struct log_batch *log_batch = find(call, change->kind, denied ? finding->rule : NULL);
-    bool begun = !log_batch;
-    if (begun) {
-        struct subject subject;
-        subject_fill(&subject, call, &(struct request){change->kind, .path = finding->name},
-                     finding);
-        log_batch = xcalloc(1, sizeof *log_batch);
-        *log_batch = (struct log_batch){gate,
-                                        {process_ended, log_batch, -1},
-                                        call->caller->tgid,
-                                        change->kind,
-                                        .denied_by = denied ? xstrdup(finding->rule) : NULL};
-        log_batch->meter.ticket =
-            approvals_log(gate->config.approvals, &subject, denied ? DECISION_DENY : DECISION_ALLOW,
-                          finding->by, true);
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): log_batch_end unlinks what it frees */
-        DL_APPEND(gate->log_batches, log_batch);
-    }
-    log_batch->used_ms = clock_steady_ms();
-    meter_count(&log_batch->meter, call);
-    if (begun && !watch_start(gate, &log_batch->watch, log_batch->pid))
-        log_batch_end(log_batch);
-    return begun;
+    const char *denied_by = match->verdict == VERDICT_DENY && match->rule ? match->rule : "";
+    if (count_in_batch(review, kind, denied_by))
+        return false;
+    struct log_batch *batch = xcalloc(1, sizeof *batch);
+    *batch = (struct log_batch){review->judge, {end, batch, -1},   review->call->caller->tgid,
+                                kind,          xstrdup(denied_by), .used_ms = clock_steady_ms()};
+    batch->row.ticket =
+        log_match(review->call, &(struct request){kind, .path = match->name}, match, true);
+    log_row_count(&batch->row, review);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): end unlinks what it frees */
+    DL_APPEND(review->judge->batches, batch);
+    if (!watch_start(&review->call->context->loop, &batch->watch, batch->pid))
+        end(batch);
+    return true;
 }
 
-bool log_batch_continue(struct call *call)
+bool log_batch_continue(struct review *review)
 {
-    struct log_batch *log_batch = find(call, KIND_DELETE, NULL);
-    if (log_batch) {
-        log_batch->used_ms = clock_steady_ms();
-        meter_count(&log_batch->meter, call);
-    }
-    return log_batch;
+    return count_in_batch(review, KIND_DELETE, "");
 }
 
-void log_batches_report(struct gate *gate)
+void log_batches_report(struct judge *judge)
 {
-    struct log_batch *log_batch;
-    DL_FOREACH (gate->log_batches, log_batch)
-        meter_report(gate, &log_batch->meter);
+    for (struct log_batch *batch = judge->batches; batch; batch = batch->next)
+        log_row_report(judge, &batch->row);
 }
 
-void log_batches_free(struct gate *gate)
+void log_batches_free(struct judge *judge)
 {
-    struct log_batch *log_batch, *next;
-    DL_FOREACH_SAFE (gate->log_batches, log_batch, next)
-        log_batch_end(log_batch);
+    struct log_batch *batch, *next;
+    DL_FOREACH_SAFE (judge->batches, batch, next)
+        end(batch);
 }

@@ -1,15 +1,16 @@
-/* supervisor/gate/judge/facts/git_folder.h - changes that steer git later, where a path pattern
- * cannot tell. git writes through any symlink in its folder, and obeys a folder of any name that
- * holds a HEAD. Promises: only a symlink, or a name that git obeys, costs a system call. */
+/* supervisor/gate/judge/facts/git_folder.h - changes that steer git on the host later, where no
+ * path pattern can tell. git writes through any symlink in its folder, and it obeys a folder of any
+ * name that holds a HEAD. Only a symlink, or a name that git obeys, costs a system call here. */
 #pragma once
 
-#include "supervisor/gate/call/call.h"
-#include "supervisor/gate/judge/facts/match.h"
+#include "supervisor/gate/judge/facts/facts.h"
 
-/* `change`, made suspect and given a stake if it is one of these. */
-struct change git_folder_mark(struct call *call, const struct change *change);
-/* The same question for what a folder's rename takes from `from` to `to`. Any thread. */
-bool git_folder_minds_move(const struct gate *gate, const char *from, const char *to,
-                           const struct statx *st);
+/* What a question should say is at risk, or NULL if the change is not one of these. */
+const char *git_folder_risk(const struct facts *facts, const struct call *call,
+                            const struct change *change);
+/* Whether it is such a change when a folder's rename carries the file `from` to `to`. Any thread.
+ */
+bool git_folder_move_is_risky(const struct context *context, const char *from, const char *to,
+                              const struct statx *st);
 /* Whether git may read `path` as a repository's config. */
-bool git_folder_is_config(const struct gate *gate, const char *path);
+bool git_folder_is_config(const struct context *context, const char *path);

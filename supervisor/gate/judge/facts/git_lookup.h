@@ -1,10 +1,18 @@
-/* supervisor/gate/judge/facts/git_lookup.h - git facts for a call, fetched on a worker while the
- * call is parked. */
+/* supervisor/gate/judge/facts/git_lookup.h - two ways to ask git about a file, which is slow. */
 #pragma once
 
-#include "supervisor/gate/call/call.h"
-#include "supervisor/gate/judge/facts/match.h"
+#include "supervisor/gate/judge/facts/facts.h"
 
-/* An assessor's `git`, with the call as its argument. False: the call is parked, or has failed. */
-bool lookup_git(void *arg, const struct change *change, const char *name, unsigned *facts);
-void lookup_free_all(struct lookup *lookups);
+/* What git has said for one call. Start from {call}. */
+struct git_lookups {
+    struct call *call;
+    struct git_lookup *known;
+};
+
+/* A source for the gate's thread. It borrows the caller's chain. When git has yet to be asked, a
+ * worker does that while the call waits. */
+struct fact_source fact_source_for_call(struct facts *facts, struct git_lookups *lookups);
+void git_lookups_free(struct git_lookups *lookups);
+
+/* A source for a worker, which blocks on git. Free its copy of the chain with strv_free. */
+struct fact_source fact_source_for_worker(struct facts *facts, const struct caller *caller);

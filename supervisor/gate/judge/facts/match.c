@@ -1,182 +1,169 @@
 #include "supervisor/gate/judge/facts/match.h"
 
 #include "policy/decide.h"
-#include "supervisor/gate/call/zones.h"
-#include "supervisor/gate/judge/facts/ownership.h"
-#include "util/path.h"
 
-#define FACTS_AT_HAND (FACTS_ALL & ~(FACTS_FROM_GIT | FACT_CHAIN))
-
-/* A request whose strings are borrowed, and the means to learn more about it. */
-struct inquiry {
-    const struct fact_source *source;
-    const struct change *change;
-    struct request request;
-    bool stalled;
-};
-
-static bool learn(struct inquiry *q, unsigned needs)
+/* Returns the facts that are still needed. The remembered rules are behind a lock and can settle
+ * only an ask, so they are left out of the first try. */
+static unsigned decide(const struct context *context, const struct request *request,
+                       struct gate_match *out)
 {
-    const struct fact_source *a = q->source;
-    unsigned facts = 0;
-    if (q->stalled)
-        return false;
-    if (needs & FACT_CHAIN) {
-        q->request.chain = *a->chain(a->arg);
-        q->request.known |= FACT_CHAIN;
-    } else if (a->git(a->arg, q->change, q->request.path, &facts)) {
-        q->request.known |= FACTS_FROM_GIT;
-        q->request.facts |= facts;
-    } else {
-        q->stalled = true;
-    }
-    return !q->stalled;
+    struct match match = policy_decide(context->policy, NULL, request);
+    bool asks = match.verdict == VERDICT_ASK;
+    if (asks)
+        match =
+            policy_decide(context->policy, approvals_lock_remembered(context->approvals), request);
+    *out = (struct gate_match){
+        .verdict = match.verdict,
+        .rule = match.rule ? xstrdup(rule_text(match.rule)) : NULL,
+        .layer = match.rule ? rule_layer(match.rule) : LAYER_BUILTIN,
+        .rule_kind = match.kind,
+        .protected = match.protected,
+        .known = request->known,
+        .facts = request->facts,
+        .marks = request->marks,
+    };
+    if (asks)
+        approvals_unlock_remembered(context->approvals);
+    return match.needs;
 }
 
-static void decide(struct inquiry *q, enum kind kind, struct finding *finding)
+void match_request(const struct context *context, const struct request *request,
+                   struct gate_match *match)
 {
-    const struct gate_config *config = &q->source->gate->config;
-    struct match match;
-    q->request.kind = kind;
-    do {
-        match = policy_decide(config->policy, NULL, &q->request);
-        bool asks = match.verdict == VERDICT_ASK;
-        if (asks)
-            match = policy_decide(config->policy, approvals_lock_remembered(config->approvals),
-                                  &q->request);
-        enum layer layer = match.rule ? rule_layer(match.rule) : LAYER_USER;
-        *finding = (struct finding){
-            .verdict = match.verdict,
-            .by = layer == LAYER_REMEMBERED ? BY_REMEMBERED : BY_RULE,
-            .rule = match.rule ? xstrdup(rule_text(match.rule)) : NULL,
-            .rule_kind = match.kind,
-            .builtin = layer == LAYER_BUILTIN,
-            .of_profile = layer == LAYER_PROFILE,
-            .protected = match.protected,
-            .known = q->request.known,
-            .facts = q->request.facts,
-        };
-        if (asks)
-            approvals_unlock_remembered(config->approvals);
-    } while (match.needs && learn(q, match.needs));
-    finding->name = xstrdup(q->request.path);
+    struct request whole = *request;
+    whole.known = FACTS_ALL;
+    decide(context, &whole, match);
 }
 
-/* The old name holds this run's new version, as with an editor's F~, or still this very file. */
-static bool is_backup(const struct fact_source *a, const struct change *change)
+/* Whether the file was moved aside, and its old name now holds a version that this run wrote, as
+ * with an editor's F~. A file that is being deleted also counts if its old name still holds it. */
+static bool is_backup(const struct fact_source *source, const struct change *change)
 {
+    struct ownership *ownership = source->facts->ownership;
     pid_t mover = 0;
     struct statx successor;
-    OWNED char *origin = ownership_moved_from(a->gate->ownership, change->path, &mover);
-    if (!origin || !sandbox_stat_path(a->gate->config.sandbox, origin, &successor))
+    OWNED char *origin = ownership_moved_from(ownership, change->path, &mover);
+    if (!origin || !sandbox_stat_path(source->facts->context->sandbox, origin, &successor))
         return false;
     if (same_file(&successor, change->st))
         return change->kind == KIND_DELETE;
-    return S_ISREG(successor.stx_mode) && ownership_is_made_here(a->gate->ownership, &successor) &&
-           (successor.stx_size > 0 || mover == a->pid);
+    return S_ISREG(successor.stx_mode) && ownership_is_made_here(ownership, &successor) &&
+           (successor.stx_size > 0 || mover == source->pid);
 }
 
-static unsigned facts_at_hand(const struct fact_source *a, const struct change *change)
+static unsigned facts_without_git(const struct fact_source *source, const struct change *change)
 {
     const struct statx *st = change->st;
     if (!st)
         return FACT_NEW | FACT_EMPTY | (change->folder ? FACT_FOLDER : 0);
-    /* These hold nothing, and the broker does not see a socket being bound. */
+    /* These count as the agent's: they hold no data, and the broker does not see a bind. */
     if (S_ISSOCK(st->stx_mode) || S_ISFIFO(st->stx_mode))
         return FACT_EMPTY | FACT_OWN | FACT_YOUNG;
 
-    unsigned facts = ownership_facts(a->gate->ownership, st);
+    unsigned facts = ownership_facts(source->facts->ownership, st);
     if (S_ISDIR(st->stx_mode))
         return facts | FACT_FOLDER;
     if (st->stx_size == 0)
         facts |= FACT_EMPTY;
     if (S_ISREG(st->stx_mode) && (st->stx_mode & 0111))
         facts |= FACT_EXECUTABLE;
-    if (change->kind != KIND_WRITE && !(facts & FACT_OWN) && is_backup(a, change))
+    if (change->kind != KIND_WRITE && !(facts & FACT_OWN) && is_backup(source, change))
         facts |= FACT_BACKUP;
     return facts;
 }
 
-bool assess_change(const struct fact_source *source, const struct change *change,
-                   struct finding *finding)
+static enum judgement match_name(const struct fact_source *source, const struct change *change,
+                                 struct request request, struct gate_match *match)
 {
-    struct ownership *ownership = source->gate->ownership;
+    if (decide(source->facts->context, &request, match)) {
+        unsigned from_git = 0;
+        enum judgement asked = source->git(source, change, request.path, &from_git);
+        if (asked != JUDGE_ALLOW)
+            return asked;
+        request.known |= FACTS_FROM_GIT;
+        request.facts |= from_git;
+        decide(source->facts->context, &request, match);
+    }
+    match->name = xstrdup(request.path);
+    return JUDGE_ALLOW;
+}
+
+enum judgement match_change(const struct fact_source *source, const struct change *change,
+                            struct gate_match *match)
+{
+    struct request request = {.chain = source->chain,
+                              .known = FACTS_ALL & ~FACTS_FROM_GIT,
+                              .facts = facts_without_git(source, change),
+                              .marks = change->marks | (change->from ? MARK_RENAMED : 0)};
     OWNED_STRV names = {0};
     strv_add(&names, change->path);
-    unsigned facts = facts_at_hand(source, change);
-    if (!(facts & FACT_OWN))
-        ownership_former_names(ownership, change->path, &names);
+    if (!(request.facts & FACT_OWN))
+        ownership_former_names(source->facts->ownership, change->path, &names);
     size_t own_names = names.count;
-    ownership_link_names(ownership, change->path, &names);
+    ownership_link_names(source->facts->ownership, change->path, &names);
     if (change->link)
         strv_add(&names, change->link);
 
     for (size_t i = 0; i < names.count; i++) {
-        struct inquiry q = {
-            source, change,
-            .request = {.path = names.items[i], .known = FACTS_AT_HAND, .facts = facts}};
-        struct finding found;
-        q.request.marks = (change->vetted ? MARK_HARMLESS : 0) |
-                          (change->suspect ? MARK_RUNS_ON_HOST : 0) |
-                          (change->from ? MARK_RENAMED : 0);
-        decide(&q, i < own_names ? change->kind : KIND_WRITE, &found);
-        if (q.stalled) {
-            finding_free(&found);
-            return false;
-        }
-        bool stricter = i == 0 || found.verdict > finding->verdict;
-        finding_free(stricter ? finding : &found);
+        /* Whatever is done to a symlink's target only writes to the symlink's name. */
+        request.kind = i < own_names ? change->kind : KIND_WRITE;
+        request.path = names.items[i];
+        struct gate_match found;
+        enum judgement matched = match_name(source, change, request, &found);
+        if (matched != JUDGE_ALLOW)
+            return matched;
+        bool stricter = i == 0 || found.verdict > match->verdict;
+        match_free(stricter ? match : &found);
         if (stricter)
-            *finding = found;
+            *match = found;
     }
-    return true;
+    return JUDGE_ALLOW;
 }
 
-bool assess_stake(const struct fact_source *source, const struct change *change,
-                  struct finding *finding)
+enum judgement match_add_git_facts(const struct fact_source *source, const struct change *change,
+                                   struct gate_match *match)
 {
+    if (change->kind == KIND_WRITE || !change->st || (match->known & FACTS_FROM_GIT))
+        return JUDGE_ALLOW;
     unsigned facts = 0;
-    if (change->kind == KIND_WRITE || !change->st || (finding->known & FACTS_FROM_GIT))
-        return true;
-    if (!source->git(source->arg, change, finding->name, &facts))
-        return false;
-    finding->known |= FACTS_FROM_GIT;
-    finding->facts |= facts;
-    return true;
+    enum judgement asked = source->git(source, change, match->name, &facts);
+    match->known |= asked == JUDGE_ALLOW ? FACTS_FROM_GIT : 0;
+    match->facts |= facts;
+    return asked;
 }
 
+/* Something that git might say, and whether any rule wanted to hear it. */
 struct guess {
-    const struct fact_source *real;
     unsigned facts;
-    bool used;
+    bool mattered;
 };
 
-static const struct strv *guess_chain(void *arg)
-{
-    const struct guess *guess = arg;
-    return guess->real->chain(guess->real->arg);
-}
-
-static bool guess_git(void *arg, const struct change *change, const char *name, unsigned *facts)
+static enum judgement say_guess(const struct fact_source *source, const struct change *change,
+                                const char *name, unsigned *facts)
 {
     (void)change, (void)name;
-    struct guess *guess = arg;
-    guess->used = true;
+    struct guess *guess = source->arg;
+    guess->mattered = true;
     *facts = guess->facts;
-    return true;
+    return JUDGE_ALLOW;
 }
 
-bool assess_may_deny(const struct fact_source *source, const struct change *change)
+static enum verdict verdict_given(const struct fact_source *source, const struct change *change,
+                                  struct guess *guess)
+{
+    struct fact_source guessing = {source->facts, source->pid, source->chain, say_guess, guess};
+    OWNED_MATCH match = {0};
+    return match_change(&guessing, change, &match) == JUDGE_ALLOW ? match.verdict : VERDICT_DENY;
+}
+
+bool match_may_deny(const struct fact_source *source, const struct change *change)
 {
     static const unsigned possible[] = {0, FACT_UNSAVED, FACT_IGNORED, FACT_IGNORED | FACT_UNSAVED,
                                         FACT_UNVERSIONED | FACT_UNSAVED};
-    struct guess guess = {source, .used = true};
-    struct fact_source guessing = {source->gate, source->pid, &guess, guess_chain, guess_git};
-    for (size_t i = 0; i < COUNT(possible) && guess.used; i++) {
-        OWNED_FINDING finding = {0};
-        guess.facts = possible[i];
-        guess.used = false;
-        if (!assess_change(&guessing, change, &finding) || finding.verdict == VERDICT_DENY)
+    struct guess guess = {.mattered = true};
+    for (size_t i = 0; i < COUNT(possible) && guess.mattered; i++) {
+        guess = (struct guess){possible[i], false};
+        if (verdict_given(source, change, &guess) == VERDICT_DENY)
             return true;
     }
     return false;
@@ -185,29 +172,18 @@ bool assess_may_deny(const struct fact_source *source, const struct change *chan
 static bool is_allowed_given(const struct fact_source *source, const struct change *change,
                              unsigned facts)
 {
-    struct guess guess = {source, facts, false};
-    struct fact_source guessing = {source->gate, source->pid, &guess, guess_chain, guess_git};
-    OWNED_FINDING finding = {0};
-    return assess_change(&guessing, change, &finding) && finding.verdict == VERDICT_ALLOW;
+    return verdict_given(source, change, &(struct guess){facts, false}) == VERDICT_ALLOW;
 }
 
-bool assess_is_output_if_ignored(const struct fact_source *source, const struct change *change)
+bool match_allows_only_if_ignored(const struct fact_source *source, const struct change *change)
 {
     return is_allowed_given(source, change, FACT_IGNORED | FACT_UNSAVED) &&
            !is_allowed_given(source, change, FACT_UNSAVED) && !is_allowed_given(source, change, 0);
 }
 
-void assess_request(const struct fact_source *source, const struct request *request,
-                    struct finding *finding)
+void match_free(struct gate_match *match)
 {
-    struct inquiry q = {source, .request = *request};
-    q.request.known = FACTS_ALL & ~FACT_CHAIN;
-    decide(&q, request->kind, finding);
-}
-
-void finding_free(struct finding *finding)
-{
-    free(finding->rule);
-    free(finding->name);
-    *finding = (struct finding){0};
+    free(match->rule);
+    free(match->name);
+    *match = (struct gate_match){0};
 }

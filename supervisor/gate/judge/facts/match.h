@@ -1,60 +1,46 @@
-/* supervisor/gate/judge/facts/match.h - what the policy and the remembered rules say about a
- * request. Gathers only the facts that a rule asks for, and has no effect. Any thread. */
+/* supervisor/gate/judge/facts/match.h - gather the facts about a request, and have policy_decide
+ * give its verdict. git is asked only if a rule needs that. Nothing is changed, so any thread may
+ * call these. Those that return a judgement have done their work when it is JUDGE_ALLOW. */
 #pragma once
 
-#include <sys/stat.h>
+#include "supervisor/gate/judge/facts/facts.h"
 
-#include "supervisor/gate/call/context.h"
-
-/* One change to one name in a gated tree. */
-struct change {
-    enum kind kind;
-    const char *path;
-    const char *link;       /* a symlink that it was reached through, or NULL */
-    const struct statx *st; /* what is there now, or NULL */
-    bool folder;            /* what will be there is a folder */
-    bool vetted;            /* found harmless by its content: built-in protection does not apply */
-    const char *from, *to;  /* the rename or link that it is part of, or NULL */
-    const char *at_risk;    /* what a question should say is at stake, or NULL */
-    bool symlink;           /* a rename or link brings a symlink there */
-    bool suspect;           /* protected by what it is, though no built-in rule has its name */
-};
-
-/* Where the costly facts come from. */
-struct fact_source {
-    struct gate *gate;
-    pid_t pid;
-    void *arg;
-    const struct strv *(*chain)(void *arg);
-    /* FACTS_FROM_GIT for the file at change->path, as if it were called `name`. False: not yet. */
-    bool (*git)(void *arg, const struct change *change, const char *name, unsigned *facts);
-};
-
-struct finding {
+/* A match that owns its strings, since a remembered rule can be forgotten at any moment. */
+struct gate_match {
     enum verdict verdict;
-    enum decider by; /* rule or remembered */
-    char *rule;      /* NULL when none matched */
-    enum kind rule_kind;
-    bool builtin;
-    bool of_profile;
-    bool protected; /* a built-in write rule asks as well */
-    char *name;     /* files: the name that gave this verdict, which may be a former one */
-    unsigned known, facts;
+    char *rule;          /* its text, or NULL when none matched */
+    enum layer layer;    /* of the rule, if there is one */
+    enum kind rule_kind; /* a delete or an overwrite can be decided by a write rule */
+    bool protected;      /* built-in protection asks about writing to the file */
+    char *name;          /* the file's name that gave this verdict, which may be a former one */
+    unsigned known, facts, marks; /* as in the request that was decided */
 };
 
-#define OWNED_FINDING __attribute__((cleanup(finding_free))) struct finding
+#define OWNED_MATCH __attribute__((cleanup(match_free))) struct gate_match
+void match_free(struct gate_match *match);
 
-/* The strictest verdict under any of the file's names. False when git facts are not there yet. */
-MUST_USE bool assess_change(const struct fact_source *source, const struct change *change,
-                            struct finding *finding);
-/* Add the git facts that a question shows, even if no rule needed them. False: not yet. */
-bool assess_stake(const struct fact_source *source, const struct change *change,
-                  struct finding *finding);
-/* Whether a rule could deny it, whatever git would say. */
-bool assess_may_deny(const struct fact_source *source, const struct change *change);
-/* Whether being ignored, and nothing else, would let it go without a question. */
-bool assess_is_output_if_ignored(const struct fact_source *source, const struct change *change);
-/* For an exec or a connect. */
-void assess_request(const struct fact_source *source, const struct request *request,
-                    struct finding *finding);
-void finding_free(struct finding *finding);
+static inline bool match_is_of(const struct gate_match *match, enum layer layer)
+{
+    return match->rule && match->layer == layer;
+}
+
+static inline enum decider match_decider(const struct gate_match *match)
+{
+    return match_is_of(match, LAYER_REMEMBERED) ? BY_REMEMBERED : BY_RULE;
+}
+
+/* For an exec or a connect, whose chain and facts are filled in. */
+void match_request(const struct context *context, const struct request *request,
+                   struct gate_match *match);
+/* The strictest match under any name that the file has or had. So moving a protected file, or
+ * reaching it through a protected symlink, does not get around its rule. */
+MUST_USE enum judgement match_change(const struct fact_source *source, const struct change *change,
+                                     struct gate_match *match);
+/* Adds the git facts that a question shows, even if no rule needed them. */
+enum judgement match_add_git_facts(const struct fact_source *source, const struct change *change,
+                                   struct gate_match *match);
+
+/* These two ask git nothing. Whether a rule could deny the change, whatever git would say: */
+bool match_may_deny(const struct fact_source *source, const struct change *change);
+/* Whether it would go without a question if git ignored the file, and only then: */
+bool match_allows_only_if_ignored(const struct fact_source *source, const struct change *change);

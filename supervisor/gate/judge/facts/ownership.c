@@ -7,17 +7,19 @@
 #include "util/path.h"
 #include "util/table.h"
 
-/* Past these the oldest entry goes. A forgotten own file counts as the person's. */
+/* Past the first two limits the oldest entry is dropped. A forgotten own file counts as the
+ * person's. */
 #define MADE_MAX 1000000
 #define FREED_NAMES_MAX 200000
-#define SYMLINKS_MAX 100000 /* later ones are not noted */
-#define NAMES_MAX 16        /* for one path; the first and the latest are kept */
+#define SYMLINKS_MAX 100000 /* later symlinks are not noted */
+#define NAMES_MAX 16        /* for one path; the earliest ones and the latest are kept */
 
-#define ASIDE "aside"
+#define ASIDE "aside" /* a temporary name for an exchange, which no absolute path can be */
 
+/* A file that this run created. */
 struct made {
-    struct file_id id; /* filed without the birth time, so that an inode's next file replaces it */
-    uint64_t closed_size, closed_ns; /* as the agent left it; 0 while it may be writing */
+    struct file_id id; /* hashed without the birth time, so an inode's next file replaces it */
+    uint64_t closed_size, closed_ns; /* its size and mtime as the agent left it; 0 while open */
     int64_t created_ms;
     bool replaces; /* it took the place of a file of the person's, or holds their work */
     UT_hash_handle hh;
@@ -25,11 +27,11 @@ struct made {
 
 #define INODE_KEY offsetof(struct file_id, born_ns)
 
-/* What is known about one path, in one of the three tables below. */
+/* What is known about one path, in one of the three tables of struct ownership. */
 struct note {
     char *path;
-    struct strv names;
-    pid_t by;
+    struct strv names; /* moves: its former names. symlinks: the links to it */
+    pid_t by;          /* moves: who moved it. freed_names: whose file will replace it, or 0 */
     UT_hash_handle hh;
 };
 
@@ -37,8 +39,8 @@ struct ownership {
     pthread_mutex_t lock;
     int64_t grace_ms;
     struct made *made;
-    struct note *freed_names; /* names that a file of the person's has left */
-    struct note *moves;       /* the person's files and folders, by new name */
+    struct note *freed_names; /* names that a file of the person's had */
+    struct note *moves;       /* the person's files, and all folders, by their new name */
     struct note *symlinks;    /* by target */
 };
 
@@ -55,7 +57,8 @@ static struct made *find_file(struct ownership *ownership, const struct file_sta
     struct made *made = find_inode(ownership, &file->id);
     if (!made || made->id.born_ns != file->id.born_ns)
         return NULL;
-    /* Times alone prove nothing: installers set them after closing. */
+    /* Somebody outside has edited it. A newer mtime alone proves nothing: installers set times
+     * after closing. */
     made->replaces |=
         made->closed_ns && file->modified_ns > made->closed_ns && file->size != made->closed_size;
     return made;
@@ -111,7 +114,7 @@ static void add_name(struct note *note, const char *name)
     strv_add(&note->names, name);
 }
 
-/* The names that the table gives to `path` through itself or a folder above it. */
+/* Adds the names that the table gives to `path`, directly or through a folder above it. */
 static void collect_names(struct note *table, const char *path, struct strv *names)
 {
     for (size_t length = table ? strlen(path) : 0; length > 0; length--) {
@@ -155,6 +158,11 @@ unsigned ownership_facts(struct ownership *ownership, const struct statx *st)
     return facts;
 }
 
+bool ownership_is_own(struct ownership *ownership, const struct statx *st)
+{
+    return ownership_facts(ownership, st) & FACT_OWN;
+}
+
 bool ownership_is_made_here(struct ownership *ownership, const struct statx *st)
 {
     pthread_mutex_lock(&ownership->lock);
@@ -163,6 +171,7 @@ bool ownership_is_made_here(struct ownership *ownership, const struct statx *st)
     return made;
 }
 
+/* Whether a file that process `by` puts at `path` replaces one of the person's. */
 static bool take_freed_name(struct ownership *ownership, const char *path, pid_t by)
 {
     struct note *note = find_note(ownership->freed_names, path, strlen(path));
@@ -181,7 +190,8 @@ static void note_freed_name(struct ownership *ownership, const char *path, pid_t
 void ownership_created(struct ownership *ownership, const char *path, const struct statx *st,
                        pid_t by)
 {
-    /* Without a birth time, the person's next file with this inode number would pass for it. */
+    /* Without a birth time, the person's next file with this inode number would pass for the
+     * agent's. */
     if (!(st->stx_mask & STATX_BTIME))
         return;
     struct made *made = xcalloc(1, sizeof *made);
@@ -232,7 +242,7 @@ void ownership_removed(struct ownership *ownership, const char *path, const stru
     pthread_mutex_unlock(&ownership->lock);
 }
 
-/* What had been moved into a folder goes where the folder goes. */
+/* When a folder moves, the files that were moved into it earlier keep their former names. */
 static void carry_moves_below(struct ownership *ownership, const char *from, const char *to)
 {
     struct note *note, *next;
@@ -262,7 +272,7 @@ void ownership_moved(struct ownership *ownership, const char *from, const char *
     collect_names(ownership->moves, from, &names);
     if (!from_stays)
         drop_note(&ownership->moves, find_note(ownership->moves, from, strlen(from)));
-    if (theirs || folder) { /* the person can save into a folder of the agent's */
+    if (theirs || folder) { /* a folder of the agent's may hold files that the person saved */
         struct note *note = get_note(&ownership->moves, to);
         strv_add(&names, from);
         for (size_t i = 0; i < names.count; i++)
@@ -279,7 +289,7 @@ void ownership_moved(struct ownership *ownership, const char *from, const char *
 void ownership_exchanged(struct ownership *ownership, const char *a, const struct statx *a_st,
                          const char *b, const struct statx *b_st, pid_t by)
 {
-    /* Three moves, by way of a name that no absolute path has. */
+
     ownership_moved(ownership, a, ASIDE, a_st, by, false);
     ownership_moved(ownership, b, a, b_st, by, false);
     ownership_moved(ownership, ASIDE, b, a_st, by, false);

@@ -2,39 +2,23 @@
 
 #include <fcntl.h>
 
-#include "supervisor/gate/call/caller.h"
+#include "policy/tables/table.h"
 #include "supervisor/gate/call/resolve.h"
+#include "supervisor/gate/judge/facts/git_program.h"
 #include "util/fd.h"
 #include "util/path.h"
 
 #define HELD_FDS_MAX 256
 
-enum operands {
-    ALL_OPERANDS,
-    ALL_BUT_LAST,
-    UNTIL_EXPRESSION, /* with none, the current folder */
-};
+USE_TABLE(file_tools);
+USE_TABLE(tree_removers);
 
-static const struct tool {
-    const char *name;
-    enum kind kind;
-    enum operands operands;
-    bool needs_recursive; /* folders count only with -r */
-    bool sweeps;
-} tools[] = {
-    {"rm", KIND_DELETE, ALL_OPERANDS, .needs_recursive = true, .sweeps = true},
-    {"mv", KIND_DELETE, ALL_BUT_LAST, .sweeps = true},
-    {"find", KIND_DELETE, UNTIL_EXPRESSION, .sweeps = false},
-    {"truncate", KIND_OVERWRITE, ALL_OPERANDS, .needs_recursive = true},
+/* The cells of a row in file_tools. */
+enum {
+    TOOL_KIND = 1,
+    TOOL_OPERANDS,
+    TOOL_TRAITS
 };
-
-static const struct tool *find_tool(struct caller *caller)
-{
-    for (size_t i = 0; i < COUNT(tools); i++)
-        if (caller_runs(caller, tools[i].name))
-            return &tools[i];
-    return NULL;
-}
 
 static char *entry_for(const char *path, bool folder)
 {
@@ -50,6 +34,11 @@ void scope_add(struct strv *scope, const char *path, bool folder)
 char *scope_path(const char *entry)
 {
     return path_clean("/", entry);
+}
+
+bool scope_is_one_file(const struct strv *scope)
+{
+    return scope->count == 1 && !ends_with(scope->items[0], "/");
 }
 
 bool scope_covers(const struct strv *scope, const char *path)
@@ -71,6 +60,11 @@ bool scope_overlaps(const struct strv *scope, const char *path)
     return scope_covers(scope, path);
 }
 
+bool scope_gains(const struct strv *scope, const char *from, const char *to)
+{
+    return scope_overlaps(scope, to) && !scope_covers(scope, from);
+}
+
 char *scope_common_folder(const struct strv *scope, const char *path)
 {
     char *folder = path_parent(path);
@@ -89,58 +83,62 @@ static bool is_recursive_flag(const char *word)
                           : strpbrk(word, "rR") != NULL;
 }
 
-/* Returns whether the tool will descend into folders. */
-static bool list_operands(const struct tool *tool, const struct strv *argv, struct strv *operands)
+/* Lists the words that name files. Returns whether the tool will descend into folders. */
+static bool list_operands(const struct table_row *tool, const struct strv *argv,
+                          struct strv *operands)
 {
-    bool options = true, recursive = !tool->needs_recursive, last_is_target = true;
+    bool until_expression = streq(tool->cells[TOOL_OPERANDS], "until-expression");
+    bool recursive = !cell_has(tool->cells[TOOL_TRAITS], "needs-r");
+    bool options = true, last_is_target = streq(tool->cells[TOOL_OPERANDS], "all-but-last");
     for (size_t i = 1; i < argv->count; i++) {
         const char *word = argv->items[i];
         bool option = options && word[0] == '-' && word[1];
-        if (tool->operands == UNTIL_EXPRESSION && (option || strchr("(!", word[0]))) {
+        if (until_expression && (option || strchr("(!", word[0]))) {
             if (operands->count || !option || word[2] || !strchr("HLP", word[1]))
                 break;
         } else if (!option) {
             strv_add(operands, word);
         } else {
             options = !streq(word, "--");
-            recursive |= tool->kind == KIND_DELETE && is_recursive_flag(word);
+            recursive |= streq(tool->cells[TOOL_KIND], "delete") && is_recursive_flag(word);
             last_is_target &= !starts_with(word, "-t") && !starts_with(word, "--t");
         }
     }
-    if (tool->operands == UNTIL_EXPRESSION && !operands->count)
+    if (until_expression && !operands->count)
         strv_add(operands, ".");
-    if (tool->operands == ALL_BUT_LAST && last_is_target && operands->count)
+    if (last_is_target && operands->count)
         free(operands->items[--operands->count]);
     return recursive;
 }
 
-static void add_operands(struct call *call, const struct tool *tool, struct strv *scope)
+static void add_operands(const struct call *call, const struct table_row *tool, struct strv *scope)
 {
     OWNED_STRV operands = {0};
     bool recursive = list_operands(tool, &call->caller->argv, &operands);
-    unsigned how = tool->kind == KIND_OVERWRITE ? WALK_FOLLOW : 0;
+    unsigned how = streq(tool->cells[TOOL_KIND], "overwrite") ? WALK_FOLLOW : 0;
     for (size_t i = 0; i < operands.count; i++) {
         OWNED_RESOLVED file = RESOLVED_INIT;
         struct call_name name = {AT_FDCWD, operands.items[i]};
         if (resolve_path(call, &name, how, 0, &file) == 0 && file.exists &&
-            file.keeper == KEEPER_GATE && (recursive || !resolved_is(&file, S_IFDIR)))
+            file.zone == ZONE_GATED && (recursive || !resolved_is(&file, S_IFDIR)))
             strv_add_owned(scope, entry_for(file.path, resolved_is(&file, S_IFDIR)));
     }
     strv_sort(scope);
 }
 
-/* A long-lived agent may well hold the top of a tree open, which says nothing about this delete. */
-static void add_held_folder(struct call *call, const char *path, struct strv *scope)
+/* Adds the topmost folder above `path` that the caller holds open. The top of a gated tree does not
+ * count: a long-lived agent may well hold that, and it says nothing about this delete. */
+static void add_held_folder(const struct call *call, const char *path, struct strv *scope)
 {
     OWNED char *topmost = NULL;
     for (int number = 0; number < HELD_FDS_MAX; number++) {
         OWNED_FD fd = caller_fd(call->caller, number);
-        OWNED char *folder = fd < 0 ? NULL : resolve_fd(call->gate, fd);
+        OWNED char *folder = fd < 0 ? NULL : resolve_fd(call->context, fd);
         const char *below = folder ? path_below(path, folder) : NULL;
         if (!below || !*below || (topmost && strlen(folder) >= strlen(topmost)))
             continue;
         OWNED char *parent = path_parent(folder);
-        if (zones_is_gated(call->gate->zones, parent)) {
+        if (zones_is_gated(call->context->zones, parent)) {
             free(topmost);
             topmost = TAKE(folder);
         }
@@ -151,21 +149,21 @@ static void add_held_folder(struct call *call, const char *path, struct strv *sc
 
 static bool is_unlink_in_folder(const struct call *call)
 {
-    return call->row->handle == handle_unlink && call->names[0].dir != AT_FDCWD;
+    return call->type == CALL_UNLINK && call->names[0].dir != AT_FDCWD;
 }
 
-static enum scope_source guess_scope(struct call *call, const struct change *change,
+static enum scope_source guess_scope(const struct call *call, const struct change *change,
                                      struct strv *scope)
 {
-    const struct tool *tool = find_tool(call->caller);
-    if (tool && tool->kind == change->kind) {
+    const struct table_row *tool = table_find(table_file_tools, call->caller->chain.items[0]);
+    if (tool && streq(tool->cells[TOOL_KIND], kind_name(change->kind))) {
         add_operands(call, tool, scope);
         return SCOPE_OPERANDS;
     }
-    if (change->kind == KIND_DELETE && caller_runs(call->caller, "git")) {
-        /* git works from the top of the work tree. */
+    if (change->kind == KIND_DELETE && git_is_caller(call)) {
+        /* git changes to the top of the work tree before it does anything. */
         OWNED char *top = caller_cwd(call->caller);
-        if (zones_is_gated(call->gate->zones, top))
+        if (zones_is_gated(call->context->zones, top))
             scope_add(scope, top, true);
         return SCOPE_GIT;
     }
@@ -174,7 +172,8 @@ static enum scope_source guess_scope(struct call *call, const struct change *cha
     return SCOPE_HELD;
 }
 
-enum scope_source scope_find(struct call *call, const struct change *change, struct strv *scope)
+enum scope_source scope_find(const struct call *call, const struct change *change,
+                             struct strv *scope)
 {
     if (change->kind == KIND_WRITE && change->from) {
         scope_add(scope, change->from, change->folder);
@@ -189,12 +188,14 @@ enum scope_source scope_find(struct call *call, const struct change *change, str
     return SCOPE_FILE;
 }
 
-bool scope_is_swept(struct call *call)
+bool scope_is_deleted_whole(const struct call *call)
 {
-    if (call->row->handle != handle_unlink)
-        return false;
-    const struct tool *tool = find_tool(call->caller);
-    /* Python deletes through a folder's descriptor in shutil.rmtree, and hardly elsewhere. */
-    return tool ? tool->sweeps
-                : is_unlink_in_folder(call) && starts_with(call->caller->chain.items[0], "python");
+    const char *program = call->caller->chain.items[0];
+    const struct table_row *tool = table_find(table_file_tools, program);
+    if (tool)
+        return call->type == CALL_UNLINK && cell_has(tool->cells[TOOL_TRAITS], "whole");
+    TABLE_EACH (remover, table_tree_removers)
+        if (starts_with(program, remover->cells[0]))
+            return is_unlink_in_folder(call);
+    return false;
 }

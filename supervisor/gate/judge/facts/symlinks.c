@@ -6,7 +6,6 @@
 #include <linux/openat2.h>
 
 #include "supervisor/gate/call/resolve.h"
-#include "supervisor/gate/judge/facts/ownership.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -15,9 +14,9 @@
 #define INNER_ENTRIES_MAX 300
 
 /* Where a symlink leads in one step, even if nothing is there yet. NULL if it is no symlink. */
-static char *next_hop(const struct gate *gate, const char *path)
+static char *next_hop(const struct context *context, const char *path)
 {
-    const struct sandbox *sandbox = gate->config.sandbox;
+    const struct sandbox *sandbox = context->sandbox;
     char text[PATH_MAX] = {0};
     OWNED_FD link = sandbox_open(sandbox, path, O_PATH | O_NOFOLLOW);
     if (link < 0 || readlinkat(link, "", text, sizeof text - 1) <= 0)
@@ -26,30 +25,30 @@ static char *next_hop(const struct gate *gate, const char *path)
     OWNED char *target = path_join(from, text);
     OWNED char *parent = path_parent(target);
     OWNED_FD folder = fd_openat2(sandbox->root, parent, O_PATH, 0, RESOLVE_IN_ROOT);
-    OWNED char *real = folder < 0 ? NULL : resolve_fd(gate, folder);
+    OWNED char *real = folder < 0 ? NULL : resolve_fd(context, folder);
     return path_clean(real ? real : parent, path_base(target));
 }
 
-void symlinks_note(struct gate *gate, const char *path)
+void symlinks_note(struct facts *facts, const char *path)
 {
-    const char *below = path_below(path, gate->config.project->workspace);
+    const char *below = path_below(path, facts->context->project->workspace);
     const char *slash = below ? strchr(below, '/') : NULL;
     if (!below ||
         (slash && (*below != '.' || (strchr(slash + 1, '/') && !starts_with(slash, "/hooks/")))))
         return;
-    OWNED char *hop = next_hop(gate, path);
+    OWNED char *hop = next_hop(facts->context, path);
     for (int left = HOPS_MAX; hop && left > 0; left--) {
-        if (zones_is_gated(gate->zones, hop))
-            ownership_symlinked(gate->ownership, path, hop);
+        if (zones_is_gated(facts->context->zones, hop))
+            ownership_symlinked(facts->ownership, path, hop);
         OWNED char *passed = hop;
-        hop = next_hop(gate, passed);
+        hop = next_hop(facts->context, passed);
     }
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): three levels */
-static void scan(struct gate *gate, const char *path, int depth)
+static void scan(struct facts *facts, const char *path, int depth)
 {
-    int fd = sandbox_open(gate->config.sandbox, path, O_RDONLY | O_DIRECTORY);
+    int fd = sandbox_open(facts->context->sandbox, path, O_RDONLY | O_DIRECTORY);
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder) {
         fd_drop(&fd);
@@ -65,14 +64,14 @@ static void scan(struct gate *gate, const char *path, int depth)
         struct statx st;
         if (entry->d_type == DT_LNK ||
             (entry->d_type == DT_UNKNOWN && stat_at(fd, name, &st) && S_ISLNK(st.stx_mode)))
-            symlinks_note(gate, child);
+            symlinks_note(facts, child);
         else if (inner)
-            scan(gate, child, depth + 1);
+            scan(facts, child, depth + 1);
     }
     closedir(folder);
 }
 
-void symlinks_scan(struct gate *gate)
+void symlinks_scan(struct facts *facts)
 {
-    scan(gate, gate->config.project->workspace, 0);
+    scan(facts, facts->context->project->workspace, 0);
 }

@@ -1,0 +1,41 @@
+/* supervisor/gate/broker/unlink.c - broker unlink and rmdir. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "supervisor/gate/broker/backup.h"
+
+/* The errno with which the kernel would fail the call before removing anything, or 0. Nobody is
+ * asked about a call that cannot work. */
+static int unlink_error(const struct resolved_path *file, bool folder)
+{
+    if (!file->exists)
+        return ENOENT;
+    int wrong_type = resolved_is(file, S_IFDIR) ? EISDIR : ENOTDIR;
+    if (file->slash && !folder)
+        return wrong_type;
+    if (resolved_is(file, S_IFDIR) != folder)
+        return folder_access_error(file->dir, W_OK, wrong_type);
+    return resolved_is_mount(file) ? EBUSY : 0;
+}
+
+reply_t handle_unlink(struct task *task)
+{
+    unsigned flags = task->call.flags;
+    if (flags & ~(unsigned)AT_REMOVEDIR)
+        return EINVAL;
+    OWNED_RESOLVED file = RESOLVED_INIT;
+    reply_t reply;
+    if ((reply = task_resolve_name(task, 0, &file)) ||
+        (reply = unlink_error(&file, flags & AT_REMOVEDIR)) ||
+        (reply = task_obey(task, judge_file(task->review, KIND_DELETE, &file))) ||
+        (reply = backup_before_removal(task, &file, KIND_DELETE)))
+        return reply;
+
+    if (unlinkat(file.dir, file.name, (int)flags) < 0)
+        return errno;
+    if (file.zone == ZONE_GATED)
+        judge_note_removed(task->review, &file);
+    else if (flags & AT_REMOVEDIR)
+        zones_folder_gone(task->call.context->zones, file.path);
+    return 0;
+}

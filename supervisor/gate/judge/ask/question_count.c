@@ -1,0 +1,152 @@
+#include "supervisor/gate/judge/ask/question_count.h"
+
+#include "supervisor/gate/judge/ask/question_text.h"
+#include "supervisor/gate/judge/facts/walk.h"
+#include "util/clock.h"
+#include "util/path.h"
+
+#define REWORD_MS 250
+
+struct question_count {
+    struct judge *judge;
+    void (*work)(void *count);
+    struct question_count **slot;
+    atomic_bool cancelled;
+    ticket_t ticket;
+
+    /* For a delete. */
+    struct fact_source source;
+    struct strv scope;
+    struct delete_count found;
+    int64_t worded_ms;
+
+    /* For a git command. */
+    struct strv argv;
+    char *cwd, *summary;
+};
+
+static void reword(struct question_count *count, struct wording wording)
+{
+    const struct context *context = count->judge->facts.context;
+    if (count->cancelled || context->loop.stopping)
+        wording_free(&wording);
+    else
+        approvals_reword(context->approvals, count->ticket, &wording);
+    count->worded_ms = clock_steady_ms();
+}
+
+static void reword_delete(struct question_count *count)
+{
+    const struct project *project = count->judge->facts.context->project;
+    reword(count, word_delete_count(project, &count->scope, &count->found));
+}
+
+/* Build output that would have gone without a question is not worth the person's attention. */
+static bool is_loss(const struct fact_source *source, const char *path, const struct statx *st)
+{
+    unsigned facts = git_facts(source->facts->git, path, path);
+    if (!(facts & FACT_UNSAVED) || !(facts & FACT_IGNORED))
+        return facts & FACT_UNSAVED;
+    OWNED_MATCH match = {0};
+    return match_change(source, &(struct change){KIND_DELETE, path, .st = st}, &match) !=
+               JUDGE_ALLOW ||
+           match.verdict != VERDICT_ALLOW;
+}
+
+static bool count_file(void *arg, const char *path, const struct statx *st)
+{
+    struct question_count *count = arg;
+    struct delete_count *found = &count->found;
+    if (S_ISDIR(st->stx_mode)) {
+        if (!found->repository && ends_with(path, "/.git"))
+            found->repository = xstrdup(path);
+        return !count->cancelled;
+    }
+    found->files++;
+    if (!(found->repository && path_below(path, found->repository)) &&
+        is_loss(&count->source, path, st) && found->unsaved++ < NAMED_IN_DETAILS)
+        strv_add(&found->unsaved_names, path);
+    if (clock_steady_ms() - count->worded_ms > REWORD_MS)
+        reword_delete(count);
+    return !count->cancelled;
+}
+
+static void count_files(void *arg)
+{
+    struct question_count *count = arg;
+    count->found.finished =
+        walk_scope(count->judge->facts.context, &count->scope, count_file, count);
+    reword_delete(count);
+}
+
+static void ask_git(void *arg)
+{
+    struct question_count *count = arg;
+    struct wording wording = {.summary = TAKE(count->summary)};
+    if (!count->cancelled &&
+        !git_at_risk(count->judge->facts.git, count->cwd, &count->argv, &wording))
+        wording.at_risk = xstrdup("cannot tell what is at stake");
+    reword(count, wording);
+}
+
+struct question_count *question_count_files(struct review *review, const struct strv *scope)
+{
+    struct question_count *count = xcalloc(1, sizeof *count);
+    *count = (struct question_count){
+        review->judge, count_files, .worded_ms = clock_steady_ms(),
+        .source = fact_source_for_worker(&review->judge->facts, review->call->caller)};
+    strv_extend(&count->scope, scope);
+    return count;
+}
+
+struct question_count *question_count_git(struct review *review, const struct strv *argv,
+                                          const char *summary)
+{
+    struct question_count *count = xcalloc(1, sizeof *count);
+    *count = (struct question_count){review->judge, ask_git, .summary = xstrdup(summary),
+                                     .cwd = caller_cwd(review->call->caller)};
+    strv_extend(&count->argv, argv);
+    return count;
+}
+
+void question_count_free(struct question_count *count)
+{
+    if (!count)
+        return;
+    if (count->slot)
+        *count->slot = NULL;
+    strv_free(&count->source.chain);
+    strv_free(&count->scope);
+    strv_free(&count->found.unsaved_names);
+    strv_free(&count->argv);
+    free(count->found.repository);
+    free(count->cwd);
+    free(count->summary);
+    free(count);
+}
+
+static void on_counted(void *count)
+{
+    question_count_free(count);
+}
+
+void question_count_start(struct question_count *count, ticket_t ticket,
+                          struct question_count **slot)
+{
+    struct judge *judge = count->judge;
+    count->ticket = ticket;
+    count->slot = slot;
+    *slot = count;
+    if (!worker_post(&judge->facts.context->loop, &judge->count_worker, count->work, on_counted,
+                     count))
+        question_count_free(count);
+}
+
+void question_count_cancel(struct question_count **slot)
+{
+    if (!*slot)
+        return;
+    (*slot)->cancelled = true;
+    (*slot)->slot = NULL;
+    *slot = NULL;
+}

@@ -1,0 +1,35 @@
+/* supervisor/gate/judge/ask/review.h - the judge's state: for the run, and for one call. */
+#pragma once
+
+#include "supervisor/gate/judge/facts/git_lookup.h"
+
+/* Each list is private to the module that is named beside it. */
+struct judge {
+    struct facts facts;
+    struct held_answer *answers;        /* answers.c */
+    struct coverage *last_ended;        /* answers.c */
+    struct pending_question *questions; /* pending_question.c */
+    struct worker count_worker;         /* question_count.c */
+    struct log_batch *batches;          /* log_batch.c */
+    struct prescan *scans;              /* prescan.c */
+    struct clean_scope *clean_scopes;   /* prescan.c */
+    struct worker scan_worker;          /* prescan.c */
+    struct connection *unlogged;        /* connection.c */
+};
+
+struct review {
+    struct judge *judge;
+    struct call *call;
+    struct review_status status;
+
+    /* What was learnt while the call waited. */
+    struct git_lookups lookups;
+    struct prescan *prescan;       /* or NULL */
+    struct connection *connection; /* that the relay is trying to make, or NULL */
+    bool resolves_locally;         /* the name to connect to leads to this machine */
+};
+
+static inline struct fact_source review_source(struct review *review)
+{
+    return fact_source_for_call(&review->judge->facts, &review->lookups);
+}

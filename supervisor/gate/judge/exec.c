@@ -1,0 +1,101 @@
+/* supervisor/gate/judge/exec.c - judge a command before it starts. */
+#include <fcntl.h>
+
+#include "policy/decide.h"
+#include "supervisor/gate/judge/ask/denial.h"
+#include "supervisor/gate/judge/ask/pending_question.h"
+#include "supervisor/gate/judge/ask/question_text.h"
+#include "supervisor/gate/judge/judge.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+#define SEARCH_MS 2000
+
+/* What is looked for among the earlier questions. */
+struct wanted {
+    const struct call *call;
+    const struct request *request;
+    const char *rule;
+};
+
+/* dash and Python go on along PATH after any error, and so try /bin/git after /usr/bin/git. */
+static bool continues_search(const struct coverage *denied, const struct wanted *wanted)
+{
+    OWNED char *before = text_command(&denied->request.argv);
+    OWNED char *now = text_command(&wanted->request->argv);
+    return denied->holder.pid == wanted->call->caller->tgid &&
+           clock_steady_ms() - denied->used_ms < SEARCH_MS && streq(before, now);
+}
+
+/* An approval covers further execs that the same rule asks about, because that is how a script
+ * reaches its interpreter, or npx its tool. A denial covers only the one attempt. */
+static bool covers(const struct coverage *earlier, const void *arg)
+{
+    const struct wanted *wanted = arg;
+    return earlier->request.kind == KIND_EXEC && streq(earlier->exec.rule, wanted->rule) &&
+           (earlier->verdict == VERDICT_ALLOW || earlier->exec.call_id == wanted->call->notif.id ||
+            (earlier->verdict == VERDICT_DENY && continues_search(earlier, wanted)));
+}
+
+static enum judgement ask(struct review *review, const struct request *request,
+                          const struct gate_match *match)
+{
+    const struct call *call = review->call;
+    struct earlier earlier =
+        earlier_find(review, covers, &(struct wanted){call, request, match->rule});
+    if (earlier.coverage)
+        return earlier_follow(review, earlier);
+
+    struct question *question = question_new(call, request, match, &(struct strv){0});
+    question->wording = word_exec(question->subject.target, match);
+    struct coverage *coverage = coverage_new(call->caller, &question->subject.request);
+    coverage->exec.rule = xstrdup(match->rule);
+    coverage->exec.call_id = call->notif.id;
+    struct question_count *count =
+        streq(coverage->program, "git")
+            ? question_count_git(review, &request->argv, question->wording.summary)
+            : NULL;
+    return question_ask(review, question, coverage, count);
+}
+
+/* A command that one of the person's rules allows by name counts as approved, so the changes that
+ * it is expected to make are not asked about either. */
+static void hold_as_answer(struct review *review, const struct request *request,
+                           const struct gate_match *match, ticket_t ticket)
+{
+    struct held_answer answer = {coverage_new(review->call->caller, request), .row.ticket = ticket};
+    answer.coverage->verdict = VERDICT_ALLOW;
+    answer.coverage->exec.rule = xstrdup(match->rule);
+    answer.coverage->exec.by_rule = match_decider(match) == BY_RULE;
+    log_row_count(&answer.row, review);
+    answers_add(review->judge, answer);
+}
+
+/* A folder's name may just as well be a branch's, unless it is written as a path. */
+static bool is_path(void *call, const char *word)
+{
+    OWNED_RESOLVED file = RESOLVED_INIT;
+    OWNED char *path = xstrdup(word);
+    return resolve_path(call, &(struct call_name){AT_FDCWD, path}, 0, 0, &file) == 0 &&
+           file.exists && (!resolved_is(&file, S_IFDIR) || file.slash);
+}
+
+enum judgement judge_exec(struct review *review, struct request *request)
+{
+    policy_mark_path_operands(request, is_path, review->call);
+    struct request whole = *request;
+    whole.chain = review->call->caller->chain;
+    OWNED_MATCH match = {0};
+    match_request(review->call->context, &whole, &match);
+    if (match.verdict == VERDICT_ASK)
+        return ask(review, request, &match);
+
+    bool allowed = match.verdict == VERDICT_ALLOW;
+    bool by_name = match.rule && !match_is_of(&match, LAYER_BUILTIN);
+    ticket_t ticket = log_match(review->call, request, &match, by_name || !allowed);
+    if (!allowed)
+        denial_tell_rule(review->call, request, &match);
+    else if (by_name)
+        hold_as_answer(review, request, &match, ticket);
+    return allowed ? JUDGE_ALLOW : JUDGE_DENY;
+}

@@ -1,0 +1,42 @@
+/* supervisor/gate/judge/facts/facts.h - a change to a file, and where the facts about it come from.
+ */
+#pragma once
+
+#include "supervisor/gate/call/call.h"
+#include "supervisor/gate/call/worker.h"
+#include "supervisor/gate/judge/facts/judgement.h"
+#include "supervisor/gate/judge/facts/ownership.h"
+#include "supervisor/git/git.h"
+
+/* What the judge knows for the whole run. Any thread may use `ownership` and `git`. */
+struct facts {
+    struct context *context;
+    struct ownership *ownership;
+    struct git *git;
+    struct worker git_worker; /* asks git about one file for a waiting call */
+};
+
+/* One change to one name in a gated tree. A rename or a link is two changes. */
+struct change {
+    enum kind kind;
+    const char *path;
+    const char *link;       /* a symlink that it was reached through, or NULL */
+    const struct statx *st; /* what is there now, or NULL */
+    const char *from, *to;  /* the rename or link that it is part of, or NULL */
+    bool folder;            /* what will be there is a folder */
+    bool symlink;           /* what will be there is a symlink */
+    unsigned marks;         /* MARK_HARMLESS or MARK_RUNS_ON_HOST */
+    const char *at_risk;    /* what a question about it should say is at risk, or NULL */
+};
+
+/* Supplies the facts that depend on who makes a change, and on which thread is asking. */
+struct fact_source {
+    struct facts *facts;
+    pid_t pid;
+    struct strv chain;
+    /* Sets *facts to the FACTS_FROM_GIT of the file at change->path, as if it were called `name`,
+     * and returns JUDGE_ALLOW. Any other result becomes the judgement on the call. */
+    enum judgement (*git)(const struct fact_source *source, const struct change *change,
+                          const char *name, unsigned *facts);
+    void *arg;
+};
