@@ -142,6 +142,14 @@ def test_making_it_runs_nothing_and_follows_no_link(box):
     assert [file.name for file in outside.iterdir()] == ["kept"]
 
 
+def test_making_it_writes_nothing_outside_the_repository(box):
+    heads, outside = box.project / ".git/refs/heads", box.root / "outside"
+    outside.mkdir()
+    (heads / "agentsup").symlink_to(outside)
+    assert box.run("true", "--worktree").status == 125
+    assert not list(outside.iterdir())
+
+
 def test_the_main_checkout_is_covered_in_a_shared_folder(box):
     box.write(box.root / "shelf/beside")
     main = box.root / "shelf/main"
