@@ -20,6 +20,7 @@ libpolicy_a_SOURCES = \
 	policy/warnings.c \
 	policy/rule.c policy/rule.h \
 	policy/secret.c policy/secret.h \
+	policy/settings.h \
 	policy/texts.h \
 	policy/decide.c policy/decide.h \
 	policy/tables/table.c policy/tables/table.h \

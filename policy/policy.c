@@ -1,4 +1,5 @@
 /* policy/policy.c - make, fill and free a policy. */
+#include "policy/policy.h"
 #include "policy/rule.h"
 #include "policy/texts.h"
 #include "util/path.h"
@@ -128,4 +129,37 @@ const struct rule *policy_rule(const struct policy *policy, enum kind kind, enum
 {
     const struct rule_list *list = &policy->rules[kind][layer];
     return index < list->count ? list->items[index] : NULL;
+}
+
+bool policy_parse_kind(const char *word, enum kind *kind, struct err *e)
+{
+    const char *const *name = WORD_LOOKUP(word, "kind", kind_names, e);
+    if (name)
+        *kind = (enum kind)(name - kind_names);
+    return name;
+}
+
+bool policy_condition(const char *word, unsigned *fact, bool *holds, struct err *e)
+{
+    const struct condition *condition = rule_find_condition(word, e);
+    if (!condition)
+        return false;
+    *fact = condition->fact;
+    *holds = condition->holds;
+    return true;
+}
+
+const char *rule_text(const struct rule *rule)
+{
+    return rule->text;
+}
+
+const char *rule_origin(const struct rule *rule)
+{
+    return rule->origin;
+}
+
+enum layer rule_layer(const struct rule *rule)
+{
+    return rule->layer;
 }

@@ -3,11 +3,7 @@
 
 #include "policy/pattern/glob.h"
 
-static const struct condition {
-    const char *name;
-    unsigned fact;
-    bool holds;
-} conditions[] = {
+static const struct condition conditions[] = {
     {"new", FACT_NEW, true},         {"folder", FACT_FOLDER, true},
     {"empty", FACT_EMPTY, true},     {"executable", FACT_EXECUTABLE, true},
     {"own", FACT_OWN, true},         {"young", FACT_YOUNG, true},
@@ -16,22 +12,9 @@ static const struct condition {
     {"saved", FACT_UNSAVED, false},
 };
 
-bool policy_parse_kind(const char *word, enum kind *kind, struct err *e)
+const struct condition *rule_find_condition(const char *word, struct err *e)
 {
-    const char *const *name = WORD_LOOKUP(word, "kind", kind_names, e);
-    if (name)
-        *kind = (enum kind)(name - kind_names);
-    return name;
-}
-
-bool policy_condition(const char *word, unsigned *fact, bool *holds, struct err *e)
-{
-    const struct condition *condition = WORD_LOOKUP(word, "condition", conditions, e);
-    if (!condition)
-        return false;
-    *fact = condition->fact;
-    *holds = condition->holds;
-    return true;
+    return WORD_LOOKUP(word, "condition", conditions, e);
 }
 
 static bool parse_programs(struct rule *rule, struct strv *programs, const struct word *word,
@@ -64,7 +47,7 @@ static bool parse_if(struct rule *rule, const struct word *word, struct buf *tex
                        kind_name(rule->kind));
     if (strchr(word->text, '|'))
         return err_set(e, 0, "'if' takes no alternatives: write one rule for each");
-    const struct condition *condition = WORD_LOOKUP(word->text, "condition", conditions, e);
+    const struct condition *condition = rule_find_condition(word->text, e);
     if (!condition)
         return false;
     unsigned wanted = condition->holds ? condition->fact : 0;
@@ -151,19 +134,4 @@ void rule_free(struct rule *rule)
     free(rule->text);
     free(rule->origin);
     free(rule);
-}
-
-const char *rule_text(const struct rule *rule)
-{
-    return rule->text;
-}
-
-const char *rule_origin(const struct rule *rule)
-{
-    return rule->origin;
-}
-
-enum layer rule_layer(const struct rule *rule)
-{
-    return rule->layer;
 }

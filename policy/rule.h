@@ -3,7 +3,7 @@
 
 #include "policy/pattern/commands.h"
 #include "policy/pattern/hosts.h"
-#include "policy/policy.h"
+#include "policy/settings.h"
 
 #define LAYER_COUNT (LAYER_REMEMBERED + 1)
 
@@ -37,6 +37,15 @@ struct policy {
     size_t line_count, line_cap;
 };
 
+/* An `if` word: the fact that it tests, and whether that fact must hold. */
+struct condition {
+    const char *name;
+    unsigned fact;
+    bool holds;
+};
+
+/* The condition with this name; NULL after an error. */
+const struct condition *rule_find_condition(const char *word, struct err *e);
 /* Fill in a rule, whose verdict and kind are set, from its pattern and conditions. */
 MUST_USE bool rule_parse(struct rule *rule, const struct word *words, size_t count,
                          const struct roots *roots, struct err *e);

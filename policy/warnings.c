@@ -2,11 +2,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "policy/policy.h"
 #include "policy/rule.h"
 
 #define WARNINGS_MAX 20
-#define LOOK_AHEAD 256 /* later rules that each rule is compared with, to keep a huge file quick   \
-                        */
+#define LOOK_AHEAD                                                                                 \
+    256 /* later rules that each rule is compared with, to keep a huge file quick                  \
+         */
 
 void policy_warn(struct policy *policy, const char *format, ...)
 {
