@@ -67,8 +67,8 @@ static void record_rules(struct ignore_history *history, const char *path, bool 
 }
 
 /* The folder may be about to move. Its place is recorded, so that its ignore files will not count
- * at the new place. So is its own .gitignore, whose "!" lines must go on counting at the old one.
- */
+ * at the new place. Its own .gitignore is recorded too, because the "!" lines in it must go on
+ * counting at the old place. */
 static void record_folder(struct ignore_history *history, const char *path)
 {
     struct stat st;

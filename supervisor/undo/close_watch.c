@@ -5,8 +5,7 @@
 
 #include "util/fd.h"
 
-#define READS_MAX 256 /* in one close_watch_read, so that a flood of closes cannot hold the gate   \
-                       */
+#define READS_MAX 256 /* in one call, so that a flood of closes cannot hold up the gate */
 
 static void disarm(struct close_watch *watch, struct watched_file *file)
 {

@@ -164,8 +164,7 @@ bool journal_writer_is_fresh(struct journal_writer *writer, const struct file_st
         (!known->watched.path && known->closed_ns != file->modified_ns))
         return false;
     int64_t age = clock_steady_ms() - known->kept_ms;
-    /* A file's last version is always kept, unless it is a temporary file that was only just made.
-     */
+    /* A file's last version is worth a copy, unless the file was made only a moment ago. */
     if (op == OP_REMOVE)
         return known->versions == 0 && age < EARLY_GAP_MS;
     return age < (known->versions < EARLY_VERSIONS ? EARLY_GAP_MS : LATER_GAP_MS);

@@ -24,8 +24,7 @@ void journal_writer_free(struct journal_writer *writer);
 
 /* Record a change that is about to be made. */
 bool journal_writer_note(struct journal_writer *writer, struct journal_entry *entry);
-/* Record that an OP_CREATE worked. `fd` is the descriptor for writing that the agent gets, or -1.
- */
+/* Record that an OP_CREATE worked. `fd` is the writable descriptor that the agent gets, or -1. */
 bool journal_writer_created(struct journal_writer *writer, const char *path,
                             const struct file_state *file, int fd);
 /* Record that the agent gets the descriptor `fd` for writing to a file that existed. */

@@ -187,8 +187,7 @@ static bool put_back(struct restorer *r, const struct journal_entry *wanted)
     mode_t mode = (mode_t)wanted->state.mode;
     if (!mode)
         return true;
-    /* After a fault, a missing folder may be one that the plan has yet to make, with its own mode.
-     */
+    /* After a fault, a missing folder may be one that the plan has yet to make, in its mode. */
     if (!target_open(&target, wanted, !r->faults))
         return false;
     if (target.now.mode && (wanted->flags & ENTRY_IN_PLACE))

@@ -27,8 +27,8 @@ static void read_forwards(struct past_tree *tree, struct journal_entries *entrie
     }
 }
 
-/* Returns the index of the first entry to undo. Marks the names that the filter's decision changed.
- */
+/* Returns the index of the first entry to undo, and marks the names that the filter's decision
+ * changed. */
 static size_t find_start(struct past_tree *tree, const struct journal_entries *entries,
                          const struct undo_filter *filter)
 {
@@ -94,8 +94,7 @@ static void undo_removal(struct past_tree *tree, struct past_name *name,
                          const struct journal_entry *entry)
 {
     if (name->file) {
-        /* The removal failed, or the person has made the folder again, or something is in the way.
-         */
+        /* Unless the removal failed or the person made the folder again, a file is in the way. */
         bool folder_again = S_ISDIR(name->file->state.mode) && S_ISDIR(entry->state.mode);
         if (!holds_file_of(name, entry) && !folder_again)
             name->skip = UNDO_CHANGED_OUTSIDE;
