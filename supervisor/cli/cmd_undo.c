@@ -6,9 +6,7 @@
 #include "supervisor/cli/output.h"
 #include "supervisor/undo/changes/undo_session.h"
 
-#define LISTED_MAX                                                                                 \
-    200 /* of the paths to change, and of those to skip; --dry-run lists them all                  \
-         */
+#define LISTED_MAX 200 /* paths to change, and as many to skip; --dry-run lists them all */
 
 struct undo_command {
     struct selection_request request;
