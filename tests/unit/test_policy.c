@@ -181,6 +181,16 @@ TEST(layers_and_writes)
     assert_string_equal(winner(policy, "delete e"), "ask delete e");
 }
 
+TEST(a_missing_fact_denies)
+{
+    OWNED_POLICY policy = policy_of("allow delete ** if saved");
+    OWNED_REQUEST request = request_of("delete a");
+    request.known = 0;
+    struct match match = policy_decide(policy, NULL, &request);
+    assert_int_equal(match.needs, FACTS_FROM_GIT);
+    assert_int_equal(match.verdict, VERDICT_DENY);
+}
+
 TEST(facts_are_asked_for_cheapest_first)
 {
     OWNED_POLICY policy = policy_of("ask delete **\nallow delete *.o by make|git if ignored own\n"
@@ -329,6 +339,7 @@ int main(void)
         cmocka_unit_test(limits),
         cmocka_unit_test(settings_warnings_and_untrusted_text),
         cmocka_unit_test(layers_and_writes),
+        cmocka_unit_test(a_missing_fact_denies),
         cmocka_unit_test(facts_are_asked_for_cheapest_first),
         cmocka_unit_test(suggested_rules_widen),
         cmocka_unit_test(any_name_round_trips_and_names_only_itself),
