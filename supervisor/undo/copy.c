@@ -8,16 +8,13 @@
 #include <sys/sendfile.h>
 
 #include "util/fd.h"
+#include "util/text.h"
 
 #define CHUNK_BYTES (1 << 24)
 
-struct copy_name {
-    char text[24];
-};
-
-static struct copy_name name_of(uint64_t number)
+static struct short_text name_of(uint64_t number)
 {
-    struct copy_name name;
+    struct short_text name;
     snprintf(name.text, sizeof name.text, "%" PRIx64, number);
     return name;
 }

@@ -25,19 +25,14 @@ static int open_description(const char *link_text)
     return fd >= 0 && fd_write_all(fd, line, strlen(line)) ? fd_take(&fd) : -1;
 }
 
-/* The user's PATH is not searched, because it may lead into the workspace. */
-static const char *find_diff(void)
-{
-    TABLE_EACH (row, table_diff_programs)
-        if (access(row->cells[0], X_OK) == 0)
-            return row->cells[0];
-    return NULL;
-}
-
 /* diff(1) reaches both files through our descriptors, so it resolves no path of the agent's. */
 static bool run_diff(int before, int now, struct buf *output, struct err *e)
 {
-    const char *program = find_diff();
+    /* The user's PATH is not searched, because it may lead into the workspace. */
+    const char *program = NULL;
+    TABLE_EACH (row, table_diff_programs)
+        if (!program && access(row->cells[0], X_OK) == 0)
+            program = row->cells[0];
     OWNED_FD out = memfd_create("patch", MFD_CLOEXEC);
     OWNED char *a = xasprintf("/proc/%d/fd/%d", getpid(), before);
     OWNED char *b = xasprintf("/proc/%d/fd/%d", getpid(), now);

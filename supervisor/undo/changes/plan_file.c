@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "supervisor/log/prune.h"
 #include "util/fd.h"
 
 #define DRAFT_NAME "draft" /* renamed when it is whole, so that a kill leaves no half of a plan */
@@ -51,7 +50,7 @@ static bool write_plan(int folder, const struct undo_plan *plan, struct err *e)
             !journal_append(draft, &wanted))
             return err_set(e, errno, "set aside the earlier %s", change->path);
     }
-    return (draft >= 0 && renameat(folder, DRAFT_NAME, folder, PRUNE_UNDO_PLAN) == 0) ||
+    return (draft >= 0 && renameat(folder, DRAFT_NAME, folder, PLAN_FILE_NAME) == 0) ||
            err_set(e, errno, "write the plan");
 }
 
@@ -65,22 +64,17 @@ bool plan_file_write(int folder, const struct undo_plan *plan, struct err *e)
     return false;
 }
 
-bool plan_file_read(int folder, struct journal_entries *wanted, struct err *e)
-{
-    return journal_read(folder, PRUNE_UNDO_PLAN, wanted, e);
-}
-
 bool plan_file_exists(int folder)
 {
-    return faccessat(folder, PRUNE_UNDO_PLAN, F_OK, 0) == 0;
+    return faccessat(folder, PLAN_FILE_NAME, F_OK, 0) == 0;
 }
 
 bool plan_file_drop(int folder, struct err *e)
 {
     OWNED_ENTRIES wanted = {0};
-    if (!plan_file_read(folder, &wanted, e))
+    if (!journal_read(folder, PLAN_FILE_NAME, &wanted, e))
         return false;
-    if (unlinkat(folder, PRUNE_UNDO_PLAN, 0) < 0)
+    if (unlinkat(folder, PLAN_FILE_NAME, 0) < 0)
         return err_set(e, errno, "mark the undo as finished");
     for (size_t i = 0; i < wanted.count; i++)
         if (wanted.items[i].copy)

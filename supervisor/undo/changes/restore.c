@@ -258,7 +258,7 @@ static void run_passes(struct restorer *r, const struct journal_entries *plan,
 bool restore_run(int folder, bool resuming, size_t *left, struct err *e)
 {
     OWNED_ENTRIES plan = {0};
-    if (!plan_file_read(folder, &plan, e))
+    if (!journal_read(folder, PLAN_FILE_NAME, &plan, e))
         return false;
     OWNED_FD journal = journal_create(folder, JOURNAL_NAME);
     struct restorer r = {.folder = folder, .journal = journal};

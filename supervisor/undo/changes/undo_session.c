@@ -17,25 +17,20 @@ static const char *subject_of_incomplete(const struct db_session *session)
     return is_undo && session->status != 0 ? words[2] : NULL;
 }
 
-/* The session that the project's newest session failed to undo, or "". */
-struct retry {
-    const char *project;
-    char subject[DB_NAME_LENGTH + 1];
+/* The project's sessions that bear on a new undo. */
+struct neighbours {
+    struct undo_session *undo;
+    char retried[DB_NAME_LENGTH + 1]; /* what the newest of them failed to undo, or "" */
+    size_t running, running_undos;
 };
 
 static void note_retry(void *arg, const struct db_session *session)
 {
-    struct retry *retry = arg;
+    struct neighbours *found = arg;
     const char *subject = subject_of_incomplete(session);
-    if (streq(session->project, retry->project))
-        snprintf(retry->subject, sizeof retry->subject, "%s", subject ? subject : "");
+    if (streq(session->project, found->undo->project->key))
+        snprintf(found->retried, sizeof found->retried, "%s", subject ? subject : "");
 }
-
-/* The project's sessions that bear on a new undo. */
-struct neighbours {
-    struct undo_session *undo;
-    size_t running, running_undos;
-};
 
 static void note_neighbour(void *arg, const struct db_session *session)
 {
@@ -64,16 +59,15 @@ static void note_neighbour(void *arg, const struct db_session *session)
 bool undo_session_prepare(struct undo_session *undo, struct selection_request request,
                           struct db *db, const struct project *project, struct err *e)
 {
-    struct retry retry = {.project = project->key};
     struct neighbours found = {.undo = undo};
     bool named = request.decision || (request.session && !streq(request.session, "last"));
     undo->db = db;
     undo->project = project;
-    if (!db_sessions(db, 0, note_retry, &retry, e))
+    if (!db_sessions(db, 0, note_retry, &found, e))
         return false;
     /* After a failed undo, a plain `undo` tries again. It does not take the failed undo back. */
-    if (*retry.subject && !named)
-        request.session = retry.subject;
+    if (*found.retried && !named)
+        request.session = found.retried;
     if (!selection_load(&undo->selection, &request, db, project, e) ||
         !db_sessions(db, 0, note_neighbour, &found, e))
         return false;
