@@ -7,7 +7,6 @@ libgate_a_SOURCES = \
 	supervisor/gate/broker/broker.c supervisor/gate/broker/broker.h \
 	supervisor/gate/broker/chmod.c \
 	supervisor/gate/broker/connect.c \
-	supervisor/gate/broker/connection.h \
 	supervisor/gate/broker/cpu_pin.c supervisor/gate/broker/cpu_pin.h \
 	supervisor/gate/broker/create.c \
 	supervisor/gate/broker/exec.c \
