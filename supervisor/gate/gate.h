@@ -2,9 +2,8 @@
  * The gate has three layers, and includes go only down them. broker/ acts on a call and answers it.
  * judge/ tells the broker to allow, deny or wait. call/ describes a call, its caller and its paths.
  * Promises: every call is answered, and an error while deciding denies. A call that needs a person,
- *           git or a slow copy is set aside, so it holds up no other call. The thread itself waits
- *           in two cases only: once at the start, if very many remembered rules are still loading,
- *           and while it reads a folder that is about to get a file named HEAD. */
+ *           git or a slow copy is set aside, so it holds up no other call. docs/internals/architecture.md
+ *           lists the few things for which the thread itself waits. */
 #pragma once
 
 #include "supervisor/approvals/approvals.h"

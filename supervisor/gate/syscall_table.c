@@ -10,7 +10,7 @@
 #endif
 
 #define WRITING (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)
-#define PAUSE(call, family, ...)                                                                   \
+#define TRAP(call, family, ...)                                                                    \
     {                                                                                              \
         .nr = SYS_##call, .name = #call, .type = CALL_##family, __VA_ARGS__                        \
     }
@@ -20,37 +20,37 @@
     }
 
 const struct call_row call_rows[] = {
-    PAUSE(openat, OPEN, .dir = {1}, .path = {2}, .flags = 3, .value = 4, .when_bits = WRITING),
-    PAUSE(unlinkat, UNLINK, .dir = {1}, .path = {2}, .flags = 3),
-    PAUSE(execve, EXEC, .path = {1}, .value = 2),
-    PAUSE(execveat, EXEC, .dir = {1}, .path = {2}, .value = 3, .flags = 5),
-    PAUSE(connect, CONNECT, .value = 2),
-    PAUSE(listen, LISTEN, .value = 1),
-    PAUSE(openat2, OPENAT2, .dir = {1}, .path = {2}, .value = 3),
-    PAUSE(mkdirat, MKDIR, .dir = {1}, .path = {2}, .value = 3),
-    PAUSE(mknodat, MKNOD, .dir = {1}, .path = {2}, .value = 3),
-    PAUSE(symlinkat, SYMLINK, .dir = {0, 2}, .path = {1, 3}),
-    PAUSE(linkat, LINK, .dir = {1, 3}, .path = {2, 4}, .flags = 5),
-    PAUSE(renameat, RENAME, .dir = {1, 3}, .path = {2, 4}),
-    PAUSE(renameat2, RENAME, .dir = {1, 3}, .path = {2, 4}, .flags = 5),
-    PAUSE(truncate, TRUNCATE, .path = {1}, .value = 2),
-    PAUSE(ftruncate, FTRUNCATE, .dir = {1}, .value = 2, .fixed_flags = AT_EMPTY_PATH),
-    PAUSE(fchmod, FCHMOD, .dir = {1}, .value = 2, .fixed_flags = AT_EMPTY_PATH),
-    PAUSE(fchmodat, CHMOD, .dir = {1}, .path = {2}, .value = 3),
-    PAUSE(fchmodat2, CHMOD, .dir = {1}, .path = {2}, .value = 3, .flags = 4),
-    PAUSE(umask, UMASK, .value = 1),
-    PAUSE(landlock_restrict_self, LANDLOCK, .value = 1),
+    TRAP(openat, OPEN, .dir = {1}, .path = {2}, .flags = 3, .value = 4, .when_bits = WRITING),
+    TRAP(unlinkat, UNLINK, .dir = {1}, .path = {2}, .flags = 3),
+    TRAP(execve, EXEC, .path = {1}, .value = 2),
+    TRAP(execveat, EXEC, .dir = {1}, .path = {2}, .value = 3, .flags = 5),
+    TRAP(connect, CONNECT, .value = 2),
+    TRAP(listen, LISTEN, .value = 1),
+    TRAP(openat2, OPENAT2, .dir = {1}, .path = {2}, .value = 3),
+    TRAP(mkdirat, MKDIR, .dir = {1}, .path = {2}, .value = 3),
+    TRAP(mknodat, MKNOD, .dir = {1}, .path = {2}, .value = 3),
+    TRAP(symlinkat, SYMLINK, .dir = {0, 2}, .path = {1, 3}),
+    TRAP(linkat, LINK, .dir = {1, 3}, .path = {2, 4}, .flags = 5),
+    TRAP(renameat, RENAME, .dir = {1, 3}, .path = {2, 4}),
+    TRAP(renameat2, RENAME, .dir = {1, 3}, .path = {2, 4}, .flags = 5),
+    TRAP(truncate, TRUNCATE, .path = {1}, .value = 2),
+    TRAP(ftruncate, FTRUNCATE, .dir = {1}, .value = 2, .fixed_flags = AT_EMPTY_PATH),
+    TRAP(fchmod, FCHMOD, .dir = {1}, .value = 2, .fixed_flags = AT_EMPTY_PATH),
+    TRAP(fchmodat, CHMOD, .dir = {1}, .path = {2}, .value = 3),
+    TRAP(fchmodat2, CHMOD, .dir = {1}, .path = {2}, .value = 3, .flags = 4),
+    TRAP(umask, UMASK, .value = 1),
+    TRAP(landlock_restrict_self, LANDLOCK, .value = 1),
 #ifdef __x86_64__
-    PAUSE(open, OPEN, .path = {1}, .flags = 2, .value = 3, .when_bits = WRITING),
-    PAUSE(creat, OPEN, .path = {1}, .value = 2, .fixed_flags = O_WRONLY | O_CREAT | O_TRUNC),
-    PAUSE(unlink, UNLINK, .path = {1}),
-    PAUSE(rmdir, UNLINK, .path = {1}, .fixed_flags = AT_REMOVEDIR),
-    PAUSE(mkdir, MKDIR, .path = {1}, .value = 2),
-    PAUSE(mknod, MKNOD, .path = {1}, .value = 2),
-    PAUSE(symlink, SYMLINK, .path = {1, 2}),
-    PAUSE(link, LINK, .path = {1, 2}),
-    PAUSE(rename, RENAME, .path = {1, 2}),
-    PAUSE(chmod, CHMOD, .path = {1}, .value = 2),
+    TRAP(open, OPEN, .path = {1}, .flags = 2, .value = 3, .when_bits = WRITING),
+    TRAP(creat, OPEN, .path = {1}, .value = 2, .fixed_flags = O_WRONLY | O_CREAT | O_TRUNC),
+    TRAP(unlink, UNLINK, .path = {1}),
+    TRAP(rmdir, UNLINK, .path = {1}, .fixed_flags = AT_REMOVEDIR),
+    TRAP(mkdir, MKDIR, .path = {1}, .value = 2),
+    TRAP(mknod, MKNOD, .path = {1}, .value = 2),
+    TRAP(symlink, SYMLINK, .path = {1, 2}),
+    TRAP(link, LINK, .path = {1, 2}),
+    TRAP(rename, RENAME, .path = {1, 2}),
+    TRAP(chmod, CHMOD, .path = {1}, .value = 2),
 #endif
 
     /* The filter cannot see what these do. Programs take ENOSYS as a reason to use the older calls.

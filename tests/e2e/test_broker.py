@@ -271,3 +271,15 @@ for _ in range(3000):
     libc.close(openat2(scope, b"a/" + b"./" * 20 + b"../new", os.O_CREAT | os.O_WRONLY, 0o600, 8))
 """)).ok()
     assert not (box.project / "new").exists()
+
+
+def test_the_broker_has_no_more_rights_than_the_agent(box):
+    """Started as root, the supervisor could write to these whatever their modes."""
+    box.write(box.project / "locked/file", "mine", mode=0o444)
+    (box.project / "locked").chmod(0o555)
+    result = box.run(python("""
+attempt(open, "locked/file", "a")
+attempt(open, "locked/new", "w")
+"""))
+    (box.project / "locked").chmod(0o755)
+    assert result.ok().out.split() == ["EACCES", "EACCES"]
