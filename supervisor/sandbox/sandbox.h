@@ -4,7 +4,8 @@
  * Runs in:  the supervisor, outside the sandbox, with the user's rights.
  * Promises: the command runs with every layer in place, or not at all. If agentsup dies,
  *           everything inside dies.
- * Caller:   call sandbox_start from the main thread, before any other thread exists. */
+ * Caller:   call sandbox_start from the main thread, before any other thread exists. Watch
+ *           `control`, since a command that has stopped waits for the caller's SIGCONT. */
 #pragma once
 
 #include <sys/types.h>

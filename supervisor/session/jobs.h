@@ -12,7 +12,7 @@
 /* The caller fills in the first group. */
 struct jobs {
     struct event_base *loop;
-    const struct sandbox *sandbox; /* started with report_stops */
+    const struct sandbox *sandbox;
     const struct frontend *frontend;
 
     struct event *signals;      /* SIGTSTP or SIGCONT was sent to agentsup */

@@ -124,7 +124,6 @@ static bool start_sandbox(struct session *run, struct err *e)
                                 .argv = &run->options->operands,
                                 .secrets = &run->secrets.inside,
                                 .filter = &filter,
-                                .report_stops = true,
                                 .pty_size = run->on_screen ? &run->size : NULL,
                                 .stdio = {run->stdio[0], run->stdio[1], run->stdio[2]}};
     run->sandbox_started = sandbox_start(&run->sandbox, &spec, e);

@@ -13,7 +13,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
@@ -21,66 +20,54 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct job {
-    pid_t pid;
-    bool report_stops;
-};
-
 static bool from_terminal(int signal)
 {
     return signal == SIGINT || signal == SIGQUIT || signal == SIGHUP || signal == SIGTSTP ||
            signal == SIGCONT || signal == SIGWINCH;
 }
 
-static void forward_signal(const struct job *job, int signal)
+static void forward_signal(pid_t command, int signal)
 {
     /* The group is looked up each time, because a shell may have moved itself to another. Group 1
      * is ruled out, since kill(-1) would mean every process. */
-    pid_t group = from_terminal(signal) ? getpgid(job->pid) : 0;
-    kill(group > 1 ? -group : job->pid, signal);
+    pid_t group = from_terminal(signal) ? getpgid(command) : 0;
+    kill(group > 1 ? -group : command, signal);
 }
 
-/* A command that SIGTTIN or SIGTTOU stopped is not resumed, since it would only stop again. */
-static void on_stop(const struct job *job, unsigned char signal)
-{
-    if (job->report_stops)
-        send(INIT_CONTROL_FD, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-    else if (signal == SIGTSTP || signal == SIGSTOP)
-        forward_signal(job, SIGCONT);
-}
-
-static void reap(const struct job *job)
+/* Collects every child that has ended, and tells the supervisor if the command has stopped. */
+static void reap(pid_t command)
 {
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-        if (pid != job->pid)
+        if (pid != command)
             continue;
         if (!WIFSTOPPED(status))
             _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
-        on_stop(job, (unsigned char)WSTOPSIG(status));
+        unsigned char signal = (unsigned char)WSTOPSIG(status);
+        send(INIT_CONTROL_FD, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
     }
 }
 
-static void read_signal(const struct job *job, int signals)
+static void read_signal(pid_t command, int signals)
 {
     struct signalfd_siginfo info;
     if (read(signals, &info, sizeof info) != sizeof info)
         return;
     /* Pid 1 leads the session, so the pty's hang-up comes here. No process can forge SI_KERNEL. */
     if (info.ssi_signo == SIGHUP && info.ssi_code == SI_KERNEL) {
-        forward_signal(job, SIGHUP);
-        forward_signal(job, SIGCONT);
+        forward_signal(command, SIGHUP);
+        forward_signal(command, SIGCONT);
     }
 }
 
-static void read_control(const struct job *job)
+static void read_control(pid_t command)
 {
     unsigned char signal;
     if (recv(INIT_CONTROL_FD, &signal, 1, 0) != 1)
         _exit(INIT_FAILED); /* agentsup is gone */
-    forward_signal(job, signal);
+    forward_signal(command, signal);
     /* The echo lets the supervisor tell stops before its SIGCONT from stops after it. */
-    if (signal == SIGCONT && job->report_stops)
+    if (signal == SIGCONT)
         send(INIT_CONTROL_FD, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
@@ -101,10 +88,7 @@ int main(int argc, char **argv)
         fputs(INIT_PROGRAM ": only agentsup starts this program\n", stderr);
         return INIT_FAILED;
     }
-    struct job job = {
-        .pid = (pid_t)strtol(argv[1], NULL, 10),
-        .report_stops = argc > 2 && strcmp(argv[2], INIT_REPORT_STOPS) == 0,
-    };
+    pid_t command = (pid_t)strtol(argv[1], NULL, 10);
     int signals = open_signals();
     if (signals < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_NAME, INIT_PROGRAM) < 0 ||
         write(INIT_READY_FD, "", 1) != 1)
@@ -112,20 +96,17 @@ int main(int argc, char **argv)
     close(INIT_READY_FD);
 
     for (;;) {
-        reap(&job);
+        reap(command);
         /* select is used because poll would fail if the command lowered pid 1's RLIMIT_NOFILE. */
         fd_set ready;
         FD_ZERO(&ready);
         FD_SET(INIT_CONTROL_FD, &ready);
         FD_SET(signals, &ready);
-        if (select(signals + 1, &ready, NULL, NULL, NULL) < 0) {
-            if (errno == EINTR)
-                continue;
+        if (TEMP_FAILURE_RETRY(select(signals + 1, &ready, NULL, NULL, NULL)) < 0)
             return INIT_FAILED;
-        }
         if (FD_ISSET(signals, &ready))
-            read_signal(&job, signals);
+            read_signal(command, signals);
         if (FD_ISSET(INIT_CONTROL_FD, &ready))
-            read_control(&job);
+            read_control(command);
     }
 }

@@ -1,15 +1,13 @@
 /* supervisor/sandbox/enter/init.h - how pid 1 is started and spoken to.
- *     agentsup-init PID [report-stops]
+ *     agentsup-init PID
  * PID is its child, the command, which leads a process group. */
 #pragma once
 
 #define INIT_PROGRAM "agentsup-init"
-#define INIT_REPORT_STOPS "report-stops"
 
 enum {
     /* A packet socket to the supervisor, with one byte in each packet. Pid 1 receives signals to
-     * forward. It sends each signal that stopped PID, and echoes SIGCONT, if report-stops is given.
-     */
+     * forward. It sends each signal that stopped PID, and echoes SIGCONT. */
     INIT_CONTROL_FD = 3,
     /* A pipe. The command waits for one byte, which pid 1 writes once it is no longer dumpable. */
     INIT_READY_FD = 4,

@@ -180,7 +180,7 @@ static bool fork_command(struct setup *s, struct err *e)
 static bool become_init(struct setup *s, struct err *e)
 {
     OWNED char *pid = xasprintf("%d", s->command);
-    char *argv[] = {INIT_PROGRAM, pid, s->spec->report_stops ? INIT_REPORT_STOPS : NULL, NULL};
+    char *argv[] = {INIT_PROGRAM, pid, NULL};
     char *no_variables[] = {NULL};
     int idle = s->terminal >= 0 ? s->terminal : open("/dev/null", O_RDWR | O_CLOEXEC);
     int kept[] = {idle, idle,

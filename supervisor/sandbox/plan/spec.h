@@ -41,7 +41,4 @@ struct sandbox_spec {
     const struct sock_fprog *filter; /* the gate's seccomp filter */
     const struct winsize *pty_size;  /* not NULL: run on a new pty of the sandbox's own devpts */
     int stdio[3];                    /* pipes; with a pty, -1 means the pty */
-    /* The caller watches sandbox.control and resumes a stopped command with SIGCONT. Otherwise
-     * pid 1 resumes the command at once, so that Ctrl-Z cannot hang the run. */
-    bool report_stops;
 };
