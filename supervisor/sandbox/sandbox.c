@@ -26,7 +26,7 @@ static const struct sandbox no_sandbox = {.init_pidfd = -1,
                                           .pty = -1,
                                           .control = -1,
                                           .reports = -1,
-                                          .home_lock = -1};
+                                          .plan = {.host_pid_max = -1, .home_lock = -1}};
 
 static bool open_channel(int *outer, int *inner, struct err *e)
 {
@@ -38,16 +38,7 @@ static bool open_channel(int *outer, int *inner, struct err *e)
     return true;
 }
 
-/* agentsup's parent may have left SIGCHLD ignored, and the kernel would then discard the sandbox's
- * exit status. */
-static void keep_exit_statuses(void)
-{
-    struct sigaction action;
-    if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-        (void)signal(SIGCHLD, SIG_DFL);
-}
-
-static bool spawn(struct sandbox *sandbox, const struct plan *plan, struct err *e)
+static bool spawn(struct sandbox *sandbox, struct err *e)
 {
     OWNED_FD program = helper_open(INIT_PROGRAM, e);
     OWNED_FD reports = -1;
@@ -55,8 +46,8 @@ static bool spawn(struct sandbox *sandbox, const struct plan *plan, struct err *
     if (program < 0 || !open_channel(&sandbox->reports, &reports, e) ||
         !open_channel(&sandbox->control, &control, e))
         return false;
-    struct launch launch = {plan, geteuid(), getegid(), program, reports, control};
-    keep_exit_statuses();
+    struct launch launch = {&sandbox->plan, geteuid(), getegid(), program, reports, control};
+    (void)signal(SIGCHLD, SIG_DFL); /* if inherited as ignored, it would discard the exit status */
 
     /* This returns twice, like fork. It is not clone3, which container runtimes refuse. The child
      * may call malloc because no other thread exists whose locks it could inherit. The pidfd names
@@ -107,23 +98,20 @@ bool sandbox_take_over(struct sandbox *sandbox, struct err *e)
 
 bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec, struct err *e)
 {
-    __attribute__((cleanup(plan_free))) struct plan plan = {.host_pid_max = -1, .home_lock = -1};
+    struct plan *plan = &sandbox->plan;
     *sandbox = no_sandbox;
-    if (!landlock_check(e) || !plan_make(&plan, spec, e) || !spawn(sandbox, &plan, e)) {
+    if (!landlock_check(e) || !plan_make(plan, spec, e) || !spawn(sandbox, e)) {
         sandbox_free(sandbox);
         return false;
     }
     sandbox->has_pty = spec->pty_size != NULL;
-    sandbox->git_excludes = TAKE(plan.git_excludes);
-    sandbox->home_lock = fd_take(&plan.home_lock);
-    sandbox->zones = TAKE(plan.zones);
-    sandbox->zone_count = plan.zone_count;
-    plan.zone_count = 0;
-    strv_extend(&sandbox->hidden, &plan.hidden);
-    for (size_t i = 0; i < plan.entry_count; i++)
-        if (entry_is_mount(&plan.entries[i]) && plan_gated_tree(&plan, plan.entries[i].path))
-            strv_add(&sandbox->pinned, plan.entries[i].path);
-    strv_extend(&sandbox->notices, &plan.notices);
+    sandbox->zones = plan->zones;
+    sandbox->zone_count = plan->zone_count;
+    for (size_t i = 0; i < plan->entry_count; i++)
+        if (entry_is_mount(&plan->entries[i]) && plan_gated_tree(plan, plan->entries[i].path))
+            strv_add(&sandbox->pinned, plan->entries[i].path);
+    fd_drop(&plan->host_pid_max);
+    plan->spec = NULL; /* the caller need not keep it */
     return true;
 }
 
@@ -165,22 +153,17 @@ int sandbox_wait(struct sandbox *sandbox, struct err *e)
 void sandbox_free(struct sandbox *sandbox)
 {
     if (sandbox->init_pid > 0) {
-        siginfo_t end; /* if pid 1 was reaped already, both calls fail harmlessly */
+        /* If pid 1 was reaped already, both calls fail harmlessly. */
         sandbox_kill(sandbox);
-        (void)TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)sandbox->init_pidfd, &end, WEXITED));
+        sandbox_wait(sandbox, &(struct err){0});
     }
-    int *fds[] = {&sandbox->init_pidfd, &sandbox->listener, &sandbox->root,     &sandbox->pty,
-                  &sandbox->control,    &sandbox->reports,  &sandbox->home_lock};
+    int *fds[] = {&sandbox->init_pidfd, &sandbox->listener, &sandbox->root,
+                  &sandbox->pty,        &sandbox->control,  &sandbox->reports};
     for (size_t i = 0; i < COUNT(fds); i++)
         fd_drop(fds[i]);
     for (size_t i = 0; i < sandbox->net.count; i++)
         fd_drop(&sandbox->net.fds[i]);
-    for (size_t i = 0; i < sandbox->zone_count; i++)
-        free(sandbox->zones[i].path);
-    free(sandbox->zones);
-    free(sandbox->git_excludes);
-    strv_free(&sandbox->hidden);
     strv_free(&sandbox->pinned);
-    strv_free(&sandbox->notices);
+    plan_free(&sandbox->plan);
     *sandbox = no_sandbox;
 }

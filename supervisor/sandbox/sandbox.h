@@ -12,7 +12,7 @@
 
 #include "supervisor/net/inside.h"
 #include "supervisor/sandbox/plan/kernelfs.h"
-#include "supervisor/sandbox/plan/spec.h"
+#include "supervisor/sandbox/plan/plan.h"
 
 struct sandbox {
     pid_t init_pid; /* pid 1 inside, as the host numbers it */
@@ -22,15 +22,12 @@ struct sandbox {
     int pty;        /* the pty's master, or -1 */
     int control;    /* a socket to pid 1; when it is readable, call sandbox_stopped */
     int reports;    /* private: the socket of enter/report.h */
-    int home_lock;  /* private: see claim_home in plan/home.c */
     bool has_pty;   /* private */
     struct net_inside net;
-    struct zone *zones;
+    struct plan plan;         /* what the sandbox was built from, with `spec` cleared */
+    const struct zone *zones; /* the plan's */
     size_t zone_count;
-    char *git_excludes;  /* the user's global ignore rules, read before the agent ran; or NULL */
-    struct strv hidden;  /* the paths that `hide` covers */
-    struct strv pinned;  /* mount points in gated trees; no folder above one may move */
-    struct strv notices; /* things to tell the person at start */
+    struct strv pinned; /* mount points in gated trees; no folder above one may move */
 };
 
 /* Plan the sandbox and begin its set-up, which goes on in a new process while the caller works. */

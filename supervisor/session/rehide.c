@@ -23,7 +23,7 @@ static bool watch_path(const struct rehide *rehide, const char *path)
 /* Renew the watches, and cover every hidden path that has lost its mount. */
 static bool check_hidden(const struct rehide *rehide, struct err *e)
 {
-    const struct strv *hidden = &rehide->sandbox->hidden;
+    const struct strv *hidden = &rehide->sandbox->plan.hidden;
     for (size_t i = 0; i < hidden->count; i++) {
         const char *path = hidden->items[i];
         if (!watch_path(rehide, path))
@@ -43,7 +43,7 @@ static bool check_hidden(const struct rehide *rehide, struct err *e)
 /* A rough test that errs towards yes. It spares a full check for most new files. */
 static bool may_affect_hidden(const struct rehide *rehide, const struct inotify_event *event)
 {
-    const struct strv *hidden = &rehide->sandbox->hidden;
+    const struct strv *hidden = &rehide->sandbox->plan.hidden;
     for (size_t i = 0; event->len && i < hidden->count; i++)
         if (strstr(hidden->items[i], event->name))
             return true;
@@ -73,7 +73,7 @@ static void on_change(evutil_socket_t fd, short what, void *arg)
 
 bool rehide_start(struct rehide *rehide, struct err *e)
 {
-    if (!rehide->sandbox->hidden.count)
+    if (!rehide->sandbox->plan.hidden.count)
         return true;
     int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (fd < 0)

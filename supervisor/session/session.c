@@ -255,8 +255,8 @@ static bool open_frontend(struct session *run, struct err *e)
     const struct strv *warnings = policy_warnings(run->policy);
     for (size_t i = 0; i < warnings->count; i++)
         frontend_notice(&run->frontend, warnings->items[i]);
-    for (size_t i = 0; i < run->sandbox.notices.count; i++)
-        frontend_notice(&run->frontend, run->sandbox.notices.items[i]);
+    for (size_t i = 0; i < run->sandbox.plan.notices.count; i++)
+        frontend_notice(&run->frontend, run->sandbox.plan.notices.items[i]);
     struct tui_config config = {.loop = run->loop,
                                 .workspace = run->project.workspace,
                                 .network = run->options->offline ? "offline" : "ask",

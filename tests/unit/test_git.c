@@ -59,7 +59,7 @@ static int set_up(void **state)
     sandbox = (struct sandbox){.root = open("/", O_PATH | O_CLOEXEC),
                                .zones = &zone,
                                .zone_count = 1,
-                               .git_excludes = "*.swp\n"};
+                               .plan.git_excludes = "*.swp\n"};
     git = git_new(NULL, &sandbox);
     return 0;
 }

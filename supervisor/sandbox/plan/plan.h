@@ -64,7 +64,7 @@ struct plan {
     uint64_t temp_bytes;         /* the size of each temp folder */
     int host_pid_max;    /* the host's PID_MAX_FILE, when root's pids must be capped; or -1 */
     int home_lock;       /* see claim_home; held for as long as the sandbox lives */
-    char *git_excludes;  /* the user's global ignore rules; or NULL */
+    char *git_excludes;  /* the user's global ignore rules, read before the agent ran; or NULL */
     struct strv hidden;  /* the paths that `hide` covers */
     struct strv env;     /* all of the command's variables, as NAME=VALUE */
     struct strv notices; /* things to tell the person at start */
@@ -111,7 +111,7 @@ MUST_USE bool plan_kernelfs(struct plan *plan, struct err *e);       /* kernelfs
 MUST_USE bool plan_guard_store(struct plan *plan, struct err *e);    /* trees.c */
 MUST_USE bool plan_hide(struct plan *plan, struct err *e);           /* hide.c */
 void plan_ca_certs(struct plan *plan);                               /* ca_certs.c */
-MUST_USE bool plan_secrets(struct plan *plan, struct err *e);        /* secrets.c */
+MUST_USE bool plan_secret_files(struct plan *plan, struct err *e);   /* secrets.c */
 MUST_USE bool plan_zones(struct plan *plan, struct err *e);          /* zones.c */
 void plan_search_path(struct plan *plan);                            /* toolchains.c */
 void plan_environment(struct plan *plan);                            /* environment.c */

@@ -16,7 +16,7 @@ bool plan_name_looks_secret(const char *name)
            !table_matches(table_example_files, name, 0);
 }
 
-bool plan_secrets(struct plan *plan, struct err *e)
+bool plan_secret_files(struct plan *plan, struct err *e)
 {
     const struct sandbox_secrets *secrets = plan->spec->secrets;
     if (!secrets)
