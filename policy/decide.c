@@ -84,18 +84,6 @@ struct match policy_decide(const struct policy *policy, const struct policy *rem
     return settles(recalled) ? recalled : match;
 }
 
-struct match policy_decide_assuming(const struct policy *policy, const struct policy *remembered,
-                                    const struct request *request, unsigned *assumed)
-{
-    struct request revealed = *request;
-    struct match match;
-    while ((match = policy_decide(policy, remembered, &revealed)).needs) {
-        revealed.known |= match.needs;
-        *assumed |= match.needs;
-    }
-    return match;
-}
-
 bool policy_guess_facts(const struct request *request, size_t index, struct request *guess)
 {
     static const unsigned answers[] = {0, FACT_UNSAVED, FACT_UNSAVED | FACT_IGNORED,

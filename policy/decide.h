@@ -10,11 +10,6 @@
 struct match policy_decide(const struct policy *policy, const struct policy *remembered,
                            const struct request *request);
 
-/* policy_decide for a caller that cannot look facts up. A fact that is not known is read from
- * request->facts all the same, and added to *assumed if some rule wanted it. */
-struct match policy_decide_assuming(const struct policy *policy, const struct policy *remembered,
-                                    const struct request *request, unsigned *assumed);
-
 /* Make guess number `index` at a request from the log: a copy with every fact marked known. If git
  * was not asked, there is one guess for each thing that git could have said; otherwise only one.
  * Returns false past the last. A guess borrows the request's strings. */

@@ -15,43 +15,37 @@ struct directive {
     const char *name;
     const char *usage;
     size_t min, max; /* how many words may follow the name */
-    bool (*parse)(struct parser *, const struct directive *, const struct word *, size_t count,
-                  struct err *);
+    bool (*parse)(struct parser *, struct word *words, struct err *);
     enum verdict verdict;   /* of a rule */
     enum profile_kind item; /* of a profile's directive */
     size_t list;            /* of a setting: the offset of its strv in struct settings */
 };
 
-static struct strv *list_of(const struct parser *parser, const struct directive *directive)
+static struct strv *list_of(const struct parser *parser)
 {
-    return (struct strv *)((char *)&parser->policy->settings + directive->list);
+    return (struct strv *)((char *)&parser->policy->settings + parser->directive->list);
 }
 
-/* Record a line for `agentsup policy` to print. The policy becomes the owner of `text`. */
-static void keep_line(const struct parser *parser, char *text)
+/* Record a line for `agentsup policy` to print. The policy becomes the owner of the line's text. */
+static void keep_line(const struct parser *parser, struct policy_line line)
 {
+    struct policy *policy = parser->policy;
     OWNED char *origin = xasprintf("%s:%zu", parser->origin, parser->line);
-    policy_append_line(parser->policy,
-                       (struct policy_line){parser->layer, text, text_escaped(origin)});
-}
-
-static void keep_setting(const struct parser *parser, const struct directive *directive,
-                         char *const *values, size_t count)
-{
-    OWNED_BUF text = {0};
-    buf_puts(&text, directive->name);
-    for (size_t i = 0; i < count; i++) {
-        buf_putc(&text, ' ');
-        word_add_quoted(&text, values[i]);
+    line.layer = parser->layer;
+    line.origin = text_escaped(origin);
+    if (policy->line_count == policy->line_cap) {
+        policy->line_cap = policy->line_cap * 2 + 8;
+        policy->lines = xreallocarray(policy->lines, policy->line_cap, sizeof line);
     }
-    keep_line(parser, buf_take(&text));
+    policy->lines[policy->line_count++] = line;
 }
 
-static bool add_rule(struct parser *parser, enum verdict verdict, enum kind kind,
-                     const struct word *words, size_t count, struct err *e)
+static bool add_rule(struct parser *parser, enum kind kind, const struct word *words, size_t count,
+                     struct err *e)
 {
     struct rule *rule = xcalloc(1, sizeof *rule);
-    *rule = (struct rule){.verdict = verdict, .kind = kind, .layer = parser->layer};
+    *rule =
+        (struct rule){.verdict = parser->directive->verdict, .kind = kind, .layer = parser->layer};
     if (!rule_parse(rule, words, count, &parser->policy->roots, e)) {
         rule_free(rule);
         return false;
@@ -60,46 +54,40 @@ static bool add_rule(struct parser *parser, enum verdict verdict, enum kind kind
     const char *warning = parser->layer == LAYER_BUILTIN ? NULL : rule_warning(rule, words, count);
     if (warning)
         policy_warn(parser->policy, "%s: %s", rule->origin, warning);
-    keep_line(parser, xstrdup(rule->text));
+    keep_line(parser, (struct policy_line){xstrdup(rule->text), .rule = rule, .kind = kind});
     parser->choices += rule->paths.count ? rule->paths.count : 1;
     policy_append(parser->policy, rule);
     return parser->choices <= CHOICES_MAX ||
            err_set(e, 0, "more than %d patterns in one file", CHOICES_MAX);
 }
 
-static bool parse_rule(struct parser *parser, const struct directive *directive,
-                       const struct word *words, size_t count, struct err *e)
+static bool parse_rule(struct parser *parser, struct word *words, struct err *e)
 {
     enum kind kind = 0;
     return policy_parse_kind(words->text, &kind, e) &&
-           add_rule(parser, directive->verdict, kind, words + 1, count - 1, e);
+           add_rule(parser, kind, words + 1, parser->word_count - 1, e);
 }
 
-static bool parse_scratch(struct parser *parser, const struct directive *directive,
-                          const struct word *words, size_t count, struct err *e)
+static bool parse_scratch(struct parser *parser, struct word *words, struct err *e)
 {
-    return add_rule(parser, directive->verdict, KIND_DELETE, words, count, e) &&
-           add_rule(parser, directive->verdict, KIND_OVERWRITE, words, count, e);
+    return add_rule(parser, KIND_DELETE, words, parser->word_count, e) &&
+           add_rule(parser, KIND_OVERWRITE, words, parser->word_count, e);
 }
 
-static bool parse_grace(struct parser *parser, const struct directive *directive,
-                        const struct word *words, size_t count, struct err *e)
+static bool parse_grace(struct parser *parser, struct word *words, struct err *e)
 {
     static const struct {
         const char *name;
         int64_t ms;
     } units[] = {{"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", 3600000}, {"d", 86400000}};
-    (void)count;
-    size_t digits = strspn(words->text, "0123456789");
+    size_t digits = strspn(words->text, DIGITS);
     for (size_t i = 0; i < COUNT(units) && digits > 0 && digits <= 9; i++) {
         if (streq(words->text, "0") || strcasecmp(words->text + digits, units[i].name) == 0) {
             parser->policy->settings.grace_ms = strtol(words->text, NULL, 10) * units[i].ms;
-            keep_setting(parser, directive, &words->text, 1);
             return true;
         }
     }
-    return err_set(e, 0, "bad time '%.40s': write %s %s", words->text, directive->name,
-                   directive->usage);
+    return err_set(e, 0, "bad time '%.40s': write grace %s", words->text, parser->directive->usage);
 }
 
 /* Parse a number, which may end in K, M, G or T for powers of 1024, and then in B or iB. Returns 0
@@ -107,7 +95,7 @@ static bool parse_grace(struct parser *parser, const struct directive *directive
 static uint64_t parse_amount(const char *text)
 {
     static const char units[] = "KMGT";
-    size_t digits = strspn(text, "0123456789");
+    size_t digits = strspn(text, DIGITS);
     uint64_t number = digits <= 7 ? strtoull(text, NULL, 10) : 0;
     const char *unit = strchr(units, toupper((unsigned char)text[digits]));
     if (!text[digits] || !digits)
@@ -117,8 +105,7 @@ static uint64_t parse_amount(const char *text)
     return known ? number << (10 * (unit - units + 1)) : 0;
 }
 
-static bool parse_limit(struct parser *parser, const struct directive *directive,
-                        const struct word *words, size_t count, struct err *e)
+static bool parse_limit(struct parser *parser, struct word *words, struct err *e)
 {
     static const struct limit {
         const char *name;
@@ -138,7 +125,6 @@ static bool parse_limit(struct parser *parser, const struct directive *directive
         return err_set(e, 0, "bad amount '%.40s': limit %s takes one %s", words[1].text,
                        limit->name, limit->range);
     memcpy((char *)&parser->policy->settings + limit->member, &amount, sizeof amount);
-    keep_setting(parser, directive, (char *[]){words[0].text, words[1].text}, count);
     return true;
 }
 
@@ -159,15 +145,13 @@ static char control_key(const char *text)
     return 0;
 }
 
-static bool parse_prefix(struct parser *parser, const struct directive *directive,
-                         const struct word *words, size_t count, struct err *e)
+static bool parse_prefix(struct parser *parser, struct word *words, struct err *e)
 {
     static const struct {
         char key;
         const char *use;
     } taken[] = {{'c', "interrupts"}, {'d', "ends input"}, {'z', "suspends"}, {'h', "is Backspace"},
                  {'i', "is Tab"},     {'j', "is Enter"},   {'m', "is Enter"}, {'[', "is Escape"}};
-    (void)count;
     char key = control_key(words->text);
     if (!key)
         return err_set(e, 0, "bad prefix '%.20s': write C- and a letter, Space or one of \\ ] ^ _",
@@ -177,14 +161,11 @@ static bool parse_prefix(struct parser *parser, const struct directive *directiv
             return err_set(e, 0, "%s cannot be the prefix, because it %s: try C-q", words->text,
                            taken[i].use);
     parser->policy->settings.prefix = key;
-    keep_setting(parser, directive, &words->text, 1);
     return true;
 }
 
-static bool parse_standins(struct parser *parser, const struct directive *directive,
-                           const struct word *words, size_t count, struct err *e)
+static bool parse_standins(struct parser *parser, struct word *words, struct err *e)
 {
-    (void)count;
     OWNED char *text = xstrdup(words->text);
     char *length = text, *end = NULL;
     struct in_addr address;
@@ -203,47 +184,39 @@ static bool parse_standins(struct parser *parser, const struct directive *direct
             words->text);
     parser->policy->settings.standin_first = first;
     parser->policy->settings.standin_mask = mask;
-    keep_setting(parser, directive, &words->text, 1);
     return true;
 }
 
-static bool parse_publish(struct parser *parser, const struct directive *directive,
-                          const struct word *words, size_t count, struct err *e)
+static bool parse_publish(struct parser *parser, struct word *words, struct err *e)
 {
-    size_t digits = strspn(words->text, "0123456789");
+    size_t digits = strspn(words->text, DIGITS);
     unsigned long port = words->text[digits] ? 0 : strtoul(words->text, NULL, 10);
     if (port < 1 || port > UINT16_MAX)
         return err_set(e, 0, "bad port '%.40s': publish takes one number from 1 to 65535",
                        words->text);
-    strv_add(list_of(parser, directive), words->text);
-    keep_setting(parser, directive, &words->text, count);
+    strv_add(list_of(parser), words->text);
     return true;
 }
 
-static bool parse_path(struct parser *parser, const struct directive *directive,
-                       const struct word *words, size_t count, struct err *e)
+static bool parse_path(struct parser *parser, struct word *words, struct err *e)
 {
-    (void)count;
     if (!words->quoted && strchr(words->text, '*') && !strstr(words->pattern, "\\*"))
-        return err_set(e, 0, "%s takes a file or a folder, not a pattern", directive->name);
-    char *path = paths_resolve(words->text, &parser->policy->roots, e);
-    if (!path)
+        return err_set(e, 0, "%s takes a file or a folder, not a pattern", parser->directive->name);
+    if (!paths_resolve_word(words, &parser->policy->roots, e))
         return false;
-    keep_setting(parser, directive, &path, 1);
-    strv_add_owned(list_of(parser, directive), path);
+    strv_add(list_of(parser), words->text);
     return true;
 }
 
 /* A file that is not trusted may hide only what lies in the workspace. */
-static bool parse_hide(struct parser *parser, const struct directive *directive,
-                       const struct word *words, size_t count, struct err *e)
+static bool parse_hide(struct parser *parser, struct word *words, struct err *e)
 {
     const struct roots *roots = &parser->policy->roots;
     OWNED char *workspace = glob_escape(roots->workspace);
     OWNED char *home = roots->home ? glob_escape(roots->home) : NULL;
-    struct strv *list = parser->only_denials ? &parser->policy->settings.hide_untrusted
-                                             : list_of(parser, directive);
-    for (const struct word *word = words; word < words + count; word++) {
+    struct strv *list =
+        parser->only_denials ? &parser->policy->settings.hide_untrusted : list_of(parser);
+    for (const struct word *word = words; word < words + parser->word_count; word++) {
         size_t before = list->count;
         OWNED_STRV choices = {0};
         if (!glob_alternatives(word->pattern, &choices, e))
@@ -262,49 +235,35 @@ static bool parse_hide(struct parser *parser, const struct directive *directive,
         if (list->count == before)
             continue;
         OWNED_BUF line = {0};
-        buf_puts(&line, directive->name);
+        buf_puts(&line, "hide");
         word_add_pattern(&line, word->pattern);
-        keep_line(parser, buf_take(&line));
+        keep_line(parser, (struct policy_line){.text = buf_take(&line)});
     }
     return true;
 }
 
-static bool parse_env(struct parser *parser, const struct directive *directive,
-                      const struct word *words, size_t count, struct err *e)
+static bool parse_env(struct parser *parser, struct word *words, struct err *e)
 {
-    (void)count;
-    const char *name = words->text, *end = name;
-    while (isalnum((unsigned char)*end) || *end == '_')
-        end++;
-    if (end == name || isdigit((unsigned char)*name) || (*end && *end != '='))
-        return err_set(e, 0, "'%.*s' is no variable name: use letters, digits and _",
-                       (int)strcspn(name, "="), name);
-    keep_setting(parser, directive, &words->text, 1);
-    strv_add(list_of(parser, directive), name);
-    secret_drop_from_profile(&parser->policy->settings.secrets, name, (size_t)(end - name));
+    OWNED char *name = xstrndup(words->text, strcspn(words->text, "="));
+    if (!word_is_variable(name))
+        return err_set(e, 0, "'%s' is no variable name: use letters, digits and _", name);
+    strv_add(list_of(parser), words->text);
+    secret_remove(&parser->policy->settings.secrets, name, true);
     return true;
 }
 
-static bool parse_secret(struct parser *parser, const struct directive *directive,
-                         const struct word *words, size_t count, struct err *e)
+static bool parse_secret(struct parser *parser, struct word *words, struct err *e)
 {
-    OWNED_STRV shown = {0};
-    if (!secret_parse(&parser->policy->settings.secrets, parser->layer == LAYER_PROFILE, words,
-                      count, &parser->policy->roots, &shown, e))
-        return false;
-    keep_setting(parser, directive, shown.items, shown.count);
-    return true;
+    return secret_parse(&parser->policy->settings.secrets, parser->layer == LAYER_PROFILE, words,
+                        parser->word_count, &parser->policy->roots, e);
 }
 
-static bool parse_profile(struct parser *parser, const struct directive *directive,
-                          const struct word *words, size_t count, struct err *e)
+static bool parse_profile(struct parser *parser, struct word *words, struct err *e)
 {
     struct settings *settings = &parser->policy->settings;
-    OWNED_STRV shown = {0};
-    if (!profile_parse(&settings->profile, directive->item, words, count, &parser->policy->roots,
-                       &shown, e))
+    if (!profile_parse(&settings->profile, parser->directive->item, words, parser->word_count,
+                       &parser->policy->roots, e))
         return false;
-    keep_setting(parser, directive, shown.items, shown.count);
     const struct profile_item *item = &settings->profile.items[settings->profile.count - 1];
     if (item->kind == PROFILE_STATE && item->extra)
         strv_add_owned(&settings->env, xasprintf("%s=%s", item->extra, item->subject));
@@ -313,15 +272,12 @@ static bool parse_profile(struct parser *parser, const struct directive *directi
     return true;
 }
 
-static bool parse_command(struct parser *parser, const struct directive *directive,
-                          const struct word *words, size_t count, struct err *e)
+static bool parse_notify(struct parser *parser, struct word *words, struct err *e)
 {
-    struct strv *command = list_of(parser, directive);
+    struct strv *command = &parser->policy->settings.notify;
     strv_free(command); /* a later line replaces an earlier one */
-    if (!paths_resolve_command(command, directive->name, words, count, &parser->policy->roots, e))
-        return false;
-    keep_setting(parser, directive, command->items, command->count);
-    return true;
+    return paths_resolve_command(command, "notify", words, parser->word_count,
+                                 &parser->policy->roots, e);
 }
 
 #define CLAUSES "[by PROGRAM] [ancestor PROGRAM] [if CONDITION...]"
@@ -349,10 +305,10 @@ static const struct directive directives[] = {
     {"publish", "PORT", 1, 1, parse_publish, LIST(publish)},
     {"standins", "RANGE, such as 100.64.0.0/16", 1, 1, .parse = parse_standins},
     {"prefix", "KEY, such as C-q", 1, 1, .parse = parse_prefix},
-    {"notify", "COMMAND [ARG...]", 1, WORDS_MAX, parse_command, LIST(notify)},
+    {"notify", "COMMAND [ARG...]", 1, WORDS_MAX, .parse = parse_notify},
 };
 
-bool directive_add(struct parser *parser, const struct words *words, struct err *e)
+bool directive_add(struct parser *parser, struct words *words, struct err *e)
 {
     const struct directive *directive = WORD_LOOKUP(words->items->text, "directive", directives, e);
     if (!directive)
@@ -366,5 +322,21 @@ bool directive_add(struct parser *parser, const struct words *words, struct err 
     if (parser->only_denials && directive->verdict != VERDICT_DENY &&
         directive->parse != parse_hide)
         return true;
-    return directive->parse(parser, directive, words->items + 1, count, e);
+    parser->directive = directive;
+    parser->word_count = count;
+    size_t lines_before = parser->policy->line_count;
+    if (!directive->parse(parser, words->items + 1, e))
+        return false;
+    /* A rule or a hide pattern records its own line. Any other directive is recorded as its words,
+     * in which parsing has made the paths absolute. */
+    if (parser->only_denials || parser->policy->line_count > lines_before)
+        return true;
+    OWNED_BUF text = {0};
+    buf_puts(&text, directive->name);
+    for (size_t i = 1; i < words->count; i++) {
+        buf_putc(&text, ' ');
+        word_add_quoted(&text, words->items[i].text);
+    }
+    keep_line(parser, (struct policy_line){.text = buf_take(&text)});
+    return true;
 }

@@ -13,7 +13,9 @@ struct parser {
     size_t line;
     size_t choices;    /* patterns so far in this text, once braces are expanded */
     bool only_denials; /* the text is not trusted: keep only its deny and hide lines */
+    const struct directive *directive; /* of the line that is being parsed */
+    size_t word_count;                 /* how many words follow the directive's name */
 };
 
 /* Add a line of at least one word to the policy. After an error the policy may hold part of it. */
-MUST_USE bool directive_add(struct parser *parser, const struct words *words, struct err *e);
+MUST_USE bool directive_add(struct parser *parser, struct words *words, struct err *e);

@@ -72,15 +72,6 @@ void policy_append(struct policy *policy, struct rule *rule)
     list->denies |= rule->verdict == VERDICT_DENY;
 }
 
-void policy_append_line(struct policy *policy, struct policy_line line)
-{
-    if (policy->line_count == policy->line_cap) {
-        policy->line_cap = policy->line_cap * 2 + 8;
-        policy->lines = xreallocarray(policy->lines, policy->line_cap, sizeof line);
-    }
-    policy->lines[policy->line_count++] = line;
-}
-
 const struct policy_line *policy_line(const struct policy *policy, size_t index)
 {
     return index < policy->line_count ? &policy->lines[index] : NULL;
@@ -124,29 +115,12 @@ const struct strv *policy_warnings(const struct policy *policy)
     return &policy->warnings;
 }
 
-const struct rule *policy_rule(const struct policy *policy, enum kind kind, enum layer layer,
-                               size_t index)
-{
-    const struct rule_list *list = &policy->rules[kind][layer];
-    return index < list->count ? list->items[index] : NULL;
-}
-
 bool policy_parse_kind(const char *word, enum kind *kind, struct err *e)
 {
     const char *const *name = WORD_LOOKUP(word, "kind", kind_names, e);
     if (name)
         *kind = (enum kind)(name - kind_names);
     return name;
-}
-
-bool policy_condition(const char *word, unsigned *fact, bool *holds, struct err *e)
-{
-    const struct condition *condition = rule_find_condition(word, e);
-    if (!condition)
-        return false;
-    *fact = condition->fact;
-    *holds = condition->holds;
-    return true;
 }
 
 const char *rule_text(const struct rule *rule)

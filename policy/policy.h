@@ -5,11 +5,8 @@
 #pragma once
 
 #include "policy/settings.h"
-#include "policy/types/request.h"
-#include "util/err.h"
 
 struct policy;
-struct rule;
 
 /* A verdict, with the rule that gave it. */
 struct match {
@@ -21,6 +18,13 @@ struct match {
     unsigned needs;
     enum kind kind; /* of the rules that decided: a delete can be decided as a write */
     bool protected; /* with ask: built-in protection of the file asks, whichever rule won */
+};
+
+/* An `if` word: the fact that it tests, and whether that fact must hold. */
+struct condition {
+    const char *name;
+    unsigned fact;
+    bool holds;
 };
 
 /* An empty policy. Relative patterns start at `workspace`, and ~/ at `home`, which may be NULL. */
@@ -50,9 +54,6 @@ void policy_warn(struct policy *policy, const char *format, ...) PRINTF_LIKE(2, 
 
 /* The lines in the order that they were added; NULL past the last. */
 const struct policy_line *policy_line(const struct policy *policy, size_t index);
-/* The rules of one kind and layer in the order written; NULL past the last. */
-const struct rule *policy_rule(const struct policy *policy, enum kind kind, enum layer layer,
-                               size_t index);
 
 /* The winning rule among those of the request's own kind; with none, the verdict is allow. This is
  * only one step of a verdict: to decide a request, call policy_decide. */
@@ -60,8 +61,8 @@ struct match policy_match_kind(const struct policy *policy, const struct request
 
 /* kind_parse, with an error that names the nearest kind. */
 MUST_USE bool policy_parse_kind(const char *word, enum kind *kind, struct err *e);
-/* Parse an `if` word into the fact that it tests, and whether that fact must hold. */
-MUST_USE bool policy_condition(const char *word, unsigned *fact, bool *holds, struct err *e);
+/* The condition that an `if` word names; NULL after an error. */
+const struct condition *policy_find_condition(const char *word, struct err *e);
 
 const char *rule_text(const struct rule *rule);   /* safe to print, and parses to the same rule */
 const char *rule_origin(const struct rule *rule); /* "file:line" */

@@ -1,60 +1,45 @@
 #include "policy/profile.h"
 
-#include <ctype.h>
-
 #include "util/path.h"
 
 /* The words of one directive, and the item that they fill in. */
 struct reader {
-    const struct word *at, *end;
+    struct word *at, *end;
     const struct roots *roots;
     struct profile_item *item;
-    struct strv *shown;
 };
 
-static char *next_text(struct reader *r)
-{
-    strv_add(r->shown, r->at->text);
-    return xstrdup(r->at++->text);
-}
-
-/* A keyword counts only when something follows it. */
+/* Skip the next word if it is `keyword`. A keyword counts only when something follows it. */
 static bool next_is(struct reader *r, const char *keyword)
 {
-    if (r->end - r->at < 2 || !word_is(r->at, keyword))
-        return false;
-    free(next_text(r));
-    return true;
+    bool found = r->end - r->at >= 2 && word_is(r->at, keyword);
+    r->at += found;
+    return found;
 }
 
 static bool next_home_path(struct reader *r, char **path, struct err *e)
 {
-    *path = paths_resolve(r->at->text, r->roots, e);
-    if (!*path)
+    OWNED char *typed = xstrdup(r->at->text);
+    if (!paths_resolve_word(r->at, r->roots, e))
         return false;
+    *path = xstrdup(r->at++->text);
     const char *below = r->roots->home ? path_below(*path, r->roots->home) : NULL;
-    if (!below || !*below || !strchr("~/", r->at->text[0]) || strchr(below, '*'))
-        return err_set(e, 0, "'%.80s' is no path below the home folder: write ~/NAME", r->at->text);
-    strv_add(r->shown, *path);
-    r->at++;
-    return true;
+    return (below && *below && strchr("~/", *typed) && !strchr(below, '*')) ||
+           err_set(e, 0, "'%.80s' is no path below the home folder: write ~/NAME", typed);
 }
 
 static bool next_variable(struct reader *r, char **name, struct err *e)
 {
-    const char *end = *name = next_text(r);
-    while (isalnum((unsigned char)*end) || *end == '_')
-        end++;
-    if (end == *name || *end || isdigit((unsigned char)**name))
-        return err_set(e, 0, "'%.80s' is no variable name: use letters, digits and _", *name);
-    return true;
+    *name = xstrdup(r->at++->text);
+    return word_is_variable(*name) ||
+           err_set(e, 0, "'%.80s' is no variable name: use letters, digits and _", *name);
 }
 
 static void read_exceptions(struct reader *r, const char *keyword)
 {
     if (next_is(r, keyword))
         while (r->at < r->end)
-            strv_add_owned(&r->item->except, next_text(r));
+            strv_add(&r->item->except, r->at++->text);
 }
 
 static bool read_state(struct reader *r, struct err *e)
@@ -69,8 +54,7 @@ static bool read_seed(struct reader *r, struct err *e)
         (next_is(r, "into") && !next_home_path(r, &r->item->extra, e)))
         return false;
     r->item->masked = r->at < r->end && word_is(r->at, "masked");
-    if (r->item->masked)
-        free(next_text(r));
+    r->at += r->item->masked;
     read_exceptions(r, "without");
     return true;
 }
@@ -82,9 +66,9 @@ static bool read_endpoint(struct reader *r, struct err *e)
 
 static bool read_args(struct reader *r, struct err *e)
 {
-    r->item->subject = next_text(r);
+    r->item->subject = xstrdup(r->at++->text);
     while (r->at < r->end && !word_is(r->at, "unless"))
-        strv_add_owned(&r->item->words, next_text(r));
+        strv_add(&r->item->words, r->at++->text);
     read_exceptions(r, "unless");
     if (r->item->subject[0] == '-' || strchr(r->item->subject, '/') || !r->item->words.count)
         return err_set(e, 0, "args takes a program's name, and then what to add");
@@ -95,13 +79,13 @@ static bool read_note(struct reader *r, struct err *e)
 {
     (void)e;
     while (r->at < r->end)
-        free(next_text(r));
-    r->item->subject = strv_join(r->shown, " ");
+        strv_add(&r->item->words, r->at++->text);
+    r->item->subject = strv_join(&r->item->words, " ");
     return true;
 }
 
-bool profile_parse(struct profile *profile, enum profile_kind kind, const struct word *words,
-                   size_t count, const struct roots *roots, struct strv *shown, struct err *e)
+bool profile_parse(struct profile *profile, enum profile_kind kind, struct word *words,
+                   size_t count, const struct roots *roots, struct err *e)
 {
     static bool (*const readers[])(struct reader *, struct err *) = {
         [PROFILE_STATE] = read_state,       [PROFILE_SEED] = read_seed,
@@ -112,7 +96,7 @@ bool profile_parse(struct profile *profile, enum profile_kind kind, const struct
         return err_set(e, 0, "more than %d state, seed, endpoint, args and note lines",
                        PROFILE_ITEMS_MAX);
     profile->items = xreallocarray(profile->items, profile->count + 1, sizeof *profile->items);
-    struct reader r = {words, words + count, roots, &profile->items[profile->count++], shown};
+    struct reader r = {words, words + count, roots, &profile->items[profile->count++]};
     *r.item = (struct profile_item){.kind = kind};
     return readers[kind](&r, e) &&
            (r.at == r.end || err_set(e, 0, "'%.80s' is out of place or incomplete", r.at->text));

@@ -3,8 +3,6 @@
 #pragma once
 
 #include "policy/pattern/paths.h"
-#include "policy/pattern/words.h"
-#include "util/strv.h"
 
 #define PROFILE_ITEMS_MAX 64
 
@@ -21,7 +19,7 @@ struct profile_item {
     enum profile_kind kind;
     char *subject, *extra; /* `extra` may be NULL */
     bool masked;           /* seed: a credential in JSON is replaced by a placeholder */
-    struct strv words;     /* args: what to add */
+    struct strv words;     /* args: what to add. note: the words of the text */
     struct strv except;    /* args: flags that switch the line off. seed: JSON members to omit */
 };
 
@@ -32,11 +30,10 @@ struct profile {
     size_t count;
 };
 
-/* Add one directive, given the words after its name. `shown` gets the same words with their paths
- * resolved. */
-MUST_USE bool profile_parse(struct profile *profile, enum profile_kind kind,
-                            const struct word *words, size_t count, const struct roots *roots,
-                            struct strv *shown, struct err *e);
+/* Add one directive, given the words after its name. The paths among `words` are made
+ * absolute in place. */
+MUST_USE bool profile_parse(struct profile *profile, enum profile_kind kind, struct word *words,
+                            size_t count, const struct roots *roots, struct err *e);
 void profile_free(struct profile *profile);
 
 /* The next item of a kind after `after`, which is NULL for the first; or NULL. */

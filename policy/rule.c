@@ -12,32 +12,22 @@ static const struct condition conditions[] = {
     {"saved", FACT_UNSAVED, false},
 };
 
-const struct condition *rule_find_condition(const char *word, struct err *e)
+const struct condition *policy_find_condition(const char *word, struct err *e)
 {
     return WORD_LOOKUP(word, "condition", conditions, e);
 }
 
-static bool parse_programs(struct rule *rule, struct strv *programs, const struct word *word,
+/* Parse the word after `clause`, which is "by" or "ancestor". */
+static bool parse_programs(struct rule *rule, const char *clause, const struct word *word,
                            struct buf *text, struct err *e)
 {
+    struct strv *programs = streq(clause, "by") ? &rule->by : &rule->ancestor;
     if (programs->count)
-        return err_set(e, 0, "%s is given twice: write a|b for either program",
-                       programs == &rule->by ? "by" : "ancestor");
+        return err_set(e, 0, "%s is given twice: write a|b for either program", clause);
     if (!*word->text || strchr(word->text, '/'))
         return err_set(e, 0, "'%.80s' is not a program's name: leave out its folder", word->text);
     word_add_pattern(text, word->pattern);
     return glob_alternatives(word->pattern, programs, e);
-}
-
-static bool parse_by(struct rule *rule, const struct word *word, struct buf *text, struct err *e)
-{
-    return parse_programs(rule, &rule->by, word, text, e);
-}
-
-static bool parse_ancestor(struct rule *rule, const struct word *word, struct buf *text,
-                           struct err *e)
-{
-    return parse_programs(rule, &rule->ancestor, word, text, e);
 }
 
 static bool parse_if(struct rule *rule, const struct word *word, struct buf *text, struct err *e)
@@ -47,7 +37,7 @@ static bool parse_if(struct rule *rule, const struct word *word, struct buf *tex
                        kind_name(rule->kind));
     if (strchr(word->text, '|'))
         return err_set(e, 0, "'if' takes no alternatives: write one rule for each");
-    const struct condition *condition = rule_find_condition(word->text, e);
+    const struct condition *condition = policy_find_condition(word->text, e);
     if (!condition)
         return false;
     unsigned wanted = condition->holds ? condition->fact : 0;
@@ -59,38 +49,28 @@ static bool parse_if(struct rule *rule, const struct word *word, struct buf *tex
     return true;
 }
 
-static const struct clause {
-    const char *name;
-    bool (*parse)(struct rule *, const struct word *, struct buf *text, struct err *);
-    bool repeats; /* the clause takes every word up to the next clause */
-} clauses[] = {
-    {"by", parse_by, false},
-    {"ancestor", parse_ancestor, false},
-    {"if", parse_if, true},
-};
-
 static bool begins_clause(const struct word *word)
 {
-    for (size_t i = 0; i < COUNT(clauses); i++)
-        if (word_is(word, clauses[i].name))
-            return true;
-    return false;
+    return word_is(word, "by") || word_is(word, "ancestor") || word_is(word, "if");
 }
 
+/* `by` and `ancestor` take one word each, and `if` takes every word up to the next clause. */
 static bool parse_clauses(struct rule *rule, const struct word *at, const struct word *end,
                           struct buf *text, struct err *e)
 {
+    static const char *const clauses[] = {"by", "ancestor", "if"};
     while (at < end) {
-        const struct clause *clause = WORD_LOOKUP(at->text, "word", clauses, e);
+        const char *const *clause = WORD_LOOKUP(at->text, "word", clauses, e);
         if (!clause)
             return err_wrap(e, "a rule has one pattern, in quotes if it holds a space");
         if (++at == end)
-            return err_set(e, 0, "'%s' needs a word after it", clause->name);
-        buf_printf(text, " %s", clause->name);
+            return err_set(e, 0, "'%s' needs a word after it", *clause);
+        buf_printf(text, " %s", *clause);
+        bool is_if = streq(*clause, "if");
         do {
-            if (!clause->parse(rule, at++, text, e))
+            if (is_if ? !parse_if(rule, at, text, e) : !parse_programs(rule, *clause, at, text, e))
                 return false;
-        } while (clause->repeats && at < end && !begins_clause(at));
+        } while (++at < end && is_if && !begins_clause(at));
     }
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include "policy/pattern/commands.h"
 #include "policy/pattern/hosts.h"
-#include "policy/settings.h"
+#include "policy/policy.h"
 
 #define LAYER_COUNT (LAYER_REMEMBERED + 1)
 
@@ -37,15 +37,6 @@ struct policy {
     size_t line_count, line_cap;
 };
 
-/* An `if` word: the fact that it tests, and whether that fact must hold. */
-struct condition {
-    const char *name;
-    unsigned fact;
-    bool holds;
-};
-
-/* The condition with this name; NULL after an error. */
-const struct condition *rule_find_condition(const char *word, struct err *e);
 /* Fill in a rule, whose verdict and kind are set, from its pattern and conditions. */
 MUST_USE bool rule_parse(struct rule *rule, const struct word *words, size_t count,
                          const struct roots *roots, struct err *e);
@@ -55,5 +46,3 @@ void rule_free(struct rule *rule);
 
 /* Add the rule at the end of its layer. The policy becomes its owner. */
 void policy_append(struct policy *policy, struct rule *rule);
-/* The policy becomes the owner of the line's strings. */
-void policy_append_line(struct policy *policy, struct policy_line line);

@@ -4,8 +4,6 @@
 
 #include "policy/pattern/hosts.h"
 
-#define DIGITS "0123456789"
-#define ALNUM "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS
 #define NAME_LENGTH_MAX 100
 #define USAGE "write secret NAME from env|file PATH|command CMD... [for URL via VAR [header H]]"
 
@@ -71,7 +69,7 @@ static bool parse_name(char **name, const struct word *word, const char *bytes, 
 }
 
 /* Parse the words between `from` and `for`. */
-static bool parse_source(struct secret *secret, const struct word *words, size_t count,
+static bool parse_source(struct secret *secret, struct word *words, size_t count,
                          const struct roots *roots, struct err *e)
 {
     if (count == 1 && word_is(words, "env"))
@@ -83,10 +81,10 @@ static bool parse_source(struct secret *secret, const struct word *words, size_t
     if (count != 2 || !word_is(words, "file"))
         return err_set(e, 0, USAGE);
     secret->source = SECRET_FILE;
-    char *path = paths_resolve(words[1].text, roots, e);
-    if (path)
-        strv_add_owned(&secret->words, path);
-    return path;
+    if (!paths_resolve_word(&words[1], roots, e))
+        return false;
+    strv_add(&secret->words, words[1].text);
+    return true;
 }
 
 /* Parse the words from `for` on. */
@@ -105,22 +103,19 @@ static bool parse_use(struct secret *secret, const struct word *words, size_t co
            parse_name(&secret->via, &words[3], ALNUM "_", e);
 }
 
-static void remove_at(struct secret_list *list, size_t at)
+void secret_remove(struct secret_list *list, const char *name, bool only_of_profile)
 {
-    secret_free(&list->items[at]);
-    memmove(&list->items[at], &list->items[at + 1], (--list->count - at) * sizeof *list->items);
+    for (size_t i = list->count; i-- > 0;) {
+        struct secret *each = &list->items[i];
+        if (streq(each->name, name) && (each->of_profile || !only_of_profile)) {
+            secret_free(each);
+            memmove(each, each + 1, (--list->count - i) * sizeof *each);
+        }
+    }
 }
 
-static bool make_room(struct secret_list *list, const struct secret *secret, struct err *e)
-{
-    for (size_t i = list->count; i-- > 0;)
-        if (streq(list->items[i].name, secret->name))
-            remove_at(list, i);
-    return list->count < SECRETS_MAX || err_set(e, 0, "more than %d secrets", SECRETS_MAX);
-}
-
-bool secret_parse(struct secret_list *list, bool of_profile, const struct word *words, size_t count,
-                  const struct roots *roots, struct strv *shown, struct err *e)
+bool secret_parse(struct secret_list *list, bool of_profile, struct word *words, size_t count,
+                  const struct roots *roots, struct err *e)
 {
     if (count < 3 || !word_is(&words[1], "from"))
         return err_set(e, 0, USAGE);
@@ -129,30 +124,21 @@ bool secret_parse(struct secret_list *list, bool of_profile, const struct word *
         use++;
     struct secret secret = {.of_profile = of_profile};
     bool is_variable = use < count || word_is(&words[2], "env");
-    if (!parse_name(&secret.name, words, is_variable ? ALNUM "_" : ALNUM "_.-", e) ||
-        !parse_source(&secret, words + 2, use - 2, roots, e) ||
-        (use < count && !parse_use(&secret, words + use, count - use, e)) ||
-        !make_room(list, &secret, e)) {
-        secret_free(&secret);
-        return false;
+    bool ok = parse_name(&secret.name, words, is_variable ? ALNUM "_" : ALNUM "_.-", e) &&
+              parse_source(&secret, words + 2, use - 2, roots, e) &&
+              (use == count || parse_use(&secret, words + use, count - use, e));
+    if (ok)
+        secret_remove(list, secret.name, false);
+    if (ok && list->count < SECRETS_MAX) {
+        list->items[list->count++] = secret;
+        return true;
     }
-    for (size_t i = 0; i < count; i++)
-        strv_add(shown, i >= 3 && i < use ? secret.words.items[i - 3] : words[i].text);
-    list->items[list->count++] = secret;
-    return true;
-}
-
-void secret_drop_from_profile(struct secret_list *list, const char *name, size_t length)
-{
-    for (size_t i = list->count; i-- > 0;) {
-        const struct secret *each = &list->items[i];
-        if (each->of_profile && strncmp(each->name, name, length) == 0 && !each->name[length])
-            remove_at(list, i);
-    }
+    secret_free(&secret);
+    return ok && err_set(e, 0, "more than %d secrets", SECRETS_MAX);
 }
 
 void secret_list_free(struct secret_list *list)
 {
     while (list->count)
-        remove_at(list, list->count - 1);
+        secret_free(&list->items[--list->count]);
 }

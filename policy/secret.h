@@ -3,8 +3,6 @@
 #pragma once
 
 #include "policy/pattern/paths.h"
-#include "policy/pattern/words.h"
-#include "util/strv.h"
 
 #define SECRETS_MAX 32
 #define SECRET_PORT 6 /* the key proxy's port inside; unassigned, so it hides no service */
@@ -36,14 +34,13 @@ struct secret_origin {
     bool loopback;
 };
 
-/* Add one directive, in place of any secret with the same name. `shown` gets the directive's words
- * with their paths resolved. */
-MUST_USE bool secret_parse(struct secret_list *list, bool of_profile, const struct word *words,
-                           size_t count, const struct roots *roots, struct strv *shown,
-                           struct err *e);
-/* Drop the profile's secret whose name is the first `length` bytes of `name`, if there is one. An
- * `env` line for the same variable takes its place. */
-void secret_drop_from_profile(struct secret_list *list, const char *name, size_t length);
+/* Add one directive, in place of any secret with the same name. The paths among `words` are made
+ * absolute in place. */
+MUST_USE bool secret_parse(struct secret_list *list, bool of_profile, struct word *words,
+                           size_t count, const struct roots *roots, struct err *e);
+/* Remove the secret with this name, if there is one. With `only_of_profile`, a secret that is not a
+ * profile's stays: an `env` line takes the place of a profile's secret, but not of the user's. */
+void secret_remove(struct secret_list *list, const char *name, bool only_of_profile);
 void secret_list_free(struct secret_list *list);
 
 /* Whether this is a profile's secret whose variable is unset or empty on the host. */

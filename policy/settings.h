@@ -3,6 +3,7 @@
 
 #include "policy/profile.h"
 #include "policy/secret.h"
+#include "policy/types/request.h"
 
 /* From the weakest to the strongest, with two exceptions: the project cannot lift a deny of the
  * user's, and remembered rules are a policy of their own that only answers what would be asked. */
@@ -35,6 +36,8 @@ struct settings {
 
 /* A directive in force, as one line that is safe to print and parses to the same directive. */
 struct policy_line {
-    enum layer layer;
     char *text, *origin;
+    enum layer layer;
+    const struct rule *rule; /* NULL if the line is a setting */
+    enum kind kind;          /* of the rule */
 };

@@ -2,13 +2,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "policy/policy.h"
 #include "policy/rule.h"
 
 #define WARNINGS_MAX 20
-#define LOOK_AHEAD                                                                                 \
-    256 /* later rules that each rule is compared with, to keep a huge file quick                  \
-         */
+/* How many later rules each rule is compared with. The limit keeps a huge file quick. */
+#define LOOK_AHEAD 256
 
 void policy_warn(struct policy *policy, const char *format, ...)
 {
@@ -99,15 +97,12 @@ static bool overrides(const struct rule *later, const struct rule *rule)
 {
     if (later->verdict == rule->verdict)
         return false;
-    if (rule->paths.count && streq(body(later), "**"))
-        return true;
     /* An allow rule does not match a forced push or a local address, so it overrides no exec or
      * connect rule entirely. */
     if (!rule->paths.count && later->verdict == VERDICT_ALLOW)
         return false;
-    return streq(body(later), body(rule)) || streq(body(later), rule->kind == KIND_CONNECT ? "*:*"
-                                                                : rule->paths.count        ? "**"
-                                                                                           : "*");
+    const char *everything = rule->paths.count ? "**" : rule->kind == KIND_CONNECT ? "*:*" : "*";
+    return streq(body(later), body(rule)) || streq(body(later), everything);
 }
 
 /* Overriding another file or flag is what layers are for, so only the same file counts. */

@@ -2,14 +2,18 @@
 
 #include "util/text.h"
 
+void glob_add_literal(struct buf *pattern, char byte)
+{
+    if (strchr(GLOB_SPECIALS, byte))
+        buf_putc(pattern, '\\');
+    buf_putc(pattern, byte);
+}
+
 char *glob_escape(const char *text)
 {
     struct buf out = {0};
-    for (; *text; text++) {
-        if (strchr(GLOB_SPECIALS, *text))
-            buf_putc(&out, '\\');
-        buf_putc(&out, *text);
-    }
+    for (; *text; text++)
+        glob_add_literal(&out, *text);
     return buf_take(&out);
 }
 

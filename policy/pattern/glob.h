@@ -2,12 +2,15 @@
  * Matching allocates nothing and takes polynomial time. */
 #pragma once
 
+#include "util/buf.h"
 #include "util/err.h"
 #include "util/strv.h"
 
 #define GLOB_SPECIALS "*?{},|!\\"
 #define GLOB_CHOICES_MAX 256
 
+/* Append the byte so that it matches only itself. */
+void glob_add_literal(struct buf *pattern, char byte);
 char *glob_escape(const char *text);
 char *glob_unescape(const char *pattern);
 bool glob_has_wildcard(const char *pattern);

@@ -22,35 +22,36 @@ struct path_choice {
 
 char *paths_resolve(const char *name, const struct roots *roots, struct err *e)
 {
-    if (!*name) {
+    if (!*name)
         err_format(e, 0, "the path is empty");
-        return NULL;
-    }
-    if (starts_with(name, "$HOME/")) {
+    else if (starts_with(name, "$HOME/"))
         err_format(e, 0, "variables are not expanded: write ~/ for the home folder");
-        return NULL;
-    }
-    if (!streq(name, "~") && !starts_with(name, "~/"))
+    else if (!streq(name, "~") && !starts_with(name, "~/"))
         return path_clean(roots->workspace, name);
-    if (!roots->home) {
+    else if (roots->home)
+        return path_clean(roots->home, name + 1 + strspn(name + 1, "/"));
+    else
         err_format(e, 0, "~ has no meaning without a home folder: set HOME");
-        return NULL;
-    }
-    return path_clean(roots->home, name + 1 + strspn(name + 1, "/"));
+    return NULL;
 }
 
-bool paths_resolve_command(struct strv *command, const char *directive, const struct word *words,
+bool paths_resolve_word(struct word *word, const struct roots *roots, struct err *e)
+{
+    OWNED char *typed = word->text;
+    word->text = paths_resolve(typed, roots, e);
+    return word->text;
+}
+
+bool paths_resolve_command(struct strv *command, const char *directive, struct word *words,
                            size_t count, const struct roots *roots, struct err *e)
 {
-    for (const struct word *word = words; word < words + count; word++) {
+    for (struct word *word = words; word < words + count; word++) {
         if (word_is_shell_syntax(word))
             return err_set(e, 0, "%s runs no shell, so '%.20s' means nothing: use sh -c '...'",
                            directive, word->text);
-        bool in_home = !word->quoted && starts_with(word->text, "~/");
-        char *text = in_home ? paths_resolve(word->text, roots, e) : xstrdup(word->text);
-        if (!text)
+        if (!word->quoted && starts_with(word->text, "~/") && !paths_resolve_word(word, roots, e))
             return false;
-        strv_add_owned(command, text);
+        strv_add(command, word->text);
     }
     const char *program = command->items[0];
     return (*program && (*program == '/' || !strchr(program, '/'))) ||

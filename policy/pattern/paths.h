@@ -39,9 +39,11 @@ bool paths_may_reach(const struct path_pattern *pattern, const char *tree);
 
 /* `name`, which may be relative or begin with ~/, as a clean absolute path; NULL after an error. */
 char *paths_resolve(const char *name, const struct roots *roots, struct err *e);
-/* Fill the empty `command` with the words of a command that will run on the host, with ~/ expanded.
+/* Replace the word's text by paths_resolve of it. After an error the text is NULL. */
+MUST_USE bool paths_resolve_word(struct word *word, const struct roots *roots, struct err *e);
+/* Fill the empty `command` with the words of a command that will run on the host, with ~/ expanded
+ * there and in `words`.
  * A program with a relative path is refused, since that could name a file of the agent's.
  * `directive` names the line in errors. */
-MUST_USE bool paths_resolve_command(struct strv *command, const char *directive,
-                                    const struct word *words, size_t count,
-                                    const struct roots *roots, struct err *e);
+MUST_USE bool paths_resolve_command(struct strv *command, const char *directive, struct word *words,
+                                    size_t count, const struct roots *roots, struct err *e);

@@ -35,34 +35,23 @@ static bool starts_typographic(const char *at)
     return false;
 }
 
-static void add_literal(struct lexer *lexer, char byte)
-{
-    if (strchr(GLOB_SPECIALS, byte))
-        buf_putc(&lexer->pattern, '\\');
-    buf_putc(&lexer->pattern, byte);
-}
-
 /* Append the code point in UTF-8. */
 static void add_code_point(struct lexer *lexer, uint32_t code)
 {
     static const unsigned lead[] = {0, 0xc0, 0xe0, 0xf0};
     int more = (code > 0x7f) + (code > 0x7ff) + (code > 0xffff);
-    add_literal(lexer, (char)(lead[more] | code >> (6 * more)));
+    glob_add_literal(&lexer->pattern, (char)(lead[more] | code >> (6 * more)));
     while (more-- > 0)
-        add_literal(lexer, (char)(0x80 | (code >> (6 * more) & 0x3f)));
+        glob_add_literal(&lexer->pattern, (char)(0x80 | (code >> (6 * more) & 0x3f)));
 }
 
-static uint32_t read_number(struct lexer *lexer, unsigned base, int max_digits)
+/* Read up to `max_digits` digits in base 8 or 16. Without any digit the result is 0. */
+static uint32_t read_number(struct lexer *lexer, int base, size_t max_digits)
 {
-    static const char digits[] = "0123456789abcdef";
-    uint32_t value = 0;
-    for (; max_digits > 0; max_digits--, lexer->at++) {
-        const char *digit = memchr(digits, tolower((unsigned char)*lexer->at), base);
-        if (!digit)
-            break;
-        value = value * base + (uint32_t)(digit - digits);
-    }
-    return value;
+    OWNED char *digits = xstrndup(lexer->at, max_digits);
+    digits[strspn(digits, base == 8 ? "01234567" : DIGITS "abcdefABCDEF")] = '\0';
+    lexer->at += strlen(digits);
+    return (uint32_t)strtoul(digits, NULL, base);
 }
 
 /* Read what follows a backslash in $'...'. */
@@ -87,7 +76,7 @@ static bool read_escape(struct lexer *lexer, struct err *e)
     if (wide)
         add_code_point(lexer, value);
     else
-        add_literal(lexer, (char)value);
+        glob_add_literal(&lexer->pattern, (char)value);
     return true;
 }
 
@@ -104,11 +93,11 @@ static bool read_quoted(struct lexer *lexer, char style, struct err *e)
             if (!read_escape(lexer, e))
                 return false;
         } else if (escape && style == '"' && strchr(GLOB_SPECIALS "\"$", *lexer->at)) {
-            add_literal(lexer, *lexer->at++);
+            glob_add_literal(&lexer->pattern, *lexer->at++);
         } else if (style == '"' && byte != '\\') {
             buf_putc(&lexer->pattern, byte);
         } else {
-            add_literal(lexer, byte);
+            glob_add_literal(&lexer->pattern, byte);
         }
     }
     return true;
@@ -126,7 +115,7 @@ static bool read_word(struct lexer *lexer, struct err *e)
         } else if (byte != '\\') {
             buf_putc(&lexer->pattern, byte);
         } else if (*lexer->at) {
-            add_literal(lexer, *lexer->at++);
+            glob_add_literal(&lexer->pattern, *lexer->at++);
         } else {
             return err_set(e, 0, "the line ends in a backslash: keep a directive on one line");
         }
@@ -174,6 +163,11 @@ bool word_is(const struct word *word, const char *keyword)
 bool word_is_shell_syntax(const struct word *word)
 {
     return !word->quoted && *word->text && !word->text[strspn(word->text, "|&;<>")];
+}
+
+bool word_is_variable(const char *text)
+{
+    return *text && !strchr(DIGITS, *text) && !text[strspn(text, ALNUM "_")];
 }
 
 void word_add_quoted(struct buf *out, const char *text)

@@ -6,6 +6,8 @@
 #include "util/err.h"
 
 #define WORDS_MAX 64
+#define DIGITS "0123456789"
+#define ALNUM "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS
 
 struct word {
     char *text;    /* with the quoting removed */
@@ -26,6 +28,8 @@ void words_free(struct words *words);
 bool word_is(const struct word *word, const char *keyword);
 /* Whether the word is an unquoted |, &&, > or the like, which only a shell would act on. */
 bool word_is_shell_syntax(const struct word *word);
+/* Whether `text` can be the name of an environment variable. */
+bool word_is_variable(const char *text);
 /* Append text so that it splits back as one word, or as part of one. */
 void word_add_quoted(struct buf *out, const char *text);
 /* Append a space unless `out` is empty, and then the pattern, quoted but with its wildcards

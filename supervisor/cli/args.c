@@ -218,13 +218,13 @@ static bool take_ancestor(struct given given, struct err *e)
 static bool take_condition(struct given given, struct err *e)
 {
     struct options *options = given.options;
-    unsigned fact = 0;
-    bool holds = false;
-    if (!policy_condition(given.value, &fact, &holds, e))
+    const struct condition *condition = policy_find_condition(given.value, e);
+    if (!condition)
         return err_wrap(e, "%s", given.name);
-    fact |= fact == FACT_YOUNG ? FACT_OWN : 0; /* stating `young` states `own` too */
+    /* Stating `young` states `own` too. */
+    unsigned fact = condition->fact | (condition->fact == FACT_YOUNG ? FACT_OWN : 0);
     options->stated |= fact;
-    options->facts = holds ? options->facts | fact : options->facts & ~fact;
+    options->facts = condition->holds ? options->facts | fact : options->facts & ~fact;
     return true;
 }
 

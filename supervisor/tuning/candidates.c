@@ -33,22 +33,15 @@ bool candidate_may_match(const struct candidate *candidate, const struct past_re
 
 /* ---- Making candidates ---- */
 
-struct maker {
-    struct candidates *out;
-    const struct policy *policy;
-    const struct project *project;
-};
-
-static void add_candidate(const struct maker *maker, enum kind kind, const char *suggestion,
+static void add_candidate(struct candidates *out, enum kind kind, const char *suggestion,
                           bool whole_folder)
 {
-    struct candidates *out = maker->out;
     OWNED char *text = xasprintf("allow %s", suggestion);
     for (size_t i = 0; i < out->count; i++)
         if (streq(out->items[i].text, text))
             return;
     struct err ignored;
-    struct policy *alone = policy_new(maker->project->workspace, maker->project->home);
+    struct policy *alone = policy_new(out->project->workspace, out->project->home);
     if (!policy_add_text(alone, LAYER_COMMAND_LINE, "suggest", text, strlen(text), &ignored)) {
         policy_free(alone);
         return;
@@ -58,29 +51,29 @@ static void add_candidate(const struct maker *maker, enum kind kind, const char 
 }
 
 /* Add the narrowest rule for a request and, for a command, the rule that its question suggested. */
-static void add_for_request(const struct maker *maker, const struct request *request)
+static void add_for_request(struct candidates *out, const struct request *request)
 {
     OWNED_STRV suggestions = {0};
-    size_t first = policy_suggest_rules(maker->policy, request, NULL, &suggestions);
+    size_t first = policy_suggest_rules(out->policy, request, NULL, &suggestions);
     for (size_t i = 0; i <= first && i < suggestions.count; i++)
-        add_candidate(maker, request->kind, suggestions.items[i], false);
+        add_candidate(out, request->kind, suggestions.items[i], false);
 }
 
 /* No rule may cover the whole of the workspace, of an rw tree or of a repository. */
-static bool is_too_wide(const struct maker *maker, const char *folder)
+static bool is_too_wide(const struct candidates *out, const char *folder)
 {
-    const struct strv *trees = &policy_settings(maker->policy)->rw;
+    const struct strv *trees = &policy_settings(out->policy)->rw;
     for (size_t i = 0; i < trees->count; i++)
         if (path_below(trees->items[i], folder))
             return true;
-    return path_below(maker->project->workspace, folder) || ends_with(folder, "/.git");
+    return path_below(out->project->workspace, folder) || ends_with(folder, "/.git");
 }
 
-static void add_for_folder(const struct maker *maker, enum kind kind, char *folder)
+static void add_for_folder(struct candidates *out, enum kind kind, char *folder)
 {
     /* A write asks because of the file's name. A rule for its folder would let through names that
      * the person was never asked about. */
-    if (kind == KIND_WRITE || is_too_wide(maker, folder))
+    if (kind == KIND_WRITE || is_too_wide(out, folder))
         return;
     OWNED_STRV scope = {0};
     strv_add_owned(&scope, xasprintf("%s/", folder));
@@ -88,17 +81,17 @@ static void add_for_folder(const struct maker *maker, enum kind kind, char *fold
     for (size_t i = 0; i < COUNT(facts); i++) {
         OWNED_STRV suggestions = {0};
         struct request request = {kind, folder, .known = FACTS_ALL, .facts = facts[i]};
-        size_t first = policy_suggest_rules(maker->policy, &request, &scope, &suggestions);
-        add_candidate(maker, kind, suggestions.items[first], true);
+        size_t first = policy_suggest_rules(out->policy, &request, &scope, &suggestions);
+        add_candidate(out, kind, suggestions.items[first], true);
     }
 }
 
 /* Add the request's folder, if the same was approved for another name in that folder. */
-static void add_for_parent(const struct maker *maker, const struct past_requests *approved,
+static void add_for_parent(struct candidates *out, const struct past_requests *approved,
                            const struct request *request)
 {
     OWNED char *parent = path_parent(request->path);
-    if (!path_below(parent, maker->project->workspace) || strstr(request->path, "/.git/"))
+    if (!path_below(parent, out->project->workspace) || strstr(request->path, "/.git/"))
         return;
     for (size_t i = 0; i < approved->count; i++) {
         const struct request *other = &approved->items[i].request;
@@ -106,26 +99,24 @@ static void add_for_parent(const struct maker *maker, const struct past_requests
             continue;
         const char *rest = path_below(other->path, parent);
         if (rest && *rest && !strchr(rest, '/')) {
-            add_for_folder(maker, request->kind, parent);
+            add_for_folder(out, request->kind, parent);
             return;
         }
     }
 }
 
-void candidates_make(struct candidates *out, const struct past_requests *approved,
-                     const struct policy *policy, const struct project *project)
+void candidates_make(struct candidates *out, const struct past_requests *approved)
 {
-    const struct maker maker = {out, policy, project};
     const struct past_request *items = approved->items;
     for (size_t i = 0; i < approved->count; i++)
         if (!items[i].tree)
-            add_for_request(&maker, &items[i].request);
+            add_for_request(out, &items[i].request);
     for (size_t i = 0; i < approved->count; i++)
         if (items[i].tree)
-            add_for_folder(&maker, items[i].request.kind, items[i].request.path);
+            add_for_folder(out, items[i].request.kind, items[i].request.path);
     for (size_t i = 0; i < approved->count; i++)
         if (items[i].request.kind < KIND_EXEC)
-            add_for_parent(&maker, approved, &items[i].request);
+            add_for_parent(out, approved, &items[i].request);
 }
 
 void candidates_free(struct candidates *candidates)

@@ -14,15 +14,16 @@ struct candidate {
     bool whole_folder; /* the rule is about everything below a folder */
 };
 
-/* Start from {0}. */
+/* Set `policy` and `project`, which are the session's, and leave the rest zero. */
 struct candidates {
+    const struct policy *policy;
+    const struct project *project;
     struct candidate *items;
     size_t count;
 };
 
-/* Add candidates for the approved requests, from narrow to wide. `policy` is the session's. */
-void candidates_make(struct candidates *out, const struct past_requests *approved,
-                     const struct policy *policy, const struct project *project);
+/* Add candidates for the approved requests, from narrow to wide.  */
+void candidates_make(struct candidates *out, const struct past_requests *approved);
 void candidates_free(struct candidates *candidates);
 
 /* Whether the rule matches all of `past`, whatever the facts that were never looked up. */

@@ -40,8 +40,13 @@ static struct match decide(struct check *check, struct request request)
     request.chain = chain;
     request.known |= options->by || options->ancestors.count ? FACT_CHAIN : 0;
     unsigned assumed = 0;
-    struct match match = policy_decide_assuming(check->loaded->policy, check->loaded->remembered,
-                                                &request, &assumed);
+    struct match match;
+    /* Nothing is looked up: a fact that a rule needs is taken from request.facts as it stands. */
+    while (
+        (match = policy_decide(check->loaded->policy, check->loaded->remembered, &request)).needs) {
+        request.known |= match.needs;
+        assumed |= match.needs;
+    }
     if (assumed & FACTS_FROM_GIT)
         check_assume(check, "unsaved and not ignored, as git was not asked; see --if saved, --if "
                             "ignored");

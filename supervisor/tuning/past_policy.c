@@ -40,12 +40,10 @@ bool past_policy_open(struct past_policy *past, struct db *db, const char *word,
 
 static bool has_rule(const struct policy *policy, const char *text)
 {
-    const struct rule *rule;
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        for (enum layer layer = 0; layer <= LAYER_COMMAND_LINE; layer++)
-            for (size_t i = 0; (rule = policy_rule(policy, kind, layer, i)); i++)
-                if (streq(rule_text(rule), text))
-                    return true;
+    const struct policy_line *line;
+    for (size_t i = 0; (line = policy_line(policy, i)); i++)
+        if (streq(line->text, text))
+            return true;
     return false;
 }
 

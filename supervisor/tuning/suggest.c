@@ -210,7 +210,8 @@ bool suggest_rules(struct db *db, const struct past_policy *past, suggestion_fn 
     bool ok = suggest.policy && db_decisions(db, &approvals, add_approval, &suggest, e) &&
               db_decisions(db, &denials, add_denial, &suggest, e);
     if (ok) {
-        candidates_make(&suggest.candidates, &suggest.approved, suggest.policy, &past->project);
+        suggest.candidates = (struct candidates){suggest.policy, .project = &past->project};
+        candidates_make(&suggest.candidates, &suggest.approved);
         give_up_in_denied_trees(&suggest);
         give_up_uncoverable_trees(&suggest);
         choose(&suggest);

@@ -69,33 +69,17 @@ static void compare_row(void *arg, const struct db_decision *row)
     what_if->on_row(what_if, &result);
 }
 
-/* The file's rules of one kind, in order. In their layer they follow the rules from the log. */
-static const struct rule *file_rule(const struct what_if *what_if, enum kind kind, size_t index)
-{
-    size_t first = 0;
-    while (policy_rule(what_if->without, kind, LAYER_COMMAND_LINE, first))
-        first++;
-    return policy_rule(what_if->with, kind, LAYER_COMMAND_LINE, first + index);
-}
-
-static bool is_ask_or_deny(const char *line)
-{
-    return starts_with(line, "ask ") || starts_with(line, "deny ");
-}
-
 static void report_unrecorded(const struct what_if *what_if)
 {
-    const struct rule *rule;
+    const struct policy_line *line;
     for (enum kind kind = 0; kind < KIND_EXEC; kind++)
-        for (size_t i = 0; (rule = file_rule(what_if, kind, i)); i++)
-            if (is_ask_or_deny(rule_text(rule)))
-                what_if->on_unrecorded(what_if, rule_text(rule), rule_origin(rule),
+        for (size_t i = what_if->first_line; (line = policy_line(what_if->with, i)); i++)
+            if (line->rule && line->kind == kind && !starts_with(line->text, "allow "))
+                what_if->on_unrecorded(what_if, line->text, rule_origin(line->rule),
                                        kind == KIND_DELETE ? "deletes of scratch files have no row"
                                                            : "allowed writes have no row");
-    const struct policy_line *line;
-    for (size_t i = 0; (line = policy_line(what_if->with, i)); i++)
-        if (line->layer == LAYER_COMMAND_LINE && !is_ask_or_deny(line->text) &&
-            !starts_with(line->text, "allow "))
+    for (size_t i = what_if->first_line; (line = policy_line(what_if->with, i)); i++)
+        if (!line->rule)
             what_if->on_unrecorded(what_if, line->text, line->origin, "only rules are replayed");
 }
 
@@ -103,11 +87,14 @@ static bool load_file(struct what_if *what_if, struct err *e)
 {
     const struct strv *warnings = policy_warnings(what_if->with);
     size_t earlier = warnings->count;
+    while (policy_line(what_if->with, what_if->first_line))
+        what_if->first_line++;
     what_if->bad_file = !load_policy_file(what_if->with, LAYER_COMMAND_LINE, what_if->file, e);
     for (size_t i = earlier; i < warnings->count; i++)
         say("%s", warnings->items[i]);
-    for (enum kind kind = 0; kind < KIND_EXEC; kind++)
-        what_if->has_file_rules |= file_rule(what_if, kind, 0) != NULL;
+    const struct policy_line *line;
+    for (size_t i = what_if->first_line; (line = policy_line(what_if->with, i)); i++)
+        what_if->has_file_rules |= line->rule && line->kind < KIND_EXEC;
     return !what_if->bad_file;
 }
 

@@ -25,6 +25,7 @@ struct what_if {
 
     struct past_policy past;
     struct policy *without, *with; /* the session's policy, and the same followed by the file */
+    size_t first_line;             /* where the file's lines begin among those of `with` */
     bool bad_file;                 /* what_if_run failed because of the file */
     bool has_file_rules;           /* the file has a delete, overwrite or write rule */
     size_t rows, changed, unknown; /* rows that were decided again, that change, and that might */

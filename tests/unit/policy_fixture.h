@@ -86,13 +86,22 @@ struct match_case {
     bool matches;
 };
 
+static inline const struct rule *first_rule(const struct policy *policy, enum kind kind)
+{
+    const struct policy_line *line;
+    for (size_t i = 0; (line = policy_line(policy, i)); i++)
+        if (line->rule && line->kind == kind)
+            return line->rule;
+    abort();
+}
+
 /* Each rule is also printed and parsed again, and must still mean the same. */
 static inline void check_cases(const struct match_case *cases, size_t count)
 {
     for (const struct match_case *each = cases; each < cases + count; each++) {
         OWNED_POLICY policy = policy_of(each->rule);
         OWNED_REQUEST request = request_of(each->request);
-        const char *text = rule_text(policy_rule(policy, request.kind, LAYER_USER, 0));
+        const char *text = rule_text(first_rule(policy, request.kind));
         OWNED_POLICY again = policy_of(text);
         if (matches(policy, each->request) != each->matches ||
             matches(again, each->request) != each->matches)
