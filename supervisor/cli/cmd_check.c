@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/tuning/check_files.h"
+#include "supervisor/tuning/check.h"
 #include "util/text.h"
 
 static bool check_operands(struct check *check, const struct strv *operands, struct err *e)

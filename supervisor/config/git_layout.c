@@ -4,10 +4,13 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "policy/tables/table.h"
 #include "util/fd.h"
 #include "util/path.h"
 
 #define CONFIG_BYTES_MAX (1U << 20)
+
+USE_TABLE(git_obeyed_names);
 
 char *git_layout_read_line(const char *folder, const char *name, const char *prefix)
 {
@@ -37,8 +40,7 @@ static bool leads_to(const char *folder, const char *name, const char *expected)
     return real && streq(real, expected);
 }
 
-/* The mode of folder/name, or 0 if it is missing. A symlink is not followed. */
-static mode_t mode_in(const char *folder, const char *name)
+mode_t git_layout_mode(const char *folder, const char *name)
 {
     OWNED char *path = path_join(folder, name);
     struct stat st;
@@ -47,8 +49,8 @@ static mode_t mode_in(const char *folder, const char *name)
 
 static bool is_common_folder(const char *folder)
 {
-    return mode_in(folder, "HEAD") && mode_in(folder, "objects") && mode_in(folder, "refs") &&
-           !mode_in(folder, "commondir");
+    return git_layout_mode(folder, "HEAD") && git_layout_mode(folder, "objects") &&
+           git_layout_mode(folder, "refs") && !git_layout_mode(folder, "commondir");
 }
 
 /* The common folder of a linked worktree, or NULL. `own` must be COMMON/worktrees/NAME, and its
@@ -97,7 +99,7 @@ static char *common_of(const char *own, const char *top, const char *dot_git)
 bool git_layout_find(struct git_layout *layout, const char *top, struct err *e)
 {
     *layout = (struct git_layout){0};
-    mode_t mode = mode_in(top, ".git");
+    mode_t mode = git_layout_mode(top, ".git");
     if (!mode)
         return true;
     OWNED char *dot_git = path_join(top, ".git");
@@ -123,4 +125,15 @@ void git_layout_free(struct git_layout *layout)
     free(layout->own);
     free(layout->common);
     *layout = (struct git_layout){0};
+}
+
+const char *git_layout_find_obeyed(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash + 1;
+    const size_t hooks = strlen("/hooks");
+    if (table_find(table_git_obeyed_names, name))
+        return slash;
+    bool is_hook = (size_t)(slash - path) >= hooks && starts_with(slash - hooks, "/hooks/") &&
+                   !strchr(name, '.');
+    return is_hook ? slash - hooks : NULL;
 }

@@ -6,6 +6,9 @@
 
 #include "util/err.h"
 
+/* A folder with more names than this in it may not get a HEAD without a question. */
+#define GIT_INSPECTED_MAX 2000
+
 /* Both paths are free of symlinks. They differ only for a linked worktree. */
 struct git_layout {
     char *own;    /* holds HEAD and the index */
@@ -23,3 +26,8 @@ char *git_layout_main_checkout(const char *common);
 /* Read the small regular file folder/name, and return the rest of its first line after `prefix`.
  * NULL if it cannot be read or begins otherwise. The caller frees the result. */
 char *git_layout_read_line(const char *folder, const char *name, const char *prefix);
+/* The mode of folder/name, or 0 if it is missing. A symlink is not followed. */
+mode_t git_layout_mode(const char *folder, const char *name);
+/* If the absolute `path` ends in a name that git obeys, such as config or a hook's, return the
+ * slash after what would be its git folder; else NULL. Only the text of the path is looked at. */
+const char *git_layout_find_obeyed(const char *path);

@@ -167,3 +167,15 @@ void project_free(struct project *project)
     git_layout_free(&project->git);
     *project = (struct project){0};
 }
+
+const char *project_inner_part(const struct project *project, const char *path)
+{
+    const char *below = path_below(path, project->workspace);
+    return below && *below ? below - 1 : below ? below : path;
+}
+
+bool project_in_dot_git(const struct project *project, const char *path)
+{
+    const char *inner = project_inner_part(project, path), *common = project->git.common;
+    return strstr(inner, "/.git/") || (inner == path && common && path_below(path, common));
+}

@@ -37,3 +37,9 @@ MUST_USE bool project_check_workspace(const struct project *project, struct err 
 void project_move(struct project *project, const char *workspace);
 void project_free(struct project *project);
 #define OWNED_PROJECT __attribute__((cleanup(project_free))) struct project
+
+/* The part of a path below the workspace, from its first slash on; outside the workspace, the whole
+ * path. A .git among the folders above the workspace says nothing about the files in it. */
+const char *project_inner_part(const struct project *project, const char *path);
+/* Whether the path is in a git folder that the built-in rules know by its name. */
+bool project_in_dot_git(const struct project *project, const char *path);

@@ -101,9 +101,8 @@ static char *find_program(const char *cwd, const char *name)
 
 static bool is_path(void *cwd, const char *relative)
 {
-    struct stat st;
-    OWNED char *path = path_join(cwd, relative);
-    return lstat(path, &st) == 0 && (!S_ISDIR(st.st_mode) || ends_with(path, "/"));
+    mode_t mode = git_layout_mode(cwd, relative);
+    return mode && (!S_ISDIR(mode) || ends_with(relative, "/"));
 }
 
 static bool split_command(char *const *given, struct strv *argv, struct err *e)

@@ -1,19 +1,18 @@
-#include "supervisor/tuning/check_files.h"
+/* supervisor/tuning/check_files.c - the part of `agentsup check` that looks at files.
+ * The gate learns about a file inside the sandbox, in supervisor/gate/judge. This file learns the
+ * same things on the host, so a change there may need one here. */
+#include "supervisor/tuning/check.h"
 
 #include <errno.h>
 #include <fts.h>
 #include <limits.h>
 #include <unistd.h>
 
-#include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
 #include "util/path.h"
 
 #define WALKED_MAX 200000
-#define HOPS_MAX 40        /* symlinks in a row, as in the kernel */
-#define INSPECTED_MAX 2000 /* names in a folder that is to get a HEAD, as in the gate */
-
-USE_TABLE(check_git_obeys);
+#define HOPS_MAX 40 /* symlinks in a row, as in the kernel */
 
 struct files {
     struct check *check;
@@ -25,14 +24,6 @@ struct files {
 static FTS *walk_from(char *path)
 {
     return fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-}
-
-/* The mode of `name` in `folder`, without following a symlink; 0 if it does not exist. */
-static mode_t mode_at(const char *folder, const char *name)
-{
-    struct stat st;
-    OWNED char *path = path_join(folder, name);
-    return lstat(path, &st) == 0 ? st.st_mode : 0;
 }
 
 /* ---- Symlinks ---- */
@@ -132,27 +123,16 @@ static const char *refused_by_mounts(struct files *files, const char *path)
 
 /* ---- Git folders that are not called .git ---- */
 
-/* Whether built-in rules protect this git folder by its name. */
-static bool is_in_named_git_folder(const struct project *project, const char *path)
-{
-    const char *below = path_below(path, project->workspace);
-    return strstr(below ? path + strlen(project->workspace) : path, "/.git/") ||
-           (!below && project->git.common && path_below(path, project->git.common));
-}
-
 /* If `path` ends in a name that git obeys, the folder that would be its git folder; else NULL. */
 static char *git_folder_of(const char *path)
 {
-    OWNED char *parent = path_parent(path);
-    if (table_find(table_check_git_obeys, path_base(path)))
-        return TAKE(parent);
-    return ends_with(parent, "/hooks") && !strchr(path_base(path), '.') ? path_parent(parent)
-                                                                        : NULL;
+    const char *end = git_layout_find_obeyed(path);
+    return end ? xstrndup(path, end > path ? (size_t)(end - path) : 1) : NULL;
 }
 
 static bool has_head(const char *folder)
 {
-    mode_t mode = mode_at(folder, "HEAD");
+    mode_t mode = git_layout_mode(folder, "HEAD");
     return S_ISREG(mode) || S_ISLNK(mode);
 }
 
@@ -160,13 +140,13 @@ static bool has_head(const char *folder)
 static bool holds_obeyed_file(struct check *check, char *folder)
 {
     FTS *walk = walk_from(folder);
-    bool found = mode_at(folder, ".git");
+    bool found = git_layout_mode(folder, ".git");
     size_t count = 0;
     for (FTSENT *entry; walk && !found && (entry = fts_read(walk));) {
         OWNED char *owner = entry->fts_info == FTS_F ? git_folder_of(entry->fts_path) : NULL;
         count += entry->fts_info != FTS_DP;
-        found =
-            count > INSPECTED_MAX || entry->fts_info == FTS_SL || (owner && streq(owner, folder));
+        found = count > GIT_INSPECTED_MAX || entry->fts_info == FTS_SL ||
+                (owner && streq(owner, folder));
         if (found && streq(entry->fts_name, "config"))
             check_assume(check,
                          "the config beside it has a key that makes git run or send something");
@@ -189,8 +169,7 @@ static bool runs_on_host(struct files *files, const struct request *request)
 {
     const struct options *options = &files->check->loaded->options;
     if (request->kind == KIND_DELETE || (request->facts & FACT_FOLDER) ||
-        is_in_named_git_folder(files->project, request->path) ||
-        is_under_git(options, "git worktree"))
+        project_in_dot_git(files->project, request->path) || is_under_git(options, "git worktree"))
         return false;
     OWNED char *git_folder = git_folder_of(request->path);
     if (git_folder && has_head(git_folder) && !is_under_git(options, "git clone"))
@@ -207,8 +186,8 @@ static bool is_in_repository(const struct files *files, const char *path)
 {
     OWNED char *folder = xstrdup(path);
     for (; *folder && plan_gated_tree(&files->plan, folder); *strrchr(folder, '/') = '\0')
-        if (ends_with(folder, "/.git") || S_ISREG(mode_at(folder, ".git")) ||
-            mode_at(folder, ".git/HEAD"))
+        if (ends_with(folder, "/.git") || S_ISREG(git_layout_mode(folder, ".git")) ||
+            git_layout_mode(folder, ".git/HEAD"))
             return true;
     return false;
 }

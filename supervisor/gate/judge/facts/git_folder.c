@@ -8,24 +8,7 @@
 #include "supervisor/gate/judge/facts/walk.h"
 #include "util/path.h"
 
-#define INSPECTED_MAX 2000
-
 USE_TABLE(git_subfolders);
-USE_TABLE(git_obeyed_names);
-
-/* The part of a path below the workspace. The names of the folders above it mean nothing here. */
-static const char *inner_part(const struct context *context, const char *path)
-{
-    const char *below = path_below(path, context->project->workspace);
-    return below && *below ? below - 1 : below ? below : path;
-}
-
-/* Whether the path is in a git folder that the built-in rules know by its name. */
-static bool is_in_dot_git(const struct context *context, const char *path)
-{
-    const char *inner = inner_part(context, path), *common = context->project->git.common;
-    return strstr(inner, "/.git/") || (inner == path && common && path_below(path, common));
-}
 
 static bool can_be_head(const struct statx *st)
 {
@@ -45,27 +28,14 @@ static bool has_head(const struct context *context, const char *path, const char
 /* Whether the path is in a git folder of any name, at a place where git writes. */
 static bool is_in_any_git_folder(const struct context *context, const char *path)
 {
-    if (is_in_dot_git(context, path) || has_head(context, path, strrchr(path, '/')))
+    if (project_in_dot_git(context->project, path) || has_head(context, path, strrchr(path, '/')))
         return true;
     TABLE_EACH (subfolder, table_git_subfolders)
-        for (const char *at = inner_part(context, path); (at = strstr(at, subfolder->cells[0]));
-             at++)
+        for (const char *at = project_inner_part(context->project, path);
+             (at = strstr(at, subfolder->cells[0])); at++)
             if (has_head(context, path, at))
                 return true;
     return false;
-}
-
-/* If `path` ends in a name that git obeys, the slash after what would be its git folder; else NULL.
- */
-static const char *find_obeyed(const char *path)
-{
-    const char *slash = strrchr(path, '/'), *name = slash + 1;
-    const size_t hooks = strlen("/hooks");
-    if (table_find(table_git_obeyed_names, name))
-        return slash;
-    bool is_hook = (size_t)(slash - path) >= hooks && starts_with(slash - hooks, "/hooks/") &&
-                   !strchr(name, '.');
-    return is_hook ? slash - hooks : NULL;
 }
 
 struct inspection {
@@ -79,9 +49,9 @@ static bool inspect_one(void *arg, const char *path, const struct statx *st)
 {
     struct inspection *look = arg;
     const char *rest = path + look->length;
-    bool obeyed = !S_ISDIR(st->stx_mode) && find_obeyed(path) == rest;
+    bool obeyed = !S_ISDIR(st->stx_mode) && git_layout_find_obeyed(path) == rest;
     look->harmless =
-        ++look->seen <= INSPECTED_MAX && !S_ISLNK(st->stx_mode) && !streq(rest, "/.git") &&
+        ++look->seen <= GIT_INSPECTED_MAX && !S_ISLNK(st->stx_mode) && !streq(rest, "/.git") &&
         (!obeyed ||
          (streq(rest, "/config") && git_config_is_harmless(look->context->sandbox, path)));
     return look->harmless;
@@ -124,8 +94,8 @@ static bool takes_vital_part(struct ownership *ownership, const struct change *c
 static bool changes_obeyed(const struct call *call, const struct change *change)
 {
     bool folder = change->st ? S_ISDIR(change->st->stx_mode) : change->folder;
-    const char *end = folder && !change->from ? NULL : find_obeyed(change->path);
-    if (!end || is_in_dot_git(call->context, change->path) ||
+    const char *end = folder && !change->from ? NULL : git_layout_find_obeyed(change->path);
+    if (!end || project_in_dot_git(call->context->project, change->path) ||
         ((call->type == CALL_CHMOD || call->type == CALL_FCHMOD) &&
          ends_with(change->path, "/config")))
         return false;
@@ -137,7 +107,8 @@ static bool changes_obeyed(const struct call *call, const struct change *change)
 static bool brings_head(const struct call *call, const struct change *change)
 {
     return ends_with(change->path, "/HEAD") && !(change->st && can_be_head(change->st)) &&
-           (change->from || !change->folder) && !is_in_dot_git(call->context, change->path) &&
+           (change->from || !change->folder) &&
+           !project_in_dot_git(call->context->project, change->path) &&
            !is_under(call, "git worktree");
 }
 
@@ -164,15 +135,16 @@ bool git_folder_move_is_risky(const struct context *context, const char *from, c
     /* A HEAD is made without a check inside .git, so its folder may not be moved out of there
      * unasked. */
     return (S_ISLNK(st->stx_mode) && is_in_any_git_folder(context, to)) ||
-           (ends_with(to, "/HEAD") && is_in_dot_git(context, from) && !is_in_dot_git(context, to));
+           (ends_with(to, "/HEAD") && project_in_dot_git(context->project, from) &&
+            !project_in_dot_git(context->project, to));
 }
 
 bool git_folder_is_config(const struct context *context, const char *path)
 {
     if (!ends_with(path, "/config"))
         return false;
-    if (!is_in_dot_git(context, path))
+    if (!project_in_dot_git(context->project, path))
         return has_head(context, path, strrchr(path, '/'));
-    const char *named = strstr(inner_part(context, path), "/.git/");
+    const char *named = strstr(project_inner_part(context->project, path), "/.git/");
     return named && (ends_with(named, "/.git/config") || strstr(named, "/modules/"));
 }
