@@ -172,7 +172,7 @@ void gate_free(struct gate *gate)
 {
     mailbox_free(gate->context.loop.mailbox); /* this runs the calls that workers and relay held */
     broker_free(&gate->broker);
-    zones_free(gate->context.zones);
+    free(gate->context.zones);
     fd_drop(&gate->context.loop.epoll);
     fd_drop(&gate->context.own_fds);
     free(gate);

@@ -90,27 +90,19 @@ const struct call_row call_rows[] = {
 
 const size_t call_row_count = COUNT(call_rows);
 
-static uint64_t argument(const struct call *call, uint8_t position, uint64_t otherwise)
-{
-    return position ? call->notif.data.args[position - 1] : otherwise;
-}
-
 int syscall_decode(struct call *call)
 {
     const struct call_row *row = call_rows;
     while (row->nr != call->notif.data.nr || !row->type)
         if (++row == call_rows + call_row_count)
             return ENOSYS;
+    const __u64 *args = call->notif.data.args, *paths[2];
     call->type = row->type;
-    call->flags = row->fixed_flags | (unsigned)argument(call, row->flags, 0);
-    call->value = argument(call, row->value, 0);
-    for (size_t i = 0; i < COUNT(call->names); i++) {
-        struct buf path = {0};
-        int error = row->path[i] ? call_read_path(call, argument(call, row->path[i], 0), &path) : 0;
-        call->names[i].dir = (int)argument(call, row->dir[i], (uint64_t)AT_FDCWD);
-        call->names[i].path = buf_take(&path);
-        if (error)
-            return error;
+    call->flags = row->fixed_flags | (row->flags ? (unsigned)args[row->flags - 1] : 0);
+    call->value = row->value ? args[row->value - 1] : 0;
+    for (size_t i = 0; i < COUNT(paths); i++) {
+        call->names[i].dir = row->dir[i] ? (int)args[row->dir[i] - 1] : AT_FDCWD;
+        paths[i] = row->path[i] ? &args[row->path[i] - 1] : NULL;
     }
-    return 0;
+    return call_read_paths(call, paths);
 }

@@ -13,10 +13,9 @@ struct git {
     int cancelled;                 /* an eventfd */
 };
 
-struct git *git_new(const struct project *project, const struct sandbox *sandbox)
+struct git *git_new(const struct sandbox *sandbox)
 {
     struct git *git = xcalloc(1, sizeof(*git));
-    (void)project;
     ignore_history_open(&git->history, sandbox->root, sandbox->plan.git_excludes);
     git->cancelled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     channel_init(&git->facts, sandbox, git->history.fd, git->cancelled);

@@ -14,7 +14,7 @@
 struct git;
 
 /* It starts no process, and cannot fail. `sandbox` must outlive the result. */
-struct git *git_new(const struct project *project, const struct sandbox *sandbox);
+struct git *git_new(const struct sandbox *sandbox);
 /* Make git_facts and git_at_risk fail at once, both in calls that are waiting and in later ones. */
 void git_cancel(struct git *git);
 void git_free(struct git *git);

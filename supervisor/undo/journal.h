@@ -31,7 +31,6 @@ enum {
     ENTRY_OPEN = 1 << 2,        /* for OP_STATE: the agent may still be writing to the file */
     ENTRY_IN_PLACE = 1 << 3,    /* for OP_WANTED: change the existing file, do not replace it */
     ENTRY_LINKED = 1 << 4,      /* the file has other hard links */
-    ENTRY_THINNED = ENTRY_RECENT_COPY, /* the name by which the gate sets that flag */
 };
 
 struct journal_entry {

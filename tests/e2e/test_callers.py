@@ -10,6 +10,7 @@ PRELUDE = r"""
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -280,9 +281,12 @@ def test_a_deep_caller_does_not_cost_a_shallow_one_its_ancestors(box):
 
 
 EXEC_FROM_A_THREAD = r"""
+static _Atomic int calls;
+
 static void *become_rm(void *file)
 {
-    usleep(5000);
+    while (calls < 100)
+        sched_yield();
     execl("/bin/rm", "rm", (char *)file, NULL);
     abort();
 }
@@ -291,7 +295,7 @@ int main(int argc, char **argv)
 {
     pthread_t thread;
     pthread_create(&thread, NULL, become_rm, argv[1]);
-    for (;;)
+    for (;; calls++)
         umask(022);
 }
 """

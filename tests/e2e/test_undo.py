@@ -325,9 +325,19 @@ def test_a_file_that_the_person_has_filled_in_is_theirs(box):
 @pytest.mark.parametrize("second", ["echo marker >>server.log",
                                     "python3 -c 'import os; os.truncate(\"server.log\", 1)'"])
 def test_a_large_log_with_a_second_writer_stays_the_agents(box, second):
-    # After a second it is due for a copy, and the broker closes it while the call waits for that.
-    box.run("exec 3>>server.log; head -c 400000 /dev/zero >&3; sleep 1.1; "
-            f"{second}; touch other; echo more >&3; rm server.log").ok()
+    # Once it is due for a copy, the broker closes it while the call waits for that.
+    run = box.spawn(box.argv("exec 3>>server.log; while read _; do head -c 300000 /dev/zero >&3; "
+                             f"{second}; echo written; done; "
+                             "touch other; echo more >&3; rm server.log"))
+
+    def write_until_copied():
+        written = run.out.count("written")
+        run.send("\n")
+        wait_until(lambda: run.out.count("written") > written, "the second writer")
+        return any(copy.name.isdigit() for copy in box.state.glob("sessions/*/undo/*"))
+
+    wait_until(write_until_copied, "a copy of the log")
+    run.wait(input=b"").ok()
     assert box.asked() == []
 
 

@@ -60,7 +60,7 @@ static int set_up(void **state)
                                .zones = &zone,
                                .zone_count = 1,
                                .plan.git_excludes = "*.swp\n"};
-    git = git_new(NULL, &sandbox);
+    git = git_new(&sandbox);
     return 0;
 }
 

@@ -56,9 +56,9 @@ bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv, stru
     return false;
 }
 
-struct git *git_new(const struct project *of, const struct sandbox *in)
+struct git *git_new(const struct sandbox *in)
 {
-    (void)of, (void)in;
+    (void)in;
     return NULL;
 }
 
@@ -173,7 +173,7 @@ static int tear_down(void **state)
     mailbox_free(context.loop.mailbox);
     judge_free(judge);
     callers_forget(&context.callers, 0);
-    zones_free(context.zones);
+    free(context.zones);
     event_base_free(loop);
     policy_free(policy);
     project_free(&project);
@@ -344,7 +344,7 @@ TEST(an_answer_covers_the_commands_operands_and_no_more)
     persons_file("other", "x");
     become("rm -r src");
     assert_int_equal(deleting("src/a", APPROVES), JUDGE_ALLOW);
-    assert_string_equal(seen.summary, "Delete files in src/");
+    assert_true(ends_with(seen.summary, " files in src/")); /* it may have been counted by now */
     assert_int_equal(deleting("src/b", NO_QUESTION), JUDGE_ALLOW);
     assert_int_equal(deleting("other", DENIES), JUDGE_DENY);
     become("rm -r src");

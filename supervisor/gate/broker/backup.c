@@ -164,9 +164,9 @@ static reply_t make_copy(struct task *task, const struct resolved_path *file, en
     return 0;
 }
 
-/* *output says whether the name suggests build output, which is expendable. Asking git whether the
- * file is really ignored is slow, so that is done only when the quota for such files has run out.
- */
+/* Build output has a smaller quota than the person's work. On entry, *output says only that the
+ * file's name suggests build output. Asking git whether it is really ignored is slow, so that is
+ * done only when the smaller quota has run out, and *output is then corrected. */
 static reply_t backup_within_quota(struct task *task, const struct resolved_path *file, enum op op,
                                    bool expendable, bool *output)
 {
@@ -181,10 +181,11 @@ static reply_t backup_within_quota(struct task *task, const struct resolved_path
     return reply ? reply : make_copy(task, file, op, *output);
 }
 
-static reply_t backup_before(struct task *task, const struct resolved_path *file, enum kind kind,
-                             enum op op)
+reply_t backup_before(struct task *task, const struct resolved_path *file, enum kind kind,
+                      enum op op)
 {
-    if (file->zone != ZONE_GATED || !file->exists || file->st.stx_nlink == 0)
+    if (file->zone != ZONE_GATED || !file->exists || file->st.stx_nlink == 0 ||
+        (op == OP_WRITE && !resolved_is(file, S_IFREG)))
         return 0;
     struct journal_writer *journal = task->broker->journal;
     struct journal_entry entry = entry_for(task, op, file->path, &file->st);
@@ -202,7 +203,7 @@ static reply_t backup_before(struct task *task, const struct resolved_path *file
     reply_t reply = 0;
     int error = 0;
     if (!asked && journal_writer_is_fresh(journal, &entry.state, op)) {
-        entry.flags |= ENTRY_THINNED;
+        entry.flags |= ENTRY_RECENT_COPY;
     } else if (regular && !needs_no_copy) {
         if ((reply = backup_within_quota(task, file, op, expendable, &output)))
             return reply;
@@ -226,16 +227,6 @@ static reply_t backup_before(struct task *task, const struct resolved_path *file
     journal_writer_note(journal, &entry);
     tell_once(task, error);
     return 0;
-}
-
-reply_t backup_before_write(struct task *task, const struct resolved_path *file, enum kind kind)
-{
-    return resolved_is(file, S_IFREG) ? backup_before(task, file, kind, OP_WRITE) : 0;
-}
-
-reply_t backup_before_removal(struct task *task, const struct resolved_path *file, enum kind kind)
-{
-    return backup_before(task, file, kind, OP_REMOVE);
 }
 
 /* If the move is missing from the journal, undo takes the new file for the person's work and leaves

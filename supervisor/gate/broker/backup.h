@@ -1,17 +1,15 @@
 /* supervisor/gate/broker/backup.h - put a change in the undo journal before the broker makes it.
- * Outside the gated trees these do nothing. If something of the person's would be lost and no copy
+ * Only the gated trees are journalled. If something of the person's would be lost and no copy
  * can be kept, the functions that return a reply have the judge ask about that. */
 #pragma once
 
 #include "supervisor/gate/broker/task.h"
 
-/* Keeps what is at `file`, before its content changes or its name goes. `kind` is as it was judged.
- */
-MUST_USE reply_t backup_before_write(struct task *task, const struct resolved_path *file,
-                                     enum kind kind);
-MUST_USE reply_t backup_before_removal(struct task *task, const struct resolved_path *file,
-                                       enum kind kind);
-/* Announces a rename. What it replaces has been through backup_before_removal. */
+/* Keeps what is at `file`, before its content changes (OP_WRITE) or its name goes (OP_REMOVE).
+ * `kind` is as it was judged. */
+MUST_USE reply_t backup_before(struct task *task, const struct resolved_path *file, enum kind kind,
+                               enum op op);
+/* Announces a rename. What it replaces has been through backup_before. */
 MUST_USE reply_t backup_before_rename(struct task *task, const struct resolved_path *from,
                                       const struct resolved_path *to, enum kind kind);
 /* Announces a change that loses nothing. `st` and `other` may be NULL. */
@@ -22,7 +20,7 @@ void backup_note(struct task *task, enum op op, const struct resolved_path *file
  */
 void backup_created(struct task *task, const struct resolved_path *file, const struct statx *st,
                     int writer);
-/* The caller gets `writer`, for a file that has been through backup_before_write. */
+/* The caller gets `writer`, for a file that has been through backup_before. */
 void backup_opened(struct task *task, const struct resolved_path *file, int writer);
 /* The broker may have opened the file for writing, but the caller gets nothing for now. */
 void backup_abandoned(struct task *task, const struct resolved_path *file);

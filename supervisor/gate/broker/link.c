@@ -17,9 +17,9 @@ static reply_t resolve_source(struct task *task, struct resolved_path *from)
     return from->slash && !resolved_is(from, S_IFDIR) ? ENOTDIR : 0;
 }
 
-/* The kernel links a bare descriptor only for the process that opened it, which may have been the
- * broker. It would report that first, so for a new name that is bound to fail anyway (a dot, or one
- * that is too long) the right errno has to come from here. */
+/* Like task_resolve, except when the source is a bare descriptor and the new name is bound to fail
+ * (a dot, or one that is too long). The kernel links a descriptor only for the process that opened
+ * it, which may have been the broker, so a continued call would fail with the wrong errno. */
 static reply_t resolve_new_name(struct task *task, struct resolved_path *to)
 {
     const struct call *call = &task->call;

@@ -11,7 +11,7 @@ reply_t handle_umask(struct task *task)
     return CONTINUE_GRANTS_NOTHING;
 }
 
-/* The view of ports lists the newest first. */
+/* The time of each listen is noted, so that the screen can list the newest port first. */
 reply_t handle_listen(struct task *task)
 {
     struct call *call = &task->call;

@@ -118,7 +118,7 @@ static reply_t open_judged(struct task *task, const struct resolved_path *file, 
         return reply;
     if ((reply = open_now(task, file, flags, fd)) ||
         (writer && (reply = open_now(task, file, O_WRONLY, writer))) ||
-        (reply = backup_before_write(task, file, kind))) {
+        (reply = backup_before(task, file, kind, OP_WRITE))) {
         backup_abandoned(task, file);
         return reply;
     }
@@ -240,7 +240,7 @@ reply_t handle_ftruncate(struct task *task)
                    resize_kind(&file, call->value) == KIND_OVERWRITE &&
                    (fcntl(file.object, F_GETFL) & O_ACCMODE) != O_RDONLY;
     if (shrinks && ((reply = task_obey(task, judge_file(task->review, KIND_OVERWRITE, &file))) ||
-                    (reply = backup_before_write(task, &file, KIND_OVERWRITE))))
+                    (reply = backup_before(task, &file, KIND_OVERWRITE, OP_WRITE))))
         return reply;
     return CONTINUE_GUARDED_BY_DESCRIPTOR_MODE;
 }

@@ -8,8 +8,10 @@
 typedef int reply_t;
 
 enum {
+    /* These lie far below WALK_DECLINED, so that it cannot be taken for one of them. */
+
     /* Stay paused. Whatever the call waits for will run it again. */
-    REPLY_WAIT = -10,
+    REPLY_WAIT = -100,
     /* The supervisor has run out of descriptors. */
     REPLY_OUT_OF_FDS,
 

@@ -28,7 +28,7 @@ reply_t handle_unlink(struct task *task)
     if ((reply = task_resolve_name(task, 0, &file)) ||
         (reply = unlink_error(&file, flags & AT_REMOVEDIR)) ||
         (reply = task_obey(task, judge_file(task->review, KIND_DELETE, &file))) ||
-        (reply = backup_before_removal(task, &file, KIND_DELETE)))
+        (reply = backup_before(task, &file, KIND_DELETE, OP_REMOVE)))
         return reply;
 
     if (unlinkat(file.dir, file.name, (int)flags) < 0)

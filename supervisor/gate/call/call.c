@@ -76,11 +76,17 @@ int call_read_argv(const struct call *call, uint64_t address, struct strv *argv)
     return 0;
 }
 
-int call_read_path(const struct call *call, uint64_t address, struct buf *path)
+int call_read_paths(struct call *call, const __u64 *addresses[static 2])
 {
     struct window window = {0};
-    int error = read_string(call, &window, address, PATH_MAX, path);
-    return error == ENAMETOOLONG ? 0 : error;
+    for (size_t i = 0; i < COUNT(call->names); i++) {
+        struct buf path = {0};
+        int error = addresses[i] ? read_string(call, &window, *addresses[i], PATH_MAX, &path) : 0;
+        call->names[i].path = buf_take(&path);
+        if (error && error != ENAMETOOLONG)
+            return error;
+    }
+    return 0;
 }
 
 bool call_is_live(const struct call *call)

@@ -66,6 +66,7 @@ void calls_run(struct call *calls);
 /* These copy from the caller's memory, and return 0 or the errno that the call should fail with. */
 MUST_USE int call_read(const struct call *call, uint64_t address, void *out, size_t count);
 MUST_USE int call_read_argv(const struct call *call, uint64_t address, struct strv *argv);
-/* A path of PATH_MAX bytes or more is cut short but is no error here: resolve_path refuses it,
- * after the errors that the kernel reports first. */
-MUST_USE int call_read_path(const struct call *call, uint64_t address, struct buf *path);
+/* Fills in the path of each name from its address; where that is NULL, the path is "". A path of
+ * PATH_MAX bytes or more is cut short but is no error here: resolve_path refuses it, after the
+ * errors that the kernel reports first. */
+MUST_USE int call_read_paths(struct call *call, const __u64 *addresses[static 2]);

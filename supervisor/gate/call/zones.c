@@ -75,11 +75,6 @@ struct zones *zones_new(const struct sandbox *sandbox, struct err *e)
     return TAKE(zones);
 }
 
-void zones_free(struct zones *zones)
-{
-    free(zones);
-}
-
 /* The innermost zone that holds the path, or NULL. */
 static const struct region *find(const struct zones *zones, const char *path)
 {

@@ -8,9 +8,8 @@
 
 struct zones;
 
-/* The sandbox outlives the result. */
+/* The sandbox outlives the result, which is released with free. */
 struct zones *zones_new(const struct sandbox *sandbox, struct err *e);
-void zones_free(struct zones *zones);
 
 /* `mount` is the id of the mount on which the file, or else its folder, was found. */
 enum zone_kind zones_kind_at(const struct zones *zones, const char *path, uint64_t mount);

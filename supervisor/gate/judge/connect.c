@@ -23,7 +23,7 @@ static enum judgement ask(struct review *review, const struct request *request,
     struct question *question = question_new(review->call, request, match, &(struct strv){0});
     question->wording = word_connect(question->subject.target, route, review->resolves_locally);
     struct coverage *coverage = coverage_new(review->call->caller, &question->subject.request);
-    return question_ask(review, question, coverage, NULL);
+    return question_ask(review, question, coverage, COUNT_NOTHING);
 }
 
 static bool is_allowed_if_local(const struct context *context, struct request request)

@@ -51,15 +51,12 @@ static enum judgement ask(struct review *review, const struct request *request,
     struct coverage *coverage = coverage_new(call->caller, &question->subject.request);
     coverage->exec.rule = xstrdup(match->rule);
     coverage->exec.call_id = call->notif.id;
-    struct question_count *count =
-        streq(coverage->program, "git")
-            ? question_count_git(review, &request->argv, question->wording.summary)
-            : NULL;
-    return question_ask(review, question, coverage, count);
+    return question_ask(review, question, coverage,
+                        streq(coverage->program, "git") ? COUNT_GIT_LOSS : COUNT_NOTHING);
 }
 
-/* A command that one of the person's rules allows by name counts as approved, so the changes that
- * it is expected to make are not asked about either. */
+/* A command that a rule other than a built-in one allows is held as if it had been approved, so
+ * that its expected effects need no question. is_expected_effect says which those are. */
 static void hold_as_answer(struct review *review, const struct request *request,
                            const struct gate_match *match, ticket_t ticket)
 {

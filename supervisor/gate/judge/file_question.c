@@ -174,12 +174,12 @@ static enum judgement ask(struct review *review, const struct change *change,
     strv_extend(&question->subject.scope, scope);
     question->wording = word_change(call->context->project, change, match, scope, by_git);
 
-    struct question_count *count = NULL;
-    if (by_git)
-        count = question_count_git(review, &call->caller->argv, question->wording.summary);
-    else if (change->kind == KIND_DELETE && !change->at_risk && !scope_is_one_file(scope))
-        count = question_count_files(review, scope);
-    return question_ask(review, question, coverage, count);
+    bool deletes_many =
+        change->kind == KIND_DELETE && !change->at_risk && !scope_is_one_file(scope);
+    return question_ask(review, question, coverage,
+                        by_git         ? COUNT_GIT_LOSS
+                        : deletes_many ? COUNT_DELETED_FILES
+                                       : COUNT_NOTHING);
 }
 
 enum judgement file_question_ask(struct review *review, const struct change *change,

@@ -10,7 +10,7 @@ struct judge *judge_new(struct context *context)
     struct judge *judge = xcalloc(1, sizeof *judge);
     *judge = (struct judge){
         .facts = {context, ownership_new(policy_settings(context->policy)->grace_ms),
-                  git_new(context->project, context->sandbox), .git_worker.name = "git worker"},
+                  git_new(context->sandbox), .git_worker.name = "git worker"},
         .scan_worker.name = "scan worker",
         .count_worker.name = "count worker",
     };

@@ -1,8 +1,8 @@
 /* supervisor/gate/judge/judge.h - all that the broker may know of the judge.
  * The judge combines the policy, what is known about a file, and the person's answers. It opens
- * questions and writes the log. It never answers a call and never changes a file, so a mistake in
+ * questions and writes the log. It never answers a call or acts on one, so a mistake in
  * it can allow or deny the wrong thing in a gated tree, but cannot open a way around the broker.
- * Runs in: the gate's thread. */
+ * Caller: the gate's thread. */
 #pragma once
 
 #include "supervisor/gate/call/resolve.h"

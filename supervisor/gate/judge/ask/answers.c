@@ -26,6 +26,11 @@ static void end(void *arg)
     free(answer->denial);
 }
 
+static int later_first(const struct held_answer *a, const struct held_answer *b)
+{
+    return a->coverage->serial > b->coverage->serial ? -1 : 1;
+}
+
 void answers_add(struct judge *judge, struct held_answer answer)
 {
     struct held_answer *held = xcalloc(1, sizeof *held);
@@ -33,7 +38,7 @@ void answers_add(struct judge *judge, struct held_answer answer)
     held->judge = judge;
     held->watch = (struct watch){end, held, -1};
     held->coverage->used_ms = clock_steady_ms();
-    DL_PREPEND(judge->answers, held);
+    DL_INSERT_INORDER(judge->answers, held, later_first);
     if (!watch_start(&judge->facts.context->loop, &held->watch, held->coverage->holder.pid))
         end(held);
 }

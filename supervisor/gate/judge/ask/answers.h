@@ -1,5 +1,6 @@
 /* supervisor/gate/judge/ask/answers.h - the answers that are in force.
- * An answer that was not remembered as a rule holds until the process that asked has ended. */
+ * An answer that was not remembered as a rule holds until the process that asked has ended, or
+ * until it has gone unused for its coverage's idle time. */
 #pragma once
 
 #include "supervisor/gate/judge/ask/coverage.h"
@@ -22,7 +23,7 @@ struct held_answer {
 
 /* Puts an answer in force, taking over its coverage and its denial. */
 void answers_add(struct judge *judge, struct held_answer answer);
-/* The newest answer that the caller holds and that `covers` accepts, or NULL. */
+/* The answer to the latest question that the caller holds and that `covers` accepts, or NULL. */
 struct held_answer *answers_find(const struct review *review, covers_fn *covers, const void *arg);
 /* Counts the call in the answer's row of the log, and tells a denied caller why. */
 MUST_USE enum judgement answer_apply(struct held_answer *answer, struct review *review);

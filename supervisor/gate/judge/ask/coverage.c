@@ -4,9 +4,11 @@
 
 struct coverage *coverage_new(const struct caller *caller, const struct request *request)
 {
+    static uint64_t made;
     struct coverage *coverage = xcalloc(1, sizeof *coverage);
     *coverage = (struct coverage){
         .verdict = VERDICT_ASK,
+        .serial = ++made,
         .holder = caller->lineage[0],
         .parent = caller->depth > 1 ? caller->lineage[1] : (struct process_id){0},
         .program = request->kind == KIND_EXEC ? policy_program_name(request->path, &request->argv)

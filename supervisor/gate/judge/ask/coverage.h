@@ -9,6 +9,7 @@
 struct coverage {
     struct request request; /* the one that was asked about */
     enum verdict verdict;   /* VERDICT_ASK until there is an answer */
+    uint64_t serial;        /* of two that cover a call, the one that was asked later applies */
 
     struct process_id holder, parent;
     char *program;     /* that asked; for an exec, the one that it starts */

@@ -1,5 +1,6 @@
 /* supervisor/gate/judge/ask/log_batch.h - write the judge's decisions to the log.
- * What one process does to many files under one rule shares a row, which counts the calls. */
+ * One process's allowed changes of one kind share a row, which counts the calls. So do its changes
+ * that one rule denies. */
 #pragma once
 
 #include "supervisor/gate/judge/ask/review.h"

@@ -18,16 +18,9 @@ struct pending_question {
     struct coverage *coverage;
     struct statx *shown; /* each entry of the scope as it was shown; NULL once that is outdated */
     struct question_count *count;
-    struct waiter *waiters; /* never empty */
+    struct review *waiters; /* never empty */
     int64_t checked_ms;     /* when its calls were last seen to be live */
     struct pending_question *prev, *next;
-};
-
-struct waiter {
-    struct pending_question *question;
-    struct call *call;
-    struct watch watch; /* on its process */
-    struct waiter *prev, *next;
 };
 
 /* An answer on its way from the main thread. */
@@ -47,13 +40,11 @@ struct question *question_new(const struct call *call, const struct request *req
     return question;
 }
 
-static struct call *remove_waiter(struct waiter *waiter)
+static struct call *remove_waiter(struct review *review)
 {
-    struct call *call = waiter->call;
-    DL_DELETE(waiter->question->waiters, waiter);
-    watch_stop(&call->context->loop, &waiter->watch);
-    free(waiter);
-    return call;
+    DL_DELETE(review->question->waiters, review);
+    watch_stop(&review->call->context->loop, &review->watch);
+    return review->call;
 }
 
 /* Frees the question, and appends the calls that waited for it to a list. */
@@ -72,7 +63,7 @@ static void close_question(struct pending_question *question, struct call **call
 
 static void on_waiter_gone(void *arg)
 {
-    struct pending_question *question = ((struct waiter *)arg)->question;
+    struct pending_question *question = ((struct review *)arg)->question;
     struct call *call = remove_waiter(arg), *none = NULL;
     if (!question->waiters) {
         approvals_withdraw(call->context->approvals, question->ticket);
@@ -86,17 +77,16 @@ static enum judgement add_waiter(struct pending_question *question, struct revie
 {
     struct call *call = review->call;
     struct loop *loop = &call->context->loop;
-    OWNED struct waiter *waiter = xcalloc(1, sizeof *waiter);
-    *waiter = (struct waiter){question, call, .watch = {on_waiter_gone, waiter, -1}};
-    bool watched = watch_start(loop, &waiter->watch, call->caller->tgid);
+    review->watch = (struct watch){on_waiter_gone, review, -1};
+    bool watched = watch_start(loop, &review->watch, call->caller->tgid);
     review->status.out_of_fds = !watched && fd_ran_out(errno);
     if (!watched || !call_is_live(call)) { /* a dead caller's pid could be a stranger's by now */
-        watch_stop(loop, &waiter->watch);
+        watch_stop(loop, &review->watch);
         return JUDGE_DENY;
     }
     review->status.has_waited = true;
-    DL_APPEND(question->waiters, waiter);
-    waiter = NULL;
+    review->question = question;
+    DL_APPEND(question->waiters, review);
     loop_tick_within(loop, LIVENESS_MS);
     return JUDGE_WAIT;
 }
@@ -216,7 +206,7 @@ static void on_answered(void *judge, ticket_t ticket, const struct answer *answe
 }
 
 enum judgement question_ask(struct review *review, struct question *question,
-                            struct coverage *coverage, struct question_count *count)
+                            struct coverage *coverage, enum count_kind count)
 {
     struct pending_question *pending = xcalloc(1, sizeof *pending);
     *pending = (struct pending_question){review->judge, .coverage = coverage};
@@ -224,17 +214,18 @@ enum judgement question_ask(struct review *review, struct question *question,
     if (add_waiter(pending, review) == JUDGE_DENY) {
         struct call *none = NULL;
         question_free(question);
-        question_count_free(count);
+
         close_question(pending, &none);
         return JUDGE_DENY;
     }
     pending->shown = xcalloc(coverage->files.scope.count, sizeof *pending->shown);
     for (size_t i = 0; i < coverage->files.scope.count; i++)
         pending->shown[i] = look_at(pending, i);
+    OWNED char *summary = xstrdup(question->wording.summary);
     pending->ticket =
         approvals_ask(review->call->context->approvals, question, on_answered, review->judge);
-    if (count)
-        question_count_start(count, pending->ticket, &pending->count);
+    if (count != COUNT_NOTHING)
+        question_count_start(review, count, coverage, summary, pending->ticket, &pending->count);
     return JUDGE_WAIT;
 }
 
@@ -242,14 +233,16 @@ struct earlier earlier_find(const struct review *review, covers_fn *covers, cons
 {
     const struct caller *caller = review->call->caller;
     struct held_answer *answer = answers_find(review, covers, arg);
-    if (answer)
-        return (struct earlier){answer->coverage, .answer = answer};
-    for (struct pending_question *open = review->judge->questions; open; open = open->next)
-        if ((open->coverage->request.kind == KIND_CONNECT ||
-             coverage_is_held_by(open->coverage, caller)) &&
-            covers(open->coverage, arg))
-            return (struct earlier){open->coverage, .question = open};
-    return (struct earlier){0};
+    for (struct pending_question *open = review->judge->questions; open; open = open->next) {
+        const struct coverage *asked = open->coverage;
+        bool applies = asked->request.kind == KIND_CONNECT
+                           ? !answer
+                           : (!answer || asked->serial > answer->coverage->serial) &&
+                                 coverage_is_held_by(asked, caller);
+        if (applies && covers(asked, arg))
+            return (struct earlier){asked, .question = open};
+    }
+    return (struct earlier){answer ? answer->coverage : NULL, .answer = answer};
 }
 
 enum judgement earlier_follow(struct review *review, struct earlier earlier)

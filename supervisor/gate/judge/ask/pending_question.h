@@ -10,9 +10,9 @@
  * made to cover `scope`. */
 struct question *question_new(const struct call *call, const struct request *request,
                               const struct gate_match *match, const struct strv *scope);
-/* Opens the question and has the call wait for it. Takes over all three; `count` may be NULL. */
+/* Opens the question and has the call wait for it. Takes over the question and the coverage. */
 MUST_USE enum judgement question_ask(struct review *review, struct question *question,
-                                     struct coverage *coverage, struct question_count *count);
+                                     struct coverage *coverage, enum count_kind count);
 
 /* An answer in force or an open question. If there is neither, `coverage` is NULL. */
 struct earlier {

@@ -9,7 +9,7 @@
 
 struct question_count {
     struct judge *judge;
-    void (*work)(void *count);
+
     struct question_count **slot;
     atomic_bool cancelled;
     ticket_t ticket;
@@ -89,30 +89,9 @@ static void ask_git(void *arg)
     reword(count, wording);
 }
 
-struct question_count *question_count_files(struct review *review, const struct strv *scope)
+static void count_free(void *arg)
 {
-    struct question_count *count = xcalloc(1, sizeof *count);
-    *count = (struct question_count){
-        review->judge, count_files, .worded_ms = clock_steady_ms(),
-        .source = fact_source_for_worker(&review->judge->facts, review->call->caller)};
-    strv_extend(&count->scope, scope);
-    return count;
-}
-
-struct question_count *question_count_git(struct review *review, const struct strv *argv,
-                                          const char *summary)
-{
-    struct question_count *count = xcalloc(1, sizeof *count);
-    *count = (struct question_count){review->judge, ask_git, .summary = xstrdup(summary),
-                                     .cwd = caller_cwd(review->call->caller)};
-    strv_extend(&count->argv, argv);
-    return count;
-}
-
-void question_count_free(struct question_count *count)
-{
-    if (!count)
-        return;
+    struct question_count *count = arg;
     if (count->slot)
         *count->slot = NULL;
     strv_free(&count->source.chain);
@@ -125,21 +104,26 @@ void question_count_free(struct question_count *count)
     free(count);
 }
 
-static void on_counted(void *count)
-{
-    question_count_free(count);
-}
-
-void question_count_start(struct question_count *count, ticket_t ticket,
+void question_count_start(struct review *review, enum count_kind kind,
+                          const struct coverage *coverage, const char *summary, ticket_t ticket,
                           struct question_count **slot)
 {
-    struct judge *judge = count->judge;
-    count->ticket = ticket;
-    count->slot = slot;
-    *slot = count;
-    if (!worker_post(&judge->facts.context->loop, &judge->count_worker, count->work, on_counted,
-                     count))
-        question_count_free(count);
+    struct judge *judge = review->judge;
+    const struct caller *caller = review->call->caller;
+    struct question_count *count = *slot = xcalloc(1, sizeof *count);
+    *count = (struct question_count){judge,
+                                     slot,
+                                     .ticket = ticket,
+                                     .source = fact_source_for_worker(&judge->facts, caller),
+                                     .worded_ms = clock_steady_ms(),
+                                     .cwd = caller_cwd(caller),
+                                     .summary = xstrdup(summary)};
+    strv_extend(&count->scope, &coverage->files.scope);
+    strv_extend(&count->argv,
+                coverage->request.kind == KIND_EXEC ? &coverage->request.argv : &caller->argv);
+    if (!worker_post(&judge->facts.context->loop, &judge->count_worker,
+                     kind == COUNT_GIT_LOSS ? ask_git : count_files, count_free, count))
+        count_free(count);
 }
 
 void question_count_cancel(struct question_count **slot)

@@ -2,19 +2,19 @@
  * risk. The question opens at once, and is reworded as the figures come in. */
 #pragma once
 
+#include "supervisor/gate/judge/ask/coverage.h"
 #include "supervisor/gate/judge/ask/review.h"
 
 struct question_count;
 
-/* To count the files that a delete covers, and those that git cannot give back. */
-struct question_count *question_count_files(struct review *review, const struct strv *scope);
-/* To ask what this git command would lose. The question keeps its `summary`. */
-struct question_count *question_count_git(struct review *review, const struct strv *argv,
-                                          const char *summary);
-/* For a count that was never started, or NULL. */
-void question_count_free(struct question_count *count);
+enum count_kind {
+    COUNT_NOTHING,
+    COUNT_DELETED_FILES, /* those in the scope, and those of them that git cannot give back */
+    COUNT_GIT_LOSS, /* what the git command that is being started, or else the caller, would lose */
+};
 
-/* A started count frees itself. *slot points to it until then, or until it is cancelled. */
-void question_count_start(struct question_count *count, ticket_t ticket,
+/* The count frees itself. *slot points to it until then, or until it is cancelled. */
+void question_count_start(struct review *review, enum count_kind kind,
+                          const struct coverage *coverage, const char *summary, ticket_t ticket,
                           struct question_count **slot);
 void question_count_cancel(struct question_count **slot);

@@ -22,6 +22,11 @@ struct review {
     struct call *call;
     struct review_status status;
 
+    /* While the call waits for an answer. */
+    struct pending_question *question;
+    struct watch watch; /* on its process */
+    struct review *prev, *next;
+
     /* What was learnt while the call waited. */
     struct git_lookups lookups;
     struct prescan *prescan;       /* or NULL */

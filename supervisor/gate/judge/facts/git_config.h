@@ -5,8 +5,9 @@
 
 #include "supervisor/gate/call/resolve.h"
 
-/* Adds the risks of going from one text to the other. A line that is not written plainly counts as
- * one. In a `fresh` repository, which the agent has just made, a few more settings are harmless. */
+/* Adds the risks of going from one text to the other. A setting that is not written plainly counts
+ * as one. In a `fresh` repository, which the agent has just made, a few more settings are harmless.
+ */
 void git_config_risks(const char *before, const char *after, bool fresh, struct strv *risks);
 /* The whole text of a regular file, or NULL if it is unreadable, too large or holds a NUL. */
 char *git_config_read(const struct resolved_path *file);
