@@ -129,7 +129,7 @@ struct db_filter {
     const char *project;
     enum db_state state;
     bool asked, flagged;
-    const char *kind, *verdict; /* as kind_name and decision_result_name spell them */
+    const char *kind, *verdict; /* as kind_name and decision_result_names spell them */
     const char *grep;           /* in target, command, rule or message, whatever the ASCII case */
     int64_t last;               /* only this many, from the end */
     int64_t first;              /* or from the start */

@@ -1,5 +1,6 @@
 /* db/decisions.c - writing and searching the log. */
 #include "db/sql.h"
+#include "policy/policy.h"
 #include "util/buf.h"
 
 #define VERDICT_COLUMNS "verdict, decider, remember, message, killed, waited_ms, rule_id"
@@ -12,9 +13,9 @@ static void bind_verdict(struct sql *q, const struct db_decision *row)
 {
     const struct db_verdict *verdict = &row->verdict;
     bool decided = !row->open && verdict->result != DECISION_WITHDRAWN;
-    sql_text(q, row->open ? NULL : decision_result_name(verdict->result));
-    sql_text(q, decided ? decider_name(verdict->by) : NULL);
-    sql_text(q, remember_name(verdict->remember));
+    sql_text(q, row->open ? NULL : decision_result_names[verdict->result]);
+    sql_text(q, decided ? decider_names[verdict->by] : NULL);
+    sql_text(q, remember_names[verdict->remember]);
     sql_text(q, verdict->message);
     sql_int(q, verdict->killed);
     sql_int(q, verdict->waited_ms);
@@ -120,11 +121,11 @@ static void read_verdict(struct sql *q, struct db_decision *row)
     const char *result = sql_get_text(q), *by = sql_get_text(q);
     verdict->result = DECISION_WITHDRAWN;
     for (enum decision_result value = DECISION_ALLOW; result && value < DECISION_WITHDRAWN; value++)
-        if (streq(result, decision_result_name(value)))
+        if (streq(result, decision_result_names[value]))
             verdict->result = value;
     verdict->by = BY_ERROR;
     for (enum decider value = BY_PERSON; by && value < BY_ERROR; value++)
-        if (streq(by, decider_name(value)))
+        if (streq(by, decider_names[value]))
             verdict->by = value;
     verdict->remember = db_parse_remember(sql_get_text(q));
     verdict->message = xstrdup(sql_get_text(q));
@@ -137,7 +138,8 @@ static bool read_subject(struct sql *q, struct subject *subject)
 {
     struct request *request = &subject->request;
     const char *kind = sql_get_text(q);
-    if (!kind || !kind_parse(kind, &subject->kind))
+    struct err ignored;
+    if (!kind || !policy_parse_kind(kind, &subject->kind, &ignored))
         return false;
     request->kind = subject->kind;
     subject->target = xstrdup(sql_get_text(q));

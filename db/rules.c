@@ -11,7 +11,7 @@
 enum remember db_parse_remember(const char *word)
 {
     for (enum remember value = REMEMBER_SESSION; word && value <= REMEMBER_GLOBAL; value++)
-        if (streq(word, remember_name(value)))
+        if (streq(word, remember_names[value]))
             return value;
     return REMEMBER_NOT;
 }
@@ -26,7 +26,7 @@ bool db_rule_add(struct db *db, struct db_rule *rule, struct err *e)
     for (size_t i = 0; i < COUNT(steps); i++) {
         struct sql q = sql_start(db, steps[i]);
         sql_int(&q, rule->session);
-        sql_text(&q, remember_name(rule->remember));
+        sql_text(&q, remember_names[rule->remember]);
         sql_text(&q, rule->text);
         sql_int(&q, rule->time_ms);
         if (!sql_run(&q, e))

@@ -18,13 +18,7 @@ struct directive {
     bool (*parse)(struct parser *, struct word *words, struct err *);
     enum verdict verdict;   /* of a rule */
     enum profile_kind item; /* of a profile's directive */
-    size_t list;            /* of a setting: the offset of its strv in struct settings */
 };
-
-static struct strv *list_of(const struct parser *parser)
-{
-    return (struct strv *)((char *)&parser->policy->settings + parser->directive->list);
-}
 
 /* Record a line for `agentsup policy` to print. The policy becomes the owner of the line's text. */
 static void keep_line(const struct parser *parser, struct policy_line line)
@@ -194,17 +188,19 @@ static bool parse_publish(struct parser *parser, struct word *words, struct err 
     if (port < 1 || port > UINT16_MAX)
         return err_set(e, 0, "bad port '%.40s': publish takes one number from 1 to 65535",
                        words->text);
-    strv_add(list_of(parser), words->text);
+    strv_add(&parser->policy->settings.publish, words->text);
     return true;
 }
 
+/* An ro or rw line. */
 static bool parse_path(struct parser *parser, struct word *words, struct err *e)
 {
+    struct settings *settings = &parser->policy->settings;
     if (!words->quoted && strchr(words->text, '*') && !strstr(words->pattern, "\\*"))
         return err_set(e, 0, "%s takes a file or a folder, not a pattern", parser->directive->name);
     if (!paths_resolve_word(words, &parser->policy->roots, e))
         return false;
-    strv_add(list_of(parser), words->text);
+    strv_add(streq(parser->directive->name, "rw") ? &settings->rw : &settings->ro, words->text);
     return true;
 }
 
@@ -214,8 +210,8 @@ static bool parse_hide(struct parser *parser, struct word *words, struct err *e)
     const struct roots *roots = &parser->policy->roots;
     OWNED char *workspace = glob_escape(roots->workspace);
     OWNED char *home = roots->home ? glob_escape(roots->home) : NULL;
-    struct strv *list =
-        parser->only_denials ? &parser->policy->settings.hide_untrusted : list_of(parser);
+    struct settings *settings = &parser->policy->settings;
+    struct strv *list = parser->only_denials ? &settings->hide_untrusted : &settings->hide;
     for (const struct word *word = words; word < words + parser->word_count; word++) {
         size_t before = list->count;
         OWNED_STRV choices = {0};
@@ -247,7 +243,7 @@ static bool parse_env(struct parser *parser, struct word *words, struct err *e)
     OWNED char *name = xstrndup(words->text, strcspn(words->text, "="));
     if (!word_is_variable(name))
         return err_set(e, 0, "'%s' is no variable name: use letters, digits and _", name);
-    strv_add(list_of(parser), words->text);
+    strv_add(&parser->policy->settings.env, words->text);
     secret_remove(&parser->policy->settings.secrets, name, true);
     return true;
 }
@@ -281,7 +277,6 @@ static bool parse_notify(struct parser *parser, struct word *words, struct err *
 }
 
 #define CLAUSES "[by PROGRAM] [ancestor PROGRAM] [if CONDITION...]"
-#define LIST(member) .list = offsetof(struct settings, member)
 
 static const struct directive directives[] = {
     {"allow", "KIND PATTERN " CLAUSES, 1, WORDS_MAX, parse_rule, .verdict = VERDICT_ALLOW},
@@ -290,10 +285,10 @@ static const struct directive directives[] = {
     {"scratch", "PATTERN " CLAUSES, 1, WORDS_MAX, parse_scratch, .verdict = VERDICT_ALLOW},
     {"grace", "TIME, such as 30s, 10m or 2h", 1, 1, .parse = parse_grace},
     {"limit", "processes COUNT, or limit temp|undo SIZE", 2, 2, .parse = parse_limit},
-    {"ro", "PATH", 1, 1, parse_path, LIST(ro)},
-    {"rw", "PATH", 1, 1, parse_path, LIST(rw)},
-    {"hide", "PATTERN...", 1, WORDS_MAX, parse_hide, LIST(hide)},
-    {"env", "NAME[=VALUE]", 1, 1, parse_env, LIST(env)},
+    {"ro", "PATH", 1, 1, .parse = parse_path},
+    {"rw", "PATH", 1, 1, .parse = parse_path},
+    {"hide", "PATTERN...", 1, WORDS_MAX, .parse = parse_hide},
+    {"env", "NAME[=VALUE]", 1, 1, .parse = parse_env},
     {"secret", "NAME from env|file PATH|command CMD... [for URL via VAR [header H]]", 3, WORDS_MAX,
      .parse = parse_secret},
     {"state", "~/FOLDER [as VARIABLE]", 1, 3, parse_profile, .item = PROFILE_STATE},
@@ -302,7 +297,7 @@ static const struct directive directives[] = {
     {"endpoint", "VARIABLE|~/FILE", 1, 1, parse_profile, .item = PROFILE_ENDPOINT},
     {"args", "PROGRAM ARG... [unless FLAG...]", 2, WORDS_MAX, parse_profile, .item = PROFILE_ARGS},
     {"note", "TEXT", 1, WORDS_MAX, parse_profile, .item = PROFILE_NOTE},
-    {"publish", "PORT", 1, 1, parse_publish, LIST(publish)},
+    {"publish", "PORT", 1, 1, .parse = parse_publish},
     {"standins", "RANGE, such as 100.64.0.0/16", 1, 1, .parse = parse_standins},
     {"prefix", "KEY, such as C-q", 1, 1, .parse = parse_prefix},
     {"notify", "COMMAND [ARG...]", 1, WORDS_MAX, .parse = parse_notify},

@@ -59,7 +59,7 @@ const struct policy_line *policy_line(const struct policy *policy, size_t index)
  * only one step of a verdict: to decide a request, call policy_decide. */
 struct match policy_match_kind(const struct policy *policy, const struct request *request);
 
-/* kind_parse, with an error that names the nearest kind. */
+/* Parse the name of a kind, ignoring case. The error suggests the nearest one. */
 MUST_USE bool policy_parse_kind(const char *word, enum kind *kind, struct err *e);
 /* The condition that an `if` word names; NULL after an error. */
 const struct condition *policy_find_condition(const char *word, struct err *e);

@@ -94,7 +94,7 @@ bool rule_parse(struct rule *rule, const struct word *words, size_t count,
     while (rule->kind == KIND_EXEC && length < count && !begins_clause(&words[length]))
         length++;
     OWNED_BUF text = {0};
-    buf_printf(&text, "%s %s", verdict_name(rule->verdict), kind_name(rule->kind));
+    buf_printf(&text, "%s %s", verdict_names[rule->verdict], kind_name(rule->kind));
     for (size_t i = 0; i < length; i++)
         word_add_pattern(&text, words[i].pattern);
     if (!parse_pattern(rule, words, length, roots, e) ||

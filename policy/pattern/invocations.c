@@ -5,21 +5,15 @@
 #include "policy/pattern/tools.h"
 #include "util/path.h"
 
-static bool has_invocation(const struct invocations *invocations, const char *name,
-                           const char *path)
-{
-    for (size_t i = 0; i < invocations->count; i++)
-        if (streq(invocations->items[i].name, name) && streq(invocations->items[i].path, path))
-            return true;
-    return false;
-}
-
 /* Add an invocation whose arguments are `subcommand`, unless that is NULL, and all after argv[at].
- */
+ * Nothing is added if the list is full, or has the same name and path already. */
 static void add_invocation(struct invocations *invocations, const char *name, const char *path,
                            const char *subcommand, const struct strv *argv, size_t at)
 {
-    if (invocations->count == COUNT(invocations->items) || has_invocation(invocations, name, path))
+    for (size_t i = 0; i < invocations->count; i++)
+        if (streq(invocations->items[i].name, name) && streq(invocations->items[i].path, path))
+            return;
+    if (invocations->count == COUNT(invocations->items))
         return;
     struct invocation *invocation = &invocations->items[invocations->count++];
     *invocation = (struct invocation){.path = path,

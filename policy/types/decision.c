@@ -1,31 +1,19 @@
 #include "policy/types/decision.h"
 
-const char *decision_result_name(enum decision_result result)
-{
-    static const char *const names[] = {
-        [DECISION_ALLOW] = "allow", [DECISION_DENY] = "deny", [DECISION_WITHDRAWN] = "withdrawn"};
-    return names[result];
-}
+const char *const decision_result_names[] = {
+    [DECISION_ALLOW] = "allow", [DECISION_DENY] = "deny", [DECISION_WITHDRAWN] = "withdrawn"};
 
-const char *decider_name(enum decider by)
-{
-    static const char *const names[] = {
-        [BY_PERSON] = "person",           [BY_REMEMBERED] = "remembered", [BY_RULE] = "rule",
-        [BY_NO_TERMINAL] = "no-terminal", [BY_TIMEOUT] = "timeout",       [BY_ERROR] = "error",
-    };
-    return names[by];
-}
+const char *const decider_names[] = {
+    [BY_PERSON] = "person",           [BY_REMEMBERED] = "remembered", [BY_RULE] = "rule",
+    [BY_NO_TERMINAL] = "no-terminal", [BY_TIMEOUT] = "timeout",       [BY_ERROR] = "error",
+};
 
-const char *remember_name(enum remember remember)
-{
-    static const char *const names[] = {
-        [REMEMBER_NOT] = NULL,
-        [REMEMBER_SESSION] = "session",
-        [REMEMBER_PROJECT] = "project",
-        [REMEMBER_GLOBAL] = "global",
-    };
-    return names[remember];
-}
+const char *const remember_names[] = {
+    [REMEMBER_NOT] = NULL,
+    [REMEMBER_SESSION] = "session",
+    [REMEMBER_PROJECT] = "project",
+    [REMEMBER_GLOBAL] = "global",
+};
 
 void subject_free(struct subject *subject)
 {

@@ -61,9 +61,10 @@ struct answer {
     bool kill;         /* end the command as well */
 };
 
-const char *decision_result_name(enum decision_result result);
-const char *decider_name(enum decider by);
-const char *remember_name(enum remember remember); /* NULL for REMEMBER_NOT */
+/* The word for each value, as the log stores it and the commands print it. */
+extern const char *const decision_result_names[];
+extern const char *const decider_names[];
+extern const char *const remember_names[]; /* NULL for REMEMBER_NOT */
 
 void subject_free(struct subject *subject);
 void wording_free(struct wording *wording);

@@ -2,8 +2,6 @@
 
 #include "util/text.h"
 
-#include <strings.h>
-
 const char *const kind_names[KIND_COUNT] = {
     [KIND_DELETE] = "delete", [KIND_OVERWRITE] = "overwrite", [KIND_WRITE] = "write",
     [KIND_EXEC] = "exec",     [KIND_CONNECT] = "connect",
@@ -14,23 +12,8 @@ const char *kind_name(enum kind kind)
     return kind_names[kind];
 }
 
-bool kind_parse(const char *word, enum kind *kind)
-{
-    for (enum kind each = 0; each < KIND_COUNT; each++) {
-        if (strcasecmp(word, kind_name(each)) == 0) {
-            *kind = each;
-            return true;
-        }
-    }
-    return false;
-}
-
-const char *verdict_name(enum verdict verdict)
-{
-    static const char *const names[] = {
-        [VERDICT_ALLOW] = "allow", [VERDICT_ASK] = "ask", [VERDICT_DENY] = "deny"};
-    return names[verdict];
-}
+const char *const verdict_names[] = {
+    [VERDICT_ALLOW] = "allow", [VERDICT_ASK] = "ask", [VERDICT_DENY] = "deny"};
 
 void request_copy(struct request *to, const struct request *from)
 {

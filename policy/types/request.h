@@ -65,8 +65,7 @@ struct request {
 
 extern const char *const kind_names[KIND_COUNT];
 const char *kind_name(enum kind kind);
-bool kind_parse(const char *word, enum kind *kind);
-const char *verdict_name(enum verdict verdict);
+extern const char *const verdict_names[];
 
 /* A deep copy, for request_free to release. */
 void request_copy(struct request *to, const struct request *from);

@@ -39,7 +39,7 @@ static bool send_answer(struct db *db, const struct project *project, void *arg,
         return err_set(e, 0, "no question %lld; `agentsup pending` lists the open ones", id);
     if (!answering->open)
         return err_set(e, 0, "question %lld is no longer open: its verdict was %s", id,
-                       decision_result_name(answering->result));
+                       decision_result_names[answering->result]);
 
     OWNED char *rule = NULL;
     if (!control_answer(project->state_dir, answering->session, answering->ticket, answer, &rule,
@@ -48,7 +48,7 @@ static bool send_answer(struct db *db, const struct project *project, void *arg,
     if (answer->remember != REMEMBER_NOT && !*rule)
         return err_set(e, 0, "question %lld is answered, but no rule could be made of it", id);
     for (char *rest = *rule ? rule : NULL; rest;) {
-        printf("Remembered (%s)", remember_name(answer->remember));
+        printf("Remembered (%s)", remember_names[answer->remember]);
         output_escaped(": ", strsep(&rest, "\n"), "\n");
     }
     if (answer->remember > REMEMBER_SESSION && !control_reload_all(project->state_dir, e))
@@ -59,7 +59,7 @@ static bool send_answer(struct db *db, const struct project *project, void *arg,
 static enum remember parse_remember(const char *word)
 {
     for (enum remember remember = REMEMBER_SESSION; remember <= REMEMBER_GLOBAL; remember++)
-        if (streq(word, remember_name(remember)))
+        if (streq(word, remember_names[remember]))
             return remember;
     cli_usage_error("--remember is session, project or global, not '%s'", word);
 }

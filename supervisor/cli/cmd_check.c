@@ -33,7 +33,7 @@ static int run_check(const struct policy_in_force *loaded, struct err *e)
         return STATUS_USAGE;
     OWNED char *reason = text_escaped(check.reason);
     OWNED char *target = text_escaped(check.target);
-    printf("%s  %s\n  for: %s %s\n", verdict_name(check.verdict), reason, kind_name(check.kind),
+    printf("%s  %s\n  for: %s %s\n", verdict_names[check.verdict], reason, kind_name(check.kind),
            target);
     for (size_t i = 0; i < check.assumed.count; i++)
         printf("  assumed: %s\n", check.assumed.items[i]);

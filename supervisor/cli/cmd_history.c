@@ -49,7 +49,7 @@ static void add_decision(void *arg, const struct db_decision *row)
     int64_t rule_id = 0;
     OWNED char *rule = NULL;
     source->ok = source->ok && db_rule_behind(source->db, row, &rule_id, &rule, source->e);
-    const char *result = decision_result_name(row->verdict.result),
+    const char *result = decision_result_names[row->verdict.result],
                *kind = kind_name(row->subject.kind);
     const char *target = output_target(&row->subject, source->workspace);
     OWNED char *count = row->count > 1 ? xasprintf("  x%lld", (long long)row->count) : xstrdup("");
@@ -129,13 +129,13 @@ static char *verdict_of(const struct db_decision *row)
 {
     const struct db_verdict *verdict = &row->verdict;
     struct buf text = {0};
-    buf_puts(&text, decision_result_name(verdict->result));
+    buf_puts(&text, decision_result_names[verdict->result]);
     if (verdict->result != DECISION_WITHDRAWN)
-        buf_printf(&text, " (%s)", decider_name(verdict->by));
+        buf_printf(&text, " (%s)", decider_names[verdict->by]);
     if (row->asked)
         buf_printf(&text, " after %s", output_duration(verdict->waited_ms).text);
     if (verdict->remember != REMEMBER_NOT)
-        buf_printf(&text, ", remembered: %s", remember_name(verdict->remember));
+        buf_printf(&text, ", remembered: %s", remember_names[verdict->remember]);
     if (verdict->killed)
         buf_puts(&text, ", command killed");
     return buf_take(&text);

@@ -33,15 +33,15 @@ static void print_json(const struct db_decision *row)
 {
     const struct subject *subject = &row->subject;
     const struct db_verdict *verdict = &row->verdict;
-    const char *by = verdict->result == DECISION_WITHDRAWN ? NULL : decider_name(verdict->by);
+    const char *by = verdict->result == DECISION_WITHDRAWN ? NULL : decider_names[verdict->by];
     output_json(json_pack(
         "{sI so so ss so so so ss sb so so so so so sI sI so so so}", "id", (json_int_t)row->id,
         "session", output_json_string(row->session_name), "time", output_json_time(row->time_ms),
         "kind", kind_name(subject->kind), "target", output_json_string(subject->target), "argv",
         output_json_strings(&subject->argv), "cwd", output_json_string(subject->cwd), "verdict",
-        decision_result_name(verdict->result), "asked", row->asked, "by", output_json_string(by),
+        decision_result_names[verdict->result], "asked", row->asked, "by", output_json_string(by),
         "rule", output_json_string(subject->rule), "scope", output_json_strings(&subject->scope),
-        "remember", output_json_string(remember_name(verdict->remember)), "message",
+        "remember", output_json_string(remember_names[verdict->remember]), "message",
         output_json_string(verdict->message), "count", (json_int_t)row->count, "waited_ms",
         (json_int_t)verdict->waited_ms, "bytes_sent", traffic_json(row, row->traffic.sent),
         "bytes_received", traffic_json(row, row->traffic.received), "duration_ms",
@@ -69,7 +69,7 @@ static void print_plain(struct log *log, const struct db_decision *row)
         !db_sessions(log->db, row->session, print_heading, log, &e))
         say("%s", e.text);
     printf("%5lld  %s  %-9s %-11s %-9s", (long long)row->id, output_local_time(row->time_ms).text,
-           decision_result_name(verdict->result), output_decider(row), kind_name(subject->kind));
+           decision_result_names[verdict->result], output_decider(row), kind_name(subject->kind));
     output_escaped(" ", output_target(subject, log->workspace), "");
     if (row->count > 1)
         printf("  x%lld", (long long)row->count);
@@ -82,7 +82,7 @@ static void print_plain(struct log *log, const struct db_decision *row)
         output_escaped("  (", command, ")");
     }
     if (verdict->remember != REMEMBER_NOT)
-        printf("  [remembered: %s]", remember_name(verdict->remember));
+        printf("  [remembered: %s]", remember_names[verdict->remember]);
     if (verdict->result == DECISION_DENY && !row->asked && subject->rule)
         output_escaped("  [", subject->rule, "]");
     if (verdict->killed)
@@ -182,7 +182,7 @@ static bool make_filter(struct log *log, struct err *e)
 {
     struct db_filter *filter = &log->filter;
     enum kind kind = KIND_EXEC;
-    if (filter->kind && !kind_parse(filter->kind, &kind))
+    if (filter->kind && !policy_parse_kind(filter->kind, &kind, e))
         return err_set(e, 0, "--kind is delete, overwrite, write, exec or connect, not '%s'",
                        filter->kind);
     if (filter->verdict && !streq(filter->verdict, "allow") && !streq(filter->verdict, "deny") &&

@@ -16,12 +16,12 @@ static bool play_session(struct db *db, const struct project *project, void *wor
 /* ---- replay --policy ---- */
 
 /* "allow|deny", for a set with the bit 1 << verdict for each. */
-static char *verdict_names(unsigned verdicts)
+static char *join_verdicts(unsigned verdicts)
 {
     OWNED_BUF names = {0};
     for (enum verdict verdict = 0; verdict <= VERDICT_DENY; verdict++)
         if (verdicts & (1U << verdict))
-            buf_printf(&names, "%s%s", names.len ? "|" : "", verdict_name(verdict));
+            buf_printf(&names, "%s%s", names.len ? "|" : "", verdict_names[verdict]);
     return buf_take(&names);
 }
 
@@ -30,8 +30,8 @@ static void print_row(const struct what_if *what_if, const struct what_if_row *r
     const struct db_decision *row = result->row;
     const struct rule *rule = result->rule;
     OWNED char *target = request_target(&row->subject.request);
-    OWNED char *after = verdict_names(result->after);
-    const char *kind = kind_name(row->subject.kind), *before = verdict_name(result->before);
+    OWNED char *after = join_verdicts(result->after);
+    const char *kind = kind_name(row->subject.kind), *before = verdict_names[result->before];
     const char *word = result->changed ? "changed" : "unknown";
     if (what_if->json) {
         output_json(json_pack(

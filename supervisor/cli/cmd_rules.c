@@ -12,7 +12,7 @@ static void print_json(void *arg, const struct db_rule *rule)
     output_json(json_pack(
         "{sI so so ss so so so}", "id", (json_int_t)rule->id, "rule",
         output_json_string(rule->text), "verdict", output_json_string(verdict), "remember",
-        remember_name(rule->remember), "project",
+        remember_names[rule->remember], "project",
         output_json_string(rule->remember == REMEMBER_GLOBAL ? NULL : rule->project), "session",
         output_json_string(rule->session_name), "time", output_json_time(rule->time_ms)));
 }
@@ -21,7 +21,7 @@ static void print_plain(void *arg, const struct db_rule *rule)
 {
     (void)arg;
     printf("%5lld  %s  %-7s", (long long)rule->id, output_local_time(rule->time_ms).text,
-           remember_name(rule->remember));
+           remember_names[rule->remember]);
     if (rule->remember != REMEMBER_GLOBAL)
         output_escaped(
             " ", rule->remember == REMEMBER_SESSION ? rule->session_name : rule->workspace, "");

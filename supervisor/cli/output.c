@@ -136,7 +136,7 @@ struct short_text output_session_status(const struct db_session *session)
 
 const char *output_decider(const struct db_decision *row)
 {
-    return row->verdict.result == DECISION_WITHDRAWN ? "-" : decider_name(row->verdict.by);
+    return row->verdict.result == DECISION_WITHDRAWN ? "-" : decider_names[row->verdict.by];
 }
 
 void output_check(bool json, const char *check, const struct result_name *result,

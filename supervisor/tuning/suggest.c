@@ -16,11 +16,8 @@ struct suggest {
     size_t left_out;
     struct candidates candidates;
     struct {
-        enum {
-            OPEN,
-            COVERED,
-            GIVEN_UP
-        } state;
+        bool covered;                 /* a rule has been suggested for the request */
+        bool given_up;                /* no rule is to be suggested for it */
         int64_t denial;               /* the denied row that ruled out a rule for it, or 0 */
     } progress[SUGGEST_REQUESTS_MAX]; /* of each approved request */
 };
@@ -81,18 +78,18 @@ static void add_denial(void *arg, const struct db_decision *row)
     for (size_t i = first; i < suggest->denied.count; i++) {
         char **path = &suggest->denied.items[i].request.path;
         const char *rest = path_below(*path, workspace);
-        OWNED char *there = rest ? *path : NULL;
-        if (there)
+        OWNED char *replaced = rest ? *path : NULL;
+        if (replaced)
             *path = path_clean(suggest->past->project.workspace, rest);
     }
 }
 
 /* ---- Choosing ---- */
 
-/* Whether the candidate covers the approved request at `index`, which is still open. */
+/* Whether the approved request at `index` still wants a rule, and the candidate covers it. */
 static bool adds(const struct suggest *suggest, const struct candidate *candidate, size_t index)
 {
-    return suggest->progress[index].state == OPEN &&
+    return !suggest->progress[index].covered && !suggest->progress[index].given_up &&
            candidate_covers(candidate, &suggest->approved.items[index]);
 }
 
@@ -122,7 +119,7 @@ static void give_up_in_denied_trees(struct suggest *suggest)
             const struct request *request = &suggest->approved.items[i].request;
             if (request->kind == denied->request.kind &&
                 path_below(request->path, denied->request.path)) {
-                suggest->progress[i].state = GIVEN_UP;
+                suggest->progress[i].given_up = true;
                 suggest->progress[i].denial = denied->row;
             }
         }
@@ -141,7 +138,7 @@ static void give_up_uncoverable_trees(struct suggest *suggest)
                        !find_denial(suggest, &suggest->candidates.items[c]);
         for (size_t i = 0; !possible && i < approved->count; i++)
             if (approved->items[i].row == approved->items[t].row && !approved->items[i].tree)
-                suggest->progress[i].state = GIVEN_UP;
+                suggest->progress[i].given_up = true;
     }
 }
 
@@ -154,7 +151,7 @@ static void try_candidate(struct suggest *suggest, const struct candidate *candi
         if (!adds(suggest, candidate, i))
             continue;
         suggest->progress[i].denial = denial;
-        suggest->progress[i].state = denial ? OPEN : COVERED;
+        suggest->progress[i].covered = !denial;
         if (!count || rows[count - 1] != suggest->approved.items[i].row)
             rows[count++] = suggest->approved.items[i].row;
     }
@@ -193,7 +190,7 @@ static void report_still_asked(const struct suggest *suggest)
         int64_t row = approved->items[i].row, denial = 0;
         bool covered = true;
         for (; i < approved->count && approved->items[i].row == row; i++) {
-            covered &= suggest->progress[i].state == COVERED;
+            covered &= suggest->progress[i].covered;
             denial = suggest->progress[i].denial ? suggest->progress[i].denial : denial;
         }
         if (!covered)

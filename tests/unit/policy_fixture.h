@@ -59,7 +59,8 @@ static inline struct request request_of(const char *line)
 {
     OWNED_STRV words = split(line);
     struct request request = {.known = FACTS_ALL};
-    if (words.count < 2 || !kind_parse(words.items[0], &request.kind))
+    struct err e;
+    if (words.count < 2 || !policy_parse_kind(words.items[0], &request.kind, &e))
         abort();
     if (request.kind == KIND_CONNECT) {
         request.host = xstrdup(words.items[1]);

@@ -163,9 +163,9 @@ static char *mark_heading(const struct answer *answer)
         return xstrdup("Asked");
     if (answer->result == DECISION_WITHDRAWN)
         return xstrdup("Withdrawn");
-    const char *scope = remember_name(answer->remember);
+    const char *scope = remember_names[answer->remember];
     return xasprintf("%s (%s%s%s)", answer->result == DECISION_ALLOW ? "Allowed" : "Denied",
-                     decider_name(answer->by), scope ? ", remembered: " : "", scope ? scope : "");
+                     decider_names[answer->by], scope ? ", remembered: " : "", scope ? scope : "");
 }
 
 void recorder_mark(struct recorder *r, enum record_type type, const struct question *question,

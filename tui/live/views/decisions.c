@@ -45,14 +45,14 @@ static const struct view_decision *selection(const struct screen *s)
 static void describe(int index, struct buf *line)
 {
     const struct view_decision *d = &decisions.items[index];
-    buf_printf(line, "%c %-5s %-7s ", d->rule_id ? '*' : ' ', decision_result_name(d->result),
+    buf_printf(line, "%c %-5s %-7s ", d->rule_id ? '*' : ' ', decision_result_names[d->result],
                kind_name(d->kind));
     if (canvas_cols() >= 70) {
         char clock[16] = "";
         struct tm parts;
         if (localtime_r(&(time_t){d->time_ms / 1000}, &parts))
             strftime(clock, sizeof clock, "%H:%M:%S", &parts);
-        buf_printf(line, "%s  %-11s ", clock, decider_name(d->by));
+        buf_printf(line, "%s  %-11s ", clock, decider_names[d->by]);
     }
     buf_puts(line, d->target);
 }
