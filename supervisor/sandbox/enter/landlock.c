@@ -57,7 +57,7 @@ static bool grant(int ruleset, const char *path, uint64_t rights, struct err *e)
     return true;
 }
 
-int landlock_prepare(const struct plan *plan, struct err *e)
+bool landlock_prepare(const struct plan *plan, int *ruleset, struct err *e)
 {
     int abi = landlock_abi();
     struct ruleset_attr attr = {
@@ -65,24 +65,22 @@ int landlock_prepare(const struct plan *plan, struct err *e)
         /* The command can then neither signal pid 1 nor reach an abstract socket made outside. */
         .scoped = abi >= LANDLOCK_ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0,
     };
-    OWNED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof attr, 0);
-    if (ruleset < 0) {
-        feature_error_explain(e, FEATURE_LANDLOCK, errno);
-        return -1;
-    }
+    *ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof attr, 0);
+    if (*ruleset < 0)
+        return feature_error_explain(e, FEATURE_LANDLOCK, errno);
     for (const struct zone *zone = plan->zones; zone < plan->zones + plan->zone_count; zone++)
         if (zone->kind == ZONE_FREE &&
-            !grant(ruleset, zone->path, SCRATCH_RIGHTS & attr.handled_fs, e))
-            return -1;
+            !grant(*ruleset, zone->path, SCRATCH_RIGHTS & attr.handled_fs, e))
+            return false;
     /* Existing devices and files of /proc may be written. /dev gets no rule as a whole, because a
      * gated tree may lie in /dev/shm. */
     for (size_t i = 0; i < plan->entry_count; i++) {
         enum entry_kind kind = plan->entries[i].kind;
         if ((kind == ENTRY_DEVICE || kind == ENTRY_PTYS || kind == ENTRY_PROC) &&
-            !grant(ruleset, plan->entries[i].path, FILE_RIGHTS & attr.handled_fs, e))
-            return -1;
+            !grant(*ruleset, plan->entries[i].path, FILE_RIGHTS & attr.handled_fs, e))
+            return false;
     }
-    return fd_take(&ruleset);
+    return true;
 }
 
 bool landlock_enforce(int ruleset, struct err *e)

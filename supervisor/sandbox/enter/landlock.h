@@ -8,7 +8,8 @@
 
 /* Whether the kernel's Landlock is new enough. If not, *e names the fix. */
 MUST_USE bool landlock_check(struct err *e);
-/* A ruleset for the plan's zones, or -1. Call it inside the new root. */
-int landlock_prepare(const struct plan *plan, struct err *e);
+/* Build a ruleset for the plan's zones. Call it inside the new root. After a failure *ruleset may
+ * be open, and must not be used. */
+MUST_USE bool landlock_prepare(const struct plan *plan, int *ruleset, struct err *e);
 /* Binds the caller and all its descendants, for good. */
 MUST_USE bool landlock_enforce(int ruleset, struct err *e);

@@ -25,24 +25,25 @@ struct mount_kind {
     const char *type; /* of a new file system; NULL for a bind mount */
     unsigned attributes;
     const char *option, *value;
+    const char *cover; /* for a bind mount that hides a file: its source in the new root */
 };
 
-static const struct mount_kind root_kind = {"tmpfs", PLAIN, "mode", "755"};
+static const struct mount_kind root_kind = {"tmpfs", PLAIN, "mode", "755", NULL};
 static const struct mount_kind mount_kinds[] = {
     [ENTRY_HOST] = {.attributes = READ_ONLY},
     /* Writable, because the broker writes through this mount. Landlock stops the command. */
     [ENTRY_GATED] = {.attributes = PLAIN},
     [ENTRY_HOME] = {.attributes = PLAIN},
-    [ENTRY_TEMP] = {"tmpfs", PLAIN, "mode", "1777"},
+    [ENTRY_TEMP] = {"tmpfs", PLAIN, "mode", "1777", NULL},
     /* A device on a read-only mount can still be written, but its mode and times cannot change. */
     [ENTRY_DEVICE] = {.attributes = MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY},
-    [ENTRY_PTYS] = {"devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC, "ptmxmode", "666"},
+    [ENTRY_PTYS] = {"devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC, "ptmxmode", "666", NULL},
     [ENTRY_PROC] = {.type = "proc", .attributes = PLAIN | MOUNT_ATTR_NOEXEC},
     [ENTRY_READ_ONLY] = {.attributes = READ_ONLY},
-    [ENTRY_CLOSED_FILE] = {.attributes = READ_ONLY},
-    [ENTRY_EMPTY_FILE] = {.attributes = READ_ONLY},
-    [ENTRY_CLOSED_FOLDER] = {"tmpfs", READ_ONLY, "mode", "0"},
-    [ENTRY_EMPTY_FOLDER] = {"tmpfs", READ_ONLY, "mode", "555"},
+    [ENTRY_CLOSED_FILE] = {.attributes = READ_ONLY, .cover = CLOSED_FILE},
+    [ENTRY_EMPTY_FILE] = {.attributes = READ_ONLY, .cover = EMPTY_FILE},
+    [ENTRY_CLOSED_FOLDER] = {"tmpfs", READ_ONLY, "mode", "0", NULL},
+    [ENTRY_EMPTY_FOLDER] = {"tmpfs", READ_ONLY, "mode", "555", NULL},
 };
 
 /* Only adds attributes, so a mount that the host has made read-only or noexec stays so. */
@@ -97,14 +98,6 @@ static bool attach(int tree, int target)
                    MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
 }
 
-/* The source, relative to the new root, of a bind mount that names none on the host. */
-static const char *source_inside(const struct entry *entry)
-{
-    if (entry->kind == ENTRY_CLOSED_FILE)
-        return CLOSED_FILE;
-    return entry->kind == ENTRY_EMPTY_FILE ? EMPTY_FILE : entry->path + 1;
-}
-
 /* The closed file has mode 0. Its owner cannot change that, because the root becomes read-only. */
 static bool make_cover_files(int root)
 {
@@ -112,13 +105,16 @@ static bool make_cover_files(int root)
            mknodat(root, EMPTY_FILE, S_IFREG | 0444, 0) == 0;
 }
 
+/* A detached mount for the entry, or -1. A bind mount with neither a source nor a cover is a copy
+ * of what the new root already has at that path. */
 static int make_mount(const struct plan *plan, int root, const struct entry *entry)
 {
     const struct mount_kind *how = &mount_kinds[entry->kind];
     if (how->type)
         return new_file_system(how, entry->kind == ENTRY_TEMP ? plan->temp_bytes : 0);
-    return entry->source ? copy_tree(AT_FDCWD, entry->source, how->attributes)
-                         : copy_tree(root, source_inside(entry), how->attributes);
+    return entry->source
+               ? copy_tree(AT_FDCWD, entry->source, how->attributes)
+               : copy_tree(root, how->cover ? how->cover : entry->path + 1, how->attributes);
 }
 
 /* The mount is attached to a descriptor that was opened without following a symlink, so a link that

@@ -13,16 +13,14 @@ bool report_send(int socket, const struct report *report)
 {
     union control control = {0};
     struct iovec body = {(void *)report, sizeof *report};
+    size_t bytes = report->fd_count * sizeof(int); /* the kernel accepts an empty list */
     struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1};
-    size_t bytes = report->fd_count * sizeof(int);
-    if (bytes) {
-        control.header.cmsg_level = SOL_SOCKET;
-        control.header.cmsg_type = SCM_RIGHTS;
-        control.header.cmsg_len = CMSG_LEN(bytes);
-        memcpy(control.space + CMSG_LEN(0), report->fds, bytes);
-        message.msg_control = &control;
-        message.msg_controllen = CMSG_SPACE(bytes);
-    }
+    control.header.cmsg_level = SOL_SOCKET;
+    control.header.cmsg_type = SCM_RIGHTS;
+    control.header.cmsg_len = CMSG_LEN(bytes);
+    memcpy(control.space + CMSG_LEN(0), report->fds, bytes);
+    message.msg_control = &control;
+    message.msg_controllen = CMSG_SPACE(bytes);
     return sendmsg(socket, &message, MSG_NOSIGNAL) >= 0;
 }
 

@@ -131,8 +131,7 @@ static bool enter_root(struct setup *s, struct err *e)
 /* The ruleset is built while capabilities still open every folder. enforce_landlock applies it. */
 static bool prepare_landlock(struct setup *s, struct err *e)
 {
-    s->ruleset = landlock_prepare(s->launch.plan, e);
-    return s->ruleset >= 0;
+    return landlock_prepare(s->launch.plan, &s->ruleset, e);
 }
 
 /* A new session cuts off the user's own terminal, so that nothing inside can open it as /dev/tty or
@@ -211,8 +210,8 @@ static bool enter_folder(struct setup *s, struct err *e)
     return chdir(cwd) == 0 || err_set(e, errno, "enter %s in the sandbox", cwd);
 }
 
-/* From here on the command cannot write to a gated tree itself, even if the gate lets a call go on.
- */
+/* After this stage the command cannot write to a gated tree itself, even if the gate lets the
+ * kernel carry out one of its calls. */
 static bool enforce_landlock(struct setup *s, struct err *e)
 {
     return landlock_enforce(s->ruleset, e);
