@@ -34,13 +34,9 @@ static void add_pem_blocks(struct buf *out, const char *text, const char *label)
 
 static bool copy_file(struct plan *plan, const char *source, const char *copy)
 {
-    struct stat st;
-    if (stat(source, &st) < 0 || !S_ISREG(st.st_mode))
-        return false;
-    OWNED_FD fd = open(source, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     OWNED_BUF text = {0};
     OWNED_BUF certificates = {0};
-    if (fd < 0 || !fd_read_all(fd, BUNDLE_MAX, &text))
+    if (!fd_read_file(AT_FDCWD, source, 0, BUNDLE_MAX, &text))
         return false;
     add_pem_blocks(&certificates, buf_str(&text), "CERTIFICATE");
     add_pem_blocks(&certificates, buf_str(&text), "TRUSTED CERTIFICATE");

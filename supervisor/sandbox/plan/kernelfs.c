@@ -62,19 +62,14 @@ struct mount_line {
 };
 
 /* Decodes mountinfo's octal escapes, such as \040 for a space, in place. */
-static char *unescape(char *text)
+static void unescape(char *text)
 {
-    char *to = text;
-    for (const char *from = text; *from; from++) {
-        if (*from == '\\' && strspn(from + 1, "01234567") >= 3) {
-            *to++ = (char)((from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0'));
-            from += 3;
-        } else {
-            *to++ = *from;
-        }
+    for (char *at = text; (at = strchr(at, '\\')); at++) {
+        if (strspn(at + 1, "01234567") < 3)
+            continue;
+        *at = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+        memmove(at + 1, at + 4, strlen(at + 4) + 1);
     }
-    *to = '\0';
-    return text;
 }
 
 /* A line reads: ID PARENT DEVICE ROOT PATH OPTIONS [TAG...] - TYPE SOURCE OPTIONS */
@@ -88,7 +83,7 @@ static bool parse_line(char *line, struct mount_line *mount)
     *mount = (struct mount_line){strtoull(line, NULL, 10), .type = strsep(&tail, " ")};
     for (int field = 0; field < 5; field++)
         mount->path = strsep(&line, " ");
-    return mount->path && unescape(mount->path);
+    return mount->path;
 }
 
 static bool look_at(const char *path, struct statx *st)
@@ -130,13 +125,13 @@ static bool cover_mount(struct plan *plan, const struct mount_line *mount, struc
 bool plan_kernelfs(struct plan *plan, struct err *e)
 {
     OWNED_BUF table = {0};
-    OWNED_FD fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || !fd_read_all(fd, MOUNT_TABLE_MAX, &table))
+    if (!fd_read_file(AT_FDCWD, "/proc/self/mountinfo", 0, MOUNT_TABLE_MAX, &table))
         return err_set(e, errno, "read /proc/self/mountinfo");
     for (char *rest = table.data, *line; (line = strsep(&rest, "\n")) && *line;) {
         struct mount_line mount;
         if (!parse_line(line, &mount))
             return err_set(e, 0, "/proc/self/mountinfo has a line of an unknown form");
+        unescape(mount.path);
         /* Whatever is shown of /sys was asked for by name, and is read-only. */
         if (is_kernel_type(mount.type) && !path_below(mount.path, "/sys") &&
             plan_shows(plan, mount.path) && !cover_mount(plan, &mount, e))

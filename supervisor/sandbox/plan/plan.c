@@ -5,9 +5,8 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define ID_FOR_ROOT                                                                                \
-    1000 /* root's uid and gid inside, where 0 would regain capabilities on exec                   \
-          */
+/* Root's uid and gid inside, where 0 would regain capabilities on exec. */
+#define ID_FOR_ROOT 1000
 #define FALLBACK_USER "agent"
 
 void plan_add(struct plan *plan, enum entry_kind kind, const char *path, const char *source)
@@ -127,11 +126,10 @@ bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e
             strv_add(&plan->host_path, folder);
     if (!plan_system(plan, e))
         return false;
-    plan_limits(plan);
+
     plan_identity(plan);
     plan_etc(plan);
-    if (!plan_home(plan, e) || !plan_trees(plan, e) || !plan_guard_profiles(plan, e) ||
-        !plan_state(plan, e))
+    if (!plan_home(plan, e) || !plan_trees(plan, e) || !plan_state(plan, e))
         return false;
     /* Every gated tree is known by now, so these can tell what an agent could have written. */
     plan_git(plan);

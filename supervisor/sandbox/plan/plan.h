@@ -96,22 +96,20 @@ const char *plan_untrusted_link(const struct plan *plan, const struct symlink_ch
 bool plan_name_looks_secret(const char *name);
 
 /* The steps of plan_make, in order. */
-MUST_USE bool plan_system(struct plan *plan, struct err *e);         /* system.c */
-void plan_limits(struct plan *plan);                                 /* system.c */
-void plan_etc(struct plan *plan);                                    /* etc.c */
-MUST_USE bool plan_home(struct plan *plan, struct err *e);           /* home.c */
-MUST_USE bool plan_trees(struct plan *plan, struct err *e);          /* trees.c */
-MUST_USE bool plan_guard_profiles(struct plan *plan, struct err *e); /* trees.c */
-MUST_USE bool plan_state(struct plan *plan, struct err *e);          /* state.c */
-void plan_git(struct plan *plan);                                    /* git_config.c */
-void plan_toolchains(struct plan *plan);                             /* toolchains.c */
-MUST_USE bool plan_program(struct plan *plan, struct err *e);        /* program.c */
-void plan_main_checkout(struct plan *plan);                          /* trees.c */
-MUST_USE bool plan_kernelfs(struct plan *plan, struct err *e);       /* kernelfs.c */
-MUST_USE bool plan_guard_store(struct plan *plan, struct err *e);    /* trees.c */
-MUST_USE bool plan_hide(struct plan *plan, struct err *e);           /* hide.c */
-void plan_ca_certs(struct plan *plan);                               /* ca_certs.c */
-MUST_USE bool plan_secret_files(struct plan *plan, struct err *e);   /* secrets.c */
-MUST_USE bool plan_zones(struct plan *plan, struct err *e);          /* zones.c */
-void plan_search_path(struct plan *plan);                            /* toolchains.c */
-void plan_environment(struct plan *plan);                            /* environment.c */
+MUST_USE bool plan_system(struct plan *plan, struct err *e);       /* system.c */
+void plan_etc(struct plan *plan);                                  /* etc.c */
+MUST_USE bool plan_home(struct plan *plan, struct err *e);         /* home.c */
+MUST_USE bool plan_trees(struct plan *plan, struct err *e);        /* trees.c */
+MUST_USE bool plan_state(struct plan *plan, struct err *e);        /* state.c */
+void plan_git(struct plan *plan);                                  /* git_config.c */
+void plan_toolchains(struct plan *plan);                           /* toolchains.c */
+MUST_USE bool plan_program(struct plan *plan, struct err *e);      /* program.c */
+void plan_main_checkout(struct plan *plan);                        /* trees.c */
+MUST_USE bool plan_kernelfs(struct plan *plan, struct err *e);     /* kernelfs.c */
+MUST_USE bool plan_guard_store(struct plan *plan, struct err *e);  /* trees.c */
+MUST_USE bool plan_hide(struct plan *plan, struct err *e);         /* hide.c */
+void plan_ca_certs(struct plan *plan);                             /* ca_certs.c */
+MUST_USE bool plan_secret_files(struct plan *plan, struct err *e); /* secrets.c */
+MUST_USE bool plan_zones(struct plan *plan, struct err *e);        /* zones.c */
+void plan_search_path(struct plan *plan);                          /* toolchains.c */
+void plan_environment(struct plan *plan);                          /* environment.c */

@@ -12,8 +12,6 @@
 USE_TABLE(package_credentials);
 USE_TABLE(prefix_parts);
 
-static void show_program(struct plan *plan, const char *name, unsigned depth);
-
 static bool is_program(const char *path)
 {
     struct stat st;
@@ -104,8 +102,8 @@ void program_cover_credential(struct plan *plan, const struct symlink_chain *cha
 void program_show_prefix(struct plan *plan, const char *prefix)
 {
     const char *home = plan->spec->project->home;
-    OWNED char *local = path_join(home, ".local");
-    if (path_below(home, prefix) || streq(prefix, local) || ends_with(prefix, "/.local"))
+
+    if (path_below(home, prefix) || ends_with(prefix, "/.local"))
         return; /* such a prefix holds the user's other files too */
     /* A package in /opt is shown whole. */
     const char *below = path_below(prefix, "/opt");
@@ -179,10 +177,10 @@ static void show_interpreter(struct plan *plan, const char *script, unsigned dep
         return;
     if (!depth) /* remembered, since hundreds of scripts on PATH can name the same interpreter */
         strv_add(&plan->interpreters, word);
-    show_program(plan, word, depth + 1);
+    program_show(plan, word, depth + 1);
 }
 
-static void show_program(struct plan *plan, const char *name, unsigned depth)
+void program_show(struct plan *plan, const char *name, unsigned depth)
 {
     OWNED char *path = depth <= INTERPRETERS_MAX ? program_find(plan, name) : NULL;
     OWNED_SYMLINK_CHAIN chain = {0};
@@ -203,15 +201,10 @@ static void show_program(struct plan *plan, const char *name, unsigned depth)
     show_interpreter(plan, chain.real, depth);
 }
 
-void program_show(struct plan *plan, const char *name)
-{
-    show_program(plan, name, 0);
-}
-
 bool plan_program(struct plan *plan, struct err *e)
 {
     if (plan->spec->argv->count == 0)
         return err_set(e, 0, "no command to run; put one after --");
-    show_program(plan, plan->spec->argv->items[0], 0);
+    program_show(plan, plan->spec->argv->items[0], 0);
     return true;
 }

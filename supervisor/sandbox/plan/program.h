@@ -13,8 +13,9 @@ char *program_find(const struct plan *plan, const char *name);
 bool program_resolve_trusted(const struct plan *plan, struct symlink_chain *chain,
                              const char *path);
 
-/* Show a program with its package and its interpreter. */
-void program_show(struct plan *plan, const char *name);
+/* Show a program with its package and its interpreter. `depth` counts the #! lines that led to it,
+ * so pass 0. */
+void program_show(struct plan *plan, const char *name, unsigned depth);
 /* Show a path that is free of symlinks, unless it holds the home folder, is one of agentsup's own
  * files, or is covered. */
 void program_show_path(struct plan *plan, const char *real);

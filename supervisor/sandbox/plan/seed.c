@@ -151,9 +151,6 @@ static bool copy_file(struct seeding *seeding, const struct symlink_chain *sourc
            err_set(e, errno, "write %s", target);
 }
 
-static bool copy_any(struct seeding *seeding, const char *source, const char *target,
-                     unsigned depth, struct err *e);
-
 static bool copy_folder(struct seeding *seeding, const char *source, const char *target,
                         unsigned depth, struct err *e)
 {
@@ -169,7 +166,7 @@ static bool copy_folder(struct seeding *seeding, const char *source, const char 
             continue;
         OWNED char *from = path_join(source, item->d_name);
         OWNED char *to = path_join(target, item->d_name);
-        ok = copy_any(seeding, from, to, depth + 1, e);
+        ok = seed_copy(seeding, from, to, depth + 1, e);
     }
     return ok;
 }
@@ -204,8 +201,8 @@ static bool is_credential_place(const struct plan *plan, const char *real)
     return false;
 }
 
-static bool copy_any(struct seeding *seeding, const char *source, const char *target,
-                     unsigned depth, struct err *e)
+bool seed_copy(struct seeding *seeding, const char *source, const char *target, unsigned depth,
+               struct err *e)
 {
     OWNED_SYMLINK_CHAIN chain = {0};
     if (!symlink_chain_find(&chain, source))
@@ -221,9 +218,4 @@ static bool copy_any(struct seeding *seeding, const char *source, const char *ta
     else
         return copy_file(seeding, &chain, target, e);
     return true;
-}
-
-bool seed_copy(struct seeding *seeding, const char *source, const char *target, struct err *e)
-{
-    return copy_any(seeding, source, target, 0, e);
 }

@@ -21,6 +21,7 @@ struct seeding {
     size_t skipped;  /* unreadable, special, or past a limit */
 };
 
-/* Copy a file or a tree, which need not exist. Fails only if `target` cannot be written. */
+/* Copy a file or a tree, which need not exist. Fails only if `target` cannot be written. `depth`
+ * counts the folders above `source` that are being copied, so pass 0. */
 MUST_USE bool seed_copy(struct seeding *seeding, const char *source, const char *target,
-                        struct err *e);
+                        unsigned depth, struct err *e);

@@ -34,7 +34,7 @@ struct sandbox_secrets {
 };
 
 struct sandbox_spec {
-    const struct sandbox_secrets *secrets; /* or NULL */
+    const struct sandbox_secrets *secrets;
     const struct project *project;
     const struct settings *settings;
     const struct strv *argv;

@@ -49,7 +49,7 @@ static bool copy_seeds(struct seeding *seeding, const struct profile_item *state
         seeding->masked = seed->masked;
         if (!make_parents(target))
             return err_set(e, errno, "make the folder of %s", target);
-        if (!seed_copy(seeding, streq(moved, inside) ? seed->subject : moved, target, e))
+        if (!seed_copy(seeding, streq(moved, inside) ? seed->subject : moved, target, 0, e))
             return false;
     }
     return true;

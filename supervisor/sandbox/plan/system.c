@@ -41,7 +41,7 @@ static const struct {
 
 /* For a run that root started. Root owns the kernel's own files in /proc, and needs no capability
  * to read them, write them or change their modes for the whole host. So each is made read-only, and
- * a file that is not public is covered. */
+ * a file that is not public is covered by /dev/null, which cannot be opened on a nodev mount. */
 static bool protect_proc(struct plan *plan, struct err *e)
 {
     OWNED_DIR *proc = opendir("/proc");
@@ -56,12 +56,32 @@ static bool protect_proc(struct plan *plan, struct err *e)
             continue;
         OWNED char *path = path_join("/proc", item->d_name);
         if (S_ISREG(st.st_mode) && !(st.st_mode & S_IROTH))
-            plan_add(plan, ENTRY_HOST, path,
-                     "/dev/null"); /* on a nodev mount it cannot be opened */
+            plan_add(plan, ENTRY_HOST, path, "/dev/null");
         else
             plan_add(plan, ENTRY_READ_ONLY, path, NULL);
     }
     return true;
+}
+
+/* Before Linux 6.14 there is one pid_max, the host's, and root can write it from anywhere. */
+static bool has_own_pid_max(void)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, "6.14") >= 0;
+}
+
+static void choose_limits(struct plan *plan)
+{
+    plan->temp_bytes = plan->spec->settings->temp_bytes;
+    if (!plan->temp_bytes)
+        plan->temp_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) /
+                           TEMP_SHARE_OF_MEMORY;
+    /* The kernel exempts root from RLIMIT_NPROC, so its pid numbers are capped instead. */
+    if (geteuid() == 0 && has_own_pid_max() && access(PID_MAX_FILE, W_OK) == 0)
+        plan->host_pid_max = open(PID_MAX_FILE, O_PATH | O_CLOEXEC);
+    if (geteuid() == 0 && plan->host_pid_max < 0)
+        strv_add(&plan->notices, "root's processes cannot be capped on this system; run "
+                                 "agentsup as an ordinary user");
 }
 
 bool plan_system(struct plan *plan, struct err *e)
@@ -84,26 +104,6 @@ bool plan_system(struct plan *plan, struct err *e)
         return false;
     if (access("/proc/keys", F_OK) == 0) /* it lists the user's kernel keys */
         plan_add(plan, ENTRY_HOST, "/proc/keys", "/dev/null");
+    choose_limits(plan);
     return true;
-}
-
-/* Before Linux 6.14 there is one pid_max, the host's, and root can write it from anywhere. */
-static bool has_own_pid_max(void)
-{
-    struct utsname system;
-    return uname(&system) == 0 && strverscmp(system.release, "6.14") >= 0;
-}
-
-void plan_limits(struct plan *plan)
-{
-    plan->temp_bytes = plan->spec->settings->temp_bytes;
-    if (!plan->temp_bytes)
-        plan->temp_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) /
-                           TEMP_SHARE_OF_MEMORY;
-    /* The kernel exempts root from RLIMIT_NPROC, so its pid numbers are capped instead. */
-    if (geteuid() == 0 && has_own_pid_max() && access(PID_MAX_FILE, W_OK) == 0)
-        plan->host_pid_max = open(PID_MAX_FILE, O_PATH | O_CLOEXEC);
-    if (geteuid() == 0 && plan->host_pid_max < 0)
-        strv_add(&plan->notices, "root's processes cannot be capped on this system; run "
-                                 "agentsup as an ordinary user");
 }

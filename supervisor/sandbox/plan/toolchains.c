@@ -54,17 +54,11 @@ static void show_manager(struct plan *plan, const char *const *manager, const st
     plan_set_variable(plan, manager[ROOT_VARIABLE], moved);
 }
 
-static bool holds_only_programs(const char *folder)
-{
-    const char *name = path_base(folder);
-    return streq(name, "bin") || streq(name, "sbin") || streq(name, ".bin");
-}
-
 /* Shows a folder of PATH. A bin folder is shown whole, less its secret-looking files. Of any other,
  * such as a folder of dotfiles, only the programs are shown. */
 static void show_folder(struct plan *plan, const char *folder)
 {
-    bool whole = holds_only_programs(folder);
+    bool whole = cell_has("bin sbin .bin", path_base(folder));
     OWNED char *prefix = path_parent(folder);
     if (whole)
         program_show_path(plan, folder);
@@ -86,7 +80,7 @@ static void show_folder(struct plan *plan, const char *folder)
             if (program_resolve_trusted(plan, &chain, path))
                 program_cover_credential(plan, &chain);
         } else if (followed++ < NAMES_MAX || starts_with(item->d_name, "python")) {
-            program_show(plan, path);
+            program_show(plan, path, 0);
         }
     }
     strv_add(&plan->program_folders, folder);

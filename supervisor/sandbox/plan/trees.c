@@ -1,12 +1,12 @@
 /* supervisor/sandbox/plan/trees.c - plan the workspace and the `rw` and `ro` paths.
  * Promises: the agent can neither read nor change agentsup's state and config folders, which hold
  *           the log, the remembered answers, the control socket and the user's policy. */
-#include <dirent.h>
 #include <errno.h>
 #include <unistd.h>
 
 #include "supervisor/sandbox/plan/kernelfs.h"
 #include "supervisor/sandbox/plan/plan.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 #define TREES_MAX 256
@@ -85,38 +85,6 @@ static void note_foreign_owner(struct plan *plan, const char *workspace)
                                  workspace, st.st_uid));
 }
 
-bool plan_trees(struct plan *plan, struct err *e)
-{
-    const struct settings *settings = plan->spec->settings;
-    const char *workspace = plan->spec->project->workspace;
-    if (settings->ro.count + settings->rw.count > TREES_MAX)
-        return err_set(e, 0, "more than %d ro and rw paths; name their common folders", TREES_MAX);
-    if (!add_tree(plan, ENTRY_GATED, workspace, e))
-        return err_wrap(e, "cannot use the workspace");
-    const char *repository = plan->spec->project->git.common;
-    if (repository && !add_tree(plan, ENTRY_GATED, repository, e))
-        return err_wrap(e, "cannot use the git folder");
-    note_foreign_owner(plan, workspace);
-    /* `ro` comes last, so that it wins for a path named as both. */
-    return add_trees(plan, ENTRY_GATED, &settings->rw, e) &&
-           add_trees(plan, ENTRY_HOST, &settings->ro, e) && add_links(plan, &settings->rw, e) &&
-           add_links(plan, &settings->ro, e);
-}
-
-/* Keeps the main checkout out of sight of a --worktree run, in case it lies in a folder that is
- * shown anyway, such as /opt. A temp folder takes its place, since the git folder needs a mount
- * point there. A checkout that was shared by name stays. */
-void plan_main_checkout(struct plan *plan)
-{
-    const struct project *project = plan->spec->project;
-    if (!project->branch || !project->git.common || !ends_with(project->git.common, "/.git"))
-        return;
-    OWNED char *checkout = path_parent(project->git.common);
-    const struct entry *mount = plan_mount_of(plan, checkout);
-    if (mount && mount->kind == ENTRY_HOST && !streq(mount->path, checkout))
-        plan_add(plan, ENTRY_TEMP, checkout, NULL);
-}
-
 /* Fails if one of agentsup's own paths, or a symlink on the way to it, lies in a gated tree.
  * Covering the path would not be enough: the agent could move a folder above it, or replace the
  * link, and leave its own files for the next run to obey. */
@@ -136,21 +104,50 @@ static bool refuse_writable(const struct plan *plan, const struct symlink_chain 
 
 /* A profile of the user's may be a symlink, and a later run obeys the file that it leads to. The
  * listing includes ".", so the folder itself is checked too. */
-bool plan_guard_profiles(struct plan *plan, struct err *e)
+static bool guard_profiles(const struct plan *plan, struct err *e)
 {
     OWNED char *path = path_join(plan->spec->project->config_dir, "profiles");
-    DIR *folder = opendir(path);
-    if (!folder)
-        return true;
-    bool ok = true;
-    for (struct dirent *item; ok && (item = readdir(folder));) {
+    OWNED_DIR *folder = opendir(path);
+    for (struct dirent *item; folder && (item = readdir(folder));) {
         OWNED char *file = path_join(path, item->d_name);
         OWNED_SYMLINK_CHAIN chain = {0};
         symlink_chain_find(&chain, file);
-        ok = refuse_writable(plan, &chain, path, "XDG_CONFIG_HOME", e);
+        if (!refuse_writable(plan, &chain, path, "XDG_CONFIG_HOME", e))
+            return false;
     }
-    closedir(folder);
-    return ok;
+    return true;
+}
+
+bool plan_trees(struct plan *plan, struct err *e)
+{
+    const struct settings *settings = plan->spec->settings;
+    const char *workspace = plan->spec->project->workspace;
+    if (settings->ro.count + settings->rw.count > TREES_MAX)
+        return err_set(e, 0, "more than %d ro and rw paths; name their common folders", TREES_MAX);
+    if (!add_tree(plan, ENTRY_GATED, workspace, e))
+        return err_wrap(e, "cannot use the workspace");
+    const char *repository = plan->spec->project->git.common;
+    if (repository && !add_tree(plan, ENTRY_GATED, repository, e))
+        return err_wrap(e, "cannot use the git folder");
+    note_foreign_owner(plan, workspace);
+    /* `ro` comes last, so that it wins for a path named as both. */
+    return add_trees(plan, ENTRY_GATED, &settings->rw, e) &&
+           add_trees(plan, ENTRY_HOST, &settings->ro, e) && add_links(plan, &settings->rw, e) &&
+           add_links(plan, &settings->ro, e) && guard_profiles(plan, e);
+}
+
+/* Keeps the main checkout out of sight of a --worktree run, in case it lies in a folder that is
+ * shown anyway, such as /opt. A temp folder takes its place, since the git folder needs a mount
+ * point there. A checkout that was shared by name stays. */
+void plan_main_checkout(struct plan *plan)
+{
+    const struct project *project = plan->spec->project;
+    if (!project->branch || !project->git.common || !ends_with(project->git.common, "/.git"))
+        return;
+    OWNED char *checkout = path_parent(project->git.common);
+    const struct entry *mount = plan_mount_of(plan, checkout);
+    if (mount && mount->kind == ENTRY_HOST && !streq(mount->path, checkout))
+        plan_add(plan, ENTRY_TEMP, checkout, NULL);
 }
 
 /* Keeps one of agentsup's own folders out of the sandbox. In a read-only tree it is covered. */
@@ -175,8 +172,8 @@ static bool guard_folder(struct plan *plan, const char *path, const char *variab
 bool plan_guard_store(struct plan *plan, struct err *e)
 {
     const struct project *project = plan->spec->project;
-    OWNED char *policy =
-        path_join(project->config_dir, "policy"); /* it may be a symlink to another folder */
+    /* The policy file is checked by itself, since it may be a symlink to another folder. */
+    OWNED char *policy = path_join(project->config_dir, "policy");
     OWNED_SYMLINK_CHAIN chain = {0};
     symlink_chain_find(&chain, policy);
     return guard_folder(plan, project->state_dir, "XDG_STATE_HOME", e) &&
