@@ -1,6 +1,5 @@
 #include "supervisor/secrets/secrets.h"
 
-#include <event2/event.h>
 #include <jansson.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -11,14 +10,9 @@
 #include "supervisor/secrets/keys_launch.h"
 #include "supervisor/secrets/wire.h"
 #include "util/fd.h"
+#include "util/os/loop.h"
 
 /* ---- Planning ---- */
-
-static const char *host_value(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
 
 static struct request request_of(struct secret_key *key)
 {
@@ -30,7 +24,7 @@ static struct request request_of(struct secret_key *key)
  * host. Any other key is sent to the URL on its own line. */
 static const char *choose_url(const struct secret *secret, const struct settings *settings)
 {
-    const char *url = secret->of_profile ? host_value(secret->via) : NULL;
+    const char *url = secret->of_profile ? getenv(secret->via) : NULL;
     for (size_t i = 0; secret->of_profile && i < settings->env.count; i++) {
         const char *line = settings->env.items[i];
         if (starts_with(line, secret->via) && line[strlen(secret->via)] == '=')
@@ -56,10 +50,10 @@ static bool plan_key(struct secrets *secrets, const struct secret *secret, struc
         key->denied_by = xstrdup(rule_text(match.rule));
 
     struct sandbox_secrets *inside = &secrets->inside;
-    OWNED char *placeholder = xasprintf(SECRET_PLACEHOLDER, secret->name);
+
     if (key->source.file)
         strv_add(&inside->kept_out, key->source.file);
-    strv_add_owned(&inside->env, xasprintf("%s=%s", secret->name, placeholder));
+    strv_add_owned(&inside->env, xasprintf("%s=" SECRET_PLACEHOLDER, secret->name, secret->name));
     OWNED char *base = secret_local_url(secret);
     strv_add_owned(&inside->env, xasprintf("%s=%s", secret->via, base));
     return true;
@@ -188,14 +182,11 @@ bool secrets_start(struct secrets *secrets, const struct sandbox *sandbox, struc
         if (!add_key_config(&secrets->keys[i], list, e))
             return false;
     OWNED char *config = json_dumps(list, JSON_COMPACT);
-    OWNED_FD channel = keys_launch(sandbox, config ? config : "", &secrets->helper, e);
+    int channel = keys_launch(sandbox, config ? config : "", &secrets->helper, e);
     if (channel < 0)
         return false;
-    secrets->reports = event_new(loop, channel, EV_READ | EV_PERSIST, on_reports, secrets);
-    if (secrets->reports)
-        fd_take(&channel);
-    return (secrets->reports && event_add(secrets->reports, NULL) == 0) ||
-           err_set(e, errno, "watch " KEYS_PROGRAM);
+    secrets->reports = loop_event(loop, channel, EV_READ | EV_PERSIST, on_reports, secrets);
+    return event_add(secrets->reports, NULL) == 0 || err_set(e, errno, "watch " KEYS_PROGRAM);
 }
 
 void secrets_stop(struct secrets *secrets)

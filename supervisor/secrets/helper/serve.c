@@ -19,7 +19,7 @@ enum {
 /* One request from the sandbox, and its reply. */
 struct exchange {
     char *target; /* the path and query, not decoded */
-    bool begun, malformed;
+    bool malformed;
     struct upstream up;
 };
 
@@ -194,7 +194,7 @@ static enum MHD_Result begin(struct exchange *exchange, struct MHD_Connection *c
     up->method = method;
     measure_body(up, connection);
     upstream_begin(up);
-    exchange->begun = true;
+
     return MHD_YES;
 }
 
@@ -204,7 +204,7 @@ static enum MHD_Result on_request(void *arg, struct MHD_Connection *connection, 
 {
     (void)arg, (void)version;
     struct exchange *exchange = *state;
-    if (!exchange->begun)
+    if (!exchange->up.method) /* the first call, which brings only the headers */
         return begin(exchange, connection, path, method);
     if (*count) {
         upstream_send(&exchange->up, bytes, *count);

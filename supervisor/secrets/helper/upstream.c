@@ -42,21 +42,27 @@ static size_t releasable_bytes(const struct upstream *up)
 
 /* ---- libcurl's calls ---- */
 
+/* Whether the final reply's headers have all arrived. A status below 200 is an interim reply's. */
+static bool has_headers(const struct upstream *up)
+{
+    return up->status >= 200;
+}
+
 static size_t on_header(char *bytes, size_t size, size_t count, void *arg)
 {
     struct upstream *up = arg;
     OWNED char *line = xstrndup(bytes, size * count);
     line[strcspn(line, "\r\n")] = '\0';
     scrub(up, line, strlen(line));
-    if (up->has_headers) /* a trailer */
+    if (has_headers(up)) /* a trailer */
         return count;
     if (*line) {
         strv_add(&up->headers, line);
         return up->headers.count <= HEADERS_MAX ? count : 0;
     }
     curl_easy_getinfo(up->easy, CURLINFO_RESPONSE_CODE, &up->status);
-    up->has_headers = up->status >= 200;
-    if (!up->has_headers)
+
+    if (!has_headers(up))
         strv_free(&up->headers);
     return count;
 }
@@ -215,7 +221,8 @@ static void end_transfer(struct upstream *up)
     strv_free(&up->headers);
     buf_free(&up->reply);
     up->body_sent = 0;
-    up->has_headers = up->finished = false;
+    up->status = 0;
+    up->finished = false;
     up->error = (struct err){0};
 }
 
@@ -267,17 +274,12 @@ void upstream_send(struct upstream *up, const char *bytes, size_t count)
     }
 }
 
-static bool has_headers(const struct upstream *up)
-{
-    return up->has_headers;
-}
-
 bool upstream_await(struct upstream *up)
 {
     up->body_whole = true;
     resume(up);
     drive_until(up, has_headers);
-    if (up->has_headers && up->status == 401 && up->value) {
+    if (up->status == 401 && up->value) {
         OWNED char *fresh = get_value(up, up->value);
         if (fresh && !streq(fresh, up->value) && !up->body_dropped) {
             end_transfer(up);
@@ -287,14 +289,14 @@ bool upstream_await(struct upstream *up)
             drive_until(up, has_headers);
         }
     }
-    if (up->has_headers && up->status == 401 && up->keyless) {
+    if (up->status == 401 && up->keyless) {
         OWNED char *problem =
             xasprintf("secret %s: the agent sent no stand-in, and was refused; to "
                       "use its own login, start agentsup without that variable",
                       up->key->name);
         keyring_report(up->key, problem);
     }
-    return up->has_headers && !up->error.text[0];
+    return has_headers(up) && !up->error.text[0];
 }
 
 static bool has_reply(const struct upstream *up)

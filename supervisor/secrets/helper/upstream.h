@@ -30,7 +30,7 @@ struct upstream {
     char *value; /* the key as it was sent, or NULL */
     struct buf body, reply;
     size_t body_sent;
-    bool body_whole, body_dropped, has_headers, finished;
+    bool body_whole, body_dropped, finished;
     char detail[CURL_ERROR_SIZE];
 };
 
