@@ -1,7 +1,7 @@
 /* supervisor/sandbox/plan/environment.c - plan the command's variables.
  * Promises: the command starts from no variables. Of the host's it gets USER, SHELL, the folders of
  *           PATH that it can see, those that the policy names, and those in the tables
- *           inherited_variables, version_variables, ca_variables and toolchain_managers. */
+ *           inherited_variables, ca_variables and toolchain_managers. */
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
 

@@ -56,11 +56,6 @@ static bool is_kernel_type(const char *type)
     return streq(type, "devtmpfs");
 }
 
-struct mount_line {
-    uint64_t id;
-    char *path, *type;
-};
-
 /* Decodes mountinfo's octal escapes, such as \040 for a space, in place. */
 static void unescape(char *text)
 {
@@ -72,51 +67,37 @@ static void unescape(char *text)
     }
 }
 
-/* A line reads: ID PARENT DEVICE ROOT PATH OPTIONS [TAG...] - TYPE SOURCE OPTIONS */
-static bool parse_line(char *line, struct mount_line *mount)
-{
-    char *tail = strstr(line, " - ");
-    if (!tail)
-        return false;
-    *tail = '\0';
-    tail += strlen(" - ");
-    *mount = (struct mount_line){strtoull(line, NULL, 10), .type = strsep(&tail, " ")};
-    for (int field = 0; field < 5; field++)
-        mount->path = strsep(&line, " ");
-    return mount->path;
-}
-
-static bool look_at(const char *path, struct statx *st)
+static bool stat_mount_point(const char *path, struct statx *st)
 {
     return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
                  STATX_TYPE | STATX_UID | STATX_MNT_ID, st) == 0;
 }
 
-/* Plans an empty mount over a kernel file system. If a folder above it cannot be entered, that
- * folder is covered instead. */
-static bool cover_mount(struct plan *plan, const struct mount_line *mount, struct err *e)
+/* Plans an empty mount over the kernel file system that is mounted at `point`, with mount id `id`.
+ * If a folder above it cannot be entered, that folder is covered instead. */
+static bool cover_mount(struct plan *plan, uint64_t id, const char *point, const char *type,
+                        struct err *e)
 {
-    OWNED char *path = xstrdup(mount->path);
+    OWNED char *path = xstrdup(point);
     struct statx st;
-    while (!look_at(path, &st)) {
+    while (!stat_mount_point(path, &st)) {
         if (errno == ENOENT || errno == ENOTDIR)
             return true;
         if (errno != EACCES || streq(path, "/"))
-            return err_set(e, errno, "look at the %s mounted on %s", mount->type, mount->path);
+            return err_set(e, errno, "look at the %s mounted on %s", type, point);
         OWNED char *below = path;
         path = path_parent(below);
     }
     /* The mount needs no cover if another already lies over it. A folder that cannot be entered
      * needs one only if the agent could chmod it: the user owns it, and it is in a gated tree. */
-    bool reachable = streq(path, mount->path)
-                         ? st.stx_mnt_id == mount->id
-                         : st.stx_uid == geteuid() && plan_gated_tree(plan, path);
+    bool reachable = streq(path, point) ? st.stx_mnt_id == id
+                                        : st.stx_uid == geteuid() && plan_gated_tree(plan, path);
     if (!reachable)
         return true;
     plan_add(plan, S_ISDIR(st.stx_mode) ? ENTRY_EMPTY_FOLDER : ENTRY_EMPTY_FILE, path, NULL);
     if (plan_gated_tree(plan, path))
-        strv_add_owned(&plan->notices, xasprintf("%s is empty inside: the host's %s is not shared",
-                                                 path, mount->type));
+        strv_add_owned(&plan->notices,
+                       xasprintf("%s is empty inside: the host's %s is not shared", path, type));
     return true;
 }
 
@@ -128,13 +109,19 @@ bool plan_kernelfs(struct plan *plan, struct err *e)
     if (!fd_read_file(AT_FDCWD, "/proc/self/mountinfo", 0, MOUNT_TABLE_MAX, &table))
         return err_set(e, errno, "read /proc/self/mountinfo");
     for (char *rest = table.data, *line; (line = strsep(&rest, "\n")) && *line;) {
-        struct mount_line mount;
-        if (!parse_line(line, &mount))
+        /* A line reads: ID PARENT DEVICE ROOT POINT OPTIONS [TAG...] - TYPE SOURCE OPTIONS */
+        char *tail = strstr(line, " - "), *point = NULL;
+        uint64_t id = strtoull(line, NULL, 10);
+        for (int field = 0; tail && field < 5; field++)
+            point = strsep(&line, " ");
+        if (!point || point > tail)
             return err_set(e, 0, "/proc/self/mountinfo has a line of an unknown form");
-        unescape(mount.path);
+        tail += strlen(" - ");
+        const char *type = strsep(&tail, " ");
+        unescape(point);
         /* Whatever is shown of /sys was asked for by name, and is read-only. */
-        if (is_kernel_type(mount.type) && !path_below(mount.path, "/sys") &&
-            plan_shows(plan, mount.path) && !cover_mount(plan, &mount, e))
+        if (is_kernel_type(type) && !path_below(point, "/sys") && plan_shows(plan, point) &&
+            !cover_mount(plan, id, point, type, e))
             return false;
     }
     return true;

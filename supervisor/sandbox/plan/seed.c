@@ -159,16 +159,15 @@ static bool copy_folder(struct seeding *seeding, const char *source, const char 
     OWNED_DIR *folder = opendir(source);
     if (!folder)
         seeding->skipped++;
-    bool ok = true;
-    for (struct dirent *item;
-         ok && seeding->seen <= SEED_FILES_MAX && (item = folders_next(folder));) {
+    for (struct dirent *item; seeding->seen <= SEED_FILES_MAX && (item = folders_next(folder));) {
         if (streq(item->d_name, ".git"))
             continue;
         OWNED char *from = path_join(source, item->d_name);
         OWNED char *to = path_join(target, item->d_name);
-        ok = seed_copy(seeding, from, to, depth + 1, e);
+        if (!seed_copy(seeding, from, to, depth + 1, e))
+            return false;
     }
-    return ok;
+    return true;
 }
 
 /* A symlink among the settings may lead to a dotfiles folder. It may not be one that an agent could

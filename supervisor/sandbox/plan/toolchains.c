@@ -17,7 +17,6 @@ USE_TABLE(moved_credentials);
 USE_TABLE(standard_path);
 USE_TABLE(tool_variables);
 USE_TABLE(toolchain_managers);
-USE_TABLE(version_variables);
 
 /* The cells of a row of toolchain_managers. */
 enum {
@@ -89,8 +88,6 @@ static void show_folder(struct plan *plan, const char *folder)
 static void choose_variables(struct plan *plan)
 {
     const struct project *project = plan->spec->project;
-    TABLE_EACH (row, table_version_variables)
-        plan_set_variable(plan, row->cells[0], getenv(row->cells[0]));
     TABLE_EACH (row, table_tool_variables) {
         const char *given = row->cells[1], *program = row->cells[2], *marker = row->cells[3];
         OWNED char *marker_path = path_join(project->workspace, marker);
