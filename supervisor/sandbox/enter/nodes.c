@@ -24,38 +24,33 @@ static bool move_aside(int dir, const char *name, const struct stat *st)
     return renameat(dir, name, dir, aside) == 0 || errno == ENOENT;
 }
 
-static bool make_node(int dir, const char *name, bool folder)
+static bool make_node(int dir, const char *name, mode_t type, const char *target)
 {
-    return (folder ? mkdirat(dir, name, 0755) : mknodat(dir, name, S_IFREG | 0644, 0)) == 0;
+    if (type == S_IFLNK)
+        return symlinkat(target, dir, name) == 0;
+    return (type == S_IFDIR ? mkdirat(dir, name, 0755) : mknodat(dir, name, type | 0644, 0)) == 0;
 }
 
-/* Makes `name` a folder or a regular file, whatever is there. Another run of the project may be
- * doing the same, so EEXIST on the second attempt is no failure. */
-static bool ensure_node(int dir, const char *name, bool folder)
+static bool link_leads_to(int dir, const char *name, const char *target)
+{
+    char present[PATH_MAX] = "";
+    return readlinkat(dir, name, present, sizeof present - 1) > 0 && streq(present, target);
+}
+
+/* Makes `name` a folder, a regular file or a symlink to `target`, whatever is there. Another run of
+ * the project may be doing the same, so EEXIST on the second attempt is no failure. */
+static bool ensure_node(int dir, const char *name, mode_t type, const char *target)
 {
     struct stat st;
-    if (make_node(dir, name, folder))
+    if (make_node(dir, name, type, target))
         return true;
     if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0) {
-        if (folder ? S_ISDIR(st.st_mode) : S_ISREG(st.st_mode))
+        if (type == S_IFLNK ? link_leads_to(dir, name, target) : (st.st_mode & S_IFMT) == type)
             return true;
         if (!move_aside(dir, name, &st))
             return false;
     }
-    return make_node(dir, name, folder) || errno == EEXIST;
-}
-
-static bool ensure_symlink(int dir, const char *name, const char *target)
-{
-    char present[PATH_MAX] = "";
-    struct stat st;
-    if (symlinkat(target, dir, name) == 0)
-        return true;
-    if (readlinkat(dir, name, present, sizeof present - 1) > 0 && streq(present, target))
-        return true;
-    if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && !move_aside(dir, name, &st))
-        return false;
-    return symlinkat(target, dir, name) == 0 || errno == EEXIST;
+    return make_node(dir, name, type, target) || errno == EEXIST;
 }
 
 static bool write_new_file(int dir, const char *name, mode_t mode, const char *bytes, size_t count)
@@ -72,7 +67,7 @@ static int open_folder(const struct nodes *nodes, const char *path)
         return found;
     OWNED char *parent = path_parent(path);
     OWNED_FD dir = may_create(nodes->plan, path) ? open_folder(nodes, parent) : -1;
-    if (dir < 0 || !ensure_node(dir, path_base(path), true))
+    if (dir < 0 || !ensure_node(dir, path_base(path), S_IFDIR, NULL))
         return -1;
     return symlink_chain_open(dir, path_base(path), O_PATH);
 }
@@ -109,7 +104,7 @@ bool nodes_make_mount_point(struct nodes *nodes, const char *path, bool folder)
     if (!may_create(nodes->plan, path))
         return true;
     int dir = open_parent(nodes, path);
-    return dir >= 0 && ensure_node(dir, path_base(path), folder) &&
+    return dir >= 0 && ensure_node(dir, path_base(path), folder ? S_IFDIR : S_IFREG, NULL) &&
            restore_access_above(nodes, path);
 }
 
@@ -122,9 +117,9 @@ bool nodes_make(struct nodes *nodes, const struct entry *entry)
     if (dir < 0)
         return false;
     if (entry->kind == ENTRY_FOLDER)
-        return ensure_node(dir, name, true);
+        return ensure_node(dir, name, S_IFDIR, NULL);
     if (entry->kind == ENTRY_SYMLINK)
-        return ensure_symlink(dir, name, entry->source);
+        return ensure_node(dir, name, S_IFLNK, entry->source);
     if (entry->kind == ENTRY_FILE)
         return write_new_file(dir, name, 0644, entry->source, strlen(entry->source));
     const struct sandbox_secret *secret = nodes->plan->spec->secrets->files;
