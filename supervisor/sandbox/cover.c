@@ -1,6 +1,5 @@
 #include "supervisor/sandbox/cover.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 

@@ -11,7 +11,6 @@
 #include <sys/types.h>
 
 #include "supervisor/net/inside.h"
-#include "supervisor/sandbox/plan/kernelfs.h"
 #include "supervisor/sandbox/plan/plan.h"
 
 struct sandbox {

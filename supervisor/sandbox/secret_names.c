@@ -5,7 +5,6 @@
 
 #include "policy/pattern/words.h"
 #include "policy/tables/table.h"
-#include "supervisor/sandbox/plan/plan.h"
 #include "util/fd.h"
 #include "util/os/folders.h"
 #include "util/path.h"

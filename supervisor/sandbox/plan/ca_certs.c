@@ -5,7 +5,6 @@
 
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
-#include "util/buf.h"
 #include "util/fd.h"
 #include "util/os/folders.h"
 #include "util/path.h"

@@ -5,7 +5,6 @@
  *           others can hold tokens. A file that cannot be read is passed over. */
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <strings.h>
 
 #include "policy/tables/table.h"
 #include "supervisor/config/git_config_parse.h"

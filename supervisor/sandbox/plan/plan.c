@@ -1,7 +1,5 @@
 #include "supervisor/sandbox/plan/plan.h"
 
-#include <unistd.h>
-
 #include "util/fd.h"
 #include "util/path.h"
 

@@ -2,7 +2,6 @@
  * as ~/.claude. Each is kept in agentsup's state folder, and mounted in every project's home.
  * Promises: a folder is seeded under another name and then moved into place, so agentsup never
  *           writes to a folder in which an agent could have left a symlink. */
-#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 

@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <jansson.h>
 #include <microhttpd.h>
-#include <strings.h>
 
 #include "policy/tables/table.h"
 #include "supervisor/secrets/helper/upstream.h"

@@ -1,7 +1,6 @@
 #include "supervisor/secrets/helper/upstream.h"
 
 #include <poll.h>
-#include <strings.h>
 
 #include "policy/tables/table.h"
 
