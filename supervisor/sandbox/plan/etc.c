@@ -13,8 +13,7 @@ static void share(struct plan *plan, const char *name)
 {
     OWNED char *path = path_join("/etc", name);
     OWNED_SYMLINK_CHAIN chain = {0};
-    /* Only public files are shared, because an agent that root started could read the others too.
-     */
+    /* Only public files are shared, since an agent that root started could read the rest too. */
     if (!symlink_chain_find(&chain, path) || !(chain.mode & S_IROTH))
         return;
     if (plan_shows(plan, chain.real))

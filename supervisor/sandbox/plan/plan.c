@@ -124,17 +124,16 @@ bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e
             strv_add(&plan->host_path, folder);
     if (!plan_system(plan, e))
         return false;
-
     plan_identity(plan);
     plan_etc(plan);
     if (!plan_home(plan, e) || !plan_trees(plan, e) || !plan_state(plan, e))
         return false;
-    /* Every gated tree is known by now, so these can tell what an agent could have written. */
+    /* All gated trees are known, so later steps can tell what an agent could have written. */
     plan_git(plan);
     plan_toolchains(plan);
     if (!plan_program(plan, e))
         return false;
-    /* No more trees of the host are added, so nothing that these take away can come back. */
+    /* No more trees of the host are added, so what later steps take away cannot come back. */
     plan_main_checkout(plan);
     if (!plan_kernelfs(plan, e) || !plan_guard_store(plan, e) || !plan_hide(plan, e))
         return false;

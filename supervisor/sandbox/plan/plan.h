@@ -60,7 +60,7 @@ struct plan {
     struct strv writable;        /* the gated trees, even if nested or also named by `ro` */
     struct strv host_path;       /* the absolute folders of the host's PATH, in order */
     struct strv program_folders; /* kept on PATH even if only some files in them are shown */
-    struct strv interpreters;    /* those already shown, as #! lines name them */
+    struct strv interpreters;    /* the #! programs that are already shown */
     uint64_t temp_bytes;         /* the size of each temp folder */
     int host_pid_max;    /* the host's PID_MAX_FILE, when root's pids must be capped; or -1 */
     int home_lock;       /* see claim_home; held for as long as the sandbox lives */

@@ -7,21 +7,22 @@
 /* The most that is held of a body, for sending it again, or of a reply that comes before the body
  * has been sent. */
 #define KEPT_MAX ((size_t)4 << 20)
-#define SCRUB_LENGTH_MIN 12 /* a shorter key could be an ordinary word, so it is not masked */
+#define MASK_LENGTH_MIN 12 /* a shorter key could be an ordinary word, so it is not masked */
 #define HEADERS_MAX 256
 
 USE_TABLE(ca_bundle_variables);
 
 /* ---- Taking the key out of replies ---- */
 
-static size_t scrub_length(const struct upstream *up)
+/* The length of the key that was sent, or 0 if there is none to mask. */
+static size_t mask_length(const struct upstream *up)
 {
-    return up->value && strlen(up->value) >= SCRUB_LENGTH_MIN ? strlen(up->value) : 0;
+    return up->value && strlen(up->value) >= MASK_LENGTH_MIN ? strlen(up->value) : 0;
 }
 
-static void scrub(const struct upstream *up, char *bytes, size_t count)
+static void mask_key(const struct upstream *up, char *bytes, size_t count)
 {
-    size_t length = scrub_length(up);
+    size_t length = mask_length(up);
     for (char *at = bytes;
          length && (at = memmem(at, count - (size_t)(at - bytes), up->value, length));)
         memset(at, '*', length);
@@ -31,7 +32,7 @@ static void scrub(const struct upstream *up, char *bytes, size_t count)
  * until more arrives. */
 static size_t releasable_bytes(const struct upstream *up)
 {
-    size_t held = up->finished && !up->error.text[0] ? 0 : scrub_length(up);
+    size_t held = up->finished && !up->error.text[0] ? 0 : mask_length(up);
     if (held > up->reply.len)
         held = up->reply.len;
     while (held && memcmp(up->reply.data + up->reply.len - held, up->value, held) != 0)
@@ -52,7 +53,7 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *arg)
     struct upstream *up = arg;
     OWNED char *line = xstrndup(bytes, size * count);
     line[strcspn(line, "\r\n")] = '\0';
-    scrub(up, line, strlen(line));
+    mask_key(up, line, strlen(line));
     if (has_headers(up)) /* a trailer */
         return count;
     if (*line) {
@@ -71,7 +72,7 @@ static size_t on_reply(char *bytes, size_t size, size_t count, void *arg)
     struct upstream *up = arg;
     size_t from = releasable_bytes(up);
     buf_add(&up->reply, bytes, size * count);
-    scrub(up, up->reply.data + from, up->reply.len - from);
+    mask_key(up, up->reply.data + from, up->reply.len - from);
     return count;
 }
 
@@ -159,7 +160,7 @@ static void fail(struct upstream *up, const char *what, const char *detail)
 {
     up->finished = true;
     err_format(&up->error, 0, "secret %s: %s: %s%s", up->key->name, up->key->url, what, detail);
-    scrub(up, up->error.text, strlen(up->error.text));
+    mask_key(up, up->error.text, strlen(up->error.text));
     keyring_report(up->key, up->error.text);
 }
 
