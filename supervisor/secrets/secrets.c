@@ -50,7 +50,6 @@ static bool plan_key(struct secrets *secrets, const struct secret *secret, struc
         key->denied_by = xstrdup(rule_text(match.rule));
 
     struct sandbox_secrets *inside = &secrets->inside;
-
     if (key->source.file)
         strv_add(&inside->kept_out, key->source.file);
     strv_add_owned(&inside->env, xasprintf("%s=" SECRET_PLACEHOLDER, secret->name, secret->name));

@@ -49,6 +49,5 @@ void plan_environment(struct plan *plan)
 
     /* The policy's `env` lines win over all the above, and placeholders for keys win over those. */
     set_all(plan, &spec->settings->env);
-
     set_all(plan, &spec->secrets->env);
 }

@@ -102,7 +102,6 @@ void program_cover_credential(struct plan *plan, const struct symlink_chain *cha
 void program_show_prefix(struct plan *plan, const char *prefix)
 {
     const char *home = plan->spec->project->home;
-
     if (path_below(home, prefix) || ends_with(prefix, "/.local"))
         return; /* such a prefix holds the user's other files too */
     /* A package in /opt is shown whole. */

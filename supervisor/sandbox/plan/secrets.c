@@ -19,7 +19,6 @@ bool plan_name_looks_secret(const char *name)
 bool plan_secret_files(struct plan *plan, struct err *e)
 {
     const struct sandbox_secrets *secrets = plan->spec->secrets;
-
     for (size_t i = 0; i < secrets->kept_out.count; i++)
         if (plan_shows(plan, secrets->kept_out.items[i]))
             return err_set(e, 0, "secret: the agent could read %s itself; move it, or `hide` it",

@@ -193,7 +193,6 @@ static enum MHD_Result begin(struct exchange *exchange, struct MHD_Connection *c
     up->method = method;
     measure_body(up, connection);
     upstream_begin(up);
-
     return MHD_YES;
 }
 

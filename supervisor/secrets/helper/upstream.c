@@ -61,7 +61,6 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *arg)
         return up->headers.count <= HEADERS_MAX ? count : 0;
     }
     curl_easy_getinfo(up->easy, CURLINFO_RESPONSE_CODE, &up->status);
-
     if (!has_headers(up))
         strv_free(&up->headers);
     return count;
