@@ -124,6 +124,9 @@ bool gate_filter(struct sock_fprog *filter, struct err *e)
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return err_set(e, errno, "build the seccomp filter");
     OWNED_FD reader = ends[0];
+    /* libseccomp is told that the kernel has user notification, and does not probe for it. If it is
+     * missing, loading the filter fails, with advice on how to get it. */
+    seccomp_api_set(5);
     scmp_filter_ctx ctx = seccomp_init(SCMP_ACT_ALLOW);
     int result = ctx ? export_filter(ctx, ends[1]) : -ENOMEM;
     seccomp_release(ctx);
