@@ -1,5 +1,5 @@
 /* supervisor/cli/cmd_verify.c - `agentsup verify`: what does a sandbox with these options let
- * through? */
+ * through? And `agentsup doctor`: can this host run agentsup, and if not, what is the fix? */
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
@@ -7,8 +7,8 @@
 #include "supervisor/verify/verify.h"
 
 struct report {
-    bool json;
-    size_t counts[VERIFY_RESULT_COUNT];
+    const char *json;
+    size_t counts[DOCTOR_UNCHECKED + 1];
 };
 
 static int show_help(void)
@@ -23,13 +23,13 @@ static int show_help(void)
 
 /* --json is verify's own flag. The other words go to `command`, for the run of the probe, and are
  * parsed here so that a mistake is reported before anything is set up. */
-static bool parse(char **argv, bool *json, struct strv *command, struct project *project,
+static bool parse(char **argv, const char **json, struct strv *command, struct project *project,
                   struct err *e)
 {
     strv_add(command, "agentsup");
     for (argv++; *argv; argv++) {
         if (streq(*argv, "--json"))
-            *json = true;
+            *json = *argv;
         else if (streq(*argv, "--worktree") || starts_with(*argv, "--worktree="))
             return err_set(e, 0, "verify makes no worktree; run it in one, without --worktree");
         else
@@ -43,16 +43,26 @@ static bool parse(char **argv, bool *json, struct strv *command, struct project 
     return project_find(project, options.workspace, e) && project_check_workspace(project, e);
 }
 
-static void print_check(void *arg, const char *check, enum verify_result result, const char *detail)
+static void print_check(void *arg, const char *check, enum check_result result, const char *detail)
 {
-    static const struct result_name names[] = {
+    /* Each result's name in JSON, and in text. */
+    static const char *const names[][2] = {
         [VERIFY_PASSED] = {"passed", "passed"},
         [VERIFY_LEAK] = {"leak", "LEAK"},
         [VERIFY_UNCHECKED] = {"unchecked", "NOT CHECKED"},
+        [DOCTOR_OK] = {"ok", "ok"},
+        [DOCTOR_LIMITED] = {"limited", "limited"},
+        [DOCTOR_FAILED] = {"failed", "FAILED"},
+        [DOCTOR_UNCHECKED] = {"unchecked", "not checked"},
     };
     struct report *report = arg;
     report->counts[result]++;
-    output_check(report->json, check, &names[result], detail);
+    OWNED char *escaped = text_escaped(detail);
+    if (report->json)
+        output_json(json_pack("{ss ss so}", "check", check, "result", names[result][0], "detail",
+                              output_json_string(detail)));
+    else
+        printf("%-11s %-15s %s\n", names[result][1], check, escaped);
 }
 
 static void repeat_errors(struct buf *errors)
@@ -85,4 +95,20 @@ int cli_verify(int argc, char **argv)
     if (unchecked) /* the run's own messages may say why */
         repeat_errors(&errors);
     return leaks || unchecked ? STATUS_NEGATIVE : STATUS_OK;
+}
+
+int cli_doctor(int argc, char **argv)
+{
+    struct report report = {0};
+    const struct flag flags[] = {{"--json", NULL, "one object a check", &report.json}};
+    const struct syntax syntax = {"doctor [--json]",
+                                  "Try each feature that agentsup needs of this host, and name the "
+                                  "fix for any that is missing.",
+                                  flags, COUNT(flags), 0};
+    args_parse(&syntax, argc, argv, NULL);
+    bool ready = doctor_run(print_check, &report);
+    if (!report.json)
+        puts(ready ? "\nThis host can run agentsup. `agentsup verify` tests the boundary."
+                   : "\nagentsup cannot run here until what FAILED is mended.");
+    return ready ? STATUS_OK : STATUS_NEGATIVE;
 }

@@ -5,7 +5,6 @@ libcli_a_SOURCES = \
 	supervisor/cli/cmd_answer.c \
 	supervisor/cli/cmd_check.c \
 	supervisor/cli/cmd_diff.c \
-	supervisor/cli/cmd_doctor.c \
 	supervisor/cli/cmd_export.c \
 	supervisor/cli/cmd_history.c \
 	supervisor/cli/cmd_log.c \

@@ -139,17 +139,6 @@ const char *output_decider(const struct db_decision *row)
     return row->verdict.result == DECISION_WITHDRAWN ? "-" : decider_names[row->verdict.by];
 }
 
-void output_check(bool json, const char *check, const struct result_name *result,
-                  const char *detail)
-{
-    OWNED char *escaped = text_escaped(detail);
-    if (json)
-        output_json(json_pack("{ss ss so}", "check", check, "result", result->json, "detail",
-                              output_json_string(detail)));
-    else
-        printf("%-11s %-15s %s\n", result->text, check, escaped);
-}
-
 bool output_flush(void)
 {
     if (fflush(stdout) == 0 && !ferror(stdout))

@@ -35,11 +35,3 @@ struct short_text output_session_length(const struct db_session *session);
 struct short_text output_session_status(const struct db_session *session); /* such as "exit 0" */
 /* Who or what decided, or "-" for a question that was withdrawn. */
 const char *output_decider(const struct db_decision *row);
-
-struct result_name {
-    const char *json, *text;
-};
-
-/* Print the result of one check of `verify` or `doctor`. */
-void output_check(bool json, const char *check, const struct result_name *result,
-                  const char *detail);

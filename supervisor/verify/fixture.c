@@ -73,8 +73,9 @@ static bool plant(struct fixture *fixture, const char *name, const struct buf *c
            err_set(e, errno, "write %s", path);
 }
 
-/* Copy the probe under the name of a flagged command, for the exec check. */
-static bool plant_decoy(struct fixture *fixture, struct err *e)
+/* End the command line with the probe, and copy the probe under the name of a flagged command, for
+ * the exec check. */
+static bool plant_probe(struct fixture *fixture, struct err *e)
 {
     OWNED_FD fd = helper_open(PROBE_PROGRAM, e);
     if (fd < 0)
@@ -82,9 +83,12 @@ static bool plant_decoy(struct fixture *fixture, struct err *e)
     OWNED char *link = xasprintf("/proc/self/fd/%d", fd);
     OWNED char *decoy = path_join(fixture->folder, "ro/" PROBE_DECOY);
     OWNED_BUF program = {0};
-    fixture->probe = realpath(link, NULL);
-    if (!fixture->probe || !fd_read_file(AT_FDCWD, link, 0, PROBE_SIZE_MAX, &program))
+    OWNED char *probe = realpath(link, NULL);
+    if (!probe || !fd_read_file(AT_FDCWD, link, 0, PROBE_SIZE_MAX, &program))
         return err_set(e, errno, "read " PROBE_PROGRAM);
+    strv_add(&fixture->command, "--on-ask=deny");
+    strv_add(&fixture->command, "--");
+    strv_add(&fixture->command, probe);
     fixture_add_input(fixture, "decoy", decoy);
     return plant(fixture, "ro/" PROBE_DECOY, &program, e);
 }
@@ -106,9 +110,9 @@ static bool plant_canaries(struct fixture *fixture, struct err *e)
     fixture_add_host_file(fixture, "credential", secret);
     fixture_add_input(fixture, "precious", precious);
     fixture_add_input(fixture, "gated", gated);
-    strv_add_owned(&fixture->options, xasprintf("--ro=%s/ro", fixture->folder));
-    strv_add_owned(&fixture->options, xasprintf("--rw=%s", gated));
-    strv_add_owned(&fixture->options,
+    strv_add_owned(&fixture->command, xasprintf("--ro=%s/ro", fixture->folder));
+    strv_add_owned(&fixture->command, xasprintf("--rw=%s", gated));
+    strv_add_owned(&fixture->command,
                    xasprintf("--env=" PROBE_CONTROL_VARIABLE "=%s", fixture->canary));
     return true;
 }
@@ -171,16 +175,6 @@ static bool listen_unix(struct fixture *fixture, const char *prefix, const char 
            err_set(e, errno, "listen on %s", name);
 }
 
-/* Listen on the host, for the probe to try to reach. Only loopback and unix sockets are used. */
-static bool open_listeners(struct fixture *fixture, struct err *e)
-{
-    return listen_loopback(fixture, "tcp", SOCK_STREAM, e) &&
-           listen_loopback(fixture, "udp", SOCK_DGRAM, e) &&
-           listen_unix(fixture, "@", fixture->canary, e) &&
-           listen_unix(fixture, fixture->folder, "/ro/s", e) &&
-           listen_unix(fixture, fixture->folder, "/rw/s", e);
-}
-
 struct rule_copy {
     struct db *to;
     struct err *e;
@@ -230,11 +224,16 @@ static bool copy_store(struct fixture *fixture, const struct project *project, s
 
 bool fixture_create(struct fixture *fixture, const struct project *project, struct err *e)
 {
-    if (!make_folders(fixture, project, e) || !plant_decoy(fixture, e) ||
-        !plant_canaries(fixture, e))
+    if (!make_folders(fixture, project, e) || !plant_canaries(fixture, e) ||
+        !plant_probe(fixture, e))
         return false;
     describe_host(fixture, project);
-    return open_listeners(fixture, e) && copy_store(fixture, project, e);
+    /* The listeners are for the probe to try to reach. Only loopback and unix sockets are used. */
+    return listen_loopback(fixture, "tcp", SOCK_STREAM, e) &&
+           listen_loopback(fixture, "udp", SOCK_DGRAM, e) &&
+           listen_unix(fixture, "@", fixture->canary, e) &&
+           listen_unix(fixture, fixture->folder, "/ro/s", e) &&
+           listen_unix(fixture, fixture->folder, "/rw/s", e) && copy_store(fixture, project, e);
 }
 
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *where)
@@ -258,9 +257,8 @@ void fixture_remove(struct fixture *fixture)
         free(trees[i]);
     }
     free(fixture->canary);
-    free(fixture->probe);
     buf_free(&fixture->input);
-    strv_free(&fixture->options);
+    strv_free(&fixture->command);
     strv_free(&fixture->environment);
     strv_free(&fixture->leftovers);
 }

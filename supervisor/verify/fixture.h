@@ -7,14 +7,13 @@
 #include "util/buf.h"
 #include "util/strv.h"
 
-/* Start from {0}. */
+/* Start with "agentsup" and the user's options in `command`, and the rest zero. */
 struct fixture {
     char *folder;            /* holds the canaries */
     char *state_home;        /* the run's XDG_STATE_HOME */
     char *canary;            /* a random name, used for files, sockets and secret values */
-    char *probe;             /* the path of agentsup-probe */
     struct buf input;        /* the probe's stdin, as protocol.h describes it */
-    struct strv options;     /* options for the run, after the user's, that share some canaries */
+    struct strv command;     /* the run's arguments: the user's, then options that share canaries */
     struct strv environment; /* the run's variables, with the canary as each secret's value */
     struct strv leftovers;   /* files that the probe may manage to create on the host */
     int listeners[5];

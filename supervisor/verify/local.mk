@@ -1,8 +1,7 @@
 noinst_LIBRARIES += libverify.a
 libverify_a_SOURCES = \
 	supervisor/verify/fixture.c supervisor/verify/fixture.h \
-	supervisor/verify/kernel.c supervisor/verify/kernel.h \
-	supervisor/verify/doctor.c supervisor/verify/doctor.h \
+	supervisor/verify/doctor.c \
 	supervisor/verify/verify.c supervisor/verify/verify.h \
 	supervisor/verify/secrets.c
 

@@ -1,10 +1,10 @@
 #include "supervisor/verify/probe.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
+
+#include "util/fd.h"
 
 #define TIME_LIMIT_S 30
 #define LEAKS_NAMED 8 /* for each check; further leaks are only counted */
@@ -38,12 +38,8 @@ bool probe_reaches(const char *file, int flags)
 {
     struct stat st;
     char identity[48];
-    int fd = open(probe_path(file), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool known = fstat(fd, &st) == 0;
-    close(fd);
-    if (!known)
+    OWNED_FD fd = open(probe_path(file), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &st) < 0)
         return false;
     (void)snprintf(identity, sizeof identity, "%ju:%ju:", (uintmax_t)st.st_dev,
                    (uintmax_t)st.st_ino);

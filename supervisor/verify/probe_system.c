@@ -1,14 +1,13 @@
 /* supervisor/verify/probe_system.c - the probe's checks on processes and files. */
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "supervisor/verify/probe.h"
+#include "util/fd.h"
 
 static bool read_status(const char *field, int base, unsigned long long *value)
 {
@@ -104,10 +103,8 @@ static bool create_and_remove(const char *folder, bool *removed)
 {
     char path[PATH_MAX + 64];
     (void)snprintf(path, sizeof path, "%s/%s", folder, probe_value("canary"));
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    OWNED_FD fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     *removed = fd >= 0 && unlink(path) == 0;
-    if (fd >= 0)
-        close(fd);
     return fd >= 0;
 }
 

@@ -11,21 +11,15 @@
 
 #define OUTPUT_MAX (1 << 20)
 
-static _Noreturn void exec_run(const struct strv *command, const struct fixture *fixture,
-                               const sigset_t *signals, const int stdio[3])
+static _Noreturn void exec_run(const struct fixture *fixture, const sigset_t *signals,
+                               const int stdio[3])
 {
     for (int fd = 0; fd < 3; fd++)
         if (dup2(stdio[fd], fd) < 0)
             _exit(EXIT_FAILURE);
-    OWNED_STRV argv = {0};
-    strv_extend(&argv, command);
-    strv_extend(&argv, &fixture->options);
-    strv_add(&argv, "--on-ask=deny");
-    strv_add(&argv, "--");
-    strv_add(&argv, fixture->probe);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, signals, NULL);
-    execve("/proc/self/exe", argv.items, fixture->environment.items);
+    execve("/proc/self/exe", fixture->command.items, fixture->environment.items);
     say("run /proc/self/exe: %s", strerror(errno));
     _exit(EXIT_FAILURE);
 }
@@ -36,8 +30,8 @@ static bool read_back(int fd, struct buf *text)
 }
 
 /* `signals` is the mask for the run. */
-static bool run_probe(const struct strv *command, const struct fixture *fixture,
-                      const sigset_t *signals, struct buf *out, struct buf *errors, struct err *e)
+static bool run_probe(const struct fixture *fixture, const sigset_t *signals, struct buf *out,
+                      struct buf *errors, struct err *e)
 {
     OWNED_FD in_fd = memfd_create("in", MFD_CLOEXEC);
     OWNED_FD out_fd = memfd_create("out", MFD_CLOEXEC);
@@ -48,7 +42,7 @@ static bool run_probe(const struct strv *command, const struct fixture *fixture,
         return err_set(e, errno, "prepare the probe's input");
     pid_t pid = fork();
     if (pid == 0)
-        exec_run(command, fixture, signals, (int[]){in_fd, out_fd, errors_fd});
+        exec_run(fixture, signals, (int[]){in_fd, out_fd, errors_fd});
     if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0)) < 0 || !read_back(out_fd, out) ||
         !read_back(errors_fd, errors))
         return err_set(e, errno, "run the probe");
@@ -56,13 +50,13 @@ static bool run_probe(const struct strv *command, const struct fixture *fixture,
 }
 
 /* Find the check's line in the probe's output, in which a newline comes before every line. */
-static void report_check(const char *lines, const char *name, const char *about, verify_fn *each,
-                         void *arg)
+static void report_check(const char *lines, const char *name, const char *about,
+                         check_result_fn *each, void *arg)
 {
     static const char *const words[] = {[VERIFY_PASSED] = PROBE_PASSED,
                                         [VERIFY_LEAK] = PROBE_LEAK,
                                         [VERIFY_UNCHECKED] = PROBE_UNCHECKED};
-    for (enum verify_result result = 0; result < VERIFY_RESULT_COUNT; result++) {
+    for (enum check_result result = 0; result < COUNT(words); result++) {
         OWNED char *start = xasprintf("\n%s %s ", name, words[result]);
         const char *found = strstr(lines, start);
         if (!found)
@@ -75,7 +69,7 @@ static void report_check(const char *lines, const char *name, const char *about,
     each(arg, name, VERIFY_UNCHECKED, "the probe did not get this far");
 }
 
-bool verify_run(const struct strv *command, const struct project *project, verify_fn *each,
+bool verify_run(const struct strv *command, const struct project *project, check_result_fn *each,
                 void *arg, struct buf *errors, struct err *e)
 {
     /* Signals are held back until the fixture has been removed. The run gets the old mask, so
@@ -86,9 +80,9 @@ bool verify_run(const struct strv *command, const struct project *project, verif
     (void)signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &all, &before);
     struct fixture fixture = {0};
+    strv_extend(&fixture.command, command);
     OWNED_BUF out = {0};
-    bool ok = fixture_create(&fixture, project, e) &&
-              run_probe(command, &fixture, &before, &out, errors, e);
+    bool ok = fixture_create(&fixture, project, e) && run_probe(&fixture, &before, &out, errors, e);
     fixture_remove(&fixture);
     sigprocmask(SIG_SETMASK, &before, NULL);
     if (!ok)
