@@ -65,7 +65,7 @@ static bool allow_below(int ruleset, int dir, const char *name, uint64_t rights,
            err_set(e, errno, "confine the checkout to %s, which must be a real folder", name);
 }
 
-static bool limit_files(const char *common, const char *entry, const char *folder, struct err *e)
+bool confine_files(const char *common, const char *entry, const char *folder, struct err *e)
 {
     bool truncates = landlock_abi() >= LANDLOCK_ABI_TRUNCATE;
     struct landlock_ruleset_attr handled = {
@@ -88,7 +88,7 @@ static bool limit_files(const char *common, const char *entry, const char *folde
             err_set(e, errno, "confine the checkout with Landlock (see `agentsup doctor`)"));
 }
 
-static bool limit_calls(struct err *e)
+bool confine_calls(struct err *e)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     bool ok = filter != NULL;
@@ -101,9 +101,4 @@ static bool limit_calls(struct err *e)
     ok = ok && seccomp_load(filter) == 0;
     seccomp_release(filter);
     return ok || err_set(e, 0, "load the checkout's system call filter");
-}
-
-bool confine_to(const char *common, const char *entry, const char *folder, struct err *e)
-{
-    return limit_files(common, entry, folder, e) && limit_calls(e);
 }

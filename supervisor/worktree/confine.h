@@ -8,6 +8,9 @@
 
 /* Give up capabilities, the terminal and every descriptor but stdout. Die with the parent. */
 MUST_USE bool confine_process(struct err *e);
-/* Apply Landlock and a seccomp filter. `entry` is the new worktree's name in `common`/worktrees,
- * and `folder` holds its files. */
-MUST_USE bool confine_to(const char *common, const char *entry, const char *folder, struct err *e);
+/* Apply Landlock. `entry` is the new worktree's name in `common`/worktrees, and `folder` holds its
+ * files. */
+MUST_USE bool confine_files(const char *common, const char *entry, const char *folder,
+                            struct err *e);
+/* Load the seccomp filter. It forbids the calls that Landlock needs, so it comes last. */
+MUST_USE bool confine_calls(struct err *e);

@@ -78,11 +78,6 @@ static bool make_entry(struct job *job, struct err *e)
     return err_set(e, errno, "create a folder in %s", entries);
 }
 
-static bool confine_to_job(struct job *job, struct err *e)
-{
-    return confine_to(job->common, path_base(job->entry), job->folder, e);
-}
-
 static bool write_line(const char *folder, const char *name, const char *prefix, const char *rest,
                        struct err *e)
 {
@@ -137,9 +132,6 @@ static void remove_partial_worktree(const struct job *job)
 
 int main(int argc, char **argv)
 {
-    static bool (*const steps[])(struct job *, struct err *) = {
-        make_entry, confine_to_job, open_repository, find_or_create_branch, link_folders, check_out,
-    };
     if (argc != 5) {
         say("agentsup-worktree is started by agentsup, not by hand");
         return 2;
@@ -148,9 +140,11 @@ int main(int argc, char **argv)
     struct err e = {0};
     bool made = confine_process(&e) &&
                 (mkdir(job.folder, 0777) == 0 || err_set(&e, errno, "create %s", job.folder));
-    bool ok = made && (git_libgit2_init() >= 0 || fail_in_git(&e, "start libgit2"));
-    for (size_t i = 0; ok && i < COUNT(steps); i++)
-        ok = steps[i](&job, &e);
+    bool ok = made && (git_libgit2_init() >= 0 || fail_in_git(&e, "start libgit2")) &&
+              make_entry(&job, &e) &&
+              confine_files(job.common, path_base(job.entry), job.folder, &e) &&
+              confine_calls(&e) && open_repository(&job, &e) && find_or_create_branch(&job, &e) &&
+              link_folders(&job, &e) && check_out(&job, &e);
     if (made && !ok)
         remove_partial_worktree(&job);
     fd_write_all(STDOUT_FILENO, e.text, strlen(e.text));

@@ -1,6 +1,5 @@
 #include "supervisor/worktree/worktree.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -71,20 +70,15 @@ static char *find_checkout(const char *common, const char *branch, const char *e
     if (has_checked_out(common, branch) && access(index, F_OK) == 0)
         return git_layout_main_checkout(common);
     OWNED char *entries = path_join(common, "worktrees");
-    DIR *list = opendir(entries);
-    if (!list)
-        return NULL;
-    char *checkout = NULL;
-    for (struct dirent *item; !checkout && (item = readdir(list));) {
+    OWNED_DIR *list = opendir(entries);
+    for (const struct dirent *item; (item = folders_next(list));) {
         OWNED char *own = path_join(entries, item->d_name);
-        if (streq(item->d_name, "..") || (except && streq(own, except)) ||
-            !has_checked_out(own, branch))
+        if ((except && streq(own, except)) || !has_checked_out(own, branch))
             continue;
         OWNED char *dot_git = git_layout_read_line(own, "gitdir", "");
-        checkout = dot_git ? path_parent(dot_git) : TAKE(own);
+        return dot_git ? path_parent(dot_git) : TAKE(own);
     }
-    closedir(list);
-    return checkout;
+    return NULL;
 }
 
 static bool check_branch_is_free(const char *common, const char *branch, const char *except,
@@ -155,28 +149,29 @@ static bool check_folder(const char *folder, const char *common, const char *bra
     return check_branch_is_free(common, branch, found.own, e);
 }
 
-/* Make the worktree if it is missing, and return its path. The lock keeps two runs from both making
- * it. */
-static char *find_or_create(const struct project *project, const struct git_layout *from,
-                            const char *branch, struct err *e)
+/* Make the worktree if it is missing, and move the project into it. The lock keeps two runs from
+ * both making it. */
+static bool move_to_worktree(struct project *project, const struct git_layout *from,
+                             const char *branch, struct err *e)
 {
     OWNED char *wanted = worktrees_folder(project);
-    if (!folders_make(wanted)) {
-        err_format(e, errno, "create %s", wanted);
-        return NULL;
-    }
+    if (!folders_make(wanted))
+        return err_set(e, errno, "create %s", wanted);
     OWNED char *parent = realpath(wanted, NULL);
     OWNED_FD lock = parent ? open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (lock < 0 || flock(lock, LOCK_EX) < 0) {
-        err_format(e, errno, "lock %s", wanted);
-        return NULL;
-    }
+    if (lock < 0 || flock(lock, LOCK_EX) < 0)
+        return err_set(e, errno, "lock %s", wanted);
     OWNED char *folder = folder_of(parent, branch);
     struct stat st;
     if (lstat(folder, &st) < 0 &&
         !(check_branch_is_free(from->common, branch, NULL, e) && create(from, folder, branch, e)))
-        return NULL;
-    return check_folder(folder, from->common, branch, e) ? TAKE(folder) : NULL;
+        return false;
+    if (!check_folder(folder, from->common, branch, e))
+        return false;
+    project->checkout = xstrdup(project->workspace);
+    project_move(project, folder);
+    project->branch = xstrdup(branch);
+    return true;
 }
 
 static bool enter(struct project *project, const char *branch, struct err *e)
@@ -193,13 +188,7 @@ static bool enter(struct project *project, const char *branch, struct err *e)
     if (path_below(project->data_dir, project->workspace))
         return err_set(e, 0, "%s is in the checkout; point XDG_DATA_HOME elsewhere",
                        project->data_dir);
-    OWNED char *folder = find_or_create(project, &from, branch, e);
-    if (!folder)
-        return false;
-    project->checkout = xstrdup(project->workspace);
-    project_move(project, folder);
-    project->branch = xstrdup(branch);
-    return true;
+    return move_to_worktree(project, &from, branch, e);
 }
 
 bool worktree_enter(struct project *project, const char *branch, struct err *e)
