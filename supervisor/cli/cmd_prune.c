@@ -7,19 +7,14 @@
 #include "supervisor/log/prune.h"
 #include "util/clock.h"
 
-struct pruning {
-    struct prune prune;
-    bool json;
-};
-
-static void print_dropped(void *arg, const struct stored_session *stored, const char *limit)
+static void print_dropped(const struct prune *prune, const struct stored_session *stored,
+                          const char *limit)
 {
-    const struct pruning *pruning = arg;
-    if (pruning->json)
+    if (prune->json)
         output_json(json_pack("{ss so sI ss sb}", "session", stored->name, "ended",
                               output_json_time(stored->ended_ms), "bytes",
                               (json_int_t)stored->bytes, "reason", limit, "dropped",
-                              !pruning->prune.dry_run));
+                              !prune->dry_run));
     else
         printf("%s  ended %s  %10s  past the %s limit\n", stored->name,
                output_local_time(stored->ended_ms).text, text_size(stored->bytes, SIZE_BINARY).text,
@@ -28,10 +23,9 @@ static void print_dropped(void *arg, const struct stored_session *stored, const 
 
 static bool prune_now(struct db *db, const struct project *project, void *arg, struct err *e)
 {
-    struct pruning *pruning = arg;
-    struct prune *prune = &pruning->prune;
+    struct prune *prune = arg;
     bool ok = prune_store(prune, db, project->state_dir, e);
-    if (!pruning->json)
+    if (!prune->json)
         printf("%s %s from %zu session%s, keeping %s\n", prune->dry_run ? "Would free" : "Freed",
                text_size(prune->freed, SIZE_BINARY).text, prune->dropped,
                prune->dropped == 1 ? "" : "s", text_size(prune->kept, SIZE_BINARY).text);
@@ -53,11 +47,10 @@ int cli_prune(int argc, char **argv)
         flags, COUNT(flags), 0};
     args_parse(&syntax, argc, argv, NULL);
     int64_t now_ms = clock_wall_ms();
-    struct pruning pruning = {{now_ms - PRUNE_AGE_MS, .dry_run = dry_run, print_dropped, &pruning},
-                              json};
-    if (age && !args_parse_time(age, now_ms, &pruning.prune.before_ms))
+    struct prune prune = {now_ms - PRUNE_AGE_MS, .dry_run = dry_run, print_dropped, json};
+    if (age && !args_parse_time(age, now_ms, &prune.before_ms))
         cli_usage_error(
             "--older-than takes an age such as 12h or 7d, or a date such as 2030-01-31, not '%s'",
             age);
-    return cli_with_store(prune_now, &pruning);
+    return cli_with_store(prune_now, &prune);
 }

@@ -1,6 +1,5 @@
 #include "supervisor/log/prune.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -8,6 +7,7 @@
 
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 #include "util/text.h"
 
@@ -26,15 +26,12 @@ struct session_folders {
 static bool list_names(int folder, struct strv *names)
 {
     OWNED_FD fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *dir = fd < 0 ? NULL : fdopendir(fd);
-    if (!dir)
-        return false;
-    fd_take(&fd);
-    for (const struct dirent *entry; (entry = readdir(dir));)
-        if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
-            strv_add(names, entry->d_name);
-    closedir(dir);
-    return true;
+    OWNED_DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    if (dir)
+        fd_take(&fd);
+    for (const struct dirent *entry; (entry = folders_next(dir));)
+        strv_add(names, entry->d_name);
+    return dir;
 }
 
 /* Add the sizes of the files in a tree to *bytes, and with `remove` delete the tree. Every name is
@@ -73,10 +70,10 @@ static const char *after_session_id(const char *name)
     return strspn(name, "0123456789abcdef") == DB_NAME_LENGTH ? name + DB_NAME_LENGTH : NULL;
 }
 
+/* A struct stored_session begins with its name, so either argument may be a bare name too. */
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const struct stored_session *)a)->name,
-                  ((const struct stored_session *)b)->name);
+    return strcmp(a, b);
 }
 
 static int by_age(const void *a, const void *b)
@@ -89,10 +86,8 @@ static int by_age(const void *a, const void *b)
 static void note_session(void *arg, const struct db_session *session)
 {
     const struct session_folders *folders = arg;
-    struct stored_session key = {0};
-    memcpy(key.name, session->name, sizeof key.name);
     struct stored_session *stored =
-        bsearch(&key, folders->items, folders->count, sizeof key, by_name);
+        bsearch(session->name, folders->items, folders->count, sizeof *stored, by_name);
     if (!stored)
         return;
     stored->running = session->running;
@@ -165,7 +160,7 @@ static bool drop(struct prune *prune, int sessions, const struct stored_session 
     prune->freed += stored->bytes;
     prune->kept -= stored->bytes;
     if (prune->on_drop)
-        prune->on_drop(prune->arg, stored, old ? "age" : "size");
+        prune->on_drop(prune, stored, old ? "age" : "size");
     return true;
 }
 

@@ -14,7 +14,7 @@
 
 /* A folder in sessions/. */
 struct stored_session {
-    char name[DB_NAME_LENGTH + 1];
+    char name[DB_NAME_LENGTH + 1]; /* must come first, for sorting */
     int64_t ended_ms, bytes;
     bool running;
 };
@@ -26,8 +26,8 @@ struct prune {
     bool dry_run;
     /* Called for each session dropped, with the limit that it passed: "age" or "size". If it is
      * NULL, nobody is watching: the prune says nothing, and does not wait for another prune. */
-    void (*on_drop)(void *arg, const struct stored_session *stored, const char *limit);
-    void *arg;
+    void (*on_drop)(const struct prune *, const struct stored_session *stored, const char *limit);
+    bool json; /* only for on_drop to read */
     /* What was done. */
     size_t dropped, dropped_for_size;
     int64_t kept, freed; /* in bytes */
