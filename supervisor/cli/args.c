@@ -145,24 +145,12 @@ static bool take_once(struct given given, struct err *e)
     return true;
 }
 
-static bool add_source(struct options *options, struct policy_source source)
+static bool take_policy(struct given given, struct err *e)
 {
-    options->sources = xreallocarray(options->sources, options->source_count + 1, sizeof source);
-    options->sources[options->source_count++] = source;
+    (void)e;
+    strv_add(&given.options->policy_flags, given.name);
+    strv_add(&given.options->policy_values, given.value);
     return true;
-}
-
-static bool take_rule(struct given given, struct err *e)
-{
-    (void)e;
-    return add_source(given.options,
-                      (struct policy_source){given.name, .text = xstrdup(given.value)});
-}
-
-static bool take_file(struct given given, struct err *e)
-{
-    (void)e;
-    return add_source(given.options, (struct policy_source){given.name, .file = given.value});
 }
 
 /* The value is quoted, so that it stays one word of one policy line whatever it holds. */
@@ -172,7 +160,7 @@ static bool take_word(struct given given, struct err *e)
     buf_printf(&line, "%s ", given.row->directive);
     word_add_quoted(&line, given.value);
     given.value = line.data;
-    return take_rule(given, e);
+    return take_policy(given, e);
 }
 
 /* A relative path is made absolute, because in a flag it starts at the current folder, and in a
@@ -248,8 +236,8 @@ static const struct run_option run_options[] = {
      ONCE(profile, "; add more lines with --policy")},
     {"--offline", NULL, "deny every outside connection without asking", SWITCH(offline)},
     {"--strict", NULL, "ask about every delete but in temp, home and scratch", SWITCH(strict)},
-    {"--rule", "LINE", "add a policy line, such as 'deny exec git push'", .take = take_rule},
-    {"--policy", "FILE", "add a file of policy lines", .take = take_file},
+    {"--rule", "LINE", "add a policy line, such as 'deny exec git push'", .take = take_policy},
+    {"--policy", "FILE", "add a file of policy lines", .take = take_policy},
     {"--prefix", "KEY", "start commands with KEY, such as C-q, not Ctrl-\\", .take = take_word,
      .directive = "prefix"},
     {"--on-ask", "deny|wait", "with no terminal: deny (default), or await `approve`",
@@ -345,19 +333,15 @@ int64_t args_parse_id(const char *word, const char *listed_by)
 
 static bool parse_age(const char *text, int64_t now_ms, int64_t *time_ms)
 {
-    static const struct {
-        const char *name;
-        int seconds;
-    } units[] = {{"s", 1}, {"m", 60}, {"h", 3600}, {"d", DAY_S}, {"w", 7 * DAY_S}};
+    static const char units[] = "smhdw";
+    static const int seconds[] = {1, 60, 3600, DAY_S, 7 * DAY_S};
     int64_t number = 0;
-    const char *unit = parse_number(text, &number);
-    for (size_t i = 0; unit && number <= INT32_MAX && i < COUNT(units); i++) {
-        if (streq(unit, units[i].name)) {
-            *time_ms = now_ms - number * units[i].seconds * 1000;
-            return true;
-        }
-    }
-    return false;
+    const char *rest = parse_number(text, &number);
+    const char *unit =
+        rest && strlen(rest) == 1 && number <= INT32_MAX ? strchr(units, *rest) : NULL;
+    if (unit)
+        *time_ms = now_ms - number * seconds[unit - units] * 1000;
+    return unit;
 }
 
 static bool parse_date(const char *text, int64_t *time_ms)

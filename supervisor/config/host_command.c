@@ -80,22 +80,17 @@ bool host_command_find(struct host_command *command, const char *directive, cons
                    directive, argv->items[0], directive);
 }
 
-static void make_variables(const struct host_command *command, const struct strv *more,
-                           struct strv *variables)
-{
-    for (char **each = environ; *each; each++)
-        if (!starts_with(*each, "AGENTSUP_") && !starts_with(*each, "PATH=") &&
-            !starts_with(*each, "PWD="))
-            strv_add(variables, *each);
-    strv_add_owned(variables, xasprintf("PATH=%s", command->path));
-    strv_extend(variables, more);
-}
-
 int host_command_spawn(const struct host_command *command, const struct strv *more, int output,
                        pid_t *pid)
 {
     OWNED_STRV variables = {0};
-    make_variables(command, more, &variables);
+    for (char **each = environ; *each; each++)
+        if (!starts_with(*each, "AGENTSUP_") && !starts_with(*each, "PATH=") &&
+            !starts_with(*each, "PWD="))
+            strv_add(&variables, *each);
+    strv_add_owned(&variables, xasprintf("PATH=%s", command->path));
+    strv_extend(&variables, more);
+
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     sigset_t none, all;

@@ -4,12 +4,19 @@
 #include <sys/stat.h>
 
 #include "db/db.h"
-#include "supervisor/config/git_rules.h"
+#include "policy/pattern/words.h"
+#include "policy/tables/table.h"
 #include "supervisor/config/policy_file.h"
 #include "supervisor/config/profiles.h"
 #include "supervisor/config/trust.h"
 #include "util/fd.h"
 #include "util/path.h"
+
+USE_TABLE(git_rules_always);
+USE_TABLE(git_rules_unless_strict);
+USE_TABLE(git_rules_linked);
+USE_TABLE(git_rules_one_branch);
+USE_TABLE(git_rules_any_branch);
 
 bool load_policy_file(struct policy *policy, enum layer layer, const char *path, struct err *e)
 {
@@ -51,28 +58,63 @@ static void warn_of_outer_file(struct policy *policy, const struct project *proj
     }
 }
 
-static bool add_lines(struct policy *policy, const char *flag, const char *text, struct err *e)
-{
-    return policy_add_text(policy, LAYER_COMMAND_LINE, flag, text, strlen(text), e);
-}
-
 static bool add_command_line(struct policy *policy, const struct options *options, struct err *e)
 {
-    for (size_t i = 0; i < options->source_count; i++) {
-        const struct policy_source *source = &options->sources[i];
-        if (source->file ? !load_policy_file(policy, LAYER_COMMAND_LINE, source->file, e)
-                         : !add_lines(policy, source->flag, source->text, e))
+    static const char offline[] = "deny connect *:*";
+    for (size_t i = 0; i < options->policy_flags.count; i++) {
+        const char *flag = options->policy_flags.items[i], *value = options->policy_values.items[i];
+        if (streq(flag, "--policy")
+                ? !load_policy_file(policy, LAYER_COMMAND_LINE, value, e)
+                : !policy_add_text(policy, LAYER_COMMAND_LINE, flag, value, strlen(value), e))
             return false;
     }
     /* --offline comes last, so that no other rule can win over it. */
-    return !options->offline || add_lines(policy, "--offline", "deny connect *:*", e);
+    return !options->offline ||
+           policy_add_text(policy, LAYER_COMMAND_LINE, "--offline", offline, strlen(offline), e);
+}
+
+/* Append the lines of a table in policy/tables/git_folders.table, with the project's git folders
+ * and branch filled in. They go in as literals, so a wildcard or a space cannot widen a rule. */
+static void add_git_rules(struct buf *out, const struct table_row *table,
+                          const struct project *project)
+{
+    TABLE_EACH (row, table) {
+        for (const char *at = row->cells[0]; *at; at++) {
+            if (*at != '%') {
+                buf_putc(out, *at);
+                continue;
+            }
+            at++;
+            OWNED_BUF word = {0};
+            word_add_literal(&word, *at == 'C'   ? project->git.common
+                                    : *at == 'O' ? project->git.own
+                                                 : project->branch);
+            buf_puts(out, buf_str(&word));
+        }
+        buf_putc(out, '\n');
+    }
 }
 
 bool load_policy_builtin(struct policy *policy, const struct options *options,
                          const struct project *project, struct err *e)
 {
-    return policy_add_builtin(policy, options->strict, e) &&
-           git_rules_add(policy, project, options->strict, e);
+    if (!policy_add_builtin(policy, options->strict, e))
+        return false;
+    if (project->git_error)
+        policy_warn(policy, "git will not work inside: %s", project->git_error);
+    if (!project->git.common) /* only git folders outside the workspace need more rules */
+        return true;
+    OWNED_BUF text = {0};
+    add_git_rules(&text, table_git_rules_always, project);
+    if (!options->strict)
+        add_git_rules(&text, table_git_rules_unless_strict, project);
+    if (project_is_linked(project)) {
+        add_git_rules(&text, table_git_rules_linked, project);
+        add_git_rules(&text,
+                      project->branch ? table_git_rules_one_branch : table_git_rules_any_branch,
+                      project);
+    }
+    return policy_add_text(policy, LAYER_BUILTIN, "builtin/worktree", text.data, text.len, e);
 }
 
 bool load_policy_layers(struct policy *policy, const struct options *options,

@@ -2,7 +2,6 @@ noinst_LIBRARIES += libconfig.a
 libconfig_a_SOURCES = \
 	supervisor/config/git_config_parse.c supervisor/config/git_config_parse.h \
 	supervisor/config/git_layout.c supervisor/config/git_layout.h \
-	supervisor/config/git_rules.c supervisor/config/git_rules.h \
 	supervisor/config/host_command.c supervisor/config/host_command.h \
 	supervisor/config/load_policy.c supervisor/config/load_policy.h \
 	supervisor/config/options.c supervisor/config/options.h \

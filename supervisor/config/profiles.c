@@ -252,7 +252,6 @@ static void add_part(struct strv *parts, const char *verb, struct strv *list)
     if (list->count)
         strv_add_owned(parts, xasprintf("%s %s", verb, joined));
     strv_free(list);
-    *list = (struct strv){0};
 }
 
 static void describe_lines(const struct policy *policy, struct strv *parts)
