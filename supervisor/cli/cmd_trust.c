@@ -57,32 +57,29 @@ static void print_changes(const struct strv *old, const struct strv *new)
     }
 }
 
-static bool show(const struct trust_review *review, struct err *e)
-{
-    OWNED_STRV old = {0};
-    OWNED_STRV new = {0};
-    split_lines(review->trusted ? review->trusted : "", &old);
-    split_lines(buf_str(&review->text), &new);
-    print_changes(&old, &new);
-    return (fflush(stdout) == 0 && !ferror(stdout)) ||
-           err_set(e, 0, "the changes could not be shown, so they are not trusted");
-}
-
 static bool show_and_accept(struct db *db, const struct project *project, bool dry_run,
                             struct err *e)
 {
-    __attribute__((cleanup(trust_review_free))) struct trust_review review = {0};
-    if (!trust_review(&review, db, project, e))
+    OWNED_BUF text = {0};
+    OWNED char *trusted = NULL;
+    if (!trust_read_for_review(project, &text, e) ||
+        !db_trust_find(db, project->key, project->workspace, &trusted, e))
         return false;
-    if (review.unchanged) {
+    if (trusted && streq(trusted, text.data)) {
         puts(PROJECT_FILE " is trusted, and has not changed.");
         return true;
     }
-    if (!show(&review, e))
-        return false;
+    OWNED_STRV old = {0};
+    OWNED_STRV new = {0};
+    split_lines(trusted ? trusted : "", &old);
+    split_lines(text.data, &new);
+    print_changes(&old, &new);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return err_set(e, 0, "the changes could not be shown, so they are not trusted");
     if (dry_run)
         return err_set(e, 0, "%s is not trusted; `agentsup trust` accepts it", PROJECT_FILE);
-    if (!trust_accept(db, project, buf_str(&review.text), e))
+    if (!db_begin(db, true, e) ||
+        !db_finish(db, db_trust_set(db, project->key, project->workspace, text.data, e), e))
         return false;
     puts(PROJECT_FILE
          " is trusted from the next run on; `agentsup trust --forget` takes that back.");
@@ -112,7 +109,8 @@ int cli_trust(int argc, char **argv)
         db = db_open(project.state_dir, dry_run ? DB_INSPECT : DB_RUN, &e);
     if (db && db_kept_aside(db))
         say("the store was damaged and is kept as %s", db_kept_aside(db));
-    bool ok = db && (forgetting ? trust_forget(db, &project, &e)
+    bool ok = db && (forgetting ? db_begin(db, true, &e) &&
+                                      db_finish(db, db_trust_forget(db, project.key, &e), &e)
                                 : show_and_accept(db, &project, dry_run, &e));
     if (!ok)
         say("%s", e.text);

@@ -3,24 +3,25 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "db/db.h"
 #include "supervisor/config/policy_file.h"
 #include "util/fd.h"
 #include "util/path.h"
 
 /* Anyone may have written the file, so it must be a regular file of bounded size. A link out of the
- * workspace is refused, since errors and `agentsup trust` would quote the file that it leads to. */
-static bool read_project_file(const struct project *project, struct buf *text, bool *exists,
-                              struct err *e)
+ * workspace is refused, since errors and `agentsup trust` would quote the file that it leads to.
+ * text->data stays NULL only if there is no file. */
+static bool read_project_file(const char *workspace, struct buf *text, struct err *e)
 {
-    OWNED char *path = path_join(project->workspace, PROJECT_FILE);
+    OWNED char *path = path_join(workspace, PROJECT_FILE);
     struct stat st;
-    *exists = lstat(path, &st) == 0 || errno != ENOENT;
-    if (!*exists)
+    if (lstat(path, &st) < 0 && errno == ENOENT)
         return true;
+    buf_puts(text, "");
     OWNED char *real = realpath(path, NULL);
     if (!real)
         return policy_file_error(path, e);
-    if (!path_below(real, project->workspace))
+    if (!path_below(real, workspace))
         return err_set(e, 0,
                        "%s is a link that leads out of the workspace; replace it with a "
                        "copy, or remove it and use --policy FILE",
@@ -71,10 +72,9 @@ static bool add_checkout_file(struct policy *policy, const struct project *proje
     checkout.workspace = project->checkout;
     OWNED char *origin = path_join(project->checkout, PROJECT_FILE);
     OWNED_BUF text = {0};
-    bool exists = false;
-    if (!read_project_file(&checkout, &text, &exists, e))
+    if (!read_project_file(project->checkout, &text, e))
         return false;
-    if (!exists || same_text(own, &text))
+    if (!text.data || same_text(own, &text))
         return true;
     if (!own)
         return add_project_text(policy, &checkout, origin, &text, e);
@@ -86,53 +86,22 @@ static bool add_checkout_file(struct policy *policy, const struct project *proje
 bool trust_add_project_file(struct policy *policy, const struct project *project, struct err *e)
 {
     OWNED_BUF text = {0};
-    bool exists = false;
-    return read_project_file(project, &text, &exists, e) &&
-           (!exists || add_project_text(policy, project, PROJECT_FILE, &text, e)) &&
-           (!project->checkout ||
-            add_checkout_file(policy, project, exists ? buf_str(&text) : NULL, e));
+    return read_project_file(project->workspace, &text, e) &&
+           (!text.data || add_project_text(policy, project, PROJECT_FILE, &text, e)) &&
+           (!project->checkout || add_checkout_file(policy, project, text.data, e));
 }
 
-/* Parse the text, and print its warnings. */
-static bool is_valid(const struct project *project, const struct buf *text, struct err *e)
+bool trust_read_for_review(const struct project *project, struct buf *text, struct err *e)
 {
+    if (!read_project_file(project->workspace, text, e))
+        return false;
+    if (!text->data)
+        return err_set(e, 0, "there is no %s in %s", PROJECT_FILE, project->workspace);
     struct policy *policy = policy_new(project->workspace, project->home);
-    bool valid = policy_add_text(policy, LAYER_PROJECT, PROJECT_FILE, buf_str(text), text->len, e);
+    bool valid = policy_add_text(policy, LAYER_PROJECT, PROJECT_FILE, text->data, text->len, e);
     policy_review(policy);
     for (size_t i = 0; i < policy_warnings(policy)->count; i++)
         say("%s", policy_warnings(policy)->items[i]);
     policy_free(policy);
     return valid;
-}
-
-bool trust_review(struct trust_review *review, struct db *db, const struct project *project,
-                  struct err *e)
-{
-    bool exists = false;
-    if (!read_project_file(project, &review->text, &exists, e))
-        return false;
-    if (!exists)
-        return err_set(e, 0, "there is no %s in %s", PROJECT_FILE, project->workspace);
-    if (!is_valid(project, &review->text, e) ||
-        !db_trust_find(db, project->key, project->workspace, &review->trusted, e))
-        return false;
-    review->unchanged = same_text(review->trusted, &review->text);
-    return true;
-}
-
-void trust_review_free(struct trust_review *review)
-{
-    buf_free(&review->text);
-    free(review->trusted);
-}
-
-bool trust_accept(struct db *db, const struct project *project, const char *text, struct err *e)
-{
-    return db_begin(db, true, e) &&
-           db_finish(db, db_trust_set(db, project->key, project->workspace, text, e), e);
-}
-
-bool trust_forget(struct db *db, const struct project *project, struct err *e)
-{
-    return db_begin(db, true, e) && db_finish(db, db_trust_forget(db, project->key, e), e);
 }

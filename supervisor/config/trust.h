@@ -4,7 +4,6 @@
  * Promises: a file that is not trusted can only forbid: just its deny and hide lines apply. */
 #pragma once
 
-#include "db/db.h"
 #include "policy/policy.h"
 #include "supervisor/config/project.h"
 #include "util/buf.h"
@@ -15,18 +14,6 @@
 MUST_USE bool trust_add_project_file(struct policy *policy, const struct project *project,
                                      struct err *e);
 
-/* Start from {0}. */
-struct trust_review {
-    struct buf text; /* the file as it is */
-    char *trusted;   /* the text that was last accepted, or NULL */
-    bool unchanged;
-};
-
-/* Read the file for the user to review. It fails if the file is missing or does not parse. */
-MUST_USE bool trust_review(struct trust_review *review, struct db *db,
-                           const struct project *project, struct err *e);
-void trust_review_free(struct trust_review *review);
-/* Pass the text that the user was shown. The file itself may have changed since. */
-MUST_USE bool trust_accept(struct db *db, const struct project *project, const char *text,
-                           struct err *e);
-MUST_USE bool trust_forget(struct db *db, const struct project *project, struct err *e);
+/* Read the file for the user to review, and print its warnings. It fails if the file is missing or
+ * does not parse, so `text` holds no NUL. */
+MUST_USE bool trust_read_for_review(const struct project *project, struct buf *text, struct err *e);
