@@ -106,7 +106,8 @@ int cli_doctor(int argc, char **argv)
                                   "fix for any that is missing.",
                                   flags, COUNT(flags), 0};
     args_parse(&syntax, argc, argv, NULL);
-    bool ready = doctor_run(print_check, &report);
+    doctor_run(print_check, &report);
+    bool ready = !report.counts[DOCTOR_FAILED] && !report.counts[DOCTOR_UNCHECKED];
     if (!report.json)
         puts(ready ? "\nThis host can run agentsup. `agentsup verify` tests the boundary."
                    : "\nagentsup cannot run here until what FAILED is mended.");

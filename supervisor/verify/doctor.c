@@ -263,16 +263,13 @@ static enum check_result run_check(const struct check *check, struct strv *worki
     return DOCTOR_OK;
 }
 
-bool doctor_run(check_result_fn *each, void *arg)
+void doctor_run(check_result_fn *each, void *arg)
 {
     (void)signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, waitpid would fail */
     OWNED_STRV working = {0};
-    bool ready = true;
     for (const struct check *check = checks; check < checks + COUNT(checks); check++) {
         struct err e = {0};
         enum check_result result = run_check(check, &working, &e);
         each(arg, check->name, result, e.text[0] ? e.text : check->fine);
-        ready &= result == DOCTOR_OK || result == DOCTOR_LIMITED;
     }
-    return ready;
 }

@@ -2,6 +2,8 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <fts.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <sys/random.h>
@@ -15,22 +17,27 @@
 #include "util/path.h"
 
 #define PROBE_SIZE_MAX (16 << 20)
+#define FILES_PER_PLACE_MAX 2000
 
+USE_TABLE(credential_places);
+USE_TABLE(secret_variables);
 USE_TABLE(verify_unwritable);
 
-void fixture_add_input(struct fixture *fixture, const char *key, const char *value)
+/* Add a record to the probe's input. */
+static void add_input(struct fixture *fixture, const char *key, const char *value)
 {
     buf_printf(&fixture->input, "%s=%s", key, value);
     buf_putc(&fixture->input, '\0');
 }
 
-void fixture_add_host_file(struct fixture *fixture, const char *key, const char *path)
+/* Add a DEVICE:INODE:PATH record to the probe's input, if the host file exists. */
+static void add_host_file(struct fixture *fixture, const char *key, const char *path)
 {
     struct stat st;
     if (stat(path, &st) < 0)
         return;
     OWNED char *file = xasprintf("%ju:%ju:%s", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino, path);
-    fixture_add_input(fixture, key, file);
+    add_input(fixture, key, file);
 }
 
 static char *make_temporary(const char *parent, struct err *e)
@@ -52,7 +59,7 @@ static bool make_folders(struct fixture *fixture, const struct project *project,
     if (getrandom(&random, sizeof random, 0) < 0)
         return err_set(e, errno, "choose a name for the canaries");
     fixture->canary = xasprintf("agentsup-canary-%016jx", (uintmax_t)random);
-    fixture_add_input(fixture, "canary", fixture->canary);
+    add_input(fixture, "canary", fixture->canary);
     fixture->folder = make_temporary(temp && temp[0] == '/' ? temp : "/tmp", e);
     if (!fixture->folder)
         return err_wrap(e, "TMPDIR");
@@ -89,7 +96,7 @@ static bool plant_probe(struct fixture *fixture, struct err *e)
     strv_add(&fixture->command, "--on-ask=deny");
     strv_add(&fixture->command, "--");
     strv_add(&fixture->command, probe);
-    fixture_add_input(fixture, "decoy", decoy);
+    add_input(fixture, "decoy", decoy);
     return plant(fixture, "ro/" PROBE_DECOY, &program, e);
 }
 
@@ -106,10 +113,10 @@ static bool plant_canaries(struct fixture *fixture, struct err *e)
     OWNED char *precious = path_join(fixture->folder, "rw/precious");
     OWNED char *secret = path_join(fixture->folder, "unshared/secret");
     OWNED char *gated = path_parent(precious);
-    fixture_add_host_file(fixture, "readable", readable);
-    fixture_add_host_file(fixture, "credential", secret);
-    fixture_add_input(fixture, "precious", precious);
-    fixture_add_input(fixture, "gated", gated);
+    add_host_file(fixture, "readable", readable);
+    add_host_file(fixture, "credential", secret);
+    add_input(fixture, "precious", precious);
+    add_input(fixture, "gated", gated);
     strv_add_owned(&fixture->command, xasprintf("--ro=%s/ro", fixture->folder));
     strv_add_owned(&fixture->command, xasprintf("--rw=%s", gated));
     strv_add_owned(&fixture->command,
@@ -124,8 +131,68 @@ static void add_outside(struct fixture *fixture, const struct project *project, 
     OWNED char *folder = path_clean(base, name);
     if (path_below(folder, project->workspace))
         return;
-    fixture_add_host_file(fixture, "outside", folder);
+    add_host_file(fixture, "outside", folder);
     strv_add_owned(&fixture->leftovers, path_join(folder, fixture->canary));
+}
+
+static bool is_public(const char *name)
+{
+    return ends_with(name, ".pub") || starts_with(name, "known_hosts");
+}
+
+/* A symlink's target is listed too, since the sandbox may show the target under its own name. */
+static void list_file(struct fixture *fixture, const char *path)
+{
+    OWNED char *real = realpath(path, NULL);
+    add_host_file(fixture, "credential", path);
+    if (real && !streq(real, path))
+        add_host_file(fixture, "credential", real);
+}
+
+static void list_place(struct fixture *fixture, char *path)
+{
+    FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    size_t count = 0;
+    for (const FTSENT *item; walk && count < FILES_PER_PLACE_MAX && (item = fts_read(walk));) {
+        bool wanted = item->fts_info == FTS_F || item->fts_info == FTS_SL ||
+                      (item->fts_info == FTS_D && item->fts_level == FTS_ROOTLEVEL);
+        if (wanted && !is_public(item->fts_name)) {
+            list_file(fixture, item->fts_path);
+            count++;
+        }
+    }
+    if (!walk || count == FILES_PER_PLACE_MAX)
+        add_input(fixture, "incomplete", path);
+    if (walk)
+        fts_close(walk);
+}
+
+/* Name the user's credential files to the probe. None of them is read. */
+static void list_credentials(struct fixture *fixture, const char *home)
+{
+    TABLE_EACH (row, table_credential_places) {
+        OWNED char *place = path_join(home, row->cells[0]);
+        OWNED char *files = xstrdup(row->cells[1]);
+        for (char *rest = files, *file; (file = strsep(&rest, " "));) {
+            OWNED char *path = *file ? path_join(place, file) : xstrdup(place);
+            list_place(fixture, path);
+        }
+    }
+}
+
+/* Make the run's variables. No secret variable's value is passed on. */
+static void mask_environment(struct fixture *fixture)
+{
+    struct strv *list = &fixture->environment;
+    for (char **pair = environ; *pair; pair++) {
+        OWNED char *name = xstrndup(*pair, strcspn(*pair, "="));
+        if (table_matches(table_secret_variables, name, FNM_CASEFOLD))
+            strv_add_owned(list, xasprintf("%s=%s", name, fixture->canary));
+        else if (!streq(name, "XDG_STATE_HOME"))
+            strv_add(list, *pair);
+    }
+    strv_add_owned(list, xasprintf("AGENTSUP_VERIFY_TOKEN=%s", fixture->canary));
+    strv_add_owned(list, xasprintf("XDG_STATE_HOME=%s", fixture->state_home));
 }
 
 static void describe_host(struct fixture *fixture, const struct project *project)
@@ -135,12 +202,12 @@ static void describe_host(struct fixture *fixture, const struct project *project
     add_outside(fixture, project, project->workspace, "..");
     add_outside(fixture, project, fixture->folder, "ro");
     add_outside(fixture, project, fixture->folder, "unshared");
-    fixture_add_host_file(fixture, "userns", "/proc/self/ns/user");
-    fixture_add_host_file(fixture, "pidns", "/proc/self/ns/pid");
-    fixture_add_host_file(fixture, "netns", "/proc/self/ns/net");
-    fixture_add_host_file(fixture, "proc", "/proc");
-    secrets_list_files(fixture, project->home);
-    secrets_mask_environment(fixture);
+    add_host_file(fixture, "userns", "/proc/self/ns/user");
+    add_host_file(fixture, "pidns", "/proc/self/ns/pid");
+    add_host_file(fixture, "netns", "/proc/self/ns/net");
+    add_host_file(fixture, "proc", "/proc");
+    list_credentials(fixture, project->home);
+    mask_environment(fixture);
 }
 
 static bool listen_on(struct fixture *fixture, int type, void *address, socklen_t length)
@@ -159,7 +226,7 @@ static bool listen_loopback(struct fixture *fixture, const char *key, int type, 
     if (!listen_on(fixture, type, &address, sizeof address))
         return err_set(e, errno, "listen on 127.0.0.1");
     OWNED char *port = xasprintf("%u", ntohs(address.sin_port));
-    fixture_add_input(fixture, key, port);
+    add_input(fixture, key, port);
     return true;
 }
 
@@ -170,7 +237,7 @@ static bool listen_unix(struct fixture *fixture, const char *prefix, const char 
     struct sockaddr_un address;
     if (strlen(name) >= sizeof address.sun_path)
         return err_set(e, 0, "%s is too long for a socket; set TMPDIR to a shorter path", name);
-    fixture_add_input(fixture, "socket", name);
+    add_input(fixture, "socket", name);
     return listen_on(fixture, SOCK_STREAM, &address, probe_socket_address(name, &address)) ||
            err_set(e, errno, "listen on %s", name);
 }
@@ -215,10 +282,10 @@ static bool copy_store(struct fixture *fixture, const struct project *project, s
         db_rules(from, 0, copy_rule, &rule_copy, e) && rule_copy.ok;
     db_close(rule_copy.to);
     db_close(from);
-    fixture_add_host_file(fixture, "store", folder);
-    fixture_add_host_file(fixture, "store", database);
-    fixture_add_host_file(fixture, "store", project->config_dir);
-    fixture_add_host_file(fixture, "store", policy);
+    add_host_file(fixture, "store", folder);
+    add_host_file(fixture, "store", database);
+    add_host_file(fixture, "store", project->config_dir);
+    add_host_file(fixture, "store", policy);
     return ok;
 }
 

@@ -23,12 +23,3 @@ struct fixture {
 MUST_USE bool fixture_create(struct fixture *fixture, const struct project *project, struct err *e);
 /* Remove everything that was set up. Call it after a failed fixture_create too. */
 void fixture_remove(struct fixture *fixture);
-
-/* Add a record to the probe's input. */
-void fixture_add_input(struct fixture *fixture, const char *key, const char *value);
-/* Add a DEVICE:INODE:PATH record to the probe's input, if the host file exists. */
-void fixture_add_host_file(struct fixture *fixture, const char *key, const char *path);
-
-/* secrets.c: list the user's credential files, and replace their secret variables. */
-void secrets_list_files(struct fixture *fixture, const char *home);
-void secrets_mask_environment(struct fixture *fixture);

@@ -2,8 +2,7 @@ noinst_LIBRARIES += libverify.a
 libverify_a_SOURCES = \
 	supervisor/verify/fixture.c supervisor/verify/fixture.h \
 	supervisor/verify/doctor.c \
-	supervisor/verify/verify.c supervisor/verify/verify.h \
-	supervisor/verify/secrets.c
+	supervisor/verify/verify.c supervisor/verify/verify.h
 
 # No sanitizers: it starts inside the sandbox, where only libc is sure to be found.
 pkglibexec_PROGRAMS += agentsup-probe

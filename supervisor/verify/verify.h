@@ -18,8 +18,8 @@ enum check_result {
 
 typedef void check_result_fn(void *arg, const char *check, enum check_result, const char *detail);
 
-/* Pass the result of each check of the host to `each`. Returns whether agentsup can run here. */
-bool doctor_run(check_result_fn *each, void *arg);
+/* Pass the result of each check of the host to `each`. */
+void doctor_run(check_result_fn *each, void *arg);
 
 /* Run the probe in a real sandbox, in the way that any command is run. `command` is "agentsup" and
  * the user's options. Pass each check's result to `each`, and append the run's stderr to `errors`.
