@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/config/load_policy.h"
 
 int cli_with_policy(const struct policy_command *command, int argc, char **argv)
 {
@@ -21,7 +20,10 @@ int cli_with_policy(const struct policy_command *command, int argc, char **argv)
         status = command->run(&loaded, &e);
     if (status == STATUS_USAGE)
         say("%s", e.text);
-    load_policy_free(&loaded);
+    policy_free(loaded.remembered);
+    policy_free(loaded.policy);
+    project_free(&loaded.project);
+    options_free(&loaded.options);
     return status;
 }
 

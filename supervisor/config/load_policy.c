@@ -172,11 +172,3 @@ bool load_policy_in_force(struct policy_in_force *loaded, struct err *e)
     db_close(db);
     return ok;
 }
-
-void load_policy_free(struct policy_in_force *loaded)
-{
-    policy_free(loaded->remembered);
-    policy_free(loaded->policy);
-    project_free(&loaded->project);
-    options_free(&loaded->options);
-}

@@ -28,7 +28,6 @@ struct policy_in_force {
     struct policy *remembered; /* the answers that are remembered for the project or globally */
 };
 
-/* Given `options`, fill in the other members, and print the policy's warnings. Call
- * load_policy_free after a failure too. */
+/* Given `options`, fill in the other members, and print the policy's warnings. The caller frees
+ * each member, after a failure too. */
 MUST_USE bool load_policy_in_force(struct policy_in_force *loaded, struct err *e);
-void load_policy_free(struct policy_in_force *loaded);

@@ -25,20 +25,6 @@ static char *xdg_dir(const char *variable, const char *home, const char *fallbac
     return path_clean(base, "agentsup");
 }
 
-static bool find_user_dirs(struct project *project, struct err *e)
-{
-    const char *home = getenv("HOME");
-    if (!home || home[0] != '/')
-        home = account_home();
-    if (!home)
-        return err_set(e, 0, "cannot tell where your home folder is; set HOME to its full path");
-    project->home = resolve_or_clean(home);
-    project->state_dir = xdg_dir("XDG_STATE_HOME", project->home, ".local/state");
-    project->config_dir = xdg_dir("XDG_CONFIG_HOME", project->home, ".config");
-    project->data_dir = xdg_dir("XDG_DATA_HOME", project->home, ".local/share");
-    return true;
-}
-
 /* Someone else's .git in a shared folder such as /tmp must not widen the workspace. */
 static bool is_work_tree(const char *folder, uid_t owner)
 {
@@ -119,10 +105,16 @@ static bool find_workspace(struct project *project, const char *workspace, struc
 bool project_find(struct project *project, const char *workspace, struct err *e)
 {
     *project = (struct project){0};
-    if (find_user_dirs(project, e) && find_workspace(project, workspace, e))
-        return true;
-    project_free(project);
-    return false;
+    const char *home = getenv("HOME");
+    if (!home || home[0] != '/')
+        home = account_home();
+    if (!home)
+        return err_set(e, 0, "cannot tell where your home folder is; set HOME to its full path");
+    project->home = resolve_or_clean(home);
+    project->state_dir = xdg_dir("XDG_STATE_HOME", project->home, ".local/state");
+    project->config_dir = xdg_dir("XDG_CONFIG_HOME", project->home, ".config");
+    project->data_dir = xdg_dir("XDG_DATA_HOME", project->home, ".local/share");
+    return find_workspace(project, workspace, e);
 }
 
 /* If the workspace contains the home folder, a phrase for it in an error. Otherwise NULL. */

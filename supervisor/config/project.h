@@ -28,7 +28,8 @@ static inline bool project_is_linked(const struct project *project)
 }
 
 /* `workspace` is the --workspace argument. If it is NULL, the workspace is the git work tree around
- * the current folder, or else that folder. Before a run, call project_check_workspace too. */
+ * the current folder, or else that folder. Call project_free after a failure too. Before a run,
+ * call project_check_workspace. */
 MUST_USE bool project_find(struct project *project, const char *workspace, struct err *e);
 /* Refuse a workspace that an agent must not be given: /, the home folder or a parent of it. */
 MUST_USE bool project_check_workspace(const struct project *project, struct err *e);

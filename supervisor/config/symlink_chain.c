@@ -1,10 +1,7 @@
 #include "supervisor/config/symlink_chain.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
-#include <unistd.h>
 
 #include "util/fd.h"
 #include "util/path.h"

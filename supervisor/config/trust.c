@@ -36,7 +36,7 @@ static bool read_project_file(const char *workspace, struct buf *text, struct er
 /* The lengths are compared too, so that nothing can hide behind a NUL. `trusted` may be NULL. */
 static bool same_text(const char *trusted, const struct buf *text)
 {
-    return trusted && strlen(trusted) == text->len && streq(trusted, buf_str(text));
+    return trusted && strlen(trusted) == text->len && streq(trusted, text->data);
 }
 
 /* The text that the user last accepted, or NULL. If the store cannot be read, nothing is trusted;
@@ -57,10 +57,10 @@ static bool add_project_text(struct policy *policy, const struct project *projec
 {
     OWNED char *trusted = trusted_text(project);
     if (same_text(trusted, text))
-        return policy_add_text(policy, LAYER_PROJECT, origin, buf_str(text), text->len, e);
+        return policy_add_text(policy, LAYER_PROJECT, origin, text->data, text->len, e);
     policy_warn(policy, "%s %s, so only its deny and hide lines apply; see `agentsup trust`",
                 origin, trusted ? "has changed and is not trusted" : "is not trusted");
-    return policy_add_denials(policy, LAYER_PROJECT, origin, buf_str(text), text->len, e);
+    return policy_add_denials(policy, LAYER_PROJECT, origin, text->data, text->len, e);
 }
 
 /* With --worktree, the file of the user's checkout counts too, because it may be uncommitted or
@@ -80,7 +80,7 @@ static bool add_checkout_file(struct policy *policy, const struct project *proje
         return add_project_text(policy, &checkout, origin, &text, e);
     policy_warn(policy, "%s differs from the worktree's, so only its deny and hide lines apply",
                 origin);
-    return policy_add_denials(policy, LAYER_PROJECT, origin, buf_str(&text), text.len, e);
+    return policy_add_denials(policy, LAYER_PROJECT, origin, text.data, text.len, e);
 }
 
 bool trust_add_project_file(struct policy *policy, const struct project *project, struct err *e)
