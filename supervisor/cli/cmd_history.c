@@ -8,7 +8,6 @@
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/output.h"
 #include "tui/history/player.h"
-#include "util/text.h"
 
 enum {
     MONTH_AT = 5, /* where the month and the time of day begin in output_local_time's text */
@@ -97,32 +96,29 @@ static bool list_items(void *arg, const struct history_query *query, struct hist
            db_decisions(source->db, &filter, add_decision, source, e) && source->ok;
 }
 
-/* Add each {label, value} pair whose value is not empty. */
-static void add_fields(struct history_details *details, const char *const fields[][2], size_t count)
+/* A field whose value is NULL or empty is left out. */
+static void add_field(struct history_details *details, const char *label, const char *value)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (!fields[i][1] || !*fields[i][1])
-            continue;
-        strv_add(&details->fields, fields[i][0]);
-        strv_add(&details->fields, fields[i][1]);
-    }
+    if (!value || !*value)
+        return;
+    strv_add(&details->fields, label);
+    strv_add(&details->fields, value);
 }
 
 static void describe_session(void *arg, const struct db_session *session)
 {
-    const struct source *source = arg;
-    struct short_text start = output_local_time(session->started_ms),
-                      length = output_session_length(session);
-    struct short_text status = output_session_status(session);
+    struct history_details *details = ((const struct source *)arg)->details;
     OWNED char *command = text_command(&session->argv);
     OWNED char *counts =
         xasprintf("%lld asked, %lld denied", (long long)session->asked, (long long)session->denied);
-    const char *const fields[][2] = {
-        {"Session", session->name}, {"Command", command},    {"Workspace", session->workspace},
-        {"Folder", session->cwd},   {"Started", start.text}, {"Took", length.text},
-        {"Status", status.text},    {"Decisions", counts},
-    };
-    add_fields(source->details, fields, COUNT(fields));
+    add_field(details, "Session", session->name);
+    add_field(details, "Command", command);
+    add_field(details, "Workspace", session->workspace);
+    add_field(details, "Folder", session->cwd);
+    add_field(details, "Started", output_local_time(session->started_ms).text);
+    add_field(details, "Took", output_session_length(session).text);
+    add_field(details, "Status", output_session_status(session).text);
+    add_field(details, "Decisions", counts);
 }
 
 static char *verdict_of(const struct db_decision *row)
@@ -161,24 +157,20 @@ static void describe_decision(void *arg, const struct db_decision *row)
     OWNED char *traffic = row->traffic.measured ? output_traffic(&row->traffic) : NULL;
     OWNED char *calls = row->count > 1 ? xasprintf("%lld", (long long)row->count) : NULL;
     OWNED char *id = xasprintf("%lld in session %s", (long long)row->id, row->session_name);
-    struct short_text time = output_local_time(row->time_ms);
-    const char *const fields[][2] = {
-        {"Question", row->summary},
-        {"At stake", row->at_risk},
-        {"Verdict", verdict},
-        {"Message", row->verdict.message},
-        {"Kind", kind_name(subject->kind)},
-        {"Target", subject->target},
-        {"Calls", calls},
-        {"Traffic", traffic},
-        {"Command", command},
-        {"Folder", subject->cwd},
-        {"Callers", callers},
-        {"Rule", subject->rule},
-        {"Time", time.text},
-        {"Id", id},
-    };
-    add_fields(details, fields, COUNT(fields));
+    add_field(details, "Question", row->summary);
+    add_field(details, "At stake", row->at_risk);
+    add_field(details, "Verdict", verdict);
+    add_field(details, "Message", row->verdict.message);
+    add_field(details, "Kind", kind_name(subject->kind));
+    add_field(details, "Target", subject->target);
+    add_field(details, "Calls", calls);
+    add_field(details, "Traffic", traffic);
+    add_field(details, "Command", command);
+    add_field(details, "Folder", subject->cwd);
+    add_field(details, "Callers", callers);
+    add_field(details, "Rule", subject->rule);
+    add_field(details, "Time", output_local_time(row->time_ms).text);
+    add_field(details, "Id", id);
     add_scope(details, &subject->scope);
     source->ok = db_rule_behind(source->db, row, &details->rule_id, &details->rule, source->e);
 }

@@ -7,7 +7,6 @@
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/output.h"
 #include "util/clock.h"
-#include "util/text.h"
 
 enum {
     FOLLOW_MS = 200 /* between two looks at the store */

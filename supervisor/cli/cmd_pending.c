@@ -5,7 +5,6 @@
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/output.h"
 #include "util/clock.h"
-#include "util/text.h"
 
 static void print_json(void *arg, const struct db_decision *row)
 {

@@ -4,7 +4,6 @@
 
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/output.h"
-#include "util/text.h"
 
 int cli_with_store(cli_store_fn *work, void *arg)
 {

@@ -50,16 +50,6 @@ static int show_help(void)
     return STATUS_OK;
 }
 
-/* Put /dev/null on any of descriptors 0 to 2 that is closed. Otherwise the next file to be opened,
- * perhaps the store, would take that number and have messages written into it. */
-static bool fill_standard_descriptors(void)
-{
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
-            return false;
-    return true;
-}
-
 /* Only the words before "--" are searched. Those after it belong to the command. */
 static bool has_flag(char **argv, const char *flag)
 {
@@ -94,8 +84,11 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    if (!fill_standard_descriptors())
-        return STATUS_FAILURE;
+    /* Put /dev/null on any of descriptors 0 to 2 that is closed. Otherwise the next file to be
+     * opened, perhaps the store, would take that number and have messages written into it. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            return STATUS_FAILURE;
     int status = dispatch(argc, argv);
     return status == STATUS_OK && !output_flush() ? STATUS_NEGATIVE : status;
 }

@@ -55,13 +55,10 @@ void output_json(json_t *object)
     if (!line)
         abort(); /* out of memory */
     /* DEL is the one control character that jansson does not escape. */
-    for (const char *at = line; *at; at++) {
-        if (*at == '\x7f')
-            fputs("\\u007F", stdout);
-        else
-            putchar_unlocked(*at);
+    for (char *rest = line; rest;) {
+        fputs(strsep(&rest, "\x7f"), stdout);
+        fputs(rest ? "\\u007F" : "\n", stdout);
     }
-    putchar('\n');
     json_decref(object);
 }
 
