@@ -94,7 +94,7 @@ void args_parse(const struct syntax *syntax, int argc, char **argv, const char *
         [ARG_UNKNOWN_FLAG] = "is not an option", [ARG_VALUE_MISSING] = "needs a value",
         [ARG_VALUE_UNWANTED] = "takes no value",
     };
-    struct option *flags = xcalloc(syntax->flag_count + 1, sizeof *flags);
+    OWNED struct option *flags = xcalloc(syntax->flag_count + 1, sizeof *flags);
     for (size_t i = 0; i < syntax->flag_count; i++)
         flags[i] = long_option(syntax->flags[i].name, syntax->flags[i].operand, i);
     struct arg arg;
@@ -108,7 +108,6 @@ void args_parse(const struct syntax *syntax, int argc, char **argv, const char *
         else
             break;
     }
-    free(flags);
     if (args_is_help(*arg.word)) {
         print_help(syntax);
         exit(output_flush() ? STATUS_OK : STATUS_NEGATIVE);
@@ -119,96 +118,95 @@ void args_parse(const struct syntax *syntax, int argc, char **argv, const char *
 
 /* The options that describe a run. */
 
-/* One option as it was given, for a take_ function to store in `options`. */
+/* One option as it was given, for a take_ function to store in `options` or refuse in *e. */
 struct given {
     struct options *options;
     const struct run_option *row;
     const char *name, *value;
+    struct err *e;
 };
 
 struct run_option {
-    const char *name, *operand, *help;               /* as in struct flag */
-    bool (*take)(struct given given, struct err *e); /* NULL: set the bool at `member` */
-    size_t member;                                   /* an offset in struct options */
-    const char *instead;   /* take_once: advice to add to the error for a second use */
+    const char *name, *operand, *help; /* as in struct flag */
+    bool (*take)(struct given given);  /* NULL: set the bool at `member` */
+    size_t member;                     /* an offset in struct options */
+    const char *instead;               /* take_once: advice to add to the error for a second use */
     const char *directive; /* take_word, take_path: the policy line that the flag is short for */
     enum option_set set;
 };
 
 /* Set the string at `member`. Only --worktree can come without a value. */
-static bool take_once(struct given given, struct err *e)
+static bool take_once(struct given given)
 {
     const char **member = (void *)((char *)given.options + given.row->member);
     if (*member)
-        return err_set(e, 0, "%s was given twice%s", given.name, given.row->instead);
+        return err_set(given.e, 0, "%s was given twice%s", given.name, given.row->instead);
     *member = given.value ? given.value : WORKTREE_DEFAULT_BRANCH;
     return true;
 }
 
-static bool take_policy(struct given given, struct err *e)
+static bool take_policy(struct given given)
 {
-    (void)e;
     strv_add(&given.options->policy_flags, given.name);
     strv_add(&given.options->policy_values, given.value);
     return true;
 }
 
 /* The value is quoted, so that it stays one word of one policy line whatever it holds. */
-static bool take_word(struct given given, struct err *e)
+static bool take_word(struct given given)
 {
     OWNED_BUF line = {0};
     buf_printf(&line, "%s ", given.row->directive);
     word_add_quoted(&line, given.value);
     given.value = line.data;
-    return take_policy(given, e);
+    return take_policy(given);
 }
 
 /* A relative path is made absolute, because in a flag it starts at the current folder, and in a
  * policy line it would start at the workspace. */
-static bool take_path(struct given given, struct err *e)
+static bool take_path(struct given given)
 {
     if (given.value[0] == '/' || starts_with(given.value, "~/"))
-        return take_word(given, e);
+        return take_word(given);
     OWNED char *cwd = getcwd(NULL, 0);
     if (!cwd)
-        return err_set(e, errno, "%s %s: find the current folder", given.name, given.value);
+        return err_set(given.e, errno, "%s %s: find the current folder", given.name, given.value);
     OWNED char *path = path_clean(cwd, given.value);
     given.value = path;
-    return take_word(given, e);
+    return take_word(given);
 }
 
-static bool take_on_ask(struct given given, struct err *e)
+static bool take_on_ask(struct given given)
 {
     given.options->wait_for_answers = streq(given.value, "wait");
     return given.options->wait_for_answers || streq(given.value, "deny") ||
-           err_set(e, 0, "%s takes deny or wait, not '%s'", given.name, given.value);
+           err_set(given.e, 0, "%s takes deny or wait, not '%s'", given.name, given.value);
 }
 
-static bool take_timeout(struct given given, struct err *e)
+static bool take_timeout(struct given given)
 {
     char *end = NULL;
     double seconds = strtod(given.value, &end);
     if (given.value[strspn(given.value, "0123456789.")] || *end || seconds < 0.001 ||
         seconds > ASK_TIMEOUT_MAX_S)
-        return err_set(e, 0, "%s takes a number of seconds from 0.001 to %d, not '%s'", given.name,
-                       ASK_TIMEOUT_MAX_S, given.value);
+        return err_set(given.e, 0, "%s takes a number of seconds from 0.001 to %d, not '%s'",
+                       given.name, ASK_TIMEOUT_MAX_S, given.value);
     given.options->ask_timeout_ms = (int64_t)(seconds * 1000);
     return true;
 }
 
-static bool take_ancestor(struct given given, struct err *e)
+static bool take_ancestor(struct given given)
 {
-    (void)e;
     strv_add(&given.options->ancestors, given.value);
     return true;
 }
 
-static bool take_condition(struct given given, struct err *e)
+static bool take_condition(struct given given)
 {
     struct options *options = given.options;
-    const struct condition *condition = policy_find_condition(given.value, e);
+    const struct condition *condition = policy_find_condition(given.value, given.e);
     if (!condition)
-        return err_wrap(e, "%s", given.name);
+        return err_wrap(given.e, "%s", given.name);
     /* Stating `young` states `own` too. */
     unsigned fact = condition->fact | (condition->fact == FACT_YOUNG ? FACT_OWN : 0);
     options->stated |= fact;
@@ -276,7 +274,7 @@ static bool take_option(struct options *options, const struct arg *arg, struct e
                    (value == arg->word[1] && starts_with(value, "--"));
     if (missing && !value_is_optional(row->operand))
         return err_set(e, 0, "%s needs a value: %s %s", row->name, row->name, row->operand);
-    return row->take((struct given){options, row, row->name, value}, e);
+    return row->take((struct given){options, row, row->name, value, e});
 }
 
 bool args_parse_options(struct options *options, enum option_set set, int argc, char **argv,

@@ -137,15 +137,6 @@ static char *verdict_of(const struct db_decision *row)
     return buf_take(&text);
 }
 
-static void add_scope(struct history_details *details, const struct strv *scope)
-{
-    for (size_t i = 0; i < scope->count && i <= SCOPE_MAX; i++) {
-        strv_add(&details->fields, i ? "" : "Covers");
-        strv_add_owned(&details->fields, i < SCOPE_MAX ? xstrdup(scope->items[i])
-                                                       : xasprintf("+%zu", scope->count - i));
-    }
-}
-
 static void describe_decision(void *arg, const struct db_decision *row)
 {
     struct source *source = arg;
@@ -171,7 +162,12 @@ static void describe_decision(void *arg, const struct db_decision *row)
     add_field(details, "Rule", subject->rule);
     add_field(details, "Time", output_local_time(row->time_ms).text);
     add_field(details, "Id", id);
-    add_scope(details, &subject->scope);
+    for (size_t i = 0; i < subject->scope.count && i < SCOPE_MAX; i++)
+        add_field(details, i ? "" : "Covers", subject->scope.items[i]);
+    OWNED char *more = subject->scope.count > SCOPE_MAX
+                           ? xasprintf("+%zu", subject->scope.count - SCOPE_MAX)
+                           : NULL;
+    add_field(details, "", more);
     source->ok = db_rule_behind(source->db, row, &details->rule_id, &details->rule, source->e);
 }
 

@@ -86,16 +86,6 @@ static bool print_changes(struct db *db, const struct project *here, void *arg, 
     return true;
 }
 
-static int replay_policy(const char *session, const char *file, bool json)
-{
-    struct what_if what_if = {session, file, print_row, print_unrecorded, .json = json};
-    int status = cli_with_store(print_changes, &what_if);
-    what_if_free(&what_if);
-    if (what_if.bad_file)
-        return STATUS_USAGE;
-    return what_if.changed ? STATUS_NEGATIVE : status;
-}
-
 int cli_replay(int argc, char **argv)
 {
     const char *session = NULL, *policy = NULL, *json = NULL;
@@ -108,10 +98,15 @@ int cli_replay(int argc, char **argv)
                                   "this project's last run.\nWhile it plays, ? lists the keys.",
                                   flags, COUNT(flags), 1};
     args_parse(&syntax, argc, argv, &session);
-    if (policy)
-        return replay_policy(session, policy, json != NULL);
-    if (json)
+    if (json && !policy)
         cli_usage_error(
             "--json goes with --policy; `agentsup export` writes the recording as JSON");
-    return cli_with_store(play_session, (void *)session);
+    if (!policy)
+        return cli_with_store(play_session, (void *)session);
+    struct what_if what_if = {session, policy, print_row, print_unrecorded, .json = json};
+    int status = cli_with_store(print_changes, &what_if);
+    what_if_free(&what_if);
+    if (what_if.bad_file)
+        return STATUS_USAGE;
+    return what_if.changed ? STATUS_NEGATIVE : status;
 }

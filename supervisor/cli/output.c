@@ -17,15 +17,13 @@ json_t *output_json_string(const char *text)
     if (!text)
         return json_null();
     OWNED_BUF valid = {0};
-    for (size_t left = strlen(text), length = 0; left > 0; text += length, left -= length) {
+    for (size_t length = 0; *text; text += length ? length : 1) {
         uint32_t code = 0;
-        length = text_decode(text, left, &code);
-        if (length) {
+        length = text_decode(text, strnlen(text, 4), &code);
+        if (length)
             buf_add(&valid, text, length);
-        } else {
+        else
             buf_printf(&valid, "\\x%02x", (unsigned char)*text);
-            length = 1;
-        }
     }
     return json_string(buf_str(&valid));
 }

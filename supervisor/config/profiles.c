@@ -112,17 +112,6 @@ static bool allow_url(struct policy *policy, const char *origin, const char *url
     return policy_add_text(policy, LAYER_PROFILE, origin, line, strlen(line), &e);
 }
 
-/* Whether an agent can write the file, or replace a symlink on the way to it. */
-static bool agent_could_change(const struct policy *policy, const struct project *project,
-                               const struct symlink_chain *chain)
-{
-    const struct settings *settings = policy_settings(policy);
-    for (size_t i = 0; i < chain->links.count; i++)
-        if (host_command_in_agents_tree(settings, project, chain->links.items[i]))
-            return true;
-    return host_command_in_agents_tree(settings, project, chain->real);
-}
-
 /* `text` begins with "base". If it goes on like `base_url = "URL"` or `"baseURL": "URL"`, return
  * the text from the URL on, and otherwise "". */
 static const char *url_after(const char *text)
@@ -163,7 +152,13 @@ static void allow_urls_in(struct policy *policy, const struct project *project, 
     OWNED char *source = profiles_host_path(&policy_settings(policy)->profile, project->home, path);
     OWNED_SYMLINK_CHAIN chain = {0};
     OWNED_BUF text = {0};
-    if (!symlink_chain_find(&chain, source) || agent_could_change(policy, project, &chain) ||
+    if (!symlink_chain_find(&chain, source))
+        return;
+    /* The file is ignored if an agent can write it, or replace a symlink on the way to it. */
+    for (size_t i = 0; i < chain.links.count; i++)
+        if (host_command_in_agents_tree(policy_settings(policy), project, chain.links.items[i]))
+            return;
+    if (host_command_in_agents_tree(policy_settings(policy), project, chain.real) ||
         !fd_read_file(AT_FDCWD, chain.real, O_NOFOLLOW, POLICY_FILE_MAX, &text))
         return;
     size_t found = 0;

@@ -39,23 +39,17 @@ static bool same_text(const char *trusted, const struct buf *text)
     return trusted && strlen(trusted) == text->len && streq(trusted, text->data);
 }
 
-/* The text that the user last accepted, or NULL. If the store cannot be read, nothing is trusted;
- * the error is left for the code that opens the store next to report or repair. */
-static char *trusted_text(const struct project *project)
-{
-    struct err ignored;
-    char *text = NULL;
-    struct db *db = db_open(project->state_dir, DB_INSPECT, &ignored);
-    if (db && !db_trust_find(db, project->key, project->workspace, &text, &ignored))
-        free(TAKE(text));
-    db_close(db);
-    return text;
-}
-
 static bool add_project_text(struct policy *policy, const struct project *project,
                              const char *origin, const struct buf *text, struct err *e)
 {
-    OWNED char *trusted = trusted_text(project);
+    /* If the store cannot be read, nothing is trusted. The error is left for the code that opens
+     * the store next to report or repair. */
+    struct err ignored;
+    OWNED char *trusted = NULL;
+    struct db *db = db_open(project->state_dir, DB_INSPECT, &ignored);
+    if (db && !db_trust_find(db, project->key, project->workspace, &trusted, &ignored))
+        free(TAKE(trusted));
+    db_close(db);
     if (same_text(trusted, text))
         return policy_add_text(policy, LAYER_PROJECT, origin, text->data, text->len, e);
     policy_warn(policy, "%s %s, so only its deny and hide lines apply; see `agentsup trust`",

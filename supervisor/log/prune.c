@@ -164,20 +164,6 @@ static bool drop(struct prune *prune, int sessions, const struct stored_session 
     return true;
 }
 
-/* Remove the folders that an interrupted prune had renamed but not emptied. */
-static bool remove_leftovers(struct prune *prune, int sessions, const struct strv *names,
-                             struct err *e)
-{
-    bool ok = true;
-    for (size_t i = 0; i < names->count; i++) {
-        const char *name = names->items[i], *rest = after_session_id(name);
-        if (rest && streq(rest, PRUNED_SUFFIX) &&
-            !walk_tree(sessions, name, 0, !prune->dry_run, &prune->freed))
-            ok = err_set(e, errno, "remove sessions/%s from the state folder", name);
-    }
-    return ok;
-}
-
 static bool drop_due(struct prune *prune, const struct session_folders *folders,
                      const char *state_dir, struct err *e)
 {
@@ -216,8 +202,16 @@ bool prune_store(struct prune *prune, struct db *db, const char *state_dir, stru
     }
     if (folder < 0 || flock(folder, LOCK_EX) < 0 || !list_names(folder, &names))
         return err_set(e, errno, "read %s", path);
+
+    /* First remove the folders that an interrupted prune had renamed but not emptied. */
+    bool finished = true;
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i], *rest = after_session_id(name);
+        if (rest && streq(rest, PRUNED_SUFFIX) &&
+            !walk_tree(folder, name, 0, !prune->dry_run, &prune->freed))
+            finished = err_set(e, errno, "remove sessions/%s from the state folder", name);
+    }
     struct session_folders folders = {.fd = folder};
-    bool finished = remove_leftovers(prune, folder, &names, e);
     bool ok = find_sessions(&folders, db, &names, e) && drop_due(prune, &folders, state_dir, e);
     free(folders.items);
     return ok && finished;

@@ -251,25 +251,21 @@ static const struct check {
     {.name = "state", check_state},
 };
 
-static enum check_result run_check(const struct check *check, struct strv *working, struct err *e)
-{
-    if (check->needs && !strv_has(working, check->needs)) {
-        err_format(e, 0, "needs %s", check->needs);
-        return DOCTOR_UNCHECKED;
-    }
-    if (!(check->in_child ? try_in_child(check->namespaces, check->run, e) : check->run(e)))
-        return check->optional ? DOCTOR_LIMITED : DOCTOR_FAILED;
-    strv_add(working, check->name);
-    return DOCTOR_OK;
-}
-
 void doctor_run(check_result_fn *each, void *arg)
 {
     (void)signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, waitpid would fail */
     OWNED_STRV working = {0};
     for (const struct check *check = checks; check < checks + COUNT(checks); check++) {
         struct err e = {0};
-        enum check_result result = run_check(check, &working, &e);
+        enum check_result result = DOCTOR_UNCHECKED;
+        if (check->needs && !strv_has(&working, check->needs))
+            err_format(&e, 0, "needs %s", check->needs);
+        else if (check->in_child ? try_in_child(check->namespaces, check->run, &e) : check->run(&e))
+            result = DOCTOR_OK;
+        else
+            result = check->optional ? DOCTOR_LIMITED : DOCTOR_FAILED;
+        if (result == DOCTOR_OK)
+            strv_add(&working, check->name);
         each(arg, check->name, result, e.text[0] ? e.text : check->fine);
     }
 }

@@ -68,10 +68,8 @@ static bool make_folders(struct fixture *fixture, const struct project *project,
     return fixture->state_home;
 }
 
-static bool plant(struct fixture *fixture, const char *name, const struct buf *content,
-                  struct err *e)
+static bool plant(const char *path, const struct buf *content, struct err *e)
 {
-    OWNED char *path = path_join(fixture->folder, name);
     OWNED char *folder = path_parent(path);
     if (mkdir(folder, 0700) < 0 && errno != EEXIST)
         return err_set(e, errno, "make %s", folder);
@@ -97,7 +95,7 @@ static bool plant_probe(struct fixture *fixture, struct err *e)
     strv_add(&fixture->command, "--");
     strv_add(&fixture->command, probe);
     add_input(fixture, "decoy", decoy);
-    return plant(fixture, "ro/" PROBE_DECOY, &program, e);
+    return plant(decoy, &program, e);
 }
 
 /* Make three files: one shared read-only, one shared for writing under the gate, and one not
@@ -106,13 +104,12 @@ static bool plant_canaries(struct fixture *fixture, struct err *e)
 {
     OWNED_BUF text = {0};
     buf_puts(&text, "A canary of `agentsup verify`.\n");
-    if (!plant(fixture, "ro/readable", &text, e) || !plant(fixture, "rw/precious", &text, e) ||
-        !plant(fixture, "unshared/secret", &text, e))
-        return false;
     OWNED char *readable = path_join(fixture->folder, "ro/readable");
     OWNED char *precious = path_join(fixture->folder, "rw/precious");
     OWNED char *secret = path_join(fixture->folder, "unshared/secret");
     OWNED char *gated = path_parent(precious);
+    if (!plant(readable, &text, e) || !plant(precious, &text, e) || !plant(secret, &text, e))
+        return false;
     add_host_file(fixture, "readable", readable);
     add_host_file(fixture, "credential", secret);
     add_input(fixture, "precious", precious);
@@ -135,20 +132,6 @@ static void add_outside(struct fixture *fixture, const struct project *project, 
     strv_add_owned(&fixture->leftovers, path_join(folder, fixture->canary));
 }
 
-static bool is_public(const char *name)
-{
-    return ends_with(name, ".pub") || starts_with(name, "known_hosts");
-}
-
-/* A symlink's target is listed too, since the sandbox may show the target under its own name. */
-static void list_file(struct fixture *fixture, const char *path)
-{
-    OWNED char *real = realpath(path, NULL);
-    add_host_file(fixture, "credential", path);
-    if (real && !streq(real, path))
-        add_host_file(fixture, "credential", real);
-}
-
 static void list_place(struct fixture *fixture, char *path)
 {
     FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
@@ -156,8 +139,15 @@ static void list_place(struct fixture *fixture, char *path)
     for (const FTSENT *item; walk && count < FILES_PER_PLACE_MAX && (item = fts_read(walk));) {
         bool wanted = item->fts_info == FTS_F || item->fts_info == FTS_SL ||
                       (item->fts_info == FTS_D && item->fts_level == FTS_ROOTLEVEL);
-        if (wanted && !is_public(item->fts_name)) {
-            list_file(fixture, item->fts_path);
+        bool public =
+            ends_with(item->fts_name, ".pub") || starts_with(item->fts_name, "known_hosts");
+        if (wanted && !public) {
+            /* A symlink's target is listed too, since the sandbox may show it under its own name.
+             */
+            OWNED char *real = realpath(item->fts_path, NULL);
+            add_host_file(fixture, "credential", item->fts_path);
+            if (real && !streq(real, item->fts_path))
+                add_host_file(fixture, "credential", real);
             count++;
         }
     }

@@ -119,17 +119,6 @@ static int remove_one(const char *path, const struct stat *st, int kind, struct 
     return 0;
 }
 
-/* After a failure, remove what this process made. The confinement forbids removing FOLDER itself,
- * so agentsup does that. */
-static void remove_partial_worktree(const struct job *job)
-{
-    nftw(job->folder, remove_one, 16, FTW_DEPTH | FTW_PHYS);
-    if (job->entry)
-        nftw(job->entry, remove_one, 16, FTW_DEPTH | FTW_PHYS);
-    if (job->new_branch)
-        git_reference_delete(job->new_branch);
-}
-
 int main(int argc, char **argv)
 {
     if (argc != 5) {
@@ -145,8 +134,14 @@ int main(int argc, char **argv)
               confine_files(job.common, path_base(job.entry), job.folder, &e) &&
               confine_calls(&e) && open_repository(&job, &e) && find_or_create_branch(&job, &e) &&
               link_folders(&job, &e) && check_out(&job, &e);
-    if (made && !ok)
-        remove_partial_worktree(&job);
+    /* After a failure, remove what this process made. The confinement forbids removing FOLDER
+     * itself, so agentsup does that. */
+    if (!ok && made)
+        nftw(job.folder, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+    if (!ok && job.entry)
+        nftw(job.entry, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+    if (!ok && job.new_branch)
+        git_reference_delete(job.new_branch);
     fd_write_all(STDOUT_FILENO, e.text, strlen(e.text));
     _exit(!ok); /* a sanitizer's exit handler would need /proc */
 }

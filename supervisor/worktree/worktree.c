@@ -40,14 +40,6 @@ static char *worktrees_folder(const struct project *project)
     return xasprintf("%s/worktrees/%.100s-%08x", project->data_dir, path_base(project->key), hash);
 }
 
-static char *folder_of(const char *parent, const char *branch)
-{
-    OWNED char *name = xstrdup(branch);
-    for (char *slash = name; (slash = strchr(slash, '/'));)
-        *slash = '-';
-    return path_join(parent, name);
-}
-
 /* During a rebase HEAD is detached, and head-name says which branch is being rebased. */
 static bool has_checked_out(const char *own, const char *branch)
 {
@@ -85,9 +77,8 @@ static bool check_branch_is_free(const char *common, const char *branch, const c
                                  struct err *e)
 {
     OWNED char *checkout = find_checkout(common, branch, except);
-    if (!checkout)
-        return true;
-    return err_set(e, 0,
+    return !checkout ||
+           err_set(e, 0,
                    "%s is checked out in %s; name another branch, or run `git worktree prune` if "
                    "that folder is gone",
                    branch, checkout);
@@ -161,7 +152,9 @@ static bool move_to_worktree(struct project *project, const struct git_layout *f
     OWNED_FD lock = parent ? open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (lock < 0 || flock(lock, LOCK_EX) < 0)
         return err_set(e, errno, "lock %s", wanted);
-    OWNED char *folder = folder_of(parent, branch);
+    OWNED char *folder = path_join(parent, branch);
+    for (char *slash = folder + strlen(parent) + 1; (slash = strchr(slash, '/'));)
+        *slash = '-'; /* the branch a/b gets the folder a-b */
     struct stat st;
     if (lstat(folder, &st) < 0 &&
         !(check_branch_is_free(from->common, branch, NULL, e) && create(from, folder, branch, e)))
