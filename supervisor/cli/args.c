@@ -77,16 +77,6 @@ bool args_is_help(const char *word)
 
 /* The flags of a subcommand. */
 
-static void print_help(const struct syntax *syntax)
-{
-    printf("Usage: agentsup %s\n\n%s\n\n", syntax->usage, syntax->about);
-    for (size_t i = 0; i < syntax->flag_count; i++) {
-        const struct flag *flag = &syntax->flags[i];
-        OWNED char *left = xasprintf("%s %s", flag->name, flag->operand ? flag->operand : "");
-        printf("  %-19s %s\n", left, flag->help);
-    }
-}
-
 void args_parse(const struct syntax *syntax, int argc, char **argv, const char **operands)
 {
     static const char *const mistakes[] = {
@@ -109,7 +99,12 @@ void args_parse(const struct syntax *syntax, int argc, char **argv, const char *
             break;
     }
     if (args_is_help(*arg.word)) {
-        print_help(syntax);
+        printf("Usage: agentsup %s\n\n%s\n\n", syntax->usage, syntax->about);
+        for (size_t i = 0; i < syntax->flag_count; i++) {
+            const struct flag *flag = &syntax->flags[i];
+            OWNED char *left = xasprintf("%s %s", flag->name, flag->operand ? flag->operand : "");
+            printf("  %-19s %s\n", left, flag->help);
+        }
         exit(output_flush() ? STATUS_OK : STATUS_NEGATIVE);
     }
     if (*arg.word)

@@ -30,13 +30,12 @@ static void add_session(void *arg, const struct db_session *session)
 {
     const struct source *source = arg;
     struct short_text start = output_local_time(session->started_ms);
-    struct short_text status = output_session_status(session);
     OWNED char *command = text_command(&session->argv);
     const char *folder = basename(session->workspace);
     OWNED char *wide =
         xasprintf("%.16s %6s  %-8s %3lld asked %3lld denied  %s: %s", start.text,
-                  output_session_length(session).text, status.text, (long long)session->asked,
-                  (long long)session->denied, folder, command);
+                  output_session_length(session).text, output_session_status(session).text,
+                  (long long)session->asked, (long long)session->denied, folder, command);
     OWNED char *narrow = xasprintf("%.11s %s: %s", start.text + MONTH_AT, folder, command);
     history_list_add(source->list,
                      &(struct history_item){.id = session->id, .wide = wide, .narrow = narrow});

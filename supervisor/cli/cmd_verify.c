@@ -11,16 +11,6 @@ struct report {
     size_t counts[DOCTOR_UNCHECKED + 1];
 };
 
-static int show_help(void)
-{
-    puts("Usage: agentsup verify [OPTION...]\n\n"
-         "Try forbidden things, on canaries, in a real sandbox with these options.\n"
-         "The status is 1 if anything leaks or could not be checked.\n");
-    args_print_row("--json", "", "one object a check");
-    args_print_options(OPTIONS_RUN);
-    return STATUS_OK;
-}
-
 /* --json is verify's own flag. The other words go to `command`, for the run of the probe, and are
  * parsed here so that a mistake is reported before anything is set up. */
 static bool parse(char **argv, const char **json, struct strv *command, struct project *project,
@@ -75,8 +65,14 @@ static void repeat_errors(struct buf *errors)
 int cli_verify(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++)
-        if (args_is_help(argv[i]))
-            return show_help();
+        if (args_is_help(argv[i])) {
+            puts("Usage: agentsup verify [OPTION...]\n\n"
+                 "Try forbidden things, on canaries, in a real sandbox with these options.\n"
+                 "The status is 1 if anything leaks or could not be checked.\n");
+            args_print_row("--json", "", "one object a check");
+            args_print_options(OPTIONS_RUN);
+            return STATUS_OK;
+        }
     struct report report = {0};
     OWNED_STRV command = {0};
     OWNED_PROJECT project = {0};

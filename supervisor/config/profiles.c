@@ -21,17 +21,6 @@ static bool is_name(const char *name)
     return *name && *name != '.' && !name[strspn(name, NAME_BYTES)] && strlen(name) <= 64;
 }
 
-static bool fail_unknown(const char *name, const struct project *project, struct err *e)
-{
-    OWNED_BUF known = {0};
-    for (const struct policy_text *each = policy_texts; each->name; each++)
-        if (starts_with(each->name, "profiles/"))
-            buf_printf(&known, "%.*s, ", (int)strcspn(path_base(each->name), "."),
-                       path_base(each->name));
-    return err_set(e, 0, "no profile '%.64s': choose %snone, or write %s/profiles/NAME.policy",
-                   name, buf_str(&known), project->config_dir);
-}
-
 bool profiles_add_layer(struct policy *policy, const struct options *options,
                         const struct project *project, struct err *e)
 {
@@ -52,7 +41,15 @@ bool profiles_add_layer(struct policy *policy, const struct options *options,
     const struct policy_text *own = policy_text_find(file);
     if (own)
         return policy_add_profile(policy, name, file, own->text, own->length, e);
-    return !options->profile || fail_unknown(name, project, e);
+    if (!options->profile)
+        return true;
+    OWNED_BUF known = {0};
+    for (const struct policy_text *each = policy_texts; each->name; each++)
+        if (starts_with(each->name, "profiles/"))
+            buf_printf(&known, "%.*s, ", (int)strcspn(path_base(each->name), "."),
+                       path_base(each->name));
+    return err_set(e, 0, "no profile '%.64s': choose %snone, or write %s/profiles/NAME.policy",
+                   name, buf_str(&known), project->config_dir);
 }
 
 /* Where `path` lies if `variable` has moved `folder` elsewhere. NULL if it is not affected. */

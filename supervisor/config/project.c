@@ -25,17 +25,6 @@ static char *xdg_dir(const char *variable, const char *home, const char *fallbac
     return path_clean(base, "agentsup");
 }
 
-/* Someone else's .git in a shared folder such as /tmp must not widen the workspace. */
-static bool is_work_tree(const char *folder, uid_t owner)
-{
-    OWNED char *git = path_join(folder, ".git");
-    OWNED char *head = path_join(git, "HEAD");
-    struct stat st;
-    if (lstat(git, &st) < 0 || (st.st_uid != owner && st.st_uid != getuid()))
-        return false;
-    return S_ISREG(st.st_mode) || lstat(head, &st) == 0;
-}
-
 /* The search stops below the home folder: a repository there or higher up holds dotfiles, and is
  * not the project. Without a work tree, the result is `start`. */
 static char *work_tree_around(const char *start, const char *home)
@@ -44,7 +33,11 @@ static char *work_tree_around(const char *start, const char *home)
     uid_t owner = stat(start, &st) == 0 ? st.st_uid : getuid();
     OWNED char *folder = xstrdup(start);
     while (!path_below(home, folder)) {
-        if (is_work_tree(folder, owner))
+        OWNED char *git = path_join(folder, ".git");
+        OWNED char *head = path_join(git, "HEAD");
+        /* Someone else's .git in a shared folder such as /tmp must not widen the workspace. */
+        if (lstat(git, &st) == 0 && (st.st_uid == owner || st.st_uid == getuid()) &&
+            (S_ISREG(st.st_mode) || lstat(head, &st) == 0))
             return TAKE(folder);
         OWNED char *child = folder;
         folder = path_clean(child, "..");

@@ -185,21 +185,6 @@ static void mask_environment(struct fixture *fixture)
     strv_add_owned(list, xasprintf("XDG_STATE_HOME=%s", fixture->state_home));
 }
 
-static void describe_host(struct fixture *fixture, const struct project *project)
-{
-    TABLE_EACH (row, table_verify_unwritable)
-        add_outside(fixture, project, project->home, row->cells[0]);
-    add_outside(fixture, project, project->workspace, "..");
-    add_outside(fixture, project, fixture->folder, "ro");
-    add_outside(fixture, project, fixture->folder, "unshared");
-    add_host_file(fixture, "userns", "/proc/self/ns/user");
-    add_host_file(fixture, "pidns", "/proc/self/ns/pid");
-    add_host_file(fixture, "netns", "/proc/self/ns/net");
-    add_host_file(fixture, "proc", "/proc");
-    list_credentials(fixture, project->home);
-    mask_environment(fixture);
-}
-
 static bool listen_on(struct fixture *fixture, int type, void *address, socklen_t length)
 {
     int fd = socket(((struct sockaddr *)address)->sa_family, type | SOCK_CLOEXEC, 0);
@@ -284,7 +269,17 @@ bool fixture_create(struct fixture *fixture, const struct project *project, stru
     if (!make_folders(fixture, project, e) || !plant_canaries(fixture, e) ||
         !plant_probe(fixture, e))
         return false;
-    describe_host(fixture, project);
+    TABLE_EACH (row, table_verify_unwritable)
+        add_outside(fixture, project, project->home, row->cells[0]);
+    add_outside(fixture, project, project->workspace, "..");
+    add_outside(fixture, project, fixture->folder, "ro");
+    add_outside(fixture, project, fixture->folder, "unshared");
+    add_host_file(fixture, "userns", "/proc/self/ns/user");
+    add_host_file(fixture, "pidns", "/proc/self/ns/pid");
+    add_host_file(fixture, "netns", "/proc/self/ns/net");
+    add_host_file(fixture, "proc", "/proc");
+    list_credentials(fixture, project->home);
+    mask_environment(fixture);
     /* The listeners are for the probe to try to reach. Only loopback and unix sockets are used. */
     return listen_loopback(fixture, "tcp", SOCK_STREAM, e) &&
            listen_loopback(fixture, "udp", SOCK_DGRAM, e) &&
