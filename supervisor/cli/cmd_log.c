@@ -177,24 +177,26 @@ static bool show_log(struct db *db, const struct project *project, void *arg, st
     return true;
 }
 
-static void make_filter(struct log *log)
+static bool make_filter(struct log *log, struct err *e)
 {
     struct db_filter *filter = &log->filter;
     enum kind kind = KIND_EXEC;
-    if (filter->kind && !policy_parse_kind(filter->kind, &kind, &(struct err){0}))
-        cli_usage_error("--kind is delete, overwrite, write, exec or connect, not '%s'",
-                        filter->kind);
+    if (filter->kind && !policy_parse_kind(filter->kind, &kind, e))
+        return err_set(e, 0, "--kind is delete, overwrite, write, exec or connect, not '%s'",
+                       filter->kind);
     if (filter->verdict && !streq(filter->verdict, "allow") && !streq(filter->verdict, "deny") &&
         !streq(filter->verdict, "withdrawn"))
-        cli_usage_error("--verdict is allow, deny or withdrawn, not '%s'", filter->verdict);
+        return err_set(e, 0, "--verdict is allow, deny or withdrawn, not '%s'", filter->verdict);
     if (log->since && !args_parse_time(log->since, clock_wall_ms(), &filter->since_ms))
-        cli_usage_error("--since is today, yesterday, an age such as 90m or 2d, or a date such as "
-                        "2030-01-31 or '2030-01-31 14:00', not '%s'",
-                        log->since);
+        return err_set(e, 0,
+                       "--since is today, yesterday, an age such as 90m or 2d, or a date such as "
+                       "2030-01-31 or '2030-01-31 14:00', not '%s'",
+                       log->since);
     if (log->all && log->session)
-        cli_usage_error("give either a session or --all");
+        return err_set(e, 0, "give either a session or --all");
     filter->asked = log->asked;
     filter->flagged = !log->json && !filter->kind;
+    return true;
 }
 
 int cli_log(int argc, char **argv)
@@ -214,8 +216,12 @@ int cli_log(int argc, char **argv)
         "log [SESSION] [OPTION...]",
         "List decisions. SESSION is an id, a unique prefix, or last (this project's; the default).",
         flags, COUNT(flags), 1};
+    struct err e;
     args_parse(&syntax, argc, argv, &log.session);
-    make_filter(&log);
+    if (!make_filter(&log, &e)) {
+        say("%s", e.text);
+        return STATUS_USAGE;
+    }
     int status = cli_with_store(show_log, &log);
     free(log.workspace);
     free(log.open);
