@@ -10,11 +10,24 @@ function fail(cause) {
     exit 1
 }
 
+function add_row(text,    cells, count, row, i, cell) {
+    count = split(" " text " ", cells, /[ \t]\|/)
+    if (count > 5)
+        fail("a row has at most 5 cells")
+    for (i = 1; i <= 5; i++) {
+        cell = i <= count ? cells[i] : ""
+        gsub(/^[ \t]+|[ \t]+$/, "", cell)
+        row = row "\"" cell "\", "
+    }
+    print "    {{" row "}},"
+}
+
 BEGIN { print "#include \"policy/tables/table.h\"" }
 FNR == 1 { end_table() }
 /^[ \t]*(#|$)/ { next }
-/^\[[a-z_]+\]$/ {
+/^\[[a-z_]+(: words)?\]$/ {
     end_table()
+    words = sub(/: words/, "")
     printf "const struct table_row table_%s[] = {\n", substr($0, 2, length($0) - 2)
     open = 1
     next
@@ -23,15 +36,9 @@ FNR == 1 { end_table() }
     if (!open)
         fail("a row must follow a [name] line")
     gsub(/[\\"?]/, "\\\\&")
-    count = split(" " $0 " ", cells, /[ \t]\|/)
-    if (count > 5)
-        fail("a row has at most 5 cells")
-    row = ""
-    for (i = 1; i <= 5; i++) {
-        cell = i <= count ? cells[i] : ""
-        gsub(/^[ \t]+|[ \t]+$/, "", cell)
-        row = row "\"" cell "\", "
-    }
-    print "    {{" row "}},"
+    if (!words)
+        add_row($0)
+    for (word = 1; words && word <= NF; word++)
+        add_row($word)
 }
 END { end_table() }

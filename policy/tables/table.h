@@ -1,7 +1,8 @@
 /* policy/tables/table.h - what agentsup knows about particular tools and file names, kept as text.
  * In a *.table file of this folder, a line "[name]" begins a table, and each line after it is a row
- * whose cells are divided by a | that follows a space. compile.awk turns each into a constant
- * array, so nothing is parsed at run time and a mistyped name fails to link. */
+ * whose cells are divided by a | that follows a space. After "[name: words]", each word is a row of
+ * one cell. compile.awk turns each into a constant array, so nothing is parsed at run time and a
+ * mistyped name fails to link. */
 #pragma once
 
 #include "util/base.h"
