@@ -4,6 +4,7 @@
 #include "util/buf.h"
 
 #define VERDICT_COLUMNS "verdict, decider, remember, message, killed, waited_ms, rule_id"
+#define VERDICT_VALUES "?, ?, ?, ?, ?, ?, nullif(?, 0)"
 #define OTHER_COLUMNS                                                                              \
     "session, ticket, time_ms, asked, flagged, count, summary, stake, kind, target, argv, cwd,"    \
     " rule, scope, path, invoked, exec_argv, host, port, chain, known, facts"
@@ -19,7 +20,7 @@ static void bind_verdict(struct sql *q, const struct db_decision *row)
     sql_text(q, verdict->message);
     sql_int(q, verdict->killed);
     sql_int(q, verdict->waited_ms);
-    sql_id(q, verdict->rule_id);
+    sql_int(q, verdict->rule_id);
 }
 
 static void bind_subject(struct sql *q, const struct subject *subject)
@@ -44,11 +45,11 @@ static void bind_subject(struct sql *q, const struct subject *subject)
 bool db_decision_add(struct db *db, struct db_decision *row, struct err *e)
 {
     struct sql q = sql_start(db, "INSERT INTO decisions (" VERDICT_COLUMNS ", " OTHER_COLUMNS ")"
-                                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+                                 " VALUES (" VERDICT_VALUES ", ?, nullif(?, 0), ?, ?, ?, ?, ?, ?,"
                                  " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     bind_verdict(&q, row);
     sql_int(&q, row->session);
-    sql_id(&q, (int64_t)row->ticket);
+    sql_int(&q, (int64_t)row->ticket);
     sql_int(&q, row->time_ms);
     sql_int(&q, row->asked);
     /* Only an exec that was allowed without a question may be unflagged. choose_source relies on
@@ -75,7 +76,7 @@ static bool update(struct sql *q, const struct db_decision *row, struct err *e)
 bool db_decision_close(struct db *db, struct db_decision *row, struct err *e)
 {
     struct sql q = sql_start(db, "UPDATE decisions SET (" VERDICT_COLUMNS ") ="
-                                 " (?, ?, ?, ?, ?, ?, ?), rule = coalesce(?, rule)" THIS_ROW);
+                                 " (" VERDICT_VALUES "), rule = coalesce(?, rule)" THIS_ROW);
     bind_verdict(&q, row);
     sql_text(&q, row->subject.rule);
     return update(&q, row, e);
@@ -220,7 +221,7 @@ static char *build_search(const struct db_filter *filter)
     } conditions[] = {
         {filter->id, "id = ?1"},
         {filter->after_id, "id > ?2"},
-        {filter->before_id, "id < ?10"},
+        {filter->before_id, "id < ?9"},
         {filter->session, "session = ?3"},
         {filter->since_ms, "time_ms >= ?4"},
         {filter->project, "session IN (SELECT id FROM sessions WHERE project = ?5)"},
@@ -249,7 +250,7 @@ static char *build_search(const struct db_filter *filter)
             buf_printf(&text, " AND %s", conditions[i].condition);
     if (filter->last || filter->first)
         buf_puts(&text, filter->last ? " ORDER BY id DESC" : " ORDER BY id");
-    buf_puts(&text, " LIMIT ?9) ORDER BY id");
+    buf_puts(&text, " LIMIT ?10) ORDER BY id");
     return buf_take(&text);
 }
 
@@ -268,10 +269,9 @@ bool db_decisions(struct db *db, const struct db_filter *filter, db_decision_fn 
     sql_text(&q, filter->kind);
     sql_text(&q, filter->verdict);
     sql_text(&q, filter->grep);
+    sql_int(&q, filter->before_id);
     int64_t most = filter->last ? filter->last : filter->first;
     sql_int(&q, most ? most : -1);
-    if (filter->before_id)
-        sql_int(&q, filter->before_id);
     while (sql_row(&q)) {
         struct db_decision row = {0};
         if (read_row(&q, &row))

@@ -68,7 +68,8 @@ static bool open_connection(struct db *db, const char *path, struct err *e)
 
 static void close_connection(struct db *db)
 {
-    sql_drop_prepared(db);
+    for (sqlite3_stmt *cached; db->handle && (cached = sqlite3_next_stmt(db->handle, NULL));)
+        sqlite3_finalize(cached);
     sqlite3_close(TAKE(db->handle));
 }
 

@@ -38,9 +38,7 @@ bool db_rule_add(struct db *db, struct db_rule *rule, struct err *e)
 
 bool db_rule_forget(struct db *db, int64_t id, bool *found, struct err *e)
 {
-    struct sql q = sql_start(db, "DELETE FROM rules WHERE id = ?");
-    sql_int(&q, id);
-    if (!sql_run(&q, e))
+    if (!sql_run_for_id(db, "DELETE FROM rules WHERE id = ?", id, e))
         return false;
     *found = sqlite3_changes(db->handle) > 0;
     return true;

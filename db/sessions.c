@@ -1,7 +1,6 @@
 /* db/sessions.c - the table of sessions, and whether the run behind each is still alive.
  * A run takes a flock on a file of its own before its row exists. The kernel releases the lock
  * however the run ends, and unlike a pid a lock cannot come to mean another process. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -11,6 +10,7 @@
 #include "db/sql.h"
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 #define NAME_DIGITS "0123456789abcdef"
@@ -59,17 +59,13 @@ bool db_find_dead(struct db *db, struct err *e)
  * session's end must already be recorded. */
 static bool close_records(struct db *db, int64_t session, struct err *e)
 {
-    struct sql q = sql_start(db, "UPDATE decisions INDEXED BY decisions_stopped"
-                                 " SET verdict = 'withdrawn', waited_ms = max(0,"
-                                 "  (SELECT ended_ms FROM sessions WHERE id = ?1) - time_ms)"
-                                 " WHERE verdict IS NOT 'allow' AND verdict IS NULL"
-                                 " AND session = ?1");
-    sql_int(&q, session);
-    if (!sql_run(&q, e))
-        return false;
-    q = sql_start(db, "DELETE FROM rules WHERE session = ? AND remember = 'session'");
-    sql_int(&q, session);
-    return sql_run(&q, e);
+    static const char withdraw[] =
+        "UPDATE decisions INDEXED BY decisions_stopped"
+        " SET verdict = 'withdrawn', waited_ms = max(0,"
+        "  (SELECT ended_ms FROM sessions WHERE id = ?1) - time_ms)"
+        " WHERE verdict IS NOT 'allow' AND verdict IS NULL AND session = ?1";
+    static const char forget[] = "DELETE FROM rules WHERE session = ? AND remember = 'session'";
+    return sql_run_for_id(db, withdraw, session, e) && sql_run_for_id(db, forget, session, e);
 }
 
 bool db_session_end(struct db *db, int64_t session, int status, struct err *e)
@@ -87,29 +83,23 @@ bool db_session_end(struct db *db, int64_t session, int status, struct err *e)
 static void remove_stale_files(const struct db *db)
 {
     OWNED char *path = db_running_folder(db->state_dir);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
+    OWNED_DIR *folder = opendir(path);
+    for (const struct dirent *entry; (entry = folders_next(folder));) {
         OWNED char *name = xstrndup(entry->d_name, DB_NAME_LENGTH);
         if (strspn(name, NAME_DIGITS) == DB_NAME_LENGTH && is_dead(db, name))
             unlinkat(dirfd(folder), entry->d_name, 0);
     }
-    closedir(folder);
 }
 
 static bool close_killed_sessions(struct db *db, struct err *e)
 {
+    static const char end[] = "UPDATE sessions AS s SET ended_ms = " LAST_SEEN " WHERE id = ?";
     if (!db_find_dead(db, e))
         return false;
     remove_stale_files(db);
-    for (size_t i = 0; i < db->dead_count; i++) {
-        struct sql q =
-            sql_start(db, "UPDATE sessions AS s SET ended_ms = " LAST_SEEN " WHERE id = ?");
-        sql_int(&q, db->dead[i]);
-        if (!sql_run(&q, e) || !close_records(db, db->dead[i], e))
+    for (size_t i = 0; i < db->dead_count; i++)
+        if (!sql_run_for_id(db, end, db->dead[i], e) || !close_records(db, db->dead[i], e))
             return false;
-    }
     return true;
 }
 

@@ -3,16 +3,9 @@
 
 #include <errno.h>
 #include <unistd.h>
-#include <uthash.h>
 
 #include "util/buf.h"
 #include "util/fd.h"
-
-struct prepared {
-    char *text;
-    sqlite3_stmt *statement;
-    UT_hash_handle hh;
-};
 
 bool sql_fail(struct db *db, int result, struct err *e)
 {
@@ -60,50 +53,22 @@ bool sql_fail(struct db *db, int result, struct err *e)
     }
 }
 
+/* SQLite lists a connection's statements, and that list serves as the cache: a statement is
+ * prepared once, and stays until the connection closes. */
 struct sql sql_start(struct db *db, const char *text)
 {
     struct sql q = {.db = db};
-    struct prepared *entry = NULL;
-    HASH_FIND_STR(db->prepared, text, entry);
-    if (entry) {
-        q.statement = entry->statement;
-        return q;
-    }
+    while ((q.statement = sqlite3_next_stmt(db->handle, q.statement)))
+        if (streq(sqlite3_sql(q.statement), text))
+            return q;
     q.result = sqlite3_prepare_v2(db->handle, text, -1, &q.statement, NULL);
-    if (q.result == SQLITE_OK) {
-        entry = xcalloc(1, sizeof *entry);
-        entry->text = xstrdup(text);
-        entry->statement = q.statement;
-        HASH_ADD_KEYPTR(hh, db->prepared, entry->text, strlen(entry->text), entry);
-    }
     return q;
-}
-
-void sql_drop_prepared(struct db *db)
-{
-    struct prepared *entry = db->prepared;
-    HASH_CLEAR(hh, db->prepared);
-    while (entry) {
-        struct prepared *next = entry->hh.next;
-        sqlite3_finalize(entry->statement);
-        free(entry->text);
-        free(entry);
-        entry = next;
-    }
 }
 
 void sql_int(struct sql *q, int64_t value)
 {
     if (q->result == SQLITE_OK)
         q->result = sqlite3_bind_int64(q->statement, ++q->bound, value);
-}
-
-void sql_id(struct sql *q, int64_t value)
-{
-    if (value)
-        sql_int(q, value);
-    else
-        sql_text(q, NULL);
 }
 
 void sql_text(struct sql *q, const char *text)
@@ -163,6 +128,13 @@ bool sql_run(struct sql *q, struct err *e)
 {
     sql_row(q);
     return sql_end(q, e);
+}
+
+bool sql_run_for_id(struct db *db, const char *text, int64_t id, struct err *e)
+{
+    struct sql q = sql_start(db, text);
+    sql_int(&q, id);
+    return sql_run(&q, e);
 }
 
 bool sql_script(struct db *db, const char *text, struct err *e)

@@ -9,14 +9,11 @@ enum {
     LOCK_WAIT_MS = 5000
 };
 
-struct prepared;
-
 struct db {
     sqlite3 *handle;
     char *state_dir, *path, *kept_aside;
     enum db_mode mode;
-    int64_t version;           /* of the schema, as schema_check last read it */
-    struct prepared *prepared; /* cached statements, keyed by their SQL */
+    int64_t version; /* of the schema, as schema_check last read it */
     /* Whether corruption was found, and whether commits are synced to the disk. */
     bool corrupt, durable;
     int write_error; /* the last SQLITE_FULL, SQLITE_READONLY or SQLITE_CANTOPEN, or 0 */
@@ -38,7 +35,6 @@ struct sql {
 
 struct sql sql_start(struct db *db, const char *text);
 void sql_int(struct sql *q, int64_t value);
-void sql_id(struct sql *q, int64_t value);             /* binds NULL for 0 */
 void sql_text(struct sql *q, const char *text);        /* must last until sql_end */
 void sql_list(struct sql *q, const struct strv *list); /* a blob of strings that each end in NUL */
 bool sql_row(struct sql *q);
@@ -50,6 +46,8 @@ MUST_USE bool sql_end(struct sql *q, struct err *e);
 /* Step once, then end. */
 MUST_USE bool sql_run(struct sql *q, struct err *e);
 
+/* Run a statement whose only parameter is `id`. */
+MUST_USE bool sql_run_for_id(struct db *db, const char *text, int64_t id, struct err *e);
 MUST_USE bool sql_script(struct db *db, const char *text, struct err *e);
 MUST_USE bool sql_number(struct db *db, const char *text, int64_t *value, struct err *e);
 /* Describe an SQLite error in words that name the cause and the fix. Corruption and write errors
@@ -59,7 +57,6 @@ bool sql_fail(struct db *db, int result, struct err *e);
  * value...): whether any value contains the needle, ignoring ASCII case. may_hold(needle, filter):
  * see search_filter_may_hold. */
 MUST_USE bool sql_add_functions(struct db *db, struct err *e);
-void sql_drop_prepared(struct db *db);
 
 /* Read db->version. Fails for a database of a newer version or of another program. */
 MUST_USE bool schema_check(struct db *db, struct err *e);
