@@ -11,29 +11,19 @@
 
 _Static_assert(INSIDE_COUNT <= NET_INSIDE_MAX, "every descriptor must fit");
 
-static int open_server(int type, union addr address)
-{
-    OWNED_FD fd = sock_open(address.any.sa_family, type, 0);
-    if (fd < 0 || bind(fd, &address.any, addr_length(&address)) < 0)
-        return -1;
-    if (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0)
-        return -1;
-    return fd_take(&fd);
-}
-
 /* A socket stays in the namespace where it was made, whoever holds it later. So these listen to the
  * sandbox alone, and what the supervisor sends on them cannot reach the host's network. */
 static int open_inside_fd(enum inside_fd which)
 {
     switch (which) {
     case INSIDE_DNS_UDP:
-        return open_server(SOCK_DGRAM, addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT));
+        return sock_listen(SOCK_DGRAM, addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT), false);
     case INSIDE_DNS_TCP:
-        return open_server(SOCK_STREAM, addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT));
+        return sock_listen(SOCK_STREAM, addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT), false);
     case INSIDE_JOIN4:
-        return open_server(SOCK_STREAM, addr_v4(INADDR_ANY, JOIN_PORT));
+        return sock_listen(SOCK_STREAM, addr_v4(INADDR_ANY, JOIN_PORT), false);
     case INSIDE_JOIN6:
-        return open_server(SOCK_STREAM, addr_loopback(AF_INET6, JOIN_PORT));
+        return sock_listen(SOCK_STREAM, addr_loopback(AF_INET6, JOIN_PORT), false);
     case INSIDE_SOCK_DIAG:
         return sock_open(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG);
     case INSIDE_PROC_TCP4:

@@ -9,7 +9,6 @@ libnet_a_SOURCES = \
 	supervisor/net/dns/server.c supervisor/net/dns/server.h \
 	supervisor/net/publish/inbound.c supervisor/net/publish/inbound.h \
 	supervisor/net/publish/publish.c supervisor/net/publish/publish.h \
-	supervisor/net/publish/socket_pool.c supervisor/net/publish/socket_pool.h \
 	supervisor/net/relay/dial.c supervisor/net/relay/dial.h \
 	supervisor/net/relay/http_connect.c supervisor/net/relay/http_connect.h \
 	supervisor/net/relay/join.c supervisor/net/relay/join.h \

@@ -28,16 +28,13 @@ struct net {
     pthread_t thread;
 };
 
-/* Raise our limit on descriptors, and return how many connections it allows. The sandbox has
- * started already, so it keeps the limit that the person set. */
+/* How many connections our limit on descriptors allows. The session has raised that limit as far
+ * as it can. */
 static size_t connection_limit(void)
 {
     const rlim_t wanted = (rlim_t)CONNECTIONS_MAX * FDS_PER_CONNECTION + FDS_FOR_OTHERS;
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
-    struct rlimit raised = {files.rlim_max < wanted ? files.rlim_max : wanted, files.rlim_max};
-    if (raised.rlim_cur > files.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
-        files = raised;
     if (files.rlim_cur >= wanted)
         return CONNECTIONS_MAX;
     rlim_t others = files.rlim_cur / 2 < FDS_FOR_OTHERS ? files.rlim_cur / 2 : FDS_FOR_OTHERS;
@@ -62,7 +59,7 @@ static void on_drain_timer(int fd, short what, void *arg)
     (void)fd, (void)what;
     struct net *net = arg;
     struct outbounds *outbounds = &net->outbounds;
-    if ((outbounds->count == 0 && relay_delivered(outbounds->relay)) ||
+    if ((outbounds->count == 0 && relay_delivered(&outbounds->relay)) ||
         clock_steady_ms() >= net->stop_at)
         event_base_loopbreak(outbounds->base);
     else
@@ -85,7 +82,7 @@ static void parts_open(struct net *net)
     outbounds->map = net->router.map = address_map_new(net->router.range);
     outbounds->resolver = host_resolver_new(net->mailbox);
     outbounds->joiner = join_new(outbounds->base, inside_fds, net->router.range);
-    outbounds->relay = relay_new(outbounds->base);
+    outbounds->relay.base = outbounds->base;
     outbounds->limit = connection_limit();
     proxy_from_environment(&outbounds->proxy);
     net->router.listeners = listeners_new(inside_fds);
@@ -109,7 +106,7 @@ static void parts_close(struct net *net)
     publish_free(net->publisher);
     dns_server_free(net->dns_server);
     listeners_free(net->router.listeners);
-    relay_free(outbounds->relay);
+    relay_clear(&outbounds->relay);
     join_free(outbounds->joiner);
     address_map_free(outbounds->map);
     proxy_free(&outbounds->proxy);

@@ -552,7 +552,10 @@ int main(void)
         NET_TEST(long_download_passes_urgent_data_by_and_ends_in_a_reset),
         NET_TEST(stop_delivers_what_a_stalled_writer_left),
     };
-    alarm(120); /* turns a hang into a failure */
+    alarm(120);          /* turns a hang into a failure */
+    struct rlimit files; /* raised as a session does, since it bounds the number of connections */
+    getrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     fill_pattern();
     sem_init(&answered, 0, 0);
     return isolate() ? cmocka_run_group_tests(tests, NULL, NULL) : 1;

@@ -81,14 +81,8 @@ struct address_map *address_map_new(struct standin_range range)
 
 void address_map_free(struct address_map *map)
 {
-    struct entry *entry = map->by_address;
-    HASH_CLEAR(by_name, map->by_name);
-    HASH_CLEAR(by_address, map->by_address);
-    for (struct entry *next; entry; entry = next) {
-        next = entry->by_address.next;
-        free(entry);
-    }
-    pthread_mutex_destroy(&map->lock);
+    while (map->by_address)
+        forget_oldest(map);
     free(map);
 }
 

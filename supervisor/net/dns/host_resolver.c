@@ -18,7 +18,6 @@ struct host_resolver_request {
 /* One call of getaddrinfo, and the requests that wait for it. */
 struct lookup {
     struct host_resolver *resolver;
-    char *name;
     bool started;
     struct host_resolver_request *requests;
     struct lookup *prev, *next;
@@ -27,15 +26,17 @@ struct lookup {
     union addr addresses[HOST_RESOLVER_ADDRESSES_MAX];
     size_t count;
     int error;
+
+    char name[];
 };
 
 struct host_resolver {
     struct lookup *list; /* oldest first */
     size_t running;
+    _Atomic size_t references; /* one for the owner, each thread and each posted result */
 
     pthread_mutex_t lock;    /* guards the members below */
     struct mailbox *mailbox; /* NULL after host_resolver_free */
-    size_t references;       /* one for the owner, each thread and each posted result */
     /* Starting a thread costs more than a quick lookup, so one thread stays when it is done. */
     bool has_idle_thread;
     struct lookup *for_idle_thread;
@@ -44,20 +45,8 @@ struct host_resolver {
 
 static void release(struct host_resolver *resolver)
 {
-    pthread_mutex_lock(&resolver->lock);
-    bool last = --resolver->references == 0;
-    pthread_mutex_unlock(&resolver->lock);
-    if (last) {
-        pthread_cond_destroy(&resolver->wake);
-        pthread_mutex_destroy(&resolver->lock);
+    if (--resolver->references == 0)
         free(resolver);
-    }
-}
-
-static void lookup_free(struct lookup *lookup)
-{
-    free(lookup->name);
-    free(lookup);
 }
 
 /* The first entry whose family is `family` if `same` is set, or any other family if it is not. */
@@ -100,7 +89,7 @@ static void deliver(void *arg)
         resolver->running--;
         start_queued(resolver);
     }
-    lookup_free(lookup);
+    free(lookup);
     release(resolver);
 }
 
@@ -133,7 +122,7 @@ static struct lookup *post_and_wait(struct lookup *lookup)
     if (resolver->mailbox)
         post(lookup);
     else
-        lookup_free(lookup);
+        free(lookup);
     if (!resolver->has_idle_thread) {
         resolver->has_idle_thread = true;
         while (resolver->mailbox && !resolver->for_idle_thread)
@@ -192,10 +181,10 @@ static struct lookup *find_or_add(struct host_resolver *resolver, const char *na
         if (streq(lookup->name, name))
             return lookup;
 
-    lookup = xcalloc(1, sizeof *lookup);
+    lookup = xcalloc(1, sizeof *lookup + strlen(name) + 1);
     lookup->resolver = resolver;
     lookup->error = EHOSTUNREACH;
-    lookup->name = xstrdup(name);
+    memcpy(lookup->name, name, strlen(name) + 1);
     DL_APPEND(resolver->list, lookup);
     return lookup;
 }
@@ -237,6 +226,6 @@ void host_resolver_cancel(struct host_resolver_request *request)
     free(request);
     if (!lookup->requests && !lookup->started) {
         DL_DELETE(lookup->resolver->list, lookup);
-        lookup_free(lookup);
+        free(lookup);
     }
 }

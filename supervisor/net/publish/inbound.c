@@ -1,9 +1,12 @@
 #include "supervisor/net/publish/inbound.h"
 
+#include <sched.h>
+#include <sys/mman.h>
 #include <utlist.h>
 
 #include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
+#include "util/os/namespace.h"
 
 enum {
     CONNECT_MS = 60000
@@ -21,7 +24,7 @@ static void pending_end(struct pending_inbound *pending, bool connected)
     struct inbound *inbound = pending->inbound;
     loop_drop(&pending->event);
     if (connected) {
-        relay_add(inbound->outbounds->relay, pending->inner, pending->outer, NULL);
+        relay_add(&inbound->outbounds->relay, pending->inner, pending->outer, NULL);
     } else {
         sock_reset(&pending->inner);
         sock_reset(&pending->outer);
@@ -39,12 +42,43 @@ static void pending_ready(int sock, short what, void *arg)
     pending_end(arg, what & EV_WRITE);
 }
 
+/* This runs in the child of namespace_run. `arg` is a pool in memory that the two share. */
+static bool make_sockets(const void *arg)
+{
+    struct socket_pool *made = (struct socket_pool *)arg;
+    while (made->count < SOCKET_POOL_BATCH) {
+        int sock = sock_open(AF_INET6, SOCK_STREAM, 0);
+        if (sock < 0 && errno == EAFNOSUPPORT)
+            sock = sock_open(AF_INET, SOCK_STREAM, 0);
+        if (sock < 0)
+            return false;
+        made->socks[made->count++] = sock;
+    }
+    return true;
+}
+
+/* A socket of the network namespace of `pidfd`, or -1. An empty pool is refilled first. */
+static int take_socket(struct socket_pool *pool, int pidfd)
+{
+    if (pool->count == 0) {
+        struct socket_pool *made =
+            mmap(NULL, sizeof *made, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        if (made == MAP_FAILED)
+            return -1;
+        /* The sockets that were made before a failure are still good. */
+        (void)!namespace_run(pidfd, CLONE_NEWUSER | CLONE_NEWNET, make_sockets, made);
+        *pool = *made;
+        munmap(made, sizeof *made);
+    }
+    return pool->count ? pool->socks[--pool->count] : -1;
+}
+
 static int inbound_dial(struct inbound *inbound, uint16_t port)
 {
     struct listener server;
     if (listeners_list(inbound->pid, port, &server, 1) == 0)
         return -1;
-    OWNED_FD sock = socket_pool_take(&inbound->pool, inbound->pidfd);
+    OWNED_FD sock = take_socket(&inbound->pool, inbound->pidfd);
     if (sock < 0)
         return -1;
     union addr to = server.address;
@@ -60,8 +94,7 @@ static int inbound_dial(struct inbound *inbound, uint16_t port)
 void inbound_begin(struct inbound *inbound, int outer, uint16_t port)
 {
     const struct outbounds *outbounds = inbound->outbounds;
-    bool room =
-        inbound->count + outbounds->count + relay_count(outbounds->relay) < outbounds->limit;
+    bool room = inbound->count + outbounds->count + outbounds->relay.count < outbounds->limit;
     int inner = room ? inbound_dial(inbound, port) : -1;
     if (inner < 0) {
         sock_reset(&outer);
@@ -80,5 +113,6 @@ void inbound_clear(struct inbound *inbound)
     struct pending_inbound *pending, *next;
     DL_FOREACH_SAFE (inbound->list, pending, next)
         pending_end(pending, false);
-    socket_pool_clear(&inbound->pool);
+    while (inbound->pool.count)
+        fd_drop(&inbound->pool.socks[--inbound->pool.count]);
 }

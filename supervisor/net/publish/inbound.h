@@ -1,11 +1,21 @@
 /* supervisor/net/publish/inbound.h - connect a client of a published port to the server inside.
  * Runs in:  the network thread.
  * Promises: the server is dialled with a socket of the sandbox's namespace, so the connection
- *           cannot lead back out. */
+ *           cannot lead back out. The sandbox gains no process, descriptor or channel: the
+ *           sockets are made by a short-lived child that joins its user and network namespaces.
+ *           The child does not join the pid namespace, so nothing inside can name it. */
 #pragma once
 
-#include "supervisor/net/publish/socket_pool.h"
 #include "supervisor/net/relay/outbound.h"
+
+#define SOCKET_POOL_BATCH 32
+
+/* Unused, non-blocking TCP sockets of the sandbox's namespace. They are dual-stack, or IPv4 on a
+ * kernel without IPv6. */
+struct socket_pool {
+    int socks[SOCKET_POOL_BATCH];
+    size_t count;
+};
 
 /* The owner fills in the first three members, and the rest start as zero. */
 struct inbound {

@@ -82,18 +82,6 @@ static void published_free(void *arg)
 
 /* ---- On any thread ---- */
 
-static int publish_listen(int family, uint16_t port)
-{
-    union addr address = addr_loopback(family, port);
-    OWNED_FD sock = sock_open(family, SOCK_STREAM, 0);
-    if (sock < 0)
-        return -1;
-    sock_set(sock, SOL_SOCKET, SO_REUSEADDR, 1);
-    if (bind(sock, &address.any, addr_length(&address)) < 0 || listen(sock, SOMAXCONN) < 0)
-        return -1;
-    return fd_take(&sock);
-}
-
 static bool publish_explain(uint16_t port, int error, struct err *e)
 {
     if (error == EADDRINUSE)
@@ -114,10 +102,10 @@ static bool publish_open(struct publisher *publisher, uint16_t port, struct err 
         return err_set(e, 0, "port %u: at most %d ports can be published", port, PUBLISHED_MAX);
     if (port == JOIN_PORT)
         return err_set(e, 0, "port %u belongs to the relay: publish another", port);
-    OWNED_FD v4 = publish_listen(AF_INET, port);
+    OWNED_FD v4 = sock_listen(SOCK_STREAM, addr_loopback(AF_INET, port), true);
     if (v4 < 0)
         return publish_explain(port, errno, e);
-    int v6 = publish_listen(AF_INET6, port);
+    int v6 = sock_listen(SOCK_STREAM, addr_loopback(AF_INET6, port), true);
     if (v6 < 0 && errno != EAFNOSUPPORT && errno != EADDRNOTAVAIL)
         return publish_explain(port, errno, e);
 
@@ -228,6 +216,5 @@ void publish_free(struct publisher *publisher)
     LL_FOREACH_SAFE (publisher->ports, entry, next)
         published_free(entry);
     inbound_clear(&publisher->inbound);
-    pthread_mutex_destroy(&publisher->lock);
     free(publisher);
 }

@@ -94,17 +94,13 @@ static void advance(struct dial *dial)
         finish(dial, -1, dial->error);
 }
 
-static void on_timer(int fd, short what, void *arg)
-{
-    (void)fd, (void)what;
-    advance(arg);
-}
+LOOP_CALLBACK(advance)
 
 struct dial *dial_start(struct event_base *base, const union addr *addresses, size_t count,
                         uint16_t port, dial_fn *done, void *arg)
 {
     struct dial *dial = xcalloc(1, sizeof *dial + count * sizeof dial->attempts[0]);
-    dial->timer = loop_event(base, -1, 0, on_timer, dial);
+    dial->timer = loop_event(base, -1, 0, on_advance, dial);
     dial->done = done;
     dial->arg = arg;
     dial->error = EHOSTUNREACH;

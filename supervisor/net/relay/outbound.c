@@ -20,8 +20,8 @@ enum {
 struct outbound {
     struct outbounds *outbounds;
     struct net_route route;
-    bool local_ok, blocking;
-    bool released_early;           /* the caller gets EINPROGRESS before the host has connected */
+    bool local_ok, proxied;
+    bool blocking; /* the caller waits for the host to connect; otherwise it gets EINPROGRESS */
     struct net_observer *observer; /* until the relay has it */
     net_done_fn *done;             /* NULL once the caller has its reply */
     void *arg;
@@ -32,7 +32,6 @@ struct outbound {
     struct host_resolver_request *lookup;
     struct dial *dial;
     struct http_connect *http;
-    bool proxied;
     struct event *hold, *deadline;
     struct outbound *prev, *next;
 };
@@ -86,8 +85,8 @@ static void finish(struct outbound *o, int result)
 
 static void hand_over(struct outbound *o)
 {
-    relay_add(o->outbounds->relay, fd_take(&o->inner), fd_take(&o->outer), TAKE(o->observer));
-    finish(o, o->blocking && !o->released_early ? 0 : EINPROGRESS);
+    relay_add(&o->outbounds->relay, fd_take(&o->inner), fd_take(&o->outer), TAKE(o->observer));
+    finish(o, o->blocking ? 0 : EINPROGRESS);
 }
 
 static void on_joined(void *arg, int end, int error)
@@ -103,10 +102,11 @@ static void on_joined(void *arg, int end, int error)
         reply(o, EINPROGRESS);
 }
 
-static void start_join(struct outbound *o, bool blocking)
+static void start_join(struct outbound *o)
 {
     loop_drop(&o->hold);
-    o->join = join_start(o->outbounds->joiner, o->sock, &o->route.target, blocking, on_joined, o);
+    o->join =
+        join_start(o->outbounds->joiner, o->sock, &o->route.target, o->blocking, on_joined, o);
 }
 
 static void on_dialled(void *arg, int sock, int error)
@@ -119,7 +119,7 @@ static void on_dialled(void *arg, int sock, int error)
     else if (o->inner >= 0)
         hand_over(o);
     else if (!o->join)
-        start_join(o, o->blocking);
+        start_join(o);
 }
 
 static void on_resolved(void *arg, const union addr *addresses, size_t count, int error)
@@ -190,8 +190,8 @@ static void on_hold_over(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
     struct outbound *o = arg;
-    o->released_early = true;
-    start_join(o, false);
+    o->blocking = false;
+    start_join(o);
 }
 
 static void on_deadline(int fd, short what, void *arg)
@@ -256,7 +256,7 @@ void outbound_begin(void *arg)
     struct outbound *o = arg;
     struct outbounds *outbounds = o->outbounds;
     DL_APPEND(outbounds->list, o);
-    size_t open = outbounds->count++ + relay_count(outbounds->relay);
+    size_t open = outbounds->count++ + outbounds->relay.count;
     if (open >= outbounds->limit) {
         if (outbounds->limit > 0)
             explain_failure(o, xasprintf("%zu connections are open, which is the limit", open));

@@ -18,7 +18,7 @@ struct outbounds {
     struct address_map *map;
     struct host_resolver *resolver;
     struct joiner *joiner;
-    struct relay *relay;
+    struct relay relay;
     struct proxy proxy;
     size_t limit; /* on these and relayed connections together; 0 when stopping */
     size_t count;

@@ -102,18 +102,6 @@ static const char *parse_url(struct proxy *proxy, const char *url)
     return NULL;
 }
 
-void proxy_parse(struct proxy *proxy, const char *url, const char *no_proxy)
-{
-    *proxy = (struct proxy){0};
-    if (!url || !*url)
-        return;
-    proxy->url_error = parse_url(proxy, url);
-    OWNED char *list = xstrdup(no_proxy);
-    for (char *rest = list, *item; (item = strsep(&rest, ", \t"));)
-        if (*item)
-            strv_add(&proxy->no_proxy, item);
-}
-
 static const char *first_set(const char *name, const char *other)
 {
     const char *value = getenv(name);
@@ -122,15 +110,17 @@ static const char *first_set(const char *name, const char *other)
 
 void proxy_from_environment(struct proxy *proxy)
 {
-    proxy_parse(proxy, first_set("https_proxy", "HTTPS_PROXY"), first_set("no_proxy", "NO_PROXY"));
+    const char *url = first_set("https_proxy", "HTTPS_PROXY");
+    *proxy = (struct proxy){.no_proxy = xstrdup(first_set("no_proxy", "NO_PROXY"))};
+    if (url && *url)
+        proxy->url_error = parse_url(proxy, url);
 }
 
 void proxy_free(struct proxy *proxy)
 {
     free(proxy->host);
     free(proxy->credentials);
-    strv_free(&proxy->no_proxy);
-    *proxy = (struct proxy){0};
+    free(proxy->no_proxy);
 }
 
 static bool in_cidr_range(char *range, int family, const uint8_t *address)
@@ -153,11 +143,10 @@ static bool in_domain(const char *domain, const char *name)
            (length == whole || name[whole - length - 1] == '.');
 }
 
-static bool matches_no_proxy(const char *entry, const char *host, uint16_t port)
+static bool matches_no_proxy(char *entry, const char *host, uint16_t port)
 {
-    OWNED char *copy = xstrdup(entry);
     long only_port;
-    char *pattern = split_port(copy, &only_port);
+    char *pattern = split_port(entry, &only_port);
     if (only_port != 0 && only_port != port)
         return false;
     if (streq(pattern, "*"))
@@ -170,8 +159,9 @@ static bool matches_no_proxy(const char *entry, const char *host, uint16_t port)
 
 bool proxy_applies(const struct proxy *proxy, const char *host, uint16_t port)
 {
-    for (size_t i = 0; i < proxy->no_proxy.count; i++)
-        if (matches_no_proxy(proxy->no_proxy.items[i], host, port))
+    OWNED char *list = xstrdup(proxy->no_proxy);
+    for (char *rest = list, *entry; (entry = strsep(&rest, ", \t"));)
+        if (*entry && matches_no_proxy(entry, host, port))
             return false;
     return proxy->host || proxy->url_error;
 }

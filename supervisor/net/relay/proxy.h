@@ -2,18 +2,16 @@
  * Promises: the URL's user and password appear in proxy_request's result and nowhere else. */
 #pragma once
 
-#include "util/strv.h"
+#include "util/base.h"
 
 struct proxy {
     const char *url_error; /* why the URL cannot be used, or NULL */
     char *host;            /* NULL without a usable URL */
     uint16_t port;
     char *credentials; /* in base64, or NULL */
-    struct strv no_proxy;
+    char *no_proxy;    /* the list as it was written, or NULL */
 };
 
-/* `url` and `no_proxy` may each be NULL or empty. */
-void proxy_parse(struct proxy *proxy, const char *url, const char *no_proxy);
 void proxy_from_environment(struct proxy *proxy);
 void proxy_free(struct proxy *proxy);
 

@@ -7,7 +7,6 @@
 #include <sys/ioctl.h>
 #include <utlist.h>
 
-#include "supervisor/net/relay/pipes.h"
 #include "supervisor/net/relay/tls_sni.h"
 #include "supervisor/net/socket/sock.h"
 #include "util/clock.h"
@@ -45,14 +44,6 @@ struct link {
     int64_t began_at;
     int64_t give_up_at; /* when to reset regardless; 0 until a side breaks */
     struct link *prev, *next;
-};
-
-struct relay {
-    struct event_base *base;
-    struct link *links;
-    size_t count;
-    char *chunk; /* one buffer for all links: bytes stay in their socket until sent */
-    struct pipes pipes;
 };
 
 static void link_free(struct link *link, bool reset)
@@ -94,11 +85,6 @@ static void end_of_input(struct side *from, bool failed)
         shutdown(from->other->sock, SHUT_WR);
 }
 
-static bool has_hung_up(int sock)
-{
-    return poll(&(struct pollfd){.fd = sock, .events = POLLRDHUP}, 1, 0) > 0;
-}
-
 /* Copy waiting bytes to the relay's chunk, leaving them in the socket. Returns how many. */
 static size_t peek(struct side *from, size_t most)
 {
@@ -132,7 +118,7 @@ static bool forward(struct side *from, size_t size)
 static bool check_first_bytes(struct side *from)
 {
     /* Test for the end before peeking, so that no byte can arrive between the two unseen. */
-    bool ended = has_hung_up(from->sock);
+    bool ended = poll(&(struct pollfd){.fd = from->sock, .events = POLLRDHUP}, 1, 0) > 0;
     size_t got = peek(from, TLS_SNI_BYTES_MAX);
     if (got == 0)
         return false;
@@ -290,11 +276,6 @@ void relay_add(struct relay *relay, int inner, int outer, struct net_observer *o
         link_free(link, true);
 }
 
-size_t relay_count(const struct relay *relay)
-{
-    return relay->count;
-}
-
 bool relay_delivered(const struct relay *relay)
 {
     for (const struct link *link = relay->links; link; link = link->next)
@@ -303,18 +284,10 @@ bool relay_delivered(const struct relay *relay)
     return true;
 }
 
-struct relay *relay_new(struct event_base *base)
-{
-    struct relay *relay = xcalloc(1, sizeof *relay);
-    relay->base = base;
-    return relay;
-}
-
-void relay_free(struct relay *relay)
+void relay_clear(struct relay *relay)
 {
     struct link *link, *next;
     DL_FOREACH_SAFE (relay->links, link, next)
         link_free(link, link->inner.broken || !delivered(&link->inner));
     free(relay->chunk);
-    free(relay);
 }

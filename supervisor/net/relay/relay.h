@@ -7,18 +7,24 @@
 #pragma once
 
 #include "supervisor/net/relay/observer.h"
+#include "supervisor/net/relay/pipes.h"
 #include "util/os/loop.h"
 
-struct relay;
+/* The owner sets `base`, and the rest start as zero. */
+struct relay {
+    struct event_base *base;
+    struct link *links;
+    size_t count; /* of links, each of which is one connection */
+    char *chunk;  /* one buffer for all links: bytes stay in their socket until sent */
+    struct pipes pipes;
+};
 
-struct relay *relay_new(struct event_base *base);
-/* A connection whose bytes have not all been sent out is reset. */
-void relay_free(struct relay *relay);
+/* Close every connection. One whose bytes have not all been sent out is reset. */
+void relay_clear(struct relay *relay);
 
 /* Takes over both sockets, which must be non-blocking. `observer` may be NULL. If it has `admits`,
  * nothing from `inner` is sent on until tls_sni_check has passed the first bytes. */
 void relay_add(struct relay *relay, int inner, int outer, struct net_observer *observer);
-size_t relay_count(const struct relay *relay);
 /* Whether the sandbox has finished writing on every connection, and every byte has been
  * acknowledged or never can be. */
 bool relay_delivered(const struct relay *relay);

@@ -136,7 +136,6 @@ struct listeners *listeners_new(const int *inside_fds)
 
 void listeners_free(struct listeners *listeners)
 {
-    pthread_mutex_destroy(&listeners->lock);
     fd_drop(&listeners->host_diag);
     free(listeners);
 }

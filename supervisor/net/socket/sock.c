@@ -7,6 +7,17 @@ int sock_open(int family, int type, int protocol)
     return socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, protocol);
 }
 
+int sock_listen(int type, union addr address, bool reuse)
+{
+    OWNED_FD sock = sock_open(address.any.sa_family, type, 0);
+    if (sock >= 0 && reuse)
+        sock_set(sock, SOL_SOCKET, SO_REUSEADDR, 1);
+    if (sock < 0 || bind(sock, &address.any, addr_length(&address)) < 0 ||
+        (type == SOCK_STREAM && listen(sock, SOMAXCONN) < 0))
+        return -1;
+    return fd_take(&sock);
+}
+
 bool sock_name(int sock, union addr *out)
 {
     union addr raw = {.v6 = {0}};

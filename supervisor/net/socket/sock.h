@@ -5,6 +5,8 @@
 
 /* A non-blocking, close-on-exec socket, or -1 and errno. */
 int sock_open(int family, int type, int protocol);
+/* The same, bound to `address`, and listening if it is a stream. `reuse` sets SO_REUSEADDR. */
+int sock_listen(int type, union addr address, bool reuse);
 /* The socket's own address, as addr_from gives it. */
 MUST_USE bool sock_name(int sock, union addr *out);
 /* An option whose value is an int. sock_get returns -1 on failure, and sock_set ignores it. */
