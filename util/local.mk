@@ -5,6 +5,7 @@ libutil_a_SOURCES = \
 	util/clock.h \
 	util/err.c util/err.h \
 	util/fd.c util/fd.h \
+	util/os/acceptor.c util/os/acceptor.h \
 	util/os/folders.c util/os/folders.h \
 	util/os/helper.c util/os/helper.h \
 	util/os/landlock.c util/os/landlock.h \

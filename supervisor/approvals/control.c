@@ -8,12 +8,11 @@
 
 #include "supervisor/approvals/wire.h"
 #include "util/fd.h"
-#include "util/os/loop.h"
+#include "util/os/acceptor.h"
 
 enum {
     CLIENTS_MAX = 32,     /* more wait in the socket's backlog */
     STATUS_MAX = 1 << 20, /* bytes in /proc/PID/status */
-    RETRY_MS = 100,
 };
 
 static const struct timeval request_wait = {.tv_sec = 5};
@@ -23,7 +22,7 @@ struct control {
     struct control_hooks hooks;
     int folder, listener;
     char *file; /* the socket's name in `folder`, once it is bound */
-    struct event *accepting, *pause;
+    struct acceptor acceptor;
     struct control_client *clients;
     size_t client_count;
 };
@@ -38,7 +37,7 @@ struct control_client {
 static void drop_client(struct control *control, struct control_client *client)
 {
     DL_DELETE(control->clients, client);
-    control->client_count--;
+    control->acceptor.full = --control->client_count == CLIENTS_MAX;
     loop_drop(&client->reading);
     fd_drop(&client->fd);
     free(client);
@@ -128,31 +127,14 @@ static void on_request(evutil_socket_t fd, short what, void *arg)
     }
 }
 
-static void on_pause_over(evutil_socket_t fd, short what, void *arg)
+static void add_client(void *arg, int fd)
 {
-    (void)fd, (void)what;
-    const struct control *control = arg;
-    event_add(control->accepting, NULL);
-}
-
-static void on_connection(evutil_socket_t listener, short what, void *arg)
-{
-    (void)what;
     struct control *control = arg;
-    int fd = control->client_count < CLIENTS_MAX
-                 ? accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)
-                 : -1;
-    if (fd < 0) {
-        /* There are too many clients, or no descriptors. Pause, as the listener stays readable. */
-        event_del(control->accepting);
-        loop_arm(control->pause, RETRY_MS);
-        return;
-    }
     struct control_client *client = xcalloc(1, sizeof *client);
     client->control = control;
     client->fd = fd;
     DL_APPEND(control->clients, client);
-    control->client_count++;
+    control->acceptor.full = ++control->client_count == CLIENTS_MAX;
     client->reading = loop_event(control->loop, fd, EV_READ, on_request, client);
     if (event_add(client->reading, &request_wait) < 0)
         drop_client(control, client);
@@ -172,10 +154,8 @@ static bool start_listening(struct control *control, const char *state_dir, cons
     control->file = xasprintf("%s" WIRE_SUFFIX, session);
     if (listen(control->listener, SOMAXCONN) < 0)
         return err_set(e, errno, "listen on the control socket");
-    control->accepting =
-        loop_event(control->loop, control->listener, EV_READ | EV_PERSIST, on_connection, control);
-    control->pause = loop_event(control->loop, -1, 0, on_pause_over, control);
-    if (event_add(control->accepting, NULL) < 0)
+    control->acceptor = (struct acceptor){.accepted = add_client, .arg = control};
+    if (!acceptor_start(&control->acceptor, control->loop, control->listener))
         return err_set(e, errno, "watch the control socket");
     return true;
 }
@@ -197,8 +177,7 @@ void control_stop(struct control *control)
         return;
     while (control->clients)
         drop_client(control, control->clients);
-    loop_drop(&control->accepting);
-    loop_drop(&control->pause);
+    acceptor_stop(&control->acceptor);
     if (control->file)
         unlinkat(control->folder, control->file, 0);
     fd_drop(&control->listener);

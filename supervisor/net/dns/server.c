@@ -6,13 +6,13 @@
 #include "supervisor/net/dns/answer.h"
 #include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
+#include "util/os/acceptor.h"
 
 enum {
     QUERY_MAX = 1232,
     CLIENTS_MAX = 64,
     CLIENT_IDLE_MS = 10000,
     BATCH = 32, /* datagrams in one turn, so that a flood does not starve the relay */
-    RETRY_MS = 100,
 };
 
 struct client {
@@ -27,7 +27,8 @@ struct client {
 struct dns_server {
     struct event_base *base;
     struct address_map *map;
-    struct event *udp, *tcp, *retry;
+    struct event *udp;
+    struct acceptor tcp;
     struct client *clients; /* oldest first */
     size_t client_count;
 };
@@ -93,25 +94,9 @@ static void on_client(int fd, short what, void *arg)
         client_free(client);
 }
 
-static void on_retry(int fd, short what, void *arg)
+static void client_add(void *arg, int fd)
 {
-    (void)fd, (void)what;
     struct dns_server *server = arg;
-    event_add(server->tcp, NULL);
-}
-
-static void on_accept(int listener, short what, void *arg)
-{
-    (void)what;
-    struct dns_server *server = arg;
-    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (fd < 0) {
-        if (errno != EAGAIN) { /* out of descriptors: pause, as the listener stays readable */
-            event_del(server->tcp);
-            loop_arm(server->retry, RETRY_MS);
-        }
-        return;
-    }
     if (server->client_count == CLIENTS_MAX)
         client_free(server->clients);
     sock_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
@@ -132,11 +117,10 @@ struct dns_server *dns_server_new(struct event_base *base, struct address_map *m
     server->base = base;
     server->map = map;
     server->udp = loop_event(base, udp, EV_READ | EV_PERSIST, on_datagram, map);
-    server->tcp = loop_event(base, tcp, EV_READ | EV_PERSIST, on_accept, server);
-    server->retry = loop_event(base, -1, 0, on_retry, server);
+    server->tcp = (struct acceptor){.accepted = client_add, .arg = server};
     sock_set(udp, SOL_SOCKET, SO_RCVBUF, 1 << 20); /* a dropped query costs its client seconds */
     event_add(server->udp, NULL);
-    event_add(server->tcp, NULL);
+    acceptor_start(&server->tcp, base, tcp);
     return server;
 }
 
@@ -146,7 +130,6 @@ void dns_server_free(struct dns_server *server)
     DL_FOREACH_SAFE (server->clients, client, next)
         client_free(client);
     loop_drop(&server->udp);
-    loop_drop(&server->tcp);
-    loop_drop(&server->retry);
+    acceptor_stop(&server->tcp);
     free(server);
 }

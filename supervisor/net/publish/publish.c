@@ -7,22 +7,20 @@
 #include "supervisor/net/publish/inbound.h"
 #include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
-#include "util/os/mailbox.h"
+#include "util/os/acceptor.h"
 
 enum {
     PUBLISHED_MAX = 64,
     LISTENERS_MAX = 1024,
     LISTENS_KEPT = 256,
-    ACCEPTS_AT_ONCE = 16, /* then the other connections have a turn */
-    RETRY_MS = 100,
     FAMILY_COUNT = 2,
 };
 
 struct published {
     struct publisher *publisher;
     uint16_t port;
-    int socks[FAMILY_COUNT];            /* -1 for a family that the host lacks */
-    struct event *events[FAMILY_COUNT]; /* used on the network thread only */
+    int socks[FAMILY_COUNT];                 /* -1 for a family that the host lacks */
+    struct acceptor acceptors[FAMILY_COUNT]; /* used on the network thread only */
     struct published *next;
 };
 
@@ -37,36 +35,19 @@ struct publisher {
 
 /* ---- On the network thread ---- */
 
-static void published_accept(int listener, short what, void *arg)
+static void published_accept(void *arg, int outer)
 {
-    (void)what;
     struct published *entry = arg;
-    struct event *event = entry->events[listener == entry->socks[0] ? 0 : 1];
-    event_remove_timer(event);
-    for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
-        int outer = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-        if (outer >= 0) {
-            inbound_begin(&entry->publisher->inbound, outer, entry->port);
-        } else if (errno == EAGAIN) {
-            return;
-        } else if (errno != ECONNABORTED) {
-            /* Out of descriptors. No new edge will report the clients that wait, so use a timer. */
-            loop_arm(event, RETRY_MS);
-            return;
-        }
-    }
-    event_del(event); /* adding the event again reports clients that still wait */
-    event_add(event, NULL);
+    inbound_begin(&entry->publisher->inbound, outer, entry->port);
 }
 
-/* The event is edge-triggered, so that an accept that keeps failing does not spin. */
 static void published_watch(void *arg)
 {
     struct published *entry = arg;
     for (size_t i = 0; i < FAMILY_COUNT && entry->socks[i] >= 0; i++) {
-        entry->events[i] = loop_event(entry->publisher->inbound.outbounds->base, entry->socks[i],
-                                      EV_READ | EV_PERSIST | EV_ET, published_accept, entry);
-        event_add(entry->events[i], NULL);
+        entry->acceptors[i] = (struct acceptor){.accepted = published_accept, .arg = entry};
+        acceptor_start(&entry->acceptors[i], entry->publisher->inbound.outbounds->base,
+                       entry->socks[i]);
     }
 }
 
@@ -74,7 +55,7 @@ static void published_free(void *arg)
 {
     struct published *entry = arg;
     for (size_t i = 0; i < FAMILY_COUNT; i++) {
-        loop_drop(&entry->events[i]);
+        acceptor_stop(&entry->acceptors[i]);
         fd_drop(&entry->socks[i]);
     }
     free(entry);
