@@ -15,8 +15,7 @@ struct notice {
 static void show_notice(void *arg)
 {
     OWNED struct notice *notice = arg;
-    if (notice->view->notice)
-        notice->view->notice(notice->view->arg, notice->text);
+    notice->view->notice(notice->view->arg, notice->text);
 }
 
 void approvals_notify(struct approvals *approvals, const char *format, ...)
@@ -88,11 +87,7 @@ static void approvals_free(struct approvals *approvals)
     queue_free(&approvals->queue);
     control_stop(approvals->control);
     db_close(approvals->db);
-    if (approvals->remembered.policy)
-        policy_free(approvals->remembered.policy);
-    pthread_cond_destroy(&approvals->remembered.loaded);
-    pthread_mutex_destroy(&approvals->remembered.lock);
-    pthread_mutex_destroy(&approvals->log.lock);
+    policy_free(approvals->remembered.policy);
     free(approvals);
 }
 
@@ -129,12 +124,7 @@ const char *approvals_session(const struct approvals *approvals)
 
 struct approvals_totals approvals_totals(struct approvals *approvals)
 {
-    return (struct approvals_totals){
-        .asked = approvals->queue.asked,
-        .allowed = approvals->queue.allowed,
-        .denied = approvals->queue.denied,
-        .blocked = approvals->blocked,
-    };
+    return approvals->totals;
 }
 
 ticket_t approvals_log(struct approvals *approvals, struct subject *subject,
@@ -148,7 +138,7 @@ ticket_t approvals_log(struct approvals *approvals, struct subject *subject,
     job->row.flagged = flagged;
     job->row.verdict = (struct db_verdict){.result = result, .by = by};
     if (result == DECISION_DENY)
-        approvals->blocked++;
+        approvals->totals.blocked++;
     log_submit_droppable(job);
     return ticket;
 }
@@ -171,16 +161,10 @@ void approvals_list(struct approvals *approvals, recent_fn *listed, void *arg)
     recent_list(&approvals->log, listed, arg);
 }
 
-struct end_job {
-    struct writer_job job;
-    int64_t session;
-    int status;
-};
-
-static bool write_end(struct writer_job *base, struct db *db, struct err *e)
+static bool write_end(struct writer_job *job, struct db *db, struct err *e)
 {
-    const struct end_job *job = (struct end_job *)base;
-    return db_session_end(db, job->session, job->status, e);
+    const struct db_session *session = job->arg;
+    return db_session_end(db, session->id, session->status, e);
 }
 
 void approvals_stop(struct approvals *approvals, int exit_status)
@@ -191,9 +175,10 @@ void approvals_stop(struct approvals *approvals, int exit_status)
     mailbox_run(approvals->mailbox);
     queue_withdraw_all(approvals);
 
-    struct end_job *job = xcalloc(1, sizeof *job);
-    *job = (struct end_job){{.write = write_end}, approvals->session.id, exit_status};
-    writer_submit(approvals->log.writer, &job->job);
+    approvals->session.status = exit_status;
+    struct writer_job *job = xcalloc(1, sizeof *job);
+    *job = (struct writer_job){.write = write_end, .arg = &approvals->session};
+    writer_submit(approvals->log.writer, job);
     writer_stop(TAKE(approvals->log.writer));
     approvals_free(approvals);
 }

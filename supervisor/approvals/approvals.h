@@ -20,7 +20,8 @@ enum {
 
 /* ---- On the main thread ---- */
 
-/* Whoever shows questions to the person. A question stays valid until `closed` returns. */
+/* Whoever shows questions to the person. A question stays valid until `closed` returns.
+ * `reworded` and `closed` may be NULL. */
 struct approvals_view {
     void *arg;
     void (*opened)(void *arg, const struct question *question);
@@ -50,10 +51,10 @@ void approvals_explain_withdrawals(struct approvals *approvals, const char *caus
 const char *approvals_session(const struct approvals *approvals);
 
 struct approvals_totals {
-    uint64_t asked;   /* questions opened */
-    uint64_t allowed; /* questions that ended in allow */
-    uint64_t denied;  /* questions that ended in deny */
-    uint64_t blocked; /* denials that needed no question */
+    _Atomic uint64_t asked;   /* questions opened */
+    _Atomic uint64_t allowed; /* questions that ended in allow */
+    _Atomic uint64_t denied;  /* questions that ended in deny */
+    _Atomic uint64_t blocked; /* denials that needed no question */
 };
 
 /* For a closing summary: call it between gate_stop and approvals_stop. */

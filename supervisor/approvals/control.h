@@ -38,7 +38,6 @@ void control_stop(struct control *control);
  * "", for the caller to free. */
 MUST_USE bool control_answer(const char *state_dir, const char *session, uint64_t ticket,
                              const struct answer *answer, char **rule, struct err *e);
-/* Have every running session read the remembered rules again, and wait until they have. */
-MUST_USE bool control_reload_all(const char *state_dir, struct err *e);
-/* Have every running session but `session` read the remembered rules again, without waiting. */
-void control_reload_others(const char *state_dir, const char *session);
+/* Have the running sessions read the remembered rules again. If `caller` is NULL, wait until they
+ * have. A session gives its own name instead: it is skipped, and no reply is waited for. */
+bool control_reload(const char *state_dir, const char *caller, struct err *e);

@@ -1,5 +1,4 @@
 /* supervisor/approvals/control_client.c - the calling end of the control socket. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -7,6 +6,7 @@
 #include "db/db.h"
 #include "supervisor/approvals/wire.h"
 #include "util/fd.h"
+#include "util/os/folders.h"
 
 enum {
     ANSWER_WAIT_MS = 20000, /* longer than a session waits for a locked store */
@@ -100,11 +100,10 @@ static bool reload_one(int folder, const char *session, bool wait, struct err *e
     return reply.ok || err_set(e, 0, "session %s: %s", session, reply.text);
 }
 
-/* Ask every session to reload. If `caller` names a session, skip that one and wait for no reply. */
-static bool reload_each(const char *state_dir, const char *caller, struct err *e)
+bool control_reload(const char *state_dir, const char *caller, struct err *e)
 {
     OWNED char *path = db_running_folder(state_dir);
-    DIR *folder = opendir(path);
+    OWNED_DIR *folder = opendir(path);
     if (!folder)
         return errno == ENOENT || err_set(e, errno, "open %s", path);
     bool ok = true;
@@ -113,17 +112,5 @@ static bool reload_each(const char *state_dir, const char *caller, struct err *e
         if (ends_with(entry->d_name, WIRE_SUFFIX) && !(caller && streq(session, caller)))
             ok &= reload_one(dirfd(folder), session, !caller, e);
     }
-    closedir(folder);
     return ok;
-}
-
-bool control_reload_all(const char *state_dir, struct err *e)
-{
-    return reload_each(state_dir, NULL, e);
-}
-
-void control_reload_others(const char *state_dir, const char *session)
-{
-    struct err ignored;
-    reload_each(state_dir, session, &ignored);
 }

@@ -11,8 +11,7 @@ struct queue {
     struct entry *entries; /* a hash table, by ticket */
     bool limit_reported;
     const char *withdrawal_cause;
-    _Atomic uint64_t count, bytes;           /* counted against the limits on open questions */
-    _Atomic uint64_t asked, allowed, denied; /* for approvals_totals */
+    _Atomic uint64_t count, bytes; /* counted against the limits on open questions */
 };
 
 /* The remembered rules. The writer's thread replaces them, and any thread reads them. */
@@ -23,7 +22,7 @@ struct remembered {
 };
 
 struct approvals {
-    /* These do not change once the session has started. */
+    /* These do not change once the session has started, but for its exit status. */
     struct approvals_config config;
     struct db_session session;
     struct db *db;
@@ -31,7 +30,8 @@ struct approvals {
     struct event *mail;
     struct control *control;
 
-    _Atomic uint64_t last_ticket, blocked;
+    _Atomic uint64_t last_ticket;
+    struct approvals_totals totals;
     struct log log;
     struct queue queue;
     struct remembered remembered;

@@ -65,8 +65,8 @@ static void conclude(struct entry *entry)
     const struct approvals_view *view = &approvals->config.view;
     const struct answer *answer = &entry->answer;
     HASH_DEL(approvals->queue.entries, entry);
-    approvals->queue.allowed += answer->result == DECISION_ALLOW;
-    approvals->queue.denied += answer->result == DECISION_DENY;
+    approvals->totals.allowed += answer->result == DECISION_ALLOW;
+    approvals->totals.denied += answer->result == DECISION_DENY;
     if (!approvals->log.closing && entry->shown && view->closed)
         view->closed(view->arg, entry->question, answer);
     if (!approvals->log.closing && answer->result != DECISION_WITHDRAWN)
@@ -126,11 +126,11 @@ static void deny_by_error(struct entry *entry, const char *cause)
 static bool reload_rules(struct writer_job *base, struct db *db, struct err *e)
 {
     const struct log_job *job = (struct log_job *)base;
-    struct approvals *approvals = job->arg;
+    struct approvals *approvals = base->arg;
     if (!remembered_load(approvals, db, e))
         approvals_notify(approvals, "cannot read remembered rules: %s", e->text);
     if (job->row.verdict.remember != REMEMBER_SESSION)
-        control_reload_others(approvals->config.project->state_dir, approvals->session.name);
+        control_reload(approvals->config.project->state_dir, approvals->session.name, e);
     return true;
 }
 
@@ -138,9 +138,10 @@ static bool reload_rules(struct writer_job *base, struct db *db, struct err *e)
 static void on_stored(struct writer_job *base)
 {
     const struct log_job *job = (struct log_job *)base;
-    struct entry *entry = find(job->arg, job->row.ticket);
+    struct entry *entry = find(base->arg, job->row.ticket);
     if (base->failure) {
-        approvals_notify(job->arg, "denied, as your answer could not be stored: %s", base->failure);
+        approvals_notify(base->arg, "denied, as your answer could not be stored: %s",
+                         base->failure);
         deny_by_error(entry, base->failure);
         return;
     }
@@ -172,7 +173,7 @@ static void store_answer(struct entry *entry)
     copy_answer_to_row(job, entry);
 
     bool by_person = entry->answer.by == BY_PERSON && entry->answer.result != DECISION_WITHDRAWN;
-    job->arg = approvals;
+    job->job.arg = approvals;
     job->job.urgency = by_person ? WRITER_SYNCED : WRITER_AT_ONCE;
     job->job.done = by_person ? on_stored : NULL;
     writer_submit(approvals->log.writer, &job->job);
@@ -237,8 +238,7 @@ static void show(struct entry *entry)
     ticket_t ticket = entry->ticket;
     entry->shown = true;
     bool timed = start_timer(entry);
-    if (view->opened)
-        view->opened(view->arg, entry->question);
+    view->opened(view->arg, entry->question);
     /* The view may have answered already, which can free the entry, so look it up again. */
     if (approvals->config.nobody_to_ask)
         give_answer(find(approvals, ticket),
@@ -250,7 +250,7 @@ static void show(struct entry *entry)
 static void on_row_added(struct writer_job *base)
 {
     const struct log_job *job = (struct log_job *)base;
-    struct entry *entry = find(job->arg, job->row.ticket);
+    struct entry *entry = find(base->arg, job->row.ticket);
     if (job->log->closing)
         return;
     if (base->failure) {
@@ -312,7 +312,7 @@ ticket_t approvals_ask(struct approvals *approvals, struct question *question,
     };
     question->id = 0;
     question->opened_ms = clock_steady_ms();
-    approvals->queue.asked++;
+    approvals->totals.asked++;
     entry->limit_passed = count_against_limits(entry);
     if (entry->limit_passed) {
         mailbox_post(approvals->mailbox, deny_over_limit, entry);
@@ -321,7 +321,7 @@ ticket_t approvals_ask(struct approvals *approvals, struct question *question,
     struct log_job *job = log_job_for_question(&approvals->log, ticket, question);
     job->job.urgency = WRITER_AT_ONCE;
     job->job.done = on_row_added;
-    job->arg = approvals;
+    job->job.arg = approvals;
     /* The mailbox keeps its order, so the entry is in the table before on_row_added runs. */
     mailbox_post(approvals->mailbox, add_entry, entry);
     writer_submit(approvals->log.writer, &job->job);

@@ -48,8 +48,7 @@ bool remembered_load(struct approvals *approvals, struct db *db, struct err *e)
     approvals->remembered.policy = loading.policy;
     pthread_cond_broadcast(&approvals->remembered.loaded);
     pthread_mutex_unlock(&approvals->remembered.lock);
-    if (old)
-        policy_free(old);
+    policy_free(old);
     return ok || approvals->log.closing;
 }
 
@@ -96,10 +95,9 @@ char *remembered_compose(const struct approvals *approvals, const struct questio
     return ok ? buf_take(&text) : NULL;
 }
 
-/* Has the writer read the remembered rules again. */
+/* A job in which the writer reads the remembered rules again. Its `arg` is the approvals. */
 struct reload_job {
     struct writer_job job;
-    struct approvals *approvals;
     struct control_client *client; /* waits for a reply, or NULL */
     int64_t forget;                /* the id of a rule to remove first, or 0 */
 };
@@ -112,18 +110,17 @@ static bool write_forget(struct writer_job *base, struct db *db, struct err *e)
 
 static bool read_rules(struct writer_job *base, struct db *db, struct err *e)
 {
-    const struct reload_job *job = (struct reload_job *)base;
-    if (job->forget)
-        control_reload_others(job->approvals->config.project->state_dir,
-                              job->approvals->session.name);
-    return remembered_load(job->approvals, db, e);
+    struct approvals *approvals = base->arg;
+    if (((struct reload_job *)base)->forget)
+        control_reload(approvals->config.project->state_dir, approvals->session.name, e);
+    return remembered_load(approvals, db, e);
 }
 
 static void on_reloaded(struct writer_job *base)
 {
     const struct reload_job *job = (struct reload_job *)base;
     if (base->failure)
-        approvals_notify(job->approvals, "cannot %s: %s",
+        approvals_notify(base->arg, "cannot %s: %s",
                          job->forget ? "forget the rule" : "read remembered rules", base->failure);
     control_reply(job->client, !base->failure, base->failure);
 }
@@ -137,8 +134,8 @@ static void reload(struct approvals *approvals, struct control_client *client, i
         .write = forget ? write_forget : NULL,
         .read = read_rules,
         .done = on_reloaded,
+        .arg = approvals,
     };
-    job->approvals = approvals;
     job->client = client;
     job->forget = forget;
     writer_submit(approvals->log.writer, &job->job);

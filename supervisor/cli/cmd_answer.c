@@ -51,7 +51,7 @@ static bool send_answer(struct db *db, const struct project *project, void *arg,
         printf("Remembered (%s)", remember_names[answer->remember]);
         output_escaped(": ", strsep(&rest, "\n"), "\n");
     }
-    if (answer->remember > REMEMBER_SESSION && !control_reload_all(project->state_dir, e))
+    if (answer->remember > REMEMBER_SESSION && !control_reload(project->state_dir, NULL, e))
         say("another run may not know the rule yet: %s", e->text);
     return true;
 }

@@ -45,7 +45,7 @@ bool cli_forget_rule(struct db *db, const struct project *project, void *arg, st
         return false;
     if (!found)
         return err_set(e, 0, "no remembered rule %lld; `agentsup rules` lists them", id);
-    return control_reload_all(project->state_dir, e) ||
+    return control_reload(project->state_dir, NULL, e) ||
            err_wrap(e, "rule %lld is forgotten, but a running session has not confirmed it", id);
 }
 

@@ -2,9 +2,21 @@
 
 #include "util/clock.h"
 
+/* Once the writer has taken a job of log_count, log_count must leave it alone. */
+static void stop_merging_counts(struct log_job *job)
+{
+    if (job->change != db_decision_count)
+        return;
+    pthread_mutex_lock(&job->log->lock);
+    if (job->log->waiting_count == job)
+        job->log->waiting_count = NULL;
+    pthread_mutex_unlock(&job->log->lock);
+}
+
 static bool write_row(struct writer_job *base, struct db *db, struct err *e)
 {
     struct log_job *job = (struct log_job *)base;
+    stop_merging_counts(job);
     if (job->new_rule) {
         struct db_rule rule = {
             .session = job->row.session,
@@ -21,6 +33,7 @@ static bool write_row(struct writer_job *base, struct db *db, struct err *e)
 static void release_row(struct writer_job *base)
 {
     struct log_job *job = (struct log_job *)base;
+    stop_merging_counts(job);
     db_decision_free(&job->row);
     free(job->new_rule);
 }
@@ -77,38 +90,14 @@ void log_submit_droppable(struct log_job *job)
     writer_submit(job->log->writer, &job->job);
 }
 
-/* Once the writer has taken a job, log_count must leave it alone. */
-static void stop_merging_counts(struct log_job *job)
-{
-    pthread_mutex_lock(&job->log->lock);
-    if (job->log->waiting_count == job)
-        job->log->waiting_count = NULL;
-    pthread_mutex_unlock(&job->log->lock);
-}
-
-static bool write_count(struct writer_job *job, struct db *db, struct err *e)
-{
-    stop_merging_counts((struct log_job *)job);
-    return write_row(job, db, e);
-}
-
-static void release_count(struct writer_job *job)
-{
-    stop_merging_counts((struct log_job *)job);
-    release_row(job);
-}
-
 /* A command that deletes a large tree counts up once for each file. So a job that still waits is
  * updated in place, instead of another being added. */
 void log_count(struct log *log, uint64_t ticket, uint64_t count)
 {
     struct log_job *fresh = NULL;
     pthread_mutex_lock(&log->lock);
-    if (!log->waiting_count || log->waiting_count->row.ticket != ticket) {
+    if (!log->waiting_count || log->waiting_count->row.ticket != ticket)
         fresh = log->waiting_count = log_job_new(log, ticket, db_decision_count);
-        fresh->job.write = write_count;
-        fresh->job.release = release_count;
-    }
     log->waiting_count->row.count = (int64_t)count;
     pthread_mutex_unlock(&log->lock);
     if (fresh)

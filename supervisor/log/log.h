@@ -28,7 +28,6 @@ struct log_job {
     log_change_fn *change;
     struct db_decision row;
     char *new_rule; /* a rule to remember in the same transaction, or NULL */
-    void *arg;      /* for the submitter's `read` and `done` */
 };
 
 struct log_job *log_job_new(struct log *log, uint64_t ticket, log_change_fn *change);

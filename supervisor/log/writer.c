@@ -201,14 +201,6 @@ static void *writer_main(void *arg)
     return NULL;
 }
 
-static void writer_free(struct writer *writer)
-{
-    pthread_cond_destroy(&writer->wake);
-    pthread_mutex_destroy(&writer->lock);
-    pthread_mutex_destroy(&writer->working);
-    free(writer);
-}
-
 struct writer *writer_start(const struct writer_config *config, struct err *e)
 {
     struct writer *writer = xcalloc(1, sizeof *writer);
@@ -218,18 +210,16 @@ struct writer *writer_start(const struct writer_config *config, struct err *e)
     pthread_cond_init(&writer->wake, NULL);
     if (thread_start(&writer->thread, "log", writer_main, writer, e))
         return writer;
-    writer_free(writer);
+    free(writer);
     return NULL;
 }
 
 void writer_stop(struct writer *writer)
 {
-    if (!writer)
-        return;
     pthread_mutex_lock(&writer->lock);
     writer->stopping = true;
     pthread_cond_signal(&writer->wake);
     pthread_mutex_unlock(&writer->lock);
     pthread_join(writer->thread, NULL);
-    writer_free(writer);
+    free(writer);
 }

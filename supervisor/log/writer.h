@@ -14,7 +14,7 @@ enum writer_urgency {
     WRITER_SYNCED, /* at once, and synced to the disk before `read` and `done` run */
 };
 
-/* Work for the writer. This is the first member of a larger, allocated struct. */
+/* Work for the writer. It is allocated, alone or as the first member of a larger struct. */
 struct writer_job {
     enum writer_urgency urgency;
     size_t bytes; /* its size; dropped if that would overfill the backlog, but never if 0 */
@@ -30,6 +30,7 @@ struct writer_job {
      * struct. */
     void (*release)(struct writer_job *job);
 
+    void *arg;     /* for the functions above */
     char *failure; /* for `done`: why the job failed, or NULL */
     struct writer_job *prev, *next;
 };

@@ -73,6 +73,5 @@ void mailbox_free(struct mailbox *box)
     while (box->jobs)
         mailbox_run(box);
     fd_drop(&box->fd);
-    pthread_mutex_destroy(&box->lock);
     free(box);
 }
