@@ -1,5 +1,4 @@
 /* db/corruption.c - notice that the database is corrupt or gone, and move a corrupt one aside. */
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -31,8 +30,7 @@ void corruption_mark(struct db *db)
     if (has_moved(db) || db->read_only)
         return;
     OWNED char *mark = db_path_with(db, CORRUPTION_MARK);
-    int fd = open(mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    fd_drop(&fd);
+    mknod(mark, S_IFREG | 0600, 0);
 }
 
 bool db_is_corrupt(const struct db *db)

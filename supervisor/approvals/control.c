@@ -11,11 +11,10 @@
 #include "util/os/acceptor.h"
 
 enum {
-    CLIENTS_MAX = 32,     /* more wait in the socket's backlog */
+    CLIENTS_MAX = 32, /* more wait in the socket's backlog */
+    REQUEST_WAIT_MS = 5000,
     STATUS_MAX = 1 << 20, /* bytes in /proc/PID/status */
 };
-
-static const struct timeval request_wait = {.tv_sec = 5};
 
 struct control {
     struct event_base *loop;
@@ -136,7 +135,7 @@ static void add_client(void *arg, int fd)
     DL_APPEND(control->clients, client);
     control->acceptor.full = ++control->client_count == CLIENTS_MAX;
     client->reading = loop_event(control->loop, fd, EV_READ, on_request, client);
-    if (event_add(client->reading, &request_wait) < 0)
+    if (!loop_arm(client->reading, REQUEST_WAIT_MS))
         drop_client(control, client);
 }
 

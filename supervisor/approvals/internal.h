@@ -57,4 +57,5 @@ void remembered_on_reload(void *approvals, struct control_client *client);
 void queue_on_answer(void *arg, struct control_client *client, uint64_t ticket,
                      const struct answer *answer);
 void queue_withdraw_all(struct approvals *approvals);
+/* Call this once log.closing is set, so that nobody is told of the questions that are left. */
 void queue_free(struct queue *queue);

@@ -37,27 +37,6 @@ static struct entry *find(const struct approvals *approvals, ticket_t ticket)
     return entry;
 }
 
-static void entry_free(struct entry *entry)
-{
-    entry->approvals->queue.count--;
-    entry->approvals->queue.bytes -= entry->bytes;
-    loop_drop(&entry->timer);
-    question_free(entry->question);
-    free(entry->answer.message);
-    free(entry);
-}
-
-void queue_free(struct queue *queue)
-{
-    struct entry *entry = queue->entries;
-    HASH_CLEAR(hh, queue->entries);
-    while (entry) {
-        struct entry *next = entry->hh.next;
-        entry_free(entry);
-        entry = next;
-    }
-}
-
 /* The last step for every question: close it in the view, and pass its answer to whoever asked. */
 static void conclude(struct entry *entry)
 {
@@ -71,9 +50,20 @@ static void conclude(struct entry *entry)
         view->closed(view->arg, entry->question, answer);
     if (!approvals->log.closing && answer->result != DECISION_WITHDRAWN)
         entry->answered(entry->arg, entry->ticket, answer);
-    entry_free(entry);
+    approvals->queue.count--;
+    approvals->queue.bytes -= entry->bytes;
+    loop_drop(&entry->timer);
+    question_free(entry->question);
+    free(entry->answer.message);
+    free(entry);
     if (!approvals->queue.entries)
         approvals->queue.limit_reported = false;
+}
+
+void queue_free(struct queue *queue)
+{
+    while (queue->entries)
+        conclude(queue->entries);
 }
 
 static void set_answer(struct entry *entry, const struct answer *answer)
@@ -226,9 +216,8 @@ static bool start_timer(struct entry *entry)
     const struct approvals_config *config = &entry->approvals->config;
     if (!config->timeout_ms)
         return true;
-    struct timeval wait = {config->timeout_ms / 1000, config->timeout_ms % 1000 * 1000};
     entry->timer = loop_event(config->loop, -1, 0, on_timeout, entry);
-    return evtimer_add(entry->timer, &wait) == 0;
+    return loop_arm(entry->timer, config->timeout_ms);
 }
 
 static void show(struct entry *entry)

@@ -64,11 +64,8 @@ bool net_inside_open(struct net_inside *inside, struct standin_range range, stru
         int fd = open_inside_fd(which);
         if (fd < 0 && which >= INSIDE_JOIN6)
             fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-        if (fd < 0) {
-            while (inside->count > 0)
-                fd_drop(&inside->fds[--inside->count]);
+        if (fd < 0)
             return err_set(e, errno, "open the sandbox's resolver and relay sockets");
-        }
         inside->fds[inside->count++] = fd;
     }
     return true;

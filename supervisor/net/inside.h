@@ -18,5 +18,6 @@ struct net_inside {
     size_t count;
 };
 
-/* Bring loopback up and open the descriptors. This needs the new user namespace's capabilities. */
+/* Bring loopback up and open the descriptors. This needs the new user namespace's capabilities.
+ * After a failure some may be left open, as the set-up process then exits. */
 MUST_USE bool net_inside_open(struct net_inside *inside, struct standin_range range, struct err *e);

@@ -1,4 +1,4 @@
-/* util/os/loop.h - libevent calls that can fail only for lack of memory, which aborts. */
+/* util/os/loop.h - short forms of libevent calls. A lack of memory for an event aborts. */
 #pragma once
 
 #include <event2/event.h>
@@ -23,10 +23,10 @@ static inline struct event *loop_event(struct event_base *base, int fd, short wh
 }
 
 /* Start watching the event, with a timeout `ms` milliseconds from now. */
-static inline void loop_arm(struct event *event, int64_t ms)
+static inline bool loop_arm(struct event *event, int64_t ms)
 {
     struct timeval delay = {.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000};
-    event_add(event, &delay);
+    return event_add(event, &delay) == 0;
 }
 
 static inline void loop_on_mail(int fd, short what, void *mailbox)

@@ -82,7 +82,7 @@ static int inbound_dial(struct inbound *inbound, uint16_t port)
     if (sock < 0)
         return -1;
     union addr to = server.address;
-    if (addr_is_unspecified(&to))
+    if (addr_is(&to, ADDR_UNSPECIFIED))
         to = addr_loopback(to.any.sa_family, port);
     if (sock_get(sock, SOL_SOCKET, SO_DOMAIN) == AF_INET6)
         to = addr_mapped(&to);

@@ -97,7 +97,7 @@ static void route_literal(struct net_route *route)
 static union addr canonical(const struct sockaddr_storage *address)
 {
     union addr target = addr_from(address);
-    if (addr_is_unspecified(&target))
+    if (addr_is(&target, ADDR_UNSPECIFIED))
         return addr_loopback(target.any.sa_family, addr_port(&target));
     if (target.any.sa_family == AF_INET6)
         target.v6.sin6_scope_id = 0;

@@ -8,6 +8,7 @@ static const struct range {
     unsigned bits, classes;
 } ranges[] = {
     {AF_INET, {0}, 8, ADDR_LOCAL},
+    {AF_INET, {0}, 32, ADDR_UNSPECIFIED},
     {AF_INET, {10}, 8, ADDR_PRIVATE},
     {AF_INET, {100, 64}, 10, ADDR_PRIVATE},
     {AF_INET, {100, 100, 100, 200}, 32, ADDR_LOCAL}, /* Alibaba Cloud's metadata */
@@ -17,7 +18,7 @@ static const struct range {
     {AF_INET, {192, 168}, 16, ADDR_PRIVATE},
     {AF_INET, {224}, 4, ADDR_MULTICAST},
     {AF_INET, {255, 255, 255, 255}, 32, ADDR_MULTICAST},
-    {AF_INET6, {0}, 128, ADDR_LOCAL},
+    {AF_INET6, {0}, 128, ADDR_UNSPECIFIED | ADDR_LOCAL},
     {AF_INET6, {[15] = 1}, 128, ADDR_LOOPBACK | ADDR_LOCAL},
     {AF_INET6, {0xfc}, 7, ADDR_PRIVATE},
     {AF_INET6, {0xfd, 0x00, 0x0e, 0xc2}, 32, ADDR_LOCAL}, /* EC2's metadata */
@@ -116,12 +117,6 @@ bool addr_same_host(const union addr *a, const union addr *b)
 {
     return a->any.sa_family == b->any.sa_family &&
            memcmp(host_bytes(a), host_bytes(b), a->any.sa_family == AF_INET ? 4 : 16) == 0;
-}
-
-bool addr_is_unspecified(const union addr *a)
-{
-    return a->any.sa_family == AF_INET ? addr_host4(a) == INADDR_ANY
-                                       : IN6_IS_ADDR_UNSPECIFIED(&a->v6.sin6_addr);
 }
 
 bool addr_is_standin(const union addr *a, struct standin_range range)

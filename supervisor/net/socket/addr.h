@@ -16,9 +16,10 @@ union addr {
 
 enum addr_class {
     ADDR_LOOPBACK = 1,
-    ADDR_LOCAL = 2,     /* loopback, link-local, unspecified, or a cloud's metadata service */
-    ADDR_PRIVATE = 4,   /* private, or link-local */
-    ADDR_MULTICAST = 8, /* multicast, or broadcast */
+    ADDR_LOCAL = 2,        /* loopback, link-local, unspecified, or a cloud's metadata service */
+    ADDR_PRIVATE = 4,      /* private, or link-local */
+    ADDR_MULTICAST = 8,    /* multicast, or broadcast */
+    ADDR_UNSPECIFIED = 16, /* 0.0.0.0 or :: */
 };
 
 /* Hosts and ports are in host byte order. */
@@ -36,7 +37,6 @@ void addr_set_port(union addr *a, uint16_t port);
 void addr_text(const union addr *a, char out[static INET6_ADDRSTRLEN]); /* without the port */
 
 bool addr_same_host(const union addr *a, const union addr *b);
-bool addr_is_unspecified(const union addr *a);
 bool addr_is_standin(const union addr *a, struct standin_range range);
 bool addr_is(const union addr *a, enum addr_class wanted);
 /* Whether two addresses, as bytes in network order, agree in their first `bits` bits. */

@@ -92,7 +92,7 @@ static bool covers(const union addr *bound, const union addr *address)
 {
     if (addr_port(bound) != addr_port(address))
         return false;
-    if (addr_is_unspecified(bound))
+    if (addr_is(bound, ADDR_UNSPECIFIED))
         return bound->any.sa_family == AF_INET6 || address->any.sa_family == AF_INET;
     return addr_same_host(bound, address);
 }
