@@ -7,7 +7,6 @@ libnet_a_SOURCES = \
 	supervisor/net/dns/host_resolver.c supervisor/net/dns/host_resolver.h \
 	supervisor/net/dns/message.c supervisor/net/dns/message.h \
 	supervisor/net/dns/server.c supervisor/net/dns/server.h \
-	supervisor/net/publish/inbound.c supervisor/net/publish/inbound.h \
 	supervisor/net/publish/publish.c supervisor/net/publish/publish.h \
 	supervisor/net/relay/dial.c supervisor/net/relay/dial.h \
 	supervisor/net/relay/http_connect.c supervisor/net/relay/http_connect.h \

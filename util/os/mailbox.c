@@ -56,13 +56,11 @@ void mailbox_run(struct mailbox *box)
     eventfd_read(box->fd, &ignored);
 
     pthread_mutex_lock(&box->lock);
-    struct job *job = TAKE(box->jobs);
+    struct job *jobs = TAKE(box->jobs), *job, *next;
     pthread_mutex_unlock(&box->lock);
-    while (job) {
-        struct job *next = job->next;
+    DL_FOREACH_SAFE (jobs, job, next) {
         job->run(job->arg);
         free(job);
-        job = next;
     }
 }
 

@@ -1,7 +1,10 @@
 /* supervisor/net/publish/publish.h - published ports: listeners on the host's loopback that lead to
  * the same port inside the sandbox.
  * Runs in:  any thread. Connections are accepted on the network thread.
- * Promises: it listens on 127.0.0.1 and ::1 alone, and only on ports that the person named. */
+ * Promises: it listens on 127.0.0.1 and ::1 alone, and only on ports that the person named. The
+ *           sandbox gains no process, descriptor or channel: the sockets that dial its servers are
+ *           made by a short-lived child that joins its user and network namespaces. The child does
+ *           not join the pid namespace, so nothing inside can name it. */
 #pragma once
 
 #include <sys/types.h>
