@@ -4,7 +4,6 @@
 #include <sys/sysmacros.h>
 
 #include "db/sql.h"
-#include "util/buf.h"
 #include "util/fd.h"
 
 enum {

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "db/sql.h"
-#include "util/buf.h"
 #include "util/clock.h"
 #include "util/fd.h"
 #include "util/os/folders.h"

@@ -1,10 +1,6 @@
 /* db/sql.c - prepared statements, error messages, and the functions that our SQL calls. */
 #include "db/sql.h"
 
-#include <errno.h>
-#include <unistd.h>
-
-#include "util/buf.h"
 #include "util/fd.h"
 
 bool sql_fail(struct db *db, int result, struct err *e)

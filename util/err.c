@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "util/fd.h"
 #include "util/text.h"
@@ -44,9 +43,7 @@ void say(const char *format, ...)
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
 
-    OWNED_BUF line = {0};
-    buf_puts(&line, "agentsup: ");
-    text_add_escaped(&line, text);
-    buf_putc(&line, '\n');
-    fd_write_all(STDERR_FILENO, line.data, line.len);
+    OWNED char *escaped = text_escaped(text);
+    OWNED char *line = xasprintf("agentsup: %s\n", escaped);
+    fd_write_all(STDERR_FILENO, line, strlen(line));
 }

@@ -20,4 +20,4 @@ libutil_a_SOURCES = \
 
 check_PROGRAMS += tests/unit/test_util
 TESTS += tests/unit/test_util
-tests_unit_test_util_LDADD = libutil.a $(CMOCKA_LIBS)
+tests_unit_test_util_LDADD = libutil.a $(EVENT_LIBS) $(CMOCKA_LIBS)

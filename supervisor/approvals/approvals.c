@@ -1,11 +1,9 @@
 /* supervisor/approvals/approvals.c - start and end a session, show notices, and log the decisions
  * that need no question. */
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "supervisor/approvals/internal.h"
-#include "util/os/loop.h"
 
 struct notice {
     const struct approvals_view *view;
@@ -32,17 +30,6 @@ void approvals_notify(struct approvals *approvals, const char *format, ...)
 static void on_writer_report(void *approvals, const char *text)
 {
     approvals_notify(approvals, "%s", text);
-}
-
-static bool open_mailbox(struct approvals *approvals, struct err *e)
-{
-    approvals->mailbox = mailbox_new(e);
-    if (!approvals->mailbox)
-        return false;
-    approvals->mail = loop_mailbox(approvals->config.loop, approvals->mailbox);
-    if (event_add(approvals->mail, NULL) < 0)
-        return err_set(e, errno, "watch the queue of questions");
-    return true;
 }
 
 static bool open_session(struct approvals *approvals, struct err *e)
@@ -81,7 +68,6 @@ static bool open_session_or_recover(struct approvals *approvals, struct err *e)
 static void approvals_free(struct approvals *approvals)
 {
     approvals->log.closing = true;
-    loop_drop(&approvals->mail);
     /* What is still in the mailbox may post notices, so the pointer stays set while it empties. */
     mailbox_free(approvals->mailbox);
     queue_free(&approvals->queue);
@@ -104,7 +90,9 @@ struct approvals *approvals_start(const struct approvals_config *config, struct 
     pthread_mutex_init(&approvals->remembered.lock, NULL);
     pthread_cond_init(&approvals->remembered.loaded, NULL);
 
-    if (open_mailbox(approvals, e) && open_session_or_recover(approvals, e)) {
+    approvals->mailbox = mailbox_new(e);
+    if (approvals->mailbox && mailbox_watch(approvals->mailbox, config->loop, e) &&
+        open_session_or_recover(approvals, e)) {
         struct writer_config writer = {approvals->db, approvals->mailbox, on_writer_report,
                                        approvals};
         approvals->log.writer = writer_start(&writer, e);

@@ -27,7 +27,6 @@ struct approvals {
     struct db_session session;
     struct db *db;
     struct mailbox *mailbox; /* to the main thread */
-    struct event *mail;
     struct control *control;
 
     _Atomic uint64_t last_ticket;

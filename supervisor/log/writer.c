@@ -1,6 +1,5 @@
 #include "supervisor/log/writer.h"
 
-#include <pthread.h>
 #include <utlist.h>
 
 #include "util/clock.h"

@@ -1,11 +1,11 @@
 #include "supervisor/net/net.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 
 #include "supervisor/net/dns/server.h"
 #include "supervisor/net/relay/outbound.h"
 #include "util/clock.h"
-#include "util/fd.h"
 #include "util/os/thread.h"
 
 enum {
@@ -17,13 +17,11 @@ enum {
 };
 
 struct net {
-    struct net_inside inside;
     struct outbounds outbounds;
     struct router router;
     struct dns_server *dns_server;
     struct publisher *publisher;
-    struct mailbox *mailbox;
-    struct event *mail, *drain_timer;
+    struct event *drain_timer;
     int64_t stop_at;
     pthread_t thread;
 };
@@ -75,34 +73,30 @@ static void begin_drain(void *arg)
     event_active(net->drain_timer, EV_TIMEOUT, 0);
 }
 
-static void parts_open(struct net *net)
+static void parts_open(struct net *net, const int *inside_fds)
 {
     struct outbounds *outbounds = &net->outbounds;
-    const int *inside_fds = net->inside.fds;
     outbounds->map = net->router.map = address_map_new(net->router.range);
-    outbounds->resolver = host_resolver_new(net->mailbox);
+    outbounds->resolver = host_resolver_new(outbounds->mailbox);
     outbounds->joiner = join_new(outbounds->base, inside_fds, net->router.range);
     outbounds->relay.base = outbounds->base;
     outbounds->limit = connection_limit();
     proxy_from_environment(&outbounds->proxy);
     net->router.listeners = listeners_new(inside_fds);
-    net->publisher = publish_new(outbounds, net->mailbox);
+    net->publisher = publish_new(outbounds);
     net->dns_server = dns_server_new(outbounds->base, outbounds->map, inside_fds[INSIDE_DNS_UDP],
                                      inside_fds[INSIDE_DNS_TCP]);
     net->drain_timer = loop_event(outbounds->base, -1, 0, on_drain_timer, net);
-    net->mail = loop_mailbox(outbounds->base, net->mailbox);
-    event_add(net->mail, NULL);
 }
 
-static void parts_close(struct net *net)
+static void net_free(struct net *net)
 {
     struct outbounds *outbounds = &net->outbounds;
     outbounds->limit = 0;
     outbounds_cancel(outbounds, false);
     host_resolver_free(outbounds->resolver);
-    loop_drop(&net->mail);
     loop_drop(&net->drain_timer);
-    mailbox_free(TAKE(net->mailbox));
+    mailbox_free(outbounds->mailbox);
     publish_free(net->publisher);
     dns_server_free(net->dns_server);
     listeners_free(net->router.listeners);
@@ -110,15 +104,7 @@ static void parts_close(struct net *net)
     join_free(outbounds->joiner);
     address_map_free(outbounds->map);
     proxy_free(&outbounds->proxy);
-}
-
-static void net_free(struct net *net)
-{
-    mailbox_free(net->mailbox);
-    if (net->outbounds.base)
-        event_base_free(net->outbounds.base);
-    for (size_t i = 0; i < net->inside.count; i++)
-        fd_drop(&net->inside.fds[i]);
+    event_base_free(outbounds->base);
     free(net);
 }
 
@@ -129,34 +115,33 @@ static void *run(void *arg)
     return NULL;
 }
 
-static bool start(struct net *net, struct err *e)
+static bool loop_open(struct outbounds *outbounds, struct err *e)
 {
-    if (net->inside.count != INSIDE_COUNT)
-        return err_set(e, 0, "the sandbox sent %zu network descriptors instead of %d",
-                       net->inside.count, INSIDE_COUNT);
-    net->mailbox = mailbox_new(e);
-    if (!net->mailbox)
-        return false;
-    net->outbounds.base = new_base();
-    if (!net->outbounds.base)
+    outbounds->base = new_base();
+    if (!outbounds->base)
         return err_set(e, errno, "create an event loop");
-    parts_open(net);
-    if (thread_start(&net->thread, "net", run, net, e))
+    outbounds->mailbox = mailbox_new(e);
+    if (outbounds->mailbox && mailbox_watch(outbounds->mailbox, outbounds->base, e))
         return true;
-    parts_close(net);
+    mailbox_free(outbounds->mailbox);
+    event_base_free(outbounds->base);
     return false;
 }
 
-struct net *net_start(struct net_inside *inside, struct standin_range range, struct err *e)
+struct net *net_start(const struct net_inside *inside, struct standin_range range, struct err *e)
 {
-    struct net *net = xcalloc(1, sizeof *net);
-    net->inside = *inside;
+    OWNED struct net *net = xcalloc(1, sizeof *net);
     net->router.range = range;
-    inside->count = 0;
-    if (start(net, e))
-        return net;
+    if (inside->count != INSIDE_COUNT) {
+        err_format(e, 0, "the sandbox sent %zu network descriptors instead of %d", inside->count,
+                   INSIDE_COUNT);
+    } else if (loop_open(&net->outbounds, e)) {
+        parts_open(net, inside->fds);
+        if (thread_start(&net->thread, "net", run, net, e))
+            return TAKE(net);
+        net_free(TAKE(net));
+    }
     err_prepend(e, "start the network relay");
-    net_free(net);
     return NULL;
 }
 
@@ -164,9 +149,8 @@ void net_stop(struct net *net)
 {
     if (!net)
         return;
-    mailbox_post(net->mailbox, begin_drain, net);
+    mailbox_post(net->outbounds.mailbox, begin_drain, net);
     pthread_join(net->thread, NULL);
-    parts_close(net);
     net_free(net);
 }
 
@@ -189,6 +173,5 @@ void net_route(struct net *net, int sock, const struct sockaddr_storage *address
 void net_connect(struct net *net, int sock, const struct net_route *route, bool local_ok,
                  struct net_observer *observer, net_done_fn *done, void *arg)
 {
-    mailbox_post(net->mailbox, outbound_begin,
-                 outbound_new(&net->outbounds, sock, route, local_ok, observer, done, arg));
+    outbound_start(&net->outbounds, sock, route, local_ok, observer, done, arg);
 }

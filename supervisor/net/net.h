@@ -22,8 +22,8 @@
 
 struct net;
 
-/* Takes the descriptors over. `range` must be the one that net_inside_open was given. */
-struct net *net_start(struct net_inside *inside, struct standin_range range, struct err *e);
+/* Borrows `inside` until net_stop. `range` must be the one that net_inside_open was given. */
+struct net *net_start(const struct net_inside *inside, struct standin_range range, struct err *e);
 /* Wait up to 3 s for the sandbox's last bytes to be delivered, and end the thread. Every
  * outstanding `done` has been called on return. */
 void net_stop(struct net *net);

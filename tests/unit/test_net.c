@@ -24,6 +24,7 @@
 #define RANGE standin_range(0, 0)
 
 static int host_namespace, sandbox_namespace;
+static struct net_inside inside;
 static struct net *net;
 static struct net_route route;
 static int fds_before;
@@ -463,24 +464,28 @@ TEST(stop_delivers_what_a_stalled_writer_left)
     pthread_join(thread, NULL);
 }
 
-static int new_namespace(struct net_inside *inside)
+static int new_namespace(void)
 {
     struct err e;
     assert_int_equal(unshare(CLONE_NEWNET), 0);
-    if (!net_inside_open(inside, RANGE, &e))
+    if (!net_inside_open(&inside, RANGE, &e))
         fail_msg("%s", e.text);
     return open("/proc/thread-self/ns/net", O_RDONLY);
 }
 
-static void start_net(bool with_diag)
+static void close_inside(void)
 {
-    struct net_inside inside;
-    struct err e;
-    fds_before = count_fds();
-    host_namespace = new_namespace(&inside);
     while (inside.count > 0)
         fd_drop(&inside.fds[--inside.count]);
-    sandbox_namespace = new_namespace(&inside);
+}
+
+static void start_net(bool with_diag)
+{
+    struct err e;
+    fds_before = count_fds();
+    host_namespace = new_namespace();
+    close_inside();
+    sandbox_namespace = new_namespace();
     if (!with_diag)
         dup2(host_namespace, inside.fds[INSIDE_SOCK_DIAG]);
     enter(host_namespace);
@@ -505,6 +510,7 @@ static int set_up_without_diag(void **state)
 static int tear_down(void **state)
 {
     stop(state);
+    close_inside();
     fd_drop(&host_namespace);
     fd_drop(&sandbox_namespace);
     /* A lookup thread that was left to end alone may hold a file for a moment. */

@@ -3,7 +3,7 @@
 
 #include <event2/event.h>
 
-#include "util/os/mailbox.h"
+#include "util/base.h"
 
 /* Define on_FUNCTION, a libevent callback that calls FUNCTION with the event's argument. */
 #define LOOP_CALLBACK(function)                                                                    \
@@ -27,18 +27,6 @@ static inline bool loop_arm(struct event *event, int64_t ms)
 {
     struct timeval delay = {.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000};
     return event_add(event, &delay) == 0;
-}
-
-static inline void loop_on_mail(int fd, short what, void *mailbox)
-{
-    (void)fd, (void)what;
-    mailbox_run(mailbox);
-}
-
-/* An event that runs whatever is posted to the mailbox. It has yet to be added. */
-static inline struct event *loop_mailbox(struct event_base *base, struct mailbox *mailbox)
-{
-    return loop_event(base, mailbox_fd(mailbox), EV_READ | EV_PERSIST, loop_on_mail, mailbox);
 }
 
 static inline void loop_drop(struct event **event)

@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "util/fd.h"
+#include "util/os/loop.h"
 
 struct job {
     void (*run)(void *arg);
@@ -16,6 +17,7 @@ struct mailbox {
     pthread_mutex_t lock;
     struct job *jobs;
     int fd;
+    struct event *event; /* NULL without mailbox_watch */
 };
 
 struct mailbox *mailbox_new(struct err *e)
@@ -64,10 +66,19 @@ void mailbox_run(struct mailbox *box)
     }
 }
 
+LOOP_CALLBACK(mailbox_run)
+
+bool mailbox_watch(struct mailbox *box, struct event_base *base, struct err *e)
+{
+    box->event = loop_event(base, box->fd, EV_READ | EV_PERSIST, on_mailbox_run, box);
+    return event_add(box->event, NULL) == 0 || err_set(e, errno, "watch an eventfd");
+}
+
 void mailbox_free(struct mailbox *box)
 {
     if (!box)
         return;
+    loop_drop(&box->event);
     while (box->jobs)
         mailbox_run(box);
     fd_drop(&box->fd);

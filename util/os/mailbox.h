@@ -5,12 +5,15 @@
 
 #include "util/err.h"
 
+struct event_base;
 struct mailbox;
 
 struct mailbox *mailbox_new(struct err *e);
 int mailbox_fd(const struct mailbox *box);
 void mailbox_post(struct mailbox *box, void (*run)(void *arg), void *arg);
 void mailbox_run(struct mailbox *box);
+/* Have an event loop do the waiting and call mailbox_run. The loop must outlast the mailbox. */
+MUST_USE bool mailbox_watch(struct mailbox *box, struct event_base *base, struct err *e);
 /* First runs the functions that are still posted, so that their arguments do not leak. No other
  * thread may post any more. */
 void mailbox_free(struct mailbox *box);

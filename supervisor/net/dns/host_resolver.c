@@ -1,8 +1,6 @@
 #include "supervisor/net/dns/host_resolver.h"
 
-#include <errno.h>
 #include <netdb.h>
-#include <pthread.h>
 #include <utlist.h>
 
 #include "util/fd.h"

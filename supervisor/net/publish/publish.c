@@ -46,7 +46,6 @@ struct pending_dial {
 
 struct publisher {
     struct outbounds *outbounds;
-    struct mailbox *mailbox;
     pid_t pid; /* the sandbox's pid 1 */
     int pidfd; /* borrowed */
 
@@ -208,7 +207,7 @@ static bool publish_open(struct publisher *publisher, uint16_t port, struct err 
     entry = xcalloc(1, sizeof *entry);
     *entry = (struct published){.publisher = publisher, .port = port, .socks = {fd_take(&v4), v6}};
     LL_APPEND(publisher->ports, entry);
-    mailbox_post(publisher->mailbox, published_watch, entry);
+    mailbox_post(publisher->outbounds->mailbox, published_watch, entry);
     return true;
 }
 
@@ -236,7 +235,7 @@ void publish_withdraw(struct publisher *publisher, uint16_t port)
         /* shutdown frees the port at once. Only the network thread may close the sockets. */
         for (size_t i = 0; i < FAMILY_COUNT && entry->socks[i] >= 0; i++)
             shutdown(entry->socks[i], SHUT_RD);
-        mailbox_post(publisher->mailbox, published_free, entry);
+        mailbox_post(publisher->outbounds->mailbox, published_free, entry);
     }
     pthread_mutex_unlock(&publisher->lock);
 }
@@ -291,11 +290,10 @@ size_t publish_list(struct publisher *publisher, struct publish_row **rows)
     return count;
 }
 
-struct publisher *publish_new(struct outbounds *outbounds, struct mailbox *mailbox)
+struct publisher *publish_new(struct outbounds *outbounds)
 {
     struct publisher *publisher = xcalloc(1, sizeof *publisher);
     publisher->outbounds = outbounds;
-    publisher->mailbox = mailbox;
     pthread_mutex_init(&publisher->lock, NULL);
     return publisher;
 }

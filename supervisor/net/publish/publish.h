@@ -13,15 +13,14 @@
 
 struct publisher;
 struct outbounds;
-struct mailbox;
 
 struct publish_row {
     uint16_t port;
     bool listening, published;
 };
 
-/* Borrows both arguments. Free it once the network thread has ended and `mailbox` is empty. */
-struct publisher *publish_new(struct outbounds *outbounds, struct mailbox *mailbox);
+/* Borrows `outbounds`. Free it once the network thread has ended and its mailbox is empty. */
+struct publisher *publish_new(struct outbounds *outbounds);
 void publish_free(struct publisher *publisher);
 /* Say which process is the sandbox's pid 1, before any port is added or listed. Borrows `pidfd`. */
 void publish_attach(struct publisher *publisher, pid_t pid, int pidfd);

@@ -37,12 +37,13 @@ static void finish(struct dial *dial, int sock, int error)
     done(arg, sock, error);
 }
 
-/* Keep the most useful error. ECONNREFUSED says more than "no route" from a family that the host
- * lacks. */
-static void note_error(struct dial *dial, int error)
+/* Close an attempt that failed with errno, and keep the most useful error. ECONNREFUSED says more
+ * than "no route" from a family that the host lacks. */
+static void attempt_fail(struct attempt *attempt)
 {
-    if (dial->error != ECONNREFUSED)
-        dial->error = error == EAFNOSUPPORT ? ENETUNREACH : error;
+    if (attempt->dial->error != ECONNREFUSED)
+        attempt->dial->error = errno == EAFNOSUPPORT ? ENETUNREACH : errno;
+    attempt_close(attempt);
 }
 
 static void advance(struct dial *dial);
@@ -59,8 +60,7 @@ static void on_ready(int sock, short what, void *arg)
         finish(dial, fd_take(&attempt->sock), 0);
         return;
     }
-    note_error(dial, errno);
-    attempt_close(attempt);
+    attempt_fail(attempt);
     dial->open--;
     advance(dial);
 }
@@ -87,8 +87,7 @@ static void advance(struct dial *dial)
             loop_arm(dial->timer, HEAD_START_MS);
             return;
         }
-        note_error(dial, errno);
-        attempt_close(attempt);
+        attempt_fail(attempt);
     }
     if (dial->open == 0)
         finish(dial, -1, dial->error);

@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <sys/socket.h>
 
-#include "util/buf.h"
 #include "util/fd.h"
 
 enum {

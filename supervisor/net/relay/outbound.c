@@ -233,25 +233,7 @@ static void start_timers(struct outbound *o)
     }
 }
 
-struct outbound *outbound_new(struct outbounds *outbounds, int sock, const struct net_route *route,
-                              bool local_ok, struct net_observer *observer, net_done_fn *done,
-                              void *arg)
-{
-    struct outbound *o = xcalloc(1, sizeof *o);
-    *o = (struct outbound){.outbounds = outbounds,
-                           .route = *route,
-                           .local_ok = local_ok,
-                           .blocking = !(fcntl(sock, F_GETFL) & O_NONBLOCK),
-                           .observer = observer,
-                           .done = done,
-                           .arg = arg,
-                           .sock = sock,
-                           .inner = -1,
-                           .outer = -1};
-    return o;
-}
-
-void outbound_begin(void *arg)
+static void begin(void *arg)
 {
     struct outbound *o = arg;
     struct outbounds *outbounds = o->outbounds;
@@ -280,6 +262,23 @@ void outbound_begin(void *arg)
         size_t count = route_addresses(&o->route, addresses);
         o->dial = dial_start(outbounds->base, addresses, count, o->route.port, on_dialled, o);
     }
+}
+
+void outbound_start(struct outbounds *outbounds, int sock, const struct net_route *route,
+                    bool local_ok, struct net_observer *observer, net_done_fn *done, void *arg)
+{
+    struct outbound *o = xcalloc(1, sizeof *o);
+    *o = (struct outbound){.outbounds = outbounds,
+                           .route = *route,
+                           .local_ok = local_ok,
+                           .blocking = !(fcntl(sock, F_GETFL) & O_NONBLOCK),
+                           .observer = observer,
+                           .done = done,
+                           .arg = arg,
+                           .sock = sock,
+                           .inner = -1,
+                           .outer = -1};
+    mailbox_post(outbounds->mailbox, begin, o);
 }
 
 static bool has_written(const struct outbound *o)

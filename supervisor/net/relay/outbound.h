@@ -1,7 +1,7 @@
 /* supervisor/net/relay/outbound.h - take an allowed connect from the verdict to the relay: look the
  * name up, dial it or the host's proxy, and join the caller's socket. route.h chooses the
  * addresses.
- * Runs in:  the network thread, except for outbound_new. */
+ * Runs in:  the network thread, except for outbound_start. */
 #pragma once
 
 #include "supervisor/net/dns/host_resolver.h"
@@ -10,11 +10,10 @@
 #include "supervisor/net/relay/relay.h"
 #include "supervisor/net/relay/route.h"
 
-struct outbound;
-
 /* The connects that are under way, and the parts that they use. */
 struct outbounds {
     struct event_base *base;
+    struct mailbox *mailbox; /* to the network thread */
     struct address_map *map;
     struct host_resolver *resolver;
     struct joiner *joiner;
@@ -26,11 +25,8 @@ struct outbounds {
 };
 
 /* Takes the arguments of net_connect. Any thread may call this. */
-struct outbound *outbound_new(struct outbounds *outbounds, int sock, const struct net_route *route,
-                              bool local_ok, struct net_observer *observer, net_done_fn *done,
-                              void *arg);
-/* Start an outbound and take it over. The argument is a void * so that this can be posted. */
-void outbound_begin(void *arg);
+void outbound_start(struct outbounds *outbounds, int sock, const struct net_route *route,
+                    bool local_ok, struct net_observer *observer, net_done_fn *done, void *arg);
 /* Fail the connects that are under way. `keep_written` spares those whose caller has already
  * written bytes. */
 void outbounds_cancel(struct outbounds *outbounds, bool keep_written);

@@ -2,10 +2,8 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <strings.h>
 
 #include "supervisor/net/socket/addr.h"
-#include "util/buf.h"
 #include "util/text.h"
 
 enum {

@@ -14,11 +14,7 @@ struct listeners {
     pthread_mutex_t lock; /* threads share the sockets, and the offsets of the /proc files */
     const int *inside_fds;
     int host_diag; /* a sock_diag socket of the host, or -1 */
-    enum {
-        UNTRIED,
-        BY_DIAG,
-        BY_PROC
-    } method;
+    bool diag_tried, diag_works;
 };
 
 /* Ask sock_diag for the listener that would take a packet to `address`. The kernel queues its reply
@@ -117,12 +113,11 @@ static bool table_has(int table, const union addr *address)
  * our own DNS server, which is known to listen. */
 static bool diag_works(struct listeners *listeners)
 {
-    if (listeners->method == UNTRIED) {
-        union addr dns_server = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
-        listeners->method =
-            diag_has(listeners->inside_fds[INSIDE_SOCK_DIAG], &dns_server) ? BY_DIAG : BY_PROC;
-    }
-    return listeners->method == BY_DIAG;
+    union addr dns_server = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
+    if (!listeners->diag_tried)
+        listeners->diag_works = diag_has(listeners->inside_fds[INSIDE_SOCK_DIAG], &dns_server);
+    listeners->diag_tried = true;
+    return listeners->diag_works;
 }
 
 struct listeners *listeners_new(const int *inside_fds)
