@@ -1,5 +1,5 @@
-/* util/text.h - make untrusted bytes safe to show on a terminal. Nothing here depends on the
- * locale. */
+/* util/text.h - make untrusted bytes safe to show on a terminal, and write sizes and base64.
+ * Nothing here depends on the locale. */
 #pragma once
 
 #include "util/buf.h"

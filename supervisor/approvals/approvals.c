@@ -157,8 +157,6 @@ static bool write_end(struct writer_job *job, struct db *db, struct err *e)
 
 void approvals_stop(struct approvals *approvals, int exit_status)
 {
-    if (!approvals)
-        return;
     approvals->log.closing = true;
     mailbox_run(approvals->mailbox);
     queue_withdraw_all(approvals);

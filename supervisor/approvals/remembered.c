@@ -9,7 +9,6 @@
 
 struct loading {
     struct approvals *approvals;
-    struct db *db;
     struct policy *policy;
 };
 
@@ -23,7 +22,7 @@ static void load_rule(void *arg, const struct db_rule *rule)
     const struct loading *loading = arg;
     struct err e;
     if (loading->approvals->log.closing) {
-        db_rules_abandon(loading->db);
+        db_rules_abandon(loading->approvals->db);
         return;
     }
     OWNED char *origin = xasprintf("remembered rule %lld", (long long)rule->id);
@@ -35,7 +34,7 @@ static void load_rule(void *arg, const struct db_rule *rule)
 
 bool remembered_load(struct approvals *approvals, struct db *db, struct err *e)
 {
-    struct loading loading = {approvals, db, empty_policy(approvals)};
+    struct loading loading = {approvals, empty_policy(approvals)};
     bool ok = db_rules(db, approvals->session.id, load_rule, &loading, e);
     if (!ok) {
         /* The old rules may include one that has been forgotten. With no rules, the person is

@@ -11,7 +11,6 @@ struct list_job {
     struct writer_job job;
     struct log *log;
     recent_fn *listed;
-    void *arg;
     size_t count;
     struct recent_decision list[RECENT_MAX];
     /* What ties each decision to a remembered rule: the id of the rule that it made, or the policy
@@ -73,7 +72,7 @@ static void on_listed(struct writer_job *base)
         return;
     if (base->failure)
         writer_report(job->log->writer, xasprintf("cannot list the decisions: %s", base->failure));
-    job->listed(job->arg, job->list, job->count);
+    job->listed(base->arg, job->list, job->count);
 }
 
 static void release_list(struct writer_job *base)
@@ -94,9 +93,9 @@ void recent_list(struct log *log, recent_fn *listed, void *arg)
         .read = read_list,
         .done = on_listed,
         .release = release_list,
+        .arg = arg,
     };
     job->log = log;
     job->listed = listed;
-    job->arg = arg;
     writer_submit(log->writer, &job->job);
 }

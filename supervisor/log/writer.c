@@ -70,13 +70,6 @@ void writer_submit(struct writer *writer, struct writer_job *job)
                                 BACKLOG_BYTES >> 20));
 }
 
-static bool has_writes(const struct writer_job *batch)
-{
-    while (batch && !batch->write)
-        batch = batch->next;
-    return batch;
-}
-
 void writer_hurry(struct writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
@@ -132,7 +125,10 @@ static struct writer_job *run_batch(struct writer *writer, struct writer_job *ba
                                     size_t *freed)
 {
     struct err e;
-    bool ok = !has_writes(batch) || write_and_report(writer, batch, last, &e);
+    bool writes = false;
+    for (const struct writer_job *job = batch; job; job = job->next)
+        writes |= job->write != NULL;
+    bool ok = !writes || write_and_report(writer, batch, last, &e);
 
     struct writer_job *again = NULL;
     for (struct writer_job *job = batch, *next = NULL; job; job = next) {

@@ -17,7 +17,9 @@ enum writer_urgency {
 /* Work for the writer. It is allocated, alone or as the first member of a larger struct. */
 struct writer_job {
     enum writer_urgency urgency;
-    size_t bytes; /* its size; dropped if that would overfill the backlog, but never if 0 */
+    /* The memory that the job holds. A job that would overfill the backlog is dropped, unless this
+     * is 0. */
+    size_t bytes;
 
     /* These two run on the writer's thread, and either may be NULL. `write` runs in a transaction,
      * and runs again if the transaction is retried. `read` runs once, afterwards. */

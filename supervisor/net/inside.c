@@ -9,8 +9,6 @@
 #include "supervisor/net/socket/sock.h"
 #include "util/fd.h"
 
-_Static_assert(INSIDE_COUNT <= NET_INSIDE_MAX, "every descriptor must fit");
-
 /* A socket stays in the namespace where it was made, whoever holds it later. So these listen to the
  * sandbox alone, and what the supervisor sends on them cannot reach the host's network. */
 static int open_inside_fd(enum inside_fd which)

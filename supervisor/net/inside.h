@@ -9,12 +9,11 @@
 #include "util/err.h"
 
 #define NET_RESOLV_CONF "nameserver 127.0.0.53\n"
-#define NET_INSIDE_MAX 8
 
 /* Descriptors of the namespace, in the order of enum inside_fd. The set-up process sends the first
  * `count` to the supervisor and closes its own copies. */
 struct net_inside {
-    int fds[NET_INSIDE_MAX];
+    int fds[INSIDE_COUNT];
     size_t count;
 };
 

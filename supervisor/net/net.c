@@ -147,8 +147,6 @@ struct net *net_start(const struct net_inside *inside, struct standin_range rang
 
 void net_stop(struct net *net)
 {
-    if (!net)
-        return;
     mailbox_post(net->outbounds.mailbox, begin_drain, net);
     pthread_join(net->thread, NULL);
     net_free(net);

@@ -444,7 +444,8 @@ TEST(long_download_passes_urgent_data_by_and_ends_in_a_reset)
 
 static void *stop(void *arg)
 {
-    net_stop(TAKE(net));
+    if (net)
+        net_stop(TAKE(net));
     return arg;
 }
 

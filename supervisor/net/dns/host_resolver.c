@@ -41,6 +41,8 @@ struct host_resolver {
     pthread_cond_t wake;
 };
 
+/* Drop one reference. A busy thread can outlast the owner, so whoever is last frees the resolver.
+ */
 static void release(struct host_resolver *resolver)
 {
     if (--resolver->references == 0)

@@ -25,7 +25,6 @@ struct client {
 };
 
 struct dns_server {
-    struct event_base *base;
     struct address_map *map;
     struct event *udp;
     struct acceptor tcp;
@@ -104,7 +103,8 @@ static void client_add(void *arg, int fd)
     struct client *client = xcalloc(1, sizeof *client);
     client->server = server;
     client->fd = fd;
-    client->event = loop_event(server->base, fd, EV_READ | EV_PERSIST, on_client, client);
+    client->event =
+        loop_event(event_get_base(server->udp), fd, EV_READ | EV_PERSIST, on_client, client);
     loop_arm(client->event, CLIENT_IDLE_MS);
     DL_APPEND(server->clients, client);
     server->client_count++;
@@ -114,7 +114,6 @@ struct dns_server *dns_server_new(struct event_base *base, struct address_map *m
                                   int tcp)
 {
     struct dns_server *server = xcalloc(1, sizeof *server);
-    server->base = base;
     server->map = map;
     server->udp = loop_event(base, udp, EV_READ | EV_PERSIST, on_datagram, map);
     server->tcp = (struct acceptor){.accepted = client_add, .arg = server};

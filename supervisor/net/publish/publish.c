@@ -21,6 +21,7 @@ enum {
     CONNECT_MS = 60000,
 };
 
+/* One published port, with its listeners on the host's 127.0.0.1 and ::1. */
 struct published {
     struct publisher *publisher;
     uint16_t port;

@@ -37,7 +37,8 @@ void route_find(const struct router *router, int sock, const struct sockaddr_sto
 
 /* These three choose what is dialled for an allowed route. */
 
-/* Whether the host's proxy may carry the connection. Its idea of "local" would not be ours. */
+/* Whether the host's proxy may carry the connection. A local address is dialled directly, because a
+ * proxy would take it to mean the proxy's own machine. */
 bool route_may_use_proxy(const struct net_route *route);
 /* For a route that is not `named`: the addresses to try, in order. Returns how many. */
 size_t route_addresses(const struct net_route *route, union addr out[static 2]);

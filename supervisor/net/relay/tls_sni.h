@@ -1,7 +1,7 @@
 /* supervisor/net/relay/tls_sni.h - check the server name (SNI) in the first bytes that a client
  * sends. Many sites share one address, and the name in the TLS ClientHello picks among them. No
  * I/O.
- * Trusts:   no byte.
+ * Trusts:   no byte that the client sends.
  * Promises: every result but TLS_SNI_INCOMPLETE stands whatever bytes follow. */
 #pragma once
 
