@@ -41,7 +41,7 @@ static void mark_used(struct address_map *map, struct entry *entry)
 static void forget_oldest(struct address_map *map)
 {
     struct entry *entry = map->by_address;
-    HASH_DELETE(by_name, map->by_name, entry);
+    HASH_DELETE(by_name, map->by_name, entry); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
     HASH_DELETE(by_address, map->by_address, entry);
     free(entry);
 }
