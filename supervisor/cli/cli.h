@@ -6,14 +6,7 @@
 #include "db/db.h"
 #include "supervisor/cli/args.h"
 #include "supervisor/config/load_policy.h"
-
-enum status {
-    STATUS_OK = 0,
-    STATUS_NEGATIVE = 1, /* the subcommand failed, or what it was asked about is not so */
-    STATUS_USAGE = 2,
-    STATUS_FAILURE =
-        125, /* agentsup itself failed in a run, whose status is the command's otherwise */
-};
+#include "util/status.h"
 
 /* Report a mistake on the command line, and exit. Use it only before anything is opened. */
 #define cli_usage_error(...) (say(__VA_ARGS__), exit(STATUS_USAGE))

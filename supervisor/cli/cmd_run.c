@@ -17,7 +17,7 @@ int cli_run(int argc, char **argv)
 {
     struct options options = {0};
     struct err e = {0};
-    int status = SESSION_FAILED;
+    int status = STATUS_FAILURE;
     if (args_parse_options(&options, OPTIONS_RUN, argc, argv, &e) && check_command(&options, &e))
         status = session_run(&options, &e);
     options_free(&options);

@@ -140,7 +140,7 @@ int sandbox_wait(struct sandbox *sandbox, struct err *e)
     *e = (struct err){0};
     if (TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)sandbox->init_pidfd, &end, WEXITED)) < 0) {
         err_format(e, errno, "wait for the sandbox");
-        return INIT_FAILED;
+        return STATUS_FAILURE;
     }
     /* A report that is still unread says why the command could not be executed. */
     if (report_receive(sandbox->reports, MSG_DONTWAIT, &report)) {

@@ -17,6 +17,7 @@
 #include "tui/tty/tty.h"
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/status.h"
 
 /* The parts of a session. A pointer is NULL until its stage has run. */
 struct session {
@@ -316,12 +317,12 @@ static bool (*const stages[])(struct session *run, struct err *e) = {
 static int end_sandbox(struct session *run, bool failed, struct err *e)
 {
     if (!run->sandbox_started)
-        return SESSION_FAILED;
+        return STATUS_FAILURE;
     if (!failed)
         return sandbox_wait(&run->sandbox, e);
     sandbox_kill(&run->sandbox);
     sandbox_wait(&run->sandbox, &(struct err){0});
-    return SESSION_FAILED;
+    return STATUS_FAILURE;
 }
 
 static void add_summary(struct session *run)
@@ -369,7 +370,7 @@ static int finish_streams(struct session *run, int status)
     if (!run->streams || streams_finish(run->streams, run->lifetime.told_to_stop, &e))
         return status;
     say("%s", e.text);
-    return status ? status : SESSION_FAILED;
+    return status ? status : STATUS_FAILURE;
 }
 
 static void session_free(struct session *run)

@@ -8,10 +8,6 @@
 #include "supervisor/config/options.h"
 #include "util/err.h"
 
-enum {
-    SESSION_FAILED = 125 /* the exit status when agentsup itself fails */
-};
-
 /* Run options->operands, to which a profile may add arguments, and return the status to exit with.
  * *e must start empty. If it holds a text afterwards, the caller shows that. */
 int session_run(struct options *options, struct err *e);

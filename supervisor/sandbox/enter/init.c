@@ -64,7 +64,7 @@ static void read_control(pid_t command)
 {
     unsigned char signal;
     if (recv(INIT_CONTROL_FD, &signal, 1, 0) != 1)
-        _exit(INIT_FAILED); /* agentsup is gone */
+        _exit(STATUS_FAILURE); /* agentsup is gone */
     forward_signal(command, signal);
     /* The echo lets the supervisor tell stops before its SIGCONT from stops after it. */
     if (signal == SIGCONT)
@@ -86,13 +86,13 @@ int main(int argc, char **argv)
 {
     if (getpid() != 1 || argc < 2) {
         fputs(INIT_PROGRAM ": only agentsup starts this program\n", stderr);
-        return INIT_FAILED;
+        return STATUS_FAILURE;
     }
     pid_t command = (pid_t)strtol(argv[1], NULL, 10);
     int signals = open_signals();
     if (signals < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_NAME, INIT_PROGRAM) < 0 ||
         write(INIT_READY_FD, "", 1) != 1)
-        return INIT_FAILED;
+        return STATUS_FAILURE;
     close(INIT_READY_FD);
 
     for (;;) {
@@ -103,7 +103,7 @@ int main(int argc, char **argv)
         FD_SET(INIT_CONTROL_FD, &ready);
         FD_SET(signals, &ready);
         if (TEMP_FAILURE_RETRY(select(signals + 1, &ready, NULL, NULL, NULL)) < 0)
-            return INIT_FAILED;
+            return STATUS_FAILURE;
         if (FD_ISSET(signals, &ready))
             read_signal(command, signals);
         if (FD_ISSET(INIT_CONTROL_FD, &ready))

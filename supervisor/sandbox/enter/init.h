@@ -3,6 +3,8 @@
  * PID is its child, the command, which leads a process group. */
 #pragma once
 
+#include "util/status.h"
+
 #define INIT_PROGRAM "agentsup-init"
 
 enum {
@@ -11,5 +13,4 @@ enum {
     INIT_CONTROL_FD = 3,
     /* A pipe. The command waits for one byte, which pid 1 writes once it is no longer dumpable. */
     INIT_READY_FD = 4,
-    INIT_FAILED = 125, /* the exit status when agentsup itself fails */
 };

@@ -285,7 +285,7 @@ static void run_all(struct setup *s, stage *const *stages)
     struct err e = {0};
     for (; *stages; stages++)
         if (!(*stages)(s, &e))
-            fail(s, INIT_FAILED, &e);
+            fail(s, STATUS_FAILURE, &e);
 }
 
 void stages_run(const struct launch *launch)
