@@ -61,6 +61,17 @@ struct answer {
     bool kill;         /* end the command as well */
 };
 
+/* A row of the log, as the live screen lists it. */
+struct recent_decision {
+    int64_t time_ms; /* since the epoch */
+    enum kind kind;
+    enum decision_result result;
+    enum decider by;
+    char *target;
+    int64_t rule_id; /* the remembered rule that it made or was decided by; 0 if none is left */
+    char *rule;      /* that rule's text, or NULL */
+};
+
 /* The word for each value, as the log stores it and the commands print it. */
 extern const char *const decision_result_names[];
 extern const char *const decider_names[];

@@ -142,17 +142,8 @@ static void on_answer(void *arg, int64_t id, const struct answer *answer)
 static void on_listed(void *arg, const struct recent_decision *list, size_t count)
 {
     struct frontend *frontend = arg;
-    OWNED struct view_decision *newest_first = xcalloc(count + 1, sizeof *newest_first);
-    for (size_t i = 0; i < count; i++)
-        newest_first[count - 1 - i] = (struct view_decision){.time_ms = list[i].time_ms,
-                                                             .kind = list[i].kind,
-                                                             .result = list[i].result,
-                                                             .by = list[i].by,
-                                                             .target = list[i].target,
-                                                             .rule_id = list[i].rule_id,
-                                                             .rule = list[i].rule};
     if (frontend->tui)
-        tui_show_decisions(frontend->tui, newest_first, count);
+        tui_show_decisions(frontend->tui, list, count);
 }
 
 static void on_list_decisions(void *arg)

@@ -322,7 +322,7 @@ void tui_notice(struct tui *tui, const char *text)
         strv_add(&tui->notices, tui->screen.flash);
 }
 
-void tui_show_decisions(struct tui *tui, const struct view_decision *decisions, size_t count)
+void tui_show_decisions(struct tui *tui, const struct recent_decision *decisions, size_t count)
 {
     decisions_set(decisions, count);
     frame_request(&tui->frame);

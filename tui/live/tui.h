@@ -44,5 +44,5 @@ void tui_question_closed(struct tui *tui, const struct question *question,
                          const struct answer *answer);
 /* Show a line in the status line for a few seconds, and print it again on exit. */
 void tui_notice(struct tui *tui, const char *text);
-/* Deliver what hooks.list_decisions asked for, newest first. The list is copied. */
-void tui_show_decisions(struct tui *tui, const struct view_decision *decisions, size_t count);
+/* Deliver what hooks.list_decisions asked for, oldest first. The list is copied. */
+void tui_show_decisions(struct tui *tui, const struct recent_decision *decisions, size_t count);

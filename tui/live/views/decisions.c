@@ -3,7 +3,7 @@
 #include "tui/live/views/views.h"
 
 static struct {
-    struct view_decision *items; /* with escaped strings; NULL until the list has arrived */
+    struct recent_decision *items; /* newest first, escaped; NULL until the list has arrived */
     int count;
     struct pager_list list;
 } decisions;
@@ -18,15 +18,16 @@ static void clear(void)
     decisions.count = 0;
 }
 
-void decisions_set(const struct view_decision *list, size_t count)
+void decisions_set(const struct recent_decision *list, size_t count)
 {
     clear();
     decisions.items = xcalloc(count + 1, sizeof *list);
     decisions.count = (int)count;
     for (size_t i = 0; i < count; i++) {
-        decisions.items[i] = list[i];
-        decisions.items[i].target = text_escaped(list[i].target ? list[i].target : "");
-        decisions.items[i].rule = text_escaped(list[i].rule ? list[i].rule : "");
+        struct recent_decision *d = &decisions.items[count - 1 - i];
+        *d = list[i];
+        d->target = text_escaped(d->target ? d->target : "");
+        d->rule = text_escaped(d->rule ? d->rule : "");
     }
 }
 
@@ -36,7 +37,7 @@ static int page_rows(const struct screen *s)
     return s->rows - 2;
 }
 
-static const struct view_decision *selection(const struct screen *s)
+static const struct recent_decision *selection(const struct screen *s)
 {
     pager_clamp(&decisions.list, decisions.count, page_rows(s));
     return decisions.count ? &decisions.items[decisions.list.selected] : NULL;
@@ -44,7 +45,7 @@ static const struct view_decision *selection(const struct screen *s)
 
 static void describe(int index, struct buf *line)
 {
-    const struct view_decision *d = &decisions.items[index];
+    const struct recent_decision *d = &decisions.items[index];
     buf_printf(line, "%c %-5s %-7s ", d->rule_id ? '*' : ' ', decision_result_names[d->result],
                kind_name(d->kind));
     if (canvas_cols() >= 70) {
@@ -59,7 +60,7 @@ static void describe(int index, struct buf *line)
 
 static void draw(const struct screen *s)
 {
-    const struct view_decision *selected = selection(s);
+    const struct recent_decision *selected = selection(s);
     canvas_text(0, 1, canvas_cols(), STYLE_STRONG,
                 selected || !decisions.items ? "Decisions (* remembered)" : "No decisions yet");
     pager_draw_list(&decisions.list, decisions.count, page_rows(s), describe);
@@ -71,7 +72,7 @@ static void draw(const struct screen *s)
 
 static void take_key(struct screen *s, uint32_t key)
 {
-    const struct view_decision *selected = selection(s);
+    const struct recent_decision *selected = selection(s);
     if (key != 'f') {
         screen_navigate(s, key, page_rows(s), &decisions.list.selected);
     } else if (selected && selected->rule_id) {

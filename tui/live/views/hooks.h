@@ -4,17 +4,6 @@
 #include "policy/types/decision.h"
 #include "util/err.h"
 
-/* A line of the list of decisions. */
-struct view_decision {
-    int64_t time_ms; /* since the epoch */
-    enum kind kind;
-    enum decision_result result;
-    enum decider by;
-    char *target;
-    int64_t rule_id; /* the rule that it saved or was decided by, if still remembered; or 0 */
-    char *rule;      /* that rule's text */
-};
-
 /* A line of the list of ports. */
 struct view_port {
     uint16_t number;

@@ -21,8 +21,8 @@ void prompts_rule(struct screen *s, struct answer draft);
 void prompts_message(struct screen *s, struct answer draft);
 
 void decisions_open(struct screen *s);
-/* Replace the list with a copy of this one. */
-void decisions_set(const struct view_decision *list, size_t count);
+/* Replace the list with a copy of this one, which is oldest first. */
+void decisions_set(const struct recent_decision *list, size_t count);
 
 void ports_open(struct screen *s);
 /* Fetch the list of ports without opening the view. */
