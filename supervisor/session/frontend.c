@@ -195,7 +195,6 @@ bool frontend_open(struct frontend *frontend, struct tui_config config, struct e
     for (size_t i = 0; i < frontend->held.count; i++)
         frontend_notice(frontend, frontend->held.items[i]);
     strv_free(&frontend->held);
-    frontend->held = (struct strv){0};
     return true;
 }
 

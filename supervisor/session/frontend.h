@@ -10,7 +10,8 @@
 #include "supervisor/session/streams.h"
 #include "tui/live/tui.h"
 
-/* Start from {0}, and fill in the first group before frontend_open. Its pointers are borrowed. */
+/* Start from {0}, and fill in the first group before frontend_open. The session creates and frees
+ * what those pointers point to. */
 struct frontend {
     struct approvals *approvals;
     struct publisher *publisher;

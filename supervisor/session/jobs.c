@@ -1,27 +1,17 @@
 #include "supervisor/session/jobs.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/signalfd.h>
 
 #include "util/fd.h"
 #include "util/os/loop.h"
+#include "util/os/thread.h"
 
 /* How long the command has to act on a SIGTSTP. Its handler may need the gate, which stops with
  * agentsup. */
 #define STOP_TIMEOUT_MS 500
 /* How long after Ctrl-Z to look whether the command has taken the signal. */
 #define STOP_CHECK_MS 150
-
-/* Block or unblock SIGTSTP in this thread. Returns a set of that one signal. */
-static sigset_t mask_sigtstp(int how)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGTSTP);
-    pthread_sigmask(how, &set, NULL);
-    return set;
-}
 
 static void continue_command(struct jobs *jobs)
 {
@@ -40,8 +30,8 @@ static void suspend_job(struct jobs *jobs, pid_t whom)
     frontend_suspend(frontend);
     approvals_hold_store(frontend->approvals, true);
     kill(whom, SIGTSTP);
-    mask_sigtstp(SIG_UNBLOCK); /* the pending signal stops us here */
-    mask_sigtstp(SIG_BLOCK);
+    thread_mask_signal(SIG_UNBLOCK, SIGTSTP); /* the pending signal stops us here */
+    thread_mask_signal(SIG_BLOCK, SIGTSTP);
     approvals_hold_store(frontend->approvals, false);
     frontend_resume(frontend);
     continue_command(jobs);
@@ -94,11 +84,12 @@ static void on_signal(evutil_socket_t fd, short what, void *arg)
     }
 }
 
-static void on_stop_timeout(evutil_socket_t fd, short what, void *jobs)
+/* The command has not stopped in time, so stop without it. */
+static void stop_alone(struct jobs *jobs)
 {
-    (void)fd, (void)what;
     suspend_job(jobs, getpid());
 }
+LOOP_CALLBACK(stop_alone)
 
 /* Whether the pty's foreground job is the command itself, the child of pid 1, and has a SIGTSTP
  * pending. The jobs of a shell inside the sandbox are that shell's business. */
@@ -128,22 +119,24 @@ void jobs_stop_typed(void *arg)
         loop_arm(jobs->stop_check, STOP_CHECK_MS);
 }
 
-bool jobs_start(struct jobs *jobs, struct err *e)
+bool jobs_start(struct jobs *jobs, struct event_base *loop, struct err *e)
 {
     struct sigaction now;
-    sigset_t set = mask_sigtstp(SIG_BLOCK);
-    if (sigaction(SIGTSTP, NULL, &now) == 0 && now.sa_handler == SIG_IGN)
-        sigemptyset(&set);
+    sigset_t set;
+    sigemptyset(&set);
+    if (sigaction(SIGTSTP, NULL, &now) == 0 && now.sa_handler != SIG_IGN)
+        sigaddset(&set, SIGTSTP);
+    thread_mask_signal(SIG_BLOCK, SIGTSTP);
     sigaddset(&set, SIGCONT); /* SIGCONT continues a process even while it is blocked */
     pthread_sigmask(SIG_BLOCK, &set, NULL);
     int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
         return err_set(e, errno, "create a signalfd");
-    jobs->signals = loop_event(jobs->loop, fd, EV_READ | EV_PERSIST, on_signal, jobs);
+    jobs->signals = loop_event(loop, fd, EV_READ | EV_PERSIST, on_signal, jobs);
     jobs->reports =
-        loop_event(jobs->loop, jobs->sandbox->control, EV_READ | EV_PERSIST, on_read_report, jobs);
-    jobs->stop_timeout = loop_event(jobs->loop, -1, 0, on_stop_timeout, jobs);
-    jobs->stop_check = loop_event(jobs->loop, -1, 0, on_check_stop, jobs);
+        loop_event(loop, jobs->sandbox->control, EV_READ | EV_PERSIST, on_read_report, jobs);
+    jobs->stop_timeout = loop_event(loop, -1, 0, on_stop_alone, jobs);
+    jobs->stop_check = loop_event(loop, -1, 0, on_check_stop, jobs);
     if (event_add(jobs->signals, NULL) < 0 || event_add(jobs->reports, NULL) < 0)
         return err_set(e, errno, "watch for the command to stop");
     return true;
@@ -153,11 +146,9 @@ void jobs_stop(struct jobs *jobs)
 {
     if (!jobs->signals)
         return;
-    int fd = event_get_fd(jobs->signals);
-    loop_drop(&jobs->signals);
+    loop_close(&jobs->signals);
     loop_drop(&jobs->reports);
     loop_drop(&jobs->stop_timeout);
     loop_drop(&jobs->stop_check);
-    close(fd);
-    mask_sigtstp(SIG_UNBLOCK);
+    thread_mask_signal(SIG_UNBLOCK, SIGTSTP);
 }

@@ -11,7 +11,6 @@
 
 /* The caller fills in the first group. */
 struct jobs {
-    struct event_base *loop;
     const struct sandbox *sandbox;
     const struct frontend *frontend;
 
@@ -23,7 +22,7 @@ struct jobs {
 };
 
 /* This blocks SIGTSTP and SIGCONT, so call it before starting threads that could receive them. */
-MUST_USE bool jobs_start(struct jobs *jobs, struct err *e);
+MUST_USE bool jobs_start(struct jobs *jobs, struct event_base *loop, struct err *e);
 /* Ctrl-Z was typed while a question is open. The command cannot stop while the gate has paused it,
  * so check shortly whether agentsup must stop without it. `arg` is the struct jobs. */
 void jobs_stop_typed(void *arg);

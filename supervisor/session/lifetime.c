@@ -5,7 +5,7 @@
 #include "util/fd.h"
 #include "util/os/loop.h"
 
-#define GRACE_MS 3000
+#define GRACE_MS 3000 /* how long the command has to end by itself, once told to stop */
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
@@ -61,7 +61,7 @@ static void on_signal(evutil_socket_t fd, short what, void *arg)
 
 LOOP_CALLBACK(event_base_loopbreak)
 
-bool lifetime_start(struct lifetime *lifetime, struct err *e)
+bool lifetime_start(struct lifetime *lifetime, struct event_base *loop, struct err *e)
 {
     sigemptyset(&lifetime->forwarded);
     /* A signal that was inherited as ignored, as under nohup, stays ignored. */
@@ -74,7 +74,6 @@ bool lifetime_start(struct lifetime *lifetime, struct err *e)
     if (fd < 0)
         return err_set(e, errno, "create a signalfd");
     pthread_sigmask(SIG_BLOCK, &lifetime->forwarded, NULL);
-    struct event_base *loop = lifetime->loop;
     lifetime->signals = loop_event(loop, fd, EV_READ | EV_PERSIST, on_signal, lifetime);
     lifetime->end =
         loop_event(loop, lifetime->sandbox->init_pidfd, EV_READ, on_event_base_loopbreak, loop);

@@ -11,7 +11,6 @@
 
 /* The caller fills in the first group. */
 struct lifetime {
-    struct event_base *loop;
     const struct sandbox *sandbox;
     const struct frontend *frontend;
 
@@ -23,7 +22,7 @@ struct lifetime {
 };
 
 /* This blocks the forwarded signals, so call it before starting threads that could receive them. */
-MUST_USE bool lifetime_start(struct lifetime *lifetime, struct err *e);
+MUST_USE bool lifetime_start(struct lifetime *lifetime, struct event_base *loop, struct err *e);
 /* The screen's terminal is gone. `arg` is the struct lifetime. */
 void lifetime_hang_up(void *arg);
 /* From here on, signals act on agentsup itself. */

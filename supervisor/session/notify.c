@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include "supervisor/config/host_command.h"
-#include "util/fd.h"
 #include "util/os/loop.h"
 #include "util/text.h"
 
@@ -18,9 +17,8 @@ enum {
 
 struct child {
     struct notifier *notifier;
-    struct event *end; /* fires at its exit or its time limit; NULL if the slot is free */
+    struct event *end; /* on its pidfd, with its time limit; NULL if the slot is free */
     pid_t pid;
-    int pidfd;
 };
 
 struct notifier {
@@ -61,23 +59,6 @@ static void add_variable(struct strv *variables, const char *name, const char *v
     strv_add_owned(variables, xasprintf("AGENTSUP_%s=%s", name, escaped));
 }
 
-static void add_variables(const struct notifier *notifier, const struct question *question,
-                          struct strv *variables)
-{
-    strv_add_owned(variables, xasprintf("AGENTSUP_ID=%lld", (long long)question->id));
-    add_variable(variables, "KIND", kind_name(question->subject.kind));
-    add_variable(variables, "TARGET", question->subject.target);
-    add_variable(variables, "SUMMARY", question->wording.summary);
-    add_variable(variables, "STAKE", question->wording.at_risk);
-    add_variable(variables, "WORKSPACE", notifier->project->workspace);
-}
-
-static void release(struct child *child)
-{
-    loop_drop(&child->end);
-    fd_drop(&child->pidfd);
-}
-
 static void announce(struct notifier *notifier);
 
 static void on_child(evutil_socket_t fd, short what, void *arg)
@@ -92,7 +73,7 @@ static void on_child(evutil_socket_t fd, short what, void *arg)
     }
     if (waitpid(child->pid, &status, WNOHANG) > 0 && status != 0)
         report_failure(child->notifier, "the command failed");
-    release(child);
+    loop_close(&child->end);
     announce(child->notifier);
 }
 
@@ -100,23 +81,27 @@ static void start_child(struct notifier *notifier, struct child *child,
                         const struct question *question)
 {
     OWNED_STRV variables = {0};
-    add_variables(notifier, question, &variables);
-    *child = (struct child){.notifier = notifier, .pidfd = -1};
+    strv_add_owned(&variables, xasprintf("AGENTSUP_ID=%lld", (long long)question->id));
+    add_variable(&variables, "KIND", kind_name(question->subject.kind));
+    add_variable(&variables, "TARGET", question->subject.target);
+    add_variable(&variables, "SUMMARY", question->wording.summary);
+    add_variable(&variables, "STAKE", question->wording.at_risk);
+    add_variable(&variables, "WORKSPACE", notifier->project->workspace);
+    *child = (struct child){.notifier = notifier};
     int error = host_command_spawn(&notifier->command, &variables, -1, &child->pid);
     if (error) {
         report_failure(notifier, strerror(error));
         return;
     }
-    child->pidfd = (int)syscall(SYS_pidfd_open, child->pid, 0);
-    if (child->pidfd >= 0)
-        child->end =
-            loop_event(notifier->loop, child->pidfd, EV_READ | EV_PERSIST, on_child, child);
+    int pidfd = (int)syscall(SYS_pidfd_open, child->pid, 0);
+    if (pidfd >= 0)
+        child->end = loop_event(notifier->loop, pidfd, EV_READ | EV_PERSIST, on_child, child);
     if (child->end && event_add(child->end, &(struct timeval){.tv_sec = RUN_SECONDS_MAX}) == 0)
         return;
     report_failure(notifier, "ended, as it could not be watched");
     kill(-child->pid, SIGKILL);
     waitpid(child->pid, NULL, 0);
-    release(child);
+    loop_close(&child->end);
 }
 
 /* Run the command for the waiting question, unless one has just started or every slot is taken. */
@@ -160,8 +145,7 @@ void notifier_free(struct notifier *notifier)
     if (!notifier)
         return;
     for (size_t i = 0; i < RUNNING_MAX; i++)
-        if (notifier->children[i].end)
-            release(&notifier->children[i]);
+        loop_close(&notifier->children[i].end);
     loop_drop(&notifier->cooldown);
     host_command_free(&notifier->command);
     free(notifier);

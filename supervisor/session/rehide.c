@@ -71,14 +71,14 @@ static void on_change(evutil_socket_t fd, short what, void *arg)
     frontend_notice(rehide->frontend, text);
 }
 
-bool rehide_start(struct rehide *rehide, struct err *e)
+bool rehide_start(struct rehide *rehide, struct event_base *loop, struct err *e)
 {
     if (!rehide->sandbox->plan.hidden.count)
         return true;
     int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (fd < 0)
         return err_set(e, errno, "watch hidden files (see fs.inotify.max_user_instances)");
-    rehide->event = loop_event(rehide->loop, fd, EV_READ | EV_PERSIST, on_change, rehide);
+    rehide->event = loop_event(loop, fd, EV_READ | EV_PERSIST, on_change, rehide);
     if (event_add(rehide->event, NULL) < 0)
         return err_set(e, errno, "watch hidden files");
     return check_hidden(rehide, e);
@@ -86,9 +86,5 @@ bool rehide_start(struct rehide *rehide, struct err *e)
 
 void rehide_stop(struct rehide *rehide)
 {
-    if (!rehide->event)
-        return;
-    int fd = event_get_fd(rehide->event);
-    loop_drop(&rehide->event);
-    close(fd);
+    loop_close(&rehide->event);
 }

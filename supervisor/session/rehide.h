@@ -9,7 +9,6 @@
 
 /* The caller fills in the first group. */
 struct rehide {
-    struct event_base *loop;
     const struct sandbox *sandbox;
     const char *workspace;
     struct frontend *frontend;
@@ -17,5 +16,5 @@ struct rehide {
     struct event *event; /* on an inotify descriptor; NULL if nothing is hidden */
 };
 
-MUST_USE bool rehide_start(struct rehide *rehide, struct err *e);
+MUST_USE bool rehide_start(struct rehide *rehide, struct event_base *loop, struct err *e);
 void rehide_stop(struct rehide *rehide);

@@ -27,10 +27,7 @@ struct session {
 
     bool on_screen;      /* stdin and stdout are a terminal, so the command gets a pty */
     struct winsize size; /* the pty's size at the start */
-    struct pty_master *pty;
-    struct recorder *recorder;
-    int stdio[3]; /* the command's ends of the pipes in `streams`, or -1 */
-    struct streams *streams;
+    int stdio[3];        /* the command's ends of the pipes of frontend.streams, or -1 */
 
     struct sandbox sandbox;
     bool sandbox_started;
@@ -38,8 +35,7 @@ struct session {
     struct lifetime lifetime;
     struct jobs jobs;
     struct rehide rehide;
-    struct frontend frontend;
-    struct notifier *notifier;
+    struct frontend frontend; /* holds the pty, the streams, the recorder and the notifier */
     struct secrets secrets;
     struct approvals *approvals;
     struct net *net;
@@ -94,8 +90,8 @@ static bool find_notifier(struct session *run, struct err *e)
 {
     const struct settings *settings = policy_settings(run->policy);
     if (settings->notify.count)
-        run->notifier = notifier_new(settings, &run->project, e);
-    return run->notifier || !settings->notify.count;
+        run->frontend.notifier = notifier_new(settings, &run->project, e);
+    return run->frontend.notifier || !settings->notify.count;
 }
 
 static bool plan_secrets(struct session *run, struct err *e)
@@ -111,8 +107,8 @@ static bool plan_streams(struct session *run, struct err *e)
         return false;
     if (run->on_screen && isatty(STDERR_FILENO))
         return true;
-    run->streams = streams_new(run->on_screen, run->stdio, e);
-    return run->streams;
+    run->frontend.streams = streams_new(run->on_screen, run->stdio, e);
+    return run->frontend.streams;
 }
 
 static bool start_sandbox(struct session *run, struct err *e)
@@ -148,27 +144,22 @@ static bool prepare_process(struct session *run, struct err *e)
 
 static bool start_lifetime(struct session *run, struct err *e)
 {
-    run->lifetime =
-        (struct lifetime){.loop = run->loop, .sandbox = &run->sandbox, .frontend = &run->frontend};
-    run->jobs =
-        (struct jobs){.loop = run->loop, .sandbox = &run->sandbox, .frontend = &run->frontend};
-    return lifetime_start(&run->lifetime, e) && jobs_start(&run->jobs, e);
+    run->lifetime = (struct lifetime){.sandbox = &run->sandbox, .frontend = &run->frontend};
+    run->jobs = (struct jobs){.sandbox = &run->sandbox, .frontend = &run->frontend};
+    return lifetime_start(&run->lifetime, run->loop, e) && jobs_start(&run->jobs, run->loop, e);
 }
 
 static bool start_approvals(struct session *run, struct err *e)
 {
-    run->frontend =
-        (struct frontend){.streams = run->streams,
-                          .notifier = run->notifier,
-                          .nobody_to_ask = !run->on_screen && !run->options->wait_for_answers};
+    run->frontend.nobody_to_ask = !run->on_screen && !run->options->wait_for_answers;
     struct approvals_config config = {.loop = run->loop,
                                       .project = &run->project,
                                       .argv = &run->options->operands,
                                       .nobody_to_ask = run->frontend.nobody_to_ask,
                                       .timeout_ms = run->options->ask_timeout_ms,
                                       .view = frontend_view(&run->frontend)};
-    if (run->notifier)
-        notifier_start(run->notifier, run->loop, config.view.notice, config.view.arg);
+    if (run->frontend.notifier)
+        notifier_start(run->frontend.notifier, run->loop, config.view.notice, config.view.arg);
     run->frontend.approvals = run->approvals = approvals_start(&config, e);
     return run->approvals;
 }
@@ -205,7 +196,7 @@ static bool start_secrets(struct session *run, struct err *e)
 
 static bool start_streams(struct session *run, struct err *e)
 {
-    return !run->streams || streams_start(run->streams, e);
+    return !run->frontend.streams || streams_start(run->frontend.streams, e);
 }
 
 /* Warn of readable files that look like secrets, and keep the hidden ones hidden. */
@@ -214,11 +205,9 @@ static bool start_rehide(struct session *run, struct err *e)
     OWNED char *notice = secret_names_notice(&run->project, &run->sandbox);
     if (notice)
         frontend_notice(&run->frontend, notice);
-    run->rehide = (struct rehide){.loop = run->loop,
-                                  .sandbox = &run->sandbox,
-                                  .workspace = run->project.workspace,
-                                  .frontend = &run->frontend};
-    return rehide_start(&run->rehide, e);
+    run->rehide = (struct rehide){
+        .sandbox = &run->sandbox, .workspace = run->project.workspace, .frontend = &run->frontend};
+    return rehide_start(&run->rehide, run->loop, e);
 }
 
 static bool start_recording(struct session *run, struct err *e)
@@ -233,21 +222,21 @@ static bool start_recording(struct session *run, struct err *e)
                                      .clock_ms = clock_steady_ms,
                                      .notice = frontend_view(&run->frontend).notice,
                                      .arg = &run->frontend};
-    run->frontend.recorder = run->recorder = recorder_start(&config, e);
+    run->frontend.recorder = recorder_start(&config, e);
     for (size_t i = 0; i < run->secrets.inside.file_count; i++) {
         const struct buf *value = &run->secrets.inside.files[i].value;
-        recorder_add_secret(run->recorder, value->data, value->len);
+        recorder_add_secret(run->frontend.recorder, value->data, value->len);
     }
-    return run->recorder;
+    return run->frontend.recorder;
 }
 
 static bool start_pty(struct session *run, struct err *e)
 {
     if (!run->on_screen)
         return true;
-    run->frontend.pty = run->pty =
-        pty_master_new(run->loop, run->sandbox.pty, &run->size, run->recorder, e);
-    return run->pty;
+    run->frontend.pty =
+        pty_master_new(run->loop, run->sandbox.pty, &run->size, run->frontend.recorder, e);
+    return run->frontend.pty;
 }
 
 static bool open_frontend(struct session *run, struct err *e)
@@ -346,9 +335,8 @@ static void stop_services(struct session *run, int status, bool command_ran)
     if (run->gate)
         gate_stop(run->gate);
     frontend_close(&run->frontend);
-    pty_master_free(run->pty);
-    run->frontend.recorder = NULL;
-    recorder_finish(run->recorder);
+    pty_master_free(run->frontend.pty);
+    recorder_finish(TAKE(run->frontend.recorder));
     secrets_stop(&run->secrets);
     if (run->net)
         net_stop(run->net);
@@ -367,7 +355,8 @@ static void stop_services(struct session *run, int status, bool command_ran)
 static int finish_streams(struct session *run, int status)
 {
     struct err e = {0};
-    if (!run->streams || streams_finish(run->streams, run->lifetime.told_to_stop, &e))
+    if (!run->frontend.streams ||
+        streams_finish(run->frontend.streams, run->lifetime.told_to_stop, &e))
         return status;
     say("%s", e.text);
     return status ? status : STATUS_FAILURE;
@@ -377,7 +366,7 @@ static void session_free(struct session *run)
 {
     frontend_free(&run->frontend);
     secrets_free(&run->secrets);
-    notifier_free(run->notifier);
+    notifier_free(run->frontend.notifier);
     if (run->loop)
         event_base_free(run->loop);
     if (run->sandbox_started)

@@ -2,13 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "tui/tty/tty.h"
 #include "util/clock.h"
 #include "util/fd.h"
 #include "util/os/thread.h"
@@ -66,12 +64,6 @@ static bool send_in(struct pump *pump, const char *bytes, size_t count)
     return true;
 }
 
-static bool in_background(int terminal)
-{
-    pid_t foreground = tcgetpgrp(terminal);
-    return foreground > 0 && foreground != getpgrp();
-}
-
 static void *pump_input(void *arg)
 {
     struct pump *pump = arg;
@@ -83,7 +75,7 @@ static void *pump_input(void *arg)
         ssize_t got = read(pump->outside, chunk, sizeof chunk);
         if (got < 0 && (errno == EAGAIN || errno == EINTR))
             continue;
-        if (got < 0 && errno == EIO && in_background(pump->outside))
+        if (got < 0 && errno == EIO && tty_in_background())
             await(pump, -1, 0, BACKGROUND_RETRY_MS);
         else if (got <= 0 || !send_in(pump, chunk, (size_t)got))
             break;
@@ -175,10 +167,7 @@ static void *pump_output(void *arg)
 {
     struct pump *pump = arg;
     /* Under `stty tostop`, a background job that writes is stopped, as the command would be. */
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTTOU);
-    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
+    thread_mask_signal(SIG_UNBLOCK, SIGTTOU);
     for (;;) {
         /* `ending` is read before the pipe, so an empty pipe then means that no more will come. */
         bool last = pump->ending;

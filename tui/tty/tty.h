@@ -18,6 +18,8 @@ void tty_close(void);
  * again. */
 void tty_leave(void);
 void tty_enter(void);
+/* Whether another process group is in the foreground of stdin's terminal. Any thread may call
+ * this, with or without tty_open. */
 bool tty_in_background(void);
 /* Whether a shell has had the terminal since tty_enter. */
 bool tty_was_taken(void);

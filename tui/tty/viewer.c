@@ -1,11 +1,11 @@
 #include "tui/tty/viewer.h"
 
 #include <poll.h>
-#include <signal.h>
 
 #include "tui/tty/canvas.h"
 #include "tui/tty/tty.h"
 #include "util/fd.h"
+#include "util/os/thread.h"
 
 enum {
     READ_SIZE = 256,
@@ -46,10 +46,7 @@ bool viewer_open(struct err *e)
         return err_set(e, 0, "this needs a terminal on standard input and output");
     if (!tty_open(e))
         return false;
-    sigset_t resized;
-    sigemptyset(&resized);
-    sigaddset(&resized, SIGWINCH);
-    sigprocmask(SIG_BLOCK, &resized, &viewer.mask);
+    viewer.mask = thread_mask_signal(SIG_BLOCK, SIGWINCH);
     sigaction(SIGWINCH, &(struct sigaction){.sa_handler = interrupt_wait}, &viewer.previous);
     viewer.keys = (struct keys){.emit = collect};
     viewer.count = viewer.taken = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <event2/event.h>
+#include <unistd.h>
 
 #include "util/base.h"
 
@@ -34,4 +35,13 @@ static inline void loop_drop(struct event **event)
     if (*event)
         event_free(*event);
     *event = NULL;
+}
+
+/* loop_drop for an event that owns its descriptor, which is closed too. */
+static inline void loop_close(struct event **event)
+{
+    int fd = *event ? event_get_fd(*event) : -1;
+    loop_drop(event);
+    if (fd >= 0)
+        close(fd);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <signal.h>
 
 #include "util/err.h"
 
@@ -22,3 +23,13 @@ MUST_USE bool thread_start(pthread_t *thread, const char *name, void *(*run)(voi
 /* Let the calling thread handle signals on `stack`, so that a handler can run after the thread's
  * own stack has overflowed. Only the main thread, which thread_start did not make, needs this. */
 void thread_set_signal_stack(char stack[static THREAD_SIGNAL_STACK_SIZE]);
+
+/* Block or unblock one signal in the calling thread. Returns the mask from before. */
+static inline sigset_t thread_mask_signal(int how, int number)
+{
+    sigset_t set, before;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    pthread_sigmask(how, &set, &before);
+    return before;
+}
