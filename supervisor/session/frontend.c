@@ -189,7 +189,6 @@ bool frontend_open(struct frontend *frontend, struct tui_config config, struct e
         frontend->tui = tui_open(&config, e);
         if (!frontend->tui)
             return false;
-        pty_master_watch(frontend->pty, tui_watcher(frontend->tui));
     }
     frontend->showing = true;
     for (size_t i = 0; i < frontend->held.count; i++)
@@ -217,7 +216,6 @@ void frontend_close(struct frontend *frontend)
     frontend->showing = false;
     if (!frontend->tui)
         return;
-    pty_master_watch(frontend->pty, (struct pty_watcher){0});
     pty_master_drain(frontend->pty);
     tui_close(TAKE(frontend->tui));
 }

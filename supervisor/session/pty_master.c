@@ -110,13 +110,6 @@ void pty_master_drain(struct pty_master *pty)
         recorder_output(pty->recorder, pty->term, bytes, count);
 }
 
-static void on_bell(void *arg)
-{
-    struct pty_master *pty = arg;
-    if (pty->watcher.bell)
-        pty->watcher.bell(pty->watcher.arg);
-}
-
 /* ---- Set-up ---- */
 
 static void resize(void *arg, const struct winsize *size)
@@ -136,12 +129,7 @@ static void set_host(void *arg, const struct term_host *host)
 
 struct pty_handle pty_master_handle(struct pty_master *pty)
 {
-    return (struct pty_handle){pty->term, pty, send_input, resize, set_host};
-}
-
-void pty_master_watch(struct pty_master *pty, struct pty_watcher watcher)
-{
-    pty->watcher = watcher;
+    return (struct pty_handle){pty->term, &pty->watcher, pty, send_input, resize, set_host};
 }
 
 struct pty_master *pty_master_new(struct event_base *loop, int fd, const struct winsize *size,
@@ -156,7 +144,7 @@ struct pty_master *pty_master_new(struct event_base *loop, int fd, const struct 
         .fd = fd,
         .readable = loop_event(loop, fd, EV_READ | EV_PERSIST, on_read_output, pty),
         .writable = loop_event(loop, fd, EV_WRITE, on_write_queued, pty),
-        .term = term_new(size->ws_row, size->ws_col, &(struct term_hooks){pty, on_reply, on_bell}),
+        .term = term_new(size->ws_row, size->ws_col, &(struct term_hooks){pty, on_reply}),
         .recorder = recorder,
     };
     return pty;

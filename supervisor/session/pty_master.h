@@ -15,9 +15,7 @@ struct pty_master;
 struct pty_master *pty_master_new(struct event_base *loop, int fd, const struct winsize *size,
                                   struct recorder *recorder, struct err *e);
 void pty_master_free(struct pty_master *pty);
-/* The way to read the emulator, send input, resize, and start the reading of output. */
+/* The way to read and watch the emulator, send input, resize, and start the reading of output. */
 struct pty_handle pty_master_handle(struct pty_master *pty);
-/* Replace the watcher. One that is all zero detaches the screen. */
-void pty_master_watch(struct pty_master *pty, struct pty_watcher watcher);
 /* Read the output that is waiting, up to 1 MiB, as the loop will not run for a while or again. */
 void pty_master_drain(struct pty_master *pty);

@@ -40,7 +40,7 @@ static struct record play(const struct buf *sent, size_t step, bool slowly)
             keys_flush(&k);
     }
     keys_flush(&k);
-    assert(!keys_waiting(&k));
+    assert(k.length == 0);
     assert(r.pasted == (memmem(buf_str(sent), sent->len, "\033[200~", 6) != NULL));
     assert(r.pasted || fuzz_same(&r.bytes, sent));
     buf_free(&r.bytes);

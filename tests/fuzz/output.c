@@ -13,14 +13,9 @@ static void record_reply(void *log, const char *bytes, size_t count)
     buf_add(log, bytes, count);
 }
 
-static void record_bell(void *log)
-{
-    buf_putc(log, '\a');
-}
-
 static struct term *start(struct buf *log)
 {
-    struct term *t = term_new(6, 12, &(struct term_hooks){log, record_reply, record_bell});
+    struct term *t = term_new(6, 12, &(struct term_hooks){log, record_reply});
     term_set_host(t, &(struct term_host){COLOUR_RGB | 0xffffff, COLOUR_RGB, true});
     return t;
 }
@@ -70,10 +65,10 @@ static void describe(const struct term *t, struct buf *log)
     const struct term_modes *m = term_modes(t);
     for (const char *at = m->title; *at; at++)
         assert((unsigned char)*at >= ' ' && *at != 0x7f);
-    buf_printf(log, "%d%d%d%d%d%d%d%d%d %d %d %d %d %s", m->app_cursor, m->app_keypad, m->paste,
+    buf_printf(log, "%d%d%d%d%d%d%d%d%d %d %d %d %d %u %s", m->app_cursor, m->app_keypad, m->paste,
                m->focus, m->mouse_sgr, m->alt_scroll, m->alt_screen, m->synchronized,
                m->cursor_visible, m->mouse, m->cursor_shape, m->kitty_flags, m->modify_other_keys,
-               m->title);
+               m->bells, m->title);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -98,7 +98,7 @@ TEST(unread_input_is_kept_and_the_watcher_hears_when_it_is_too_much)
     struct event_base *loop = event_base_new();
     struct fixture f = open_pty(loop);
     bool full = false;
-    pty_master_watch(f.pty, (struct pty_watcher){.arg = &full, .input_full = note_full});
+    *f.handle.watcher = (struct pty_watcher){.arg = &full, .input_full = note_full};
     f.handle.send(f.handle.arg, input, count);
     assert_true(full);
 

@@ -341,7 +341,7 @@ TEST(runs_of_text_act_as_they_do_in_libvterm)
 {
     OWNED_BUF slow_replies = {0};
     struct term *fast = fresh(5, 9);
-    struct term *slow = term_new(5, 9, &(struct term_hooks){&slow_replies, collect, NULL});
+    struct term *slow = term_new(5, 9, &(struct term_hooks){&slow_replies, collect});
     for (int round = 0; round < 30000; round++) {
         OWNED_BUF text = {0};
         int64_t before = term_scrolled(fast);

@@ -112,9 +112,10 @@ static void draw(struct frame *f, int64_t now)
     canvas_end(cursor.row >= 0 ? &cursor : NULL);
     if (s->view && s->view->after_frame)
         s->view->after_frame(s);
-    if (f->bell)
+    if (f->bell || f->bells != modes.bells)
         tty_send("\a");
     f->bell = false;
+    f->bells = modes.bells;
     f->patchable = !s->view && s->rows == status_row && now >= s->flash_until_ms;
 }
 

@@ -19,6 +19,7 @@ struct frame {
     int64_t drawn_ms;
     int64_t held_since_ms; /* since when the agent's synchronized update has held a frame back */
     bool patchable;        /* only the agent's rows can differ from the last frame */
+    unsigned bells;        /* the emulator's count of bells at the last frame */
     int echo_frames;       /* how many more frames may ignore the frame rate */
 };
 

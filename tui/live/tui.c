@@ -22,18 +22,10 @@ enum {
     NOTICES_MAX = 50
 };
 
-enum tui_event {
-    EVENT_INPUT,
-    EVENT_KEY_TIMEOUT,
-    EVENT_PROBE_TIMEOUT,
-    EVENT_RESIZE,
-    EVENT_FOREGROUND,
-    EVENT_COUNT
-};
-
 struct tui {
     struct tui_config config;
-    struct event *events[EVENT_COUNT];
+    struct event *input, *resized;
+    struct event *key_timeout, *probe_timeout, *foreground_poll;
     struct screen screen;
     struct frame frame;
     struct strv notices; /* escaped; printed again on exit */
@@ -55,9 +47,9 @@ static void update_io(struct tui *tui)
 {
     tui->frame.paused = tui->hung_up || tui->suspended;
     if (tui->frame.paused || (tui->agent_full && !tui->screen.queue.count))
-        event_del(tui->events[EVENT_INPUT]);
+        event_del(tui->input);
     else
-        event_add(tui->events[EVENT_INPUT], NULL);
+        event_add(tui->input, NULL);
 }
 
 /* ---- Input ---- */
@@ -65,7 +57,7 @@ static void update_io(struct tui *tui)
 static void end_probe(struct tui *tui)
 {
     tui->probing = false;
-    event_del(tui->events[EVENT_PROBE_TIMEOUT]);
+    event_del(tui->probe_timeout);
     tui->config.pty.set_host(tui->config.pty.arg, &tui->host);
 }
 
@@ -129,11 +121,10 @@ static void read_input(struct tui *tui)
         return;
     }
     keys_feed(&tui->keys, bytes, (size_t)count);
-    if (keys_waiting(&tui->keys))
-        loop_arm(tui->events[EVENT_KEY_TIMEOUT],
-                 tui->keys.length == 1 ? ESCAPE_WAIT_MS : SEQUENCE_WAIT_MS);
+    if (tui->keys.length)
+        loop_arm(tui->key_timeout, tui->keys.length == 1 ? ESCAPE_WAIT_MS : SEQUENCE_WAIT_MS);
     else
-        event_del(tui->events[EVENT_KEY_TIMEOUT]);
+        event_del(tui->key_timeout);
     finish_input(tui);
 }
 
@@ -152,6 +143,21 @@ static void await_probe(struct tui *tui)
     while (tui->probing && !tui->hung_up && !tty_in_background() && clock_steady_ms() < until &&
            poll(&input, 1, PROBE_WAIT_MS) > 0)
         read_input(tui);
+}
+
+/* ---- News from the pty ---- */
+
+static bool on_output(void *arg)
+{
+    struct tui *tui = arg;
+    return frame_output(&tui->frame);
+}
+
+static void on_input_full(void *arg, bool full)
+{
+    struct tui *tui = arg;
+    tui->agent_full = full;
+    update_io(tui);
 }
 
 /* ---- The user's terminal ---- */
@@ -187,7 +193,7 @@ void tui_resume(struct tui *tui)
         return;
     if (tty_in_background()) {
         /* A shell sends no signal when it brings a running job to the foreground, so poll. */
-        loop_arm(tui->events[EVENT_FOREGROUND], FOREGROUND_POLL_MS);
+        loop_arm(tui->foreground_poll, FOREGROUND_POLL_MS);
         return;
     }
     tui->suspended = false;
@@ -201,18 +207,6 @@ LOOP_CALLBACK(flush_keys)
 LOOP_CALLBACK(end_probe)
 LOOP_CALLBACK(resize)
 LOOP_CALLBACK(tui_resume)
-
-static void create_events(struct tui *tui, struct event_base *loop)
-{
-    struct event **events = tui->events;
-    events[EVENT_INPUT] = loop_event(loop, STDIN_FILENO, EV_READ | EV_PERSIST, on_read_input, tui);
-    events[EVENT_KEY_TIMEOUT] = loop_event(loop, -1, 0, on_flush_keys, tui);
-    events[EVENT_PROBE_TIMEOUT] = loop_event(loop, -1, 0, on_end_probe, tui);
-    events[EVENT_RESIZE] = loop_event(loop, SIGWINCH, EV_SIGNAL | EV_PERSIST, on_resize, tui);
-    events[EVENT_FOREGROUND] = loop_event(loop, -1, 0, on_tui_resume, tui);
-    event_add(events[EVENT_INPUT], NULL);
-    event_add(events[EVENT_RESIZE], NULL);
-}
 
 struct tui *tui_open(const struct tui_config *config, struct err *e)
 {
@@ -229,9 +223,16 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
     };
     keyboard_set_prefix(&tui->keyboard, &tui->screen, config->prefix);
     frame_init(&tui->frame, config->loop, &tui->screen, config->workspace, config->network);
-    create_events(tui, config->loop);
+    tui->input = loop_event(config->loop, STDIN_FILENO, EV_READ | EV_PERSIST, on_read_input, tui);
+    tui->resized = loop_event(config->loop, SIGWINCH, EV_SIGNAL | EV_PERSIST, on_resize, tui);
+    tui->key_timeout = loop_event(config->loop, -1, 0, on_flush_keys, tui);
+    tui->probe_timeout = loop_event(config->loop, -1, 0, on_end_probe, tui);
+    tui->foreground_poll = loop_event(config->loop, -1, 0, on_tui_resume, tui);
+    event_add(tui->input, NULL);
+    event_add(tui->resized, NULL);
+    *config->pty.watcher = (struct pty_watcher){tui, on_output, on_input_full};
     tty_probe();
-    loop_arm(tui->events[EVENT_PROBE_TIMEOUT], PROBE_WAIT_MS);
+    loop_arm(tui->probe_timeout, PROBE_WAIT_MS);
     resize(tui);
     if (config->has_ports)
         ports_load(&tui->screen);
@@ -241,6 +242,7 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
 void tui_close(struct tui *tui)
 {
     tui->closing = true;
+    *tui->config.pty.watcher = (struct pty_watcher){0};
     await_probe(tui);
     OWNED_BUF transcript = {0};
     term_add_transcript(tui->screen.term, canvas_has_colour(), &transcript);
@@ -249,8 +251,11 @@ void tui_close(struct tui *tui)
     for (size_t i = 0; i < tui->notices.count; i++)
         say("%s", tui->notices.items[i]);
 
-    for (size_t i = 0; i < EVENT_COUNT; i++)
-        event_free(tui->events[i]);
+    event_free(tui->input);
+    event_free(tui->resized);
+    event_free(tui->key_timeout);
+    event_free(tui->probe_timeout);
+    event_free(tui->foreground_poll);
     frame_free(&tui->frame);
     queue_clear(&tui->screen.queue);
     free(tui->screen.flash);
@@ -259,31 +264,7 @@ void tui_close(struct tui *tui)
     free(tui);
 }
 
-/* ---- News from the pty and the session ---- */
-
-static bool on_output(void *arg)
-{
-    struct tui *tui = arg;
-    return frame_output(&tui->frame);
-}
-
-static void on_bell(void *arg)
-{
-    struct tui *tui = arg;
-    tui->frame.bell = true;
-}
-
-static void on_input_full(void *arg, bool full)
-{
-    struct tui *tui = arg;
-    tui->agent_full = full;
-    update_io(tui);
-}
-
-struct pty_watcher tui_watcher(struct tui *tui)
-{
-    return (struct pty_watcher){tui, on_output, on_bell, on_input_full};
-}
+/* ---- News from the session ---- */
 
 void tui_question_opened(struct tui *tui, const struct question *question)
 {

@@ -27,9 +27,8 @@ struct tui_config {
     struct tui_callback stop_typed; /* Ctrl-Z is on its way to the agent while a question is open */
 };
 
-/* Take over the user's terminal. Attach tui_watcher() to the pty before the loop runs. */
+/* Take over the user's terminal, and watch the pty until tui_close. */
 struct tui *tui_open(const struct tui_config *config, struct err *e);
-struct pty_watcher tui_watcher(struct tui *tui);
 /* Restore the terminal, and print the agent's output and the notices to it. */
 void tui_close(struct tui *tui);
 /* Give the terminal back to the shell, before the process stops. */

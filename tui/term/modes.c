@@ -142,7 +142,7 @@ void modes_reset(struct term *t)
     t->primary = (struct screen){.grid = t->primary.grid};
     t->alternate = (struct screen){.grid = t->alternate.grid};
     t->screen = &t->primary;
-    t->modes = (struct term_modes){0};
+    t->modes = (struct term_modes){.bells = t->modes.bells};
     t->pen = (struct pen){0};
     t->last_code = 0;
     t->newline = false;

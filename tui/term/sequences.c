@@ -253,8 +253,8 @@ void sequence_control(struct term *t)
         adapter_control(t, (char)code);
     else if (code == 0x0e || code == 0x0f) /* shift out, shift in */
         t->charsets.active = code == 0x0e;
-    else if (code == '\a' && t->hooks.bell)
-        t->hooks.bell(t->hooks.arg);
+    else if (code == '\a')
+        t->modes.bells++;
 }
 
 void sequence_escape(struct term *t)

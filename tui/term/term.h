@@ -21,6 +21,7 @@ struct term_modes {
     bool alt_screen;
     bool synchronized; /* mode 2026: the program is in the middle of a frame */
     bool cursor_visible;
+    unsigned bells;             /* how often the bell has rung; a reset keeps the count */
     int mouse;                  /* the mouse tracking mode: 0, 1000, 1002 or 1003 */
     int cursor_shape;           /* DECSCUSR, 0 to 6 */
     int kitty_flags;            /* the kitty keyboard protocol's flags for this screen */
@@ -34,12 +35,10 @@ struct term_host {
     bool kitty_keyboard;
 };
 
-/* `reply` gets the answers to the program's queries, to be sent to its input. Either function may
- * be NULL. */
+/* `reply` gets the answers to the program's queries, to be sent to its input. It may be NULL. */
 struct term_hooks {
     void *arg;
     void (*reply)(void *arg, const char *bytes, size_t count);
-    void (*bell)(void *arg);
 };
 
 /* Here and in term_resize, sizes are clamped with term_clamp_size. `hooks` may be NULL. */

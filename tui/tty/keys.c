@@ -132,7 +132,7 @@ static void decode_csi(struct input *in)
 
 void keys_flush(struct keys *k)
 {
-    if (!keys_waiting(k))
+    if (!k->length)
         return;
     struct input in = {.type = INPUT_KEY, .bytes = k->held, .count = k->length};
     if (k->held[0] != KEYS_ESCAPE || k->length == 1)
@@ -147,11 +147,6 @@ void keys_flush(struct keys *k)
         in.type = INPUT_REPLY;
     k->length = 0;
     k->emit(k->arg, &in);
-}
-
-bool keys_waiting(const struct keys *k)
-{
-    return k->length > 0;
 }
 
 static bool holds_osc(const struct keys *k)

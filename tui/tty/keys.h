@@ -55,7 +55,6 @@ struct keys {
 };
 
 void keys_feed(struct keys *k, const char *bytes, size_t count);
-/* Whether the start of a sequence is being held back. If nothing follows it soon, call keys_flush:
- * that is how a lone Escape key is told from a sequence. */
-bool keys_waiting(const struct keys *k);
+/* Emit the bytes that are held back. Call this if `length` is not 0 and no more input follows
+ * soon: that is how a lone Escape key is told from a sequence. */
 void keys_flush(struct keys *k);

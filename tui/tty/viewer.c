@@ -66,7 +66,7 @@ void viewer_close(void)
 static bool read_keys(int timeout_ms)
 {
     do {
-        int ms = keys_waiting(&viewer.keys) ? ESCAPE_WAIT_MS : timeout_ms;
+        int ms = viewer.keys.length ? ESCAPE_WAIT_MS : timeout_ms;
         struct timespec timeout = {ms / 1000, ms % 1000 * 1000000L};
         struct pollfd keyboard = {.fd = STDIN_FILENO, .events = POLLIN};
         int ready = ppoll(&keyboard, 1, ms < 0 ? NULL : &timeout, &viewer.mask);
@@ -81,7 +81,7 @@ static bool read_keys(int timeout_ms)
         if (got <= 0)
             return got < 0 && errno == EAGAIN;
         keys_feed(&viewer.keys, bytes, (size_t)got);
-    } while (!viewer.count && keys_waiting(&viewer.keys));
+    } while (!viewer.count && viewer.keys.length);
     return true;
 }
 
