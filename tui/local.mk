@@ -52,7 +52,6 @@ libtui_a_SOURCES += \
 	tui/live/tui.c tui/live/tui.h \
 	tui/live/views/decisions.c \
 	tui/live/views/details.c \
-	tui/live/views/help.c \
 	tui/live/views/hooks.h \
 	tui/live/views/links.c \
 	tui/live/views/ports.c \

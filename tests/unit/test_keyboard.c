@@ -1,7 +1,6 @@
 /* The guards that tui/live/keyboard.h lists, with no terminal and no drawing. */
 #include "tests/unit/unit.h"
 
-#include "tui/live/commands.h"
 #include "tui/live/keyboard.h"
 #include "tui/live/mouse.h"
 
@@ -55,7 +54,7 @@ static int set_up(void **state)
     (void)state;
     memset(&t, 0, sizeof t);
     t.term = term_new(24, 80, &(struct term_hooks){0});
-    t.screen = (struct screen){.hooks = &hooks, .commands = commands, .term = t.term};
+    t.screen = (struct screen){.hooks = &hooks, .term = t.term};
     keyboard_set_prefix(&t.keyboard, &t.screen, 0);
     queue_add(&t.screen.queue, &first);
     queue_add(&t.screen.queue, &second);

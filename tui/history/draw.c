@@ -33,13 +33,6 @@ static bool is_wide(void)
     return canvas_cols() >= WIDE_COLUMNS;
 }
 
-/* Draw the bar in the last row. Returns the column after the text. */
-static int draw_bar(const char *text)
-{
-    canvas_fill(canvas_rows() - 1, STYLE_BAR, " ");
-    return canvas_text(canvas_rows() - 1, 1, canvas_cols(), STYLE_BAR, text);
-}
-
 static void draw_line(const struct history_line *line, int row, bool selected)
 {
     enum style style = selected ? STYLE_BAR : line->stopped ? STYLE_DANGER : STYLE_PLAIN;
@@ -103,11 +96,8 @@ static void draw_notice(const char *notice)
     OWNED_STRV lines = {0};
     canvas_wrap(&lines, notice, canvas_cols() - 2);
     int count = MIN((int)lines.count, draw_body_rows());
-    for (int i = 0; i < count; i++) {
-        int row = canvas_rows() - 1 - count + i;
-        canvas_fill(row, STYLE_ALERT, " ");
-        canvas_text(row, 1, canvas_cols(), STYLE_ALERT, lines.items[i]);
-    }
+    for (int i = 0; i < count; i++)
+        canvas_bar(canvas_rows() - 1 - count + i, STYLE_ALERT, lines.items[i]);
 }
 
 static const char *list_keys(const struct history *h)
@@ -127,19 +117,20 @@ void draw_history(struct history *h)
         [HISTORY_FORGET] = {"Forget this rule?", "y forget  n keep"},
         [HISTORY_HELP] = {"Keys", "q back  ↑↓ scroll"},
     };
-    struct term_pos cursor = {.row = canvas_rows() - 1};
+    int bar = canvas_rows() - 1;
+    struct term_pos cursor = {.row = bar};
     canvas_begin();
     if (pages[h->mode][0]) {
         draw_page(h, pages[h->mode][0]);
-        draw_bar(pages[h->mode][1]);
+        canvas_bar(bar, STYLE_BAR, pages[h->mode][1]);
     } else if (h->mode == HISTORY_SEARCH) {
         OWNED char *typed = history_list_escape(buf_str(&h->typed), HISTORY_SEARCH_MAX);
         OWNED char *prompt = xasprintf("Search: %s", canvas_tail(typed, canvas_cols() - 11));
         draw_list(h);
-        cursor.col = draw_bar(prompt);
+        cursor.col = canvas_bar(bar, STYLE_BAR, prompt);
     } else {
         draw_list(h);
-        draw_bar(list_keys(h));
+        canvas_bar(bar, STYLE_BAR, list_keys(h));
     }
     if (h->notice)
         draw_notice(h->notice);

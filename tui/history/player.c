@@ -202,7 +202,7 @@ static struct term_pos draw_recorded(struct player *p, int height)
     int first = MAX(0, MIN(unpanned + p->pan_rows, term_rows(t) - height));
     p->pan_rows = first - unpanned;
     p->pan_cols = MAX(0, MIN(p->pan_cols, term_cols(t) - canvas_cols()));
-    canvas_term_from(t, first, height, p->pan_cols);
+    canvas_term(t, first, height, p->pan_cols);
     return (struct term_pos){cursor.row - first, cursor.col - p->pan_cols};
 }
 
@@ -234,8 +234,7 @@ static void draw_bar(const struct player *p, int row)
         buf_printf(&left, "  %s", p->remark);
     else if (term_rows(t) > row || term_cols(t) > canvas_cols())
         buf_printf(&left, "  %dx%d: hjkl move", term_cols(t), term_rows(t));
-    canvas_fill(row, STYLE_BAR, " ");
-    int room = canvas_cols() - canvas_text(row, 1, canvas_cols(), STYLE_BAR, left.data) - 3;
+    int room = canvas_cols() - canvas_bar(row, STYLE_BAR, left.data) - 3;
     OWNED char *full = xasprintf("replay %s  Space pause  n p decisions  ? keys  q quit", p->name);
     const char *right = canvas_width(full) <= room ? full : "? keys  q quit";
     if (canvas_width(right) <= room)

@@ -10,12 +10,26 @@ enum {
     RANK_VITAL
 };
 
+/* A key that may follow the prefix. It has either `run`, or `respond` and `answer`. */
+struct command {
+    uint32_t key;
+    int rank; /* how much room the pane needs before it lists the key */
+    const char *name, *help;
+    const char *brief; /* the word for it in the pane, if it is ever listed there */
+    void (*run)(struct screen *s);
+    /* Send `answer`, or prompt for the rest of it. Called only if queue_refusal gives NULL. */
+    void (*respond)(struct screen *s, struct answer answer);
+    struct answer answer;
+};
+
+static void help_open(struct screen *s);
+
 static void next_question(struct screen *s)
 {
     queue_next(&s->queue);
 }
 
-const struct command commands[] = {
+static const struct command commands[] = {
     {'y', RANK_VITAL, "y", "allow, for this command", "allow", .respond = screen_answer,
      .answer = {.result = DECISION_ALLOW}},
     {'s', RANK_COMMON, "s", "allow for this session, in the scope shown", "session",
@@ -90,4 +104,32 @@ char *commands_summary(const struct screen *s, int width)
         if (canvas_width(line.data) <= width || i + 1 == COUNT(layouts))
             return buf_take(&line);
     }
+}
+
+/* ---- The view that lists the commands ---- */
+
+static int help_top; /* the first line in sight */
+
+static void help_draw(const struct screen *s)
+{
+    const int indent = (int)strlen(s->prefix_name) + 2;
+    OWNED_STRV lines = {0};
+    for (const struct command *command = commands; command->key; command++)
+        pager_add_field(&lines, indent, command->name, command->help);
+    pager_add_field(&lines, indent, s->prefix_name, "send the prefix itself to the agent");
+    OWNED char *title = xasprintf("Keys: %s then", s->prefix_name);
+    pager_draw_text(title, &lines, s->rows - 1, &help_top);
+}
+
+static void help_key(struct screen *s, uint32_t key)
+{
+    screen_navigate(s, key, s->rows - 1, &help_top);
+}
+
+static const struct view help_view = {"q close  ↑↓ scroll", help_key, .draw = help_draw};
+
+static void help_open(struct screen *s)
+{
+    help_top = 0;
+    screen_toggle(s, &help_view);
 }

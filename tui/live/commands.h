@@ -4,8 +4,6 @@
 
 #include "tui/live/views/screen.h"
 
-extern const struct command commands[];
-
 /* Run the command for a key that followed the prefix. */
 void commands_run(struct screen *s, uint32_t key);
 /* The pane's list of keys: as many of them as fit in `width` columns. */

@@ -100,7 +100,7 @@ static void draw(struct frame *f, int64_t now)
         canvas_begin();
     draw_pane(s, status_row, &cursor);
     if (!screen_is_covered(s))
-        canvas_term(s->term, s->first_row, s->rows);
+        canvas_term(s->term, s->first_row, s->rows, 0);
     else if (s->rows > 0)
         s->view->draw(s);
     if (!s->view && modes.cursor_visible && s->rows > 0) {

@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <signal.h>
 
-#include "tui/live/commands.h"
 #include "tui/live/frame.h"
 #include "tui/live/keyboard.h"
 #include "tui/live/mouse.h"
@@ -217,7 +216,7 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
     struct tui *tui = xcalloc(1, sizeof *tui);
     *tui = (struct tui){
         .config = *config,
-        .screen = {.hooks = &tui->config.hooks, .commands = commands, .term = config->pty.term},
+        .screen = {.hooks = &tui->config.hooks, .term = config->pty.term},
         .keys = {.emit = route_input, .arg = tui},
         .probing = true,
     };

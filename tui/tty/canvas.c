@@ -191,12 +191,7 @@ static void update_row(const struct term *t, int y, const struct cell *cells, in
     canvas.changed_rows++;
 }
 
-void canvas_term(const struct term *t, int first, int count)
-{
-    canvas_term_from(t, first, count, 0);
-}
-
-void canvas_term_from(const struct term *t, int first, int count, int left)
+void canvas_term(const struct term *t, int first, int count, int left)
 {
     for (int y = 0; y < MIN(count, MIN(LINES, TERM_MAX_SIZE)); y++) {
         const struct row *row = term_row(t, first + y);
@@ -266,6 +261,12 @@ void canvas_fill(int row, enum style style, const char *character)
 {
     for (int col = 0; col < COLS; col++)
         canvas_text(row, col, 1, style, character);
+}
+
+int canvas_bar(int row, enum style style, const char *text)
+{
+    canvas_fill(row, style, " ");
+    return canvas_text(row, 1, COLS, style, text);
 }
 
 void canvas_wrap(struct strv *lines, const char *text, int width)

@@ -28,14 +28,16 @@ void canvas_begin(void);
  * only the same rows of the same emulator, not resized and with nothing drawn over them. If this
  * returns false, use canvas_begin instead. */
 bool canvas_begin_patch(void);
-/* Draw `count` rows of the emulator, from its row `first` on, at the top of the screen. */
-void canvas_term(const struct term *t, int first, int count);
-/* The same without the first `left` columns. */
-void canvas_term_from(const struct term *t, int first, int count, int left);
+/* Draw `count` rows of the emulator, from its row `first` and its column `left` on, at the top of
+ * the screen. */
+void canvas_term(const struct term *t, int first, int count, int left);
 void canvas_fill(int row, enum style style, const char *character);
 /* Draw text in at most `width` columns, ending in an ellipsis if it was cut. Returns the column
  * after the text. */
 int canvas_text(int row, int col, int width, enum style style, const char *text);
+/* Fill a row with the style, and draw text from its second column on. Returns the column after the
+ * text. */
+int canvas_bar(int row, enum style style, const char *text);
 /* Send the frame. NULL hides the cursor. */
 void canvas_end(const struct term_pos *cursor);
 

@@ -58,10 +58,7 @@ void pager_draw_list(struct pager_list *list, int count, int page,
     for (int i = list->top, row = 1; i < count && row <= page; i++, row++) {
         OWNED_BUF line = {0};
         describe(i, &line);
-        enum style style = i == list->selected ? STYLE_BAR : STYLE_PLAIN;
-        if (i == list->selected)
-            canvas_fill(row, style, " ");
-        canvas_text(row, 1, canvas_cols(), style, buf_str(&line));
+        canvas_bar(row, i == list->selected ? STYLE_BAR : STYLE_PLAIN, buf_str(&line));
     }
 }
 

@@ -5,9 +5,7 @@ enum {
     LABEL_COLS = 10
 };
 
-static struct {
-    int top; /* the first line in sight */
-} details;
+static int top; /* the first line in sight */
 
 static void add_field(struct strv *lines, int indent, const char *label, const char *text)
 {
@@ -44,12 +42,12 @@ static void draw(const struct screen *s)
     OWNED_STRV lines = {0};
     if (question)
         add_question(&lines, question);
-    pager_draw_text("Details", &lines, s->rows - 1, &details.top);
+    pager_draw_text("Details", &lines, s->rows - 1, &top);
 }
 
 static void take_key(struct screen *s, uint32_t key)
 {
-    screen_navigate(s, key, s->rows - 1, &details.top);
+    screen_navigate(s, key, s->rows - 1, &top);
 }
 
 static const struct view view = {"q close  ↑↓ scroll", take_key, .draw = draw,
@@ -61,6 +59,6 @@ void details_open(struct screen *s)
         screen_flash(s, "No question is waiting");
         return;
     }
-    details.top = 0;
+    top = 0;
     screen_toggle(s, &view);
 }

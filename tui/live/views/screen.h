@@ -37,21 +37,8 @@ struct view {
     bool leaves_mouse;                /* the terminal keeps the mouse, for selecting text */
 };
 
-/* A row of the table in commands.c. It has either `run`, or `respond` and `answer`. */
-struct command {
-    uint32_t key;
-    int rank; /* how much room the pane needs before it lists the key: see commands.c */
-    const char *name, *help;
-    const char *brief; /* the word for it in the pane, if it is ever listed there */
-    void (*run)(struct screen *s);
-    /* Send `answer`, or prompt for the rest of it. Called only if queue_refusal gives NULL. */
-    void (*respond)(struct screen *s, struct answer answer);
-    struct answer answer;
-};
-
 struct screen {
     const struct view_hooks *hooks;
-    const struct command *commands; /* ends with a row whose key is 0 */
     char prefix_name[sizeof "Ctrl-Space"];
 
     const struct term *term; /* the agent's emulator */

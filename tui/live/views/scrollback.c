@@ -12,14 +12,12 @@ struct cell_pos {
     int col;
 };
 
-static struct {
-    int64_t top; /* the first row in sight */
-} scrollback;
+static int64_t top; /* the first row in sight */
 
 static struct search {
     uint32_t text[100]; /* the characters to find */
     size_t length;
-    int64_t origin; /* scrollback.top when the search began */
+    int64_t origin; /* `top` when the search began */
     struct cell_pos match;
     bool found;
 } search;
@@ -50,7 +48,7 @@ static const struct row *row_at(const struct term *t, int64_t row)
 
 static void clamp_top(const struct screen *s)
 {
-    scrollback.top = MAX(oldest_row(s->term), MIN(scrollback.top, end_row(s->term) - s->rows));
+    top = MAX(oldest_row(s->term), MIN(top, end_row(s->term) - s->rows));
 }
 
 /* ---- Matching ---- */
@@ -91,8 +89,8 @@ static bool seek_match(const struct screen *s, struct cell_pos from, int step)
             if (!matches_at(t, (struct cell_pos){row, col}))
                 continue;
             search.match = (struct cell_pos){row, col};
-            if (row < scrollback.top || row >= scrollback.top + s->rows)
-                scrollback.top = row - s->rows / 2;
+            if (row < top || row >= top + s->rows)
+                top = row - s->rows / 2;
             return true;
         }
     }
@@ -104,19 +102,18 @@ static bool seek_match(const struct screen *s, struct cell_pos from, int step)
 static void highlight_match(const struct screen *s, struct cell_pos at)
 {
     bool current = at.row == search.match.row && at.col == search.match.col;
-    for (size_t i = 0; i < search.length && at.row < scrollback.top + s->rows; i++) {
+    for (size_t i = 0; i < search.length && at.row < top + s->rows; i++) {
         struct cell_pos cell = at;
         OWNED char *text = xasprintf("%lc", (wint_t)take_character(s->term, &at));
-        canvas_text((int)(cell.row - scrollback.top), cell.col, 2,
-                    current ? STYLE_ALERT : STYLE_BAR, text);
+        canvas_text((int)(cell.row - top), cell.col, 2, current ? STYLE_ALERT : STYLE_BAR, text);
     }
 }
 
 static void draw(const struct screen *s)
 {
     clamp_top(s);
-    canvas_term(s->term, (int)(scrollback.top - term_scrolled(s->term)), s->rows);
-    for (int64_t row = scrollback.top; search.length && row < scrollback.top + s->rows; row++)
+    canvas_term(s->term, (int)(top - term_scrolled(s->term)), s->rows, 0);
+    for (int64_t row = top; search.length && row < top + s->rows; row++)
         for (int col = 0; col < row_at(s->term, row)->used; col++)
             if (matches_at(s->term, (struct cell_pos){row, col}))
                 highlight_match(s, (struct cell_pos){row, col});
@@ -125,24 +122,24 @@ static void draw(const struct screen *s)
 /* How far back the view is, and how far it can go, as in "12/340". */
 static char *position(const struct screen *s)
 {
-    return xasprintf("%d/%d", (int)MAX(0, live_top(s) - scrollback.top),
+    return xasprintf("%d/%d", (int)MAX(0, live_top(s) - top),
                      (int)(live_top(s) - oldest_row(s->term)));
 }
 
 static void scroll_by_key(struct screen *s, uint32_t key)
 {
     clamp_top(s);
-    int offset = (int)(scrollback.top - oldest_row(s->term));
+    int offset = (int)(top - oldest_row(s->term));
     screen_navigate(s, key, s->rows, &offset);
-    scrollback.top = oldest_row(s->term) + offset;
+    top = oldest_row(s->term) + offset;
 }
 
 /* Going from one of the three views to another keeps the place. */
 static void open_view(struct screen *s, const struct view *view)
 {
     if (!s->view || s->view->draw != draw)
-        scrollback.top = live_top(s);
-    search = (struct search){.origin = scrollback.top};
+        top = live_top(s);
+    search = (struct search){.origin = top};
     s->flash_until_ms = 0;
     screen_show(s, view);
 }
@@ -188,7 +185,7 @@ static void wheel_key(struct screen *s, uint32_t key)
     scroll_by_key(s, key);
     /* Reaching the bottom closes the view, except while the wheel arrives as arrow keys: the rest
      * of those would be typed at the agent. */
-    if (scrollback.top >= live_top(s) && !s->selecting_until_ms)
+    if (top >= live_top(s) && !s->selecting_until_ms)
         screen_show(s, NULL);
 }
 
@@ -207,7 +204,7 @@ static void search_again(const struct screen *s)
 {
     struct cell_pos newest = {end_row(s->term) - 1, TERM_MAX_SIZE};
     struct cell_pos bottom = {MIN(search.origin + s->rows - 1, newest.row), TERM_MAX_SIZE};
-    scrollback.top = search.origin;
+    top = search.origin;
     search.found = search.length && (seek_match(s, bottom, -1) || seek_match(s, newest, -1));
 }
 

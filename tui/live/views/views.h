@@ -1,13 +1,13 @@
-/* tui/live/views/views.h - the entry points of the views, each named after its file.
+/* tui/live/views/views.h - the entry points of the views, each named after its file. The help is
+ * in commands.c, beside the table that it lists.
  * To add a view, write a file with a struct view and a function that shows it, declare that
  * function here, and give it a row in commands.c.
- * A process has one screen, so each view keeps its state in a static struct in its own file. The
+ * A process has one screen, so each view keeps its state in static variables in its own file. The
  * function that opens the view resets that state, and frees what it held from last time. */
 #pragma once
 
 #include "tui/live/views/screen.h"
 
-void help_open(struct screen *s);
 void details_open(struct screen *s);
 void links_open(struct screen *s);
 
