@@ -33,7 +33,7 @@ static bool is_wide(void)
     return canvas_cols() >= WIDE_COLUMNS;
 }
 
-static void draw_line(const struct history_line *line, int row, bool selected)
+static void draw_line(const struct history_item *line, int row, bool selected)
 {
     enum style style = selected ? STYLE_BAR : line->stopped ? STYLE_DANGER : STYLE_PLAIN;
     if (selected)
@@ -50,7 +50,7 @@ static void draw_list(const struct history *h)
     OWNED char *title =
         xasprintf("%s%s%s%s%s", list->session ? "Decisions" : "Sessions", *search ? " with " : "",
                   search, list->session ? list->commands ? " and commands: " : ": " : "",
-                  list->session ? h->heading : "");
+                  list->session ? history_list_selection(&h->sessions)->narrow : "");
     canvas_text(0, 1, canvas_cols(), STYLE_STRONG, title);
     for (int i = list->at.top; i < MIN(list->count, list->at.top + draw_body_rows()); i++)
         draw_line(&list->lines[i], 1 + i - list->at.top, i == list->at.selected);

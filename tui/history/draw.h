@@ -12,11 +12,9 @@ enum history_mode {
 };
 
 struct history {
-    const struct history_hooks *hooks;
     enum history_mode mode;
     struct history_list sessions, decisions;
     struct history_list *list; /* whichever of the two is shown */
-    char *heading;             /* the open session's line, escaped */
     struct history_details details;
     int scroll;       /* the first line in sight of the details or the help */
     struct buf typed; /* the search that is being typed */

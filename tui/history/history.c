@@ -25,7 +25,7 @@ static void load(struct history *h, int64_t id)
 /* Keep the selection, except that one on the newest line moves to whatever is newest now. */
 static void reload(struct history *h)
 {
-    const struct history_line *line = history_list_selection(h->list);
+    const struct history_item *line = history_list_selection(h->list);
     load(h, line && h->list->at.selected ? line->id : INT64_MAX);
 }
 
@@ -47,23 +47,21 @@ static void clear_details(struct history *h)
 /* Fetch the details of the selected line. */
 static bool describe(struct history *h)
 {
-    const struct history_line *line = history_list_selection(h->list);
+    const struct history_item *line = history_list_selection(h->list);
     int64_t session = h->list->session;
     struct err e;
     clear_details(h);
     if (!line)
         return false;
-    if (h->hooks->describe(h->hooks->arg, session ? session : line->id, session ? line->id : 0,
-                           &h->details, &e))
+    if (h->list->hooks->describe(h->list->hooks->arg, session ? session : line->id,
+                                 session ? line->id : 0, &h->details, &e))
         return true;
     set_notice(h, e.text);
     return false;
 }
 
-static void open_session(struct history *h, const struct history_line *session)
+static void open_session(struct history *h, const struct history_item *session)
 {
-    free(h->heading);
-    h->heading = xstrdup(session->narrow);
     h->list = &h->decisions;
     h->decisions.session = session->id;
     memcpy(h->decisions.search, h->sessions.search, sizeof h->decisions.search);
@@ -77,12 +75,12 @@ static void open_session(struct history *h, const struct history_line *session)
 
 static void enter(struct history *h)
 {
-    const struct history_line *line = history_list_selection(h->list);
+    const struct history_item *line = history_list_selection(h->list);
     struct err e;
     h->mode = HISTORY_LIST;
     if (line && !h->list->session)
         open_session(h, line);
-    else if (line && !h->hooks->show_screen(h->hooks->arg, line->id, &e))
+    else if (line && !h->list->hooks->show_screen(h->list->hooks->arg, line->id, &e))
         set_notice(h, e.text);
 }
 
@@ -136,9 +134,10 @@ static void ask_to_forget(struct history *h)
 static void forget(struct history *h)
 {
     struct err e;
-    set_notice(h, h->hooks->forget(h->hooks->arg, h->details.rule_id, &e) ? "Forgotten" : e.text);
+    set_notice(h, h->list->hooks->forget(h->list->hooks->arg, h->details.rule_id, &e) ? "Forgotten"
+                                                                                      : e.text);
     h->mode = HISTORY_LIST;
-    const struct history_line *line = history_list_selection(h->list);
+    const struct history_item *line = history_list_selection(h->list);
     load(h, line ? line->id : INT64_MAX);
 }
 
@@ -219,7 +218,7 @@ static void take_key(struct history *h, uint32_t key)
 
 bool history_browse(const struct history_hooks *hooks, int64_t session, struct err *e)
 {
-    struct history h = {.hooks = hooks, .sessions.hooks = hooks, .decisions.hooks = hooks};
+    struct history h = {.sessions.hooks = hooks, .decisions.hooks = hooks};
     h.list = &h.sessions;
     if (!viewer_open(e))
         return false;
@@ -238,7 +237,6 @@ bool history_browse(const struct history_hooks *hooks, int64_t session, struct e
     history_list_clear(&h.decisions);
     clear_details(&h);
     buf_free(&h.typed);
-    free(h.heading);
     free(h.notice);
     return true;
 }

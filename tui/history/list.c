@@ -20,13 +20,10 @@ char *history_list_escape(const char *text, size_t most)
 void history_list_add(struct history_list *list, const struct history_item *item)
 {
     list->lines = xreallocarray(list->lines, (size_t)list->count + 1, sizeof *list->lines);
-    list->lines[list->count++] = (struct history_line){
-        .id = item->id,
-        .wide = history_list_escape(item->wide, HISTORY_LINE_MAX),
-        .narrow = history_list_escape(item->narrow, HISTORY_LINE_MAX),
-        .stopped = item->stopped,
-        .remembered = item->remembered,
-    };
+    memmove(list->lines + 1, list->lines, (size_t)list->count++ * sizeof *list->lines);
+    list->lines[0] = *item;
+    list->lines[0].wide = history_list_escape(item->wide, HISTORY_LINE_MAX);
+    list->lines[0].narrow = history_list_escape(item->narrow, HISTORY_LINE_MAX);
 }
 
 void history_list_clear(struct history_list *list)
@@ -40,7 +37,7 @@ void history_list_clear(struct history_list *list)
     list->more_newer = list->more_older = false;
 }
 
-const struct history_line *history_list_selection(const struct history_list *list)
+const struct history_item *history_list_selection(const struct history_list *list)
 {
     return list->count ? &list->lines[list->at.selected] : NULL;
 }
@@ -67,12 +64,6 @@ bool history_list_load(struct history_list *list, int64_t id, int height, struct
     int older = list->count;
     query.newer = true;
     ok = ok && hooks->list(hooks->arg, &query, list, e);
-    /* The hook adds lines oldest first, so reverse them. */
-    for (int low = 0, high = list->count - 1; low < high; low++, high--) {
-        struct history_line line = list->lines[low];
-        list->lines[low] = list->lines[high];
-        list->lines[high] = line;
-    }
     list->at.selected = list->count - older;
     list->at.top = list->at.selected - row;
     list->more_older = older == query.most;

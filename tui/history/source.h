@@ -6,10 +6,10 @@
 
 /* A line of a list: a session or a decision. */
 struct history_item {
-    int64_t id;                /* positive, and higher for a later one */
-    const char *wide, *narrow; /* its text, for a wide and for a narrow terminal */
-    bool stopped;              /* something was denied */
-    bool remembered;           /* it has a rule that can be forgotten */
+    int64_t id;          /* positive, and higher for a later one */
+    char *wide, *narrow; /* its text, for a wide and for a narrow terminal */
+    bool stopped;        /* something was denied */
+    bool remembered;     /* it has a rule that can be forgotten */
 };
 
 struct history_query {
