@@ -7,6 +7,7 @@
 #include "tui/record/mask.h"
 #include "tui/record/playhead.h"
 #include "tui/record/recorder.h"
+#include "tui/term/state.h"
 #include "util/path.h"
 
 static uint32_t seed = 1;
@@ -32,6 +33,15 @@ static void scribble(struct buf *out, int count)
         buf_puts(out, pieces[below(COUNT(pieces))]);
 }
 
+/* Append a row's characters, without trailing blanks. */
+static void add_text(const struct term *t, const struct row *row, struct buf *out)
+{
+    int length = row->used;
+    while (length > 0 && row->cells[length - 1].code <= ' ' && !row->cells[length - 1].marks)
+        length--;
+    transcript_add_cells(t, row->cells, length, false, out);
+}
+
 static char *picture(const struct term *t)
 {
     struct buf out = {0};
@@ -39,7 +49,7 @@ static char *picture(const struct term *t)
                term_modes(t)->cursor_visible);
     for (int y = 0; y < term_rows(t); y++) {
         const struct row *row = term_row(t, y);
-        term_add_text(t, row, &out);
+        add_text(t, row, &out);
         for (int x = 0; x < row->used; x++) {
             const struct cell *cell = &row->cells[x];
             if (cell->fg || cell->bg || cell->attrs)
@@ -91,7 +101,7 @@ TEST(secrets_are_masked_however_they_are_split)
         mask_add(&mask, "hunter2\n", 8);
         for (size_t at = 0; at < strlen(text); at += step)
             mask_feed(&mask, text + at, MIN(step, strlen(text) - at), &out);
-        mask_flush(&mask, &out);
+        buf_puts(&out, buf_str(&mask.masked));
         assert_string_equal(out.data, "a ****** { ************** hunt");
         mask_free(&mask);
     }

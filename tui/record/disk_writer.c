@@ -1,11 +1,10 @@
 #include "tui/record/disk_writer.h"
 
 #include <fcntl.h>
-#include <pthread.h>
-#include <sys/stat.h>
 
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/os/folders.h"
 #include "util/os/thread.h"
 #include "util/path.h"
 
@@ -27,9 +26,8 @@ struct disk_writer {
 
 static int create_file(const char *folder, const char *name)
 {
-    OWNED char *parent = path_parent(folder), *path = path_join(folder, name);
-    if ((mkdir(parent, 0700) < 0 && errno != EEXIST) ||
-        (mkdir(folder, 0700) < 0 && errno != EEXIST))
+    OWNED char *path = path_join(folder, name);
+    if (!folders_make(folder))
         return -1;
     return open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
 }

@@ -10,7 +10,7 @@
 
 struct disk_writer;
 
-/* The thread creates the folder, its parent and the files. */
+/* The thread creates the folder, any missing parents, and the files. */
 struct disk_writer *disk_writer_start(const char *folder, struct err *e);
 MUST_USE bool disk_writer_add(struct disk_writer *w, const struct buf *data,
                               const struct buf *index, struct err *e);

@@ -64,15 +64,6 @@ static size_t partial_match_length(const struct buf *raw, const struct buf *secr
     return 0;
 }
 
-static void pass_on(struct mask *m, size_t count, struct buf *out)
-{
-    if (!count)
-        return;
-    buf_add(out, m->masked.data, count);
-    buf_consume(&m->masked, count);
-    buf_consume(&m->raw, count);
-}
-
 void mask_feed(struct mask *m, const char *bytes, size_t count, struct buf *out)
 {
     buf_add(&m->raw, bytes, count);
@@ -83,12 +74,10 @@ void mask_feed(struct mask *m, const char *bytes, size_t count, struct buf *out)
         size_t length = partial_match_length(&m->raw, &m->secrets[i]);
         held = MAX(held, length);
     }
-    pass_on(m, m->raw.len - held, out);
-}
-
-void mask_flush(struct mask *m, struct buf *out)
-{
-    pass_on(m, m->raw.len, out);
+    size_t done = m->raw.len - held;
+    buf_add(out, m->masked.data, done);
+    buf_consume(&m->masked, done);
+    buf_consume(&m->raw, done);
 }
 
 char *mask_text(const struct mask *m, const char *text)

@@ -8,16 +8,15 @@ struct mask {
     struct buf *secrets;
     size_t count;
     /* The end of the stream so far, before and after masking. It is held back because a secret may
-     * begin there. */
+     * begin there. When the stream ends, the caller takes `masked` as its last piece. */
     struct buf raw, masked;
 };
 
 /* Add a secret. Each of its lines is matched separately, because a pty rewrites the line endings
  * between them. */
 void mask_add(struct mask *m, const char *value, size_t length);
+/* Append the masked bytes to `out`, except those that must be held back. */
 void mask_feed(struct mask *m, const char *bytes, size_t count, struct buf *out);
-/* Append the bytes that are still held back. Call this at the end of the stream. */
-void mask_flush(struct mask *m, struct buf *out);
 /* Mask a complete string that is not part of the stream. The caller frees the result. */
 char *mask_text(const struct mask *m, const char *text);
 void mask_free(struct mask *m);

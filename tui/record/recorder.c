@@ -14,11 +14,10 @@ enum {
 };
 
 struct recorder {
-    struct recorder_config config;
+    struct recorder_config config; /* its rows and cols follow every resize */
     struct disk_writer *writer;
     bool stopped;
     int64_t origin_ms, size, next_keyframe;
-    int rows, cols;
     struct mask mask;
     /* If there are secrets, keyframes come from this second emulator, which has seen only the
      * masked output. The screen's own emulator would give the secrets away. */
@@ -76,8 +75,8 @@ static void add_record(struct recorder *r, enum record_type type, const char *pa
 
 static void put_size(const struct recorder *r, struct buf *out)
 {
-    record_put(out, r->rows, 2);
-    record_put(out, r->cols, 2);
+    record_put(out, r->config.rows, 2);
+    record_put(out, r->config.cols, 2);
 }
 
 struct recorder *recorder_start(const struct recorder_config *config, struct err *e)
@@ -89,9 +88,7 @@ struct recorder *recorder_start(const struct recorder_config *config, struct err
     *r = (struct recorder){.config = *config,
                            .writer = writer,
                            .origin_ms = config->clock_ms(),
-                           .next_keyframe = KEYFRAME_SPACING,
-                           .rows = config->rows,
-                           .cols = config->cols};
+                           .next_keyframe = KEYFRAME_SPACING};
     OWNED_BUF header = {0};
     buf_puts(&header, RECORD_MAGIC);
     record_put(&header, RECORD_VERSION, 1);
@@ -107,7 +104,7 @@ void recorder_add_secret(struct recorder *r, const char *value, size_t length)
         return;
     mask_add(&r->mask, value, length);
     if (!r->masked_term)
-        r->masked_term = term_new(r->rows, r->cols, NULL);
+        r->masked_term = term_new(r->config.rows, r->config.cols, NULL);
 }
 
 static void add_keyframe(struct recorder *r, struct term *t)
@@ -146,10 +143,10 @@ void recorder_output(struct recorder *r, struct term *t, const char *bytes, size
 
 void recorder_resize(struct recorder *r, int rows, int cols)
 {
-    if (!r || (rows == r->rows && cols == r->cols))
+    if (!r || (rows == r->config.rows && cols == r->config.cols))
         return;
-    r->rows = rows;
-    r->cols = cols;
+    r->config.rows = rows;
+    r->config.cols = cols;
     if (r->masked_term)
         term_resize(r->masked_term, rows, cols);
     OWNED_BUF size = {0};
@@ -192,9 +189,7 @@ void recorder_finish(struct recorder *r)
 {
     if (!r)
         return;
-    OWNED_BUF rest = {0};
-    mask_flush(&r->mask, &rest);
-    add_output(r, rest.data, rest.len);
+    add_output(r, r->mask.masked.data, r->mask.masked.len);
     add_record(r, RECORD_END, "", 0);
     struct err e;
     if (!disk_writer_finish(r->writer, &e))

@@ -62,8 +62,6 @@ const struct row *term_row(const struct term *t, int index);
 /* A cell's combining characters, ending in 0. */
 const uint32_t *term_marks(const struct term *t, const struct cell *cell);
 
-/* Append one row as UTF-8, without trailing blanks. */
-void term_add_text(const struct term *t, const struct row *row, struct buf *out);
 /* Append the scrollback and the screen as lines, with wrapped rows joined. `styled` adds SGR. */
 void term_add_transcript(const struct term *t, bool styled, struct buf *out);
 /* Append output that brings a new terminal of the same size to this one's state, so that the two

@@ -64,11 +64,6 @@ void transcript_add_cells(const struct term *t, const struct cell *cells, int le
         pen_encode(&(struct pen){0}, out);
 }
 
-void term_add_text(const struct term *t, const struct row *row, struct buf *out)
-{
-    transcript_add_cells(t, row->cells, visible_length(row, false), false, out);
-}
-
 static void add_line(const struct term *t, const struct row *row, bool last, bool styled,
                      struct buf *out)
 {
