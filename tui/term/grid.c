@@ -78,27 +78,13 @@ void row_shift(struct row *row, int from, int to, int left, uint32_t bg)
         row->cells[gap + i] = (struct cell){.bg = bg};
 }
 
-static void reverse(struct row **from, struct row **to)
+/* Move the first `count` of `all` rows to the end, by way of the grid's spare pointers. */
+static void rotate(struct grid *g, struct row **rows, size_t all, size_t count)
 {
-    for (; from + 1 < to; from++) {
-        struct row *row = *--to;
-        *to = *from;
-        *from = row;
-    }
-}
-
-/* Move the first `count` of `all` rows to the end. */
-static void rotate(struct row **rows, int all, int count)
-{
-    if (count == 1) {
-        struct row *first = rows[0];
-        memmove(rows, rows + 1, (size_t)(all - 1) * sizeof(struct row *));
-        rows[all - 1] = first;
-        return;
-    }
-    reverse(rows, rows + count);
-    reverse(rows + count, rows + all);
-    reverse(rows, rows + all);
+    struct row **spare = g->row + g->rows;
+    memcpy(spare, rows, count * sizeof(struct row *));
+    memmove(rows, rows + count, (all - count) * sizeof(struct row *));
+    memcpy(rows + all - count, spare, count * sizeof(struct row *));
 }
 
 void grid_scroll(struct grid *g, int top, int bottom, int up, uint32_t bg, struct ring *ring)
@@ -110,7 +96,7 @@ void grid_scroll(struct grid *g, int top, int bottom, int up, uint32_t bg, struc
             ring_push(ring, leaving[i]);
         row_erase(leaving[i], 0, g->cols, bg);
     }
-    rotate(g->row + top, bottom - top, up > 0 ? distance : kept);
+    rotate(g, g->row + top, (size_t)(bottom - top), (size_t)(up > 0 ? distance : kept));
 }
 
 void grid_resize(struct grid *g, int rows, int cols, int *cursor_row, struct ring *ring)
@@ -123,7 +109,7 @@ void grid_resize(struct grid *g, int rows, int cols, int *cursor_row, struct rin
     int lost = MAX(0, MIN(needed - rows, *cursor_row));
     int regained = ring && needed == g->rows ? MAX(0, MIN(rows - g->rows, ring->count)) : 0;
 
-    struct row **fresh = xcalloc((size_t)rows, sizeof(struct row *));
+    struct row **fresh = xcalloc(2 * (size_t)rows, sizeof(struct row *));
     for (int i = regained; i-- > 0;)
         fresh[i] = ring_pop(ring);
     for (int i = 0; i < g->rows; i++) {

@@ -6,7 +6,7 @@
 #include "tui/term/ring.h"
 
 struct grid {
-    struct row **row;
+    struct row **row; /* grid_resize leaves as many spare pointers after these, for scrolling */
     int rows, cols;
 };
 

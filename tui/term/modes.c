@@ -102,7 +102,7 @@ void modes_report_private(struct term *t)
 void modes_kitty(struct term *t)
 {
     const struct parser *p = &t->parser;
-    struct screen *s = t->screen;
+    struct term_screen *s = t->screen;
     uint8_t flags = parser_param(p, 0, 0) & KITTY_ALL_FLAGS;
     if (p->leader == '?') {
         if (t->host.kitty_keyboard)
@@ -139,8 +139,8 @@ void modes_soft_reset(struct term *t)
 void modes_reset(struct term *t)
 {
     adapter_flush(t);
-    t->primary = (struct screen){.grid = t->primary.grid};
-    t->alternate = (struct screen){.grid = t->alternate.grid};
+    t->primary = (struct term_screen){.grid = t->primary.grid};
+    t->alternate = (struct term_screen){.grid = t->alternate.grid};
     t->screen = &t->primary;
     t->modes = (struct term_modes){.bells = t->modes.bells};
     t->pen = (struct pen){0};

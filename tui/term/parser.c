@@ -5,15 +5,6 @@
 #include "util/text.h"
 
 enum {
-    GROUND,
-    UTF8,
-    ESCAPE,
-    CSI,
-    OSC,
-    SKIPPED_STRING
-};
-
-enum {
     BEL = 0x07,
     CAN = 0x18,
     SUB = 0x1a,
@@ -24,7 +15,7 @@ enum {
 
 static enum token finish(struct parser *p, enum token token, uint32_t code)
 {
-    p->state = GROUND;
+    p->state = PARSER_GROUND;
     p->code = code;
     return token;
 }
@@ -35,7 +26,7 @@ static enum token step_ground(struct parser *p, unsigned char byte)
         return finish(p, TOKEN_TEXT, byte);
     if (byte < 0xc2 || byte > 0xf4)
         return finish(p, TOKEN_TEXT, REPLACEMENT);
-    p->state = UTF8;
+    p->state = PARSER_UTF8;
     p->utf8[0] = (char)byte;
     p->have = 1;
     p->need = byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : 2;
@@ -71,7 +62,7 @@ static enum token step_escape(struct parser *p, unsigned char byte)
     else if (p->intermediate || (byte != '[' && !strchr("]PX^_k", byte)))
         return finish(p, p->malformed ? TOKEN_NONE : TOKEN_ESCAPE, byte);
     else
-        p->state = byte == '[' ? CSI : byte == ']' ? OSC : SKIPPED_STRING;
+        p->state = byte == '[' ? PARSER_CSI : byte == ']' ? PARSER_OSC : PARSER_SKIPPED_STRING;
     return TOKEN_NONE;
 }
 
@@ -100,8 +91,8 @@ static enum token step_csi(struct parser *p, unsigned char byte)
         if (byte > '9') {
             add_param(p, byte == ':');
         } else {
-            int value = p->params[p->count - 1] * 10 + (byte - '0');
-            p->params[p->count - 1] = value < PARSER_MAX_VALUE ? value : PARSER_MAX_VALUE;
+            int *last = &p->params[p->count - 1];
+            *last = MIN(*last * 10 + (byte - '0'), PARSER_MAX_VALUE);
         }
     }
     return TOKEN_NONE;
@@ -111,7 +102,7 @@ static enum token step_csi(struct parser *p, unsigned char byte)
  * escape sequence of its own, which has no effect. */
 static enum token step_string(struct parser *p, unsigned char byte, bool *again)
 {
-    bool is_osc = p->state == OSC;
+    bool is_osc = p->state == PARSER_OSC;
     if (byte == ESC || (byte == BEL && is_osc)) {
         *again = byte == ESC;
         p->string[p->length] = '\0';
@@ -128,16 +119,16 @@ static enum token step_string(struct parser *p, unsigned char byte, bool *again)
  * again. */
 static enum token step(struct parser *p, unsigned char byte, bool *again)
 {
-    if (p->state == CSI && byte >= ' ' && byte != DEL)
+    if (p->state == PARSER_CSI && byte >= ' ' && byte != DEL)
         return step_csi(p, byte);
-    if (p->state == UTF8)
+    if (p->state == PARSER_UTF8)
         return step_utf8(p, byte, again);
     if (byte == CAN || byte == SUB)
         return finish(p, TOKEN_NONE, byte);
-    if (p->state >= OSC)
+    if (p->state >= PARSER_OSC)
         return step_string(p, byte, again);
     if (byte == ESC) {
-        p->state = ESCAPE;
+        p->state = PARSER_ESCAPE;
         p->leader = p->intermediate = 0;
         p->malformed = false;
         p->count = 0;
@@ -148,7 +139,7 @@ static enum token step(struct parser *p, unsigned char byte, bool *again)
         p->code = byte;
         return TOKEN_CONTROL;
     }
-    return p->state == GROUND ? step_ground(p, byte) : step_escape(p, byte);
+    return p->state == PARSER_GROUND ? step_ground(p, byte) : step_escape(p, byte);
 }
 
 /* A fast path for the bulk of a CSI sequence: read a run of digits and semicolons just as step_csi
@@ -180,7 +171,7 @@ enum token parser_next(struct parser *p, const char **at, const char *end)
         bool again = false;
         token = step(p, (unsigned char)*next, &again);
         next += !again;
-        if (p->state == CSI && p->count)
+        if (p->state == PARSER_CSI && p->count)
             next = take_params(p, next, end);
     }
     *at = next;
@@ -200,16 +191,11 @@ static bool eight_are_plain(const char *bytes)
 size_t parser_plain_length(const struct parser *p, const char *bytes, size_t count)
 {
     size_t length = 0;
-    if (p->state != GROUND)
+    if (p->state != PARSER_GROUND)
         return 0;
     while (length + 8 <= count && eight_are_plain(bytes + length))
         length += 8;
     while (length < count && bytes[length] >= ' ' && bytes[length] < DEL)
         length++;
     return length;
-}
-
-bool parser_between_tokens(const struct parser *p)
-{
-    return p->state == GROUND;
 }

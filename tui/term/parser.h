@@ -22,9 +22,18 @@ enum token {
     TOKEN_OSC      /* string; code is BEL or ESC, whichever ended it */
 };
 
+enum parser_state {
+    PARSER_GROUND, /* between tokens */
+    PARSER_UTF8,
+    PARSER_ESCAPE,
+    PARSER_CSI,
+    PARSER_OSC,
+    PARSER_SKIPPED_STRING
+};
+
 /* Start from {0}. */
 struct parser {
-    uint8_t state;
+    enum parser_state state;
     uint32_t code;
     char leader, intermediate;
     bool malformed;
@@ -34,7 +43,7 @@ struct parser {
     char string[PARSER_MAX_STRING];
     size_t length;
     char utf8[4];
-    uint8_t have, need;
+    uint8_t have, need; /* bytes of the character in `utf8` */
 };
 
 /* Advance *at until a token is complete. Returns TOKEN_NONE on reaching `end` first; the next call
@@ -43,7 +52,6 @@ enum token parser_next(struct parser *p, const char **at, const char *end);
 /* How many leading bytes would each be a token of printable ASCII. The caller may handle those
  * itself, without passing them to parser_next. */
 size_t parser_plain_length(const struct parser *p, const char *bytes, size_t count);
-bool parser_between_tokens(const struct parser *p);
 
 /* The parameter at `index`, or `fallback` if it is 0 or missing. */
 static inline int parser_param(const struct parser *p, int index, int fallback)

@@ -47,8 +47,14 @@ static size_t pack(const struct row *row, unsigned char *start)
     return (size_t)(out - start);
 }
 
-static struct row *unpack(const struct slot *slot)
+static struct slot *slot_at(const struct ring *ring, int age)
 {
+    return &ring->slots[(ring->total - age) % TERM_HISTORY];
+}
+
+struct row *ring_copy(const struct ring *ring, int age)
+{
+    const struct slot *slot = slot_at(ring, age);
     struct row *row = xreallocarray(NULL, 1, sizeof *row + slot->used * sizeof(struct cell));
     *row = (struct row){.used = slot->used, .cap = slot->used, .wrapped = slot->wrapped};
     const unsigned char *in = slot->packed;
@@ -66,11 +72,6 @@ static struct row *unpack(const struct slot *slot)
         }
     }
     return row;
-}
-
-static struct slot *slot_at(const struct ring *ring, int age)
-{
-    return &ring->slots[(ring->total - age) % TERM_HISTORY];
 }
 
 static void slot_clear(struct slot *slot)
@@ -115,13 +116,8 @@ const struct row *ring_row(const struct ring *ring, int age)
 {
     struct slot *slot = slot_at(ring, age);
     if (!slot->row)
-        slot->row = unpack(slot);
+        slot->row = ring_copy(ring, age);
     return slot->row;
-}
-
-struct row *ring_copy(const struct ring *ring, int age)
-{
-    return unpack(slot_at(ring, age));
 }
 
 void ring_clear(struct ring *ring)

@@ -66,7 +66,7 @@ static void add_cursor(const struct saved_cursor *cursor, int top_margin, struct
 }
 
 /* Save the screen's saved cursor with DECSC, then return to the top left with the default pen. */
-static void add_saved_cursor(const struct screen *screen, struct buf *out)
+static void add_saved_cursor(const struct term_screen *screen, struct buf *out)
 {
     add_cursor(&screen->saved, 0, out);
     buf_puts(out, "\0337");
@@ -97,7 +97,7 @@ static void add_tabs(const struct term *t, struct buf *out)
 
 bool term_add_snapshot(struct term *t, struct buf *out)
 {
-    if (!parser_between_tokens(&t->parser) || adapter_wrap_pending(t))
+    if (t->parser.state != PARSER_GROUND || adapter_wrap_pending(t))
         return false;
     add_screens(t, out);
     add_last_character(t, out);

@@ -28,7 +28,7 @@ struct saved_cursor {
 };
 
 /* The state that the primary and the alternate screen each keep separately. */
-struct screen {
+struct term_screen {
     struct grid grid;
     struct saved_cursor saved;
     uint8_t kitty[KITTY_STACK_DEPTH];
@@ -48,7 +48,7 @@ struct term {
     struct adapter *adapter;
     locale_t locale; /* C.UTF-8, for wcwidth */
 
-    struct screen primary, alternate, *screen;
+    struct term_screen primary, alternate, *screen;
     struct ring history;
     struct pen pen;
     struct charsets charsets;
