@@ -21,7 +21,7 @@ static struct {
     void (*restore)(void);
     pid_t process; /* a forked child inherits the handler, but must leave the terminal alone */
     pthread_t drawing_thread;
-    struct sigaction previous[COUNT(signals)];
+    struct sigaction previous[NSIG]; /* by signal number */
     atomic_bool dying, restored;
 } fatal;
 
@@ -50,13 +50,10 @@ static void on_signal(int number)
 {
     if (getpid() == fatal.process)
         restore_terminal(number);
-    for (size_t i = 0; i < COUNT(signals); i++) {
-        bool ignored = fatal.previous[i].sa_handler == SIG_IGN;
-        if (signals[i] == number)
-            sigaction(number,
-                      ignored ? &(struct sigaction){.sa_handler = SIG_DFL} : &fatal.previous[i],
-                      NULL);
-    }
+    if (fatal.previous[number].sa_handler == SIG_IGN)
+        signal(number, SIG_DFL);
+    else
+        sigaction(number, &fatal.previous[number], NULL);
     raise(number);
 }
 
@@ -72,8 +69,8 @@ void fatal_signals_catch(void (*restore)(void))
     for (size_t i = 0; i < COUNT(signals); i++)
         sigaddset(&action.sa_mask, signals[i]);
     for (size_t i = 0; i < COUNT(signals); i++) {
-        sigaction(signals[i], NULL, &fatal.previous[i]);
-        if (i >= REQUESTS || fatal.previous[i].sa_handler == SIG_DFL)
+        sigaction(signals[i], NULL, &fatal.previous[signals[i]]);
+        if (i >= REQUESTS || fatal.previous[signals[i]].sa_handler == SIG_DFL)
             sigaction(signals[i], &action, NULL);
     }
 }
@@ -83,6 +80,6 @@ void fatal_signals_release(void)
     for (size_t i = 0; i < COUNT(signals); i++) {
         struct sigaction now;
         if (sigaction(signals[i], NULL, &now) == 0 && now.sa_handler == on_signal)
-            sigaction(signals[i], &fatal.previous[i], NULL);
+            sigaction(signals[i], &fatal.previous[signals[i]], NULL);
     }
 }

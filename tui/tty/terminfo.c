@@ -13,38 +13,41 @@
     ";5;%p1%d%e" extended                                                                          \
     ";2;%p1%{256}%-%{65536}%/%d;%p1%{256}%-%{256}%/%{255}%&%d;%p1%{255}%&%d%;m"
 
-enum depth {
-    DEPTH_FEW,
-    DEPTH_256,
-    DEPTH_RGB
-};
+#define RGB_COLOURS (TERMINFO_RGB_BASE + (1 << 24))
 
-/* String capabilities to replace, or with NULL to remove, on terminals of at least the depth
- * `from`. Curses has no strikethrough, so "prot" (A_PROTECT) is used for it. */
+/* An extended section, in hex, that holds just the flag RGB. Without the flag, curses fills in a
+ * table of 16 million colours, which takes 450 MB. Its 16-bit words are: one flag, no numbers, no
+ * strings, one name, four bytes of names, the flag's value, and the name's offset. "RGB" follows.
+ */
+static const char rgb_section[] = "010000000000010004000100000052474200";
+
+/* String capabilities to replace, or with NULL to remove, on terminals with at least `from`
+ * colours. Curses has no strikethrough, so "prot" (A_PROTECT) is used for it. */
 static const struct {
     const char *name, *value;
-    enum depth from;
+    int from;
 } overrides[] = {
-    {"smam", NULL, DEPTH_FEW},
-    {"rmam", NULL, DEPTH_FEW},
-    {"rep", NULL, DEPTH_FEW},   /* curses would use it on multibyte characters */
-    {"initc", NULL, DEPTH_FEW}, /* the user's palette is left alone */
-    {"oc", NULL, DEPTH_FEW},
-    {"prot", NULL, DEPTH_FEW},
-    {"sgr", NULL, DEPTH_256}, /* sgr would set attributes without using our "prot" */
-    {"prot", "\033[9m", DEPTH_256},
-    {"setaf", SET_COLOUR("3", "9", "38"), DEPTH_256},
-    {"setab", SET_COLOUR("4", "10", "48"), DEPTH_256},
+    {"smam", NULL, 0},
+    {"rmam", NULL, 0},
+    {"rep", NULL, 0},   /* curses would use it on multibyte characters */
+    {"initc", NULL, 0}, /* the user's palette is left alone */
+    {"oc", NULL, 0},
+    {"prot", NULL, 0},
+    {"sgr", NULL, 256}, /* sgr would set attributes without using our "prot" */
+    {"prot", "\033[9m", 256},
+    {"setaf", SET_COLOUR("3", "9", "38"), 256},
+    {"setab", SET_COLOUR("4", "10", "48"), 256},
 };
 
-static enum depth colour_depth(void)
+/* The number of colours to offer: RGB_COLOURS, 256, or 0 to leave the entry's own few. */
+static int colour_depth(void)
 {
     const char *claim = getenv("COLORTERM");
     int colours = tigetnum("colors");
     if (colours > 256 ||
         (colours > 0 && claim && (streq(claim, "truecolor") || streq(claim, "24bit"))))
-        return DEPTH_RGB;
-    return colours == 256 ? DEPTH_256 : DEPTH_FEW;
+        return RGB_COLOURS;
+    return colours == 256 ? 256 : 0;
 }
 
 static bool flag_value(const char *name)
@@ -52,16 +55,16 @@ static bool flag_value(const char *name)
     return tigetflag(name) > 0 && !streq(name, "am") && !streq(name, "xenl") && !streq(name, "ccc");
 }
 
-static int number_value(const char *name, enum depth depth)
+static int number_value(const char *name, int depth)
 {
-    if (depth == DEPTH_RGB && streq(name, "colors"))
-        return TERMINFO_RGB_BASE + (1 << 24);
-    if (depth != DEPTH_FEW && streq(name, "pairs"))
+    if (depth == RGB_COLOURS && streq(name, "colors"))
+        return RGB_COLOURS;
+    if (depth && streq(name, "pairs"))
         return INT16_MAX;
     return tigetnum(name) < 0 ? -1 : tigetnum(name);
 }
 
-static const char *string_value(const char *name, enum depth depth)
+static const char *string_value(const char *name, int depth)
 {
     const char *value = tigetstr(name);
     for (size_t i = 0; i < COUNT(overrides); i++)
@@ -85,22 +88,11 @@ static void add_hex_string(struct buf *out, const char *text)
     while (*text++);
 }
 
-/* Append an extended section that holds just the flag RGB. Without the flag, curses fills in a
- * table of 16 million colours, which takes 450 MB. */
-static void add_rgb_flag(struct buf *out)
-{
-    /* One flag, no numbers or strings, one name in four bytes; the flag; the name's offset. */
-    static const int words[] = {1, 0, 0, 1, 4, 1, 0};
-    for (size_t i = 0; i < COUNT(words); i++)
-        add_hex(out, words[i], 2);
-    add_hex_string(out, "RGB");
-}
-
 /* The loaded entry with our changes, compiled as term(5) describes, in the "hex:" form that the
  * TERMINFO variable accepts. */
 static char *private_entry(const char *name)
 {
-    enum depth depth = colour_depth();
+    int depth = colour_depth();
     OWNED_BUF body = {0};
     OWNED_BUF table = {0};
     int flags = 0, numbers = 0, strings = 0;
@@ -114,10 +106,8 @@ static char *private_entry(const char *name)
     for (; strnames[strings]; strings++) {
         const char *value = string_value(strnames[strings], depth);
         add_hex(&body, value ? (int)table.len / 2 : -1, 2);
-        if (value && strnames[strings][0] != 'k') /* curses never reads keys */
-            add_hex_string(&table, value);
-        else if (value)
-            add_hex_string(&table, "");
+        if (value) /* a key's string is left empty, because curses never reads keys */
+            add_hex_string(&table, strnames[strings][0] == 'k' ? "" : value);
     }
     const int header[] = {01036,   (int)strlen(name) + 1, flags, numbers,
                           strings, (int)table.len / 2};
@@ -126,8 +116,8 @@ static char *private_entry(const char *name)
         add_hex(&head, header[i], 2);
     if (table.len % 4)
         add_hex(&table, 0, 1);
-    if (depth == DEPTH_RGB)
-        add_rgb_flag(&table);
+    if (depth == RGB_COLOURS)
+        buf_puts(&table, rgb_section);
     return xasprintf("hex:%s%s%s", buf_str(&head), buf_str(&body), buf_str(&table));
 }
 
