@@ -65,7 +65,6 @@ libtui_a_SOURCES += \
 	tui/history/history.c tui/history/history.h \
 	tui/history/list.c tui/history/list.h \
 	tui/history/player.c tui/history/player.h \
-	tui/history/source.h \
 	tui/widgets/line_edit.c tui/widgets/line_edit.h \
 	tui/widgets/pager.c tui/widgets/pager.h
 

@@ -1,7 +1,6 @@
 #include "supervisor/session/pty_master.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "util/clock.h"
 #include "util/os/loop.h"

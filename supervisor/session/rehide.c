@@ -1,6 +1,5 @@
 #include "supervisor/session/rehide.h"
 
-#include <fcntl.h>
 #include <sys/inotify.h>
 
 #include "supervisor/sandbox/cover.h"

@@ -1,7 +1,5 @@
 #include "tui/history/draw.h"
 
-#include <sys/param.h>
-
 #include "tui/tty/canvas.h"
 
 enum {

@@ -1,7 +1,6 @@
 #include "tui/history/history.h"
 
 #include <stdio.h>
-#include <sys/param.h>
 
 #include "tui/history/draw.h"
 #include "tui/tty/viewer.h"

@@ -1,7 +1,5 @@
 #include "tui/history/list.h"
 
-#include <sys/param.h>
-
 #include "util/text.h"
 
 enum {

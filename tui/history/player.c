@@ -1,7 +1,5 @@
 #include "tui/history/player.h"
 
-#include <sys/param.h>
-
 #include "tui/record/playhead.h"
 #include "tui/tty/canvas.h"
 #include "tui/tty/viewer.h"

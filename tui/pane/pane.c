@@ -1,7 +1,6 @@
 #include "tui/pane/pane.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "tui/tty/canvas.h"
 #include "util/clock.h"

@@ -1,7 +1,5 @@
 #include "tui/record/playhead.h"
 
-#include <sys/param.h>
-
 static void read_next(struct playhead *p, int64_t offset)
 {
     p->offset = offset;

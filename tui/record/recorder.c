@@ -1,7 +1,5 @@
 #include "tui/record/recorder.h"
 
-#include <sys/param.h>
-
 #include "tui/record/disk_writer.h"
 #include "tui/record/mask.h"
 #include "tui/term/term.h"

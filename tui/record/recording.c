@@ -1,7 +1,6 @@
 #include "tui/record/recording.h"
 
 #include <fcntl.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "tui/term/cell.h"

@@ -1,20 +1,21 @@
 /* tui/term/cell.h - the cells and rows that a screen is made of, and the limits on its size. */
 #pragma once
 
+#include <sys/param.h> /* MIN and MAX, for every file that works with rows and columns */
+
 #include "util/base.h"
 
-/* The size applies to both rows and columns. libvterm crashes on a wide character in a screen of
- * one column. The history counts rows of scrollback, and the title bytes. */
 enum {
-    TERM_MIN_SIZE = 2,
+    TERM_MIN_SIZE = 2, /* rows or columns; with one column, libvterm crashes on a wide character */
     TERM_MAX_SIZE = 1000,
-    TERM_HISTORY = 10000,
-    TERM_MAX_TITLE = 256
+    TERM_HISTORY = 10000, /* rows of scrollback */
+    TERM_MAX_TITLE = 256, /* bytes */
+    CELL_MAX_MARKS = 4    /* combining characters on one cell */
 };
 
 static inline int term_clamp_size(int size)
 {
-    return size < TERM_MIN_SIZE ? TERM_MIN_SIZE : size > TERM_MAX_SIZE ? TERM_MAX_SIZE : size;
+    return MAX(TERM_MIN_SIZE, MIN(size, TERM_MAX_SIZE));
 }
 
 struct term_pos {
@@ -49,10 +50,6 @@ enum cell_part {
     CELL_NARROW,
     CELL_WIDE,
     CELL_TAIL /* the right half of the wide cell before it */
-};
-
-enum {
-    CELL_MAX_MARKS = 4
 };
 
 /* One column of one row. A cell of all zeroes is blank. */

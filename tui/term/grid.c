@@ -1,7 +1,5 @@
 #include "tui/term/grid.h"
 
-#include <sys/param.h>
-
 struct row *row_fit(struct row *row, int cols)
 {
     if (!row || row->cap < cols) {

@@ -1,5 +1,4 @@
 /* tui/term/reflow.c - wrap lines again for a new width, so that a narrower window loses no text. */
-#include <sys/param.h>
 
 #include "tui/term/grid.h"
 

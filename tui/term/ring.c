@@ -3,8 +3,6 @@
  * new style come before the item. */
 #include "tui/term/ring.h"
 
-#include <sys/param.h>
-
 enum {
     WHOLE_CODE = 0x80,
     NEW_STYLE,

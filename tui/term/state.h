@@ -2,7 +2,6 @@
 #pragma once
 
 #include <locale.h>
-#include <sys/param.h>
 
 #include "tui/term/grid.h"
 #include "tui/term/parser.h"

@@ -1,7 +1,6 @@
 #include "tui/tty/canvas.h"
 
 #include <curses.h>
-#include <sys/param.h>
 #include <wchar.h>
 
 #include "tui/tty/terminfo.h"

@@ -1,7 +1,6 @@
 #include "tui/tty/fatal_signals.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 

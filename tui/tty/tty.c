@@ -1,7 +1,6 @@
 #include "tui/tty/tty.h"
 
 #include <curses.h>
-#include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <signal.h>

@@ -1,7 +1,5 @@
 #include "tui/widgets/pager.h"
 
-#include <sys/param.h>
-
 #include "tui/tty/canvas.h"
 #include "tui/tty/keys.h"
 #include "util/text.h"

@@ -3,8 +3,6 @@
  * timer, and gives no way to write to the agent. */
 #pragma once
 
-#include <sys/param.h>
-
 #include "tui/live/views/hooks.h"
 #include "tui/pane/pane.h"
 #include "tui/tty/canvas.h"
