@@ -107,22 +107,18 @@ static void on_closed(void *arg, const struct question *question, const struct a
         print_closed(frontend, question, answer);
 }
 
-static void on_notice(void *arg, const char *text)
-{
-    frontend_notice(arg, text);
-}
-
 struct approvals_view frontend_view(struct frontend *frontend)
 {
     return (struct approvals_view){.arg = frontend,
                                    .opened = on_opened,
                                    .reworded = on_reworded,
                                    .closed = on_closed,
-                                   .notice = on_notice};
+                                   .notice = frontend_notice};
 }
 
-void frontend_notice(struct frontend *frontend, const char *text)
+void frontend_notice(void *arg, const char *text)
 {
+    struct frontend *frontend = arg;
     if (!frontend->showing)
         strv_add(&frontend->held, text);
     else if (frontend->tui)
@@ -158,15 +154,10 @@ static void on_forget(void *arg, int64_t rule_id)
     approvals_forget(frontend->approvals, rule_id);
 }
 
-static size_t on_list_ports(void *arg, struct view_port **ports)
+static size_t on_list_ports(void *arg, struct port_state **ports)
 {
     struct frontend *frontend = arg;
-    OWNED struct publish_row *rows = NULL;
-    size_t count = publish_list(frontend->publisher, &rows);
-    *ports = xcalloc(count + 1, sizeof **ports);
-    for (size_t i = 0; i < count; i++)
-        (*ports)[i] = (struct view_port){rows[i].port, rows[i].listening, rows[i].published};
-    return count;
+    return publish_list(frontend->publisher, ports);
 }
 
 static bool on_publish(void *arg, uint16_t port, bool wanted, struct err *e)

@@ -29,7 +29,8 @@ struct frontend {
 
 /* The callbacks through which questions and notices reach the front end. */
 struct approvals_view frontend_view(struct frontend *frontend);
-void frontend_notice(struct frontend *frontend, const char *text);
+/* Show a line to the person, or hold it until that is possible. `arg` is the struct frontend. */
+void frontend_notice(void *arg, const char *text);
 
 /* Start showing things. If there is a pty, open a screen from `config`, which gets its pty and its
  * hooks here. */

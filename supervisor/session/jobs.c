@@ -97,11 +97,10 @@ static bool stop_is_pending(const struct sandbox *sandbox)
 {
     OWNED char *path = xasprintf("/proc/%d/status", tcgetpgrp(sandbox->pty));
     OWNED char *parent = xasprintf("\nPPid:\t%d\n", sandbox->init_pid);
-    OWNED_FD fd = open(path, O_RDONLY | O_CLOEXEC);
-    char status[8192] = "";
-    if (fd < 0 || read(fd, status, sizeof status - 1) < 0 || !strstr(status, parent))
+    OWNED_BUF status = {0};
+    if (!fd_read_file(AT_FDCWD, path, 0, 1 << 20, &status) || !strstr(buf_str(&status), parent))
         return false;
-    const char *pending = strstr(status, "\nShdPnd:");
+    const char *pending = strstr(status.data, "\nShdPnd:");
     return pending && (strtoull(strchr(pending, ':') + 1, NULL, 16) >> (SIGTSTP - 1) & 1);
 }
 

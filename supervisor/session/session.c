@@ -159,7 +159,7 @@ static bool start_approvals(struct session *run, struct err *e)
                                       .timeout_ms = run->options->ask_timeout_ms,
                                       .view = frontend_view(&run->frontend)};
     if (run->frontend.notifier)
-        notifier_start(run->frontend.notifier, run->loop, config.view.notice, config.view.arg);
+        notifier_start(run->frontend.notifier, run->loop, frontend_notice, &run->frontend);
     run->frontend.approvals = run->approvals = approvals_start(&config, e);
     return run->approvals;
 }
@@ -220,7 +220,7 @@ static bool start_recording(struct session *run, struct err *e)
                                      .cols = run->size.ws_col,
                                      .cap = RECORD_MAX_FILE,
                                      .clock_ms = clock_steady_ms,
-                                     .notice = frontend_view(&run->frontend).notice,
+                                     .notice = frontend_notice,
                                      .arg = &run->frontend};
     run->frontend.recorder = recorder_start(&config, e);
     for (size_t i = 0; i < run->secrets.inside.file_count; i++) {

@@ -240,8 +240,7 @@ struct streams *streams_new(bool stderr_only, int inside[3], struct err *e)
     bool ok = true;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         struct pump *pump = &streams->pumps[fd];
-        pump->outside = fd;
-        pump->ours = pump->theirs = pump->wake = -1;
+        *pump = (struct pump){.outside = fd, .ours = -1, .theirs = -1, .wake = -1};
         pthread_mutex_init(&pump->lock, NULL);
         ok = ok && (!wanted[fd] || pump_open(pump, e));
         inside[fd] = pump->theirs;

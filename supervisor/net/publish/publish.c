@@ -262,17 +262,17 @@ void publish_note_listen(struct publisher *publisher, int sock)
     pthread_mutex_unlock(&publisher->lock);
 }
 
-static size_t publish_add_row(const struct publisher *publisher, struct publish_row *rows,
+static size_t publish_add_row(const struct publisher *publisher, struct port_state *rows,
                               size_t count, uint16_t port, bool listening)
 {
     for (size_t i = 0; i < count; i++)
-        if (rows[i].port == port)
+        if (rows[i].number == port)
             return count;
-    rows[count] = (struct publish_row){port, listening, publish_find(publisher, port) != NULL};
+    rows[count] = (struct port_state){port, listening, publish_find(publisher, port) != NULL};
     return count + 1;
 }
 
-size_t publish_list(struct publisher *publisher, struct publish_row **rows)
+size_t publish_list(struct publisher *publisher, struct port_state **rows)
 {
     OWNED struct listener *servers = xcalloc(LISTENERS_MAX, sizeof *servers);
     size_t found = listeners_list(publisher->pid, 0, servers, LISTENERS_MAX);

@@ -9,15 +9,11 @@
 
 #include <sys/types.h>
 
+#include "policy/types/port.h"
 #include "util/err.h"
 
 struct publisher;
 struct outbounds;
-
-struct publish_row {
-    uint16_t port;
-    bool listening, published;
-};
 
 /* Borrows `outbounds`. Free it once the network thread has ended and its mailbox is empty. */
 struct publisher *publish_new(struct outbounds *outbounds);
@@ -35,4 +31,4 @@ bool publish_has(struct publisher *publisher, uint16_t port);
 void publish_note_listen(struct publisher *publisher, int sock);
 /* List the ports with a listener inside, newest first, and then the other published ports. Returns
  * how many. The caller frees *rows. */
-size_t publish_list(struct publisher *publisher, struct publish_row **rows);
+size_t publish_list(struct publisher *publisher, struct port_state **rows);

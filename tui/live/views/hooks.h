@@ -2,13 +2,8 @@
 #pragma once
 
 #include "policy/types/decision.h"
+#include "policy/types/port.h"
 #include "util/err.h"
-
-/* A line of the list of ports. */
-struct view_port {
-    uint16_t number;
-    bool listening, published;
-};
 
 struct view_hooks {
     void *arg;
@@ -19,7 +14,7 @@ struct view_hooks {
     /* Forget a remembered rule. A list that is asked for afterwards reflects that. */
     void (*forget)(void *arg, int64_t rule_id);
     /* Returns the number of ports, newest first. The caller frees *ports. */
-    size_t (*list_ports)(void *arg, struct view_port **ports);
+    size_t (*list_ports)(void *arg, struct port_state **ports);
     /* Publish a port on the host, or withdraw it. */
     bool (*publish)(void *arg, uint16_t port, bool wanted, struct err *e);
 };

@@ -5,7 +5,7 @@
 #include "tui/live/views/views.h"
 
 static struct {
-    struct view_port *items;
+    struct port_state *items;
     int count;
     struct pager_list list;
 } ports;
@@ -32,7 +32,7 @@ void ports_add_summary(struct buf *line)
 
 static void describe(int index, struct buf *line)
 {
-    const struct view_port *port = &ports.items[index];
+    const struct port_state *port = &ports.items[index];
     buf_printf(line, "%5u  ", port->number);
     if (port->published)
         buf_printf(line, "published at localhost:%u", port->number);
@@ -49,7 +49,7 @@ static void draw(const struct screen *s)
     pager_draw_list(&ports.list, ports.count, s->rows - 1, describe);
 }
 
-static void toggle_published(struct screen *s, struct view_port *port)
+static void toggle_published(struct screen *s, struct port_state *port)
 {
     struct err e;
     if (s->hooks->publish(s->hooks->arg, port->number, !port->published, &e)) {
