@@ -102,21 +102,17 @@ static void finish_input(struct tui *tui)
     update_io(tui);
 }
 
-static void hang_up(struct tui *tui)
-{
-    tui->hung_up = true;
-    update_io(tui);
-    if (!tui->closing)
-        tui->config.hung_up.call(tui->config.hung_up.arg);
-}
-
 static void read_input(struct tui *tui)
 {
     static char bytes[16384]; /* the hardening flags would zero a stack buffer for every key */
     ssize_t count = read(STDIN_FILENO, bytes, sizeof bytes);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
     if (count <= 0) {
-        if (count == 0 || (errno != EAGAIN && errno != EINTR))
-            hang_up(tui);
+        tui->hung_up = true;
+        update_io(tui);
+        if (!tui->closing)
+            tui->config.hung_up.call(tui->config.hung_up.arg);
         return;
     }
     keys_feed(&tui->keys, bytes, (size_t)count);

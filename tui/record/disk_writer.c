@@ -52,25 +52,20 @@ static bool take_batch(struct disk_writer *w, struct buf *data, struct buf *inde
     return last;
 }
 
-static bool write_batches(struct disk_writer *w, int data_fd, int index_fd)
-{
-    for (bool last = false; !last;) {
-        OWNED_BUF data = {0};
-        OWNED_BUF index = {0};
-        last = take_batch(w, &data, &index);
-        if (!fd_write_all(data_fd, data.data, data.len) ||
-            !fd_write_all(index_fd, index.data, index.len))
-            return false;
-    }
-    return true;
-}
-
 static void *writer_main(void *arg)
 {
     struct disk_writer *w = arg;
     OWNED_FD data_fd = create_file(w->folder, "recording");
     OWNED_FD index_fd = data_fd < 0 ? -1 : create_file(w->folder, "recording.index");
-    if (index_fd >= 0 && write_batches(w, data_fd, index_fd))
+    bool ok = index_fd >= 0;
+    for (bool last = false; ok && !last;) {
+        OWNED_BUF data = {0};
+        OWNED_BUF index = {0};
+        last = take_batch(w, &data, &index);
+        ok = fd_write_all(data_fd, data.data, data.len) &&
+             fd_write_all(index_fd, index.data, index.len);
+    }
+    if (ok)
         return NULL;
     int code = errno;
     pthread_mutex_lock(&w->lock);

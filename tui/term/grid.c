@@ -131,5 +131,4 @@ void grid_free(struct grid *g)
     for (int i = 0; i < g->rows; i++)
         free(g->row[i]);
     free(g->row);
-    *g = (struct grid){0};
 }

@@ -104,7 +104,11 @@ static void clear_tabs(struct term *t)
 
 static void delete_lines(struct term *t)
 {
-    adapter_delete_lines(t, count_param(t, 0));
+    adapter_flush(t);
+    t->deleting_lines = true;
+    pass_count(t);
+    adapter_flush(t);
+    t->deleting_lines = false;
 }
 
 static void repeat(struct term *t)

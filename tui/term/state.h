@@ -51,7 +51,8 @@ struct term {
     struct ring history;
     struct pen pen;
     struct charsets charsets;
-    bool origin, autowrap;
+    bool origin, autowrap; /* DEC private modes 6 and 7 */
+    bool deleting_lines;   /* rows that leave at the top are deleted, not kept as scrollback */
     int top_margin, bottom_margin; /* rows above and below the scroll region */
     uint32_t last_code;            /* the last character printed, which REP repeats; or 0 */
 
@@ -60,8 +61,8 @@ struct term {
     /* where tab stops differ from the default, which is one every TAB_WIDTH columns */
     bool tab_toggled[TERM_MAX_SIZE];
 
-    struct mark_set *mark_sets;
     int mark_set_count;
+    struct mark_set mark_sets[MAX_MARK_SETS];
 };
 
 /* vterm_adapter.c. Text and sequences for libvterm are queued: call adapter_flush before reading
@@ -75,7 +76,6 @@ void adapter_control(struct term *t, char control);
 /* Queue a sequence unchecked. `format` must be a constant, and every number bounded: never pass on
  * the program's own bytes. */
 void adapter_send(struct term *t, const char *format, ...) PRINTF_LIKE(2, 3);
-void adapter_delete_lines(struct term *t, int count);
 void adapter_flush(const struct term *t);
 void adapter_move(struct term *t, struct term_pos pos);
 void adapter_resize(struct term *t, int rows, int cols);

@@ -41,7 +41,6 @@ void term_free(struct term *t)
     ring_clear(&t->history);
     if (t->locale)
         freelocale(t->locale);
-    free(t->mark_sets);
     free(t);
 }
 
@@ -81,8 +80,6 @@ static void add_mark(struct term *t, uint32_t code)
         return;
     set.codes[length] = code;
 
-    if (!t->mark_sets)
-        t->mark_sets = xcalloc(MAX_MARK_SETS, sizeof set);
     int i = 0;
     while (i < t->mark_set_count && memcmp(&t->mark_sets[i], &set, sizeof set) != 0)
         i++;

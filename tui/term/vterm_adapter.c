@@ -35,8 +35,7 @@ struct adapter {
     /* The last thing queued was a character. */
     bool after_text;
     VTermPos last_glyph;
-    bool filled_row;     /* the last character reached the right edge */
-    bool deleting_lines; /* rows that leave at the top are deleted, not kept as scrollback */
+    bool filled_row; /* the last character reached the right edge */
 };
 
 /* This callback and the next two check libvterm's positions against the grid before using them. */
@@ -78,7 +77,7 @@ static int scroll_rect(VTermRect rect, int up, int left, void *arg)
     struct grid *g = &t->screen->grid;
     if (!clip(&rect, g))
         return 1;
-    bool keep = rect.start_row == 0 && t->screen == &t->primary && !t->adapter->deleting_lines;
+    bool keep = rect.start_row == 0 && t->screen == &t->primary && !t->deleting_lines;
     if (up)
         grid_scroll(g, rect.start_row, rect.end_row, up, t->pen.bg, keep ? &t->history : NULL);
     for (int row = rect.start_row; left && row < rect.end_row; row++)
@@ -224,15 +223,6 @@ void adapter_send(struct term *t, const char *format, ...)
     if (length > 0 && length < LONGEST_SEQUENCE)
         a->length += (size_t)length;
     a->after_text = false;
-}
-
-void adapter_delete_lines(struct term *t, int count)
-{
-    adapter_flush(t);
-    t->adapter->deleting_lines = true;
-    adapter_send(t, "\033[%dM", count);
-    adapter_flush(t);
-    t->adapter->deleting_lines = false;
 }
 
 void adapter_move(struct term *t, struct term_pos pos)

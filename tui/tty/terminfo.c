@@ -1,6 +1,5 @@
 #include "tui/tty/terminfo.h"
 
-#include <curses.h>
 #include <term.h>
 #include <unistd.h>
 
@@ -127,36 +126,31 @@ static bool load_entry(const char *name)
     return name && *name && setupterm(name, STDOUT_FILENO, &status) == OK;
 }
 
-void *terminfo_start_curses(struct err *e)
+bool terminfo_start_curses(SCREEN **screen, struct err *e)
 {
     static const char private_name[] = "agentsup";
     use_env(FALSE); /* the LINES and COLUMNS variables go stale on a resize */
     use_tioctl(TRUE);
     const char *name = getenv("TERM");
-    if (!load_entry(name) && !load_entry(name = "xterm-256color")) {
-        err_format(e, 0, "no terminal description for TERM or for %s; install ncurses-base", name);
-        return NULL;
-    }
+    if (!load_entry(name) && !load_entry(name = "xterm-256color"))
+        return err_set(e, 0, "no terminal description for TERM or for %s; install ncurses-base",
+                       name);
     bool addressable = tigetstr("cup") != NULL;
     OWNED char *entry = private_entry(private_name);
     del_curterm(cur_term);
-    if (!addressable) {
-        err_format(e, 0,
-                   "a TERM=%s terminal cannot move its cursor; set TERM, or pipe the output "
-                   "through cat to run without a screen",
-                   name);
-        return NULL;
-    }
+    if (!addressable)
+        return err_set(e, 0,
+                       "a TERM=%s terminal cannot move its cursor; set TERM, or pipe the output "
+                       "through cat to run without a screen",
+                       name);
     OWNED char *before = xstrdup(getenv("TERMINFO"));
     setenv("TERMINFO", entry, 1);
-    SCREEN *screen = newterm(private_name, stdout, stdin);
+    *screen = newterm(private_name, stdout, stdin);
     if (before)
         setenv("TERMINFO", before, 1);
     else
         unsetenv("TERMINFO");
-    if (!screen) /* some builds ignore TERMINFO for root */
-        screen = newterm(name, stdout, stdin);
-    if (!screen)
-        err_format(e, 0, "curses cannot drive a TERM=%s terminal", name);
-    return screen;
+    if (!*screen) /* some builds ignore TERMINFO for root */
+        *screen = newterm(name, stdout, stdin);
+    return *screen || err_set(e, 0, "curses cannot drive a TERM=%s terminal", name);
 }

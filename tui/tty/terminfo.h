@@ -3,6 +3,8 @@
  * alongside the palette, which curses does not offer by itself. */
 #pragma once
 
+#include <curses.h>
+
 #include "util/err.h"
 
 /* On a terminal with RGB, the curses colour number for 0xRRGGBB is that value plus this base. */
@@ -10,5 +12,5 @@ enum {
     TERMINFO_RGB_BASE = 256
 };
 
-/* Calls newterm on stdout and returns the SCREEN, or NULL. */
-void *terminfo_start_curses(struct err *e);
+/* Call newterm on stdout. The caller ends *screen with delscreen. */
+MUST_USE bool terminfo_start_curses(SCREEN **screen, struct err *e);

@@ -57,7 +57,7 @@ static void restore_before_death(void)
 
 /* Curses installs signal handlers that know nothing of our modes or the event loop, so put the
  * earlier handlers back. */
-static SCREEN *start_curses(struct err *e)
+static bool start_curses(struct err *e)
 {
     static const int taken[] = {SIGTSTP, SIGINT, SIGTERM, SIGWINCH};
     struct sigaction before[COUNT(taken)];
@@ -65,10 +65,10 @@ static SCREEN *start_curses(struct err *e)
         setlocale(LC_CTYPE, "C.UTF-8");
     for (size_t i = 0; i < COUNT(taken); i++)
         sigaction(taken[i], NULL, &before[i]);
-    SCREEN *screen = terminfo_start_curses(e);
+    bool ok = terminfo_start_curses(&tty.screen, e);
     for (size_t i = 0; i < COUNT(taken); i++)
         sigaction(taken[i], &before[i], NULL);
-    return screen;
+    return ok;
 }
 
 bool tty_open(struct err *e)
@@ -78,8 +78,7 @@ bool tty_open(struct err *e)
     tcdrain(STDIN_FILENO);
     if (tcgetattr(STDIN_FILENO, &tty.cooked) < 0)
         return err_set(e, errno, "read the terminal's settings");
-    tty.screen = start_curses(e);
-    if (!tty.screen)
+    if (!start_curses(e))
         return false;
     const char *leave = tigetstr("rmcup");
     snprintf(tty.leave_screen, sizeof tty.leave_screen, "%s", leave ? leave : "\033[999H\r\n");
