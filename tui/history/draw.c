@@ -1,6 +1,7 @@
 #include "tui/history/draw.h"
 
 #include "tui/tty/canvas.h"
+#include "util/text.h"
 
 enum {
     WIDE_COLUMNS = 76,
@@ -92,7 +93,8 @@ static void draw_page(struct history *h, const char *title)
 static void draw_notice(const char *notice)
 {
     OWNED_STRV lines = {0};
-    canvas_wrap(&lines, notice, canvas_cols() - 2);
+    OWNED char *escaped = text_escaped(notice);
+    canvas_wrap(&lines, escaped, canvas_cols() - 2);
     int count = MIN((int)lines.count, draw_body_rows());
     for (int i = 0; i < count; i++)
         canvas_bar(canvas_rows() - 1 - count + i, STYLE_ALERT, lines.items[i]);
@@ -130,7 +132,7 @@ void draw_history(struct history *h)
         draw_list(h);
         canvas_bar(bar, STYLE_BAR, list_keys(h));
     }
-    if (h->notice)
-        draw_notice(h->notice);
+    if (h->notice.text[0])
+        draw_notice(h->notice.text);
     canvas_end(h->mode == HISTORY_SEARCH ? &cursor : NULL);
 }

@@ -16,9 +16,9 @@ struct history {
     struct history_list sessions, decisions;
     struct history_list *list; /* whichever of the two is shown */
     struct history_details details;
-    int scroll;       /* the first line in sight of the details or the help */
-    struct buf typed; /* the search that is being typed */
-    char *notice;     /* escaped; shown until the next key */
+    int scroll;        /* the first line in sight of the details or the help */
+    struct buf typed;  /* the search that is being typed */
+    struct err notice; /* its text, if there is any, is shown until the next key */
     bool done;
 };
 

@@ -5,20 +5,13 @@
 #include "tui/history/draw.h"
 #include "tui/tty/viewer.h"
 #include "tui/widgets/line_edit.h"
-#include "util/text.h"
-
-static void set_notice(struct history *h, const char *text)
-{
-    free(h->notice);
-    h->notice = text ? text_escaped(text) : NULL;
-}
 
 /* Fetch the list around an id, and select it. INT64_MAX means the newest, and 0 the oldest. */
 static void load(struct history *h, int64_t id)
 {
     struct err e;
     if (!history_list_load(h->list, id, draw_body_rows(), &e))
-        set_notice(h, e.text);
+        h->notice = e;
 }
 
 /* Keep the selection, except that one on the newest line moves to whatever is newest now. */
@@ -32,7 +25,7 @@ static void move(struct history *h, int step)
 {
     struct err e;
     if (!history_list_move(h->list, step, draw_body_rows(), &e))
-        set_notice(h, e.text);
+        h->notice = e;
 }
 
 static void clear_details(struct history *h)
@@ -55,7 +48,7 @@ static bool describe(struct history *h)
     if (h->list->hooks->describe(h->list->hooks->arg, session ? session : line->id,
                                  session ? line->id : 0, &h->details, &e))
         return true;
-    set_notice(h, e.text);
+    h->notice = e;
     return false;
 }
 
@@ -80,7 +73,7 @@ static void enter(struct history *h)
     if (line && !h->list->session)
         open_session(h, line);
     else if (line && !h->list->hooks->show_screen(h->list->hooks->arg, line->id, &e))
-        set_notice(h, e.text);
+        h->notice = e;
 }
 
 static void back(struct history *h)
@@ -127,14 +120,13 @@ static void ask_to_forget(struct history *h)
     if (h->details.rule_id)
         h->mode = HISTORY_FORGET;
     else
-        set_notice(h, "Only a decision marked * has a rule to forget");
+        err_format(&h->notice, 0, "Only a decision marked * has a rule to forget");
 }
 
 static void forget(struct history *h)
 {
-    struct err e;
-    set_notice(h, h->list->hooks->forget(h->list->hooks->arg, h->details.rule_id, &e) ? "Forgotten"
-                                                                                      : e.text);
+    if (h->list->hooks->forget(h->list->hooks->arg, h->details.rule_id, &h->notice))
+        err_format(&h->notice, 0, "Forgotten");
     h->mode = HISTORY_LIST;
     const struct history_item *line = history_list_selection(h->list);
     load(h, line ? line->id : INT64_MAX);
@@ -187,7 +179,7 @@ static void edit_search(struct history *h, uint32_t key)
         h->mode = HISTORY_LIST;
     } else if (!line_edit(&h->typed, key == (KEYS_CTRL | 'h') ? KEYS_BACKSPACE : key,
                           HISTORY_SEARCH_MAX)) {
-        set_notice(h, "A search holds at most 200 bytes");
+        err_format(&h->notice, 0, "A search holds at most 200 bytes");
     }
 }
 
@@ -204,7 +196,7 @@ static void run_binding(struct history *h, uint32_t key)
 static void take_key(struct history *h, uint32_t key)
 {
     int step = pager_step(key, draw_body_rows());
-    set_notice(h, NULL);
+    h->notice.text[0] = '\0';
     if (key == VIEWER_GONE || key == (KEYS_CTRL | 'c'))
         h->done = true;
     else if (h->mode == HISTORY_SEARCH)
@@ -236,6 +228,5 @@ bool history_browse(const struct history_hooks *hooks, int64_t session, struct e
     history_list_clear(&h.decisions);
     clear_details(&h);
     buf_free(&h.typed);
-    free(h.notice);
     return true;
 }

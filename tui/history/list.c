@@ -9,10 +9,8 @@ enum {
 char *history_list_escape(const char *text, size_t most)
 {
     OWNED char *start = xstrndup(text, most);
-    OWNED_BUF escaped = {0};
-    text_add_escaped(&escaped, start);
-    buf_puts(&escaped, text[strlen(start)] ? "…" : "");
-    return buf_take(&escaped);
+    OWNED char *escaped = text_escaped(start);
+    return xasprintf("%s%s", escaped, text[strlen(start)] ? "…" : "");
 }
 
 void history_list_add(struct history_list *list, const struct history_item *item)
