@@ -143,7 +143,7 @@ struct pty_master *pty_master_new(struct event_base *loop, int fd, const struct 
         .fd = fd,
         .readable = loop_event(loop, fd, EV_READ | EV_PERSIST, on_read_output, pty),
         .writable = loop_event(loop, fd, EV_WRITE, on_write_queued, pty),
-        .term = term_new(size->ws_row, size->ws_col, &(struct term_hooks){pty, on_reply}),
+        .term = term_new(size->ws_row, size->ws_col, on_reply, pty),
         .recorder = recorder,
     };
     return pty;

@@ -44,7 +44,7 @@ static void write_recording(const char *folder, int64_t duration_ms)
     struct recorder *r = recorder_start(&config, &e);
     if (!r)
         give_up(NULL, e.text);
-    struct term *t = term_new(config.rows, config.cols, NULL);
+    struct term *t = term_new(config.rows, config.cols, NULL, NULL);
     for (; pretend_ms < duration_ms; pretend_ms += FRAME_MS) {
         OWNED_BUF frame = {0};
         buf_printf(&frame, "\033[2A\r\033[J\033[32m+\033[m %0120lld\r\n", (long long)pretend_ms);

@@ -15,7 +15,7 @@ static void record_reply(void *log, const char *bytes, size_t count)
 
 static struct term *start(struct buf *log)
 {
-    struct term *t = term_new(6, 12, &(struct term_hooks){log, record_reply});
+    struct term *t = term_new(6, 12, record_reply, log);
     term_set_host(t, &(struct term_host){COLOUR_RGB | 0xffffff, COLOUR_RGB, true});
     return t;
 }

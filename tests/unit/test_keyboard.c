@@ -53,7 +53,7 @@ static int set_up(void **state)
     static const struct view_hooks hooks = {.answer = on_answer};
     (void)state;
     memset(&t, 0, sizeof t);
-    t.term = term_new(24, 80, &(struct term_hooks){0});
+    t.term = term_new(24, 80, NULL, NULL);
     t.screen = (struct screen){.hooks = &hooks, .term = t.term};
     keyboard_set_prefix(&t.keyboard, &t.screen, 0);
     queue_add(&t.screen.queue, &first);

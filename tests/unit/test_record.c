@@ -70,7 +70,7 @@ TEST(a_snapshot_shows_the_same_now_and_later)
 {
     int taken = 0;
     for (int round = 0; round < 3000; round++) {
-        struct term *live = term_new(7, 24, NULL), *copy = term_new(7, 24, NULL);
+        struct term *live = term_new(7, 24, NULL, NULL), *copy = term_new(7, 24, NULL, NULL);
         OWNED_BUF before = {0};
         OWNED_BUF snapshot = {0};
         OWNED_BUF after = {0};
@@ -144,7 +144,7 @@ static void record_scene(int64_t cap)
     struct recorder *r = recorder_start(
         &(struct recorder_config){fixture.folder, 7, 24, cap, fixture_clock, fixture_notice, NULL},
         &e);
-    struct term *t = term_new(7, 24, NULL);
+    struct term *t = term_new(7, 24, NULL, NULL);
     for (int i = 0; i < STEPS; i++) {
         OWNED_BUF bytes = {0};
         fixture.now_ms = (int64_t)i * 1000;

@@ -16,7 +16,7 @@ static void collect(void *arg, const char *bytes, size_t count)
 static struct term *fresh(int rows, int cols)
 {
     buf_free(&replies);
-    return term_new(rows, cols, &(struct term_hooks){.arg = &replies, .reply = collect});
+    return term_new(rows, cols, collect, &replies);
 }
 
 static void feed(struct term *t, const char *text)
@@ -284,7 +284,7 @@ static void add_random_piece(struct buf *out)
 
 TEST(random_output_and_resizes_give_one_screen_however_split)
 {
-    struct term *whole = term_new(5, 9, NULL), *bytewise = term_new(5, 9, NULL);
+    struct term *whole = term_new(5, 9, NULL, NULL), *bytewise = term_new(5, 9, NULL, NULL);
     for (int round = 0; round < 2000; round++) {
         OWNED_BUF text = {0};
         buf_puts(&text, "\033[3J");
@@ -341,7 +341,7 @@ TEST(runs_of_text_act_as_they_do_in_libvterm)
 {
     OWNED_BUF slow_replies = {0};
     struct term *fast = fresh(5, 9);
-    struct term *slow = term_new(5, 9, &(struct term_hooks){&slow_replies, collect});
+    struct term *slow = term_new(5, 9, collect, &slow_replies);
     for (int round = 0; round < 30000; round++) {
         OWNED_BUF text = {0};
         int64_t before = term_scrolled(fast);
@@ -387,7 +387,7 @@ TEST(no_cell_changes_without_an_edit_being_counted)
         ROWS = 5,
         COLS = 20
     };
-    struct term *t = term_new(ROWS, COLS, NULL);
+    struct term *t = term_new(ROWS, COLS, NULL, NULL);
     for (int round = 0; round < 50000; round++) {
         const struct row *rows[ROWS];
         struct row *before[ROWS];
@@ -408,7 +408,7 @@ TEST(no_cell_changes_without_an_edit_being_counted)
 
 TEST(a_row_is_the_same_in_the_scrollback_as_it_was_on_the_screen)
 {
-    struct term *t = term_new(3, TERM_MAX_SIZE, NULL);
+    struct term *t = term_new(3, TERM_MAX_SIZE, NULL, NULL);
     for (int round = 0; round < TERM_HISTORY + 500; round++) {
         OWNED_BUF text = {0};
         for (unsigned left = roll(12); left > 0; left--)

@@ -24,6 +24,7 @@ enum {
 struct tui {
     struct tui_config config;
     struct event *input, *resized;
+    /* probe_timeout is pending while the terminal has yet to answer the queries of tty_probe. */
     struct event *key_timeout, *probe_timeout, *foreground_poll;
     struct screen screen;
     struct frame frame;
@@ -35,9 +36,8 @@ struct tui {
     bool agent_full;     /* the pty's queue of input has reached its limit */
 
     struct term_host host; /* what the terminal has said about itself */
-    bool probing;          /* more of those replies are expected */
     bool suspended;        /* the shell has the terminal */
-    bool hung_up, closing;
+    bool has_colour, hung_up, closing;
 };
 
 /* Start or stop reading and drawing. Reading also stops while the agent's input queue is full,
@@ -55,7 +55,6 @@ static void update_io(struct tui *tui)
 
 static void end_probe(struct tui *tui)
 {
-    tui->probing = false;
     event_del(tui->probe_timeout);
     tui->config.pty.set_host(tui->config.pty.arg, &tui->host);
 }
@@ -76,7 +75,8 @@ static void route_input(void *arg, const struct input *in)
     struct tui *tui = arg;
     if (in->type == INPUT_REPLY) {
         /* A reply that comes after the timeout is still passed on. */
-        if (tty_take_reply(in->bytes, in->count, &tui->host) || !tui->probing)
+        if (tty_take_reply(in->bytes, in->count, &tui->host) ||
+            !evtimer_pending(tui->probe_timeout, NULL))
             end_probe(tui);
     } else if (tui->closing) {
         return;
@@ -135,8 +135,8 @@ static void await_probe(struct tui *tui)
 {
     int64_t until = clock_steady_ms() + PROBE_WAIT_MS;
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    while (tui->probing && !tui->hung_up && !tty_in_background() && clock_steady_ms() < until &&
-           poll(&input, 1, PROBE_WAIT_MS) > 0)
+    while (evtimer_pending(tui->probe_timeout, NULL) && !tui->hung_up && !tty_in_background() &&
+           clock_steady_ms() < until && poll(&input, 1, PROBE_WAIT_MS) > 0)
         read_input(tui);
 }
 
@@ -207,14 +207,13 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
 {
     if (!tty_open(e))
         return NULL;
-    canvas_init();
 
     struct tui *tui = xcalloc(1, sizeof *tui);
     *tui = (struct tui){
         .config = *config,
         .screen = {.hooks = &tui->config.hooks, .term = config->pty.term},
         .keys = {.emit = route_input, .arg = tui},
-        .probing = true,
+        .has_colour = canvas_init(),
     };
     keyboard_set_prefix(&tui->keyboard, &tui->screen, config->prefix);
     frame_init(&tui->frame, config->loop, &tui->screen, config->workspace, config->network);
@@ -240,7 +239,7 @@ void tui_close(struct tui *tui)
     *tui->config.pty.watcher = (struct pty_watcher){0};
     await_probe(tui);
     OWNED_BUF transcript = {0};
-    term_add_transcript(tui->screen.term, canvas_has_colour(), &transcript);
+    term_add_transcript(tui->screen.term, tui->has_colour, &transcript);
     tty_close();
     tty_send(buf_str(&transcript));
     for (size_t i = 0; i < tui->notices.count; i++)

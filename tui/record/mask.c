@@ -8,10 +8,7 @@ enum {
     SHORTEST_LINE = 4
 };
 
-static bool is_blank(char byte)
-{
-    return byte == ' ' || byte == '\t' || byte == '\r';
-}
+static const char blanks[] = {' ', '\t', '\r'};
 
 static void add_lines(struct mask *m, const char *value, size_t length, size_t shortest)
 {
@@ -19,9 +16,9 @@ static void add_lines(struct mask *m, const char *value, size_t length, size_t s
         const char *newline = memchr(value + at, '\n', length - at);
         size_t start = at, end = newline ? (size_t)(newline - value) : length;
         at = end + 1;
-        while (start < end && is_blank(value[start]))
+        while (start < end && memchr(blanks, value[start], sizeof blanks))
             start++;
-        while (start < end && is_blank(value[end - 1]))
+        while (start < end && memchr(blanks, value[end - 1], sizeof blanks))
             end--;
         if (end - start < shortest)
             continue;

@@ -34,11 +34,11 @@ static void restart_at(struct playhead *p, int64_t offset)
     p->time_ms = p->last_ms = 0;
     read_next(p, offset);
     if (!p->ended && p->next.type == RECORD_KEYFRAME) {
-        p->term = term_new(record_size(&p->next, 0), record_size(&p->next, 1), NULL);
+        p->term = term_new(record_size(&p->next, 0), record_size(&p->next, 1), NULL, NULL);
         play_payload(p, 4);
         playhead_step(p);
     } else {
-        p->term = term_new(p->recording->rows, p->recording->cols, NULL);
+        p->term = term_new(p->recording->rows, p->recording->cols, NULL, NULL);
         read_next(p, RECORD_FILE_HEADER);
     }
 }

@@ -102,7 +102,7 @@ void recorder_add_secret(struct recorder *r, const char *value, size_t length)
         return;
     mask_add(&r->mask, value, length);
     if (!r->masked_term)
-        r->masked_term = term_new(r->config.rows, r->config.cols, NULL);
+        r->masked_term = term_new(r->config.rows, r->config.cols, NULL, NULL);
 }
 
 static void add_keyframe(struct recorder *r, struct term *t)

@@ -40,7 +40,8 @@ struct mark_set {
 };
 
 struct term {
-    struct term_hooks hooks;
+    term_reply_fn *reply;
+    void *reply_arg;
     struct term_host host;
     struct term_modes modes;
     struct parser parser;

@@ -17,11 +17,11 @@ static void resize_grids(struct term *t, int rows, int cols, struct term_pos *cu
     grid_resize(&t->alternate.grid, rows, cols, alternate ? &cursor->row : &unused, NULL);
 }
 
-struct term *term_new(int rows, int cols, const struct term_hooks *hooks)
+struct term *term_new(int rows, int cols, term_reply_fn *reply, void *arg)
 {
     struct term *t = xcalloc(1, sizeof *t);
-    if (hooks)
-        t->hooks = *hooks;
+    t->reply = reply;
+    t->reply_arg = arg;
     t->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     t->screen = &t->primary;
     resize_grids(t, term_clamp_size(rows), term_clamp_size(cols), &(struct term_pos){0});
@@ -115,8 +115,8 @@ void term_reply(struct term *t, const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    if (t->hooks.reply)
-        t->hooks.reply(t->hooks.arg, text, strlen(text));
+    if (t->reply)
+        t->reply(t->reply_arg, text, strlen(text));
 }
 
 /* Print the printable ASCII that `bytes` begins with, and return its length. */

@@ -35,14 +35,11 @@ struct term_host {
     bool kitty_keyboard;
 };
 
-/* `reply` gets the answers to the program's queries, to be sent to its input. It may be NULL. */
-struct term_hooks {
-    void *arg;
-    void (*reply)(void *arg, const char *bytes, size_t count);
-};
+typedef void term_reply_fn(void *arg, const char *bytes, size_t count);
 
-/* Here and in term_resize, sizes are clamped with term_clamp_size. `hooks` may be NULL. */
-struct term *term_new(int rows, int cols, const struct term_hooks *hooks);
+/* Here and in term_resize, sizes are clamped with term_clamp_size. `reply`, which may be NULL, gets
+ * the answers to the program's queries, to be sent to its input. */
+struct term *term_new(int rows, int cols, term_reply_fn *reply, void *arg);
 void term_free(struct term *t);
 void term_write(struct term *t, const char *bytes, size_t count);
 void term_resize(struct term *t, int rows, int cols);

@@ -35,17 +35,13 @@ static struct {
     int changed_rows;
 } canvas;
 
-void canvas_init(void)
+bool canvas_init(void)
 {
     const char *no_colour = getenv("NO_COLOR");
     canvas.colour = has_colors() && start_color() == OK && COLORS >= 8;
     canvas.styles_in_colour = canvas.colour && COLORS >= 256 && !(no_colour && *no_colour);
     if (canvas.colour)
         use_default_colors();
-}
-
-bool canvas_has_colour(void)
-{
     return canvas.colour;
 }
 

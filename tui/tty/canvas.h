@@ -16,8 +16,8 @@ enum style {
     STYLE_ALERT
 };
 
-void canvas_init(void);
-bool canvas_has_colour(void);
+/* Call this after tty_open. Returns whether the terminal has colours. */
+bool canvas_init(void);
 void canvas_resize(int rows, int cols);
 int canvas_rows(void);
 int canvas_cols(void);
