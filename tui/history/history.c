@@ -36,20 +36,15 @@ static void clear_details(struct history *h)
     h->scroll = 0;
 }
 
-/* Fetch the details of the selected line. */
+/* Fetch the details of the selected line. A failure becomes the notice. */
 static bool describe(struct history *h)
 {
+    const struct history_hooks *hooks = h->list->hooks;
     const struct history_item *line = history_list_selection(h->list);
     int64_t session = h->list->session;
-    struct err e;
     clear_details(h);
-    if (!line)
-        return false;
-    if (h->list->hooks->describe(h->list->hooks->arg, session ? session : line->id,
-                                 session ? line->id : 0, &h->details, &e))
-        return true;
-    h->notice = e;
-    return false;
+    return line && hooks->describe(hooks->arg, session ? session : line->id, session ? line->id : 0,
+                                   &h->details, &h->notice);
 }
 
 static void open_session(struct history *h, const struct history_item *session)
@@ -68,12 +63,11 @@ static void open_session(struct history *h, const struct history_item *session)
 static void enter(struct history *h)
 {
     const struct history_item *line = history_list_selection(h->list);
-    struct err e;
     h->mode = HISTORY_LIST;
     if (line && !h->list->session)
         open_session(h, line);
-    else if (line && !h->list->hooks->show_screen(h->list->hooks->arg, line->id, &e))
-        h->notice = e;
+    else if (line)
+        h->list->hooks->show_screen(h->list->hooks->arg, line->id, &h->notice);
 }
 
 static void back(struct history *h)

@@ -46,7 +46,8 @@ struct history_list {
     bool more_newer, more_older; /* there may be lines beyond those in memory */
 };
 
-/* What the browser asks of its caller, which reads the store. */
+/* What the browser asks of its caller, which reads the store. A hook that fails
+ * says why in *e, which the browser shows. One that succeeds must leave *e alone. */
 struct history_hooks {
     void *arg;
     /* Call history_list_add for each item that matches, oldest first. */

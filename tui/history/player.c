@@ -121,6 +121,7 @@ static const struct {
     {KEYS_DOWN, 5, pan_rows, NULL, NULL},
     {KEYS_UP, -5, pan_rows, NULL, NULL},
     {'?', 0, show_keys, "?", "this list"},
+    {'q', 0, NULL, "q Esc", "leave"}, /* take_key handles these */
 };
 
 /* Returns false if the player is to close. */
@@ -136,7 +137,7 @@ static bool take_key(struct player *p, uint32_t key)
     if (key >= '0' && key <= '9')
         seek_tenths(p, (int)(key - '0'));
     for (size_t i = 0; i < COUNT(player_keys); i++)
-        if (player_keys[i].key == key)
+        if (player_keys[i].key == key && player_keys[i].run)
             player_keys[i].run(p, player_keys[i].amount);
     return key != 'q' && key != KEYS_ESCAPE && key != (KEYS_CTRL | 'c') && key != VIEWER_GONE;
 }
@@ -145,15 +146,12 @@ static bool take_key(struct player *p, uint32_t key)
 
 static void draw_keys(void)
 {
-    int row = 1;
-    for (size_t i = 0; i < COUNT(player_keys); i++) {
+    for (int i = 0, row = 1; i < (int)COUNT(player_keys); i++) {
         if (!player_keys[i].names)
             continue;
         canvas_text(row, 2, 14, STYLE_STRONG, player_keys[i].names);
         canvas_text(row++, 16, canvas_cols(), STYLE_PLAIN, player_keys[i].help);
     }
-    canvas_text(row, 2, 14, STYLE_STRONG, "q Esc");
-    canvas_text(row, 16, canvas_cols(), STYLE_PLAIN, "leave");
 }
 
 /* The mark to show: the latest question until it is answered, and then the answer for a moment. */
