@@ -33,7 +33,7 @@ static void print_opened(struct frontend *frontend, const struct question *quest
 }
 
 /* Say how a call that was denied for want of a terminal could be allowed next time. */
-static void add_remedy(struct buf *line, const struct question *question)
+static void add_how_to_allow(struct buf *line, const struct question *question)
 {
     const char *suggestion = question->suggestions.items[question->default_suggestion];
     buf_puts(line, "; the person who starts the run can pass --on-ask wait");
@@ -67,7 +67,7 @@ static void print_closed(struct frontend *frontend, const struct question *quest
                answer->result == DECISION_WITHDRAWN ? "" : causes[answer->by]);
     add_summary(&line, question);
     if (answer->by == BY_NO_TERMINAL)
-        add_remedy(&line, question);
+        add_how_to_allow(&line, question);
     streams_say(frontend->streams, line.data);
 }
 

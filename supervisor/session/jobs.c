@@ -46,6 +46,7 @@ static bool may_stop_group(void)
            sigaction(SIGTSTP, NULL, &now) == 0 && now.sa_handler != SIG_IGN;
 }
 
+/* Pid 1 has reported that the command stopped or was continued. If it stopped, stop with it. */
 static void read_report(struct jobs *jobs)
 {
     int signal = sandbox_stopped(jobs->sandbox);

@@ -20,7 +20,8 @@ static void end_grace(struct lifetime *lifetime)
 }
 LOOP_CALLBACK(end_grace)
 
-/* After a hang-up, or with a question open, a signal to stop also starts the grace period. */
+/* Send a signal on to the sandbox. Any but SIGUSR1 and SIGUSR2 asks the run to stop, and after a
+ * hang-up or with a question open it also starts the grace period. */
 static void forward_signal(struct lifetime *lifetime, int signal)
 {
     sandbox_signal(lifetime->sandbox, signal);

@@ -82,8 +82,3 @@ bool rehide_start(struct rehide *rehide, struct event_base *loop, struct err *e)
         return err_set(e, errno, "watch hidden files");
     return check_hidden(rehide, e);
 }
-
-void rehide_stop(struct rehide *rehide)
-{
-    loop_close(&rehide->event);
-}

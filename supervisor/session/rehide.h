@@ -16,5 +16,5 @@ struct rehide {
     struct event *event; /* on an inotify descriptor; NULL if nothing is hidden */
 };
 
+/* To stop, pass `event` to loop_close. */
 MUST_USE bool rehide_start(struct rehide *rehide, struct event_base *loop, struct err *e);
-void rehide_stop(struct rehide *rehide);

@@ -1,6 +1,5 @@
 #include "supervisor/session/session.h"
 
-#include <event2/event.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 
@@ -17,6 +16,7 @@
 #include "tui/tty/tty.h"
 #include "util/clock.h"
 #include "util/fd.h"
+#include "util/os/loop.h"
 #include "util/status.h"
 
 /* The parts of a session. A pointer is NULL until its stage has run. */
@@ -346,7 +346,7 @@ static void stop_services(struct session *run, int status, bool command_ran)
         approvals_stop(run->approvals, status);
     if (run->gate)
         gate_free(run->gate);
-    rehide_stop(&run->rehide);
+    loop_close(&run->rehide.event);
     jobs_stop(&run->jobs);
     lifetime_stop(&run->lifetime);
 }

@@ -14,7 +14,7 @@ struct playhead {
     int64_t offset;     /* of the first record that has not been played */
     struct record next; /* that record, unless `ended` */
     bool ended;
-    int64_t played; /* bytes given to the terminal, in all */
+    int64_t played; /* bytes given to the emulator, by which tests measure the cost of a seek */
 };
 
 /* Play one record. */

@@ -13,6 +13,7 @@ enum {
     REPLACEMENT = 0xfffd
 };
 
+/* End the token, and return to the state between tokens. */
 static enum token finish(struct parser *p, enum token token, uint32_t code)
 {
     p->state = PARSER_GROUND;

@@ -9,12 +9,11 @@
 static void resize_grids(struct term *t, int rows, int cols, struct term_pos *cursor)
 {
     bool alternate = t->screen == &t->alternate;
-    int unused = 0;
     struct term_pos *primary = alternate ? &t->primary.saved.pos : cursor;
     if (term_rows(t) && cols != term_cols(t))
         grid_reflow(&t->primary.grid, cols, primary, &t->history);
     grid_resize(&t->primary.grid, rows, cols, &primary->row, &t->history);
-    grid_resize(&t->alternate.grid, rows, cols, alternate ? &cursor->row : &unused, NULL);
+    grid_resize(&t->alternate.grid, rows, cols, alternate ? &cursor->row : &(int){0}, NULL);
 }
 
 struct term *term_new(int rows, int cols, term_reply_fn *reply, void *arg)

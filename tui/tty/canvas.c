@@ -24,15 +24,14 @@ static struct {
     bool colour, styles_in_colour;
     uint32_t fg, bg; /* the colours of `pair`, the last one that was looked up */
     int pair;
-    /* The highest colour pair that has been allocated. */
-    int pairs;
+    int pairs;     /* the highest colour pair that has been allocated */
     struct shown { /* what canvas_term put in each row */
         struct buf cells;
         const struct row *source;
         unsigned edits;
     } shown[TERM_MAX_SIZE];
-    bool patching, cursor_visible;
-    int changed_rows;
+    bool patching, cursor_visible; /* patching: the frame began with canvas_begin_patch */
+    int changed_rows;              /* how many rows a patch has redrawn */
 } canvas;
 
 bool canvas_init(void)

@@ -44,7 +44,7 @@ static void undo_modes(void)
 
 /* Runs in a signal handler, which may have interrupted a frame: curses may have left a scroll
  * region or insert mode on. The settings come first, since a write can block. */
-static void restore_before_death(void)
+static void restore_on_fatal_signal(void)
 {
     if (!tty.entered)
         return;
@@ -84,7 +84,7 @@ bool tty_open(struct err *e)
     snprintf(tty.leave_screen, sizeof tty.leave_screen, "%s", leave ? leave : "\033[999H\r\n");
     typeahead(-1);
     idlok(stdscr, TRUE);
-    fatal_signals_catch(restore_before_death);
+    fatal_signals_catch(restore_on_fatal_signal);
     tty_enter();
     return true;
 }

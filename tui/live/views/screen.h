@@ -28,7 +28,8 @@ struct view {
     int (*draw_status)(int row);
     /* Write straight to the terminal, once curses has sent a frame. */
     void (*after_frame)(const struct screen *s);
-    /* If set, a key that this refuses, or a paste, closes the view and goes to the agent. */
+    /* If set, a key for which it returns false closes the view and goes to the agent. A paste
+     * counts as the key 0. */
     bool (*wants_key)(const struct screen *s, uint32_t key);
     const struct pane_prompt *prompt; /* the view composes an answer, which the pane shows */
     bool closes_with_question;        /* it closes when the question on screen does */
