@@ -79,6 +79,12 @@ void row_shift(struct row *row, int from, int to, int left, uint32_t bg)
 /* Move the first `count` of `all` rows to the end, by way of the grid's spare pointers. */
 static void rotate(struct grid *g, struct row **rows, size_t all, size_t count)
 {
+    if (count == 1) { /* every line feed at the bottom comes here, and is quicker without memcpy */
+        struct row *first = rows[0];
+        memmove(rows, rows + 1, (all - 1) * sizeof(struct row *));
+        rows[all - 1] = first;
+        return;
+    }
     struct row **spare = g->row + g->rows;
     memcpy(spare, rows, count * sizeof(struct row *));
     memmove(rows, rows + count, (all - count) * sizeof(struct row *));
