@@ -46,19 +46,19 @@ static void draw_list(const struct history *h)
 {
     const struct history_list *list = h->list;
     OWNED char *search = history_list_escape(list->search, HISTORY_SEARCH_MAX);
-    OWNED char *title =
-        xasprintf("%s%s%s%s%s", list->session ? "Decisions" : "Sessions", *search ? " with " : "",
-                  search, list->session ? list->commands ? " and commands: " : ": " : "",
-                  list->session ? history_list_selection(&h->sessions)->narrow : "");
+    OWNED char *title = xasprintf(
+        "%s%s%s%s%s", list->query.session ? "Decisions" : "Sessions", *search ? " with " : "",
+        search, list->query.session ? list->query.commands ? " and commands: " : ": " : "",
+        list->query.session ? history_list_selection(&h->sessions)->narrow : "");
     canvas_text(0, 1, canvas_cols(), STYLE_STRONG, title);
     for (int i = list->at.top; i < MIN(list->count, list->at.top + draw_body_rows()); i++)
         draw_line(&list->lines[i], 1 + i - list->at.top, i == list->at.selected);
     if (list->count)
         return;
-    const char *empty = *search          ? "Nothing matches"
-                        : !list->session ? "Nothing has run yet"
-                        : list->commands ? "No decisions"
-                                         : "No decisions; c shows every command";
+    const char *empty = *search                ? "Nothing matches"
+                        : !list->query.session ? "Nothing has run yet"
+                        : list->query.commands ? "No decisions"
+                                               : "No decisions; c shows every command";
     canvas_text(2, 2, canvas_cols(), STYLE_PLAIN, empty);
 }
 
@@ -102,7 +102,7 @@ static void draw_notice(const char *notice)
 
 static const char *list_keys(const struct history *h)
 {
-    if (!h->list->session)
+    if (!h->list->query.session)
         return is_wide() ? "Enter open  i details  / search  ? help  q quit"
                          : "Enter open  / search  ? help  q quit";
     return is_wide() ? "Enter screen  i details  / search  f forget  c commands  ? help  q back"

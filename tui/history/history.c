@@ -41,7 +41,7 @@ static bool describe(struct history *h)
 {
     const struct history_hooks *hooks = h->list->hooks;
     const struct history_item *line = history_list_selection(h->list);
-    int64_t session = h->list->session;
+    int64_t session = h->list->query.session;
     clear_details(h);
     return line && hooks->describe(hooks->arg, session ? session : line->id, session ? line->id : 0,
                                    &h->details, &h->notice);
@@ -50,7 +50,7 @@ static bool describe(struct history *h)
 static void open_session(struct history *h, const struct history_item *session)
 {
     h->list = &h->decisions;
-    h->decisions.session = session->id;
+    h->decisions.query.session = session->id;
     memcpy(h->decisions.search, h->sessions.search, sizeof h->decisions.search);
     load(h, INT64_MAX);
     /* If the search matched the session itself and none of its decisions, show them all. */
@@ -64,7 +64,7 @@ static void enter(struct history *h)
 {
     const struct history_item *line = history_list_selection(h->list);
     h->mode = HISTORY_LIST;
-    if (line && !h->list->session)
+    if (line && !h->list->query.session)
         open_session(h, line);
     else if (line)
         h->list->hooks->show_screen(h->list->hooks->arg, line->id, &h->notice);
@@ -74,7 +74,7 @@ static void back(struct history *h)
 {
     if (h->mode != HISTORY_LIST)
         h->mode = HISTORY_LIST;
-    else if (h->list->session)
+    else if (h->list->query.session)
         h->list = &h->sessions;
     else
         h->done = true;
@@ -100,9 +100,9 @@ static void start_search(struct history *h)
 
 static void toggle_commands(struct history *h)
 {
-    if (!h->list->session)
+    if (!h->list->query.session)
         return;
-    h->list->commands = !h->list->commands;
+    h->list->query.commands = !h->list->query.commands;
     reload(h);
 }
 

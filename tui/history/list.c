@@ -47,13 +47,10 @@ static void keep_in_sight(struct history_list *list, int height)
 bool history_list_load(struct history_list *list, int64_t id, int height, struct err *e)
 {
     const struct history_hooks *hooks = list->hooks;
-    struct history_query query = {
-        .session = list->session,
-        .search = *list->search ? list->search : NULL,
-        .commands = list->commands,
-        .from = id,
-        .most = (int64_t)SCREENS_EACH_WAY * height,
-    };
+    struct history_query query = list->query;
+    query.search = *list->search ? list->search : NULL;
+    query.from = id;
+    query.most = (int64_t)SCREENS_EACH_WAY * height;
     int row = list->at.selected - list->at.top; /* the selection stays on its row of the screen */
     history_list_clear(list);
     bool ok = hooks->list(hooks->arg, &query, list, e);

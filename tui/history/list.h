@@ -37,9 +37,8 @@ struct history_details {
 
 struct history_list {
     const struct history_hooks *hooks;
-    int64_t session; /* this and the next two are as in struct history_query */
+    struct history_query query; /* the owner sets its `session` and `commands` */
     char search[HISTORY_SEARCH_MAX + 1];
-    bool commands;
     struct history_item *lines; /* with escaped strings */
     int count;
     struct pager_list at;        /* as indexes into `lines` */

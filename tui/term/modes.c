@@ -67,25 +67,23 @@ static void switch_screen(struct term *t, bool alternate, bool with_cursor)
         modes_restore_cursor(t);
 }
 
-static void set_private(struct term *t, int number, bool on)
-{
-    bool *value = find_boolean_mode(t, number);
-    if (value == &t->modes.alt_screen && *value != on)
-        switch_screen(t, on, number == 1049);
-    if (value)
-        *value = on;
-    if (number == 6 || number == 7)
-        adapter_send(t, "\033[?%d%c", number, on ? 'h' : 'l');
-    else if (is_mouse_mode(number))
-        t->modes.mouse = on ? number : 0;
-    else if (number == 1048)
-        (on ? modes_save_cursor : modes_restore_cursor)(t);
-}
-
 void modes_set_private(struct term *t)
 {
-    for (int i = 0; i < t->parser.count; i++)
-        set_private(t, t->parser.params[i], t->parser.code == 'h');
+    bool on = t->parser.code == 'h';
+    for (int i = 0; i < t->parser.count; i++) {
+        int number = t->parser.params[i];
+        bool *value = find_boolean_mode(t, number);
+        if (value == &t->modes.alt_screen && *value != on)
+            switch_screen(t, on, number == 1049);
+        if (value)
+            *value = on;
+        if (number == 6 || number == 7)
+            adapter_send(t, "\033[?%d%c", number, on ? 'h' : 'l');
+        else if (is_mouse_mode(number))
+            t->modes.mouse = on ? number : 0;
+        else if (number == 1048)
+            (on ? modes_save_cursor : modes_restore_cursor)(t);
+    }
 }
 
 void modes_report_private(struct term *t)
