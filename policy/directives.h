@@ -2,7 +2,6 @@
  * `hide`, and each directive is one row of the table in directives.c. */
 #pragma once
 
-#include "policy/pattern/words.h"
 #include "policy/policy.h"
 
 /* Where a line comes from, and the policy and layer that it goes to. */

@@ -34,7 +34,7 @@ void policy_free(struct policy *policy);
 /* `strict` leaves out the rules that let scratch files go without a question. */
 MUST_USE bool policy_add_builtin(struct policy *policy, bool strict, struct err *e);
 /* Add the text to a layer. `origin` names the text in errors and in rule_origin: a file, or a flag
- * such as "--rule". After an error the policy is as it was. */
+ * such as "--rule". After an error the policy is as it was, unless the layer is LAYER_BUILTIN. */
 MUST_USE bool policy_add_text(struct policy *policy, enum layer layer, const char *origin,
                               const char *text, size_t length, struct err *e);
 /* policy_add_text for the profile layer. The profile's state is stored under `name`. */

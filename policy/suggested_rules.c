@@ -1,6 +1,6 @@
 /* policy/suggested_rules.c - the rules that a question suggests for the person to remember.
  * Trusts:   no path or argument: the agent chose them. Each is escaped, so that a wildcard in a
- * name cannot widen a rule. */
+ *           name cannot widen a rule. */
 #include "policy/pattern/glob.h"
 #include "policy/rule.h"
 #include "util/path.h"
@@ -40,6 +40,7 @@ static void suggest_paths(struct strv *suggestions, const struct policy *policy,
     add_once(suggestions, buf_str(&suggestion));
 }
 
+/* Whether `path` is one of the files in `scope`, or lies in one of its folders. */
 static bool scope_covers(const struct strv *scope, const char *path)
 {
     for (size_t i = 0; i < scope->count; i++) {
@@ -51,24 +52,22 @@ static bool scope_covers(const struct strv *scope, const char *path)
     return false;
 }
 
-static char *common_folder(const struct strv *paths)
+static void move_to_parent(char **folder)
 {
-    OWNED char *first = path_clean("/", paths->items[0]);
-    char *folder = ends_with(paths->items[0], "/") ? TAKE(first) : path_parent(first);
-    for (size_t i = 1; i < paths->count; i++) {
-        while (!streq(folder, "/") && !path_below(paths->items[i], folder)) {
-            OWNED char *child = folder;
-            folder = path_parent(child);
-        }
-    }
-    return folder;
+    OWNED char *child = *folder;
+    *folder = path_parent(child);
 }
 
 /* Suggest the folder that holds all the paths, and each folder above it up to the workspace. */
 static void suggest_parents(struct strv *suggestions, const struct policy *policy, enum kind kind,
                             const struct strv *paths, bool saved)
 {
-    OWNED char *folder = common_folder(paths);
+    OWNED char *folder = path_clean("/", paths->items[0]);
+    if (!ends_with(paths->items[0], "/"))
+        move_to_parent(&folder);
+    for (size_t i = 1; i < paths->count; i++)
+        while (!streq(folder, "/") && !path_below(paths->items[i], folder))
+            move_to_parent(&folder);
     for (int outside = 0; outside < PARENTS_OUTSIDE && !streq(folder, "/");) {
         const char *relative = path_below(folder, policy->roots.workspace);
         OWNED_STRV one = {0};
@@ -79,8 +78,7 @@ static void suggest_parents(struct strv *suggestions, const struct policy *polic
         if (relative && !*relative)
             break;
         outside += !relative;
-        OWNED char *child = folder;
-        folder = path_parent(child);
+        move_to_parent(&folder);
     }
 }
 

@@ -4,7 +4,6 @@
 
 #include "policy/pattern/invocations.h"
 #include "policy/pattern/paths.h"
-#include "policy/pattern/words.h"
 
 struct command_pattern {
     struct strv names;         /* globs for the program's name */

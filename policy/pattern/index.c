@@ -82,10 +82,8 @@ void index_free(struct index *index)
 
 static void add_list(struct index_cursor *cursor, const struct bucket *bucket)
 {
-    if (!bucket)
-        return;
-    cursor->lists[cursor->count].positions = bucket->positions;
-    cursor->lists[cursor->count++].left = bucket->count;
+    if (bucket)
+        cursor->lists[cursor->count++] = (struct index_list){bucket->positions, bucket->count};
 }
 
 void index_find(const struct index *index, size_t count, const struct index_keys *keys,

@@ -22,7 +22,7 @@ struct index {
 struct index_cursor {
     size_t below; /* only positions below this one are left */
     size_t count; /* of `lists`; with none, every position is a candidate */
-    struct {
+    struct index_list {
         const uint32_t *positions;
         size_t left;
     } lists[INDEX_KEYS_MAX + 1];

@@ -152,7 +152,6 @@ void words_free(struct words *words)
         free(words->items[i].text);
         free(words->items[i].pattern);
     }
-    words->count = 0;
 }
 
 bool word_is(const struct word *word, const char *keyword)

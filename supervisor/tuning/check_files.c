@@ -45,6 +45,7 @@ static char *resolve_folders(const char *folder, const char *path)
     return path_clean(real, path_base(whole));
 }
 
+/* Record each name in a gated tree that the symlink leads to, directly or through other links. */
 static void add_link(struct files *files, const char *link)
 {
     OWNED char *hop = xstrdup(link);
@@ -192,9 +193,9 @@ static bool is_in_repository(const struct files *files, const char *path)
     return false;
 }
 
-/* Fill in the facts that the file shows. The others are left unknown: those that only git can tell,
+/* Fill in the facts that lstat shows. The others are left unknown: those that only git can tell,
  * and those that depend on what the run did before. */
-static void look_at(struct files *files, struct request *request)
+static void find_facts(struct files *files, struct request *request)
 {
     const unsigned history = FACT_OWN | FACT_YOUNG | FACT_BACKUP;
     struct stat st;
@@ -235,7 +236,7 @@ static void check_file(struct files *files, char *path, const char *link)
         return;
     }
     struct request request = {check->kind, .path = path};
-    look_at(files, &request);
+    find_facts(files, &request);
     request.marks = runs_on_host(files, &request) ? MARK_RUNS_ON_HOST : 0;
     if (check_request(check, request, path).protected && ends_with(path, "/config"))
         check_assume(check, "not a change that git makes to harmless keys, which does not ask");

@@ -10,7 +10,8 @@ bool past_requests_recorded(const struct db_decision *row)
     return request->path && (request->kind != KIND_EXEC || request->argv.count);
 }
 
-/* The gate knows whether a file is new before it consults any rule about that file. */
+/* The gate finds out whether a file is new before it consults any rule about that file. So a
+ * question whose request lacks that fact never reached the rules. */
 bool past_requests_asked_regardless(const struct db_decision *row)
 {
     const struct subject *subject = &row->subject;
