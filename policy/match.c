@@ -2,6 +2,7 @@
  * Promises: a costly fact is asked for only when a rule that otherwise matches tests it. Only exec
  *           requests allocate memory. */
 #include "policy/pattern/glob.h"
+#include "policy/policy.h"
 #include "policy/rule.h"
 
 #define INDEXED_FROM 40 /* rules; a shorter list is quicker to try one by one */

@@ -123,6 +123,11 @@ bool policy_parse_kind(const char *word, enum kind *kind, struct err *e)
     return name;
 }
 
+const struct condition *policy_find_condition(const char *word, struct err *e)
+{
+    return WORD_LOOKUP(word, "condition", condition_words, e);
+}
+
 const char *rule_text(const struct rule *rule)
 {
     return rule->text;

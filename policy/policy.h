@@ -20,13 +20,6 @@ struct match {
     bool protected; /* with ask: built-in protection of the file asks, whichever rule won */
 };
 
-/* An `if` word: the fact that it tests, and whether that fact must hold. */
-struct condition {
-    const char *name;
-    unsigned fact;
-    bool holds;
-};
-
 /* An empty policy. Relative patterns start at `workspace`, and ~/ at `home`, which may be NULL. */
 struct policy *policy_new(const char *workspace, const char *home);
 void policy_free(struct policy *policy);

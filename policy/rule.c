@@ -3,20 +3,6 @@
 
 #include "policy/pattern/glob.h"
 
-static const struct condition conditions[] = {
-    {"new", FACT_NEW, true},         {"folder", FACT_FOLDER, true},
-    {"empty", FACT_EMPTY, true},     {"executable", FACT_EXECUTABLE, true},
-    {"own", FACT_OWN, true},         {"young", FACT_YOUNG, true},
-    {"backup", FACT_BACKUP, true},   {"unversioned", FACT_UNVERSIONED, true},
-    {"ignored", FACT_IGNORED, true}, {"unsaved", FACT_UNSAVED, true},
-    {"saved", FACT_UNSAVED, false},
-};
-
-const struct condition *policy_find_condition(const char *word, struct err *e)
-{
-    return WORD_LOOKUP(word, "condition", conditions, e);
-}
-
 /* Parse the word after `clause`, which is "by" or "ancestor". */
 static bool parse_programs(struct rule *rule, const char *clause, const struct word *word,
                            struct buf *text, struct err *e)
@@ -37,7 +23,7 @@ static bool parse_if(struct rule *rule, const struct word *word, struct buf *tex
                        kind_name(rule->kind));
     if (strchr(word->text, '|'))
         return err_set(e, 0, "'if' takes no alternatives: write one rule for each");
-    const struct condition *condition = policy_find_condition(word->text, e);
+    const struct condition *condition = WORD_LOOKUP(word->text, "condition", condition_words, e);
     if (!condition)
         return false;
     unsigned wanted = condition->holds ? condition->fact : 0;

@@ -3,7 +3,7 @@
 
 #include "policy/pattern/commands.h"
 #include "policy/pattern/hosts.h"
-#include "policy/policy.h"
+#include "policy/settings.h"
 
 #define LAYER_COUNT (LAYER_REMEMBERED + 1)
 

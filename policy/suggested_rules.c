@@ -2,6 +2,7 @@
  * Trusts:   no path or argument: the agent chose them. Each is escaped, so that a wildcard in a
  *           name cannot widen a rule. */
 #include "policy/pattern/glob.h"
+#include "policy/policy.h"
 #include "policy/rule.h"
 #include "util/path.h"
 

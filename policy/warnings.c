@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "policy/policy.h"
 #include "policy/rule.h"
 
 #define WARNINGS_MAX 20

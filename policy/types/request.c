@@ -12,6 +12,15 @@ const char *kind_name(enum kind kind)
     return kind_names[kind];
 }
 
+const struct condition condition_words[] = {
+    {"new", FACT_NEW, true},         {"folder", FACT_FOLDER, true},
+    {"empty", FACT_EMPTY, true},     {"executable", FACT_EXECUTABLE, true},
+    {"own", FACT_OWN, true},         {"young", FACT_YOUNG, true},
+    {"backup", FACT_BACKUP, true},   {"unversioned", FACT_UNVERSIONED, true},
+    {"ignored", FACT_IGNORED, true}, {"unsaved", FACT_UNSAVED, true},
+    {"saved", FACT_UNSAVED, false},
+};
+
 const char *const verdict_names[] = {
     [VERDICT_ALLOW] = "allow", [VERDICT_ASK] = "ask", [VERDICT_DENY] = "deny"};
 

@@ -42,6 +42,15 @@ enum fact {
 #define FACTS_FROM_GIT (FACT_UNVERSIONED | FACT_IGNORED | FACT_UNSAVED)
 #define FACTS_ALL ((FACT_CHAIN << 1) - 1)
 
+/* An `if` word: the fact that it tests, and whether that fact must hold. */
+struct condition {
+    const char *name;
+    unsigned fact;
+    bool holds;
+};
+
+extern const struct condition condition_words[11];
+
 /* What the gate found by looking into a file or its folder, which no pattern can tell. Marks are
  * not stored in the log. */
 enum mark {
