@@ -65,7 +65,7 @@ struct match policy_decide(const struct policy *policy, const struct policy *rem
     enum kind kind = request->kind;
     struct match own =
         kind == KIND_WRITE ? match_write(policy, request) : match_as(policy, *request, kind);
-    struct match write = {VERDICT_ALLOW};
+    struct match write = {.verdict = VERDICT_ALLOW};
     if (!own.needs && (kind == KIND_DELETE || kind == KIND_OVERWRITE))
         write = match_write(policy, request);
     struct match match = write.needs || write.verdict > own.verdict ? write : own;

@@ -2,8 +2,8 @@
  * The gate has three layers, and includes go only down them. broker/ acts on a call and answers it.
  * judge/ tells the broker to allow, deny or wait. call/ describes a call, its caller and its paths.
  * Promises: every call is answered, and an error while deciding denies. A call that needs a person,
- *           git or a slow copy is set aside, so it holds up no other call. docs/internals/architecture.md
- *           lists the few things for which the thread itself waits. */
+ *           git or a slow copy is set aside, so it holds up no other call.
+ * docs/internals/architecture.md lists the few things for which the thread itself waits. */
 #pragma once
 
 #include "supervisor/approvals/approvals.h"

@@ -172,7 +172,7 @@ static void choose(struct suggest *suggest)
         for (size_t i = 1; i < all->count; i++)
             if (bounds[i] > bounds[best])
                 best = i;
-        if (!bounds[best])
+        if (best == all->count || !bounds[best])
             return;
         size_t current = gain(suggest, &all->items[best]);
         if (current == bounds[best]) {

@@ -1,7 +1,7 @@
 """Make requests inside a sandbox, for test_check_agrees.py.
 
-The argument is a JSON list of [kind, target...]. Before each request it runs `true INDEX`, whose row
-divides the log. It prints the errno of each request, or 0, as a JSON list.
+The argument is a JSON list of [kind, target...]. Before each request it runs `true INDEX`, whose
+row divides the log. It prints the errno of each request, or 0, as a JSON list.
 """
 
 import json

@@ -48,7 +48,7 @@ def test_the_boundary_lists_every_handler_of_a_file_or_network_call():
 
 def test_the_boundary_includes_only_the_judges_interface():
     included = {header for file in boundary()
-                for header in re.findall(r'#include "supervisor/gate/judge/(.*)"', file.read_text())}
+                for header in re.findall(r'#include ".*/gate/judge/(.*)"', file.read_text())}
     assert included == {"judge.h"}
 
 

@@ -82,7 +82,8 @@ class World:
             box.write(path, "" if state == "empty" else path, pick.choice([0o644, 0o644, 0o755]))
             if state == "new":
                 (box.project / path).unlink()
-        box.write(".gitignore", "".join(f"/{path}\n" for path in paths if states[path] == "ignored"))
+        box.write(".gitignore",
+                  "".join(f"/{path}\n" for path in paths if states[path] == "ignored"))
         aliases = self.make_links(paths)
         box.commit()
         for path, state in states.items():

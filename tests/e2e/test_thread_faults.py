@@ -103,7 +103,7 @@ class Run:
         assert ctypes.CDLL(None).tgkill(self.process.pid, thread, int(number)) == 0
 
     def wait_until_main_is_blocked(self):
-        """With nobody reading, the pty fills, and the main thread stops in the middle of a frame."""
+        """With nobody reading, the pty fills and the main thread stops in the middle of a frame."""
         wait_until(lambda: not select.select([], [self.slave], [], 0)[1], "the pty to fill")
 
     def assert_ended(self, *numbers):

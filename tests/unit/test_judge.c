@@ -17,7 +17,7 @@
 static char folder[64];
 static struct project project;
 static struct zone zone;
-static struct sandbox sandbox;
+static struct sandbox box;
 static struct policy *policy;
 static struct event_base *loop;
 static struct event *messages;
@@ -56,9 +56,9 @@ bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv, stru
     return false;
 }
 
-struct git *git_new(const struct sandbox *in)
+struct git *git_new(const struct sandbox *sandbox)
 {
-    (void)in;
+    (void)sandbox;
     return NULL;
 }
 
@@ -128,7 +128,7 @@ static int set_up(void **state)
     project = (struct project){work, xstrdup(work), xstrdup(work), xstrdup(folder),
                                .state_dir = path_join(folder, "state")};
     zone = (struct zone){work, ZONE_GATED};
-    sandbox = (struct sandbox){.root = open("/", O_PATH), .zones = &zone, .zone_count = 1};
+    box = (struct sandbox){.root = open("/", O_PATH), .zones = &zone, .zone_count = 1};
     policy = policy_new(work, folder);
     assert_true(policy_add_builtin(policy, false, &e));
 
@@ -139,12 +139,12 @@ static int set_up(void **state)
                                       .view = {.opened = on_opened, .notice = on_notice}};
     context = (struct context){&project,
                                policy,
-                               &sandbox,
+                               &box,
                                approvals_start(&config, &e),
                                .own_fds = open("/proc/self/fd", O_PATH),
                                .user = geteuid(),
                                .loop = {mailbox_new(&e), .epoll = epoll_create1(0)},
-                               .zones = zones_new(&sandbox, &e)};
+                               .zones = zones_new(&box, &e)};
     assert_true(context.approvals && context.zones);
     messages =
         event_new(loop, mailbox_fd(context.loop.mailbox), EV_READ | EV_PERSIST, on_message, NULL);
@@ -179,8 +179,7 @@ static int tear_down(void **state)
     project_free(&project);
     strv_free(&caller.argv);
     strv_free(&caller.chain);
-    const int fds[] = {sandbox.root, context.own_fds, context.loop.epoll, caller.proc,
-                       caller.pidfd};
+    const int fds[] = {box.root, context.own_fds, context.loop.epoll, caller.proc, caller.pidfd};
     for (size_t i = 0; i < COUNT(fds); i++)
         close(fds[i]);
     return nftw(folder, remove_one, 16, FTW_DEPTH | FTW_PHYS);

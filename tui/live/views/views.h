@@ -17,8 +17,8 @@ void scrollback_open_search(struct screen *s);
 void scrollback_open_by_wheel(struct screen *s);
 
 /* Complete an answer to the pinned question: choose the rule to remember, or type a message. */
-void prompts_rule(struct screen *s, struct answer draft);
-void prompts_message(struct screen *s, struct answer draft);
+void prompts_rule(struct screen *s, struct answer answer);
+void prompts_message(struct screen *s, struct answer answer);
 
 void decisions_open(struct screen *s);
 /* Replace the list with a copy of this one, which is oldest first. */
