@@ -14,12 +14,12 @@ SEED_COUNT = 6  # raise it for one run after a change to the gate's judge or to 
 
 DRIVER = (Path(__file__).parent / "random_requests.py").read_text()
 FOLDERS = ["", "", "src/", "src/deep/", "build/", "node_modules/p/", ".vscode/", ".VSCode/",
-           ".claude/hooks/", ".husky/", "bare/", "bare/hooks/", "../shared/", "../shared/lib/"]
+           ".claude/hooks/", ".husky/", "bare/", "bare/hooks/", "../extra/", "../extra/lib/"]
 NAMES = [".env", ".ENV", ".Env.local", ".envrc", ".mcp.json", "settings.json", "Tasks.json", "a.o",
          "a.c", "Makefile", "config", "commondir", "pre-commit", "x.sample", "key.pem", "a b"]
 LINKS = [".env.production", ".vscode/launch.json", ".githooks", ".git/hooks/post-merge", "shortcut",
          "src/.envrc.d", "src/sub/.env"]
-PATTERNS = ["**", "src/**", "**/*.c", "**/.env", "**/.ENV", "bare/**", "build/", "../shared/**",
+PATTERNS = ["**", "src/**", "**/*.c", "**/.env", "**/.ENV", "bare/**", "build/", "../extra/**",
             "**/config", ".vscode/*", "shortcut", "**/*.{pem,o}", "*"]
 CLAUSES = ["", "", "", "if saved", "if unsaved", "if empty", "if executable", "if unversioned",
            "if own", "by cp", "by make|vim", "ancestor make"]
@@ -66,7 +66,7 @@ class World:
 
     def make_files(self):
         box, pick = self.box, self.random
-        box.write("../shared/lib/keep")
+        box.write("../extra/lib/keep")
         box.write("bare/HEAD", "ref: refs/heads/main\n")
         # An interpreter goes by the name of its script, if that has no suffix.
         box.write(f"tools/{self.caller}", DRIVER)
@@ -138,8 +138,8 @@ class World:
         self.box.write(".agentsup", rules(4))
         if pick.random() < 0.5:
             self.box.cli("trust").ok()
-        self.options = ["--rule", rules(5) + "\nrw ../shared"]
-        for extra in (["--strict"], ["--offline"], ["--ro", "src"], ["--ro", "../shared/lib"],
+        self.options = ["--rule", rules(5) + "\nrw ../extra"]
+        for extra in (["--strict"], ["--offline"], ["--ro", "src"], ["--ro", "../extra/lib"],
                       ["--rule", "hide **/*.pem"], ["--rule", "hide .husky .env.production"]):
             if pick.random() < 0.2:
                 self.options += extra
@@ -162,7 +162,7 @@ class World:
     def remember_some_answers(self):
         """Answer for good whatever a few of the requests ask, then put the files back."""
         box = self.box
-        trees, saved = [box.project, box.project.parent / "shared"], box.root / "saved"
+        trees, saved = [box.project, box.project.parent / "extra"], box.root / "saved"
         saved.mkdir()
         box.host(["cp", "-a", *trees, saved]).ok()
         run = box.start(self.driver(self.random.sample(self.requests, 8)), *self.options)
