@@ -12,6 +12,12 @@ from harness import LAYOUTS, PUBLIC, Box, Hosts, HttpServer
 pytest.register_assert_rewrite("harness.flood", "harness.soak")
 
 
+def pytest_collection_modifyitems(items):
+    """With `tests/run --split`, root and the ordinary user each take every second test."""
+    if half := os.environ.get("TEST_HALF"):
+        items[:] = items[int(half)::2]
+
+
 @pytest.fixture(scope="session")
 def stage():
     if "TEST_STAGE" not in os.environ:
