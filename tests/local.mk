@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/run tests/threads tests/npm-tools tests/pytest.ini tests/e2e tests/agents tests/faults tests/bench tests/unit/unit.h
+EXTRA_DIST += tests/run tests/threads tests/npm-tools tests/pytest.ini tests/e2e tests/agents tests/tools tests/faults tests/bench tests/unit/unit.h
 
 # Show a failed unit test's output.
 export VERBOSE = 1
@@ -14,6 +14,10 @@ check-faults: all
 # The tests that keep every thread busy, under ThreadSanitizer.
 check-threads:
 	$(top_srcdir)/tests/threads
+
+# Developers' tools from npm and conda-forge.
+check-tools: all
+	$(top_srcdir)/tests/tools/run --build . $(E2E)
 
 # Real agents, installed from npm, against a scripted model.
 check-agents: all
@@ -39,4 +43,4 @@ check-install: dist
 print-lint-flags:
 	$(info $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) -std=gnu11 $(WARN_CFLAGS) -Wno-unknown-warning-option)
 
-.PHONY: bench bench-scale check-agents check-faults check-threads print-lint-flags
+.PHONY: bench bench-scale check-agents check-faults check-threads check-tools print-lint-flags
