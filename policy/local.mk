@@ -32,7 +32,9 @@ nodist_libpolicy_a_SOURCES = policy/texts.c policy/tables/rows.c
 # Compiled into the program. Those under builtin/ apply in this order.
 policy_texts = \
 	policy/builtin/files.policy \
+	policy/builtin/protected.policy \
 	policy/builtin/scratch.policy \
+	policy/builtin/git.policy \
 	policy/builtin/commands.policy \
 	policy/builtin/network.policy
 

@@ -34,6 +34,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/judge/file_question.c supervisor/gate/judge/file_question.h \
 	supervisor/gate/judge/files.c \
 	supervisor/gate/judge/judge.c supervisor/gate/judge/judge.h \
+	supervisor/gate/judge/keeping.c \
 	supervisor/gate/judge/notes.c \
 	supervisor/gate/judge/prescan.c supervisor/gate/judge/prescan.h \
 	supervisor/gate/judge/ask/answers.c supervisor/gate/judge/ask/answers.h \

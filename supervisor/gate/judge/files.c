@@ -237,31 +237,3 @@ enum judgement judge_rename(struct review *review, const struct resolved_path *f
     prescan_free(prescan);
     return judgement;
 }
-
-bool judge_is_own(const struct review *review, const struct statx *st)
-{
-    return ownership_is_own(review->judge->facts.ownership, st);
-}
-
-bool judge_git_writes_own_dir(const struct review *review, const char *path)
-{
-    return git_writes_own_dir(review->call, path);
-}
-
-bool judge_looks_like_output(struct review *review, const struct resolved_path *file)
-{
-    struct fact_source source = review_source(review);
-    struct change change = change_at(KIND_DELETE, file);
-    return match_allows_only_if_ignored(&source, &change);
-}
-
-enum judgement judge_is_ignored(struct review *review, const struct resolved_path *file,
-                                bool *ignored)
-{
-    struct fact_source source = review_source(review);
-    struct change change = change_at(KIND_DELETE, file);
-    unsigned facts = 0;
-    enum judgement asked = source.git(&source, &change, file->path, &facts);
-    *ignored = facts & FACT_IGNORED;
-    return asked;
-}
