@@ -21,8 +21,8 @@ enum verdict {
     VERDICT_DENY
 };
 
-/* What a rule's conditions can test, the cheapest to look up first. Each fact but the last two is
- * an `if` word of the same name; `if saved` is the opposite of `if unsaved`. */
+/* What is known about a request. The values are stored in the log. Those in condition_words are
+ * `if` words of the same name; `if saved` is the opposite of `if unsaved`. */
 enum fact {
     FACT_NEW = 1 << 0,        /* nothing has this name yet */
     FACT_FOLDER = 1 << 1,     /* the name is a folder */
@@ -37,10 +37,14 @@ enum fact {
     FACT_LOCAL = 1 << 10,      /* the name resolves to a loopback or link-local address, so only an
                                 * allow rule with exactly this name and port allows it */
     FACT_CHAIN = 1 << 11,      /* only in `known`: `chain` is filled in. Cheaper than git's facts */
+    FACT_UNTRACKED =
+        1 << 12,         /* git is known to track neither it nor, for a folder, anything in it */
+    FACT_TOOL = 1 << 13, /* the caller is an installed development tool */
+    FACT_REWRITTEN = 1 << 14, /* all that the file holds was written by this run */
 };
 
-#define FACTS_FROM_GIT (FACT_UNVERSIONED | FACT_IGNORED | FACT_UNSAVED)
-#define FACTS_ALL ((FACT_CHAIN << 1) - 1)
+#define FACTS_FROM_GIT (FACT_UNVERSIONED | FACT_IGNORED | FACT_UNSAVED | FACT_UNTRACKED)
+#define FACTS_ALL ((FACT_REWRITTEN << 1) - 1)
 
 /* An `if` word: the fact that it tests, and whether that fact must hold. */
 struct condition {

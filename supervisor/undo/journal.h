@@ -31,6 +31,8 @@ enum {
     ENTRY_OPEN = 1 << 2,        /* for OP_STATE: the agent may still be writing to the file */
     ENTRY_IN_PLACE = 1 << 3,    /* for OP_WANTED: change the existing file, do not replace it */
     ENTRY_LINKED = 1 << 4,      /* the file has other hard links */
+    ENTRY_REGENERABLE = 1 << 5, /* there is no copy, because a build makes the file again */
+    ENTRY_FIRST = 1 << 6,       /* the copy holds what the person had, and is never evicted */
 };
 
 struct journal_entry {
