@@ -26,6 +26,7 @@ include supervisor/net/local.mk
 include supervisor/approvals/local.mk
 include supervisor/git/local.mk
 include supervisor/undo/local.mk
+include supervisor/undo/changes/local.mk
 include supervisor/gate/local.mk
 include supervisor/secrets/local.mk
 include supervisor/config/local.mk
