@@ -79,7 +79,13 @@ static unsigned facts_as(const char *file, const char *name)
 {
     OWNED char *path = path_clean(top, file);
     OWNED char *full_name = path_clean(top, name);
-    return git_facts(git, path, full_name);
+    return git_facts(git, path, full_name) & ~(unsigned)FACT_UNTRACKED;
+}
+
+static bool is_untracked(const char *file)
+{
+    OWNED char *path = path_clean(top, file);
+    return git_facts(git, path, path) & FACT_UNTRACKED;
 }
 
 #define expect(file, facts) assert_int_equal(facts_as(file, file), facts)
@@ -251,17 +257,25 @@ TEST(a_folder_stays_ignored_while_it_is_deleted)
     expect("venv/f", IGNORED);
 }
 
-TEST(ignore_rules_outlast_an_unreadable_index)
+TEST(untracked_means_that_the_index_lists_nothing_there)
 {
-    sh("git update-index --index-version 4");
-    expect("notes", SAVED);
-    sh("git update-index --split-index; git init -q --object-format=sha256 new; cd new;"
-       "echo '*.o' >.gitignore; git add .");
-    expect("x.o", IGNORED);
-    expect("new/x.o", IGNORED);
-    expect("new/.gitignore", UNSAVED);
+    sh("mkdir -p out/deep src-gen; touch out/deep/f src-gen/f src/new; git init -q inner");
+    assert_true(is_untracked("out") && is_untracked("src-gen") && is_untracked("src/new"));
+    assert_true(is_untracked("inner/f") && is_untracked("../elsewhere"));
+    assert_false(is_untracked("src") || is_untracked("notes") || is_untracked("inner"));
+    assert_false(is_untracked(".") || is_untracked(".git") || is_untracked(".git/HEAD"));
+    sh("git add -f out/deep/f");
+    assert_false(is_untracked("out"));
+}
+
+TEST(an_unreadable_index_gives_the_worst_case)
+{
+    sh("echo garbage >.git/index");
+    expect("x.o", UNSAVED);
+    expect("notes", UNSAVED);
+    assert_false(is_untracked("x.o"));
     sh("rm .git/index; mkfifo .git/index");
-    expect("x.o", IGNORED);
+    expect("x.o", UNSAVED);
 }
 
 static char *planned_excludes(void)
@@ -416,7 +430,8 @@ int main(void)
         CASE(a_moved_folder_brings_no_rules_by_any_route),
         CASE(a_linked_ignore_file_does_not_undo_an_ignored_folder),
         CASE(a_folder_stays_ignored_while_it_is_deleted),
-        CASE(ignore_rules_outlast_an_unreadable_index),
+        CASE(untracked_means_that_the_index_lists_nothing_there),
+        CASE(an_unreadable_index_gives_the_worst_case),
         CASE(global_excludes_are_found_as_git_finds_them),
         CASE(what_is_at_risk_in_the_work_tree),
         CASE(what_is_at_risk_in_history),

@@ -86,18 +86,19 @@ unsigned facts_of(const char *path, const char *name)
     if (ends_with(name, "/.git") || strstr(name, "/.git/"))
         return FACT_UNSAVED;
     if (!top)
-        return repo_is_top(name) ? FACT_UNSAVED : FACT_UNVERSIONED | FACT_UNSAVED;
+        return repo_is_top(name) ? FACT_UNSAVED : FACT_UNVERSIONED | FACT_UNSAVED | FACT_UNTRACKED;
     const struct repo *repo = repo_get(top);
     const char *relative = path_below(name, top);
-    if (!repo || !relative)
+    if (!repo || !relative || (!repo->index && repo->index_stat.st_mode))
         return FACT_UNSAVED;
 
     struct stat st;
     if (lstat(path, &st) < 0)
         st = (struct stat){0};
     bool is_folder = S_ISDIR(st.st_mode);
-    bool ignored =
-        !is_tracked(repo->index, relative, is_folder) && ignore_covers(repo, relative, is_folder);
-    return (ignored ? FACT_IGNORED : 0) |
+    bool untracked =
+        !is_tracked(repo->index, relative, is_folder) && !(is_folder && repo_is_top(name));
+    bool ignored = untracked && ignore_covers(repo, relative, is_folder);
+    return (untracked ? FACT_UNTRACKED : 0) | (ignored ? FACT_IGNORED : 0) |
            (is_saved(repo, path, relative, &st, ignored) ? 0 : FACT_UNSAVED);
 }
