@@ -33,8 +33,8 @@ nodist_libpolicy_a_SOURCES = policy/texts.c policy/tables/rows.c
 policy_texts = \
 	policy/builtin/files.policy \
 	policy/builtin/protected.policy \
-	policy/builtin/scratch.policy \
 	policy/builtin/git.policy \
+	policy/builtin/scratch.policy \
 	policy/builtin/commands.policy \
 	policy/builtin/network.policy
 

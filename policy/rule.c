@@ -18,7 +18,7 @@ static bool parse_programs(struct rule *rule, const char *clause, const struct w
 
 static bool parse_if(struct rule *rule, const struct word *word, struct buf *text, struct err *e)
 {
-    if (rule->kind == KIND_EXEC || rule->kind == KIND_CONNECT)
+    if (rule->kind == KIND_CONNECT)
         return err_set(e, 0, "'if' tests a file, so %s rules cannot have it",
                        kind_name(rule->kind));
     if (strchr(word->text, '|'))
@@ -26,6 +26,8 @@ static bool parse_if(struct rule *rule, const struct word *word, struct buf *tex
     const struct condition *condition = WORD_LOOKUP(word->text, "condition", condition_words, e);
     if (!condition)
         return false;
+    if (rule->kind == KIND_EXEC && !(condition->fact & FACTS_OF_COMMANDS))
+        return err_set(e, 0, "'if %s' tests a file, so exec rules cannot have it", condition->name);
     unsigned wanted = condition->holds ? condition->fact : 0;
     if (rule->tested & condition->fact & (rule->wanted ^ wanted))
         return err_set(e, 0, "no file is both saved and unsaved");
@@ -68,7 +70,10 @@ static bool parse_pattern(struct rule *rule, const struct word *words, size_t co
         return commands_parse(&rule->command, words, count, roots, e);
     if (rule->kind == KIND_CONNECT)
         return hosts_parse(&rule->host, words->text, e);
-    return paths_parse(&rule->paths, words->pattern, roots, e);
+    /* Whoever writes `deny delete out` means what is in that folder too. */
+    bool with_contents = rule->verdict != VERDICT_ALLOW && rule->layer >= LAYER_USER &&
+                         rule->layer <= LAYER_COMMAND_LINE;
+    return paths_parse(&rule->paths, words->pattern, with_contents, roots, e);
 }
 
 bool rule_parse(struct rule *rule, const struct word *words, size_t count,

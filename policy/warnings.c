@@ -72,6 +72,9 @@ static const char *path_warning(const struct word *word)
                "or \\* for the character";
     if (!word->quoted && word->text[0] == '$')
         return "variables are not expanded: write the path out";
+    const char *bracket = word->quoted ? NULL : strchr(word->text, '[');
+    if (bracket && strchr(bracket, ']'))
+        return "square brackets are plain characters: write {a,b} for a choice, or quote the path";
     if (word->pattern[0] == '!')
         return "! does not negate a path: follow the wide rule with one for the exception";
     return NULL;

@@ -116,12 +116,16 @@ static bool parse_choice(struct path_choice *choice, const char *text, const str
     return true;
 }
 
-bool paths_parse(struct path_pattern *out, const char *pattern, const struct roots *roots,
-                 struct err *e)
+bool paths_parse(struct path_pattern *out, const char *pattern, bool with_contents,
+                 const struct roots *roots, struct err *e)
 {
     OWNED_STRV texts = {0};
     if (!glob_alternatives(pattern, &texts, e))
         return false;
+    for (size_t i = 0, typed = texts.count; with_contents && i < typed; i++)
+        if (!ends_with(texts.items[i], "/") && *texts.items[i] &&
+            !glob_has_wildcard(path_base(texts.items[i])))
+            strv_add_owned(&texts, xasprintf("%s/", texts.items[i]));
     OWNED char *workspace = glob_escape(roots->workspace);
     OWNED char *home = roots->home ? glob_escape(roots->home) : NULL;
     out->choices = xcalloc(texts.count, sizeof *out->choices);

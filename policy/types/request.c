@@ -13,12 +13,19 @@ const char *kind_name(enum kind kind)
 }
 
 const struct condition condition_words[] = {
-    {"new", FACT_NEW, true},         {"folder", FACT_FOLDER, true},
-    {"empty", FACT_EMPTY, true},     {"executable", FACT_EXECUTABLE, true},
-    {"own", FACT_OWN, true},         {"young", FACT_YOUNG, true},
-    {"backup", FACT_BACKUP, true},   {"unversioned", FACT_UNVERSIONED, true},
-    {"ignored", FACT_IGNORED, true}, {"unsaved", FACT_UNSAVED, true},
+    {"new", FACT_NEW, true},
+    {"folder", FACT_FOLDER, true},
+    {"empty", FACT_EMPTY, true},
+    {"executable", FACT_EXECUTABLE, true},
+    {"own", FACT_OWN, true},
+    {"young", FACT_YOUNG, true},
+    {"backup", FACT_BACKUP, true},
+    {"unversioned", FACT_UNVERSIONED, true},
+    {"ignored", FACT_IGNORED, true},
+    {"unsaved", FACT_UNSAVED, true},
     {"saved", FACT_UNSAVED, false},
+    {"tool", FACT_TOOL, true},
+    {"rewritten", FACT_REWRITTEN, true},
 };
 
 const char *const verdict_names[] = {

@@ -44,6 +44,9 @@ enum fact {
 };
 
 #define FACTS_FROM_GIT (FACT_UNVERSIONED | FACT_IGNORED | FACT_UNSAVED | FACT_UNTRACKED)
+/* For a command, FACT_OWN is about the repository or the stash entries that git would work on, and
+ * FACT_UNSAVED says that git may lose something. */
+#define FACTS_OF_COMMANDS (FACT_OWN | FACT_UNSAVED | FACT_TOOL)
 #define FACTS_ALL ((FACT_REWRITTEN << 1) - 1)
 
 /* An `if` word: the fact that it tests, and whether that fact must hold. */
@@ -53,7 +56,7 @@ struct condition {
     bool holds;
 };
 
-extern const struct condition condition_words[11];
+extern const struct condition condition_words[13];
 
 /* What the gate found by looking into a file or its folder, which no pattern can tell. Marks are
  * not stored in the log. */

@@ -136,6 +136,11 @@ void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t coun
     log_count(&approvals->log, ticket, count);
 }
 
+void approvals_count_quiet_delete(struct approvals *approvals)
+{
+    approvals->totals.deleted++;
+}
+
 void approvals_traffic(struct approvals *approvals, ticket_t ticket, uint64_t sent,
                        uint64_t received, int64_t duration_ms)
 {

@@ -55,6 +55,7 @@ struct approvals_totals {
     _Atomic uint64_t allowed; /* questions that ended in allow */
     _Atomic uint64_t denied;  /* questions that ended in deny */
     _Atomic uint64_t blocked; /* denials that needed no question */
+    _Atomic uint64_t deleted; /* files of the person's that were deleted without a question */
 };
 
 /* For a closing summary: call it between gate_stop and approvals_stop. */
@@ -97,6 +98,9 @@ ticket_t approvals_log(struct approvals *approvals, struct subject *subject,
 /* Set the number of calls that a decision has covered, which starts at 1. This has no effect on the
  * row of an unflagged command. */
 void approvals_count(struct approvals *approvals, ticket_t ticket, uint64_t count);
+
+/* Add a file to the `deleted` of approvals_totals. */
+void approvals_count_quiet_delete(struct approvals *approvals);
 
 /* Add a connection that has ended to the totals of the row that allowed it. */
 void approvals_traffic(struct approvals *approvals, ticket_t ticket, uint64_t sent,

@@ -7,6 +7,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/broker/broker.c supervisor/gate/broker/broker.h \
 	supervisor/gate/broker/chmod.c \
 	supervisor/gate/broker/connect.c \
+	supervisor/gate/broker/copy_job.c supervisor/gate/broker/copy_job.h \
 	supervisor/gate/broker/cpu_pin.c supervisor/gate/broker/cpu_pin.h \
 	supervisor/gate/broker/create.c \
 	supervisor/gate/broker/exec.c \
@@ -22,6 +23,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/call/caller.c supervisor/gate/call/caller.h \
 	supervisor/gate/call/context.h \
 	supervisor/gate/call/fd_reserve.c supervisor/gate/call/fd_reserve.h \
+	supervisor/gate/call/installed.c supervisor/gate/call/installed.h \
 	supervisor/gate/call/loop.c supervisor/gate/call/loop.h \
 	supervisor/gate/call/proc.c supervisor/gate/call/proc.h \
 	supervisor/gate/call/resolve.c supervisor/gate/call/resolve.h \
@@ -52,7 +54,9 @@ libgate_a_SOURCES = \
 	supervisor/gate/judge/facts/git_program.c supervisor/gate/judge/facts/git_program.h \
 	supervisor/gate/judge/facts/judgement.h \
 	supervisor/gate/judge/facts/match.c supervisor/gate/judge/facts/match.h \
+	supervisor/gate/judge/facts/own_git.c supervisor/gate/judge/facts/own_git.h \
 	supervisor/gate/judge/facts/ownership.c supervisor/gate/judge/facts/ownership.h \
+	supervisor/gate/judge/facts/regenerable.c supervisor/gate/judge/facts/regenerable.h \
 	supervisor/gate/judge/facts/scope.c supervisor/gate/judge/facts/scope.h \
 	supervisor/gate/judge/facts/symlinks.c supervisor/gate/judge/facts/symlinks.h \
 	supervisor/gate/judge/facts/walk.c supervisor/gate/judge/facts/walk.h

@@ -62,14 +62,26 @@ static bool is_at_risk_reply(const struct strv *reply)
     return reply->count <= WIRE_NAMES_MAX + 2; /* the summary, the names, and "and N more" */
 }
 
-bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv, struct wording *wording)
+static bool ask_about_command(struct git *git, const char *question, const char *cwd,
+                              const struct strv *argv, struct strv *reply)
 {
     OWNED_STRV request = {0};
-    OWNED_STRV reply = {0};
-    strv_add(&request, WIRE_AT_RISK);
+    strv_add(&request, question);
     strv_add(&request, cwd);
     strv_extend(&request, argv);
-    if (!channel_ask(&git->at_risk, &request, is_at_risk_reply, &reply) || !reply.items[0][0])
+    return channel_ask(&git->at_risk, &request, is_at_risk_reply, reply) && reply->items[0][0];
+}
+
+bool git_may_lose(struct git *git, const char *cwd, const struct strv *argv)
+{
+    OWNED_STRV reply = {0};
+    return !ask_about_command(git, WIRE_LOSES, cwd, argv, &reply);
+}
+
+bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv, struct wording *wording)
+{
+    OWNED_STRV reply = {0};
+    if (!ask_about_command(git, WIRE_AT_RISK, cwd, argv, &reply))
         return false;
     free(wording->at_risk);
     wording->at_risk = xstrdup(reply.items[0]);

@@ -28,6 +28,9 @@ unsigned git_facts(struct git *git, const char *path, const char *name);
 bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv,
                  struct wording *wording);
 
+/* False only if this git command is known to lose nothing. It blocks. */
+bool git_may_lose(struct git *git, const char *cwd, const struct strv *argv);
+
 /* Call before the agent changes, creates, moves or deletes `path`, folders included, and for both
  * names of a rename or a link. That keeps the agent from making a file count as ignored: see
  * ignore_history.h. It does not wait for the helper, so the gate's own thread may call it. */

@@ -13,6 +13,8 @@ agentsup_git_SOURCES = \
 	supervisor/git/helper/facts.c \
 	supervisor/git/helper/helper.h \
 	supervisor/git/helper/ignore.c \
+	supervisor/git/helper/index.c supervisor/git/helper/index.h \
+	supervisor/git/helper/loss.h supervisor/git/helper/lost_commits.c supervisor/git/helper/lost_files.c \
 	supervisor/git/helper/main.c \
 	supervisor/git/helper/patterns.c \
 	supervisor/git/helper/push.c \

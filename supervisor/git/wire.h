@@ -2,7 +2,8 @@
  * The helper's arguments are the paths of the gated trees. A request or a reply is one packet of
  * words that each end in NUL:
  *   WIRE_FACTS PATH NAME      ->  the FACT_ bits, in decimal
- *   WIRE_AT_RISK CWD ARGV...  ->  a summary of what would be lost, or "", and then the details */
+ *   WIRE_AT_RISK CWD ARGV...  ->  a summary of what would be lost, or "", and then the details
+ *   WIRE_LOSES CWD ARGV...    ->  "0" if it is known to lose nothing, or else "" */
 #pragma once
 
 #include <sys/stat.h>
@@ -13,6 +14,7 @@
 #define GIT_PROGRAM "agentsup-git"
 #define WIRE_FACTS "facts"
 #define WIRE_AT_RISK "at-risk"
+#define WIRE_LOSES "loses"
 #define IGNORE_NOTHING "!*\n" /* takes the place of ignore rules that cannot be known */
 
 /* The descriptors with which the helper starts. */

@@ -325,6 +325,8 @@ static void add_summary(struct session *run)
         buf_puts(&line, "no questions");
     if (totals.blocked)
         buf_printf(&line, ", %" PRIu64 " denied without asking", totals.blocked);
+    if (totals.deleted)
+        buf_printf(&line, ", %" PRIu64 " of your files deleted without asking", totals.deleted);
     buf_printf(&line, "; see `agentsup log %s`", approvals_session(run->approvals));
     frontend_notice(&run->frontend, line.data);
 }

@@ -47,14 +47,21 @@ static struct match decide(struct check *check, struct request request)
         request.known |= match.needs;
         assumed |= match.needs;
     }
+    bool command = request.kind == KIND_EXEC;
     if (assumed & FACTS_FROM_GIT)
-        check_assume(check, "unsaved and not ignored, as git was not asked; see --if saved, --if "
-                            "ignored");
+        check_assume(
+            check, command ? "it would lose something, as git was not asked; see --if saved"
+                           : "unsaved and not ignored, as git was not asked; see --if saved, --if "
+                             "ignored");
     if (assumed & FACT_CHAIN)
         check_assume(check, "a program that no rule names; see --by, --ancestor");
-    if (assumed & (FACT_OWN | FACT_YOUNG | FACT_BACKUP))
-        check_assume(check, "your file, which the run did not make or rename; see --if own, --if "
-                            "young, --if backup");
+    if (assumed & FACT_TOOL)
+        check_assume(check, "a program that is no installed development tool; see --if tool");
+    if (assumed & (FACT_OWN | FACT_YOUNG | FACT_BACKUP | FACT_REWRITTEN))
+        check_assume(
+            check, command ? "your repository and your stash; see --if own"
+                           : "your file, which the run did not make or rename; see --if own, --if "
+                             "young, --if backup");
     return match;
 }
 
@@ -121,8 +128,10 @@ static bool split_command(char *const *given, struct strv *argv, struct err *e)
 bool check_command(struct check *check, char *const *words, struct err *e)
 {
     char *cwd = check->loaded->project.cwd;
+    const struct options *options = &check->loaded->options;
     __attribute__((cleanup(request_free))) struct request request = {
-        KIND_EXEC, .known = FACTS_ALL & ~FACT_CHAIN};
+        KIND_EXEC, .known = (FACTS_ALL & ~(FACT_CHAIN | FACTS_OF_COMMANDS)) | options->stated,
+        .facts = (FACT_UNSAVED & ~options->stated) | options->facts};
     if (!split_command(words, &request.argv, e))
         return false;
     const char *name = request.argv.items[0];

@@ -197,9 +197,9 @@ static bool is_in_repository(const struct files *files, const char *path)
  * and those that depend on what the run did before. */
 static void find_facts(struct files *files, struct request *request)
 {
-    const unsigned history = FACT_OWN | FACT_YOUNG | FACT_BACKUP;
+    const unsigned history = FACT_OWN | FACT_YOUNG | FACT_BACKUP | FACT_REWRITTEN;
     struct stat st;
-    request->known = FACTS_ALL & ~(FACTS_FROM_GIT | FACT_CHAIN | history);
+    request->known = FACTS_ALL & ~(FACTS_FROM_GIT | FACT_CHAIN | FACT_TOOL | history);
     request->facts = FACT_UNSAVED;
     if (lstat(request->path, &st) == 0) {
         bool holds_nothing = S_ISSOCK(st.st_mode) || S_ISFIFO(st.st_mode);
@@ -221,7 +221,7 @@ static void find_facts(struct files *files, struct request *request)
         request->known |= FACTS_FROM_GIT;
         request->facts |= FACT_UNVERSIONED;
     }
-    request->known |= options->stated & history ? history : 0;
+    request->known |= (options->stated & history ? history : 0) | (options->stated & FACT_TOOL);
     request->facts = (request->facts & ~options->stated) | options->facts;
     request->facts |= request->facts & FACT_YOUNG ? FACT_OWN : 0;
 }

@@ -67,16 +67,10 @@ void copy_drop(int folder, uint64_t number)
     unlinkat(folder, name_of(number).text, 0);
 }
 
-bool copy_content(int from, int to)
+static bool copy_range(int from, int to, off_t at, off_t end)
 {
-    struct stat st;
-    if (ioctl(to, FICLONE, from) == 0)
-        return true;
-    if (fstat(from, &st) < 0)
-        return false;
-    /* Stop at the present size, or copying a file that keeps growing would never end. */
-    for (off_t at = 0; at < st.st_size;) {
-        off_t left = st.st_size - at;
+    while (at < end) {
+        off_t left = end - at;
         ssize_t sent = sendfile(to, from, &at, left < CHUNK_BYTES ? (size_t)left : CHUNK_BYTES);
         if (sent == 0)
             break;
@@ -84,4 +78,39 @@ bool copy_content(int from, int to)
             return false;
     }
     return true;
+}
+
+/* It stops at the present size, or copying a file that keeps growing would never end. */
+bool copy_content(int from, int to)
+{
+    struct stat st;
+    if (ioctl(to, FICLONE, from) == 0)
+        return true;
+    if (fstat(from, &st) < 0)
+        return false;
+    if (st.st_blocks * 512 >= st.st_size)
+        return copy_range(from, to, 0, st.st_size);
+    for (off_t at = 0; at < st.st_size;) {
+        off_t data = lseek(from, at, SEEK_DATA);
+        if (data < 0 && errno == ENXIO) /* the rest is a hole */
+            break;
+        if (data < 0 || (at = lseek(from, data, SEEK_HOLE)) < 0 || lseek(to, data, SEEK_SET) < 0 ||
+            !copy_range(from, to, data, at < st.st_size ? at : st.st_size))
+            return false;
+    }
+    return ftruncate(to, st.st_size) == 0;
+}
+
+bool copy_is_same(int a, int b)
+{
+    char in_a[16384], in_b[sizeof in_a];
+    for (off_t at = 0;;) {
+        ssize_t length = pread(a, in_a, sizeof in_a, at);
+        if (length < 0 || pread(b, in_b, sizeof in_b, at) != length ||
+            memcmp(in_a, in_b, (size_t)length) != 0)
+            return false;
+        if (length == 0)
+            return true;
+        at += length;
+    }
 }

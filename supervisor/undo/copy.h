@@ -17,5 +17,8 @@ MUST_USE bool copy_share(int folder, uint64_t number, int from_folder, uint64_t 
 int copy_open(int folder, uint64_t number);
 void copy_drop(int folder, uint64_t number);
 
-/* Fill the empty file `to` with the content of `from`, by a reflink if the file system can. */
+/* Fill the empty file `to` with the content of `from`, by a reflink if the file system can.
+ * Holes stay holes. */
 MUST_USE bool copy_content(int from, int to);
+/* Whether two open files hold the same bytes. False if either cannot be read. */
+bool copy_is_same(int a, int b);

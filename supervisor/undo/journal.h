@@ -27,7 +27,7 @@ enum op {
 
 enum {
     ENTRY_BY_GIT = 1 << 0,      /* git made the change, inside its own folder */
-    ENTRY_RECENT_COPY = 1 << 1, /* there is no copy, because journal_writer_is_fresh held */
+    ENTRY_RECENT_COPY = 1 << 1, /* there is no copy, because one was made a moment ago */
     ENTRY_OPEN = 1 << 2,        /* for OP_STATE: the agent may still be writing to the file */
     ENTRY_IN_PLACE = 1 << 3,    /* for OP_WANTED: change the existing file, do not replace it */
     ENTRY_LINKED = 1 << 4,      /* the file has other hard links */

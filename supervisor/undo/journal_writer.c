@@ -7,31 +7,55 @@
 
 #define FILES_MAX 100000 /* past it the oldest is forgotten, which costs at most one more copy */
 
-/* A file's first EARLY_VERSIONS copies are at least EARLY_GAP_MS apart, and later ones LATER_GAP_MS
- * apart, so that a log or a database that is opened again and again does not use up the quota. */
+/* A small file's first EARLY_VERSIONS copies are at least EARLY_GAP_MS apart, and all others
+ * LATER_GAP_MS apart, so that a log or a database that is opened again and again stays quick. */
 #define EARLY_VERSIONS 20
+#define EARLY_BYTES_MAX (16U << 20)
 #define EARLY_GAP_MS 1000
 #define LATER_GAP_MS 60000
 
-#define COPY_OVERHEAD 4096 /* counted for each copy, since even an empty file takes up room */
+#define CLOCK_TICK_MS 20 /* two writes this close together may give a file the same mtime */
 
-/* A file that the agent has written. */
+/* Enough to tell that a file has not changed. */
+struct version {
+    uint64_t size, modified_ns;
+};
+
+/* A file that the agent has written, or of whose several names it has removed one. */
 struct written_file {
     struct watched_file watched; /* first, so that on_closed can cast from it */
     int64_t kept_ms;             /* when the file was last copied or created; 0 for never */
     unsigned versions;           /* how many copies of it were made */
-    uint64_t closed_ns;          /* its modification time when the agent last closed it */
+    struct version closed;       /* as the agent last left it */
+    bool unkept;                 /* it was opened for writing with no first copy */
+    struct {
+        uint64_t number;
+        struct version of; /* all 0 if the file could have changed again without showing it */
+        uint64_t size;
+        bool first;
+    } last_copy;
     UT_hash_handle hh;
 };
 
 struct journal_writer {
     struct journal_writer_config config;
-    uint64_t used_bytes, last_copy;
+    struct copy_quota quota;
+    uint64_t last_copy;
     int folder, journal;
     struct buf unwritten; /* entries that wait for the next write */
     struct written_file *files;
     struct close_watch closes;
 };
+
+static struct version version_of(const struct file_state *file)
+{
+    return (struct version){file->size, file->modified_ns};
+}
+
+static bool is_version(const struct file_state *file, struct version version)
+{
+    return file->size == version.size && file->modified_ns == version.modified_ns;
+}
 
 static void add_state_entry(struct journal_writer *writer, const struct file_state *file,
                             uint64_t flags)
@@ -44,15 +68,15 @@ static void on_closed(void *arg, struct watched_file *file, const struct file_st
 {
     struct journal_writer *writer = arg;
     add_state_entry(writer, state, 0);
-    ((struct written_file *)file)->closed_ns = state->modified_ns;
+    ((struct written_file *)file)->closed = version_of(state);
     writer->config.closed(writer->config.arg, state);
 }
 
 struct journal_writer *journal_writer_new(const struct journal_writer_config *config)
 {
     struct journal_writer *writer = xcalloc(1, sizeof *writer);
-    *writer = (struct journal_writer){*config, .folder = -1, .journal = -1,
-                                      .closes = {on_closed, writer, .inotify = -1}};
+    *writer = (struct journal_writer){*config, .quota.cap = config->room, .folder = -1,
+                                      .journal = -1, .closes = {on_closed, writer, .inotify = -1}};
     return writer;
 }
 
@@ -102,6 +126,25 @@ static struct written_file *find_or_add(struct journal_writer *writer, const str
     return file;
 }
 
+static void note_copy(struct written_file *file, const struct journal_entry *entry)
+{
+    if (!file->watched.path)
+        file->closed = version_of(&entry->state);
+    if (entry->flags & ENTRY_FIRST)
+        file->unkept = !entry->copy;
+    if (!entry->copy)
+        return;
+    bool settled = entry->state.modified_ns / 1000000 + CLOCK_TICK_MS <= entry->time_ms;
+    file->last_copy.of = settled ? version_of(&entry->state) : (struct version){0};
+    if (entry->copy == file->last_copy.number)
+        return;
+    file->last_copy.number = entry->copy;
+    file->last_copy.size = entry->state.size;
+    file->last_copy.first = entry->flags & ENTRY_FIRST;
+    file->kept_ms = clock_steady_ms();
+    file->versions++;
+}
+
 bool journal_writer_note(struct journal_writer *writer, struct journal_entry *entry)
 {
     journal_format(&writer->unwritten, entry);
@@ -109,12 +152,11 @@ bool journal_writer_note(struct journal_writer *writer, struct journal_entry *en
         return false;
     struct written_file *file = find(writer, &entry->state.id);
     bool is_open = file && file->watched.path;
-    if (entry->op == OP_WRITE && entry->copy) {
-        file = find_or_add(writer, &entry->state.id);
-        file->kept_ms = clock_steady_ms();
-        file->versions++;
-    } else if (file && entry->op == OP_REMOVE && !(is_open && (entry->flags & ENTRY_LINKED))) {
-        forget(writer, file); /* but an open file that keeps another name is still watched */
+    bool outlives_name = entry->op == OP_REMOVE && (entry->flags & ENTRY_LINKED);
+    if (entry->op == OP_WRITE || (outlives_name && entry->copy)) {
+        note_copy(find_or_add(writer, &entry->state.id), entry);
+    } else if (file && entry->op == OP_REMOVE && !outlives_name) {
+        forget(writer, file);
     } else if (is_open && entry->op == OP_MOVE) {
         free(file->watched.path);
         file->watched.path = xstrdup(entry->other);
@@ -132,7 +174,8 @@ bool journal_writer_created(struct journal_writer *writer, const char *path,
         return true;
     struct written_file *made = find_or_add(writer, &file->id);
     made->kept_ms = clock_steady_ms();
-    made->closed_ns = file->modified_ns;
+    made->closed = version_of(file);
+    made->last_copy.number = 0; /* with no birth times, an earlier file may have had this id */
     if (fd >= 0)
         close_watch_add(&writer->closes, &made->watched, path, fd);
     return true;
@@ -155,38 +198,54 @@ void journal_writer_abandoned(struct journal_writer *writer, const struct file_s
         known->watched.shared = true;
 }
 
-bool journal_writer_is_fresh(struct journal_writer *writer, const struct file_state *file,
-                             enum op op)
+static bool is_fresh(const struct written_file *known, const struct file_state *file, enum op op)
 {
-    const struct written_file *known = find(writer, &file->id);
-    /* A file that has changed since the agent closed it holds the person's work. */
-    if (!known || !known->kept_ms ||
-        (!known->watched.path && known->closed_ns != file->modified_ns))
+    if (!known->kept_ms)
         return false;
     int64_t age = clock_steady_ms() - known->kept_ms;
     /* A file's last version is worth a copy, unless the file was made only a moment ago. */
     if (op == OP_REMOVE)
         return known->versions == 0 && age < EARLY_GAP_MS;
-    return age < (known->versions < EARLY_VERSIONS ? EARLY_GAP_MS : LATER_GAP_MS);
+    bool early = known->versions < EARLY_VERSIONS && file->size <= EARLY_BYTES_MAX;
+    return age < (early ? EARLY_GAP_MS : LATER_GAP_MS);
 }
 
-uint64_t journal_writer_reserve(struct journal_writer *writer, uint64_t size, bool expendable,
+struct copy_advice journal_writer_advise(struct journal_writer *writer,
+                                         const struct file_state *file, enum op op, bool own,
+                                         bool destroys)
+{
+    const struct written_file *known = find(writer, &file->id);
+    if (!known)
+        return (struct copy_advice){.first = !own};
+    /* A file that has changed since the agent closed it holds the person's work. */
+    bool changed = !known->watched.path && !is_version(file, known->closed);
+    struct copy_advice advice = {.first = !own && (changed || (known->unkept && destroys))};
+    advice.fresh = !changed && !advice.first && is_fresh(known, file, op);
+    uint64_t last = known->last_copy.number;
+    bool usable =
+        known->last_copy.first || (!advice.first && copy_quota_holds(&writer->quota, last));
+    if (usable && is_version(file, known->last_copy.of))
+        advice.same = last;
+    if (known->last_copy.first && known->last_copy.size == file->size)
+        advice.similar = last;
+    return advice;
+}
+
+uint64_t journal_writer_reserve(struct journal_writer *writer, enum copy_rank rank, uint64_t bytes,
                                 int *folder)
 {
     if (!open_journal(writer))
         return 0;
-    if (writer->used_bytes + size + COPY_OVERHEAD > writer->config.room / (expendable ? 2 : 1)) {
-        errno = EDQUOT;
-        return 0;
-    }
-    writer->used_bytes += size + COPY_OVERHEAD;
     *folder = writer->folder;
-    return ++writer->last_copy;
+    if (copy_quota_take(&writer->quota, writer->folder, rank, bytes))
+        return ++writer->last_copy;
+    errno = EDQUOT;
+    return 0;
 }
 
-void journal_writer_release(struct journal_writer *writer, uint64_t size)
+struct copy_quota *journal_writer_quota(struct journal_writer *writer)
 {
-    writer->used_bytes -= size + COPY_OVERHEAD;
+    return &writer->quota;
 }
 
 int journal_writer_fd(const struct journal_writer *writer)
@@ -223,6 +282,7 @@ void journal_writer_free(struct journal_writer *writer)
     }
     journal_writer_flush(writer);
     buf_free(&writer->unwritten);
+    copy_quota_free(&writer->quota);
     fd_drop(&writer->closes.inotify);
     fd_drop(&writer->journal);
     fd_drop(&writer->folder);

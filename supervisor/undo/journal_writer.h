@@ -5,6 +5,7 @@
  * Failure:  false, with the cause in errno. The entry is then missing from the journal. */
 #pragma once
 
+#include "supervisor/undo/copy_quota.h"
 #include "supervisor/undo/journal.h"
 
 struct journal_writer;
@@ -34,16 +35,24 @@ bool journal_writer_opened(struct journal_writer *writer, const char *path,
  * close must not be taken for the agent's last. */
 void journal_writer_abandoned(struct journal_writer *writer, const struct file_state *file);
 
-/* Whether the file was copied or created so recently that `op` needs no new copy. */
-bool journal_writer_is_fresh(struct journal_writer *writer, const struct file_state *file,
-                             enum op op);
-/* Take room for a copy of `size` bytes. Returns the copy's number, and lends its folder in *folder.
- * Returns 0 with errno set, which is EDQUOT past the quota. An `expendable` copy is refused once
- * half of the quota is used, which keeps the other half for the person's files. */
-uint64_t journal_writer_reserve(struct journal_writer *writer, uint64_t size, bool expendable,
+/* What the run's earlier copies mean for a file that is about to change. */
+struct copy_advice {
+    bool first;       /* it holds something that the agent did not write, and that has no copy */
+    bool fresh;       /* it was copied or created so recently that no new copy is needed */
+    uint64_t same;    /* a copy that holds its present content, or 0 */
+    uint64_t similar; /* a first copy of it that has the same size, or 0 */
+};
+
+/* `destroys` says that the change empties or removes the file, and does not merely open it. */
+struct copy_advice journal_writer_advise(struct journal_writer *writer,
+                                         const struct file_state *file, enum op op, bool own,
+                                         bool destroys);
+/* Take room for a copy of `bytes`. Returns the copy's number, and lends its folder in *folder.
+ * Returns 0 with errno set, which is EDQUOT if the cap leaves no room. */
+uint64_t journal_writer_reserve(struct journal_writer *writer, enum copy_rank rank, uint64_t bytes,
                                 int *folder);
-/* Give back the room of a copy that was not made, or was dropped. */
-void journal_writer_release(struct journal_writer *writer, uint64_t size);
+/* For settling the room that journal_writer_reserve took. */
+struct copy_quota *journal_writer_quota(struct journal_writer *writer);
 
 /* A descriptor that turns readable when the agent closes a file, or -1 while no file is open. */
 int journal_writer_fd(const struct journal_writer *writer);

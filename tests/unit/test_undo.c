@@ -115,7 +115,7 @@ static void record(enum op op, const char *name, const char *other, bool with_co
     if (with_copy && S_ISREG(st.st_mode)) {
         int folder = -1;
         OWNED_FD from = open(entry.path, O_RDONLY | O_CLOEXEC);
-        entry.copy = journal_writer_reserve(writer, entry.state.size, false, &folder);
+        entry.copy = journal_writer_reserve(writer, COPY_FIRST, entry.state.size, &folder);
         assert_true(entry.copy && copy_make(folder, entry.copy, from));
     }
     assert_true(journal_writer_note(writer, &entry));
@@ -358,24 +358,36 @@ TEST(a_partial_write_is_cut_off_again)
 
 /* The writer */
 
-TEST(expendable_copies_get_half_of_the_quota)
+static uint64_t reserve(enum copy_rank rank, uint64_t charge)
 {
-    const uint64_t half = ROOM / 2 - 4096; /* every copy counts as 4 KiB more than its size */
-    int folder = -1;
-    assert_int_equal(journal_writer_reserve(writer, half + 1, true, &folder), 0);
+    int folder = -1; /* every copy counts as 4 KiB more than its size */
+    uint64_t number = journal_writer_reserve(writer, rank, charge - 4096, &folder);
+    if (number && rank == COPY_VERSION)
+        copy_quota_add_version(journal_writer_quota(writer), number, charge - 4096);
+    return number;
+}
+
+TEST(versions_get_half_of_the_quota_and_give_way_to_first_copies)
+{
+    const struct copy_quota *quota = journal_writer_quota(writer);
+    assert_int_equal(reserve(COPY_VERSION, ROOM / 2 + 1), 0);
     assert_int_equal(errno, EDQUOT);
-    assert_int_equal(journal_writer_reserve(writer, half, true, &folder), 1);
-    assert_int_equal(journal_writer_reserve(writer, 0, true, &folder), 0);
-    assert_int_equal(journal_writer_reserve(writer, half, false, &folder), 2);
-    assert_int_equal(journal_writer_reserve(writer, 0, false, &folder), 0);
-    journal_writer_release(writer, half);
-    assert_int_equal(journal_writer_reserve(writer, half, false, &folder), 3);
+    assert_int_equal(reserve(COPY_VERSION, ROOM / 2), 1);
+    assert_int_equal(reserve(COPY_VERSION, ROOM / 4), 2);
+    assert_false(copy_quota_holds(quota, 1));
+    assert_int_equal(reserve(COPY_FIRST, ROOM / 2), 3);
+    assert_int_equal(reserve(COPY_FIRST, ROOM / 2 + 1), 0);
+    assert_int_equal(reserve(COPY_FIRST_DELETED, ROOM / 2), 0);
+    assert_true(copy_quota_holds(quota, 2));
+    assert_int_equal(reserve(COPY_FIRST, ROOM / 2), 4);
+    assert_false(copy_quota_holds(quota, 2));
+    assert_int_equal(reserve(COPY_VERSION, 4096), 0);
 }
 
 static bool is_fresh(const char *name, enum op op)
 {
     struct file_state file = state_of(name);
-    return journal_writer_is_fresh(writer, &file, op);
+    return journal_writer_advise(writer, &file, op, false, true).fresh;
 }
 
 TEST(a_file_that_was_just_copied_or_made_is_fresh)
@@ -687,7 +699,7 @@ int main(void)
         CASE(a_damaged_or_newer_journal_is_refused),
         CASE(a_name_can_hold_any_byte),
         CASE(a_partial_write_is_cut_off_again),
-        CASE(expendable_copies_get_half_of_the_quota),
+        CASE(versions_get_half_of_the_quota_and_give_way_to_first_copies),
         CASE(a_file_that_was_just_copied_or_made_is_fresh),
         CASE(after_twenty_versions_a_copy_stays_fresh_for_longer),
         CASE(only_the_last_of_two_writers_closes_a_file),

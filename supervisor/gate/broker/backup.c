@@ -1,23 +1,10 @@
 #include "supervisor/gate/broker/backup.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 
+#include "supervisor/gate/broker/copy_job.h"
 #include "util/fd.h"
-
-#define INLINE_COPY_MAX (256U << 10) /* a larger file is copied on a worker */
-
-/* One attempt to copy a file. It is kept while the call waits, so that it is not made again. */
-struct backup {
-    struct task *task;
-    struct statx st;
-    int folder, from; /* the folder of copies, which is borrowed, and the open file */
-    uint64_t number;  /* of the copy */
-    int error;
-    bool expendable; /* it is charged to the smaller quota, for what is not the person's work */
-    bool linked;     /* the copy is a hard link to the file */
-};
 
 static struct journal_entry entry_for(struct task *task, enum op op, const char *path,
                                       const struct statx *st)
@@ -68,6 +55,8 @@ void backup_created(struct task *task, const struct resolved_path *file, const s
     struct file_state state = file_state_of(st);
     if (!journal_writer_created(task->broker->journal, file->path, &state, writer))
         tell_once(task, errno);
+    if (writer < 0 && !S_ISDIR(st->stx_mode))
+        judge_note_closed(task->broker->judge, &state);
 }
 
 void backup_opened(struct task *task, const struct resolved_path *file, int writer)
@@ -86,106 +75,34 @@ void backup_abandoned(struct task *task, const struct resolved_path *file)
     journal_writer_abandoned(task->broker->journal, &state);
 }
 
-void backup_free(struct backup *backup)
+/* Gives the entry its copy. Returns 0 with the cause of a failure in *error, or a reply. */
+static reply_t add_copy(struct task *task, const struct resolved_path *file,
+                        struct journal_entry *entry, struct copy_advice advice, int *error)
 {
-    if (backup)
-        fd_drop(&backup->from);
-    free(backup);
-}
-
-void backup_discard(struct task *task)
-{
-    struct backup *backup = task->backup;
-    if (!backup || !backup->linked)
-        return;
-    copy_drop(backup->folder, backup->number);
-    journal_writer_release(task->broker->journal, backup->st.stx_size);
-    backup_free(TAKE(task->backup));
-}
-
-static void copy_content_now(void *arg)
-{
-    struct backup *backup = arg;
-    backup->error = copy_make(backup->folder, backup->number, backup->from) ? 0 : errno;
-    fd_drop(&backup->from);
-}
-
-static void on_copied(void *arg)
-{
-    struct backup *backup = arg;
-    if (backup->error)
-        journal_writer_release(backup->task->broker->journal, backup->st.stx_size);
-    backup->task->call.run(&backup->task->call);
-}
-
-/* A hard link will do for a file that is losing its last name. With another name or an open
- * descriptor left, the content could still change, and its holder would see that it has not gone.
- * A file that cannot be read can be kept in no other way. */
-static bool may_link(const struct backup *backup)
-{
-    if (backup->st.stx_nlink != 1 || backup->error)
-        return backup->st.stx_nlink == 1 && backup->error == EACCES;
-    return (backup->expendable || backup->st.stx_size > INLINE_COPY_MAX) &&
-           fd_could_lease(backup->from, F_WRLCK);
-}
-
-/* Returns 0 with the result in task->backup, or REPLY_WAIT while a worker copies. */
-static reply_t make_copy(struct task *task, const struct resolved_path *file, enum op op,
-                         bool expendable)
-{
-    struct broker *broker = task->broker;
-    uint64_t size = file->st.stx_size;
-    if (task->backup && same_file(&task->backup->st, &file->st) &&
-        (task->backup->error != EDQUOT || task->backup->expendable == expendable))
-        return 0;
-    backup_free(task->backup);
-    struct backup *backup = task->backup = xcalloc(1, sizeof *backup);
-    *backup = (struct backup){task, file->st, .from = -1, .expendable = expendable};
-    backup->number = journal_writer_reserve(broker->journal, size, expendable, &backup->folder);
-    if (!backup->number) {
-        backup->error = errno;
+    if (advice.same && !task->copy_job) {
+        entry->copy = advice.same;
         return 0;
     }
-    struct file_id id = file_state_of(&file->st).id;
-    backup->from = resolved_open(file, O_RDONLY | O_NONBLOCK);
-    backup->error = backup->from < 0 ? errno : 0;
-    backup->linked = op == OP_REMOVE && may_link(backup) &&
-                     copy_link(backup->folder, backup->number, file->path, &id);
-    if (backup->linked)
-        backup->error = 0;
-    else if (!backup->error && size > INLINE_COPY_MAX &&
-             worker_post(&task->call.context->loop, &broker->copy_worker, copy_content_now,
-                         on_copied, backup))
-        return REPLY_WAIT;
-    else if (!backup->error)
-        copy_content_now(backup);
-    if (backup->error)
-        journal_writer_release(broker->journal, size);
+    enum copy_rank rank = !advice.first                    ? COPY_VERSION
+                          : task->call.type == CALL_UNLINK ? COPY_FIRST_DELETED
+                                                           : COPY_FIRST;
+    reply_t reply = copy_job_run(task, file, entry->op, rank, advice.similar);
+    if (reply)
+        return reply;
+    const struct copy_job *job = task->copy_job;
+    *entry = entry_for(task, entry->op, file->path, &job->st);
+    entry->copy = job->number;
+    entry->flags |= job->rank == COPY_VERSION ? 0 : ENTRY_FIRST;
+    *error = job->error;
     return 0;
-}
-
-/* Build output has a smaller quota than the person's work. On entry, *output says only that the
- * file's name suggests build output. Asking git whether it is really ignored is slow, so that is
- * done only when the smaller quota has run out, and *output is then corrected. */
-static reply_t backup_within_quota(struct task *task, const struct resolved_path *file, enum op op,
-                                   bool expendable, bool *output)
-{
-    bool by_name_only = *output && !expendable;
-    reply_t reply = 0;
-    if (!by_name_only || !task->backup || task->backup->expendable) {
-        reply = make_copy(task, file, op, expendable || *output);
-        if (reply || !by_name_only || task->backup->error != EDQUOT)
-            return reply;
-    }
-    reply = task_obey(task, judge_is_ignored(task->review, file, output));
-    return reply ? reply : make_copy(task, file, op, *output);
 }
 
 reply_t backup_before(struct task *task, const struct resolved_path *file, enum kind kind,
                       enum op op)
 {
+    bool regular = resolved_is(file, S_IFREG);
     if (file->zone != ZONE_GATED || !file->exists || file->st.stx_nlink == 0 ||
-        (op == OP_WRITE && !resolved_is(file, S_IFREG)))
+        (op == OP_WRITE && !regular))
         return 0;
     struct journal_writer *journal = task->broker->journal;
     struct journal_entry entry = entry_for(task, op, file->path, &file->st);
@@ -194,38 +111,39 @@ reply_t backup_before(struct task *task, const struct resolved_path *file, enum 
         readlinkat(file->dir, file->name, target, sizeof target - 1) > 0)
         entry.other = target;
 
-    bool regular = resolved_is(file, S_IFREG), own = judge_is_own(task->review, &file->st);
-    bool asked = review_status(task->review)->allowed_by_answer;
-    bool output = !own && regular && judge_looks_like_output(task->review, file);
-    bool expendable = own || (entry.flags & ENTRY_BY_GIT) || !regular;
-    /* If such a file is deleted with no question, the judge has found that git ignores it. */
-    bool needs_no_copy = output && task->call.type == CALL_UNLINK && !asked;
+    struct copy_advice advice = journal_writer_advise(
+        journal, &entry.state, op, judge_is_own(task->review, &file->st), kind != KIND_WRITE);
+    bool asked = review_status(task->review)->allowed_by_answer, regenerable = false;
+    advice.first &= regular || resolved_is(file, S_IFLNK);
     reply_t reply = 0;
+    if (advice.first &&
+        (reply = task_obey(task, judge_is_regenerable(task->review, file, &regenerable))))
+        return reply;
+    advice.first &= !regenerable;
+
     int error = 0;
-    if (!asked && journal_writer_is_fresh(journal, &entry.state, op)) {
+    if (advice.fresh && !asked && !task->copy_job)
         entry.flags |= ENTRY_RECENT_COPY;
-    } else if (regular && !needs_no_copy) {
-        if ((reply = backup_within_quota(task, file, op, expendable, &output)))
-            return reply;
-        error = task->backup->error;
-        entry.copy = error ? 0 : task->backup->number;
-    }
+    else if (regular && (!regenerable || asked || task->call.type != CALL_UNLINK) &&
+             (reply = add_copy(task, file, &entry, advice, &error)))
+        return reply;
+    entry.flags |= regenerable ? ENTRY_REGENERABLE : 0;
     if (!error && !journal_writer_note(journal, &entry))
         error = errno;
+    else if (!error && task->copy_job)
+        task->copy_job->noted = true;
     if (!error || fd_ran_out(error))
         return error ? REPLY_OUT_OF_FDS : 0;
 
     /* There is no copy, so the change goes on only if it loses nothing or the person agrees. */
-    backup_discard(task);
-    if (output && !needs_no_copy)
-        reply = task_obey(task, judge_is_ignored(task->review, file, &output));
-    if (!reply && kind != KIND_WRITE && !expendable && !output)
-        reply = ask_without_backup(task, file, kind, error);
-    if (reply)
+    if (entry.copy)
+        copy_job_end(task, true);
+    if (advice.first && (reply = ask_without_backup(task, file, kind, error)))
         return reply;
     entry.copy = 0;
     journal_writer_note(journal, &entry);
-    tell_once(task, error);
+    if (advice.first || error != EDQUOT)
+        tell_once(task, error);
     return 0;
 }
 
@@ -248,9 +166,10 @@ reply_t backup_before_rename(struct task *task, const struct resolved_path *from
     bool loses = op == OP_MOVE && kind != KIND_WRITE && resolved_is(to, S_IFREG) && !by_git &&
                  !review_status(task->review)->judged_content &&
                  !judge_is_own(task->review, &to->st);
-    bool output = loses && judge_looks_like_output(task->review, to);
-    reply_t reply = output ? task_obey(task, judge_is_ignored(task->review, to, &output)) : 0;
-    if (!reply && loses && !output)
+    bool regenerable = false;
+    reply_t reply =
+        loses ? task_obey(task, judge_is_regenerable(task->review, to, &regenerable)) : 0;
+    if (!reply && loses && !regenerable)
         reply = ask_without_backup(task, to, kind, error);
     if (!reply)
         tell_once(task, error);

@@ -24,8 +24,3 @@ void backup_created(struct task *task, const struct resolved_path *file, const s
 void backup_opened(struct task *task, const struct resolved_path *file, int writer);
 /* The broker may have opened the file for writing, but the caller gets nothing for now. */
 void backup_abandoned(struct task *task, const struct resolved_path *file);
-
-/* The call has failed. A file that was kept by a hard link must lose that link, or the agent could
- * still change its copy. */
-void backup_discard(struct task *task);
-void backup_free(struct backup *backup);

@@ -1,6 +1,6 @@
 #include "supervisor/gate/broker/broker.h"
 
-#include "supervisor/gate/broker/backup.h"
+#include "supervisor/gate/broker/copy_job.h"
 #include "util/fd.h"
 
 static reply_t (*const handlers[])(struct task *task) = {
@@ -54,9 +54,7 @@ static void run(struct call *call)
         return;
     if (reply == REPLY_OUT_OF_FDS)
         reply = reply_without_fds(task);
-    if (reply > 0)
-        backup_discard(task);
-    backup_free(task->backup);
+    copy_job_end(task, reply > 0);
     if (!dead)
         reply_send(call, reply, task->value);
     review_free(task->review);

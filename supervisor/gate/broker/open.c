@@ -139,7 +139,11 @@ static reply_t open_existing(struct task *task, const struct resolved_path *file
         (reply = reply_add_fd(&task->call, fd, flags & O_CLOEXEC, &task->value)))
         return reply;
     /* Truncating comes last, because handing the descriptor over can fail. */
-    return truncates && ftruncate(writer >= 0 ? writer : fd, 0) < 0 ? errno : 0;
+    if (truncates && ftruncate(writer >= 0 ? writer : fd, 0) < 0)
+        return errno;
+    if (truncates && file->zone == ZONE_GATED)
+        judge_note_emptied(task->review, file);
+    return 0;
 }
 
 static reply_t open_as(struct task *task, const struct open_how *how)

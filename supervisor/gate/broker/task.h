@@ -14,15 +14,16 @@ struct broker {
     struct fd_reserve fd_reserve;
     char *session; /* a copy of its name, because the journal outlives the approvals */
     struct journal_writer *journal;
-    struct worker copy_worker; /* makes the large copies for undo */
+    struct worker copy_worker;  /* makes the large copies for undo */
+    struct copy_job *copy_jobs; /* those that the worker has */
 };
 
 struct task {
     struct call call; /* first, so that a pointer to it is a pointer to the task */
     struct broker *broker;
     struct review *review;
-    struct backup *backup; /* its copy for undo, or NULL */
-    uint64_t signals;      /* for signals_interruption */
+    struct copy_job *copy_job; /* or NULL */
+    uint64_t signals;          /* for signals_interruption */
 
     int value;      /* what the call returns if it succeeds */
     bool has_reply; /* `reply` is to be sent without running the handler */

@@ -24,6 +24,9 @@ struct caller {
     size_t depth;                           /* of the lineage: at least 1 */
     struct strv chain;                      /* the program of each, as rules name it */
     struct strv argv;                       /* at least one word */
+    struct {
+        bool known, holds;
+    } tool; /* private to installed.c */
 
     /* The rest is private to caller.c. */
     struct proc_status status;

@@ -30,7 +30,7 @@ static bool is_allowed_if_local(const struct context *context, struct request re
 {
     OWNED_MATCH match = {0};
     request.facts |= FACT_LOCAL;
-    match_request(context, &request, &match);
+    match_request(context, &request, 0, &match);
     return match.verdict == VERDICT_ALLOW;
 }
 
@@ -43,7 +43,7 @@ enum judgement judge_connect(struct review *review, const struct net_route *rout
                               .chain = call->caller->chain,
                               .facts = review->resolves_locally ? FACT_LOCAL : 0};
     OWNED_MATCH match = {0};
-    match_request(call->context, &request, &match);
+    match_request(call->context, &request, 0, &match);
     if (match.verdict == VERDICT_DENY) {
         log_match(call, &request, &match, true);
         denial_tell_rule(call, &request, &match);

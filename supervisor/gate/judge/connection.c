@@ -60,7 +60,7 @@ static bool admits(struct net_observer *self, const char *server_name)
     if (name) {
         OWNED_MATCH match = {0};
         request.host = name;
-        match_request(connection->judge->facts.context, &request, &match);
+        match_request(connection->judge->facts.context, &request, 0, &match);
         if (match.verdict == VERDICT_ALLOW)
             return true;
     }

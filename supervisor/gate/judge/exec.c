@@ -2,9 +2,11 @@
 #include <fcntl.h>
 
 #include "policy/decide.h"
+#include "supervisor/gate/call/installed.h"
 #include "supervisor/gate/judge/ask/denial.h"
 #include "supervisor/gate/judge/ask/pending_question.h"
 #include "supervisor/gate/judge/ask/question_text.h"
+#include "supervisor/gate/judge/facts/own_git.h"
 #include "supervisor/gate/judge/judge.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -51,8 +53,8 @@ static enum judgement ask(struct review *review, const struct request *request,
     struct coverage *coverage = coverage_new(call->caller, &question->subject.request);
     coverage->exec.rule = xstrdup(match->rule);
     coverage->exec.call_id = call->notif.id;
-    return question_ask(review, question, coverage,
-                        streq(coverage->program, "git") ? COUNT_GIT_LOSS : COUNT_NOTHING);
+    bool counted = streq(coverage->program, "git") && !own_git_is_redirected(call);
+    return question_ask(review, question, coverage, counted ? COUNT_GIT_LOSS : COUNT_NOTHING);
 }
 
 /* A command that a rule other than a built-in one allows is held as if it had been approved, so
@@ -77,13 +79,39 @@ static bool is_path(void *call, const char *word)
            file.exists && (!resolved_is(&file, S_IFDIR) || file.slash);
 }
 
+/* Each fact is looked up only when a rule needs it. */
+static enum judgement match_command(struct review *review, struct request request,
+                                    struct gate_match *match)
+{
+    const struct call *call = review->call;
+    struct facts *facts = &review->judge->facts;
+    request.chain = call->caller->chain;
+    for (unsigned unknown = FACTS_OF_COMMANDS, needs;
+         (needs = match_request(call->context, &request, unknown, match)); unknown &= ~needs) {
+        OWNED char *program = policy_program_name(request.path, &request.argv);
+        bool git = streq(program, "git");
+        unsigned found = needs & FACT_UNSAVED;
+        enum judgement asked = JUDGE_ALLOW;
+        if (needs == FACT_TOOL)
+            found = installed_tool_is_caller(call) ? FACT_TOOL : 0;
+        else if (git && needs == FACT_OWN)
+            found = own_git_is_target(facts, call, &request.argv) ? FACT_OWN : 0;
+        else if (git && !own_git_is_redirected(call))
+            asked = git_lookup_command(facts, &review->lookups, &request.argv, &found);
+        if (asked != JUDGE_ALLOW)
+            return asked;
+        request.facts |= found;
+    }
+    return JUDGE_ALLOW;
+}
+
 enum judgement judge_exec(struct review *review, struct request *request)
 {
     policy_mark_path_operands(request, is_path, review->call);
-    struct request whole = *request;
-    whole.chain = review->call->caller->chain;
     OWNED_MATCH match = {0};
-    match_request(review->call->context, &whole, &match);
+    enum judgement matched = match_command(review, *request, &match);
+    if (matched != JUDGE_ALLOW)
+        return matched;
     if (match.verdict == VERDICT_ASK)
         return ask(review, request, &match);
 

@@ -4,11 +4,15 @@
 #include "supervisor/gate/judge/ask/question_text.h"
 #include "supervisor/gate/judge/facts/git_program.h"
 #include "supervisor/gate/judge/facts/scope.h"
+#include "util/clock.h"
 #include "util/path.h"
 
 /* An answer to a process that may live all day lapses once its burst of calls is over. */
 #define BURST_MS 10000
 #define SUGGESTED_PATHS_MAX 8
+/* A file that the person let the agent write may be made executable for this long. */
+#define JUST_ALLOWED_MS 120000
+#define JUST_ALLOWED_MAX 64
 
 USE_TABLE(tools_that_change_files);
 
@@ -17,6 +21,7 @@ struct wanted {
     const struct call *call;
     const struct change *change;
     const struct gate_match *match; /* NULL if the rules have not been consulted */
+    bool own;                       /* the file is the agent's */
 };
 
 /* Whether the change is what an allowed command was shown to be for. If only a rule allowed the
@@ -60,6 +65,10 @@ static bool covers(const struct coverage *earlier, const void *arg)
         return true;
     if (kind == KIND_EXEC || kind == KIND_CONNECT)
         return kind == KIND_EXEC && is_expected_effect(earlier, wanted);
+    /* A program that was denied the person's files must still be able to clear up after itself. */
+    if (wanted->own && earlier->verdict == VERDICT_DENY && earlier->idle_ms &&
+        !streq(earlier->request.path, change->path) && !scope_is_deleted_whole(wanted->call))
+        return false;
     if (!match) /* a git that was denied must still be able to remove its lock files */
         return kind == KIND_DELETE && scope_covers(scope, change->path) &&
                !git_writes_own_dir(wanted->call, change->path);
@@ -72,9 +81,34 @@ static bool covers(const struct coverage *earlier, const void *arg)
            (scope_covers(scope, change->path) || scope_covers(scope, match->name));
 }
 
+static struct earlier find(struct review *review, covers_fn *test, const struct change *change,
+                           const struct gate_match *match)
+{
+    struct judge *judge = review->judge;
+    bool own = (judge->answers || judge->questions) && change->st &&
+               ownership_is_own(judge->facts.ownership, change->st);
+    return earlier_find(review, test, &(struct wanted){review->call, change, match, own});
+}
+
 struct earlier file_question_find_delete(struct review *review, const struct change *change)
 {
-    return earlier_find(review, covers, &(struct wanted){review->call, change, NULL});
+    return find(review, covers, change, NULL);
+}
+
+/* A program that may not delete a file often writes over it instead, at once. */
+static bool denies_fallback(const struct coverage *earlier, const void *arg)
+{
+    const struct wanted *wanted = arg;
+    return earlier->verdict == VERDICT_DENY && earlier->request.kind < KIND_WRITE && !wanted->own &&
+           caller_runs(wanted->call->caller, earlier->program) &&
+           (!earlier->idle_ms || clock_steady_ms() - earlier->used_ms < LOOP_MS) &&
+           scope_covers(&earlier->files.scope, wanted->change->path) &&
+           !git_writes_own_dir(wanted->call, wanted->change->path);
+}
+
+struct earlier file_question_find_denial(struct review *review, const struct change *change)
+{
+    return find(review, denies_fallback, change, NULL);
 }
 
 /* A second question from the same process or loop suggests a rule for the folder that the two files
@@ -166,6 +200,7 @@ static enum judgement ask(struct review *review, const struct change *change,
     OWNED_STRV suggested = {0};
     bool by_git =
         choose_scopes(review, change, match, coverage, &suggested) == SCOPE_GIT && !change->at_risk;
+    coverage->holder_only = match->protected && scope_is_one_file(scope) && !git_is_caller(call);
 
     struct question *question = question_new(call, &request, match, &suggested);
     suggest_saved_first(call->context->policy, question, &suggested);
@@ -182,13 +217,39 @@ static enum judgement ask(struct review *review, const struct change *change,
                                        : COUNT_NOTHING);
 }
 
+static void note_allowed(struct judge *judge, const char *path)
+{
+    int64_t now = clock_steady_ms();
+    if (now - judge->just_allowed_ms > JUST_ALLOWED_MS ||
+        judge->just_allowed.count >= JUST_ALLOWED_MAX)
+        strv_free(&judge->just_allowed);
+    strv_add(&judge->just_allowed, path);
+    judge->just_allowed_ms = now;
+}
+
+static bool makes_allowed_file_executable(const struct review *review, const struct change *change)
+{
+    const struct call *call = review->call;
+    return (call->type == CALL_CHMOD || call->type == CALL_FCHMOD) &&
+           !((call->value ^ change->st->stx_mode) & ALLPERMS & ~0111U) &&
+           clock_steady_ms() - review->judge->just_allowed_ms <= JUST_ALLOWED_MS &&
+           strv_has(&review->judge->just_allowed, change->path);
+}
+
 enum judgement file_question_ask(struct review *review, const struct change *change,
                                  struct gate_match *match)
 {
-    struct earlier earlier =
-        earlier_find(review, covers, &(struct wanted){review->call, change, match});
+    struct earlier earlier = find(review, covers, change, match);
+    if (earlier.coverage && earlier.coverage->verdict == VERDICT_ALLOW && match->protected &&
+        change->kind != KIND_DELETE)
+        note_allowed(review->judge, change->path);
     if (earlier.coverage)
         return earlier_follow(review, earlier);
+    if (makes_allowed_file_executable(review, change)) {
+        log_batch_add(review, change->kind,
+                      &(struct gate_match){VERDICT_ALLOW, .name = match->name});
+        return JUDGE_ALLOW;
+    }
     struct fact_source source = review_source(review);
     enum judgement known = match_add_git_facts(&source, change, match);
     return known == JUDGE_ALLOW ? ask(review, change, match) : known;

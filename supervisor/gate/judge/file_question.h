@@ -10,3 +10,5 @@ MUST_USE enum judgement file_question_ask(struct review *review, const struct ch
 /* An earlier question that covers this delete whichever rule would ask about it. Following that
  * saves asking git about each file of a large folder. */
 struct earlier file_question_find_delete(struct review *review, const struct change *change);
+/* The denial, if any, that this overwrite would get around. */
+struct earlier file_question_find_denial(struct review *review, const struct change *change);

@@ -67,6 +67,12 @@ static bool was_prescanned(struct review *review, const struct change *change)
            !judge_is_own(review, st);
 }
 
+static enum judgement allow_quiet_delete(struct review *review)
+{
+    review->deletes_quietly = true;
+    return JUDGE_ALLOW;
+}
+
 static enum judgement decide(struct review *review, const struct change *change)
 {
     struct fact_source source = review_source(review);
@@ -82,7 +88,7 @@ static enum judgement decide(struct review *review, const struct change *change)
     bool covered = earlier.coverage != NULL;
     if (deletes && !covered && was_prescanned(review, change) && !match_may_deny(&source, change) &&
         log_batch_continue(review))
-        return JUDGE_ALLOW;
+        return allow_quiet_delete(review);
 
     OWNED_MATCH match = {0};
     enum judgement judgement = match_change(&source, change, &match);
@@ -90,6 +96,9 @@ static enum judgement decide(struct review *review, const struct change *change)
         return judgement;
     if (match.verdict != VERDICT_ALLOW)
         return ask_or_deny(review, change, &match);
+    if (change->kind == KIND_OVERWRITE &&
+        (earlier = file_question_find_denial(review, change)).coverage)
+        return earlier_follow(review, earlier);
     if (deletes && !covered && (judgement = judge_rest_of_tree(review, change)) != JUDGE_ALLOW)
         return judgement;
 
@@ -97,7 +106,7 @@ static enum judgement decide(struct review *review, const struct change *change)
                            !git_writes_own_dir(review->call, change->path);
     if (deletes_persons || match_is_of(&match, LAYER_REMEMBERED))
         log_batch_add(review, change->kind, &match);
-    return JUDGE_ALLOW;
+    return deletes_persons ? allow_quiet_delete(review) : JUDGE_ALLOW;
 }
 
 static enum judgement judge_change(struct review *review, struct change change)
@@ -192,6 +201,23 @@ static bool review_git_config(struct review *review, const struct resolved_path 
     return true;
 }
 
+/* Whether the rename gives a protected file the bytes and the mode that it has already. */
+static bool review_same_content(struct review *review, const struct resolved_path *from,
+                                const struct resolved_path *to, const struct change *target)
+{
+    if (target->kind != KIND_OVERWRITE || (review->call->flags & RENAME_EXCHANGE) ||
+        from->st.stx_size != to->st.stx_size || from->st.stx_mode != to->st.stx_mode)
+        return false;
+    struct request write = {KIND_WRITE, to->path, .chain = review->call->caller->chain};
+    OWNED_MATCH match = {0};
+    match_request(review->call->context, &write, 0, &match);
+    OWNED char *before = match.protected ? git_config_read(to) : NULL;
+    OWNED char *after = before ? git_config_read(from) : NULL;
+    if (after && streq(before, after))
+        review->status.judged_content = TAKE(after);
+    return review->status.judged_content;
+}
+
 /* `prescan` is the one that has just finished for this call, or NULL. */
 static enum judgement judge_folder_contents(struct review *review, const struct change *change,
                                             struct prescan *prescan)
@@ -221,7 +247,8 @@ enum judgement judge_rename(struct review *review, const struct resolved_path *f
     target.symlink = resolved_is(from, S_IFLNK);
     source.symlink = (review->call->flags & RENAME_EXCHANGE) && resolved_is(to, S_IFLNK);
     OWNED char *at_risk = NULL;
-    if (review_git_config(review, from, to, &at_risk)) {
+    if (review_git_config(review, from, to, &at_risk) ||
+        review_same_content(review, from, to, &target)) {
         target.marks = at_risk ? 0 : MARK_HARMLESS;
         target.at_risk = at_risk;
         target.from = NULL;

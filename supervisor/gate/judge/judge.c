@@ -2,6 +2,7 @@
 
 #include "supervisor/gate/judge/ask/pending_question.h"
 #include "supervisor/gate/judge/connection.h"
+#include "supervisor/gate/judge/facts/regenerable.h"
 #include "supervisor/gate/judge/facts/symlinks.h"
 #include "supervisor/gate/judge/prescan.h"
 
@@ -11,6 +12,7 @@ struct judge *judge_new(struct context *context)
     *judge = (struct judge){
         .facts = {context, ownership_new(policy_settings(context->policy)->grace_ms),
                   git_new(context->sandbox), .git_worker.name = "git worker"},
+        .regenerable = regenerable_new(NULL),
         .scan_worker.name = "scan worker",
         .count_worker.name = "count worker",
     };
@@ -44,6 +46,9 @@ void judge_stop(struct judge *judge)
 
 void judge_free(struct judge *judge)
 {
+    regenerable_free(judge->regenerable);
+    strv_free(&judge->facts.own_stashes);
+    strv_free(&judge->just_allowed);
     git_free(judge->facts.git);
     ownership_free(judge->facts.ownership);
     free(judge);

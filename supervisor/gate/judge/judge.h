@@ -60,6 +60,7 @@ bool judge_connect_ended(struct review *review, int result);
 /* `path` is "" for a file that has no name yet. */
 void judge_note_created(struct review *review, const char *path, const struct statx *st);
 void judge_note_opened(struct review *review, const struct resolved_path *file);
+void judge_note_emptied(struct review *review, const struct resolved_path *file);
 void judge_note_closed(struct judge *judge, const struct file_state *file);
 void judge_note_removed(struct review *review, const struct resolved_path *file);
 void judge_note_linked(struct review *review, const struct resolved_path *from,
@@ -76,8 +77,6 @@ bool judge_git_writes_own_dir(const struct review *review, const char *path);
 /* What a rename does to the file that is at `to`: a write, an overwrite or a delete. */
 enum kind judge_replacement_kind(const struct review *review, const struct resolved_path *from,
                                  const struct resolved_path *to);
-/* Whether the file's name suggests build output. It really is that only if git ignores it. */
-bool judge_looks_like_output(struct review *review, const struct resolved_path *file);
-/* Asks git. *ignored is set when the result is JUDGE_ALLOW. */
-MUST_USE enum judgement judge_is_ignored(struct review *review, const struct resolved_path *file,
-                                         bool *ignored);
+/* Whether the file is output that can mean nothing else. *regenerable is set on JUDGE_ALLOW. */
+MUST_USE enum judgement judge_is_regenerable(struct review *review,
+                                             const struct resolved_path *file, bool *regenerable);

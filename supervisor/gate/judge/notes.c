@@ -4,6 +4,7 @@
 
 #include "supervisor/gate/judge/ask/pending_question.h"
 #include "supervisor/gate/judge/facts/git_program.h"
+#include "supervisor/gate/judge/facts/own_git.h"
 #include "supervisor/gate/judge/facts/symlinks.h"
 #include "supervisor/gate/judge/judge.h"
 #include "supervisor/gate/judge/prescan.h"
@@ -16,11 +17,18 @@ void judge_note_created(struct review *review, const char *path, const struct st
         ownership_created(facts->ownership, path, st, review->call->caller->tgid);
     if (S_ISLNK(st->stx_mode))
         symlinks_note(facts, path);
+    own_git_note_write(facts, review->call, path);
 }
 
 void judge_note_opened(struct review *review, const struct resolved_path *file)
 {
     ownership_opened(review->judge->facts.ownership, &file->st);
+    own_git_note_write(&review->judge->facts, review->call, file->path);
+}
+
+void judge_note_emptied(struct review *review, const struct resolved_path *file)
+{
+    ownership_emptied(review->judge->facts.ownership, &file->st);
 }
 
 void judge_note_closed(struct judge *judge, const struct file_state *file)
@@ -30,6 +38,9 @@ void judge_note_closed(struct judge *judge, const struct file_state *file)
 
 void judge_note_removed(struct review *review, const struct resolved_path *file)
 {
+    if (review->deletes_quietly && !review->status.allowed_by_answer &&
+        !git_is_caller(review->call))
+        approvals_count_quiet_delete(review->call->context->approvals);
     /* git replaces a file by deleting it, and another git process may write the new one. */
     bool by_anybody = git_is_caller(review->call) && !judge_is_own(review, &file->st);
     ownership_removed(review->judge->facts.ownership, file->path, &file->st,

@@ -77,7 +77,7 @@ static enum judgement start(struct review *review, struct prescan *prescan)
 {
     struct judge *judge = review->judge;
     prescan->review = review;
-    prescan->source = fact_source_for_worker(&judge->facts, review->call->caller);
+    prescan->source = fact_source_for_worker(&judge->facts, review->call);
     prescan->begun_ms = clock_ms(CLOCK_REALTIME_COARSE);
     if (!worker_post(&judge->facts.context->loop, &judge->scan_worker, scan, on_scanned, prescan)) {
         prescan_free(prescan);

@@ -7,17 +7,28 @@ USE_TABLE(git_subcommands);
 USE_TABLE(git_options_with_value);
 USE_TABLE(git_options_not_followed);
 
-/* Add a long option, or a run of short ones. Returns whether the next word is an option's value. */
-static bool add_option(struct command *c, const char *word)
+static bool take_value(struct command *c, const char *joined, const char *next)
 {
-    if (word[1] == '-') {
-        strv_add_owned(&c->options, xstrndup(word, strcspn(word, "=")));
-        return cell_has(c->row->cells[COLUMN_LONG_OPTIONS], word);
+    if (cell_has("-B -C --force-create", c->options.items[c->options.count - 1]))
+        c->forced_branch = joined ? joined : next;
+    return !joined;
+}
+
+/* Add a long option, or a run of short ones. Returns whether the next word is an option's value. */
+static bool add_option(struct command *c, char **word)
+{
+    const char *with_value = c->row->cells[COLUMN_VALUE_OPTIONS];
+    if ((*word)[1] == '-') {
+        const char *equals = strchr(*word, '=');
+        size_t length = strcspn(*word, "=");
+        strv_add_owned(&c->options, xstrndup(*word, length));
+        return cell_lists(with_value, *word, length) &&
+               take_value(c, equals ? equals + 1 : NULL, word[1]);
     }
-    for (const char *at = word + 1; *at; at++) {
+    for (const char *at = *word + 1; *at; at++) {
         strv_add_owned(&c->options, xasprintf("-%c", *at));
-        if (strchr(c->row->cells[COLUMN_LETTERS], *at))
-            return !at[1];
+        if (cell_has(with_value, c->options.items[c->options.count - 1]))
+            return take_value(c, at[1] ? at + 1 : NULL, word[1]);
     }
     return false;
 }
@@ -30,7 +41,7 @@ static void parse_arguments(struct command *c, char **word)
             c->before_dashes += !c->has_dashes;
         } else if (streq(*word, "--")) {
             c->has_dashes = true;
-        } else if (add_option(c, *word) && word[1]) {
+        } else if (add_option(c, word) && word[1]) {
             word++;
         }
     }
@@ -82,7 +93,8 @@ bool command_has(const struct command *c, const char *names)
     OWNED char *list = xasprintf(" %s", names);
     for (size_t i = 0; i < c->options.count; i++) {
         OWNED char *start = xasprintf(" %s", c->options.items[i]);
-        if (!streq(start, " --") && strstr(list, start))
+        if (strlen(start) > strlen(" --") ? strstr(list, start) != NULL
+                                          : cell_has(names, start + 1))
             return true;
     }
     return false;

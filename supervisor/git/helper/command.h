@@ -9,8 +9,8 @@
 enum {
     COLUMN_AT_RISK = 1,
     COLUMN_OPERANDS,
-    COLUMN_LETTERS,
-    COLUMN_LONG_OPTIONS,
+    COLUMN_VALUE_OPTIONS,
+    COLUMN_FORCES,
 };
 
 struct command {
@@ -20,7 +20,8 @@ struct command {
     const struct table_row *row; /* the subcommand's row */
     struct strv options;         /* without values, and one an item: "-fd" gives "-f" and "-d" */
     struct strv operands;
-    size_t before_dashes; /* how many operands came before any "--" */
+    size_t before_dashes;      /* how many operands came before any "--" */
+    const char *forced_branch; /* the value of -B, -C or --force-create, or NULL */
     bool has_dashes;
     bool sets_remote; /* -c or --config-env may have changed where a push goes */
 };

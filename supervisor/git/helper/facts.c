@@ -12,22 +12,9 @@
 #define HASH_BYTES_MAX (64 << 20)
 #define HASH_IGNORED_BYTES_MAX (4 << 10)
 
-static bool is_tracked(git_index *index, const char *relative, bool is_folder)
+static bool same_time(const uint32_t recorded[2], struct timespec time)
 {
-    if (!index)
-        return false;
-    for (int stage = 0; stage <= 3; stage++) /* 1 to 3 are the sides of a conflict */
-        if (git_index_get_bypath(index, relative, stage))
-            return true;
-    if (!is_folder)
-        return false;
-    OWNED char *prefix = xasprintf("%s/", relative);
-    return git_index_find_prefix(NULL, index, prefix) == 0;
-}
-
-static bool same_time(git_index_time recorded, struct timespec time)
-{
-    return recorded.seconds == (int32_t)time.tv_sec && recorded.nanoseconds == time.tv_nsec;
+    return recorded[0] == (uint32_t)time.tv_sec && recorded[1] == time.tv_nsec;
 }
 
 static bool is_earlier(struct timespec a, struct timespec b)
@@ -40,14 +27,13 @@ static bool is_earlier(struct timespec a, struct timespec b)
  * index never matches, since it may have changed again within one tick of the clock. */
 static bool matches_index(const struct repo *repo, const char *relative, const struct stat *st)
 {
-    const git_index_entry *entry =
-        repo->index ? git_index_get_bypath(repo->index, relative, 0) : NULL;
-    return entry && !(entry->flags_extended & GIT_INDEX_ENTRY_INTENT_TO_ADD) &&
-           (entry->mode & S_IFMT) == (st->st_mode & S_IFMT) && entry->ino == (uint32_t)st->st_ino &&
-           entry->file_size == (uint32_t)st->st_size && same_time(entry->mtime, st->st_mtim) &&
-           same_time(entry->ctime, st->st_ctim) &&
+    const struct index_entry *entry = index_entry_at(&repo->index, relative);
+    git_oid id;
+    return entry && entry->plain && (entry->mode & S_IFMT) == (st->st_mode & S_IFMT) &&
+           entry->inode == (uint32_t)st->st_ino && entry->size == (uint32_t)st->st_size &&
+           same_time(entry->mtime, st->st_mtim) && same_time(entry->ctime, st->st_ctim) &&
            is_earlier(st->st_mtim, repo->index_stat.st_mtim) &&
-           git_odb_exists(repo->objects, &entry->id);
+           git_oid_fromraw(&id, entry->id) == 0 && git_odb_exists(repo->objects, &id);
 }
 
 static bool read_content(const char *path, const struct stat *st, size_t size_max,
@@ -63,6 +49,21 @@ static bool read_content(const char *path, const struct stat *st, size_t size_ma
     return length > 0;
 }
 
+/* Whether the file is its blob in the index, checked out with CRLF line ends. This changes
+ * `content`. */
+static bool is_converted_blob(const struct repo *repo, const char *relative, struct buf *content)
+{
+    const struct index_entry *entry = index_entry_at(&repo->index, relative);
+    size_t length = 0;
+    for (size_t i = 0; entry && i < content->len; i++)
+        if (content->data[i] != '\r' || content->data[i + 1] != '\n')
+            content->data[length++] = content->data[i];
+    git_oid id;
+    return entry && length < content->len && entry->size == content->len &&
+           git_odb_hash(&id, content->data, length, GIT_OBJECT_BLOB) == 0 &&
+           memcmp(id.id, entry->id, sizeof entry->id) == 0 && git_odb_exists(repo->objects, &id);
+}
+
 static bool is_saved(const struct repo *repo, const char *path, const char *relative,
                      const struct stat *st, bool ignored)
 {
@@ -76,7 +77,8 @@ static bool is_saved(const struct repo *repo, const char *path, const char *rela
         git_odb_hash(&id, buf_str(&content), content.len, GIT_OBJECT_BLOB) < 0)
         return false;
     /* repo_get has noticed any new pack. A second search would cost more than all the rest. */
-    return git_odb_exists_ext(repo->objects, &id, GIT_ODB_LOOKUP_NO_REFRESH);
+    return git_odb_exists_ext(repo->objects, &id, GIT_ODB_LOOKUP_NO_REFRESH) ||
+           is_converted_blob(repo, relative, &content);
 }
 
 unsigned facts_of(const char *path, const char *name)
@@ -89,7 +91,7 @@ unsigned facts_of(const char *path, const char *name)
         return repo_is_top(name) ? FACT_UNSAVED : FACT_UNVERSIONED | FACT_UNSAVED | FACT_UNTRACKED;
     const struct repo *repo = repo_get(top);
     const char *relative = path_below(name, top);
-    if (!repo || !relative || (!repo->index && repo->index_stat.st_mode))
+    if (!repo || !relative || repo->index_unreadable)
         return FACT_UNSAVED;
 
     struct stat st;
@@ -97,7 +99,7 @@ unsigned facts_of(const char *path, const char *name)
         st = (struct stat){0};
     bool is_folder = S_ISDIR(st.st_mode);
     bool untracked =
-        !is_tracked(repo->index, relative, is_folder) && !(is_folder && repo_is_top(name));
+        !index_tracks(&repo->index, relative, is_folder) && !(is_folder && repo_is_top(name));
     bool ignored = untracked && ignore_covers(repo, relative, is_folder);
     return (untracked ? FACT_UNTRACKED : 0) | (ignored ? FACT_IGNORED : 0) |
            (is_saved(repo, path, relative, &st, ignored) ? 0 : FACT_UNSAVED);

@@ -5,6 +5,7 @@
 
 #include <git2.h>
 
+#include "supervisor/git/helper/index.h"
 #include "supervisor/git/wire.h"
 #include "util/err.h"
 
@@ -38,8 +39,10 @@ enum pattern_effect patterns_match(const struct patterns *patterns, char *const 
 struct repo {
     char *top; /* the work tree */
     char *exclude_path, *index_path, *objects_path, *packs_path;
-    git_index *index;                                 /* NULL if it cannot be read */
-    git_odb *objects;                                 /* NULL if they cannot be read */
+    size_t id_bytes;
+    struct index index;
+    bool index_unreadable;
+    git_odb *objects; /* NULL if they cannot be read, as with SHA-256 */
     struct stat dot_git_stat, index_stat, packs_stat; /* for noticing that they have changed */
 };
 
@@ -62,8 +65,9 @@ bool ignore_covers(const struct repo *repo, const char *relative, bool is_folder
 /* facts.c: the result of git_facts. */
 unsigned facts_of(const char *path, const char *name);
 
-/* at_risk.c: add the reply to a WIRE_AT_RISK request, or nothing if there is nothing to say. */
-void at_risk_of(const char *cwd, char **argv, struct strv *reply);
+/* at_risk.c: add the reply to a WIRE_AT_RISK request, or nothing if there is nothing to say. True
+ * if the command is known to lose nothing. */
+bool at_risk_of(const char *cwd, char **argv, struct strv *reply);
 
 /* push.c: words such as "sends commits to origin (URL)", for the caller to free. */
 struct command;

@@ -13,18 +13,24 @@ static bool start_libgit2(void)
         git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, "");
     /* No user is mapped in the helper's namespace, so every file seems to have another owner. */
     git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
-    return true;
+    /* Neither changes anything that the helper reads. */
+    const char *extensions[] = {"worktreeconfig", "partialclone"};
+    return git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, extensions, COUNT(extensions)) == 0;
 }
 
 static bool serve(const struct strv *request)
 {
     OWNED_STRV reply = {0};
+    OWNED_STRV unused = {0};
     OWNED_BUF packet = {0};
     char **words = request->items;
     if (request->count == 3 && streq(words[0], WIRE_FACTS))
         strv_add_owned(&reply, xasprintf("%u", facts_of(words[1], words[2])));
     else if (request->count >= 3 && streq(words[0], WIRE_AT_RISK))
         at_risk_of(words[1], words + 2, &reply);
+    else if (request->count >= 3 && streq(words[0], WIRE_LOSES) &&
+             at_risk_of(words[1], words + 2, &unused))
+        strv_add(&reply, "0");
     if (!reply.count)
         strv_add(&reply, "");
     return wire_pack(&reply, &packet) && wire_send(WIRE_SOCKET, &packet);

@@ -1,5 +1,5 @@
 /* supervisor/git/helper/repo.c - find the repository above a file, and keep the indexes and object
- * databases of the last few repositories open. No configuration is read. */
+ * databases of the last few repositories open. */
 #include <fcntl.h>
 
 #include "supervisor/git/helper/helper.h"
@@ -74,7 +74,7 @@ static char *read_pointer(const char *folder, const char *name, const char *pref
 
 static void close_repo(struct repo *repo)
 {
-    git_index_free(repo->index);
+    index_free(&repo->index);
     git_odb_free(repo->objects);
     free(repo->top);
     free(repo->exclude_path);
@@ -82,6 +82,19 @@ static void close_repo(struct repo *repo)
     free(repo->objects_path);
     free(repo->packs_path);
     *repo = (struct repo){0};
+}
+
+static size_t read_id_bytes(const char *common)
+{
+    OWNED char *path = path_join(common, "config");
+    git_config *config = NULL;
+    git_buf format = {0};
+    bool sha256 = git_config_open_ondisk(&config, path) == 0 &&
+                  git_config_get_string_buf(&format, config, "extensions.objectformat") == 0 &&
+                  streq(format.ptr, "sha256");
+    git_buf_dispose(&format);
+    git_config_free(config);
+    return sha256 ? INDEX_SHA256_BYTES : INDEX_SHA1_BYTES;
 }
 
 /* Fill in the paths. Fails for a git folder outside the gated trees: the agent could delete that
@@ -98,6 +111,7 @@ static bool locate(struct repo *repo, const char *top, const char *dot_git)
     if (!is_gated(own) || !is_gated(common))
         return false;
     repo->top = xstrdup(top);
+    repo->id_bytes = read_id_bytes(common);
     repo->index_path = path_join(own, "index");
     repo->exclude_path = path_join(common, "info/exclude");
     repo->objects_path = path_join(common, "objects");
@@ -110,13 +124,14 @@ static void refresh(struct repo *repo)
 {
     struct stat index = stat_or_zero(repo->index_path), packs = stat_or_zero(repo->packs_path);
     if (!stat_same_version(&index, &repo->index_stat)) {
-        git_index_free(repo->index);
-        if (!S_ISREG(index.st_mode) || git_index_open(&repo->index, repo->index_path) < 0)
-            repo->index = NULL;
+        index_free(&repo->index);
+        repo->index_unreadable =
+            index.st_mode && !index_read(&repo->index, repo->index_path, repo->id_bytes);
         repo->index_stat = index;
     }
     /* libgit2 would go on finding objects in a pack that has been deleted. */
-    if (!repo->objects || !stat_same_version(&packs, &repo->packs_stat)) {
+    if (repo->id_bytes == INDEX_SHA1_BYTES &&
+        (!repo->objects || !stat_same_version(&packs, &repo->packs_stat))) {
         git_odb_free(repo->objects);
         if (git_odb_open(&repo->objects, repo->objects_path) < 0)
             repo->objects = NULL;

@@ -250,14 +250,7 @@ static bool same_content(const struct undo_plan *plan, const struct path_change 
         return false;
     OWNED_FD before = undo_plan_open_before(plan, change);
     OWNED_FD now = before < 0 ? -1 : file_open(change->path, O_RDONLY | O_NONBLOCK);
-    char a[16384], b[sizeof a];
-    for (ssize_t length; now >= 0 && (length = read(now, a, sizeof a)) >= 0;) {
-        if (read(before, b, sizeof b) != length || memcmp(a, b, (size_t)length) != 0)
-            break;
-        if (length == 0)
-            return true;
-    }
-    return false;
+    return now >= 0 && copy_is_same(before, now);
 }
 
 static void add_change(struct past_tree *tree, const struct past_name *name, struct undo_plan *plan)

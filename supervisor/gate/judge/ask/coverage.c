@@ -32,6 +32,8 @@ void coverage_free(struct coverage *coverage)
 
 bool coverage_is_held_by(const struct coverage *coverage, const struct caller *caller)
 {
+    if (coverage->holder_only && coverage->verdict != VERDICT_DENY)
+        return process_same(caller->lineage[0], coverage->holder);
     return caller_is_under(caller, coverage->holder) &&
            (!coverage->program_only || caller_runs(caller, coverage->program));
 }

@@ -14,6 +14,7 @@ struct coverage {
     struct process_id holder, parent;
     char *program;     /* that asked; for an exec, the one that it starts */
     bool program_only; /* the holder is a loop, and only this program in it is covered */
+    bool holder_only;  /* the holder's descendants are not covered by an approval */
     int64_t used_ms;   /* when the answer came or was last applied */
     int64_t idle_ms;   /* it lapses when unused for this long; with 0, only when the holder ends */
 

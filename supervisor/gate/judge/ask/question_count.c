@@ -1,6 +1,7 @@
 #include "supervisor/gate/judge/ask/question_count.h"
 
 #include "supervisor/gate/judge/ask/question_text.h"
+#include "supervisor/gate/judge/facts/regenerable.h"
 #include "supervisor/gate/judge/facts/walk.h"
 #include "util/clock.h"
 #include "util/path.h"
@@ -16,6 +17,7 @@ struct question_count {
 
     /* For a delete. */
     struct fact_source source;
+    struct regenerable *regenerable;
     struct strv scope;
     struct delete_count found;
     int64_t worded_ms;
@@ -23,6 +25,7 @@ struct question_count {
     /* For a git command. */
     struct strv argv;
     char *cwd, *summary;
+    char *file; /* that it has set out to delete, or NULL if it has yet to start */
 };
 
 static void reword(struct question_count *count, struct wording wording)
@@ -41,16 +44,14 @@ static void reword_delete(struct question_count *count)
     reword(count, word_delete_count(project, &count->scope, &count->found));
 }
 
-/* Build output that would have gone without a question is not worth the person's attention. */
-static bool is_loss(const struct fact_source *source, const char *path, const struct statx *st)
+/* Output that can mean nothing else is not worth the person's attention. */
+static bool is_loss(struct question_count *count, const char *path, const struct statx *st)
 {
-    unsigned facts = git_facts(source->facts->git, path, path);
-    if (!(facts & FACT_UNSAVED) || !(facts & FACT_IGNORED))
-        return facts & FACT_UNSAVED;
-    OWNED_MATCH match = {0};
-    return match_change(source, &(struct change){KIND_DELETE, path, .st = st}, &match) !=
+    bool regenerable = false;
+    struct change change = {KIND_DELETE, path, .st = st};
+    return regenerable_test(count->regenerable, &count->source, &change, &regenerable) !=
                JUDGE_ALLOW ||
-           match.verdict != VERDICT_ALLOW;
+           (!regenerable && (git_facts(count->source.facts->git, path, path) & FACT_UNSAVED));
 }
 
 static bool count_file(void *arg, const char *path, const struct statx *st)
@@ -63,8 +64,8 @@ static bool count_file(void *arg, const char *path, const struct statx *st)
         return !count->cancelled;
     }
     found->files++;
-    if (!(found->repository && path_below(path, found->repository)) &&
-        is_loss(&count->source, path, st) && found->unsaved++ < NAMED_IN_DETAILS)
+    if (!(found->repository && path_below(path, found->repository)) && is_loss(count, path, st) &&
+        found->unsaved++ < NAMED_IN_DETAILS)
         strv_add(&found->unsaved_names, path);
     if (clock_steady_ms() - count->worded_ms > REWORD_MS)
         reword_delete(count);
@@ -83,8 +84,10 @@ static void ask_git(void *arg)
 {
     struct question_count *count = arg;
     struct wording wording = {.summary = TAKE(count->summary)};
-    if (!count->cancelled &&
-        !git_at_risk(count->judge->facts.git, count->cwd, &count->argv, &wording))
+    struct git *git = count->judge->facts.git;
+    if (!count->cancelled && count->file && !git_may_lose(git, count->cwd, &count->argv))
+        wording.at_risk = xasprintf("%s, and perhaps more", path_base(count->file));
+    else if (!count->cancelled && !git_at_risk(git, count->cwd, &count->argv, &wording))
         wording.at_risk = xstrdup("cannot tell what is at stake");
     reword(count, wording);
 }
@@ -95,6 +98,8 @@ static void count_free(void *arg)
     if (count->slot)
         *count->slot = NULL;
     strv_free(&count->source.chain);
+    regenerable_free(count->regenerable);
+    free(count->file);
     strv_free(&count->scope);
     strv_free(&count->found.unsaved_names);
     strv_free(&count->argv);
@@ -114,10 +119,12 @@ void question_count_start(struct review *review, enum count_kind kind,
     *count = (struct question_count){judge,
                                      slot,
                                      .ticket = ticket,
-                                     .source = fact_source_for_worker(&judge->facts, caller),
+                                     .source = fact_source_for_worker(&judge->facts, review->call),
+                                     .regenerable = regenerable_new(judge->regenerable),
                                      .worded_ms = clock_steady_ms(),
                                      .cwd = caller_cwd(caller),
                                      .summary = xstrdup(summary)};
+    count->file = coverage->request.kind == KIND_EXEC ? NULL : xstrdup(coverage->request.path);
     strv_extend(&count->scope, &coverage->files.scope);
     strv_extend(&count->argv,
                 coverage->request.kind == KIND_EXEC ? &coverage->request.argv : &caller->argv);

@@ -6,10 +6,13 @@
 /* Each list is private to the module that is named beside it. */
 struct judge {
     struct facts facts;
+    struct regenerable *regenerable;    /* regenerable.c */
     struct held_answer *answers;        /* answers.c */
     struct coverage *last_ended;        /* answers.c */
     struct pending_question *questions; /* pending_question.c */
     struct worker count_worker;         /* question_count.c */
+    struct strv just_allowed;           /* file_question.c */
+    int64_t just_allowed_ms;            /* file_question.c */
     struct log_batch *batches;          /* log_batch.c */
     struct prescan *scans;              /* prescan.c */
     struct clean_scope *clean_scopes;   /* prescan.c */
@@ -21,6 +24,7 @@ struct review {
     struct judge *judge;
     struct call *call;
     struct review_status status;
+    bool deletes_quietly; /* a rule lets it delete a file of the person's */
 
     /* While the call waits for an answer. */
     struct pending_question *question;

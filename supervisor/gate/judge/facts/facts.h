@@ -13,6 +13,7 @@ struct facts {
     struct context *context;
     struct ownership *ownership;
     struct git *git;
+    struct strv own_stashes;  /* own_git.c */
     struct worker git_worker; /* asks git about one file for a waiting call */
 };
 
@@ -39,4 +40,5 @@ struct fact_source {
     enum judgement (*git)(const struct fact_source *source, const struct change *change,
                           const char *name, unsigned *facts);
     void *arg;
+    bool tool; /* FACT_TOOL holds */
 };

@@ -141,6 +141,8 @@ bool git_folder_move_is_risky(const struct context *context, const char *from, c
 
 bool git_folder_is_config(const struct context *context, const char *path)
 {
+    if (ends_with(path, "/.git/config.worktree"))
+        return true;
     if (!ends_with(path, "/config"))
         return false;
     if (!project_in_dot_git(context->project, path))

@@ -1,10 +1,13 @@
 #include "supervisor/gate/judge/facts/git_lookup.h"
 
+#include "supervisor/gate/call/installed.h"
+
 struct git_lookup {
     struct git *git;
     struct call *call;
     char *path, *name;
-    struct statx st; /* of the file when git was asked */
+    struct strv argv; /* if not empty, the lookup is about this command, which runs in `path` */
+    struct statx st;  /* of the file when git was asked */
     unsigned facts;
     struct git_lookup *next;
 };
@@ -12,13 +15,27 @@ struct git_lookup {
 static void fetch(void *arg)
 {
     struct git_lookup *lookup = arg;
-    lookup->facts = git_facts(lookup->git, lookup->path, lookup->name);
+    if (lookup->argv.count)
+        lookup->facts = git_may_lose(lookup->git, lookup->path, &lookup->argv) ? FACT_UNSAVED : 0;
+    else
+        lookup->facts = git_facts(lookup->git, lookup->path, lookup->name);
 }
 
 static void on_fetched(void *arg)
 {
     struct call *call = ((struct git_lookup *)arg)->call;
     call->run(call);
+}
+
+static enum judgement post(struct facts *facts, struct git_lookups *lookups,
+                           struct git_lookup *lookup)
+{
+    lookup->git = facts->git;
+    lookup->call = lookups->call;
+    lookup->next = lookups->known;
+    lookups->known = lookup;
+    bool posted = worker_post(&facts->context->loop, &facts->git_worker, fetch, on_fetched, lookup);
+    return posted ? JUDGE_WAIT : JUDGE_DENY;
 }
 
 static bool is_unchanged(const struct statx *then, const struct statx *now)
@@ -42,18 +59,29 @@ static enum judgement ask_on_worker(const struct fact_source *source, const stru
         }
     }
     struct git_lookup *lookup = xcalloc(1, sizeof *lookup);
-    *lookup = (struct git_lookup){source->facts->git, lookups->call, xstrdup(change->path),
-                                  xstrdup(name),      now,           .next = lookups->known};
-    lookups->known = lookup;
-    bool posted = worker_post(&source->facts->context->loop, &source->facts->git_worker, fetch,
-                              on_fetched, lookup);
-    return posted ? JUDGE_WAIT : JUDGE_DENY;
+    *lookup = (struct git_lookup){.path = xstrdup(change->path), .name = xstrdup(name), .st = now};
+    return post(source->facts, lookups, lookup);
+}
+
+enum judgement git_lookup_command(struct facts *facts, struct git_lookups *lookups,
+                                  const struct strv *argv, unsigned *found)
+{
+    if (lookups->known) {
+        *found = lookups->known->facts;
+        return JUDGE_ALLOW;
+    }
+    struct git_lookup *lookup = xcalloc(1, sizeof *lookup);
+    lookup->path = caller_cwd(lookups->call->caller);
+    strv_extend(&lookup->argv, argv);
+    return post(facts, lookups, lookup);
 }
 
 struct fact_source fact_source_for_call(struct facts *facts, struct git_lookups *lookups)
 {
     const struct caller *caller = lookups->call->caller;
-    return (struct fact_source){facts, caller->tgid, caller->chain, ask_on_worker, lookups};
+    return (struct fact_source){facts,         caller->tgid,
+                                caller->chain, ask_on_worker,
+                                lookups,       installed_tool_is_caller(lookups->call)};
 }
 
 void git_lookups_free(struct git_lookups *lookups)
@@ -63,6 +91,7 @@ void git_lookups_free(struct git_lookups *lookups)
         lookups->known = lookup->next;
         free(lookup->path);
         free(lookup->name);
+        strv_free(&lookup->argv);
     }
 }
 
@@ -73,9 +102,10 @@ static enum judgement ask_now(const struct fact_source *source, const struct cha
     return JUDGE_ALLOW;
 }
 
-struct fact_source fact_source_for_worker(struct facts *facts, const struct caller *caller)
+struct fact_source fact_source_for_worker(struct facts *facts, const struct call *call)
 {
-    struct fact_source source = {facts, caller->tgid, .git = ask_now};
-    strv_extend(&source.chain, &caller->chain);
+    struct fact_source source = {facts, call->caller->tgid, .git = ask_now,
+                                 .tool = installed_tool_is_caller(call)};
+    strv_extend(&source.chain, &call->caller->chain);
     return source;
 }

@@ -27,12 +27,12 @@ static unsigned decide(const struct context *context, const struct request *requ
     return match.needs;
 }
 
-void match_request(const struct context *context, const struct request *request,
-                   struct gate_match *match)
+unsigned match_request(const struct context *context, const struct request *request,
+                       unsigned unknown, struct gate_match *match)
 {
     struct request whole = *request;
-    whole.known = FACTS_ALL;
-    decide(context, &whole, match);
+    whole.known = FACTS_ALL & ~unknown;
+    return decide(context, &whole, match);
 }
 
 /* Whether the file was moved aside, and its old name now holds a version that this run wrote, as
@@ -93,7 +93,8 @@ enum judgement match_change(const struct fact_source *source, const struct chang
 {
     struct request request = {.chain = source->chain,
                               .known = FACTS_ALL & ~FACTS_FROM_GIT,
-                              .facts = facts_without_git(source, change),
+                              .facts = facts_without_git(source, change) |
+                                       (source->tool ? FACT_TOOL : 0),
                               .marks = change->marks | (change->from ? MARK_RENAMED : 0)};
     OWNED_STRV names = {0};
     strv_add(&names, change->path);
@@ -151,7 +152,8 @@ static enum judgement say_guess(const struct fact_source *source, const struct c
 static enum verdict verdict_given(const struct fact_source *source, const struct change *change,
                                   struct guess *guess)
 {
-    struct fact_source guessing = {source->facts, source->pid, source->chain, say_guess, guess};
+    struct fact_source guessing = {source->facts, source->pid, source->chain,
+                                   say_guess,     guess,       source->tool};
     OWNED_MATCH match = {0};
     return match_change(&guessing, change, &match) == JUDGE_ALLOW ? match.verdict : VERDICT_DENY;
 }
@@ -167,18 +169,6 @@ bool match_may_deny(const struct fact_source *source, const struct change *chang
             return true;
     }
     return false;
-}
-
-static bool is_allowed_given(const struct fact_source *source, const struct change *change,
-                             unsigned facts)
-{
-    return verdict_given(source, change, &(struct guess){facts, false}) == VERDICT_ALLOW;
-}
-
-bool match_allows_only_if_ignored(const struct fact_source *source, const struct change *change)
-{
-    return is_allowed_given(source, change, FACT_IGNORED | FACT_UNSAVED) &&
-           !is_allowed_given(source, change, FACT_UNSAVED) && !is_allowed_given(source, change, 0);
 }
 
 void match_free(struct gate_match *match)

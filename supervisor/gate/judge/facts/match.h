@@ -29,9 +29,10 @@ static inline enum decider match_decider(const struct gate_match *match)
     return match_is_of(match, LAYER_REMEMBERED) ? BY_REMEMBERED : BY_RULE;
 }
 
-/* For an exec or a connect, whose chain and facts are filled in. */
-void match_request(const struct context *context, const struct request *request,
-                   struct gate_match *match);
+/* For an exec or a connect, whose chain is filled in, as are all facts but the `unknown` ones.
+ * Returns those of them that must be looked up first, and then there is no match. */
+unsigned match_request(const struct context *context, const struct request *request,
+                       unsigned unknown, struct gate_match *match);
 /* The strictest match under any name that the file has or had. So moving a protected file, or
  * reaching it through a protected symlink, does not get around its rule. */
 MUST_USE enum judgement match_change(const struct fact_source *source, const struct change *change,
@@ -40,7 +41,5 @@ MUST_USE enum judgement match_change(const struct fact_source *source, const str
 enum judgement match_add_git_facts(const struct fact_source *source, const struct change *change,
                                    struct gate_match *match);
 
-/* These two ask git nothing. Whether a rule could deny the change, whatever git would say: */
+/* Whether a rule could deny the change, whatever git would say. It asks git nothing. */
 bool match_may_deny(const struct fact_source *source, const struct change *change);
-/* Whether it would go without a question if git ignored the file, and only then: */
-bool match_allows_only_if_ignored(const struct fact_source *source, const struct change *change);

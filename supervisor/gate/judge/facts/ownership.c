@@ -16,12 +16,13 @@
 
 #define ASIDE "aside" /* a temporary name for an exchange, which no absolute path can be */
 
-/* A file that this run created. */
+/* A file that this run created or emptied. */
 struct made {
     struct file_id id; /* hashed without the birth time, so an inode's next file replaces it */
     uint64_t closed_size, closed_ns; /* its size and mtime as the agent left it; 0 while open */
-    int64_t created_ms;
+    int64_t created_ms;              /* 0 if it was only emptied */
     bool replaces; /* it took the place of a file of the person's, or holds their work */
+    bool edited;   /* it was changed from outside since the agent wrote all of it */
     UT_hash_handle hh;
 };
 
@@ -57,6 +58,12 @@ static struct made *find_file(struct ownership *ownership, const struct file_sta
     struct made *made = find_inode(ownership, &file->id);
     if (!made || made->id.born_ns != file->id.born_ns)
         return NULL;
+    bool differs = made->closed_ns &&
+                   (file->modified_ns != made->closed_ns || file->size != made->closed_size);
+    /* With no birth time, it may be the person's next file with this inode number. */
+    if (differs && !file->id.born_ns)
+        return NULL;
+    made->edited |= differs;
     /* Somebody outside has edited it. A newer mtime alone proves nothing: installers set times
      * after closing. */
     made->replaces |=
@@ -154,6 +161,8 @@ unsigned ownership_facts(struct ownership *ownership, const struct statx *st)
     if (made && !made->replaces)
         facts = FACT_OWN |
                 (clock_steady_ms() - made->created_ms < ownership->grace_ms ? FACT_YOUNG : 0);
+    if (made && !made->edited && S_ISREG(st->stx_mode))
+        facts |= FACT_REWRITTEN;
     pthread_mutex_unlock(&ownership->lock);
     return facts;
 }
@@ -166,9 +175,10 @@ bool ownership_is_own(struct ownership *ownership, const struct statx *st)
 bool ownership_is_made_here(struct ownership *ownership, const struct statx *st)
 {
     pthread_mutex_lock(&ownership->lock);
-    bool made = find_made(ownership, st) != NULL;
+    const struct made *made = find_made(ownership, st);
+    bool created = made && made->created_ms;
     pthread_mutex_unlock(&ownership->lock);
-    return made;
+    return created;
 }
 
 /* Whether a file that process `by` puts at `path` replaces one of the person's. */
@@ -187,25 +197,41 @@ static void note_freed_name(struct ownership *ownership, const char *path, pid_t
     get_note(&ownership->freed_names, path)->by = replacing_pid;
 }
 
-void ownership_created(struct ownership *ownership, const char *path, const struct statx *st,
-                       pid_t by)
+static struct made *add_made(struct ownership *ownership, const struct statx *st)
 {
-    /* Without a birth time, the person's next file with this inode number would pass for the
-     * agent's. */
-    if (!(st->stx_mask & STATX_BTIME))
-        return;
     struct made *made = xcalloc(1, sizeof *made);
     made->id = file_state_of(st).id;
-    made->created_ms = clock_steady_ms();
-
-    pthread_mutex_lock(&ownership->lock);
-    made->replaces = take_freed_name(ownership, path, by) && !S_ISDIR(st->stx_mode);
     drop_made(ownership, find_inode(ownership, &made->id));
     if (HASH_COUNT(ownership->made) >= MADE_MAX)
         drop_made(ownership, ownership->made);
     /* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow uthash */
     HASH_ADD_BYHASHVALUE(hh, ownership->made, id, INODE_KEY, file_id_hash(&made->id), made);
     TABLE_KEEP_SPARSE(hh, ownership->made);
+    return made;
+}
+
+void ownership_created(struct ownership *ownership, const char *path, const struct statx *st,
+                       pid_t by)
+{
+    /* With no birth time, a file is known by the size and mtime with which it is closed. A folder
+     * and a file without a name have no such moment. */
+    if (!(st->stx_mask & STATX_BTIME) && (S_ISDIR(st->stx_mode) || !*path))
+        return;
+    pthread_mutex_lock(&ownership->lock);
+    struct made *made = add_made(ownership, st);
+    made->created_ms = clock_steady_ms();
+    made->replaces = take_freed_name(ownership, path, by) && !S_ISDIR(st->stx_mode);
+    pthread_mutex_unlock(&ownership->lock);
+}
+
+void ownership_emptied(struct ownership *ownership, const struct statx *st)
+{
+    pthread_mutex_lock(&ownership->lock);
+    struct made *made = find_made(ownership, st);
+    if (made)
+        made->edited = false;
+    else
+        add_made(ownership, st)->replaces = true;
     pthread_mutex_unlock(&ownership->lock);
 }
 
@@ -229,12 +255,18 @@ void ownership_opened(struct ownership *ownership, const struct statx *st)
     pthread_mutex_unlock(&ownership->lock);
 }
 
+/* A socket is bound without the broker, so it is never known to be the agent's. */
+static bool holds_data(const struct statx *st)
+{
+    return S_ISREG(st->stx_mode) || S_ISLNK(st->stx_mode);
+}
+
 void ownership_removed(struct ownership *ownership, const char *path, const struct statx *st,
                        pid_t replacing_pid)
 {
     pthread_mutex_lock(&ownership->lock);
     struct made *made = find_made(ownership, st);
-    if ((!made || made->replaces) && !S_ISDIR(st->stx_mode))
+    if ((!made || made->replaces) && holds_data(st))
         note_freed_name(ownership, path, replacing_pid);
     if (st->stx_nlink <= 1 || S_ISDIR(st->stx_mode))
         drop_made(ownership, made);
@@ -278,7 +310,7 @@ void ownership_moved(struct ownership *ownership, const char *from, const char *
         for (size_t i = 0; i < names.count; i++)
             add_name(note, names.items[i]);
         note->by = by;
-        if (!from_stays && !folder && !streq(from, ASIDE))
+        if (!from_stays && holds_data(st) && !streq(from, ASIDE))
             note_freed_name(ownership, from, 0);
     }
     if (folder)
@@ -289,7 +321,6 @@ void ownership_moved(struct ownership *ownership, const char *from, const char *
 void ownership_exchanged(struct ownership *ownership, const char *a, const struct statx *a_st,
                          const char *b, const struct statx *b_st, pid_t by)
 {
-
     ownership_moved(ownership, a, ASIDE, a_st, by, false);
     ownership_moved(ownership, b, a, b_st, by, false);
     ownership_moved(ownership, ASIDE, b, a_st, by, false);

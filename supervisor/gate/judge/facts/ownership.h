@@ -15,7 +15,7 @@ struct ownership;
 struct ownership *ownership_new(int64_t grace_ms);
 void ownership_free(struct ownership *ownership);
 
-/* Those of FACT_OWN and FACT_YOUNG that hold. */
+/* Those of FACT_OWN, FACT_YOUNG and FACT_REWRITTEN that hold. */
 unsigned ownership_facts(struct ownership *ownership, const struct statx *st);
 bool ownership_is_own(struct ownership *ownership, const struct statx *st);
 /* Whether this run created the file, as its own or in place of one of the person's. */
@@ -24,6 +24,8 @@ bool ownership_is_made_here(struct ownership *ownership, const struct statx *st)
 /* Process `by` has created a file. */
 void ownership_created(struct ownership *ownership, const char *path, const struct statx *st,
                        pid_t by);
+/* The agent has emptied a file on opening it. Whose it is does not change. */
+void ownership_emptied(struct ownership *ownership, const struct statx *st);
 /* The agent has closed a file, or has been given it for writing. If its size changes between a
  * close and the next open, the person has put something in it, and it becomes theirs. */
 void ownership_closed(struct ownership *ownership, const struct file_state *file);

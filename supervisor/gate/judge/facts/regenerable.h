@@ -1,0 +1,19 @@
+/* supervisor/gate/judge/facts/regenerable.h - tell the only files that may go without a copy.
+ * Such a file is named in the regenerable tables, or lies in a folder whose CACHEDIR.TAG is older
+ * than the run. git does not track it, and the same holds for every name that it had in this run.
+ * Gate thread only. */
+#pragma once
+
+#include "supervisor/gate/judge/facts/facts.h"
+
+/* What has been found out about folders. Make it when the run begins. */
+struct regenerable;
+
+/* Each thread needs its own. `other` is one of the same run, or NULL when the run begins. */
+struct regenerable *regenerable_new(const struct regenerable *other);
+void regenerable_free(struct regenerable *known);
+
+/* Sets *result when it returns JUDGE_ALLOW. */
+MUST_USE enum judgement regenerable_test(struct regenerable *known,
+                                         const struct fact_source *source,
+                                         const struct change *change, bool *result);
