@@ -31,6 +31,7 @@ int cli_pending(int argc, char **argv);
 int cli_approve(int argc, char **argv);
 int cli_deny(int argc, char **argv);
 int cli_diff(int argc, char **argv);
+int cli_show(int argc, char **argv);
 int cli_undo(int argc, char **argv);
 
 /* What several subcommands share. */
@@ -55,6 +56,10 @@ void cli_parse_selection(struct syntax syntax, int argc, char **argv,
                          struct selection_request *request);
 /* Print a line that names the session. */
 void cli_print_selection(const struct selection *selection);
+/* If the person named no session, say which other one they may mean. */
+void cli_print_likelier(const struct selection *selection, const struct selection_request *request,
+                        struct db *db, const struct project *project);
+void cli_print_unreachable(const struct selection *selection);
 /* Say how to move back each branch and tag that git moved. */
 void cli_print_moved_refs(const struct selection *selection);
 

@@ -1,5 +1,7 @@
-/* supervisor/cli/cmd_diff.c - `agentsup diff`, and the arguments and output that `undo` shares. */
+/* supervisor/cli/cmd_diff.c - `agentsup diff` and `show`, and the arguments and output that `undo`
+ * shares. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/output.h"
@@ -30,6 +32,9 @@ void cli_parse_selection(struct syntax syntax, int argc, char **argv,
     argv[end] = NULL;
     args_parse(&(struct syntax){syntax.usage, syntax.about, flags, count, 1}, end, argv,
                &request->session);
+    for (char **path = request->paths; *path; path++)
+        if (!**path)
+            cli_usage_error("a path after -- is empty; for the whole session, leave the -- out");
     if (since && !args_parse_time(since, clock_wall_ms(), &request->since_ms))
         cli_usage_error(
             "--since takes an age such as 10m or 2h, today, yesterday, or a date; not '%s'", since);
@@ -48,6 +53,29 @@ void cli_print_selection(const struct selection *selection)
                         selection->command)
             : xasprintf("Session %s, which the log no longer holds", selection->name);
     output_escaped("", heading, "\n");
+    if (selection->moved_from)
+        output_escaped("Its workspace has moved here from ", selection->moved_from, ".\n");
+    if (selection->gone)
+        puts("Its workspace is no longer there. If you moved it, run this in its new place.");
+}
+
+void cli_print_likelier(const struct selection *selection, const struct selection_request *request,
+                        struct db *db, const struct project *project)
+{
+    char name[DB_NAME_LENGTH + 1];
+    if (request->session || request->decision)
+        return;
+    if (!streq(selection->workspace, project->workspace))
+        puts("That was in another work tree, not in this one.");
+    if (selection_find_likelier(selection, db, project, name))
+        printf("You may mean session %s, the latest with changes here.\n", name);
+}
+
+void cli_print_unreachable(const struct selection *selection)
+{
+    for (size_t i = 0; i < selection->plan.unreachable.count; i++)
+        output_escaped("  skip     ", selection->plan.unreachable.items[i],
+                       ": its folder cannot be entered\n");
 }
 
 void cli_print_moved_refs(const struct selection *selection)
@@ -60,6 +88,10 @@ void cli_print_moved_refs(const struct selection *selection)
         if (command)
             printf("  %s\n", command);
     }
+    if (selection->plan.leaves_refs)
+        printf(
+            "%sTo put back branches, tags, HEAD, the stash and the index: agentsup undo %s --git\n",
+            printed ? "" : "\n", selection->name);
 }
 
 static void print_summary(const struct diff_command *diff, const struct path_change *change,
@@ -106,14 +138,17 @@ static bool show_diff(struct db *db, const struct project *project, void *arg, s
     cli_print_selection(&diff->selection);
     if (!print_summaries(diff, project->home, e))
         return false;
-    if (!plan->undoable && !plan->skipped)
+    cli_print_unreachable(&diff->selection);
+    if (!plan->undoable && !plan->skipped && !diff->selection.gone)
         puts("No files differ.");
+    cli_print_likelier(&diff->selection, &diff->request, db, project);
     cli_print_moved_refs(&diff->selection);
     for (size_t i = 0; i < plan->count && !diff->summary; i++) {
         const struct path_change *change = &plan->changes[i];
         OWNED_BUF patch = {0};
         /* The objects of a repository that came or went whole would drown the patch. */
-        if (path_change_is_undoable(change) && !strstr(change->path, "/.git/objects/") &&
+        if (!change->by_git && !(change->skip && starts_with(change->skip, UNDO_NO_COPY)) &&
+            !strstr(change->path, "/.git/objects/") &&
             !diff_add_patch(&patch, &diff->selection, change, e))
             return false;
         fputs(buf_str(&patch), stdout);
@@ -133,5 +168,32 @@ int cli_diff(int argc, char **argv)
     cli_parse_selection(syntax, argc, argv, &diff.request);
     int status = cli_with_store(show_diff, &diff);
     selection_free(&diff.selection);
+    return status;
+}
+
+static bool show_file(struct db *db, const struct project *project, void *arg, struct err *e)
+{
+    struct diff_command *show = arg;
+    if (!selection_load(&show->selection, &show->request, db, project, e))
+        return false;
+    char likelier[DB_NAME_LENGTH + 1];
+    if (!show->request.session && selection_find_likelier(&show->selection, db, project, likelier))
+        say("this is session %s; you may mean %s, the latest with changes here",
+            show->selection.name, likelier);
+    return diff_write_before(&show->selection, show->selection.paths.items[0], STDOUT_FILENO, e);
+}
+
+int cli_show(int argc, char **argv)
+{
+    struct diff_command show = {.request = {.force = true, .git = true},
+                                .selection.plan.folder = -1};
+    const struct syntax syntax = {"show [SESSION] [OPTION...] -- PATH",
+                                  "Print a file as it was before a session changed it.", NULL, 0,
+                                  1};
+    cli_parse_selection(syntax, argc, argv, &show.request);
+    if (!show.request.paths[0] || show.request.paths[1])
+        cli_usage_error("show takes one path, after --: agentsup show -- PATH");
+    int status = cli_with_store(show_file, &show);
+    selection_free(&show.selection);
     return status;
 }

@@ -18,6 +18,7 @@ static const struct subcommand {
     {"export", "[SESSION]", "write that recording as asciicast", cli_export},
     {"history", "[SESSION]", "browse runs and decisions full-screen", cli_history},
     {"diff", "[SESSION]", "what a session changed", cli_diff},
+    {"show", "[SESSION] -- PATH", "a file as it was before that", cli_show},
     {"undo", "[SESSION]", "put that back", cli_undo},
     {"pending", "", "questions that are waiting for an answer", cli_pending},
     {"approve", "ID", "allow one of them", cli_approve},

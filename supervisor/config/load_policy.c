@@ -6,6 +6,7 @@
 #include "db/db.h"
 #include "policy/pattern/words.h"
 #include "policy/tables/table.h"
+#include "supervisor/config/host_obeyed.h"
 #include "supervisor/config/policy_file.h"
 #include "supervisor/config/profiles.h"
 #include "supervisor/config/trust.h"
@@ -103,7 +104,7 @@ bool load_policy_builtin(struct policy *policy, const struct options *options,
     if (project->git_error)
         policy_warn(policy, "git will not work inside: %s", project->git_error);
     if (!project->git.common) /* only git folders outside the workspace need more rules */
-        return true;
+        return host_obeyed_protect(policy, project, e);
     OWNED_BUF text = {0};
     add_git_rules(&text, table_git_rules_always, project);
     if (!options->strict)
@@ -114,7 +115,8 @@ bool load_policy_builtin(struct policy *policy, const struct options *options,
                       project->branch ? table_git_rules_one_branch : table_git_rules_any_branch,
                       project);
     }
-    return policy_add_text(policy, LAYER_BUILTIN, "builtin/worktree", text.data, text.len, e);
+    return policy_add_text(policy, LAYER_BUILTIN, "builtin/worktree", text.data, text.len, e) &&
+           host_obeyed_protect(policy, project, e);
 }
 
 bool load_policy_layers(struct policy *policy, const struct options *options,

@@ -3,6 +3,7 @@ libconfig_a_SOURCES = \
 	supervisor/config/git_config_parse.c supervisor/config/git_config_parse.h \
 	supervisor/config/git_layout.c supervisor/config/git_layout.h \
 	supervisor/config/host_command.c supervisor/config/host_command.h \
+	supervisor/config/host_obeyed.c supervisor/config/host_obeyed.h \
 	supervisor/config/load_policy.c supervisor/config/load_policy.h \
 	supervisor/config/options.c supervisor/config/options.h \
 	supervisor/config/policy_file.h \

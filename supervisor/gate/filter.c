@@ -96,6 +96,9 @@ static int add_row(scmp_filter_ctx ctx, const struct call_row *row)
      * thread can turn it into O_RDONLY|O_TRUNC, which older Landlock does not stop. */
     if (row->nr == SYS_openat2 && landlock_abi() < LANDLOCK_ABI_TRUNCATE)
         action = SCMP_ACT_ERRNO(ENOSYS);
+    if (row->when_path)
+        return seccomp_rule_add(ctx, action, row->nr, 1,
+                                SCMP_CMP(row->path[0] - 1U, SCMP_CMP_NE, 0, 0));
     int result = row->when_bits ? 0 : seccomp_rule_add(ctx, action, row->nr, 0);
     for (unsigned bit = 1; !result && bit; bit <<= 1)
         if (row->when_bits & bit)

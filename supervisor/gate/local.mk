@@ -30,6 +30,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/call/signals.c supervisor/gate/call/signals.h \
 	supervisor/gate/call/worker.c supervisor/gate/call/worker.h \
 	supervisor/gate/call/zones.c supervisor/gate/call/zones.h \
+	supervisor/gate/judge/agent_state.c \
 	supervisor/gate/judge/connect.c \
 	supervisor/gate/judge/connection.c supervisor/gate/judge/connection.h \
 	supervisor/gate/judge/exec.c \

@@ -38,6 +38,7 @@ const struct call_row call_rows[] = {
     TRAP(fchmod, FCHMOD, .dir = {1}, .value = 2, .fixed_flags = AT_EMPTY_PATH),
     TRAP(fchmodat, CHMOD, .dir = {1}, .path = {2}, .value = 3),
     TRAP(fchmodat2, CHMOD, .dir = {1}, .path = {2}, .value = 3, .flags = 4),
+    TRAP(utimensat, UTIMES, .dir = {1}, .path = {2}, .value = 3, .flags = 4, .when_path = true),
     TRAP(umask, UMASK, .value = 1),
     TRAP(landlock_restrict_self, LANDLOCK, .value = 1),
 #ifdef __x86_64__

@@ -14,6 +14,7 @@ struct call_row {
     enum call_type type;  /* of a call that is paused */
     int refuse;           /* otherwise, the errno with which it fails */
     unsigned when_bits;   /* if not 0, the row applies only when one of these flags is set */
+    bool when_path;       /* the row applies only when the path is not NULL */
     unsigned fixed_flags; /* flags that the call implies, as creat implies O_CREAT */
 
     /* Where the members of struct call are among the arguments, counting from 1. 0 is nowhere. */

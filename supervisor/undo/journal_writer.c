@@ -42,7 +42,8 @@ struct journal_writer {
     struct copy_quota quota;
     uint64_t last_copy;
     int folder, journal;
-    struct buf unwritten; /* entries that wait for the next write */
+    struct journal_entry top; /* names the workspace, so that it is known again after a move */
+    struct buf unwritten;     /* entries that wait for the next write */
     struct written_file *files;
     struct close_watch closes;
 };
@@ -77,6 +78,9 @@ struct journal_writer *journal_writer_new(const struct journal_writer_config *co
     struct journal_writer *writer = xcalloc(1, sizeof *writer);
     *writer = (struct journal_writer){*config, .quota.cap = config->room, .folder = -1,
                                       .journal = -1, .closes = {on_closed, writer, .inotify = -1}};
+    writer->top = (struct journal_entry){OP_STATE, .path = config->workspace};
+    if (config->workspace)
+        file_state_at(config->workspace, &writer->top.state);
     return writer;
 }
 
@@ -86,6 +90,9 @@ static bool open_journal(struct journal_writer *writer)
         writer->folder = journal_folder(writer->config.state_dir, writer->config.session, true);
     if (writer->folder >= 0 && writer->journal < 0)
         writer->journal = journal_create(writer->folder, JOURNAL_NAME);
+    if (writer->journal >= 0 && writer->top.state.mode &&
+        journal_append(writer->journal, &writer->top))
+        writer->top.state.mode = 0;
     return writer->journal >= 0;
 }
 
@@ -196,6 +203,19 @@ void journal_writer_abandoned(struct journal_writer *writer, const struct file_s
     struct written_file *known = find(writer, &file->id);
     if (known && known->watched.path)
         known->watched.shared = true;
+}
+
+bool journal_writer_is_as_closed(struct journal_writer *writer, const struct file_state *file)
+{
+    close_watch_read(&writer->closes);
+    const struct written_file *known = find(writer, &file->id);
+    return known && !known->watched.path && is_version(file, known->closed);
+}
+
+void journal_writer_touched(struct journal_writer *writer, const struct file_state *file)
+{
+    on_closed(writer, &find_or_add(writer, &file->id)->watched, file);
+    write_entries(writer);
 }
 
 static bool is_fresh(const struct written_file *known, const struct file_state *file, enum op op)

@@ -17,6 +17,7 @@ struct journal_writer_config {
     /* Called when the agent has closed its last descriptor for writing to a file. */
     void (*closed)(void *arg, const struct file_state *file);
     void *arg;
+    const char *workspace; /* or NULL */
 };
 
 struct journal_writer *journal_writer_new(const struct journal_writer_config *config);
@@ -34,6 +35,11 @@ bool journal_writer_opened(struct journal_writer *writer, const char *path,
 /* The broker opened the file for writing, and will close it without handing it to the agent. That
  * close must not be taken for the agent's last. */
 void journal_writer_abandoned(struct journal_writer *writer, const struct file_state *file);
+
+/* Whether the agent has written the file, and it has been closed and unchanged since. */
+bool journal_writer_is_as_closed(struct journal_writer *writer, const struct file_state *file);
+/* Record that the agent has changed the times of such a file. */
+void journal_writer_touched(struct journal_writer *writer, const struct file_state *file);
 
 /* What the run's earlier copies mean for a file that is about to change. */
 struct copy_advice {

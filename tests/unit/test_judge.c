@@ -62,6 +62,12 @@ struct git *git_new(const struct sandbox *sandbox)
     return NULL;
 }
 
+bool git_may_lose(struct git *git, const char *cwd, const struct strv *argv)
+{
+    (void)git, (void)cwd, (void)argv;
+    return true;
+}
+
 void git_before_change(struct git *git, const char *path, bool may_be_folder)
 {
     (void)git, (void)path, (void)may_be_folder;

@@ -12,7 +12,7 @@ static reply_t (*const handlers[])(struct task *task) = {
     [CALL_CHMOD] = handle_chmod,       [CALL_FCHMOD] = handle_chmod,
     [CALL_EXEC] = handle_exec,         [CALL_CONNECT] = handle_connect,
     [CALL_LISTEN] = handle_listen,     [CALL_UMASK] = handle_umask,
-    [CALL_LANDLOCK] = handle_landlock,
+    [CALL_LANDLOCK] = handle_landlock, [CALL_UTIMES] = handle_utimes,
 };
 
 /* A handler runs only with descriptors to spare, and for a caller that is known. The call is
@@ -83,7 +83,7 @@ void broker_init(struct broker *broker, struct context *context)
                               .session = xstrdup(approvals_session(context->approvals))};
     broker->journal = journal_writer_new(&(struct journal_writer_config){
         context->project->state_dir, broker->session, policy_settings(context->policy)->undo_bytes,
-        on_closed, broker->judge});
+        on_closed, broker->judge, context->project->workspace});
 }
 
 void broker_free(struct broker *broker)

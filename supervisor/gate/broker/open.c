@@ -83,6 +83,8 @@ static reply_t create(struct task *task, const struct resolved_path *file, int f
     if (reply && named)
         unlinkat(file->dir, file->name, 0);
     struct statx st;
+    if (!reply && file->zone == ZONE_STATE && stat_at(fd, "", &st))
+        judge_note_state_created(task->review, &st);
     if (reply || file->zone != ZONE_GATED || !stat_at(fd, "", &st))
         return reply;
     judge_note_created(task->review, named ? file->path : "", &st);

@@ -41,6 +41,7 @@ reply_t handle_link(struct task *task);
 reply_t handle_unlink(struct task *task);
 reply_t handle_rename(struct task *task);
 reply_t handle_chmod(struct task *task);
+reply_t handle_utimes(struct task *task);
 reply_t handle_exec(struct task *task);
 reply_t handle_connect(struct task *task);
 reply_t handle_listen(struct task *task);

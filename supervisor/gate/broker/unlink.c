@@ -27,7 +27,9 @@ reply_t handle_unlink(struct task *task)
     reply_t reply;
     if ((reply = task_resolve_name(task, 0, &file)) ||
         (reply = unlink_error(&file, flags & AT_REMOVEDIR)) ||
-        (reply = task_obey(task, judge_file(task->review, KIND_DELETE, &file))) ||
+        (reply = task_obey(task, file.zone == ZONE_STATE
+                                     ? judge_state_delete(task->review, &file)
+                                     : judge_file(task->review, KIND_DELETE, &file))) ||
         (reply = backup_before(task, &file, KIND_DELETE, OP_REMOVE)))
         return reply;
 

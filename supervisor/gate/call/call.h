@@ -26,6 +26,7 @@ enum call_type {
     CALL_RENAME,
     CALL_CHMOD,
     CALL_FCHMOD,
+    CALL_UTIMES,
     CALL_EXEC,
     CALL_CONNECT,
     CALL_LISTEN,

@@ -60,7 +60,7 @@ static inline bool resolved_is(const struct resolved_path *file, mode_t type)
 /* Whether the sandbox has no Landlock right there, so that only the broker can change it. */
 static inline bool resolved_is_brokered(const struct resolved_path *file)
 {
-    return file->zone == ZONE_GATED || file->zone == ZONE_BROKERED;
+    return file->zone == ZONE_GATED || file->zone == ZONE_BROKERED || file->zone == ZONE_STATE;
 }
 
 /* The broker has to refuse to remove a mount point itself. It is outside the sandbox's mount

@@ -136,6 +136,13 @@ bool zones_is_gated(const struct zones *zones, const char *path)
     return region && region->kind == ZONE_GATED;
 }
 
+void zones_judged_below(const struct zones *zones, const char *path, struct strv *tops)
+{
+    for (const struct region *r = zones->regions; r < zones->regions + zones->count; r++)
+        if ((r->kind == ZONE_GATED || r->kind == ZONE_STATE) && path_below(r->path, path))
+            strv_add(tops, r->path);
+}
+
 bool zones_is_pinned(const struct zones *zones, const char *path)
 {
     for (const struct region *r = zones->regions; r < zones->regions + zones->count; r++)

@@ -15,6 +15,9 @@ struct zones *zones_new(const struct sandbox *sandbox, struct err *e);
 enum zone_kind zones_kind_at(const struct zones *zones, const char *path, uint64_t mount);
 /* Whether the path lies in a gated tree, even if in a read-only part of it. */
 bool zones_is_gated(const struct zones *zones, const char *path);
+/* Adds the tops of the gated trees and of the profile's state folders that lie at or below `path`.
+ */
+void zones_judged_below(const struct zones *zones, const char *path, struct strv *tops);
 /* Whether renaming this folder would carry a mount away from the path by which it is judged. */
 bool zones_is_pinned(const struct zones *zones, const char *path);
 /* The folder at `path` has been removed or renamed, and any Landlock grant has gone with it. */

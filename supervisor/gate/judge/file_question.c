@@ -1,6 +1,7 @@
 #include "supervisor/gate/judge/file_question.h"
 
 #include "policy/tables/table.h"
+#include "supervisor/gate/judge/ask/denial.h"
 #include "supervisor/gate/judge/ask/question_text.h"
 #include "supervisor/gate/judge/facts/git_program.h"
 #include "supervisor/gate/judge/facts/scope.h"
@@ -253,4 +254,14 @@ enum judgement file_question_ask(struct review *review, const struct change *cha
     struct fact_source source = review_source(review);
     enum judgement known = match_add_git_facts(&source, change, match);
     return known == JUDGE_ALLOW ? ask(review, change, match) : known;
+}
+
+enum judgement file_question_ask_or_deny(struct review *review, const struct change *change,
+                                         struct gate_match *match)
+{
+    if (match->verdict == VERDICT_ASK)
+        return file_question_ask(review, change, match);
+    if (log_batch_add(review, change->kind, match))
+        denial_tell_rule(review->call, &(struct request){change->kind, .path = match->name}, match);
+    return JUDGE_DENY;
 }

@@ -12,3 +12,7 @@ MUST_USE enum judgement file_question_ask(struct review *review, const struct ch
 struct earlier file_question_find_delete(struct review *review, const struct change *change);
 /* The denial, if any, that this overwrite would get around. */
 struct earlier file_question_find_denial(struct review *review, const struct change *change);
+/* For a match whose verdict is ask or deny. */
+MUST_USE enum judgement file_question_ask_or_deny(struct review *review,
+                                                  const struct change *change,
+                                                  struct gate_match *match);

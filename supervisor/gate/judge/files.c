@@ -1,7 +1,6 @@
 /* supervisor/gate/judge/files.c - judge the changes to files in a gated tree. */
 #include <stdio.h>
 
-#include "supervisor/gate/judge/ask/denial.h"
 #include "supervisor/gate/judge/facts/git_config.h"
 #include "supervisor/gate/judge/facts/git_folder.h"
 #include "supervisor/gate/judge/facts/git_program.h"
@@ -13,17 +12,6 @@
 static struct change change_at(enum kind kind, const struct resolved_path *file)
 {
     return (struct change){kind, file->path, file->link, .st = file->exists ? &file->st : NULL};
-}
-
-/* For a match whose verdict is ask or deny. */
-static enum judgement ask_or_deny(struct review *review, const struct change *change,
-                                  struct gate_match *match)
-{
-    if (match->verdict == VERDICT_ASK)
-        return file_question_ask(review, change, match);
-    if (log_batch_add(review, change->kind, match))
-        denial_tell_rule(review->call, &(struct request){change->kind, .path = match->name}, match);
-    return JUDGE_DENY;
 }
 
 /* Asks although no rule does. */
@@ -42,7 +30,7 @@ static enum judgement judge_rest_of_tree(struct review *review, const struct cha
     enum judgement judgement = JUDGE_ALLOW;
     if (prescan && prescan->found) {
         struct change found = {KIND_DELETE, .path = prescan->found};
-        judgement = ask_or_deny(review, &found, &prescan->match);
+        judgement = file_question_ask_or_deny(review, &found, &prescan->match);
     } else if (prescan) {
         clean_scope_add(review, prescan);
     } else if (scope_is_deleted_whole(review->call) &&
@@ -95,7 +83,7 @@ static enum judgement decide(struct review *review, const struct change *change)
     if (judgement != JUDGE_ALLOW)
         return judgement;
     if (match.verdict != VERDICT_ALLOW)
-        return ask_or_deny(review, change, &match);
+        return file_question_ask_or_deny(review, change, &match);
     if (change->kind == KIND_OVERWRITE &&
         (earlier = file_question_find_denial(review, change)).coverage)
         return earlier_follow(review, earlier);
@@ -226,7 +214,7 @@ static enum judgement judge_folder_contents(struct review *review, const struct 
         !same_file(&prescan->st, change->st))
         return prescan_rename(review, change);
     if (prescan->found)
-        return ask_or_deny(review, change, &prescan->match);
+        return file_question_ask_or_deny(review, change, &prescan->match);
     if (prescan->unreadable)
         return ask_because(review, *change,
                            "part of it cannot be read, and may hold protected files");

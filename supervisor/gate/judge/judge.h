@@ -32,6 +32,8 @@ const struct review_status *review_status(const struct review *review);
 /* To write to, overwrite or delete the file, or with KIND_WRITE to create it. */
 MUST_USE enum judgement judge_file(struct review *review, enum kind kind,
                                    const struct resolved_path *file);
+/* To delete a file in ZONE_STATE, which is the exception. */
+MUST_USE enum judgement judge_state_delete(struct review *review, const struct resolved_path *file);
 MUST_USE enum judgement judge_link(struct review *review, const struct resolved_path *from,
                                    const struct resolved_path *to);
 MUST_USE enum judgement judge_rename(struct review *review, const struct resolved_path *from,
@@ -59,6 +61,7 @@ bool judge_connect_ended(struct review *review, int result);
 
 /* `path` is "" for a file that has no name yet. */
 void judge_note_created(struct review *review, const char *path, const struct statx *st);
+void judge_note_state_created(struct review *review, const struct statx *st); /* in ZONE_STATE */
 void judge_note_opened(struct review *review, const struct resolved_path *file);
 void judge_note_emptied(struct review *review, const struct resolved_path *file);
 void judge_note_closed(struct judge *judge, const struct file_state *file);

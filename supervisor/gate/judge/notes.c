@@ -2,12 +2,15 @@
  */
 #include <stdio.h>
 
+#include "supervisor/config/host_obeyed.h"
 #include "supervisor/gate/judge/ask/pending_question.h"
+#include "supervisor/gate/judge/facts/git_folder.h"
 #include "supervisor/gate/judge/facts/git_program.h"
 #include "supervisor/gate/judge/facts/own_git.h"
 #include "supervisor/gate/judge/facts/symlinks.h"
 #include "supervisor/gate/judge/judge.h"
 #include "supervisor/gate/judge/prescan.h"
+#include "util/path.h"
 
 void judge_note_created(struct review *review, const char *path, const struct statx *st)
 {
@@ -61,12 +64,28 @@ static void note_move(struct judge *judge, const char *from, const char *to)
     clean_scopes_note_move(judge, from, to);
 }
 
+/* What a config that was allowed during the run names is protected as if it lay among the hooks. */
+static void protect_configured(struct facts *facts, const char *config, const char *content)
+{
+    const struct context *context = facts->context;
+    OWNED char *folder = path_parent(config);
+    OWNED char *hooks = path_join(folder, "hooks");
+    OWNED_STRV paths = {0};
+    host_obeyed_list(context->project, content, folder, &paths);
+    for (size_t i = 0; i < paths.count; i++)
+        if (host_obeyed_is_exposed(context->policy, paths.items[i]))
+            ownership_symlinked(facts->ownership, hooks, paths.items[i]);
+}
+
 void judge_note_renamed(struct review *review, const struct resolved_path *from,
                         const struct resolved_path *to)
 {
     struct facts *facts = &review->judge->facts;
     pid_t pid = review->call->caller->tgid;
     bool exchange = review->call->flags & RENAME_EXCHANGE;
+    if (review->status.judged_content && review->status.allowed_by_answer &&
+        git_folder_is_config(facts->context, to->path))
+        protect_configured(facts, to->path, review->status.judged_content);
     /* In an exchange the person's file is noted first, so that the agent's is seen to replace it.
      */
     if (exchange && judge_is_own(review, &from->st)) {

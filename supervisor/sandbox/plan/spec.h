@@ -14,6 +14,7 @@ enum zone_kind {
     ZONE_NONE,     /* in no zone: the kernel alone refuses or allows a change */
     ZONE_GATED,    /* the workspace and `rw` trees: no Landlock right; the broker judges and acts */
     ZONE_BROKERED, /* scratch above a gated tree: no Landlock right; the broker acts unjudged */
+    ZONE_STATE,    /* a profile's state folder: as ZONE_BROKERED, but deletes are judged */
     ZONE_FREE,     /* scratch that Landlock lets the command write; may lie in a brokered zone */
 };
 

@@ -1,7 +1,7 @@
 /* supervisor/sandbox/plan/zones.c - divide the writable mounts into the zones of spec.h.
  * A Landlock grant covers everything below a folder, other mounts included, so no folder above a
- * gated tree may have one. Scratch above a gated tree is therefore written through the broker. In
- * the private home, the other subfolders get grants of their own, which is faster. */
+ * gated tree or a profile's state may have one. Such scratch is therefore written through the
+ * broker. In the private home, the other subfolders get grants of their own, which is faster. */
 #include <errno.h>
 #include <fcntl.h>
 
@@ -17,10 +17,16 @@ static void add_zone(struct plan *plan, const char *path, enum zone_kind kind)
     plan->zones[plan->zone_count++] = (struct zone){xstrdup(path), kind};
 }
 
-static bool holds_gated_tree(const struct plan *plan, const char *folder)
+static bool is_state(const struct plan *plan, const struct entry *entry)
+{
+    return entry->kind == ENTRY_HOME && !streq(entry->path, plan->spec->project->home);
+}
+
+static bool holds_judged_tree(const struct plan *plan, const char *folder)
 {
     for (size_t i = 0; i < plan->entry_count; i++)
-        if (plan->entries[i].kind == ENTRY_GATED && path_below(plan->entries[i].path, folder))
+        if ((plan->entries[i].kind == ENTRY_GATED || is_state(plan, &plan->entries[i])) &&
+            path_below(plan->entries[i].path, folder))
             return true;
     return false;
 }
@@ -36,7 +42,7 @@ static bool add_free_subfolders(struct plan *plan, const struct entry *home, str
         if (fstatat(dirfd(folder), item->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
         OWNED char *path = path_join(home->path, item->d_name);
-        if (S_ISDIR(st.st_mode) && !holds_gated_tree(plan, path) && !plan_find(plan, path))
+        if (S_ISDIR(st.st_mode) && !holds_judged_tree(plan, path) && !plan_find(plan, path))
             add_zone(plan, path, ZONE_FREE);
     }
     return true;
@@ -50,10 +56,11 @@ bool plan_zones(struct plan *plan, struct err *e)
             add_zone(plan, entry->path, ZONE_GATED);
         if (!entry_is_scratch(entry))
             continue;
-        bool brokered = holds_gated_tree(plan, entry->path);
-        add_zone(plan, entry->path, brokered ? ZONE_BROKERED : ZONE_FREE);
-        /* The subfolders of a profile's state folder get no grants: projects share that folder, and
-         * another project's agent could move the gated tree into such a subfolder. */
+        bool brokered = holds_judged_tree(plan, entry->path);
+        add_zone(plan, entry->path,
+                 is_state(plan, entry) ? ZONE_STATE
+                 : brokered            ? ZONE_BROKERED
+                                       : ZONE_FREE);
         bool is_home = streq(entry->path, plan->spec->project->home);
         if (brokered && is_home && !add_free_subfolders(plan, entry, e))
             return false;

@@ -94,6 +94,53 @@ bool diff_add_patch(struct buf *patch, const struct selection *selection,
     return true;
 }
 
+static bool write_content(int from, int out, struct err *e)
+{
+    OWNED_BUF text = {0};
+    if (isatty(out)) {
+        OWNED_BUF escaped = {0};
+        if (!fd_read_all(from, FILE_BYTES_MAX, &text) || strlen(buf_str(&text)) < text.len)
+            return err_set(e, 0, "it is binary or over %u MiB; send it to a file with >",
+                           FILE_BYTES_MAX >> 20);
+        add_escaped_lines(&escaped, buf_str(&text));
+        return fd_write_all(out, buf_str(&escaped), escaped.len) ||
+               err_set(e, errno, "write it out");
+    }
+    char block[1 << 16];
+    ssize_t length;
+    while ((length = read(from, block, sizeof block)) > 0)
+        if (!fd_write_all(out, block, (size_t)length))
+            return err_set(e, errno, "write it out");
+    return length == 0 || err_set(e, errno, "read the copy");
+}
+
+bool diff_write_before(const struct selection *selection, const char *path, int out, struct err *e)
+{
+    struct path_change unchanged = {.source = (char *)path};
+    const struct path_change *change = undo_plan_find(&selection->plan, path);
+    if (selection->plan.folder < 0)
+        return err_set(e, 0, "session %s changed no files, or its copies were pruned",
+                       selection->name);
+    if (!change) {
+        change = &unchanged;
+        if (file_state_at(path, &unchanged.before) && S_ISREG(unchanged.before.mode))
+            say("session %s left no change in %s; this is what it holds now", selection->name,
+                path);
+    }
+    if (!change->before.mode)
+        return err_set(e, 0, "there was no %s before session %s", path, selection->name);
+    if (S_ISLNK(change->before.mode) && change != &unchanged)
+        return err_set(e, 0, "%s was a symlink to %s", path, change->source);
+    if (!S_ISREG(change->before.mode))
+        return err_set(e, 0, "%s was no regular file; `agentsup diff --summary` lists the files",
+                       path);
+    OWNED_FD from = undo_plan_open_before(&selection->plan, change);
+    if (from < 0 || (change->skip && starts_with(change->skip, UNDO_NO_COPY)))
+        return err_set(e, 0, "cannot show %s: %s", path,
+                       change->skip ? change->skip : strerror(errno));
+    return write_content(from, out, e);
+}
+
 bool diff_add_host_rules(struct policy *rules, struct err *e)
 {
     bool added = policy_add_builtin(rules, true, e);

@@ -12,6 +12,10 @@
 MUST_USE bool diff_add_patch(struct buf *patch, const struct selection *selection,
                              const struct path_change *change, struct err *e);
 
+/* Write what the file at `path` held before the session. Only for a terminal is it escaped. */
+MUST_USE bool diff_write_before(const struct selection *selection, const char *path, int out,
+                                struct err *e);
+
 /* Fill an empty policy with the rules that diff_may_run_on_host needs. */
 MUST_USE bool diff_add_host_rules(struct policy *rules, struct err *e);
 /* Whether the path now holds a protected file, a build file or an executable. */

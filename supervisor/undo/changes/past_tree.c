@@ -123,6 +123,7 @@ void past_tree_swap(struct past_tree *tree, struct past_name *a, struct past_nam
         swap_files(one, other);
         one->by_others = other->by_others = a->by_others;
         one->by_git = other->by_git = a->by_git;
+        one->regenerable = other->regenerable = one->regenerable || other->regenerable;
     }
     swap_files(a, b);
 }

@@ -31,6 +31,7 @@ struct past_name {
     struct past_file *file;      /* what `path` held in the past, or NULL */
     const char *skip;            /* why the name is taken no further back, or NULL */
     bool by_git, by_others;      /* who changed it: git in its own folder, and any other program */
+    bool regenerable;            /* it was output that needs no copy */
     bool chosen;                 /* the decision that is being undone changed it */
     UT_hash_handle hh;
 };

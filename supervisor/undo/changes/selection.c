@@ -1,11 +1,15 @@
 #include "supervisor/undo/changes/selection.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 
 #include "util/fd.h"
 #include "util/path.h"
 #include "util/text.h"
+
+#define CANDIDATES_MAX 20 /* sessions whose journals are read in search of the one that is meant   \
+                           */
 
 struct decision {
     int64_t session;
@@ -46,6 +50,97 @@ static bool take_unlisted(struct selection *selection, const struct project *pro
     return true;
 }
 
+/* Whether the session's workspace, which was at `from`, is the current one now: some file or folder
+ * that its journal knows lies at the same place in it. */
+static bool has_moved_here(const struct project *project, const char *session, const char *from)
+{
+    OWNED_ENTRIES entries = {0};
+    OWNED_FD folder =
+        streq(from, project->workspace) ? -1 : journal_folder(project->state_dir, session, false);
+    if (folder < 0 || !journal_read(folder, JOURNAL_NAME, &entries, &(struct err){0}))
+        return false;
+    for (const struct journal_entry *entry = entries.items; entry < entries.items + entries.count;
+         entry++) {
+        struct file_state now, there = {.mode = 0};
+        const char *old = entry->op == OP_MOVE ? entry->other : entry->path,
+                   *below = path_below(old, from);
+        OWNED char *path = below ? path_clean(project->workspace, below) : NULL;
+        if (path && entry->state.mode && file_state_at(path, &now) &&
+            file_id_same(&now.id, &entry->state.id))
+            return !file_state_at(old, &there) || !file_id_same(&there.id, &now.id);
+    }
+    return false;
+}
+
+/* Sessions in the order of their start. */
+struct candidates {
+    const struct project *project;
+    struct strv names, workspaces;
+};
+
+static void add_candidate(struct candidates *found, const struct db_session *session)
+{
+    OWNED_FD folder = journal_folder(found->project->state_dir, session->name, false);
+    if (folder < 0)
+        return;
+    strv_add(&found->names, session->name);
+    strv_add(&found->workspaces, session->workspace);
+}
+
+static void add_if_gone(void *found, const struct db_session *session)
+{
+    if (access(session->workspace, F_OK) < 0)
+        add_candidate(found, session);
+}
+
+static void add_if_here(void *arg, const struct db_session *session)
+{
+    struct candidates *found = arg;
+    if (streq(session->workspace, found->project->workspace))
+        add_candidate(found, session);
+}
+
+static bool has_changes(const struct project *project, const char *session, const char *workspace)
+{
+    struct undo_plan plan;
+    bool found =
+        undo_plan_make(journal_folder(project->state_dir, session, false),
+                       &(struct undo_filter){.workspace = workspace}, &plan, &(struct err){0}) &&
+        (plan.undoable || plan.skipped || plan.leaves_refs);
+    undo_plan_free(&plan);
+    return found;
+}
+
+/* The latest session that `add` takes, and that passes `test`. */
+static bool find_latest(struct db *db, const struct project *project, db_session_fn *add,
+                        bool (*test)(const struct project *, const char *session,
+                                     const char *workspace),
+                        char name[static DB_NAME_LENGTH + 1])
+{
+    struct candidates found = {.project = project};
+    size_t at = db_sessions(db, 0, add, &found, &(struct err){0}) ? found.names.count : 0;
+    bool passes = false;
+    for (int left = CANDIDATES_MAX; at > 0 && left > 0 && !passes; left--) {
+        at--;
+        passes = test(project, found.names.items[at], found.workspaces.items[at]);
+    }
+    if (passes)
+        snprintf(name, DB_NAME_LENGTH + 1, "%s", found.names.items[at]);
+    strv_free(&found.names);
+    strv_free(&found.workspaces);
+    return passes;
+}
+
+bool selection_find_likelier(const struct selection *selection, struct db *db,
+                             const struct project *project, char name[static DB_NAME_LENGTH + 1])
+{
+    const struct undo_plan *plan = &selection->plan;
+    bool doubtful = !(plan->undoable || plan->skipped || plan->leaves_refs) ||
+                    !streq(selection->workspace, project->workspace);
+    return doubtful && find_latest(db, project, add_if_here, has_changes, name) &&
+           !streq(name, selection->name);
+}
+
 /* `decided` is the session of the request's decision, or 0. */
 static bool find_session(struct selection *selection, const struct selection_request *request,
                          int64_t decided, struct db *db, const struct project *project,
@@ -53,8 +148,15 @@ static bool find_session(struct selection *selection, const struct selection_req
 {
     int64_t id = decided;
     const char *word = request->session ? request->session : "last";
-    if ((request->session || !decided) && !db_session_find(db, word, project->key, &id, e))
-        return e->code == ENOENT && !decided && take_unlisted(selection, project, word);
+    char moved[DB_NAME_LENGTH + 1];
+    if ((request->session || !decided) && !db_session_find(db, word, project->key, &id, e)) {
+        if (e->code != ENOENT || decided)
+            return false;
+        if (!streq(word, "last") || !find_latest(db, project, add_if_gone, has_moved_here, moved))
+            return take_unlisted(selection, project, word);
+        if (!db_session_find(db, moved, project->key, &id, e))
+            return false;
+    }
     if (decided && id != decided)
         return err_set(e, 0, "decision %lld is not of that session; leave the session out",
                        (long long)request->decision);
@@ -86,14 +188,22 @@ bool selection_load(struct selection *selection, const struct selection_request 
     if (!find_session(selection, request, decision.session, db, project, e))
         return false;
 
+    if (has_moved_here(project, selection->name, selection->workspace)) {
+        selection->moved_from = selection->workspace;
+        selection->workspace = xstrdup(project->workspace);
+        free(selection->project);
+        selection->project = xstrdup(project->key);
+    }
+    selection->gone = access(selection->workspace, F_OK) < 0 && errno == ENOENT;
+
     /* If the session worked elsewhere, as in a worktree, relative paths start at its workspace. */
     const char *start =
         streq(project->workspace, selection->workspace) ? project->cwd : selection->workspace;
-    OWNED_STRV paths = {0};
     for (char **path = request->paths; *path; path++)
-        strv_add_owned(&paths, path_clean(start, *path));
+        strv_add_owned(&selection->paths, path_clean(start, *path));
     struct undo_filter filter = {selection->workspace, (uint64_t)request->since_ms, decision.ticket,
-                                 paths};
+                                 selection->paths,     selection->moved_from,       request->force,
+                                 request->git};
     int folder = lock_copies(project->state_dir, selection->name);
     if (folder < 0 && errno != ENOENT)
         return err_set(e, errno, "open the session's copies");
@@ -110,6 +220,8 @@ void selection_free(struct selection *selection)
 {
     free(selection->workspace);
     free(selection->project);
+    free(selection->moved_from);
+    strv_free(&selection->paths);
     free(selection->command);
     undo_plan_free(&selection->plan);
 }

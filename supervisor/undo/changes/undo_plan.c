@@ -2,165 +2,13 @@
 
 #include <fcntl.h>
 
-#include "supervisor/undo/changes/past_tree.h"
+#include "supervisor/undo/changes/databases.h"
+#include "supervisor/undo/changes/git_state.h"
+#include "supervisor/undo/changes/rewind.h"
 #include "util/fd.h"
 #include "util/path.h"
 
-/* An entry's flag that is set in memory only: when the entry was written, its file had been changed
- * from outside since the agent last closed it. */
-#define ENTRY_AFTER_OUTSIDE (1ULL << 32)
-
-/* Stage 1: read the journal forwards, to learn what an entry cannot say by itself. */
-
-static void read_forwards(struct past_tree *tree, struct journal_entries *entries)
-{
-    for (size_t i = 0; i < entries->count; i++) {
-        struct journal_entry *entry = &entries->items[i];
-        /* An OP_CREATE is written before its file exists, so the next entry names the file. */
-        if (entry->op == OP_CREATE && i + 1 < entries->count && entry[1].op == OP_STATE)
-            entry->state = entry[1].state;
-        else if (entry->op == OP_STATE)
-            past_tree_note_state(tree, entry);
-        else if ((entry->op == OP_WRITE || entry->op == OP_REMOVE) &&
-                 past_file_changed_outside(past_tree_file(tree, &entry->state.id), &entry->state))
-            entry->flags |= ENTRY_AFTER_OUTSIDE;
-    }
-}
-
-/* Returns the index of the first entry to undo, and marks the names that the filter's decision
- * changed. */
-static size_t find_start(struct past_tree *tree, const struct journal_entries *entries,
-                         const struct undo_filter *filter)
-{
-    size_t start = entries->count;
-    for (size_t i = entries->count; i-- > 0;) {
-        const struct journal_entry *entry = &entries->items[i];
-        if (entry->time_ms < filter->since_ms ||
-            (filter->ticket && entry->ticket != filter->ticket))
-            continue;
-        start = i;
-        if (filter->ticket)
-            past_tree_name(tree, entry->path)->chosen = true;
-        if (filter->ticket && (entry->op == OP_MOVE || entry->op == OP_EXCHANGE))
-            past_tree_name(tree, entry->other)->chosen = true;
-    }
-    return start;
-}
-
-/* Stage 2: undo the entries on the tree, newest first. */
-
-static bool holds_file_of(const struct past_name *name, const struct journal_entry *entry)
-{
-    return name->file && file_id_same(&name->file->state.id, &entry->state.id);
-}
-
-/* Whether the name still holds the entry's file, as the agent left it. If not, the name is marked
- * to be skipped. */
-static bool check_intact(struct past_name *name, const struct journal_entry *entry)
-{
-    if (!holds_file_of(name, entry) || name->file->changed_outside)
-        name->skip = UNDO_CHANGED_OUTSIDE;
-    return !name->skip;
-}
-
-static void revert_content(struct past_file *file, const struct journal_entry *entry)
-{
-    file->state = entry->state;
-    file->copy = entry->copy;
-    free(file->source);
-    file->source = S_ISLNK(entry->state.mode) ? xstrdup(entry->other) : NULL;
-}
-
-static void undo_creation(struct past_name *name, const struct journal_entry *entry, bool is_last)
-{
-    if (!entry->state.mode) {
-        /* No OP_STATE followed, so the creation failed, or the run was killed just after it. In the
-         * second case this is the last entry, and the agent cannot have written to the file. */
-        if (is_last && name->file && S_ISREG(name->now.mode) && name->now.size > 0)
-            name->skip = UNDO_CHANGED_OUTSIDE;
-        else if (is_last)
-            name->file = NULL;
-        return;
-    }
-    bool is_link = entry->op == OP_LINK;
-    if (is_link && !name->file) /* the link failed */
-        return;
-    /* Removing a second name loses nothing, even if the file has been edited since. */
-    if ((is_link && *entry->other && holds_file_of(name, entry)) || check_intact(name, entry))
-        name->file = NULL;
-}
-
-static void undo_removal(struct past_tree *tree, struct past_name *name,
-                         const struct journal_entry *entry)
-{
-    if (name->file) {
-        /* Unless the removal failed or the person made the folder again, a file is in the way. */
-        bool folder_again = S_ISDIR(name->file->state.mode) && S_ISDIR(entry->state.mode);
-        if (!holds_file_of(name, entry) && !folder_again)
-            name->skip = UNDO_CHANGED_OUTSIDE;
-        return;
-    }
-    name->file = past_tree_file(tree, &entry->state.id);
-    /* A regular file with no copy keeps the content that it has under another hard link. */
-    if (entry->copy || !S_ISREG(entry->state.mode) || !name->file->state.mode)
-        revert_content(name->file, entry);
-}
-
-static void mark_author(struct past_name *name, const struct journal_entry *entry)
-{
-    name->by_git |= (entry->flags & ENTRY_BY_GIT) != 0;
-    name->by_others |= !(entry->flags & ENTRY_BY_GIT);
-}
-
-static void undo_rename(struct past_tree *tree, struct past_name *from,
-                        const struct journal_entry *entry)
-{
-    struct past_name *to = past_tree_name(tree, entry->other);
-    mark_author(to, entry);
-    if (holds_file_of(from, entry)) /* the rename failed */
-        return;
-    if (from->file && entry->op == OP_MOVE)
-        from->skip = UNDO_CHANGED_OUTSIDE;
-    if (!from->skip && !to->skip && check_intact(to, entry))
-        past_tree_swap(tree, from, to, entry->time_ms);
-    else if (!to->skip)
-        to->skip = UNDO_CHANGED_OUTSIDE;
-}
-
-static void undo_entry(struct past_tree *tree, const struct journal_entry *entry, bool is_last)
-{
-    struct past_name *name = past_tree_name(tree, entry->path);
-    mark_author(name, entry);
-    if (entry->op == OP_MOVE || entry->op == OP_EXCHANGE) {
-        undo_rename(tree, name, entry);
-        return;
-    }
-    if (name->skip)
-        return;
-
-    if (entry->op == OP_CREATE || entry->op == OP_LINK)
-        undo_creation(name, entry, is_last);
-    else if (entry->op == OP_REMOVE)
-        undo_removal(tree, name, entry);
-    else if (check_intact(name, entry) && entry->op == OP_CHMOD)
-        name->file->state.mode = entry->state.mode;
-    else if (!name->skip && !(entry->flags & ENTRY_RECENT_COPY))
-        revert_content(name->file, entry);
-    if ((entry->flags & ENTRY_AFTER_OUTSIDE) && holds_file_of(name, entry))
-        name->file->changed_outside = true;
-}
-
-static bool changes_a_linked_file(const struct journal_entries *entries, size_t start)
-{
-    for (size_t i = start; i < entries->count; i++) {
-        const struct journal_entry *entry = &entries->items[i];
-        if ((entry->op == OP_WRITE || entry->op == OP_CHMOD) && entry->flags & ENTRY_LINKED)
-            return true;
-    }
-    return false;
-}
-
-/* Stage 3: keep undo from removing what could not be had again. */
+/* Keep undo from removing what could not be had again. */
 
 /* The .git folder above the name, if there is one and the tree has it. */
 static struct past_name *repository_of(struct past_tree *tree, const struct past_name *name)
@@ -200,14 +48,15 @@ static void mark_irreplaceable(struct past_tree *tree, int folder)
     }
 }
 
-/* Stage 4: list the names at which the tree differs from the disk. */
+/* List the names at which the tree differs from the disk. */
 
 static bool passes_filter(struct past_tree *tree, const char *path,
                           const struct undo_filter *filter)
 {
     bool named = filter->paths.count == 0, decided = !filter->ticket;
     for (size_t i = 0; i < filter->paths.count; i++)
-        named |= path_below(path, filter->paths.items[i]) != NULL;
+        named |= path_below(path, filter->paths.items[i]) ||
+                 databases_same(path, filter->paths.items[i]);
     /* The decision covers the path if it changed the path itself, or a folder above it. */
     for (size_t length = strlen(path); length > 0 && !decided; length--) {
         const struct past_name *above = NULL;
@@ -265,18 +114,15 @@ static void add_change(struct past_tree *tree, const struct past_name *name, str
                                  name->skip,
                                  is_left_to_git(tree, name)};
     bool same = change.now.mode == change.before.mode && same_content(plan, &change);
-    if ((same && (!change.skip || !change.now.mode)) || S_ISSOCK(change.before.mode))
+    if (same || S_ISSOCK(change.before.mode))
         return;
-    /* A skipped name that differs all the same was changed by the agent after the change from
+    /* A name with a skip that differs all the same was changed by the agent after the change from
      * outside. Undo can take it back as far as that version. */
     bool lost = file->lost || (name->disk_file && name->disk_file->lost);
-    if (!same)
-        change.skip = lost ? "no copy was kept" : NULL;
+    change.skip = !lost ? NULL : name->regenerable ? UNDO_REGENERABLE : UNDO_NO_COPY;
     change.path = xstrdup(change.path);
     change.source = xstrdup(change.source);
     plan->changes[plan->count++] = change;
-    plan->undoable += path_change_is_undoable(&change);
-    plan->skipped += change.skip && !change.by_git;
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -300,24 +146,131 @@ static void list_changes(struct past_tree *tree, const struct undo_filter *filte
     qsort(plan->changes, plan->count, sizeof *plan->changes, compare_paths);
 }
 
+static void free_changes(struct undo_plan *plan)
+{
+    for (size_t i = 0; i < plan->count; i++) {
+        free(plan->changes[i].path);
+        free(plan->changes[i].source);
+    }
+    free(plan->changes);
+}
+
+/* Fill in the changes. The names that could not be taken all the way back are added to `stopped`.
+ */
+static void find_changes(struct journal_entries *entries, const struct undo_filter *filter,
+                         struct undo_plan *plan, struct strv *stopped)
+{
+    __attribute__((cleanup(past_tree_free))) struct past_tree tree = {0};
+    rewind_tree(&tree, entries, filter);
+    mark_irreplaceable(&tree, plan->folder);
+    list_changes(&tree, filter, plan);
+    for (const struct past_name *name = tree.names; name; name = name->hh.next)
+        if (name->skip && passes_filter(&tree, name->path, filter))
+            strv_add(streq(name->skip, UNDO_CHANGED_OUTSIDE) ? stopped : &plan->unreachable,
+                     name->path);
+}
+
+struct path_change *undo_plan_find(const struct undo_plan *plan, const char *path)
+{
+    return bsearch(&(struct path_change){.path = (char *)path}, plan->changes, plan->count,
+                   sizeof *plan->changes, compare_paths);
+}
+
+/* List as skipped what only `force` would change. That is also what a diff shows of such a path. */
+static void add_skipped(struct journal_entries *entries, struct undo_filter filter,
+                        const struct strv *stopped, struct undo_plan *plan)
+{
+    struct undo_plan forced = {.folder = plan->folder};
+    OWNED_STRV unused = {0};
+    filter.force = true;
+    find_changes(entries, &filter, &forced, &unused);
+    plan->changes =
+        xreallocarray(plan->changes, plan->count + forced.count + 1, sizeof *plan->changes);
+    size_t count = plan->count;
+    for (struct path_change *change = forced.changes; change < forced.changes + forced.count;
+         change++) {
+        if (undo_plan_find(plan, change->path))
+            continue;
+        change->skip = change->skip ? change->skip : UNDO_CHANGED_OUTSIDE;
+        /* A repository that stays is listed as one path. */
+        const char *inside = strstr(change->path, "/.git/");
+        OWNED char *repository =
+            inside ? xstrndup(change->path, (size_t)(inside - change->path) + strlen("/.git"))
+                   : NULL;
+        change->by_git |= repository && strv_sorted_has(stopped, repository);
+        plan->changes[count++] = *change;
+        change->path = change->source = NULL;
+    }
+    plan->count = count;
+    qsort(plan->changes, plan->count, sizeof *plan->changes, compare_paths);
+    free_changes(&forced);
+    strv_free(&forced.unreachable);
+}
+
+/* Give the entries' paths the workspace's new place. The new strings are added to `storage`. */
+static void move_entries(struct journal_entries *entries, const struct undo_filter *filter,
+                         struct strv *storage)
+{
+    for (size_t i = 0; i < entries->count; i++) {
+        struct journal_entry *entry = &entries->items[i];
+        const char **paths[] = {&entry->path, entry->op == OP_REMOVE ? NULL : &entry->other};
+        for (size_t which = 0; which < COUNT(paths) && paths[which]; which++) {
+            const char *below = path_below(*paths[which], filter->moved_from);
+            if (!below)
+                continue;
+            strv_add_owned(storage, path_clean(filter->workspace, below));
+            *paths[which] = storage->items[storage->count - 1];
+        }
+    }
+}
+
+static const char *find_unknown_path(const struct journal_entries *entries,
+                                     const struct strv *paths)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        bool known = file_state_at(path, &(struct file_state){.mode = 0});
+        for (const struct journal_entry *entry = entries->items;
+             !known && entry < entries->items + entries->count; entry++)
+            known = path_below(entry->path, path) || path_below(entry->other, path) ||
+                    (entry->op == OP_MOVE && path_below(path, entry->path));
+        if (!known)
+            return path;
+    }
+    return NULL;
+}
+
 bool undo_plan_make(int folder, const struct undo_filter *filter, struct undo_plan *plan,
                     struct err *e)
 {
     OWNED_ENTRIES entries = {0};
-    __attribute__((cleanup(past_tree_free))) struct past_tree tree = {0};
+    OWNED_STRV moved = {0};
+    OWNED_STRV stopped = {0};
     *plan = (struct undo_plan){.folder = folder};
     if (folder >= 0 && !journal_read(folder, JOURNAL_NAME, &entries, e))
         return false;
-    read_forwards(&tree, &entries);
-    size_t start = find_start(&tree, &entries, filter);
-    /* The journal has only the name that the agent used. A search must find the file's others. */
-    if (changes_a_linked_file(&entries, start))
-        past_tree_load_below(&tree, past_tree_name(&tree, filter->workspace));
-    for (size_t i = entries.count; i-- > start;)
-        if (entries.items[i].op != OP_STATE)
-            undo_entry(&tree, &entries.items[i], i + 1 == entries.count);
-    mark_irreplaceable(&tree, folder);
-    list_changes(&tree, filter, plan);
+    if (filter->moved_from)
+        move_entries(&entries, filter, &moved);
+    const char *unknown = find_unknown_path(&entries, &filter->paths);
+    if (unknown)
+        return err_set(e, 0,
+                       "there is no %s, and the session had no such path; `agentsup diff "
+                       "--summary` lists what it changed",
+                       unknown);
+    find_changes(&entries, filter, plan, &stopped);
+    strv_sort(&stopped);
+    if (stopped.count && !filter->force)
+        add_skipped(&entries, *filter, &stopped, plan);
+
+    uint64_t ended_ms = entries.count ? entries.items[entries.count - 1].time_ms : 0;
+    git_state_choose(plan, filter, ended_ms);
+    databases_keep_whole(plan, filter->force, ended_ms);
+    for (const struct path_change *change = plan->changes; change < plan->changes + plan->count;
+         change++) {
+        plan->undoable += path_change_is_undoable(change);
+        plan->skipped += change->skip && !change->by_git;
+    }
+    plan->skipped += plan->unreachable.count;
     return true;
 }
 
@@ -339,10 +292,7 @@ bool undo_plan_still_holds(const struct undo_plan *plan, struct err *e)
 
 void undo_plan_free(struct undo_plan *plan)
 {
-    for (size_t i = 0; i < plan->count; i++) {
-        free(plan->changes[i].path);
-        free(plan->changes[i].source);
-    }
-    free(plan->changes);
+    free_changes(plan);
+    strv_free(&plan->unreachable);
     fd_drop(&plan->folder);
 }

@@ -7,13 +7,18 @@
 #include "util/strv.h"
 
 #define UNDO_CHANGED_OUTSIDE "it was changed from outside afterwards"
+#define UNDO_NO_COPY "no copy was kept"
+#define UNDO_REGENERABLE UNDO_NO_COPY ", as a build or an install makes it again"
 
 /* The part of a session to undo. A member that is 0 or empty leaves nothing out. */
 struct undo_filter {
     const char *workspace; /* searched for the other hard links of a changed file */
     uint64_t since_ms;
-    uint64_t ticket;   /* only the paths that this decision changed, as they were before it */
-    struct strv paths; /* absolute; a folder stands for everything in it */
+    uint64_t ticket;        /* only the paths that this decision changed, as they were before it */
+    struct strv paths;      /* absolute; a folder stands for everything in it */
+    const char *moved_from; /* where the session had its workspace, if that has moved since */
+    bool force;             /* also what was changed from outside afterwards */
+    bool git;               /* also what git changed in its own folder */
 };
 
 /* A path that is not as it was. */
@@ -23,19 +28,23 @@ struct path_change {
     uint64_t copy;    /* the copy that holds the earlier content, or 0 */
     char *source;     /* with no copy: a path that still holds it, or a symlink's earlier target */
     const char *skip; /* why undo must leave the path as it is, or NULL */
-    bool by_git;      /* git changed it in its own folder: it is neither listed nor undone */
+    bool by_git;      /* git changed it in its own folder, and it is neither listed nor undone */
 };
 
 struct undo_plan {
     struct path_change *changes; /* sorted by path, so a folder comes before what it holds */
     size_t count;
     size_t undoable, skipped; /* how many of the changes, leaving out those that are by_git */
-    int folder;               /* the session's undo folder, or -1 if it has none */
+    struct strv unreachable;  /* paths in folders that cannot be entered; they count as skipped */
+    bool leaves_refs; /* a branch, a tag, HEAD or the stash is among those that are by_git */
+    int folder;       /* the session's undo folder, or -1 if it has none */
 };
 
 /* The plan takes `folder` over. Call undo_plan_free whatever the result. */
 MUST_USE bool undo_plan_make(int folder, const struct undo_filter *filter, struct undo_plan *plan,
                              struct err *e);
+/* The change at exactly this path, or NULL. */
+struct path_change *undo_plan_find(const struct undo_plan *plan, const char *path);
 /* Open the earlier content of a regular file for reading. Returns -1 with errno set. */
 int undo_plan_open_before(const struct undo_plan *plan, const struct path_change *change);
 /* Fails if a path that is to be undone has changed since the plan was made. The person may have

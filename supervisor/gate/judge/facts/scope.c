@@ -119,9 +119,16 @@ static void add_operands(const struct call *call, const struct table_row *tool, 
     for (size_t i = 0; i < operands.count; i++) {
         OWNED_RESOLVED file = RESOLVED_INIT;
         struct call_name name = {AT_FDCWD, operands.items[i]};
-        if (resolve_path(call, &name, how, 0, &file) == 0 && file.exists &&
-            file.zone == ZONE_GATED && (recursive || !resolved_is(&file, S_IFDIR)))
+        OWNED_STRV tops = {0};
+        if (resolve_path(call, &name, how, 0, &file) || !file.exists ||
+            (!recursive && resolved_is(&file, S_IFDIR)))
+            continue;
+        if (file.zone == ZONE_GATED || file.zone == ZONE_STATE)
             strv_add_owned(scope, entry_for(file.path, resolved_is(&file, S_IFDIR)));
+        else
+            zones_judged_below(call->context->zones, file.path, &tops);
+        for (size_t top = 0; top < tops.count; top++)
+            strv_add_owned(scope, entry_for(tops.items[top], true));
     }
     strv_sort(scope);
 }
@@ -138,7 +145,10 @@ static void add_held_folder(const struct call *call, const char *path, struct st
         if (!below || !*below || (topmost && strlen(folder) >= strlen(topmost)))
             continue;
         OWNED char *parent = path_parent(folder);
-        if (zones_is_gated(call->context->zones, parent)) {
+        struct statx st;
+        if (zones_is_gated(call->context->zones, parent) ||
+            (stat_at(fd, "", &st) &&
+             zones_kind_at(call->context->zones, folder, st.stx_mnt_id) == ZONE_STATE)) {
             free(topmost);
             topmost = TAKE(folder);
         }
