@@ -74,7 +74,7 @@ _agentsup() {
             _agentsup_command $((at + 1))
             return
             ;;
-        diff:-- | undo:--)
+        diff:-- | show:-- | undo:--)
             _filedir
             return
             ;;
@@ -89,7 +89,7 @@ _agentsup() {
     elif [[ $cur == -* ]] || { [[ ! $subcommand ]] && ((cword > 1)); }; then
         _agentsup_listed 's/^  (--[a-z-]+).*/\1/p' ${subcommand:+"$subcommand"} --help
         case $subcommand in
-        '' | diff | undo) _agentsup_offer -- ;;
+        '' | diff | show | undo) _agentsup_offer -- ;;
         esac
         [[ ! $subcommand ]] || _agentsup_offer --help
     else

@@ -63,7 +63,7 @@ function __agentsup_complete
             case :-- check:exec
                 complete -C (string join ' ' -- (string escape -- $words) "$token")
                 return
-            case diff:-- undo:--
+            case diff:-- show:-- undo:--
                 __fish_complete_path "$token"
                 return
             case '*:-*'
@@ -82,7 +82,7 @@ function __agentsup_complete
         printf '%s\n' $parts[2]=(__agentsup_value $parts[2] "$parts[3]")
     else if string match -q -- '-*' "$token"; or test -z "$subcommand" -a $first -gt 0
         string replace -rf '^  (--[a-z-]+)(?:\[=\w+]| \S+)? +' '$1\t' -- $help
-        contains -- "$subcommand" '' diff undo; and printf '%s\n' --
+        contains -- "$subcommand" '' diff show undo; and printf '%s\n' --
         test -n "$subcommand"; and printf '%s\n' --help\t'show the options'
     else
         switch "$subcommand:$operands"

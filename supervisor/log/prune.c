@@ -44,7 +44,9 @@ static bool walk_tree(int parent, const char *name, int depth, bool remove, int6
     if (fstatat(parent, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
         return errno == ENOENT;
     if (!S_ISDIR(st.st_mode)) {
-        *bytes += S_ISREG(st.st_mode) ? st.st_size : 0;
+        /* A copy, which is named by a number, keeps the holes of its file. */
+        bool has_holes = !name[strspn(name, "0123456789abcdef")] && st.st_blocks * 512 < st.st_size;
+        *bytes += !S_ISREG(st.st_mode) ? 0 : has_holes ? st.st_blocks * 512 : st.st_size;
         return !remove || unlinkat(parent, name, 0) == 0;
     }
     if (depth > DEPTH_MAX) {
@@ -90,6 +92,7 @@ static void note_session(void *arg, const struct db_session *session)
         bsearch(session->name, folders->items, folders->count, sizeof *stored, by_name);
     if (!stored)
         return;
+    stored->id = session->id;
     stored->running = session->running;
     stored->ended_ms = session->ended_ms;
 }
@@ -157,6 +160,9 @@ static bool drop(struct prune *prune, int sessions, const struct stored_session 
         return err_set(e, errno, "remove the files of session %s", stored->name);
     prune->dropped++;
     prune->dropped_for_size += !old;
+    if (!old && stored->deleted_unasked)
+        say("%s session %s for size, with the only copies of files that it deleted without asking",
+            prune->dry_run ? "would drop" : "dropped", stored->name);
     prune->freed += stored->bytes;
     prune->kept -= stored->bytes;
     if (prune->on_drop)
@@ -164,7 +170,12 @@ static bool drop(struct prune *prune, int sessions, const struct stored_session 
     return true;
 }
 
-static bool drop_due(struct prune *prune, const struct session_folders *folders,
+static void note_delete(void *stored, const struct db_decision *row)
+{
+    ((struct stored_session *)stored)->deleted_unasked |= !row->asked;
+}
+
+static bool drop_due(struct prune *prune, struct db *db, const struct session_folders *folders,
                      const char *state_dir, struct err *e)
 {
     bool ok = true;
@@ -175,13 +186,21 @@ static bool drop_due(struct prune *prune, const struct session_folders *folders,
             ok = err_set(e, errno, "measure the files of session %s", stored->name);
         prune->kept += stored->bytes;
     }
-    for (size_t i = 0; i < folders->count; i++) {
-        const struct stored_session *stored = &folders->items[i];
-        bool old = stored->ended_ms <= prune->before_ms;
-        if (stored->running || (prune->spared && streq(stored->name, prune->spared)))
-            continue;
-        if (old || (prune->kept > BYTES_MAX && stored->bytes))
-            ok &= drop(prune, folders->fd, stored, old, e);
+    /* Nobody may know yet that a file went without a question, so such copies wait for round 1. */
+    for (int round = 0; round < 2; round++) {
+        for (struct stored_session *stored = folders->items;
+             stored < folders->items + folders->count; stored++) {
+            bool old = stored->ended_ms <= prune->before_ms;
+            if (stored->running || (prune->spared && streq(stored->name, prune->spared)) ||
+                !(old || (prune->kept > BYTES_MAX && stored->bytes)))
+                continue;
+            struct db_filter deletes = {
+                .session = stored->id, .kind = "delete", .verdict = "allow"};
+            if (round == 0 && !old && stored->id)
+                ok &= db_decisions(db, &deletes, note_delete, stored, e);
+            if (stored->deleted_unasked == (round == 1))
+                ok &= drop(prune, folders->fd, stored, old, e);
+        }
     }
     return ok;
 }
@@ -212,7 +231,7 @@ bool prune_store(struct prune *prune, struct db *db, const char *state_dir, stru
             finished = err_set(e, errno, "remove sessions/%s from the state folder", name);
     }
     struct session_folders folders = {.fd = folder};
-    bool ok = find_sessions(&folders, db, &names, e) && drop_due(prune, &folders, state_dir, e);
+    bool ok = find_sessions(&folders, db, &names, e) && drop_due(prune, db, &folders, state_dir, e);
     free(folders.items);
     return ok && finished;
 }
@@ -241,7 +260,7 @@ void prune_daily(const char *state_dir, const char *session)
         say("clean up old sessions: %s", e.text);
     db_close(db);
     if (prune.dropped_for_size)
-        say("recordings and undo copies passed %s, so those of the %zu oldest session%s were "
+        say("recordings and undo copies passed %s, so those of %zu old session%s were "
             "dropped, freeing %s",
             text_size(BYTES_MAX, SIZE_BINARY).text, prune.dropped, prune.dropped == 1 ? "" : "s",
             text_size(prune.freed, SIZE_BINARY).text);

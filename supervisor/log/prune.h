@@ -15,8 +15,10 @@
 /* A folder in sessions/. */
 struct stored_session {
     char name[DB_NAME_LENGTH + 1]; /* must come first, for sorting */
+    int64_t id;                    /* 0 if the database does not know it */
     int64_t ended_ms, bytes;
     bool running;
+    bool deleted_unasked; /* looked up only if it is to go for size */
 };
 
 struct prune {
@@ -33,7 +35,8 @@ struct prune {
     int64_t kept, freed; /* in bytes */
 };
 
-/* Drop the sessions that are too old, and then the oldest others until 5 GiB are left. A folder
+/* Drop the sessions that are too old, and then the oldest others until 5 GiB are left, last of
+ * all those that deleted files without asking. A folder
  * that cannot be removed is an error, but the other folders are still pruned. */
 MUST_USE bool prune_store(struct prune *prune, struct db *db, const char *state_dir, struct err *e);
 /* For the end of a run: prune unless that was done within a day. `session` is spared. */

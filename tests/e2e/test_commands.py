@@ -178,3 +178,35 @@ def test_the_exemptions_do_not_cover_losing_work_in_a_submodule(box, command):
     box.host(SUBMODULE).ok()
     box.write("lib/notes.txt", "not committed\n")
     assert ask_both_ways(box, command)["kind"] == "exec"
+
+
+LEAVES_THE_MACHINE = """
+curl -X DELETE https://a.example/1; curl -sXPUT https://a.example/1; curl -T f ftp://a.example/
+wget --method=DELETE a.example; http DELETE a.example/1; rsync -a --delete d/ host:d; scp f host:f
+rsync -e ssh f host:; aws s3 cp f s3://b/f; gsutil -m cp f gs://b; rclone sync d r:d
+rclone copy d r:d; ssh host 'rm -rf d'; gh repo edit --visibility public; gh pr create --fill
+gh pr close 1; gh workflow run ci; gh secret set A; gh api repos/a/b/issues -f title=a
+gh api graphql -f 'query=mutation {a}'; kubectl apply -f a; kubectl -n a scale deploy/a
+helm upgrade a b; restic -r a forget --prune; borg prune a; vault kv delete a; op item delete a
+kafka-topics.sh --delete --topic a; rabbitmqctl purge_queue a; aws sqs purge-queue
+docker rm -f a; docker image prune -a; podman rmi a; vercel --prod; jj git push
+"""
+STAYS_OR_ONLY_READS = """
+curl https://a.example; curl -X POST -d a https://a.example; curl -X DELETE localhost:3000/1
+curl -XDELETE http://127.0.0.1:8000/1; rsync -a --delete a/ b/; rsync -av host:d .
+rsync -n --delete d host:d; rsync --exclude a host:d .; scp -i key host:f .; aws s3 cp s3://b/f .
+aws s3 sync --dryrun . s3://b; rclone copy r:d .; rclone sync --dry-run d r:d; ssh host ls
+gh pr view 1; gh pr list --search create; gh pr create --help; gh run view 1; gh workflow list
+gh api repos/a/b; gh api -X GET search/issues -f q=a; gh api graphql -f 'query={viewer{login}}'
+kubectl get pods; kubectl apply --dry-run=client -f a; kubectl rollout status a; helm template a
+helm upgrade --dry-run a b; restic snapshots; restic forget -n; vault kv get a; docker ps -a
+docker run --rm a; docker compose down; kafka-topics.sh --list; vercel build --prod
+"""
+
+
+@pytest.mark.parametrize("commands, verdict", [(LEAVES_THE_MACHINE, "ask"),
+                                               (STAYS_OR_ONLY_READS, "allow")], ids=["ask", "allow"])
+def test_commands_are_flagged_by_what_they_change_elsewhere(box, commands, verdict):
+    wrong = [command for line in commands.strip().splitlines() for command in line.split("; ")
+             if not box.cli("check", "exec", command).out.startswith(verdict)]
+    assert not wrong

@@ -48,6 +48,15 @@ def test_size_drops_the_oldest_first(box):
     assert [folder.exists() for folder in folders] == [True, False, True]
 
 
+def test_size_drops_the_copies_of_quiet_deletes_last_and_says_so(box):
+    box.run("rm notes.txt", "--rule", "scratch **").ok()
+    quiet = stock(box, box.json("sessions")[-1]["id"], 2 * GIB)
+    later = ended(box, 0, 4 * GIB)
+    assert box.cli("prune").ok().err == "" and quiet.exists() and not later.exists()
+    stock(box, quiet.name, 6 * GIB)
+    assert "deleted without asking" in box.cli("prune").ok().err and not quiet.exists()
+
+
 def test_a_running_session_is_left_alone(box):
     run = box.start("rm notes.txt")
     box.question()

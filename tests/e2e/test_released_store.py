@@ -120,3 +120,11 @@ def test_undo_of_one_decision(released):
     before = released.snapshot()
     released.cli("undo", "--yes", "--decision", 3).ok()
     assert released.snapshot() == before | {"old.txt": ("-rw-r--r--", b"only copy\n")}
+
+
+def test_show_and_force(released):
+    released.write("notes.txt", "changed since\n")
+    assert released.cli("show", "--", "notes.txt").ok().out == "my notes\n"
+    assert released.cli("show", "--", "docs/guide.md").ok().out == "# Guide\n"
+    released.cli("undo", "--yes", "--force", "--git").ok()
+    assert (released.project / "notes.txt").read_text() == "my notes\n"

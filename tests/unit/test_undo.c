@@ -59,7 +59,8 @@ static int set_up(void **state)
     umask(022);
     assert_int_equal(mkdir(work, 0755) || chdir("/proc/self/fd"), 0);
     sh("mkdir dir; printf A >a; printf B >b; printf C >dir/c");
-    writer = journal_writer_new(&(struct journal_writer_config){base, "run", ROOM, count_close, 0});
+    writer = journal_writer_new(
+        &(struct journal_writer_config){base, "run", ROOM, .closed = count_close});
     run_folder = journal_folder(base, "run", true);
     undo_folder = journal_folder(base, "undo", true);
     filter = (struct undo_filter){.workspace = work};
