@@ -70,10 +70,7 @@ static bool parse_pattern(struct rule *rule, const struct word *words, size_t co
         return commands_parse(&rule->command, words, count, roots, e);
     if (rule->kind == KIND_CONNECT)
         return hosts_parse(&rule->host, words->text, e);
-    /* Whoever writes `deny delete out` means what is in that folder too. */
-    bool with_contents = rule->verdict != VERDICT_ALLOW && rule->layer >= LAYER_USER &&
-                         rule->layer <= LAYER_COMMAND_LINE;
-    return paths_parse(&rule->paths, words->pattern, with_contents, roots, e);
+    return paths_parse(&rule->paths, words->pattern, roots, e);
 }
 
 bool rule_parse(struct rule *rule, const struct word *words, size_t count,

@@ -1,9 +1,11 @@
 /* policy/warnings.c - warn about rules that are valid, but cannot mean what their writer meant. */
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "policy/policy.h"
 #include "policy/rule.h"
+#include "util/path.h"
 
 #define WARNINGS_MAX 20
 /* How many later rules each rule is compared with. The limit keeps a huge file quick. */
@@ -143,6 +145,23 @@ static void warn_if_unreachable(struct policy *policy, const struct rule *rule)
                     rule->origin);
 }
 
+/* Whoever writes `deny delete out` means what is in that folder. */
+static void warn_if_only_folder(struct policy *policy, const struct rule *rule)
+{
+    OWNED_STRV paths = {0};
+    paths_list_plain(&rule->paths, &policy->roots, &paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        struct stat st;
+        OWNED char *inner = path_join(paths.items[i], "file");
+        struct path_probe folder = paths_probe(paths.items[i], &policy->roots),
+                          file = paths_probe(inner, &policy->roots);
+        if (paths_match(&rule->paths, &folder) && !paths_match(&rule->paths, &file) &&
+            stat(paths.items[i], &st) == 0 && S_ISDIR(st.st_mode))
+            policy_warn(policy, "%s: this guards the folder's name, and nothing in it: write %s/",
+                        rule->origin, folder.relative ? folder.relative : folder.absolute);
+    }
+}
+
 void policy_review(struct policy *policy)
 {
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
@@ -150,6 +169,8 @@ void policy_review(struct policy *policy)
             const struct rule_list *list = &policy->rules[kind][layer];
             for (size_t i = 0; i < list->count; i++) {
                 warn_if_overridden(policy, list, i);
+                if (list->items[i]->verdict != VERDICT_ALLOW)
+                    warn_if_only_folder(policy, list->items[i]);
                 /* The user's file serves other workspaces too, so its paths may lie elsewhere. */
                 if (layer != LAYER_USER && list->items[i]->paths.count)
                     warn_if_unreachable(policy, list->items[i]);

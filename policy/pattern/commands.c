@@ -124,7 +124,7 @@ bool commands_parse(struct command_pattern *out, const struct word *words, size_
 {
     if (!*words->text)
         return err_set(e, 0, "the program's name is empty");
-    if (strchr(words->text, '/') ? !paths_parse(&out->paths, words->pattern, false, roots, e)
+    if (strchr(words->text, '/') ? !paths_parse(&out->paths, words->pattern, roots, e)
                                  : !glob_alternatives(words->pattern, &out->names, e))
         return false;
     out->operands = xcalloc(count, sizeof *out->operands);

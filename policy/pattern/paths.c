@@ -116,16 +116,12 @@ static bool parse_choice(struct path_choice *choice, const char *text, const str
     return true;
 }
 
-bool paths_parse(struct path_pattern *out, const char *pattern, bool with_contents,
-                 const struct roots *roots, struct err *e)
+bool paths_parse(struct path_pattern *out, const char *pattern, const struct roots *roots,
+                 struct err *e)
 {
     OWNED_STRV texts = {0};
     if (!glob_alternatives(pattern, &texts, e))
         return false;
-    for (size_t i = 0, typed = texts.count; with_contents && i < typed; i++)
-        if (!ends_with(texts.items[i], "/") && *texts.items[i] &&
-            !glob_has_wildcard(path_base(texts.items[i])))
-            strv_add_owned(&texts, xasprintf("%s/", texts.items[i]));
     OWNED char *workspace = glob_escape(roots->workspace);
     OWNED char *home = roots->home ? glob_escape(roots->home) : NULL;
     out->choices = xcalloc(texts.count, sizeof *out->choices);
@@ -136,6 +132,18 @@ bool paths_parse(struct path_pattern *out, const char *pattern, bool with_conten
         out->pairs &= choice->pairs;
     }
     return true;
+}
+
+void paths_list_plain(const struct path_pattern *pattern, const struct roots *roots,
+                      struct strv *paths)
+{
+    for (size_t i = 0; i < pattern->count; i++) {
+        const char *glob = pattern->choices[i].glob;
+        const char *plain = glob_has_wildcard(glob) ? path_base(glob) : glob;
+        OWNED char *name = glob_has_wildcard(plain) ? NULL : glob_unescape(plain);
+        if (name)
+            strv_add_owned(paths, path_clean(roots->workspace, name));
+    }
 }
 
 void paths_free(struct path_pattern *pattern)

@@ -25,9 +25,12 @@ struct path_probe {
     uint64_t pairs; /* of the relative path if there is one */
 };
 
-/* `with_contents`: an alternative that ends in a plain name also matches all that is below it. */
-MUST_USE bool paths_parse(struct path_pattern *out, const char *pattern, bool with_contents,
-                          const struct roots *roots, struct err *e);
+MUST_USE bool paths_parse(struct path_pattern *out, const char *pattern, const struct roots *roots,
+                          struct err *e);
+/* The absolute paths that the pattern spells out. For an alternative with a wildcard before a plain
+ * last name, that name in the workspace. */
+void paths_list_plain(const struct path_pattern *pattern, const struct roots *roots,
+                      struct strv *paths);
 void paths_free(struct path_pattern *pattern);
 struct path_probe paths_probe(const char *path, const struct roots *roots);
 bool paths_match(const struct path_pattern *pattern, const struct path_probe *probe);

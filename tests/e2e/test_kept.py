@@ -282,8 +282,10 @@ def test_the_agents_saved_state_is_not_wiped_unasked(each_box, command):
     box.run("./claude ~/.claude/projects/a/1", *profile).ok()
 
 
-def test_a_rule_about_a_folder_protects_what_is_in_it(box):
-    ignore(box, "out")
-    file = box.write("out/a.csv", "1\n")
-    assert box.run("rm -rf out", "--rule", "deny delete out").status == 1 and file.exists()
-    assert "write {a,b}" in box.run("true", "--rule", "deny delete out/*.[ct]sv").err
+@pytest.mark.parametrize("pattern, warning", [
+    ("out", "write out/"), ("**/out", "write out/"), ("out/*.[ct]sv", "write {a,b}"),
+    ("out/", ""), ("out|out/**", ""), ("out/a.csv", "")])
+def test_a_rule_that_does_not_guard_what_was_meant_gets_a_warning(box, pattern, warning):
+    box.write("out/a.csv", "1\n")
+    said = box.run("true", "--rule", f"deny delete {pattern}").ok().err
+    assert warning in said and bool(said) == bool(warning)

@@ -178,7 +178,7 @@ def test_after_a_kill_everything_comes_back(box):
 
 def test_past_the_cap_a_loss_asks_and_says_why(box):
     box.write("big", b"x" * (2 << 20))
-    screen = box.screen("echo >>big; rm big", "--rule", "limit undo 1M", *FREE)
+    screen = box.screen("rm big", "--rule", "limit undo 1M", *FREE)
     screen.wait_for("this cannot be undone: the copies are at their cap")
     screen.command("y")
     assert screen.wait() == 0
@@ -227,7 +227,9 @@ def test_what_only_looks_like_build_output_is_kept(box):
 
 def test_a_renamed_file_with_no_copy_stays(box):
     box.write("big", b"x" * (2 << 20))
-    box.run("mv big moved; echo >>moved", "--rule", "limit undo 1M").ok()
+    run = box.start("mv big moved; echo >>moved", "--rule", "limit undo 1M")
+    box.approve()
+    run.wait().ok()
     assert undo(box).status == 1 and (box.project / "moved").exists()
 
 
@@ -284,12 +286,12 @@ def test_a_file_that_only_looks_like_output_has_the_whole_cap(box, folder):
 
 
 @pytest.mark.parametrize("ignored", [False, True])
-def test_past_the_cap_only_ignored_output_goes_unasked(box, ignored):
+def test_past_the_cap_even_ignored_output_asks(box, ignored):
     box.write(".gitignore", "out/\n" * ignored)
     box.commit()
     file = box.write("out/thesis.txt", b"x" * 2_000_000)
     box.run(["python3", "-c", f"open('{file}', 'w')"], "--rule", "limit undo 1M")
-    assert (file.stat().st_size, len(box.asked())) == ((0, 0) if ignored else (2_000_000, 1))
+    assert (file.stat().st_size, len(box.asked())) == (2_000_000, 1)
 
 
 def test_a_failed_delete_leaves_no_link_among_the_copies(box):

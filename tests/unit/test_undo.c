@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "supervisor/undo/changes/past_tree.h"
+#include "supervisor/undo/changes/planner.h"
 #include "supervisor/undo/changes/restore.h"
 #include "supervisor/undo/journal_writer.h"
 #include "tests/unit/unit.h"
@@ -174,7 +175,7 @@ static void agent_rename(const char *from, const char *to, unsigned flags)
 static struct undo_plan plan_for(int folder)
 {
     struct undo_plan plan;
-    assert_true(undo_plan_make(dup(folder), &filter, &plan, &e));
+    assert_true(planner_make(dup(folder), &filter, &plan, &e));
     return plan;
 }
 

@@ -67,8 +67,8 @@ static bool covers(const struct coverage *earlier, const void *arg)
     if (kind == KIND_EXEC || kind == KIND_CONNECT)
         return kind == KIND_EXEC && is_expected_effect(earlier, wanted);
     /* A program that was denied the person's files must still be able to clear up after itself. */
-    if (wanted->own && earlier->verdict == VERDICT_DENY && earlier->idle_ms &&
-        !streq(earlier->request.path, change->path) && !scope_is_deleted_whole(wanted->call))
+    if (!match && wanted->own && earlier->verdict == VERDICT_DENY && earlier->idle_ms &&
+        !scope_is_deleted_whole(wanted->call))
         return false;
     if (!match) /* a git that was denied must still be able to remove its lock files */
         return kind == KIND_DELETE && scope_covers(scope, change->path) &&

@@ -17,6 +17,7 @@ static const struct {
 } finders[] = {
     {"changes", lost_changes}, {"untracked", lost_untracked}, {"worktree", lost_worktree},
     {"stashes", lost_stashes}, {"commits", lost_commits},     {"remote", describe_push},
+    {"objects", lost_objects},
 };
 
 /* All that the finders have said. */

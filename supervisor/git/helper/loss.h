@@ -31,7 +31,7 @@ static inline void loss_conclude(struct loss *loss, const char *one, const char 
 /* Each leaves the headline NULL if it cannot tell. */
 typedef void loss_finder(git_repository *repo, const struct command *c, struct loss *loss);
 loss_finder lost_changes, lost_untracked, lost_worktree; /* lost_files.c */
-loss_finder lost_stashes, lost_commits;                  /* lost_commits.c */
+loss_finder lost_stashes, lost_commits, lost_objects;    /* lost_commits.c */
 
 /* The commit that `word` names, for the caller to free; or NULL. */
 git_object *loss_find_commit(git_repository *repo, const char *word);

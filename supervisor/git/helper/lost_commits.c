@@ -1,5 +1,5 @@
-/* supervisor/git/helper/lost_commits.c - the commits and stash entries that a git command would
- * lose. */
+/* supervisor/git/helper/lost_commits.c - the commits, stash entries and objects that a git command
+ * would lose. */
 #include "supervisor/git/helper/loss.h"
 
 git_object *loss_find_commit(git_repository *repo, const char *word)
@@ -127,4 +127,65 @@ void lost_commits(git_repository *repo, const struct command *c, struct loss *lo
                       "every commit is also on another branch or tag");
     git_revwalk_free(walk);
     strv_free(&moves.left);
+}
+
+/* A pack builder serves as the set of objects that have been reached. No pack is written. */
+struct reach {
+    git_repository *repo;
+    git_packbuilder *reached;
+    git_revwalk *walk;
+    struct loss *loss;
+};
+
+static int reach_ref(const char *name, void *arg)
+{
+    struct reach *reach = arg;
+    git_oid id;
+    git_reflog *log = NULL;
+    if (git_reference_name_to_id(&id, reach->repo, name) == 0) {
+        git_revwalk_push(reach->walk, &id); /* fails for a tag of a blob */
+        git_packbuilder_insert(reach->reached, &id, NULL);
+    }
+    /* Reading a log that is missing would make it. */
+    if (git_reference_has_log(reach->repo, name) == 1 &&
+        git_reflog_read(&log, reach->repo, name) == 0)
+        for (size_t i = 0; i < git_reflog_entrycount(log); i++)
+            git_revwalk_push(reach->walk,
+                             git_reflog_entry_id_new(git_reflog_entry_byindex(log, i)));
+    git_reflog_free(log);
+    return 0;
+}
+
+static int add_if_unreached(const git_oid *id, void *arg)
+{
+    struct reach *reach = arg;
+    size_t before = git_packbuilder_object_count(reach->reached);
+    int status = git_packbuilder_insert(reach->reached, id, NULL);
+    if (git_packbuilder_object_count(reach->reached) > before)
+        loss_add(reach->loss, git_oid_tostr_s(id));
+    return status;
+}
+
+void lost_objects(git_repository *repo, const struct command *c, struct loss *loss)
+{
+    (void)c;
+    struct reach reach = {repo, .loss = loss};
+    git_index *index = NULL;
+    git_odb *objects = NULL;
+    bool known = git_packbuilder_new(&reach.reached, repo) == 0 &&
+                 git_revwalk_new(&reach.walk, repo) == 0 &&
+                 git_repository_index(&index, repo) == 0 &&
+                 git_repository_odb(&objects, repo) == 0 && reach_ref("HEAD", &reach) == 0 &&
+                 git_reference_foreach_name(repo, reach_ref, &reach) == 0 &&
+                 git_packbuilder_insert_walk(reach.reached, reach.walk) == 0;
+    for (size_t i = 0; known && i < git_index_entrycount(index); i++)
+        git_packbuilder_insert(reach.reached, &git_index_get_byindex(index, i)->id, NULL);
+    if (known && git_odb_foreach(objects, add_if_unreached, &reach) == 0)
+        loss_conclude(loss, "object that nothing refers to, such as a file that was staged",
+                      "objects that nothing refers to, such as files that were staged",
+                      "every object is in use");
+    git_odb_free(objects);
+    git_index_free(index);
+    git_revwalk_free(reach.walk);
+    git_packbuilder_free(reach.reached);
 }

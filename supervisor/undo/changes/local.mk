@@ -4,6 +4,7 @@ libundo_a_SOURCES += \
 	supervisor/undo/changes/git_state.c supervisor/undo/changes/git_state.h \
 	supervisor/undo/changes/past_tree.c supervisor/undo/changes/past_tree.h \
 	supervisor/undo/changes/plan_file.c supervisor/undo/changes/plan_file.h \
+	supervisor/undo/changes/planner.c supervisor/undo/changes/planner.h \
 	supervisor/undo/changes/restore.c supervisor/undo/changes/restore.h \
 	supervisor/undo/changes/resume.c supervisor/undo/changes/resume.h \
 	supervisor/undo/changes/rewind.c supervisor/undo/changes/rewind.h \

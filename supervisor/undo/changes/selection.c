@@ -4,12 +4,14 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "supervisor/undo/changes/planner.h"
 #include "util/fd.h"
 #include "util/path.h"
 #include "util/text.h"
 
-#define CANDIDATES_MAX 20 /* sessions whose journals are read in search of the one that is meant   \
-                           */
+#define CANDIDATES_MAX                                                                             \
+    20 /* sessions whose journals are read in search of the one that is meant                      \
+        */
 
 struct decision {
     int64_t session;
@@ -104,8 +106,8 @@ static bool has_changes(const struct project *project, const char *session, cons
 {
     struct undo_plan plan;
     bool found =
-        undo_plan_make(journal_folder(project->state_dir, session, false),
-                       &(struct undo_filter){.workspace = workspace}, &plan, &(struct err){0}) &&
+        planner_make(journal_folder(project->state_dir, session, false),
+                     &(struct undo_filter){.workspace = workspace}, &plan, &(struct err){0}) &&
         (plan.undoable || plan.skipped || plan.leaves_refs);
     undo_plan_free(&plan);
     return found;
@@ -207,7 +209,7 @@ bool selection_load(struct selection *selection, const struct selection_request 
     int folder = lock_copies(project->state_dir, selection->name);
     if (folder < 0 && errno != ENOENT)
         return err_set(e, errno, "open the session's copies");
-    return undo_plan_make(folder, &filter, &selection->plan, e);
+    return planner_make(folder, &filter, &selection->plan, e);
 }
 
 const char *selection_path(const struct selection *selection, const struct path_change *change)

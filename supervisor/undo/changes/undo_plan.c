@@ -2,80 +2,7 @@
 
 #include <fcntl.h>
 
-#include "supervisor/undo/changes/databases.h"
-#include "supervisor/undo/changes/git_state.h"
-#include "supervisor/undo/changes/rewind.h"
 #include "util/fd.h"
-#include "util/path.h"
-
-/* Keep undo from removing what could not be had again. */
-
-/* The .git folder above the name, if there is one and the tree has it. */
-static struct past_name *repository_of(struct past_tree *tree, const struct past_name *name)
-{
-    const char *inside = strstr(name->path, "/.git/");
-    struct past_name *repository = NULL;
-    if (inside)
-        HASH_FIND(hh, tree->names, name->path, (size_t)(inside - name->path) + strlen("/.git"),
-                  repository);
-    return repository;
-}
-
-/* Copies are not synced, so after a power cut a copy can be short or missing. */
-static bool has_content(int folder, const struct past_file *file)
-{
-    struct stat st;
-    if (!file->copy)
-        return file->source;
-    OWNED_FD copy = copy_open(folder, file->copy);
-    if (copy < 0)
-        return errno != ENOENT;
-    return fstat(copy, &st) < 0 || (uint64_t)st.st_size >= file->state.size;
-}
-
-/* A repository that the agent made stays if the person has used it since. A file whose earlier
- * content was not kept is marked, so that it stays under whatever name it has now. */
-static void mark_irreplaceable(struct past_tree *tree, int folder)
-{
-    for (struct past_name *name = tree->names; name; name = name->hh.next) {
-        struct past_name *repository = name->skip ? repository_of(tree, name) : NULL;
-        if (repository && !repository->file) {
-            repository->file = repository->disk_file;
-            repository->skip = UNDO_CHANGED_OUTSIDE;
-        }
-        if (name->file && S_ISREG(name->file->state.mode) && !has_content(folder, name->file))
-            name->file->lost = true;
-    }
-}
-
-/* List the names at which the tree differs from the disk. */
-
-static bool passes_filter(struct past_tree *tree, const char *path,
-                          const struct undo_filter *filter)
-{
-    bool named = filter->paths.count == 0, decided = !filter->ticket;
-    for (size_t i = 0; i < filter->paths.count; i++)
-        named |= path_below(path, filter->paths.items[i]) ||
-                 databases_same(path, filter->paths.items[i]);
-    /* The decision covers the path if it changed the path itself, or a folder above it. */
-    for (size_t length = strlen(path); length > 0 && !decided; length--) {
-        const struct past_name *above = NULL;
-        if (path[length] == '/' || !path[length])
-            HASH_FIND(hh, tree->names, path, length, above);
-        decided = above && above->chosen;
-    }
-    return named && decided;
-}
-
-/* git's work in its own folder is left alone, unless the whole repository goes or comes back. */
-static bool is_left_to_git(struct past_tree *tree, const struct past_name *name)
-{
-    const struct past_name *repository = repository_of(tree, name);
-    if (repository && repository->skip)
-        return true;
-    return name->by_git && !name->by_others &&
-           (!repository || repository->file == repository->disk_file);
-}
 
 int undo_plan_open_before(const struct undo_plan *plan, const struct path_change *change)
 {
@@ -85,193 +12,20 @@ int undo_plan_open_before(const struct undo_plan *plan, const struct path_change
     return change->source ? file_open(change->source, O_RDONLY | O_NONBLOCK) : -1;
 }
 
-/* For a path whose type has not changed. Content that cannot be read counts as different. */
-static bool same_content(const struct undo_plan *plan, const struct path_change *change)
-{
-    if (S_ISLNK(change->now.mode)) {
-        OWNED char *target = file_read_link(change->path);
-        return target && change->source && streq(target, change->source);
-    }
-    if (!S_ISREG(change->now.mode) ||
-        (!change->copy && change->source && streq(change->source, change->path)))
-        return true;
-    if (change->now.size != change->before.size)
-        return false;
-    OWNED_FD before = undo_plan_open_before(plan, change);
-    OWNED_FD now = before < 0 ? -1 : file_open(change->path, O_RDONLY | O_NONBLOCK);
-    return now >= 0 && copy_is_same(before, now);
-}
-
-static void add_change(struct past_tree *tree, const struct past_name *name, struct undo_plan *plan)
-{
-    static const struct past_file no_file;
-    const struct past_file *file = name->file ? name->file : &no_file;
-    struct path_change change = {name->path,
-                                 name->now,
-                                 file->state,
-                                 file->copy,
-                                 file->source,
-                                 name->skip,
-                                 is_left_to_git(tree, name)};
-    bool same = change.now.mode == change.before.mode && same_content(plan, &change);
-    if (same || S_ISSOCK(change.before.mode))
-        return;
-    /* A name with a skip that differs all the same was changed by the agent after the change from
-     * outside. Undo can take it back as far as that version. */
-    bool lost = file->lost || (name->disk_file && name->disk_file->lost);
-    change.skip = !lost ? NULL : name->regenerable ? UNDO_REGENERABLE : UNDO_NO_COPY;
-    change.path = xstrdup(change.path);
-    change.source = xstrdup(change.source);
-    plan->changes[plan->count++] = change;
-}
-
 static int compare_paths(const void *a, const void *b)
 {
     return strcmp(((const struct path_change *)a)->path, ((const struct path_change *)b)->path);
 }
 
-static void list_changes(struct past_tree *tree, const struct undo_filter *filter,
-                         struct undo_plan *plan)
+void undo_plan_sort(struct undo_plan *plan)
 {
-    /* A file that is taken from a name within the filter must get its old name back, even if that
-     * lies outside the filter. Otherwise undo would delete the file. */
-    for (struct past_name *name = tree->names; name; name = name->hh.next)
-        if (name->disk_file && name->disk_file != name->file &&
-            passes_filter(tree, name->path, filter))
-            name->disk_file->chosen = true;
-    plan->changes = xcalloc(HASH_COUNT(tree->names) + 1, sizeof *plan->changes);
-    for (const struct past_name *name = tree->names; name; name = name->hh.next)
-        if (passes_filter(tree, name->path, filter) || (name->file && name->file->chosen))
-            add_change(tree, name, plan);
     qsort(plan->changes, plan->count, sizeof *plan->changes, compare_paths);
-}
-
-static void free_changes(struct undo_plan *plan)
-{
-    for (size_t i = 0; i < plan->count; i++) {
-        free(plan->changes[i].path);
-        free(plan->changes[i].source);
-    }
-    free(plan->changes);
-}
-
-/* Fill in the changes. The names that could not be taken all the way back are added to `stopped`.
- */
-static void find_changes(struct journal_entries *entries, const struct undo_filter *filter,
-                         struct undo_plan *plan, struct strv *stopped)
-{
-    __attribute__((cleanup(past_tree_free))) struct past_tree tree = {0};
-    rewind_tree(&tree, entries, filter);
-    mark_irreplaceable(&tree, plan->folder);
-    list_changes(&tree, filter, plan);
-    for (const struct past_name *name = tree.names; name; name = name->hh.next)
-        if (name->skip && passes_filter(&tree, name->path, filter))
-            strv_add(streq(name->skip, UNDO_CHANGED_OUTSIDE) ? stopped : &plan->unreachable,
-                     name->path);
 }
 
 struct path_change *undo_plan_find(const struct undo_plan *plan, const char *path)
 {
     return bsearch(&(struct path_change){.path = (char *)path}, plan->changes, plan->count,
                    sizeof *plan->changes, compare_paths);
-}
-
-/* List as skipped what only `force` would change. That is also what a diff shows of such a path. */
-static void add_skipped(struct journal_entries *entries, struct undo_filter filter,
-                        const struct strv *stopped, struct undo_plan *plan)
-{
-    struct undo_plan forced = {.folder = plan->folder};
-    OWNED_STRV unused = {0};
-    filter.force = true;
-    find_changes(entries, &filter, &forced, &unused);
-    plan->changes =
-        xreallocarray(plan->changes, plan->count + forced.count + 1, sizeof *plan->changes);
-    size_t count = plan->count;
-    for (struct path_change *change = forced.changes; change < forced.changes + forced.count;
-         change++) {
-        if (undo_plan_find(plan, change->path))
-            continue;
-        change->skip = change->skip ? change->skip : UNDO_CHANGED_OUTSIDE;
-        /* A repository that stays is listed as one path. */
-        const char *inside = strstr(change->path, "/.git/");
-        OWNED char *repository =
-            inside ? xstrndup(change->path, (size_t)(inside - change->path) + strlen("/.git"))
-                   : NULL;
-        change->by_git |= repository && strv_sorted_has(stopped, repository);
-        plan->changes[count++] = *change;
-        change->path = change->source = NULL;
-    }
-    plan->count = count;
-    qsort(plan->changes, plan->count, sizeof *plan->changes, compare_paths);
-    free_changes(&forced);
-    strv_free(&forced.unreachable);
-}
-
-/* Give the entries' paths the workspace's new place. The new strings are added to `storage`. */
-static void move_entries(struct journal_entries *entries, const struct undo_filter *filter,
-                         struct strv *storage)
-{
-    for (size_t i = 0; i < entries->count; i++) {
-        struct journal_entry *entry = &entries->items[i];
-        const char **paths[] = {&entry->path, entry->op == OP_REMOVE ? NULL : &entry->other};
-        for (size_t which = 0; which < COUNT(paths) && paths[which]; which++) {
-            const char *below = path_below(*paths[which], filter->moved_from);
-            if (!below)
-                continue;
-            strv_add_owned(storage, path_clean(filter->workspace, below));
-            *paths[which] = storage->items[storage->count - 1];
-        }
-    }
-}
-
-static const char *find_unknown_path(const struct journal_entries *entries,
-                                     const struct strv *paths)
-{
-    for (size_t i = 0; i < paths->count; i++) {
-        const char *path = paths->items[i];
-        bool known = file_state_at(path, &(struct file_state){.mode = 0});
-        for (const struct journal_entry *entry = entries->items;
-             !known && entry < entries->items + entries->count; entry++)
-            known = path_below(entry->path, path) || path_below(entry->other, path) ||
-                    (entry->op == OP_MOVE && path_below(path, entry->path));
-        if (!known)
-            return path;
-    }
-    return NULL;
-}
-
-bool undo_plan_make(int folder, const struct undo_filter *filter, struct undo_plan *plan,
-                    struct err *e)
-{
-    OWNED_ENTRIES entries = {0};
-    OWNED_STRV moved = {0};
-    OWNED_STRV stopped = {0};
-    *plan = (struct undo_plan){.folder = folder};
-    if (folder >= 0 && !journal_read(folder, JOURNAL_NAME, &entries, e))
-        return false;
-    if (filter->moved_from)
-        move_entries(&entries, filter, &moved);
-    const char *unknown = find_unknown_path(&entries, &filter->paths);
-    if (unknown)
-        return err_set(e, 0,
-                       "there is no %s, and the session had no such path; `agentsup diff "
-                       "--summary` lists what it changed",
-                       unknown);
-    find_changes(&entries, filter, plan, &stopped);
-    strv_sort(&stopped);
-    if (stopped.count && !filter->force)
-        add_skipped(&entries, *filter, &stopped, plan);
-
-    uint64_t ended_ms = entries.count ? entries.items[entries.count - 1].time_ms : 0;
-    git_state_choose(plan, filter, ended_ms);
-    databases_keep_whole(plan, filter->force, ended_ms);
-    for (const struct path_change *change = plan->changes; change < plan->changes + plan->count;
-         change++) {
-        plan->undoable += path_change_is_undoable(change);
-        plan->skipped += change->skip && !change->by_git;
-    }
-    plan->skipped += plan->unreachable.count;
-    return true;
 }
 
 bool undo_plan_still_holds(const struct undo_plan *plan, struct err *e)
@@ -292,7 +46,11 @@ bool undo_plan_still_holds(const struct undo_plan *plan, struct err *e)
 
 void undo_plan_free(struct undo_plan *plan)
 {
-    free_changes(plan);
+    for (size_t i = 0; i < plan->count; i++) {
+        free(plan->changes[i].path);
+        free(plan->changes[i].source);
+    }
+    free(plan->changes);
     strv_free(&plan->unreachable);
     fd_drop(&plan->folder);
 }

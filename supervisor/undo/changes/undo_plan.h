@@ -1,6 +1,5 @@
-/* supervisor/undo/changes/undo_plan.h - work out which paths a session changed and what they held
- * before, by undoing its journal entry by entry on a past_tree. `diff` shows the result, and `undo`
- * carries it out. Nothing here changes the disk. */
+/* supervisor/undo/changes/undo_plan.h - the paths that a session changed, and what they held
+ * before. `diff` shows a plan, and `undo` carries it out. */
 #pragma once
 
 #include "supervisor/undo/journal.h"
@@ -40,9 +39,7 @@ struct undo_plan {
     int folder;       /* the session's undo folder, or -1 if it has none */
 };
 
-/* The plan takes `folder` over. Call undo_plan_free whatever the result. */
-MUST_USE bool undo_plan_make(int folder, const struct undo_filter *filter, struct undo_plan *plan,
-                             struct err *e);
+void undo_plan_sort(struct undo_plan *plan);
 /* The change at exactly this path, or NULL. */
 struct path_change *undo_plan_find(const struct undo_plan *plan, const char *path);
 /* Open the earlier content of a regular file for reading. Returns -1 with errno set. */

@@ -2,6 +2,7 @@
 
 #include "supervisor/gate/judge/ask/question_text.h"
 #include "supervisor/gate/judge/facts/regenerable.h"
+#include "supervisor/gate/judge/facts/scope.h"
 #include "supervisor/gate/judge/facts/walk.h"
 #include "util/clock.h"
 #include "util/path.h"
@@ -44,14 +45,32 @@ static void reword_delete(struct question_count *count)
     reword(count, word_delete_count(project, &count->scope, &count->found));
 }
 
-/* Output that can mean nothing else is not worth the person's attention. */
+static bool is_allowed(const struct fact_source *source, const char *path, const struct statx *st)
+{
+    OWNED_MATCH match = {0};
+    return match_change(source, &(struct change){KIND_DELETE, path, .st = st}, &match) ==
+               JUDGE_ALLOW &&
+           match.verdict == VERDICT_ALLOW;
+}
+
+/* Output is not worth the person's attention if it is regenerable, or if the command names it and
+ * it would have gone without a question. A folder called out somewhere inside is counted. */
 static bool is_loss(struct question_count *count, const char *path, const struct statx *st)
 {
+    const struct fact_source *source = &count->source;
     bool regenerable = false;
     struct change change = {KIND_DELETE, path, .st = st};
-    return regenerable_test(count->regenerable, &count->source, &change, &regenerable) !=
-               JUDGE_ALLOW ||
-           (!regenerable && (git_facts(count->source.facts->git, path, path) & FACT_UNSAVED));
+    if (regenerable_test(count->regenerable, source, &change, &regenerable) == JUDGE_ALLOW &&
+        regenerable)
+        return false;
+    unsigned facts = git_facts(source->facts->git, path, path);
+    for (size_t i = 0; i < count->scope.count && (facts & FACT_IGNORED); i++) {
+        OWNED char *operand = scope_path(count->scope.items[i]);
+        if (path_below(path, operand) && is_allowed(source, operand, st) &&
+            is_allowed(source, path, st))
+            return false;
+    }
+    return facts & FACT_UNSAVED;
 }
 
 static bool count_file(void *arg, const char *path, const struct statx *st)
