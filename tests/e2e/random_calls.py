@@ -42,7 +42,7 @@ CALLS = {
     "symlink": "tp", "symlinkat": "tdp", "link": "pp", "linkat": "dpdpl", "rename": "pp",
     "renameat": "dpdp", "renameat2": "dpdpr", "truncate": "ps", "ftruncate": "fs", "chmod": "pm",
     "fchmod": "fm", "fchmodat": "dpm", "fchmodat2": "dpmc", "umask": "k", "execve": "p00",
-    "execveat": "dp00x", "connect": "p", "chdir": "p", "fchdir": "f",
+    "execveat": "dp00x", "connect": "p", "chdir": "p", "fchdir": "f", "utimensat": "dp0c",
 }
 OPENS = ("open", "openat", "creat", "openat2")
 

@@ -143,14 +143,14 @@ TEST(a_change_that_git_overlooks_is_unsaved)
 
 TEST(a_filtered_file_is_saved_by_stat_while_its_blob_exists)
 {
-    sh("printf 'c\\r\\n' >crlf; touch -d 2020-01-01 crlf;"
-       "git -c core.autocrlf=input add crlf 2>/dev/null");
-    expect("crlf", SAVED);
-    sh("touch -d 2019-01-01 .git/index"); /* no newer than the file, so its stat data prove nothing
-                                           */
-    expect("crlf", UNSAVED);
-    sh("touch .git/index; rm -f .git/objects/$(git rev-parse :crlf | sed 's|..|&/|')");
-    expect("crlf", UNSAVED);
+    sh("echo C >low; touch -d 2020-01-01 low; echo 'low filter=low' >.gitattributes;"
+       "git -c filter.low.clean='tr C c' add low");
+    expect("low", SAVED);
+    /* An index that is no newer than the file proves nothing by its stat data. */
+    sh("touch -d 2019-01-01 .git/index");
+    expect("low", UNSAVED);
+    sh("touch .git/index; rm -f .git/objects/$(git rev-parse :low | sed 's|..|&/|')");
+    expect("low", UNSAVED);
 }
 
 TEST(the_nearest_repository_answers)

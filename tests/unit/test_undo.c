@@ -502,7 +502,7 @@ TEST(a_run_killed_during_a_creation_leaves_only_an_empty_file)
     sh(": >new");
     expect_plan("new=-");
     sh("printf mine >new");
-    expect_plan("new=" OUTSIDE);
+    expect_plan("");
 }
 
 TEST(renames_are_planned)
