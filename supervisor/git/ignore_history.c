@@ -10,14 +10,16 @@
 #include "util/fd.h"
 #include "util/path.h"
 
-#define HISTORY_BYTES_MAX (64 << 20)
+#define HISTORY_BYTES_MAX (128 << 20)
+#define FIRST_INDEX_BYTES_MAX (32 << 20)
 
+/* The record's text_size is needed only for a text that holds a NUL. */
 static void append(struct ignore_history *history, struct ignore_record record, const char *path,
                    const char *text)
 {
     OWNED_BUF bytes = {0};
     record.path_size = strlen(path) + 1;
-    record.text_size = strlen(text) + 1;
+    record.text_size = (record.text_size ? record.text_size : strlen(text)) + 1;
     history->size += sizeof(record) + record.path_size + record.text_size;
     if (history->size >= HISTORY_BYTES_MAX)
         record.kind = RECORD_FULL;
@@ -66,6 +68,25 @@ static void record_rules(struct ignore_history *history, const char *path, bool 
     append(history, (struct ignore_record){.kind = RECORD_RULES}, path, rules);
 }
 
+/* An index that cannot be recorded is recorded as empty, which the helper takes for unreadable. */
+static void record_index(struct ignore_history *history, const char *path)
+{
+    if (tfind(path, &history->recorded, compare_paths))
+        return;
+    if (!tsearch(xstrdup(path), &history->recorded, compare_paths))
+        abort(); /* out of memory */
+    OWNED char *parent = path_parent(path);
+    OWNED_FD folder = open_folder(history, parent);
+    OWNED_BUF text = {0};
+    if (!fd_read_file(folder, path_base(path), O_NOFOLLOW, FIRST_INDEX_BYTES_MAX, &text)) {
+        if (errno == ENOENT)
+            return;
+        buf_truncate(&text, 0);
+    }
+    append(history, (struct ignore_record){RECORD_INDEX, .text_size = text.len}, path,
+           buf_str(&text));
+}
+
 /* The folder may be about to move. Its place is recorded, so that its ignore files will not count
  * at the new place. Its own .gitignore is recorded too, because the "!" lines in it must go on
  * counting at the old place. */
@@ -92,6 +113,8 @@ void ignore_history_before_change(struct ignore_history *history, const char *pa
     if (history->size < HISTORY_BYTES_MAX) {
         if (ends_with(path, "/.gitignore") || ends_with(path, "/info/exclude"))
             record_rules(history, path, true);
+        if (ends_with(path, "/index") && strstr(path, ".git/"))
+            record_index(history, path);
         if (may_be_folder)
             record_folder(history, path);
     }

@@ -37,6 +37,7 @@ enum ignore_record_kind {
     RECORD_START,  /* the run began at `started_ms`, and the text is the user's global excludes */
     RECORD_RULES,  /* the text is what the ignore file at the path held before the agent came */
     RECORD_FOLDER, /* the folder `device`, `inode` was at the path when the agent touched it */
+    RECORD_INDEX,  /* the text is the bytes of the index at the path before the agent came */
     RECORD_FULL,   /* later records are lost, so no ignore file can be trusted */
 };
 

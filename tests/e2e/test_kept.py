@@ -69,6 +69,16 @@ def test_only_regenerable_output_goes_without_a_copy(box):
                      "node_modules/kept.js"}
 
 
+def test_output_that_was_tracked_when_the_run_began_is_kept(box):
+    box.write("vendor.o", "committed")
+    ignore(box, "*.o")
+    box.git("add", "-f", "vendor.o")
+    box.write("vendor.o", "patched")
+    box.run("git rm -qf --cached vendor.o; rm vendor.o").ok()
+    undo(box).ok()
+    assert (box.project / "vendor.o").read_text() == "patched"
+
+
 @pytest.mark.parametrize("form", ["--split-index", "--index-version=4", "no checksum", "damaged"])
 def test_a_tracked_file_in_an_ignored_folder_asks_in_any_index(box, form):
     ignore(box, "build/")
@@ -109,7 +119,7 @@ def test_reading_a_database_stores_one_copy_and_holes_take_no_room(box):
 def test_with_no_room_for_a_first_copy_any_write_asks(box):
     make_database(box, "a.db", 200, row_bytes=10_000).close()
     run = box.start("sqlite3 a.db 'delete from t'", "--rule", "limit undo 1M")
-    assert "cannot be undone" in box.deny()["at_risk"]
+    assert "cannot be undone" in box.deny()["stake"]
     assert run.wait().status != 0 and count_rows(box, "a.db") == 200
 
 
@@ -172,7 +182,7 @@ def test_undo_git_puts_back_refs_and_can_be_undone(box):
     screen = box.terminal("agentsup undo")
     for question in ("Plan that?", "Go ahead?"):
         screen.wait_for(question)
-        screen.send("y\r")
+        screen.keys("y", "Enter")
     screen.wait()
     assert restored(box, before)
     undo(box).ok()

@@ -14,7 +14,7 @@ TOPIC = ("git checkout -qb topic; echo t >>notes.txt; echo t >t; git add -A; git
 def at_risk(box, command):
     """What the command's question says once it has been worked out. It is then denied."""
     run = box.start(command)
-    text = wait_until(lambda: box.question()["at_risk"], "what is at risk")
+    text = wait_until(lambda: box.question()["stake"], "what is at risk")
     box.deny()
     run.wait()
     return text
@@ -55,9 +55,8 @@ def test_the_question_says_what_git_would_lose(box, before, command, said):
 def test_a_command_sent_elsewhere_by_a_variable_is_not_called_harmless(box):
     box.host("git clone -q . other; echo edit >>other/notes.txt").ok()
     run = box.start("GIT_DIR=other/.git GIT_WORK_TREE=other git reset --hard")
-    box.deny()
+    assert "nothing" not in (box.deny()["stake"] or "")
     run.wait()
-    assert "nothing" not in box.asked()[0].get("at_risk", "")
 
 
 @pytest.mark.parametrize("before, command", [
@@ -76,7 +75,7 @@ def test_files_in_folders_named_like_output_are_counted(box):
     for folder in ("source", "target", "out", "__pycache__"):
         box.write(f"data/{folder}/a", folder)
     box.start("rm -rf data")
-    wait_until(lambda: "3 not in git" in box.question()["at_risk"], lambda: str(box.pending()))
+    wait_until(lambda: "3 not in git" in box.question()["stake"], lambda: str(box.pending()))
 
 
 def test_a_denial_holds_against_writing_in_place(box):

@@ -32,7 +32,7 @@ def files(box):
 @pytest.mark.parametrize("program, is_tool", [
     ("node_modules/tidy/bin/tidy", True), (".venv/bin/tidy", True), ("../../opt/bin/tidy", True),
     ("bin/tidy", False), ("python3 tidy.py", False), ("python3 -m tidy", False), ("rm", False),
-    ("node_modules/rimraf/bin/rimraf", False), ("unlink", False), ("gzip", False),
+    ("node_modules/rimraf/bin/rimraf", False), ("unlink", False), ("gzip -f", False),
 ])
 def test_only_an_installed_tool_removes_ignored_and_saved_files(files, program, is_tool):
     shown = ("--ro", files.root / "opt")
@@ -100,6 +100,7 @@ def test_submodules_and_sparse_checkouts(box):
     quiet(box, f"{LOCAL} submodule update --init", "--ro", box.project.parent / "project")
     quiet(box, "git sparse-checkout set docs && test ! -e src && git sparse-checkout disable")
     assert (box.project / "lib/notes.txt").exists()
+    assert asks(box, "git config submodule.lib.url https://example.com/other")
 
 
 @pytest.mark.parametrize("attribute", ["text eol=crlf", "ident", "filter=upper"])

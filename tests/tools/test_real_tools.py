@@ -40,7 +40,7 @@ def test_husky_asks_once_and_then_no_more(box, depend_on, package):
     depend_on("husky")
     package(scripts={"prepare": "husky"})
     run = box.start("npm run prepare")
-    assert "core.hookspath" in box.approve()["at_risk"]
+    assert "core.hookspath" in box.approve()["stake"]
     run.wait().ok()
     assert len(box.asked()) == 1 and (box.project / ".husky/_/pre-commit").exists()
     quiet(box, "npm run prepare").ok()

@@ -14,7 +14,7 @@ git add -A; git commit -qm ignore
 git branch topic; git tag v1
 echo stashed >>notes.txt; git stash -q
 echo staged >>README.md; git add README.md
-echo edited >>src/main.c
+echo "/* edited */" >>src/main.c
 mkdir -p data out dist drafts
 seq 1000 >data/train.csv; seq 50 >out/results.csv; echo idea >drafts/plan.md
 echo tuned >dist/config.json

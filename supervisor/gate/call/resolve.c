@@ -74,7 +74,8 @@ static int skip_plain_folders(struct walk *w)
     while (end > w->rest && end[-1] != '/')
         end--;
 
-    if (end > w->rest && !(w->resolve & RESOLVE_NO_XDEV) && !starts_with(w->rest, "/proc/")) {
+    if (end > w->rest && end - w->rest < PATH_MAX && !(w->resolve & RESOLVE_NO_XDEV) &&
+        !starts_with(w->rest, "/proc/")) {
         OWNED char *folders = xstrndup(w->rest, (size_t)(end - w->rest));
         int fd = fd_openat2(absolute ? w->root : w->at, folders, O_PATH | O_DIRECTORY, 0,
                             RESOLVE_NO_SYMLINKS | (absolute ? RESOLVE_IN_ROOT : RESOLVE_BENEATH));

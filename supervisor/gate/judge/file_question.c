@@ -15,6 +15,7 @@
 #define JUST_ALLOWED_MS 120000
 #define JUST_ALLOWED_MAX 64
 
+USE_TABLE(git_temporary_files);
 USE_TABLE(tools_that_change_files);
 
 /* What is looked for among the earlier questions. */
@@ -67,7 +68,9 @@ static bool covers(const struct coverage *earlier, const void *arg)
     if (kind == KIND_EXEC || kind == KIND_CONNECT)
         return kind == KIND_EXEC && is_expected_effect(earlier, wanted);
     /* A program that was denied the person's files must still be able to clear up after itself. */
-    if (!match && wanted->own && earlier->verdict == VERDICT_DENY && earlier->idle_ms &&
+    if (!match && wanted->own && earlier->verdict == VERDICT_DENY &&
+        (earlier->idle_ms ||
+         table_matches(table_git_temporary_files, path_base(change->path), 0)) &&
         !scope_is_deleted_whole(wanted->call))
         return false;
     if (!match) /* a git that was denied must still be able to remove its lock files */

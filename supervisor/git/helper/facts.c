@@ -101,6 +101,7 @@ unsigned facts_of(const char *path, const char *name)
     bool untracked =
         !index_tracks(&repo->index, relative, is_folder) && !(is_folder && repo_is_top(name));
     bool ignored = untracked && ignore_covers(repo, relative, is_folder);
+    untracked = untracked && !ignore_was_tracked(repo, relative, is_folder);
     return (untracked ? FACT_UNTRACKED : 0) | (ignored ? FACT_IGNORED : 0) |
            (is_saved(repo, path, relative, &st, ignored) ? 0 : FACT_UNSAVED);
 }

@@ -59,8 +59,12 @@ struct repo *repo_get(const char *top);
 /* Whether the two describe the same file, with no change in between. */
 bool stat_same_version(const struct stat *a, const struct stat *b);
 
-/* ignore.c: whether the rules ignore a path below the work tree. The index is not consulted. */
+/* ignore.c */
+
+/* Whether the rules ignore a path below the work tree. The index is not consulted. */
 bool ignore_covers(const struct repo *repo, const char *relative, bool is_folder);
+/* Whether the path may have been in an index that the agent has since changed. */
+bool ignore_was_tracked(const struct repo *repo, const char *relative, bool is_folder);
 
 /* facts.c: the result of git_facts. */
 unsigned facts_of(const char *path, const char *name);

@@ -34,6 +34,15 @@ struct source {
     const struct patterns *rules[ERA_COUNT]; /* NULL for no rules */
 };
 
+/* An index as it was before the agent first changed it. It is parsed when it is first needed. */
+struct first_index {
+    char *path;
+    struct buf text;
+    struct index index;
+    bool parsed, unreadable;
+    struct first_index *next;
+};
+
 static struct ignore_file *ignore_files;
 
 /* What has been read of the supervisor's ignore history, apart from the kept rules. */
@@ -44,6 +53,7 @@ static struct {
     struct patterns global;
     struct patterns unknown; /* IGNORE_NOTHING */
     struct known_folder *folders;
+    struct first_index *indexes;
 } history;
 
 static struct ignore_file *find_or_add(const char *path)
@@ -84,6 +94,11 @@ static void apply_record(const struct ignore_record *record, const char *path, c
         patterns_parse(&find_or_add(path)->kept, text);
     } else if (record->kind == RECORD_FOLDER) {
         moved_folders_note(&history.folders, record->device, record->inode, path);
+    } else if (record->kind == RECORD_INDEX) {
+        struct first_index *first = xcalloc(1, sizeof *first);
+        *first = (struct first_index){xstrdup(path), .next = history.indexes};
+        buf_add(&first->text, text, record->text_size - 1);
+        history.indexes = first;
     } else {
         history.incomplete = true;
     }
@@ -108,6 +123,21 @@ static bool read_history(void)
         apply_record(&record, strings, strings + record.path_size);
     }
     return !history.incomplete;
+}
+
+bool ignore_was_tracked(const struct repo *repo, const char *relative, bool is_folder)
+{
+    if (!read_history())
+        return true;
+    struct first_index *first = history.indexes;
+    while (first && !streq(first->path, repo->index_path))
+        first = first->next;
+    if (first && !first->parsed) {
+        first->unreadable = !index_parse(&first->index, &first->text, first->path, repo->id_bytes);
+        first->parsed = true;
+        buf_free(&first->text);
+    }
+    return first && (first->unreadable || index_tracks(&first->index, relative, is_folder));
 }
 
 static void choose_rules(struct source *source)

@@ -97,19 +97,18 @@ static void take_extension(struct reader *r, struct buf *shared)
         buf_printf(shared, "%02x", data[i]);
 }
 
-static bool add_file(struct index *index, const char *path, size_t id_bytes, struct buf *shared)
+static bool add_entries(struct index *index, const struct buf *text, size_t id_bytes,
+                        struct buf *shared)
 {
-    OWNED_BUF text = {0};
-    if (!fd_read_file(AT_FDCWD, path, 0, INDEX_BYTES_MAX, &text) || text.len < id_bytes ||
-        !starts_with(text.data, "DIRC"))
+    if (text->len < id_bytes || !starts_with(text->data, "DIRC"))
         return false;
-    const unsigned char *bytes = (const unsigned char *)text.data;
-    struct reader r = {bytes + 4, bytes + text.len - id_bytes, .id_bytes = id_bytes};
+    const unsigned char *bytes = (const unsigned char *)text->data;
+    struct reader r = {bytes + 4, bytes + text->len - id_bytes, .id_bytes = id_bytes};
     if (r.end < r.at)
         return false;
     r.version = take_number(&r, 4);
     size_t count = take_number(&r, 4);
-    if (r.version < 2 || r.version > 4 || count > text.len / STAT_BYTES)
+    if (r.version < 2 || r.version > 4 || count > text->len / STAT_BYTES)
         return false;
     struct index_entry *entries = xcalloc(index->count + count + 1, sizeof *entries);
     if (index->count)
@@ -128,20 +127,29 @@ static int compare_entries(const void *a, const void *b)
     return strcmp(((const struct index_entry *)a)->path, ((const struct index_entry *)b)->path);
 }
 
-bool index_read(struct index *index, const char *path, size_t id_bytes)
+bool index_parse(struct index *index, const struct buf *text, const char *path, size_t id_bytes)
 {
     OWNED_BUF shared = {0};
-    bool read = add_file(index, path, id_bytes, &shared);
+    bool read = add_entries(index, text, id_bytes, &shared);
     if (read && strspn(buf_str(&shared), "0") < shared.len) {
         OWNED char *folder = path_parent(path);
         OWNED char *other = xasprintf("%s/sharedindex.%s", folder, shared.data);
-        read = add_file(index, other, id_bytes, &shared);
+        OWNED_BUF more = {0};
+        read = fd_read_file(AT_FDCWD, other, 0, INDEX_BYTES_MAX, &more) &&
+               add_entries(index, &more, id_bytes, &shared);
     }
     if (read)
         qsort(index->entries, index->count, sizeof *index->entries, compare_entries);
     else
         index_free(index);
     return read;
+}
+
+bool index_read(struct index *index, const char *path, size_t id_bytes)
+{
+    OWNED_BUF text = {0};
+    return fd_read_file(AT_FDCWD, path, 0, INDEX_BYTES_MAX, &text) &&
+           index_parse(index, &text, path, id_bytes);
 }
 
 void index_free(struct index *index)

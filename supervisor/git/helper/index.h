@@ -4,7 +4,7 @@
  *           shared part is found too, and an entry may be an older one. */
 #pragma once
 
-#include "util/base.h"
+#include "util/buf.h"
 
 #define INDEX_SHA1_BYTES 20
 #define INDEX_SHA256_BYTES 32
@@ -25,6 +25,9 @@ struct index {
 
 /* After a failure the index is empty. */
 MUST_USE bool index_read(struct index *index, const char *path, size_t id_bytes);
+/* The same, with `text` for the content of the file. */
+MUST_USE bool index_parse(struct index *index, const struct buf *text, const char *path,
+                          size_t id_bytes);
 void index_free(struct index *index);
 
 const struct index_entry *index_entry_at(const struct index *index, const char *path);

@@ -149,6 +149,9 @@ static void take_back_later_change(struct past_tree *tree, const struct journal_
     bool is_folder = name->file && S_ISDIR(name->file->state.mode);
     if (!entry->state.mode || name->skip)
         return;
+    /* A name is compared with the disk when it is first met, so that must come before the reset. */
+    if (entry->op == OP_MOVE || entry->op == OP_EXCHANGE)
+        past_tree_name(tree, entry->other);
     struct past_file *file = past_tree_file(tree, &entry->state.id);
     file->changed_outside = false;
     if (entry->op == OP_REMOVE || entry->op == OP_MOVE || entry->op == OP_EXCHANGE) {

@@ -34,7 +34,7 @@ static bool has_remote(const struct strv *settings, const char *name, size_t len
 }
 
 static bool may_be_added(const struct table_row *row, const char *key, const char *value,
-                         const struct strv *settings)
+                         const struct strv *settings, enum git_config_case how)
 {
     const char *when = row->cells[1], *pattern = row->cells[2];
     bool one_colon_at_most = strchr(value, ':') == strrchr(value, ':');
@@ -43,13 +43,13 @@ static bool may_be_added(const struct table_row *row, const char *key, const cha
     if (streq(when, "value-is-remote"))
         return streq(value, ".") || has_remote(settings, value, strlen(value));
     if (!streq(when, "subsection-is-remote"))
-        return streq(when, "always");
+        return streq(when, "always") || (streq(when, "by-submodule") && how == CONFIG_BY_SUBMODULE);
     const char *name = strchr(key, '.') + 1;
     return has_remote(settings, name, (size_t)(strrchr(key, '.') - name));
 }
 
 /* `added_to` holds all settings of the new text, or is NULL for a setting that is removed. */
-static bool is_harmless(const char *setting, const struct strv *added_to, bool fresh)
+static bool is_harmless(const char *setting, const struct strv *added_to, enum git_config_case how)
 {
     /* A URL such as "ext::command" runs a program. */
     if (*setting == '?' || strstr(setting, "::"))
@@ -58,23 +58,26 @@ static bool is_harmless(const char *setting, const struct strv *added_to, bool f
     OWNED char *key = xstrndup(setting, (size_t)(equals - setting));
     TABLE_EACH (row, table_harmless_git_settings)
         if (fnmatch(row->cells[0], key, FNM_EXTMATCH) == 0)
-            return fresh || (added_to ? may_be_added(row, key, equals + 1, added_to)
-                                      : !streq(row->cells[1], "fresh"));
+            return how == CONFIG_FRESH ||
+                   (added_to ? may_be_added(row, key, equals + 1, added_to, how)
+                             : !streq(row->cells[1], "fresh"));
     return false;
 }
 
 /* The settings that matter and are in both lists, in their order. git takes the last value of a key
  * and the first URL, so the same settings in another order can mean something new. */
-static char *join_kept(const struct strv *settings, const struct strv *others, bool fresh)
+static char *join_kept(const struct strv *settings, const struct strv *others,
+                       enum git_config_case how)
 {
     OWNED_STRV kept = {0};
     for (size_t i = 0; i < settings->count; i++)
-        if (strv_has(others, settings->items[i]) && !is_harmless(settings->items[i], NULL, fresh))
+        if (strv_has(others, settings->items[i]) && !is_harmless(settings->items[i], NULL, how))
             strv_add(&kept, settings->items[i]);
     return strv_join(&kept, "\n");
 }
 
-void git_config_risks(const char *before, const char *after, bool fresh, struct strv *risks)
+void git_config_risks(const char *before, const char *after, enum git_config_case how,
+                      struct strv *risks)
 {
     OWNED_STRV old = {0};
     OWNED_STRV new = {0};
@@ -85,13 +88,13 @@ void git_config_risks(const char *before, const char *after, bool fresh, struct 
         return;
     }
     for (size_t i = 0; i < new.count; i++)
-        if (!strv_has(&old, new.items[i]) && !is_harmless(new.items[i], &new, fresh))
+        if (!strv_has(&old, new.items[i]) && !is_harmless(new.items[i], &new, how))
             strv_add(risks, new.items[i]);
     for (size_t i = 0; i < old.count; i++)
-        if (!strv_has(&new, old.items[i]) && !is_harmless(old.items[i], NULL, fresh))
+        if (!strv_has(&new, old.items[i]) && !is_harmless(old.items[i], NULL, how))
             strv_add_owned(risks, xasprintf("no more %s", old.items[i]));
-    OWNED char *old_order = join_kept(&old, &new, fresh);
-    OWNED char *new_order = join_kept(&new, &old, fresh);
+    OWNED char *old_order = join_kept(&old, &new, how);
+    OWNED char *new_order = join_kept(&new, &old, how);
     if (!streq(old_order, new_order))
         strv_add(risks, "settings repeated or in another order");
 }
@@ -119,6 +122,6 @@ bool git_config_is_harmless(const struct sandbox *sandbox, const char *path)
     OWNED char *text = has_no_writer ? read_whole(fd) : NULL;
     OWNED_STRV risks = {0};
     if (text)
-        git_config_risks("", text, true, &risks);
+        git_config_risks("", text, CONFIG_FRESH, &risks);
     return text && !risks.count;
 }

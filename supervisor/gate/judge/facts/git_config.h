@@ -5,10 +5,17 @@
 
 #include "supervisor/gate/call/resolve.h"
 
+/* The circumstances in which a few more settings are harmless. */
+enum git_config_case {
+    CONFIG_ORDINARY,
+    CONFIG_BY_SUBMODULE, /* `git submodule` writes it */
+    CONFIG_FRESH,        /* the agent has just made the repository */
+};
+
 /* Adds the risks of going from one text to the other. A setting that is not written plainly counts
- * as one. In a `fresh` repository, which the agent has just made, a few more settings are harmless.
- */
-void git_config_risks(const char *before, const char *after, bool fresh, struct strv *risks);
+ * as one. */
+void git_config_risks(const char *before, const char *after, enum git_config_case how,
+                      struct strv *risks);
 /* The whole text of a regular file, or NULL if it is unreadable, too large or holds a NUL. */
 char *git_config_read(const struct resolved_path *file);
 /* Whether the file would do for a fresh repository, and can change only by a new call on `path`. */
