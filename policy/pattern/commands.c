@@ -107,7 +107,6 @@ static size_t parse_term(struct command_pattern *out, struct arg_reader *reader,
     /* In -X|--method, the first alternative says whether a value follows. */
     OWNED char *first = xstrndup(word->text + absent, strcspn(word->text + absent, "|"));
     bool flag = starts_with(first, "-") && first[1] && !reader->after_dashes;
-    struct arg_reader before = *reader;
     struct arg arg = args_read(reader, flag ? first : word->text, next ? next->text : NULL);
     struct command_term *term = arg.type == ARG_FLAG ? &out->flags[out->flag_count++]
                                                      : &out->operands[out->operand_count++];
@@ -115,12 +114,8 @@ static size_t parse_term(struct command_pattern *out, struct arg_reader *reader,
     term->any_operands = streq(word->pattern, "**");
     if (!glob_alternatives(word->pattern + absent, &term->choices, e))
         return 0;
-    if (!arg.separate || !next)
+    if (!arg.separate || !next || starts_with(next->pattern, "!-"))
         return 1;
-    if (starts_with(next->pattern, "!-")) { /* the next term, not a value */
-        *reader = before;
-        return 1;
-    }
     return glob_alternatives(next->pattern, &term->values, e) ? 2 : 0;
 }
 

@@ -488,7 +488,7 @@ TEST(the_risks_of_a_git_config)
     for (size_t i = 0; i < COUNT(cases); i++) {
         OWNED char *after = xasprintf("%s%s", origin, cases[i].added);
         OWNED_STRV risks = {0};
-        git_config_risks(origin, after, CONFIG_ORDINARY, &risks);
+        git_config_risks(origin, after, 0, &risks);
         OWNED char *found = strv_join(&risks, ", ");
         assert_string_equal(found, cases[i].risk);
     }

@@ -183,11 +183,9 @@ static bool review_git_config(struct review *review, const struct resolved_path 
         return false;
 
     OWNED_STRV risks = {0};
-    enum git_config_case how = CONFIG_ORDINARY;
-    if (!to->exists || judge_is_own(review, &to->st))
-        how = CONFIG_FRESH;
-    else if (strv_has(&review->call->caller->chain, "git submodule--helper"))
-        how = CONFIG_BY_SUBMODULE;
+    unsigned how = !to->exists || judge_is_own(review, &to->st) ? CONFIG_FRESH : 0;
+    if (strv_has(&review->call->caller->chain, "git submodule--helper"))
+        how |= CONFIG_BY_SUBMODULE;
     git_config_risks(before, *content, how, &risks);
     OWNED char *list = strv_join(&risks, ", ");
     *at_risk = risks.count ? xasprintf("git obeys this later on the host: %.2000s", list) : NULL;

@@ -34,7 +34,7 @@ static bool has_remote(const struct strv *settings, const char *name, size_t len
 }
 
 static bool may_be_added(const struct table_row *row, const char *key, const char *value,
-                         const struct strv *settings, enum git_config_case how)
+                         const struct strv *settings, unsigned how)
 {
     const char *when = row->cells[1], *pattern = row->cells[2];
     bool one_colon_at_most = strchr(value, ':') == strrchr(value, ':');
@@ -43,31 +43,34 @@ static bool may_be_added(const struct table_row *row, const char *key, const cha
     if (streq(when, "value-is-remote"))
         return streq(value, ".") || has_remote(settings, value, strlen(value));
     if (!streq(when, "subsection-is-remote"))
-        return streq(when, "always") || (streq(when, "by-submodule") && how == CONFIG_BY_SUBMODULE);
+        return streq(when, "always") ||
+               (streq(when, "by-submodule") && (how & CONFIG_BY_SUBMODULE));
     const char *name = strchr(key, '.') + 1;
     return has_remote(settings, name, (size_t)(strrchr(key, '.') - name));
 }
 
 /* `added_to` holds all settings of the new text, or is NULL for a setting that is removed. */
-static bool is_harmless(const char *setting, const struct strv *added_to, enum git_config_case how)
+static bool is_harmless(const char *setting, const struct strv *added_to, unsigned how)
 {
     /* A URL such as "ext::command" runs a program. */
     if (*setting == '?' || strstr(setting, "::"))
         return false;
     const char *equals = strchr(setting, '=');
     OWNED char *key = xstrndup(setting, (size_t)(equals - setting));
-    TABLE_EACH (row, table_harmless_git_settings)
-        if (fnmatch(row->cells[0], key, FNM_EXTMATCH) == 0)
-            return how == CONFIG_FRESH ||
-                   (added_to ? may_be_added(row, key, equals + 1, added_to, how)
-                             : !streq(row->cells[1], "fresh"));
+    TABLE_EACH (row, table_harmless_git_settings) {
+        if (fnmatch(row->cells[0], key, FNM_EXTMATCH) != 0)
+            continue;
+        if (streq(row->cells[1], "new-submodule"))
+            return how == (CONFIG_FRESH | CONFIG_BY_SUBMODULE);
+        return (how & CONFIG_FRESH) || (added_to ? may_be_added(row, key, equals + 1, added_to, how)
+                                                 : !streq(row->cells[1], "fresh"));
+    }
     return false;
 }
 
 /* The settings that matter and are in both lists, in their order. git takes the last value of a key
  * and the first URL, so the same settings in another order can mean something new. */
-static char *join_kept(const struct strv *settings, const struct strv *others,
-                       enum git_config_case how)
+static char *join_kept(const struct strv *settings, const struct strv *others, unsigned how)
 {
     OWNED_STRV kept = {0};
     for (size_t i = 0; i < settings->count; i++)
@@ -76,8 +79,7 @@ static char *join_kept(const struct strv *settings, const struct strv *others,
     return strv_join(&kept, "\n");
 }
 
-void git_config_risks(const char *before, const char *after, enum git_config_case how,
-                      struct strv *risks)
+void git_config_risks(const char *before, const char *after, unsigned how, struct strv *risks)
 {
     OWNED_STRV old = {0};
     OWNED_STRV new = {0};

@@ -6,16 +6,14 @@
 #include "supervisor/gate/call/resolve.h"
 
 /* The circumstances in which a few more settings are harmless. */
-enum git_config_case {
-    CONFIG_ORDINARY,
-    CONFIG_BY_SUBMODULE, /* `git submodule` writes it */
-    CONFIG_FRESH,        /* the agent has just made the repository */
+enum {
+    CONFIG_BY_SUBMODULE = 1 << 0, /* `git submodule` writes it */
+    CONFIG_FRESH = 1 << 1,        /* the agent has just made the repository */
 };
 
 /* Adds the risks of going from one text to the other. A setting that is not written plainly counts
  * as one. */
-void git_config_risks(const char *before, const char *after, enum git_config_case how,
-                      struct strv *risks);
+void git_config_risks(const char *before, const char *after, unsigned how, struct strv *risks);
 /* The whole text of a regular file, or NULL if it is unreadable, too large or holds a NUL. */
 char *git_config_read(const struct resolved_path *file);
 /* Whether the file would do for a fresh repository, and can change only by a new call on `path`. */
