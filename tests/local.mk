@@ -9,7 +9,7 @@ check-local: all check-TESTS
 
 # The fault tests that are too long for `make check`.
 check-faults: all
-	$(top_srcdir)/tests/run --build . tests/faults
+	$(top_srcdir)/tests/run --build . tests/faults $(E2E)
 
 # The tests that keep every thread busy, under ThreadSanitizer.
 check-threads:

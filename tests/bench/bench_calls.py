@@ -97,6 +97,31 @@ def bench_untar(box, table):
                    15, 2.0)
 
 
+def bench_keeping(box, table):
+    archive = tree_archive(box, FILES)
+    box.write(".gitignore", "out/\nnode_modules/\n*.tar\n")
+    box.commit()
+
+    def the_persons(folder):
+        def fresh_tree(box, command):
+            def variant():
+                execute(box, f"rm -rf {folder} {box.state}/sessions && mkdir {folder} && "
+                        f"tar xf {archive} -C {folder} && sync -f .")
+                return execute(box, command)[0]
+
+            return variant
+
+        return fresh_tree
+
+    files = "find drafts -type f -exec"
+    for work, folder, command in (
+            ("delete {} of the person's files in `out`", "out", "rm -r out"),
+            ("delete {} in `node_modules`", "node_modules", "rm -r node_modules"),
+            ("`sed -i` on {} of the person's files", "drafts", files + " sed -i 1d {} +"),
+            ("append to {} of them", "drafts", files + " sh -c 'for f; do echo >>$f; done' - {} +")):
+        against_native(box, table, work.format(f"{FILES:,}"), command, 7, None, the_persons(folder))
+
+
 def bench_reading(box, table):
     execute(box, f"tar xf {tree_archive(box, FILES)} && cp -R /usr/include headers")
     box.git("config", "gc.auto", "0")
