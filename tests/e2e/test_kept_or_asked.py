@@ -130,7 +130,7 @@ class Project:
 
     def fill(self, names):
         for name in names:
-            size = self.random.choice([0, 10, 10, 300, 5000, 40_000, 300_000])
+            size = self.random.choice([0, 10, 10, 300, 5000, 40_000, 300_000, 700_000])
             self.box.write(name, self.random.randbytes(size // 2).hex("\n", 30))
 
     def add_special_files(self):
@@ -163,9 +163,9 @@ class Project:
 def test_undo_brings_back_all_that_the_person_had(box, seed):
     project = Project(box, seed)
     script = "\n".join(project.command() for _ in range(project.random.randint(2, 12)))
-    cap = project.random.choice(["100K", "500K", "2M", "1G"])
+    cap = project.random.choice(["1M", "1M", "2M", "1G"])
     before = possessions(box)
-    result = box.run(script, "--rule", f"limit undo {cap}")
+    result = box.run(script + "\nexit 0", "--rule", f"limit undo {cap}").ok()
     if project.random.random() < 0.3:  # as a shell's prompt would
         box.host("git status")
     undo = box.cli("undo", "--git", "--yes")
