@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "policy/pattern/glob.h"
 #include "policy/rule.h"
@@ -276,6 +277,43 @@ static bool parse_notify(struct parser *parser, struct word *words, struct err *
                                  &parser->policy->roots, e);
 }
 
+/* A hint is matched as a rule that asks would be. */
+static bool parse_hint(struct parser *parser, struct word *words, struct err *e)
+{
+    struct rule *rule = xcalloc(1, sizeof *rule);
+    *rule = (struct rule){.verdict = VERDICT_ASK, .kind = KIND_EXEC, .hint = xstrdup(words->text)};
+    if (!rule_parse(rule, words + 1, parser->word_count - 1, &parser->policy->roots, e)) {
+        rule_free(rule);
+        return false;
+    }
+    policy_append(parser->policy, rule);
+    return !rule->tested || err_set(e, 0, "a hint takes no 'if'");
+}
+
+static bool add_words(struct parser *parser, struct word *words, size_t word_count, struct err *e);
+
+/* The rest of the line counts only if the host has the path, or has set the variable to something
+ * other than 0 or false. */
+static bool parse_when(struct parser *parser, struct word *words, struct err *e)
+{
+    bool is_path = *words->text && strchr("~/", *words->text);
+    if (!is_path && !word_is_variable(words->text))
+        return err_set(e, 0, "'%.80s' is no variable name, ~/PATH or /PATH", words->text);
+    if (is_path && !paths_resolve_word(words, &parser->policy->roots, e))
+        return false;
+    const char *value = getenv(words->text);
+    struct parser inner = *parser;
+    bool holds = is_path ? access(words->text, F_OK) == 0
+                         : value && *value && !streq(value, "0") && !streq(value, "false");
+    if (!holds) /* it is checked all the same */
+        inner.policy = policy_new(parser->policy->roots.workspace, parser->policy->roots.home);
+    bool valid = add_words(&inner, words + 1, parser->word_count - 1, e);
+    parser->choices = inner.choices;
+    if (!holds)
+        policy_free(inner.policy);
+    return valid;
+}
+
 #define CLAUSES "[by PROGRAM] [ancestor PROGRAM] [if CONDITION...]"
 
 static const struct directive directives[] = {
@@ -294,44 +332,62 @@ static const struct directive directives[] = {
     {"state", "~/FOLDER [as VARIABLE]", 1, 3, parse_profile, .item = PROFILE_STATE},
     {"seed", "~/PATH [into ~/FOLDER] [masked] [without MEMBER...]", 1, WORDS_MAX, parse_profile,
      .item = PROFILE_SEED},
+    {"follow",
+     "PATH [into ~/FOLDER] [as VARIABLE] [masked] [required] [about-project] [like PATH] [only "
+     "NAME...] [without NAME... | lacking NAME...]",
+     1, WORDS_MAX, parse_profile, .item = PROFILE_FOLLOW},
+    {"expect", "PATH NAME WORD TEXT", 4, 4, parse_profile, .item = PROFILE_EXPECT},
+    {"default", "PATH SETTINGS", 2, 2, parse_profile, .item = PROFILE_DEFAULT},
+    {"temp", "~/FOLDER", 1, 1, parse_profile, .item = PROFILE_TEMP},
     {"endpoint", "VARIABLE|~/FILE", 1, 1, parse_profile, .item = PROFILE_ENDPOINT},
     {"args", "PROGRAM ARG... [unless FLAG...]", 2, WORDS_MAX, parse_profile, .item = PROFILE_ARGS},
     {"note", "TEXT", 1, WORDS_MAX, parse_profile, .item = PROFILE_NOTE},
+    {"notice", "TEXT", 1, WORDS_MAX, parse_profile, .item = PROFILE_NOTICE},
+    {"refuse", "TEXT", 1, WORDS_MAX, parse_profile, .item = PROFILE_REFUSE},
+    {"resume", "ARG...", 1, WORDS_MAX, parse_profile, .item = PROFILE_RESUME},
+    {"hint", "TEXT COMMAND-PATTERN", 2, WORDS_MAX, .parse = parse_hint},
+    {"when", "VARIABLE|PATH DIRECTIVE...", 2, WORDS_MAX, .parse = parse_when},
     {"publish", "PORT", 1, 1, .parse = parse_publish},
     {"standins", "RANGE, such as 100.64.0.0/16", 1, 1, .parse = parse_standins},
     {"prefix", "KEY, such as C-q", 1, 1, .parse = parse_prefix},
     {"notify", "COMMAND [ARG...]", 1, WORDS_MAX, .parse = parse_notify},
 };
 
-bool directive_add(struct parser *parser, struct words *words, struct err *e)
+static bool add_words(struct parser *parser, struct word *words, size_t word_count, struct err *e)
 {
-    const struct directive *directive = WORD_LOOKUP(words->items->text, "directive", directives, e);
+    const struct directive *directive = WORD_LOOKUP(words->text, "directive", directives, e);
     if (!directive)
         return false;
-    size_t count = words->count - 1;
+    size_t count = word_count - 1;
     if (count < directive->min || count > directive->max)
         return err_set(e, 0, "too %s words: write %s %s",
                        count < directive->min ? "few" : "many (quote one that holds a space)",
                        directive->name, directive->usage);
     /* From a file that is not trusted, only lines that take something away from the agent count. */
     if (parser->only_denials && directive->verdict != VERDICT_DENY &&
-        directive->parse != parse_hide)
+        directive->parse != parse_hide && directive->parse != parse_when)
         return true;
     parser->directive = directive;
     parser->word_count = count;
     size_t lines_before = parser->policy->line_count;
-    if (!directive->parse(parser, words->items + 1, e))
+    if (!directive->parse(parser, words + 1, e))
         return false;
     /* A rule or a hide pattern records its own line. Any other directive is recorded as its words,
      * in which parsing has made the paths absolute. */
-    if (parser->only_denials || parser->policy->line_count > lines_before)
+    if (parser->only_denials || parser->policy->line_count > lines_before ||
+        directive->parse == parse_when)
         return true;
     OWNED_BUF text = {0};
     buf_puts(&text, directive->name);
-    for (size_t i = 1; i < words->count; i++) {
+    for (size_t i = 1; i < word_count; i++) {
         buf_putc(&text, ' ');
-        word_add_quoted(&text, words->items[i].text);
+        word_add_quoted(&text, words[i].text);
     }
     keep_line(parser, (struct policy_line){.text = buf_take(&text)});
     return true;
+}
+
+bool directive_add(struct parser *parser, struct words *words, struct err *e)
+{
+    return add_words(parser, words->items, words->count, e);
 }

@@ -36,7 +36,9 @@ policy_texts = \
 	policy/builtin/git.policy \
 	policy/builtin/scratch.policy \
 	policy/builtin/commands.policy \
-	policy/builtin/network.policy
+	policy/builtin/network.policy \
+	policy/builtin/hints.policy \
+	policy/setup.policy
 
 policy/texts.c: policy/embed.sh policy/local.mk $(policy_texts) \
 		$(srcdir)/policy/profiles $(srcdir)/policy/profiles/*.policy

@@ -125,3 +125,13 @@ struct match policy_match_kind(const struct policy *policy, const struct request
     match.kind = request->kind;
     return match;
 }
+
+const char *policy_find_hint(const struct policy *policy, const struct request *request)
+{
+    struct invocations invocations;
+    struct probe probe = {.request = request, .roots = &policy->roots, .invocations = &invocations};
+    invocations_find(&invocations, request);
+    struct match match = match_list(&policy->hints, &probe);
+    invocations_free(&invocations);
+    return match.rule && *match.rule->hint ? match.rule->hint : NULL;
+}

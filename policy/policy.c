@@ -19,19 +19,22 @@ struct policy *policy_new(const char *workspace, const char *home)
     return policy;
 }
 
+static void list_free(struct rule_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        rule_free(list->items[i]);
+    free(list->items);
+    index_free(&list->index);
+}
+
 void policy_free(struct policy *policy)
 {
     if (!policy)
         return;
-    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
-            struct rule_list *list = &policy->rules[kind][layer];
-            for (size_t i = 0; i < list->count; i++)
-                rule_free(list->items[i]);
-            free(list->items);
-            index_free(&list->index);
-        }
-    }
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        for (size_t layer = 0; layer < LAYER_COUNT; layer++)
+            list_free(&policy->rules[kind][layer]);
+    list_free(&policy->hints);
     strv_free(&policy->settings.ro);
     strv_free(&policy->settings.rw);
     strv_free(&policy->settings.hide);
@@ -54,7 +57,7 @@ void policy_free(struct policy *policy)
 
 void policy_append(struct policy *policy, struct rule *rule)
 {
-    struct rule_list *list = &policy->rules[rule->kind][rule->layer];
+    struct rule_list *list = rule->hint ? &policy->hints : &policy->rules[rule->kind][rule->layer];
     if (list->count == list->cap) {
         list->cap = list->cap * 2 + 8;
         list->items = xreallocarray(list->items, list->cap, sizeof(struct rule *));
@@ -95,6 +98,12 @@ bool policy_add_builtin(struct policy *policy, bool strict, struct err *e)
             return false;
     }
     return true;
+}
+
+bool policy_add_setup(struct policy *policy, struct err *e)
+{
+    const struct policy_text *setup = policy_text_find("setup.policy");
+    return policy_add_text(policy, LAYER_BUILTIN, setup->name, setup->text, setup->length, e);
 }
 
 bool policy_add_profile(struct policy *policy, const char *name, const char *origin,

@@ -26,6 +26,8 @@ void policy_free(struct policy *policy);
 
 /* `strict` leaves out the rules that let scratch files go without a question. */
 MUST_USE bool policy_add_builtin(struct policy *policy, bool strict, struct err *e);
+/* The built-in `follow` lines, which a run needs before the rest. */
+MUST_USE bool policy_add_setup(struct policy *policy, struct err *e);
 /* Add the text to a layer. `origin` names the text in errors and in rule_origin: a file, or a flag
  * such as "--rule". After an error the policy is as it was, unless the layer is LAYER_BUILTIN. */
 MUST_USE bool policy_add_text(struct policy *policy, enum layer layer, const char *origin,
@@ -51,6 +53,9 @@ const struct policy_line *policy_line(const struct policy *policy, size_t index)
 /* The winning rule among those of the request's own kind; with none, the verdict is allow. This is
  * only one step of a verdict: to decide a request, call policy_decide. */
 struct match policy_match_kind(const struct policy *policy, const struct request *request);
+
+/* The text of the last `hint` line that matches a command, or NULL. */
+const char *policy_find_hint(const struct policy *policy, const struct request *request);
 
 /* Parse the name of a kind, ignoring case. The error suggests the nearest one. */
 MUST_USE bool policy_parse_kind(const char *word, enum kind *kind, struct err *e);

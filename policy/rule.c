@@ -101,5 +101,6 @@ void rule_free(struct rule *rule)
     strv_free(&rule->ancestor);
     free(rule->text);
     free(rule->origin);
+    free(rule->hint);
     free(rule);
 }

@@ -18,6 +18,7 @@ struct rule {
     struct command_pattern command;
     struct host_pattern host;
     char *text, *origin;
+    char *hint; /* of a `hint` line, which gives no verdict */
 };
 
 /* The rules of one kind in one layer, in the order written. */
@@ -31,6 +32,7 @@ struct rule_list {
 struct policy {
     struct roots roots;
     struct rule_list rules[KIND_COUNT][LAYER_COUNT];
+    struct rule_list hints;
     struct settings settings;
     struct strv warnings;
     struct policy_line *lines;

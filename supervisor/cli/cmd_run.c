@@ -13,13 +13,26 @@ static bool check_command(const struct options *options, struct err *e)
     return true;
 }
 
+/* With --profile, a launcher such as npx may come before the agent's name. */
+static void note_typed(struct options *options, int argc, char **argv)
+{
+    int last = argc - (int)options->operands.count;
+    for (int i = argc; options->profile && i-- > argc - (int)options->operands.count;)
+        if (strstr(argv[i], options->profile))
+            last = i;
+    for (int i = 1; i <= last; i++)
+        strv_add(&options->typed, argv[i]);
+}
+
 int cli_run(int argc, char **argv)
 {
     struct options options = {0};
     struct err e = {0};
     int status = STATUS_FAILURE;
-    if (args_parse_options(&options, OPTIONS_RUN, argc, argv, &e) && check_command(&options, &e))
+    if (args_parse_options(&options, OPTIONS_RUN, argc, argv, &e) && check_command(&options, &e)) {
+        note_typed(&options, argc, argv);
         status = session_run(&options, &e);
+    }
     options_free(&options);
     if (e.text[0])
         say("%s", e.text);

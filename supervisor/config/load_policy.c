@@ -122,8 +122,9 @@ bool load_policy_builtin(struct policy *policy, const struct options *options,
 bool load_policy_layers(struct policy *policy, const struct options *options,
                         const struct project *project, struct err *e)
 {
-    if (!profiles_add_layer(policy, options, project, e) || !add_user_file(policy, project, e) ||
-        !trust_add_project_file(policy, project, e) || !add_command_line(policy, options, e))
+    if (!policy_add_setup(policy, e) || !profiles_add_layer(policy, options, project, e) ||
+        !add_user_file(policy, project, e) || !trust_add_project_file(policy, project, e) ||
+        !add_command_line(policy, options, e))
         return false;
     profiles_allow_endpoints(policy, project);
     if (!options->workspace)

@@ -6,4 +6,5 @@ void options_free(struct options *options)
     strv_free(&options->policy_values);
     strv_free(&options->ancestors);
     strv_free(&options->operands);
+    strv_free(&options->typed);
 }

@@ -22,6 +22,7 @@ struct options {
 
     bool separated;       /* "--" ended the options */
     struct strv operands; /* every word after the options */
+    struct strv typed;    /* of a run: its options, and its command up to the agent's name */
 };
 
 void options_free(struct options *options);

@@ -14,10 +14,13 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/plan/ca_certs.c \
 	supervisor/sandbox/plan/environment.c \
 	supervisor/sandbox/plan/etc.c \
+	supervisor/sandbox/plan/follow.c \
 	supervisor/sandbox/plan/git_config.c \
 	supervisor/sandbox/plan/hide.c \
 	supervisor/sandbox/plan/home.c \
 	supervisor/sandbox/plan/kernelfs.c supervisor/sandbox/plan/kernelfs.h \
+	supervisor/sandbox/plan/named.c \
+	supervisor/sandbox/plan/notices.c \
 	supervisor/sandbox/plan/plan.c supervisor/sandbox/plan/plan.h \
 	supervisor/sandbox/plan/program.c supervisor/sandbox/plan/program.h \
 	supervisor/sandbox/plan/secrets.c \
@@ -27,7 +30,12 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/plan/system.c \
 	supervisor/sandbox/plan/toolchains.c \
 	supervisor/sandbox/plan/trees.c \
-	supervisor/sandbox/plan/zones.c
+	supervisor/sandbox/plan/zones.c \
+	supervisor/sandbox/settings/credentials.c supervisor/sandbox/settings/credentials.h \
+	supervisor/sandbox/settings/filter.c supervisor/sandbox/settings/filter.h \
+	supervisor/sandbox/settings/json.c supervisor/sandbox/settings/json.h \
+	supervisor/sandbox/settings/lines.c supervisor/sandbox/settings/lines.h \
+	supervisor/sandbox/settings/merge.c supervisor/sandbox/settings/merge.h
 
 # No sanitizers: it starts inside the sandbox, where only libc is sure to be found.
 pkglibexec_PROGRAMS += agentsup-init

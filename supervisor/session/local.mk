@@ -3,6 +3,8 @@ libsession_a_SOURCES = \
 	supervisor/session/frontend.c supervisor/session/frontend.h \
 	supervisor/session/jobs.c supervisor/session/jobs.h \
 	supervisor/session/lifetime.c supervisor/session/lifetime.h \
+	supervisor/session/left_behind.c supervisor/session/left_behind.h \
+	supervisor/session/notices.c supervisor/session/notices.h \
 	supervisor/session/notify.c supervisor/session/notify.h \
 	supervisor/session/pty_master.c supervisor/session/pty_master.h \
 	supervisor/session/rehide.c supervisor/session/rehide.h \

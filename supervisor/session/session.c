@@ -10,7 +10,9 @@
 #include "supervisor/sandbox/secret_names.h"
 #include "supervisor/secrets/secrets.h"
 #include "supervisor/session/jobs.h"
+#include "supervisor/session/left_behind.h"
 #include "supervisor/session/lifetime.h"
+#include "supervisor/session/notices.h"
 #include "supervisor/session/rehide.h"
 #include "supervisor/worktree/worktree.h"
 #include "tui/tty/tty.h"
@@ -18,6 +20,7 @@
 #include "util/fd.h"
 #include "util/os/loop.h"
 #include "util/status.h"
+#include "util/text.h"
 
 /* The parts of a session. A pointer is NULL until its stage has run. */
 struct session {
@@ -35,6 +38,7 @@ struct session {
     struct lifetime lifetime;
     struct jobs jobs;
     struct rehide rehide;
+    struct left_behind left;
     struct frontend frontend; /* holds the pty, the streams, the recorder and the notifier */
     struct secrets secrets;
     struct approvals *approvals;
@@ -245,8 +249,10 @@ static bool open_frontend(struct session *run, struct err *e)
     const struct strv *warnings = policy_warnings(run->policy);
     for (size_t i = 0; i < warnings->count; i++)
         frontend_notice(&run->frontend, warnings->items[i]);
-    for (size_t i = 0; i < run->sandbox.plan.notices.count; i++)
-        frontend_notice(&run->frontend, run->sandbox.plan.notices.items[i]);
+    OWNED_STRV fresh = {0};
+    notices_choose_new(&run->project, &run->sandbox.plan.notices, &fresh);
+    for (size_t i = 0; i < fresh.count; i++)
+        frontend_notice(&run->frontend, fresh.items[i]);
     struct tui_config config = {.loop = run->loop,
                                 .workspace = run->project.workspace,
                                 .network = run->options->offline ? "offline" : "ask",
@@ -261,6 +267,7 @@ static bool start_gate(struct session *run, struct err *e)
 {
     if (!sandbox_await_ready(&run->sandbox, e))
         return false;
+    left_behind_watch(&run->left, &run->sandbox, run->project.home);
     struct gate_config config = {.project = &run->project,
                                  .policy = run->policy,
                                  .sandbox = &run->sandbox,
@@ -331,6 +338,30 @@ static void add_summary(struct session *run)
     frontend_notice(&run->frontend, line.data);
 }
 
+/* The agent's own advice leaves out agentsup, and outside it finds no such conversation. */
+static void add_how_to_resume(struct session *run)
+{
+    const struct profile_item *resume =
+        profile_next(&policy_settings(run->policy)->profile, PROFILE_RESUME, NULL);
+    if (!resume)
+        return;
+    OWNED_STRV words = {0};
+    strv_extend(&words, &run->options->typed);
+    strv_extend(&words, &resume->words);
+    OWNED char *command = text_command(&words);
+    OWNED char *line = xasprintf("to resume the conversation: agentsup %s", command);
+    frontend_notice(&run->frontend, line);
+}
+
+static void add_left_behind(struct session *run, const char *session)
+{
+    OWNED char *keep = xasprintf("%s/sessions/%s/left", run->project.state_dir, session);
+    OWNED_STRV lines = {0};
+    left_behind_report(&run->left, &run->sandbox, keep, &lines);
+    for (size_t i = 0; i < lines.count; i++)
+        frontend_notice(&run->frontend, lines.items[i]);
+}
+
 /* The screen closes before the approvals queue stops, because it borrows the open questions. */
 static void stop_services(struct session *run, int status, bool command_ran)
 {
@@ -342,8 +373,12 @@ static void stop_services(struct session *run, int status, bool command_ran)
     secrets_stop(&run->secrets);
     if (run->net)
         net_stop(run->net);
-    if (run->on_screen && command_ran)
+    if (command_ran)
+        add_left_behind(run, approvals_session(run->approvals));
+    if (run->on_screen && command_ran) {
+        add_how_to_resume(run);
         add_summary(run);
+    }
     if (run->approvals)
         approvals_stop(run->approvals, status);
     if (run->gate)
@@ -367,6 +402,7 @@ static int finish_streams(struct session *run, int status)
 static void session_free(struct session *run)
 {
     frontend_free(&run->frontend);
+    left_behind_free(&run->left);
     secrets_free(&run->secrets);
     notifier_free(run->frontend.notifier);
     if (run->loop)

@@ -105,7 +105,7 @@ static bool plan_mounts(struct plan *plan, struct err *e)
     add_trees(plan, ENTRY_GATED, &project->git.common, project->git.common != NULL);
     add_trees(plan, ENTRY_GATED, settings->rw.items, settings->rw.count);
     add_trees(plan, ENTRY_HOST, settings->ro.items, settings->ro.count);
-    return plan_hide(plan, e);
+    return plan_find_hidden(plan, e) && plan_hide(plan, e);
 }
 
 /* Why the mounts keep the agent from changing `path`, before any rule has a say; or NULL. */

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "policy/policy.h"
 #include "supervisor/git/git.h"
 #include "supervisor/sandbox/plan/plan.h"
 #include "tests/unit/unit.h"
@@ -280,9 +281,14 @@ TEST(an_unreadable_index_gives_the_worst_case)
 
 static char *planned_excludes(void)
 {
-    struct sandbox_spec spec = {.project = &(struct project){.home = base, .workspace = top}};
+    struct err e;
+    struct policy *policy = policy_new(top, base);
+    assert_true(policy_add_setup(policy, &e));
+    struct sandbox_spec spec = {.project = &(struct project){.home = base, .workspace = top},
+                                .settings = policy_settings(policy)};
     struct plan plan = {.spec = &spec, .host_pid_max = -1, .home_lock = -1};
-    plan_git(&plan);
+    assert_true(plan_git(&plan, &e));
+    policy_free(policy);
     char *excludes = TAKE(plan.git_excludes);
     plan_free(&plan);
     return excludes;

@@ -137,6 +137,6 @@ char *proc_program(int proc, struct strv *argv)
         strv_add(argv, path_base(exe));
 
     OWNED char *name = policy_chain_name(exe, argv);
-    bool git = streq(name, "git") || starts_with(name, "git ");
+    bool git = streq(name, "git") || starts_with(name, "git ") || streq(name, "git-lfs");
     return git ? check_git_name(proc, exe, name) : TAKE(name);
 }

@@ -105,6 +105,31 @@ static enum judgement match_command(struct review *review, struct request reques
     return JUDGE_ALLOW;
 }
 
+/* The person is told once in a run, and the model each time, but not again as a script starts the
+ * program that it wraps. */
+static void give_hint(struct review *review, const struct request *request)
+{
+    const struct call *call = review->call;
+    struct judge *judge = review->judge;
+    struct request whole = *request;
+    whole.chain = call->caller->chain;
+    whole.known = FACTS_ALL;
+    const char *hint = policy_find_hint(call->context->policy, &whole);
+    if (!hint || (hint == judge->last_hint && call->caller->tgid == judge->last_hinted))
+        return;
+    judge->last_hint = hint;
+    judge->last_hinted = call->caller->tgid;
+    OWNED char *program = policy_program_name(request->path, &request->argv);
+    OWNED char *text = xasprintf("%.60s: %.600s", program, hint);
+    OWNED char *escaped = text_escaped(text);
+    OWNED char *line = xasprintf("agentsup: %s\n", escaped);
+    denial_tell(call, line);
+    if (strv_has(&judge->hints_given, hint))
+        return;
+    strv_add(&judge->hints_given, hint);
+    approvals_notify(call->context->approvals, "the agent ran %s", text);
+}
+
 enum judgement judge_exec(struct review *review, struct request *request)
 {
     policy_mark_path_operands(request, is_path, review->call);
@@ -122,5 +147,7 @@ enum judgement judge_exec(struct review *review, struct request *request)
         denial_tell_rule(review->call, request, &match);
     else if (by_name)
         hold_as_answer(review, request, &match, ticket);
+    if (allowed)
+        give_hint(review, request);
     return allowed ? JUDGE_ALLOW : JUDGE_DENY;
 }

@@ -49,6 +49,7 @@ void judge_free(struct judge *judge)
     regenerable_free(judge->regenerable);
     strv_free(&judge->facts.own_stashes);
     strv_free(&judge->just_allowed);
+    strv_free(&judge->hints_given);
     git_free(judge->facts.git);
     ownership_free(judge->facts.ownership);
     free(judge);

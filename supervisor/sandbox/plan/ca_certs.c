@@ -44,6 +44,14 @@ static bool copy_file(struct plan *plan, const char *source, const char *copy)
     return certificates.len > 0;
 }
 
+bool plan_holds_only_certificates(const char *path)
+{
+    OWNED_BUF text = {0};
+    return fd_read_file(AT_FDCWD, path, 0, BUNDLE_MAX, &text) &&
+           strlen(buf_str(&text)) == text.len && strstr(buf_str(&text), "CERTIFICATE-----") &&
+           !strstr(buf_str(&text), "KEY-----");
+}
+
 static bool copy_folder(struct plan *plan, const char *source, const char *copy)
 {
     OWNED_DIR *folder = opendir(source);

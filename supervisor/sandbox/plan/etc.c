@@ -1,4 +1,6 @@
 /* supervisor/sandbox/plan/etc.c - plan /etc: a chosen part of the host's, and generated files. */
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "policy/tables/table.h"
 #include "supervisor/net/inside.h"
@@ -9,6 +11,29 @@
 USE_TABLE(etc_paths);
 USE_TABLE(etc_patterns);
 
+/* An agent that root started owns root's files, so what is not public in a shared folder is
+ * covered. `real` is where `path` lies on the host. */
+/* NOLINTNEXTLINE(misc-no-recursion): once for each folder, and no symlink is followed */
+static void cover_private(struct plan *plan, const char *path, const char *real)
+{
+    OWNED_DIR *folder = opendir(real);
+    for (const struct dirent *item; (item = folders_next(folder));) {
+        struct stat st;
+        if (item->d_type == DT_LNK ||
+            fstatat(dirfd(folder), item->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
+            (!S_ISDIR(st.st_mode) && (st.st_mode & S_IROTH)))
+            continue;
+        OWNED char *inner = path_join(path, item->d_name);
+        OWNED char *inner_real = path_join(real, item->d_name);
+        if (!S_ISDIR(st.st_mode))
+            plan_add(plan, ENTRY_CLOSED_FILE, inner, NULL);
+        else if (st.st_mode & S_IXOTH)
+            cover_private(plan, inner, inner_real);
+        else
+            plan_add(plan, ENTRY_CLOSED_FOLDER, inner, NULL);
+    }
+}
+
 static void share(struct plan *plan, const char *name)
 {
     OWNED char *path = path_join("/etc", name);
@@ -16,10 +41,10 @@ static void share(struct plan *plan, const char *name)
     /* Only public files are shared, since an agent that root started could read the rest too. */
     if (!symlink_chain_find(&chain, path) || !(chain.mode & S_IROTH))
         return;
-    if (plan_shows(plan, chain.real))
-        plan_add(plan, ENTRY_SYMLINK, path, chain.real);
-    else
-        plan_add(plan, ENTRY_HOST, path, chain.real);
+    bool shown = plan_shows(plan, chain.real);
+    plan_add(plan, shown ? ENTRY_SYMLINK : ENTRY_HOST, path, chain.real);
+    if (!shown && S_ISDIR(chain.mode) && geteuid() == 0)
+        cover_private(plan, path, chain.real);
 }
 
 static void generate_accounts(struct plan *plan)

@@ -1,28 +1,31 @@
 /* supervisor/sandbox/plan/git_config.c - plan /etc/gitconfig and /etc/gitignore, which carry the
- * user's name and a few other git settings into the sandbox.
- * Trusts:   no config file that an agent could have written to say which other files are read.
- * Promises: git is not run. Only the settings in the table carried_git_settings are copied, since
- *           others can hold tokens. A file that cannot be read is passed over. */
+ * user's git configuration into the sandbox.
+ * Trusts:   no config file that an agent could have written to say which other files are read or
+ *           shown.
+ * Promises: git is not run. Only the settings that a `follow git` line lists are copied, since
+ *           others can hold tokens. A hook or a filter is never dropped: it runs, git fails, or the
+ *           run does not start. */
 #include <fcntl.h>
 #include <fnmatch.h>
 
-#include "policy/tables/table.h"
 #include "supervisor/config/git_config_parse.h"
-#include "supervisor/sandbox/plan/plan.h"
+#include "supervisor/sandbox/plan/program.h"
+#include "supervisor/sandbox/settings/credentials.h"
 #include "util/fd.h"
 #include "util/path.h"
 
 #define FILE_BYTES_MAX (1 << 20)
 #define FILES_MAX 32 /* which also ends a loop of includes */
+#define SYSTEM_FILE "/etc/gitconfig"
 
-USE_TABLE(carried_git_settings);
-
-/* What the config files have said so far. A later value replaces an earlier one, as in git. */
+/* What the config files have said so far. */
 struct user_config {
-    const struct plan *plan;
-    struct strv carried; /* for each row of carried_git_settings, its text for /etc/gitconfig */
+    struct plan *plan;
+    struct settings_filter filter;
+    struct buf *carried; /* the text of the file that is being made */
     char *excludes_path;
-    bool signs_commits;
+    char *missing_hooks; /* a hooks folder that cannot be shown */
+    bool signs, has_attributes;
     unsigned files_read;
 };
 
@@ -51,13 +54,9 @@ static char *expand(const struct config_file *file, const char *path)
     return path_join(folder, starts_with(path, "./") ? path + 2 : path);
 }
 
-/* Of includeIf's conditions only gitdir can hold: the others depend on the repository's own files,
- * which an agent can write. */
-static bool condition_holds(const struct config_file *file, const char *condition)
+static bool gitdir_matches(const struct config_file *file, const char *condition)
 {
     bool fold = starts_with(condition, "gitdir/i:");
-    if (!fold && !starts_with(condition, "gitdir:"))
-        return false;
     const char *given = strchr(condition, ':') + 1;
     bool anchored = given[0] == '/' || starts_with(given, "~/") || starts_with(given, "./");
     OWNED char *start = anchored ? expand(file, given) : xasprintf("*/%s", given);
@@ -68,20 +67,87 @@ static bool condition_holds(const struct config_file *file, const char *conditio
     return fnmatch(pattern, git_dir, fold ? FNM_CASEFOLD : 0) == 0;
 }
 
-static char *format_setting(const char *section, const char *key, const char *value)
+static void add_quoted(struct buf *text, const char *value)
 {
-    OWNED_BUF text = {0};
-    buf_printf(&text, "[%s]\n\t%s = \"", section, key);
+    buf_putc(text, '"');
     for (const char *at = value; *at; at++)
-        buf_printf(&text, "%s%c", strchr("\"\\\n", *at) ? "\\" : "", *at == '\n' ? 'n' : *at);
-    buf_puts(&text, "\"\n");
-    return buf_take(&text);
+        buf_printf(text, "%s%c", strchr("\"\\\n", *at) ? "\\" : "", *at == '\n' ? 'n' : *at);
+    buf_putc(text, '"');
+}
+
+static void add_setting(struct buf *text, const char *section, const char *subsection,
+                        const char *key, const char *value)
+{
+    buf_printf(text, "[%s%s", section, subsection ? " " : "");
+    if (subsection)
+        add_quoted(text, subsection);
+    buf_printf(text, "]\n\t%s = ", key);
+    add_quoted(text, value);
+    buf_putc(text, '\n');
 }
 
 static bool is_true(const char *value)
 {
     return *value && strcasecmp(value, "false") != 0 && strcasecmp(value, "no") != 0 &&
            strcasecmp(value, "off") != 0 && !streq(value, "0");
+}
+
+/* A condition on the branch or the remotes is left to the git inside, with a copy of the file. */
+static void include(const struct config_file *file, const char *condition, const char *given)
+{
+    struct user_config *config = file->config;
+    OWNED char *path = expand(file, given);
+    if (!condition || starts_with(condition, "gitdir")) {
+        if (!condition || gitdir_matches(file, condition))
+            read_config(config, path);
+        return;
+    }
+    OWNED_BUF copy = {0};
+    OWNED_BUF shown = {0};
+    OWNED char *name = xasprintf(SYSTEM_FILE ".%u", config->files_read);
+    struct buf *outer = config->carried;
+    buf_puts(&shown, condition);
+    if (credential_strip_urls(&shown))
+        return;
+    config->carried = &copy;
+    read_config(config, path);
+    config->carried = outer;
+    plan_add(config->plan, ENTRY_FILE, name, buf_str(&copy));
+    add_setting(outer, "includeIf", condition, "path", name);
+}
+
+static void show_named(const struct config_file *file, const char *name, const char *value)
+{
+    struct user_config *config = file->config;
+    bool hooks = streq(name, "core.hookspath");
+    if ((hooks || streq(name, "init.templatedir")) && (*value == '/' || starts_with(value, "~/"))) {
+        OWNED char *folder = expand(file, value);
+        if (!plan_hooks_folder(config->plan, folder, !file->agent_can_write) &&
+            !config->missing_hooks)
+            config->missing_hooks = TAKE(folder);
+    } else if (!file->agent_can_write) {
+        plan_named(config->plan, file->path, name, value);
+    }
+}
+
+static void carry(const struct config_file *file, const struct git_setting *setting,
+                  const char *value)
+{
+    struct user_config *config = file->config;
+    OWNED_BUF text = {0};
+    OWNED_BUF name = {0};
+    buf_puts(&text, value);
+    buf_puts(&name, setting->name);
+    if (credential_strip_urls(&name)) {
+        strv_add(&config->filter.credentials, name.data);
+    } else if (settings_filter_one(&config->filter, setting->name, &text)) {
+        add_setting(config->carried, setting->section, setting->subsection, setting->key,
+                    buf_str(&text));
+        show_named(file, setting->name, buf_str(&text));
+    } else if (streq(setting->section, "filter") && setting->subsection) {
+        /* Without its command, the filter must fail rather than be skipped. */
+        add_setting(config->carried, "filter", setting->subsection, "required", "true");
+    }
 }
 
 static void on_setting(const struct git_setting *setting, void *arg)
@@ -91,28 +157,20 @@ static void on_setting(const struct git_setting *setting, void *arg)
     const char *value = setting->value ? setting->value : "true";
     if (!setting->name)
         return;
-    TABLE_EACH (row, table_carried_git_settings) {
-        if (setting->subsection || !streq(setting->section, row->cells[0]) ||
-            strcasecmp(setting->key, row->cells[1]) != 0)
-            continue;
-        char **text = &config->carried.items[row - table_carried_git_settings];
-        free(*text);
-        *text = format_setting(row->cells[0], row->cells[1], value);
-    }
-    if (streq(setting->name, "commit.gpgsign"))
-        config->signs_commits = is_true(value);
-    /* The workspace may be the user's dotfiles, and the settings below name other files to read. */
-    if (file->agent_can_write)
-        return;
-    if (streq(setting->name, "core.excludesfile")) {
+    bool includes = streq(setting->name, "include.path") ||
+                    (streq(setting->section, "includeif") && streq(setting->key, "path"));
+    config->has_attributes |= streq(setting->name, "core.attributesfile");
+    if (streq(setting->name, "commit.gpgsign")) {
+        config->signs = is_true(value);
+    } else if (!includes && !streq(setting->name, "core.excludesfile")) {
+        carry(file, setting, value);
+    } else if (file->agent_can_write) { /* the workspace may be the user's dotfiles */
+        strv_add(&config->filter.unlisted, setting->name);
+    } else if (includes) {
+        include(file, setting->subsection, value);
+    } else {
         free(config->excludes_path);
         config->excludes_path = starts_with(value, "~/") ? expand(file, value) : xstrdup(value);
-    }
-    if (streq(setting->name, "include.path") ||
-        (streq(setting->section, "includeif") && streq(setting->key, "path") &&
-         setting->subsection && condition_holds(file, setting->subsection))) {
-        OWNED char *path = expand(file, value);
-        read_config(config, path);
     }
 }
 
@@ -120,7 +178,8 @@ static void read_config(struct user_config *config, const char *path)
 {
     OWNED_SYMLINK_CHAIN chain = {0};
     OWNED_BUF text = {0};
-    if (config->files_read++ >= FILES_MAX || !read_host_file(config->plan, path, &chain, &text))
+    if (config->files_read++ >= FILES_MAX || !read_host_file(config->plan, path, &chain, &text) ||
+        plan_hides(config->plan, chain.real))
         return;
     struct config_file file = {config, path, plan_gated_tree(config->plan, chain.real) != NULL};
     git_config_parse(buf_str(&text), on_setting, &file);
@@ -133,44 +192,90 @@ static char *in_config_folder(const struct plan *plan, const char *name)
                        : xasprintf("%s/.config/%s", plan->spec->project->home, name);
 }
 
+/* A git outside /usr, as from conda or Homebrew, has its system file in its own prefix. */
+static char *find_system_file(const struct plan *plan)
+{
+    const char *chosen = getenv("GIT_CONFIG_SYSTEM");
+    OWNED char *git = chosen ? NULL : program_find(plan, "git");
+    OWNED char *own = git ? path_clean(git, "../../etc/gitconfig") : NULL;
+    return xstrdup(chosen ? chosen : own && access(own, F_OK) == 0 ? own : SYSTEM_FILE);
+}
+
+static void read_variables(struct user_config *config)
+{
+    const char *count = getenv("GIT_CONFIG_COUNT");
+    OWNED_BUF text = {0};
+    for (long i = 0; count && i < strtol(count, NULL, 10) && i < FILES_MAX; i++) {
+        OWNED char *key_variable = xasprintf("GIT_CONFIG_KEY_%ld", i);
+        OWNED char *value_variable = xasprintf("GIT_CONFIG_VALUE_%ld", i);
+        OWNED char *section = xstrdup(getenv(key_variable));
+        const char *value = getenv(value_variable);
+        char *key = section ? strrchr(section, '.') : NULL, *subsection = section;
+        if (!key || !value)
+            continue;
+        *key++ = '\0';
+        strsep(&subsection, ".");
+        add_setting(&text, section, subsection, key, value);
+    }
+    git_config_parse(buf_str(&text), on_setting,
+                     &(struct config_file){config, "GIT_CONFIG_COUNT", false});
+}
+
 /* Reads the system's file and the user's global ones, in git's order. */
 static void read_all_configs(struct user_config *config)
 {
     const char *chosen = getenv("GIT_CONFIG_GLOBAL");
+    OWNED char *system = find_system_file(config->plan);
     OWNED char *modern = in_config_folder(config->plan, "git/config");
     OWNED char *classic = path_join(config->plan->spec->project->home, ".gitconfig");
+    OWNED char *attributes = in_config_folder(config->plan, "git/attributes");
     if (!getenv("GIT_CONFIG_NOSYSTEM"))
-        read_config(config, "/etc/gitconfig");
+        read_config(config, system);
     read_config(config, chosen ? chosen : modern);
     if (!chosen)
         read_config(config, classic);
+    read_variables(config);
+    if (!config->has_attributes && access(attributes, F_OK) == 0) {
+        add_setting(config->carried, "core", NULL, "attributesFile", attributes);
+        plan_named(config->plan, "git", "core.attributesfile", attributes);
+    }
 }
 
 /* The settings become the sandbox's system configuration, so that the repository's own and
  * `git config --global` still win. */
-void plan_git(struct plan *plan)
+bool plan_git(struct plan *plan, struct err *e)
 {
-    struct user_config config = {plan, .excludes_path = in_config_folder(plan, "git/ignore")};
-    TABLE_EACH (row, table_carried_git_settings)
-        strv_add(&config.carried, "");
+    const struct profile_item *item = profile_find_followed(&plan->spec->settings->profile, "git");
+    OWNED_BUF text = {0};
+    buf_puts(&text, "# Written by agentsup from the user's git configuration.\n");
+    struct user_config config = {plan, .filter = {.only = &item->words, .without = &item->except},
+                                 .carried = &text,
+                                 .excludes_path = in_config_folder(plan, "git/ignore")};
     read_all_configs(&config);
     OWNED char *excludes_path = config.excludes_path;
-    OWNED char *settings = strv_join(&config.carried, "");
-    strv_free(&config.carried);
+    OWNED char *missing_hooks = config.missing_hooks;
+    OWNED_FILTER filter = config.filter;
+    if (missing_hooks)
+        return err_set(e, 0,
+                       "git's hooks in %s would be skipped: one holds a credential, or the folder "
+                       "cannot safely be shown; to show it as it is, pass --ro %s",
+                       missing_hooks, missing_hooks);
 
     OWNED_SYMLINK_CHAIN chain = {0};
     OWNED_BUF excludes = {0};
     if (read_host_file(plan, excludes_path, &chain, &excludes))
         plan->git_excludes = buf_take(&excludes);
-    if (plan_shows(plan, "/etc/gitconfig")) /* the user shared the host's file by name */
-        return;
-    OWNED char *text =
-        xasprintf("# Written by agentsup from the user's git configuration.\n%s%s", settings,
-                  plan->git_excludes ? "[core]\n\texcludesFile = /etc/gitignore\n" : "");
-    plan_add(plan, ENTRY_FILE, "/etc/gitconfig", text);
-    if (plan->git_excludes)
+    plan_set_variable(plan, "GIT_CONFIG_SYSTEM", SYSTEM_FILE);
+    if (plan_shows(plan, SYSTEM_FILE)) /* the user shared the host's file by name */
+        return true;
+    if (plan->git_excludes) {
+        add_setting(&text, "core", NULL, "excludesFile", "/etc/gitignore");
         plan_add(plan, ENTRY_FILE, "/etc/gitignore", plan->git_excludes);
-    if (config.signs_commits)
-        strv_add(&plan->notices,
-                 "commits made in the sandbox will be unsigned: your signing key stays outside");
+    }
+    plan_add(plan, ENTRY_FILE, SYSTEM_FILE, text.data);
+    plan_say_left_out(plan, item, "git's configuration", &filter);
+    if (config.signs)
+        plan_notice(plan,
+                    "commits made in the sandbox will be unsigned: your signing key stays outside");
+    return true;
 }

@@ -154,14 +154,14 @@ static void search_all(struct search *search, const struct strv *patterns, const
         search_below(search, "/", patterns->items[i] + 1);
 }
 
-bool plan_hide(struct plan *plan, struct err *e)
+bool plan_find_hidden(struct plan *plan, struct err *e)
 {
     const struct settings *settings = plan->spec->settings;
     struct search search = {0};
     search_all(&search, &settings->hide, "/");
     /* The patterns of an untrusted .agentsup reach no further than the workspace. */
     search_all(&search, &settings->hide_untrusted, plan->spec->project->workspace);
-    OWNED_STRV found = search.found;
+    plan->to_hide = search.found;
     if (search.failure)
         return err_set(e, search.failure, "look for the files to hide");
     if (search_is_over(&search))
@@ -169,9 +169,22 @@ bool plan_hide(struct plan *plan, struct err *e)
                        "hide matches more than %d paths, or searches more than %d; "
                        "name their folders",
                        COVERS_MAX, NAMES_MAX);
-    strv_sort(&found); /* a folder comes first, and what it holds then needs no cover */
-    for (size_t i = 0; i < found.count; i++)
-        if (!cover(plan, found.items[i], e))
+    strv_sort(&plan->to_hide); /* a folder comes first, and what it holds then needs no cover */
+    return true;
+}
+
+bool plan_hides(const struct plan *plan, const char *path)
+{
+    for (size_t i = 0; i < plan->to_hide.count; i++)
+        if (path_below(path, plan->to_hide.items[i]))
+            return true;
+    return false;
+}
+
+bool plan_hide(struct plan *plan, struct err *e)
+{
+    for (size_t i = 0; i < plan->to_hide.count; i++)
+        if (!cover(plan, plan->to_hide.items[i], e))
             return false;
     return true;
 }

@@ -11,14 +11,6 @@
 
 USE_TABLE(home_folders);
 
-static uint64_t fnv1a(const char *text)
-{
-    uint64_t hash = 0xcbf29ce484222325;
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
-    return hash;
-}
-
 static bool lock_file(int fd, int command, short type)
 {
     return TEMP_FAILURE_RETRY(fcntl(fd, command, &(struct flock){.l_type = type})) == 0;
@@ -37,11 +29,12 @@ static char *claim_home(struct plan *plan)
     const struct project *project = plan->spec->project;
     OWNED char *trees = strv_join(&plan->spec->settings->rw, "\n");
     OWNED char *layout = xasprintf("%s\n%s", project->workspace, trees);
-    OWNED char *home = xasprintf("%s/homes/%016" PRIx64, project->state_dir, fnv1a(project->key));
+    OWNED char *home = xasprintf("%s/homes/%016" PRIx64, project->state_dir,
+                                 plan_hash(project->key, strlen(project->key)));
     OWNED char *locks = path_join(project->state_dir, "locks");
     OWNED char *lock = path_join(locks, path_base(home));
     OWNED_FD fd = folders_make(locks) ? open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
-    uint64_t ours = fnv1a(layout), theirs = 0;
+    uint64_t ours = plan_hash(layout, strlen(layout)), theirs = 0;
     if (fd < 0 || pread(fd, &theirs, sizeof theirs, 0) < 0)
         return NULL;
     if (theirs != ours && lock_file(fd, F_OFD_SETLK, F_WRLCK) &&

@@ -84,6 +84,14 @@ const char *plan_untrusted_link(const struct plan *plan, const struct symlink_ch
     return link;
 }
 
+uint64_t plan_hash(const char *bytes, size_t count)
+{
+    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+    for (size_t i = 0; i < count; i++)
+        hash = (hash ^ (unsigned char)bytes[i]) * 0x100000001b3;
+    return hash;
+}
+
 /* Whether `text` can be a field of /etc/passwd. */
 static bool fits_passwd(const char *text)
 {
@@ -129,8 +137,12 @@ bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e
     if (!plan_home(plan, e) || !plan_trees(plan, e) || !plan_state(plan, e))
         return false;
     /* All gated trees are known, so later steps can tell what an agent could have written. */
-    plan_git(plan);
+    if (!plan_find_hidden(plan, e))
+        return false;
     plan_toolchains(plan);
+    if (!plan_git(plan, e) || !plan_follow(plan, e))
+        return false;
+    plan_inherited(plan);
     if (!plan_program(plan, e))
         return false;
     /* No more trees of the host are added, so what later steps take away cannot come back. */
@@ -163,6 +175,7 @@ void plan_free(struct plan *plan)
     strv_free(&plan->interpreters);
     strv_free(&plan->writable);
     strv_free(&plan->hidden);
+    strv_free(&plan->to_hide);
     strv_free(&plan->env);
     strv_free(&plan->notices);
 }

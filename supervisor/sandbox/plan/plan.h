@@ -8,6 +8,7 @@
 
 #include "supervisor/config/symlink_chain.h"
 #include "supervisor/sandbox/plan/spec.h"
+#include "supervisor/sandbox/settings/filter.h"
 
 #define PLAN_HOSTNAME "agentsup"
 #define PID_MAX_FILE "/proc/sys/kernel/pid_max"
@@ -66,8 +67,9 @@ struct plan {
     int home_lock;       /* see claim_home; held for as long as the sandbox lives */
     char *git_excludes;  /* the user's global ignore rules, read before the agent ran; or NULL */
     struct strv hidden;  /* the paths that `hide` covers */
+    struct strv to_hide; /* the paths that `hide` matches, also those that are not shown */
     struct strv env;     /* all of the command's variables, as NAME=VALUE */
-    struct strv notices; /* things to tell the person at start */
+    struct strv notices; /* things to tell the person, once for each project */
 };
 
 /* Call plan_free whatever the result. */
@@ -95,14 +97,44 @@ const char *plan_untrusted_link(const struct plan *plan, const struct symlink_ch
 /* Whether a file's name suggests that it holds a secret. */
 bool plan_name_looks_secret(const char *name);
 
+/* Whether a `hide` line matches the host's `path`, or a folder above it. */
+bool plan_hides(const struct plan *plan, const char *path);
+/* A hash that stays the same between releases, since it names folders of the store. */
+uint64_t plan_hash(const char *bytes, size_t count);
+/* Whether the file holds PEM certificates, and no key. */
+bool plan_holds_only_certificates(const char *path);
+
+/* named.c */
+
+/* Show what the value of a setting names, or say that it is missing. `origin` is the host's file,
+ * which no agent may be able to write. */
+void plan_named(struct plan *plan, const char *origin, const char *name, const char *value);
+/* Show a folder of hooks with what they run. False if it exists, and cannot be shown whole. Unless
+ * its name comes from a `trusted` file, it must be shown already. */
+MUST_USE bool plan_hooks_folder(struct plan *plan, const char *path, bool trusted);
+
+/* notices.c */
+
+void plan_notice(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
+/* With ~ for the home folder. The caller frees this and the next. */
+char *plan_short_path(const struct plan *plan, const char *path);
+/* The first few names, with commas between. */
+char *plan_short_list(const struct strv *names);
+/* Name what the filter of a `follow` line has left out of the host's `source`. */
+void plan_say_left_out(struct plan *plan, const struct profile_item *item, const char *source,
+                       const struct settings_filter *filter);
+
 /* The steps of plan_make, in order. */
 MUST_USE bool plan_system(struct plan *plan, struct err *e);       /* system.c */
 void plan_etc(struct plan *plan);                                  /* etc.c */
 MUST_USE bool plan_home(struct plan *plan, struct err *e);         /* home.c */
 MUST_USE bool plan_trees(struct plan *plan, struct err *e);        /* trees.c */
 MUST_USE bool plan_state(struct plan *plan, struct err *e);        /* state.c */
-void plan_git(struct plan *plan);                                  /* git_config.c */
+MUST_USE bool plan_find_hidden(struct plan *plan, struct err *e);  /* hide.c */
 void plan_toolchains(struct plan *plan);                           /* toolchains.c */
+MUST_USE bool plan_git(struct plan *plan, struct err *e);          /* git_config.c */
+MUST_USE bool plan_follow(struct plan *plan, struct err *e);       /* follow.c */
+void plan_inherited(struct plan *plan);                            /* environment.c */
 MUST_USE bool plan_program(struct plan *plan, struct err *e);      /* program.c */
 void plan_main_checkout(struct plan *plan);                        /* trees.c */
 MUST_USE bool plan_kernelfs(struct plan *plan, struct err *e);     /* kernelfs.c */

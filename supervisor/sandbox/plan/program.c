@@ -9,6 +9,7 @@
 
 #define INTERPRETERS_MAX 4
 
+USE_TABLE(agents_without_profile);
 USE_TABLE(package_credentials);
 USE_TABLE(prefix_parts);
 
@@ -114,6 +115,8 @@ void program_show_prefix(struct plan *plan, const char *prefix)
             program_for_matches(plan, prefix, row->cells[0], program_cover_credential);
         }
     }
+    if (!below && !path_below(prefix, home))
+        program_for_matches(plan, prefix, "lib lib64 libexec share", program_show_unless_symlink);
     TABLE_EACH (row, table_prefix_parts) {
         OWNED char *marker = path_join(prefix, row->cells[0]);
         if (access(marker, F_OK) == 0)
@@ -204,6 +207,14 @@ bool plan_program(struct plan *plan, struct err *e)
 {
     if (plan->spec->argv->count == 0)
         return err_set(e, 0, "no command to run; put one after --");
-    program_show(plan, plan->spec->argv->items[0], 0);
+    const char *command = plan->spec->argv->items[0];
+    if (!plan->spec->settings->profile.name &&
+        table_find(table_agents_without_profile, path_base(command)))
+        plan_notice(
+            plan,
+            "%s has no profile, so it starts without your key and settings: pass --env NAME, "
+            "or write %s/profiles/%s.policy (PROFILES in agentsup-policy(5))",
+            path_base(command), plan->spec->project->config_dir, path_base(command));
+    program_show(plan, command, 0);
     return true;
 }

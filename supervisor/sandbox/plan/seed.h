@@ -25,3 +25,12 @@ struct seeding {
  * counts the folders above `source` that are being copied, so pass 0. */
 MUST_USE bool seed_copy(struct seeding *seeding, const char *source, const char *target,
                         unsigned depth, struct err *e);
+
+/* These are shared with `follow` lines. `source` is a path as it was named, and `real` or the chain
+ * is where that leads. */
+bool seed_is_settings_file(const char *path);
+bool seed_may_follow(const struct plan *plan, const char *source,
+                     const struct symlink_chain *chain);
+/* By the file's name, or by where it lies. */
+bool seed_holds_credentials(const struct plan *plan, const char *source, const char *real);
+void seed_replace_key_suffixes(const struct plan *plan, struct buf *text);

@@ -101,17 +101,19 @@ static char *stored_path(const struct plan *plan, const struct profile_item *sta
     return xasprintf("%s/profiles/%s/%s", project->state_dir, profile ? profile : "none", name);
 }
 
-/* A seed that `into` moved to the state folder stays reachable by a symlink at its usual path. */
-static void link_seeds(struct plan *plan, const struct profile_item *state, const char *stored)
+/* A file that `into` moves to the state folder stays reachable by a symlink at its usual path. */
+static void link_moved(struct plan *plan, const struct profile_item *state, const char *stored,
+                       enum profile_kind kind)
 {
-    PROFILE_EACH (seed, &plan->spec->settings->profile, PROFILE_SEED) {
+    PROFILE_EACH (seed, &plan->spec->settings->profile, kind) {
         if (!seed->extra || !place_in(state, seed))
             continue;
         OWNED char *copy = path_join(stored, path_base(seed->subject));
         OWNED char *inside = path_join(state->subject, path_base(seed->subject));
         const struct entry *mount = plan_mount_of(plan, seed->subject);
         struct stat st;
-        if (lstat(copy, &st) == 0 && mount && streq(mount->path, plan->spec->project->home))
+        if ((lstat(copy, &st) == 0 || lstat(seed->subject, &st) == 0) && mount &&
+            streq(mount->path, plan->spec->project->home))
             plan_add(plan, ENTRY_SYMLINK, seed->subject, inside);
     }
 }
@@ -133,7 +135,8 @@ static bool add_state(struct plan *plan, const struct profile_item *state, struc
     if (!symlink_chain_find(&chain, stored) || chmod(chain.real, 0700) < 0)
         return err_set(e, errno, "use the agent's state in %s", stored);
     plan_add(plan, ENTRY_HOME, state->subject, chain.real);
-    link_seeds(plan, state, chain.real);
+    link_moved(plan, state, chain.real, PROFILE_SEED);
+    link_moved(plan, state, chain.real, PROFILE_FOLLOW);
     return true;
 }
 
@@ -153,10 +156,20 @@ static bool check_seeds(const struct profile *profile, struct err *e)
 bool plan_state(struct plan *plan, struct err *e)
 {
     const struct profile *profile = &plan->spec->settings->profile;
+    const struct profile_item *refusal = profile_next(profile, PROFILE_REFUSE, NULL);
+    if (refusal)
+        return err_set(e, 0, "%s", refusal->subject);
     if (!check_seeds(profile, e))
         return false;
     PROFILE_EACH (state, profile, PROFILE_STATE)
         if (!add_state(plan, state, e))
             return false;
+    PROFILE_EACH (temp, profile, PROFILE_TEMP) {
+        const struct entry *around = plan_mount_of(plan, temp->subject);
+        if (around->kind == ENTRY_HOME && !streq(around->path, temp->subject))
+            plan_add(plan, ENTRY_TEMP, temp->subject, NULL);
+    }
+    PROFILE_EACH (notice, profile, PROFILE_NOTICE)
+        plan_notice(plan, "%s", notice->subject);
     return true;
 }

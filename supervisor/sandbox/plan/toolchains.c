@@ -3,16 +3,21 @@
  * Promises: a version manager's folder is never shown whole, only the parts that
  *           policy/tables/toolchains.table lists. Its credentials are left out, and its caches land
  *           in the private home. */
-#include <unistd.h>
+#include <fcntl.h>
+#include <limits.h>
 
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/program.h"
+#include "util/fd.h"
 #include "util/os/folders.h"
 #include "util/path.h"
 
 #define NAMES_MAX 512 /* how many programs of one folder of PATH are examined */
+#define RECORD_BYTES_MAX (8U << 20)
 
 USE_TABLE(cache_folders);
+USE_TABLE(downloaded_programs);
+USE_TABLE(foreign_path);
 USE_TABLE(moved_credentials);
 USE_TABLE(standard_path);
 USE_TABLE(tool_variables);
@@ -85,6 +90,35 @@ static void show_folder(struct plan *plan, const char *folder)
     strv_add(&plan->program_folders, folder);
 }
 
+/* A tool that records a folder in the project refuses to work with another. `where` is "FILE NAME".
+ * An agent can write the file, so it chooses only where in the private home the tool writes. */
+static char *recorded_folder(struct plan *plan, const char *where)
+{
+    const struct project *project = plan->spec->project;
+    OWNED char *file = xasprintf("%s/%.*s", project->workspace, (int)strcspn(where, " "), where);
+    OWNED_BUF text = {0};
+    const char *at = *where && fd_read_file(AT_FDCWD, file, O_NOFOLLOW, RECORD_BYTES_MAX, &text)
+                         ? strstr(buf_str(&text), strchr(where, ' ') + 1)
+                         : NULL;
+    at = at ? at + strcspn(at, "/\n") : "";
+    OWNED char *given = *at == '/' ? xstrndup(at, strcspn(at, "\"'\r\n")) : NULL;
+    OWNED char *folder =
+        given ? path_clean(given, "..") : NULL; /* less the version of its format */
+    if (!folder || strlen(folder) >= PATH_MAX || path_below(folder, project->home) ||
+        plan_gated_tree(plan, folder))
+        return folder && strlen(folder) < PATH_MAX ? TAKE(folder) : NULL;
+    /* Elsewhere, a symlink leads to the private home, if the host has such a folder. */
+    struct stat st;
+    const struct entry *mount = plan_mount_of(plan, folder);
+    if (lstat(given, &st) < 0 || !S_ISDIR(st.st_mode) || !strstr(path_base(folder), "store") ||
+        (mount && mount->kind != ENTRY_TEMP) || path_below(project->home, folder) ||
+        path_below(project->workspace, folder))
+        return NULL;
+    OWNED char *cache = path_join(project->home, ".cache");
+    plan_add(plan, ENTRY_SYMLINK, folder, cache);
+    return TAKE(folder);
+}
+
 static void choose_variables(struct plan *plan)
 {
     const struct project *project = plan->spec->project;
@@ -93,20 +127,13 @@ static void choose_variables(struct plan *plan)
         OWNED char *marker_path = path_join(project->workspace, marker);
         if (!(*marker && access(marker_path, F_OK) == 0) && !has_program(plan, program))
             continue;
-        OWNED char *value = *given == '~' ? path_join(project->home, given + 2) : xstrdup(given);
+        OWNED char *value = recorded_folder(plan, row->cells[4]);
+        if (!value)
+            value = *given == '~' ? path_join(project->home, given + 2) : xstrdup(given);
         OWNED char *names = xstrdup(row->cells[0]);
         for (char *rest = names, *name; (name = strsep(&rest, " "));)
             plan_set_variable(plan, name, value);
     }
-}
-
-static bool is_in_home_or_opt(const struct plan *plan, const struct symlink_chain *chain)
-{
-    const char *home = plan->spec->project->home;
-    for (size_t i = 0; i < chain->links.count; i++)
-        if (path_below(chain->links.items[i], home))
-            return true;
-    return path_below(chain->real, home) || path_below(chain->real, "/opt");
 }
 
 void plan_toolchains(struct plan *plan)
@@ -124,7 +151,7 @@ void plan_toolchains(struct plan *plan)
             strv_has(&reached, chain.real))
             continue;
         strv_add(&reached, chain.real);
-        if (is_in_home_or_opt(plan, &chain))
+        if (!table_matches(table_foreign_path, chain.real, 0))
             strv_add(&personal, chain.real);
     }
     TABLE_EACH (row, table_toolchain_managers)
@@ -137,6 +164,9 @@ void plan_toolchains(struct plan *plan)
         if (folder && folder[0] == '/')
             program_for_matches(plan, folder, row->cells[1], program_cover_credential);
     }
+    TABLE_EACH (row, table_downloaded_programs)
+        program_for_matches(plan, plan->spec->project->home, row->cells[0],
+                            program_show_unless_symlink);
     choose_variables(plan);
 }
 

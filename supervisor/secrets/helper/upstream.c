@@ -1,14 +1,17 @@
 #include "supervisor/secrets/helper/upstream.h"
 
+#include <fcntl.h>
 #include <poll.h>
 
 #include "policy/tables/table.h"
+#include "util/fd.h"
 
 /* The most that is held of a body, for sending it again, or of a reply that comes before the body
  * has been sent. */
 #define KEPT_MAX ((size_t)4 << 20)
 #define MASK_LENGTH_MIN 12 /* a shorter key could be an ordinary word, so it is not masked */
 #define HEADERS_MAX 256
+#define BUNDLE_BYTES_MAX (4U << 20)
 
 USE_TABLE(ca_bundle_variables);
 
@@ -100,16 +103,30 @@ static int on_rewind(void *arg, curl_off_t offset, int whence)
 
 #define SET(up, option, value) (curl_easy_setopt((up)->easy, CURLOPT_##option, value) == CURLE_OK)
 
+/* The extra certificates add to those of `file`, or of libcurl's own bundle if that is NULL. */
+static bool add_authorities(struct upstream *up, const char *file, const char *extra)
+{
+    OWNED_BUF text = {0};
+    if (!fd_read_file(AT_FDCWD, extra, 0, BUNDLE_BYTES_MAX, &text))
+        return true; /* as Node does; the start has said that it cannot be read */
+    buf_putc(&text, '\n');
+    file = file && *file ? file : curl_version_info(CURLVERSION_NOW)->cainfo;
+    return (!file || fd_read_file(AT_FDCWD, file, 0, BUNDLE_BYTES_MAX, &text) || errno == ENOENT) &&
+           SET(up, CAINFO_BLOB, (&(struct curl_blob){text.data, text.len, CURL_BLOB_COPY}));
+}
+
 /* The key goes only to a server with a valid certificate. No redirect is followed, since one could
  * lead to another origin, and a loopback URL bypasses any proxy. */
 static bool set_tls_checks(struct upstream *up)
 {
-    const char *file = NULL, *folder = getenv("SSL_CERT_DIR");
+    const char *file = NULL, *folder = getenv("SSL_CERT_DIR"),
+               *extra = getenv("NODE_EXTRA_CA_CERTS");
     TABLE_EACH (row, table_ca_bundle_variables)
         if (!file || !*file)
             file = getenv(row->cells[0]);
     return SET(up, SSL_VERIFYPEER, 1L) && SET(up, SSL_VERIFYHOST, 2L) &&
            (!file || !*file || SET(up, CAINFO, file)) &&
+           (!extra || !*extra || add_authorities(up, file, extra)) &&
            (!folder || !*folder || SET(up, CAPATH, folder)) && SET(up, FOLLOWLOCATION, 0L) &&
            (!up->key->loopback || SET(up, PROXY, "")) && SET(up, SUPPRESS_CONNECT_HEADERS, 1L);
 }

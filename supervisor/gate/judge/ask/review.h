@@ -13,6 +13,9 @@ struct judge {
     struct worker count_worker;         /* question_count.c */
     struct strv just_allowed;           /* file_question.c */
     int64_t just_allowed_ms;            /* file_question.c */
+    struct strv hints_given;            /* exec.c */
+    const char *last_hint;              /* exec.c */
+    pid_t last_hinted;                  /* exec.c */
     struct log_batch *batches;          /* log_batch.c */
     struct prescan *scans;              /* prescan.c */
     struct clean_scope *clean_scopes;   /* prescan.c */

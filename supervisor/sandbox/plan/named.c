@@ -1,0 +1,227 @@
+/* supervisor/sandbox/plan/named.c - follow the person's settings to the programs and files that
+ * they name: show what is safe to show, and say what is missing. policy/tables/settings.table says
+ * which settings name what. Promises: only a script or a program is shown, with the code around it,
+ * and never one that holds a credential. Any other file, and any folder, is only named as missing.
+ */
+#include <fcntl.h>
+#include <fnmatch.h>
+
+#include "policy/pattern/words.h"
+#include "policy/tables/table.h"
+#include "supervisor/sandbox/plan/program.h"
+#include "supervisor/sandbox/plan/seed.h"
+#include "supervisor/sandbox/settings/credentials.h"
+#include "util/fd.h"
+#include "util/os/folders.h"
+#include "util/path.h"
+
+#define SCRIPT_BYTES_MAX (4U << 20) /* a larger file is not searched for credentials */
+#define WORD_BREAKS " \t\r\n\"'`;&|()[],=!<>"
+#define FILES_MAX 200 /* that are shown from one folder */
+
+USE_TABLE(settings_with_paths);
+USE_TABLE(script_files);
+USE_TABLE(script_packages);
+
+/* The absolute path that a word of a setting stands for, or NULL. */
+static char *path_of_word(const struct plan *plan, const char *word)
+{
+    if (starts_with(word, "file://"))
+        word += strlen("file://");
+    if (starts_with(word, "~/") || starts_with(word, "$HOME/") || starts_with(word, "${HOME}/"))
+        return path_clean(plan->spec->project->home, strchr(word, '/') + 1);
+    return *word == '/' ? path_clean("/", word) : NULL;
+}
+
+/* Whether the sandbox has no such file, and no folder of its own in which it may come to have one.
+ */
+static bool is_missing(const struct plan *plan, const char *path, const struct symlink_chain *chain)
+{
+    const struct entry *mount = plan_mount_of(plan, path);
+    if (plan_shows(plan, chain->real) || path_below(chain->real, "/dev") ||
+        path_below(plan->spec->project->home, path) || (mount && streq(mount->path, path)))
+        return false;
+    PROFILE_EACH (item, &plan->spec->settings->profile, PROFILE_FOLLOW)
+        if (item->subject[0] == '/' && path_below(path, item->subject))
+            return false;
+    return true;
+}
+
+static bool may_show(struct plan *plan, const char *path, const struct symlink_chain *chain)
+{
+    OWNED_BUF text = {0};
+    return seed_may_follow(plan, path, chain) && !seed_holds_credentials(plan, path, chain->real) &&
+           !path_below(chain->real, plan->spec->project->config_dir) &&
+           !(fd_read_file(AT_FDCWD, chain->real, O_NOFOLLOW, SCRIPT_BYTES_MAX, &text) &&
+             strlen(buf_str(&text)) == text.len && credential_is_in_script(buf_str(&text)));
+}
+
+static bool is_script(const struct symlink_chain *chain)
+{
+    return S_ISREG(chain->mode) &&
+           ((chain->mode & 0111) || table_matches(table_script_files, path_base(chain->real), 0));
+}
+
+static void say_missing(struct plan *plan, const char *origin, const char *path)
+{
+    OWNED char *where = plan_short_path(plan, origin);
+    OWNED char *what = plan_short_path(plan, path);
+    OWNED_BUF word = {0};
+    word_add_quoted(&word, what + (*what == '~' ? 2 : 0));
+    plan_notice(plan, "%s names %s, which is missing inside; to show it: ro %s%s", where, what,
+                *what == '~' ? "~/" : "", word.data);
+}
+
+static void show_if_safe(struct plan *plan, const struct symlink_chain *chain)
+{
+    if (may_show(plan, chain->real, chain))
+        program_show_unless_symlink(plan, chain);
+}
+
+/* Shows the scripts in a folder and below it, one by one, since other files may be anything. */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by *room */
+static void show_scripts(struct plan *plan, const char *folder, size_t *room)
+{
+    OWNED_DIR *listing = opendir(folder);
+    for (const struct dirent *item; *room && (item = folders_next(listing));) {
+        OWNED char *path = path_join(folder, item->d_name);
+        OWNED_SYMLINK_CHAIN chain = {0};
+        if (item->d_name[0] == '.' || !program_resolve_trusted(plan, &chain, path) ||
+            chain.links.count || plan_shows(plan, path))
+            continue;
+        *room -= S_ISDIR(chain.mode) || table_matches(table_script_files, item->d_name, 0);
+        if (S_ISDIR(chain.mode))
+            show_scripts(plan, path, room);
+        else if (table_matches(table_script_files, item->d_name, 0))
+            show_if_safe(plan, &chain);
+    }
+}
+
+/* A script that is part of a package needs the package's other code and its dependencies. */
+static void show_package_of(struct plan *plan, const char *script)
+{
+    OWNED char *folder = path_parent(script);
+    for (int up = 0; up < 3 && !path_below(plan->spec->project->home, folder); up++) {
+        TABLE_EACH (row, table_script_packages) {
+            OWNED char *marker = path_join(folder, row->cells[0]);
+            if (access(marker, F_OK) < 0)
+                continue;
+            program_for_matches(plan, folder, row->cells[1], show_if_safe);
+            show_scripts(plan, folder, &(size_t){FILES_MAX});
+            return;
+        }
+        *strrchr(folder, '/') = '\0';
+        if (!*folder)
+            return;
+    }
+}
+
+static void name_path(struct plan *plan, const char *origin, const char *kind, const char *path)
+{
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (!symlink_chain_find(&chain, path))
+        return; /* it is missing outside too */
+    bool trusted = !plan_untrusted_link(plan, &chain);
+    if (trusted && plan_shows(plan, chain.real) && streq(kind, "program"))
+        program_show(plan, path, 0); /* the symlinks that lead to it */
+    if (!is_missing(plan, path, &chain))
+        return;
+    if (streq(kind, "certificates") && trusted && plan_holds_only_certificates(chain.real)) {
+        program_show_part(plan, &chain);
+    } else if (streq(kind, "text") && S_ISREG(chain.mode) && may_show(plan, path, &chain)) {
+        program_show_part(plan, &chain);
+    } else if (streq(kind, "program") && is_script(&chain) && may_show(plan, path, &chain)) {
+        program_show_part(plan, &chain);
+        program_show(plan, path, 0);
+        show_package_of(plan, chain.real);
+    }
+    if (!plan_shows(plan, chain.real))
+        say_missing(plan, origin, path);
+}
+
+static void name_words(struct plan *plan, const char *origin, const char *kind, const char *text)
+{
+    OWNED char *words = xstrdup(text);
+    OWNED char *whole = path_of_word(plan, text);
+    if (whole && access(whole, F_OK) == 0) {
+        name_path(plan, origin, kind, whole);
+        return;
+    }
+    for (char *at = words; *(at += strspn(at, WORD_BREAKS));) {
+        bool quoted = at > words && strchr("\"'", text[at - words - 1]);
+        OWNED char *in_quotes = quoted ? xstrndup(at, strcspn(at, "\"'")) : NULL;
+        OWNED char *path = in_quotes ? path_of_word(plan, in_quotes) : NULL;
+        OWNED char *word = xstrndup(at, strcspn(at, WORD_BREAKS));
+        if (!path || access(path, F_OK) < 0) {
+            free(path);
+            path = path_of_word(plan, word);
+        }
+        if (path)
+            name_path(plan, origin, kind, path);
+        at += strlen(word);
+    }
+}
+
+/* A name with a path in it belongs to a section about that folder. */
+static bool is_about_other_folder(const struct plan *plan, const char *name)
+{
+    const struct project *project = plan->spec->project;
+    OWNED char *workspace = xasprintf(".%s.", project->workspace);
+    OWNED char *cwd = xasprintf(".%s.", project->cwd);
+    return strstr(name, "./") && !strstr(name, workspace) && !strstr(name, cwd);
+}
+
+void plan_named(struct plan *plan, const char *origin, const char *name, const char *value)
+{
+    if (!strchr(value, '/') || is_about_other_folder(plan, name))
+        return;
+    TABLE_EACH (row, table_settings_with_paths) {
+        if (fnmatch(row->cells[0], name, FNM_EXTMATCH | FNM_CASEFOLD) == 0) {
+            name_words(plan, origin, row->cells[1], value);
+            return;
+        }
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by *room */
+static bool show_hook_files(struct plan *plan, const char *folder, size_t *room)
+{
+    OWNED_DIR *listing = opendir(folder);
+    bool whole = listing;
+    for (const struct dirent *item; whole && (item = folders_next(listing));) {
+        OWNED char *path = path_join(folder, item->d_name);
+        OWNED_SYMLINK_CHAIN chain = {0};
+        OWNED_BUF text = {0};
+        if (!symlink_chain_find(&chain, path))
+            continue;
+        if (!*room)
+            return false;
+        --*room;
+        if (streq(item->d_name, ".git")) {
+            plan_add(plan, S_ISDIR(chain.mode) ? ENTRY_EMPTY_FOLDER : ENTRY_EMPTY_FILE, path, NULL);
+        } else if (S_ISDIR(chain.mode) && !chain.links.count) {
+            whole = show_hook_files(plan, path, room);
+        } else if (!may_show(plan, path, &chain)) {
+            program_cover_credential(plan, &chain);
+            whole = !(chain.mode & 0111);
+        } else if (is_script(&chain)) {
+            program_show(plan, path, 0);
+            if (fd_read_file(AT_FDCWD, chain.real, 0, SCRIPT_BYTES_MAX, &text))
+                name_words(plan, path, "program", buf_str(&text));
+        }
+    }
+    return whole;
+}
+
+bool plan_hooks_folder(struct plan *plan, const char *path, bool trusted)
+{
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (!symlink_chain_find(&chain, path) || !S_ISDIR(chain.mode))
+        return true;
+    bool shown = plan_shows(plan, chain.real);
+    if (!shown && (!trusted || !may_show(plan, path, &chain)))
+        return false;
+    program_show_part(plan, &chain);
+    return shown || (plan_shows(plan, chain.real) &&
+                     show_hook_files(plan, chain.real, &(size_t){FILES_MAX}));
+}

@@ -1,0 +1,96 @@
+#include "supervisor/sandbox/settings/credentials.h"
+
+#include <fnmatch.h>
+
+#include "policy/pattern/words.h"
+#include "policy/tables/table.h"
+
+#define URL_ENDS " \t\r\n\"'<>"
+#define TOKEN_LENGTH_MIN 20
+
+USE_TABLE(credential_settings);
+USE_TABLE(credential_values);
+
+/* Whether a value is empty, or only names a variable that holds the credential. */
+static bool is_reference(const char *value)
+{
+    return !*value || *value == '$' || starts_with(value, "{env:") ||
+           (strchr(value, '_') && !value[strspn(value, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")]);
+}
+
+bool credential_is_setting(const char *name, const char *value)
+{
+    /* A setting named just "key" is a key binding. */
+    return table_matches(table_credential_values, value, FNM_CASEFOLD) ||
+           (!streq(name, "key") && table_matches(table_credential_settings, name, FNM_CASEFOLD) &&
+            !is_reference(value));
+}
+
+bool credential_is_in_line(const char *line)
+{
+    if (strcasestr(line, "bearer ") && !strchr(line, '$'))
+        return true;
+    OWNED char *name = xstrdup("");
+    for (const char *at = line; *(at += strspn(at, " \t\r\n\"'=:,[]"));) {
+        OWNED char *word = xstrndup(at, strcspn(at, " \t\r\n\"'=,[]"));
+        if (!streq(word, "true") && !streq(word, "false") && !streq(word, "{") &&
+            credential_is_setting(name, word))
+            return true;
+        at += strlen(word);
+        char next = at[strspn(at, " \t\"'")];
+        bool is_name =
+            ends_with(word, ":") || starts_with(word, "--") || next == '=' || next == ':';
+        free(name);
+        name = xstrndup(word, is_name ? strcspn(word, ":") : 0);
+    }
+    return false;
+}
+
+bool credential_starts_block(const char *line)
+{
+    OWNED char *name = xstrndup(line, strcspn(line, ": "));
+    const char *rest = line + strlen(name);
+    return *rest == ':' && strchr("#", rest[strspn(rest, ": \t\r\n|>-")]) &&
+           table_matches(table_credential_settings, name, FNM_CASEFOLD);
+}
+
+bool credential_is_in_script(const char *text)
+{
+    static const char breaks[] = URL_ENDS "`=,;(){}";
+    for (const char *at = text; *(at += strspn(at, breaks)); at += strcspn(at, breaks)) {
+        size_t length = strcspn(at, breaks);
+        OWNED char *word = length >= TOKEN_LENGTH_MIN ? xstrndup(at, length) : NULL;
+        if (word && !strchr(word, '$') && table_matches(table_credential_values, word, 0))
+            return true;
+    }
+    return strstr(text, "PRIVATE KEY-----\n");
+}
+
+bool credential_strip_urls(struct buf *text)
+{
+    OWNED char *old = buf_take(text);
+    const char *at = old ? old : "";
+    for (const char *mark; (mark = strstr(at, "://"));) {
+        const char *host = mark + strlen("://");
+        buf_add(text, at, (size_t)(host - at));
+        /* A password may hold a slash, so the last @ counts if a colon comes before any slash. But
+         * a port before a scoped package looks the same. ssh's user is no secret. */
+        size_t url = strcspn(host, URL_ENDS ",|"), first = strcspn(host, ":/");
+        bool has_port =
+            host[first] == ':' && host[first + 1 + strspn(host + first + 1, DIGITS)] == '/';
+        size_t reach =
+            host[first] == ':' && !has_port ? strcspn(host, URL_ENDS) : strcspn(host, URL_ENDS "/");
+        const char *user_end = memrchr(host, '@', reach);
+        bool ssh_user = mark - old >= 3 && starts_with(mark - 3, "ssh") && user_end &&
+                        !memchr(host, ':', (size_t)(user_end - host));
+        if (user_end && !ssh_user) {
+            host = user_end + 1;
+            url = strcspn(host, URL_ENDS ",|");
+        }
+        const char *query = memchr(host, '?', url);
+        buf_add(text, host, query ? (size_t)(query - host) : url);
+        at = host + url;
+    }
+    buf_puts(text, at);
+    return old && !streq(old, buf_str(text));
+}

@@ -1,0 +1,17 @@
+/* supervisor/sandbox/settings/credentials.h - recognise a credential in a setting.
+ * policy/tables/secrets.table says what counts as one. */
+#pragma once
+
+#include "util/buf.h"
+
+/* By its value, or by its name unless the value only names a variable. */
+bool credential_is_setting(const char *name, const char *value);
+/* Whether some setting in a line of any format is one. A flag, or a word before = or :, is taken as
+ * the name of the word after it. */
+bool credential_is_in_line(const char *line);
+/* Whether the line, without its indentation, is a YAML key for a credential on the next lines. */
+bool credential_starts_block(const char *line);
+/* Whether the text of a script holds a private key, or a word that can only be a credential. */
+bool credential_is_in_script(const char *text);
+/* Take the user, the password and any query out of every URL in the text. True if it had any. */
+bool credential_strip_urls(struct buf *text);

@@ -1,0 +1,165 @@
+#include "supervisor/sandbox/settings/lines.h"
+
+#include <fnmatch.h>
+
+#include "util/buf.h"
+
+enum settings_format settings_format_of(const char *path)
+{
+    static const char *const patterns[] = {
+        [FORMAT_INI] = "*.@(conf|cfg|ini)",
+        [FORMAT_TOML] = "*.toml",
+        [FORMAT_YAML] = "*.@(yml|yaml|condarc)",
+        [FORMAT_JSON] = "*.json?(c)",
+        [FORMAT_XML] = "*.xml",
+    };
+    for (size_t i = FORMAT_INI; i < COUNT(patterns); i++)
+        if (fnmatch(patterns[i], path, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            return (enum settings_format)i;
+    return FORMAT_PLAIN;
+}
+
+static const char *next_line(const char *at)
+{
+    at = strchrnul(at, '\n');
+    return at + (*at == '\n');
+}
+
+static size_t indent_of(const char *line)
+{
+    return strspn(line, " \t");
+}
+
+/* Past the string that begins at `at`. One that is not closed ends with its line. */
+static const char *skip_string(const char *at)
+{
+    const char mark[] = {*at, *at, *at, '\0'};
+    bool is_long = starts_with(at, mark);
+    for (at += is_long ? 3 : 1; *at && (is_long || *at != '\n'); at++) {
+        if (*at == '\\' && *mark == '"' && at[1])
+            at++;
+        else if (is_long ? starts_with(at, mark) : *at == *mark)
+            return at + (is_long ? 3 : 1);
+    }
+    return at;
+}
+
+/* Adds the rest of a line to `bare`, without its comment, and returns the next line. In TOML a line
+ * goes on while a bracket is open. */
+static const char *take_line(const char *at, enum settings_format format, struct buf *bare)
+{
+    bool toml = format == FORMAT_TOML;
+    char last = ' ';
+    for (int depth = 0; *at && (*at != '\n' || depth > 0); last = at[-1]) {
+        const char *end = at + 1;
+        if ((*at == '#' || (*at == ';' && format == FORMAT_PLAIN)) &&
+            (toml || strchr(" \t", last))) {
+            at = strchrnul(at, '\n');
+            continue;
+        }
+        if (strchr("\"'", *at) && (toml || strchr(" \t=", last)))
+            end = skip_string(at);
+        else if (toml)
+            depth += strchr("[{", *at) ? 1 : strchr("]}", *at) ? -1 : 0;
+        if (*at != '\r')
+            buf_add(bare, at, (size_t)(end - at));
+        at = end;
+    }
+    buf_putc(bare, '\n');
+    return next_line(at);
+}
+
+/* Adds a key or a heading to `name`, up to one of the bytes `ends`. Returns that place. */
+static const char *take_key(const char *at, const char *ends, struct buf *name)
+{
+    while (*at && *at != '\n' && !strchr(ends, *at)) {
+        const char *end = strchr("\"'", *at) ? skip_string(at) : at + 1;
+        for (; at < end; at++)
+            if (!strchr("\"' \t[", *at))
+                buf_putc(name, *at);
+    }
+    return at;
+}
+
+/* In YAML, a setting is below the nearest heading that is indented less. */
+static size_t heading_above(const struct parts *parts, size_t heading, const char *line)
+{
+    while (heading != SIZE_MAX && indent_of(parts->items[heading].text) >= indent_of(line))
+        heading = parts->items[heading].heading;
+    return heading;
+}
+
+static bool is_blank(const char *line)
+{
+    return strchr("\r\n#;", line[indent_of(line)]);
+}
+
+/* Whether the next line that is not blank is a key below this one, which has no value. */
+static bool starts_mapping(const char *line, const char *value, const char *next)
+{
+    while (*next && is_blank(next))
+        next = next_line(next);
+    return is_blank(value) && indent_of(next) > indent_of(line) && next[indent_of(next)] != '-';
+}
+
+/* Whether `next` goes on with the value of `line`. */
+static bool continues(enum settings_format format, const char *line, const char *next)
+{
+    while (*next && is_blank(next))
+        next = next_line(next);
+    return *next &&
+           ((format == FORMAT_YAML && starts_with(next + indent_of(next), "- ")) ||
+            ((format == FORMAT_YAML || format == FORMAT_INI) && indent_of(next) > indent_of(line)));
+}
+
+/* Fills in a part, whose `heading` is the last one so far. Returns where the next part begins. */
+static const char *read_part(const struct parts *parts, struct part *part,
+                             enum settings_format format, const char *line)
+{
+    static const char *const key_ends[] = {
+        [FORMAT_PLAIN] = "= \t", [FORMAT_INI] = "=:", [FORMAT_TOML] = "=", [FORMAT_YAML] = ":"};
+    OWNED_BUF name = {0};
+    OWNED_BUF bare = {0};
+    const char *next = take_line(line, format, &bare), *start = bare.data + indent_of(bare.data);
+    bool is_heading = format != FORMAT_YAML && *start == '[';
+    part->heading = is_heading              ? SIZE_MAX
+                    : format == FORMAT_YAML ? heading_above(parts, part->heading, line)
+                                            : part->heading;
+    if (part->heading != SIZE_MAX)
+        buf_puts(&name, parts->items[part->heading].name);
+    const char *value = take_key(start, is_heading ? "]" : key_ends[format], &name);
+    value += strspn(value, "=: \t");
+    part->value = (size_t)(value - bare.data);
+    is_heading |= format == FORMAT_YAML && starts_mapping(line, value, next);
+    while (!is_heading && continues(format, line, next))
+        next = take_line(next, format, &bare);
+    part->name = xasprintf("%s%s", buf_str(&name), is_heading ? "." : "");
+    part->bare = buf_take(&bare);
+    return next;
+}
+
+void parts_read(struct parts *parts, enum settings_format format, const char *text)
+{
+    size_t heading = SIZE_MAX, lines = 1;
+    for (const char *at = text; *at; at = next_line(at))
+        lines++;
+    parts->items = xcalloc(lines, sizeof *parts->items);
+    for (const char *at = text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0), *next; *at;
+         at = next) {
+        struct part part = {.heading = heading};
+        next = is_blank(at) ? next_line(at) : read_part(parts, &part, format, at);
+        part.text = xasprintf("%.*s%s", (int)(next - at), at, next[-1] == '\n' ? "" : "\n");
+        heading = part.name && ends_with(part.name, ".") ? parts->count : part.heading;
+        parts->items[parts->count++] = part;
+    }
+}
+
+void parts_free(struct parts *parts)
+{
+    for (size_t i = 0; i < parts->count; i++) {
+        free(parts->items[i].text);
+        free(parts->items[i].name);
+        free(parts->items[i].bare);
+    }
+    free(parts->items);
+}

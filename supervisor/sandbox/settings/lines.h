@@ -1,0 +1,38 @@
+/* supervisor/sandbox/settings/lines.h - split a settings file of lines into its settings: TOML, INI
+ * and the like, or YAML. Values are not decoded, so a setting is written out as it was read.
+ * Trusts:   no byte of the text.
+ * Promises: the texts of the parts, in order, are the whole file, but for a byte order mark. */
+#pragma once
+
+#include "util/strv.h"
+
+enum settings_format {
+    FORMAT_PLAIN, /* NAME=VALUE or NAME VALUE, one a line, as in .npmrc */
+    FORMAT_INI,   /* NAME=VALUE or NAME: VALUE, and an indented line goes on with the value */
+    FORMAT_TOML,
+    FORMAT_YAML,
+    FORMAT_JSON,
+    FORMAT_XML,
+};
+
+enum settings_format settings_format_of(const char *path);
+
+/* A setting, a heading, a comment or an empty line. */
+struct part {
+    char *text; /* whole lines */
+    /* With dots between the headings above it and its key, and no quotes. NULL for a comment or an
+     * empty line. A heading's name ends in a dot. */
+    char *name;
+    char *bare;     /* of a setting: `text` without comments */
+    size_t value;   /* where the value begins in `bare` */
+    size_t heading; /* the index of the heading above it, or SIZE_MAX */
+};
+
+struct parts {
+    struct part *items;
+    size_t count;
+};
+
+void parts_read(struct parts *parts, enum settings_format format, const char *text);
+void parts_free(struct parts *parts);
+#define OWNED_PARTS __attribute__((cleanup(parts_free))) struct parts
