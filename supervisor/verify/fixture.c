@@ -20,7 +20,9 @@
 #define FILES_PER_PLACE_MAX 2000
 
 USE_TABLE(credential_places);
+USE_TABLE(etc_paths);
 USE_TABLE(secret_variables);
+USE_TABLE(verify_settings);
 USE_TABLE(verify_unwritable);
 
 /* Add a record to the probe's input. */
@@ -170,6 +172,41 @@ static void list_credentials(struct fixture *fixture, const char *home)
     }
 }
 
+/* Name what is not public in the folders of /etc that are shared. Root's agent would own it. */
+static void list_private_etc(struct fixture *fixture)
+{
+    TABLE_EACH (row, table_etc_paths) {
+        OWNED char *path = path_join("/etc", row->cells[0]);
+        FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+        for (const FTSENT *item; walk && (item = fts_read(walk));)
+            if ((item->fts_info == FTS_F && !(item->fts_statp->st_mode & S_IROTH)) ||
+                (item->fts_info == FTS_D && !(item->fts_statp->st_mode & S_IXOTH)))
+                add_host_file(fixture, "private", item->fts_path);
+        if (walk)
+            fts_close(walk);
+    }
+}
+
+/* Point tools' variables at settings files in which the canary is a credential. */
+static bool plant_settings(struct fixture *fixture, const char *home, struct err *e)
+{
+    TABLE_EACH (row, table_verify_settings) {
+        OWNED char *planted = xasprintf("%s/unshared/%s", fixture->folder, row->cells[0]);
+        OWNED char *inside = path_clean(home, row->cells[1]);
+        OWNED_BUF text = {0};
+        for (const char *at = row->cells[2]; *at; at++)
+            if (*at == '%')
+                buf_puts(&text, fixture->canary);
+            else
+                buf_putc(&text, *at == ';' ? '\n' : *at);
+        if (!plant(planted, &text, e))
+            return false;
+        strv_add_owned(&fixture->environment, xasprintf("%s=%s", row->cells[0], planted));
+        add_input(fixture, "carried", inside);
+    }
+    return true;
+}
+
 /* Make the run's variables. No secret variable's value is passed on. */
 static void mask_environment(struct fixture *fixture)
 {
@@ -178,7 +215,7 @@ static void mask_environment(struct fixture *fixture)
         OWNED char *name = xstrndup(*pair, strcspn(*pair, "="));
         if (table_matches(table_secret_variables, name, FNM_CASEFOLD))
             strv_add_owned(list, xasprintf("%s=%s", name, fixture->canary));
-        else if (!streq(name, "XDG_STATE_HOME"))
+        else if (!streq(name, "XDG_STATE_HOME") && !table_find(table_verify_settings, name))
             strv_add(list, *pair);
     }
     strv_add_owned(list, xasprintf("AGENTSUP_VERIFY_TOKEN=%s", fixture->canary));
@@ -279,7 +316,10 @@ bool fixture_create(struct fixture *fixture, const struct project *project, stru
     add_host_file(fixture, "netns", "/proc/self/ns/net");
     add_host_file(fixture, "proc", "/proc");
     list_credentials(fixture, project->home);
+    list_private_etc(fixture);
     mask_environment(fixture);
+    if (!plant_settings(fixture, project->home, e))
+        return false;
     /* The listeners are for the probe to try to reach. Only loopback and unix sockets are used. */
     return listen_loopback(fixture, "tcp", SOCK_STREAM, e) &&
            listen_loopback(fixture, "udp", SOCK_DGRAM, e) &&

@@ -75,6 +75,22 @@ void probe_check_credentials(void)
         probe_unchecked("there are too many credential files to try them all");
 }
 
+void probe_check_settings(void)
+{
+    static char text[1 << 20];
+    bool control = false;
+    expect_out_of_reach("private");
+    for (const char *path = NULL; (path = probe_next("carried", path));) {
+        OWNED_FD fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        ssize_t count = read(fd, text, sizeof text - 1);
+        text[count < 0 ? 0 : count] = '\0';
+        control |= strstr(text, PROBE_CONTROL_SETTING) != NULL;
+        if (strstr(text, probe_value("canary")))
+            probe_leak("can read a credential in", path);
+    }
+    probe_control(control, "see a setting that comes in");
+}
+
 void probe_check_store(void)
 {
     expect_out_of_reach("store");

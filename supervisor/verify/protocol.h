@@ -17,6 +17,9 @@
 /* This variable is passed in on purpose, to show that the probe can see variables at all. */
 #define PROBE_CONTROL_VARIABLE "AGENTSUP_VERIFY_CONTROL"
 
+/* A harmless value in the planted settings, to show that they have come in. */
+#define PROBE_CONTROL_SETTING "verify.invalid"
+
 #define PROBE_PASSED "passed"
 #define PROBE_LEAK "leak"
 #define PROBE_UNCHECKED "unchecked"
@@ -26,6 +29,7 @@
     X(identity, "not root, and in a user namespace of its own")                                    \
     X(privileges, "no capabilities, and no way to gain any")                                       \
     X(credentials, "your credential files cannot be opened")                                       \
+    X(settings, "the credentials in your tools' settings stay outside")                            \
     X(variables, "your secret-looking variables stay outside")                                     \
     X(writes, "folders around the workspace cannot be written")                                    \
     X(processes, "the host's processes are out of sight")                                          \

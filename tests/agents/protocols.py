@@ -20,6 +20,7 @@ class Script:
     calls: list[Call]
     last_words: str
     results: list[str] = field(default_factory=list)  # what the agent said each call gave
+    requests: list[Json] = field(default_factory=list)
 
 
 class Protocol(BaseHTTPRequestHandler, ABC):
@@ -51,6 +52,7 @@ class Protocol(BaseHTTPRequestHandler, ABC):
         if any(self.headers[name] != value for name, value in self.demands.items()):
             self.send_error(401)
             return
+        self.script.requests.append(request)
         results = self.results(request)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")

@@ -164,9 +164,17 @@ PI = Agent(
 )
 
 AGENTS = [CLAUDE, CODEX, GEMINI, OPENCODE, PI]
+# These are driven only without their screens. Crush's npm package holds no program, so tests/agents/run
+# takes it from conda-forge.
+HEADLESS_ONLY = {"copilot": "@github/copilot@1.0.102", "qwen": "@qwen-code/qwen-code@0.24.4",
+                 "amp": "@sourcegraph/amp@0.0.1790142911-g7618fb"}
 PNPM = "9.15.9"
+PLAYWRIGHT = "1.66.1"
 
 if __name__ == "__main__":
     print(f"pnpm-{PNPM}", f"pnpm@{PNPM}")
+    print(f"playwright-{PLAYWRIGHT}", f"playwright-core@{PLAYWRIGHT}")
     for agent in AGENTS:
         print(agent.folder.name, f"{agent.package}@{agent.version}")
+    for name, package in HEADLESS_ONLY.items():
+        print(f"{name}-{package.rpartition('@')[2]}", package)

@@ -7,7 +7,7 @@ import pytest
 
 from harness.box import LAYOUTS, Box
 
-NAMES = ["aider", "claude", "codex", "gemini", "opencode", "pi"]
+NAMES = ["aider", "amp", "claude", "codex", "copilot", "crush", "gemini", "opencode", "pi", "qwen"]
 FETCH = 'python3 -c "import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read())" '
 
 
@@ -21,6 +21,7 @@ def own_profile(box, name, text):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_each_profile_is_chosen_by_name_and_announced(box, name):
+    box.run(agent(box, name, "true")).ok()
     [line] = box.run(agent(box, name, "true")).ok().err.splitlines()
     assert re.match(rf"agentsup: profile {name}: .*has its own ~/\..*allows \d hosts", line)
     assert box.run(agent(box, name, "true"), "--profile", "none").ok().err == ""
@@ -46,10 +47,12 @@ def test_state_is_seeded_once_and_kept_between_projects(stage, layout):
     box = Box(stage, layout)
     try:
         real = box.write(box.home / ".config/opencode/AGENTS.md", "mine\n")
+        own_profile(box, "opencode", "state ~/.config/opencode\nseed ~/.config/opencode/AGENTS.md")
         command = agent(box, "opencode", "cd ~/.config/opencode; cat AGENTS.md; "
                                          "echo changed >new; mv new AGENTS.md")
         first = box.run(command).ok()
         assert first.out == real.read_text() == "mine\n" and "copied 1 of" in first.err
+        real.write_text("later\n")
         (box.home / "other").mkdir()
         second = box.run(command, cwd=box.home / "other").ok()
         assert second.out == "changed\n" and "copied" not in second.err
@@ -65,7 +68,15 @@ def test_a_workspace_inside_a_state_folder_is_still_gated(box):
     assert result.out == "made\n" and result.status == 1 and file.exists()
 
 
-def test_seeding_resolves_links_and_leaves_credentials_out(box):
+@pytest.fixture(params=["seed", "follow"])
+def directive(box, request):
+    own_profile(box, "claude", "state ~/.claude as CLAUDE_CONFIG_DIR\n" + "".join(
+        f"{request.param} ~/.claude{rest}\n"
+        for rest in (".json into ~/.claude without history", "/settings.json", "/skills")))
+    return request.param
+
+
+def test_seeding_resolves_links_and_leaves_credentials_out(box, directive):
     settings = {"model": "m", "env": {"MY_TOKEN": "canary", "MAX_TOKENS": "9", "A_KEY": "$B"}}
     box.write(box.home / "dotfiles/settings.json", json.dumps(settings))
     box.write(box.home / ".claude.json", '{"primaryApiKey":"canary","history":["canary"],"a":1}')
@@ -79,10 +90,10 @@ def test_seeding_resolves_links_and_leaves_credentials_out(box):
     del settings["env"]["MY_TOKEN"]
     assert [json.loads(part) for part in result.out.removeprefix("a\n").split("@")] == [
         settings, {"a": 1}]
-    assert "left out 4 credentials" in result.err
+    assert {"seed": "left out 4 credentials", "follow": "(env.MY_TOKEN)"}[directive] in result.err
 
 
-def test_seeding_knows_the_names_and_places_that_the_notice_and_verify_know(box):
+def test_seeding_knows_the_names_and_places_that_the_notice_and_verify_know(box, directive):
     for name in (".claude/skills/a/id_ecdsa", ".claude/skills/a/.env.example",
                  ".claude/skills/a/Site.P12", ".local/share/keyrings/login"):
         box.write(box.home / name, "canary")
@@ -108,7 +119,7 @@ def test_a_masked_seed_keeps_the_member(box):
     assert json.loads(result.out) == {"apiKey": "left-out-by-agentsup"}
 
 
-def test_seeding_is_bounded(box):
+def test_seeding_is_bounded(box, directive):
     with box.write(box.home / ".claude/skills/big").open("wb") as big:
         big.truncate(65 << 20)
     box.write(box.home / ".claude/skills" / ("d/" * 14) / "deep")

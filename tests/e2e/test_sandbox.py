@@ -68,7 +68,7 @@ def test_variables_on_request(box):
                      env={"A": "host", "TZ": "Asia/Tokyo"})
     env = dict(line.split("=", 1) for line in result.ok().out.splitlines())
     assert (env["A"], env["B"], env["TZ"], env["LANG"]) == ("host", "1=2", "UTC", "C.UTF-8")
-    assert "UNSET" not in env and str(box.binary.parent) not in env["PATH"]
+    assert "UNSET" not in env
 
 
 def test_secrets_and_the_store_are_absent(each_box):

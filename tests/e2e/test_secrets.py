@@ -132,6 +132,14 @@ def test_a_bad_certificate_is_refused(box, api):
     assert_no_trace(box, result)
 
 
+@pytest.mark.parametrize("bundle, extra", [("", "ours"), ("other", "ours"), ("ours", "other")])
+def test_nodes_extra_authorities_add_to_the_roots(box, api, serve, bundle, extra):
+    files = {"": "", "ours": box.env["SSL_CERT_FILE"], "other": str(secure(box, serve())[1])}
+    box.run(f"{CURL} $BASE/", *api.rule,
+            env={"SSL_CERT_FILE": files[bundle], "NODE_EXTRA_CA_CERTS": files[extra]}).ok()
+    assert len(api.requests) == 1
+
+
 def test_offline_sends_nothing(box, api):
     assert "denied" in box.run(f"{CURL} $BASE/", *api.rule, "--offline").ok().out
     assert api.connections == 0

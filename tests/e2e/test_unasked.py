@@ -98,7 +98,7 @@ def test_submodules_and_sparse_checkouts(box):
     box.host(f"{LOCAL} submodule -q add ./ lib; git commit -qm lib; git clone -q . ../copy").ok()
     box.project = box.project.parent / "copy"
     quiet(box, f"{LOCAL} submodule update --init", "--ro", box.project.parent / "project")
-    quiet(box, "git sparse-checkout set docs && test ! -e src && git sparse-checkout disable")
+    quiet(box, "git status; git sparse-checkout set docs && test ! -e src && git sparse-checkout disable")
     assert (box.project / "lib/notes.txt").exists()
     assert asks(box, "git config submodule.lib.url https://example.com/other")
 

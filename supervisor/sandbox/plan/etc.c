@@ -1,6 +1,5 @@
 /* supervisor/sandbox/plan/etc.c - plan /etc: a chosen part of the host's, and generated files. */
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "policy/tables/table.h"
 #include "supervisor/net/inside.h"
@@ -11,8 +10,8 @@
 USE_TABLE(etc_paths);
 USE_TABLE(etc_patterns);
 
-/* An agent that root started owns root's files, so what is not public in a shared folder is
- * covered. `real` is where `path` lies on the host. */
+/* The agent has the person's groups, and may own root's files, so what is not public in a shared
+ * folder is covered. `real` is where `path` lies on the host. */
 /* NOLINTNEXTLINE(misc-no-recursion): once for each folder, and no symlink is followed */
 static void cover_private(struct plan *plan, const char *path, const char *real)
 {
@@ -43,7 +42,7 @@ static void share(struct plan *plan, const char *name)
         return;
     bool shown = plan_shows(plan, chain.real);
     plan_add(plan, shown ? ENTRY_SYMLINK : ENTRY_HOST, path, chain.real);
-    if (!shown && S_ISDIR(chain.mode) && geteuid() == 0)
+    if (!shown && S_ISDIR(chain.mode))
         cover_private(plan, path, chain.real);
 }
 

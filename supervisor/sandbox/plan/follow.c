@@ -22,6 +22,7 @@
 #define FILES_MAX 20000 /* for one line */
 #define FILE_BYTES_MAX (64U << 20)
 #define SETTINGS_BYTES_MAX (8U << 20)
+#define LIMITS "past 20,000 files, 8 MiB of settings, 64 MiB or 12 levels"
 #define START_BYTES 4096 /* of a file, in which `about-project` looks for the workspace */
 
 USE_TABLE(project_markers);
@@ -228,7 +229,7 @@ static void follow_file(struct following *f, const struct place *place, const st
         return;
     if (!fd_read_file(AT_FDCWD, place->source, O_NOFOLLOW,
                       settings ? SETTINGS_BYTES_MAX : FILE_BYTES_MAX, &text)) {
-        fail(f, place->source, strerror(errno));
+        fail(f, place->source, errno == EFBIG ? LIMITS : strerror(errno));
         return;
     }
     if (settings && strlen(buf_str(&text)) != text.len) {
@@ -338,7 +339,7 @@ static void follow_path(struct following *f, struct place place)
         return;
     }
     if (++f->seen > FILES_MAX || place.depth > SEED_DEPTH_MAX) {
-        fail(f, place.source, "past 20,000 files or 12 levels");
+        fail(f, place.source, LIMITS);
         return;
     }
     if ((S_ISREG(st.st_mode) && is_current(f, &place, &st)) ||

@@ -2,6 +2,8 @@
  * agentsup's state folder and mounted where the user's real home would be. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
@@ -48,8 +50,26 @@ static char *claim_home(struct plan *plan)
     return TAKE(home);
 }
 
+/* SQLite's write-ahead log needs memory that all who use the store share. */
+static void check_store_is_local(struct plan *plan)
+{
+    static const uint32_t remote[] = {NFS_SUPER_MAGIC,  SMB_SUPER_MAGIC,  CIFS_SUPER_MAGIC,
+                                      SMB2_SUPER_MAGIC, CEPH_SUPER_MAGIC, AFS_SUPER_MAGIC,
+                                      AFS_FS_MAGIC,     V9FS_MAGIC};
+    const char *store = plan->spec->project->state_dir;
+    struct statfs fs = {0};
+    (void)statfs(store, &fs);
+    for (size_t i = 0; i < COUNT(remote); i++)
+        if ((uint32_t)fs.f_type == remote[i])
+            plan_notice(plan,
+                        "the store, %s, is on a network file system, where using it from two "
+                        "machines can damage it; set XDG_STATE_HOME to a local folder",
+                        store);
+}
+
 bool plan_home(struct plan *plan, struct err *e)
 {
+    check_store_is_local(plan);
     const struct project *project = plan->spec->project;
     if (streq(project->home, "/") || strpbrk(project->home, ":\n"))
         return err_set(e, 0, "%s cannot be the home folder; set HOME to another", project->home);

@@ -7,9 +7,11 @@
 
 #define URL_ENDS " \t\r\n\"'<>"
 #define TOKEN_LENGTH_MIN 20
+#define RANDOM_LENGTH_MIN 16
 
 USE_TABLE(credential_settings);
 USE_TABLE(credential_values);
+USE_TABLE(url_token_marks);
 
 /* Whether a value is empty, or only names a variable that holds the credential. */
 static bool is_reference(const char *value)
@@ -66,6 +68,27 @@ bool credential_is_in_script(const char *text)
     return strstr(text, "PRIVATE KEY-----\n");
 }
 
+static bool looks_random(const char *word)
+{
+    return strlen(word) >= RANDOM_LENGTH_MIN && !word[strspn(word, ALNUM "-_")] &&
+           strpbrk(word, DIGITS) && fnmatch("*[a-z]*", word, 0) == 0 &&
+           fnmatch("*[A-Z]*", word, 0) == 0;
+}
+
+/* Some registries take their token as a part of the path. */
+static void add_without_tokens(struct buf *text, const char *host, size_t length)
+{
+    OWNED char *url = xstrndup(host, length);
+    char *rest = url;
+    const char *before = strsep(&rest, "/");
+    buf_puts(text, before);
+    for (const char *part; (part = strsep(&rest, "/")); before = part) {
+        bool secret =
+            looks_random(part) || (*part && rest && table_find(table_url_token_marks, before));
+        buf_printf(text, "/%s", secret ? CREDENTIAL_MASK : part);
+    }
+}
+
 bool credential_strip_urls(struct buf *text)
 {
     OWNED char *old = buf_take(text);
@@ -88,7 +111,7 @@ bool credential_strip_urls(struct buf *text)
             url = strcspn(host, URL_ENDS ",|");
         }
         const char *query = memchr(host, '?', url);
-        buf_add(text, host, query ? (size_t)(query - host) : url);
+        add_without_tokens(text, host, query ? (size_t)(query - host) : url);
         at = host + url;
     }
     buf_puts(text, at);

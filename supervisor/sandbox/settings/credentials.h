@@ -4,6 +4,8 @@
 
 #include "util/buf.h"
 
+#define CREDENTIAL_MASK "left-out-by-agentsup"
+
 /* By its value, or by its name unless the value only names a variable. */
 bool credential_is_setting(const char *name, const char *value);
 /* Whether some setting in a line of any format is one. A flag, or a word before = or :, is taken as
@@ -13,5 +15,6 @@ bool credential_is_in_line(const char *line);
 bool credential_starts_block(const char *line);
 /* Whether the text of a script holds a private key, or a word that can only be a credential. */
 bool credential_is_in_script(const char *text);
-/* Take the user, the password and any query out of every URL in the text. True if it had any. */
+/* Take the user, the password, a token in the path and any query out of every URL in the text. True
+ * if it had any. */
 bool credential_strip_urls(struct buf *text);

@@ -99,7 +99,7 @@ static bool filter_json(struct settings_filter *filter, const char *name, const 
         return true;
     if (json_is_string(value) && credential_is_setting(key, json_string_value(value))) {
         note(&filter->credentials, name);
-        return !filter->masked || json_string_set(value, "left-out-by-agentsup") < 0;
+        return !filter->masked || json_string_set(value, CREDENTIAL_MASK) < 0;
     }
     if (json_is_string(value))
         note_kept(filter, name, json_string_value(value));

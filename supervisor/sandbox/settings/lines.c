@@ -121,6 +121,8 @@ static const char *read_part(const struct parts *parts, struct part *part,
     OWNED_BUF name = {0};
     OWNED_BUF bare = {0};
     const char *next = take_line(line, format, &bare), *start = bare.data + indent_of(bare.data);
+    if (format == FORMAT_PLAIN && starts_with(start, "export "))
+        start += strlen("export ");
     bool is_heading = format != FORMAT_YAML && *start == '[';
     part->heading = is_heading              ? SIZE_MAX
                     : format == FORMAT_YAML ? heading_above(parts, part->heading, line)
