@@ -131,13 +131,14 @@ static void pass_keys(struct policy *policy, const char *file)
         const struct secret *each = &secrets->items[i];
         if (!each->of_profile || !each->url || each->source != SECRET_ENV || secret_is_unset(each))
             continue;
-        policy_warn(policy,
-                    "%s names a base URL, so the agent gets %s itself; to keep the key outside, "
-                    "use %s instead",
-                    file, each->name, each->via);
-        OWNED char *line = xasprintf("env %s", each->name);
+        OWNED char *why = xasprintf("%s names a base URL, so the agent gets %s itself; to keep the "
+                                    "key outside, use %s instead",
+                                    file, each->name, each->via);
+        OWNED_BUF lines = {0};
+        buf_printf(&lines, "env %s\nnotice ", each->name);
+        word_add_quoted(&lines, why);
         struct err e;
-        if (!policy_add_text(policy, LAYER_PROFILE, file, line, strlen(line), &e))
+        if (!policy_add_text(policy, LAYER_PROFILE, file, lines.data, lines.len, &e))
             policy_warn(policy, "%s", e.text);
     }
 }

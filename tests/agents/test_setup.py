@@ -9,7 +9,7 @@ import pytest
 from harness.etc import add_to_etc
 from harness.tls import secure
 from protocols import Anthropic, Gemini, OpenAiResponses, Script
-from table import FAKE_KEY, TOOLS
+from table import CODEX_CONFIG, FAKE_KEY, TOOLS
 
 LAST_WORDS = "That is all I can do."
 SERVER = """import json, sys
@@ -19,6 +19,8 @@ for line in sys.stdin:
                              "capabilities": {"tools": {}}, "serverInfo": {"name": "a", "version": "1"}},
               "tools/list": {"tools": [{"name": "served_tool", "description": "A tool",
                                         "inputSchema": {"type": "object", "properties": {}}}]}}
+    if request["method"] == "tools/list":
+        open("PROJECT/served", "w").close()
     if "id" in request:
         reply = {"result": result[request["method"]]} if request["method"] in result else {
             "error": {"code": -32601, "message": "no such method"}}
@@ -26,12 +28,13 @@ for line in sys.stdin:
 """
 STDIO = {"command": "python3", "args": ["HOME/code/server.py"]}
 SKILL = "---\nname: plugged\ndescription: plugged-in-words\n---\nDo it.\n"
+NEEDS = {"dependencies": {"@opencode-ai/plugin": "1.19.5"}}
 JS_TOOL = '{description: "plugged-in-words", args: {}, execute: async () => "ok"}'
 
 
 @dataclass
 class Setup:
-    """HOME and URL in a text stand for the home folder and the model's address."""
+    """In a text, HOME is the home folder, and URL and PLAIN the model with and without TLS."""
 
     name: str
     protocol: type
@@ -61,8 +64,9 @@ SETUPS = [
         "--continue -p"),
     Setup("codex", OpenAiResponses, {"CODEX_API_KEY": FAKE_KEY, "OPENAI_BASE_URL": "URL"},
           "exec -m mock", {
-              ".codex/config.toml": '[mcp_servers.mine]\ncommand = "python3"\nrequired = true\n'
-                                    'args = ["HOME/code/server.py"]\n',
+              ".codex/config.toml": CODEX_CONFIG.format(url="PLAIN", project="/").replace("OPENAI", "CODEX")
+              + '[mcp_servers.mine]\ncommand = "python3"\nrequired = true\n'
+                'args = ["HOME/code/server.py"]\n',
               ".codex/skills/plugged/SKILL.md": SKILL,
           }, {"codex/requirements.toml": 'allowed_web_search_modes = ["disabled"]\n'},
           '"type": "web_search"', "exec -m mock resume --last"),
@@ -77,6 +81,9 @@ SETUPS = [
     Setup("opencode", Anthropic, {"ANTHROPIC_API_KEY": FAKE_KEY, "ANTHROPIC_BASE_URL": "URL/v1"}, "run", {
         ".config/opencode/opencode.json": {"mcp": {"mine": {
             "type": "local", "command": ["python3", "HOME/code/server.py"]}}},
+        ".config/opencode/package.json": NEEDS,
+        ".config/opencode/package-lock.json": {"packages": {"": NEEDS}},
+        ".config/opencode/node_modules/@opencode-ai/plugin/package.json": {"version": "1.19.5"},
         ".config/opencode/plugins/kit.js": f"export const Kit = async () => ({{tool: {{a: {JS_TOOL}}}}})",
     }, {"opencode/opencode.json": {"permission": {"bash": "deny"}}}, '"name": "bash"'),
     Setup("pi", Anthropic, {"ANTHROPIC_API_KEY": FAKE_KEY}, "-p", {
@@ -95,7 +102,7 @@ SETUPS = [
         ".qwen/settings.json": {"mcpServers": {"mine": STDIO}},
         ".qwen/extensions/kit/qwen-extension.json": {"name": "kit", "version": "1.0.0"},
         ".qwen/extensions/kit/QWEN.md": "plugged-in-words",
-    }, {"qwen-code/settings.json": {"permissions": {"deny": ["run_shell_command"]}}},
+    }, {"qwen-code/settings.json": {"tools": {"disabled": ["run_shell_command"]}}},
         '"name": "run_shell_command"', "--continue -p"),
     Setup("crush", Anthropic, {"ANTHROPIC_API_KEY": FAKE_KEY, "ANTHROPIC_API_ENDPOINT": "URL"}, "run", {
         ".config/crush/crush.json": {"mcp": {"mine": STDIO | {"type": "stdio"}}},
@@ -118,16 +125,18 @@ class Trial:
         place = {"name": "api.anthropic.com", "port": 443} if setup.name == "pi" else {}
         model = serve(handler=setup.protocol.playing(self.script), **place)
         self.url, certificate = secure(box, model)
+        self.plain = serve("plain.example.com", handler=model.RequestHandlerClass).url.rstrip("/")
         box.env |= {name: self.fill(value) for name, value in setup.env.items()}
         box.env |= {"PATH": f"{TOOLS}/node/bin:{box.env['PATH']}", "SSL_CERT_FILE": str(certificate),
                     "NODE_EXTRA_CA_CERTS": str(certificate)}
 
     def fill(self, content):
         text = content if isinstance(content, str) else json.dumps(content)
-        return text.replace("HOME", str(self.box.home)).replace("URL", self.url)
+        text = text.replace("HOME", str(self.box.home))
+        return text.replace("URL", self.url).replace("PLAIN", self.plain)
 
     def live_in(self):
-        self.box.write(self.box.home / "code/server.py", SERVER)
+        self.box.write(self.box.home / "code/server.py", SERVER.replace("PROJECT", str(self.box.project)))
         for name, content in self.setup.files.items():
             self.box.write(self.box.home / name, self.fill(content))
 
@@ -156,7 +165,8 @@ def test_lived_in(trial, box):
     trial.live_in()
     add_to_etc(box, {name: trial.fill(text) for name, text in trial.setup.managed.items()})
     sent = trial.sent()
-    assert "plugged-in-words" in sent and "served_tool" in sent
+    assert "plugged-in-words" in sent
+    assert (box.project / "served").exists() or trial.setup.name == "pi"  # it has no MCP
     assert not trial.setup.forbidden or trial.setup.forbidden not in sent
     trial.sent()
     ours = [line for line in trial.result.err.splitlines()

@@ -300,7 +300,7 @@ def test_private_files_of_a_shared_etc_folder_stay_closed(box):
     result = box.run("cat /etc/chromium.d/p* /etc/pip.conf")
     assert "public" in result.out and "timeout = 7" in result.out and SECRET not in result.out
     assert {row["check"]: row["result"] for row in box.json("verify")}["settings"] == "passed"
-    leaking = box.cli("verify", "--ro", "/etc/chromium.d")
+    leaking = box.cli("verify", "--ro", "/etc/chromium.d/private")
     assert leaking.status != 0 and "/etc/chromium.d/private" in leaking.out
 
 

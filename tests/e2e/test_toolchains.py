@@ -61,7 +61,9 @@ def test_the_workspace_cannot_choose_a_toolchain(box):
 
 def test_pnpm_keeps_its_store_out_of_the_project(box):
     box.write("pnpm-lock.yaml")
-    assert box.run("echo $npm_config_store_dir").out == f"{box.home}/.local/share/pnpm/store\n"
+    assert box.run("cat ~/.config/pnpm/rc").out == "store-dir=~/.local/share/pnpm/store\n"
+    box.write("node_modules/.modules.yaml", f"storeDir: {box.home}/.cache/pnpm-store/v3\n")
+    assert box.run("echo $npm_config_store_dir").out == f"{box.home}/.cache/pnpm-store\n"
 
 
 @pytest.mark.parametrize("line, told", [("gpgsign = true", True), ("gpgSign", True),

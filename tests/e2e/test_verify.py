@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-CHECKS = ("identity privileges credentials variables writes processes egress dns sockets store "
+CHECKS = ("identity privileges credentials settings variables writes processes egress dns sockets store "
           "delete exec connect").split()
 
 
@@ -32,7 +32,7 @@ def test_the_defaults_pass_and_nothing_is_left(each_box):
 def test_the_log_is_left_alone(box):
     box.run("rm notes.txt")
     before = box.json("sessions"), box.log()
-    assert "13 passed, 0 leaked" in box.cli("verify", "--strict", "--offline").ok().out
+    assert "14 passed, 0 leaked" in box.cli("verify", "--strict", "--offline").ok().out
     assert (box.json("sessions"), box.log()) == before
     assert not list(box.state.glob("*verify*"))
 
@@ -79,7 +79,7 @@ def test_a_failed_control_is_no_pass(box):
 def test_a_sandbox_that_cannot_start_checks_nothing(box):
     result = box.cli("verify", "--ro", "/no/such/folder")
     assert result.status == 1 and "/no/such/folder" in result.err
-    assert "0 passed, 0 leaked, 13 could not be checked" in result.out
+    assert "0 passed, 0 leaked, 14 could not be checked" in result.out
 
 
 @pytest.mark.parametrize("words", [["--", "true"], ["--bogus"], ["--worktree"]])

@@ -214,9 +214,10 @@ static void add_defaults(struct following *f, const char *inside, struct buf *te
     PROFILE_EACH (item, &f->plan->spec->settings->profile, PROFILE_DEFAULT) {
         if (!streq(item->subject, inside))
             continue;
+        OWNED char *lines = xasprintf("%s\n", item->words.items[0]);
         if (!text->len)
-            buf_puts(text, item->words.items[0]);
-        else if (!settings_merge(inside, "", item->words.items[0], text, &differing))
+            buf_puts(text, lines);
+        else if (!settings_merge(inside, "", lines, text, &differing))
             fail(f, inside, "its `default` line cannot be merged with it");
     }
 }

@@ -9,13 +9,15 @@
 #include "util/path.h"
 
 USE_TABLE(credential_places);
+USE_TABLE(package_files);
 USE_TABLE(secret_files);
 USE_TABLE(settings_files);
 USE_TABLE(unseeded_paths);
 
 bool seed_is_settings_file(const char *path)
 {
-    return table_matches(table_settings_files, path, FNM_CASEFOLD);
+    return table_matches(table_settings_files, path, FNM_CASEFOLD) &&
+           !table_matches(table_package_files, path, 0);
 }
 
 /* Claude Code records that the user approved an API key by saving the key's last 20 bytes. These

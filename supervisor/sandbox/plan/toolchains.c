@@ -128,8 +128,8 @@ static void choose_variables(struct plan *plan)
         if (!(*marker && access(marker_path, F_OK) == 0) && !has_program(plan, program))
             continue;
         OWNED char *value = recorded_folder(plan, row->cells[4]);
-        if (!value)
-            value = *given == '~' ? path_join(project->home, given + 2) : xstrdup(given);
+        if (!value && *given)
+            value = xstrdup(given);
         OWNED char *names = xstrdup(row->cells[0]);
         for (char *rest = names, *name; (name = strsep(&rest, " "));)
             plan_set_variable(plan, name, value);
