@@ -25,7 +25,7 @@ _agentsup_sessions() {
 
 _agentsup_profiles() {
     local file
-    _agentsup_offer aider claude codex gemini opencode pi none
+    _agentsup_offer aider amp claude codex copilot crush gemini opencode pi qwen none
     for file in "${XDG_CONFIG_HOME:-$HOME/.config}"/agentsup/profiles/*.policy; do
         [[ ! -f $file ]] || _agentsup_offer "$(basename "$file" .policy)"
     done

@@ -29,7 +29,7 @@ function __agentsup_value -a option token
         case --profile
             set -l config $XDG_CONFIG_HOME ~/.config
             set -l own $config[1]/agentsup/profiles/*.policy
-            printf '%s\n' aider claude codex gemini opencode pi none
+            printf '%s\n' aider amp claude codex copilot crush gemini opencode pi qwen none
             string replace -r '.*/(.*)\.policy$' '$1' -- $own
         case --on-ask
             printf '%s\n' deny wait

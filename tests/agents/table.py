@@ -164,8 +164,8 @@ PI = Agent(
 )
 
 AGENTS = [CLAUDE, CODEX, GEMINI, OPENCODE, PI]
-# These are driven only without their screens. Crush's npm package holds no program, so tests/agents/run
-# takes it from conda-forge.
+# These are driven only without their screens. Crush's npm package holds no program, so
+# tests/agents/run takes it from conda-forge.
 HEADLESS_ONLY = {"copilot": "@github/copilot@1.0.102", "qwen": "@qwen-code/qwen-code@0.24.4",
                  "amp": "@sourcegraph/amp@0.0.1790142911-g7618fb"}
 PNPM = "9.15.9"

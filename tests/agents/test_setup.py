@@ -16,7 +16,8 @@ SERVER = """import json, sys
 for line in sys.stdin:
     request = json.loads(line)
     result = {"initialize": {"protocolVersion": request.get("params", {}).get("protocolVersion"),
-                             "capabilities": {"tools": {}}, "serverInfo": {"name": "a", "version": "1"}},
+                             "capabilities": {"tools": {}},
+                             "serverInfo": {"name": "a", "version": "1"}},
               "tools/list": {"tools": [{"name": "served_tool", "description": "A tool",
                                         "inputSchema": {"type": "object", "properties": {}}}]}}
     if request["method"] == "tools/list":
@@ -27,7 +28,7 @@ for line in sys.stdin:
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"]} | reply), flush=True)
 """
 STDIO = {"command": "python3", "args": ["HOME/code/server.py"]}
-SKILL = "---\nname: plugged\ndescription: plugged-in-words\n---\nDo it.\n"
+SKILL = "---\nname: plugged-in-words\ndescription: plugged-in-words\n---\nDo it.\n"
 NEEDS = {"dependencies": {"@opencode-ai/plugin": "1.19.5"}}
 JS_TOOL = '{description: "plugged-in-words", args: {}, execute: async () => "ok"}'
 
@@ -55,47 +56,54 @@ SETUPS = [
             "installLocation": "HOME/.claude/plugins/marketplaces/shop",
             "lastUpdated": "2026-01-01T00:00:00.000Z"}},
         ".claude/plugins/marketplaces/shop/.claude-plugin/marketplace.json": {
-            "name": "shop", "owner": {"name": "a"}, "plugins": [{"name": "kit", "source": "./kit"}]},
+            "name": "shop", "owner": {"name": "a"},
+            "plugins": [{"name": "kit", "source": "./kit"}]},
         ".claude/plugins/installed_plugins.json": {"version": 2, "plugins": {"kit@shop": [{
-            "scope": "user", "installPath": "HOME/.claude/plugins/cache/shop/kit/1", "version": "1"}]}},
+            "scope": "user", "installPath": "HOME/.claude/plugins/cache/shop/kit/1",
+            "version": "1"}]}},
         ".claude/plugins/cache/shop/kit/1/.claude-plugin/plugin.json": {"name": "kit"},
-        ".claude/plugins/cache/shop/kit/1/skills/plugged/SKILL.md": SKILL,
+        ".claude/plugins/cache/shop/kit/1/skills/plugged-in-words/SKILL.md": SKILL,
     }, {"claude-code/managed-settings.json": {"permissions": {"deny": ["Bash"]}}}, '"name": "Bash"',
         "--continue -p"),
     Setup("codex", OpenAiResponses, {"CODEX_API_KEY": FAKE_KEY, "OPENAI_BASE_URL": "URL"},
           "exec -m mock", {
-              ".codex/config.toml": CODEX_CONFIG.format(url="PLAIN", project="/").replace("OPENAI", "CODEX")
+              ".codex/config.toml": CODEX_CONFIG.format(url="PLAIN", project="/").replace("OPENAI",
+                                                                                          "CODEX")
               + '[mcp_servers.mine]\ncommand = "python3"\nrequired = true\n'
                 'args = ["HOME/code/server.py"]\n',
-              ".codex/skills/plugged/SKILL.md": SKILL,
+              ".codex/skills/plugged-in-words/SKILL.md": SKILL,
           }, {"codex/requirements.toml": 'allowed_web_search_modes = ["disabled"]\n'},
           '"type": "web_search"', "exec -m mock resume --last"),
     Setup("gemini", Gemini, {"GEMINI_API_KEY": FAKE_KEY, "GOOGLE_GEMINI_BASE_URL": "URL",
-                             "GEMINI_CLI_TRUST_WORKSPACE": "true"}, "-m gemini-2.5-flash --yolo -p", {
+                             "GEMINI_CLI_TRUST_WORKSPACE": "true"}, "-m gemini-2.5-flash --yolo -p",
+          {
         ".gemini/settings.json": {"mcpServers": {"mine": STDIO},
                                   "privacy": {"usageStatisticsEnabled": False},
                                   "security": {"auth": {"selectedType": "gemini-api-key"}}},
         ".gemini/extensions/kit/gemini-extension.json": {"name": "kit", "version": "1.0.0"},
         ".gemini/extensions/kit/GEMINI.md": "plugged-in-words",
     }, resume="-m gemini-2.5-flash --resume latest -p"),
-    Setup("opencode", Anthropic, {"ANTHROPIC_API_KEY": FAKE_KEY, "ANTHROPIC_BASE_URL": "URL/v1"}, "run", {
+    Setup("opencode", Anthropic, {"ANTHROPIC_API_KEY": FAKE_KEY, "ANTHROPIC_BASE_URL": "URL/v1"},
+          "run", {
         ".config/opencode/opencode.json": {"mcp": {"mine": {
             "type": "local", "command": ["python3", "HOME/code/server.py"]}}},
         ".config/opencode/package.json": NEEDS,
         ".config/opencode/package-lock.json": {"packages": {"": NEEDS}},
         ".config/opencode/node_modules/@opencode-ai/plugin/package.json": {"version": "1.19.5"},
-        ".config/opencode/plugins/kit.js": f"export const Kit = async () => ({{tool: {{a: {JS_TOOL}}}}})",
+        ".config/opencode/plugins/kit.js":
+            f"export const Kit = async () => ({{tool: {{a: {JS_TOOL}}}}})",
     }, {"opencode/opencode.json": {"permission": {"bash": "deny"}}}, '"name": "bash"'),
     Setup("pi", Anthropic, {"ANTHROPIC_API_KEY": FAKE_KEY}, "-p", {
         ".pi/agent/extensions/kit.ts": """export default pi => pi.registerTool({name: "served_tool",
-            label: "a", description: "plugged-in-words", parameters: {type: "object", properties: {}},
+            label: "a", description: "plugged-in-words",
+            parameters: {type: "object", properties: {}},
             execute: async () => ({content: []})})""",
     }, resume="--continue -p"),
     Setup("copilot", Anthropic, {"COPILOT_PROVIDER_API_KEY": FAKE_KEY, "COPILOT_OFFLINE": "true",
                                  "COPILOT_PROVIDER_BASE_URL": "URL", "COPILOT_MODEL": "mock",
                                  "COPILOT_PROVIDER_TYPE": "anthropic"}, "-p", {
         ".copilot/mcp-config.json": {"mcpServers": {"mine": STDIO | {"tools": ["*"]}}},
-        ".copilot/skills/plugged/SKILL.md": SKILL,
+        ".copilot/skills/plugged-in-words/SKILL.md": SKILL,
     }, resume="--continue -p"),
     Setup("qwen", Anthropic, {"ANTHROPIC_API_KEY": FAKE_KEY, "ANTHROPIC_BASE_URL": "URL",
                               "ANTHROPIC_MODEL": "mock"}, "--yolo -p", {
@@ -104,9 +112,10 @@ SETUPS = [
         ".qwen/extensions/kit/QWEN.md": "plugged-in-words",
     }, {"qwen-code/settings.json": {"tools": {"disabled": ["run_shell_command"]}}},
         '"name": "run_shell_command"', "--continue -p"),
-    Setup("crush", Anthropic, {"ANTHROPIC_API_KEY": FAKE_KEY, "ANTHROPIC_API_ENDPOINT": "URL"}, "run", {
+    Setup("crush", Anthropic, {"ANTHROPIC_API_KEY": FAKE_KEY, "ANTHROPIC_API_ENDPOINT": "URL"},
+          "run", {
         ".config/crush/crush.json": {"mcp": {"mine": STDIO | {"type": "stdio"}}},
-        ".config/crush/skills/plugged/SKILL.md": SKILL,
+        ".config/crush/skills/plugged-in-words/SKILL.md": SKILL,
     }),
 ]
 # Outside, the profiles do not switch these off.
@@ -127,7 +136,8 @@ class Trial:
         self.url, certificate = secure(box, model)
         self.plain = serve("plain.example.com", handler=model.RequestHandlerClass).url.rstrip("/")
         box.env |= {name: self.fill(value) for name, value in setup.env.items()}
-        box.env |= {"PATH": f"{TOOLS}/node/bin:{box.env['PATH']}", "SSL_CERT_FILE": str(certificate),
+        box.env |= {"PATH": f"{TOOLS}/node/bin:{box.env['PATH']}",
+                    "SSL_CERT_FILE": str(certificate),
                     "NODE_EXTRA_CA_CERTS": str(certificate)}
 
     def fill(self, content):
@@ -136,7 +146,8 @@ class Trial:
         return text.replace("URL", self.url).replace("PLAIN", self.plain)
 
     def live_in(self):
-        self.box.write(self.box.home / "code/server.py", SERVER.replace("PROJECT", str(self.box.project)))
+        self.box.write(self.box.home / "code/server.py",
+                       SERVER.replace("PROJECT", str(self.box.project)))
         for name, content in self.setup.files.items():
             self.box.write(self.box.home / name, self.fill(content))
 
@@ -185,7 +196,8 @@ def test_a_conversation_from_outside_goes_on(trial):
 def test_bedrock_stays_bedrock(box, serve):
     bedrock, anthropic = serve("bedrock.example.com"), serve("api.example.com")
     box.run([program("claude"), "-p", "Say hello"], stdin=subprocess.DEVNULL, env={
-        "CLAUDE_CODE_USE_BEDROCK": "1", "CLAUDE_CODE_SKIP_BEDROCK_AUTH": "1", "AWS_REGION": "us-east-1",
+        "CLAUDE_CODE_USE_BEDROCK": "1", "CLAUDE_CODE_SKIP_BEDROCK_AUTH": "1",
+        "AWS_REGION": "us-east-1",
         "ANTHROPIC_BEDROCK_BASE_URL": bedrock.url, "ANTHROPIC_API_KEY": FAKE_KEY,
         "ANTHROPIC_BASE_URL": secure(box, anthropic)[0], "CLAUDE_CODE_MAX_RETRIES": "0"})
     hosts = {row["target"] for row in box.log("--kind", "connect")}
@@ -196,7 +208,8 @@ def test_amp_has_its_key_and_settings(box, serve):
     """Amp's model is behind its own server, which has no public protocol to imitate."""
     server = serve("amp.example.com")
     box.env |= {"AMP_URL": server.url, "AMP_API_KEY": FAKE_KEY}
-    box.write(box.home / ".config/amp/settings.json", json.dumps({"amp.mcpServers": {"mine": STDIO}}))
+    box.write(box.home / ".config/amp/settings.json",
+              json.dumps({"amp.mcpServers": {"mine": STDIO}}))
     assert "mine" in box.run([program("amp"), "mcp", "list"], stdin=subprocess.DEVNULL).out
     box.run([program("amp"), "threads", "list"], stdin=subprocess.DEVNULL)
     assert server.target in {row["target"] for row in box.log("--kind", "connect")}

@@ -44,7 +44,8 @@ def test_pnpm_works_on_both_sides_in_turn(box):
 
 def test_playwright_drives_chromium(box):
     box.write("drive.js", f"""
-        const {{ chromium }} = require("{TOOLS}/playwright-{PLAYWRIGHT}/node_modules/playwright-core");
+        const {{ chromium }} =
+            require("{TOOLS}/playwright-{PLAYWRIGHT}/node_modules/playwright-core");
         chromium.launch({{ executablePath: "/usr/bin/chromium" }}).then(async browser => {{
             const page = await browser.newPage();
             await page.setContent("<p>hello</p>");

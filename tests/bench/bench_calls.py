@@ -118,7 +118,8 @@ def bench_keeping(box, table):
             ("delete {} of the person's files in `out`", "out", "rm -r out"),
             ("delete {} in `node_modules`", "node_modules", "rm -r node_modules"),
             ("`sed -i` on {} of the person's files", "drafts", files + " sed -i 1d {} +"),
-            ("append to {} of them", "drafts", files + " sh -c 'for f; do echo >>$f; done' - {} +")):
+            ("append to {} of them", "drafts",
+             files + " sh -c 'for f; do echo >>$f; done' - {} +")):
         against_native(box, table, work.format(f"{FILES:,}"), command, 7, None, the_persons(folder))
 
 

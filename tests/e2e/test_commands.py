@@ -205,7 +205,8 @@ docker run --rm a; docker compose down; kafka-topics.sh --list; vercel build --p
 
 
 @pytest.mark.parametrize("commands, verdict", [(LEAVES_THE_MACHINE, "ask"),
-                                               (STAYS_OR_ONLY_READS, "allow")], ids=["ask", "allow"])
+                                               (STAYS_OR_ONLY_READS, "allow")],
+                         ids=["ask", "allow"])
 def test_commands_are_flagged_by_what_they_change_elsewhere(box, commands, verdict):
     wrong = [command for line in commands.strip().splitlines() for command in line.split("; ")
              if not box.cli("check", "exec", command).out.startswith(verdict)]

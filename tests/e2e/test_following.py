@@ -21,7 +21,8 @@ def run(box, name, script, *options, **popen):
     ("opencode", ".config/opencode/plugins/a.js"), ("opencode", ".config/opencode/agent/a.md"),
     ("opencode", ".config/opencode/command/a.md"), ("opencode", ".config/opencode/tools/a.ts"),
     ("pi", ".pi/agent/extensions/a.ts"), ("copilot", ".copilot/agents/a.md"),
-    ("amp", ".config/amp/AGENTS.md"), ("qwen", ".qwen/QWEN.md"), ("crush", ".config/crush/CRUSH.md"),
+    ("amp", ".config/amp/AGENTS.md"), ("qwen", ".qwen/QWEN.md"),
+    ("crush", ".config/crush/CRUSH.md"),
 ])
 def test_a_file_arrives_changes_and_goes(box, name, path):
     run(box, name, "true").ok()
@@ -51,10 +52,12 @@ def test_a_server_added_later_arrives_with_its_script_and_the_login_stays(box):
     servers = {"a": {"command": "python3", "args": [str(script), f"{box.home}/data/notes.db"]}}
     box.write(box.home / ".claude.json", json.dumps({"mcpServers": {
         "a": servers["a"] | {"env": {"A_TOKEN": "hunter2"}}}, "oauthAccount": "host"}))
-    result = run(box, "claude", f"python3 {script}; cat ~/.claude.json; grep -r hunter2 ~/code ~/data")
+    result = run(box, "claude",
+                 f"python3 {script}; cat ~/.claude.json; grep -r hunter2 ~/code ~/data")
     served, state = result.out.split("\n", 1)
     assert served == "serving"
-    assert json.loads(state) == {"oauthAccount": "me", "mcpServers": {"a": servers["a"] | {"env": {}}}}
+    assert json.loads(state) == {"oauthAccount": "me",
+                                 "mcpServers": {"a": servers["a"] | {"env": {}}}}
     assert "A_TOKEN" in result.err and "to show it: ro ~/data/notes.db" in result.err
 
 
@@ -84,7 +87,8 @@ def test_state_that_the_released_version_seeded_keeps_its_login_and_history(box)
 @pytest.mark.parametrize("name, path, text", [
     ("claude", ".claude/projects/{slug}/a.jsonl", "{{}}"),
     ("qwen", ".qwen/projects/{slug}/chats/a.jsonl", "{{}}"),
-    ("codex", ".codex/sessions/2026/01/{slug}.jsonl", '{{"payload":{{"cwd":"{folder}"}}}} "{ours}"'),
+    ("codex", ".codex/sessions/2026/01/{slug}.jsonl",
+     '{{"payload":{{"cwd":"{folder}"}}}} "{ours}"'),
     ("pi", ".pi/agent/sessions/{slug}/a.jsonl", '{{"cwd":"{folder}"}}'),
     ("gemini", ".gemini/tmp/{slug}/.project_root", "{folder}"),
     ("copilot", ".copilot/session-state/{slug}/workspace.yaml", "id: a\ncwd: {folder}\n"),
@@ -134,7 +138,8 @@ def test_geminis_dotenv_comes_in_without_its_key(box):
 
 
 @pytest.mark.parametrize("name, path", [
-    ("claude", "claude-code/managed-settings.json"), ("sh", "claude-code/managed-settings.d/a.json"),
+    ("claude", "claude-code/managed-settings.json"),
+    ("sh", "claude-code/managed-settings.d/a.json"),
     ("codex", "codex/hooks.json"), ("opencode", "opencode/opencode.json"),
     ("qwen", "qwen-code/settings.json"), ("copilot", "github-copilot/managed-settings.json"),
 ])
@@ -145,7 +150,8 @@ def test_managed_settings_apply_and_cannot_be_changed(box, name, path):
 
 
 @pytest.mark.parametrize("name, path, text, why", [
-    ("codex", "codex/requirements.toml", 'allowed_sandbox_modes = [\n "read-only",\n]\n', "own sandbox"),
+    ("codex", "codex/requirements.toml", 'allowed_sandbox_modes = [\n "read-only",\n]\n',
+     "own sandbox"),
     ("gemini", "gemini-cli/settings.json", "{}", "only if root owns it"),
     ("gemini", "gemini-cli/policies/a.toml", "", "only if root owns it"),
     ("claude", "claude-code/managed-settings.json", "{\0}", "not UTF-8"),
@@ -176,7 +182,8 @@ def test_an_untrusted_project_follows_nothing(box):
 
 
 @pytest.mark.parametrize("line, error", [
-    ("follow /usr/x", "write ~/NAME"), ("follow ~", "write ~/NAME"), ("follow ~/*/a", "write ~/NAME"),
+    ("follow /usr/x", "write ~/NAME"), ("follow ~", "write ~/NAME"),
+    ("follow ~/*/a", "write ~/NAME"),
     ("follow git", "only NAME"), ("follow ~/a like ~/b", "an earlier line"),
     ("when UNSET folow ~/a", "follow"), ("when 1x note a", "no variable name"),
 ])

@@ -1,4 +1,4 @@
-"""Promise 8 as a property: whatever runs, with every question denied, undo brings everything back."""
+"""Promise 8 as a property: whatever runs, with every question denied, undo brings it all back."""
 
 import os
 import random

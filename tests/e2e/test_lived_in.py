@@ -1,4 +1,4 @@
-"""Real tools give the same result inside as outside, from one lived-in home, or agentsup says why."""
+"""Real tools give the same result inside as outside, in a lived-in home, or agentsup says why."""
 
 import io
 import json
@@ -28,19 +28,23 @@ HOME = {
     "dotfiles/no": "[merge]\n ff = false\n",
     "dotfiles/message": "Subject\n",
     ".config/git/attributes": "*.txt mine\n",
-    ".npmrc": f"""\ufeff; {SECRET}\r\n@corp:registry=https://npm.example.com/\r\nignore-scripts=true\r
-save-exact = true\r\n//npm.example.com/:_authToken={SECRET}\r\n//npm.example.com/:_password={SECRET}\r
+    ".npmrc":
+        f"""\ufeff; {SECRET}\r\n@corp:registry=https://npm.example.com/\r\nignore-scripts=true\r
+save-exact = true\r
+//npm.example.com/:_authToken={SECRET}\r\n//npm.example.com/:_password={SECRET}\r
 _auth={SECRET}\r\nhttps-proxy=http://me:{SECRET}@proxy.example.com\r\nkey="{SECRET}"\r\n""",
     ".yarnrc.yml": f"""nodeLinker: node-modules\nnpmAuthToken: {SECRET}\nnpmScopes:\n  corp:
     npmRegistryServer: "https://npm.example.com"\n    npmAuthIdent: "me:{SECRET}"\n""",
-    ".bunfig.toml": f'[install.scopes]\ncorp = {{ token = "{SECRET}", url = "https://a.example" }}\n',
+    ".bunfig.toml":
+        f'[install.scopes]\ncorp = {{ token = "{SECRET}", url = "https://a.example" }}\n',
     ".config/pnpm/rc": f"node-linker=hoisted\n//npm.example.com/:_authToken={SECRET}\n",
     ".config/pip/pip.conf": f"""[global]\ntimeout = 7\nextra-index-url =
     https://me:{SECRET}@a.example.com/simple\n    https://{SECRET}@b.example.com/simple
 proxy = me:{SECRET}@proxy.example.com\n[install]\nrequire-virtualenv: true\n""",
     ".config/uv/uv.toml": f"""publish-token = "{SECRET}"\n[[index]]\nname = "corp"
 url = "https://me:{SECRET}@a.example.com/simple"\n""",
-    ".condarc": f"channels:\n  - https://me:{SECRET}@a.example.com/a\n  - https://b.example.com/t/{SECRET}/b\n",
+    ".condarc": f"channels:\n  - https://me:{SECRET}@a.example.com/a\n"
+                f"  - https://b.example.com/t/{SECRET}/b\n",
     ".cargo/config.toml": f"""[alias]\nv = "version"\n[registries.corp]
 index = "sparse+https://a.example.com/"\ntoken = "{SECRET}"\n[registry]\ntoken = '{SECRET}'
 [env]\nPASS = "{SECRET}"\n[build]\nrustflags = ["--cfg", "mine"]\n""",
@@ -75,10 +79,11 @@ def same(box, command, *options):
 
 @pytest.mark.parametrize("command", [
     "git hi there; git config pull.rebase; git config push.autoSetupRemote; git config merge.ff",
-    "git config diff.algorithm; git check-attr -a notes.txt; cat $(git config --path commit.template)",
+    "git config diff.algorithm; git check-attr -a notes.txt",
+    "cat $(git config --path commit.template)",
     "git var GIT_EDITOR; git var GIT_PAGER; echo $EDITOR $PAGER",
     "npm config get @corp:registry ignore-scripts save-exact",
-    "python3 -m venv /tmp/$$ && /tmp/$$/bin/pip config list | grep 'timeout\\|virtualenv'; rm -r /tmp/$$",
+    "python3 -m venv .venv && .venv/bin/pip config list | grep 'timeout\\|virtualenv'",
     "cargo v",
     "go env GOPRIVATE",
     "dpkg -s bash",
@@ -91,7 +96,8 @@ def test_a_command_gives_the_same_answer(lived_in, command):
 def test_no_credential_is_readable_and_each_is_named(lived_in):
     result = lived_in.run("env; cat /proc/*/environ; grep -rhs '' /etc/git* /run ~/.[a-z]*").ok()
     assert SECRET not in result.out + result.err
-    for kept in ("nodeLinker: node-modules", "https://npm.example.com", "https://maven.example.com/",
+    for kept in ("nodeLinker: node-modules", "https://npm.example.com",
+                 "https://maven.example.com/",
                  "https://b.example.com/simple", "GOPROXY=https://go.example.com,direct",
                  "UV_INDEX_URL=https://a.example.com", "sparse+https://a.example.com/"):
         assert kept in result.out
@@ -106,7 +112,8 @@ def test_a_change_outside_arrives_and_is_said_again(box):
     assert box.run("cat ~/.npmrc").ok().out == "fund=false\n"
     box.write(box.home / ".npmrc", "audit=false\nnovel=1\n")
     result = box.run("cat ~/.npmrc").ok()
-    assert result.out == "audit=false\n" and "without novel; to add one: follow ~/.npmrc" in result.err
+    assert result.out == "audit=false\n"
+    assert "without novel; to add one: follow ~/.npmrc" in result.err
     assert "novel=1" in box.run("cat ~/.npmrc", "--rule", "follow ~/.npmrc only novel").out
     (box.home / ".npmrc").unlink()
     assert box.run("test -e ~/.npmrc").status == 1
@@ -129,9 +136,11 @@ def test_a_link_left_in_the_private_home_leads_no_write_outside(box):
 
 
 def test_lfs(box):
-    box.host("git lfs install --skip-repo; git lfs track '*.bin'; git add -A; git commit -m lfs").ok()
+    box.host("git lfs install --skip-repo; git lfs track '*.bin'").ok()
+    box.commit()
     result = box.run("""set -e; git switch -qc topic; echo large >a.bin; git add a.bin
-        git commit -qm a; git switch -q main; test ! -e a.bin; git switch -q topic; cat a.bin""").ok()
+        git commit -qm a; git switch -q main; test ! -e a.bin; git switch -q topic
+        cat a.bin""").ok()
     assert result.out == "large\n" and not box.asked()
     assert box.git("show", "topic:a.bin").startswith("version https://git-lfs")
     assert box.git("status", "--short") == ""
@@ -172,7 +181,8 @@ def test_settings_in_the_workspace_choose_nothing_to_show(box):
 def test_a_git_with_another_prefix_finds_the_settings(box):
     box.write(box.home / ".gitconfig", "[pull]\n rebase = true\n")
     box.write(box.root / "brew/etc/gitconfig", "[pull]\n ff = only\n")
-    box.write(box.root / "brew/bin/git", f'#!/bin/sh\nexport GIT_CONFIG_SYSTEM=${{GIT_CONFIG_SYSTEM:-'
+    box.write(box.root / "brew/bin/git",
+              f'#!/bin/sh\nexport GIT_CONFIG_SYSTEM=${{GIT_CONFIG_SYSTEM:-'
               f'{box.root}/brew/etc/gitconfig}}\nexec /usr/bin/git "$@"\n', 0o755)
     box.env["PATH"] = f"{box.root}/brew/bin:{box.env['PATH']}"
     assert same(box, "git config pull.rebase; git config pull.ff").out == "true\nonly\n"
@@ -202,9 +212,11 @@ def test_npm_installs_from_the_private_registry_without_scripts(box, serve, toke
     with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w:gz") as tar:
         tar.add(box.write(box.root / "package.json", json.dumps(package)), "package/package.json")
     files["/a.tgz"] = archive.getvalue()
-    files["/@corp/a"] = json.dumps({"name": "@corp/a", "dist-tags": {"latest": "1.0.0"}, "versions": {
+    files["/@corp/a"] = json.dumps({"name": "@corp/a", "dist-tags": {"latest": "1.0.0"},
+                                    "versions": {
         "1.0.0": package | {"dist": {"tarball": f"{server.url}a.tgz"}}}}).encode()
-    box.write(box.home / ".npmrc", f"@corp:registry={server.url}\nignore-scripts=true\naudit=false\n"
+    box.write(box.home / ".npmrc",
+              f"@corp:registry={server.url}\nignore-scripts=true\naudit=false\n"
               f"update-notifier=false\n//{server.target}/:_authToken={SECRET}\n")
     box.write("package.json", "{}")
     options = ["--rule", f"allow connect {server.target}"]
@@ -221,7 +233,8 @@ def test_npm_installs_from_the_private_registry_without_scripts(box, serve, toke
 def test_pip_installs_from_the_private_index(box, serve):
     with zipfile.ZipFile(wheel := io.BytesIO(), "w") as made:
         made.writestr("corp.py", "print('ours')")
-        made.writestr("corp-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: corp\nVersion: 1\n")
+        made.writestr("corp-1.dist-info/METADATA",
+                      "Metadata-Version: 2.1\nName: corp\nVersion: 1\n")
         made.writestr("corp-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         made.writestr("corp-1.dist-info/RECORD", "")
     server = serve_files(serve, {"/simple/corp/": b'<a href="/corp-1-py3-none-any.whl">a</a>',
@@ -259,7 +272,8 @@ def test_every_folder_of_path_counts(box):
 ])
 def test_what_cannot_work_is_said_to_both(box, command, words):
     box.write(box.home / "bin" / command.split()[0], "#!/bin/sh\n", 0o755)
-    result = box.run(f"{command} 2>&1 | cat", env={"PATH": f"{box.home}/bin:{box.env['PATH']}"}).ok()
+    result = box.run(f"{command} 2>&1 | cat",
+                     env={"PATH": f"{box.home}/bin:{box.env['PATH']}"}).ok()
     assert words in result.out and words in result.err
     assert len(result.out.splitlines()) == len(result.err.splitlines()) == bool(words)
 
@@ -267,7 +281,8 @@ def test_what_cannot_work_is_said_to_both(box, command, words):
 def test_what_is_left_in_private_folders_is_named_and_kept(box):
     result = box.run("""echo one >/tmp/report.md; mkdir ~/Documents; echo two >~/Documents/report.md
         git worktree add -q /tmp/feat; echo three >/tmp/feat/new.c; ln -s /etc/passwd /tmp/link.md
-        mkdir -p /tmp/node_modules ~/.cache/a; echo x | tee /tmp/a.o /tmp/node_modules/a.md ~/.cache/a/a.md
+        mkdir -p /tmp/node_modules ~/.cache/a
+        echo x | tee /tmp/a.o /tmp/node_modules/a.md ~/.cache/a/a.md
         """).ok()
     places = sorted(re.findall("you can get it from (.*)", result.err), key=len)
     assert len(places) == len(result.err.splitlines()) == 3

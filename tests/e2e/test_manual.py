@@ -60,7 +60,7 @@ def test_each_policy_keyword_has_an_entry(box, lead):
 def test_the_words_in_each_directives_usage_have_an_entry(box):
     for directive in vocabulary.keywords(box, ""):
         usage = re.findall(r"too few words: write (.*)", box.cli("policy", "--rule", directive).err)
-        words = set(re.findall(r"\b[a-z]+\b", usage[0].partition(", such as")[0])) - {"or"}
+        words = set(re.findall(r"\b[a-z][a-z-]*\b", usage[0].partition(", such as")[0])) - {"or"}
         assert words - item_words(POLICY) == set(), directive
 
 

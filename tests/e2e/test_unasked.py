@@ -98,7 +98,8 @@ def test_submodules_and_sparse_checkouts(box):
     box.host(f"{LOCAL} submodule -q add ./ lib; git commit -qm lib; git clone -q . ../copy").ok()
     box.project = box.project.parent / "copy"
     quiet(box, f"{LOCAL} submodule update --init", "--ro", box.project.parent / "project")
-    quiet(box, "git status; git sparse-checkout set docs && test ! -e src && git sparse-checkout disable")
+    quiet(box, "git status")  # root has another uid inside, so the index is stale
+    quiet(box, "git sparse-checkout set docs && test ! -e src && git sparse-checkout disable")
     assert (box.project / "lib/notes.txt").exists()
     assert asks(box, "git config submodule.lib.url https://example.com/other")
 
@@ -108,7 +109,8 @@ def test_submodules_and_sparse_checkouts(box):
                                      "git merge -q topic"])
 def test_files_that_git_converts_are_no_work_to_discard(box, attribute, command):
     box.write(".gitattributes", f"a.txt {attribute}\n")
-    box.host("""git config filter.upper.smudge 'tr a-z A-Z'; git config filter.upper.clean 'tr A-Z a-z'
+    box.host("""git config filter.upper.smudge 'tr a-z A-Z'
+        git config filter.upper.clean 'tr A-Z a-z'
         echo 'one' >a.txt; git add -A; git commit -qm one; git checkout -qb topic
         echo 'two' >a.txt; git commit -qam two; git checkout -q main; touch a.txt""").ok()
     quiet(box, command)

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-CHECKS = ("identity privileges credentials settings variables writes processes egress dns sockets store "
-          "delete exec connect").split()
+CHECKS = ("identity privileges credentials settings variables writes processes egress dns "
+          "sockets store delete exec connect").split()
 
 
 def verify(box, *options, **popen):

@@ -68,7 +68,8 @@ WORK = {
     "a log is rotated": ("", "seq 9 >dev.log", "mv dev.log dev.1.log && : >dev.log && "
                          "rm dev.1.log"),
     "a test is bisected": (
-        "", "git commit -qam 0; for n in 1 2 3 4; do echo $n >n; git add n; git commit -qm $n; done",
+        "",
+        "git commit -qam 0; for n in 1 2 3 4; do echo $n >n; git add n; git commit -qm $n; done",
         "git bisect start HEAD HEAD~3 && git bisect run grep -q '[12]' n && git bisect reset"),
     "commits are squashed": (
         "", "git commit -qam 0", "echo 1 >>notes.txt; git commit -qa --fixup HEAD && "
