@@ -66,7 +66,7 @@ def bench_start(box, table):
     work = "start and exit of `true`"
     ours, peer = in_turns(100, timed(box, box.argv(["true"])),
                           timed(box, bubblewrap(box, ["true"])))
-    table.compare(work, ours, "bubblewrap", peer, most=3)
+    table.compare(work, ours, "bubblewrap", peer, most=2.5)
     ours, peer = in_turns(11, timed(box, box.argv(["true"])),
                           timed(box, sandbox_runtime(box, ["true"])))
     table.compare(work, ours, "sandbox-runtime", peer, most=1 / 15)

@@ -4,14 +4,17 @@
 #include "policy/tables/table.h"
 #include "supervisor/net/inside.h"
 #include "supervisor/sandbox/plan/plan.h"
+#include "util/fd.h"
 #include "util/os/folders.h"
 #include "util/path.h"
+
+#define COPY_BYTES_MAX (16U << 10)
 
 USE_TABLE(etc_paths);
 USE_TABLE(etc_patterns);
 
-/* The agent has the person's groups, and may own root's files, so what is not public in a shared
- * folder is covered. `real` is where `path` lies on the host. */
+/* An agent that root started owns root's files, so what is not public in a shared folder of its own
+ * is covered. `real` is where `path` lies on the host. */
 /* NOLINTNEXTLINE(misc-no-recursion): once for each folder, and no symlink is followed */
 static void cover_private(struct plan *plan, const char *path, const char *real)
 {
@@ -41,8 +44,16 @@ static void share(struct plan *plan, const char *name)
     if (!symlink_chain_find(&chain, path) || !(chain.mode & S_IROTH))
         return;
     bool shown = plan_shows(plan, chain.real);
-    plan_add(plan, shown ? ENTRY_SYMLINK : ENTRY_HOST, path, chain.real);
-    if (!shown && S_ISDIR(chain.mode))
+    OWNED_BUF text = {0};
+    struct stat st;
+    /* A copy of a small file is quicker than a mount. */
+    if (!shown && S_ISREG(chain.mode) && !(chain.mode & 0111) &&
+        fd_read_file(AT_FDCWD, chain.real, 0, COPY_BYTES_MAX, &text) &&
+        strlen(buf_str(&text)) == text.len)
+        plan_add(plan, ENTRY_FILE, path, buf_str(&text));
+    else
+        plan_add(plan, shown ? ENTRY_SYMLINK : ENTRY_HOST, path, chain.real);
+    if (!shown && S_ISDIR(chain.mode) && stat(chain.real, &st) == 0 && st.st_uid == geteuid())
         cover_private(plan, path, chain.real);
 }
 

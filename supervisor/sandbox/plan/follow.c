@@ -442,9 +442,9 @@ bool plan_follow(struct plan *plan, struct err *e)
     PROFILE_EACH (item, profile, PROFILE_FOLLOW) {
         if (item->subject[0] != '/')
             continue;
-        struct following f = {
-            plan, item,
-            .filter = {&item->words, &item->except, &plan->spec->settings->env, item->masked}};
+        struct following f = {plan, item,
+                              .filter = {&item->words, &item->except, &plan->spec->settings->env,
+                                         .masked = item->masked}};
         bool followed = follow_item(&f, e);
         settings_filter_free(&f.filter);
         free(f.failure);

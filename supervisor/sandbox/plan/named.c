@@ -126,9 +126,8 @@ static void name_path(struct plan *plan, const char *origin, const char *kind, c
         program_show(plan, path, 0); /* the symlinks that lead to it */
     if (!is_missing(plan, path, &chain))
         return;
-    if (streq(kind, "certificates") && trusted && plan_holds_only_certificates(chain.real)) {
-        program_show_part(plan, &chain);
-    } else if (streq(kind, "text") && S_ISREG(chain.mode) && may_show(plan, path, &chain)) {
+    if ((streq(kind, "certificates") && trusted && plan_holds_only_certificates(chain.real)) ||
+        (streq(kind, "text") && S_ISREG(chain.mode) && may_show(plan, path, &chain))) {
         program_show_part(plan, &chain);
     } else if (streq(kind, "program") && is_script(&chain) && may_show(plan, path, &chain)) {
         program_show_part(plan, &chain);
