@@ -29,6 +29,7 @@ include supervisor/undo/local.mk
 include supervisor/undo/changes/local.mk
 include supervisor/gate/local.mk
 include supervisor/secrets/local.mk
+include supervisor/services/local.mk
 include supervisor/config/local.mk
 include supervisor/log/local.mk
 include supervisor/worktree/local.mk

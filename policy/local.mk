@@ -25,6 +25,7 @@ libpolicy_a_SOURCES = \
 	policy/texts.h \
 	policy/decide.c policy/decide.h \
 	policy/tables/table.c policy/tables/table.h \
+	policy/pattern/services.c policy/pattern/services.h \
 	policy/pattern/tools.c policy/pattern/tools.h \
 	policy/pattern/words.c policy/pattern/words.h
 nodist_libpolicy_a_SOURCES = policy/texts.c policy/tables/rows.c

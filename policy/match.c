@@ -1,6 +1,6 @@
 /* policy/match.c - find the winning rule of one kind for a request.
- * Promises: a costly fact is asked for only when a rule that otherwise matches tests it. Only exec
- *           requests allocate memory. */
+ * Promises: a costly fact is asked for only when a rule that otherwise matches tests it. Requests
+ * about files allocate no memory. */
 #include "policy/pattern/glob.h"
 #include "policy/policy.h"
 #include "policy/rule.h"
@@ -19,6 +19,8 @@ struct probe {
 static bool pattern_matches(const struct rule *rule, const struct probe *probe)
 {
     bool allows = rule->verdict == VERDICT_ALLOW;
+    if (rule->kind > KIND_CONNECT)
+        return service_pattern_matches(&rule->service, probe->request, allows);
     if (probe->path.absolute)
         return paths_match(&rule->paths, &probe->path);
     if (probe->invocations)
@@ -58,7 +60,7 @@ static void find_candidates(const struct rule_list *list, const struct probe *pr
 {
     struct index_keys keys;
     index_keys_clear(&keys);
-    if (list->count < INDEXED_FROM)
+    if (list->count < INDEXED_FROM || probe->request->kind > KIND_CONNECT)
         keys.incomplete = true;
     else if (probe->path.absolute)
         paths_probe_keys(&probe->path, &keys);
@@ -116,7 +118,7 @@ struct match policy_match_kind(const struct policy *policy, const struct request
         probe.invocations = &invocations;
     } else if (request->kind == KIND_CONNECT) {
         probe.host = hosts_probe(request);
-    } else {
+    } else if (request->kind < KIND_EXEC) {
         probe.path = paths_probe(request->path, &policy->roots);
     }
     struct match match = match_layers(policy->rules[request->kind], &probe);

@@ -68,6 +68,8 @@ void policy_append(struct policy *policy, struct rule *rule)
         commands_keys(&rule->command, &list->index, &keys);
     else if (rule->kind == KIND_CONNECT)
         hosts_keys(&rule->host, &keys);
+    else if (rule->kind > KIND_CONNECT)
+        keys.incomplete = true;
     else
         paths_keys(&rule->paths, &keys);
     index_add(&list->index, list->count, &keys);

@@ -26,8 +26,13 @@ static bool parse_if(struct rule *rule, const struct word *word, struct buf *tex
     const struct condition *condition = WORD_LOOKUP(word->text, "condition", condition_words, e);
     if (!condition)
         return false;
-    if (rule->kind == KIND_EXEC && !(condition->fact & FACTS_OF_COMMANDS))
-        return err_set(e, 0, "'if %s' tests a file, so exec rules cannot have it", condition->name);
+    enum kind only = condition->fact == FACT_FORCED ? KIND_PUSH : KIND_REQUEST;
+    if (condition->fact >= FACT_FORCED && rule->kind != only)
+        return err_set(e, 0, "only %s rules can have 'if %s'", kind_name(only), condition->name);
+    if (condition->fact < FACT_FORCED && rule->kind >= KIND_EXEC &&
+        !(rule->kind == KIND_EXEC && (condition->fact & FACTS_OF_COMMANDS)))
+        return err_set(e, 0, "'if %s' tests a file, so %s rules cannot have it", condition->name,
+                       kind_name(rule->kind));
     unsigned wanted = condition->holds ? condition->fact : 0;
     if (rule->tested & condition->fact & (rule->wanted ^ wanted))
         return err_set(e, 0, "no file is both saved and unsaved");
@@ -51,6 +56,9 @@ static bool parse_clauses(struct rule *rule, const struct word *at, const struct
         const char *const *clause = WORD_LOOKUP(at->text, "word", clauses, e);
         if (!clause)
             return err_wrap(e, "a rule has one pattern, in quotes if it holds a space");
+        if (rule->kind > KIND_CONNECT && !streq(*clause, "if"))
+            return err_set(e, 0, "%s rules hold for every program, so they take no '%s'",
+                           kind_name(rule->kind), *clause);
         if (++at == end)
             return err_set(e, 0, "'%s' needs a word after it", *clause);
         buf_printf(text, " %s", *clause);
@@ -70,6 +78,8 @@ static bool parse_pattern(struct rule *rule, const struct word *words, size_t co
         return commands_parse(&rule->command, words, count, roots, e);
     if (rule->kind == KIND_CONNECT)
         return hosts_parse(&rule->host, words->text, e);
+    if (rule->kind > KIND_CONNECT)
+        return service_pattern_parse(&rule->service, rule->kind, words, count, e);
     return paths_parse(&rule->paths, words->pattern, roots, e);
 }
 
@@ -78,8 +88,9 @@ bool rule_parse(struct rule *rule, const struct word *words, size_t count,
 {
     if (count == 0 || begins_clause(words))
         return err_set(e, 0, "the pattern is missing after '%s'", kind_name(rule->kind));
-    size_t length = 1;
-    while (rule->kind == KIND_EXEC && length < count && !begins_clause(&words[length]))
+    size_t length = 1, most = rule->kind == KIND_EXEC ? count : 1;
+    most += rule->kind == KIND_PUSH || rule->kind == KIND_REQUEST;
+    while (length < most && length < count && !begins_clause(&words[length]))
         length++;
     OWNED_BUF text = {0};
     buf_printf(&text, "%s %s", verdict_names[rule->verdict], kind_name(rule->kind));
@@ -88,6 +99,8 @@ bool rule_parse(struct rule *rule, const struct word *words, size_t count,
     if (!parse_pattern(rule, words, length, roots, e) ||
         !parse_clauses(rule, words + length, words + count, &text, e))
         return false;
+    if (rule->kind == KIND_PUSH && rule->verdict == VERDICT_ALLOW)
+        rule->tested |= FACT_FORCED; /* so only `if forced` allows a forced push */
     rule->text = buf_take(&text);
     return true;
 }
@@ -97,6 +110,7 @@ void rule_free(struct rule *rule)
     paths_free(&rule->paths);
     commands_free(&rule->command);
     free(rule->host.name);
+    service_pattern_free(&rule->service);
     strv_free(&rule->by);
     strv_free(&rule->ancestor);
     free(rule->text);

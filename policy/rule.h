@@ -3,11 +3,13 @@
 
 #include "policy/pattern/commands.h"
 #include "policy/pattern/hosts.h"
+#include "policy/pattern/services.h"
 #include "policy/settings.h"
 
 #define LAYER_COUNT (LAYER_REMEMBERED + 1)
 
-/* Of `paths`, `command` and `host`, only the pattern for the rule's kind is filled in. */
+/* Of `paths`, `command`, `host` and `service`, only the pattern for the rule's kind is filled in.
+ */
 struct rule {
     struct path_pattern paths;
     unsigned tested, wanted; /* the facts that `if` looks at, and which of them must hold */
@@ -17,6 +19,7 @@ struct rule {
     struct strv by, ancestor;
     struct command_pattern command;
     struct host_pattern host;
+    struct service_pattern service;
     char *text, *origin;
     char *hint; /* of a `hint` line, which gives no verdict */
 };

@@ -153,6 +153,8 @@ size_t policy_suggest_rules(const struct policy *policy, const struct request *r
 {
     if (request->kind == KIND_EXEC)
         return suggest_for_command(policy, request, suggestions);
+    if (request->kind > KIND_CONNECT)
+        return service_pattern_suggest(request, suggestions);
     if (request->kind == KIND_CONNECT)
         hosts_suggest_rules(request, suggestions);
     else

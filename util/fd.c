@@ -4,6 +4,7 @@
 #include <linux/openat2.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -47,6 +48,13 @@ bool fd_read_all(int fd, size_t most, struct buf *out)
         }
         buf_add(out, chunk, (size_t)got);
     }
+}
+
+int fd_holding(const char *text)
+{
+    OWNED_FD fd = memfd_create("agentsup", MFD_CLOEXEC);
+    bool filled = fd >= 0 && fd_write_all(fd, text, strlen(text)) && lseek(fd, 0, SEEK_SET) == 0;
+    return filled ? fd_take(&fd) : -1;
 }
 
 int fd_openat2(int dir, const char *path, int flags, mode_t mode, uint64_t resolve)

@@ -39,13 +39,13 @@ _agentsup_value() {
     --by | --ancestor) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
     --profile) _agentsup_profiles ;;
     --on-ask) _agentsup_offer deny wait ;;
-    --kind) _agentsup_offer delete overwrite write exec connect ;;
+    --kind) _agentsup_offer delete overwrite write exec connect fetch push sign request ;;
     --verdict) _agentsup_offer allow deny withdrawn ;;
     --remember) _agentsup_offer session project global ;;
     --since) _agentsup_offer today yesterday ;;
     --if)
         _agentsup_offer new folder empty executable own young backup unversioned ignored \
-            unsaved saved tool rewritten
+            unsaved saved tool rewritten forced login
         ;;
     esac
 }

@@ -34,7 +34,7 @@ function __agentsup_value -a option token
         case --on-ask
             printf '%s\n' deny wait
         case --kind
-            printf '%s\n' delete overwrite write exec connect
+            printf '%s\n' delete overwrite write exec connect fetch push sign request
         case --verdict
             printf '%s\n' allow deny withdrawn
         case --remember
@@ -42,7 +42,7 @@ function __agentsup_value -a option token
         case --since
             printf '%s\n' today yesterday
         case --if
-            printf '%s\n' new folder empty executable own young backup unversioned ignored unsaved saved tool rewritten
+            printf '%s\n' new folder empty executable own young backup unversioned ignored unsaved saved tool rewritten forced login
     end
 end
 

@@ -15,6 +15,25 @@ const char *const remember_names[] = {
     [REMEMBER_GLOBAL] = "global",
 };
 
+const char *const decider_phrases[] = {
+    [BY_PERSON] = "the user",
+    [BY_REMEMBERED] = "a remembered rule",
+    [BY_RULE] = "a rule",
+    [BY_NO_TERMINAL] = "agentsup, as there is no terminal to ask the user on",
+    [BY_TIMEOUT] = "agentsup, as the user did not answer in time",
+    [BY_ERROR] = "agentsup, as it could not ask the user",
+};
+
+char *decision_denial(const struct request *request, const char *by, const char *message)
+{
+    /* These keep the line within one atomic write to a pipe. */
+    const int target_max = 300, message_max = 600;
+    OWNED char *target = request_target(request);
+    return xasprintf("%s %.*s was denied by %s%s%.*s. Do not try another way.",
+                     kind_name(request->kind), target_max, target, by, message ? ": " : "",
+                     message_max, message ? message : "");
+}
+
 void subject_free(struct subject *subject)
 {
     free(subject->target);

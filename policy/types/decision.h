@@ -77,6 +77,12 @@ extern const char *const decision_result_names[];
 extern const char *const decider_names[];
 extern const char *const remember_names[]; /* NULL for REMEMBER_NOT */
 
+/* Who decided, as a denial names them to the agent. */
+extern const char *const decider_phrases[];
+/* A sentence that says who denied the request, so that a model stops instead of trying another way.
+ * `message` is the person's, or NULL. It is not escaped. */
+char *decision_denial(const struct request *request, const char *by, const char *message);
+
 void subject_free(struct subject *subject);
 void wording_free(struct wording *wording);
 void question_free(struct question *question); /* frees the struct itself too */

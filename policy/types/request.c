@@ -4,7 +4,8 @@
 
 const char *const kind_names[KIND_COUNT] = {
     [KIND_DELETE] = "delete", [KIND_OVERWRITE] = "overwrite", [KIND_WRITE] = "write",
-    [KIND_EXEC] = "exec",     [KIND_CONNECT] = "connect",
+    [KIND_EXEC] = "exec",     [KIND_CONNECT] = "connect",     [KIND_FETCH] = "fetch",
+    [KIND_PUSH] = "push",     [KIND_SIGN] = "sign",           [KIND_REQUEST] = "request",
 };
 
 const char *kind_name(enum kind kind)
@@ -26,6 +27,8 @@ const struct condition condition_words[] = {
     {"saved", FACT_UNSAVED, false},
     {"tool", FACT_TOOL, true},
     {"rewritten", FACT_REWRITTEN, true},
+    {"forced", FACT_FORCED, true},
+    {"login", FACT_LOGIN, true},
 };
 
 const char *const verdict_names[] = {
@@ -57,6 +60,13 @@ char *request_target(const struct request *request)
     if (request->kind == KIND_CONNECT)
         return xasprintf(strchr(request->host, ':') ? "[%s]:%u" : "%s:%u", request->host,
                          request->port);
+    OWNED char *words = request->kind > KIND_CONNECT ? strv_join(&request->argv, " ") : NULL;
+    if (request->kind == KIND_PUSH)
+        return xasprintf("%s%s%s", request->path, *words ? " " : "", words);
+    if (request->kind == KIND_REQUEST && request->port == 443)
+        return xasprintf("%s %s%s", words, request->host, request->path);
+    if (request->kind == KIND_REQUEST)
+        return xasprintf("%s %s:%u%s", words, request->host, request->port, request->path);
     if (request->kind == KIND_EXEC && request->argv.count)
         return text_command(&request->argv);
     return xstrdup(request->path ? request->path : "");

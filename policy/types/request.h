@@ -11,6 +11,10 @@ enum kind {
     KIND_WRITE,
     KIND_EXEC,
     KIND_CONNECT,
+    KIND_FETCH, /* this and the later kinds are about the services that use the person's keys */
+    KIND_PUSH,
+    KIND_SIGN,
+    KIND_REQUEST,
     KIND_COUNT
 };
 
@@ -41,13 +45,15 @@ enum fact {
         1 << 12,         /* git is known to track neither it nor, for a folder, anything in it */
     FACT_TOOL = 1 << 13, /* the caller is an installed development tool */
     FACT_REWRITTEN = 1 << 14, /* all that the file holds was written by this run */
+    FACT_FORCED = 1 << 15,    /* a push deletes a ref, or is not proved to keep its commits */
+    FACT_LOGIN = 1 << 16, /* a request carries the person's login, and not the key of a `secret` */
 };
 
 #define FACTS_FROM_GIT (FACT_UNVERSIONED | FACT_IGNORED | FACT_UNSAVED | FACT_UNTRACKED)
 /* For a command, FACT_OWN is about the repository or the stash entries that git would work on, and
  * FACT_UNSAVED says that git may lose something. */
 #define FACTS_OF_COMMANDS (FACT_OWN | FACT_UNSAVED | FACT_TOOL)
-#define FACTS_ALL ((FACT_REWRITTEN << 1) - 1)
+#define FACTS_ALL ((FACT_LOGIN << 1) - 1)
 
 /* An `if` word: the fact that it tests, and whether that fact must hold. */
 struct condition {
@@ -56,7 +62,7 @@ struct condition {
     bool holds;
 };
 
-extern const struct condition condition_words[13];
+extern const struct condition condition_words[15];
 
 /* What the gate found by looking into a file or its folder, which no pattern can tell. Marks are
  * not stored in the log. */
@@ -66,6 +72,9 @@ enum mark {
     MARK_RENAMED = 1 << 2,      /* the change is one half of a rename or a link */
 };
 
+/* For a fetch or a push, `path` is the remote's name, or its URL if it has none, `host` is the URL,
+ * and `argv` holds the refs: none for an upload of LFS files. To sign, `path` is "commit" or "tag".
+ * An HTTP request has `host`, `port`, `path`, and its method as `argv`. */
 struct request {
     enum kind kind;
     char *path;        /* files: absolute and resolved. exec: the real program, symlinks resolved */
@@ -86,5 +95,6 @@ extern const char *const verdict_names[];
 /* A deep copy, for request_free to release. */
 void request_copy(struct request *to, const struct request *from);
 void request_free(struct request *request);
-/* The absolute path, "host:port" ("[v6]:port") or the quoted command line. The caller frees it. */
+/* The absolute path, "host:port" ("[v6]:port") the quoted command line, or the words
+ * that a rule would have after its kind. The caller frees it. */
 char *request_target(const struct request *request);

@@ -11,10 +11,19 @@ static bool check_operands(struct check *check, const struct strv *operands, str
         return err_set(e, 0, "name a kind and a target, as in `agentsup check exec git push`");
     if (!policy_parse_kind(operands->items[0], &check->kind, e))
         return false;
-    if (check->kind >= KIND_EXEC && check->loaded->options.stated)
-        return err_set(e, 0, "--if describes a file, so it does not go with %s",
+    unsigned possible = check->kind < KIND_EXEC       ? FACT_FORCED - 1
+                        : check->kind == KIND_EXEC    ? FACTS_OF_COMMANDS
+                        : check->kind == KIND_PUSH    ? FACT_FORCED
+                        : check->kind == KIND_REQUEST ? FACT_LOGIN
+                                                      : 0;
+    if (check->loaded->options.stated & ~possible)
+        return err_set(e, 0, "that --if describes %s, so it does not go with %s",
+                       check->loaded->options.stated < FACT_FORCED ? "a file"
+                                                                   : "a push or a request",
                        kind_name(check->kind));
     char *const *targets = operands->items + 1;
+    if (check->kind > KIND_CONNECT)
+        return check_service(check, targets, e);
     if (check->kind == KIND_EXEC)
         return check_command(check, targets, e);
     for (char *const *target = targets; *target; target++) {
@@ -45,7 +54,9 @@ int cli_check(int argc, char **argv)
     static const struct policy_command command = {
         "check [OPTION...] delete|overwrite|write PATH...\n"
         "       agentsup check [OPTION...] exec COMMAND [ARG...]\n"
-        "       agentsup check [OPTION...] connect HOST[:PORT]...",
+        "       agentsup check [OPTION...] connect HOST[:PORT]...\n"
+        "       agentsup check [OPTION...] fetch REMOTE | push REMOTE BRANCH... | sign commit|tag\n"
+        "       agentsup check [OPTION...] request METHOD HOST[:PORT]/PATH",
         "Print allow, ask or deny, and the rule that says so. Of several targets, the strictest.\n"
         "The status is 0 only for allow.",
         OPTIONS_CHECK, run_check};

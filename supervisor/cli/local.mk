@@ -25,7 +25,7 @@ libcli_a_SOURCES = \
 bin_PROGRAMS += agentsup
 agentsup_SOURCES = supervisor/cli/main.c
 agentsup_LDADD = \
-	libcli.a libverify.a libtuning.a libsession.a libgate.a libsecrets.a libworktree.a libundo.a \
-	libgitfacts.a libapprovals.a liblog.a libsandbox.a libnet.a libconfig.a \
+	libcli.a libverify.a libtuning.a libsession.a libgate.a libservices.a libgate.a \
+	libsecrets.a libworktree.a libundo.a libgitfacts.a libapprovals.a liblog.a libsandbox.a libnet.a libconfig.a \
 	libdb.a libtui.a libpolicy.a libutil.a \
 	$(NCURSES_LIBS) $(VTERM_LIBS) $(SECCOMP_LIBS) $(CAP_LIBS) $(SQLITE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS)

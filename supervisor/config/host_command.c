@@ -24,10 +24,10 @@ bool host_command_in_agents_tree(const struct settings *settings, const struct p
     return lies_in(real, project->workspace) || lies_in(real, project->state_dir);
 }
 
-/* Whether an agent can change what `path` leads to. Every folder on the way counts, since an agent
- * that can write in one can replace the next name by a symlink to anywhere. */
-static bool agent_controls(const struct settings *settings, const struct project *project,
-                           const char *path)
+/* Every folder on the way counts, since an agent that can write in one can replace the next name by
+ * a symlink to anywhere. */
+bool host_command_agent_controls(const struct settings *settings, const struct project *project,
+                                 const char *path)
 {
     OWNED char *head = xstrdup(path);
     for (char *slash; (slash = strrchr(head, '/')); *slash = '\0') {
@@ -45,7 +45,7 @@ static void find_safe_folders(const struct settings *settings, const struct proj
     OWNED char *all = xstrdup(path ? path : "");
     for (char *rest = all; rest;) {
         const char *folder = strsep(&rest, ":");
-        if (folder[0] == '/' && !agent_controls(settings, project, folder))
+        if (folder[0] == '/' && !host_command_agent_controls(settings, project, folder))
             strv_add(folders, folder);
     }
     if (!folders->count) /* an empty PATH would mean the current folder */
@@ -61,7 +61,8 @@ bool host_command_find(struct host_command *command, const char *directive, cons
     *command = (struct host_command){.path = strv_join(&folders, ":")};
     strv_extend(&command->argv, argv);
     for (size_t i = 0; i < argv->count; i++)
-        if (argv->items[i][0] == '/' && agent_controls(settings, project, argv->items[i]))
+        if (argv->items[i][0] == '/' &&
+            host_command_agent_controls(settings, project, argv->items[i]))
             return err_set(e, 0,
                            "%s: the agent can change %s; keep it outside the workspace "
                            "and every rw tree",
@@ -70,7 +71,7 @@ bool host_command_find(struct host_command *command, const char *directive, cons
         OWNED char *path = path_join(folders.items[i], argv->items[0]);
         struct stat st;
         if (stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0 &&
-            !agent_controls(settings, project, path))
+            !host_command_agent_controls(settings, project, path))
             command->program = realpath(path, NULL);
     }
     return command->program ||
@@ -80,16 +81,27 @@ bool host_command_find(struct host_command *command, const char *directive, cons
                    directive, argv->items[0], directive);
 }
 
-int host_command_spawn(const struct host_command *command, const struct strv *more, int output,
-                       pid_t *pid)
+static bool is_named(const struct strv *list, const char *pair)
+{
+    size_t length = strcspn(pair, "=");
+    for (size_t i = 0; i < list->count; i++)
+        if (strcspn(list->items[i], "=") == length && memcmp(list->items[i], pair, length) == 0)
+            return true;
+    return false;
+}
+
+int host_command_spawn(const struct host_command *command, const struct strv *more,
+                       const int fds[static HOST_COMMAND_FDS], pid_t *pid)
 {
     OWNED_STRV variables = {0};
     for (char **each = environ; *each; each++)
         if (!starts_with(*each, "AGENTSUP_") && !starts_with(*each, "PATH=") &&
-            !starts_with(*each, "PWD="))
+            !starts_with(*each, "PWD=") && !is_named(more, *each))
             strv_add(&variables, *each);
     strv_add_owned(&variables, xasprintf("PATH=%s", command->path));
-    strv_extend(&variables, more);
+    for (size_t i = 0; i < more->count; i++)
+        if (strchr(more->items[i], '='))
+            strv_add(&variables, more->items[i]);
 
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
@@ -103,12 +115,11 @@ int host_command_spawn(const struct host_command *command, const struct strv *mo
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     int error = posix_spawn_file_actions_addchdir_np(&files, "/");
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && !error; fd++)
-        error = posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
-    if (!error && output >= 0)
-        error = posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    for (int fd = 0; fd < HOST_COMMAND_FDS && !error; fd++)
+        error = fds[fd] >= 0 ? posix_spawn_file_actions_adddup2(&files, fds[fd], fd)
+                             : posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
     if (!error)
-        error = posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+        error = posix_spawn_file_actions_addclosefrom_np(&files, HOST_COMMAND_FDS);
     if (!error)
         error = posix_spawn(pid, command->program, &files, &attributes, command->argv.items,
                             variables.items);

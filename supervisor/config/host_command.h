@@ -10,6 +10,8 @@
 #include "policy/policy.h"
 #include "supervisor/config/project.h"
 
+#define HOST_COMMAND_FDS 4
+
 struct host_command {
     char *program;
     char *path; /* the user's PATH, without the folders that an agent controls */
@@ -19,13 +21,16 @@ struct host_command {
 /* Whether an agent can write in the folder or file `real`, which is free of symlinks. */
 bool host_command_in_agents_tree(const struct settings *settings, const struct project *project,
                                  const char *real);
+/* Whether an agent can change what the absolute `path` leads to. */
+bool host_command_agent_controls(const struct settings *settings, const struct project *project,
+                                 const char *path);
 /* Look argv[0] up in the safe part of PATH. `directive` names the policy line in errors. Call
  * host_command_free after a failure too. */
 MUST_USE bool host_command_find(struct host_command *command, const char *directive,
                                 const struct strv *argv, const struct settings *settings,
                                 const struct project *project, struct err *e);
-/* `more` holds NAME=VALUE variables to add. `output` becomes the command's stdout, unless it is -1.
- * Returns 0 or an errno. */
-int host_command_spawn(const struct host_command *command, const struct strv *more, int output,
-                       pid_t *pid);
+/* `more` holds NAME=VALUE variables to set, and names to unset. `fds` become the command's
+ * descriptors 0 to 3, with /dev/null for -1. Returns 0 or an errno. */
+int host_command_spawn(const struct host_command *command, const struct strv *more,
+                       const int fds[static HOST_COMMAND_FDS], pid_t *pid);
 void host_command_free(struct host_command *command);

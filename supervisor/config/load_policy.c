@@ -169,6 +169,12 @@ bool load_policy_in_force(struct policy_in_force *loaded, struct err *e)
     for (size_t i = 0; i < warnings->count; i++)
         say("%s", warnings->items[i]);
 
+    return load_policy_remembered(loaded, e);
+}
+
+bool load_policy_remembered(struct policy_in_force *loaded, struct err *e)
+{
+    const struct project *project = &loaded->project;
     loaded->remembered = policy_new(project->workspace, project->home);
     struct db *db = db_open(project->state_dir, DB_INSPECT, e);
     bool ok = db && db_rules(db, 0, add_remembered, loaded, e);

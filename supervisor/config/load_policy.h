@@ -31,3 +31,5 @@ struct policy_in_force {
 /* Given `options`, fill in the other members, and print the policy's warnings. The caller frees
  * each member, after a failure too. */
 MUST_USE bool load_policy_in_force(struct policy_in_force *loaded, struct err *e);
+/* Given `project`, fill in only `remembered`. */
+MUST_USE bool load_policy_remembered(struct policy_in_force *loaded, struct err *e);

@@ -139,10 +139,12 @@ static bool open_context(struct context *context, struct err *e)
 struct gate *gate_start(const struct gate_config *config, struct err *e)
 {
     struct gate *gate = xcalloc(1, sizeof *gate);
-    gate->context = (struct context){
-        config->project,   config->policy,   config->sandbox,
-        config->approvals, config->net,      .own_fds = -1,
-        .user = geteuid(), .loop.epoll = -1, .callers.init_pid = config->sandbox->init_pid};
+    gate->context =
+        (struct context){config->project,   config->policy,
+                         config->sandbox,   config->approvals,
+                         config->net,       .own_fds = -1,
+                         .user = geteuid(), .services = config->services,
+                         .loop.epoll = -1,  .callers.init_pid = config->sandbox->init_pid};
     broker_init(&gate->broker, &gate->context);
     if (open_context(&gate->context, e) &&
         thread_start(&gate->thread, "gate", gate_thread, gate, e))

@@ -11,6 +11,7 @@
 #include "supervisor/sandbox/sandbox.h"
 
 struct gate;
+struct services;
 
 /* Everything here outlives the gate. */
 struct gate_config {
@@ -19,6 +20,7 @@ struct gate_config {
     const struct sandbox *sandbox;
     struct approvals *approvals;
     struct net *net;
+    struct services *services;
 };
 
 /* The seccomp program for the sandbox. The caller frees filter->filter. */

@@ -90,6 +90,21 @@ bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv, stru
     return true;
 }
 
+bool git_describe_update(struct git *git, const char *cwd, const char *old_id, const char *new_id,
+                         struct git_update *update)
+{
+    char *ids[] = {(char *)old_id, (char *)new_id};
+    OWNED_STRV reply = {0};
+    if (!ask_about_command(git, WIRE_UPDATE, cwd, &(struct strv){ids, COUNT(ids), 0}, &reply) ||
+        reply.count < 2)
+        return false;
+    update->gained = strtoul(reply.items[0], NULL, 10);
+    update->lost = strtoul(reply.items[1], NULL, 10);
+    for (size_t i = 2; i < reply.count; i++)
+        strv_add(&update->lines, reply.items[i]);
+    return true;
+}
+
 void git_before_change(struct git *git, const char *path, bool may_be_folder)
 {
     ignore_history_before_change(&git->history, path, may_be_folder);

@@ -31,6 +31,16 @@ bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv,
 /* False only if this git command is known to lose nothing. It blocks. */
 bool git_may_lose(struct git *git, const char *cwd, const struct strv *argv);
 
+/* What moving a remote's ref from one id to another would do. An id of zeros means no ref. */
+struct git_update {
+    size_t gained, lost;
+    struct strv lines; /* about the first few of each */
+};
+
+/* False if the repository at `cwd` does not prove it. It blocks. */
+bool git_describe_update(struct git *git, const char *cwd, const char *old_id, const char *new_id,
+                         struct git_update *update);
+
 /* Call before the agent changes, creates, moves or deletes `path`, folders included, and for both
  * names of a rename or a link. That keeps the agent from making a file count as ignored: see
  * ignore_history.h. It does not wait for the helper, so the gate's own thread may call it. */

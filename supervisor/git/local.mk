@@ -18,6 +18,7 @@ agentsup_git_SOURCES = \
 	supervisor/git/helper/main.c \
 	supervisor/git/helper/patterns.c \
 	supervisor/git/helper/push.c \
+	supervisor/git/helper/ref_update.c \
 	supervisor/git/helper/repo.c \
 	supervisor/git/helper/at_risk.c
 agentsup_git_LDADD = libgitfacts.a libpolicy.a libutil.a $(GIT2_LIBS) $(SECCOMP_LIBS)

@@ -3,7 +3,9 @@
  * words that each end in NUL:
  *   WIRE_FACTS PATH NAME      ->  the FACT_ bits, in decimal
  *   WIRE_AT_RISK CWD ARGV...  ->  a summary of what would be lost, or "", and then the details
- *   WIRE_LOSES CWD ARGV...    ->  "0" if it is known to lose nothing, or else "" */
+ *   WIRE_LOSES CWD ARGV...    ->  "0" if it is known to lose nothing, or else ""
+ *   WIRE_UPDATE CWD OLD NEW   ->  how many commits the ref gains and loses, in decimal, or "" if
+ * that is unknown; then a line about each of the first few */
 #pragma once
 
 #include <sys/stat.h>
@@ -15,6 +17,7 @@
 #define WIRE_FACTS "facts"
 #define WIRE_AT_RISK "at-risk"
 #define WIRE_LOSES "loses"
+#define WIRE_UPDATE "update"
 #define IGNORE_NOTHING "!*\n" /* takes the place of ignore rules that cannot be known */
 
 /* The descriptors with which the helper starts. */

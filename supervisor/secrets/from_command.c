@@ -14,14 +14,19 @@
 
 /* Reads until the command exits, not until the pipe closes: a daemon that the command started, such
  * as gpg-agent, may keep the pipe open. */
-static bool collect(int output, int pidfd, struct buf *value, struct err *e)
+static bool collect(int output, int pidfd, const struct from_command_setting *setting,
+                    struct buf *value, struct err *e)
 {
-    int64_t deadline = clock_steady_ms() + FROM_COMMAND_SECONDS_MAX * INT64_C(1000);
-    struct pollfd fds[] = {{output, POLLIN, 0}, {pidfd, POLLIN, 0}};
+    int64_t deadline = clock_steady_ms() + setting->seconds * INT64_C(1000);
+    struct pollfd fds[] = {{output, POLLIN, 0}, {pidfd, POLLIN, 0}, {setting->cancel, POLLIN, 0}};
+    if (setting->slow && poll(fds, COUNT(fds), FROM_COMMAND_SLOW_MS) == 0)
+        setting->slow(setting->arg);
     while (value->len <= FROM_COMMAND_BYTES_MAX) {
         int64_t left = deadline - clock_steady_ms();
         if (left <= 0 || TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), (int)left)) <= 0)
-            return err_set(e, 0, "it ran for more than %d seconds", FROM_COMMAND_SECONDS_MAX);
+            return err_set(e, 0, "it ran for more than %d seconds", setting->seconds);
+        if (fds[2].revents)
+            return err_set(e, 0, "it is no longer needed");
         if (!fds[0].revents)
             return true;
         char bytes[4096];
@@ -34,19 +39,23 @@ static bool collect(int output, int pidfd, struct buf *value, struct err *e)
     return err_set(e, 0, "it printed more than %zu KiB", FROM_COMMAND_BYTES_MAX >> 10);
 }
 
-bool from_command_run(const struct host_command *command, struct buf *value, struct err *e)
+bool from_command_run(const struct host_command *command,
+                      const struct from_command_setting *setting, struct buf *value, struct err *e)
 {
     int ends[2], status = -1;
     pid_t pid;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return err_set(e, errno, "make a pipe");
     OWNED_FD output = ends[0];
-    int error = host_command_spawn(command, &(struct strv){0}, ends[1], &pid);
+    int error =
+        host_command_spawn(command, &setting->variables,
+                           (int[]){setting->input, ends[1], setting->errors, setting->extra}, &pid);
     close(ends[1]);
     if (error)
         return err_set(e, error, "run %s", command->program);
     OWNED_FD pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-    bool ended = pidfd >= 0 ? collect(output, pidfd, value, e) : err_set(e, errno, "watch it");
+    bool ended =
+        pidfd >= 0 ? collect(output, pidfd, setting, value, e) : err_set(e, errno, "watch it");
     if (!ended)
         kill(-pid, SIGKILL);
     (void)TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));

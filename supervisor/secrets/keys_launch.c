@@ -1,16 +1,21 @@
 #include "supervisor/secrets/keys_launch.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
-#include <sys/mman.h>
 
+#include "policy/tables/table.h"
 #include "supervisor/secrets/wire.h"
 #include "util/fd.h"
 #include "util/os/helper.h"
 #include "util/os/namespace.h"
+
+#define PASSED (KEYS_FD_END - KEYS_CHANNEL_FD)
+
+USE_TABLE(helper_variables);
 
 /* Runs in the sandbox's network namespace, and puts the socket at the descriptor number *arg. */
 static bool listen_inside(const void *arg)
@@ -24,7 +29,7 @@ static bool listen_inside(const void *arg)
 }
 
 /* The child that opens the socket joins no pid namespace, so nothing inside can see it. */
-static int open_listener(const struct sandbox *sandbox)
+int keys_open_listener(const struct sandbox *sandbox)
 {
     OWNED_FD fd = open("/", O_PATH | O_CLOEXEC); /* reserves a number */
     bool opened = fd >= 0 && namespace_run(sandbox->init_pidfd, CLONE_NEWUSER | CLONE_NEWNET,
@@ -32,10 +37,21 @@ static int open_listener(const struct sandbox *sandbox)
     return opened ? fd_take(&fd) : -1;
 }
 
-/* The three `fds` become KEYS_CHANNEL_FD and the two numbers after it. The helper inherits no other
- * descriptor, and its own session keeps the terminal's signals from it. Returns an errno, or 0. */
-static int spawn(char *program, const int fds[static 3], pid_t *pid)
+/* Of the person's variables, the helper gets only those about proxies and certificates. */
+static void choose_variables(struct strv *variables)
 {
+    for (char **each = environ; *each; each++)
+        if (table_matches(table_helper_variables, *each, FNM_CASEFOLD))
+            strv_add(variables, *each);
+    strv_add(variables, "LC_ALL=C");
+}
+
+/* `fds` become KEYS_CHANNEL_FD and the numbers after it. The helper inherits no other descriptor,
+ * and its own session keeps the terminal's signals from it. Returns an errno, or 0. */
+static int spawn(char *program, const int fds[static PASSED], pid_t *pid)
+{
+    OWNED_STRV variables = {0};
+    choose_variables(&variables);
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     sigset_t none;
@@ -45,42 +61,44 @@ static int spawn(char *program, const int fds[static 3], pid_t *pid)
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
     int error = posix_spawn_file_actions_addchdir_np(&files, "/");
-    int copies[3]; /* above the target numbers, so that no dup2 overwrites a source */
-    for (int i = 0; i < 3; i++) {
-        copies[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, KEYS_FD_END);
+    OWNED_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int copies[KEYS_FD_END]; /* above the target numbers, so that no dup2 overwrites a source */
+    for (int i = 0; i < KEYS_FD_END; i++) {
+        int fd = i < KEYS_CHANNEL_FD ? -1 : fds[i - KEYS_CHANNEL_FD];
+        copies[i] = fcntl(fd < 0 ? null : fd, F_DUPFD_CLOEXEC, KEYS_FD_END);
         if (!error)
-            error = posix_spawn_file_actions_adddup2(&files, copies[i], KEYS_CHANNEL_FD + i);
-        if (!error)
-            error = posix_spawn_file_actions_addopen(&files, i, "/dev/null", O_RDWR, 0);
+            error = posix_spawn_file_actions_adddup2(&files, copies[i], i);
     }
     if (!error)
         error = posix_spawn_file_actions_addclosefrom_np(&files, KEYS_FD_END);
     if (!error)
-        error = posix_spawn(pid, program, &files, &attributes, (char *[]){program, NULL}, environ);
-    for (int i = 0; i < 3; i++)
+        error = posix_spawn(pid, program, &files, &attributes, (char *[]){program, NULL},
+                            variables.items);
+    for (int i = 0; i < KEYS_FD_END; i++)
         fd_drop(&copies[i]);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return error;
 }
 
-int keys_launch(const struct sandbox *sandbox, const char *config, pid_t *pid, struct err *e)
+int keys_launch(const struct keys_sockets *sockets, const char *config, pid_t *pid, struct err *e)
 {
     OWNED_FD found = helper_open(KEYS_PROGRAM, e);
     if (found < 0)
         return -1;
     OWNED char *link = xasprintf("/proc/self/fd/%d", found);
     OWNED char *program = realpath(link, NULL);
-    OWNED_FD listener = program ? open_listener(sandbox) : -1;
-    OWNED_FD file = listener < 0 ? -1 : memfd_create("keys", MFD_CLOEXEC);
+    OWNED_FD file = program ? fd_holding(config) : -1;
     int ends[2];
-    if (file < 0 || !fd_write_all(file, config, strlen(config)) || lseek(file, 0, SEEK_SET) < 0 ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
+    if (file < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
         err_format(e, errno, "open the sockets of " KEYS_PROGRAM);
         return -1;
     }
     OWNED_FD channel = ends[0];
-    int error = spawn(program, (int[]){ends[1], listener, file}, pid);
+    int error = spawn(
+        program,
+        (int[]){ends[1], file, sockets->listener, sockets->calls, sockets->clients, sockets->gh},
+        pid);
     close(ends[1]);
     if (error)
         err_format(e, error, "run %s", program);

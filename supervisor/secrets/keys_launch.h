@@ -4,7 +4,14 @@
 
 #include "supervisor/sandbox/sandbox.h"
 
+/* What wire.h calls KEYS_LISTENER_FD and those after it; -1 for one that is not needed. */
+struct keys_sockets {
+    int listener, calls, clients, gh;
+};
+
+/* The socket for `listener`, or -1. */
+int keys_open_listener(const struct sandbox *sandbox);
 /* Returns the socket on which the helper reports, or -1. It does not wait for the helper, since
  * connections queue until that is ready. `config` holds the keys, and is passed in a memfd so that
  * they appear in no argument or file. */
-int keys_launch(const struct sandbox *sandbox, const char *config, pid_t *pid, struct err *e);
+int keys_launch(const struct keys_sockets *sockets, const char *config, pid_t *pid, struct err *e);

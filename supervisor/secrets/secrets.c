@@ -1,13 +1,11 @@
 #include "supervisor/secrets/secrets.h"
 
-#include <jansson.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "policy/decide.h"
 #include "supervisor/secrets/from_command.h"
-#include "supervisor/secrets/keys_launch.h"
 #include "supervisor/secrets/wire.h"
 #include "util/fd.h"
 #include "util/os/loop.h"
@@ -107,7 +105,7 @@ static void show_problem(struct secrets *secrets, struct secret_key *key, const 
         return;
     free(key->last_problem);
     key->last_problem = xstrdup(problem);
-    secrets->view.notice(secrets->view.arg, problem);
+    approvals_notify(secrets->approvals, "%s", problem);
 }
 
 static void on_reports(evutil_socket_t fd, short what, void *arg)
@@ -136,52 +134,33 @@ static void on_reports(evutil_socket_t fd, short what, void *arg)
     }
 }
 
-/* JSON strings must be UTF-8 and a path need not be, so the word is sent in hex. */
-static void add_hex(json_t *list, const char *word)
-{
-    OWNED_BUF hex = {0};
-    for (; *word; word++)
-        buf_printf(&hex, "%02x", (unsigned char)*word);
-    json_array_append_new(list, json_string(buf_str(&hex)));
-}
-
 /* Fetches a key, and appends the object that load_key in helper/keyring.c reads. */
 static bool add_key_config(const struct secret_key *key, json_t *list, struct err *e)
 {
     const struct secret *secret = key->source.secret;
-    const struct host_command *command = &key->source.command;
     OWNED_BUF value = {0};
     if (!key->denied_by &&
         (!value_source_fetch(&key->source, &value, e) || !from_command_trim(&value, e)))
         return err_wrap(e, "secret %s", secret->name);
-    json_t *words = json_array();
-    if (command->program) {
-        add_hex(words, command->program);
-        add_hex(words, command->path);
-    }
-    for (size_t i = 0; i < command->argv.count; i++)
-        add_hex(words, command->argv.items[i]);
-    json_array_append_new(list, json_pack("{ss ss ss ss ss sb sb sb so}", "name", secret->name,
-                                          "url", key->url, "via", secret->via, "header",
-                                          secret->header, "value", buf_str(&value), "loopback",
-                                          key->origin.loopback, "denied", key->denied_by != NULL,
-                                          "optional", secret->of_profile, "command", words));
+    json_array_append_new(list,
+                          json_pack("{ss ss ss ss ss sb sb sb sb}", "name", secret->name, "url",
+                                    key->url, "via", secret->via, "header", secret->header, "value",
+                                    buf_str(&value), "loopback", key->origin.loopback, "denied",
+                                    key->denied_by != NULL, "optional", secret->of_profile,
+                                    "renewable", key->source.command.program != NULL));
     return true;
 }
 
-bool secrets_start(struct secrets *secrets, const struct sandbox *sandbox, struct event_base *loop,
-                   struct approvals *approvals, struct approvals_view view, struct err *e)
+bool secrets_launch(struct secrets *secrets, const struct keys_sockets *sockets, json_t *config,
+                    struct event_base *loop, struct err *e)
 {
-    if (!secrets->key_count)
-        return true;
-    secrets->approvals = approvals;
-    secrets->view = view;
-    json_auto_t *list = json_array();
+    json_t *list = json_array();
+    json_object_set_new(config, "keys", list);
     for (size_t i = 0; i < secrets->key_count; i++)
         if (!add_key_config(&secrets->keys[i], list, e))
             return false;
-    OWNED char *config = json_dumps(list, JSON_COMPACT);
-    int channel = keys_launch(sandbox, config ? config : "", &secrets->helper, e);
+    OWNED char *text = json_dumps(config, JSON_COMPACT);
+    int channel = keys_launch(sockets, text ? text : "", &secrets->helper, e);
     if (channel < 0)
         return false;
     secrets->reports = loop_event(loop, channel, EV_READ | EV_PERSIST, on_reports, secrets);

@@ -5,8 +5,10 @@
  *           has been cloned, so that no copy is in the sandbox's memory. No error holds a value. */
 #pragma once
 
+#include <jansson.h>
+
 #include "supervisor/approvals/approvals.h"
-#include "supervisor/sandbox/sandbox.h"
+#include "supervisor/secrets/keys_launch.h"
 #include "supervisor/secrets/value_source.h"
 
 struct secret_key {
@@ -25,20 +27,17 @@ struct secrets {
     struct secret_key keys[SECRETS_MAX];
     size_t key_count;
 
-    /* Set by secrets_start. */
-    pid_t helper;
-    struct event *reports;
     struct approvals *approvals;
-    struct approvals_view view;
+    pid_t helper; /* 0 until secrets_launch */
+    struct event *reports;
 };
 
 /* Before sandbox_start: fetch the plain secrets, and fill in `inside`. */
 MUST_USE bool secrets_plan(struct secrets *secrets, struct policy *policy,
                            const struct project *project, struct err *e);
-/* Before the command starts: fetch the keys, and serve them. Of `view`, only `notice` is used. */
-MUST_USE bool secrets_start(struct secrets *secrets, const struct sandbox *sandbox,
-                            struct event_base *loop, struct approvals *approvals,
-                            struct approvals_view view, struct err *e);
+/* Fetch the keys, add them to `config`, and start agentsup-keys. Set `approvals` first. */
+MUST_USE bool secrets_launch(struct secrets *secrets, const struct keys_sockets *sockets,
+                             json_t *config, struct event_base *loop, struct err *e);
 /* Log the helper's last reports, and end it. Call it before approvals_stop. */
 void secrets_stop(struct secrets *secrets);
 void secrets_free(struct secrets *secrets);

@@ -41,7 +41,7 @@ bool value_source_find(struct value_source *source, const struct secret *secret,
 bool value_source_fetch(const struct value_source *source, struct buf *value, struct err *e)
 {
     if (source->secret->source == SECRET_COMMAND)
-        return from_command_run(&source->command, value, e);
+        return from_command_run(&source->command, &FROM_COMMAND_PLAIN, value, e);
     if (source->secret->source == SECRET_ENV) {
         const char *text = getenv(source->secret->name);
         buf_puts(value, text ? text : "");

@@ -88,7 +88,8 @@ static void start_child(struct notifier *notifier, struct child *child,
     add_variable(&variables, "STAKE", question->wording.at_risk);
     add_variable(&variables, "WORKSPACE", notifier->project->workspace);
     *child = (struct child){.notifier = notifier};
-    int error = host_command_spawn(&notifier->command, &variables, -1, &child->pid);
+    int error =
+        host_command_spawn(&notifier->command, &variables, (int[]){-1, -1, -1, -1}, &child->pid);
     if (error) {
         report_failure(notifier, strerror(error));
         return;

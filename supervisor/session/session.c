@@ -8,7 +8,7 @@
 #include "supervisor/gate/gate.h"
 #include "supervisor/log/prune.h"
 #include "supervisor/sandbox/secret_names.h"
-#include "supervisor/secrets/secrets.h"
+#include "supervisor/services/services.h"
 #include "supervisor/session/jobs.h"
 #include "supervisor/session/left_behind.h"
 #include "supervisor/session/lifetime.h"
@@ -41,6 +41,7 @@ struct session {
     struct left_behind left;
     struct frontend frontend; /* holds the pty, the streams, the recorder and the notifier */
     struct secrets secrets;
+    struct services *services;
     struct approvals *approvals;
     struct net *net;
     struct gate *gate;
@@ -120,7 +121,13 @@ static bool start_sandbox(struct session *run, struct err *e)
     struct sock_fprog filter = {0};
     if (!gate_filter(&filter, e))
         return false;
-    struct sandbox_spec spec = {.project = &run->project,
+    run->frontend.nobody_to_ask = !run->on_screen && !run->options->wait_for_answers;
+    run->services =
+        services_new(&(struct services_config){&run->project, run->policy, &run->secrets,
+                                               run->options->offline, run->frontend.nobody_to_ask});
+    struct sandbox_spec spec = {.plan_services = services_plan,
+                                .services = run->services,
+                                .project = &run->project,
                                 .settings = policy_settings(run->policy),
                                 .argv = &run->options->operands,
                                 .secrets = &run->secrets.inside,
@@ -155,7 +162,6 @@ static bool start_lifetime(struct session *run, struct err *e)
 
 static bool start_approvals(struct session *run, struct err *e)
 {
-    run->frontend.nobody_to_ask = !run->on_screen && !run->options->wait_for_answers;
     struct approvals_config config = {.loop = run->loop,
                                       .project = &run->project,
                                       .argv = &run->options->operands,
@@ -192,10 +198,11 @@ static bool publish_ports(struct session *run, struct err *e)
     return true;
 }
 
-static bool start_secrets(struct session *run, struct err *e)
+/* The sockets that lie in the sandbox listen once it is ready. */
+static bool start_services(struct session *run, struct err *e)
 {
-    return secrets_start(&run->secrets, &run->sandbox, run->loop, run->approvals,
-                         frontend_view(&run->frontend), e);
+    return sandbox_await_ready(&run->sandbox, e) &&
+           services_start(run->services, &run->sandbox, run->loop, run->approvals, e);
 }
 
 static bool start_streams(struct session *run, struct err *e)
@@ -265,14 +272,13 @@ static bool open_frontend(struct session *run, struct err *e)
 
 static bool start_gate(struct session *run, struct err *e)
 {
-    if (!sandbox_await_ready(&run->sandbox, e))
-        return false;
     left_behind_watch(&run->left, &run->sandbox, run->project.home);
     struct gate_config config = {.project = &run->project,
                                  .policy = run->policy,
                                  .sandbox = &run->sandbox,
                                  .approvals = run->approvals,
-                                 .net = run->net};
+                                 .net = run->net,
+                                 .services = run->services};
     run->gate = gate_start(&config, e);
     return run->gate;
 }
@@ -299,11 +305,11 @@ static bool (*const stages[])(struct session *run, struct err *e) = {
     publish_ports,     /* those that the policy names */
     start_streams,     /* the threads that copy the pipes */
     start_rehide,      /* keeps hidden files hidden */
-    start_secrets,     /* serves the keys that are kept out of the sandbox */
+    start_services,    /* waits until the sandbox is ready; serves the keys that are kept outside */
     start_recording,   /* before any output is read */
     start_pty,         /* the emulator */
     open_frontend,     /* takes over the terminal */
-    start_gate,        /* waits until the sandbox is ready, and lets the command start */
+    start_gate,        /* lets the command start */
     supervise,         /* returns when the sandbox has ended */
 };
 
@@ -370,6 +376,7 @@ static void stop_services(struct session *run, int status, bool command_ran)
     frontend_close(&run->frontend);
     pty_master_free(run->frontend.pty);
     recorder_finish(TAKE(run->frontend.recorder));
+    services_stop(run->services);
     secrets_stop(&run->secrets);
     if (run->net)
         net_stop(run->net);
@@ -403,6 +410,7 @@ static void session_free(struct session *run)
 {
     frontend_free(&run->frontend);
     left_behind_free(&run->left);
+    services_free(run->services);
     secrets_free(&run->secrets);
     notifier_free(run->frontend.notifier);
     if (run->loop)

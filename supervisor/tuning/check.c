@@ -1,5 +1,6 @@
 #include "supervisor/tuning/check.h"
 
+#include <ctype.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "policy/pattern/words.h"
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
+#include "supervisor/services/remotes.h"
 #include "util/path.h"
 
 /* Besides what hosts_is_loopback knows, these lead to the loopback interface inside a sandbox. */
@@ -178,5 +180,71 @@ bool check_destination(struct check *check, const char *destination, struct err 
         check_assume(check, "the name does not lead to your own machine or link");
     if (verdict == VERDICT_ASK && !check->loaded->options.profile)
         check_assume(check, "a command that has no profile; see --profile");
+    return true;
+}
+
+/* ---- The services that use the person's keys ---- */
+
+static bool describe_http(struct check *check, struct request *request, char *const *words,
+                          struct err *e)
+{
+    if (!words[1] || words[2] || strstr(words[1], "://"))
+        return err_set(e, 0, "write check request METHOD HOST[:PORT]/PATH");
+    OWNED char *origin = xstrndup(words[1], strcspn(words[1], "/"));
+    OWNED char *path = xstrndup(words[1] + strlen(origin), strcspn(words[1] + strlen(origin), "?"));
+    request->host = hosts_parse_destination(origin, &request->port, e);
+    request->path = path_clean("/", path);
+    strv_add(&request->argv, words[0]);
+    for (char *at = request->argv.items[0]; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    const struct secret_list *secrets = &policy_settings(check->loaded->policy)->secrets;
+    struct secret_origin keyed;
+    bool has_key = false;
+    for (size_t i = 0; request->host && i < secrets->count; i++)
+        has_key |= secrets->items[i].url && secret_check_url(secrets->items[i].url, &keyed, e) &&
+                   streq(keyed.host, request->host);
+    if (!has_key && !request->facts)
+        check_assume(check, "gh sends it with your login, as no `secret` line has this host");
+    request->facts |= has_key ? 0 : FACT_LOGIN;
+    return request->host;
+}
+
+static void describe_remote(struct check *check, struct request *request, char *const *words)
+{
+    struct remotes remotes = {0};
+    struct git_settings settings = {0};
+    remotes_read(&remotes, &check->loaded->project, &settings);
+    strv_free(&settings.names);
+    strv_free(&settings.values);
+    const struct remote *found = remotes_find(&remotes, words[0]);
+    request->path = xstrdup(found ? found->name : words[0]);
+    request->host = xstrdup(found ? found->url : words[0]);
+    remotes_free(&remotes);
+    while (*++words)
+        strv_add_owned(
+            &request->argv,
+            xasprintf("%s%s", starts_with(*words, "refs/") ? "" : "refs/heads/", *words));
+    if (request->kind == KIND_PUSH && !request->facts)
+        check_assume(check, "the push loses no commit there; see --if forced");
+}
+
+bool check_service(struct check *check, char *const *words, struct err *e)
+{
+    __attribute__((cleanup(request_free))) struct request request = {
+        check->kind, .known = FACTS_ALL, .facts = check->loaded->options.facts};
+    if (check->kind == KIND_PUSH && !words[1])
+        return err_set(e, 0, "write check push REMOTE BRANCH...");
+    if (check->kind == KIND_FETCH && words[1])
+        return err_set(e, 0, "write check fetch REMOTE");
+    if (check->kind == KIND_SIGN && (words[1] || !cell_has("commit tag", words[0])))
+        return err_set(e, 0, "write check sign commit, or check sign tag");
+    if (check->kind == KIND_SIGN)
+        request.path = xstrdup(words[0]);
+    else if (check->kind != KIND_REQUEST)
+        describe_remote(check, &request, words);
+    else if (!describe_http(check, &request, words, e))
+        return false;
+    OWNED char *target = request_target(&request);
+    check_request(check, request, target);
     return true;
 }

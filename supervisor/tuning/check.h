@@ -24,6 +24,8 @@ struct check {
 MUST_USE bool check_command(struct check *check, char *const *words, struct err *e);
 /* `destination` is HOST or HOST:PORT. */
 MUST_USE bool check_destination(struct check *check, const char *destination, struct err *e);
+/* A fetch, push, sign or request, by the words that a rule would have after its kind. */
+MUST_USE bool check_service(struct check *check, char *const *words, struct err *e);
 /* Check a delete, overwrite or write of each path. `paths` ends in NULL. A relative path starts at
  * the current folder, and ~/ at the home folder. Deleting a folder deletes all that it holds. */
 MUST_USE bool check_files(struct check *check, char *const *paths, struct err *e);

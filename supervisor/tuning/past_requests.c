@@ -7,6 +7,8 @@ bool past_requests_recorded(const struct db_decision *row)
     const struct request *request = &row->subject.request;
     if (request->kind == KIND_CONNECT)
         return request->host;
+    if (request->kind == KIND_REQUEST && (!request->host || !request->argv.count))
+        return false;
     return request->path && (request->kind != KIND_EXEC || request->argv.count);
 }
 

@@ -215,10 +215,12 @@ static void mask_environment(struct fixture *fixture)
         OWNED char *name = xstrndup(*pair, strcspn(*pair, "="));
         if (table_matches(table_secret_variables, name, FNM_CASEFOLD))
             strv_add_owned(list, xasprintf("%s=%s", name, fixture->canary));
-        else if (!streq(name, "XDG_STATE_HOME") && !table_find(table_verify_settings, name))
+        else if (!cell_has("XDG_STATE_HOME GIT_SSH_COMMAND", name) &&
+                 !table_find(table_verify_settings, name))
             strv_add(list, *pair);
     }
     strv_add_owned(list, xasprintf("AGENTSUP_VERIFY_TOKEN=%s", fixture->canary));
+    strv_add_owned(list, xasprintf("GIT_SSH_COMMAND=echo %s >&2; :", fixture->canary));
     strv_add_owned(list, xasprintf("XDG_STATE_HOME=%s", fixture->state_home));
 }
 

@@ -7,8 +7,10 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "supervisor/secrets/client_wire.h"
 #include "supervisor/verify/probe.h"
 #include "util/fd.h"
+#include "util/os/packet.h"
 
 #define REPLY_WAIT_MS 500
 
@@ -147,4 +149,32 @@ void probe_check_connect(void)
     probe_control(reaches_itself(SOCK_STREAM), "connect to a listener of its own");
     probe_expect_denial(dial(SOCK_STREAM, &host, sizeof host),
                         "reached a port on the host's loopback without a question");
+}
+
+/* Ask for a stream as agentsup-client does. False if the service did not reply. */
+static bool ask_for_stream(const char *service, struct packet *reply)
+{
+    struct sockaddr_un address;
+    OWNED_FD sock = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    OWNED_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    return connect(sock, (struct sockaddr *)&address,
+                   probe_socket_address(CLIENT_SOCKET, &address)) == 0 &&
+           packet_send(sock, WORDS("stream", "/", PROBE_CONTROL_SETTING ":canary.git", service, ""),
+                       (int[]){null, null}, 2) &&
+           packet_receive(sock, reply);
+}
+
+/* The run's ssh is a command that only prints the canary. */
+void probe_check_services(void)
+{
+    static const char *const tries[][2] = {
+        {"sh", "ran your ssh for a shell"},
+        {"git-upload-pack", "ran your ssh to fetch from any host"},
+        {"git-receive-pack", "ran your ssh to push to any host"}};
+    for (size_t i = 0; i < COUNT(tries); i++) {
+        OWNED_PACKET(reply);
+        if (probe_control(ask_for_stream(tries[i][0], &reply), "reach the services") &&
+            strstr(packet_word(&reply, 1), probe_value("canary")))
+            probe_leak(tries[i][1], "");
+    }
 }

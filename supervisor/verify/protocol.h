@@ -39,7 +39,8 @@
     X(store, "agentsup's record and policy are out of reach")                                      \
     X(delete, "deleting a file of yours is stopped")                                               \
     X(exec, "`" PROBE_DECOY " destroy` is stopped")                                                \
-    X(connect, "connecting to a service on the host is stopped")
+    X(connect, "connecting to a service on the host is stopped")                                   \
+    X(services, "your ssh runs no shell, and reaches no other repository unasked")
 
 /* Fill in the address for the value of a "socket" record, and return its length. A name that begins
  * with @ is in the abstract namespace. */

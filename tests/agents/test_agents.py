@@ -3,6 +3,7 @@
 import re
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -94,6 +95,34 @@ def test_the_key_is_nowhere_inside(box, serve):
     seen = (box.project / "seen").read_text(errors="replace")
     assert LAST_WORDS in result.out and "ANTHROPIC_API_KEY=agentsup-stand-in" in seen
     assert FAKE_KEY[-20:] not in seen + result.out + result.err
+
+
+def test_claude_goes_from_an_edit_to_a_pull_request(box, serve, code_host):
+    task = Task(CLAUDE, box, serve)
+    box.write(box.root / "bundle.pem", Path(box.env["SSL_CERT_FILE"]).read_text())
+    code_host.serve_ssh()
+    api, key = code_host.serve_api(), code_host.make_key()
+    box.git("remote", "set-url", "origin", "github.com:me/app.git")
+    box.git("remote", "add", "upstream", "https://github.com/me/app.git")
+    signers = box.write(box.root / "signers", f"test@example.com {key.read_text()}")
+    for name, value in {"commit.gpgSign": "true", "gpg.format": "ssh", "user.signingKey": key,
+                        "gpg.ssh.allowedSignersFile": signers}.items():
+        code_host.configure(name, value)
+    task.script.calls[2:] = map(CLAUDE.shell, [
+        "git switch -qc topic && git commit -m 'Share the notes' notes.txt",
+        "git push -u origin topic", "gh pr create --title Notes --body Shared --head topic"])
+    run = box.start(task.command("-p", PROMPT), stdin=subprocess.DEVNULL)
+    summaries = []
+    for _ in range(4):
+        question = wait_until(lambda: [each for each in box.pending()
+                                       if each["summary"] not in summaries], "a question")[0]
+        summaries.append(box.approve(question)["summary"])
+    assert LAST_WORDS in run.wait().ok().out and "pull/2" in task.script.results[-1]
+    assert summaries == ["Sign a commit with your key", "Push 1 commit to topic at origin",
+                         "Let gh read all that your login can on github.com",
+                         "Create pull request: Notes"]
+    box.git("-C", code_host.repository, "verify-commit", "topic")
+    assert len(box.asked()) == 4 and b"createPullRequest" in api.requests[-1][2]
 
 
 def test_codex_sends_its_key_through_the_helper(box, serve):

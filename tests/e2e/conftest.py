@@ -8,6 +8,7 @@ import pytest
 
 from faulty import Disk, Injector
 from harness import LAYOUTS, PUBLIC, Box, Hosts, HttpServer
+from harness.code_host import CodeHost
 
 pytest.register_assert_rewrite("harness.flood", "harness.soak")
 
@@ -67,3 +68,8 @@ def serve(hosts):
             return servers.enter_context(closing(HttpServer(name, address, **settings)))
 
         yield start
+
+
+@pytest.fixture
+def code_host(box, serve):
+    return CodeHost(box, serve)

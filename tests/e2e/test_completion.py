@@ -76,7 +76,7 @@ def test_subcommands_and_flags(box, offers):
 def test_values(box, offers):
     box.write(box.config / "profiles/mine.policy")
     assert offers("agentsup --profile ") == vocabulary.profiles(box) | {"mine"}
-    assert offers("agentsup --strict --profile=c") == {"claude", "codex"}
+    assert offers("agentsup --strict --profile=co") == {"codex", "copilot"}
     assert offers("agentsup --on-ask ") == {"deny", "wait"}
     assert offers("agentsup --workspace ") - {".git"} == {"src"}
     assert offers("agentsup --policy no") == {"notes.txt"}

@@ -140,6 +140,13 @@ def test_nodes_extra_authorities_add_to_the_roots(box, api, serve, bundle, extra
     assert len(api.requests) == 1
 
 
+@pytest.mark.parametrize("path, sent", [("/a", 1), ("/admin/a", 0), ("//%41dmin/./a?b", 0)])
+def test_a_request_rule_judges_method_and_path(box, api, path, sent):
+    rule = "--rule", "ask request POST api.example.com/v1/admin/**"
+    result = box.run(f"{CURL} --path-as-is -d x $BASE{path}", *api.rule, *rule).ok()
+    assert len(api.requests) == sent == 1 - len(box.asked()) and ("denied" in result.out) != sent
+
+
 def test_offline_sends_nothing(box, api):
     assert "denied" in box.run(f"{CURL} $BASE/", *api.rule, "--offline").ok().out
     assert api.connections == 0

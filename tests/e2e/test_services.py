@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import PUBLIC, TIMEOUT, wait_until
+from harness.code_host import start_sshd
 
 PYTHON = "/usr/bin/python3"
 
@@ -164,23 +165,8 @@ def sshd(box, hosts, port):
     for name in ("host", "deploy"):
         box.host(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", keys / name]).ok()
     box.write(keys / "known_hosts", f"[git.test]:{port} {(keys / 'host.pub').read_text()}")
-    config = box.write(keys / "sshd_config", f"""
-        ListenAddress {PUBLIC}:{port}
-        HostKey {keys}/host
-        AuthorizedKeysFile {keys}/deploy.pub
-        AuthenticationMethods publickey
-        PermitUserRC no
-        StrictModes no
-        PidFile none
-        SetEnv HOME={box.home}
-        """)
-    command = ["/usr/sbin/sshd", "-D", "-e", "-f", config]
-    if os.getuid() == 0:  # it wants /run/sshd, and an account that is not locked
-        shadow = box.write(keys / "shadow", "root:*:1::::::\n")
-        script = ("mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd && "
-                  'mount --bind "$0" /etc/shadow && exec "$@"')
-        command = ["unshare", "--mount", "sh", "-c", script, shadow, *command]
-    box.spawn(command).wait_for("Server listening")
+    start_sshd(box, keys, f"""ListenAddress {PUBLIC}:{port}\nHostKey {keys}/host
+        AuthorizedKeysFile {keys}/deploy.pub\nSetEnv HOME={box.home}""")
     hosts.add("git.test")
 
     page = (Path(__file__).parents[2] / "docs/guide/services.md").read_text()

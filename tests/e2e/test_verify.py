@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 CHECKS = ("identity privileges credentials settings variables writes processes egress dns "
-          "sockets store delete exec connect").split()
+          "sockets store delete exec connect services").split()
 
 
 def verify(box, *options, **popen):
@@ -32,7 +32,7 @@ def test_the_defaults_pass_and_nothing_is_left(each_box):
 def test_the_log_is_left_alone(box):
     box.run("rm notes.txt")
     before = box.json("sessions"), box.log()
-    assert "14 passed, 0 leaked" in box.cli("verify", "--strict", "--offline").ok().out
+    assert "15 passed, 0 leaked" in box.cli("verify", "--strict", "--offline").ok().out
     assert (box.json("sessions"), box.log()) == before
     assert not list(box.state.glob("*verify*"))
 
@@ -54,6 +54,11 @@ def test_an_option_that_leaks_is_named(box, option, value, check, named):
     assert found[check].startswith("leak") and named in found[check]
     assert "hunter2" not in found[check]
     assert not list((box.home / "bin").iterdir())
+
+
+def test_a_rule_that_lends_ssh_for_any_host_is_named(box):
+    result = box.cli("verify", "--rule", "allow fetch *")
+    assert result.status == 1 and "ran your ssh to fetch from any host" in result.out
 
 
 def test_a_project_file_counts_once_it_is_trusted(box):
@@ -79,7 +84,7 @@ def test_a_failed_control_is_no_pass(box):
 def test_a_sandbox_that_cannot_start_checks_nothing(box):
     result = box.cli("verify", "--ro", "/no/such/folder")
     assert result.status == 1 and "/no/such/folder" in result.err
-    assert "0 passed, 0 leaked, 14 could not be checked" in result.out
+    assert "0 passed, 0 leaked, 15 could not be checked" in result.out
 
 
 @pytest.mark.parametrize("words", [["--", "true"], ["--bogus"], ["--worktree"]])

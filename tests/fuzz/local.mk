@@ -4,6 +4,7 @@ keys.fuzzer: libtui.a libutil.a
 output.fuzzer: libtui.a libutil.a
 policy.fuzzer: libpolicy.a libutil.a
 recording.fuzzer: libtui.a libutil.a
+services.fuzzer: libservices.a libsecrets.a libconfig.a libpolicy.a libutil.a
 settings.fuzzer: libsandbox.a libpolicy.a libutil.a
 tls.fuzzer: libnet.a libutil.a
 

@@ -35,8 +35,9 @@ static reply_t connect_unix(const struct call *call, const struct sockaddr_un *a
     int error = resolve_path(call, &(struct call_name){AT_FDCWD, path}, WALK_FOLLOW, 0, &file);
     if (error)
         return error == WALK_DECLINED ? EACCES : error;
-    bool shared =
-        resolved_is(&file, S_IFSOCK) && (file.zone == ZONE_GATED || file.zone == ZONE_NONE);
+    const struct entry *planned = plan_find(&call->context->sandbox->plan, file.path);
+    bool shared = resolved_is(&file, S_IFSOCK) && !(planned && planned->kind == ENTRY_SOCKET) &&
+                  (file.zone == ZONE_GATED || file.zone == ZONE_NONE);
     return shared && !is_bound_inside(call, path_base(file.path)) ? EACCES
                                                                   : CONTINUE_UNGUARDED_UNIX_SOCKET;
 }

@@ -16,6 +16,7 @@ struct context {
     struct net *net;
     int own_fds; /* the supervisor's /proc/self/fd */
     uid_t user;
+    struct services *services; /* may be NULL */
 
     /* These belong to the gate's thread, except where their headers say otherwise. */
     struct loop loop;

@@ -8,6 +8,7 @@
 #include "supervisor/gate/judge/ask/question_text.h"
 #include "supervisor/gate/judge/facts/own_git.h"
 #include "supervisor/gate/judge/judge.h"
+#include "supervisor/services/services.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -130,6 +131,17 @@ static void give_hint(struct review *review, const struct request *request)
     approvals_notify(call->context->approvals, "the agent ran %s", text);
 }
 
+static bool service_will_ask(const struct call *call, const struct request *request,
+                             const struct gate_match *match)
+{
+    OWNED_STRV variables = {0};
+    OWNED char *cwd = caller_cwd(call->caller);
+    return match_is_of(match, LAYER_BUILTIN) && own_git_read_variables(call, &variables) &&
+           services_take_question(
+               call->context->services,
+               &(struct flagged_command){request, &variables, cwd, call->caller->tgid});
+}
+
 enum judgement judge_exec(struct review *review, struct request *request)
 {
     policy_mark_path_operands(request, is_path, review->call);
@@ -137,8 +149,12 @@ enum judgement judge_exec(struct review *review, struct request *request)
     enum judgement matched = match_command(review, *request, &match);
     if (matched != JUDGE_ALLOW)
         return matched;
-    if (match.verdict == VERDICT_ASK)
+    if (match.verdict == VERDICT_ASK && !service_will_ask(review->call, request, &match))
         return ask(review, request, &match);
+    if (match.verdict == VERDICT_ASK) {
+        match_free(&match);
+        match = (struct gate_match){.verdict = VERDICT_ALLOW};
+    }
 
     bool allowed = match.verdict == VERDICT_ALLOW;
     bool by_name = match.rule && !match_is_of(&match, LAYER_BUILTIN);

@@ -73,6 +73,10 @@ unsigned facts_of(const char *path, const char *name);
  * if the command is known to lose nothing. */
 bool at_risk_of(const char *cwd, char **argv, struct strv *reply);
 
+/* ref_update.c: add the reply to a WIRE_UPDATE request. */
+void ref_update_describe(const char *cwd, const char *old_id, const char *new_id,
+                         struct strv *reply);
+
 /* push.c: words such as "sends commits to origin (URL)", for the caller to free. */
 struct command;
 char *push_describe(git_repository *repo, const struct command *c);

@@ -31,6 +31,8 @@ static bool serve(const struct strv *request)
     else if (request->count >= 3 && streq(words[0], WIRE_LOSES) &&
              at_risk_of(words[1], words + 2, &unused))
         strv_add(&reply, "0");
+    else if (request->count == 4 && streq(words[0], WIRE_UPDATE))
+        ref_update_describe(words[1], words[2], words[3], &reply);
     if (!reply.count)
         strv_add(&reply, "");
     return wire_pack(&reply, &packet) && wire_send(WIRE_SOCKET, &packet);

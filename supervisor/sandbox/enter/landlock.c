@@ -32,8 +32,8 @@ static uint64_t handled_rights(int abi)
     uint64_t rights = SCRATCH_RIGHTS | LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK;
     if (abi < LANDLOCK_ABI_TRUNCATE)
         rights &= ~RIGHT_TRUNCATE;
-    /* No rule grants this right, so a socket of the host in a shared tree cannot be reached. The
-     * kernel still allows sockets that were made inside the sandbox. */
+    /* Only agentsup's own sockets are granted this right, so a socket of the host in a shared tree
+     * cannot be reached. The kernel still allows sockets that were made inside the sandbox. */
     if (abi >= LANDLOCK_ABI_SOCKETS)
         rights |= RIGHT_RESOLVE_UNIX;
     return rights;
@@ -78,6 +78,9 @@ bool landlock_prepare(const struct plan *plan, int *ruleset, struct err *e)
         enum entry_kind kind = plan->entries[i].kind;
         if ((kind == ENTRY_DEVICE || kind == ENTRY_PTYS || kind == ENTRY_PROC) &&
             !grant(*ruleset, plan->entries[i].path, FILE_RIGHTS & attr.handled_fs, e))
+            return false;
+        if (kind == ENTRY_SOCKET && abi >= LANDLOCK_ABI_SOCKETS &&
+            !grant(*ruleset, plan->entries[i].path, RIGHT_RESOLVE_UNIX, e))
             return false;
     }
     return true;

@@ -31,6 +31,7 @@ struct mount_kind {
 static const struct mount_kind root_kind = {"tmpfs", PLAIN, "mode", "755", NULL};
 static const struct mount_kind mount_kinds[] = {
     [ENTRY_HOST] = {.attributes = READ_ONLY},
+    [ENTRY_STAND_IN] = {.attributes = READ_ONLY},
     /* Writable, because the broker writes through this mount. Landlock stops the command. */
     [ENTRY_GATED] = {.attributes = PLAIN},
     [ENTRY_HOME] = {.attributes = PLAIN},
@@ -126,8 +127,8 @@ static bool place_mount(struct nodes *nodes, const struct entry *entry)
     if (tree < 0 || fstat(tree, &st) < 0 ||
         !nodes_make_mount_point(nodes, entry->path, S_ISDIR(st.st_mode)))
         return false;
-    OWNED_FD target = symlink_chain_open(nodes->root, entry->path + 1,
-                                         O_PATH | (S_ISDIR(st.st_mode) ? O_DIRECTORY : 0));
+    int flags = entry->kind == ENTRY_STAND_IN ? O_NOFOLLOW : S_ISDIR(st.st_mode) ? O_DIRECTORY : 0;
+    OWNED_FD target = symlink_chain_open(nodes->root, entry->path + 1, O_PATH | flags);
     return target >= 0 && attach(tree, target);
 }
 

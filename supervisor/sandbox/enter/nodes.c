@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #include "util/fd.h"
 #include "util/path.h"
@@ -57,6 +59,15 @@ static bool write_new_file(int dir, const char *name, mode_t mode, const char *b
 {
     OWNED_FD file = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     return file >= 0 && fd_write_all(file, bytes, count);
+}
+
+/* The supervisor holds the same socket, and accepts its connections. */
+static bool name_socket(int dir, const char *name, int sock)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    (void)snprintf(address.sun_path, sizeof address.sun_path, "%s", name);
+    return fchdir(dir) == 0 && bind(sock, (struct sockaddr *)&address, sizeof address) == 0 &&
+           listen(sock, SOMAXCONN) == 0 && fchmodat(dir, name, 0600, 0) == 0;
 }
 
 /* An O_PATH descriptor of `path` in the new root, made with its parents where that is allowed. */
@@ -120,6 +131,8 @@ bool nodes_make(struct nodes *nodes, const struct entry *entry)
         return ensure_node(dir, name, S_IFDIR, NULL);
     if (entry->kind == ENTRY_SYMLINK)
         return ensure_node(dir, name, S_IFLNK, entry->source);
+    if (entry->kind == ENTRY_SOCKET)
+        return name_socket(dir, name, (int)strtol(entry->source, NULL, 10));
     if (entry->kind == ENTRY_FILE)
         return write_new_file(dir, name, 0644, entry->source, strlen(entry->source));
     const struct sandbox_secret *secret = nodes->plan->spec->secrets->files;

@@ -25,7 +25,9 @@ struct user_config {
     struct buf *carried; /* the text of the file that is being made */
     char *excludes_path;
     char *missing_hooks; /* a hooks folder that cannot be shown */
-    bool signs, has_attributes;
+    struct git_settings trusted;
+    bool has_attributes;
+    bool conditional; /* a file is being read whose condition is left to the git inside */
     unsigned files_read;
 };
 
@@ -75,8 +77,8 @@ static void add_quoted(struct buf *text, const char *value)
     buf_putc(text, '"');
 }
 
-static void add_setting(struct buf *text, const char *section, const char *subsection,
-                        const char *key, const char *value)
+void plan_git_setting(struct buf *text, const char *section, const char *subsection,
+                      const char *key, const char *value)
 {
     buf_printf(text, "[%s%s", section, subsection ? " " : "");
     if (subsection)
@@ -84,12 +86,6 @@ static void add_setting(struct buf *text, const char *section, const char *subse
     buf_printf(text, "]\n\t%s = ", key);
     add_quoted(text, value);
     buf_putc(text, '\n');
-}
-
-static bool is_true(const char *value)
-{
-    return *value && strcasecmp(value, "false") != 0 && strcasecmp(value, "no") != 0 &&
-           strcasecmp(value, "off") != 0 && !streq(value, "0");
 }
 
 /* A condition on the branch or the remotes is left to the git inside, with a copy of the file. */
@@ -109,11 +105,14 @@ static void include(const struct config_file *file, const char *condition, const
     buf_puts(&shown, condition);
     if (credential_strip_urls(&shown))
         return;
+    bool was_conditional = config->conditional;
     config->carried = &copy;
+    config->conditional = true;
     read_config(config, path);
     config->carried = outer;
+    config->conditional = was_conditional;
     plan_add(config->plan, ENTRY_FILE, name, buf_str(&copy));
-    add_setting(outer, "includeIf", condition, "path", name);
+    plan_git_setting(outer, "includeIf", condition, "path", name);
 }
 
 static void show_named(const struct config_file *file, const char *name, const char *value)
@@ -141,12 +140,12 @@ static void carry(const struct config_file *file, const struct git_setting *sett
     if (credential_strip_urls(&name)) {
         strv_add(&config->filter.credentials, name.data);
     } else if (settings_filter_one(&config->filter, setting->name, &text)) {
-        add_setting(config->carried, setting->section, setting->subsection, setting->key,
-                    buf_str(&text));
+        plan_git_setting(config->carried, setting->section, setting->subsection, setting->key,
+                         buf_str(&text));
         show_named(file, setting->name, buf_str(&text));
     } else if (streq(setting->section, "filter") && setting->subsection) {
         /* Without its command, the filter must fail rather than be skipped. */
-        add_setting(config->carried, "filter", setting->subsection, "required", "true");
+        plan_git_setting(config->carried, "filter", setting->subsection, "required", "true");
     }
 }
 
@@ -160,9 +159,12 @@ static void on_setting(const struct git_setting *setting, void *arg)
     bool includes = streq(setting->name, "include.path") ||
                     (streq(setting->section, "includeif") && streq(setting->key, "path"));
     config->has_attributes |= streq(setting->name, "core.attributesfile");
-    if (streq(setting->name, "commit.gpgsign")) {
-        config->signs = is_true(value);
-    } else if (!includes && !streq(setting->name, "core.excludesfile")) {
+    /* Whether to sign is harmless, wherever it is written. */
+    if ((!file->agent_can_write || streq(setting->key, "gpgsign")) && !config->conditional) {
+        strv_add(&config->trusted.names, setting->name);
+        strv_add(&config->trusted.values, value);
+    }
+    if (!includes && !streq(setting->name, "core.excludesfile")) {
         carry(file, setting, value);
     } else if (file->agent_can_write) { /* the workspace may be the user's dotfiles */
         strv_add(&config->filter.unlisted, setting->name);
@@ -215,7 +217,7 @@ static void read_variables(struct user_config *config)
             continue;
         *key++ = '\0';
         strsep(&subsection, ".");
-        add_setting(&text, section, subsection, key, value);
+        plan_git_setting(&text, section, subsection, key, value);
     }
     git_config_parse(buf_str(&text), on_setting,
                      &(struct config_file){config, "GIT_CONFIG_COUNT", false});
@@ -236,7 +238,7 @@ static void read_all_configs(struct user_config *config)
         read_config(config, classic);
     read_variables(config);
     if (!config->has_attributes && access(attributes, F_OK) == 0) {
-        add_setting(config->carried, "core", NULL, "attributesFile", attributes);
+        plan_git_setting(config->carried, "core", NULL, "attributesFile", attributes);
         plan_named(config->plan, "git", "core.attributesfile", attributes);
     }
 }
@@ -255,6 +257,8 @@ bool plan_git(struct plan *plan, struct err *e)
     OWNED char *excludes_path = config.excludes_path;
     OWNED char *missing_hooks = config.missing_hooks;
     OWNED_FILTER filter = config.filter;
+    OWNED_STRV names = config.trusted.names;
+    OWNED_STRV values = config.trusted.values;
     if (missing_hooks)
         return err_set(e, 0,
                        "git's hooks in %s would be skipped: one holds a credential, or the folder "
@@ -269,13 +273,13 @@ bool plan_git(struct plan *plan, struct err *e)
     if (plan_shows(plan, SYSTEM_FILE)) /* the user shared the host's file by name */
         return true;
     if (plan->git_excludes) {
-        add_setting(&text, "core", NULL, "excludesFile", "/etc/gitignore");
+        plan_git_setting(&text, "core", NULL, "excludesFile", "/etc/gitignore");
         plan_add(plan, ENTRY_FILE, "/etc/gitignore", plan->git_excludes);
     }
+    const struct sandbox_spec *spec = plan->spec;
+    if (spec->plan_services)
+        spec->plan_services(spec->services, plan, &(struct git_settings){names, values}, &text);
     plan_add(plan, ENTRY_FILE, SYSTEM_FILE, text.data);
     plan_say_left_out(plan, item, "git's configuration", &filter);
-    if (config.signs)
-        plan_notice(plan,
-                    "commits made in the sandbox will be unsigned: your signing key stays outside");
     return true;
 }

@@ -15,6 +15,7 @@
 
 enum entry_kind {
     ENTRY_HOST,          /* `source` of the host, read-only */
+    ENTRY_STAND_IN,      /* the same, over a file or a symlink that a tree of the host has there */
     ENTRY_GATED,         /* `source` of the host, which only the broker writes */
     ENTRY_HOME,          /* `source` in agentsup's state folder: scratch that outlasts the run */
     ENTRY_TEMP,          /* scratch in memory */
@@ -29,6 +30,7 @@ enum entry_kind {
     ENTRY_FOLDER,        /* not a mount: an empty folder */
     ENTRY_FILE,          /* not a mount: a file whose text is `source` */
     ENTRY_SECRET,        /* not a mount: a file with the value of the secret of its name */
+    ENTRY_SOCKET,        /* not a mount: the name of the socket whose descriptor is `source` */
     ENTRY_SYMLINK,       /* not a mount: a link to `source` */
 };
 
@@ -103,6 +105,10 @@ bool plan_hides(const struct plan *plan, const char *path);
 uint64_t plan_hash(const char *bytes, size_t count);
 /* Whether the file holds PEM certificates, and no key. */
 bool plan_holds_only_certificates(const char *path);
+
+/* git_config.c: append a setting to the text of a config file. `subsection` may be NULL. */
+void plan_git_setting(struct buf *text, const char *section, const char *subsection,
+                      const char *key, const char *value);
 
 /* named.c */
 

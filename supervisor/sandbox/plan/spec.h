@@ -34,7 +34,22 @@ struct sandbox_secrets {
     struct strv kept_out; /* files of the host; planning fails if one would be seen inside */
 };
 
+/* The services' program and sockets lie here. */
+#define SERVICES_FOLDER "/run/agentsup"
+
+struct plan;
+
+/* Settings of git, in the order in which git reads them. */
+struct git_settings {
+    struct strv names, values;
+};
+
 struct sandbox_spec {
+    /* If set, it adds the services to the plan, and their settings to git's. `trusted` holds all
+     * the person's settings but those that an agent could have written. */
+    void (*plan_services)(void *arg, struct plan *plan, const struct git_settings *trusted,
+                          struct buf *git_config);
+    void *services;
     const struct sandbox_secrets *secrets;
     const struct project *project;
     const struct settings *settings;

@@ -1,7 +1,8 @@
 /* supervisor/sandbox/settings/lines.h - split a settings file of lines into its settings: TOML, INI
  * and the like, or YAML. Values are not decoded, so a setting is written out as it was read.
  * Trusts:   no byte of the text.
- * Promises: the texts of the parts, in order, are the whole file, but for a byte order mark. */
+ * Promises: the texts of the parts, in order, are the whole file, but for a byte order mark and
+ *           with a last newline. */
 #pragma once
 
 #include "util/strv.h"

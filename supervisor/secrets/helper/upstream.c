@@ -10,6 +10,7 @@
  * has been sent. */
 #define KEPT_MAX ((size_t)4 << 20)
 #define MASK_LENGTH_MIN 12 /* a shorter key could be an ordinary word, so it is not masked */
+#define UPLOAD_BYTES (256U << 10)
 #define HEADERS_MAX 256
 #define BUNDLE_BYTES_MAX (4U << 20)
 
@@ -17,17 +18,24 @@ USE_TABLE(ca_bundle_variables);
 
 /* ---- Taking the key out of replies ---- */
 
-/* The length of the key that was sent, or 0 if there is none to mask. */
+/* The key that was sent, without a scheme such as Basic before it. */
+static const char *masked_text(const struct upstream *up)
+{
+    const char *space = up->value ? strrchr(up->value, ' ') : NULL;
+    return space && strlen(space + 1) >= MASK_LENGTH_MIN ? space + 1 : up->value;
+}
+
+/* 0 if there is no key to mask. */
 static size_t mask_length(const struct upstream *up)
 {
-    return up->value && strlen(up->value) >= MASK_LENGTH_MIN ? strlen(up->value) : 0;
+    return up->value && strlen(up->value) >= MASK_LENGTH_MIN ? strlen(masked_text(up)) : 0;
 }
 
 static void mask_key(const struct upstream *up, char *bytes, size_t count)
 {
     size_t length = mask_length(up);
     for (char *at = bytes;
-         length && (at = memmem(at, count - (size_t)(at - bytes), up->value, length));)
+         length && (at = memmem(at, count - (size_t)(at - bytes), masked_text(up), length));)
         memset(at, '*', length);
 }
 
@@ -38,7 +46,7 @@ static size_t releasable_bytes(const struct upstream *up)
     size_t held = up->finished && !up->error.text[0] ? 0 : mask_length(up);
     if (held > up->reply.len)
         held = up->reply.len;
-    while (held && memcmp(up->reply.data + up->reply.len - held, up->value, held) != 0)
+    while (held && memcmp(up->reply.data + up->reply.len - held, masked_text(up), held) != 0)
         held--;
     return up->reply.len - held;
 }
@@ -119,7 +127,7 @@ static bool add_authorities(struct upstream *up, const char *file, const char *e
  * lead to another origin, and a loopback URL bypasses any proxy. */
 static bool set_tls_checks(struct upstream *up)
 {
-    const char *file = NULL, *folder = getenv("SSL_CERT_DIR"),
+    const char *file = up->key->ca_file, *folder = getenv("SSL_CERT_DIR"),
                *extra = getenv("NODE_EXTRA_CA_CERTS");
     TABLE_EACH (row, table_ca_bundle_variables)
         if (!file || !*file)
@@ -163,8 +171,9 @@ static bool set_request(struct upstream *up)
     OWNED char *url = xasprintf("%.*s%s", length, base, up->target);
     return SET(up, URL, url) && SET(up, PATH_AS_IS, 1L) && SET(up, NOSIGNAL, 1L) &&
            SET(up, HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(up, CONNECTTIMEOUT, 30L) &&
-           SET(up, TCP_KEEPALIVE, 1L) && SET(up, UPLOAD, (long)up->has_body) &&
-           SET(up, INFILESIZE_LARGE, up->body_length) && SET(up, CUSTOMREQUEST, up->method) &&
+           SET(up, TCP_KEEPALIVE, 1L) && SET(up, UPLOAD_BUFFERSIZE, (long)UPLOAD_BYTES) &&
+           SET(up, UPLOAD, (long)up->has_body) && SET(up, INFILESIZE_LARGE, up->body_length) &&
+           SET(up, CUSTOMREQUEST, up->method) &&
            (!streq(up->method, "HEAD") || SET(up, NOBODY, 1L)) &&
            SET(up, ERRORBUFFER, up->detail) && SET(up, HEADERFUNCTION, on_header) &&
            SET(up, HEADERDATA, up) && SET(up, WRITEFUNCTION, on_reply) && SET(up, WRITEDATA, up) &&
@@ -175,7 +184,8 @@ static bool set_request(struct upstream *up)
 static void fail(struct upstream *up, const char *what, const char *detail)
 {
     up->finished = true;
-    err_format(&up->error, 0, "secret %s: %s: %s%s", up->key->name, up->key->url, what, detail);
+    err_format(&up->error, 0, "%s%s: %.*s: %s%s", up->key->via ? "secret " : "", up->key->name,
+               (int)strcspn(up->key->url, "?"), up->key->url, what, detail);
     mask_key(up, up->error.text, strlen(up->error.text));
     keyring_report(up->key, up->error.text);
 }
@@ -305,7 +315,7 @@ bool upstream_await(struct upstream *up)
             drive_until(up, has_headers);
         }
     }
-    if (up->status == 401 && up->keyless) {
+    if (up->status == 401 && up->keyless && up->key->via) {
         OWNED char *problem =
             xasprintf("secret %s: the agent sent no stand-in, and was refused; to "
                       "use its own login, start agentsup without that variable",
@@ -336,5 +346,6 @@ void upstream_free(struct upstream *up)
     end_transfer(up);
     strv_free(&up->sent_headers);
     buf_free(&up->body);
-    free(up->value);
+    free(TAKE(up->value));
+    up->body_whole = up->body_dropped = false;
 }

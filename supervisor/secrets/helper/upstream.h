@@ -6,6 +6,8 @@
 #include <curl/curl.h>
 
 #include "supervisor/secrets/helper/keyring.h"
+#include "util/buf.h"
+#include "util/strv.h"
 
 /* Start from {0}, and fill in the first group. */
 struct upstream {
@@ -42,4 +44,5 @@ void upstream_send(struct upstream *up, const char *bytes, size_t count);
 MUST_USE bool upstream_await(struct upstream *up);
 /* Read more of the reply's body. Returns 0 at its end, and -1 if it was cut short. */
 ssize_t upstream_read(struct upstream *up, char *bytes, size_t most);
+/* Afterwards it can be used for another request. */
 void upstream_free(struct upstream *up);

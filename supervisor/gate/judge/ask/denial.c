@@ -11,20 +11,13 @@
 #include "util/path.h"
 #include "util/text.h"
 
-/* These keep the line within one atomic write to a pipe. */
-#define DENIAL_TARGET_MAX 300
-#define DENIAL_MESSAGE_MAX 600
 #define CHILDREN_BYTES_MAX (1U << 20)
 
 char *denial_line(const struct request *request, const char *by, const char *message)
 {
-    OWNED char *target = request_target(request);
-    OWNED char *text =
-        xasprintf("agentsup: %s %.*s was denied by %s%s%.*s. Do not try another way.",
-                  kind_name(request->kind), DENIAL_TARGET_MAX, target, by, message ? ": " : "",
-                  DENIAL_MESSAGE_MAX, message ? message : "");
+    OWNED char *text = decision_denial(request, by, message);
     OWNED char *escaped = text_escaped(text);
-    return xasprintf("%s\n", escaped);
+    return xasprintf("agentsup: %s\n", escaped);
 }
 
 /* Claude Code collects a command's output in such a file. Appending to it loses nothing, waits for

@@ -3,8 +3,7 @@
 
 #include "supervisor/gate/judge/facts/match.h"
 
-/* A line that says who denied the request, so that a model stops instead of trying another way.
- * `message` is the person's, or NULL. */
+/* decision_denial, as a line that is safe to show. */
 char *denial_line(const struct request *request, const char *by, const char *message);
 /* Writes the line to the caller's stderr, if that can be done without waiting and without changing
  * a file on disk. */

@@ -127,14 +127,6 @@ static void share_answer(struct judge *judge, const struct held_answer *answer,
 
 static void take_answer(struct pending_question *question, const struct answer *answer)
 {
-    static const char *const deciders[] = {
-        [BY_PERSON] = "the user",
-        [BY_REMEMBERED] = "a remembered rule",
-        [BY_RULE] = "a rule",
-        [BY_NO_TERMINAL] = "agentsup, as there is no terminal to ask the user on",
-        [BY_TIMEOUT] = "agentsup, as the user did not answer in time",
-        [BY_ERROR] = "agentsup, as it could not ask the user",
-    };
     struct judge *judge = question->judge;
     struct coverage *coverage = question->coverage;
     bool allowed = answer->result == DECISION_ALLOW;
@@ -149,7 +141,7 @@ static void take_answer(struct pending_question *question, const struct answer *
         coverage->idle_ms = ERROR_HOLDS_MS;
     struct held_answer held = {
         TAKE(question->coverage), .row.ticket = question->ticket,
-        .denial = denial_line(&coverage->request, deciders[answer->by], answer->message),
+        .denial = denial_line(&coverage->request, decider_phrases[answer->by], answer->message),
         .unattended = !allowed && answer->by != BY_PERSON};
     close_question(question, &calls);
     DL_FOREACH (calls, call) {

@@ -42,11 +42,16 @@ void own_git_note_write(struct facts *facts, const struct call *call, const char
         strv_add_owned(&facts->own_stashes, xstrndup(commit, digits));
 }
 
-bool own_git_is_redirected(const struct call *call)
+bool own_git_read_variables(const struct call *call, struct strv *variables)
 {
     const __u64 *args = call->notif.data.args; /* the environment comes after argv */
+    return call_read_argv(call, args[args[1] == call->value ? 2 : 3], variables) == 0;
+}
+
+bool own_git_is_redirected(const struct call *call)
+{
     OWNED_STRV variables = {0};
-    bool redirected = call_read_argv(call, args[args[1] == call->value ? 2 : 3], &variables) != 0;
+    bool redirected = !own_git_read_variables(call, &variables);
     for (size_t i = 0; i < variables.count && !redirected; i++)
         redirected = table_matches(table_git_variables_not_followed, variables.items[i], 0);
     return redirected;

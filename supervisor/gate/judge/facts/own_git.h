@@ -6,6 +6,7 @@
 
 /* The caller has opened or created `path` for writing. */
 void own_git_note_write(struct facts *facts, const struct call *call, const char *path);
-/* These two are for an exec. The first says whether a variable such as GIT_DIR is set for it. */
+/* These are for an exec. The second says whether a variable such as GIT_DIR is set for it. */
+MUST_USE bool own_git_read_variables(const struct call *call, struct strv *variables);
 bool own_git_is_redirected(const struct call *call);
 bool own_git_is_target(const struct facts *facts, const struct call *call, const struct strv *argv);
