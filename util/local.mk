@@ -23,3 +23,7 @@ libutil_a_SOURCES = \
 check_PROGRAMS += tests/unit/test_util
 TESTS += tests/unit/test_util
 tests_unit_test_util_LDADD = libutil.a $(EVENT_LIBS) $(CMOCKA_LIBS)
+
+# For the programs that run in the sandbox, which are built without sanitizers.
+packet_sources = util/base.c util/buf.c util/err.c util/fd.c util/os/packet.c util/path.c util/strv.c \
+	util/text.c

@@ -15,7 +15,7 @@ libservices_a_SOURCES = \
 	supervisor/services/taken_questions.c
 
 pkglibexec_PROGRAMS += agentsup-client agentsup-local
-agentsup_client_SOURCES = supervisor/services/programs/client.c
-agentsup_client_LDADD = libutil.a
+agentsup_client_SOURCES = supervisor/services/programs/client.c $(packet_sources)
+agentsup_client_CFLAGS = $(agentsup_probe_CFLAGS)
 agentsup_local_SOURCES = supervisor/services/programs/local.c
 agentsup_local_LDADD = $(agentsup_LDADD)

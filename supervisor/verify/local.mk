@@ -10,5 +10,6 @@ agentsup_probe_SOURCES = \
 	supervisor/verify/probe.c supervisor/verify/probe.h \
 	supervisor/verify/probe_network.c \
 	supervisor/verify/probe_system.c \
-	supervisor/verify/protocol.h
+	supervisor/verify/protocol.h \
+	$(packet_sources)
 agentsup_probe_CFLAGS = -std=gnu11 $(WARN_CFLAGS) $(HARDEN_CFLAGS) $(FORTIFY_CFLAGS)

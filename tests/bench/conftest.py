@@ -3,9 +3,9 @@
 import pytest
 
 from bench.measure import Table
-from e2e.conftest import box, hosts, serve, stage
+from e2e.conftest import box, code_host, hosts, serve, stage
 
-__all__ = ["box", "hosts", "serve", "stage"]
+__all__ = ["box", "code_host", "hosts", "serve", "stage"]
 
 TABLE = Table()
 

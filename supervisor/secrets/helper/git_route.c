@@ -141,6 +141,7 @@ static enum route_step examine_batch(struct exchange *exchange)
     buf_truncate(&exchange->held, 0);
     buf_puts(&exchange->held, text);
     exchange->up.body_length = (curl_off_t)exchange->held.len;
+    exchange->up.masked_later = true;
     exchange->uploads = !streq(operation, "download");
     return send_for(exchange, exchange->uploads ? "upload" : "fetch", true);
 }
@@ -227,6 +228,7 @@ static enum route_step rewrite_batch(struct exchange *exchange)
     if (!fresh)
         return exchange_refuse(exchange, 502,
                                "the LFS service's reply is malformed, or over 8 MiB");
+    upstream_mask(&exchange->up, fresh, strlen(fresh));
     buf_puts(&exchange->answer, fresh);
     return exchange_answer(exchange, 200, LFS_TYPE);
 }

@@ -31,7 +31,7 @@ static size_t mask_length(const struct upstream *up)
     return up->value && strlen(up->value) >= MASK_LENGTH_MIN ? strlen(masked_text(up)) : 0;
 }
 
-static void mask_key(const struct upstream *up, char *bytes, size_t count)
+void upstream_mask(const struct upstream *up, char *bytes, size_t count)
 {
     size_t length = mask_length(up);
     for (char *at = bytes;
@@ -64,7 +64,7 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *arg)
     struct upstream *up = arg;
     OWNED char *line = xstrndup(bytes, size * count);
     line[strcspn(line, "\r\n")] = '\0';
-    mask_key(up, line, strlen(line));
+    upstream_mask(up, line, strlen(line));
     if (has_headers(up)) /* a trailer */
         return count;
     if (*line) {
@@ -82,7 +82,8 @@ static size_t on_reply(char *bytes, size_t size, size_t count, void *arg)
     struct upstream *up = arg;
     size_t from = releasable_bytes(up);
     buf_add(&up->reply, bytes, size * count);
-    mask_key(up, up->reply.data + from, up->reply.len - from);
+    if (!up->masked_later || up->status != 200)
+        upstream_mask(up, up->reply.data + from, up->reply.len - from);
     return count;
 }
 
@@ -186,7 +187,7 @@ static void fail(struct upstream *up, const char *what, const char *detail)
     up->finished = true;
     err_format(&up->error, 0, "%s%s: %.*s: %s%s", up->key->via ? "secret " : "", up->key->name,
                (int)strcspn(up->key->url, "?"), up->key->url, what, detail);
-    mask_key(up, up->error.text, strlen(up->error.text));
+    upstream_mask(up, up->error.text, strlen(up->error.text));
     keyring_report(up->key, up->error.text);
 }
 

@@ -19,6 +19,8 @@ struct upstream {
     const char *target; /* what follows the base URL: empty, or beginning with / or ? */
     struct strv sent_headers;
     bool has_body;
+    bool masked_later; /* the caller reads a reply of status 200 itself, and masks what it passes on
+                        */
     curl_off_t body_length; /* -1: not known */
 
     /* The results of upstream_await. */
@@ -44,5 +46,7 @@ void upstream_send(struct upstream *up, const char *bytes, size_t count);
 MUST_USE bool upstream_await(struct upstream *up);
 /* Read more of the reply's body. Returns 0 at its end, and -1 if it was cut short. */
 ssize_t upstream_read(struct upstream *up, char *bytes, size_t most);
+/* Overwrite the key wherever it is in these bytes. */
+void upstream_mask(const struct upstream *up, char *bytes, size_t count);
 /* Afterwards it can be used for another request. */
 void upstream_free(struct upstream *up);
