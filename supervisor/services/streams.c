@@ -152,6 +152,7 @@ static pid_t start(struct service_call *call, const struct host_command *command
     if (pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0 &&
         host_command_spawn(command, &variables, (int[]){in[0], out[1], errors, -1}, &pid) == 0) {
         fcntl(in[1], F_SETPIPE_SZ, PIPE_BYTES);
+        fcntl(out[0], F_SETPIPE_SZ, PIPE_BYTES);
         packet_send(call->socket, WORDS("ok", call->lists_for_push ? "list" : ""),
                     (int[]){in[1], out[0]}, 2);
     }

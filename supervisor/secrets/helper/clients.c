@@ -66,10 +66,14 @@ static bool await(const struct stream *stream, int fd, short events, int ended)
 
 static void carry(const struct stream *stream, int from, int to, int ended)
 {
-    while (await(stream, from, POLLIN, ended)) {
+    for (size_t total = 0; await(stream, from, POLLIN, ended);) {
         ssize_t count = splice(from, NULL, to, NULL, CHUNK_BYTES, SPLICE_F_NONBLOCK);
         if (count == 0 || (count < 0 && (errno != EAGAIN || !await(stream, to, POLLOUT, ended))))
             break;
+        /* git writes a pack in small parts. Letting them gather saves most of the wake-ups. */
+        total += count > 0 ? (size_t)count : 0;
+        if (total > 4 * (size_t)CHUNK_BYTES && count > 0 && count < CHUNK_BYTES / 8)
+            poll(NULL, 0, 1);
     }
 }
 
@@ -123,7 +127,8 @@ static void serve_stream(struct client *client)
     struct stream stream = {client, call, fd_take(&opened.fds[0]), fd_take(&opened.fds[1]), false};
     pthread_t replies;
     bool started = call >= 0 && pthread_create(&replies, NULL, carry_replies, &stream) == 0;
-    fcntl(client->request.fds[0], F_SETPIPE_SZ, CHUNK_BYTES);
+    for (size_t i = 0; i < 2; i++)
+        fcntl(client->request.fds[i], F_SETPIPE_SZ, CHUNK_BYTES);
     if (started && *calls_text(&opened))
         fd_write_all(stream.to_remote, "0000", 4);
     else if (started && (streq(word(client, 1), "git-upload-pack") || pass_refs(&stream)))
