@@ -115,11 +115,12 @@ int host_command_spawn(const struct host_command *command, const struct strv *mo
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     int error = posix_spawn_file_actions_addchdir_np(&files, "/");
-    for (int fd = 0; fd < HOST_COMMAND_FDS && !error; fd++)
+    int count = HOST_COMMAND_FDS - (fds[HOST_COMMAND_FDS - 1] < 0);
+    for (int fd = 0; fd < count && !error; fd++)
         error = fds[fd] >= 0 ? posix_spawn_file_actions_adddup2(&files, fds[fd], fd)
                              : posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
     if (!error)
-        error = posix_spawn_file_actions_addclosefrom_np(&files, HOST_COMMAND_FDS);
+        error = posix_spawn_file_actions_addclosefrom_np(&files, count);
     if (!error)
         error = posix_spawn(pid, command->program, &files, &attributes, command->argv.items,
                             variables.items);

@@ -30,7 +30,7 @@ MUST_USE bool host_command_find(struct host_command *command, const char *direct
                                 const struct strv *argv, const struct settings *settings,
                                 const struct project *project, struct err *e);
 /* `more` holds NAME=VALUE variables to set, and names to unset. `fds` become the command's
- * descriptors 0 to 3, with /dev/null for -1. Returns 0 or an errno. */
+ * descriptors 0 to 3, where -1 means /dev/null, or for the last none. Returns 0 or an errno. */
 int host_command_spawn(const struct host_command *command, const struct strv *more,
                        const int fds[static HOST_COMMAND_FDS], pid_t *pid);
 void host_command_free(struct host_command *command);

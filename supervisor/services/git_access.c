@@ -53,8 +53,8 @@ bool serve_route(struct service_call *call)
 {
     OWNED_ADDRESS address;
     remote_address_parse(&address, call_word(call, 0));
-    if (address.transport != TRANSPORT_HTTPS || !call->services->serves_https)
-        return call_refuse(call, "your login is not lent for a URL of this form");
+    if (!call->services->serves_https || !logins_has_helper(call->services, &address))
+        return call_refuse(call, "no credential helper of the user's serves this URL");
     strv_add(&call->results, remotes_find(&call->services->remotes, call_word(call, 0))
                                  ? call->lists_for_push ? "list" : "serve"
                                  : "probe");

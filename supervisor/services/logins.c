@@ -1,6 +1,7 @@
 /* supervisor/services/logins.c - get a login for agentsup-keys: from git's credential helper, from
  * gh, or from a `secret` line's command. Promises: a login goes to agentsup-keys alone, and no
  * error holds one. */
+#include <fnmatch.h>
 #include <utlist.h>
 
 #include "supervisor/services/state.h"
@@ -55,6 +56,26 @@ static void add_and_keep(struct service_call *call, const char *name, const char
 void logins_forget(struct services *services)
 {
     forget_older(services, INT64_MAX);
+}
+
+bool logins_has_helper(const struct services *services, const struct remote_address *address)
+{
+    const struct git_settings *settings = &services->settings;
+    for (size_t i = 0; address->transport == TRANSPORT_HTTPS && i < settings->names.count; i++) {
+        const char *name = settings->names.items[i];
+        if (fnmatch("credential*.helper", name, 0) != 0 || !*settings->values.items[i])
+            continue;
+        OWNED char *scope = xstrndup(name, strlen(name) - strlen(".helper"));
+        char *host =
+            strstr(scope, "://") ? strstr(scope, "://") + strlen("://") : strchrnul(scope, '.');
+        host += *host == '.';
+        host[strcspn(host, "/")] = '\0';
+        host = strrchr(host, '@') ? strrchr(host, '@') + 1 : host;
+        host[strcspn(host, ":")] = '\0';
+        if (!*host || fnmatch(host, address->host, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return false;
 }
 
 /* git reads no file of settings, since one could lie where the agent writes. */
@@ -115,8 +136,8 @@ bool serve_login(struct service_call *call)
     remote_address_parse(&address, url);
     if (address.transport == TRANSPORT_SSH) /* for LFS, whose login the helper holds already */
         return git_access_judge(call, url, call_word(call, 1), call_word(call, 2));
-    if (address.transport != TRANSPORT_HTTPS || !call->services->serves_https)
-        return call_refuse(call, "your login is not lent for a URL of this form");
+    if (!call->services->serves_https || !logins_has_helper(call->services, &address))
+        return call_refuse(call, "no credential helper of the user's serves this URL");
     return asking_may_connect(call, address.host, address.port ? address.port : 443, NULL) &&
            git_access_judge(call, url, call_word(call, 1), call_word(call, 2)) &&
            (add_kept(call, url) || add_git_login(call, url));

@@ -124,7 +124,7 @@ static void plan_https(struct setup *setup)
     for (size_t i = 0; services->serves_https && i < services->remotes.count; i++) {
         const struct remote *remote = &services->remotes.items[i];
         OWNED char *url = xasprintf(GRANT_URL, SECRET_PORT, i);
-        if (remote->address.transport == TRANSPORT_HTTPS &&
+        if (logins_has_helper(services, &remote->address) &&
             remotes_find(&services->remotes, remote->name) == remote)
             plan_git_setting(&setup->own, "remote", remote->name, "lfsurl", url);
     }

@@ -150,6 +150,8 @@ void taken_questions_forget(struct services *services);
 
 /* logins.c */
 
+/* Whether the person has a credential helper for this https address. */
+bool logins_has_helper(const struct services *services, const struct remote_address *address);
 void logins_forget(struct services *services);
 /* gh's token for the host becomes a result of the call. */
 MUST_USE bool logins_add_gh_token(struct service_call *call, const char *host);

@@ -40,7 +40,8 @@ static bool is_served(const struct services *services, const char *name, const c
     enum transport transport =
         remote && address.transport ? remote->address.transport : TRANSPORT_OTHER;
     return (transport == TRANSPORT_SSH && services->serves_ssh) ||
-           (transport == TRANSPORT_HTTPS && services->serves_https) ||
+           (transport == TRANSPORT_HTTPS && services->serves_https &&
+            logins_has_helper(services, &remote->address)) ||
            (transport == TRANSPORT_LOCAL && remote->repository && streq(remote->name, name));
 }
 

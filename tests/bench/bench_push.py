@@ -37,7 +37,8 @@ def bench_push(box, code_host, table, transport):
     def variant(command):
         return lambda: execute(box, reset) and execute(box, command)[0]
 
-    ours, direct = in_turns(3, variant(box.argv(push, "--rule", "allow push origin")), variant(push))
+    ours, direct = in_turns(3, variant(box.argv(push, "--rule", "allow push origin")),
+                            variant(push))
     table.compare(f"push of 1 GiB over {transport}", ours, "direct", direct, unit="s", most=1.2)
     execute(box, reset)
     table.amount(f"memory of the helper for that push over {transport}", helper_peak(box, push),

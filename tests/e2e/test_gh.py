@@ -18,7 +18,8 @@ def api(box, code_host):
 
 
 def after(box, question):
-    return wait_until(lambda: [each for each in box.pending() if each["id"] != question["id"]], "it")[0]
+    return wait_until(lambda: [each for each in box.pending() if each["id"] != question["id"]],
+                      "it")[0]
 
 
 def test_list_and_create(box, api):
@@ -42,8 +43,8 @@ def test_a_delete_asks_once_and_denied_is_not_sent(box, api):
 
 
 def test_reading_this_repository_covers_its_pages_and_no_more(box, api):
-    run = box.start("gh api --paginate repos/me/app/issues --jq .[].number; gh api repos/me/app >&2; "
-                    "gh api repos/me/app-secret")
+    run = box.start("gh api --paginate repos/me/app/issues --jq .[].number; "
+                    "gh api repos/me/app >&2; gh api repos/me/app-secret")
     own = box.approve(None, "--remember", "project")
     assert "read me/app" in own["summary"]
     assert "all that your login can" in box.deny(after(box, own))["summary"]
@@ -54,13 +55,16 @@ def test_reading_this_repository_covers_its_pages_and_no_more(box, api):
 @pytest.mark.parametrize("body", [
     {"query": "mutation { deleteRef(input: {}) { a } }"},
     {"query": "query A { a } mutation B { deleteRef { a } }", "operationName": "B"},
-    {"query": "# query\rmutation{deleteRef{a}}"}, {"query": '{a(b: "}")} mutation { deleteRef { a } }'},
+    {"query": "# query\rmutation{deleteRef{a}}"},
+    {"query": '{a(b: "}")} mutation { deleteRef { a } }'},
     {"query": "{ a }", "Query": "mutation { deleteRef { a } }"}, [{"query": "mutation { a }"}],
-    '{"query": "{ a }", "query": "mutation { a }"}', {"query": '{a(b: """x\\""" """)} mutation { a }'},
+    '{"query": "{ a }", "query": "mutation { a }"}',
+    {"query": '{a(b: """x\\""" """)} mutation { a }'},
 ], ids=str)
 def test_no_mutation_passes_as_a_read(box, api, body):
     box.write("body", body if isinstance(body, str) else json.dumps(body))
-    result = box.run(f"{POST}/graphql --data-binary @body", "--rule", "allow request GET api.github.com/**")
+    result = box.run(f"{POST}/graphql --data-binary @body", "--rule",
+                     "allow request GET api.github.com/**")
     assert "denied" in result.out and not api.requests
 
 

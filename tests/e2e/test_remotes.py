@@ -41,7 +41,8 @@ def test_pull_and_push_are_one_question_each(box, origin):
     run = box.start(f"git pull -q && {COMMIT} One && {COMMIT} Two && {COMMIT} Three && git push"
                     " && git remote get-url origin")
     assert box.approve()["summary"] == "Fetch from origin"
-    question = wait_until(lambda: [each for each in box.pending() if each["kind"] == "push"], "it")[0]
+    question = wait_until(lambda: [each for each in box.pending() if each["kind"] == "push"],
+                          "it")[0]
     assert question["summary"] == "Push 3 commits to main at origin"
     assert question["argv"] == ["git", "push"] and origin.refs()[MAIN] != head(box)
     box.approve(question)
@@ -63,7 +64,8 @@ def test_denied_the_remote_is_unchanged(box, origin):
 
 @served("ssh", "https")
 def test_no_key_is_inside_or_in_the_store(box, origin):
-    result = box.run(f"""{COMMIT} a; GIT_TRACE=1 GIT_TRACE_CURL=1 GIT_TRACE_REDACT=0 git push || exit
+    result = box.run(f"""{COMMIT} a
+        GIT_TRACE=1 GIT_TRACE_CURL=1 GIT_TRACE_REDACT=0 git push || exit
         printf 'url={origin.base}\\n' | GIT_TERMINAL_PROMPT=0 git credential fill; ssh-add -l
         env; cat /proc/*/environ; grep -rs '' ~/.[a-z]* /run /etc/git*; ls {box.root}/agent""",
                      *rules("allow push origin main"))
@@ -92,14 +94,16 @@ def test_an_allowed_fetch_gives_nothing_else(box, origin, git):
 
 
 @pytest.mark.parametrize("words", [
-    "hub id", "hub 'git-upload-archive me/app.git'", "hub \"git-upload-pack 'me/app.git'; touch PWNED\"",
+    "hub id", "hub 'git-upload-archive me/app.git'",
+    "hub \"git-upload-pack 'me/app.git'; touch PWNED\"",
     "hub \"git-upload-pack '--help'\"", "-- '-oProxyCommand=touch PWNED' 'git-upload-pack a'",
     "'hub;touch${IFS}PWNED' 'git-upload-pack a'", "'$(touch PWNED)@hub' 'git-upload-pack a'",
     "-p '22 -v' hub 'git-upload-pack a'", "hub 'git-lfs-authenticate me/app.git ;id'", "hub", "",
 ])
 def test_a_client_written_by_hand_gets_no_shell(box, origin, words):
     origin.ssh_log.write_text("")
-    result = box.run(f"$(git config core.sshCommand) {words}", *rules("allow fetch *"), input=b"0000")
+    result = box.run(f"$(git config core.sshCommand) {words}", *rules("allow fetch *"),
+                     input=b"0000")
     assert result.status != 0 and "agentsup: " in result.err and origin.ssh_log.read_text() == ""
 
 
@@ -113,18 +117,21 @@ def test_a_path_with_shell_syntax_stays_text(box, origin):
 @served("ssh", "https", "local")
 def test_a_rule_lets_the_agent_work_on_its_own_branches(box, origin):
     allow = rules("allow push origin agent/*")
-    box.run(f"git push origin HEAD:refs/heads/agent/a; {COMMIT} a; git push origin HEAD:agent/a", *allow).ok()
+    box.run(f"git push origin HEAD:refs/heads/agent/a; {COMMIT} a; git push origin HEAD:agent/a",
+            *allow).ok()
     assert not box.asked() and origin.refs()["refs/heads/agent/a"] == head(box)
     before = origin.refs()
     box.git("tag", "agent/v1")
-    for words in "main", "-f HEAD~:agent/a", ":agent/a", "agent/v1", "-o merge HEAD:agent/b", "HEAD:agent/c main":
+    for words in ("main", "-f HEAD~:agent/a", ":agent/a", "agent/v1", "-o merge HEAD:agent/b",
+                  "HEAD:agent/c main"):
         assert box.run(f"git push origin {words}", *allow).status != 0
         assert [row["kind"] for row in box.asked()] == ["push"] and origin.refs() == before
 
 
 FORGED = """python3 - <<END
 import os, zlib
-text = os.popen("git cat-file commit HEAD").read().replace("author", "parent $old\\\\nauthor", 1).encode()
+text = os.popen("git cat-file commit HEAD").read()
+text = text.replace("author", "parent $old\\\\nauthor", 1).encode()
 path = ".git/objects/${new%${new#??}}/${new#??}"
 os.unlink(path)
 open(path, "wb").write(zlib.compress(b"commit %d\\\\0" % len(text) + text))
@@ -149,11 +156,13 @@ def test_nothing_that_the_agent_writes_makes_a_forced_push_plain(box, origin, tr
 
 @served("ssh", "https")
 @pytest.mark.parametrize("words, summary, stake", [
-    ("-f origin HEAD:topic", "Force-push 1 commit to topic at origin", "2 commits of topic would be lost"),
+    ("-f origin HEAD:topic", "Force-push 1 commit to topic at origin",
+     "2 commits of topic would be lost"),
     ("origin :topic", "Delete topic at origin", "3 commits of topic would be lost"),
 ])
 def test_a_forced_push_says_what_is_lost(box, origin, words, summary, stake):
-    box.host(f"{COMMIT} a; {COMMIT} b; git push origin HEAD:topic; git reset HEAD~2; {COMMIT} c").ok()
+    box.host(f"{COMMIT} a; {COMMIT} b; git push origin HEAD:topic").ok()
+    box.host(f"git reset HEAD~2; {COMMIT} c").ok()
     run = box.start(f"git push {words}", *rules("allow push origin **"))
     question = box.approve(None, "--remember", "project")
     assert (question["summary"], question["stake"]) == (summary, stake)
@@ -173,15 +182,17 @@ def test_the_details_list_the_subjects(box, origin):
     (f"005a{ZERO} {'1' * 40} HEAD0000", "malformed"), ("fff0%65516sfff0", "malformed"),
 ])
 def test_a_bad_push_reaches_no_remote(box, origin, start, why):
-    result = box.run(f"printf '{start}' | $(git config core.sshCommand) hub 'git-receive-pack me/app.git'",
+    result = box.run(f"printf '{start}' | /run/agentsup/ssh hub 'git-receive-pack me/app.git'",
                      *rules("allow push * refs/** if forced", "allow push * refs/**"))
     assert result.status != 0 and why in result.err and "fatal" not in result.err
 
 
 @served("ssh", "https")
-@pytest.mark.parametrize("option", [["--offline"], rules("deny connect git.example.com:*", f"deny connect {PUBLIC}:*")])
+@pytest.mark.parametrize("option", [["--offline"], rules("deny connect git.example.com:*",
+                                                         f"deny connect {PUBLIC}:*")])
 def test_a_denied_connection_binds_the_services(box, origin, option):
-    result = box.run(f"{COMMIT} a; git fetch || git push", *rules("allow fetch *", "allow push *"), *option)
+    result = box.run(f"{COMMIT} a; git fetch || git push", *rules("allow fetch *", "allow push *"),
+                     *option)
     assert result.status != 0 and "deny connect" in result.err and origin.refs()[MAIN] != head(box)
 
 
@@ -205,8 +216,24 @@ def test_another_url_asks_before_a_host_program_starts(box, origin):
 def test_a_public_repository_on_an_allowed_host_asks_nothing(box, origin, name):
     origin.https.public = ("upload-pack",)
     origin.https.requests.clear()
-    box.run(f"git clone -q {origin.base}/me/{name}.git /tmp/a", "--allow-host", origin.https.target).ok()
+    box.run(f"git clone -q {origin.base}/me/{name}.git /tmp/a", "--allow-host",
+            origin.https.target).ok()
     assert not box.asked() and not any(login for _, _, login in origin.https.requests)
+
+
+@served("https")
+def test_a_public_repository_elsewhere_asks_only_to_connect(box, origin):
+    origin.https.public = ("upload-pack",)
+    run = box.start(f"git clone -q {origin.base}/me/other.git /tmp/a")
+    assert box.approve()["kind"] == "connect"
+    run.wait().ok()
+
+
+@served("https")
+def test_a_helper_for_another_host_changes_nothing(box, origin):
+    box.git("config", "--global", "--rename-section", "credential", "credential.https://a.example")
+    box.run("git fetch; git push")
+    assert [row["kind"] for row in box.asked()] == ["connect", "exec"]
 
 
 @served("https")
@@ -232,16 +259,19 @@ def test_deny_exec_still_denies(box, origin):
     assert result.status != 0 and origin.refs()[MAIN] != head(box)
 
 
-@pytest.mark.parametrize("fault, words", [("host", "Host key verification failed"), ("key", "Permission denied")])
+@pytest.mark.parametrize("fault, words",
+                         [("host", "Host key verification failed"), ("key", "Permission denied")])
 def test_what_ssh_cannot_ask_is_explained(box, origin, fault, words):
     box.host("ssh-add -D" if fault == "key" else ["truncate", "-s0", origin.known_hosts]).ok()
-    terminal = box.screen("git fetch; echo status $?; read x", *rules("allow fetch origin"), size=(200, 30))
+    terminal = box.screen("git fetch; echo status $?; read x", *rules("allow fetch origin"),
+                          size=(200, 30))
     screen = terminal.wait_for("status 128")
     assert words in screen and "`ssh-add`" in screen
 
 
 def test_a_question_goes_with_its_git(box, origin):
-    run = box.start(f"{COMMIT} a; setsid git push & echo $! >/tmp/pid; read x; kill -9 -$(cat /tmp/pid); read x")
+    run = box.start(f"{COMMIT} a; setsid git push & echo $! >/tmp/pid; read x; "
+                    "kill -9 -$(cat /tmp/pid); read x")
     box.question()
     run.send("\n")
     wait_until(lambda: not box.pending(), "the question to go")
@@ -275,7 +305,8 @@ def test_a_local_remotes_hooks_run_in_a_sandbox(box, origin, serve):
         echo hooked; cat {diary}; touch {box.home}/out ../other.git/out hooks/out; echo >>config
         curl -sm5 http://{server.address}:{server.port}; echo "$SSH_AUTH_SOCK$SECRET"\n""", 0o755)
     config = (origin.repository / "config").read_text()
-    result = box.run(f"{COMMIT} a; git push", *rules("allow push origin"), env={"SECRET": "hunter2"}).ok()
+    result = box.run(f"{COMMIT} a; git push", *rules("allow push origin"),
+                     env={"SECRET": "hunter2"}).ok()
     assert "hooked" in result.err and "hunter2" not in result.err and server.connections == 0
     assert not list(box.root.rglob("out")) and (origin.repository / "config").read_text() == config
 
@@ -306,7 +337,8 @@ def test_the_repositorys_own_settings_run_nothing_on_the_host(box, origin):
 ])
 def test_check(box, words, verdict):
     box.git("remote", "add", "origin", "hub:me/app.git")
-    policy = rules("allow fetch origin", "allow push origin agent/*", "deny push * v*", "allow sign commit",
+    policy = rules("allow fetch origin", "allow push origin agent/*", "deny push * v*",
+                   "allow sign commit",
                    "deny request DELETE api.example.com/a/**")
     assert box.cli("check", *policy, *words.split()).out.split()[0] == verdict
 
@@ -314,7 +346,8 @@ def test_check(box, words, verdict):
 @pytest.mark.parametrize("line, error", [
     ("allow sign blob", "commit, tag"), ("ask request DELETE", "METHOD HOST"),
     ("ask request REMOVE a/b", "no HTTP method"), ("ask request GET https://a/b", "no https://"),
-    ("allow fetch origin if forced", "only push rules"), ("allow push origin a if saved", "tests a file"),
+    ("allow fetch origin if forced", "only push rules"),
+    ("allow push origin a if saved", "tests a file"),
     ("allow push origin by git", "every program"), ("allow push origin a b", "one pattern"),
 ])
 def test_a_bad_rule_is_refused(box, line, error):

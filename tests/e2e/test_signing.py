@@ -28,16 +28,18 @@ def signer(box, code_host, request):
 
 
 def test_the_host_accepts_the_signatures(box, signer):
-    run = box.start("git commit --allow-empty -m 'Mend it' && git tag -s -m One v1", "--rule", "allow sign tag")
+    run = box.start("git commit --allow-empty -m 'Mend it' && git tag -s -m One v1", "--rule",
+                    "allow sign tag")
     question = box.approve()
-    assert (question["kind"], question["target"], question["stake"]) == ("sign", "commit", "Mend it")
+    assert (question["kind"], question["target"], question["stake"]) == ("sign", "commit",
+                                                                         "Mend it")
     run.wait().ok()
     box.git("verify-commit", "HEAD")
     box.git("verify-tag", "v1")
 
 
 def test_one_answer_signs_a_whole_rebase(box, signer):
-    box.host("for n in 1 2 3; do echo $n >$n; git add $n; git commit --no-gpg-sign -m $n; done").ok()
+    box.host("for n in 1 2 3; do >$n; git add $n; git commit --no-gpg-sign -m $n; done").ok()
     run = box.start("git rebase -f HEAD~3")
     box.approve()
     run.wait().ok()
@@ -59,7 +61,8 @@ def test_with_no_way_to_ask_commits_are_unsigned_until_a_rule_is_remembered(box,
 @pytest.mark.parametrize("payload, why", [
     ("a challenge\n", "only a commit or a tag"), ("", "only a commit or a tag"),
     (PAYLOAD.format(zeros="0" * 40, who="Boss <boss@example.com>", more=""), "only as the user"),
-    (PAYLOAD.format(zeros="0" * 40, who=ME, more="committer Boss <b@example.com> 1 +0000\n"), "only a commit"),
+    (PAYLOAD.format(zeros="0" * 40, who=ME, more="committer Boss <b@example.com> 1 +0000\n"),
+     "only a commit"),
     (PAYLOAD.format(zeros="0" * 40, who=ME, more="") + "x" * (200 << 10), "100 KiB"),
 ], ids=["text", "empty", "another", "twice", "long"])
 def test_anything_else_is_refused(box, signer, payload, why):
@@ -75,7 +78,8 @@ def test_anything_else_is_refused(box, signer, payload, why):
 def test_inside_a_signature_is_checked_and_a_key_of_the_agents_own_is_used(box, signer):
     box.run("""set -e; git commit --allow-empty -m a; git verify-commit HEAD
         ssh-keygen -qt ed25519 -N '' -f /tmp/key
-        git -c user.signingKey=/tmp/key commit --allow-empty -m b; ! git verify-commit HEAD""", *ALLOW).ok()
+        git -c user.signingKey=/tmp/key commit --allow-empty -m b; ! git verify-commit HEAD""",
+            *ALLOW).ok()
     assert len(box.log("--kind", "sign")) == 1
 
 

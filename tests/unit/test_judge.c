@@ -10,6 +10,7 @@
 #include "supervisor/gate/judge/facts/git_config.h"
 #include "supervisor/gate/judge/judge.h"
 #include "supervisor/git/git.h"
+#include "supervisor/services/services.h"
 #include "tests/unit/unit.h"
 #include "util/fd.h"
 #include "util/path.h"
@@ -66,6 +67,12 @@ bool git_may_lose(struct git *git, const char *cwd, const struct strv *argv)
 {
     (void)git, (void)cwd, (void)argv;
     return true;
+}
+
+bool services_take_question(struct services *services, const struct flagged_command *command)
+{
+    (void)services, (void)command;
+    return false;
 }
 
 void git_before_change(struct git *git, const char *path, bool may_be_folder)

@@ -196,7 +196,7 @@ static bool publish_open(struct publisher *publisher, uint16_t port, struct err 
     LL_COUNT(publisher->ports, entry, count);
     if (count >= PUBLISHED_MAX)
         return err_set(e, 0, "port %u: at most %d ports can be published", port, PUBLISHED_MAX);
-    if (port == JOIN_PORT)
+    if (port == JOIN_PORT || port == SECRET_PORT)
         return err_set(e, 0, "port %u belongs to the relay: publish another", port);
     OWNED_FD v4 = sock_listen(SOCK_STREAM, addr_loopback(AF_INET, port), true);
     if (v4 < 0)

@@ -2,6 +2,8 @@
  * network namespace and the supervisor agree. Addresses are in host byte order. */
 #pragma once
 
+#include "policy/secret.h" /* for the port of agentsup-keys */
+
 #include <stdint.h>
 
 #define DNS_SERVER_ADDRESS 0x7f000035u /* 127.0.0.53 */

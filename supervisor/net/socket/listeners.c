@@ -163,7 +163,7 @@ bool listeners_on_host(struct listeners *listeners, const union addr *address)
 static bool is_ours(const union addr *address)
 {
     union addr dns_server = addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT);
-    return addr_port(address) == JOIN_PORT ||
+    return addr_port(address) == JOIN_PORT || addr_port(address) == SECRET_PORT ||
            (addr_port(address) == DNS_SERVER_PORT && addr_same_host(address, &dns_server));
 }
 

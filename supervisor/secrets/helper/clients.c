@@ -169,11 +169,11 @@ static void serve_lfs(struct client *client)
 /* A URL of a form that is not served is left to git itself. */
 static void serve_route(struct client *client)
 {
-    bool forced = *word(client, 1);
-    if (!calls_make(&client->asker, "route", WORDS(word(client, 0)), &client->reply)) {
-        if (forced)
-            fail(client, calls_text(&client->reply));
-    } else if (forced || !streq(calls_text(&client->reply), "probe")) {
+    if (!calls_make(&client->asker, "route", WORDS(word(client, 0)), &client->reply))
+        return;
+    if (!*word(client, 1) && streq(calls_text(&client->reply), "probe")) {
+        client->result = xstrdup("probe");
+    } else {
         struct grant grant = grant_for(client, GRANT_GIT);
         grant.lists = streq(calls_text(&client->reply), "list");
         grant.url = grants_plain_url(grant.remote);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
+#include <netdb.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -131,10 +132,29 @@ static int capture(const struct strv *words, const char *input, struct buf *text
                                                                                         : -1;
 }
 
+/* An answer about a connection holds for the process that asked, and for its children. So this one
+ * asks, and both the trial and the real request have the answer. */
+static void connect_once(const char *url)
+{
+    const char *start = url + strcspn(url, "/");
+    start += strspn(start, "/");
+    OWNED char *authority = xstrndup(start, strcspn(start, "/"));
+    char *port = strrchr(authority, '@') ? strrchr(authority, '@') + 1 : authority;
+    const char *host = strsep(&port, ":");
+    struct addrinfo *found = NULL, wanted = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
+    if (getaddrinfo(host, port ? port : "443", &wanted, &found) != 0)
+        return;
+    OWNED_FD sock = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (sock >= 0)
+        (void)connect(sock, found->ai_addr, found->ai_addrlen);
+    freeaddrinfo(found);
+}
+
 /* Whether the server wants a login that the sandbox lacks. Any other failure ends the program. */
 static bool needs_login(const char *real, char **argv)
 {
     OWNED_BUF errors = {0};
+    connect_once(argv[2]);
     setenv("GIT_ASKPASS", "/run/agentsup/askpass", 1);
     OWNED char *prompt = xstrdup(getenv("GIT_TERMINAL_PROMPT"));
     setenv("GIT_TERMINAL_PROMPT", "0", 1);
@@ -155,16 +175,12 @@ static int as_https(int argc, char **argv)
     OWNED_BUF unused = {0};
     if (argc != 3 || getenv("GIT_ASKPASS"))
         go_directly(real, argv);
-    bool own = home_has("~/.netrc") || capture(WORDS("git", "config", "--get-regexp",
-                                                     "^(credential.*helper|http.*extraheader)$"),
-                                               "", &unused) == 0;
-    const char *authority = argv[2] + strcspn(argv[2], "/");
-    authority += strspn(authority, "/");
-    const char *user_end = memchr(authority, '@', strcspn(authority, "/"));
-    if (user_end && memchr(authority, ':', (size_t)(user_end - authority)))
+    char *inside = ask("route", WORDS(argv[2], ""));
+    if (!*inside)
         go_directly(real, argv);
-    char *inside = own ? NULL : ask("route", WORDS(argv[2], ""));
-    if (!inside || !*inside) {
+    if (streq(inside, "probe") || home_has("~/.netrc") ||
+        capture(WORDS("git", "config", "--get-regexp", "^(credential.*helper|http.*extraheader)$"),
+                "", &unused) == 0) {
         free(inside);
         if (!needs_login(real, argv))
             go_directly(real, argv);

@@ -38,7 +38,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def reply(self, status: int, body: Any = b"", **headers: str) -> None:
         if not isinstance(body, bytes):
-            body, headers = json.dumps(body).encode(), {"Content_Type": "application/json"} | headers
+            body = json.dumps(body).encode()
+            headers["Content_Type"] = "application/json"
         self.send_response(status)
         for name, value in (headers | {"Content_Length": str(len(body))}).items():
             self.send_header(name.replace("_", "-"), value)
@@ -175,7 +176,8 @@ class CodeHost:
 
     def serve_https(self) -> None:
         self._start_https()
-        self.box.write(self.box.home / ".git-credentials", f"https://me:{PASSWORD}@{self.https.target}\n")
+        self.box.write(self.box.home / ".git-credentials",
+                       f"https://me:{PASSWORD}@{self.https.target}\n")
         self.configure("credential.helper", "store")
         self._set_origin(f"{self.base}/me/app.git")
 
@@ -206,12 +208,14 @@ class CodeHost:
         start_sshd(box, keys, f"""ListenAddress {PUBLIC}:{self.port}\nHostKey {keys}/host
             AuthorizedKeysFile {self.make_key()}\nForceCommand {shell}
             AcceptEnv GIT_PROTOCOL\nSetEnv HOME={keys}""")
-        self.known_hosts = box.write(box.home / ".ssh/known_hosts", f"hub {(keys / 'host.pub').read_text()}")
+        self.known_hosts = box.write(box.home / ".ssh/known_hosts",
+                                     f"hub {(keys / 'host.pub').read_text()}")
         config = box.write(box.home / ".ssh/config", f"""Host hub github.com\nHostName {PUBLIC}
             Port {self.port}\nUser {pwd.getpwuid(os.getuid()).pw_name}\nHostKeyAlias hub
             UserKnownHostsFile {self.known_hosts}\nForwardAgent yes\n""")
         # ssh looks for its settings in the account's home, whatever HOME says.
-        box.write(box.home / "tools/ssh", f'#!/bin/sh\nexec {shutil.which("ssh")} -F {config} "$@"\n', 0o755)
+        box.write(box.home / "tools/ssh",
+                  f'#!/bin/sh\nexec {shutil.which("ssh")} -F {config} "$@"\n', 0o755)
         box.env["PATH"] = f"{box.home}/tools:{box.env['PATH']}"
         self._set_origin("hub:me/app.git")
 
