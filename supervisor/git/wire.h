@@ -4,8 +4,8 @@
  *   WIRE_FACTS PATH NAME      ->  the FACT_ bits, in decimal
  *   WIRE_AT_RISK CWD ARGV...  ->  a summary of what would be lost, or "", and then the details
  *   WIRE_LOSES CWD ARGV...    ->  "0" if it is known to lose nothing, or else ""
- *   WIRE_UPDATE CWD OLD NEW   ->  how many commits the ref gains and loses, in decimal, or "" if
- * that is unknown; then a line about each of the first few */
+ *   WIRE_UPDATE CWD OLD NEW   ->  how many commits the ref gains, how many it loses, and a line
+ *                                 about each of the first few; or "" if that is unknown */
 #pragma once
 
 #include <sys/stat.h>

@@ -20,9 +20,11 @@ enum {
  * results, or with "no" and a line for the agent. Its second word is the process that wants it, or
  * 0, and its third that process's folder. Closing the socket cancels it. The others:
  *   key INDEX                     -> the key's new value
- *   request METHOD ORIGIN PATH LOGIN REACH SUMMARY DETAIL...  -> gh's token, if LOGIN is its host's
- * name. REACH is "write", "read", or "link" for a page that a reply named reach URL -> "open" if a
- * rule allows connecting there direct                        a git goes to its remote by itself
+ *   request METHOD ORIGIN PATH LOGIN REACH SUMMARY DETAIL...
+ *                                 -> gh's token, if LOGIN is its host's name. REACH is "write",
+ *                                 "read", or "link" for a page that a reply named
+ *   reach URL                     -> "open" if a rule allows connecting there
+ *   direct                        a git goes to its remote by itself
  *   route URL                     -> "serve"; "list" if only the refs may be listed; or "probe" if
  *                                 git should first try by itself
  *   login URL PURPOSE FILES       -> an Authorization header, or "". PURPOSE is "fetch", "upload",

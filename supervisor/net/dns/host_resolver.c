@@ -103,13 +103,15 @@ static void post(struct lookup *lookup)
 static void resolve(struct lookup *lookup)
 {
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *found;
-    errno = 0;
     if (getaddrinfo(lookup->name, NULL, &hints, &found) == 0) {
         keep_addresses(lookup, found);
         freeaddrinfo(found);
-    } else if (fd_ran_out(errno)) {
-        lookup->error = errno;
+        return;
     }
+    /* After a module such as mdns, errno no longer says that descriptors ran out. */
+    OWNED_FD spare = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (spare < 0 && fd_ran_out(errno))
+        lookup->error = errno;
 }
 
 /* Post a result, then wait for more work unless another thread is idle already. Returns the next
