@@ -1,9 +1,10 @@
-/* supervisor/git/ignore_history.h - record git's ignore rules before the agent touches them.
- * The policy lets some ignored files go without a question. If the agent's own edits to .gitignore
+/* supervisor/git/ignore_history.h - record git's ignore rules before the agent touches them. The
+ * policy lets some ignored files go without a question. If the agent's own edits to .gitignore
  * counted, it could widen the policy. So the helper applies the recorded rules as well. The index
- * is recorded too, so that a file which the agent takes out of it still gets its copy. Runs in: the
- * supervisor. Any thread. Promises: a record is written before the change that it is about. If a
- * record cannot be written, the helper takes no file for ignored any more. */
+ * is recorded too, so that a file which the agent takes out of it still gets its copy.
+ * Runs in:  the supervisor. Any thread.
+ * Promises: a record is written before the change that it is about. If a record cannot be
+ *           written, the helper takes no file for ignored any more. */
 #pragma once
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* supervisor/services/logins.c - get a login for agentsup-keys: from git's credential helper, from
- * gh, or from a `secret` line's command. Promises: a login goes to agentsup-keys alone, and no
- * error holds one. */
+ * gh, or from a `secret` line's command.
+ * Promises: a login goes to agentsup-keys alone, and no error holds one. */
 #include <fnmatch.h>
 #include <utlist.h>
 

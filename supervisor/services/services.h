@@ -1,9 +1,11 @@
 /* supervisor/services/services.h - lend the person's keys for one judged operation: a fetch, a
  * push, a signature, or a request of gh's. docs/internals/services.md follows a push through the
- * parts. Runs in:  the supervisor, with a thread for each call of agentsup-keys. Trusts:
- * agentsup-keys to hold a push until it has been judged, but not its words. No setting that an
- * agent could have written chooses a program of the host. Promises: no key, token or socket of the
- * person's enters the sandbox. A host program gets only arguments that are built here. */
+ * parts.
+ * Runs in:  the supervisor, with a thread for each call of agentsup-keys.
+ * Trusts:   agentsup-keys to hold a push until it has been judged, but not its words. No setting
+ *           that an agent could have written chooses a program of the host.
+ * Promises: no key, token or socket of the person's enters the sandbox. A host program gets only
+ *           arguments that are built here. */
 #pragma once
 
 #include "supervisor/secrets/secrets.h"

@@ -1,7 +1,7 @@
 /* supervisor/session/left_behind.h - find the documents and worktrees that the agent has left in
- * its private temp folders and home, where the person would look for them in vain. Runs in:  the
- * main thread, once nothing runs in the sandbox. Trusts:   no name or file there. It follows no
- * symlink, and stops at the limits in the source. */
+ * its private temp folders and home, where the person would look for them in vain.
+ * Runs in:  the main thread, once nothing runs in the sandbox.
+ * Trusts:   no name or file there. It follows no symlink, and stops at the limits in the source. */
 #pragma once
 
 #include <time.h>

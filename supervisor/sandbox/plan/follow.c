@@ -1,9 +1,9 @@
 /* supervisor/sandbox/plan/follow.c - bring the files that `follow` lines name into the sandbox,
  * afresh at each start and without their credentials. A file of the home goes to the private home
  * or to a state folder, where the agent can edit it. A record in the store says what it was given
- * last, so that an edit is told from a stale copy. Trusts:   nothing in the private home or a state
- * folder, and follows no symlink there. Promises: no file of the host is written, and no edit that
- * was made inside is lost. */
+ * last, so that an edit is told from a stale copy.
+ * Trusts:   nothing in the private home or a state folder, and follows no symlink there.
+ * Promises: no file of the host is written, and no edit that was made inside is lost. */
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>

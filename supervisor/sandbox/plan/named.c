@@ -1,8 +1,8 @@
 /* supervisor/sandbox/plan/named.c - follow the person's settings to the programs and files that
  * they name: show what is safe to show, and say what is missing. policy/tables/settings.table says
- * which settings name what. Promises: only a script or a program is shown, with the code around it,
- * and never one that holds a credential. Any other file, and any folder, is only named as missing.
- */
+ * which settings name what.
+ * Promises: only a script or a program is shown, with the code around it, and never one that
+ *           holds a credential. Any other file, and any folder, is only named as missing. */
 #include <fcntl.h>
 #include <fnmatch.h>
 

@@ -1,5 +1,6 @@
 /* supervisor/sandbox/settings/merge.h - bring the host's changes to a settings file into a copy
- * that has been edited inside. Trusts:   no byte of the copy. The caller bounds its size. */
+ * that has been edited inside.
+ * Trusts:   no byte of the copy. The caller bounds its size. */
 #pragma once
 
 #include "util/buf.h"

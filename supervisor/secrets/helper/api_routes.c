@@ -1,6 +1,7 @@
 /* supervisor/secrets/helper/api_routes.c - route a request with the key of a `secret` line, or one
- * of gh's. Promises: gh's token goes only to the API of the host that it is for. A request to
- * another host is sent only to a URL that the API has named, and without the token. */
+ * of gh's.
+ * Promises: gh's token goes only to the API of the host that it is for. A request to another
+ *           host is sent only to a URL that the API has named, and without the token. */
 #include "policy/secret.h"
 #include "supervisor/secrets/helper/exchange.h"
 #include "supervisor/secrets/parse/api_request.h"

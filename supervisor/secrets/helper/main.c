@@ -1,8 +1,9 @@
 /* supervisor/secrets/helper/main.c - agentsup-keys: read what the sandbox sends to the services,
  * and add real keys to its requests.
  * Runs in:  the host's namespaces, confined and not dumpable, for as long as agentsup holds the
- * channel. Trusts:   its configuration. No byte of a request. Promises: a key is sent only to its
- * own URL's origin, and is masked in every reply. */
+ *           channel.
+ * Trusts:   its configuration. No byte of a request.
+ * Promises: a key is sent only to its own URL's origin, and is masked in every reply. */
 #include <curl/curl.h>
 #include <errno.h>
 #include <signal.h>

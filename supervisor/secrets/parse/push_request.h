@@ -1,7 +1,8 @@
 /* supervisor/secrets/parse/push_request.h - read the start of a request to git-receive-pack: the
- * refs that it would change, and its options. The pack that follows changes no ref. Trusts:   no
- * byte. Promises: it accepts only what git reads in the same way. A result other than
- * PUSH_INCOMPLETE stands whatever follows. */
+ * refs that it would change, and its options. The pack that follows changes no ref.
+ * Trusts:   no byte.
+ * Promises: it accepts only what git reads in the same way. A result other than PUSH_INCOMPLETE
+ *           stands whatever follows. */
 #pragma once
 
 #include "util/strv.h"

@@ -1,7 +1,8 @@
 /* supervisor/services/programs/client.c - agentsup-client, which git runs in place of ssh, a
  * signer, git-remote-https or a local remote's programs. The name by which it is started says
- * which. Runs in:  the sandbox, with the agent's rights, so nothing depends on what it does. Where
- * the agent has a login of its own, it runs the real program. */
+ * which.
+ * Runs in:  the sandbox, with the agent's rights, so nothing depends on what it does. Where the
+ *           agent has a login of its own, it runs the real program. */
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* supervisor/services/programs/local.c - agentsup-local SERVICE REPOSITORY: serve a local remote.
  * Runs in:  new namespaces with no network, the system's folders, and of the person's files only
- * that repository. Its hooks run there, and may run what the agent has pushed. Promises: a fetch
- * changes nothing, and a push neither the hooks nor the config. */
+ *           that repository. Its hooks run there, and may run what the agent has pushed.
+ * Promises: a fetch changes nothing, and a push neither the hooks nor the config. */
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
