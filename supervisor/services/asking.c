@@ -34,6 +34,13 @@ struct decided {
     char *rule;
 };
 
+static void decided_free(struct decided *decided)
+{
+    free(decided->rule);
+}
+
+#define OWNED_DECIDED __attribute__((cleanup(decided_free))) struct decided
+
 static struct decided decide(struct services *services, const struct request *request)
 {
     struct request whole = *request;
@@ -48,8 +55,7 @@ static struct decided decide(struct services *services, const struct request *re
 
 enum verdict asking_verdict(struct services *services, const struct request *request)
 {
-    struct decided decided = decide(services, request);
-    free(decided.rule);
+    OWNED_DECIDED decided = decide(services, request);
     return decided.verdict;
 }
 
@@ -95,8 +101,7 @@ bool asking_may_connect(struct service_call *call, const char *host, uint16_t po
         return call_refuse(call, "%s", e.text);
     struct request request = {KIND_CONNECT, .host = hosts_is_loopback(name) ? "localhost" : name,
                               .port = port};
-    struct decided decided = decide(call->services, &request);
-    OWNED char *rule = decided.rule;
+    OWNED_DECIDED decided = decide(call->services, &request);
     if (open)
         *open = decided.verdict == VERDICT_ALLOW;
     return decided.verdict != VERDICT_DENY || obey_rule(call, &request, decided);
@@ -110,7 +115,7 @@ static void on_answered(void *arg, ticket_t ticket, const struct answer *answer)
     struct services *services = arg;
     struct service_call *call;
     pthread_mutex_lock(&services->lock);
-    DL_SEARCH_SCALAR(services->waiting, call, ticket, ticket);
+    LL_SEARCH_SCALAR(services->waiting, call, ticket, ticket);
     if (call) {
         call->answer = *answer;
         call->answer.message = xstrdup(answer->message);
@@ -161,12 +166,12 @@ static bool ask(struct service_call *call, struct asking *asking, const char *ru
         return refuse(call, &asking->request, decider_phrases[BY_ERROR], NULL);
     struct question *question = make_question(call, asking, rule);
     pthread_mutex_lock(&services->lock);
-    DL_APPEND(services->waiting, call);
+    LL_PREPEND(services->waiting, call);
     call->ticket = approvals_ask(services->approvals, question, on_answered, services);
     pthread_mutex_unlock(&services->lock);
     bool answered = await_answer(call, asking);
     pthread_mutex_lock(&services->lock);
-    DL_DELETE(services->waiting, call);
+    LL_DELETE(services->waiting, call);
     pthread_mutex_unlock(&services->lock);
 
     OWNED char *message = TAKE(call->answer.message);
@@ -182,22 +187,30 @@ static bool ask(struct service_call *call, struct asking *asking, const char *ru
 
 /* ---- Answers that hold. The lock is held for each of these. ---- */
 
-static void held_free(struct services *services, struct held_verdict *held)
+static void held_free(struct held_verdict **link)
 {
-    LL_DELETE(services->held, held);
+    struct held_verdict *held = *link;
+    *link = held->next;
     free(held->thing);
     free(held->refusal);
     free(held);
 }
 
+static bool has_lapsed(const struct held_verdict *held)
+{
+    return !held->open && !(held->for_run && !held->refusal) &&
+           (held->command.pid ? !callers_is_alive(held->command)
+                              : clock_steady_ms() - held->used_ms > NO_COMMAND_MS);
+}
+
 static void drop_lapsed(struct services *services)
 {
-    struct held_verdict *held, *next;
-    LL_FOREACH_SAFE (services->held, held, next)
-        if (!held->open && !(held->for_run && !held->refusal) &&
-            (held->command.pid ? !callers_is_alive(held->command)
-                               : clock_steady_ms() - held->used_ms > NO_COMMAND_MS))
-            held_free(services, held);
+    for (struct held_verdict **link = &services->held; *link;) {
+        if (has_lapsed(*link))
+            held_free(link);
+        else
+            link = &(*link)->next;
+    }
 }
 
 /* git-lfs comes with no known process, and shares the answer of the git that runs it. */
@@ -249,8 +262,7 @@ static bool judge_anew(struct service_call *call, struct asking *asking, struct 
 bool asking_judge(struct service_call *call, struct asking *asking)
 {
     struct services *services = call->services;
-    struct decided decided = decide(services, &asking->request);
-    OWNED char *rule = decided.rule;
+    OWNED_DECIDED decided = decide(services, &asking->request);
     if (decided.verdict == VERDICT_DENY)
         return obey_rule(call, &asking->request, decided);
     bool for_run = asking->holding == HOLD_FOR_RUN;
@@ -282,7 +294,7 @@ bool asking_judge(struct service_call *call, struct asking *asking)
 void asking_forget(struct services *services)
 {
     while (services->held)
-        held_free(services, services->held);
+        held_free(&services->held);
 }
 
 void asking_free(struct asking *asking)

@@ -31,11 +31,12 @@ static bool add_kept(struct service_call *call, const char *name)
 
 static void forget_older(struct services *services, int64_t limit_ms)
 {
-    struct kept_login *kept, *next;
-    LL_FOREACH_SAFE (services->logins, kept, next) {
-        if (kept->fetched_ms >= limit_ms)
+    for (struct kept_login **link = &services->logins, *kept; (kept = *link);) {
+        if (kept->fetched_ms >= limit_ms) {
+            link = &kept->next;
             continue;
-        LL_DELETE(services->logins, kept);
+        }
+        *link = kept->next;
         free(kept->name);
         free(kept->value);
         free(kept);

@@ -66,7 +66,7 @@ struct service_call {
     ticket_t ticket;
     int woken;
     struct answer answer;
-    struct service_call *prev, *next;
+    struct service_call *next;
 };
 
 static inline const char *call_word(const struct service_call *call, size_t index)
@@ -134,7 +134,7 @@ MUST_USE bool programs_run(struct service_call *call, const struct host_command 
 void programs_run_free(struct program_run *run);
 #define OWNED_RUN __attribute__((cleanup(programs_run_free))) struct program_run
 #define OWNED_COMMAND __attribute__((cleanup(host_command_free))) struct host_command
-void programs_say_slow(void *call);
+void programs_say_slow(void *arg);
 
 /* git_access.c */
 

@@ -180,7 +180,7 @@ bool serve_stream(struct service_call *call)
     OWNED_FD errors = fd_holding("");
     pid_t pid = start(call, &command, errors);
     if (!pid)
-        return call_refuse(call, "could not start %s on the host", command.argv.items[0]);
+        return call_refuse(call, "could not start %s on the host", command.program);
     int status = await_exit(call, pid);
     char text[ERRORS_BYTES_MAX] = "";
     bool explains = pread(errors, text, sizeof text - 1, 0) > 0 && !local && status == SSH_FAILED;

@@ -65,16 +65,11 @@ bool grants_find(size_t number, struct grant *copy)
     pthread_mutex_lock(&lock);
     const struct grant *found = find(number);
     if (found) {
-        *copy = (struct grant){found->kind,
-                               xstrdup(found->remote),
-                               xstrdup(found->url),
-                               xstrdup(found->method),
-                               xstrdup(found->login),
-                               {0},
-                               found->pid,
-                               xstrdup(found->cwd),
-                               found->keyless,
-                               found->lists};
+        *copy = (struct grant){found->kind,           xstrdup(found->remote),
+                               xstrdup(found->url),   xstrdup(found->method),
+                               xstrdup(found->login), {0},
+                               xstrdup(found->cwd),   found->pid,
+                               found->keyless,        found->lists};
         strv_extend(&copy->headers, &found->headers);
     }
     pthread_mutex_unlock(&lock);

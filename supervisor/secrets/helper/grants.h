@@ -17,8 +17,8 @@ struct grant {
     char *method;        /* of an object */
     char *login;         /* an Authorization header that came with the URL, or NULL */
     struct strv headers; /* others that came with it */
-    pid_t pid;
     char *cwd;
+    pid_t pid;
     bool keyless; /* the server has answered without a login */
     bool lists;   /* its refs are listed for the sake of a push */
 };

@@ -91,8 +91,9 @@ static char *take_word(const char **at)
 
 static int as_ssh(int argc, char **argv)
 {
-    if (getenv("GIT_SSH") || getenv("SSH_AUTH_SOCK") || home_has("~/.ssh/{config,id_*}"))
-        go_directly(getenv("GIT_SSH") ? getenv("GIT_SSH") : "ssh", argv);
+    const char *own = getenv("GIT_SSH");
+    if (own || getenv("SSH_AUTH_SOCK") || home_has("~/.ssh/{config,id_*}"))
+        go_directly(own ? own : "ssh", argv);
     const char *port = NULL;
     for (int option; (option = getopt(argc, argv, "+46o:p:")) != -1;)
         port = option == 'p' ? optarg : port;
