@@ -21,8 +21,8 @@ struct services_config {
 };
 
 struct services *services_new(const struct services_config *config);
-/* For sandbox_spec. */
-void services_plan(void *services, struct plan *plan, const struct git_settings *trusted,
+/* For sandbox_spec, with the services as `arg`. */
+void services_plan(void *arg, struct plan *plan, const struct git_settings *trusted,
                    struct buf *git_config);
 /* Before the command starts. agentsup-keys starts now if it has keys, and else at first need. */
 MUST_USE bool services_start(struct services *services, const struct sandbox *sandbox,

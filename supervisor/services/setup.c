@@ -297,8 +297,9 @@ static void plan_gh(struct setup *setup)
             add_gh_host(hosts, parts.items[i].name, strlen(parts.items[i].name) - 1);
     if (getenv("GH_TOKEN") || getenv("GITHUB_TOKEN"))
         add_gh_host(hosts, "github.com", strlen("github.com"));
-    if (getenv("GH_HOST") && (getenv("GH_ENTERPRISE_TOKEN") || getenv("GITHUB_ENTERPRISE_TOKEN")))
-        add_gh_host(hosts, getenv("GH_HOST"), strlen(getenv("GH_HOST")));
+    const char *named = getenv("GH_HOST");
+    if (named && (getenv("GH_ENTERPRISE_TOKEN") || getenv("GITHUB_ENTERPRISE_TOKEN")))
+        add_gh_host(hosts, named, strlen(named));
     if (!hosts->count || gh_has_own_login(setup->plan)) {
         strv_free(hosts);
         return;

@@ -157,9 +157,9 @@ static bool ask_for_stream(const char *service, struct packet *reply)
     struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = CLIENT_SOCKET};
     OWNED_FD sock = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     OWNED_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    const char *url = PROBE_CONTROL_SETTING ":canary.git";
     return connect(sock, (struct sockaddr *)&address, sizeof address) == 0 &&
-           packet_send(sock, WORDS("stream", "/", PROBE_CONTROL_SETTING ":canary.git", service, ""),
-                       (int[]){null, null}, 2) &&
+           packet_send(sock, WORDS("stream", "/", url, service, ""), (int[]){null, null}, 2) &&
            packet_receive(sock, reply);
 }
 
