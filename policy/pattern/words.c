@@ -169,8 +169,15 @@ bool word_is_variable(const char *text)
     return *text && !strchr(DIGITS, *text) && !text[strspn(text, ALNUM "_")];
 }
 
+/* Nearly every word of the built-in policy, which each start parses, is made of these. */
+#define ALWAYS_BARE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=:"
+
 void word_add_quoted(struct buf *out, const char *text)
 {
+    if (*text && !text[strspn(text, ALWAYS_BARE)]) {
+        buf_puts(out, text);
+        return;
+    }
     OWNED_BUF quoted = {0};
     text_add_quoted(&quoted, text);
     bool bare = streq(quoted.data, text), misread = starts_typographic(text);

@@ -18,6 +18,8 @@ static int open_inside_fd(enum inside_fd which)
         return sock_listen(SOCK_DGRAM, addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT), false);
     case INSIDE_DNS_TCP:
         return sock_listen(SOCK_STREAM, addr_v4(DNS_SERVER_ADDRESS, DNS_SERVER_PORT), false);
+    case INSIDE_KEYS:
+        return sock_listen(SOCK_STREAM, addr_v4(INADDR_LOOPBACK, SECRET_PORT), false);
     case INSIDE_JOIN4:
         return sock_listen(SOCK_STREAM, addr_v4(INADDR_ANY, JOIN_PORT), false);
     case INSIDE_JOIN6:

@@ -2,40 +2,18 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <netinet/in.h>
-#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/socket.h>
 
 #include "policy/tables/table.h"
 #include "supervisor/secrets/wire.h"
 #include "util/fd.h"
 #include "util/os/helper.h"
-#include "util/os/namespace.h"
 
 #define PASSED (KEYS_FD_END - KEYS_CHANNEL_FD)
 
 USE_TABLE(helper_variables);
-
-/* Runs in the sandbox's network namespace, and puts the socket at the descriptor number *arg. */
-static bool listen_inside(const void *arg)
-{
-    struct sockaddr_in address = {.sin_family = AF_INET,
-                                  .sin_port = htons(SECRET_PORT),
-                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    OWNED_FD fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    return fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-           listen(fd, SOMAXCONN) == 0 && dup3(fd, *(const int *)arg, O_CLOEXEC) >= 0;
-}
-
-/* The child that opens the socket joins no pid namespace, so nothing inside can see it. */
-int keys_open_listener(const struct sandbox *sandbox)
-{
-    OWNED_FD fd = open("/", O_PATH | O_CLOEXEC); /* reserves a number */
-    bool opened = fd >= 0 && namespace_run(sandbox->init_pidfd, CLONE_NEWUSER | CLONE_NEWNET,
-                                           listen_inside, &fd);
-    return opened ? fd_take(&fd) : -1;
-}
 
 /* Of the person's variables, the helper gets only those about proxies and certificates. */
 static void choose_variables(struct strv *variables)

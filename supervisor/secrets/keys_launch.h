@@ -9,8 +9,6 @@ struct keys_sockets {
     int listener, calls, clients, gh;
 };
 
-/* The socket for `listener`, or -1. */
-int keys_open_listener(const struct sandbox *sandbox);
 /* Returns the socket on which the helper reports, or -1. It does not wait for the helper, since
  * connections queue until that is ready. `config` holds the keys, and is passed in a memfd so that
  * they appear in no argument or file. */

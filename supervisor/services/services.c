@@ -142,18 +142,17 @@ static void launch_at_need(struct services *services)
 }
 LOOP_CALLBACK(launch_at_need)
 
-bool services_start(struct services *services, const struct sandbox *sandbox,
-                    struct event_base *loop, struct approvals *approvals, struct err *e)
+bool services_start(struct services *services, struct sandbox *sandbox, struct event_base *loop,
+                    struct approvals *approvals, struct err *e)
 {
     struct keys_sockets *sockets = &services->sockets;
     services->sandbox = sandbox;
     services->loop = loop;
     services->config.secrets->approvals = services->approvals = approvals;
+    OWNED_FD listener = fd_take(&sandbox->net.fds[INSIDE_KEYS]);
     if (!services->config.secrets->key_count && sockets->clients < 0 && sockets->gh < 0)
         return true;
-    sockets->listener = keys_open_listener(sandbox);
-    if (sockets->listener < 0)
-        return err_set(e, errno, "open the sockets of " KEYS_PROGRAM);
+    sockets->listener = fd_take(&listener);
     if (services->config.secrets->key_count)
         return launch(services, e);
     const int fds[] = {sockets->listener, sockets->clients, sockets->gh};

@@ -25,7 +25,7 @@ struct services *services_new(const struct services_config *config);
 void services_plan(void *arg, struct plan *plan, const struct git_settings *trusted,
                    struct buf *git_config);
 /* Before the command starts. agentsup-keys starts now if it has keys, and else at first need. */
-MUST_USE bool services_start(struct services *services, const struct sandbox *sandbox,
+MUST_USE bool services_start(struct services *services, struct sandbox *sandbox,
                              struct event_base *loop, struct approvals *approvals, struct err *e);
 
 /* A command that a built-in rule asks about. */

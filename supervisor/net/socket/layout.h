@@ -29,6 +29,7 @@ static inline struct standin_range standin_range(uint32_t first, uint32_t mask)
 enum inside_fd {
     INSIDE_DNS_UDP,
     INSIDE_DNS_TCP,
+    INSIDE_KEYS,  /* the listener of agentsup-keys */
     INSIDE_JOIN4, /* the relay's listener */
     INSIDE_JOIN6, /* this one and the rest are optional */
     INSIDE_SOCK_DIAG,
