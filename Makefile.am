@@ -27,6 +27,8 @@ include supervisor/approvals/local.mk
 include supervisor/git/local.mk
 include supervisor/undo/local.mk
 include supervisor/undo/changes/local.mk
+include supervisor/undo/restore/local.mk
+include supervisor/review/local.mk
 include supervisor/gate/local.mk
 include supervisor/secrets/local.mk
 include supervisor/services/local.mk

@@ -27,6 +27,8 @@ libpolicy_a_SOURCES = \
 	policy/tables/table.c policy/tables/table.h \
 	policy/pattern/services.c policy/pattern/services.h \
 	policy/pattern/tools.c policy/pattern/tools.h \
+	policy/pattern/wrappers.c policy/pattern/wrappers.h \
+	policy/types/changes.c policy/types/changes.h \
 	policy/pattern/words.c policy/pattern/words.h
 nodist_libpolicy_a_SOURCES = policy/texts.c policy/tables/rows.c
 

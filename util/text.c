@@ -81,6 +81,33 @@ char *text_escaped(const char *text)
     return buf_take(&out);
 }
 
+void text_add_escaped_lines(struct buf *out, const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\t\n"), kept = strspn(text + length, "\t\n");
+        OWNED char *piece = xstrndup(text, length);
+        text_add_escaped(out, piece);
+        buf_add(out, text + length, kept);
+        text += length + kept;
+    }
+}
+
+char *text_take_word(const char **at)
+{
+    OWNED_BUF word = {0};
+    const char *next = *at;
+    for (int quote = 0; *next && (quote || !strchr(" \t\r\n", *next)); next++) {
+        if (quote ? *next == quote : *next == '\'' || *next == '"') {
+            quote = quote ? 0 : (unsigned char)*next;
+            continue;
+        }
+        next += *next == '\\' && next[1] && (!quote || (quote == '"' && strchr("\"\\$`", next[1])));
+        buf_putc(&word, *next);
+    }
+    *at = next;
+    return xstrdup(buf_str(&word));
+}
+
 void text_add_quoted(struct buf *out, const char *word)
 {
     OWNED_BUF escaped = {0};

@@ -15,12 +15,20 @@ void text_add_escaped(struct buf *out, const char *text);
 /* The same as a new string, which the caller frees. */
 char *text_escaped(const char *text);
 
+/* As text_add_escaped, but tabs and line ends stay, so that a patch of ordinary text still applies.
+ */
+void text_add_escaped_lines(struct buf *out, const char *text);
+
 /* Append one word as a shell would need it: bare, in '...', or in $'...' when it holds something
  * that text_add_escaped would escape. The result is safe to show, and stands for exactly the bytes
  * of `word`. */
 void text_add_quoted(struct buf *out, const char *word);
 /* The words, each quoted, with spaces between. The caller frees the result. */
 char *text_command(const struct strv *words);
+
+/* Read one word as a shell would, with '...', "..." and \ undone and nothing expanded. *at moves to
+ * the blank or the NUL that ends it. The caller frees the result. */
+char *text_take_word(const char **at);
 
 /* Returned by value, so that the caller has nothing to free. */
 struct short_text {

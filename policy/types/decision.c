@@ -59,6 +59,8 @@ void question_free(struct question *question)
         return;
     subject_free(&question->subject);
     wording_free(&question->wording);
+    free(question->command);
+    free(question->diff);
     strv_free(&question->suggestions);
     free(question);
 }

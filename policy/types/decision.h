@@ -45,9 +45,13 @@ struct wording {
 
 struct question {
     int64_t id;        /* its row in the store, set by the queue */
+    uint64_t ticket;   /* by which the journal knows it, set by the queue */
     int64_t opened_ms; /* clock_steady_ms, set by the queue */
     struct subject subject;
     struct wording wording;
+    /* Neither of these is stored or recorded, and either may be NULL. */
+    char *command;             /* as the model wrote it, of which the caller is a part */
+    char *diff;                /* of the file, as in changes.h. It may hold secrets */
     struct strv suggestions;   /* rules to remember, from policy_suggest_rules; never empty */
     size_t default_suggestion; /* the index that is used unless the person picks another */
 };

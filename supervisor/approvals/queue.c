@@ -279,7 +279,8 @@ static const char *count_against_limits(struct entry *entry)
     const struct subject *subject = &entry->question->subject;
     entry->bytes = (subject->target ? strlen(subject->target) : 0) + strv_size(&subject->argv) +
                    strv_size(&subject->request.argv) + strv_size(&subject->scope) +
-                   strv_size(&entry->question->suggestions);
+                   strv_size(&entry->question->suggestions) +
+                   (entry->question->diff ? strlen(entry->question->diff) : 0);
     uint64_t count = ++entry->approvals->queue.count;
     uint64_t bytes = atomic_fetch_add(&entry->approvals->queue.bytes, entry->bytes) + entry->bytes;
     if (count > APPROVALS_OPEN_MAX)
@@ -300,6 +301,7 @@ ticket_t approvals_ask(struct approvals *approvals, struct question *question,
         .arg = arg,
     };
     question->id = 0;
+    question->ticket = ticket;
     question->opened_ms = clock_steady_ms();
     approvals->totals.asked++;
     entry->limit_passed = count_against_limits(entry);

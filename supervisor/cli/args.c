@@ -6,7 +6,7 @@
 
 #include "policy/pattern/words.h"
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
+#include "supervisor/cli/print/output.h"
 #include "supervisor/worktree/worktree.h"
 #include "util/fd.h"
 #include "util/path.h"

@@ -31,6 +31,7 @@ int cli_pending(int argc, char **argv);
 int cli_approve(int argc, char **argv);
 int cli_deny(int argc, char **argv);
 int cli_diff(int argc, char **argv);
+int cli_steps(int argc, char **argv);
 int cli_show(int argc, char **argv);
 int cli_undo(int argc, char **argv);
 
@@ -51,8 +52,9 @@ MUST_USE bool cli_forget_rule(struct db *db, const struct project *project, void
 /* In cmd_diff.c, for `diff` and `undo`. */
 struct selection;
 struct selection_request;
-/* As args_parse, for [SESSION], --since, --decision, [-- PATH...] and up to 6 flags of `syntax`. */
-void cli_parse_selection(struct syntax syntax, int argc, char **argv,
+/* As args_parse, for [SESSION], --since, --decision, [-- PATH...], up to 6 flags of `syntax`, and
+ * the flag that chooses a step, for the use that the request already has. */
+void cli_parse_selection(struct syntax syntax, struct flag step_flag, int argc, char **argv,
                          struct selection_request *request);
 /* Print a line that names the session. */
 void cli_print_selection(const struct selection *selection);

@@ -5,7 +5,7 @@
 
 #include "supervisor/approvals/control.h"
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
+#include "supervisor/cli/print/output.h"
 
 struct answering {
     int64_t id;

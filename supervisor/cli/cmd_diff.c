@@ -1,28 +1,45 @@
 /* supervisor/cli/cmd_diff.c - `agentsup diff` and `show`, and the arguments and output that `undo`
  * shares. */
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
-#include "supervisor/undo/changes/diff.h"
+#include "supervisor/cli/print/output.h"
+#include "supervisor/cli/print/paging.h"
+#include "supervisor/review/build_output.h"
+#include "supervisor/review/diff.h"
 #include "util/clock.h"
+#include "util/fd.h"
 
 struct diff_command {
     struct selection_request request;
-    const char *json, *summary;
+    const char *json, *summary, *hide_build, *all, *no_pager;
     struct selection selection;
+    struct git *git;
+    bool *hidden; /* for each change of the plan */
+    bool colour;
 };
 
-void cli_parse_selection(struct syntax syntax, int argc, char **argv,
+static unsigned parse_step(const char *word, enum step_use use)
+{
+    if (use == STEP_BACK_TO && streq(word, "0"))
+        return 0;
+    int64_t step = args_parse_id(word, "steps");
+    return step > UINT_MAX ? UINT_MAX : (unsigned)step;
+}
+
+void cli_parse_selection(struct syntax syntax, struct flag step_flag, int argc, char **argv,
                          struct selection_request *request)
 {
-    const char *since = NULL, *decision = NULL;
-    struct flag flags[8] = {
+    const char *since = NULL, *decision = NULL, *step = NULL;
+    step_flag.value = &step;
+    struct flag flags[9] = {
         {"--since", "TIME", "only changes since then: 10m, 2h, today, or a date", &since},
         {"--decision", "ID", "only what that decision changed", &decision},
+        step_flag,
     };
-    size_t count = 2;
+    size_t count = 3;
     for (size_t i = 0; i < syntax.flag_count && count < COUNT(flags); i++)
         flags[count++] = syntax.flags[i];
     int end = 1;
@@ -42,6 +59,12 @@ void cli_parse_selection(struct syntax syntax, int argc, char **argv,
         request->since_ms = 0;
     if (decision)
         request->decision = args_parse_id(decision, "log");
+    if (step && (since || decision))
+        cli_usage_error("%s goes with neither --since nor --decision; choose one", step_flag.name);
+    if (step)
+        request->step = parse_step(step, request->step_use);
+    else
+        request->step_use = STEP_UNUSED;
 }
 
 void cli_print_selection(const struct selection *selection)
@@ -63,7 +86,7 @@ void cli_print_likelier(const struct selection *selection, const struct selectio
                         struct db *db, const struct project *project)
 {
     char name[DB_NAME_LENGTH + 1];
-    if (request->session || request->decision)
+    if (request->session || request->decision || request->step_use)
         return;
     if (!streq(selection->workspace, project->workspace))
         puts("That was in another work tree, not in this one.");
@@ -88,10 +111,22 @@ void cli_print_moved_refs(const struct selection *selection)
         if (command)
             printf("  %s\n", command);
     }
+    OWNED char *step = selection->step ? xasprintf(" --to-step %u", selection->step) : xstrdup("");
     if (selection->plan.leaves_refs)
-        printf(
-            "%sTo put back branches, tags, HEAD, the stash and the index: agentsup undo %s --git\n",
-            printed ? "" : "\n", selection->name);
+        printf("%sTo put back branches, tags, HEAD, the stash and the index: agentsup undo %s%s "
+               "--git\n",
+               printed ? "" : "\n", selection->name, step);
+}
+
+#define PLAIN "\033[m"
+#define BOLD "\033[1m"
+#define RED "\033[31m"
+#define GREEN "\033[32m"
+#define CYAN "\033[36m"
+
+static const char *paint(const struct diff_command *diff, const char *colour)
+{
+    return diff->colour ? colour : "";
 }
 
 static void print_summary(const struct diff_command *diff, const struct path_change *change,
@@ -106,7 +141,7 @@ static void print_summary(const struct diff_command *diff, const struct path_cha
                               "note", output_json_string(change->skip)));
         return;
     }
-    printf("  %-8s ", kind);
+    printf("  %s%-8s%s ", paint(diff, !was ? GREEN : !is ? RED : ""), kind, paint(diff, PLAIN));
     output_escaped("", selection_path(&diff->selection, change), folder ? "/" : "");
     if (is && was && is != was)
         printf("  (mode %o, was %o)", is, was);
@@ -121,53 +156,120 @@ static bool print_summaries(const struct diff_command *diff, const char *home, s
     struct policy *rules = policy_new(diff->selection.workspace, home);
     bool loaded = diff_add_host_rules(rules, e);
     for (size_t i = 0; i < plan->count && loaded; i++)
-        if (!plan->changes[i].by_git)
+        if (!plan->changes[i].by_git && !diff->hidden[i])
             print_summary(diff, &plan->changes[i], diff_may_run_on_host(rules, &plan->changes[i]));
     policy_free(rules);
     return loaded;
+}
+
+/* Fill in diff->hidden, and *line with what sums those changes up. */
+static bool hide_build_output(struct diff_command *diff, const char *home, char **line,
+                              struct err *e)
+{
+    const struct undo_plan *plan = &diff->selection.plan;
+    struct build_output output;
+    bool started = build_output_start(&output, diff->git, diff->selection.workspace, home, e);
+    for (size_t i = 0; started && i < plan->count; i++) {
+        diff->hidden[i] =
+            !plan->changes[i].by_git && build_output_holds(&output, &plan->changes[i]);
+        if (diff->hidden[i])
+            build_output_count(&output, &plan->changes[i]);
+    }
+    *line = build_output_take_line(&output);
+    build_output_free(&output);
+    return started;
+}
+
+static void print_hunks(const struct diff_command *diff, const char *line)
+{
+    for (int length = 0; diff->colour && *line; line += length + (line[length] == '\n')) {
+        length = (int)strcspn(line, "\n");
+        const char *colour = *line == '+' ? GREEN : *line == '-' ? RED : *line == '@' ? CYAN : "";
+        printf("%s%.*s%s\n", colour, length, line, *colour ? PLAIN : "");
+    }
+    fputs(line, stdout);
+}
+
+static bool print_patch(const struct diff_command *diff, const struct path_change *change,
+                        struct err *e)
+{
+    bool was = change->before.mode, is = change->now.mode;
+    OWNED char *name = text_escaped(selection_path(&diff->selection, change));
+    OWNED_PATCH patch = {0};
+    const char *remark = diff_compare(diff->git, &diff->selection.plan, change, &patch);
+    if (remark == diff_has_failed)
+        return err_set(e, 0, "%s %s; see `agentsup doctor`, or use --summary", name, remark);
+    if (remark == diff_is_binary)
+        printf("\nBinary file %s differs\n", name);
+    if (remark == diff_is_unreadable)
+        printf("\nNot compared, as it is %s: %s\n", remark, name);
+    if (!patch.hunks.len)
+        return true;
+    const char *bold = paint(diff, BOLD), *plain = paint(diff, PLAIN);
+    printf("\n%s--- %s%s%s\n", bold, was ? "a/" : "/dev/null", was ? name : "", plain);
+    printf("%s+++ %s%s%s\n", bold, is ? "b/" : "/dev/null", is ? name : "", plain);
+    print_hunks(diff, patch.hunks.data);
+    return true;
 }
 
 static bool show_diff(struct db *db, const struct project *project, void *arg, struct err *e)
 {
     struct diff_command *diff = arg;
     const struct undo_plan *plan = &diff->selection.plan;
+    OWNED char *build = NULL;
     if (!selection_load(&diff->selection, &diff->request, db, project, e))
         return false;
+    diff->hidden = xcalloc(plan->count + 1, sizeof *diff->hidden);
+    bool is_read = isatty(STDOUT_FILENO) && !diff->json && !diff->all && !*diff->request.paths;
+    if ((diff->hide_build || is_read) && !hide_build_output(diff, project->home, &build, e))
+        return false;
+    if (diff->json && build)
+        say("left out as build output: %s", build);
     if (diff->json)
         return print_summaries(diff, project->home, e);
+    diff->colour = paging_begin(project, !diff->no_pager);
     cli_print_selection(&diff->selection);
     if (!print_summaries(diff, project->home, e))
         return false;
+    if (build)
+        output_escaped("  build    ", build, "  (--all lists them)\n");
     cli_print_unreachable(&diff->selection);
     if (!plan->undoable && !plan->skipped && !diff->selection.gone)
         puts("No files differ.");
     cli_print_likelier(&diff->selection, &diff->request, db, project);
-    cli_print_moved_refs(&diff->selection);
-    for (size_t i = 0; i < plan->count && !diff->summary; i++) {
-        const struct path_change *change = &plan->changes[i];
-        OWNED_BUF patch = {0};
-        /* The objects of a repository that came or went whole would drown the patch. */
-        if (!change->by_git && !(change->skip && starts_with(change->skip, UNDO_NO_COPY)) &&
-            !strstr(change->path, "/.git/objects/") &&
-            !diff_add_patch(&patch, &diff->selection, change, e))
+    if (!diff->request.step)
+        cli_print_moved_refs(&diff->selection);
+    for (size_t i = 0; i < plan->count && !diff->summary; i++)
+        if (!diff->hidden[i] && diff_is_listed(plan, &plan->changes[i]) &&
+            !print_patch(diff, &plan->changes[i], e))
             return false;
-        fputs(buf_str(&patch), stdout);
-    }
     return true;
 }
 
 int cli_diff(int argc, char **argv)
 {
-    struct diff_command diff = {.selection.plan.folder = -1};
+    struct diff_command diff = {.request.step_use = STEP_ALONE, .selection.plan.folder = -1};
     const struct flag flags[] = {
         {"--summary", NULL, "leave the patch out", &diff.summary},
         {"--json", NULL, "the summary, one object a line", &diff.json},
+        {"--hide-build", NULL, "sum up ignored build output; the default on a terminal",
+         &diff.hide_build},
+        {"--all", NULL, "show it whole; the default elsewhere", &diff.all},
+        {"--no-pager", NULL, "do not use $PAGER on a terminal", &diff.no_pager},
     };
     const struct syntax syntax = {"diff [SESSION] [OPTION...] [-- PATH...]",
                                   "Show what a session changed.", flags, COUNT(flags), 1};
-    cli_parse_selection(syntax, argc, argv, &diff.request);
+    cli_parse_selection(syntax, (struct flag){"--step", "N", "only what that step changed", NULL},
+                        argc, argv, &diff.request);
+    if (diff.hide_build && diff.all)
+        cli_usage_error("--hide-build and --all are opposites; choose one");
+    OWNED_FD root = -1;
+    diff.git = diff_open_git(&root);
     int status = cli_with_store(show_diff, &diff);
+    git_free(diff.git);
+    free(diff.hidden);
     selection_free(&diff.selection);
+    paging_end();
     return status;
 }
 
@@ -177,7 +279,8 @@ static bool show_file(struct db *db, const struct project *project, void *arg, s
     if (!selection_load(&show->selection, &show->request, db, project, e))
         return false;
     char likelier[DB_NAME_LENGTH + 1];
-    if (!show->request.session && selection_find_likelier(&show->selection, db, project, likelier))
+    if (!show->request.session && !show->request.step_use &&
+        selection_find_likelier(&show->selection, db, project, likelier))
         say("this is session %s; you may mean %s, the latest with changes here",
             show->selection.name, likelier);
     return diff_write_before(&show->selection, show->selection.paths.items[0], STDOUT_FILENO, e);
@@ -185,12 +288,14 @@ static bool show_file(struct db *db, const struct project *project, void *arg, s
 
 int cli_show(int argc, char **argv)
 {
-    struct diff_command show = {.request = {.force = true, .git = true},
+    struct diff_command show = {.request = {.force = true, .git = true, .step_use = STEP_BACK_TO},
                                 .selection.plan.folder = -1};
     const struct syntax syntax = {"show [SESSION] [OPTION...] -- PATH",
                                   "Print a file as it was before a session changed it.", NULL, 0,
                                   1};
-    cli_parse_selection(syntax, argc, argv, &show.request);
+    cli_parse_selection(syntax,
+                        (struct flag){"--step", "N", "as it was just after that step", NULL}, argc,
+                        argv, &show.request);
     if (!show.request.paths[0] || show.request.paths[1])
         cli_usage_error("show takes one path, after --: agentsup show -- PATH");
     int status = cli_with_store(show_file, &show);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
+#include "supervisor/cli/print/output.h"
 #include "tui/history/player.h"
 
 enum {

@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "policy/pattern/wrappers.h"
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
+#include "supervisor/cli/print/output.h"
 #include "util/clock.h"
 
 enum {
@@ -69,7 +70,9 @@ static void print_plain(struct log *log, const struct db_decision *row)
         say("%s", e.text);
     printf("%5lld  %s  %-9s %-11s %-9s", (long long)row->id, output_local_time(row->time_ms).text,
            decision_result_names[verdict->result], output_decider(row), kind_name(subject->kind));
-    output_escaped(" ", output_target(subject, log->workspace), "");
+    OWNED char *unflagged =
+        row->flagged || subject->kind != KIND_EXEC ? NULL : wrappers_show(&subject->argv);
+    output_escaped(" ", unflagged ? unflagged : output_target(subject, log->workspace), "");
     if (row->count > 1)
         printf("  x%lld", (long long)row->count);
     if (row->traffic.measured) {
@@ -77,7 +80,7 @@ static void print_plain(struct log *log, const struct db_decision *row)
         printf("  %s", traffic);
     }
     if (subject->kind != KIND_EXEC && subject->argv.count) {
-        OWNED char *command = text_command(&subject->argv);
+        OWNED char *command = wrappers_show(&subject->argv);
         output_escaped("  (", command, ")");
     }
     if (verdict->remember != REMEMBER_NOT)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
+#include "supervisor/cli/print/output.h"
 #include "util/clock.h"
 
 static void print_json(void *arg, const struct db_decision *row)

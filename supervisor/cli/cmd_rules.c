@@ -3,7 +3,7 @@
 
 #include "supervisor/approvals/control.h"
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
+#include "supervisor/cli/print/output.h"
 
 static void print_json(void *arg, const struct db_rule *rule)
 {

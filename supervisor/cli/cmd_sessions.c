@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
+#include "supervisor/cli/print/output.h"
 
 int cli_with_store(cli_store_fn *work, void *arg)
 {

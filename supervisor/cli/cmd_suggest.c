@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
+#include "supervisor/cli/print/output.h"
 #include "supervisor/tuning/suggest.h"
 
 struct command {

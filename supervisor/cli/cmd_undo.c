@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
-#include "supervisor/undo/changes/undo_session.h"
+#include "supervisor/cli/print/output.h"
+#include "supervisor/undo/restore/undo_session.h"
 
 #define LISTED_MAX 200 /* paths to change, and as many to skip; --dry-run lists them all */
 
@@ -44,10 +44,11 @@ static void print_plan(const struct selection *selection, size_t listed_max)
         puts(plan->folder < 0 ? "Nothing to undo: it changed no files, or its copies were pruned."
              : plan->leaves_refs ? "No files differ."
                                  : "Nothing to undo.");
+    OWNED char *step = selection->step ? xasprintf(" --to-step %u", selection->step) : xstrdup("");
     if (force_helps)
-        printf("`agentsup undo %s --force` also puts back what has changed since, and keeps that "
+        printf("`agentsup undo %s%s --force` also puts back what has changed since, and keeps that "
                "version.\n",
-               selection->name);
+               selection->name, step);
 }
 
 /* Returns the first letter of the answer, in lower case. */
@@ -127,7 +128,8 @@ static bool run_undo(struct db *db, const struct project *project, void *arg, st
 
 int cli_undo(int argc, char **argv)
 {
-    struct undo_command undo = {.session.selection.plan.folder = -1};
+    struct undo_command undo = {.request.step_use = STEP_BACK_TO,
+                                .session.selection.plan.folder = -1};
     const struct flag flags[] = {
         {"--dry-run", NULL, "show the plan, and change nothing", &undo.dry_run},
         {"--force", NULL, "also what was changed afterwards; that version is kept", &undo.force},
@@ -137,7 +139,9 @@ int cli_undo(int argc, char **argv)
     const struct syntax syntax = {
         "undo [SESSION] [OPTION...] [-- PATH...]",
         "Put back what a session changed. Status 1 if something was left.", flags, COUNT(flags), 1};
-    cli_parse_selection(syntax, argc, argv, &undo.request);
+    cli_parse_selection(syntax,
+                        (struct flag){"--to-step", "N", "go back to just after that step", NULL},
+                        argc, argv, &undo.request);
     undo.request.force = undo.force;
     undo.request.git = undo.git;
     int status = cli_with_store(run_undo, &undo);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
+#include "supervisor/cli/print/output.h"
 #include "supervisor/verify/verify.h"
 
 struct report {

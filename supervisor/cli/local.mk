@@ -15,17 +15,19 @@ libcli_a_SOURCES = \
 	supervisor/cli/cmd_rules.c \
 	supervisor/cli/cmd_run.c \
 	supervisor/cli/cmd_sessions.c \
+	supervisor/cli/cmd_steps.c \
 	supervisor/cli/cmd_suggest.c \
 	supervisor/cli/cmd_trust.c \
 	supervisor/cli/cmd_undo.c \
 	supervisor/cli/cmd_verify.c \
-	supervisor/cli/output.c supervisor/cli/output.h
+	supervisor/cli/print/output.c supervisor/cli/print/output.h \
+	supervisor/cli/print/paging.c supervisor/cli/print/paging.h
 
 # A library comes before those that it calls, as in contrib/layers.
 bin_PROGRAMS += agentsup
 agentsup_SOURCES = supervisor/cli/main.c
 agentsup_LDADD = \
 	libcli.a libverify.a libtuning.a libsession.a libgate.a libservices.a libgate.a \
-	libsecrets.a libworktree.a libundo.a libgitfacts.a libapprovals.a liblog.a libsandbox.a libnet.a libconfig.a \
+	libsecrets.a libworktree.a libreview.a libundo.a libgitfacts.a libapprovals.a liblog.a libsandbox.a libnet.a libconfig.a \
 	libdb.a libtui.a libpolicy.a libutil.a \
 	$(NCURSES_LIBS) $(VTERM_LIBS) $(SECCOMP_LIBS) $(CAP_LIBS) $(SQLITE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "supervisor/cli/cli.h"
-#include "supervisor/cli/output.h"
+#include "supervisor/cli/print/output.h"
 #include "util/fd.h"
 
 static const struct subcommand {
@@ -18,8 +18,9 @@ static const struct subcommand {
     {"export", "[SESSION]", "write that recording as asciicast", cli_export},
     {"history", "[SESSION]", "browse runs and decisions full-screen", cli_history},
     {"diff", "[SESSION]", "what a session changed", cli_diff},
-    {"show", "[SESSION] -- PATH", "a file as it was before that", cli_show},
-    {"undo", "[SESSION]", "put that back", cli_undo},
+    {"steps", "[SESSION]", "the commands and edits by which it did", cli_steps},
+    {"show", "[SESSION] -- PATH", "a file as it was before", cli_show},
+    {"undo", "[SESSION]", "put back what it changed", cli_undo},
     {"pending", "", "questions that are waiting for an answer", cli_pending},
     {"approve", "ID", "allow one of them", cli_approve},
     {"deny", "ID", "deny one of them", cli_deny},

@@ -139,12 +139,17 @@ static bool open_context(struct context *context, struct err *e)
 struct gate *gate_start(const struct gate_config *config, struct err *e)
 {
     struct gate *gate = xcalloc(1, sizeof *gate);
-    gate->context =
-        (struct context){config->project,   config->policy,
-                         config->sandbox,   config->approvals,
-                         config->net,       .own_fds = -1,
-                         .user = geteuid(), .services = config->services,
-                         .loop.epoll = -1,  .callers.init_pid = config->sandbox->init_pid};
+    gate->context = (struct context){config->project,
+                                     config->policy,
+                                     config->sandbox,
+                                     config->approvals,
+                                     config->net,
+                                     .own_fds = -1,
+                                     .user = geteuid(),
+                                     .services = config->services,
+                                     .observer = config->observer,
+                                     .loop.epoll = -1,
+                                     .callers.init_pid = config->sandbox->init_pid};
     broker_init(&gate->broker, &gate->context);
     if (open_context(&gate->context, e) &&
         thread_start(&gate->thread, "gate", gate_thread, gate, e))
@@ -174,6 +179,7 @@ void gate_free(struct gate *gate)
 {
     mailbox_free(gate->context.loop.mailbox); /* this runs the calls that workers and relay held */
     broker_free(&gate->broker);
+    agent_commands_free(&gate->context.commands);
     free(gate->context.zones);
     fd_drop(&gate->context.loop.epoll);
     fd_drop(&gate->context.own_fds);

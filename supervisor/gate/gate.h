@@ -11,6 +11,7 @@
 #include "supervisor/sandbox/sandbox.h"
 
 struct gate;
+struct observer;
 struct services;
 
 /* Everything here outlives the gate. */
@@ -21,6 +22,7 @@ struct gate_config {
     struct approvals *approvals;
     struct net *net;
     struct services *services;
+    const struct observer *observer; /* or NULL */
 };
 
 /* The seccomp program for the sandbox. The caller frees filter->filter. */

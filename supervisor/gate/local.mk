@@ -21,6 +21,8 @@ libgate_a_SOURCES = \
 	supervisor/gate/broker/unlink.c \
 	supervisor/gate/call/call.c supervisor/gate/call/call.h \
 	supervisor/gate/call/caller.c supervisor/gate/call/caller.h \
+	supervisor/gate/broker/steps.c supervisor/gate/broker/steps.h \
+	supervisor/gate/call/agent_commands.c supervisor/gate/call/agent_commands.h \
 	supervisor/gate/call/context.h \
 	supervisor/gate/call/fd_reserve.c supervisor/gate/call/fd_reserve.h \
 	supervisor/gate/call/installed.c supervisor/gate/call/installed.h \

@@ -17,9 +17,9 @@
 #define FAULTS_BEFORE_PAUSE 3
 #define PAUSE_MS 30000
 
-void channel_init(struct channel *c, const struct sandbox *sandbox, int history, int cancelled)
+void channel_init(struct channel *c, int root, int history, int cancelled)
 {
-    *c = (struct channel){sandbox, history, cancelled, .socket = -1, .lifeline = -1};
+    *c = (struct channel){root, history, cancelled, .socket = -1, .lifeline = -1};
     pthread_mutex_init(&c->lock, NULL);
 }
 
@@ -50,17 +50,18 @@ static bool start(struct channel *c)
         return false;
     c->socket = pair[0];
     OWNED_FD helper_socket = pair[1];
-    if (pipe2(lifeline, O_CLOEXEC) < 0)
+    const struct timeval patience = {.tv_sec = WIRE_SECONDS_MAX};
+    if (setsockopt(c->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
+        setsockopt(c->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
+        pipe2(lifeline, O_CLOEXEC) < 0)
         return false;
     c->lifeline = lifeline[1];
     OWNED_FD helper_lifeline = lifeline[0];
 
     OWNED_STRV argv = {0};
     strv_add(&argv, GIT_PROGRAM);
-    for (size_t i = 0; i < c->sandbox->zone_count; i++)
-        if (c->sandbox->zones[i].kind == ZONE_GATED)
-            strv_add(&argv, c->sandbox->zones[i].path);
-    int fds[] = {null, null, null, helper_socket, c->sandbox->root, c->history, helper_lifeline};
+    strv_extend(&argv, &c->trees);
+    int fds[] = {null, null, null, helper_socket, c->root, c->history, helper_lifeline};
     c->pid = fork();
     if (c->pid == 0)
         become_helper(program, fds, argv.items);
@@ -76,6 +77,14 @@ static void stop(struct channel *c)
     c->pid = 0;
     fd_drop(&c->socket);
     fd_drop(&c->lifeline);
+}
+
+void channel_add_tree(struct channel *c, const char *path)
+{
+    pthread_mutex_lock(&c->lock);
+    strv_add(&c->trees, path);
+    stop(c);
+    pthread_mutex_unlock(&c->lock);
 }
 
 static bool await_reply(const struct channel *c)
@@ -96,7 +105,8 @@ static bool deliver(struct channel *c, const struct buf *packet)
 }
 
 bool channel_ask(struct channel *c, const struct strv *request,
-                 bool (*valid)(const struct strv *reply), struct strv *reply)
+                 bool (*valid)(const struct strv *reply), struct strv *reply,
+                 struct channel_raw *raw)
 {
     bool answered = false;
     OWNED_BUF packet = {0};
@@ -104,8 +114,10 @@ bool channel_ask(struct channel *c, const struct strv *request,
         return false;
     pthread_mutex_lock(&c->lock);
     if (clock_steady_ms() >= c->paused_until_ms) {
-        answered =
-            deliver(c, &packet) && await_reply(c) && wire_receive(c->socket, reply) && valid(reply);
+        answered = deliver(c, &packet) && (!raw || wire_send_raw(c->socket, &raw->sent)) &&
+                   await_reply(c) && wire_receive(c->socket, reply) && valid(reply) &&
+                   (!raw || wire_receive_raw(c->socket, strtoul(reply->items[0], NULL, 10),
+                                             &raw->received));
         c->faults = answered ? 0 : c->faults + 1;
         if (!answered)
             stop(c);
@@ -119,5 +131,6 @@ bool channel_ask(struct channel *c, const struct strv *request,
 void channel_close(struct channel *c)
 {
     stop(c);
+    strv_free(&c->trees);
     pthread_mutex_destroy(&c->lock);
 }

@@ -6,20 +6,39 @@
 #include "supervisor/git/ignore_history.h"
 #include "supervisor/git/wire.h"
 #include "util/fd.h"
+#include "util/text.h"
 
 struct git {
     struct ignore_history history;
-    struct channel facts, at_risk; /* two helpers, so that a slow `git status` delays no delete */
-    int cancelled;                 /* an eventfd */
+    struct channel facts, at_risk,
+        compare;   /* apart, so that a slow `git status` delays no delete */
+    int cancelled; /* an eventfd */
 };
+
+struct git *git_open(int root, const char *excludes)
+{
+    struct git *git = xcalloc(1, sizeof(*git));
+    ignore_history_open(&git->history, root, excludes);
+    git->cancelled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    channel_init(&git->facts, root, git->history.fd, git->cancelled);
+    channel_init(&git->at_risk, root, git->history.fd, git->cancelled);
+    channel_init(&git->compare, root, git->history.fd, git->cancelled);
+    return git;
+}
+
+void git_add_tree(struct git *git, const char *path)
+{
+    channel_add_tree(&git->facts, path);
+    channel_add_tree(&git->at_risk, path);
+    channel_add_tree(&git->compare, path);
+}
 
 struct git *git_new(const struct sandbox *sandbox)
 {
-    struct git *git = xcalloc(1, sizeof(*git));
-    ignore_history_open(&git->history, sandbox->root, sandbox->plan.git_excludes);
-    git->cancelled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    channel_init(&git->facts, sandbox, git->history.fd, git->cancelled);
-    channel_init(&git->at_risk, sandbox, git->history.fd, git->cancelled);
+    struct git *git = git_open(sandbox->root, sandbox->plan.git_excludes);
+    for (size_t i = 0; i < sandbox->zone_count; i++)
+        if (sandbox->zones[i].kind == ZONE_GATED)
+            git_add_tree(git, sandbox->zones[i].path);
     return git;
 }
 
@@ -34,6 +53,7 @@ void git_free(struct git *git)
         return;
     channel_close(&git->facts);
     channel_close(&git->at_risk);
+    channel_close(&git->compare);
     ignore_history_close(&git->history);
     fd_drop(&git->cancelled);
     free(git);
@@ -52,7 +72,8 @@ unsigned git_facts(struct git *git, const char *path, const char *name)
 {
     char *words[] = {WIRE_FACTS, (char *)path, (char *)name};
     OWNED_STRV reply = {0};
-    if (!channel_ask(&git->facts, &(struct strv){words, COUNT(words), 0}, is_facts_reply, &reply))
+    if (!channel_ask(&git->facts, &(struct strv){words, COUNT(words), 0}, is_facts_reply, &reply,
+                     NULL))
         return FACT_UNSAVED;
     return (unsigned)strtoul(reply.items[0], NULL, 10);
 }
@@ -69,7 +90,8 @@ static bool ask_about_command(struct git *git, const char *question, const char 
     strv_add(&request, question);
     strv_add(&request, cwd);
     strv_extend(&request, argv);
-    return channel_ask(&git->at_risk, &request, is_at_risk_reply, reply) && reply->items[0][0];
+    return channel_ask(&git->at_risk, &request, is_at_risk_reply, reply, NULL) &&
+           reply->items[0][0];
 }
 
 bool git_may_lose(struct git *git, const char *cwd, const struct strv *argv)
@@ -108,4 +130,33 @@ bool git_describe_update(struct git *git, const char *cwd, const char *old_id, c
 void git_before_change(struct git *git, const char *path, bool may_be_folder)
 {
     ignore_history_before_change(&git->history, path, may_be_folder);
+}
+
+static bool is_size_reply(const struct strv *reply)
+{
+    return reply->count == 1 && *reply->items[0];
+}
+
+bool git_compare(struct git *git, const struct buf *before, const struct buf *after,
+                 struct git_patch *patch)
+{
+    OWNED_STRV request = {0};
+    OWNED_STRV reply = {0};
+    struct channel_raw raw = {0};
+    strv_add(&request, WIRE_COMPARE);
+    strv_add_owned(&request, xasprintf("%zu", before->len));
+    strv_add_owned(&request, xasprintf("%zu", after->len));
+    buf_add(&raw.sent, before->data, before->len);
+    buf_add(&raw.sent, after->data, after->len);
+    bool compared = channel_ask(&git->compare, &request, is_size_reply, &reply, &raw);
+    if (compared)
+        text_add_escaped_lines(&patch->hunks, buf_str(&raw.received));
+    for (const char *line = buf_str(&patch->hunks); *line; line += *line == '\n') {
+        patch->added += *line == '+';
+        patch->removed += *line == '-';
+        line += strcspn(line, "\n");
+    }
+    buf_free(&raw.sent);
+    buf_free(&raw.received);
+    return compared;
 }

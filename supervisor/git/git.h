@@ -15,6 +15,10 @@ struct git;
 
 /* It starts no process, and cannot fail. `sandbox` must outlive the result. */
 struct git *git_new(const struct sandbox *sandbox);
+/* The same for the folder `root`, with the text of the global ignore rules or NULL. No repository
+ * is found but in the trees that are added, which an idle helper must end for. */
+struct git *git_open(int root, const char *excludes);
+void git_add_tree(struct git *git, const char *path);
 /* Make git_facts and git_at_risk fail at once, both in calls that are waiting and in later ones. */
 void git_cancel(struct git *git);
 void git_free(struct git *git);
@@ -40,6 +44,23 @@ struct git_update {
 /* False if the repository at `cwd` does not prove it. It blocks. */
 bool git_describe_update(struct git *git, const char *cwd, const char *old_id, const char *new_id,
                          struct git_update *update);
+
+/* Start from {0}. */
+struct git_patch {
+    struct buf hunks;      /* of a unified diff, escaped but for tabs and line ends */
+    size_t added, removed; /* lines */
+};
+
+static inline void git_patch_free(struct git_patch *patch)
+{
+    buf_free(&patch->hunks);
+}
+
+#define OWNED_PATCH __attribute__((cleanup(git_patch_free))) struct git_patch
+
+/* Compare two texts that hold no NUL. It blocks, and fails if that takes too long. */
+MUST_USE bool git_compare(struct git *git, const struct buf *before, const struct buf *after,
+                          struct git_patch *patch);
 
 /* Call before the agent changes, creates, moves or deletes `path`, folders included, and for both
  * names of a rename or a link. That keeps the agent from making a file count as ignored: see

@@ -9,6 +9,7 @@ libgitfacts_a_SOURCES = \
 pkglibexec_PROGRAMS += agentsup-git
 agentsup_git_SOURCES = \
 	supervisor/git/helper/command.c supervisor/git/helper/command.h \
+	supervisor/git/helper/compare.c \
 	supervisor/git/helper/confine.c \
 	supervisor/git/helper/facts.c \
 	supervisor/git/helper/helper.h \

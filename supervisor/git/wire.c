@@ -1,6 +1,7 @@
 #include "supervisor/git/wire.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -26,5 +27,29 @@ bool wire_receive(int socket, struct strv *words)
         return false;
     for (const char *at = packet; at < packet + size; at += strlen(at) + 1)
         strv_add(words, at);
+    return true;
+}
+
+bool wire_send_raw(int socket, const struct buf *bytes)
+{
+    for (size_t at = 0; at < bytes->len; at += WIRE_BYTES_MAX) {
+        size_t count = MIN(bytes->len - at, WIRE_BYTES_MAX);
+        if (TEMP_FAILURE_RETRY(send(socket, bytes->data + at, count, MSG_NOSIGNAL)) < 0)
+            return false;
+    }
+    return true;
+}
+
+bool wire_receive_raw(int socket, size_t count, struct buf *bytes)
+{
+    if (count > WIRE_RAW_MAX)
+        return false;
+    buf_free(bytes);
+    *bytes = (struct buf){xcalloc(count + 1, 1), count, count + 1};
+    for (size_t at = 0; at < count; at += WIRE_BYTES_MAX) {
+        size_t wanted = MIN(count - at, WIRE_BYTES_MAX);
+        if (TEMP_FAILURE_RETRY(recv(socket, bytes->data + at, wanted, 0)) != (ssize_t)wanted)
+            return false;
+    }
     return true;
 }

@@ -5,7 +5,9 @@
  *   WIRE_AT_RISK CWD ARGV...  ->  a summary of what would be lost, or "", and then the details
  *   WIRE_LOSES CWD ARGV...    ->  "0" if it is known to lose nothing, or else ""
  *   WIRE_UPDATE CWD OLD NEW   ->  how many commits the ref gains, how many it loses, and a line
- *                                 about each of the first few; or "" if that is unknown */
+ *                                 about each of the first few; or "" if that is unknown
+ *   WIRE_COMPARE SIZE SIZE    ->  the size of the hunks of a unified diff
+ * The two texts follow that request, and the hunks its reply, in packets of raw bytes. */
 #pragma once
 
 #include <sys/stat.h>
@@ -18,6 +20,7 @@
 #define WIRE_AT_RISK "at-risk"
 #define WIRE_LOSES "loses"
 #define WIRE_UPDATE "update"
+#define WIRE_COMPARE "compare"
 #define IGNORE_NOTHING "!*\n" /* takes the place of ignore rules that cannot be known */
 
 /* The descriptors with which the helper starts. */
@@ -33,6 +36,7 @@ enum {
     WIRE_BYTES_MAX = 128 << 10, /* in a packet */
     WIRE_NAMES_MAX = 200,       /* in the details of a reply */
     WIRE_SECONDS_MAX = 5,       /* for one reply */
+    WIRE_RAW_MAX = 64 << 20,    /* raw bytes after a request or a reply */
     IGNORE_BYTES_MAX = 1 << 20, /* in an ignore file */
 };
 
@@ -65,3 +69,6 @@ MUST_USE bool wire_pack(const struct strv *words, struct buf *packet);
 MUST_USE bool wire_send(int socket, const struct buf *packet);
 /* False at the end of the stream, and for a packet that is too long or does not end in NUL. */
 MUST_USE bool wire_receive(int socket, struct strv *words);
+/* These two block, for as long as the socket's timeouts allow. */
+MUST_USE bool wire_send_raw(int socket, const struct buf *bytes);
+MUST_USE bool wire_receive_raw(int socket, size_t count, struct buf *bytes);

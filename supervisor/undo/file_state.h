@@ -10,6 +10,8 @@
 
 #include "util/base.h"
 
+#define CLOCK_TICK_MS 20 /* two writes this close together may give a file the same mtime */
+
 /* Inode numbers are reused, so the birth time is needed too. It is 0 on some file systems. */
 struct file_id {
     uint64_t device, inode, born_ns;

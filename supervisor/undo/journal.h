@@ -33,6 +33,9 @@ enum {
     ENTRY_LINKED = 1 << 4,      /* the file has other hard links */
     ENTRY_REGENERABLE = 1 << 5, /* there is no copy, because a build makes the file again */
     ENTRY_FIRST = 1 << 6,       /* the copy holds what the person had, and is never evicted */
+    ENTRY_STEP = 1 << 7,        /* for OP_STATE, of no file: a step begins, and `other` names it */
+    ENTRY_STEP_NAME = 1 << 8,   /* likewise, but `other` is a better name for the latest step */
+    ENTRY_STILL_OPEN = 1 << 9,  /* for OP_WRITE: the file was open for writing as a step began */
 };
 
 struct journal_entry {

@@ -1,5 +1,7 @@
 #include "supervisor/undo/journal_writer.h"
 
+#include <fcntl.h>
+
 #include "supervisor/undo/close_watch.h"
 #include "util/clock.h"
 #include "util/fd.h"
@@ -8,13 +10,14 @@
 #define FILES_MAX 100000 /* past it the oldest is forgotten, which costs at most one more copy */
 
 /* A small file's first EARLY_VERSIONS copies are at least EARLY_GAP_MS apart, and all others
- * LATER_GAP_MS apart, so that a log or a database that is opened again and again stays quick. */
+ * LATER_GAP_MS apart, so that a log or a database that is opened again and again stays quick. But
+ * each step gets its own copy of a small file. */
 #define EARLY_VERSIONS 20
 #define EARLY_BYTES_MAX (16U << 20)
 #define EARLY_GAP_MS 1000
 #define LATER_GAP_MS 60000
 
-#define CLOCK_TICK_MS 20 /* two writes this close together may give a file the same mtime */
+#define OPEN_COPIES_BYTES_MAX (4U << 20) /* of the files that are open when a step begins */
 
 /* Enough to tell that a file has not changed. */
 struct version {
@@ -25,6 +28,7 @@ struct version {
 struct written_file {
     struct watched_file watched; /* first, so that on_closed can cast from it */
     int64_t kept_ms;             /* when the file was last copied or created; 0 for never */
+    uint64_t kept_step;          /* and in which step */
     unsigned versions;           /* how many copies of it were made */
     struct version closed;       /* as the agent last left it */
     bool unkept;                 /* it was opened for writing with no first copy */
@@ -40,7 +44,7 @@ struct written_file {
 struct journal_writer {
     struct journal_writer_config config;
     struct copy_quota quota;
-    uint64_t last_copy;
+    uint64_t last_copy, step;
     int folder, journal;
     struct journal_entry top; /* names the workspace, so that it is known again after a move */
     struct buf unwritten;     /* entries that wait for the next write */
@@ -100,6 +104,8 @@ static bool write_entries(struct journal_writer *writer)
 {
     bool written = open_journal(writer) && journal_write(writer->journal, &writer->unwritten);
     buf_truncate(&writer->unwritten, 0);
+    if (written && writer->config.written)
+        writer->config.written(writer->config.arg);
     return written;
 }
 
@@ -133,7 +139,8 @@ static struct written_file *find_or_add(struct journal_writer *writer, const str
     return file;
 }
 
-static void note_copy(struct written_file *file, const struct journal_entry *entry)
+static void note_copy(const struct journal_writer *writer, struct written_file *file,
+                      const struct journal_entry *entry)
 {
     if (!file->watched.path)
         file->closed = version_of(&entry->state);
@@ -141,6 +148,7 @@ static void note_copy(struct written_file *file, const struct journal_entry *ent
         file->unkept = !entry->copy;
     if (!entry->copy)
         return;
+    file->kept_step = writer->step;
     bool settled = entry->state.modified_ns / 1000000 + CLOCK_TICK_MS <= entry->time_ms;
     file->last_copy.of = settled ? version_of(&entry->state) : (struct version){0};
     if (entry->copy == file->last_copy.number)
@@ -161,7 +169,7 @@ bool journal_writer_note(struct journal_writer *writer, struct journal_entry *en
     bool is_open = file && file->watched.path;
     bool outlives_name = entry->op == OP_REMOVE && (entry->flags & ENTRY_LINKED);
     if (entry->op == OP_WRITE || (outlives_name && entry->copy)) {
-        note_copy(find_or_add(writer, &entry->state.id), entry);
+        note_copy(writer, find_or_add(writer, &entry->state.id), entry);
     } else if (file && entry->op == OP_REMOVE && !outlives_name) {
         forget(writer, file);
     } else if (is_open && entry->op == OP_MOVE) {
@@ -181,6 +189,7 @@ bool journal_writer_created(struct journal_writer *writer, const char *path,
         return true;
     struct written_file *made = find_or_add(writer, &file->id);
     made->kept_ms = clock_steady_ms();
+    made->kept_step = writer->step;
     made->closed = version_of(file);
     made->last_copy.number = 0; /* with no birth times, an earlier file may have had this id */
     if (fd >= 0)
@@ -218,9 +227,11 @@ void journal_writer_touched(struct journal_writer *writer, const struct file_sta
     write_entries(writer);
 }
 
-static bool is_fresh(const struct written_file *known, const struct file_state *file, enum op op)
+static bool is_fresh(const struct journal_writer *writer, const struct written_file *known,
+                     const struct file_state *file, enum op op)
 {
-    if (!known->kept_ms)
+    bool is_cheap = op == OP_REMOVE || file->size <= EARLY_BYTES_MAX;
+    if (!known->kept_ms || (is_cheap && known->kept_step != writer->step))
         return false;
     int64_t age = clock_steady_ms() - known->kept_ms;
     /* A file's last version is worth a copy, unless the file was made only a moment ago. */
@@ -240,7 +251,7 @@ struct copy_advice journal_writer_advise(struct journal_writer *writer,
     /* A file that has changed since the agent closed it holds the person's work. */
     bool changed = !known->watched.path && !is_version(file, known->closed);
     struct copy_advice advice = {.first = !own && (changed || (known->unkept && destroys))};
-    advice.fresh = !changed && !advice.first && is_fresh(known, file, op);
+    advice.fresh = !changed && !advice.first && is_fresh(writer, known, file, op);
     uint64_t last = known->last_copy.number;
     bool usable =
         known->last_copy.first || (!advice.first && copy_quota_holds(&writer->quota, last));
@@ -261,6 +272,56 @@ uint64_t journal_writer_reserve(struct journal_writer *writer, enum copy_rank ra
         return ++writer->last_copy;
     errno = EDQUOT;
     return 0;
+}
+
+/* Returns the copy's number, or 0. */
+static uint64_t keep_version(struct journal_writer *writer, int from, uint64_t bytes)
+{
+    int folder = -1;
+    uint64_t number = journal_writer_reserve(writer, COPY_VERSION, bytes, &folder);
+    if (number && copy_make(folder, number, from)) {
+        copy_quota_add_version(&writer->quota, number, bytes);
+        return number;
+    }
+    if (number)
+        copy_quota_give_back(&writer->quota, bytes);
+    return 0;
+}
+
+/* No call tells of a write through a descriptor that an earlier step opened. */
+static void keep_open_file(struct journal_writer *writer, const struct watched_file *watched,
+                           uint64_t *room)
+{
+    struct journal_entry entry = {OP_WRITE, .flags = ENTRY_STILL_OPEN, .path = watched->path};
+    OWNED_FD fd = file_open(watched->path, O_RDONLY | O_NONBLOCK);
+    if (fd < 0 || !file_state_read(fd, "", &entry.state) ||
+        !file_id_same(&entry.state.id, &watched->id))
+        return;
+    entry.copy = journal_writer_advise(writer, &entry.state, OP_WRITE, true, false).same;
+    if (!entry.copy && entry.state.size <= *room) {
+        *room -= entry.state.size;
+        entry.copy = keep_version(writer, fd, entry.state.size);
+    }
+    entry.flags |= entry.copy ? 0 : ENTRY_RECENT_COPY;
+    journal_writer_note(writer, &entry);
+}
+
+void journal_writer_begin_step(struct journal_writer *writer, const char *command)
+{
+    close_watch_read(&writer->closes);
+    writer->step++;
+    journal_format(&writer->unwritten,
+                   &(struct journal_entry){OP_STATE, .flags = ENTRY_STEP, .other = command});
+    uint64_t room = OPEN_COPIES_BYTES_MAX;
+    for (const struct watched_file *file = writer->closes.by_wd; file; file = file->hh.next)
+        if (file->path && !strstr(file->path, "/.git/"))
+            keep_open_file(writer, file, &room);
+}
+
+void journal_writer_name_step(struct journal_writer *writer, const char *command)
+{
+    journal_format(&writer->unwritten,
+                   &(struct journal_entry){OP_STATE, .flags = ENTRY_STEP_NAME, .other = command});
 }
 
 struct copy_quota *journal_writer_quota(struct journal_writer *writer)

@@ -17,12 +17,18 @@ struct journal_writer_config {
     /* Called when the agent has closed its last descriptor for writing to a file. */
     void (*closed)(void *arg, const struct file_state *file);
     void *arg;
-    const char *workspace; /* or NULL */
+    const char *workspace;      /* or NULL */
+    void (*written)(void *arg); /* called when entries have been written; or NULL */
 };
 
 struct journal_writer *journal_writer_new(const struct journal_writer_config *config);
 /* Records the files that are still open as closed, so call it after the agent has ended. */
 void journal_writer_free(struct journal_writer *writer);
+
+/* Later changes belong to a new step. The files that are open for writing are kept as they are now.
+ */
+void journal_writer_begin_step(struct journal_writer *writer, const char *command);
+void journal_writer_name_step(struct journal_writer *writer, const char *command);
 
 /* Record a change that is about to be made. */
 bool journal_writer_note(struct journal_writer *writer, struct journal_entry *entry);

@@ -9,8 +9,8 @@
 
 #include "supervisor/undo/changes/past_tree.h"
 #include "supervisor/undo/changes/planner.h"
-#include "supervisor/undo/changes/restore.h"
 #include "supervisor/undo/journal_writer.h"
+#include "supervisor/undo/restore/restore.h"
 #include "tests/unit/unit.h"
 #include "util/clock.h"
 #include "util/fd.h"
@@ -222,7 +222,8 @@ static void write_plan(int of_folder, int to_folder)
 static void expect_restored(int folder, bool resuming, size_t expected_left)
 {
     size_t left = 0;
-    assert_true(restore_run(folder, resuming, &left, &e));
+    OWNED_STRV remarks = {0};
+    assert_true(restore_run(&(struct restore){folder, folder, resuming, &left, &remarks}, &e));
     assert_int_equal(left, expected_left);
     assert_false(plan_file_exists(folder));
 }
@@ -647,7 +648,9 @@ static void interrupt_an_undo(void)
     agent_remove("big");
     write_plan(run_folder, undo_folder);
     limit_file_size(32768);
-    bool done = restore_run(undo_folder, false, &left, &e);
+    OWNED_STRV remarks = {0};
+    bool done =
+        restore_run(&(struct restore){undo_folder, undo_folder, false, &left, &remarks}, &e);
     limit_file_size(RLIM_INFINITY);
     assert_false(done);
     assert_int_equal(e.code, EFBIG);

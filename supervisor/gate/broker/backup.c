@@ -4,11 +4,13 @@
 #include <stdio.h>
 
 #include "supervisor/gate/broker/copy_job.h"
+#include "supervisor/gate/broker/steps.h"
 #include "util/fd.h"
 
 static struct journal_entry entry_for(struct task *task, enum op op, const char *path,
                                       const struct statx *st)
 {
+    steps_note_change(task);
     return (struct journal_entry){
         op, .ticket = review_status(task->review)->ticket,
         .flags = (judge_git_writes_own_dir(task->review, path) ? ENTRY_BY_GIT : 0) |
@@ -49,12 +51,53 @@ void backup_note(struct task *task, enum op op, const struct resolved_path *file
         tell_once(task, errno);
 }
 
+/* The observer hears when such a file is closed. */
+static void note_if_unseen(struct task *task, const char *path, const struct file_id *id)
+{
+    const struct review_status *status = review_status(task->review);
+    struct unseen_write *unseen = task->broker->unseen, *end = unseen + COUNT(task->broker->unseen);
+    if (!status->content_unseen || !task->call.context->observer)
+        return;
+    while (unseen < end && unseen->path && !file_id_same(&unseen->id, id))
+        unseen++;
+    if (unseen == end) {
+        approvals_notify(task->call.context->approvals,
+                         "too many files are open to show %s once it is written", path);
+        return;
+    }
+    free(unseen->path);
+    *unseen = (struct unseen_write){*id, xstrdup(path), status->ticket};
+}
+
+void backup_renamed(struct task *task, const struct resolved_path *to)
+{
+    const struct review_status *status = review_status(task->review);
+    const struct observer *observer = task->call.context->observer;
+    if (observer && status->content_unseen)
+        observer->written(observer->arg, to->path, status->ticket);
+}
+
+void backup_closed(struct broker *broker, const struct file_state *file)
+{
+    const struct observer *observer = broker->context->observer;
+    judge_note_closed(broker->judge, file);
+    for (size_t i = 0; observer && i < COUNT(broker->unseen); i++) {
+        struct unseen_write *unseen = &broker->unseen[i];
+        if (unseen->path && file_id_same(&unseen->id, &file->id)) {
+            observer->written(observer->arg, unseen->path, unseen->ticket);
+            free(TAKE(unseen->path));
+        }
+    }
+}
+
 void backup_created(struct task *task, const struct resolved_path *file, const struct statx *st,
                     int writer)
 {
     struct file_state state = file_state_of(st);
     if (!journal_writer_created(task->broker->journal, file->path, &state, writer))
         tell_once(task, errno);
+    if (writer >= 0)
+        note_if_unseen(task, file->path, &state.id);
     if (writer < 0 && !S_ISDIR(st->stx_mode))
         judge_note_closed(task->broker->judge, &state);
 }
@@ -66,6 +109,7 @@ void backup_opened(struct task *task, const struct resolved_path *file, int writ
         return;
     if (!journal_writer_opened(task->broker->journal, file->path, &state, writer))
         tell_once(task, errno);
+    note_if_unseen(task, file->path, &state.id);
     judge_note_opened(task->review, file);
 }
 

@@ -1,5 +1,6 @@
 #include "supervisor/gate/broker/broker.h"
 
+#include "supervisor/gate/broker/backup.h"
 #include "supervisor/gate/broker/copy_job.h"
 #include "util/fd.h"
 
@@ -72,18 +73,25 @@ void broker_begin(struct broker *broker, const struct call *call, int error)
     run(&task->call);
 }
 
-static void on_closed(void *judge, const struct file_state *file)
+static void on_closed(void *broker, const struct file_state *file)
 {
-    judge_note_closed(judge, file);
+    backup_closed(broker, file);
+}
+
+static void on_written(void *broker)
+{
+    const struct observer *observer = ((struct broker *)broker)->context->observer;
+    if (observer)
+        observer->changed(observer->arg);
 }
 
 void broker_init(struct broker *broker, struct context *context)
 {
-    *broker = (struct broker){judge_new(context), .copy_worker.name = "copy worker",
+    *broker = (struct broker){context, judge_new(context), .copy_worker.name = "copy worker",
                               .session = xstrdup(approvals_session(context->approvals))};
     broker->journal = journal_writer_new(&(struct journal_writer_config){
         context->project->state_dir, broker->session, policy_settings(context->policy)->undo_bytes,
-        on_closed, broker->judge, context->project->workspace});
+        on_closed, broker, context->project->workspace, on_written});
 }
 
 void broker_free(struct broker *broker)
@@ -91,4 +99,6 @@ void broker_free(struct broker *broker)
     journal_writer_free(broker->journal);
     judge_free(broker->judge);
     free(broker->session);
+    for (size_t i = 0; i < COUNT(broker->unseen); i++)
+        free(broker->unseen[i].path);
 }

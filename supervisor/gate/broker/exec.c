@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 
-#include "supervisor/gate/broker/task.h"
+#include "supervisor/gate/broker/steps.h"
 #include "util/fd.h"
 
 /* The broker does not act on the program, so for speed the kernel may walk an absolute path, past
@@ -47,6 +47,8 @@ reply_t handle_exec(struct task *task)
     struct request request = {KIND_EXEC, .path = file.path ? file.path : call->names[0].path,
                               .invoked = call->names[0].path};
     reply_t reply = judge_command(task, &request);
+    if (!reply)
+        steps_note_exec(task, &request);
     strv_free(&request.argv);
     if (reply)
         return reply;

@@ -40,13 +40,22 @@ static int rename_error(const struct call *call, const struct resolved_path *fro
     return pinned ? EBUSY : 0;
 }
 
+/* Whether the source still holds what was judged, and can change only by another brokered call. */
+static bool is_as_judged(const struct resolved_path *from, const char *content)
+{
+    OWNED_BUF now = {0};
+    OWNED_FD fd = resolved_open(from, O_RDONLY | O_NONBLOCK);
+    return fd >= 0 && from->st.stx_nlink == 1 && fd_could_lease(fd, F_RDLCK) &&
+           fd_read_all(fd, strlen(content), &now) && streq(buf_str(&now), content);
+}
+
 /* Puts a new file with the content that was judged in the source's place. The agent has never had
  * that file open, so it cannot change what is installed. */
 static reply_t replace_source(struct task *task, struct resolved_path *from, const char *content)
 {
     backup_note(task, OP_REMOVE, from, &from->st, NULL);
     backup_note(task, OP_CREATE, from, NULL, NULL);
-    OWNED char *name = xasprintf("config.%llx", (unsigned long long)task->call.notif.id);
+    OWNED char *name = xasprintf("agentsup.%llx", (unsigned long long)task->call.notif.id);
     OWNED_FD fd = fd_openat2(from->dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
     if (fd < 0)
         return errno;
@@ -73,7 +82,8 @@ static reply_t rename_judged(struct task *task, struct resolved_path *from,
     const char *content = review_status(task->review)->judged_content;
     enum kind kind = judge_replacement_kind(task->review, from, to);
     if ((!(call->flags & RENAME_EXCHANGE) && (reply = backup_before(task, to, kind, OP_REMOVE))) ||
-        (content && (reply = replace_source(task, from, content))) ||
+        (content && !is_as_judged(from, content) &&
+         (reply = replace_source(task, from, content))) ||
         (reply = backup_before_rename(task, from, to, kind)))
         return reply;
 
@@ -81,6 +91,7 @@ static reply_t rename_judged(struct task *task, struct resolved_path *from,
         return errno;
     if (from->zone == ZONE_GATED || to->zone == ZONE_GATED) {
         judge_note_renamed(task->review, from, to);
+        backup_renamed(task, to);
     } else {
         zones_folder_gone(call->context->zones, from->path);
         zones_folder_gone(call->context->zones, to->path);

@@ -10,12 +10,24 @@
 #include "supervisor/undo/journal_writer.h"
 
 struct broker {
+    struct context *context;
     struct judge *judge;
     struct fd_reserve fd_reserve;
     char *session; /* a copy of its name, because the journal outlives the approvals */
     struct journal_writer *journal;
     struct worker copy_worker;  /* makes the large copies for undo */
     struct copy_job *copy_jobs; /* those that the worker has */
+    struct {
+        uint64_t count, by_person; /* how many have begun, and the last that was the person's */
+        uint64_t own_changes;      /* calls in the agent's present burst of edits */
+        uint64_t own_call;         /* the last of them, */
+        int64_t own_ms;            /* and when it came */
+    } steps;                       /* private to steps.c */
+    struct unseen_write {
+        struct file_id id;
+        char *path; /* NULL if this one is free */
+        ticket_t ticket;
+    } unseen[16]; /* private to backup.c */
 };
 
 struct task {

@@ -2,10 +2,20 @@
 #pragma once
 
 #include "supervisor/approvals/approvals.h"
-#include "supervisor/gate/call/caller.h"
+#include "supervisor/gate/call/agent_commands.h"
 #include "supervisor/gate/call/loop.h"
 #include "supervisor/gate/call/zones.h"
 #include "supervisor/net/net.h"
+
+/* Whoever shows the work as it goes on. These are called on the gate's thread, and must not block.
+ */
+struct observer {
+    void *arg;
+    void (*changed)(void *arg); /* the journal has grown */
+    void (*started)(void *arg, const struct caller *caller, const char *command);
+    /* A file is closed whose content did not exist yet when the person allowed it. */
+    void (*written)(void *arg, const char *path, ticket_t ticket);
+};
 
 struct context {
     /* These do not change while the gate runs, so any thread may use them. */
@@ -16,12 +26,14 @@ struct context {
     struct net *net;
     int own_fds; /* the supervisor's /proc/self/fd */
     uid_t user;
-    struct services *services; /* may be NULL */
+    struct services *services;       /* may be NULL */
+    const struct observer *observer; /* may be NULL */
 
     /* These belong to the gate's thread, except where their headers say otherwise. */
     struct loop loop;
     struct zones *zones;
     struct callers callers;
+    struct agent_commands commands;
     struct call *retries; /* calls to run again at the next tick */
     unsigned noticed;     /* the `enum notice` bits that have been shown */
 };

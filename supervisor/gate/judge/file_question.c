@@ -1,6 +1,7 @@
 #include "supervisor/gate/judge/file_question.h"
 
 #include "policy/tables/table.h"
+#include "policy/types/changes.h"
 #include "supervisor/gate/judge/ask/denial.h"
 #include "supervisor/gate/judge/ask/question_text.h"
 #include "supervisor/gate/judge/facts/git_program.h"
@@ -56,6 +57,11 @@ static bool is_same_ref_change(const struct coverage *earlier, const struct want
            git_is_shared_state(project, earlier->request.path);
 }
 
+static bool is_chmod(const struct call *call)
+{
+    return call->type == CALL_CHMOD || call->type == CALL_FCHMOD;
+}
+
 static bool covers(const struct coverage *earlier, const void *arg)
 {
     const struct wanted *wanted = arg;
@@ -81,7 +87,9 @@ static bool covers(const struct coverage *earlier, const void *arg)
     bool same_kind = kind == KIND_DELETE ? change->kind == kind : match->rule_kind != KIND_DELETE;
     bool same_risk = streq(earlier->files.at_risk ? earlier->files.at_risk : "",
                            change->at_risk ? change->at_risk : "");
-    return ((same_kind && same_risk) || earlier->verdict == VERDICT_DENY) &&
+    bool same_content = !earlier->files.content || is_chmod(wanted->call) ||
+                        (change->content && streq(earlier->files.content, change->content));
+    return ((same_kind && same_risk && same_content) || earlier->verdict == VERDICT_DENY) &&
            (scope_covers(scope, change->path) || scope_covers(scope, match->name));
 }
 
@@ -188,6 +196,37 @@ static void suggest_saved_first(const struct policy *policy, struct question *qu
     }
 }
 
+/* Whether the change gives content to a file, and a rule about writing to that file asks. */
+static bool is_about_content(const struct call *call, const struct change *change,
+                             const struct gate_match *match)
+{
+    bool writes = call->type == CALL_OPEN || call->type == CALL_OPENAT2 ||
+                  (call->type == CALL_RENAME && (!change->from || streq(change->path, change->to)));
+    return writes && match->rule_kind == KIND_WRITE && !change->folder && !change->symlink;
+}
+
+static char *describe_content(struct review *review, const struct change *change)
+{
+    if (!change->content)
+        return xstrdup(change->from ? DIFF_REMARK "The content cannot be shown beforehand. It is "
+                                                  "shown once it is in place.\n"
+                                    : DIFF_REMARK "The content is not written yet. It is shown "
+                                                  "once it is.\n");
+    OWNED_BUF before = {0};
+    OWNED_BUF after = {0};
+    OWNED_PATCH patch = {0};
+    buf_puts(&before, change->old_content ? change->old_content : "");
+    buf_puts(&after, change->content);
+    if (!git_compare(review->judge->facts.git, &before, &after, &patch))
+        return xstrdup(DIFF_REMARK "The content could not be compared.\n");
+    return xasprintf("%s%s",
+                     !change->old_content ? DIFF_REMARK "What it replaces cannot be shown.\n"
+                     : patch.hunks.len    ? ""
+                     : change->st         ? DIFF_REMARK "The content stays the same.\n"
+                                          : DIFF_REMARK "The file is empty.\n",
+                     buf_str(&patch.hunks));
+}
+
 static enum judgement ask(struct review *review, const struct change *change,
                           const struct gate_match *match)
 {
@@ -201,6 +240,7 @@ static enum judgement ask(struct review *review, const struct change *change,
     struct coverage *coverage = coverage_new(call->caller, &request);
     const struct strv *scope = &coverage->files.scope;
     coverage->files.at_risk = xstrdup(change->at_risk);
+    coverage->files.content = xstrdup(change->content);
     OWNED_STRV suggested = {0};
     bool by_git =
         choose_scopes(review, change, match, coverage, &suggested) == SCOPE_GIT && !change->at_risk;
@@ -212,6 +252,8 @@ static enum judgement ask(struct review *review, const struct change *change,
     question->subject.target = scope_path(scope->count == 1 ? scope->items[0] : change->path);
     strv_extend(&question->subject.scope, scope);
     question->wording = word_change(call->context->project, change, match, scope, by_git);
+    if (is_about_content(call, change, match))
+        question->diff = describe_content(review, change);
 
     bool deletes_many =
         change->kind == KIND_DELETE && !change->at_risk && !scope_is_one_file(scope);
@@ -234,8 +276,7 @@ static void note_allowed(struct judge *judge, const char *path)
 static bool makes_allowed_file_executable(const struct review *review, const struct change *change)
 {
     const struct call *call = review->call;
-    return (call->type == CALL_CHMOD || call->type == CALL_FCHMOD) &&
-           !((call->value ^ change->st->stx_mode) & ALLPERMS & ~0111U) &&
+    return is_chmod(call) && !((call->value ^ change->st->stx_mode) & ALLPERMS & ~0111U) &&
            clock_steady_ms() - review->judge->just_allowed_ms <= JUST_ALLOWED_MS &&
            strv_has(&review->judge->just_allowed, change->path);
 }
@@ -247,6 +288,8 @@ enum judgement file_question_ask(struct review *review, const struct change *cha
     if (earlier.coverage && earlier.coverage->verdict == VERDICT_ALLOW && match->protected &&
         change->kind != KIND_DELETE)
         note_allowed(review->judge, change->path);
+    if (earlier.answer && !change->content && is_about_content(review->call, change, match))
+        review->status.content_unseen = true;
     if (earlier.coverage)
         return earlier_follow(review, earlier);
     if (makes_allowed_file_executable(review, change)) {

@@ -14,6 +14,11 @@ static struct change change_at(enum kind kind, const struct resolved_path *file)
     return (struct change){kind, file->path, file->link, .st = file->exists ? &file->st : NULL};
 }
 
+static bool is_own_file(const struct review *review, const struct resolved_path *file)
+{
+    return resolved_is(file, S_IFREG) && judge_is_own(review, &file->st);
+}
+
 /* Asks although no rule does. */
 static enum judgement ask_because(struct review *review, struct change change, const char *why)
 {
@@ -125,6 +130,8 @@ enum judgement judge_file(struct review *review, enum kind kind, const struct re
     struct change change = change_at(kind, file);
     change.folder = type == CALL_MKDIR;
     change.symlink = type == CALL_SYMLINK;
+    change.own_file =
+        file->exists ? is_own_file(review, file) : type == CALL_OPEN || type == CALL_OPENAT2;
     /* A new repository tests on its config file whether the file system keeps modes. */
     if ((type == CALL_CHMOD || type == CALL_FCHMOD) &&
         (ends_with(file->path, "/.git/config") ||
@@ -164,49 +171,38 @@ enum kind judge_replacement_kind(const struct review *review, const struct resol
     return review->call->flags & RENAME_EXCHANGE ? KIND_WRITE : KIND_DELETE;
 }
 
-/* git saves its config by writing config.lock and renaming it, so such a rename is judged by the
- * settings that it changes. The content is read once, and kept while the call waits. False if this
- * is no such rename. Otherwise *at_risk names the settings that matter, or is NULL. */
-static bool review_git_config(struct review *review, const struct resolved_path *from,
-                              const struct resolved_path *to, char **at_risk)
+/* A rename that puts the agent's file at a name that asks is judged by its content. That is read
+ * once, and kept while the call waits. NULL if this is no such rename, or the file is binary or
+ * large. */
+static const char *read_source(struct review *review, const struct resolved_path *from,
+                               const struct resolved_path *to)
 {
+    const struct call *call = review->call;
     char **content = &review->status.judged_content;
-    bool applies = git_folder_is_config(review->call->context, to->path) &&
-                   !(review->call->flags & RENAME_EXCHANGE) && resolved_is(from, S_IFREG) &&
-                   judge_is_own(review, &from->st);
-    OWNED char *before = !applies ? NULL : to->exists ? git_config_read(to) : xstrdup("");
-    if (!before)
+    if ((call->flags & RENAME_EXCHANGE) || !is_own_file(review, from)) {
         free(TAKE(*content));
-    else if (!*content)
-        *content = git_config_read(from);
-    if (!*content)
-        return false;
-
-    OWNED_STRV risks = {0};
-    unsigned how = !to->exists || judge_is_own(review, &to->st) ? CONFIG_FRESH : 0;
-    if (strv_has(&review->call->caller->chain, "git submodule--helper"))
-        how |= CONFIG_BY_SUBMODULE;
-    git_config_risks(before, *content, how, &risks);
-    OWNED char *list = strv_join(&risks, ", ");
-    *at_risk = risks.count ? xasprintf("git obeys this later on the host: %.2000s", list) : NULL;
-    return true;
+    } else if (!*content) {
+        OWNED_MATCH match = {0};
+        match_request(call->context,
+                      &(struct request){KIND_WRITE, to->path, .chain = call->caller->chain}, 0,
+                      &match);
+        if (match.verdict == VERDICT_ASK || git_folder_is_config(call->context, to->path))
+            *content = git_config_read(from);
+    }
+    return *content;
 }
 
-/* Whether the rename gives a protected file the bytes and the mode that it has already. */
-static bool review_same_content(struct review *review, const struct resolved_path *from,
-                                const struct resolved_path *to, const struct change *target)
+/* git saves its config by writing config.lock and renaming it, so such a rename is judged by the
+ * settings that it changes. Returns those that matter, or NULL. */
+static char *find_config_risks(struct review *review, const struct change *target)
 {
-    if (target->kind != KIND_OVERWRITE || (review->call->flags & RENAME_EXCHANGE) ||
-        from->st.stx_size != to->st.stx_size || from->st.stx_mode != to->st.stx_mode)
-        return false;
-    struct request write = {KIND_WRITE, to->path, .chain = review->call->caller->chain};
-    OWNED_MATCH match = {0};
-    match_request(review->call->context, &write, 0, &match);
-    OWNED char *before = match.protected ? git_config_read(to) : NULL;
-    OWNED char *after = before ? git_config_read(from) : NULL;
-    if (after && streq(before, after))
-        review->status.judged_content = TAKE(after);
-    return review->status.judged_content;
+    OWNED_STRV risks = {0};
+    unsigned how = !target->st || judge_is_own(review, target->st) ? CONFIG_FRESH : 0;
+    if (strv_has(&review->call->caller->chain, "git submodule--helper"))
+        how |= CONFIG_BY_SUBMODULE;
+    git_config_risks(target->old_content, target->content, how, &risks);
+    OWNED char *list = strv_join(&risks, ", ");
+    return risks.count ? xasprintf("git obeys this later on the host: %.2000s", list) : NULL;
 }
 
 /* `prescan` is the one that has just finished for this call, or NULL. */
@@ -237,9 +233,14 @@ enum judgement judge_rename(struct review *review, const struct resolved_path *f
     source.folder = target.folder = resolved_is(from, S_IFDIR) || resolved_is(to, S_IFDIR);
     target.symlink = resolved_is(from, S_IFLNK);
     source.symlink = (review->call->flags & RENAME_EXCHANGE) && resolved_is(to, S_IFLNK);
-    OWNED char *at_risk = NULL;
-    if (review_git_config(review, from, to, &at_risk) ||
-        review_same_content(review, from, to, &target)) {
+    source.own_file = is_own_file(review, from) && !(review->call->flags & RENAME_EXCHANGE);
+    source.content = target.content = read_source(review, from, to);
+    OWNED char *old = !target.content ? NULL : to->exists ? git_config_read(to) : xstrdup("");
+    target.old_content = old;
+    bool is_config = old && git_folder_is_config(review->call->context, to->path);
+    OWNED char *at_risk = is_config ? find_config_risks(review, &target) : NULL;
+    if (is_config ||
+        (old && to->exists && from->st.stx_mode == to->st.stx_mode && streq(old, target.content))) {
         target.marks = at_risk ? 0 : MARK_HARMLESS;
         target.at_risk = at_risk;
         target.from = NULL;

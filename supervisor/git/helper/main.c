@@ -23,6 +23,7 @@ static bool serve(const struct strv *request)
     OWNED_STRV reply = {0};
     OWNED_STRV unused = {0};
     OWNED_BUF packet = {0};
+    OWNED_BUF raw = {0};
     char **words = request->items;
     if (request->count == 3 && streq(words[0], WIRE_FACTS))
         strv_add_owned(&reply, xasprintf("%u", facts_of(words[1], words[2])));
@@ -33,9 +34,13 @@ static bool serve(const struct strv *request)
         strv_add(&reply, "0");
     else if (request->count == 4 && streq(words[0], WIRE_UPDATE))
         ref_update_describe(words[1], words[2], words[3], &reply);
+    else if (request->count == 3 && streq(words[0], WIRE_COMPARE) &&
+             compare_texts(strtoul(words[1], NULL, 10), strtoul(words[2], NULL, 10), &raw))
+        strv_add_owned(&reply, xasprintf("%zu", raw.len));
     if (!reply.count)
         strv_add(&reply, "");
-    return wire_pack(&reply, &packet) && wire_send(WIRE_SOCKET, &packet);
+    return wire_pack(&reply, &packet) && wire_send(WIRE_SOCKET, &packet) &&
+           wire_send_raw(WIRE_SOCKET, &raw);
 }
 
 int main(int argc, char **argv)

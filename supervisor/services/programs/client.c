@@ -18,6 +18,7 @@
 #include "util/fd.h"
 #include "util/os/packet.h"
 #include "util/path.h"
+#include "util/text.h"
 
 #define FAILED 128
 #define WANTS_LOGIN "agentsup: the server wants a login\n"
@@ -75,18 +76,11 @@ static int stream(const char *url, const char *service)
     return 0;
 }
 
-/* Undo git's quoting of the next word. */
 static char *take_word(const char **at)
 {
-    OWNED_BUF word = {0};
-    for (bool quoted = false; **at && (quoted || **at != ' '); ++*at) {
-        if (**at == '\'')
-            quoted = !quoted;
-        else
-            buf_putc(&word, *(*at += !quoted && **at == '\\' && (*at)[1]));
-    }
+    char *word = text_take_word(at);
     *at += **at == ' ';
-    return xstrdup(buf_str(&word));
+    return word;
 }
 
 static int as_ssh(int argc, char **argv)

@@ -5,6 +5,8 @@
 #include "supervisor/undo/changes/databases.h"
 #include "supervisor/undo/changes/git_state.h"
 #include "supervisor/undo/changes/rewind.h"
+#include "supervisor/undo/changes/session_journal.h"
+#include "supervisor/undo/changes/steps.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -22,12 +24,12 @@ static struct past_name *repository_of(struct past_tree *tree, const struct past
 }
 
 /* Copies are not synced, so after a power cut a copy can be short or missing. */
-static bool has_content(int folder, const struct past_file *file)
+static bool has_content(const struct undo_plan *plan, const struct past_file *file)
 {
     struct stat st;
     if (!file->copy)
         return file->source;
-    OWNED_FD copy = copy_open(folder, file->copy);
+    OWNED_FD copy = undo_plan_open_copy(plan, file->copy);
     if (copy < 0)
         return errno != ENOENT;
     return fstat(copy, &st) < 0 || (uint64_t)st.st_size >= file->state.size;
@@ -35,7 +37,7 @@ static bool has_content(int folder, const struct past_file *file)
 
 /* A repository that the agent made stays if the person has used it since. A file whose earlier
  * content was not kept is marked, so that it stays under whatever name it has now. */
-static void mark_irreplaceable(struct past_tree *tree, int folder)
+static void mark_irreplaceable(struct past_tree *tree, const struct undo_plan *plan)
 {
     for (struct past_name *name = tree->names; name; name = name->hh.next) {
         struct past_name *repository = name->skip ? repository_of(tree, name) : NULL;
@@ -43,7 +45,7 @@ static void mark_irreplaceable(struct past_tree *tree, int folder)
             repository->file = repository->disk_file;
             repository->skip = UNDO_CHANGED_OUTSIDE;
         }
-        if (name->file && S_ISREG(name->file->state.mode) && !has_content(folder, name->file))
+        if (name->file && S_ISREG(name->file->state.mode) && !has_content(plan, name->file))
             name->file->lost = true;
     }
 }
@@ -81,16 +83,16 @@ static bool is_left_to_git(struct past_tree *tree, const struct past_name *name)
 static bool same_content(const struct undo_plan *plan, const struct path_change *change)
 {
     if (S_ISLNK(change->now.mode)) {
-        OWNED char *target = file_read_link(change->path);
+        OWNED char *target = path_change_link_now(change);
         return target && change->source && streq(target, change->source);
     }
-    if (!S_ISREG(change->now.mode) ||
-        (!change->copy && change->source && streq(change->source, change->path)))
+    if (!S_ISREG(change->now.mode) || (!change->copy && !change->now_is_past && change->source &&
+                                       streq(change->source, change->path)))
         return true;
     if (change->now.size != change->before.size)
         return false;
     OWNED_FD before = undo_plan_open_before(plan, change);
-    OWNED_FD now = before < 0 ? -1 : file_open(change->path, O_RDONLY | O_NONBLOCK);
+    OWNED_FD now = before < 0 ? -1 : undo_plan_open_now(plan, change);
     return now >= 0 && copy_is_same(before, now);
 }
 
@@ -104,7 +106,7 @@ static void add_change(struct past_tree *tree, const struct past_name *name, str
                                  file->copy,
                                  file->source,
                                  name->skip,
-                                 is_left_to_git(tree, name)};
+                                 .by_git = is_left_to_git(tree, name)};
     bool same = change.now.mode == change.before.mode && same_content(plan, &change);
     if (same || S_ISSOCK(change.before.mode))
         return;
@@ -140,7 +142,7 @@ static void find_changes(struct journal_entries *entries, const struct undo_filt
 {
     __attribute__((cleanup(past_tree_free))) struct past_tree tree = {0};
     rewind_tree(&tree, entries, filter);
-    mark_irreplaceable(&tree, plan->folder);
+    mark_irreplaceable(&tree, plan);
     list_changes(&tree, filter, plan);
     for (const struct past_name *name = tree.names; name; name = name->hh.next)
         if (name->skip && passes_filter(&tree, name->path, filter))
@@ -152,7 +154,7 @@ static void find_changes(struct journal_entries *entries, const struct undo_filt
 static void add_skipped(struct journal_entries *entries, struct undo_filter filter,
                         const struct strv *stopped, struct undo_plan *plan)
 {
-    struct undo_plan forced = {.folder = plan->folder};
+    struct undo_plan forced = {.folder = plan->folder, .undos = plan->undos};
     OWNED_STRV unused = {0};
     filter.force = true;
     find_changes(entries, &filter, &forced, &unused);
@@ -179,21 +181,77 @@ static void add_skipped(struct journal_entries *entries, struct undo_filter filt
     undo_plan_free(&forced);
 }
 
-/* Give the entries' paths the workspace's new place. The new strings are added to `storage`. */
-static void move_entries(struct journal_entries *entries, const struct undo_filter *filter,
-                         struct strv *storage)
+/* Compare the two ends of one step. */
+
+/* Both plans compare a past tree with the disk. Make `change`, of the earlier, end at the later. */
+static void end_at(struct path_change *change, struct path_change *later)
 {
-    for (size_t i = 0; i < entries->count; i++) {
-        struct journal_entry *entry = &entries->items[i];
-        const char **paths[] = {&entry->path, entry->op == OP_REMOVE ? NULL : &entry->other};
-        for (size_t which = 0; which < COUNT(paths) && paths[which]; which++) {
-            const char *below = path_below(*paths[which], filter->moved_from);
-            if (!below)
-                continue;
-            strv_add_owned(storage, path_clean(filter->workspace, below));
-            *paths[which] = storage->items[storage->count - 1];
+    change->now = later->before;
+    change->now_is_past = true;
+    change->now_copy = later->copy;
+    change->now_source = TAKE(later->source);
+    change->skip = change->skip ? change->skip : later->skip;
+}
+
+static bool is_no_change(const struct undo_plan *plan, const struct path_change *change)
+{
+    bool same_state = memcmp(&change->before, &change->now, sizeof change->now) == 0;
+    return change->now_is_past && change->before.mode == change->now.mode &&
+           ((same_state && change->copy == change->now_copy) || same_content(plan, change));
+}
+
+static void find_changes_of_step(struct journal_entries *entries, struct undo_filter filter,
+                                 const struct step *step, struct undo_plan *plan)
+{
+    struct undo_plan after = {.folder = plan->folder, .undos = plan->undos};
+    OWNED_STRV unused = {0};
+    filter.force = true;
+    filter.first_entry = step->first_entry;
+    find_changes(entries, &filter, plan, &unused);
+    filter.first_entry = step->end_entry;
+    find_changes(entries, &filter, &after, &unused);
+
+    plan->changes =
+        xreallocarray(plan->changes, plan->count + after.count + 1, sizeof *plan->changes);
+    size_t count = plan->count;
+    for (struct path_change *later = after.changes; later < after.changes + after.count; later++) {
+        struct path_change *change = undo_plan_find(plan, later->path);
+        if (!change) { /* before the step, the path was as it is on the disk */
+            change = &plan->changes[count++];
+            *change = (struct path_change){xstrdup(later->path), .before = later->now,
+                                           .by_git = later->by_git};
+            change->source =
+                S_ISLNK(later->now.mode) ? file_read_link(later->path) : xstrdup(later->path);
         }
+        end_at(change, later);
     }
+    plan->count = 0;
+    for (struct path_change *change = plan->changes; change < plan->changes + count; change++) {
+        if (!is_no_change(plan, change)) {
+            plan->changes[plan->count++] = *change;
+            continue;
+        }
+        free(change->path);
+        free(change->source);
+        free(change->now_source);
+    }
+    undo_plan_sort(plan);
+    after.folder = -1; /* it was borrowed */
+    undo_plan_free(&after);
+}
+
+static void find_changes_to_undo(struct journal_entries *entries, const struct undo_filter *filter,
+                                 struct undo_plan *plan)
+{
+    OWNED_STRV stopped = {0};
+    find_changes(entries, filter, plan, &stopped);
+    strv_sort(&stopped);
+    if (stopped.count && !filter->force)
+        add_skipped(entries, *filter, &stopped, plan);
+    uint64_t ended_ms = entries->count ? entries->items[entries->count - 1].time_ms : 0;
+    git_state_choose(plan, filter, ended_ms);
+    if (!filter->only_to_show)
+        databases_keep_whole(plan, filter->force, ended_ms);
 }
 
 static const char *find_unknown_path(const struct journal_entries *entries,
@@ -215,28 +273,29 @@ static const char *find_unknown_path(const struct journal_entries *entries,
 bool planner_make(int folder, const struct undo_filter *filter, struct undo_plan *plan,
                   struct err *e)
 {
-    OWNED_ENTRIES entries = {0};
-    OWNED_STRV moved = {0};
-    OWNED_STRV stopped = {0};
-    *plan = (struct undo_plan){.folder = folder};
-    if (folder >= 0 && !journal_read(folder, JOURNAL_NAME, &entries, e))
+    OWNED_JOURNAL journal = {0};
+    OWNED_STEPS steps = {0};
+    *plan = (struct undo_plan){.folder = folder, .undos = filter->undos};
+    if (!session_journal_read(&journal, folder, filter, e))
         return false;
-    if (filter->moved_from)
-        move_entries(&entries, filter, &moved);
-    const char *unknown = find_unknown_path(&entries, &filter->paths);
+    const char *unknown = find_unknown_path(&journal.entries, &filter->paths);
     if (unknown)
         return err_set(e, 0,
                        "there is no %s, and the session had no such path; `agentsup diff "
                        "--summary` lists what it changed",
                        unknown);
-    find_changes(&entries, filter, plan, &stopped);
-    strv_sort(&stopped);
-    if (stopped.count && !filter->force)
-        add_skipped(&entries, *filter, &stopped, plan);
-
-    uint64_t ended_ms = entries.count ? entries.items[entries.count - 1].time_ms : 0;
-    git_state_choose(plan, filter, ended_ms);
-    databases_keep_whole(plan, filter->force, ended_ms);
+    const struct step *step = NULL;
+    if (filter->step || filter->step_use == STEP_ALONE) {
+        steps_list(&journal.entries, &steps);
+        if (!(step = steps_find(&steps, filter->step, e)))
+            return false;
+    }
+    struct undo_filter whole = *filter;
+    whole.first_entry = step ? step->end_entry : 0;
+    if (step && filter->step_use == STEP_ALONE)
+        find_changes_of_step(&journal.entries, whole, step, plan);
+    else
+        find_changes_to_undo(&journal.entries, &whole, plan);
     for (const struct path_change *change = plan->changes; change < plan->changes + plan->count;
          change++) {
         plan->undoable += path_change_is_undoable(change);

@@ -26,7 +26,7 @@ static size_t find_start(struct past_tree *tree, const struct journal_entries *e
                          const struct undo_filter *filter)
 {
     size_t start = entries->count;
-    for (size_t i = entries->count; i-- > 0;) {
+    for (size_t i = entries->count; i-- > filter->first_entry;) {
         const struct journal_entry *entry = &entries->items[i];
         if (entry->time_ms < filter->since_ms ||
             (filter->ticket && entry->ticket != filter->ticket))
@@ -118,7 +118,20 @@ static void undo_rename(struct past_tree *tree, struct past_name *from,
         to->skip = UNDO_CHANGED_OUTSIDE;
 }
 
-static void undo_entry(struct past_tree *tree, const struct journal_entry *entry, bool is_last)
+/* A write with no copy is left to an earlier entry. But a step must come out exact or be named as
+ * lost, so there the content is reverted to none, unless it has clearly not changed. */
+static bool has_content_to_revert(const struct past_file *file, const struct journal_entry *entry,
+                                  bool exact)
+{
+    if (!(entry->flags & ENTRY_RECENT_COPY))
+        return true;
+    return exact && (file->state.size != entry->state.size ||
+                     file->state.modified_ns != entry->state.modified_ns ||
+                     entry->state.modified_ns / 1000000 + CLOCK_TICK_MS > entry->time_ms);
+}
+
+static void undo_entry(struct past_tree *tree, const struct journal_entry *entry, bool is_last,
+                       bool exact)
 {
     struct past_name *name = past_tree_name(tree, entry->path);
     name->regenerable |= (entry->flags & ENTRY_REGENERABLE) != 0;
@@ -136,7 +149,7 @@ static void undo_entry(struct past_tree *tree, const struct journal_entry *entry
         undo_removal(tree, name, entry);
     else if (check_intact(name, entry) && entry->op == OP_CHMOD)
         name->file->state.mode = entry->state.mode;
-    else if (!name->skip && !(entry->flags & ENTRY_RECENT_COPY))
+    else if (!name->skip && has_content_to_revert(name->file, entry, exact))
         revert_content(name->file, entry);
     if ((entry->flags & ENTRY_AFTER_OUTSIDE) && holds_file_of(name, entry))
         name->file->changed_outside = true;
@@ -197,9 +210,11 @@ void rewind_tree(struct past_tree *tree, struct journal_entries *entries,
         past_tree_load_below(tree, past_tree_name(tree, filter->workspace));
     for (size_t i = entries->count; i-- > start;) {
         const struct journal_entry *entry = &entries->items[i];
-        if (entry->op != OP_STATE && filter->force)
+        bool exact = filter->first_entry > 0;
+        if (entry->op == OP_STATE || ((entry->flags & ENTRY_STILL_OPEN) && !exact))
+            continue;
+        if (filter->force)
             take_back_later_change(tree, entry);
-        if (entry->op != OP_STATE)
-            undo_entry(tree, entry, i + 1 == entries->count);
+        undo_entry(tree, entry, i + 1 == entries->count, exact);
     }
 }

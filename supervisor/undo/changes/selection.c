@@ -5,13 +5,14 @@
 #include <sys/file.h>
 
 #include "supervisor/undo/changes/planner.h"
+#include "supervisor/undo/changes/session_journal.h"
+#include "supervisor/undo/changes/steps.h"
 #include "util/fd.h"
 #include "util/path.h"
 #include "util/text.h"
 
-#define CANDIDATES_MAX                                                                             \
-    20 /* sessions whose journals are read in search of the one that is meant                      \
-        */
+/* How many sessions' journals are read in search of the one that is meant. */
+#define CANDIDATES_MAX 20
 
 struct decision {
     int64_t session;
@@ -143,6 +144,34 @@ bool selection_find_likelier(const struct selection *selection, struct db *db,
            !streq(name, selection->name);
 }
 
+const char *selection_undone_by(const struct db_session *session)
+{
+    char *const *words = session->argv.items;
+    bool is_undo =
+        session->argv.count == 3 && streq(words[0], "agentsup") && streq(words[1], "undo");
+    return is_undo ? words[2] : NULL;
+}
+
+static void note_undone(void *name, const struct db_session *session)
+{
+    const char *undone = selection_undone_by(session);
+    snprintf(name, DB_NAME_LENGTH + 1, "%s", undone ? undone : "");
+}
+
+/* Steps are those of a run, so an undo stands for the run that it goes back to. */
+static bool find_run_behind(struct db *db, const struct project *project, int64_t *id,
+                            struct err *e)
+{
+    for (int64_t later = INT64_MAX; *id < later;) {
+        char undone[DB_NAME_LENGTH + 1] = "";
+        later = *id;
+        if (!db_sessions(db, *id, note_undone, undone, e) ||
+            (*undone && !db_session_find(db, undone, project->key, id, e)))
+            return false;
+    }
+    return true;
+}
+
 /* `decided` is the session of the request's decision, or 0. */
 static bool find_session(struct selection *selection, const struct selection_request *request,
                          int64_t decided, struct db *db, const struct project *project,
@@ -162,7 +191,9 @@ static bool find_session(struct selection *selection, const struct selection_req
     if (decided && id != decided)
         return err_set(e, 0, "decision %lld is not of that session; leave the session out",
                        (long long)request->decision);
-    return db_sessions(db, id, take_session, selection, e);
+    bool is_named = !streq(word, "last");
+    return (is_named || !request->step_use || find_run_behind(db, project, &id, e)) &&
+           db_sessions(db, id, take_session, selection, e);
 }
 
 /* Open the session's undo folder with a shared lock, which `prune` respects. Returns -1 with errno
@@ -177,8 +208,39 @@ static int lock_copies(const char *state_dir, const char *session)
     return still_there < 0 ? -1 : fd_take(&folder);
 }
 
-bool selection_load(struct selection *selection, const struct selection_request *request,
-                    struct db *db, const struct project *project, struct err *e)
+struct undo_search {
+    const char *state_dir;
+    struct strv names; /* the run, and its undos so far */
+    struct later_undos *undos;
+};
+
+static void add_if_undo(void *arg, const struct db_session *session)
+{
+    struct undo_search *search = arg;
+    const char *undone = selection_undone_by(session);
+    if (!undone || !strv_has(&search->names, undone) ||
+        search->undos->count == COUNT(search->undos->folders))
+        return;
+    strv_add(&search->names, session->name);
+    int folder = lock_copies(search->state_dir, session->name);
+    if (folder >= 0)
+        search->undos->folders[search->undos->count++] = folder;
+}
+
+static bool find_undos(struct selection *selection, struct db *db, const struct project *project,
+                       struct err *e)
+{
+    struct undo_search search = {project->state_dir, .undos = &selection->undos};
+    strv_add(&search.names, selection->name);
+    bool read = db_sessions(db, 0, add_if_undo, &search, e);
+    strv_free(&search.names);
+    return read;
+}
+
+/* All but the plan, of which only `folder` is set. */
+static bool open_selection(struct selection *selection, const struct selection_request *request,
+                           struct db *db, const struct project *project, struct undo_filter *filter,
+                           struct err *e)
 {
     struct decision decision = {0};
     struct db_filter by_id = {.id = request->decision};
@@ -187,7 +249,8 @@ bool selection_load(struct selection *selection, const struct selection_request 
     if (request->decision && !decision.session)
         return err_set(e, 0, "no decision %lld; `agentsup log` lists them",
                        (long long)request->decision);
-    if (!find_session(selection, request, decision.session, db, project, e))
+    if (!find_session(selection, request, decision.session, db, project, e) ||
+        (request->step_use && !find_undos(selection, db, project, e)))
         return false;
 
     if (has_moved_here(project, selection->name, selection->workspace)) {
@@ -196,6 +259,7 @@ bool selection_load(struct selection *selection, const struct selection_request 
         free(selection->project);
         selection->project = xstrdup(project->key);
     }
+    selection->step = request->step;
     selection->gone = access(selection->workspace, F_OK) < 0 && errno == ENOENT;
 
     /* If the session worked elsewhere, as in a worktree, relative paths start at its workspace. */
@@ -203,13 +267,35 @@ bool selection_load(struct selection *selection, const struct selection_request 
         streq(project->workspace, selection->workspace) ? project->cwd : selection->workspace;
     for (char **path = request->paths; *path; path++)
         strv_add_owned(&selection->paths, path_clean(start, *path));
-    struct undo_filter filter = {selection->workspace, (uint64_t)request->since_ms, decision.ticket,
-                                 selection->paths,     selection->moved_from,       request->force,
-                                 request->git};
-    int folder = lock_copies(project->state_dir, selection->name);
-    if (folder < 0 && errno != ENOENT)
-        return err_set(e, errno, "open the session's copies");
-    return planner_make(folder, &filter, &selection->plan, e);
+    *filter = (struct undo_filter){selection->workspace,  (uint64_t)request->since_ms,
+                                   decision.ticket,       selection->paths,
+                                   selection->moved_from, request->force,
+                                   request->git,          .step_use = request->step_use,
+                                   .step = request->step, .undos = &selection->undos};
+    selection->plan.folder = lock_copies(project->state_dir, selection->name);
+    return selection->plan.folder >= 0 || errno == ENOENT ||
+           err_set(e, errno, "open the session's copies");
+}
+
+bool selection_load(struct selection *selection, const struct selection_request *request,
+                    struct db *db, const struct project *project, struct err *e)
+{
+    struct undo_filter filter;
+    return open_selection(selection, request, db, project, &filter, e) &&
+           planner_make(selection->plan.folder, &filter, &selection->plan, e);
+}
+
+bool selection_load_steps(struct selection *selection, const char *word, struct db *db,
+                          const struct project *project, struct steps *steps, struct err *e)
+{
+    struct selection_request request = {word, .paths = (char *[]){NULL}, .step_use = STEP_BACK_TO};
+    struct undo_filter filter;
+    OWNED_JOURNAL journal = {0};
+    if (!open_selection(selection, &request, db, project, &filter, e) ||
+        !session_journal_read(&journal, selection->plan.folder, &filter, e))
+        return false;
+    steps_list(&journal.entries, steps);
+    return true;
 }
 
 const char *selection_path(const struct selection *selection, const struct path_change *change)
@@ -226,4 +312,6 @@ void selection_free(struct selection *selection)
     strv_free(&selection->paths);
     free(selection->command);
     undo_plan_free(&selection->plan);
+    while (selection->undos.count)
+        close(selection->undos.folders[--selection->undos.count]);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "db/db.h"
+#include "policy/types/changes.h"
 #include "supervisor/config/project.h"
 #include "supervisor/undo/changes/undo_plan.h"
 
@@ -12,7 +13,9 @@ struct selection_request {
     int64_t decision;    /* the id of a row of the log, which implies its session */
     int64_t since_ms;
     char **paths;    /* as typed; never NULL, but ends in NULL */
-    bool force, git; /* as in struct undo_filter */
+    bool force, git; /* these and the next are as in struct undo_filter */
+    enum step_use step_use;
+    unsigned step;
 };
 
 /* Start with plan.folder at -1. */
@@ -24,7 +27,9 @@ struct selection {
     char *command;    /* quoted for a shell; NULL if the log does not hold the session */
     int64_t started_ms;
     bool running;
-    struct strv paths; /* those of the request, made absolute */
+    unsigned step;            /* that of the request */
+    struct strv paths;        /* those of the request, made absolute */
+    struct later_undos undos; /* looked for only if the request is about steps */
     struct undo_plan plan;
 };
 
@@ -32,6 +37,12 @@ struct selection {
  * whatever the result. */
 MUST_USE bool selection_load(struct selection *selection, const struct selection_request *request,
                              struct db *db, const struct project *project, struct err *e);
+/* The same for the session that `word` names, but it lists the steps and plans nothing. */
+MUST_USE bool selection_load_steps(struct selection *selection, const char *word, struct db *db,
+                                   const struct project *project, struct steps *steps,
+                                   struct err *e);
+/* If the session is an undo, the name of the session that it is to undo; or else NULL. */
+const char *selection_undone_by(const struct db_session *session);
 /* If the session changed nothing or worked elsewhere, find the latest other one that has changes in
  * the current workspace. False if there is no reason to look, or no such session. */
 bool selection_find_likelier(const struct selection *selection, struct db *db,

@@ -4,12 +4,37 @@
 
 #include "util/fd.h"
 
+/* An undo numbers its copies from a random start, so no two folders have the same number. */
+int undo_plan_open_copy(const struct undo_plan *plan, uint64_t number)
+{
+    int fd = copy_open(plan->folder, number);
+    for (size_t i = 0; fd < 0 && errno == ENOENT && plan->undos && i < plan->undos->count; i++)
+        fd = copy_open(plan->undos->folders[i], number);
+    return fd;
+}
+
+static int open_content(const struct undo_plan *plan, uint64_t copy, const char *source)
+{
+    if (copy)
+        return undo_plan_open_copy(plan, copy);
+    errno = ENOENT;
+    return source ? file_open(source, O_RDONLY | O_NONBLOCK) : -1;
+}
+
 int undo_plan_open_before(const struct undo_plan *plan, const struct path_change *change)
 {
-    if (change->copy)
-        return copy_open(plan->folder, change->copy);
-    errno = ENOENT;
-    return change->source ? file_open(change->source, O_RDONLY | O_NONBLOCK) : -1;
+    return open_content(plan, change->copy, change->source);
+}
+
+int undo_plan_open_now(const struct undo_plan *plan, const struct path_change *change)
+{
+    return open_content(plan, change->now_copy,
+                        change->now_is_past ? change->now_source : change->path);
+}
+
+char *path_change_link_now(const struct path_change *change)
+{
+    return change->now_is_past ? xstrdup(change->now_source) : file_read_link(change->path);
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -49,6 +74,7 @@ void undo_plan_free(struct undo_plan *plan)
     for (size_t i = 0; i < plan->count; i++) {
         free(plan->changes[i].path);
         free(plan->changes[i].source);
+        free(plan->changes[i].now_source);
     }
     free(plan->changes);
     strv_free(&plan->unreachable);

@@ -25,6 +25,7 @@ void coverage_free(struct coverage *coverage)
     request_free(&coverage->request);
     strv_free(&coverage->files.scope);
     free(coverage->files.at_risk);
+    free(coverage->files.content);
     free(coverage->exec.rule);
     free(coverage->program);
     free(coverage);

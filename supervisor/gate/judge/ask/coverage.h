@@ -21,6 +21,7 @@ struct coverage {
     struct {
         struct strv scope;
         char *at_risk; /* if not NULL, the answer is for exactly this risk */
+        char *content; /* likewise */
     } files;
     struct {
         char *rule;       /* that asked, or that allowed it */

@@ -35,6 +35,9 @@ struct question *question_new(const struct call *call, const struct request *req
 {
     struct question *question = xcalloc(1, sizeof *question);
     question->subject = log_describe(call, request, match);
+    const struct agent_command *command =
+        agent_commands_find(&call->context->commands, call->caller);
+    question->command = command && command->executed ? xstrdup(command->text) : NULL;
     question->default_suggestion = policy_suggest_rules(
         call->context->policy, &question->subject.request, scope, &question->suggestions);
     return question;

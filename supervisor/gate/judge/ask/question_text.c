@@ -66,6 +66,9 @@ static char *describe_risk(const struct project *project, const struct change *c
 static char *summarise_change(const struct project *project, const struct change *change,
                               const struct strv *scope)
 {
+    if (change->content && change->old_content)
+        return xasprintf("%s %s", change->st ? "Change" : "Create",
+                         short_name(project, change->path));
     if (change->from) {
         const char *from = short_name(project, change->from), *to = short_name(project, change->to);
         return change->kind == KIND_WRITE ? xasprintf("Put %s at %s", from, to)

@@ -21,13 +21,16 @@ struct facts {
 struct change {
     enum kind kind;
     const char *path;
-    const char *link;       /* a symlink that it was reached through, or NULL */
-    const struct statx *st; /* what is there now, or NULL */
-    const char *from, *to;  /* the rename or link that it is part of, or NULL */
-    bool folder;            /* what will be there is a folder */
-    bool symlink;           /* what will be there is a symlink */
-    unsigned marks;         /* MARK_HARMLESS or MARK_RUNS_ON_HOST */
-    const char *at_risk;    /* what a question about it should say is at risk, or NULL */
+    const char *link;        /* a symlink that it was reached through, or NULL */
+    const struct statx *st;  /* what is there now, or NULL */
+    const char *from, *to;   /* the rename or link that it is part of, or NULL */
+    bool folder;             /* what will be there is a folder */
+    bool symlink;            /* what will be there is a symlink */
+    unsigned marks;          /* MARK_HARMLESS or MARK_RUNS_ON_HOST */
+    const char *at_risk;     /* what a question about it should say is at risk, or NULL */
+    const char *content;     /* exactly what will be there, if that is known */
+    const char *old_content; /* with `content`: what is there, or NULL if that cannot be read */
+    bool own_file;           /* it is, or is about to be, a regular file of the agent's own */
 };
 
 /* Supplies the facts that depend on who makes a change, and on which thread is asking. */

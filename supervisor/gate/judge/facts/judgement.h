@@ -16,6 +16,7 @@ struct review_status {
     ticket_t ticket;        /* the row of the log that covers it, or 0 */
     bool has_waited;        /* it has waited for an answer */
     bool allowed_by_answer; /* an answer allowed it, and not a rule alone */
+    bool content_unseen;    /* that answer was about a protected file that is yet to be written */
     bool out_of_fds;        /* it was denied for lack of a descriptor, and not on its merits */
     /* If a rename was judged by the content of its source, that content. The broker must install
      * exactly these bytes, since the agent may still hold the source open. Otherwise NULL. */

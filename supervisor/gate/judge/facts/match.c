@@ -1,6 +1,12 @@
 #include "supervisor/gate/judge/facts/match.h"
 
+#include <fnmatch.h>
+
 #include "policy/decide.h"
+#include "policy/tables/table.h"
+#include "util/path.h"
+
+USE_TABLE(names_while_saving);
 
 /* Returns the facts that are still needed. The remembered rules are behind a lock and can settle
  * only an ask, so they are left out of the first try. */
@@ -72,6 +78,16 @@ static unsigned facts_without_git(const struct fact_source *source, const struct
     return facts;
 }
 
+/* An atomic save is asked about when the file gets its real name. But what lies in a folder such as
+ * pre-commit.d may run under any name, and so may a file that a rule knows by this very one. */
+static bool is_being_saved(const char *path, const struct gate_match *match)
+{
+    OWNED char *folder = path_parent(path);
+    return match->protected && match->rule && !strstr(match->rule, path_base(path)) &&
+           !ends_with(folder, ".d") &&
+           table_matches(table_names_while_saving, path_base(path), FNM_EXTMATCH);
+}
+
 static enum judgement match_name(const struct fact_source *source, const struct change *change,
                                  struct request request, struct gate_match *match)
 {
@@ -111,6 +127,12 @@ enum judgement match_change(const struct fact_source *source, const struct chang
         request.path = names.items[i];
         struct gate_match found;
         enum judgement matched = match_name(source, change, request, &found);
+        if (matched == JUDGE_ALLOW && change->own_file && is_being_saved(request.path, &found)) {
+            struct request harmless = request;
+            harmless.marks |= MARK_HARMLESS;
+            match_free(&found);
+            matched = match_name(source, change, harmless, &found);
+        }
         if (matched != JUDGE_ALLOW)
             return matched;
         bool stricter = i == 0 || found.verdict > match->verdict;

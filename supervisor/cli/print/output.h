@@ -1,4 +1,4 @@
-/* supervisor/cli/output.h - format what the subcommands print, as text or as JSON.
+/* supervisor/cli/print/output.h - format what the subcommands print, as text or as JSON.
  * Trusts:   no string from the store: an agent chose its file names and arguments.
  * Promises: output_escaped and output_json write no control character that a string holds, so
  *           that a listing cannot drive the terminal. */

@@ -1,4 +1,4 @@
-#include "supervisor/undo/changes/resume.h"
+#include "supervisor/undo/restore/resume.h"
 
 #include "supervisor/undo/changes/past_tree.h"
 #include "util/clock.h"

@@ -1,97 +1,99 @@
-#include "supervisor/undo/changes/diff.h"
+#include "supervisor/review/diff.h"
 
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "policy/decide.h"
 #include "policy/tables/table.h"
 #include "util/fd.h"
+#include "util/path.h"
 #include "util/text.h"
 
 #define FILE_BYTES_MAX (8U << 20)
-#define PATCH_BYTES_MAX (64U << 20)
+#define SCREEN_BYTES_MAX (2U << 20)
 #define REF_BYTES_MAX 256
 
-USE_TABLE(diff_programs);
 USE_TABLE(build_files);
 
-/* One side of a comparison that is no regular file: a line for a symlink, and otherwise nothing. */
-static int open_description(const char *link_text)
+const char diff_is_binary[] = "binary";
+const char diff_is_unreadable[] = "unreadable or over 8 MiB";
+const char diff_was_not_kept[] = UNDO_NO_COPY;
+const char diff_has_failed[] = "could not be compared";
+
+struct git *diff_open_git(int *root)
 {
-    OWNED char *line = link_text ? xasprintf("symlink to %s\n", link_text) : xstrdup("");
-    OWNED_FD fd = memfd_create("side", MFD_CLOEXEC);
-    return fd >= 0 && fd_write_all(fd, line, strlen(line)) ? fd_take(&fd) : -1;
+    *root = open("/", O_PATH | O_CLOEXEC);
+    struct git *git = git_open(*root, NULL);
+    git_add_tree(git, "/");
+    return git;
 }
 
-/* diff(1) reaches both files through our descriptors, so it resolves no path of the agent's. */
-static bool run_diff(int before, int now, struct buf *output, struct err *e)
+/* A symlink reads as a line that describes it, and what else is no regular file as nothing. */
+static bool read_side(const struct file_state *state, int fd, const char *link, struct buf *text)
 {
-    /* The user's PATH is not searched, because it may lead into the workspace. */
-    const char *program = NULL;
-    TABLE_EACH (row, table_diff_programs)
-        if (!program && access(row->cells[0], X_OK) == 0)
-            program = row->cells[0];
-    OWNED_FD out = memfd_create("patch", MFD_CLOEXEC);
-    OWNED char *a = xasprintf("/proc/%d/fd/%d", getpid(), before);
-    OWNED char *b = xasprintf("/proc/%d/fd/%d", getpid(), now);
-    char *argv[] = {"diff", "-u", a, b, NULL}, *no_variables[] = {NULL};
-    if (!program)
-        return err_set(e, 0, "the patch needs diff; install diffutils, or use --summary");
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    pid_t pid = 0;
-    int status = 0, error = posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
-    error = error ? error : posix_spawn(&pid, program, &actions, NULL, argv, no_variables);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error || waitpid(pid, &status, 0) < 0 || lseek(out, 0, SEEK_SET) < 0 ||
-        !fd_read_all(out, PATCH_BYTES_MAX, output))
-        return err_set(e, error ? error : errno, "run %s", program);
-    return (WIFEXITED(status) && WEXITSTATUS(status) < 2) || err_set(e, 0, "%s failed", program);
+    OWNED_FD owned = fd;
+    if (S_ISLNK(state->mode) && link)
+        buf_printf(text, "symlink to %s\n", link);
+    return !S_ISREG(state->mode) ||
+           (owned >= 0 && state->size <= FILE_BYTES_MAX && fd_read_all(owned, FILE_BYTES_MAX, text));
 }
 
-/* Tabs and line ends are not escaped, so that a patch of ordinary text still applies. */
-static void add_escaped_lines(struct buf *patch, const char *text)
-{
-    while (*text) {
-        size_t length = strcspn(text, "\t\n"), kept = strspn(text + length, "\t\n");
-        OWNED char *piece = xstrndup(text, length);
-        text_add_escaped(patch, piece);
-        buf_add(patch, text + length, kept);
-        text += length + kept;
-    }
-}
-
-bool diff_add_patch(struct buf *patch, const struct selection *selection,
-                    const struct path_change *change, struct err *e)
+const char *diff_compare(struct git *git, const struct undo_plan *plan,
+                         const struct path_change *change, struct git_patch *patch)
 {
     uint64_t was = change->before.mode, is = change->now.mode;
-    OWNED char *name = text_escaped(selection_path(selection, change));
-    OWNED char *link_text = S_ISLNK(is) ? file_read_link(change->path) : NULL;
-    OWNED_FD before = S_ISREG(was) ? undo_plan_open_before(&selection->plan, change)
-                                   : open_description(S_ISLNK(was) ? change->source : NULL);
-    OWNED_FD now =
-        S_ISREG(is) ? file_open(change->path, O_RDONLY | O_NONBLOCK) : open_description(link_text);
-    if (before < 0 || now < 0 || change->before.size > FILE_BYTES_MAX ||
-        change->now.size > FILE_BYTES_MAX) {
-        buf_printf(patch, "\nNot compared, as it is unreadable or over %u MiB: %s\n",
-                   FILE_BYTES_MAX >> 20, name);
-        return true;
-    }
-    OWNED_BUF output = {0};
-    if (!run_diff(before, now, &output, e))
+    OWNED_BUF before = {0};
+    OWNED_BUF now = {0};
+    OWNED char *link = S_ISLNK(is) ? path_change_link_now(change) : NULL;
+    if (change->skip && starts_with(change->skip, UNDO_NO_COPY))
+        return diff_was_not_kept;
+    if (!read_side(&change->before, S_ISREG(was) ? undo_plan_open_before(plan, change) : -1,
+                   change->source, &before) ||
+        !read_side(&change->now, S_ISREG(is) ? undo_plan_open_now(plan, change) : -1, link, &now))
+        return diff_is_unreadable;
+    if (before.len == now.len && memcmp(buf_str(&before), buf_str(&now), now.len) == 0)
+        return NULL;
+    if (strlen(buf_str(&before)) < before.len || strlen(buf_str(&now)) < now.len)
+        return diff_is_binary;
+    return git_compare(git, &before, &now, patch) ? NULL : diff_has_failed;
+}
+
+bool diff_is_listed(const struct undo_plan *plan, const struct path_change *change)
+{
+    uint64_t was = change->before.mode, is = change->now.mode;
+    if (change->by_git || strstr(change->path, "/.git/objects/"))
         return false;
-    /* diff's own header names our descriptors, so it is replaced. */
-    const char *hunks = strstr(buf_str(&output), "\n@@");
-    if (hunks) {
-        buf_printf(patch, "\n--- %s%s\n", was ? "a/" : "/dev/null", was ? name : "");
-        buf_printf(patch, "+++ %s%s", is ? "b/" : "/dev/null", is ? name : "");
-        add_escaped_lines(patch, hunks);
-    } else if (output.len) {
-        buf_printf(patch, "\nBinary file %s differs\n", name);
-    }
+    if (!S_ISDIR(was | is) || (was && is))
+        return true;
+    for (const struct path_change *next = change + 1;
+         next < plan->changes + plan->count && starts_with(next->path, change->path); next++)
+        if (path_below(next->path, change->path))
+            return false;
     return true;
+}
+
+bool diff_add_for_screen(struct buf *text, struct git *git, const struct undo_plan *plan,
+                         const struct path_change *change, const char *workspace)
+{
+    unsigned was = (unsigned)change->before.mode, is = (unsigned)change->now.mode;
+    const char *below = path_below(change->path, workspace);
+    OWNED_PATCH patch = {0};
+    const char *remark = diff_compare(git, plan, change, &patch);
+    buf_puts(text, DIFF_HEADING);
+    text_add_escaped(text, below && *below ? below : change->path);
+    buf_printf(text, "%s%s\n", S_ISDIR(is ? is : was) ? "/" : "", !was ? " (new)" : !is ? " (deleted)" : "");
+    if (was && is && was != is)
+        buf_printf(text, DIFF_REMARK "mode %o, was %o\n", is, was);
+    if (remark)
+        buf_printf(text, DIFF_REMARK "%s\n", remark);
+    buf_puts(text, buf_str(&patch.hunks));
+    if (text->len <= SCREEN_BYTES_MAX)
+        return true;
+    size_t end = SCREEN_BYTES_MAX;
+    while ((text->data[end] & 0xc0) == 0x80) /* a continuation byte */
+        end--;
+    buf_truncate(text, end);
+    buf_puts(text, "\n" DIFF_REMARK "The rest is past 2 MiB; `agentsup diff` prints it all\n");
+    return false;
 }
 
 static bool write_content(int from, int out, struct err *e)
@@ -102,7 +104,7 @@ static bool write_content(int from, int out, struct err *e)
         if (!fd_read_all(from, FILE_BYTES_MAX, &text) || strlen(buf_str(&text)) < text.len)
             return err_set(e, 0, "it is binary or over %u MiB; send it to a file with >",
                            FILE_BYTES_MAX >> 20);
-        add_escaped_lines(&escaped, buf_str(&text));
+        text_add_escaped_lines(&escaped, buf_str(&text));
         return fd_write_all(out, buf_str(&escaped), escaped.len) ||
                err_set(e, errno, "write it out");
     }
@@ -124,9 +126,11 @@ bool diff_write_before(const struct selection *selection, const char *path, int 
     if (!change) {
         change = &unchanged;
         if (file_state_at(path, &unchanged.before) && S_ISREG(unchanged.before.mode))
-            say("session %s left no change in %s; this is what it holds now", selection->name,
-                path);
+            say("session %s left no %schange in %s; this is what it holds now", selection->name,
+                selection->step ? "later " : "", path);
     }
+    if (!change->before.mode && selection->step)
+        return err_set(e, 0, "there was no %s after step %u", path, selection->step);
     if (!change->before.mode)
         return err_set(e, 0, "there was no %s before session %s", path, selection->name);
     if (S_ISLNK(change->before.mode) && change != &unchanged)

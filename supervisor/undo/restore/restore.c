@@ -1,16 +1,18 @@
-#include "supervisor/undo/changes/restore.h"
+#include "supervisor/undo/restore/restore.h"
 
 #include <fcntl.h>
 #include <sys/random.h>
 
-#include "supervisor/undo/changes/resume.h"
+#include "supervisor/undo/restore/resume.h"
 #include "util/fd.h"
 #include "util/path.h"
 
 #define FAULTS_NAMED_MAX 10
 
 struct restorer {
+    int plan_folder;
     int folder, journal; /* the undo's own */
+    struct strv *remarks;
     uint64_t last_copy;
     size_t left;   /* how many paths can never be put back */
     size_t faults; /* how many paths met a temporary error, and are worth another attempt */
@@ -139,7 +141,7 @@ static bool fill(const struct target *target, int from, int to)
 
 static bool rewrite_in_place(struct restorer *r, struct target *target)
 {
-    OWNED_FD from = copy_open(r->folder, target->wanted->copy);
+    OWNED_FD from = copy_open(r->plan_folder, target->wanted->copy);
     OWNED_FD object = from < 0 ? -1 : open_name(target, O_PATH);
     if (object < 0 || !record(r, OP_CHMOD, target, 0, NULL) ||
         !set_mode(object, target->now.mode | S_IRUSR | S_IWUSR))
@@ -163,7 +165,7 @@ static bool remove_and_fail(struct restorer *r, const struct target *target)
 
 static bool create_file(struct restorer *r, struct target *target)
 {
-    OWNED_FD from = copy_open(r->folder, target->wanted->copy);
+    OWNED_FD from = copy_open(r->plan_folder, target->wanted->copy);
     OWNED_FD to = from < 0 ? -1 : open_name(target, O_WRONLY | O_CREAT | O_EXCL);
     if (to < 0)
         return false;
@@ -224,13 +226,13 @@ static void report(struct restorer *r, const char *path, int error)
         if (!r->faults)
             r->first_fault = error;
         if (++r->faults <= FAULTS_NAMED_MAX)
-            say("cannot put back %s: %s", path, strerror(error));
+            strv_add_owned(r->remarks, xasprintf("cannot put back %s: %s", path, strerror(error)));
     } else if (!r->faults) {
         r->left++;
-        say("left %s: %s", path,
+        strv_add_owned(r->remarks, xasprintf("left %s: %s", path,
             error == ENOTEMPTY ? "it holds files that the agent did not make"
             : error == ELOOP   ? "a symlink is in the way"
-                               : strerror(error));
+                               : strerror(error)));
     }
 }
 
@@ -255,13 +257,14 @@ static void run_passes(struct restorer *r, const struct journal_entries *plan,
     }
 }
 
-bool restore_run(int folder, bool resuming, size_t *left, struct err *e)
+bool restore_run(const struct restore *restore, struct err *e)
 {
+    int folder = restore->folder;
     OWNED_ENTRIES plan = {0};
-    if (!journal_read(folder, PLAN_FILE_NAME, &plan, e))
+    if (!journal_read(restore->plan_folder, PLAN_FILE_NAME, &plan, e))
         return false;
     OWNED_FD journal = journal_create(folder, JOURNAL_NAME);
-    struct restorer r = {.folder = folder, .journal = journal};
+    struct restorer r = {restore->plan_folder, folder, journal, .remarks = restore->remarks};
     /* The copies are numbered from a large random start, to stay clear of the plan's copies and of
      * those of an earlier attempt. */
     if (journal < 0 || getrandom(&r.last_copy, sizeof r.last_copy, 0) < 0)
@@ -269,14 +272,14 @@ bool restore_run(int folder, bool resuming, size_t *left, struct err *e)
     r.last_copy = r.last_copy >> 2 | 1ULL << 62;
 
     OWNED enum resume_status *status = xcalloc(plan.count + 1, sizeof *status);
-    if (resuming && !resume_find_status(folder, journal, &plan, status, e))
+    if (restore->resuming && !resume_find_status(folder, journal, &plan, status, e))
         return false;
     for (size_t i = 0; i < plan.count; i++)
         if (status[i] == RESUME_CHANGED && ++r.left)
-            say("left %s: " UNDO_CHANGED_OUTSIDE, plan.items[i].path);
+            strv_add_owned(r.remarks, xasprintf("left %s: " UNDO_CHANGED_OUTSIDE, plan.items[i].path));
     run_passes(&r, &plan, status);
-    *left += r.left;
+    *restore->left += r.left;
     if (r.faults)
         return err_set(e, r.first_fault, "put back %zu path%s", r.faults, r.faults == 1 ? "" : "s");
-    return plan_file_drop(folder, e);
+    return plan_file_drop(restore->plan_folder, e);
 }

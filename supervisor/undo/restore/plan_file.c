@@ -1,4 +1,4 @@
-#include "supervisor/undo/changes/plan_file.h"
+#include "supervisor/undo/restore/plan_file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

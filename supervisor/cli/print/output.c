@@ -1,4 +1,4 @@
-#include "supervisor/cli/output.h"
+#include "supervisor/cli/print/output.h"
 
 #include <stdio.h>
 #include <time.h>

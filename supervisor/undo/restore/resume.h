@@ -1,4 +1,4 @@
-/* supervisor/undo/changes/resume.h - find out how far an interrupted undo got, and which of its
+/* supervisor/undo/restore/resume.h - find out how far an interrupted undo got, and which of its
  * paths the person has changed since. */
 #pragma once
 

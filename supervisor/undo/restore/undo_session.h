@@ -1,4 +1,4 @@
-/* supervisor/undo/changes/undo_session.h - run an undo as a session of its own.
+/* supervisor/undo/restore/undo_session.h - run an undo as a session of its own.
  * The session's command is "agentsup undo NAME". Its journal holds what the undo replaced, so that
  * it can be undone in turn, and its row in the log lets a later undo find it if it is unfinished.
  * Promises: only one undo changes files at a time. */

@@ -1,4 +1,4 @@
-/* supervisor/undo/changes/plan_file.h - an undo's plan on the disk, with all the content that the
+/* supervisor/undo/restore/plan_file.h - an undo's plan on the disk, with all the content that the
  * undo is to put back.
  * The plan lies in the undo's own undo folder, as OP_WANTED entries in the journal's format. While
  * it is there the undo is unfinished, and the folder may hold the only copy of a file. */

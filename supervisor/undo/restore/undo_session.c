@@ -1,20 +1,17 @@
-#include "supervisor/undo/changes/undo_session.h"
+#include "supervisor/undo/restore/undo_session.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "supervisor/undo/changes/restore.h"
+#include "supervisor/undo/restore/restore.h"
 #include "util/fd.h"
 #include "util/path.h"
 
 /* If the session is an undo that has not succeeded, the name of the session that it is to undo. */
 static const char *subject_of_incomplete(const struct db_session *session)
 {
-    char *const *words = session->argv.items;
-    bool is_undo =
-        session->argv.count == 3 && streq(words[0], "agentsup") && streq(words[1], "undo");
-    return is_undo && session->status != 0 ? words[2] : NULL;
+    return session->status != 0 ? selection_undone_by(session) : NULL;
 }
 
 /* The project's sessions that bear on a new undo. */
@@ -114,7 +111,12 @@ static bool fail_unchanged(struct err *e)
 static bool restore(struct undo_session *undo, int folder, struct err *e)
 {
     struct err cause;
-    return restore_run(folder, undo->resumes, &undo->left, &cause) ||
+    OWNED_STRV remarks = {0};
+    struct restore restore = {folder, folder, undo->resumes, &undo->left, &remarks};
+    bool done = restore_run(&restore, &cause);
+    for (size_t i = 0; i < remarks.count; i++)
+        say("%s", remarks.items[i]);
+    return done ||
            err_set(e, 0,
                    "the undo is unfinished, and every file is kept: %s; %s, then finish it with "
                    "`agentsup undo %s`",
@@ -166,7 +168,7 @@ bool undo_session_retire(const struct undo_session *undo, const struct selection
                          struct err *e)
 {
     int folder = undo->selection.plan.folder;
-    bool whole = !request->since_ms && !request->decision && !*request->paths && !undo->left;
+    bool whole = !request->since_ms && !request->decision && !request->step && !*request->paths && !undo->left;
     return undo->resumes || !whole || folder < 0 || !plan_file_exists(folder) ||
            plan_file_drop(folder, e);
 }

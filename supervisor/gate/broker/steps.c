@@ -1,0 +1,62 @@
+#include "supervisor/gate/broker/steps.h"
+
+#include "policy/pattern/wrappers.h"
+#include "util/clock.h"
+
+#define PAUSE_MS 1000
+
+static void begin(struct broker *broker, const char *title)
+{
+    broker->steps.count++;
+    broker->steps.own_changes = 0;
+    journal_writer_begin_step(broker->journal, title);
+}
+
+void steps_note_change(struct task *task)
+{
+    struct broker *broker = task->broker;
+    const struct caller *caller = task->call.caller;
+    struct agent_command *command = agent_commands_find(&task->call.context->commands, caller);
+    if (command && command->step <= broker->steps.by_person) {
+        begin(broker, command->text);
+        command->step = broker->steps.count;
+    }
+    if (command)
+        return;
+    int64_t now = clock_steady_ms();
+    if (!broker->steps.own_changes || now - broker->steps.own_ms > PAUSE_MS) {
+        OWNED char *title = xasprintf("edits by %.100s", caller->chain.items[0]);
+        begin(broker, title);
+    }
+    broker->steps.own_changes += broker->steps.own_call != task->call.notif.id;
+    broker->steps.own_call = task->call.notif.id;
+    broker->steps.own_ms = now;
+}
+
+void steps_note_exec(struct task *task, const struct request *request)
+{
+    struct broker *broker = task->broker;
+    struct context *context = task->call.context;
+    const struct caller *caller = task->call.caller;
+    OWNED char *program = policy_program_name(request->path, &request->argv);
+    struct agent_command *command =
+        agent_commands_note_exec(&context->commands, caller, program, &request->argv);
+    if (!command)
+        return;
+    /* A shell opens the file of a redirection before the exec, and may do so before the fork. */
+    if (broker->steps.own_changes == 1 && journal_writer_fd(broker->journal) >= 0 &&
+        wrappers_is_shell(caller->chain.items[0]))
+        command->step = broker->steps.count;
+    if (command->step && command->step == broker->steps.count)
+        journal_writer_name_step(broker->journal, command->text);
+    broker->steps.own_changes = 0;
+    if (context->observer)
+        context->observer->started(context->observer->arg, caller, command->text);
+}
+
+void steps_begin_by_person(struct broker *broker, const char *title)
+{
+    begin(broker, title);
+    broker->steps.by_person = broker->steps.count;
+    journal_writer_flush(broker->journal);
+}
