@@ -35,6 +35,7 @@ include supervisor/services/local.mk
 include supervisor/config/local.mk
 include supervisor/log/local.mk
 include supervisor/worktree/local.mk
+include supervisor/live/local.mk
 include supervisor/session/local.mk
 include supervisor/tuning/local.mk
 include supervisor/verify/local.mk

@@ -139,8 +139,7 @@ static bool read_subject(struct sql *q, struct subject *subject)
 {
     struct request *request = &subject->request;
     const char *kind = sql_get_text(q);
-    struct err ignored;
-    if (!kind || !policy_parse_kind(kind, &subject->kind, &ignored))
+    if (!kind || !kind_from_log(kind, &subject->kind))
         return false;
     request->kind = subject->kind;
     subject->target = xstrdup(sql_get_text(q));

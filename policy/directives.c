@@ -159,6 +159,15 @@ static bool parse_prefix(struct parser *parser, struct word *words, struct err *
     return true;
 }
 
+static bool parse_clipboard(struct parser *parser, struct word *words, struct err *e)
+{
+    const char *const *name = word_lookup(words->text, "answer", verdict_names, VERDICT_DENY + 1,
+                                          sizeof *verdict_names, e);
+    if (name)
+        parser->policy->settings.clipboard = (enum verdict)(name - verdict_names);
+    return name;
+}
+
 static bool parse_standins(struct parser *parser, struct word *words, struct err *e)
 {
     OWNED char *text = xstrdup(words->text);
@@ -350,6 +359,7 @@ static const struct directive directives[] = {
     {"publish", "PORT", 1, 1, .parse = parse_publish},
     {"standins", "RANGE, such as 100.64.0.0/16", 1, 1, .parse = parse_standins},
     {"prefix", "KEY, such as C-q", 1, 1, .parse = parse_prefix},
+    {"clipboard", "ask|allow|deny", 1, 1, .parse = parse_clipboard},
     {"notify", "COMMAND [ARG...]", 1, WORDS_MAX, .parse = parse_notify},
 };
 

@@ -13,6 +13,7 @@ struct policy *policy_new(const char *workspace, const char *home)
     struct policy *policy = xcalloc(1, sizeof *policy);
     policy->roots.workspace = path_clean("/", workspace);
     policy->roots.home = home ? path_clean("/", home) : NULL;
+    policy->settings.clipboard = VERDICT_ASK;
     policy->settings.grace_ms = DEFAULT_GRACE_MS;
     policy->settings.processes = DEFAULT_PROCESSES;
     policy->settings.undo_bytes = DEFAULT_UNDO_BYTES;

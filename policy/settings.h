@@ -29,9 +29,10 @@ struct settings {
     int64_t grace_ms;                     /* how long a file that the run made is `young` */
     uint64_t processes;                   /* the cap on processes and threads together */
     uint64_t undo_bytes;                  /* the cap on one run's copies for undo */
-    uint64_t temp_bytes; /* the cap on each temp folder; 0 for a share of the memory */
-    char prefix;         /* the prefix key, without Ctrl and in lower case; 0 for the default */
-    struct strv notify;  /* the command to run when a question opens; or empty */
+    uint64_t temp_bytes;    /* the cap on each temp folder; 0 for a share of the memory */
+    char prefix;            /* the prefix key, without Ctrl and in lower case; 0 for the default */
+    enum verdict clipboard; /* whether the agent may set the clipboard */
+    struct strv notify;     /* the command to run when a question opens; or empty */
 };
 
 /* A directive in force, as one line that is safe to print and parses to the same directive. */

@@ -30,6 +30,7 @@ libtui_a_SOURCES = \
 	tui/term/parser.h \
 	tui/term/pen.c \
 	tui/term/reflow.c \
+	tui/term/requests.c \
 	tui/term/ring.c \
 	tui/term/ring.h \
 	tui/term/sequences.c \
@@ -48,7 +49,15 @@ libtui_a_SOURCES += \
 	tui/live/frame.c tui/live/frame.h \
 	tui/live/keyboard.c tui/live/keyboard.h \
 	tui/live/mouse.c tui/live/mouse.h \
+	tui/live/paste.c tui/live/paste.h \
 	tui/live/pty.h \
+	tui/live/views/changes.c \
+	tui/live/views/diff.c \
+	tui/live/views/going_back.c \
+	tui/live/views/requests.c \
+	tui/live/views/share.c \
+	tui/live/views/timeline.c \
+	tui/live/views/written.c \
 	tui/live/tui.c tui/live/tui.h \
 	tui/live/views/decisions.c \
 	tui/live/views/details.c \
@@ -65,6 +74,9 @@ libtui_a_SOURCES += \
 	tui/history/history.c tui/history/history.h \
 	tui/history/list.c tui/history/list.h \
 	tui/history/player.c tui/history/player.h \
+	tui/history/steps.c tui/history/steps.h \
+	tui/widgets/diff_view.c tui/widgets/diff_view.h \
+	tui/widgets/timeline.c tui/widgets/timeline.h \
 	tui/widgets/line_edit.c tui/widgets/line_edit.h \
 	tui/widgets/pager.c tui/widgets/pager.h
 

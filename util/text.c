@@ -153,15 +153,30 @@ struct short_text text_size(int64_t bytes, enum size_units units)
     return size;
 }
 
+static const char base64_digits[] =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
+
 void text_add_base64(struct buf *out, const char *bytes, size_t count)
 {
-    static const char digits[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
     for (size_t at = 0; at < count; at += 3) {
         uint32_t group = 0;
         for (size_t i = at; i < at + 3; i++)
             group = group << 8 | (i < count ? (uint8_t)bytes[i] : 0U);
         for (size_t i = 0; i < 4; i++)
-            buf_putc(out, digits[at + i <= count ? group >> (18 - 6 * i) & 63 : 64]);
+            buf_putc(out, base64_digits[at + i <= count ? group >> (18 - 6 * i) & 63 : 64]);
     }
+}
+
+bool text_decode_base64(struct buf *out, const char *text)
+{
+    uint32_t group = 0;
+    for (unsigned bits = 0; *text && *text != '='; text++) {
+        const char *digit = strchr(base64_digits, *text);
+        if (!digit)
+            return false;
+        group = group << 6 | (uint32_t)(digit - base64_digits);
+        if ((bits += 6) >= 8)
+            buf_putc(out, (char)(group >> (bits -= 8)));
+    }
+    return !text[strspn(text, "=")];
 }

@@ -44,3 +44,5 @@ struct short_text text_size(int64_t bytes, enum size_units units);
 
 /* Append bytes in base64, with padding. */
 void text_add_base64(struct buf *out, const char *bytes, size_t count);
+/* The reverse. False if the text is not base64. */
+MUST_USE bool text_decode_base64(struct buf *out, const char *text);

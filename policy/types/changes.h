@@ -26,6 +26,28 @@ struct steps {
     size_t count;
 };
 
+enum moment_kind {
+    MOMENT_ENTER, /* the person pressed Enter */
+    MOMENT_ASKED, /* a question that is open, or was withdrawn */
+    MOMENT_ALLOWED,
+    MOMENT_DENIED,
+    MOMENT_RUNNING, /* a command that has not ended */
+};
+
+/* What a timeline shows besides the steps. */
+struct moment {
+    int64_t time_ms; /* since the epoch */
+    enum moment_kind kind;
+    uint64_t ticket; /* of a question */
+    char *text;      /* or NULL */
+};
+
+/* The latest few thousand, oldest first. Start from {0}. */
+struct moments {
+    struct moment *items;
+    size_t count;
+};
+
 struct changed_file {
     char *path;
     char mark;             /* A, M or D, as in `git status` */
@@ -49,6 +71,9 @@ struct change_choice {
     bool force, git;  /* as the flags of `undo` */
 };
 
+/* The start of the text is copied. */
+void moments_add(struct moments *moments, struct moment moment);
+void moments_free(struct moments *moments);
 void steps_free(struct steps *steps);
 void changes_free(struct changes *changes);
 

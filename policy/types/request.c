@@ -10,7 +10,15 @@ const char *const kind_names[KIND_COUNT] = {
 
 const char *kind_name(enum kind kind)
 {
-    return kind_names[kind];
+    return kind == KIND_GRANT ? "grant" : kind_names[kind];
+}
+
+bool kind_from_log(const char *name, enum kind *kind)
+{
+    for (*kind = 0; *kind <= KIND_GRANT; ++*kind)
+        if (*kind != KIND_COUNT && streq(name, kind_name(*kind)))
+            return true;
+    return false;
 }
 
 const struct condition condition_words[] = {

@@ -15,7 +15,9 @@ enum kind {
     KIND_PUSH,
     KIND_SIGN,
     KIND_REQUEST,
-    KIND_COUNT
+    KIND_COUNT,
+    KIND_GRANT /* only in the log, and in no rule: the person shared a path with a running sandbox
+                */
 };
 
 /* In rising strictness. */
@@ -90,6 +92,7 @@ struct request {
 
 extern const char *const kind_names[KIND_COUNT];
 const char *kind_name(enum kind kind);
+MUST_USE bool kind_from_log(const char *name, enum kind *kind);
 extern const char *const verdict_names[];
 
 /* A deep copy, for request_free to release. */

@@ -32,6 +32,15 @@ static void on_writer_report(void *approvals, const char *text)
     approvals_notify(approvals, "%s", text);
 }
 
+static bool on_share(void *arg, const struct share_request *request, struct err *e)
+{
+    const struct approvals *approvals = arg;
+    if (!approvals->config.share(approvals->config.share_arg, request, e))
+        return false;
+    approvals_notify(arg, "%s", e->text);
+    return true;
+}
+
 static bool open_session(struct approvals *approvals, struct err *e)
 {
     approvals->db = db_open(approvals->config.project->state_dir, DB_RUN, e);
@@ -46,7 +55,7 @@ static bool open_session(struct approvals *approvals, struct err *e)
         return false;
     approvals->log.session = approvals->session.id;
     /* Listen before reading the rules, so that no change falls between the two. */
-    struct control_hooks hooks = {approvals, queue_on_answer, remembered_on_reload};
+    struct control_hooks hooks = {approvals, queue_on_answer, remembered_on_reload, on_share};
     approvals->control = control_start(approvals->config.loop, approvals->config.project->state_dir,
                                        approvals->session.name, &hooks, e);
     return approvals->control && remembered_load_if_few(approvals, e);

@@ -93,14 +93,16 @@ static const char *read_request(int fd, struct wire_request *request)
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
     if (recv(fd, request, sizeof *request, MSG_TRUNC) != (ssize_t)sizeof *request ||
-        request->version != WIRE_VERSION || request->command > WIRE_DENY ||
+        request->version != WIRE_VERSION || request->command > WIRE_GRANT_GATED ||
         request->remember > REMEMBER_GLOBAL ||
         strnlen(request->message, sizeof request->message) > CONTROL_MESSAGE_MAX)
         return "the session did not understand; use the agentsup that started it";
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
         return "that session belongs to another user";
     if (request->command != WIRE_RELOAD && (!may_answer(&peer) || has_hung_up(fd)))
-        return "a question cannot be answered from inside a sandbox or container";
+        return request->command > WIRE_DENY
+                   ? "nothing can be shared from inside a sandbox or container"
+                   : "a question cannot be answered from inside a sandbox or container";
     return NULL;
 }
 
@@ -115,6 +117,13 @@ static void on_request(evutil_socket_t fd, short what, void *arg)
         control_reply(client, false, refusal);
     } else if (request.command == WIRE_RELOAD) {
         hooks->reload(hooks->arg, client);
+    } else if (request.command > WIRE_DENY) {
+        struct share_request share = {
+            request.message, request.command == WIRE_GRANT_GATED ? SHARE_GATED : SHARE_READ_ONLY,
+            request.remember};
+        struct err e;
+        bool shared = hooks->share(hooks->arg, &share, &e);
+        control_reply(client, shared, e.text);
     } else {
         struct answer answer = {
             .result = request.command == WIRE_ALLOW ? DECISION_ALLOW : DECISION_DENY,

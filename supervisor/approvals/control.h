@@ -6,6 +6,7 @@
 #pragma once
 
 #include "policy/types/decision.h"
+#include "policy/types/share.h"
 #include "util/err.h"
 
 struct event_base;
@@ -18,12 +19,13 @@ enum {
 
 /* ---- In a session, on the main thread ---- */
 
-/* Each call of a hook must lead to one control_reply, before control_stop. */
+/* Each call of a hook that has a client must lead to one control_reply, before control_stop. */
 struct control_hooks {
     void *arg;
     void (*answer)(void *arg, struct control_client *client, uint64_t ticket,
                    const struct answer *answer);
     void (*reload)(void *arg, struct control_client *client);
+    share_fn *share;
 };
 
 struct control *control_start(struct event_base *loop, const char *state_dir, const char *session,
@@ -38,6 +40,10 @@ void control_stop(struct control *control);
  * "", for the caller to free. */
 MUST_USE bool control_answer(const char *state_dir, const char *session, uint64_t ticket,
                              const struct answer *answer, char **rule, struct err *e);
+/* Share an absolute path of at most CONTROL_MESSAGE_MAX bytes, but not as a copy. On success too,
+ * *e says what was done. */
+MUST_USE bool control_share(const char *state_dir, const char *session,
+                            const struct share_request *share, struct err *e);
 /* Have the running sessions read the remembered rules again. If `caller` is NULL, wait until they
  * have. A session gives its own name instead: it is skipped, and no reply is waited for. */
 bool control_reload(const char *state_dir, const char *caller, struct err *e);

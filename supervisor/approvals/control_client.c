@@ -68,6 +68,16 @@ static bool explain(const char *session, int code, struct err *e)
     return err_set(e, code, "reach session %s", session);
 }
 
+static bool exchange(const char *state_dir, const char *session, const struct wire_request *request,
+                     struct wire_reply *reply, struct err *e)
+{
+    OWNED_FD folder = wire_open_folder(state_dir);
+    OWNED_FD fd = folder < 0 ? -1 : send_request(folder, session, request);
+    if (fd < 0 || !await_reply(fd, ANSWER_WAIT_MS, reply))
+        return explain(session, errno, e);
+    return reply->ok || err_set(e, 0, "%s", reply->text);
+}
+
 bool control_answer(const char *state_dir, const char *session, uint64_t ticket,
                     const struct answer *answer, char **rule, struct err *e)
 {
@@ -80,13 +90,25 @@ bool control_answer(const char *state_dir, const char *session, uint64_t ticket,
     snprintf(request.message, sizeof request.message, "%s", answer->message ? answer->message : "");
 
     struct wire_reply reply = {0};
-    OWNED_FD folder = wire_open_folder(state_dir);
-    OWNED_FD fd = folder < 0 ? -1 : send_request(folder, session, &request);
-    if (fd < 0 || !await_reply(fd, ANSWER_WAIT_MS, &reply))
-        return explain(session, errno, e);
-    if (!reply.ok)
-        return err_set(e, 0, "%s", reply.text);
+    if (!exchange(state_dir, session, &request, &reply, e))
+        return false;
     *rule = xstrdup(reply.text);
+    return true;
+}
+
+bool control_share(const char *state_dir, const char *session, const struct share_request *share,
+                   struct err *e)
+{
+    struct wire_request request = {
+        .version = WIRE_VERSION,
+        .command = share->kind == SHARE_GATED ? WIRE_GRANT_GATED : WIRE_GRANT_READ_ONLY,
+        .remember = share->always,
+    };
+    snprintf(request.message, sizeof request.message, "%s", share->path);
+    struct wire_reply reply = {0};
+    if (!exchange(state_dir, session, &request, &reply, e))
+        return false;
+    err_format(e, 0, "%s", reply.text);
     return true;
 }
 

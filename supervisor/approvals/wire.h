@@ -14,7 +14,9 @@ enum {
 enum wire_command {
     WIRE_RELOAD,
     WIRE_ALLOW,
-    WIRE_DENY
+    WIRE_DENY,
+    WIRE_GRANT_READ_ONLY, /* `message` is the path; `remember` is not 0 for always */
+    WIRE_GRANT_GATED,
 };
 
 struct wire_request {

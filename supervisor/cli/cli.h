@@ -30,6 +30,7 @@ int cli_rules(int argc, char **argv);
 int cli_pending(int argc, char **argv);
 int cli_approve(int argc, char **argv);
 int cli_deny(int argc, char **argv);
+int cli_grant(int argc, char **argv);
 int cli_diff(int argc, char **argv);
 int cli_steps(int argc, char **argv);
 int cli_show(int argc, char **argv);

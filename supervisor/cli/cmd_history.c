@@ -7,7 +7,10 @@
 
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/print/output.h"
+#include "supervisor/review/screen_text.h"
 #include "tui/history/player.h"
+#include "tui/history/steps.h"
+#include "util/fd.h"
 
 enum {
     MONTH_AT = 5, /* where the month and the time of day begin in output_local_time's text */
@@ -191,24 +194,85 @@ static bool forget(void *arg, int64_t rule_id, struct err *e)
 }
 
 /* The place of a decision in a recording. */
-struct moment {
+struct place {
     char session[DB_NAME_LENGTH + 1];
     int64_t time_ms;
 };
 
-static void note_moment(void *arg, const struct db_decision *row)
+static void note_place(void *arg, const struct db_decision *row)
 {
-    struct moment *moment = arg;
-    snprintf(moment->session, sizeof moment->session, "%s", row->session_name);
-    moment->time_ms = row->time_ms;
+    struct place *place = arg;
+    snprintf(place->session, sizeof place->session, "%s", row->session_name);
+    place->time_ms = row->time_ms;
 }
 
 static bool show_screen(void *arg, int64_t decision, struct err *e)
 {
     const struct source *source = arg;
-    struct moment moment = {0};
-    return db_decisions(source->db, &(struct db_filter){.id = decision}, note_moment, &moment, e) &&
-           player_show(source->project->state_dir, moment.session, decision, moment.time_ms, e);
+    struct place place = {0};
+    return db_decisions(source->db, &(struct db_filter){.id = decision}, note_place, &place, e) &&
+           player_show(source->project->state_dir, place.session, decision, place.time_ms, e);
+}
+
+/* A session whose steps are being browsed. */
+struct past_run {
+    const struct source *source;
+    char name[DB_NAME_LENGTH + 1];
+    struct moments questions;
+    struct git *git;
+};
+
+static void note_name(void *run, const struct db_session *session)
+{
+    memcpy(((struct past_run *)run)->name, session->name, sizeof session->name);
+}
+
+static void add_question(void *run, const struct db_decision *row)
+{
+    enum decision_result result = row->verdict.result;
+    enum moment_kind kind = result == DECISION_ALLOW  ? MOMENT_ALLOWED
+                            : result == DECISION_DENY ? MOMENT_DENIED
+                                                      : MOMENT_ASKED;
+    moments_add(&((struct past_run *)run)->questions,
+                (struct moment){row->time_ms, kind, row->ticket,
+                                row->summary ? row->summary : row->subject.target});
+}
+
+static char *compare(void *arg, const struct change_choice *choice)
+{
+    const struct past_run *run = arg;
+    const struct project *project = run->source->project;
+    struct selection selection = {.plan.folder = -1};
+    struct selection_request request = {run->name, .paths = (char *[]){(char *)choice->path, NULL},
+                                        .step_use = choice->step ? STEP_ALONE : STEP_UNUSED,
+                                        .step = choice->step};
+    struct err e;
+    char *text = selection_load(&selection, &request, run->source->db, project, &e)
+                     ? screen_text_diff(run->git, &selection.plan, selection.workspace,
+                                        project->home, !choice->path)
+                     : screen_text_remark(e.text);
+    selection_free(&selection);
+    return text;
+}
+
+static bool show_steps(void *arg, int64_t session, struct err *e)
+{
+    const struct source *source = arg;
+    struct selection selection = {.plan.folder = -1};
+    OWNED_STEPS steps = {0};
+    OWNED_FD root = -1;
+    struct past_run run = {source, .git = diff_open_git(&root)};
+    bool found = db_sessions(source->db, session, note_name, &run, e) &&
+                 db_decisions(source->db, &(struct db_filter){.session = session, .asked = true},
+                              add_question, &run, e) &&
+                 selection_load_steps(&selection, run.name, source->db, source->project, &steps, e);
+    if (found)
+        steps_browse(
+            &(struct steps_source){selection.workspace, &steps, &run.questions, compare, &run});
+    selection_free(&selection);
+    moments_free(&run.questions);
+    git_free(run.git);
+    return found;
 }
 
 static bool browse(struct db *db, const struct project *project, void *word, struct err *e)
@@ -217,7 +281,8 @@ static bool browse(struct db *db, const struct project *project, void *word, str
     if (word && !db_session_find(db, word, project->key, &session, e))
         return false;
     struct source source = {.db = db, .project = project};
-    const struct history_hooks hooks = {&source, list_items, describe, forget, show_screen};
+    const struct history_hooks hooks = {&source, list_items,  describe,
+                                        forget,  show_screen, show_steps};
     bool ok = history_browse(&hooks, session, e);
     free(source.workspace);
     return ok;

@@ -184,8 +184,10 @@ static bool make_filter(struct log *log, struct err *e)
 {
     struct db_filter *filter = &log->filter;
     enum kind kind = KIND_EXEC;
-    if (filter->kind && !policy_parse_kind(filter->kind, &kind, e))
-        return err_set(e, 0, "--kind is delete, overwrite, write, exec or connect, not '%s'",
+    if (filter->kind && !kind_from_log(filter->kind, &kind))
+        return err_set(e, 0,
+                       "--kind is delete, overwrite, write, exec, connect, fetch, push, sign, "
+                       "request or grant, not '%s'",
                        filter->kind);
     if (filter->verdict && !streq(filter->verdict, "allow") && !streq(filter->verdict, "deny") &&
         !streq(filter->verdict, "withdrawn"))
@@ -207,7 +209,7 @@ int cli_log(int argc, char **argv)
     struct log log = {0};
     const struct flag flags[] = {
         {"--asked", NULL, "only questions", &log.asked},
-        {"--kind", "KIND", "delete, overwrite, write, exec or connect", &log.filter.kind},
+        {"--kind", "KIND", "such as delete, write, exec, connect or push", &log.filter.kind},
         {"--verdict", "VERDICT", "allow, deny or withdrawn", &log.filter.verdict},
         {"--grep", "TEXT", "in the target, command, rule or message", &log.filter.grep},
         {"--all", NULL, "every session of every project", &log.all},

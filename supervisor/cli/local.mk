@@ -6,6 +6,7 @@ libcli_a_SOURCES = \
 	supervisor/cli/cmd_check.c \
 	supervisor/cli/cmd_diff.c \
 	supervisor/cli/cmd_export.c \
+	supervisor/cli/cmd_grant.c \
 	supervisor/cli/cmd_history.c \
 	supervisor/cli/cmd_log.c \
 	supervisor/cli/cmd_pending.c \
@@ -27,7 +28,7 @@ libcli_a_SOURCES = \
 bin_PROGRAMS += agentsup
 agentsup_SOURCES = supervisor/cli/main.c
 agentsup_LDADD = \
-	libcli.a libverify.a libtuning.a libsession.a libgate.a libservices.a libgate.a \
+	libcli.a libverify.a libtuning.a libsession.a liblive.a libgate.a libservices.a libgate.a \
 	libsecrets.a libworktree.a libreview.a libundo.a libgitfacts.a libapprovals.a liblog.a libsandbox.a libnet.a libconfig.a \
 	libdb.a libtui.a libpolicy.a libutil.a \
 	$(NCURSES_LIBS) $(VTERM_LIBS) $(SECCOMP_LIBS) $(CAP_LIBS) $(SQLITE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS)

@@ -24,6 +24,7 @@ static const struct subcommand {
     {"pending", "", "questions that are waiting for an answer", cli_pending},
     {"approve", "ID", "allow one of them", cli_approve},
     {"deny", "ID", "deny one of them", cli_deny},
+    {"grant", "--ro|--rw PATH", "share a path with a running sandbox", cli_grant},
     {"rules", "[forget ID]", "remembered decisions", cli_rules},
     {"suggest", "[SESSION]", "rules that would have saved the approved questions", cli_suggest},
     {"check", "KIND TARGET...", "what the policy says to a request", cli_check},

@@ -30,13 +30,17 @@ bool load_policy_file(struct policy *policy, enum layer layer, const char *path,
 
 /* The user need not have a policy file. But a dangling link or an unreadable file is an error,
  * since going on without it could drop `deny` lines. */
-static bool add_user_file(struct policy *policy, const struct project *project, struct err *e)
+static bool add_user_file(struct policy *policy, const char *path, struct err *e)
 {
-    OWNED char *path = path_join(project->config_dir, "policy");
     struct stat st;
     if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
         return true;
     return load_policy_file(policy, LAYER_USER, path, e);
+}
+
+char *load_policy_shared_file(const struct project *project)
+{
+    return xasprintf("%s/shared%s.policy", project->state_dir, project->key);
 }
 
 /* An agent may run `git init` in a subfolder. A later run that starts there takes the subfolder for
@@ -122,9 +126,11 @@ bool load_policy_builtin(struct policy *policy, const struct options *options,
 bool load_policy_layers(struct policy *policy, const struct options *options,
                         const struct project *project, struct err *e)
 {
+    OWNED char *users = path_join(project->config_dir, "policy");
+    OWNED char *shared = load_policy_shared_file(project);
     if (!policy_add_setup(policy, e) || !profiles_add_layer(policy, options, project, e) ||
-        !add_user_file(policy, project, e) || !trust_add_project_file(policy, project, e) ||
-        !add_command_line(policy, options, e))
+        !add_user_file(policy, users, e) || !add_user_file(policy, shared, e) ||
+        !trust_add_project_file(policy, project, e) || !add_command_line(policy, options, e))
         return false;
     profiles_allow_endpoints(policy, project);
     if (!options->workspace)

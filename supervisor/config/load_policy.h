@@ -33,3 +33,7 @@ struct policy_in_force {
 MUST_USE bool load_policy_in_force(struct policy_in_force *loaded, struct err *e);
 /* Given `project`, fill in only `remembered`. */
 MUST_USE bool load_policy_remembered(struct policy_in_force *loaded, struct err *e);
+
+/* The policy file with the paths that the person has shared with this project for good. It need not
+ * exist. The caller frees the path. */
+char *load_policy_shared_file(const struct project *project);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <sys/capability.h>
 #include <sys/epoll.h>
 
@@ -26,6 +27,7 @@ struct gate {
     pthread_t thread;
     int64_t last_call_ms;
     uint64_t calls_in_a_row;
+    bool held, hung_up; /* in either case, no call is received */
 };
 
 static void receive(struct gate *gate)
@@ -64,7 +66,7 @@ static void serve(struct gate *gate)
     struct loop *loop = &gate->context.loop;
     struct journal_writer *journal = gate->broker.journal;
     struct pollfd fds[] = {
-        {.fd = gate->context.sandbox->listener, .events = POLLIN},
+        {.fd = -1, .events = POLLIN},
         {.fd = loop->epoll, .events = POLLIN},
         {.fd = mailbox_fd(loop->mailbox), .events = POLLIN},
         {.fd = -1, .events = POLLIN},
@@ -72,6 +74,7 @@ static void serve(struct gate *gate)
     struct pollfd *calls = &fds[0], *watches = &fds[1], *messages = &fds[2], *closes = &fds[3];
     while (!loop->stopping) {
         int timeout = tick(gate);
+        calls->fd = gate->held || gate->hung_up ? -1 : gate->context.sandbox->listener;
         /* The journal learns when the agent closes a file. In a burst, being woken for each close
          * would move this thread to another core, so closes are looked for at each call instead. */
         bool burst = gate->calls_in_a_row >= BURST_CALLS && journal_writer_fd(journal) >= 0;
@@ -88,7 +91,7 @@ static void serve(struct gate *gate)
         if (calls->revents & POLLIN)
             receive(gate);
         else if (calls->revents & POLLHUP)
-            calls->fd = -1;
+            gate->hung_up = true;
         if (watches->revents)
             watch_run_one(loop);
         if (messages->revents)
@@ -158,6 +161,45 @@ struct gate *gate_start(const struct gate_config *config, struct err *e)
     return NULL;
 }
 
+struct errand {
+    struct broker *broker;
+    void (*work)(struct broker *broker, void *arg);
+    void *arg;
+    sem_t done;
+};
+
+static void run_errand(void *arg)
+{
+    struct errand *errand = arg;
+    umask(022);
+    errand->work(errand->broker, errand->arg);
+    sem_post(&errand->done);
+}
+
+void gate_run(struct gate *gate, void (*work)(struct broker *broker, void *arg), void *arg)
+{
+    struct errand errand = {&gate->broker, work, .arg = arg};
+    sem_init(&errand.done, 0, 0);
+    mailbox_post(gate->context.loop.mailbox, run_errand, &errand);
+    (void)TEMP_FAILURE_RETRY(sem_wait(&errand.done));
+    sem_destroy(&errand.done);
+}
+
+static void hold(void *gate)
+{
+    ((struct gate *)gate)->held = true;
+}
+
+static void release(void *gate)
+{
+    ((struct gate *)gate)->held = false;
+}
+
+void gate_hold(struct gate *gate, bool held)
+{
+    mailbox_post(gate->context.loop.mailbox, held ? hold : release, gate);
+}
+
 static void wake(void *arg)
 {
     (void)arg;
@@ -180,7 +222,7 @@ void gate_free(struct gate *gate)
     mailbox_free(gate->context.loop.mailbox); /* this runs the calls that workers and relay held */
     broker_free(&gate->broker);
     agent_commands_free(&gate->context.commands);
-    free(gate->context.zones);
+    zones_free(gate->context.zones);
     fd_drop(&gate->context.loop.epoll);
     fd_drop(&gate->context.own_fds);
     free(gate);

@@ -9,7 +9,6 @@
 #include "util/text.h"
 
 #define FILE_BYTES_MAX (8U << 20)
-#define SCREEN_BYTES_MAX (2U << 20)
 #define REF_BYTES_MAX 256
 
 USE_TABLE(build_files);
@@ -33,8 +32,8 @@ static bool read_side(const struct file_state *state, int fd, const char *link, 
     OWNED_FD owned = fd;
     if (S_ISLNK(state->mode) && link)
         buf_printf(text, "symlink to %s\n", link);
-    return !S_ISREG(state->mode) ||
-           (owned >= 0 && state->size <= FILE_BYTES_MAX && fd_read_all(owned, FILE_BYTES_MAX, text));
+    return !S_ISREG(state->mode) || (owned >= 0 && state->size <= FILE_BYTES_MAX &&
+                                     fd_read_all(owned, FILE_BYTES_MAX, text));
 }
 
 const char *diff_compare(struct git *git, const struct undo_plan *plan,
@@ -69,31 +68,6 @@ bool diff_is_listed(const struct undo_plan *plan, const struct path_change *chan
         if (path_below(next->path, change->path))
             return false;
     return true;
-}
-
-bool diff_add_for_screen(struct buf *text, struct git *git, const struct undo_plan *plan,
-                         const struct path_change *change, const char *workspace)
-{
-    unsigned was = (unsigned)change->before.mode, is = (unsigned)change->now.mode;
-    const char *below = path_below(change->path, workspace);
-    OWNED_PATCH patch = {0};
-    const char *remark = diff_compare(git, plan, change, &patch);
-    buf_puts(text, DIFF_HEADING);
-    text_add_escaped(text, below && *below ? below : change->path);
-    buf_printf(text, "%s%s\n", S_ISDIR(is ? is : was) ? "/" : "", !was ? " (new)" : !is ? " (deleted)" : "");
-    if (was && is && was != is)
-        buf_printf(text, DIFF_REMARK "mode %o, was %o\n", is, was);
-    if (remark)
-        buf_printf(text, DIFF_REMARK "%s\n", remark);
-    buf_puts(text, buf_str(&patch.hunks));
-    if (text->len <= SCREEN_BYTES_MAX)
-        return true;
-    size_t end = SCREEN_BYTES_MAX;
-    while ((text->data[end] & 0xc0) == 0x80) /* a continuation byte */
-        end--;
-    buf_truncate(text, end);
-    buf_puts(text, "\n" DIFF_REMARK "The rest is past 2 MiB; `agentsup diff` prints it all\n");
-    return false;
 }
 
 static bool write_content(int from, int out, struct err *e)

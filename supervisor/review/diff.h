@@ -17,10 +17,6 @@ const char *diff_compare(struct git *git, const struct undo_plan *plan,
 /* Whether a review lists the change: it is not git's own, and no folder that merely came or went
  * with the files in it. */
 bool diff_is_listed(const struct undo_plan *plan, const struct path_change *change);
-/* Append the change as a diff for a screen: see policy/types/changes.h. False once the text is so
- * long that no more should be added, which it then says. */
-bool diff_add_for_screen(struct buf *text, struct git *git, const struct undo_plan *plan,
-                         const struct path_change *change, const char *workspace);
 /* A helper for where there is no sandbox. It sees all of the host, through *root. */
 struct git *diff_open_git(int *root);
 

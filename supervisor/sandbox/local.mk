@@ -1,5 +1,6 @@
 noinst_LIBRARIES += libsandbox.a
 libsandbox_a_SOURCES = \
+	supervisor/sandbox/add_tree.c supervisor/sandbox/add_tree.h \
 	supervisor/sandbox/cover.c supervisor/sandbox/cover.h \
 	supervisor/sandbox/sandbox.c supervisor/sandbox/sandbox.h \
 	supervisor/sandbox/secret_names.c supervisor/sandbox/secret_names.h \

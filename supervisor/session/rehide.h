@@ -12,9 +12,13 @@ struct rehide {
     const struct sandbox *sandbox;
     const char *workspace;
     struct frontend *frontend;
+    struct event_base *loop;
 
+    struct strv hidden;
     struct event *event; /* on an inotify descriptor; NULL if nothing is hidden */
 };
 
-/* To stop, pass `event` to loop_close. */
-MUST_USE bool rehide_start(struct rehide *rehide, struct event_base *loop, struct err *e);
+MUST_USE bool rehide_start(struct rehide *rehide, struct err *e);
+/* Keep more paths hidden. `arg` is the struct rehide. */
+void rehide_add(void *arg, const struct strv *paths);
+void rehide_stop(struct rehide *rehide);

@@ -6,6 +6,7 @@
 #include "supervisor/config/load_policy.h"
 #include "supervisor/config/profiles.h"
 #include "supervisor/gate/gate.h"
+#include "supervisor/live/live.h"
 #include "supervisor/log/prune.h"
 #include "supervisor/sandbox/secret_names.h"
 #include "supervisor/services/services.h"
@@ -45,6 +46,8 @@ struct session {
     struct approvals *approvals;
     struct net *net;
     struct gate *gate;
+    struct sharing sharing;
+    struct live *live; /* only with a screen */
 };
 
 /* ---- Starting. The table `stages` gives the order. ---- */
@@ -167,7 +170,9 @@ static bool start_approvals(struct session *run, struct err *e)
                                       .argv = &run->options->operands,
                                       .nobody_to_ask = run->frontend.nobody_to_ask,
                                       .timeout_ms = run->options->ask_timeout_ms,
-                                      .view = frontend_view(&run->frontend)};
+                                      .view = frontend_view(&run->frontend),
+                                      .share = sharing_share,
+                                      .share_arg = &run->sharing};
     if (run->frontend.notifier)
         notifier_start(run->frontend.notifier, run->loop, frontend_notice, &run->frontend);
     run->frontend.approvals = run->approvals = approvals_start(&config, e);
@@ -216,9 +221,11 @@ static bool start_rehide(struct session *run, struct err *e)
     OWNED char *notice = secret_names_notice(&run->project, &run->sandbox);
     if (notice)
         frontend_notice(&run->frontend, notice);
-    run->rehide = (struct rehide){
-        .sandbox = &run->sandbox, .workspace = run->project.workspace, .frontend = &run->frontend};
-    return rehide_start(&run->rehide, run->loop, e);
+    run->rehide = (struct rehide){.sandbox = &run->sandbox,
+                                  .workspace = run->project.workspace,
+                                  .frontend = &run->frontend,
+                                  .loop = run->loop};
+    return rehide_start(&run->rehide, e);
 }
 
 static bool start_recording(struct session *run, struct err *e)
@@ -250,6 +257,14 @@ static bool start_pty(struct session *run, struct err *e)
     return run->frontend.pty;
 }
 
+static bool start_live(struct session *run, struct err *e)
+{
+    struct live_config config = {
+        run->loop,     &run->project,      approvals_session(run->approvals),
+        &run->sharing, &run->frontend.tui, &run->gate};
+    return !run->on_screen || (run->live = live_new(&config, e));
+}
+
 static bool open_frontend(struct session *run, struct err *e)
 {
     const struct settings *settings = policy_settings(run->policy);
@@ -265,6 +280,8 @@ static bool open_frontend(struct session *run, struct err *e)
                                 .network = run->options->offline ? "offline" : "ask",
                                 .prefix = settings->prefix,
                                 .has_ports = settings->publish.count > 0,
+                                .clipboard = settings->clipboard,
+                                .work = live_hooks(run->live),
                                 .hung_up = {lifetime_hang_up, &run->lifetime},
                                 .stop_typed = {jobs_stop_typed, &run->jobs}};
     return frontend_open(&run->frontend, config, e);
@@ -278,8 +295,13 @@ static bool start_gate(struct session *run, struct err *e)
                                  .sandbox = &run->sandbox,
                                  .approvals = run->approvals,
                                  .net = run->net,
-                                 .services = run->services};
+                                 .services = run->services,
+                                 .observer = live_observer(run->live)};
     run->gate = gate_start(&config, e);
+    run->sharing = (struct sharing){&run->project,        policy_settings(run->policy),
+                                    &run->secrets.inside, &run->sandbox,
+                                    run->approvals,       run->gate,
+                                    rehide_add,           .arg = &run->rehide};
     return run->gate;
 }
 
@@ -308,6 +330,7 @@ static bool (*const stages[])(struct session *run, struct err *e) = {
     start_services,    /* waits until the sandbox is ready; serves the keys that are kept outside */
     start_recording,   /* before any output is read */
     start_pty,         /* the emulator */
+    start_live,        /* what serves the views of the agent's work */
     open_frontend,     /* takes over the terminal */
     start_gate,        /* lets the command start */
     supervise,         /* returns when the sandbox has ended */
@@ -390,7 +413,9 @@ static void stop_services(struct session *run, int status, bool command_ran)
         approvals_stop(run->approvals, status);
     if (run->gate)
         gate_free(run->gate);
-    loop_close(&run->rehide.event);
+    live_free(run->live);
+    sharing_free(&run->sharing);
+    rehide_stop(&run->rehide);
     jobs_stop(&run->jobs);
     lifetime_stop(&run->lifetime);
 }

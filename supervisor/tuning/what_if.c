@@ -58,7 +58,8 @@ static struct what_if_row decide_again(struct what_if *what_if, const struct db_
 static void compare_row(void *arg, const struct db_decision *row)
 {
     struct what_if *what_if = arg;
-    if (!past_requests_recorded(row) || (!row->asked && row->verdict.by == BY_ERROR))
+    if (row->subject.kind == KIND_GRANT || !past_requests_recorded(row) ||
+        (!row->asked && row->verdict.by == BY_ERROR))
         return;
     what_if->rows++;
     struct what_if_row result = decide_again(what_if, row);

@@ -186,7 +186,8 @@ static int tear_down(void **state)
     mailbox_free(context.loop.mailbox);
     judge_free(judge);
     callers_forget(&context.callers, 0);
-    free(context.zones);
+    zones_free(context.zones);
+    agent_commands_free(&context.commands);
     event_base_free(loop);
     policy_free(policy);
     project_free(&project);

@@ -11,6 +11,7 @@ enum {
 static const char *const help_fields[][2] = {
     {"Enter", "open a session; see the screen at a decision"},
     {"i", "details"},
+    {"t", "timeline: steps and their diffs, beside the questions"},
     {"/", "search; nothing typed shows all again"},
     {"f", "forget the rule behind a decision marked *"},
     {"c", "show or hide every command that ran"},
@@ -103,9 +104,9 @@ static void draw_notice(const char *notice)
 static const char *list_keys(const struct history *h)
 {
     if (!h->list->query.session)
-        return is_wide() ? "Enter open  i details  / search  ? help  q quit"
+        return is_wide() ? "Enter open  t timeline  i details  / search  ? help  q quit"
                          : "Enter open  / search  ? help  q quit";
-    return is_wide() ? "Enter screen  i details  / search  f forget  c commands  ? help  q back"
+    return is_wide() ? "Enter screen  t timeline  i details  / search  f forget  ? help  q back"
                      : "Enter screen  i details  ? help  q back";
 }
 

@@ -86,6 +86,13 @@ static void show_details(struct history *h)
         h->mode = HISTORY_DETAILS;
 }
 
+static void show_steps(struct history *h)
+{
+    const struct history_item *session = history_list_selection(&h->sessions);
+    if (session)
+        h->list->hooks->show_steps(h->list->hooks->arg, session->id, &h->notice);
+}
+
 static void show_help(struct history *h)
 {
     h->mode = HISTORY_HELP;
@@ -152,6 +159,7 @@ static const struct {
     {KEYS_ENTER, IN_LIST | IN_DETAILS, enter},
     {'i', IN_LIST, show_details},
     {'i', IN_DETAILS, back},
+    {'t', IN_LIST, show_steps},
     {'/', IN_LIST, start_search},
     {'c', IN_LIST, toggle_commands},
     {'r', IN_LIST, reload},

@@ -58,6 +58,8 @@ struct history_hooks {
     bool (*forget)(void *arg, int64_t rule_id, struct err *e);
     /* Show the recorded screen at that decision until the person leaves it, or say why not. */
     bool (*show_screen)(void *arg, int64_t decision, struct err *e);
+    /* Likewise, the session's steps with its questions. */
+    bool (*show_steps)(void *arg, int64_t session, struct err *e);
 };
 
 /* Add a copy of the item as the newest line. This is for the `list` hook to call. */

@@ -47,6 +47,11 @@ static const struct command commands[] = {
     {'i', RANK_USEFUL, "i", "details: full command, process chain, files", "details",
      .run = details_open},
     {KEYS_TAB, RANK_HELP_ONLY, "Tab", "next question", .run = next_question},
+    {'v', RANK_HELP_ONLY, "v", "files changed so far, and their diffs", .run = changes_open},
+    {'t', RANK_HELP_ONLY, "t", "timeline of steps; go back to one", .run = timeline_open},
+    {'r', RANK_HELP_ONLY, "r", "take back the file that the pane shows", .run = written_take_back},
+    {'+', RANK_HELP_ONLY, "+", "share a path with the agent", .run = share_open},
+    {'c', RANK_HELP_ONLY, "c", "copy what the agent asked to copy", .run = requests_copy},
     {'h', RANK_HELP_ONLY, "h", "decisions so far; forget one", .run = decisions_open},
     {'p', RANK_HELP_ONLY, "p", "ports: publish one on this machine", .run = ports_open},
     {'[', RANK_HELP_ONLY, "[", "scrollback", .run = scrollback_open},
@@ -77,7 +82,10 @@ void commands_run(struct screen *s, uint32_t key)
         start_answer(s, command);
     } else if (command->run) {
         command->run(s);
-    } else if (key != KEYS_ESCAPE) {
+    } else if (key == KEYS_ESCAPE) {
+        if (!s->view && !s->queue.count)
+            written_dismiss(s);
+    } else {
         OWNED char *text = xasprintf("No such command; try %s ?", s->prefix_name);
         screen_flash(s, text);
     }

@@ -22,8 +22,10 @@ static void draw_summary(const struct frame *f, int row)
     OWNED_BUF right = {0};
     if (waiting)
         buf_printf(&right, "%zu waiting  ", waiting);
-    if (cols >= WIDE_COLS)
+    if (cols >= WIDE_COLS) {
+        changes_add_summary(&right);
         ports_add_summary(&right);
+    }
     if (cols >= WIDE_COLS || !waiting)
         buf_printf(&right, "net: %s  ", f->network);
     buf_printf(&right, "%s ? help", f->screen->prefix_name);
@@ -82,6 +84,9 @@ static void draw_pane(struct screen *s, int status_row, struct term_pos *cursor)
                                  .keys = keys,
                                  .prompt = s->view ? s->view->prompt : NULL};
     s->rows = pane_draw(&s->queue, &layout, cursor);
+    const struct pane_note *note = s->view ? s->view->note : written_note();
+    if (note && s->rows == status_row)
+        s->rows = pane_draw_note(note, &layout);
     s->first_row = pager_first_row(s->term, s->rows);
     if (term_modes(s->term)->cursor_visible)
         s->first_row = MIN(s->first_row, term_cursor(s->term).row);

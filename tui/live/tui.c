@@ -8,6 +8,7 @@
 #include "tui/live/frame.h"
 #include "tui/live/keyboard.h"
 #include "tui/live/mouse.h"
+#include "tui/live/paste.h"
 #include "tui/live/views/views.h"
 #include "tui/tty/tty.h"
 #include "util/fd.h"
@@ -32,6 +33,7 @@ struct tui {
 
     struct keys keys;
     struct keyboard keyboard;
+    struct paste paste;
     struct buf to_agent; /* the agent's share of one read, which is sent in one piece */
     bool agent_full;     /* the pty's queue of input has reached its limit */
 
@@ -70,6 +72,27 @@ static void add_for_agent(struct tui *tui, const char *bytes, size_t count)
         buf_add(&tui->to_agent, bytes, count);
 }
 
+static void route_keyboard(struct tui *tui, const struct input *in)
+{
+    struct screen *s = &tui->screen;
+    bool for_agent = keyboard_route(&tui->keyboard, s, in);
+    if ((in->type == INPUT_PASTE || in->type == INPUT_PASTE_MARKER) &&
+        paste_take(&tui->paste, s, in))
+        for_agent = false;
+    if (s->for_agent.len || for_agent)
+        frame_expect_echo(&tui->frame);
+    if (s->for_agent.len)
+        add_for_agent(tui, s->for_agent.data, s->for_agent.len);
+    buf_truncate(&s->for_agent, 0);
+    if (for_agent)
+        add_for_agent(tui, in->bytes, in->count);
+    if (for_agent && in->type == INPUT_KEY && in->key == KEYS_ENTER && !in->release) {
+        timeline_note((struct moment){.kind = MOMENT_ENTER});
+        if (!s->queue.count)
+            written_dismiss(s);
+    }
+}
+
 static void route_input(void *arg, const struct input *in)
 {
     struct tui *tui = arg;
@@ -85,9 +108,8 @@ static void route_input(void *arg, const struct input *in)
         mouse_route(&tui->screen, in, &report);
         if (report.len)
             add_for_agent(tui, report.data, report.len);
-    } else if (keyboard_route(&tui->keyboard, &tui->screen, in)) {
-        frame_expect_echo(&tui->frame);
-        add_for_agent(tui, in->bytes, in->count);
+    } else {
+        route_keyboard(tui, in);
     }
 }
 
@@ -110,6 +132,7 @@ static void read_input(struct tui *tui)
         return;
     if (count <= 0) {
         tui->hung_up = true;
+        screen_show(&tui->screen, NULL); /* a view may be holding the agent */
         update_io(tui);
         if (!tui->closing)
             tui->config.hung_up.call(tui->config.hung_up.arg);
@@ -145,6 +168,10 @@ static void await_probe(struct tui *tui)
 static bool on_output(void *arg)
 {
     struct tui *tui = arg;
+    if (!tui->frame.paused)
+        requests_serve(&tui->screen, tui->config.clipboard);
+    if (tui->screen.changed)
+        frame_request(&tui->frame);
     return frame_output(&tui->frame);
 }
 
@@ -211,7 +238,8 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
     struct tui *tui = xcalloc(1, sizeof *tui);
     *tui = (struct tui){
         .config = *config,
-        .screen = {.hooks = &tui->config.hooks, .term = config->pty.term},
+        .screen = {&tui->config.hooks, &tui->config.work, config->workspace,
+                   .term = config->pty.term},
         .keys = {.emit = route_input, .arg = tui},
         .has_colour = canvas_init(),
     };
@@ -238,6 +266,7 @@ void tui_close(struct tui *tui)
     tui->closing = true;
     *tui->config.pty.watcher = (struct pty_watcher){0};
     await_probe(tui);
+    screen_show(&tui->screen, NULL);
     OWNED_BUF transcript = {0};
     term_add_transcript(tui->screen.term, tui->has_colour, &transcript);
     tty_close();
@@ -253,6 +282,12 @@ void tui_close(struct tui *tui)
     frame_free(&tui->frame);
     queue_clear(&tui->screen.queue);
     free(tui->screen.flash);
+    while (written_note())
+        written_dismiss(&tui->screen);
+    timeline_clear();
+    changes_set(NULL);
+    buf_free(&tui->screen.for_agent);
+    buf_free(&tui->paste.text);
     buf_free(&tui->to_agent);
     strv_free(&tui->notices);
     free(tui);
@@ -263,6 +298,9 @@ void tui_close(struct tui *tui)
 void tui_question_opened(struct tui *tui, const struct question *question)
 {
     queue_add(&tui->screen.queue, question);
+    timeline_note((struct moment){0, MOMENT_ASKED, question->ticket,
+                                  question->wording.summary ? question->wording.summary
+                                                            : question->subject.target});
     tui->frame.bell = true;
     update_io(tui);
     frame_request(&tui->frame);
@@ -283,6 +321,8 @@ void tui_question_closed(struct tui *tui, const struct question *question,
         screen_flash(s, "Question withdrawn: its command has ended");
     else if (shown && answer && answer->by == BY_TIMEOUT)
         screen_flash(s, "Denied: the question timed out");
+    if (answer)
+        timeline_note_answer(question->ticket, answer->result);
     queue_remove(&s->queue, question->id);
     if (s->view && s->view->closes_with_question && (shown || !s->queue.count))
         screen_show(s, NULL);
@@ -300,5 +340,37 @@ void tui_notice(struct tui *tui, const char *text)
 void tui_show_decisions(struct tui *tui, const struct recent_decision *decisions, size_t count)
 {
     decisions_set(decisions, count);
+    frame_request(&tui->frame);
+}
+
+void tui_show_changes(struct tui *tui, struct changes *changes)
+{
+    changes_set(changes);
+    timeline_refresh();
+    frame_request(&tui->frame);
+}
+
+void tui_show_running(struct tui *tui, const struct moments *running)
+{
+    timeline_set_running(running);
+    if (tui->screen.view)
+        frame_request(&tui->frame);
+}
+
+void tui_show_diff(struct tui *tui, const char *diff)
+{
+    diff_set(diff);
+    frame_request(&tui->frame);
+}
+
+void tui_show_plan(struct tui *tui, const char *plan, bool has_work)
+{
+    going_back_set_plan(plan, has_work);
+    frame_request(&tui->frame);
+}
+
+void tui_show_written(struct tui *tui, const char *path, uint64_t ticket, const char *diff)
+{
+    written_add(&tui->screen, path, ticket, diff);
     frame_request(&tui->frame);
 }

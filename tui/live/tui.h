@@ -22,7 +22,9 @@ struct tui_config {
     const char *workspace, *network; /* for the status line */
     char prefix;    /* the key that goes with Ctrl, in lower case; 0 for the default */
     bool has_ports; /* ports are published from the start, so the status line must name them */
+    enum verdict clipboard;
     struct view_hooks hooks;
+    struct work_hooks work;
     struct tui_callback hung_up;    /* the user's terminal is gone */
     struct tui_callback stop_typed; /* Ctrl-Z is on its way to the agent while a question is open */
 };
@@ -45,3 +47,12 @@ void tui_question_closed(struct tui *tui, const struct question *question,
 void tui_notice(struct tui *tui, const char *text);
 /* Deliver what hooks.list_decisions asked for, oldest first. The list is copied. */
 void tui_show_decisions(struct tui *tui, const struct recent_decision *decisions, size_t count);
+
+/* Deliver what `work` asked for. Changes may also come unasked, and their contents are taken over.
+ * A diff and a plan are as policy/types/changes.h describes, and are copied. */
+void tui_show_changes(struct tui *tui, struct changes *changes);
+void tui_show_diff(struct tui *tui, const char *diff);
+void tui_show_plan(struct tui *tui, const char *plan, bool has_work);
+void tui_show_running(struct tui *tui, const struct moments *running);
+/* Show what a file now holds that the decision `ticket` allowed before it had any content. */
+void tui_show_written(struct tui *tui, const char *path, uint64_t ticket, const char *diff);

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
-#include "tui/tty/canvas.h"
+#include "policy/pattern/wrappers.h"
+#include "policy/types/changes.h"
+#include "tui/widgets/diff_view.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -10,7 +12,8 @@ enum {
     GAP = 3,          /* the least number of columns between the two halves of a line */
     ROOMY_ROWS = 15,  /* with this many rows, long text may wrap */
     SHARED_ROWS = 22, /* with this many rows, a whole pane fits below a view */
-    LINES_MAX = 16,
+    LINES_MAX = 40,
+    DIFF_LINES_MAX = 16,
     PROGRAM_NAME_MAX = 64
 };
 
@@ -24,8 +27,9 @@ struct pane {
     struct line lines[LINES_MAX];
     int count;
     int width;
-    bool roomy; /* the screen can spare extra rows */
-    bool brief; /* a view needs the rows, so the command and the keys are left out */
+    int diff_lines; /* how many there is room for */
+    bool roomy;     /* the screen can spare extra rows */
+    bool brief;     /* a view needs the rows, so the command and the keys are left out */
 };
 
 static void add_line(struct pane *p, enum style style, const char *text)
@@ -73,21 +77,68 @@ char *pane_chain(const struct question *question)
     return buf_take(&out);
 }
 
+/* The first lines that a diff changes, and a line that counts them all. */
+static void add_diff(struct pane *p, const char *diff)
+{
+    size_t added = 0, removed = 0, more = 0;
+    int room = p->diff_lines;
+    bool cut = false;
+    for (const char *at = diff; *at;) {
+        OWNED char *line = diff_take_line(&at);
+        bool is_change = *line == '+' || *line == '-';
+        added += *line == '+';
+        removed += *line == '-';
+        if (!is_change && *line != *DIFF_REMARK)
+            continue;
+        if (room-- <= 0) {
+            more++;
+            continue;
+        }
+        OWNED char *text = xasprintf("  %c %s", *line, line + 1);
+        cut |= canvas_width(text) > p->width;
+        add_line(p, is_change ? diff_line_style(*line) : STYLE_ACCENT,
+                 is_change ? text : text + 2 + 2);
+    }
+    OWNED char *rest = xasprintf("  +%zu -%zu in all; i shows the rest", added, removed);
+    if (more || cut)
+        add_line(p, STYLE_STRONG, rest);
+}
+
+/* The whole command as the model wrote it, unless the caller is all of it. */
+static void add_whole_command(struct pane *p, const struct question *question)
+{
+    OWNED char *own = wrappers_remove(&question->subject.argv);
+    OWNED char *words = strv_join(&question->subject.argv, " ");
+    if (!question->command || starts_with(own, question->command) ||
+        streq(words, question->command) || !p->roomy)
+        return;
+    OWNED char *escaped = text_escaped(question->command);
+    OWNED char *line = xasprintf("part of: %s", escaped);
+    add_line(p, STYLE_PLAIN, line);
+}
+
 static void add_subject(struct pane *p, const struct question *question)
 {
     const struct wording *wording = &question->wording;
     const char *target = question->subject.target ? question->subject.target : "";
     OWNED char *summary = text_escaped(wording->summary ? wording->summary : target);
     OWNED char *at_risk = text_escaped(wording->at_risk ? wording->at_risk : "");
-    OWNED char *command = text_command(&question->subject.argv);
+    /* A command that is about to start is itself what is asked about, wrapper and all. */
+    OWNED char *command = question->subject.kind == KIND_EXEC
+                              ? text_command(&question->subject.argv)
+                              : wrappers_show(&question->subject.argv);
     OWNED char *chain = pane_chain(question);
     add_pair(p, STYLE_STRONG, summary, STYLE_DANGER, at_risk, true);
     /* On a line of its own, a bare chain would read as more of the command. */
     bool stacked =
         p->roomy && *chain && canvas_width(command) + GAP + canvas_width(chain) > p->width;
     OWNED char *caller = xasprintf("%s%s", stacked ? "asked by: " : "", chain);
-    if (!p->brief)
-        add_pair(p, STYLE_PLAIN, command, STYLE_PLAIN, caller, p->roomy);
+    if (question->diff && p->diff_lines)
+        add_diff(p, question->diff);
+    if (p->brief)
+        return;
+    add_pair(p, STYLE_PLAIN, command, STYLE_PLAIN, caller, p->roomy);
+    add_whole_command(p, question);
 }
 
 /* Cut the middle out of a text: the end of a path says as much as its start. */
@@ -196,6 +247,30 @@ static void draw_lines(const struct pane *p, int row)
     }
 }
 
+static struct pane make_pane(const struct pane_layout *layout)
+{
+    return (struct pane){.width = canvas_cols() - PANE_MARGIN,
+                         .diff_lines = layout->below_view || layout->prompt
+                                           ? 0
+                                           : MAX(1, MIN(layout->bottom / 3 - 1, DIFF_LINES_MAX)),
+                         .roomy = layout->bottom >= ROOMY_ROWS,
+                         .brief = layout->bottom < SHARED_ROWS && layout->below_view};
+}
+
+int pane_draw_note(const struct pane_note *note, const struct pane_layout *layout)
+{
+    struct pane p = make_pane(layout);
+    add_wrapped(&p, STYLE_STRONG, note->summary, 2);
+    if (note->diff)
+        add_diff(&p, note->diff);
+    add_line(&p, STYLE_STRONG, note->keys);
+    int top = MAX(0, layout->bottom - p.count - 1);
+    canvas_fill(top, STYLE_ACCENT, "─");
+    canvas_text(top, 2, canvas_cols(), STYLE_ACCENT, note->title);
+    draw_lines(&p, top + 1);
+    return top;
+}
+
 int pane_draw(struct queue *q, const struct pane_layout *layout, struct term_pos *cursor)
 {
     const struct pane_prompt *prompt = layout->prompt;
@@ -205,9 +280,7 @@ int pane_draw(struct queue *q, const struct pane_layout *layout, struct term_pos
     if (!question && !prompt)
         return layout->bottom;
 
-    struct pane p = {.width = canvas_cols() - PANE_MARGIN,
-                     .roomy = layout->bottom >= ROOMY_ROWS,
-                     .brief = layout->bottom < SHARED_ROWS && layout->below_view};
+    struct pane p = make_pane(layout);
     if (!question) {
         add_line(&p, STYLE_DANGER, "That question is no longer open");
     } else {

@@ -16,6 +16,13 @@ struct pane_prompt {
     const struct buf *message;  /* the person is typing a message for the agent */
 };
 
+/* Something to show in the pane's place that is no question. Its strings are escaped. */
+struct pane_note {
+    const char *title;
+    char *summary, *keys;
+    char *diff; /* or NULL */
+};
+
 struct pane_layout {
     int bottom;       /* the first row below the pane */
     bool below_view;  /* a view shares the screen, so a small pane is better */
@@ -26,5 +33,7 @@ struct pane_layout {
 /* Returns the pane's first row, or layout->bottom if there is nothing to show. Sets *cursor only
  * while a message is being typed. */
 int pane_draw(struct queue *q, const struct pane_layout *layout, struct term_pos *cursor);
+/* Returns its first row. */
+int pane_draw_note(const struct pane_note *note, const struct pane_layout *layout);
 /* The programs that led to the question, escaped, as in "claude > bash > rm". */
 char *pane_chain(const struct question *question);

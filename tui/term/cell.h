@@ -10,6 +10,8 @@ enum {
     TERM_MAX_SIZE = 1000,
     TERM_HISTORY = 10000, /* rows of scrollback */
     TERM_MAX_TITLE = 256, /* bytes */
+    TERM_MAX_LINK = 8192, /* bytes */
+    TERM_MAX_LABEL = 200, /* bytes */
     CELL_MAX_MARKS = 4    /* combining characters on one cell */
 };
 

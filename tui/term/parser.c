@@ -107,9 +107,13 @@ static enum token step_string(struct parser *p, unsigned char byte, bool *again)
     if (byte == ESC || (byte == BEL && is_osc)) {
         *again = byte == ESC;
         p->string[p->length] = '\0';
-        return finish(p, is_osc && !p->malformed ? TOKEN_OSC : TOKEN_NONE, byte);
+        return finish(
+            p, is_osc && (!p->malformed || starts_with(p->string, "52;")) ? TOKEN_OSC : TOKEN_NONE,
+            byte);
     }
-    if (p->length + 1 == sizeof p->string)
+    if (p->length + 1 == sizeof p->string ||
+        (p->length + 1 == PARSER_MAX_STRING && !starts_with(p->string, "52;") &&
+         !starts_with(p->string, "8;")))
         p->malformed = true;
     else if (byte >= ' ')
         p->string[p->length++] = (char)byte;

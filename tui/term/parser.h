@@ -1,7 +1,8 @@
 /* tui/term/parser.h - split a stream of terminal bytes into characters, control characters and
  * escape sequences.
  * Promises: fixed memory. Invalid UTF-8 becomes U+FFFD. C1 controls, malformed or oversized
- *           sequences, and control strings other than OSC give no token at all. */
+ *           sequences, and control strings other than OSC give no token at all. Only an oversized
+ *           OSC 52 gives one, marked as malformed, so that the person can be told. */
 #pragma once
 
 #include "util/base.h"
@@ -9,7 +10,8 @@
 enum {
     PARSER_MAX_PARAMS = 64,
     PARSER_MAX_VALUE = 65535,
-    PARSER_MAX_STRING = 1024
+    PARSER_MAX_STRING = 1024,
+    PARSER_MAX_LONG_STRING = 1 << 20 /* for the clipboard and for links */
 };
 
 /* Beside each token are the members of struct parser that describe it. */
@@ -40,10 +42,10 @@ struct parser {
     int count;
     int params[PARSER_MAX_PARAMS]; /* 0 where left out */
     bool sub[PARSER_MAX_PARAMS];   /* the parameter follows a colon, not a semicolon */
-    char string[PARSER_MAX_STRING];
     size_t length;
     char utf8[4];
     uint8_t have, need; /* bytes of the character in `utf8` */
+    char string[PARSER_MAX_LONG_STRING];
 };
 
 /* Advance *at until a token is complete. Returns TOKEN_NONE on reaching `end` first; the next call

@@ -308,4 +308,6 @@ void sequence_osc(struct term *t)
         report_colour(t, 10, t->host.fg);
     else if (streq(text, "11;?"))
         report_colour(t, 11, t->host.bg);
+    else
+        requests_note(t);
 }

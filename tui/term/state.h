@@ -44,6 +44,8 @@ struct term {
     void *reply_arg;
     struct term_host host;
     struct term_modes modes;
+    struct term_requests requests;
+    struct buf *label; /* of the link that is being printed, or NULL */
     struct parser parser;
     struct adapter *adapter;
     locale_t locale; /* C.UTF-8, for wcwidth */
@@ -95,6 +97,10 @@ void sequence_control(struct term *t);
 void sequence_escape(struct term *t);
 void sequence_csi(struct term *t);
 void sequence_osc(struct term *t);
+
+/* requests.c */
+void requests_note(struct term *t); /* for an OSC token */
+void requests_free(struct term_requests *requests);
 
 /* modes.c */
 void modes_set_private(struct term *t);

@@ -35,6 +35,7 @@ void term_free(struct term *t)
     if (!t)
         return;
     adapter_free(t);
+    requests_free(&t->requests);
     grid_free(&t->primary.grid);
     grid_free(&t->alternate.grid);
     ring_clear(&t->history);
@@ -105,6 +106,8 @@ void term_print(struct term *t, uint32_t code)
     /* curses cannot draw a character that libc does not know. */
     t->last_code = width < 0 ? 0xfffd : code;
     adapter_glyph(t, t->last_code, width);
+    if (t->label && t->label->len < TERM_MAX_LABEL)
+        transcript_add_utf8(t->label, t->last_code);
 }
 
 void term_reply(struct term *t, const char *format, ...)
@@ -125,6 +128,8 @@ static size_t print_run(struct term *t, const char *bytes, size_t count)
     if (!length)
         return 0;
     adapter_text(t, bytes, length);
+    if (t->label && t->label->len < TERM_MAX_LABEL)
+        buf_add(t->label, bytes, MIN(length, TERM_MAX_LABEL - t->label->len));
     t->last_code = (unsigned char)bytes[length - 1];
     return length;
 }

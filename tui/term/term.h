@@ -29,6 +29,23 @@ struct term_modes {
     char title[TERM_MAX_TITLE]; /* escaped, so safe to show */
 };
 
+/* Text that the program gave a link, with OSC 8. */
+struct term_link {
+    char *url;        /* printable ASCII */
+    struct buf label; /* not escaped */
+    int64_t row;      /* counted from the first that ever entered the scrollback */
+};
+
+/* What the program asked for beyond drawing. It is for the screen to act on, or not. */
+struct term_requests {
+    unsigned copies, notifications; /* how many it has asked for; the latest of each follows */
+    struct buf clipboard; /* UTF-8 with no control character but tab and newline; "" if too long */
+    char *notification;   /* escaped */
+    int notification_osc; /* the protocol that it chose: 9, 99 or 777 */
+    struct term_link links[50]; /* a ring */
+    size_t link_count;
+};
+
 /* What the user's terminal is like, for answering the program's queries. */
 struct term_host {
     uint32_t fg, bg; /* COLOUR_RGB, or 0 when unknown: the query then gets no answer */
@@ -49,6 +66,7 @@ int term_rows(const struct term *t);
 int term_cols(const struct term *t);
 struct term_pos term_cursor(const struct term *t);
 const struct term_modes *term_modes(const struct term *t);
+const struct term_requests *term_requests(const struct term *t);
 
 /* How many rows the scrollback holds, and how many have ever entered it. */
 int term_history(const struct term *t);

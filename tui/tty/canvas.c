@@ -14,6 +14,10 @@ static const struct pen styles[] = {
     [STYLE_BAR] = {.attrs = PEN_REVERSE},
     /* Black on amber, from the part of the palette that themes leave alone. */
     [STYLE_ALERT] = {.fg = COLOUR_INDEXED | 16, .bg = COLOUR_INDEXED | 214, .attrs = PEN_BOLD},
+    [STYLE_FAINT] = {.attrs = PEN_FAINT},
+    [STYLE_ADDED] = {.fg = COLOUR_INDEXED | 2},
+    [STYLE_REMOVED] = {.fg = COLOUR_INDEXED | 1},
+    [STYLE_ACCENT] = {.fg = COLOUR_INDEXED | 6},
 };
 
 /* In the order of the PEN_ bits. */

@@ -13,7 +13,11 @@ enum style {
     STYLE_STRONG,
     STYLE_DANGER,
     STYLE_BAR,
-    STYLE_ALERT
+    STYLE_ALERT,
+    STYLE_FAINT,
+    STYLE_ADDED,
+    STYLE_REMOVED,
+    STYLE_ACCENT
 };
 
 /* Call this after tty_open. Returns whether the terminal has colours. */

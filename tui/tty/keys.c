@@ -3,7 +3,7 @@
 #include "tui/term/parser.h"
 #include "util/text.h"
 
-static const char paste_start[] = "\033[200~", paste_end[] = "\033[201~";
+static const char paste_start[] = KEYS_PASTE_START, paste_end[] = KEYS_PASTE_END;
 
 enum {
     MARKER_LENGTH = sizeof paste_start - 1,

@@ -4,6 +4,9 @@
 
 #include "util/base.h"
 
+#define KEYS_PASTE_START "\033[200~"
+#define KEYS_PASTE_END "\033[201~"
+
 enum input_type {
     INPUT_KEY,
     INPUT_PASTE,        /* some of the pasted text */

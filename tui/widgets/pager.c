@@ -1,8 +1,10 @@
 #include "tui/widgets/pager.h"
 
+#include <time.h>
+
 #include "tui/tty/canvas.h"
 #include "tui/tty/keys.h"
-#include "util/text.h"
+#include "util/path.h"
 
 int pager_step(uint32_t key, int page)
 {
@@ -30,15 +32,20 @@ void pager_add_field(struct strv *lines, int indent, const char *label, const ch
     }
 }
 
-void pager_draw_text(const char *title, const struct strv *lines, int page, int *top)
+int pager_draw_title(const char *title, int count, int page, int *top)
 {
-    int count = (int)lines->count;
     *top = MAX(0, MIN(*top, count - page));
     int shown = MIN(page, count - *top);
-    OWNED char *heading = shown < count
-                              ? xasprintf("%s (%d-%d of %d)", title, *top + 1, *top + shown, count)
-                              : xstrdup(title);
-    canvas_text(0, 1, canvas_cols(), STYLE_STRONG, heading);
+    OWNED char *place =
+        shown < count ? xasprintf(" (%d-%d of %d)", *top + 1, *top + shown, count) : xstrdup("");
+    int col = canvas_text(0, 1, canvas_cols() - 1 - canvas_width(place), STYLE_STRONG, title);
+    canvas_text(0, col, canvas_cols(), STYLE_STRONG, place);
+    return shown;
+}
+
+void pager_draw_text(const char *title, const struct strv *lines, int page, int *top)
+{
+    int shown = pager_draw_title(title, (int)lines->count, page, top);
     for (int i = 0; lines->items && i < shown; i++)
         canvas_text(1 + i, 1, canvas_cols(), STYLE_PLAIN, lines->items[*top + i]);
 }
@@ -58,6 +65,21 @@ void pager_draw_list(struct pager_list *list, int count, int page,
         describe(i, &line);
         canvas_bar(row, i == list->selected ? STYLE_BAR : STYLE_PLAIN, buf_str(&line));
     }
+}
+
+struct short_text pager_clock(int64_t time_ms)
+{
+    struct short_text clock = {""};
+    struct tm parts;
+    if (localtime_r(&(time_t){time_ms / 1000}, &parts))
+        strftime(clock.text, sizeof clock.text, "%H:%M:%S", &parts);
+    return clock;
+}
+
+char *pager_path(const char *path, const char *workspace)
+{
+    const char *below = path_below(path, workspace);
+    return text_escaped(below && *below ? below : path);
 }
 
 int pager_first_row(const struct term *t, int height)

@@ -2,6 +2,7 @@
 
 #include "policy/pattern/wrappers.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 #define PAUSE_MS 1000
 
@@ -25,7 +26,11 @@ void steps_note_change(struct task *task)
         return;
     int64_t now = clock_steady_ms();
     if (!broker->steps.own_changes || now - broker->steps.own_ms > PAUSE_MS) {
-        OWNED char *title = xasprintf("edits by %.100s", caller->chain.items[0]);
+        const char *program = caller->chain.items[0];
+        OWNED char *words = text_command(&caller->argv);
+        OWNED char *title = wrappers_is_agent(program) || wrappers_is_shell(program)
+                                ? xasprintf("edits by %s", program)
+                                : xasprintf("%.2000s", words);
         begin(broker, title);
     }
     broker->steps.own_changes += broker->steps.own_call != task->call.notif.id;
@@ -41,6 +46,8 @@ void steps_note_exec(struct task *task, const struct request *request)
     OWNED char *program = policy_program_name(request->path, &request->argv);
     struct agent_command *command =
         agent_commands_note_exec(&context->commands, caller, program, &request->argv);
+    if (caller->tgid == context->commands.top)
+        broker->steps.own_changes = 0;
     if (!command)
         return;
     /* A shell opens the file of a redirection before the exec, and may do so before the fork. */

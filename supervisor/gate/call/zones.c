@@ -5,6 +5,7 @@
 #include <linux/openat2.h>
 
 #include "supervisor/sandbox/plan/kernelfs.h"
+#include "supervisor/undo/file_state.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -19,14 +20,17 @@ struct region {
 };
 
 struct zones {
-    const struct strv *read_only; /* the mounts that `ro` and `hide` put inside gated trees */
+    struct strv read_only;   /* the mounts that `ro` and `hide` put inside gated trees */
+    struct strv added;       /* the paths of the trees that came later */
+    struct file_id *granted; /* the folders that were free scratch at the start */
+    size_t granted_count;
     struct statx proc;
     struct {
         uint64_t id;
         int traits;
     } mounts[MOUNTS_KNOWN];
     size_t mounts_seen;
-    size_t count;
+    _Atomic size_t count;
     struct region regions[];
 };
 
@@ -56,23 +60,61 @@ bool same_file(const struct statx *a, const struct statx *b)
 
 struct zones *zones_new(const struct sandbox *sandbox, struct err *e)
 {
-    OWNED struct zones *zones =
-        xcalloc(1, sizeof *zones + sandbox->zone_count * sizeof(struct region));
-    zones->read_only = &sandbox->pinned;
-    if (!sandbox_stat_path(sandbox, "/proc", &zones->proc)) {
-        err_format(e, errno, "find /proc in the sandbox");
-        return NULL;
+    size_t room = sandbox->zone_count + ZONES_ADDED_MAX;
+    struct zones *zones = xcalloc(1, sizeof *zones + room * sizeof(struct region));
+    zones->granted = xcalloc(room, sizeof *zones->granted);
+    strv_extend(&zones->read_only, &sandbox->pinned);
+    const char *missing = sandbox_stat_path(sandbox, "/proc", &zones->proc) ? NULL : "/proc";
+    for (size_t i = 0; !missing && i < sandbox->zone_count; i++) {
+        const struct zone *zone = &sandbox->zones[i];
+        struct statx st = {0};
+        missing = sandbox_stat_path(sandbox, zone->path, &st) ? NULL : zone->path;
+        zones->regions[zones->count++] = (struct region){zone->path, zone->kind, st.stx_mnt_id};
+        if (zone->kind == ZONE_FREE)
+            zones->granted[zones->granted_count++] = file_state_of(&st).id;
     }
-    for (; zones->count < sandbox->zone_count; zones->count++) {
-        const struct zone *zone = &sandbox->zones[zones->count];
+    if (!missing)
+        return zones;
+    err_format(e, errno, "find %s in the sandbox", missing);
+    zones_free(zones);
+    return NULL;
+}
+
+void zones_free(struct zones *zones)
+{
+    if (!zones)
+        return;
+    strv_free(&zones->read_only);
+    strv_free(&zones->added);
+    free(zones->granted);
+    free(zones);
+}
+
+void zones_add_gated(struct zones *zones, const char *path, const struct strv *covers)
+{
+    zones_folder_gone(zones, path);
+    strv_add(&zones->added, path);
+    strv_extend(&zones->read_only, covers);
+    zones->regions[zones->count] =
+        (struct region){zones->added.items[zones->added.count - 1], .kind = ZONE_GATED};
+    zones->count++;
+}
+
+char *zones_granted_above(const struct zones *zones, const struct sandbox *sandbox,
+                          const char *path)
+{
+    for (const char *end = path; (end = strchr(end + 1, '/'));) {
+        OWNED char *folder = xstrndup(path, (size_t)(end - path));
         struct statx st;
-        if (!sandbox_stat_path(sandbox, zone->path, &st)) {
-            err_format(e, errno, "find %s in the sandbox", zone->path);
-            return NULL;
-        }
-        zones->regions[zones->count] = (struct region){zone->path, zone->kind, st.stx_mnt_id};
+        bool found = sandbox_stat_path(sandbox, folder, &st);
+        if (!found && errno == EACCES) /* so nothing is known of what lies below */
+            return TAKE(folder);
+        struct file_id id = found ? file_state_of(&st).id : (struct file_id){0};
+        for (size_t i = 0; found && i < zones->granted_count; i++)
+            if (file_id_same(&zones->granted[i], &id))
+                return TAKE(folder);
     }
-    return TAKE(zones);
+    return NULL;
 }
 
 /* The innermost zone that holds the path, or NULL. */
@@ -89,8 +131,8 @@ static const struct region *find(const struct zones *zones, const char *path)
  * needs to be asked. */
 static bool is_read_only(const struct zones *zones, const struct region *region, const char *path)
 {
-    for (size_t i = 0; i < zones->read_only->count; i++) {
-        const char *mount = zones->read_only->items[i];
+    for (size_t i = 0; i < zones->read_only.count; i++) {
+        const char *mount = zones->read_only.items[i];
         if (strlen(mount) > strlen(region->path) && path_below(path, mount))
             return true;
     }
@@ -148,8 +190,8 @@ bool zones_is_pinned(const struct zones *zones, const char *path)
     for (const struct region *r = zones->regions; r < zones->regions + zones->count; r++)
         if (r->kind != ZONE_FREE && path_below(r->path, path))
             return true;
-    for (size_t i = 0; i < zones->read_only->count; i++)
-        if (path_below(zones->read_only->items[i], path))
+    for (size_t i = 0; i < zones->read_only.count; i++)
+        if (path_below(zones->read_only.items[i], path))
             return true;
     return false;
 }

@@ -8,8 +8,17 @@
 
 struct zones;
 
-/* The sandbox outlives the result, which is released with free. */
+#define ZONES_ADDED_MAX 64
+
+/* The sandbox outlives the result. */
 struct zones *zones_new(const struct sandbox *sandbox, struct err *e);
+void zones_free(struct zones *zones);
+/* A gated tree has been mounted, with `covers` in it. At most ZONES_ADDED_MAX may be. */
+void zones_add_gated(struct zones *zones, const char *path, const struct strv *covers);
+/* A folder above `path` that has a Landlock grant, wherever it was moved to; or NULL. The caller
+ * frees it. */
+char *zones_granted_above(const struct zones *zones, const struct sandbox *sandbox,
+                          const char *path);
 
 /* `mount` is the id of the mount on which the file, or else its folder, was found. */
 enum zone_kind zones_kind_at(const struct zones *zones, const char *path, uint64_t mount);

@@ -64,6 +64,7 @@ void judge_note_created(struct review *review, const char *path, const struct st
 void judge_note_state_created(struct review *review, const struct statx *st); /* in ZONE_STATE */
 void judge_note_opened(struct review *review, const struct resolved_path *file);
 void judge_note_emptied(struct review *review, const struct resolved_path *file);
+void judge_note_tree(struct judge *judge, const char *path); /* that is gated from now on */
 void judge_note_closed(struct judge *judge, const struct file_state *file);
 void judge_note_removed(struct review *review, const struct resolved_path *file);
 void judge_note_linked(struct review *review, const struct resolved_path *from,

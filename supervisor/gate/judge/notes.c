@@ -39,6 +39,11 @@ void judge_note_closed(struct judge *judge, const struct file_state *file)
     ownership_closed(judge->facts.ownership, file);
 }
 
+void judge_note_tree(struct judge *judge, const char *path)
+{
+    git_add_tree(judge->facts.git, path);
+}
+
 void judge_note_removed(struct review *review, const struct resolved_path *file)
 {
     if (review->deletes_quietly && !review->status.allowed_by_answer &&

@@ -7,6 +7,7 @@
 #include "supervisor/sandbox/enter/feature_errors.h"
 #include "supervisor/sandbox/enter/nodes.h"
 #include "util/fd.h"
+#include "util/path.h"
 
 /* MNT_DETACH. <sys/mount.h> is not included because it clashes with <linux/mount.h>, and only newer
  * versions of it wrap the calls that are used here. */
@@ -99,6 +100,12 @@ static bool attach(int tree, int target)
                    MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
 }
 
+static bool attach_at(int tree, int dir, const char *path, int flags)
+{
+    OWNED_FD target = symlink_chain_open(dir, path, O_PATH | flags);
+    return target >= 0 && attach(tree, target);
+}
+
 /* The closed file has mode 0. Its owner cannot change that, because the root becomes read-only. */
 static bool make_cover_files(int root)
 {
@@ -128,8 +135,7 @@ static bool place_mount(struct nodes *nodes, const struct entry *entry)
         !nodes_make_mount_point(nodes, entry->path, S_ISDIR(st.st_mode)))
         return false;
     int flags = entry->kind == ENTRY_STAND_IN ? O_NOFOLLOW : S_ISDIR(st.st_mode) ? O_DIRECTORY : 0;
-    OWNED_FD target = symlink_chain_open(nodes->root, entry->path + 1, O_PATH | flags);
-    return target >= 0 && attach(tree, target);
+    return attach_at(tree, nodes->root, entry->path + 1, flags);
 }
 
 static bool place(struct nodes *nodes, const struct entry *entry, struct err *e)
@@ -184,4 +190,34 @@ bool mounts_cover(int root, const char *path)
     OWNED_FD tree = S_ISDIR(st.st_mode) ? new_file_system(&mount_kinds[ENTRY_CLOSED_FOLDER], 0)
                                         : copy_tree(root, CLOSED_FILE, READ_ONLY);
     return tree >= 0 && attach(tree, target);
+}
+
+int mounts_detach_tree(const struct plan *plan, const struct entry *tree)
+{
+    OWNED_FD covers = stack_root();
+    if (covers < 0 || !make_cover_files(covers))
+        return -1;
+    for (const struct entry *entry = plan->entries; entry < plan->entries + plan->entry_count;
+         entry++) {
+        if (entry == tree || !entry_is_mount(entry) || !path_below(entry->path, tree->path))
+            continue;
+        OWNED_FD cover = make_mount(plan, covers, entry);
+        if (cover < 0 || !attach_at(cover, AT_FDCWD, entry->path, 0))
+            return -1;
+    }
+    return make_mount(plan, covers, tree);
+}
+
+int mounts_detach_writable(int root)
+{
+    struct mount_attr attr = {.attr_clr = MOUNT_ATTR_RDONLY};
+    OWNED_FD copy = copy_tree(root, ".", 0);
+    return copy >= 0 && syscall(SYS_mount_setattr, copy, "", AT_EMPTY_PATH, &attr, sizeof attr) == 0
+               ? fd_take(&copy)
+               : -1;
+}
+
+bool mounts_attach(int tree, int root, const char *path)
+{
+    return attach_at(tree, root, path + 1, 0);
 }

@@ -11,3 +11,13 @@ MUST_USE bool mounts_enter(const struct plan *plan, struct err *e);
 /* Mount an empty file or folder that cannot be opened over `path`, in a sandbox whose root is
  * `root`. It makes only system calls, and leaves the cause of a failure in errno. */
 MUST_USE bool mounts_cover(int root, const char *path);
+
+/* These three add a tree to a running sandbox, and may only make system calls: see namespace_run.
+ * Each returns -1 or false with errno set. */
+
+/* In a mount namespace that is the caller's own copy of the host's: a detached mount of `tree`,
+ * with the covers that `plan` has below it already in place. */
+int mounts_detach_tree(const struct plan *plan, const struct entry *tree);
+/* In the sandbox's namespaces: a detached copy of its tree, in whose root names can be made. */
+int mounts_detach_writable(int root);
+MUST_USE bool mounts_attach(int tree, int root, const char *path);

@@ -99,6 +99,9 @@ const char *plan_untrusted_link(const struct plan *plan, const struct symlink_ch
 /* Whether a file's name suggests that it holds a secret. */
 bool plan_name_looks_secret(const char *name);
 
+/* Fails if the plan shows a file that a `secret` line keeps outside. */
+MUST_USE bool plan_keeps_secrets_out(const struct plan *plan, struct err *e);
+
 /* Whether a `hide` line matches the host's `path`, or a folder above it. */
 bool plan_hides(const struct plan *plan, const char *path);
 /* A hash that stays the same between releases, since it names folders of the store. */
@@ -129,6 +132,12 @@ char *plan_short_list(const struct strv *names);
 /* Name what the filter of a `follow` line has left out of the host's `source`. */
 void plan_say_left_out(struct plan *plan, const struct profile_item *item, const char *source,
                        const struct settings_filter *filter);
+
+/* trees.c: plan nothing but one more ENTRY_HOST or ENTRY_GATED tree of the running sandbox `now`,
+ * with its symlinks and its covers, under the refusals of plan_make. *tree is its entry in `added`.
+ * Call plan_free whatever the result. */
+MUST_USE bool plan_one_more_tree(struct plan *added, const struct plan *now, enum entry_kind kind,
+                                 const char *path, const struct entry **tree, struct err *e);
 
 /* The steps of plan_make, in order. */
 MUST_USE bool plan_system(struct plan *plan, struct err *e);       /* system.c */

@@ -16,13 +16,21 @@ bool plan_name_looks_secret(const char *name)
            !table_matches(table_example_files, name, 0);
 }
 
-bool plan_secret_files(struct plan *plan, struct err *e)
+bool plan_keeps_secrets_out(const struct plan *plan, struct err *e)
 {
     const struct sandbox_secrets *secrets = plan->spec->secrets;
     for (size_t i = 0; i < secrets->kept_out.count; i++)
         if (plan_shows(plan, secrets->kept_out.items[i]))
             return err_set(e, 0, "secret: the agent could read %s itself; move it, or `hide` it",
                            secrets->kept_out.items[i]);
+    return true;
+}
+
+bool plan_secret_files(struct plan *plan, struct err *e)
+{
+    const struct sandbox_secrets *secrets = plan->spec->secrets;
+    if (!plan_keeps_secrets_out(plan, e))
+        return false;
     for (size_t i = 0; i < secrets->file_count; i++) {
         OWNED char *path = path_join(SECRETS_FOLDER, secrets->files[i].name);
         const struct entry *mount = plan_mount_of(plan, path);

@@ -180,3 +180,21 @@ bool plan_guard_store(struct plan *plan, struct err *e)
            guard_folder(plan, project->config_dir, "XDG_CONFIG_HOME", e) &&
            refuse_writable(plan, &chain, policy, "XDG_CONFIG_HOME", e);
 }
+
+bool plan_one_more_tree(struct plan *added, const struct plan *now, enum entry_kind kind,
+                        const char *path, const struct entry **tree, struct err *e)
+{
+    OWNED_STRV paths = {0};
+    *added = (struct plan){now->spec, .host_pid_max = -1, .home_lock = -1};
+    strv_add(&paths, path);
+    strv_extend(&added->writable, &now->writable);
+    if (!add_tree(added, kind, path, e))
+        return false;
+    OWNED char *real = xstrdup(added->entries[0].path);
+    if (!add_links(added, &paths, e) || !guard_profiles(added, e) || !plan_find_hidden(added, e) ||
+        !plan_kernelfs(added, e) || !plan_guard_store(added, e) || !plan_hide(added, e) ||
+        !plan_keeps_secrets_out(added, e))
+        return false;
+    *tree = plan_find(added, real);
+    return (*tree && (*tree)->kind == kind) || err_set(e, 0, "%s: a `hide` line hides it", path);
+}

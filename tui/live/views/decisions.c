@@ -48,13 +48,8 @@ static void describe(int index, struct buf *line)
     const struct recent_decision *d = &decisions.items[index];
     buf_printf(line, "%c %-5s %-7s ", d->rule_id ? '*' : ' ', decision_result_names[d->result],
                kind_name(d->kind));
-    if (canvas_cols() >= 70) {
-        char clock[16] = "";
-        struct tm parts;
-        if (localtime_r(&(time_t){d->time_ms / 1000}, &parts))
-            strftime(clock, sizeof clock, "%H:%M:%S", &parts);
-        buf_printf(line, "%s  %-11s ", clock, decider_names[d->by]);
-    }
+    if (canvas_cols() >= 70)
+        buf_printf(line, "%s  %-11s ", pager_clock(d->time_ms).text, decider_names[d->by]);
     buf_puts(line, d->target);
 }
 

@@ -1,5 +1,6 @@
 /* tui/live/views/details.c - the view that shows all of the current question, with nothing cut. */
 #include "tui/live/views/views.h"
+#include "tui/widgets/diff_view.h"
 
 enum {
     LABEL_COLS = 10
@@ -7,10 +8,14 @@ enum {
 
 static int top; /* the first line in sight */
 
+/* The lines are rows as diff_rows_add makes them. */
 static void add_field(struct strv *lines, int indent, const char *label, const char *text)
 {
+    OWNED_STRV plain = {0};
     if (text && *text)
-        pager_add_field(lines, indent, label, text);
+        pager_add_field(&plain, indent, label, text);
+    for (size_t i = 0; i < plain.count; i++)
+        strv_add_owned(lines, xasprintf(" %s", plain.items[i]));
 }
 
 static void add_question(struct strv *lines, const struct question *question)
@@ -20,7 +25,12 @@ static void add_question(struct strv *lines, const struct question *question)
     OWNED char *chain = pane_chain(question);
     add_field(lines, LABEL_COLS, "What", question->wording.summary);
     add_field(lines, LABEL_COLS, "At stake", question->wording.at_risk);
+    if (question->diff) {
+        diff_rows_add(lines, question->diff);
+        strv_add(lines, " ");
+    }
     add_field(lines, LABEL_COLS, "Target", subject->target);
+    add_field(lines, LABEL_COLS, "Part of", question->command);
     add_field(lines, LABEL_COLS, "Command", command);
     add_field(lines, LABEL_COLS, "Folder", subject->cwd);
     add_field(lines, LABEL_COLS, "Chain", chain);
@@ -42,7 +52,7 @@ static void draw(const struct screen *s)
     OWNED_STRV lines = {0};
     if (question)
         add_question(&lines, question);
-    pager_draw_text("Details", &lines, s->rows - 1, &top);
+    diff_rows_draw("Details", &lines, s->rows - 1, &top);
 }
 
 static void take_key(struct screen *s, uint32_t key)
@@ -56,7 +66,8 @@ static const struct view view = {"q close  ↑↓ scroll", take_key, .draw = dra
 void details_open(struct screen *s)
 {
     if (!s->queue.count) {
-        screen_flash(s, "No question is waiting");
+        if (!written_open(s))
+            screen_flash(s, "No question is waiting");
         return;
     }
     top = 0;

@@ -1,9 +1,10 @@
 /* tui/live/views/hooks.h - what the screen's commands and views ask of the session. */
 #pragma once
 
+#include "policy/types/changes.h"
 #include "policy/types/decision.h"
 #include "policy/types/port.h"
-#include "util/err.h"
+#include "policy/types/share.h"
 
 struct view_hooks {
     void *arg;
@@ -17,4 +18,23 @@ struct view_hooks {
     size_t (*list_ports)(void *arg, struct port_state **ports);
     /* Publish a port on the host, or withdraw it. */
     bool (*publish)(void *arg, uint16_t port, bool wanted, struct err *e);
+};
+
+/* What the views ask about the agent's work. */
+struct work_hooks {
+    void *arg;
+    /* Each of these has a function of tui.h called later: tui_show_changes, tui_show_diff and
+     * tui_show_plan. Of several requests for a diff or a plan, only the last is answered. */
+    void (*list_changes)(void *arg);
+    void (*compare)(void *arg, const struct change_choice *choice);
+    void (*plan)(void *arg, const struct change_choice *choice);
+
+    /* While the agent is held, it can change no file and start no command. */
+    void (*hold)(void *arg, bool held);
+    /* Returns what became of it, as a diff for a screen. *for_agent is one line that says what went
+     * back, or NULL. The caller frees both. */
+    char *(*go_back)(void *arg, const struct change_choice *choice, char **for_agent);
+    /* Whether a copy of the file may be offered when its path is pasted. */
+    bool (*may_copy)(void *arg, const char *path);
+    share_fn *share;
 };

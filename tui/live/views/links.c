@@ -7,12 +7,12 @@
 
 enum {
     LINKS_MAX = 50,
-    LINK_LENGTH_MAX = 8192,
     PADDING_MAX = 2 /* columns between the screen's edge and text that a program wrapped itself */
 };
 
 static struct {
-    struct strv urls; /* newest first; never empty while the view is open */
+    struct strv urls;   /* newest first; never empty while the view is open */
+    struct strv labels; /* of each; escaped, or "" */
     int selected;
     int joined_rows, joined_cols; /* the size at which join_rows last printed the link, or 0 */
 } links;
@@ -79,11 +79,11 @@ static char *read_link(const struct term *t, struct term_pos *at)
     do {
         *at = next;
         for (char c = 0; (c = link_character(term_row(t, at->row), at->col)); at->col++)
-            if (link.len <= LINK_LENGTH_MAX)
+            if (link.len <= TERM_MAX_LINK)
                 buf_putc(&link, c);
         next = *at;
     } while (link_continues(t, &next));
-    if (link.len > LINK_LENGTH_MAX)
+    if (link.len > TERM_MAX_LINK)
         return NULL;
     /* Punctuation at the end belongs to the sentence around the link. */
     const char *punctuation = strpbrk(buf_str(&link), "([") ? ".,;:!'" : ".,;:!')]";
@@ -92,28 +92,61 @@ static char *read_link(const struct term *t, struct term_pos *at)
     return buf_take(&link);
 }
 
-/* Collect the last LINKS_MAX links in the scrollback and on the screen, without repeats. */
-static void collect_links(const struct term *t, struct strv *newest_first)
+/* The last LINKS_MAX links, each as its URL and its label, which may be "". */
+struct ring_of_links {
+    char *urls[LINKS_MAX];
+    const char *labels[LINKS_MAX];
+    size_t count;
+};
+
+static void add_link(struct ring_of_links *ring, char *url, const char *label)
 {
-    char *ring[LINKS_MAX] = {0};
-    size_t count = 0;
+    size_t at = ring->count++ % LINKS_MAX;
+    free(ring->urls[at]);
+    ring->urls[at] = url;
+    ring->labels[at] = label;
+}
+
+/* Add the labelled links from *next on that began above `row`. */
+static void add_labelled(const struct term *t, int row, size_t *next, struct ring_of_links *ring)
+{
+    const struct term_requests *requests = term_requests(t);
+    for (; *next < requests->link_count; ++*next) {
+        const struct term_link *link = &requests->links[*next % COUNT(requests->links)];
+        if (row < term_rows(t) && link->row >= term_scrolled(t) + row)
+            return;
+        add_link(ring, xstrdup(link->url), buf_str(&link->label));
+    }
+}
+
+/* Collect the last links in the scrollback and on the screen, newest first and without repeats. */
+static void collect_links(const struct term *t)
+{
+    const struct term_requests *requests = term_requests(t);
+    struct ring_of_links ring = {0};
+    size_t next = requests->link_count - MIN(requests->link_count, COUNT(requests->links));
     for (struct term_pos at = {-term_history(t), 0}; at.row < term_rows(t);) {
         char *link = NULL;
-        if (at.col >= term_row(t, at.row)->used)
+        if (at.col >= term_row(t, at.row)->used) {
             at = (struct term_pos){at.row + 1, 0};
-        else if (link_starts(t, at))
+            add_labelled(t, at.row, &next, &ring);
+        } else if (link_starts(t, at)) {
             link = read_link(t, &at);
-        else
+        } else {
             at.col++;
-        if (link) {
-            free(ring[count % LINKS_MAX]);
-            ring[count++ % LINKS_MAX] = link;
         }
+        if (link)
+            add_link(&ring, link, "");
     }
-    for (size_t i = 0; i < MIN(count, LINKS_MAX); i++) {
-        OWNED char *link = TAKE(ring[(count - 1 - i) % LINKS_MAX]);
-        if (!strv_has(newest_first, link))
-            strv_add(newest_first, link);
+    add_labelled(t, term_rows(t), &next, &ring);
+    for (size_t i = 0; i < MIN(ring.count, LINKS_MAX); i++) {
+        size_t at = (ring.count - 1 - i) % LINKS_MAX;
+        OWNED char *link = ring.urls[at];
+        if (strv_has(&links.urls, link))
+            continue;
+        strv_add_owned(&links.labels,
+                       text_escaped(streq(ring.labels[at], link) ? "" : ring.labels[at]));
+        strv_add(&links.urls, link);
     }
 }
 
@@ -129,9 +162,11 @@ static int shown_length(const struct screen *s)
 static void draw(const struct screen *s)
 {
     const char *link = links.urls.items[links.selected];
+    const char *label = links.labels.items[links.selected];
     int cols = canvas_cols(), shown = shown_length(s);
-    OWNED char *heading = xasprintf("Link %d of %zu%s", links.selected + 1, links.urls.count,
-                                    link[shown] ? " (cut; c copies it all)" : "");
+    OWNED char *heading = xasprintf("Link %d of %zu%s%s%s", links.selected + 1, links.urls.count,
+                                    link[shown] ? " (cut; c copies it all)" : "",
+                                    *label ? ", shown as: " : "", label);
     canvas_text(0, 1, cols, STYLE_STRONG, heading);
     for (int at = 0; at < shown; at += cols) {
         OWNED char *piece = xstrndup(link + at, (size_t)MIN(cols, shown - at));
@@ -153,20 +188,10 @@ static void join_rows(const struct screen *s)
     links.joined_cols = canvas_cols();
 }
 
-/* Ask the terminal to set its clipboard: OSC 52, with the text in base64. */
-static void copy_to_clipboard(const char *link)
-{
-    OWNED_BUF out = {0};
-    buf_puts(&out, "\033]52;c;");
-    text_add_base64(&out, link, strlen(link));
-    buf_putc(&out, '\a');
-    tty_send(out.data);
-}
-
 static void take_key(struct screen *s, uint32_t key)
 {
     if (key == 'c' || key == KEYS_ENTER) {
-        copy_to_clipboard(links.urls.items[links.selected]);
+        requests_set_clipboard(links.urls.items[links.selected]);
         screen_flash(s, "Copied, if your terminal allows it");
         return;
     }
@@ -182,8 +207,9 @@ static const struct view view = {"q close  c copy  ↓ older  ↑ newer", take_k
 void links_open(struct screen *s)
 {
     strv_free(&links.urls);
+    strv_free(&links.labels);
     memset(&links, 0, sizeof links);
-    collect_links(s->term, &links.urls);
+    collect_links(s->term);
     s->flash_until_ms = 0;
     screen_show(s, links.urls.count ? &view : NULL);
     if (!links.urls.count)

@@ -6,7 +6,10 @@ enum {
 
 void screen_show(struct screen *s, const struct view *view)
 {
+    const struct view *old = s->view;
     s->view = view;
+    if (old && old != view && old->closed)
+        old->closed(s);
     s->selecting_until_ms = 0;
     s->changed = true;
 }
@@ -30,6 +33,14 @@ void screen_flash(struct screen *s, const char *text)
     s->flash = text_escaped(text);
     s->flash_until_ms = clock_steady_ms() + FLASH_MS;
     s->changed = true;
+}
+
+void screen_paste(struct screen *s, const char *text, size_t count)
+{
+    bool bracketed = term_modes(s->term)->paste;
+    buf_puts(&s->for_agent, bracketed ? KEYS_PASTE_START : "");
+    buf_add(&s->for_agent, text, count);
+    buf_puts(&s->for_agent, bracketed ? KEYS_PASTE_END : "");
 }
 
 void screen_answer(struct screen *s, struct answer answer)

@@ -1,6 +1,6 @@
 /* tui/live/views/screen.h - what the screen is showing, and the interface that every view has.
  * Commands and views change a struct screen, and frame.c draws it. It holds no descriptor and no
- * timer, and gives no way to write to the agent. */
+ * timer, and gives no way to write to the agent but screen_paste. */
 #pragma once
 
 #include "tui/live/views/hooks.h"
@@ -31,6 +31,8 @@ struct view {
     /* If set, a key for which it returns false closes the view and goes to the agent. A paste
      * counts as the key 0. */
     bool (*wants_key)(const struct screen *s, uint32_t key);
+    void (*closed)(struct screen *s); /* another view, or none, has taken its place */
+    const struct pane_note *note;     /* shown in the pane's place while no question is open */
     const struct pane_prompt *prompt; /* the view composes an answer, which the pane shows */
     bool closes_with_question;        /* it closes when the question on screen does */
     bool leaves_mouse;                /* the terminal keeps the mouse, for selecting text */
@@ -38,6 +40,8 @@ struct view {
 
 struct screen {
     const struct view_hooks *hooks;
+    const struct work_hooks *work;
+    const char *workspace;
     char prefix_name[sizeof "Ctrl-Space"];
 
     const struct term *term; /* the agent's emulator */
@@ -45,6 +49,8 @@ struct screen {
     struct queue queue;
     const struct view *view; /* the open view, or NULL */
     bool after_prefix;       /* the last key was the prefix */
+
+    struct buf for_agent; /* what screen_paste has left for tui.c to send */
 
     char *flash; /* a message that the status line shows until flash_until_ms; escaped */
     int64_t flash_until_ms;
@@ -72,6 +78,8 @@ void screen_toggle(struct screen *s, const struct view *view);
 void screen_navigate(struct screen *s, uint32_t key, int page, int *position);
 /* Show a message in the status line for a few seconds. The text is escaped here. */
 void screen_flash(struct screen *s, const char *text);
+/* Give the agent text as if it had been pasted. */
+void screen_paste(struct screen *s, const char *text, size_t count);
 /* Close the view, and answer the pinned question if it is still open. This is the only place where
  * the screen makes an answer in the person's name. */
 void screen_answer(struct screen *s, struct answer answer);
