@@ -69,6 +69,35 @@ static void add_text(struct going_back *back, char *text)
     free(text);
 }
 
+static uint64_t find_whose(void *arg, const char *path)
+{
+    const struct broker *broker = arg;
+    struct statx st;
+    return sandbox_stat_path(broker->context->sandbox, path, &st) ? judge_whose(broker->judge, &st)
+                                                                  : 0;
+}
+
+/* What was the agent's own is so again, or the person would be asked about its next edit. */
+static bool restore_with_owners(const struct restore *restore, const struct undo_plan *plan,
+                                struct err *e)
+{
+    struct broker *broker = restore->arg;
+    OWNED uint64_t *whose = xcalloc(plan->count, sizeof *whose);
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct path_change *change = &plan->changes[i];
+        if (path_change_is_undoable(change) && S_ISREG(change->before.mode))
+            whose[i] = change->copy ? change->whose : find_whose(broker, change->source);
+    }
+    if (!restore_run(restore, e))
+        return false;
+    for (size_t i = 0; i < plan->count && !*restore->left; i++) {
+        struct statx st;
+        if (whose[i] && sandbox_stat_path(broker->context->sandbox, plan->changes[i].path, &st))
+            judge_note_restored(broker->judge, &st, whose[i]);
+    }
+    return true;
+}
+
 static bool carry_out(struct going_back *back, struct broker *broker, const struct undo_plan *plan,
                       struct err *e)
 {
@@ -82,7 +111,9 @@ static bool carry_out(struct going_back *back, struct broker *broker, const stru
     if (!plan_file_write(folder, plan, e))
         return false;
     steps_begin_by_person(broker, title);
-    bool done = restore_run(&(struct restore){folder, plan->folder, false, &left, &remarks}, e);
+    bool done = restore_with_owners(
+        &(struct restore){folder, plan->folder, false, &left, &remarks, find_whose, broker}, plan,
+        e);
     for (size_t i = 0; i < remarks.count; i++)
         add_text(back, screen_text_remark(remarks.items[i]));
     back->for_agent = describe_for_agent(back->live, plan);

@@ -1,9 +1,11 @@
 #include "supervisor/live/sharing.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/openat2.h>
 
 #include "policy/pattern/words.h"
+#include "policy/tables/table.h"
 #include "supervisor/config/host_command.h"
 #include "supervisor/config/load_policy.h"
 #include "supervisor/gate/broker/task.h"
@@ -14,6 +16,8 @@
 
 #define COPY_BYTES_MAX (64 << 20)
 #define AT_START "; start the run with it instead"
+
+USE_TABLE(never_offered);
 
 struct job {
     struct sharing *sharing;
@@ -134,7 +138,7 @@ static bool make_copy(struct job *job, const struct broker *broker)
     OWNED char *real = folders_make(folder) ? realpath(folder, NULL) : NULL;
     OWNED char *path = real ? xasprintf("%s/copy-%zu", real, sharing->copies.count) : NULL;
     OWNED_FD from = path ? file_open(tree->path, O_RDONLY | O_NONBLOCK) : -1;
-    OWNED_FD to = from < 0 ? -1 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+    OWNED_FD to = from < 0 ? -1 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (to >= 0)
         strv_add(&sharing->copies, path);
     if (to < 0 || !copy_content(from, to))
@@ -250,7 +254,8 @@ bool sharing_share(void *arg, const struct share_request *request, struct err *e
 
 static bool looks_private(const char *path)
 {
-    return strstr(path, "/.") || plan_name_looks_secret(path_base(path));
+    return strstr(path, "/.") || plan_name_looks_secret(path_base(path)) ||
+           table_matches(table_never_offered, path_base(path), FNM_CASEFOLD);
 }
 
 bool sharing_may_copy(struct sharing *sharing, const char *path)

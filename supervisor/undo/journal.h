@@ -36,6 +36,9 @@ enum {
     ENTRY_STEP = 1 << 7,        /* for OP_STATE, of no file: a step begins, and `other` names it */
     ENTRY_STEP_NAME = 1 << 8,   /* likewise, but `other` is a better name for the latest step */
     ENTRY_STILL_OPEN = 1 << 9,  /* for OP_WRITE: the file was open for writing as a step began */
+    ENTRY_OWN = 1 << 10,        /* the file was the agent's own */
+    ENTRY_REWRITTEN = 1 << 11,  /* the agent had written all that it held */
+    ENTRY_WHOSE = ENTRY_OWN | ENTRY_REWRITTEN,
 };
 
 struct journal_entry {

@@ -54,7 +54,7 @@ def test_a_writable_grant_is_gated_kept_and_can_follow_a_read_only_one(each_box)
     box.cli("grant", "--ro", folder).ok()
     box.cli("grant", "--rw", folder).ok()
     agent.begin("rm ../sibling/file.txt")
-    assert box.deny()["at_risk"] == "git can give it back"
+    assert box.deny()["stake"] == "git can give it back"
     assert "not permitted" in agent.finish()
     assert agent.do("echo more >>../sibling/file.txt") == ""
     assert "busy" in agent.do("mv ../sibling ../moved")

@@ -23,9 +23,9 @@ def shell(box, *options, **terminal):
 
 
 def run_line(screen, line):
-    count = screen.capture(history=True).count("done ")
+    count = screen.wait_for("ready").count("done ")
     screen.type(f"{line}\n")
-    wait_until(lambda: screen.capture(history=True).count("done ") > count, screen.capture)
+    wait_until(lambda: screen.capture().count("done ") > count, screen.capture)
 
 
 def stored(box):
@@ -293,7 +293,7 @@ def test_a_notification_is_written_anew(box, asked, sent):
     output = record_output(box, screen)
     screen.keys("Enter")
     wait_until(lambda: b"\033]" + sent + b"\033\\" in output(), output)
-    assert b"9;7" not in output() and b"9;4" not in output()
+    assert b"]9;7" not in output() and b"]9;4" not in output()
 
 
 def test_a_labelled_link_is_listed_with_its_address(box):

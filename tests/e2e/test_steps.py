@@ -15,7 +15,7 @@ NAMES = ["a", "b", "c", "d/a", "d/b", "e/f/a"]
 
 # Runs each command as an agent would, and prints the tree after it.
 AGENT = """
-import hashlib, json, os, subprocess, sys
+import json, os, subprocess, sys
 for command in json.loads(sys.argv[1]):
     subprocess.run(["sh", "-c", command], stderr=subprocess.DEVNULL)
     paths = [os.path.join(top, name)[2:] for top, folders, files in os.walk(".")
@@ -54,11 +54,12 @@ def random_command(choose, number):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_going_back_to_any_step_gives_the_tree_of_that_moment(box, seed):
     choose = random.Random(seed)
+    is_capped = seed % 4 == 3
     for name in choose.sample(NAMES, 3):
-        box.write(name, f"the person's {name}\n" + "more\n" * choose.choice([0, 3000]))
-    start, is_capped = tree(box), seed % 4 == 3
+        box.write(name, f"the person's {name}\n" + "more" * 50_000 * is_capped)
+    start = tree(box)
     commands = [random_command(choose, number) for number in range(14)]
-    trees = run_as_agent(box, commands, *["--rule", "limit undo 100k"] * is_capped)
+    trees = run_as_agent(box, commands, *["--rule", "limit undo 1M"] * is_capped)
     moments = {0: start} | {step["step"]: trees[commands.index(step["command"])]
                             for step in box.json("steps")}
     assert len(moments) > 4 and moments[max(moments)] == trees[-1]

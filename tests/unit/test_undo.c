@@ -223,7 +223,8 @@ static void expect_restored(int folder, bool resuming, size_t expected_left)
 {
     size_t left = 0;
     OWNED_STRV remarks = {0};
-    assert_true(restore_run(&(struct restore){folder, folder, resuming, &left, &remarks}, &e));
+    assert_true(
+        restore_run(&(struct restore){folder, folder, resuming, &left, .remarks = &remarks}, &e));
     assert_int_equal(left, expected_left);
     assert_false(plan_file_exists(folder));
 }
@@ -649,8 +650,8 @@ static void interrupt_an_undo(void)
     write_plan(run_folder, undo_folder);
     limit_file_size(32768);
     OWNED_STRV remarks = {0};
-    bool done =
-        restore_run(&(struct restore){undo_folder, undo_folder, false, &left, &remarks}, &e);
+    bool done = restore_run(
+        &(struct restore){undo_folder, undo_folder, false, &left, .remarks = &remarks}, &e);
     limit_file_size(RLIM_INFINITY);
     assert_false(done);
     assert_int_equal(e.code, EFBIG);

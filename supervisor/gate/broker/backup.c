@@ -155,8 +155,9 @@ reply_t backup_before(struct task *task, const struct resolved_path *file, enum 
         readlinkat(file->dir, file->name, target, sizeof target - 1) > 0)
         entry.other = target;
 
-    struct copy_advice advice = journal_writer_advise(
-        journal, &entry.state, op, judge_is_own(task->review, &file->st), kind != KIND_WRITE);
+    uint64_t whose = judge_whose(task->broker->judge, &file->st);
+    struct copy_advice advice =
+        journal_writer_advise(journal, &entry.state, op, whose & ENTRY_OWN, kind != KIND_WRITE);
     bool asked = review_status(task->review)->allowed_by_answer, regenerable = false;
     advice.first &= regular || resolved_is(file, S_IFLNK);
     reply_t reply = 0;
@@ -171,7 +172,7 @@ reply_t backup_before(struct task *task, const struct resolved_path *file, enum 
     else if (regular && (!regenerable || asked || task->call.type != CALL_UNLINK) &&
              (reply = add_copy(task, file, &entry, advice, &error)))
         return reply;
-    entry.flags |= regenerable ? ENTRY_REGENERABLE : 0;
+    entry.flags |= whose | (regenerable ? ENTRY_REGENERABLE : 0);
     if (!error && !journal_writer_note(journal, &entry))
         error = errno;
     else if (!error && task->copy_job)

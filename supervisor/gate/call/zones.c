@@ -5,7 +5,6 @@
 #include <linux/openat2.h>
 
 #include "supervisor/sandbox/plan/kernelfs.h"
-#include "supervisor/undo/file_state.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -20,9 +19,9 @@ struct region {
 };
 
 struct zones {
-    struct strv read_only;   /* the mounts that `ro` and `hide` put inside gated trees */
-    struct strv added;       /* the paths of the trees that came later */
-    struct file_id *granted; /* the folders that were free scratch at the start */
+    struct strv read_only; /* the mounts that `ro` and `hide` put inside gated trees */
+    struct strv added;     /* the paths of the trees that came later */
+    struct statx *granted; /* the folders that were free scratch at the start */
     size_t granted_count;
     struct statx proc;
     struct {
@@ -71,7 +70,7 @@ struct zones *zones_new(const struct sandbox *sandbox, struct err *e)
         missing = sandbox_stat_path(sandbox, zone->path, &st) ? NULL : zone->path;
         zones->regions[zones->count++] = (struct region){zone->path, zone->kind, st.stx_mnt_id};
         if (zone->kind == ZONE_FREE)
-            zones->granted[zones->granted_count++] = file_state_of(&st).id;
+            zones->granted[zones->granted_count++] = st;
     }
     if (!missing)
         return zones;
@@ -109,9 +108,8 @@ char *zones_granted_above(const struct zones *zones, const struct sandbox *sandb
         bool found = sandbox_stat_path(sandbox, folder, &st);
         if (!found && errno == EACCES) /* so nothing is known of what lies below */
             return TAKE(folder);
-        struct file_id id = found ? file_state_of(&st).id : (struct file_id){0};
         for (size_t i = 0; found && i < zones->granted_count; i++)
-            if (file_id_same(&zones->granted[i], &id))
+            if (same_file(&zones->granted[i], &st))
                 return TAKE(folder);
     }
     return NULL;

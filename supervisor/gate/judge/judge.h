@@ -76,6 +76,9 @@ void judge_note_renamed(struct review *review, const struct resolved_path *from,
 
 /* Whether the agent made the file, and it holds nothing of the person's. */
 bool judge_is_own(const struct review *review, const struct statx *st);
+/* The ENTRY_WHOSE flags of a file, and the reverse for a file that has just been put back. */
+uint64_t judge_whose(const struct judge *judge, const struct statx *st);
+void judge_note_restored(struct judge *judge, const struct statx *st, uint64_t whose);
 /* Whether the caller is git, keeping house in its own folder. */
 bool judge_git_writes_own_dir(const struct review *review, const char *path);
 /* What a rename does to the file that is at `to`: a write, an overwrite or a delete. */

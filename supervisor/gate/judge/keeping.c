@@ -10,6 +10,17 @@ bool judge_is_own(const struct review *review, const struct statx *st)
     return ownership_is_own(review->judge->facts.ownership, st);
 }
 
+uint64_t judge_whose(const struct judge *judge, const struct statx *st)
+{
+    unsigned facts = ownership_facts(judge->facts.ownership, st);
+    return (facts & FACT_OWN ? ENTRY_OWN : 0) | (facts & FACT_REWRITTEN ? ENTRY_REWRITTEN : 0);
+}
+
+void judge_note_restored(struct judge *judge, const struct statx *st, uint64_t whose)
+{
+    ownership_restored(judge->facts.ownership, st, whose & ENTRY_OWN, whose & ENTRY_REWRITTEN);
+}
+
 bool judge_git_writes_own_dir(const struct review *review, const char *path)
 {
     return git_writes_own_dir(review->call, path);

@@ -15,6 +15,7 @@ struct past_file {
     struct file_state state; /* in the past; all 0 until the disk or an entry has given it */
     uint64_t copy;           /* the copy that holds the past content, or 0 */
     char *source;            /* with no copy: a path that still holds it, or a symlink's target */
+    uint64_t whose;          /* the ENTRY_WHOSE flags that go with the copy */
     bool changed_outside;    /* it holds someone else's edit, so it is taken no further back */
     bool lost;               /* its past content was not kept */
     bool chosen;             /* it leaves a name that is being undone */

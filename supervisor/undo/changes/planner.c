@@ -106,7 +106,8 @@ static void add_change(struct past_tree *tree, const struct past_name *name, str
                                  file->copy,
                                  file->source,
                                  name->skip,
-                                 .by_git = is_left_to_git(tree, name)};
+                                 .by_git = is_left_to_git(tree, name),
+                                 .whose = file->whose};
     bool same = change.now.mode == change.before.mode && same_content(plan, &change);
     if (same || S_ISSOCK(change.before.mode))
         return;

@@ -58,6 +58,7 @@ static void revert_content(struct past_file *file, const struct journal_entry *e
 {
     file->state = entry->state;
     file->copy = entry->copy;
+    file->whose = entry->flags & ENTRY_WHOSE;
     free(file->source);
     file->source = S_ISLNK(entry->state.mode) ? xstrdup(entry->other) : NULL;
 }

@@ -46,6 +46,7 @@ struct path_change {
     char *source;     /* with no copy: a path that still holds it, or a symlink's earlier target */
     const char *skip; /* why undo must leave the path as it is, or NULL */
     bool by_git;      /* git changed it in its own folder, and it is neither listed nor undone */
+    uint64_t whose;   /* the ENTRY_WHOSE flags that go with the copy */
     /* With `now_is_past`, `now` is not what the disk has, and these are as `copy` and `source`. */
     bool now_is_past;
     uint64_t now_copy;

@@ -10,9 +10,8 @@
 #define FAULTS_NAMED_MAX 10
 
 struct restorer {
-    int plan_folder;
+    const struct restore *job;
     int folder, journal; /* the undo's own */
-    struct strv *remarks;
     uint64_t last_copy;
     size_t left;   /* how many paths can never be put back */
     size_t faults; /* how many paths met a temporary error, and are worth another attempt */
@@ -54,6 +53,8 @@ static bool record(const struct restorer *r, enum op op, const struct target *ta
 {
     struct journal_entry entry = {op, .copy = copy, .state = target->now,
                                   .path = target->wanted->path, .other = other};
+    if (copy && r->job->whose)
+        entry.flags = r->job->whose(r->job->arg, entry.path);
     return journal_append(r->journal, &entry);
 }
 
@@ -141,7 +142,7 @@ static bool fill(const struct target *target, int from, int to)
 
 static bool rewrite_in_place(struct restorer *r, struct target *target)
 {
-    OWNED_FD from = copy_open(r->plan_folder, target->wanted->copy);
+    OWNED_FD from = copy_open(r->job->plan_folder, target->wanted->copy);
     OWNED_FD object = from < 0 ? -1 : open_name(target, O_PATH);
     if (object < 0 || !record(r, OP_CHMOD, target, 0, NULL) ||
         !set_mode(object, target->now.mode | S_IRUSR | S_IWUSR))
@@ -165,7 +166,7 @@ static bool remove_and_fail(struct restorer *r, const struct target *target)
 
 static bool create_file(struct restorer *r, struct target *target)
 {
-    OWNED_FD from = copy_open(r->plan_folder, target->wanted->copy);
+    OWNED_FD from = copy_open(r->job->plan_folder, target->wanted->copy);
     OWNED_FD to = from < 0 ? -1 : open_name(target, O_WRONLY | O_CREAT | O_EXCL);
     if (to < 0)
         return false;
@@ -226,13 +227,15 @@ static void report(struct restorer *r, const char *path, int error)
         if (!r->faults)
             r->first_fault = error;
         if (++r->faults <= FAULTS_NAMED_MAX)
-            strv_add_owned(r->remarks, xasprintf("cannot put back %s: %s", path, strerror(error)));
+            strv_add_owned(r->job->remarks,
+                           xasprintf("cannot put back %s: %s", path, strerror(error)));
     } else if (!r->faults) {
         r->left++;
-        strv_add_owned(r->remarks, xasprintf("left %s: %s", path,
-            error == ENOTEMPTY ? "it holds files that the agent did not make"
-            : error == ELOOP   ? "a symlink is in the way"
-                               : strerror(error)));
+        strv_add_owned(r->job->remarks,
+                       xasprintf("left %s: %s", path,
+                                 error == ENOTEMPTY ? "it holds files that the agent did not make"
+                                 : error == ELOOP   ? "a symlink is in the way"
+                                                    : strerror(error)));
     }
 }
 
@@ -264,7 +267,7 @@ bool restore_run(const struct restore *restore, struct err *e)
     if (!journal_read(restore->plan_folder, PLAN_FILE_NAME, &plan, e))
         return false;
     OWNED_FD journal = journal_create(folder, JOURNAL_NAME);
-    struct restorer r = {restore->plan_folder, folder, journal, .remarks = restore->remarks};
+    struct restorer r = {restore, folder, .journal = journal};
     /* The copies are numbered from a large random start, to stay clear of the plan's copies and of
      * those of an earlier attempt. */
     if (journal < 0 || getrandom(&r.last_copy, sizeof r.last_copy, 0) < 0)
@@ -276,7 +279,8 @@ bool restore_run(const struct restore *restore, struct err *e)
         return false;
     for (size_t i = 0; i < plan.count; i++)
         if (status[i] == RESUME_CHANGED && ++r.left)
-            strv_add_owned(r.remarks, xasprintf("left %s: " UNDO_CHANGED_OUTSIDE, plan.items[i].path));
+            strv_add_owned(restore->remarks,
+                           xasprintf("left %s: " UNDO_CHANGED_OUTSIDE, plan.items[i].path));
     run_passes(&r, &plan, status);
     *restore->left += r.left;
     if (r.faults)

@@ -17,6 +17,9 @@ struct restore {
     bool resuming;        /* the plan has been attempted before */
     size_t *left;         /* counts the paths that can never be put back, */
     struct strv *remarks; /* and these lines name them. They do not stop the others */
+    /* If set, it gives the ENTRY_WHOSE flags of a file that is about to be replaced. */
+    uint64_t (*whose)(void *arg, const char *path);
+    void *arg;
 };
 
 /* After an error that may be temporary, such as a full disk, the result is false and the plan

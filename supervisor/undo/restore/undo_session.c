@@ -112,7 +112,7 @@ static bool restore(struct undo_session *undo, int folder, struct err *e)
 {
     struct err cause;
     OWNED_STRV remarks = {0};
-    struct restore restore = {folder, folder, undo->resumes, &undo->left, &remarks};
+    struct restore restore = {folder, folder, undo->resumes, &undo->left, .remarks = &remarks};
     bool done = restore_run(&restore, &cause);
     for (size_t i = 0; i < remarks.count; i++)
         say("%s", remarks.items[i]);
@@ -168,7 +168,8 @@ bool undo_session_retire(const struct undo_session *undo, const struct selection
                          struct err *e)
 {
     int folder = undo->selection.plan.folder;
-    bool whole = !request->since_ms && !request->decision && !request->step && !*request->paths && !undo->left;
+    bool whole = !request->since_ms && !request->decision && !request->step && !*request->paths &&
+                 !undo->left;
     return undo->resumes || !whole || folder < 0 || !plan_file_exists(folder) ||
            plan_file_drop(folder, e);
 }

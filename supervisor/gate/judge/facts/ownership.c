@@ -224,6 +224,19 @@ void ownership_created(struct ownership *ownership, const char *path, const stru
     pthread_mutex_unlock(&ownership->lock);
 }
 
+void ownership_restored(struct ownership *ownership, const struct statx *st, bool own,
+                        bool rewritten)
+{
+    pthread_mutex_lock(&ownership->lock);
+    struct made *made = add_made(ownership, st);
+    made->created_ms = clock_steady_ms();
+    made->closed_size = st->stx_size;
+    made->closed_ns = file_state_of(st).modified_ns;
+    made->replaces = !own;
+    made->edited = !rewritten;
+    pthread_mutex_unlock(&ownership->lock);
+}
+
 void ownership_emptied(struct ownership *ownership, const struct statx *st)
 {
     pthread_mutex_lock(&ownership->lock);

@@ -24,6 +24,9 @@ bool ownership_is_made_here(struct ownership *ownership, const struct statx *st)
 /* Process `by` has created a file. */
 void ownership_created(struct ownership *ownership, const char *path, const struct statx *st,
                        pid_t by);
+/* The person has put back a file that the agent had made, or had written whole. */
+void ownership_restored(struct ownership *ownership, const struct statx *st, bool own,
+                        bool rewritten);
 /* The agent has emptied a file on opening it. Whose it is does not change. */
 void ownership_emptied(struct ownership *ownership, const struct statx *st);
 /* The agent has closed a file, or has been given it for writing. If its size changes between a
