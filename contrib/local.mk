@@ -14,7 +14,8 @@ bashcompletion_DATA = contrib/completions/agentsup.bash
 apparmordir = $(pkgdatadir)/apparmor
 
 # The manual keeps the source's layout, so that its links work.
-manual_files = docs/*.md docs/*/*.md docs/man/*.[1-9] policy/builtin/*.policy policy/profiles/*.policy
+manual_files = docs/*.md docs/*/*.md docs/man/*.[1-9] docs/pictures/*.svg \
+	policy/builtin/*.policy policy/profiles/*.policy
 
 # The AppArmor profile goes by the program's path.
 install-data-local:

@@ -98,6 +98,12 @@ def test_going_back_can_be_undone_and_can_take_one_file_or_git_along(box):
     assert box.git("status", "--short") == "?? a\n?? b\n"
 
 
+def test_a_name_that_became_a_hard_link_does_not_go_back_with_the_other(box):
+    run_as_agent(box, ["echo old >a; echo new >b", "echo new >a; ln -f a b"])
+    box.cli("undo", "--to-step", 1, "--yes").ok()
+    assert [(box.project / name).read_text() for name in "ab"] == ["old\n", "new\n"]
+
+
 def test_what_the_person_changed_since_is_left_and_named(box):
     run_as_agent(box, ["echo 1 >a", "echo 2 >a"])
     box.write("a", "the person's\n")

@@ -5,6 +5,7 @@
 #include "util/fd.h"
 
 #define MAGIC "SQLite format 3"
+#define PAGE_BYTES_MIN 512
 
 static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
 
@@ -66,11 +67,20 @@ static bool is_database(const struct undo_plan *plan, const char *path, int now)
     return has_magic(before) || has_magic(now);
 }
 
+/* This spares opening most files. */
+static bool may_be_pages(const struct file_state *file)
+{
+    return file->size && file->size % PAGE_BYTES_MIN == 0;
+}
+
 void databases_keep_whole(struct undo_plan *plan, bool force, uint64_t ended_ms)
 {
     for (const struct path_change *change = plan->changes; change < plan->changes + plan->count;
          change++) {
         if (!S_ISREG(change->now.mode | change->before.mode) || change->by_git)
+            continue;
+        if (!change->path[main_length(change->path)] && !may_be_pages(&change->now) &&
+            !may_be_pages(&change->before))
             continue;
         OWNED char *path = xstrndup(change->path, main_length(change->path));
         struct file_state state;

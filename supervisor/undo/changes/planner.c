@@ -96,6 +96,17 @@ static bool same_content(const struct undo_plan *plan, const struct path_change 
     return now >= 0 && copy_is_same(before, now);
 }
 
+/* Whether the name is a hard link to a file that goes back under another name. It must then be
+ * parted from that file, however right its content is now. */
+static bool would_change_along(const struct past_name *name)
+{
+    const struct past_file *linked = name->disk_file;
+    struct stat st;
+    return linked && linked != name->file && S_ISREG(name->now.mode) &&
+           (linked->copy || linked->state.mode != name->now.mode) && lstat(name->path, &st) == 0 &&
+           st.st_nlink > 1;
+}
+
 static void add_change(struct past_tree *tree, const struct past_name *name, struct undo_plan *plan)
 {
     static const struct past_file no_file;
@@ -108,7 +119,8 @@ static void add_change(struct past_tree *tree, const struct past_name *name, str
                                  name->skip,
                                  .by_git = is_left_to_git(tree, name),
                                  .whose = file->whose};
-    bool same = change.now.mode == change.before.mode && same_content(plan, &change);
+    bool same = change.now.mode == change.before.mode && !would_change_along(name) &&
+                same_content(plan, &change);
     if (same || S_ISSOCK(change.before.mode))
         return;
     /* A name with a skip that differs all the same was changed by the agent after the change from

@@ -30,7 +30,8 @@ static void add_question(struct strv *lines, const struct question *question)
         strv_add(lines, " ");
     }
     add_field(lines, LABEL_COLS, "Target", subject->target);
-    add_field(lines, LABEL_COLS, "Part of", question->command);
+    if (question->command && !streq(question->command, command))
+        add_field(lines, LABEL_COLS, "Part of", question->command);
     add_field(lines, LABEL_COLS, "Command", command);
     add_field(lines, LABEL_COLS, "Folder", subject->cwd);
     add_field(lines, LABEL_COLS, "Chain", chain);
