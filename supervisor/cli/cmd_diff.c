@@ -190,25 +190,24 @@ static void print_hunks(const struct diff_command *diff, const char *line)
     fputs(line, stdout);
 }
 
-static bool print_patch(const struct diff_command *diff, const struct path_change *change,
-                        struct err *e)
+static bool print_patch(void *arg, const struct path_change *change, const char *remark,
+                        const struct git_patch *patch)
 {
+    const struct diff_command *diff = arg;
     bool was = change->before.mode, is = change->now.mode;
     OWNED char *name = text_escaped(selection_path(&diff->selection, change));
-    OWNED_PATCH patch = {0};
-    const char *remark = diff_compare(diff->git, &diff->selection.plan, change, &patch);
     if (remark == diff_has_failed)
-        return err_set(e, 0, "%s %s; see `agentsup doctor`, or use --summary", name, remark);
+        return false;
     if (remark == diff_is_binary)
         printf("\nBinary file %s differs\n", name);
     if (remark == diff_is_unreadable)
         printf("\nNot compared, as it is %s: %s\n", remark, name);
-    if (!patch.hunks.len)
+    if (!patch->hunks.len)
         return true;
     const char *bold = paint(diff, BOLD), *plain = paint(diff, PLAIN);
     printf("\n%s--- %s%s%s\n", bold, was ? "a/" : "/dev/null", was ? name : "", plain);
     printf("%s+++ %s%s%s\n", bold, is ? "b/" : "/dev/null", is ? name : "", plain);
-    print_hunks(diff, patch.hunks.data);
+    print_hunks(diff, patch->hunks.data);
     return true;
 }
 
@@ -239,11 +238,13 @@ static bool show_diff(struct db *db, const struct project *project, void *arg, s
     cli_print_likelier(&diff->selection, &diff->request, db, project);
     if (!diff->request.step)
         cli_print_moved_refs(&diff->selection);
+    OWNED bool *wanted = xcalloc(plan->count + 1, sizeof *wanted);
     for (size_t i = 0; i < plan->count && !diff->summary; i++)
-        if (!diff->hidden[i] && diff_is_listed(plan, &plan->changes[i]) &&
-            !print_patch(diff, &plan->changes[i], e))
-            return false;
-    return true;
+        wanted[i] = !diff->hidden[i] && diff_is_listed(plan, &plan->changes[i]);
+    return diff_compare(diff->git, plan, wanted, print_patch, diff) ||
+           err_set(e, 0,
+                   "the rest could not be compared; see `agentsup doctor`, or name fewer paths "
+                   "after --");
 }
 
 int cli_diff(int argc, char **argv)

@@ -137,24 +137,32 @@ static bool is_size_reply(const struct strv *reply)
     return reply->count == 1 && *reply->items[0];
 }
 
-bool git_compare(struct git *git, const struct buf *before, const struct buf *after,
-                 struct git_patch *patch)
+static void read_patch(struct git_patch *patch, const char *hunks)
 {
-    OWNED_STRV request = {0};
-    OWNED_STRV reply = {0};
-    struct channel_raw raw = {0};
-    strv_add(&request, WIRE_COMPARE);
-    strv_add_owned(&request, xasprintf("%zu", before->len));
-    strv_add_owned(&request, xasprintf("%zu", after->len));
-    buf_add(&raw.sent, before->data, before->len);
-    buf_add(&raw.sent, after->data, after->len);
-    bool compared = channel_ask(&git->compare, &request, is_size_reply, &reply, &raw);
-    if (compared)
-        text_add_escaped_lines(&patch->hunks, buf_str(&raw.received));
+    text_add_escaped_lines(&patch->hunks, hunks);
     for (const char *line = buf_str(&patch->hunks); *line; line += *line == '\n') {
         patch->added += *line == '+';
         patch->removed += *line == '-';
         line += strcspn(line, "\n");
+    }
+}
+
+bool git_compare(struct git *git, const struct strv *texts, struct git_patch *patches)
+{
+    OWNED_STRV request = {0};
+    OWNED_STRV reply = {0};
+    struct channel_raw raw = {0};
+    for (size_t i = 0; i < texts->count; i++)
+        buf_add(&raw.sent, texts->items[i], strlen(texts->items[i]) + 1);
+    strv_add(&request, WIRE_COMPARE);
+    strv_add_owned(&request, xasprintf("%zu", raw.sent.len));
+    bool compared = channel_ask(&git->compare, &request, is_size_reply, &reply, &raw);
+    for (size_t i = 0, at = 0; compared && i < texts->count / 2; i++) {
+        compared = at < raw.received.len;
+        if (compared) {
+            read_patch(&patches[i], raw.received.data + at);
+            at += strlen(raw.received.data + at) + 1;
+        }
     }
     buf_free(&raw.sent);
     buf_free(&raw.received);

@@ -58,9 +58,9 @@ static inline void git_patch_free(struct git_patch *patch)
 
 #define OWNED_PATCH __attribute__((cleanup(git_patch_free))) struct git_patch
 
-/* Compare two texts that hold no NUL. It blocks, and fails if that takes too long. */
-MUST_USE bool git_compare(struct git *git, const struct buf *before, const struct buf *after,
-                          struct git_patch *patch);
+/* Compare the first text with the second, the third with the fourth, and so on, and fill in a patch
+ * for each pair. It blocks, and fails if that takes too long. */
+MUST_USE bool git_compare(struct git *git, const struct strv *texts, struct git_patch *patches);
 
 /* Call before the agent changes, creates, moves or deletes `path`, folders included, and for both
  * names of a rename or a link. That keeps the agent from making a file count as ignored: see

@@ -6,8 +6,9 @@
  *   WIRE_LOSES CWD ARGV...    ->  "0" if it is known to lose nothing, or else ""
  *   WIRE_UPDATE CWD OLD NEW   ->  how many commits the ref gains, how many it loses, and a line
  *                                 about each of the first few; or "" if that is unknown
- *   WIRE_COMPARE SIZE SIZE    ->  the size of the hunks of a unified diff
- * The two texts follow that request, and the hunks its reply, in packets of raw bytes. */
+ *   WIRE_COMPARE SIZE         ->  another size
+ * That many raw bytes follow this request and its reply, in packets of their own: pairs of texts,
+ * and for each pair the hunks of a unified diff. Each ends in NUL. */
 #pragma once
 
 #include <sys/stat.h>

@@ -47,30 +47,37 @@ static struct counted *find(struct counted *known, const struct path_change *cha
     return holds ? found : NULL;
 }
 
-static struct counted *count_one(struct live *live, const struct undo_plan *plan,
-                                 const struct path_change *change)
+static struct counted *counted_new(struct live *live, const struct path_change *change)
 {
     uint64_t was = change->before.mode, is = change->now.mode;
+    int64_t age_ms = clock_wall_ms() - (int64_t)(change->now.modified_ns / 1000000);
     struct counted *counted = xcalloc(1, sizeof *counted);
     *counted = (struct counted){{xstrdup(change->path), .mark = (char)(!was  ? 'A'
                                                                        : !is ? 'D'
                                                                              : 'M')},
                                 change->before,
                                 change->now,
-                                .settled = llabs((int64_t)(change->now.modified_ns / 1000000) -
-                                                 clock_wall_ms()) > CLOCK_TICK_MS};
-    counted->is_build = build_output_holds(&live->counting.build, change);
-    if (counted->is_build)
-        return counted;
-    OWNED_PATCH patch = {0};
-    const char *remark = diff_compare(live->git, plan, change, &patch);
-    counted->file.remark = remark || patch.hunks.len ? remark
-                           : S_ISDIR(was | is)       ? "folder"
-                           : was && is               ? "mode"
-                                                     : "empty";
-    counted->file.added = patch.added;
-    counted->file.removed = patch.removed;
+                                build_output_holds(&live->counting.build, change),
+                                .settled = llabs(age_ms) > CLOCK_TICK_MS};
     return counted;
+}
+
+static bool count_lines(void *arg, const struct path_change *change, const char *remark,
+                        const struct git_patch *patch)
+{
+    const struct live *live = arg;
+    uint64_t was = change->before.mode, is = change->now.mode;
+    struct counted *counted = NULL;
+    HASH_FIND_STR(live->counting.known, change->path, counted);
+    if (counted) {
+        counted->file.remark = remark || patch->hunks.len ? remark
+                               : S_ISDIR(was | is)        ? "folder"
+                               : was && is                ? "mode"
+                                                          : "empty";
+        counted->file.added = patch->added;
+        counted->file.removed = patch->removed;
+    }
+    return !live->loop.stopping;
 }
 
 static bool ignore_rules_changed(struct counted *known, const struct undo_plan *plan)
@@ -81,35 +88,48 @@ static bool ignore_rules_changed(struct counted *known, const struct undo_plan *
     return false;
 }
 
-static void count_files(struct live *live, const struct undo_plan *plan, struct changes *changes)
+/* Make `known` hold the plan's changes, in its order. */
+static void bring_up_to_date(struct live *live, const struct undo_plan *plan)
 {
     struct counted *old = TAKE(live->counting.known);
+    OWNED bool *wanted = xcalloc(plan->count + 1, sizeof *wanted);
     if (ignore_rules_changed(old, plan))
         forget_all(&old);
-    changes->files = xcalloc(plan->count + 1, sizeof *changes->files);
-    for (const struct path_change *change = plan->changes;
-         change < plan->changes + plan->count && !live->loop.stopping; change++) {
+    for (size_t i = 0; i < plan->count && !live->loop.stopping; i++) {
+        const struct path_change *change = &plan->changes[i];
         if (!diff_is_listed(plan, change))
             continue;
         struct counted *counted = find(old, change);
-        if (counted)
+        if (counted) {
             HASH_DEL(old, counted); /* NOLINT(clang-analyzer-*): uthash */
-        else
-            counted = count_one(live, plan, change);
+        } else {
+            counted = counted_new(live, change);
+            wanted[i] = !counted->is_build;
+        }
         /* NOLINTNEXTLINE(clang-analyzer-*): uthash */
         HASH_ADD_KEYPTR(hh, live->counting.known, counted->file.path, strlen(change->path),
                         counted);
-        if (counted->is_build) {
+        if (counted->is_build)
             build_output_count(&live->counting.build, change);
+    }
+    forget_all(&old);
+    diff_compare(live->git, plan, wanted, count_lines, live);
+}
+
+static void count_files(struct live *live, const struct undo_plan *plan, struct changes *changes)
+{
+    bring_up_to_date(live, plan);
+    changes->build = build_output_take_line(&live->counting.build);
+    changes->files = xcalloc(plan->count + 1, sizeof *changes->files);
+    for (const struct counted *counted = live->counting.known; counted;
+         counted = counted->hh.next) {
+        if (counted->is_build)
             continue;
-        }
         changes->files[changes->count] = counted->file;
-        changes->files[changes->count++].path = xstrdup(change->path);
+        changes->files[changes->count++].path = xstrdup(counted->file.path);
         changes->added += counted->file.added;
         changes->removed += counted->file.removed;
     }
-    changes->build = build_output_take_line(&live->counting.build);
-    forget_all(&old);
 }
 
 static void work(void *arg)

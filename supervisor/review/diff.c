@@ -9,6 +9,10 @@
 #include "util/text.h"
 
 #define FILE_BYTES_MAX (8U << 20)
+/* The helper gets about this much at once, since waking it costs more than comparing a small file.
+ */
+#define BATCH_BYTES (1U << 20)
+#define BATCH_FILES 256
 #define REF_BYTES_MAX 256
 
 USE_TABLE(build_files);
@@ -36,8 +40,9 @@ static bool read_side(const struct file_state *state, int fd, const char *link, 
                                      fd_read_all(owned, FILE_BYTES_MAX, text));
 }
 
-const char *diff_compare(struct git *git, const struct undo_plan *plan,
-                         const struct path_change *change, struct git_patch *patch)
+/* Add both texts of the change, or return why not. */
+static const char *read_texts(const struct undo_plan *plan, const struct path_change *change,
+                              struct strv *texts)
 {
     uint64_t was = change->before.mode, is = change->now.mode;
     OWNED_BUF before = {0};
@@ -49,11 +54,55 @@ const char *diff_compare(struct git *git, const struct undo_plan *plan,
                    change->source, &before) ||
         !read_side(&change->now, S_ISREG(is) ? undo_plan_open_now(plan, change) : -1, link, &now))
         return diff_is_unreadable;
-    if (before.len == now.len && memcmp(buf_str(&before), buf_str(&now), now.len) == 0)
-        return NULL;
+    if (before.len == now.len && memcmp(buf_str(&before), buf_str(&now), now.len) == 0) {
+        buf_truncate(&before, 0);
+        buf_truncate(&now, 0);
+    }
     if (strlen(buf_str(&before)) < before.len || strlen(buf_str(&now)) < now.len)
         return diff_is_binary;
-    return git_compare(git, &before, &now, patch) ? NULL : diff_has_failed;
+    strv_add(texts, buf_str(&before));
+    strv_add(texts, buf_str(&now));
+    return NULL;
+}
+
+/* *next is the index of the first change to look at, and moves past the last. */
+static bool compare_batch(struct git *git, const struct undo_plan *plan, const bool *wanted,
+                          size_t *next, diff_fn *each, void *arg)
+{
+    struct {
+        const struct path_change *change;
+        const char *remark;
+    } items[BATCH_FILES];
+    struct git_patch patches[BATCH_FILES + 1] = {0}, *patch = patches;
+    OWNED_STRV texts = {0};
+    size_t count = 0;
+    for (uint64_t bytes = 0; *next < plan->count && count < BATCH_FILES && bytes < BATCH_BYTES;
+         ++*next) {
+        if (!wanted[*next])
+            continue;
+        const struct path_change *change = items[count].change = &plan->changes[*next];
+        items[count++].remark = read_texts(plan, change, &texts);
+        bytes += change->before.size + change->now.size;
+    }
+    const char *failure =
+        !texts.count || git_compare(git, &texts, patches) ? NULL : diff_has_failed;
+    bool goes_on = true;
+    for (size_t i = 0; i < count && goes_on; i++)
+        goes_on = items[i].remark
+                      ? each(arg, items[i].change, items[i].remark, &patches[BATCH_FILES])
+                      : each(arg, items[i].change, failure, patch++);
+    for (size_t i = 0; i < count; i++)
+        git_patch_free(&patches[i]);
+    return goes_on;
+}
+
+bool diff_compare(struct git *git, const struct undo_plan *plan, const bool *wanted, diff_fn *each,
+                  void *arg)
+{
+    for (size_t next = 0; next < plan->count;)
+        if (!compare_batch(git, plan, wanted, &next, each, arg))
+            return false;
+    return true;
 }
 
 bool diff_is_listed(const struct undo_plan *plan, const struct path_change *change)

@@ -11,9 +11,14 @@
 /* Why diff_compare gives no patch. */
 extern const char diff_is_binary[], diff_is_unreadable[], diff_was_not_kept[], diff_has_failed[];
 
-/* Fill in the patch of a change. Returns NULL, or one of the above. */
-const char *diff_compare(struct git *git, const struct undo_plan *plan,
-                         const struct path_change *change, struct git_patch *patch);
+/* `remark` is NULL, or one of the above. Returns whether to go on. */
+typedef bool diff_fn(void *arg, const struct path_change *change, const char *remark,
+                     const struct git_patch *patch);
+
+/* Call `each`, in order, with the patch of every change for which `wanted` is true. False if `each`
+ * ended that. */
+bool diff_compare(struct git *git, const struct undo_plan *plan, const bool *wanted, diff_fn *each,
+                  void *arg);
 /* Whether a review lists the change: it is not git's own, and no folder that merely came or went
  * with the files in it. */
 bool diff_is_listed(const struct undo_plan *plan, const struct path_change *change);

@@ -5,7 +5,6 @@
 #include "util/text.h"
 
 #define SCREEN_BYTES_MAX (2U << 20)
-#define FILES_MAX 2000 /* that one diff shows */
 
 static void add_name(struct buf *text, const struct path_change *change, const char *workspace)
 {
@@ -38,20 +37,26 @@ static void cut(struct buf *text, const char *remark)
     add_remark(text, remark);
 }
 
-static void add_change(struct buf *text, struct git *git, const struct undo_plan *plan,
-                       const struct path_change *change, const char *workspace)
+struct diff_text {
+    struct buf *text;
+    const char *workspace;
+};
+
+static bool add_change(void *arg, const struct path_change *change, const char *remark,
+                       const struct git_patch *patch)
 {
+    const struct diff_text *diff = arg;
+    struct buf *text = diff->text;
     unsigned was = (unsigned)change->before.mode, is = (unsigned)change->now.mode;
-    OWNED_PATCH patch = {0};
-    const char *remark = diff_compare(git, plan, change, &patch);
     buf_puts(text, DIFF_HEADING);
-    add_name(text, change, workspace);
+    add_name(text, change, diff->workspace);
     buf_puts(text, !was ? " (new)\n" : !is ? " (deleted)\n" : "\n");
     if (was && is && was != is)
         buf_printf(text, DIFF_REMARK "mode %o, was %o\n", is, was);
     if (remark)
         add_remark(text, remark);
-    buf_puts(text, buf_str(&patch.hunks));
+    buf_puts(text, buf_str(&patch->hunks));
+    return text->len <= SCREEN_BYTES_MAX;
 }
 
 char *screen_text_diff(struct git *git, const struct undo_plan *plan, const char *workspace,
@@ -60,21 +65,16 @@ char *screen_text_diff(struct git *git, const struct undo_plan *plan, const char
     struct build_output output = {0};
     struct buf text = {0};
     bool sums_up = several && build_output_start(&output, git, workspace, home, &(struct err){0});
-    size_t shown = 0;
-    for (const struct path_change *change = plan->changes; change < plan->changes + plan->count;
-         change++) {
-        if (several && !diff_is_listed(plan, change))
-            continue;
-        if (sums_up && build_output_holds(&output, change)) {
-            build_output_count(&output, change);
-            continue;
-        }
-        add_change(&text, git, plan, change, workspace);
-        if (text.len > SCREEN_BYTES_MAX || ++shown == FILES_MAX) {
-            cut(&text, "No more is shown here; `agentsup diff` prints it all");
-            break;
+    OWNED bool *wanted = xcalloc(plan->count + 1, sizeof *wanted);
+    for (size_t i = 0; i < plan->count; i++) {
+        wanted[i] = !several || diff_is_listed(plan, &plan->changes[i]);
+        if (wanted[i] && sums_up && build_output_holds(&output, &plan->changes[i])) {
+            build_output_count(&output, &plan->changes[i]);
+            wanted[i] = false;
         }
     }
+    if (!diff_compare(git, plan, wanted, add_change, &(struct diff_text){&text, workspace}))
+        cut(&text, "No more is shown here; `agentsup diff` prints it all");
     OWNED char *build = build_output_take_line(&output);
     build_output_free(&output);
     if (build) {

@@ -212,12 +212,11 @@ static char *describe_content(struct review *review, const struct change *change
                                                   "shown once it is in place.\n"
                                     : DIFF_REMARK "The content is not written yet. It is shown "
                                                   "once it is.\n");
-    OWNED_BUF before = {0};
-    OWNED_BUF after = {0};
+    OWNED_STRV texts = {0};
     OWNED_PATCH patch = {0};
-    buf_puts(&before, change->old_content ? change->old_content : "");
-    buf_puts(&after, change->content);
-    if (!git_compare(review->judge->facts.git, &before, &after, &patch))
+    strv_add(&texts, change->old_content ? change->old_content : "");
+    strv_add(&texts, change->content);
+    if (!git_compare(review->judge->facts.git, &texts, &patch))
         return xstrdup(DIFF_REMARK "The content could not be compared.\n");
     return xasprintf("%s%s",
                      !change->old_content ? DIFF_REMARK "What it replaces cannot be shown.\n"

@@ -20,13 +20,21 @@ static int add_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
     return 0;
 }
 
-bool compare_texts(size_t before_size, size_t after_size, struct buf *hunks)
+bool compare_texts(size_t size, struct buf *hunks)
 {
     OWNED_BUF texts = {0};
     git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION,
                                 .flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC,
                                 .context_lines = 3};
-    return wire_receive_raw(WIRE_SOCKET, before_size + after_size, &texts) &&
-           git_diff_buffers(texts.data, before_size, NULL, texts.data + before_size, after_size,
-                            NULL, &options, NULL, NULL, add_hunk, add_line, hunks) == 0;
+    if (!wire_receive_raw(WIRE_SOCKET, size, &texts))
+        return false;
+    for (const char *before = texts.data, *after; before < texts.data + size;
+         before = after + strlen(after) + 1) {
+        after = before + strlen(before) + 1;
+        if (git_diff_buffers(before, strlen(before), NULL, after, strlen(after), NULL, &options,
+                             NULL, NULL, add_hunk, add_line, hunks) < 0)
+            return false;
+        buf_putc(hunks, '\0');
+    }
+    return true;
 }

@@ -74,7 +74,7 @@ unsigned facts_of(const char *path, const char *name);
 bool at_risk_of(const char *cwd, char **argv, struct strv *reply);
 
 /* compare.c: read the texts that follow a WIRE_COMPARE request, and add their hunks. */
-MUST_USE bool compare_texts(size_t before_size, size_t after_size, struct buf *hunks);
+MUST_USE bool compare_texts(size_t size, struct buf *hunks);
 
 /* ref_update.c: add the reply to a WIRE_UPDATE request. */
 void ref_update_describe(const char *cwd, const char *old_id, const char *new_id,

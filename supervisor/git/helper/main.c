@@ -34,8 +34,8 @@ static bool serve(const struct strv *request)
         strv_add(&reply, "0");
     else if (request->count == 4 && streq(words[0], WIRE_UPDATE))
         ref_update_describe(words[1], words[2], words[3], &reply);
-    else if (request->count == 3 && streq(words[0], WIRE_COMPARE) &&
-             compare_texts(strtoul(words[1], NULL, 10), strtoul(words[2], NULL, 10), &raw))
+    else if (request->count == 2 && streq(words[0], WIRE_COMPARE) &&
+             compare_texts(strtoul(words[1], NULL, 10), &raw))
         strv_add_owned(&reply, xasprintf("%zu", raw.len));
     if (!reply.count)
         strv_add(&reply, "");
