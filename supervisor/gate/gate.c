@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
-#include <semaphore.h>
 #include <sys/capability.h>
 #include <sys/epoll.h>
 
@@ -27,7 +26,7 @@ struct gate {
     pthread_t thread;
     int64_t last_call_ms;
     uint64_t calls_in_a_row;
-    bool held, hung_up; /* in either case, no call is received */
+    atomic_bool held, hung_up; /* in either case, no call is received */
 };
 
 static void receive(struct gate *gate)
@@ -161,48 +160,20 @@ struct gate *gate_start(const struct gate_config *config, struct err *e)
     return NULL;
 }
 
-struct errand {
-    struct broker *broker;
-    void (*work)(struct broker *broker, void *arg);
-    void *arg;
-    sem_t done;
-};
-
-static void run_errand(void *arg)
+static void wake(void *arg)
 {
-    struct errand *errand = arg;
-    umask(022);
-    errand->work(errand->broker, errand->arg);
-    sem_post(&errand->done);
-}
-
-void gate_run(struct gate *gate, void (*work)(struct broker *broker, void *arg), void *arg)
-{
-    struct errand errand = {&gate->broker, work, .arg = arg};
-    sem_init(&errand.done, 0, 0);
-    mailbox_post(gate->context.loop.mailbox, run_errand, &errand);
-    (void)TEMP_FAILURE_RETRY(sem_wait(&errand.done));
-    sem_destroy(&errand.done);
-}
-
-static void hold(void *gate)
-{
-    ((struct gate *)gate)->held = true;
-}
-
-static void release(void *gate)
-{
-    ((struct gate *)gate)->held = false;
+    (void)arg;
 }
 
 void gate_hold(struct gate *gate, bool held)
 {
-    mailbox_post(gate->context.loop.mailbox, held ? hold : release, gate);
+    gate->held = held;
+    mailbox_post(gate->context.loop.mailbox, wake, NULL);
 }
 
-static void wake(void *arg)
+struct broker *gate_broker(struct gate *gate)
 {
-    (void)arg;
+    return &gate->broker;
 }
 
 /* From here on, a call that is run again is dropped without an answer: its caller is dead. */

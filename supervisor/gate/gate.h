@@ -30,8 +30,8 @@ struct gate_config {
 MUST_USE bool gate_filter(struct sock_fprog *filter, struct err *e);
 
 struct gate *gate_start(const struct gate_config *config, struct err *e);
-/* Run `work` on the gate's thread, between two calls, and wait for it. Not after gate_stop. */
-void gate_run(struct gate *gate, void (*work)(struct broker *broker, void *arg), void *arg);
+/* Only the gate's thread may use it, but for the mailbox of its context. */
+struct broker *gate_broker(struct gate *gate);
 /* While the gate is held, every new call stays paused. */
 void gate_hold(struct gate *gate, bool held);
 /* Once the sandbox has ended, call gate_stop, then net_stop and approvals_stop, then gate_free. */

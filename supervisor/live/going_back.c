@@ -125,11 +125,13 @@ static bool carry_out(struct going_back *back, struct broker *broker, const stru
     return done;
 }
 
-static void go_back(struct broker *broker, void *arg)
+static void go_back(void *arg)
 {
     struct going_back *back = arg;
+    struct broker *broker = gate_broker(*back->live->config.gate);
     struct undo_plan plan;
     struct err e = {0, "No files differ any more"};
+    umask(022); /* this thread has that of the last caller */
     journal_writer_catch_up(broker->journal);
     journal_writer_flush(broker->journal);
     if (!comparing_make_plan(back->live, back->choice, true, &plan, &e) || !plan.undoable ||
@@ -142,7 +144,7 @@ char *going_back_run(void *arg, const struct change_choice *choice, char **for_a
 {
     struct live *live = arg;
     struct going_back back = {live, .choice = choice};
-    gate_run(*live->config.gate, go_back, &back);
+    mailbox_call(gate_broker(*live->config.gate)->context->loop.mailbox, go_back, &back);
     counting_now(live);
     *for_agent = back.for_agent;
     return buf_take(&back.result);

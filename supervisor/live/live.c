@@ -8,8 +8,8 @@ struct live *live_new(const struct live_config *config, struct err *e)
     *live = (struct live){*config,
                           xstrdup(config->session),
                           {live, counting_on_changed, running_on_started, comparing_on_written},
-                          .counting.worker.name = "counting",
-                          .comparer.name = "comparing"};
+                          .counting.worker.name = "changes worker",
+                          .comparer.name = "diff worker"};
     live->git = diff_open_git(&live->root);
     counting_init(live);
     live->loop.mailbox = mailbox_new(e);

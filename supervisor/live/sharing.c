@@ -182,10 +182,11 @@ static bool add(struct job *job, struct broker *broker)
     return true;
 }
 
-static void run_job(struct broker *broker, void *arg)
+static void run_job(void *arg)
 {
     struct job *job = arg;
-    job->done = add(job, broker);
+    umask(022); /* this thread has that of the last caller */
+    job->done = add(job, gate_broker(job->sharing->gate));
 }
 
 /* ---- On the main thread ---- */
@@ -246,7 +247,7 @@ bool sharing_share(void *arg, const struct share_request *request, struct err *e
     if (request->kind == SHARE_COPY && !sharing_may_copy(sharing, path))
         return err_set(e, 0, "%s has changed, and is not copied", path);
     know_sandbox(sharing);
-    gate_run(sharing->gate, run_job, &job);
+    mailbox_call(gate_broker(sharing->gate)->context->loop.mailbox, run_job, &job);
     bool shared = job.done && conclude(&job, e);
     plan_free(&job.added);
     return shared;

@@ -12,8 +12,8 @@ from table import CLAUDE, CODEX
 from test_agents import LAST_WORDS, PROMPT, Task
 
 # One red pixel.
-PICTURE = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ"
-                           "/pLvAAAAAElFTkSuQmCC")
+PICTURE = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMB"
+                           "AQDJ/pLvAAAAAElFTkSuQmCC")
 HOOK = "#!/bin/sh\nmake lint\n"
 
 

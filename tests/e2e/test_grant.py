@@ -36,7 +36,8 @@ def test_a_read_only_grant(each_box):
     assert f"Shared {folder}, read-only" in box.cli("grant", "--ro", "../sibling").ok().out
     assert agent.do("cat ../sibling/file.txt") == "theirs\n"
     agent.do("cd ../sibling; echo x >file.txt; chmod 777 file.txt; touch new; rm -f file.txt")
-    assert [(file.name, file.read_text()) for file in folder.iterdir()] == [("file.txt", "theirs\n")]
+    assert [(file.name, file.read_text()) for file in folder.iterdir()] == [("file.txt",
+                                                                             "theirs\n")]
     assert "Read-only" in agent.do("mkdir /made")
     assert "already" in box.cli("grant", "--ro", folder / "file.txt").ok().out
     [row] = wait_until(lambda: box.log("--kind", "grant"), "the log")
@@ -213,8 +214,10 @@ def test_other_pastes_get_no_offer(box):
     screen = box.screen("echo ready; while read -r line; do echo \"got $line.\"; done",
                         "--rule", "hide ~/hidden.txt")
     screen.wait_for("ready")
-    for text in ("~/.ssh/config", "~/.netrc", "~/id_rsa", "~/prod.pem", "~/hidden.txt", "~/link.png",
-                 "~/harmless.txt", "~/project/notes.txt", "~/project", "~/a.png too", "/", "/dev/null"):
+    for text in ("~/.ssh/config", "~/.netrc", "~/id_rsa", "~/prod.pem", "~/hidden.txt",
+                 "~/link.png",
+                 "~/harmless.txt", "~/project/notes.txt", "~/project", "~/a.png too", "/",
+                 "/dev/null"):
         screen.paste(text)
         screen.wait_for(f"\n{text}\n")
         screen.keys("Enter")

@@ -59,7 +59,7 @@ os.rename("{temporary}", "{name}")
 
 
 @pytest.mark.parametrize("name", [".git/hooks/pre-commit.d/a.tmp", ".opencode/plugin/a.tmp.1.ts",
-                                  "linked.tmp"])
+                                  ".githooks/pre-push/a.tmp", "linked.tmp"])
 def test_a_name_that_may_run_is_no_temporary_one(box, name):
     (box.project / name).parent.mkdir(parents=True, exist_ok=True)
     (box.project / ".git/hooks/pre-push").symlink_to("../../linked.tmp")
@@ -149,7 +149,8 @@ def test_the_status_line_and_the_list_follow_the_work(box):
     screen.wait_for("revert  notes.txt")
     screen.keys("y")
     screen.wait_for("Gone back")
-    assert (box.project / "notes.txt").read_text() == "my notes\n" and (box.project / "new").exists()
+    assert (box.project / "notes.txt").read_text() == "my notes\n"
+    assert (box.project / "new").exists()
     screen.keys("q")
     screen.wait_for("1 file +3 -0")
     screen.command("t")
@@ -245,7 +246,8 @@ def test_hostile_content_is_inert_in_every_view(box):
 def test_nothing_that_the_agent_prints_shares_copies_or_goes_back(box):
     outside = box.write(box.home / "outside.txt", "private\n")
     screen = box.screen(rf"echo 1 >a; read go; printf '\034+{outside}\r\034try\033[200~{outside}"
-                        rf"\033[201~\034+\033]52;c;aGk=\a\034c\033]52;c;?\a'; cat {outside}; cat -v")
+                        rf"\033[201~\034+\033]52;c;aGk=\a\034c\033]52;c;?\a';"
+                        f" cat {outside}; cat -v")
     output = record_output(box, screen)
     screen.keys("Enter")
     screen.wait_for("No such file")

@@ -19,7 +19,7 @@ from harness.box import words
 from harness.process import descendants, is_running
 
 KINDS = ("main", "gate", "log", "net", "lookup", "recorder", "worker", "stream")
-WORKERS = 4
+WORKERS = 5
 FAULTS = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS")
 CRASHES = {"null": signal.SIGSEGV, "overflow": signal.SIGSEGV, "fortify": signal.SIGABRT,
            "memory": signal.SIGABRT}

@@ -63,6 +63,17 @@ struct git *git_new(const struct sandbox *sandbox)
     return NULL;
 }
 
+void git_add_tree(struct git *git, const char *path)
+{
+    (void)git, (void)path;
+}
+
+bool git_compare(struct git *git, const struct strv *texts, struct git_patch *patches)
+{
+    (void)git, (void)texts, (void)patches;
+    return false;
+}
+
 bool git_may_lose(struct git *git, const char *cwd, const struct strv *argv)
 {
     (void)git, (void)cwd, (void)argv;

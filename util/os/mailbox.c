@@ -1,6 +1,7 @@
 #include "util/os/mailbox.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/eventfd.h>
 #include <utlist.h>
 
@@ -83,4 +84,19 @@ void mailbox_free(struct mailbox *box)
         mailbox_run(box);
     fd_drop(&box->fd);
     free(box);
+}
+
+static void say_done(void *done)
+{
+    sem_post(done);
+}
+
+void mailbox_call(struct mailbox *box, void (*run)(void *arg), void *arg)
+{
+    sem_t done;
+    sem_init(&done, 0, 0);
+    mailbox_post(box, run, arg);
+    mailbox_post(box, say_done, &done);
+    (void)TEMP_FAILURE_RETRY(sem_wait(&done));
+    sem_destroy(&done);
 }

@@ -17,3 +17,5 @@ MUST_USE bool mailbox_watch(struct mailbox *box, struct event_base *base, struct
 /* First runs the functions that are still posted, so that their arguments do not leak. No other
  * thread may post any more. */
 void mailbox_free(struct mailbox *box);
+/* Post a function, and wait until it has run. */
+void mailbox_call(struct mailbox *box, void (*run)(void *arg), void *arg);

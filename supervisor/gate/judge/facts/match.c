@@ -6,6 +6,7 @@
 #include "policy/tables/table.h"
 #include "util/path.h"
 
+USE_TABLE(folders_run_whole);
 USE_TABLE(names_while_saving);
 
 /* Returns the facts that are still needed. The remembered rules are behind a lock and can settle
@@ -84,7 +85,7 @@ static bool is_being_saved(const char *path, const struct gate_match *match)
 {
     OWNED char *folder = path_parent(path);
     return match->protected && match->rule && !strstr(match->rule, path_base(path)) &&
-           !ends_with(folder, ".d") &&
+           !table_matches(table_folders_run_whole, path_base(folder), 0) &&
            table_matches(table_names_while_saving, path_base(path), FNM_EXTMATCH);
 }
 
