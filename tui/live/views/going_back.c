@@ -11,8 +11,9 @@ static struct {
     struct diff_view text;
     bool has_work, drawn, done;
     char *for_agent; /* once it is done; or NULL */
-    char hint[80];
 } back;
+
+static struct view view;
 
 static void ask_for_plan(struct screen *s)
 {
@@ -48,7 +49,7 @@ static void carry_out(struct screen *s)
                              ? "Gone back. The timeline has this as a step, so it can be undone too"
                              : "Nothing was changed");
     diff_view_set(&back.text, text);
-    strcpy(back.hint, back.for_agent ? "Enter type that line for the agent  q close" : "q close");
+    view.hint = back.for_agent ? "Enter type that line for the agent  q close" : "q close";
 }
 
 static void take_key(struct screen *s, uint32_t key)
@@ -77,7 +78,7 @@ static void closed(struct screen *s)
     memset(&back, 0, sizeof back);
 }
 
-static const struct view view = {back.hint, take_key, .draw = draw, .closed = closed};
+static struct view view = {.key = take_key, .draw = draw, .closed = closed};
 
 void going_back_open(struct screen *s, const struct change_choice *choice)
 {
@@ -90,7 +91,7 @@ void going_back_open(struct screen *s, const struct change_choice *choice)
                        : choice->ticket ? xstrdup("before you allowed that")
                                         : xstrdup("the start");
     back.title = xasprintf("Take %s back to %s?", what, when);
-    strcpy(back.hint, "The agent is held.  y go back  n cancel  f force  g git too");
+    view.hint = "The agent is held.  y go back  n cancel  f force  g git too";
     screen_show(s, &view);
     s->flash_until_ms = 0;
     s->work->hold(s->work->arg, true);

@@ -32,7 +32,7 @@ void ports_add_summary(struct buf *line);
 
 void changes_open(struct screen *s);
 /* Takes the contents over. NULL frees what the view holds. */
-void changes_set(struct changes *changes);
+void changes_set(struct changes *fresh);
 const struct changes *changes_get(void); /* NULL until the first have been set */
 /* Append the counts for the status line, as in "3 files +12 -4  ", if anything has changed. */
 void changes_add_summary(struct buf *line);
