@@ -116,6 +116,12 @@ def test_undo(released):
         "run.sh": ("-rw-r--r--", b"#!/bin/sh\n")}
 
 
+def test_its_journal_is_one_step(released):
+    [step] = released.json("steps")
+    assert step["step"] == 1 and str(released.project / "old.txt") in step["files"]
+    assert "-only copy\n" in released.cli("diff", "--step", 1).ok().out
+
+
 def test_undo_of_one_decision(released):
     before = released.snapshot()
     released.cli("undo", "--yes", "--decision", 3).ok()
