@@ -217,8 +217,7 @@ void word_add_literal(struct buf *out, const char *text)
     word_add_pattern(out, pattern);
 }
 
-/* Levenshtein distance, over the first bytes of each. */
-static size_t distance(const char *text, const char *name)
+size_t word_distance(const char *text, const char *name)
 {
     size_t row[32], width = strnlen(name, COUNT(row) - 1);
     for (size_t j = 0; j <= width; j++)
@@ -252,7 +251,7 @@ const void *word_lookup(const char *text, const char *what, const void *rows, si
     for (size_t i = 0; i < count; i++) {
         const char *name = row_name(rows, i, row_size);
         buf_printf(&all, "%s%s", i ? ", " : "", name);
-        if (distance(text, name) < distance(text, nearest))
+        if (word_distance(text, name) < word_distance(text, nearest))
             nearest = name;
     }
     err_format(e, 0, "unknown %s '%.80s': did you mean '%s'? (one of: %s)", what, text, nearest,

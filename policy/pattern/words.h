@@ -38,6 +38,9 @@ void word_add_pattern(struct buf *out, const char *pattern);
 /* word_add_pattern for the pattern that matches only `text`. */
 void word_add_literal(struct buf *out, const char *text);
 
+/* The Levenshtein distance of `text`, in any case, from a name in lower case, over their first
+ * bytes. */
+size_t word_distance(const char *text, const char *name);
 /* Find `text`, ignoring case, in an array whose elements begin with a name. On NULL, the error
  * calls `text` an unknown `what`, and gives the nearest name. */
 const void *word_lookup(const char *text, const char *what, const void *rows, size_t count,

@@ -1,10 +1,12 @@
 #include "supervisor/cli/args.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <time.h>
 
 #include "policy/pattern/words.h"
+#include "policy/tables/table.h"
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/print/output.h"
 #include "supervisor/worktree/worktree.h"
@@ -324,17 +326,64 @@ int64_t args_parse_id(const char *word, const char *listed_by)
     return id;
 }
 
+/* The seconds in the unit at *text, which moves past it; or 0. */
+static int take_unit(const char **text)
+{
+    static const struct {
+        const char *names;
+        int seconds;
+    } units[] = {{"s sec secs second seconds", 1},
+                 {"m min mins minute minutes", 60},
+                 {"h hr hrs hour hours", 3600},
+                 {"d day days", DAY_S},
+                 {"w week weeks", 7 * DAY_S}};
+    const char *word = *text + strspn(*text, " ");
+    size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyz");
+    *text = word + length + strspn(word + length, " ");
+    for (size_t i = 0; length && i < COUNT(units); i++)
+        if (cell_lists(units[i].names, word, length))
+            return units[i].seconds;
+    return 0;
+}
+
+/* One or more numbers with units, as in "1h30m" or "10 min ago". */
 static bool parse_age(const char *text, int64_t now_ms, int64_t *time_ms)
 {
-    static const char units[] = "smhdw";
-    static const int seconds[] = {1, 60, 3600, DAY_S, 7 * DAY_S};
-    int64_t number = 0;
-    const char *rest = parse_number(text, &number);
-    const char *unit =
-        rest && strlen(rest) == 1 && number <= INT32_MAX ? strchr(units, *rest) : NULL;
-    if (unit)
-        *time_ms = now_ms - number * seconds[unit - units] * 1000;
-    return unit;
+    int64_t seconds = 0;
+    do {
+        int64_t number = 0;
+        text = parse_number(text, &number);
+        int unit = text && number <= INT32_MAX ? take_unit(&text) : 0;
+        if (!unit || seconds > INT32_MAX)
+            return false;
+        seconds += number * unit;
+    } while (*text && !streq(text, "ago"));
+    *time_ms = now_ms - seconds * 1000;
+    return true;
+}
+
+/* "today" or "yesterday", a time of day, or both. A time alone is the last one that has passed. */
+static bool parse_day(const char *text, int64_t now_ms, int64_t *time_ms)
+{
+    const char *day = starts_with(text, "today")       ? "today"
+                      : starts_with(text, "yesterday") ? "yesterday"
+                                                       : "";
+    const char *rest = text + strlen(day) + strspn(text + strlen(day), " ");
+    struct tm today = {0}, clock = {0};
+    if (*rest || !*day) {
+        const char *end = strptime(rest, "%T", &clock);
+        end = end ? end : strptime(rest, "%R", &clock);
+        if (!end || *end)
+            return false;
+    }
+    localtime_r(&(time_t){now_ms / 1000}, &today);
+    for (int back = streq(day, "yesterday");; back++) {
+        struct tm date = {clock.tm_sec, clock.tm_min,  clock.tm_hour, today.tm_mday - back,
+                          today.tm_mon, today.tm_year, .tm_isdst = -1};
+        *time_ms = (int64_t)mktime(&date) * 1000;
+        if (*day || *time_ms <= now_ms)
+            return true;
+    }
 }
 
 static bool parse_date(const char *text, int64_t *time_ms)
@@ -356,14 +405,10 @@ static bool parse_date(const char *text, int64_t *time_ms)
 
 bool args_parse_time(const char *text, int64_t now_ms, int64_t *time_ms)
 {
-    if (!streq(text, "today") && !streq(text, "yesterday"))
-        return parse_age(text, now_ms, time_ms) || parse_date(text, time_ms);
-    time_t now = now_ms / 1000;
-    struct tm date = {0};
-    localtime_r(&now, &date);
-    date.tm_hour = date.tm_min = date.tm_sec = 0;
-    date.tm_isdst = -1;
-    date.tm_mday -= streq(text, "yesterday");
-    *time_ms = (int64_t)mktime(&date) * 1000;
-    return true;
+    OWNED char *lower = xstrdup(text);
+    for (char *at = lower; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    /* 1M could be meant as a month. */
+    return (!ends_with(text, "M") && parse_age(lower, now_ms, time_ms)) ||
+           parse_day(lower, now_ms, time_ms) || parse_date(text, time_ms);
 }

@@ -44,5 +44,6 @@ void args_print_row(const char *name, const char *operands, const char *help);
 /* Parse a positive decimal number. If `word` is NULL or anything else, exit with a message that the
  * subcommand `listed_by` lists the ids. */
 int64_t args_parse_id(const char *word, const char *listed_by);
-/* Parse "today", "yesterday", an age such as "90m", or a local date with an optional time. */
+/* Parse an age such as "1h30m", or a local day, time or both, where a day is a date, "today" or
+ * "yesterday". */
 MUST_USE bool args_parse_time(const char *text, int64_t now_ms, int64_t *time_ms);

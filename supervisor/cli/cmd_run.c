@@ -7,6 +7,10 @@ static bool check_command(const struct options *options, struct err *e)
 {
     if (!options->operands.count)
         return err_set(e, 0, "no command to run; name it after --, as in `agentsup -- claude`");
+    if (!*options->operands.items[0])
+        return err_set(e, 0,
+                       "the command is empty, as from a variable that is not set; name it "
+                       "after --, as in `agentsup -- claude`");
     if (!options->separated)
         return err_set(e, 0, "put -- before the command, as in `agentsup [OPTION...] -- %s`",
                        options->operands.items[0]);

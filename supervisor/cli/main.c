@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "policy/pattern/words.h"
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/print/output.h"
 #include "util/fd.h"
@@ -62,20 +63,35 @@ static bool has_flag(char **argv, const char *flag)
     return false;
 }
 
+static const struct subcommand *find_subcommand(const char *word)
+{
+    const struct subcommand *nearest = subcommands;
+    for (const struct subcommand *each = subcommands; each < subcommands + COUNT(subcommands);
+         each++) {
+        if (streq(word, each->name))
+            return each;
+        if (word_distance(word, each->name) < word_distance(word, nearest->name))
+            nearest = each;
+    }
+    OWNED char *guess = word_distance(word, nearest->name) <= (strlen(word) > 3 ? 2 : 1)
+                            ? xasprintf(" (did you mean `agentsup %s`?)", nearest->name)
+                            : xstrdup("");
+    cli_usage_error(
+        "%s is not a subcommand%s; to supervise it, run `agentsup -- %s`, or see --help", word,
+        guess, word);
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2)
         cli_usage_error(
             "name a command to supervise, as in `agentsup -- claude`; --help lists the options");
-    for (size_t i = 0; i < COUNT(subcommands); i++)
-        if (streq(argv[1], subcommands[i].name))
-            return subcommands[i].run(argc - 1, argv + 1);
-    if (streq(argv[1], "help"))
+    if (streq(argv[1], "help") && (argc == 2 || argv[2][0] == '-' || streq(argv[2], "help")))
         return show_help();
+    if (streq(argv[1], "help"))
+        return find_subcommand(argv[2])->run(2, (char *[]){argv[2], "--help", NULL});
     if (argv[1][0] != '-')
-        cli_usage_error(
-            "%s is not a subcommand; to supervise it, run `agentsup -- %s`, or see --help", argv[1],
-            argv[1]);
+        return find_subcommand(argv[1])->run(argc - 1, argv + 1);
     if (has_flag(argv + 1, "--help") || has_flag(argv + 1, "-h"))
         return show_help();
     if (has_flag(argv + 1, "--version")) {

@@ -207,3 +207,21 @@ def test_worktrees_share_what_is_remembered_but_a_forged_one_does_not(box):
 def test_a_flag_is_spelt_in_full_and_has_its_value(box, words, message):
     result = box.cli(*words)
     assert result.status == 2 and message in result.err
+
+
+@pytest.mark.parametrize("subcommand", ["undo", "check", "verify", "grant"])
+def test_help_for_a_subcommand(box, subcommand):
+    assert box.cli("help", subcommand).ok().out == box.cli(subcommand, "--help").ok().out
+
+
+@pytest.mark.parametrize("typed, guess", [("udno", "undo"), ("Diff", "diff"), ("claude", None),
+                                          ("help sesions", "sessions"), ("pi", None)])
+def test_a_typo_gets_the_nearest_subcommand(box, typed, guess):
+    result = box.cli(*typed.split())
+    assert result.status == 2 and f"`agentsup -- {typed.split()[-1]}`" in result.err
+    assert f"did you mean `agentsup {guess}`" in result.err if guess else "mean" not in result.err
+
+
+def test_an_empty_command_is_named(box):
+    result = box.run([""])
+    assert result.status == 125 and "the command is empty" in result.err

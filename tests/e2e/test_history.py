@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -207,3 +208,20 @@ def test_enter_says_why_there_is_no_screen(box):
     terminal.keys("Enter")
     selected(terminal, "notes.txt")
     terminal.wait_for("record")
+
+
+def test_since_as_people_type_it(box):
+    box.run("rm README.md", "--rule", "allow delete README.md").ok()
+    change(box, "UPDATE decisions SET time_ms = time_ms - 80 * 60000")
+
+    def clock(minutes_ago):
+        return time.strftime("%H:%M", time.gmtime(time.time() - 60 * minutes_ago))
+
+    for text, is_listed in {
+        "1h30m": True, "1h 10m": False, "10 min": False, "2 Hours ago": True, "Yesterday": True,
+        clock(90): True, clock(60): False, clock(-5): True, "yesterday 00:01": True,
+    }.items():
+        rows = box.json("log", "--kind", "delete", "--since", text, env={"TZ": "UTC"})
+        assert bool(rows) == is_listed, text
+    for text in ("", "1", "1M", "1h30", "ago", "25:00", "todayish", "10 parsecs"):
+        assert box.cli("log", "--since", text).status == 2, text
