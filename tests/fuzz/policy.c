@@ -72,7 +72,9 @@ static void check_requests(const struct policy *policy, const struct policy *rer
         check_same(match, decide(reread, request));
         request.known = FACTS_ALL;
         check_same(match, decide(policy, request));
-        if (kind != KIND_CONNECT && strlen(path) > 1)
+        /* A fetch is never forced. The other kinds have fields that no such word would pass for. */
+        request.facts &= kind == KIND_FETCH ? ~(unsigned)FACT_FORCED : FACTS_ALL;
+        if ((kind < KIND_CONNECT || kind == KIND_FETCH) && strlen(path) > 1)
             check_suggestions(policy, &request);
     }
 }
