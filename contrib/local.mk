@@ -15,7 +15,7 @@ apparmordir = $(pkgdatadir)/apparmor
 
 # The manual keeps the source's layout, so that its links work.
 manual_files = docs/*.md docs/*/*.md docs/man/*.[1-9] docs/pictures/*.svg \
-	policy/builtin/*.policy policy/profiles/*.policy
+	policy/*.policy policy/*/*.policy policy/tables/judge.table
 
 # The AppArmor profile goes by the program's path.
 install-data-local:
