@@ -12,6 +12,12 @@ const char *path_below(const char *path, const char *folder)
     return path[length] ? NULL : path + length;
 }
 
+const char *path_shortened(const char *path, const char *folder)
+{
+    const char *below = path_below(path, folder);
+    return below && *below ? below : path;
+}
+
 const char *path_base(const char *path)
 {
     const char *slash = strrchr(path, '/');

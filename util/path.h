@@ -6,6 +6,8 @@
 /* What follows `folder/` in `path`: "" for the folder itself, NULL when `path` lies elsewhere. Both
  * must be in the form that path_clean gives. */
 const char *path_below(const char *path, const char *folder);
+/* For showing: what follows `folder/`, or else all of `path`. */
+const char *path_shortened(const char *path, const char *folder);
 /* What follows the last slash. */
 const char *path_base(const char *path);
 /* What precedes the last slash, or "." without one. This and the functions below return a new

@@ -24,10 +24,8 @@ static void print_plain(const struct step *step, const char *workspace)
 {
     printf("%4u  %s", step->number, output_local_time(step->time_ms).text);
     output_escaped("  ", step->command, "\n    ");
-    for (size_t i = 0; i < step->files.count && i < FILES_NAMED; i++) {
-        const char *path = step->files.items[i], *below = path_below(path, workspace);
-        output_escaped("  ", below && *below ? below : path, "");
-    }
+    for (size_t i = 0; i < step->files.count && i < FILES_NAMED; i++)
+        output_escaped("  ", path_shortened(step->files.items[i], workspace), "");
     if (step->files.count > FILES_NAMED)
         printf("  and %zu more", step->files.count - FILES_NAMED);
     putchar('\n');

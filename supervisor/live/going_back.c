@@ -25,8 +25,7 @@ struct going_back {
 
 static const char *short_path(const struct live *live, const char *path)
 {
-    const char *below = path_below(path, live->config.project->workspace);
-    return below && *below ? below : path;
+    return path_shortened(path, live->config.project->workspace);
 }
 
 static char *make_title(const struct going_back *back)

@@ -8,8 +8,7 @@
 
 static void add_name(struct buf *text, const struct path_change *change, const char *workspace)
 {
-    const char *below = path_below(change->path, workspace);
-    text_add_escaped(text, below && *below ? below : change->path);
+    text_add_escaped(text, path_shortened(change->path, workspace));
     buf_puts(text, S_ISDIR(change->now.mode ? change->now.mode : change->before.mode) ? "/" : "");
 }
 

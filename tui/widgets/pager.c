@@ -78,8 +78,7 @@ struct short_text pager_clock(int64_t time_ms)
 
 char *pager_path(const char *path, const char *workspace)
 {
-    const char *below = path_below(path, workspace);
-    return text_escaped(below && *below ? below : path);
+    return text_escaped(path_shortened(path, workspace));
 }
 
 int pager_first_row(const struct term *t, int height)

@@ -97,9 +97,8 @@ const char *output_target(const struct subject *subject, const char *workspace)
 {
     if (!subject->target)
         return "";
-    const char *relative =
-        subject->kind != KIND_EXEC && workspace ? path_below(subject->target, workspace) : NULL;
-    return relative && *relative ? relative : subject->target;
+    return subject->kind != KIND_EXEC && workspace ? path_shortened(subject->target, workspace)
+                                                   : subject->target;
 }
 
 void output_escaped(const char *before, const char *text, const char *after)
