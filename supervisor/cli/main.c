@@ -73,9 +73,9 @@ static const struct subcommand *find_subcommand(const char *word)
         if (word_distance(word, each->name) < word_distance(word, nearest->name))
             nearest = each;
     }
-    OWNED char *guess = word_distance(word, nearest->name) <= (strlen(word) > 3 ? 2 : 1)
-                            ? xasprintf(" (did you mean `agentsup %s`?)", nearest->name)
-                            : xstrdup("");
+    char guess[64] = "";
+    if (word_distance(word, nearest->name) <= (strlen(word) > 3 ? 2 : 1))
+        (void)snprintf(guess, sizeof guess, " (did you mean `agentsup %s`?)", nearest->name);
     cli_usage_error(
         "%s is not a subcommand%s; to supervise it, run `agentsup -- %s`, or see --help", word,
         guess, word);
