@@ -9,6 +9,8 @@
 #include "policy/types/decision.h"
 #include "util/err.h"
 
+#define DB_FILE "agentsup.db" /* in the state folder */
+
 struct db;
 
 enum db_mode {
@@ -42,6 +44,7 @@ struct db_session {
     int64_t id;
     char name[DB_NAME_LENGTH + 1]; /* the id that people see */
     const char *project, *workspace, *cwd;
+    const char *branch; /* at its start, or once it has ended, at its end; or NULL */
     struct strv argv;
     int64_t started_ms, ended_ms; /* since the epoch; ended_ms is 0 while it runs */
     bool running;
@@ -56,6 +59,9 @@ MUST_USE bool db_session_begin(struct db *db, struct db_session *session, struct
 /* Record the session's end, withdraw its open questions, and delete the rules that were remembered
  * for it alone. */
 MUST_USE bool db_session_end(struct db *db, int64_t session, int status, struct err *e);
+/* Does nothing for NULL. */
+MUST_USE bool db_session_set_branch(struct db *db, int64_t session, const char *branch,
+                                    struct err *e);
 /* `word` is a session's name, a unique prefix of one, or "last" for the newest session of
  * `project`. If nothing matches, e->code is ENOENT. */
 MUST_USE bool db_session_find(struct db *db, const char *word, const char *project, int64_t *id,

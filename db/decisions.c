@@ -192,7 +192,7 @@ static const char *choose_source(const struct db_filter *filter)
 {
     bool stopped = filter->verdict && !streq(filter->verdict, "allow");
     bool flagged = filter->flagged || (filter->kind && !streq(filter->kind, "exec"));
-    if (filter->id || (filter->after_id && !filter->first))
+    if (filter->id || (filter->after_id && !filter->first && filter->state != DB_OPEN))
         return "NOT INDEXED WHERE 1";
     if (filter->state == DB_OPEN)
         return "INDEXED BY decisions_stopped WHERE verdict IS NOT 'allow'";

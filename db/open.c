@@ -138,7 +138,7 @@ struct db *db_open(const char *state_dir, enum db_mode mode, struct err *e)
 {
     struct db *db = xcalloc(1, sizeof *db);
     db->state_dir = xstrdup(state_dir);
-    db->path = path_join(state_dir, "agentsup.db");
+    db->path = path_join(state_dir, DB_FILE);
     db->mode = mode;
     db->lock = -1;
     if (mode == DB_RUN ? open_for_run(db, e) : open_to_inspect(db, e))

@@ -49,6 +49,23 @@ static const char *const migrations[] = {
     "CREATE TABLE digests (session INTEGER PRIMARY KEY REFERENCES sessions, bits BLOB NOT NULL);",
 };
 
+/* A table that an older release can do without is made at first need, and is no new version. That
+ * release can then go on using the store. */
+bool schema_add_branches(struct db *db, struct err *e)
+{
+    return schema_has_branches(db) ||
+           sql_script(db,
+                      "CREATE TABLE IF NOT EXISTS branches (session INTEGER PRIMARY KEY REFERENCES "
+                      "sessions, branch TEXT NOT NULL)",
+                      e);
+}
+
+bool schema_has_branches(struct db *db)
+{
+    return sqlite3_table_column_metadata(db->handle, NULL, "branches", NULL, NULL, NULL, NULL, NULL,
+                                         NULL) == SQLITE_OK;
+}
+
 bool schema_check(struct db *db, struct err *e)
 {
     /* Read the version first. Another run may be creating the store, and sets both numbers in one

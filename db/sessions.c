@@ -122,6 +122,16 @@ static bool choose_and_lock_name(struct db *db, char name[static DB_NAME_LENGTH 
     return true;
 }
 
+bool db_session_set_branch(struct db *db, int64_t session, const char *branch, struct err *e)
+{
+    if (!branch || !schema_add_branches(db, e))
+        return !branch;
+    struct sql q = sql_start(db, "REPLACE INTO branches VALUES (?, ?)");
+    sql_int(&q, session);
+    sql_text(&q, branch);
+    return sql_run(&q, e);
+}
+
 static bool add_session(struct db *db, struct db_session *session, struct err *e)
 {
     session->started_ms = clock_wall_ms();
@@ -136,7 +146,7 @@ static bool add_session(struct db *db, struct db_session *session, struct err *e
     if (!sql_run(&q, e))
         return false;
     session->id = sqlite3_last_insert_rowid(db->handle);
-    return true;
+    return db_session_set_branch(db, session->id, session->branch, e);
 }
 
 bool db_session_begin(struct db *db, struct db_session *session, struct err *e)
@@ -181,7 +191,7 @@ bool db_sessions_page(struct db *db, int64_t low, int64_t high, int64_t most, co
     if (grep)
         search_filter_build_missing(db);
     OWNED char *text = xasprintf(
-        "SELECT id, name, project, workspace, cwd, argv, started_ms,"
+        "SELECT id, name, project, workspace, cwd, %s, argv, started_ms,"
         " coalesce(ended_ms, CASE WHEN dead(id) THEN " LAST_SEEN " END), coalesce(status, -1),"
         " (SELECT count(*) FROM decisions INDEXED BY decisions_asked"
         "  WHERE asked AND session = s.id),"
@@ -193,6 +203,7 @@ bool db_sessions_page(struct db *db, int64_t low, int64_t high, int64_t most, co
         "   (SELECT 1 FROM decisions d INDEXED BY decisions_session WHERE session = p.id"
         "    AND holds(?3, target, d.argv, rule, message)))"
         "  ORDER BY id %s LIMIT abs(?4)) ORDER BY id",
+        schema_has_branches(db) ? "(SELECT branch FROM branches WHERE session = s.id)" : "NULL",
         most < 0 ? "ASC" : "DESC");
     struct sql q = sql_start(db, text);
     sql_int(&q, low);
@@ -205,6 +216,7 @@ bool db_sessions_page(struct db *db, int64_t low, int64_t high, int64_t most, co
         session.project = sql_get_text(&q);
         session.workspace = sql_get_text(&q);
         session.cwd = sql_get_text(&q);
+        session.branch = sql_get_text(&q);
         sql_get_list(&q, &session.argv);
         session.started_ms = sql_get_int(&q);
         session.ended_ms = sql_get_int(&q);

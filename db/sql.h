@@ -62,6 +62,8 @@ MUST_USE bool sql_add_functions(struct db *db, struct err *e);
 MUST_USE bool schema_check(struct db *db, struct err *e);
 /* Apply the migrations that the database lacks, if any. Call schema_check first. */
 MUST_USE bool schema_upgrade(struct db *db, struct err *e);
+MUST_USE bool schema_add_branches(struct db *db, struct err *e);
+bool schema_has_branches(struct db *db);
 
 /* Build a search filter for each ended session that has none. Do not call this within a transaction
  * or a statement. */

@@ -51,6 +51,17 @@ static struct match match_write(const struct policy *policy, const struct reques
     return write;
 }
 
+/* An untrusted project file can turn an allow into an ask, unless the command line gave it. */
+static struct match tighten(const struct policy *policy, struct request request, struct match match)
+{
+    request.kind = match.kind;
+    if (match.verdict != VERDICT_ALLOW || !policy->untrusted_asks[match.kind].count ||
+        (match.rule && match.rule->layer == LAYER_COMMAND_LINE))
+        return match;
+    struct match asks = policy_match_untrusted(policy, &request);
+    return asks.rule || asks.needs ? asks : match;
+}
+
 /* Whether this match among the remembered rules replaces an ask: it allows, it denies, or it needs
  * a fact first. */
 static bool settles(struct match remembered)
@@ -65,9 +76,10 @@ struct match policy_decide(const struct policy *policy, const struct policy *rem
     enum kind kind = request->kind;
     struct match own =
         kind == KIND_WRITE ? match_write(policy, request) : match_as(policy, *request, kind);
+    own = tighten(policy, *request, own);
     struct match write = {.verdict = VERDICT_ALLOW};
     if (!own.needs && (kind == KIND_DELETE || kind == KIND_OVERWRITE))
-        write = match_write(policy, request);
+        write = tighten(policy, *request, match_write(policy, request));
     struct match match = write.needs || write.verdict > own.verdict ? write : own;
     match.protected |= write.protected;
     if (match.verdict != VERDICT_ASK || !remembered)

@@ -41,6 +41,7 @@ static bool add_rule(struct parser *parser, enum kind kind, const struct word *w
     struct rule *rule = xcalloc(1, sizeof *rule);
     *rule =
         (struct rule){.verdict = parser->directive->verdict, .kind = kind, .layer = parser->layer};
+    rule->only_tightens = parser->only_denials && rule->verdict == VERDICT_ASK;
     if (!rule_parse(rule, words, count, &parser->policy->roots, e)) {
         rule_free(rule);
         return false;
@@ -248,6 +249,25 @@ static bool parse_hide(struct parser *parser, struct word *words, struct err *e)
     return true;
 }
 
+static bool parse_bring(struct parser *parser, struct word *words, struct err *e)
+{
+    for (const struct word *word = words; word < words + parser->word_count; word++) {
+        OWNED char *parts = xasprintf("/%s/", word->text);
+        if (strchr("/~$", *word->text) || strstr(parts, "/../") || strstr(word->pattern, "**"))
+            return err_set(e, 0,
+                           "bring takes paths within the project, with no .. or **, not '%.80s': "
+                           "write bring .env */.env",
+                           word->text);
+        if (!glob_alternatives(word->pattern, &parser->policy->settings.bring, e))
+            return false;
+        OWNED_BUF line = {0};
+        buf_puts(&line, "bring");
+        word_add_pattern(&line, word->pattern);
+        keep_line(parser, (struct policy_line){.text = buf_take(&line)});
+    }
+    return true;
+}
+
 static bool parse_env(struct parser *parser, struct word *words, struct err *e)
 {
     OWNED char *name = xstrndup(words->text, strcspn(words->text, "="));
@@ -335,6 +355,7 @@ static const struct directive directives[] = {
     {"ro", "PATH", 1, 1, .parse = parse_path},
     {"rw", "PATH", 1, 1, .parse = parse_path},
     {"hide", "PATTERN...", 1, WORDS_MAX, .parse = parse_hide},
+    {"bring", "PATTERN...", 1, WORDS_MAX, .parse = parse_bring},
     {"env", "NAME[=VALUE]", 1, 1, .parse = parse_env},
     {"secret", "NAME from env|file PATH|command CMD... [for URL via VAR [header H]]", 3, WORDS_MAX,
      .parse = parse_secret},
@@ -374,7 +395,7 @@ static bool add_words(struct parser *parser, struct word *words, size_t word_cou
                        count < directive->min ? "few" : "many (quote one that holds a space)",
                        directive->name, directive->usage);
     /* From a file that is not trusted, only lines that take something away from the agent count. */
-    if (parser->only_denials && directive->verdict != VERDICT_DENY &&
+    if (parser->only_denials && directive->verdict == VERDICT_ALLOW &&
         directive->parse != parse_hide && directive->parse != parse_when)
         return true;
     parser->directive = directive;

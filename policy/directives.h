@@ -11,7 +11,7 @@ struct parser {
     const char *origin;
     size_t line;
     size_t choices;    /* patterns so far in this text, once braces are expanded */
-    bool only_denials; /* the text is not trusted: keep only its deny and hide lines */
+    bool only_denials; /* the text is not trusted: keep only its deny, ask and hide lines */
     const struct directive *directive; /* of the line that is being parsed */
     size_t word_count;                 /* how many words follow the directive's name */
 };

@@ -16,7 +16,7 @@ libpolicy_a_SOURCES = \
 	policy/program_name.c \
 	policy/profile.c policy/profile.h \
 	policy/pattern/invocations.c policy/pattern/invocations.h \
-	policy/types/port.h policy/types/share.h \
+	policy/types/port.h policy/types/run.h policy/types/share.h \
 	policy/types/request.c policy/types/request.h \
 	policy/warnings.c \
 	policy/rule.c policy/rule.h \

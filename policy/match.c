@@ -109,7 +109,8 @@ static struct match match_layers(const struct rule_list *layers, const struct pr
     return users.needs || users.verdict == VERDICT_DENY ? users : match;
 }
 
-struct match policy_match_kind(const struct policy *policy, const struct request *request)
+static struct match match_kind(const struct policy *policy, const struct request *request,
+                               bool untrusted)
 {
     struct probe probe = {.request = request, .roots = &policy->roots};
     struct invocations invocations; /* large, so left uninitialised for the other kinds */
@@ -121,11 +122,22 @@ struct match policy_match_kind(const struct policy *policy, const struct request
     } else if (request->kind < KIND_EXEC) {
         probe.path = paths_probe(request->path, &policy->roots);
     }
-    struct match match = match_layers(policy->rules[request->kind], &probe);
+    struct match match = untrusted ? match_list(&policy->untrusted_asks[request->kind], &probe)
+                                   : match_layers(policy->rules[request->kind], &probe);
     if (probe.invocations)
         invocations_free(&invocations);
     match.kind = request->kind;
     return match;
+}
+
+struct match policy_match_kind(const struct policy *policy, const struct request *request)
+{
+    return match_kind(policy, request, false);
+}
+
+struct match policy_match_untrusted(const struct policy *policy, const struct request *request)
+{
+    return match_kind(policy, request, true);
 }
 
 const char *policy_find_hint(const struct policy *policy, const struct request *request)

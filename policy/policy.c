@@ -32,15 +32,18 @@ void policy_free(struct policy *policy)
 {
     if (!policy)
         return;
-    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         for (size_t layer = 0; layer < LAYER_COUNT; layer++)
             list_free(&policy->rules[kind][layer]);
+        list_free(&policy->untrusted_asks[kind]);
+    }
     list_free(&policy->hints);
     strv_free(&policy->settings.ro);
     strv_free(&policy->settings.rw);
     strv_free(&policy->settings.hide);
     strv_free(&policy->settings.hide_untrusted);
     strv_free(&policy->settings.env);
+    strv_free(&policy->settings.bring);
     strv_free(&policy->settings.publish);
     strv_free(&policy->settings.notify);
     secret_list_free(&policy->settings.secrets);
@@ -58,7 +61,9 @@ void policy_free(struct policy *policy)
 
 void policy_append(struct policy *policy, struct rule *rule)
 {
-    struct rule_list *list = rule->hint ? &policy->hints : &policy->rules[rule->kind][rule->layer];
+    struct rule_list *list = rule->hint            ? &policy->hints
+                             : rule->only_tightens ? &policy->untrusted_asks[rule->kind]
+                                                   : &policy->rules[rule->kind][rule->layer];
     if (list->count == list->cap) {
         list->cap = list->cap * 2 + 8;
         list->items = xreallocarray(list->items, list->cap, sizeof(struct rule *));

@@ -35,8 +35,8 @@ MUST_USE bool policy_add_text(struct policy *policy, enum layer layer, const cha
 /* policy_add_text for the profile layer. The profile's state is stored under `name`. */
 MUST_USE bool policy_add_profile(struct policy *policy, const char *name, const char *origin,
                                  const char *text, size_t length, struct err *e);
-/* For a project file that is not trusted: check all of the text, and add only its deny rules and
- * the `hide` patterns that lie in the workspace. */
+/* For a project file that is not trusted: check all of the text, and add only its deny rules,
+ * its ask rules for what would be allowed, and the `hide` patterns that lie in the workspace. */
 MUST_USE bool policy_add_denials(struct policy *policy, enum layer layer, const char *origin,
                                  const char *text, size_t length, struct err *e);
 const struct settings *policy_settings(const struct policy *policy);

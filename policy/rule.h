@@ -16,6 +16,7 @@ struct rule {
     enum verdict verdict;
     enum kind kind;
     enum layer layer;
+    bool only_tightens; /* an untrusted ask, which counts only where the other rules allow */
     struct strv by, ancestor;
     struct command_pattern command;
     struct host_pattern host;
@@ -36,6 +37,7 @@ struct policy {
     struct roots roots;
     struct rule_list rules[KIND_COUNT][LAYER_COUNT];
     struct rule_list hints;
+    struct rule_list untrusted_asks[KIND_COUNT];
     struct settings settings;
     struct strv warnings;
     struct policy_line *lines;
@@ -51,3 +53,5 @@ void rule_free(struct rule *rule);
 
 /* Add the rule at the end of its layer. The policy becomes its owner. */
 void policy_append(struct policy *policy, struct rule *rule);
+/* policy_match_kind among the rules that only tighten. */
+struct match policy_match_untrusted(const struct policy *policy, const struct request *request);

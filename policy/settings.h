@@ -23,6 +23,7 @@ struct settings {
     struct strv ro, rw;
     struct strv hide;                     /* absolute patterns, with braces expanded */
     struct strv hide_untrusted;           /* from an untrusted file: hides only in the workspace */
+    struct strv bring;                    /* glob(3) patterns, relative to the workspace */
     struct strv env;                      /* NAME or NAME=VALUE, in order */
     struct strv publish;                  /* port numbers */
     uint32_t standin_first, standin_mask; /* the `standins` range, in host byte order; or 0 */

@@ -87,6 +87,11 @@ extern const char *const decider_phrases[];
  * `message` is the person's, or NULL. It is not escaped. */
 char *decision_denial(const struct request *request, const char *by, const char *message);
 
+static inline bool subject_is_from_shell(const struct subject *subject)
+{
+    return subject->request.facts & FACT_SHELL;
+}
+
 void subject_free(struct subject *subject);
 void wording_free(struct wording *wording);
 void question_free(struct question *question); /* frees the struct itself too */

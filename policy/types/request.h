@@ -49,6 +49,7 @@ enum fact {
     FACT_REWRITTEN = 1 << 14, /* all that the file holds was written by this run */
     FACT_FORCED = 1 << 15,    /* a push deletes a ref, or is not proved to keep its commits */
     FACT_LOGIN = 1 << 16, /* a request carries the person's login, and not the key of a `secret` */
+    FACT_SHELL = 1 << 17, /* only for the log, so not in FACTS_ALL: it came from `agentsup shell` */
 };
 
 #define FACTS_FROM_GIT (FACT_UNVERSIONED | FACT_IGNORED | FACT_UNSAVED | FACT_UNTRACKED)

@@ -35,7 +35,7 @@ static void on_writer_report(void *approvals, const char *text)
 static bool on_share(void *arg, const struct share_request *request, struct err *e)
 {
     const struct approvals *approvals = arg;
-    if (!approvals->config.share(approvals->config.share_arg, request, e))
+    if (!approvals->config.run.share(approvals->config.run.arg, request, e))
         return false;
     approvals_notify(arg, "%s", e->text);
     return true;
@@ -55,7 +55,8 @@ static bool open_session(struct approvals *approvals, struct err *e)
         return false;
     approvals->log.session = approvals->session.id;
     /* Listen before reading the rules, so that no change falls between the two. */
-    struct control_hooks hooks = {approvals, queue_on_answer, remembered_on_reload, on_share};
+    struct control_hooks hooks = {approvals, queue_on_answer, remembered_on_reload, on_share,
+                                  &approvals->config.run};
     approvals->control = control_start(approvals->config.loop, approvals->config.project->state_dir,
                                        approvals->session.name, &hooks, e);
     return approvals->control && remembered_load_if_few(approvals, e);
@@ -77,12 +78,14 @@ static bool open_session_or_recover(struct approvals *approvals, struct err *e)
 static void approvals_free(struct approvals *approvals)
 {
     approvals->log.closing = true;
+    store_watch_stop(&approvals->store_watch);
     /* What is still in the mailbox may post notices, so the pointer stays set while it empties. */
     mailbox_free(approvals->mailbox);
     queue_free(&approvals->queue);
     control_stop(approvals->control);
     db_close(approvals->db);
     policy_free(approvals->remembered.policy);
+    free(approvals->first_branch);
     free(approvals);
 }
 
@@ -94,6 +97,7 @@ struct approvals *approvals_start(const struct approvals_config *config, struct 
     approvals->session.project = project->key;
     approvals->session.workspace = project->workspace;
     approvals->session.cwd = project->cwd;
+    approvals->session.branch = approvals->first_branch = project_read_branch(project);
     approvals->session.argv = *config->argv; /* borrowed, and read only while starting */
     pthread_mutex_init(&approvals->log.lock, NULL);
     pthread_mutex_init(&approvals->remembered.lock, NULL);
@@ -108,6 +112,9 @@ struct approvals *approvals_start(const struct approvals_config *config, struct 
     }
     if (approvals->log.writer) {
         remembered_load_if_many(approvals);
+        approvals->store_watch =
+            (struct store_watch){project->state_dir, on_writer_report, .arg = approvals};
+        store_watch_start(&approvals->store_watch, config->loop);
         return approvals;
     }
     approvals_free(approvals);
@@ -165,8 +172,12 @@ void approvals_list(struct approvals *approvals, recent_fn *listed, void *arg)
 
 static bool write_end(struct writer_job *job, struct db *db, struct err *e)
 {
-    const struct db_session *session = job->arg;
-    return db_session_end(db, session->id, session->status, e);
+    const struct approvals *approvals = job->arg;
+    const struct db_session *session = &approvals->session;
+    OWNED char *branch = project_read_branch(approvals->config.project);
+    bool same = branch && session->branch && streq(branch, session->branch);
+    return (same || db_session_set_branch(db, session->id, branch, e)) &&
+           db_session_end(db, session->id, session->status, e);
 }
 
 void approvals_stop(struct approvals *approvals, int exit_status)
@@ -177,7 +188,7 @@ void approvals_stop(struct approvals *approvals, int exit_status)
 
     approvals->session.status = exit_status;
     struct writer_job *job = xcalloc(1, sizeof *job);
-    *job = (struct writer_job){.write = write_end, .arg = &approvals->session};
+    *job = (struct writer_job){.write = write_end, .arg = approvals};
     writer_submit(approvals->log.writer, job);
     writer_stop(TAKE(approvals->log.writer));
     approvals_free(approvals);

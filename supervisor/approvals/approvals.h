@@ -7,7 +7,7 @@
 
 #include "policy/policy.h"
 #include "policy/types/decision.h"
-#include "policy/types/share.h"
+#include "supervisor/approvals/control.h"
 #include "supervisor/config/project.h"
 #include "supervisor/log/recent.h"
 
@@ -38,8 +38,7 @@ struct approvals_config {
     bool nobody_to_ask; /* no terminal and --on-ask deny: a question is denied as it opens */
     int64_t timeout_ms; /* after which an open question is denied; 0 for never */
     struct approvals_view view;
-    share_fn *share; /* serves `agentsup grant`, with `share_arg` */
-    void *share_arg;
+    struct control_run run;
 };
 
 /* Open the store, begin a session, load the remembered rules and listen for `agentsup approve`. */

@@ -10,6 +10,10 @@
 #include "util/fd.h"
 #include "util/os/acceptor.h"
 
+#define FROM_INSIDE " from inside a sandbox or container"
+#define NO_ANSWER ("a question cannot be answered" FROM_INSIDE)
+#define NO_GRANT ("nothing can be shared" FROM_INSIDE)
+
 enum {
     CLIENTS_MAX = 32, /* more wait in the socket's backlog */
     REQUEST_WAIT_MS = 5000,
@@ -52,6 +56,12 @@ void control_reply(struct control_client *client, bool ok, const char *text)
     drop_client(client->control, client);
 }
 
+void control_accept(int socket)
+{
+    struct wire_reply reply = {.ok = true};
+    send(socket, &reply, sizeof reply, MSG_NOSIGNAL);
+}
+
 /* How many pid namespaces a process is in, as our /proc sees it; 0 if that is unknown. */
 static size_t namespace_depth(const char *process)
 {
@@ -90,20 +100,37 @@ static bool has_hung_up(int fd)
  * a reload, as that only reads the store again. */
 static const char *read_request(int fd, struct wire_request *request)
 {
+    static const char *const refusals[] = {
+        [WIRE_ALLOW] = NO_ANSWER,
+        [WIRE_DENY] = NO_ANSWER,
+        [WIRE_KILL] = NO_ANSWER,
+        [WIRE_GRANT_READ_ONLY] = NO_GRANT,
+        [WIRE_GRANT_GATED] = NO_GRANT,
+        [WIRE_STOP] = "a run cannot be stopped" FROM_INSIDE,
+        [WIRE_WATCH] = "a run cannot be watched" FROM_INSIDE,
+        [WIRE_SHELL] = "a shell cannot be opened" FROM_INSIDE,
+    };
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
     if (recv(fd, request, sizeof *request, MSG_TRUNC) != (ssize_t)sizeof *request ||
-        request->version != WIRE_VERSION || request->command > WIRE_GRANT_GATED ||
+        request->version != WIRE_VERSION || request->command > WIRE_SHELL ||
         request->remember > REMEMBER_GLOBAL ||
         strnlen(request->message, sizeof request->message) > CONTROL_MESSAGE_MAX)
-        return "the session did not understand; use the agentsup that started it";
+        return WIRE_NOT_UNDERSTOOD;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
         return "that session belongs to another user";
     if (request->command != WIRE_RELOAD && (!may_answer(&peer) || has_hung_up(fd)))
-        return request->command > WIRE_DENY
-                   ? "nothing can be shared from inside a sandbox or container"
-                   : "a question cannot be answered from inside a sandbox or container";
+        return refusals[request->command];
     return NULL;
+}
+
+static void hand_over(struct control_client *client, bool (*take)(void *, int *, struct err *))
+{
+    struct err e;
+    if (take(client->control->hooks.run->arg, &client->fd, &e))
+        drop_client(client->control, client);
+    else
+        control_reply(client, false, e.text);
 }
 
 static void on_request(evutil_socket_t fd, short what, void *arg)
@@ -117,7 +144,12 @@ static void on_request(evutil_socket_t fd, short what, void *arg)
         control_reply(client, false, refusal);
     } else if (request.command == WIRE_RELOAD) {
         hooks->reload(hooks->arg, client);
-    } else if (request.command > WIRE_DENY) {
+    } else if (request.command == WIRE_STOP) {
+        control_accept(fd); /* control_stop drops the client */
+        hooks->run->stop(hooks->run->arg);
+    } else if (request.command == WIRE_WATCH || request.command == WIRE_SHELL) {
+        hand_over(client, request.command == WIRE_WATCH ? hooks->run->watch : hooks->run->shell);
+    } else if (request.command == WIRE_GRANT_READ_ONLY || request.command == WIRE_GRANT_GATED) {
         struct share_request share = {
             request.message, request.command == WIRE_GRANT_GATED ? SHARE_GATED : SHARE_READ_ONLY,
             request.remember};
@@ -129,7 +161,9 @@ static void on_request(evutil_socket_t fd, short what, void *arg)
             .result = request.command == WIRE_ALLOW ? DECISION_ALLOW : DECISION_DENY,
             .by = BY_PERSON,
             .remember = request.remember,
+            .suggestion = (size_t)request.suggestion - 1,
             .message = request.message[0] ? request.message : NULL,
+            .kill = request.command == WIRE_KILL,
         };
         hooks->answer(hooks->arg, client, request.ticket, &answer);
     }

@@ -68,29 +68,63 @@ static bool explain(const char *session, int code, struct err *e)
     return err_set(e, code, "reach session %s", session);
 }
 
-static bool exchange(const char *state_dir, const char *session, const struct wire_request *request,
-                     struct wire_reply *reply, struct err *e)
+static int send_to(const char *state_dir, const char *session, const struct wire_request *request,
+                   struct err *e)
 {
     OWNED_FD folder = wire_open_folder(state_dir);
-    OWNED_FD fd = folder < 0 ? -1 : send_request(folder, session, request);
-    if (fd < 0 || !await_reply(fd, ANSWER_WAIT_MS, reply))
+    int fd = folder < 0 ? -1 : send_request(folder, session, request);
+    if (fd < 0)
+        explain(session, errno, e);
+    return fd;
+}
+
+static bool receive(int fd, const char *session, int wait_ms, struct wire_reply *reply,
+                    struct err *e)
+{
+    if (!await_reply(fd, wait_ms, reply))
         return explain(session, errno, e);
-    return reply->ok || err_set(e, 0, "%s", reply->text);
+    err_format(e, 0, "%s", reply->text);
+    e->code = streq(reply->text, WIRE_NOT_UNDERSTOOD) ? ENOSYS : 0;
+    return reply->ok;
+}
+
+bool control_receive(int socket, const char *session, int wait_ms, struct err *e)
+{
+    return receive(socket, session, wait_ms, &(struct wire_reply){0}, e);
+}
+
+int control_send(const char *state_dir, const char *session, enum control_purpose purpose,
+                 struct err *e)
+{
+    struct wire_request request = {.version = WIRE_VERSION,
+                                   .command = (uint16_t)(WIRE_STOP + purpose)};
+    return send_to(state_dir, session, &request, e);
+}
+
+int control_send_answer(const char *state_dir, const char *session, uint64_t ticket,
+                        const struct answer *answer, struct err *e)
+{
+    struct wire_request request = {
+        .ticket = ticket,
+        .version = WIRE_VERSION,
+        .command = answer->result == DECISION_ALLOW ? WIRE_ALLOW
+                   : answer->kill                   ? WIRE_KILL
+                                                    : WIRE_DENY,
+        .remember = (uint16_t)answer->remember,
+        .suggestion = (uint8_t)(answer->suggestion + 1),
+    };
+    snprintf(request.message, sizeof request.message, "%s", answer->message ? answer->message : "");
+    return send_to(state_dir, session, &request, e);
 }
 
 bool control_answer(const char *state_dir, const char *session, uint64_t ticket,
                     const struct answer *answer, char **rule, struct err *e)
 {
-    struct wire_request request = {
-        .ticket = ticket,
-        .version = WIRE_VERSION,
-        .command = answer->result == DECISION_ALLOW ? WIRE_ALLOW : WIRE_DENY,
-        .remember = (uint16_t)answer->remember,
-    };
-    snprintf(request.message, sizeof request.message, "%s", answer->message ? answer->message : "");
-
+    struct answer by_default = *answer;
+    by_default.suggestion = SIZE_MAX;
     struct wire_reply reply = {0};
-    if (!exchange(state_dir, session, &request, &reply, e))
+    OWNED_FD fd = control_send_answer(state_dir, session, ticket, &by_default, e);
+    if (fd < 0 || !receive(fd, session, ANSWER_WAIT_MS, &reply, e))
         return false;
     *rule = xstrdup(reply.text);
     return true;
@@ -105,11 +139,8 @@ bool control_share(const char *state_dir, const char *session, const struct shar
         .remember = share->always,
     };
     snprintf(request.message, sizeof request.message, "%s", share->path);
-    struct wire_reply reply = {0};
-    if (!exchange(state_dir, session, &request, &reply, e))
-        return false;
-    err_format(e, 0, "%s", reply.text);
-    return true;
+    OWNED_FD fd = send_to(state_dir, session, &request, e);
+    return fd >= 0 && control_receive(fd, session, ANSWER_WAIT_MS, e);
 }
 
 static bool reload_one(int folder, const char *session, bool wait, struct err *e)
@@ -122,17 +153,25 @@ static bool reload_one(int folder, const char *session, bool wait, struct err *e
     return reply.ok || err_set(e, 0, "session %s: %s", session, reply.text);
 }
 
-bool control_reload(const char *state_dir, const char *caller, struct err *e)
+bool control_list(const char *state_dir, struct strv *sessions, struct err *e)
 {
     OWNED char *path = db_running_folder(state_dir);
     OWNED_DIR *folder = opendir(path);
     if (!folder)
         return errno == ENOENT || err_set(e, errno, "open %s", path);
-    bool ok = true;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        OWNED char *session = xstrndup(entry->d_name, DB_NAME_LENGTH);
-        if (ends_with(entry->d_name, WIRE_SUFFIX) && !(caller && streq(session, caller)))
-            ok &= reload_one(dirfd(folder), session, !caller, e);
-    }
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (ends_with(entry->d_name, WIRE_SUFFIX))
+            strv_add_owned(sessions, xstrndup(entry->d_name, DB_NAME_LENGTH));
+    return true;
+}
+
+bool control_reload(const char *state_dir, const char *caller, struct err *e)
+{
+    OWNED_STRV sessions = {0};
+    bool ok = control_list(state_dir, &sessions, e);
+    OWNED_FD folder = wire_open_folder(state_dir);
+    for (size_t i = 0; i < sessions.count; i++)
+        if (!caller || !streq(sessions.items[i], caller))
+            ok &= reload_one(folder, sessions.items[i], !caller, e);
     return ok;
 }

@@ -5,6 +5,7 @@
 #include "supervisor/approvals/approvals.h"
 #include "supervisor/approvals/control.h"
 #include "supervisor/log/log.h"
+#include "supervisor/log/store_watch.h"
 
 /* The open questions. Only the main thread uses the members that are not atomic. */
 struct queue {
@@ -25,9 +26,11 @@ struct approvals {
     /* These do not change once the session has started, but for its exit status. */
     struct approvals_config config;
     struct db_session session;
+    char *first_branch;
     struct db *db;
     struct mailbox *mailbox; /* to the main thread */
     struct control *control;
+    struct store_watch store_watch;
 
     _Atomic uint64_t last_ticket;
     struct approvals_totals totals;

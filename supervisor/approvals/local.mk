@@ -5,6 +5,7 @@ libapprovals_a_SOURCES = \
 	supervisor/approvals/control_client.c \
 	supervisor/approvals/internal.h \
 	supervisor/approvals/remembered.c \
+	supervisor/approvals/run_state.c supervisor/approvals/run_state.h \
 	supervisor/approvals/queue.c \
 	supervisor/approvals/wire.h
 

@@ -200,7 +200,8 @@ void queue_on_answer(void *arg, struct control_client *client, uint64_t ticket,
         return;
     }
     struct answer offered = *answer;
-    offered.suggestion = entry->question->default_suggestion;
+    if (offered.suggestion == SIZE_MAX)
+        offered.suggestion = entry->question->default_suggestion;
     entry->client = client;
     give_answer(entry, &offered);
 }

@@ -121,6 +121,10 @@ static void on_reloaded(struct writer_job *base)
     if (base->failure)
         approvals_notify(base->arg, "cannot %s: %s",
                          job->forget ? "forget the rule" : "read remembered rules", base->failure);
+    const struct approvals *approvals = base->arg;
+    const struct control_run *run = &approvals->config.run;
+    if (job->client && run->rules_changed && !approvals->log.closing)
+        run->rules_changed(run->arg);
     control_reply(job->client, !base->failure, base->failure);
 }
 

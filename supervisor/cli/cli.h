@@ -4,12 +4,8 @@
 #pragma once
 
 #include "db/db.h"
-#include "supervisor/cli/args.h"
+#include "supervisor/cli/parse/args.h"
 #include "supervisor/config/load_policy.h"
-#include "util/status.h"
-
-/* Report a mistake on the command line, and exit. Use it only before anything is opened. */
-#define cli_usage_error(...) (say(__VA_ARGS__), exit(STATUS_USAGE))
 
 int cli_run(int argc, char **argv);
 

@@ -4,11 +4,13 @@
 
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/print/output.h"
+#include "supervisor/review/secret_values.h"
 #include "tui/record/recording.h"
 #include "tui/term/drawing.h"
 
 enum {
-    IDLE_LIMIT_S = 2 /* a player shortens longer pauses to this */
+    IDLE_LIMIT_S = 2, /* a player shortens longer pauses to this */
+    SEARCH_BYTES = 1 << 16,
 };
 
 /* Append the data of the asciicast event for the record at `offset` to `text`, and return the
@@ -58,6 +60,47 @@ static void print_events(const struct recording *r)
     buf_free(&record.payload);
 }
 
+static void read_secrets(void *secrets, const struct db_session *session)
+{
+    secret_values_read(secrets, session->workspace);
+    if (!streq(session->project, session->workspace))
+        secret_values_read(secrets, session->project);
+}
+
+static void search_text(const struct secret_values *secrets, struct buf *text, struct strv *found)
+{
+    for (size_t i = 0; i < secrets->values.count; i++)
+        if (!strv_has(found, secrets->origins.items[i]) &&
+            strstr(buf_str(text), secrets->values.items[i]))
+            strv_add(found, secrets->origins.items[i]);
+    if (text->len > secrets->longest)
+        buf_consume(text, text->len - secrets->longest);
+}
+
+/* Only what was printed is searched, without its line ends, so that neither a colour nor a wrap
+ * hides a value. */
+static void warn_of_secrets(const struct recording *r, const struct secret_values *secrets)
+{
+    OWNED struct parser *parser = xcalloc(1, sizeof *parser);
+    struct record record = {0};
+    OWNED_BUF text = {0};
+    OWNED_STRV found = {0};
+    for (int64_t at = RECORD_FILE_HEADER; secrets->values.count && recording_read(r, at, &record);
+         at = record.next) {
+        if (record.type == RECORD_OUTPUT)
+            drawing_add_text(parser, buf_str(&record.payload), record.payload.len, &text);
+        if (text.len > SEARCH_BYTES)
+            search_text(secrets, &text, &found);
+    }
+    search_text(secrets, &text, &found);
+    buf_free(&record.payload);
+    OWNED char *names = strv_join(&found, ", ");
+    if (found.count)
+        say("warning: the screen showed values from secret-looking files, and this export holds "
+            "them: %.600s",
+            names);
+}
+
 static bool export_session(struct db *db, const struct project *project, void *word, struct err *e)
 {
     char name[DB_NAME_LENGTH + 1];
@@ -71,6 +114,12 @@ static bool export_session(struct db *db, const struct project *project, void *w
                           "timestamp", (json_int_t)(r.started_ms / 1000), "idle_time_limit",
                           IDLE_LIMIT_S, "title", output_json_string(title)));
     print_events(&r);
+    OWNED_SECRET_VALUES secrets = {0};
+    int64_t id = 0;
+    if (!db_session_find(db, name, project->key, &id, e) ||
+        !db_sessions(db, id, read_secrets, &secrets, e))
+        return false;
+    warn_of_secrets(&r, &secrets);
     return true;
 }
 

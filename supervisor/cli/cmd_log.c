@@ -1,17 +1,11 @@
 /* supervisor/cli/cmd_log.c - `agentsup log`: list decisions, and with --follow wait for more. */
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "policy/pattern/wrappers.h"
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/print/output.h"
 #include "util/clock.h"
-
-enum {
-    FOLLOW_MS = 200 /* between two looks at the store */
-};
 
 struct log {
     const char *session, *json, *asked, *all, *since, *follow; /* from the command line */
@@ -35,17 +29,19 @@ static void print_json(const struct db_decision *row)
     const struct db_verdict *verdict = &row->verdict;
     const char *by = verdict->result == DECISION_WITHDRAWN ? NULL : decider_names[verdict->by];
     output_json(json_pack(
-        "{sI so so ss so so so ss sb so so so so so sI sI so so so}", "id", (json_int_t)row->id,
-        "session", output_json_string(row->session_name), "time", output_json_time(row->time_ms),
-        "kind", kind_name(subject->kind), "target", output_json_string(subject->target), "argv",
-        output_json_strings(&subject->argv), "cwd", output_json_string(subject->cwd), "verdict",
-        decision_result_names[verdict->result], "asked", row->asked, "by", output_json_string(by),
-        "rule", output_json_string(subject->rule), "scope", output_json_strings(&subject->scope),
+        "{sI so so ss so so so ss sb so so so so so sI sI so so so so sb}", "id",
+        (json_int_t)row->id, "session", output_json_string(row->session_name), "time",
+        output_json_time(row->time_ms), "kind", kind_name(subject->kind), "target",
+        output_json_string(subject->target), "argv", output_json_strings(&subject->argv), "cwd",
+        output_json_string(subject->cwd), "verdict", decision_result_names[verdict->result],
+        "asked", row->asked, "by", output_json_string(by), "rule",
+        output_json_string(subject->rule), "scope", output_json_strings(&subject->scope),
         "remember", output_json_string(remember_names[verdict->remember]), "message",
         output_json_string(verdict->message), "count", (json_int_t)row->count, "waited_ms",
         (json_int_t)verdict->waited_ms, "bytes_sent", traffic_json(row, row->traffic.sent),
         "bytes_received", traffic_json(row, row->traffic.received), "duration_ms",
-        traffic_json(row, row->traffic.duration_ms)));
+        traffic_json(row, row->traffic.duration_ms), "chain",
+        output_json_strings(&subject->request.chain), "shell", subject_is_from_shell(subject)));
 }
 
 static void print_heading(void *arg, const struct db_session *session)
@@ -83,6 +79,8 @@ static void print_plain(struct log *log, const struct db_decision *row)
         OWNED char *command = wrappers_show(&subject->argv);
         output_escaped("  (", command, ")");
     }
+    if (subject_is_from_shell(subject))
+        fputs("  [your shell]", stdout);
     if (verdict->remember != REMEMBER_NOT)
         printf("  [remembered: %s]", remember_names[verdict->remember]);
     if (verdict->result == DECISION_DENY && !row->asked && subject->rule)
@@ -149,9 +147,7 @@ static bool follow(struct log *log, const char *project, struct err *e)
             log->filter.session = 0;
             log->filter.project = project;
         }
-        /* With no events asked for, poll sleeps, but returns at once if the reader has gone. */
-        struct pollfd output = {.fd = STDOUT_FILENO};
-        if (fflush(stdout) != 0 || !log->running || poll(&output, 1, FOLLOW_MS) > 0)
+        if (!log->running || !output_pause())
             return true;
     }
 }

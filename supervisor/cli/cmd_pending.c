@@ -6,9 +6,13 @@
 #include "supervisor/cli/print/output.h"
 #include "util/clock.h"
 
-static void print_json(void *arg, const struct db_decision *row)
+struct pending {
+    const char *json, *follow;
+    struct db_filter filter;
+};
+
+static void print_json(const struct db_decision *row)
 {
-    (void)arg;
     const struct subject *subject = &row->subject;
     output_json(json_pack(
         "{sI ss so so so so so so so}", "id", (json_int_t)row->id, "kind", kind_name(subject->kind),
@@ -18,9 +22,8 @@ static void print_json(void *arg, const struct db_decision *row)
         "stake", output_json_string(row->at_risk)));
 }
 
-static void print_plain(void *arg, const struct db_decision *row)
+static void print_plain(const struct db_decision *row)
 {
-    (void)arg;
     const struct subject *subject = &row->subject;
     OWNED char *command = text_command(&subject->argv);
     printf("%5lld  %s", (long long)row->id, kind_name(subject->kind));
@@ -35,20 +38,36 @@ static void print_plain(void *arg, const struct db_decision *row)
     printf(", waiting %s)\n", output_duration(clock_wall_ms() - row->time_ms).text);
 }
 
-static bool show_pending(struct db *db, const struct project *project, void *json, struct err *e)
+static void print_row(void *arg, const struct db_decision *row)
+{
+    struct pending *pending = arg;
+    pending->filter.after_id = row->id;
+    if (pending->json)
+        print_json(row);
+    else
+        print_plain(row);
+}
+
+static bool show_pending(struct db *db, const struct project *project, void *arg, struct err *e)
 {
     (void)project;
-    return db_decisions(db, &(struct db_filter){.state = DB_OPEN}, json ? print_json : print_plain,
-                        NULL, e);
+    struct pending *pending = arg;
+    do {
+        struct db_filter filter = pending->filter;
+        if (!db_refresh(db, e) || !db_decisions(db, &filter, print_row, pending, e))
+            return false;
+    } while (pending->follow && output_pause());
+    return true;
 }
 
 int cli_pending(int argc, char **argv)
 {
-    const char *json = NULL;
-    const struct flag flags[] = {{"--json", NULL, "one object a line", &json}};
-    const struct syntax syntax = {"pending [--json]",
+    struct pending pending = {.filter.state = DB_OPEN};
+    const struct flag flags[] = {{"--follow", NULL, "go on as questions open", &pending.follow},
+                                 {"--json", NULL, "one object a line", &pending.json}};
+    const struct syntax syntax = {"pending [OPTION...]",
                                   "List the open questions of all your running sessions.", flags,
                                   COUNT(flags), 0};
     args_parse(&syntax, argc, argv, NULL);
-    return cli_with_store(show_pending, (void *)json);
+    return cli_with_store(show_pending, &pending);
 }

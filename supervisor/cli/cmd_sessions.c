@@ -36,13 +36,14 @@ static void print_json(void *arg, const struct db_session *session)
 {
     (void)arg;
     output_json(json_pack(
-        "{so so so sb so so so so so sI sI}", "id", output_json_string(session->name), "started",
+        "{so so so sb so so so so so sI sI so}", "id", output_json_string(session->name), "started",
         output_json_time(session->started_ms), "ended", output_json_time(session->ended_ms),
         "running", session->running, "status",
         session->status < 0 ? json_null() : json_integer(session->status), "project",
         output_json_string(session->project), "workspace", output_json_string(session->workspace),
         "cwd", output_json_string(session->cwd), "argv", output_json_strings(&session->argv),
-        "asked", (json_int_t)session->asked, "denied", (json_int_t)session->denied));
+        "asked", (json_int_t)session->asked, "denied", (json_int_t)session->denied, "branch",
+        output_json_string(session->branch)));
 }
 
 static void print_plain(void *arg, const struct db_session *session)
@@ -56,6 +57,8 @@ static void print_plain(void *arg, const struct db_session *session)
            output_session_length(session).text, output_session_status(session).text,
            (long long)session->asked, (long long)session->denied);
     output_escaped("  ", session->workspace, "");
+    if (session->branch)
+        output_escaped(" [", session->branch, "]");
     output_escaped(": ", command, "\n");
 }
 

@@ -23,11 +23,13 @@ static void print_suggestion(void *arg, const struct suggestion *suggestion)
         json_t *ids = json_array();
         for (size_t i = 0; i < suggestion->count; i++)
             json_array_append_new(ids, json_integer(suggestion->questions[i]));
-        output_json(json_pack("{so so ss*}", "rule", output_json_string(rule), "questions", ids,
-                              "why", rule ? NULL : why));
+        output_json(json_pack("{so so ss* sb ss?}", "rule", output_json_string(rule), "questions",
+                              ids, "why", rule ? NULL : why, "one_off", suggestion->count == 1,
+                              "risk", suggestion->risk));
     } else if (rule) {
-        printf("%-48s # %zu question%s\n", rule, suggestion->count,
-               suggestion->count == 1 ? "" : "s");
+        printf("%-48s # %zu question%s%s%s\n", rule, suggestion->count,
+               suggestion->count == 1 ? ", a one-off" : "s", suggestion->risk ? "; RISKY: " : "",
+               suggestion->risk ? suggestion->risk : "");
     } else {
         printf("# Question %lld would still be asked: %s.\n", (long long)*suggestion->questions,
                why);

@@ -1,6 +1,6 @@
 noinst_LIBRARIES += libcli.a
 libcli_a_SOURCES = \
-	supervisor/cli/args.c supervisor/cli/args.h \
+	supervisor/cli/parse/args.c supervisor/cli/parse/args.h \
 	supervisor/cli/cli.h \
 	supervisor/cli/cmd_answer.c \
 	supervisor/cli/cmd_check.c \

@@ -137,6 +137,16 @@ bool project_check_workspace(const struct project *project, struct err *e)
                    project->workspace, what);
 }
 
+char *project_read_branch(const struct project *project)
+{
+    OWNED char *inner = path_join(project->workspace, ".git");
+    char *branch = git_layout_read_line(project->git.own ? project->git.own : inner, "HEAD",
+                                        "ref: refs/heads/");
+    if (branch && streq(branch, ".invalid")) /* with reftable, HEAD is only a placeholder */
+        free(TAKE(branch));
+    return branch;
+}
+
 void project_free(struct project *project)
 {
     free(project->workspace);

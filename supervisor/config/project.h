@@ -19,6 +19,7 @@ struct project {
     char *git_error;       /* why the workspace's .git was not followed, or NULL */
     char *branch;          /* with --worktree, its branch; else NULL */
     char *checkout;        /* with --worktree, the work tree that it was started in; else NULL */
+    bool worktree_is_new;  /* this run made it */
 };
 
 /* Whether the workspace is a linked worktree, which shares another checkout's repository. */
@@ -36,6 +37,8 @@ MUST_USE bool project_check_workspace(const struct project *project, struct err 
 /* Make another work tree the workspace. The command starts in the same subfolder as before, if the
  * new tree has that subfolder. */
 void project_move(struct project *project, const char *workspace);
+/* The branch that the workspace is on now, or NULL. It is not escaped. The caller frees it. */
+char *project_read_branch(const struct project *project);
 void project_free(struct project *project);
 #define OWNED_PROJECT __attribute__((cleanup(project_free))) struct project
 

@@ -52,7 +52,7 @@ static bool add_project_text(struct policy *policy, const struct project *projec
     db_close(db);
     if (same_text(trusted, text))
         return policy_add_text(policy, LAYER_PROJECT, origin, text->data, text->len, e);
-    policy_warn(policy, "%s %s, so only its deny and hide lines apply; see `agentsup trust`",
+    policy_warn(policy, "%s %s, so only its deny, ask and hide lines apply; see `agentsup trust`",
                 origin, trusted ? "has changed and is not trusted" : "is not trusted");
     return policy_add_denials(policy, LAYER_PROJECT, origin, text->data, text->len, e);
 }
@@ -72,7 +72,8 @@ static bool add_checkout_file(struct policy *policy, const struct project *proje
         return true;
     if (!own)
         return add_project_text(policy, &checkout, origin, &text, e);
-    policy_warn(policy, "%s differs from the worktree's, so only its deny and hide lines apply",
+    policy_warn(policy,
+                "%s differs from the worktree's, so only its deny, ask and hide lines apply",
                 origin);
     return policy_add_denials(policy, LAYER_PROJECT, origin, text.data, text.len, e);
 }

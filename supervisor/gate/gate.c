@@ -26,18 +26,31 @@ struct gate {
     pthread_t thread;
     int64_t last_call_ms;
     uint64_t calls_in_a_row;
-    atomic_bool held, hung_up; /* in either case, no call is received */
+    atomic_bool held; /* no call is received */
+    /* The sandbox's, and then those of shells. One that has hung up stays open until another takes
+     * its number, since a call that was set aside may yet be answered on it. */
+    struct {
+        int fd;
+        bool hung_up;
+    } listeners[1 + GATE_SHELLS_MAX];
+    size_t listener_count;
+    atomic_size_t shell_count; /* of those that have not hung up, or are on their way here */
 };
 
-static void receive(struct gate *gate)
+struct new_shell {
+    struct gate *gate;
+    int listener;
+};
+
+static void receive(struct gate *gate, int listener)
 {
     int64_t now = clock_steady_ms();
     gate->calls_in_a_row = now - gate->last_call_ms < BURST_GAP_MS ? gate->calls_in_a_row + 1 : 0;
     gate->last_call_ms = now;
 
-    struct call call = {.context = &gate->context};
+    struct call call = {&gate->context, .listener = listener};
     /* Receiving fails when the caller has died or been interrupted since the poll. */
-    if (seccomp_notify_receive(gate->context.sandbox->listener, &call.notif) == 0)
+    if (seccomp_notify_receive(listener, &call.notif) == 0)
         broker_begin(&gate->broker, &call, syscall_decode(&call));
 }
 
@@ -58,39 +71,50 @@ static int tick(struct gate *gate)
     return !loop->tick_ms ? -1 : left > 0 ? (int)left : 0;
 }
 
+static void serve_listeners(struct gate *gate, const struct pollfd *fds, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (fds[i].revents & POLLIN) {
+            receive(gate, fds[i].fd);
+        } else if (fds[i].revents & POLLHUP) {
+            gate->listeners[i].hung_up = true;
+            gate->shell_count -= i > 0;
+        }
+    }
+}
+
 /* The listener is in a plain poll, because behind epoll the kernel would not wake this thread on
  * the caller's core. */
 static void serve(struct gate *gate)
 {
     struct loop *loop = &gate->context.loop;
     struct journal_writer *journal = gate->broker.journal;
-    struct pollfd fds[] = {
-        {.fd = -1, .events = POLLIN},
+    struct pollfd fds[3 + COUNT(gate->listeners)] = {
         {.fd = loop->epoll, .events = POLLIN},
         {.fd = mailbox_fd(loop->mailbox), .events = POLLIN},
         {.fd = -1, .events = POLLIN},
     };
-    struct pollfd *calls = &fds[0], *watches = &fds[1], *messages = &fds[2], *closes = &fds[3];
+    struct pollfd *watches = &fds[0], *messages = &fds[1], *closes = &fds[2], *calls = &fds[3];
     while (!loop->stopping) {
         int timeout = tick(gate);
-        calls->fd = gate->held || gate->hung_up ? -1 : gate->context.sandbox->listener;
+        size_t count = gate->held ? 0 : gate->listener_count;
+        for (size_t i = 0; i < count; i++)
+            calls[i] =
+                (struct pollfd){gate->listeners[i].hung_up ? -1 : gate->listeners[i].fd, POLLIN, 0};
         /* The journal learns when the agent closes a file. In a burst, being woken for each close
          * would move this thread to another core, so closes are looked for at each call instead. */
         bool burst = gate->calls_in_a_row >= BURST_CALLS && journal_writer_fd(journal) >= 0;
         closes->fd = burst ? -1 : journal_writer_fd(journal);
         if (burst && (timeout < 0 || timeout > BURST_GAP_MS))
             timeout = BURST_GAP_MS;
-        int ready = fd_poll(fds, COUNT(fds), timeout);
+        int ready = fd_poll(fds, 3 + count, timeout);
         if (ready == 0)
             gate->calls_in_a_row = 0;
         if (ready <= 0)
             continue;
         if (burst || closes->revents) /* first, since the next call may rename the closed file */
             journal_writer_catch_up(journal);
-        if (calls->revents & POLLIN)
-            receive(gate);
-        else if (calls->revents & POLLHUP)
-            gate->hung_up = true;
+        serve_listeners(gate, calls, count);
         if (watches->revents)
             watch_run_one(loop);
         if (messages->revents)
@@ -123,6 +147,12 @@ static void *gate_thread(void *arg)
     return NULL;
 }
 
+/* This is only a matter of speed, so a kernel before 6.6 may refuse. */
+static void wake_on_callers_core(int listener)
+{
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
+}
+
 static bool open_context(struct context *context, struct err *e)
 {
     context->own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -131,9 +161,7 @@ static bool open_context(struct context *context, struct err *e)
     context->loop.epoll = epoll_create1(EPOLL_CLOEXEC);
     if (context->loop.epoll < 0)
         return err_set(e, errno, "create the gate's epoll set");
-    /* Waking on the caller's core is only a matter of speed, so a kernel before 6.6 may refuse. */
-    ioctl(context->sandbox->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
-          SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
+    wake_on_callers_core(context->sandbox->listener);
     return (context->loop.mailbox = mailbox_new(e)) &&
            (context->zones = zones_new(context->sandbox, e));
 }
@@ -152,6 +180,7 @@ struct gate *gate_start(const struct gate_config *config, struct err *e)
                                      .observer = config->observer,
                                      .loop.epoll = -1,
                                      .callers.init_pid = config->sandbox->init_pid};
+    gate->listeners[gate->listener_count++].fd = config->sandbox->listener;
     broker_init(&gate->broker, &gate->context);
     if (open_context(&gate->context, e) &&
         thread_start(&gate->thread, "gate", gate_thread, gate, e))
@@ -169,6 +198,41 @@ void gate_hold(struct gate *gate, bool held)
 {
     gate->held = held;
     mailbox_post(gate->context.loop.mailbox, wake, NULL);
+}
+
+static void add_listener(void *arg)
+{
+    OWNED struct new_shell *shell = arg;
+    struct gate *gate = shell->gate;
+    OWNED_FD listener = shell->listener;
+    size_t at = 1;
+    while (at < gate->listener_count && !gate->listeners[at].hung_up)
+        at++;
+    wake_on_callers_core(listener);
+    if (at == gate->listener_count && at < COUNT(gate->listeners))
+        gate->listeners[gate->listener_count++].fd = fd_take(&listener);
+    else if (at < gate->listener_count && dup3(listener, gate->listeners[at].fd, O_CLOEXEC) >= 0)
+        gate->listeners[at].hung_up = false;
+    else
+        gate->shell_count--;
+}
+
+void gate_add_shell(struct gate *gate, int listener)
+{
+    struct new_shell *shell = xcalloc(1, sizeof *shell);
+    *shell = (struct new_shell){gate, listener};
+    gate->shell_count++;
+    mailbox_post(gate->context.loop.mailbox, add_listener, shell);
+}
+
+size_t gate_shell_count(const struct gate *gate)
+{
+    return gate->shell_count;
+}
+
+void gate_rules_changed(struct gate *gate)
+{
+    mailbox_post(gate->context.loop.mailbox, judge_rules_changed, gate->broker.judge);
 }
 
 struct broker *gate_broker(struct gate *gate)
@@ -194,6 +258,8 @@ void gate_free(struct gate *gate)
     broker_free(&gate->broker);
     agent_commands_free(&gate->context.commands);
     zones_free(gate->context.zones);
+    for (size_t i = 1; i < gate->listener_count; i++)
+        fd_drop(&gate->listeners[i].fd);
     fd_drop(&gate->context.loop.epoll);
     fd_drop(&gate->context.own_fds);
     free(gate);

@@ -15,6 +15,10 @@ struct gate;
 struct observer;
 struct services;
 
+enum {
+    GATE_SHELLS_MAX = 16 /* at once */
+};
+
 /* Everything here outlives the gate. */
 struct gate_config {
     const struct project *project;
@@ -23,7 +27,7 @@ struct gate_config {
     struct approvals *approvals;
     struct net *net;
     struct services *services;
-    const struct observer *observer; /* or NULL */
+    const struct observer *observer;
 };
 
 /* The seccomp program for the sandbox. The caller frees filter->filter. */
@@ -34,6 +38,11 @@ struct gate *gate_start(const struct gate_config *config, struct err *e);
 struct broker *gate_broker(struct gate *gate);
 /* While the gate is held, every new call stays paused. */
 void gate_hold(struct gate *gate, bool held);
+/* Serve one more seccomp listener, which the gate takes over, until its last process has ended. */
+void gate_add_shell(struct gate *gate, int listener);
+size_t gate_shell_count(const struct gate *gate);
+/* Close the questions that the remembered rules now answer. */
+void gate_rules_changed(struct gate *gate);
 /* Once the sandbox has ended, call gate_stop, then net_stop and approvals_stop, then gate_free. */
 void gate_stop(struct gate *gate);
 void gate_free(struct gate *gate);

@@ -168,8 +168,7 @@ static void deliver(void *arg)
 {
     OWNED struct count *count = arg;
     struct live *live = count->live;
-    if (live_tui(live))
-        tui_show_changes(live_tui(live), &count->changes);
+    live->config.counted(live->config.arg, &count->changes);
     changes_free(&count->changes);
     live->counting.busy = false;
     live->counting.earliest_ms = clock_steady_ms() + count->took_ms * REST_FACTOR;

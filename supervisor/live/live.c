@@ -7,7 +7,9 @@ struct live *live_new(const struct live_config *config, struct err *e)
     struct live *live = xcalloc(1, sizeof *live);
     *live = (struct live){*config,
                           xstrdup(config->session),
-                          {live, counting_on_changed, running_on_started, comparing_on_written},
+                          {live, counting_on_changed, config->on_screen ? running_on_started : NULL,
+                           config->on_screen ? comparing_on_written : NULL},
+                          .counting.told = !config->on_screen,
                           .counting.worker.name = "changes worker",
                           .comparer.name = "diff worker"};
     live->git = diff_open_git(&live->root);
@@ -48,7 +50,13 @@ struct work_hooks live_hooks(struct live *live)
 
 const struct observer *live_observer(struct live *live)
 {
-    return live ? &live->observer : NULL;
+    return &live->observer;
+}
+
+void live_count(struct live *live)
+{
+    if (live->counting.told)
+        counting_now(live);
 }
 
 void live_free(struct live *live)

@@ -17,11 +17,15 @@ struct live_config {
     struct sharing *sharing;
     struct tui *const *tui;   /* NULL there while no screen is open */
     struct gate *const *gate; /* set before the event loop runs */
+    bool on_screen;           /* if not, only changes are counted, and only from live_count on */
+    void (*counted)(void *arg, struct changes *changes); /* may take the contents over */
+    void *arg;
 };
 
 struct live *live_new(const struct live_config *config, struct err *e);
 struct work_hooks live_hooks(struct live *live);
-/* NULL for NULL. */
+/* Count the changes now, and from now on. */
+void live_count(struct live *live);
 const struct observer *live_observer(struct live *live);
 /* Call this after gate_free, which may still tell the observer of something. */
 void live_free(struct live *live);

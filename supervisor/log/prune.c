@@ -66,6 +66,11 @@ static bool walk_tree(int parent, const char *name, int depth, bool remove, int6
     return !remove || unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
 
+bool prune_tree(int parent, const char *name, bool remove, int64_t *bytes)
+{
+    return walk_tree(parent, name, 0, remove, bytes);
+}
+
 /* If `name` begins with a session's id, the rest of it. Otherwise NULL. */
 static const char *after_session_id(const char *name)
 {

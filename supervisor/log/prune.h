@@ -39,5 +39,8 @@ struct prune {
  * all those that deleted files without asking. A folder
  * that cannot be removed is an error, but the other folders are still pruned. */
 MUST_USE bool prune_store(struct prune *prune, struct db *db, const char *state_dir, struct err *e);
+/* Add the size of a tree to *bytes, and with `remove` delete it. It follows no symlink, and fails
+ * with errno set. */
+MUST_USE bool prune_tree(int parent, const char *name, bool remove, int64_t *bytes);
 /* For the end of a run: prune unless that was done within a day. `session` is spared. */
 void prune_daily(const char *state_dir, const char *session);

@@ -40,5 +40,7 @@ libsandbox_a_SOURCES = \
 
 # No sanitizers: it starts inside the sandbox, where only libc is sure to be found.
 pkglibexec_PROGRAMS += agentsup-init
-agentsup_init_SOURCES = supervisor/sandbox/enter/init.c supervisor/sandbox/enter/init.h
+agentsup_init_SOURCES = supervisor/sandbox/enter/init.c supervisor/sandbox/enter/init.h \
+	supervisor/sandbox/enter/shell.c supervisor/sandbox/enter/shell.h \
+	supervisor/sandbox/enter/exec.c $(packet_sources)
 agentsup_init_CFLAGS = -std=gnu11 $(WARN_CFLAGS) $(HARDEN_CFLAGS) $(FORTIFY_CFLAGS)

@@ -13,6 +13,7 @@
 #include "supervisor/sandbox/enter/stages.h"
 #include "util/fd.h"
 #include "util/os/helper.h"
+#include "util/os/packet.h"
 
 /* The user namespace gives set-up the capabilities that it needs over the other six, and none over
  * the host. The network namespace starts empty, so the command has no route out. */
@@ -119,6 +120,11 @@ void sandbox_signal(const struct sandbox *sandbox, int signal)
 {
     unsigned char byte = (unsigned char)signal;
     send(sandbox->control, &byte, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+bool sandbox_start_shell(const struct sandbox *sandbox, int channel)
+{
+    return packet_send(sandbox->control, WORDS(""), &channel, 1);
 }
 
 int sandbox_stopped(const struct sandbox *sandbox)

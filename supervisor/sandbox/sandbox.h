@@ -42,6 +42,8 @@ void sandbox_signal(const struct sandbox *sandbox, int signal);
 /* The next message from pid 1, or 0 if there is none: a signal that stopped the command, or
  * SIGCONT, which confirms a SIGCONT from sandbox_signal. Never blocks. */
 int sandbox_stopped(const struct sandbox *sandbox);
+/* Have pid 1 start a shell, by the protocol of enter/shell.h. Fails with errno set. */
+MUST_USE bool sandbox_start_shell(const struct sandbox *sandbox, int channel);
 /* End everything inside at once. */
 void sandbox_kill(const struct sandbox *sandbox);
 /* Wait for the sandbox to end, and return agentsup's exit status. If the command never started

@@ -26,9 +26,7 @@ static bool is_first_run(const struct project *project)
     return mknod(mark, S_IFREG | 0600, 0) == 0 || errno != EEXIST;
 }
 
-/* `workspace` is opened through the sandbox's root, where whatever is hidden already is empty, and
- * so is not found. */
-static void search(int workspace, struct strv *found)
+void secret_names_search(int workspace, struct strv *found)
 {
     OWNED_STRV folders = {0};
     size_t names = 0;
@@ -57,9 +55,10 @@ char *secret_names_notice(const struct project *project, const struct sandbox *s
 {
     if (!is_first_run(project))
         return NULL;
+    /* Through the sandbox's root, whatever is hidden already is empty, and so is not found. */
     OWNED_FD workspace = symlink_chain_open(sandbox->root, project->workspace + 1, O_PATH);
     OWNED_STRV found = {0};
-    search(workspace, &found);
+    secret_names_search(workspace, &found);
     if (!found.count)
         return NULL;
     OWNED_BUF text = {0};

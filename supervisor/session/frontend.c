@@ -22,14 +22,14 @@ static void add_summary(struct buf *line, const struct question *question)
         buf_printf(line, " (%s)", question->wording.at_risk);
 }
 
-static void print_opened(struct frontend *frontend, const struct question *question)
+void frontend_print_question(struct streams *streams, const struct question *question)
 {
     OWNED_BUF line = {0};
     buf_printf(&line, "question %" PRId64 ": ", question->id);
     add_summary(&line, question);
     buf_printf(&line, "; answer with `agentsup approve %" PRId64 "` or `agentsup deny %" PRId64 "`",
                question->id, question->id);
-    streams_say(frontend->streams, line.data);
+    streams_say(streams, line.data);
 }
 
 /* Say how a call that was denied for want of a terminal could be allowed next time. */
@@ -76,19 +76,20 @@ static void print_closed(struct frontend *frontend, const struct question *quest
 static void on_opened(void *arg, const struct question *question)
 {
     struct frontend *frontend = arg;
-    frontend->open_questions++;
+    watchers_note_opened(&frontend->watchers, question);
     if (frontend->notifier)
         notifier_opened(frontend->notifier, question);
     recorder_mark(frontend->recorder, RECORD_ASKED, question, NULL);
     if (frontend->tui)
         tui_question_opened(frontend->tui, question);
     else if (!frontend->nobody_to_ask)
-        print_opened(frontend, question);
+        frontend_print_question(frontend->streams, question);
 }
 
 static void on_reworded(void *arg, const struct question *question)
 {
     struct frontend *frontend = arg;
+    watchers_note_reworded(&frontend->watchers);
     recorder_mark(frontend->recorder, RECORD_REWORDED, question, NULL);
     if (frontend->tui)
         tui_question_reworded(frontend->tui, question);
@@ -97,7 +98,7 @@ static void on_reworded(void *arg, const struct question *question)
 static void on_closed(void *arg, const struct question *question, const struct answer *answer)
 {
     struct frontend *frontend = arg;
-    frontend->open_questions--;
+    watchers_note_closed(&frontend->watchers, question);
     if (frontend->notifier)
         notifier_closed(frontend->notifier, question);
     recorder_mark(frontend->recorder, RECORD_ANSWERED, question, answer);
@@ -125,6 +126,14 @@ void frontend_notice(void *arg, const char *text)
         tui_notice(frontend->tui, text);
     else
         streams_say(frontend->streams, text);
+}
+
+void frontend_show_changes(void *arg, struct changes *changes)
+{
+    struct frontend *frontend = arg;
+    watchers_note_changes(&frontend->watchers, changes);
+    if (frontend->tui)
+        tui_show_changes(frontend->tui, changes);
 }
 
 /* ---- From the screen ---- */
@@ -175,6 +184,8 @@ bool frontend_open(struct frontend *frontend, struct tui_config config, struct e
 {
     if (frontend->pty) {
         config.pty = pty_master_handle(frontend->pty);
+        frontend->watchers.term = config.pty.term;
+        pty_master_on_output(frontend->pty, watchers_note_output, &frontend->watchers);
         config.hooks = (struct view_hooks){frontend,  on_answer,     on_list_decisions,
                                            on_forget, on_list_ports, on_publish};
         frontend->tui = tui_open(&config, e);
@@ -188,16 +199,18 @@ bool frontend_open(struct frontend *frontend, struct tui_config config, struct e
     return true;
 }
 
-void frontend_suspend(const struct frontend *frontend)
+void frontend_suspend(struct frontend *frontend)
 {
+    watchers_note_suspended(&frontend->watchers, true);
     if (!frontend->tui)
         return;
     tui_suspend(frontend->tui);
     pty_master_drain(frontend->pty);
 }
 
-void frontend_resume(const struct frontend *frontend)
+void frontend_resume(struct frontend *frontend)
 {
+    watchers_note_suspended(&frontend->watchers, false);
     if (frontend->tui)
         tui_resume(frontend->tui);
 }
@@ -205,6 +218,7 @@ void frontend_resume(const struct frontend *frontend)
 void frontend_close(struct frontend *frontend)
 {
     frontend->showing = false;
+    watchers_stop(&frontend->watchers);
     if (!frontend->tui)
         return;
     pty_master_drain(frontend->pty);

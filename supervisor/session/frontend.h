@@ -8,6 +8,7 @@
 #include "supervisor/session/notify.h"
 #include "supervisor/session/pty_master.h"
 #include "supervisor/session/streams.h"
+#include "supervisor/session/watchers.h"
 #include "tui/live/tui.h"
 
 /* Start from {0}, and fill in the first group before frontend_open. The session creates and frees
@@ -20,9 +21,9 @@ struct frontend {
     struct recorder *recorder; /* or NULL */
     struct notifier *notifier; /* or NULL */
     bool nobody_to_ask;
+    struct watchers watchers; /* it also holds the open questions */
 
-    struct tui *tui; /* the screen, while it is open */
-    size_t open_questions;
+    struct tui *tui;  /* the screen, while it is open */
     bool showing;     /* between frontend_open and frontend_close */
     struct strv held; /* notices that came while there was nowhere to show them */
 };
@@ -31,13 +32,17 @@ struct frontend {
 struct approvals_view frontend_view(struct frontend *frontend);
 /* Show a line to the person, or hold it until that is possible. `arg` is the struct frontend. */
 void frontend_notice(void *arg, const char *text);
+/* This may take the contents over. `arg` is the struct frontend. */
+void frontend_show_changes(void *arg, struct changes *changes);
+/* Say on stderr that a question waits, and how to answer it. */
+void frontend_print_question(struct streams *streams, const struct question *question);
 
 /* Start showing things. If there is a pty, open a screen from `config`, which gets its pty and its
  * hooks here. */
 MUST_USE bool frontend_open(struct frontend *frontend, struct tui_config config, struct err *e);
 /* Give the terminal to the shell before the process stops, and take it back afterwards. */
-void frontend_suspend(const struct frontend *frontend);
-void frontend_resume(const struct frontend *frontend);
+void frontend_suspend(struct frontend *frontend);
+void frontend_resume(struct frontend *frontend);
 /* Read the last output and close the screen. Notices are held from then on. */
 void frontend_close(struct frontend *frontend);
 /* Print the notices that are held. */

@@ -24,7 +24,7 @@ static void continue_command(struct jobs *jobs)
  * would continue us. SIGSTOP would stop us there for good. */
 static void suspend_job(struct jobs *jobs, pid_t whom)
 {
-    const struct frontend *frontend = jobs->frontend;
+    struct frontend *frontend = jobs->frontend;
     evtimer_del(jobs->stop_timeout);
     evtimer_del(jobs->stop_check);
     frontend_suspend(frontend);

@@ -12,7 +12,7 @@
 /* The caller fills in the first group. */
 struct jobs {
     const struct sandbox *sandbox;
-    const struct frontend *frontend;
+    struct frontend *frontend;
 
     struct event *signals;      /* SIGTSTP or SIGCONT was sent to agentsup */
     struct event *reports;      /* pid 1 reports that the command stopped or was continued */

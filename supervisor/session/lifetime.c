@@ -13,7 +13,7 @@ static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUS
  * command may never act on the signal, and must be killed. */
 static void end_grace(struct lifetime *lifetime)
 {
-    if (lifetime->hung_up || lifetime->frontend->open_questions)
+    if (lifetime->hung_up || lifetime->frontend->watchers.queue.count)
         sandbox_kill(lifetime->sandbox);
     else
         approvals_explain_withdrawals(lifetime->frontend->approvals, NULL);
@@ -28,10 +28,11 @@ static void forward_signal(struct lifetime *lifetime, int signal)
     if (signal == SIGUSR1 || signal == SIGUSR2)
         return;
     lifetime->told_to_stop = true;
-    if (!lifetime->hung_up && !lifetime->frontend->open_questions)
+    if (!lifetime->hung_up && !lifetime->frontend->watchers.queue.count)
         return;
     approvals_explain_withdrawals(lifetime->frontend->approvals,
-                                  lifetime->hung_up || signal == SIGHUP
+                                  !lifetime->stopped_by_person &&
+                                          (lifetime->hung_up || signal == SIGHUP)
                                       ? "the terminal hung up"
                                       : "the run was told to stop");
     if (!evtimer_pending(lifetime->grace, NULL))
@@ -45,6 +46,13 @@ void lifetime_hang_up(void *arg)
         return;
     lifetime->hung_up = true;
     forward_signal(lifetime, SIGHUP);
+}
+
+void lifetime_end_now(struct lifetime *lifetime)
+{
+    lifetime->stopped_by_person = true;
+    frontend_notice(lifetime->frontend, "this run was ended by `agentsup stop`");
+    lifetime_hang_up(lifetime);
 }
 
 static void on_signal(evutil_socket_t fd, short what, void *arg)

@@ -9,7 +9,9 @@ libsession_a_SOURCES = \
 	supervisor/session/pty_master.c supervisor/session/pty_master.h \
 	supervisor/session/rehide.c supervisor/session/rehide.h \
 	supervisor/session/session.c supervisor/session/session.h \
-	supervisor/session/streams.c supervisor/session/streams.h
+	supervisor/session/shells.c supervisor/session/shells.h \
+	supervisor/session/streams.c supervisor/session/streams.h \
+	supervisor/session/watchers.c supervisor/session/watchers.h
 
 check_PROGRAMS += tests/unit/test_pty_master
 TESTS += tests/unit/test_pty_master

@@ -21,6 +21,8 @@ struct pty_master {
     struct term *term;
     struct recorder *recorder;
     struct pty_watcher watcher;
+    void (*drew)(void *arg);
+    void *drew_arg;
     struct buf input; /* for the program */
     size_t sent;      /* how much of `input` has been written already */
 };
@@ -98,6 +100,8 @@ static void read_output(struct pty_master *pty)
         if (count)
             recorder_output(pty->recorder, pty->term, bytes, count);
     }
+    if (pty->drew)
+        pty->drew(pty->drew_arg);
 }
 LOOP_CALLBACK(read_output)
 
@@ -129,6 +133,12 @@ static void set_host(void *arg, const struct term_host *host)
 struct pty_handle pty_master_handle(struct pty_master *pty)
 {
     return (struct pty_handle){pty->term, &pty->watcher, pty, send_input, resize, set_host};
+}
+
+void pty_master_on_output(struct pty_master *pty, void (*drew)(void *arg), void *arg)
+{
+    pty->drew = drew;
+    pty->drew_arg = arg;
 }
 
 struct pty_master *pty_master_new(struct event_base *loop, int fd, const struct winsize *size,

@@ -17,5 +17,7 @@ struct pty_master *pty_master_new(struct event_base *loop, int fd, const struct 
 void pty_master_free(struct pty_master *pty);
 /* The way to read and watch the emulator, send input, resize, and start the reading of output. */
 struct pty_handle pty_master_handle(struct pty_master *pty);
+/* Have a function called after each slice of output, besides the screen that shows it. */
+void pty_master_on_output(struct pty_master *pty, void (*drew)(void *arg), void *arg);
 /* Read the output that is waiting, up to 1 MiB, as the loop will not run for a while or again. */
 void pty_master_drain(struct pty_master *pty);

@@ -15,6 +15,7 @@
 #include "supervisor/session/lifetime.h"
 #include "supervisor/session/notices.h"
 #include "supervisor/session/rehide.h"
+#include "supervisor/session/shells.h"
 #include "supervisor/worktree/worktree.h"
 #include "tui/tty/tty.h"
 #include "util/clock.h"
@@ -47,8 +48,38 @@ struct session {
     struct net *net;
     struct gate *gate;
     struct sharing sharing;
-    struct live *live; /* only with a screen */
+    struct live *live;
+    struct shells shells;
 };
+
+/* ---- What comes through the control socket, once every stage has run ---- */
+
+static bool on_share(void *run, const struct share_request *request, struct err *e)
+{
+    return sharing_share(&((struct session *)run)->sharing, request, e);
+}
+
+static void on_rules_changed(void *run)
+{
+    gate_rules_changed(((struct session *)run)->gate);
+}
+
+static void on_stop(void *run)
+{
+    lifetime_end_now(&((struct session *)run)->lifetime);
+}
+
+static bool on_watch(void *arg, int *socket, struct err *e)
+{
+    struct session *run = arg;
+    live_count(run->live);
+    return watchers_add(&run->frontend.watchers, socket, e);
+}
+
+static bool on_shell(void *run, int *socket, struct err *e)
+{
+    return shells_open(&((struct session *)run)->shells, *socket, e);
+}
 
 /* ---- Starting. The table `stages` gives the order. ---- */
 
@@ -86,6 +117,13 @@ static bool load_layers(struct session *run, struct err *e)
     if (!load_policy_layers(run->policy, &options, &run->project, e))
         return false;
     profiles_apply(run->policy, &run->project, &run->options->operands);
+    return true;
+}
+
+static bool bring_files(struct session *run, struct err *e)
+{
+    (void)e;
+    worktree_bring(&run->project, &policy_settings(run->policy)->bring, &run->frontend.held);
     return true;
 }
 
@@ -165,14 +203,15 @@ static bool start_lifetime(struct session *run, struct err *e)
 
 static bool start_approvals(struct session *run, struct err *e)
 {
-    struct approvals_config config = {.loop = run->loop,
-                                      .project = &run->project,
-                                      .argv = &run->options->operands,
-                                      .nobody_to_ask = run->frontend.nobody_to_ask,
-                                      .timeout_ms = run->options->ask_timeout_ms,
-                                      .view = frontend_view(&run->frontend),
-                                      .share = sharing_share,
-                                      .share_arg = &run->sharing};
+    struct approvals_config config = {
+        .loop = run->loop,
+        .project = &run->project,
+        .argv = &run->options->operands,
+        .nobody_to_ask = run->frontend.nobody_to_ask,
+        .timeout_ms = run->options->ask_timeout_ms,
+        .view = frontend_view(&run->frontend),
+        .run = {run, on_share, on_rules_changed, on_stop, on_watch, on_shell}};
+    run->frontend.watchers = (struct watchers){run->loop, .project = &run->project};
     if (run->frontend.notifier)
         notifier_start(run->frontend.notifier, run->loop, frontend_notice, &run->frontend);
     run->frontend.approvals = run->approvals = approvals_start(&config, e);
@@ -260,9 +299,11 @@ static bool start_pty(struct session *run, struct err *e)
 static bool start_live(struct session *run, struct err *e)
 {
     struct live_config config = {
-        run->loop,     &run->project,      approvals_session(run->approvals),
-        &run->sharing, &run->frontend.tui, &run->gate};
-    return !run->on_screen || (run->live = live_new(&config, e));
+        run->loop,      &run->project,         approvals_session(run->approvals),
+        &run->sharing,  &run->frontend.tui,    &run->gate,
+        run->on_screen, frontend_show_changes, &run->frontend};
+    run->live = live_new(&config, e);
+    return run->live;
 }
 
 static bool open_frontend(struct session *run, struct err *e)
@@ -302,6 +343,7 @@ static bool start_gate(struct session *run, struct err *e)
                                     &run->secrets.inside, &run->sandbox,
                                     run->approvals,       run->gate,
                                     rehide_add,           .arg = &run->rehide};
+    run->shells = (struct shells){run->loop, &run->sandbox, .gate = run->gate};
     return run->gate;
 }
 
@@ -314,6 +356,7 @@ static bool (*const stages[])(struct session *run, struct err *e) = {
     check_fd_limit,    /* enough descriptors for everything below */
     find_project,      /* the workspace, or a worktree of it */
     load_layers,       /* the policy, without its built-in part */
+    bring_files,       /* into a new worktree */
     find_notifier,     /* the program of a `notify` line */
     plan_secrets,      /* the values and placeholders that go inside */
     plan_streams,      /* a pty, pipes, or both */
@@ -394,6 +437,7 @@ static void add_left_behind(struct session *run, const char *session)
 /* The screen closes before the approvals queue stops, because it borrows the open questions. */
 static void stop_services(struct session *run, int status, bool command_ran)
 {
+    shells_stop(&run->shells);
     if (run->gate)
         gate_stop(run->gate);
     frontend_close(&run->frontend);

@@ -142,21 +142,39 @@ static void give_up_uncoverable_trees(struct suggest *suggest)
     }
 }
 
+/* A write that the rules allow was asked about for what the gate found in the file. */
+static const char *find_risk(const struct suggest *suggest, const struct past_request *past)
+{
+    struct request request = past->request;
+    request.known = FACTS_ALL;
+    struct match match = policy_decide(suggest->policy, NULL, &request);
+    if (request.kind == KIND_WRITE && (match.protected || match.verdict == VERDICT_ALLOW))
+        return "the file holds secrets, or the host may run it";
+    if (request.kind < KIND_WRITE && (request.facts & FACT_UNSAVED))
+        return "git could not have given the content back";
+    if (request.kind == KIND_EXEC && match.rule && rule_layer(match.rule) == LAYER_BUILTIN)
+        return "the command can do what undo cannot take back";
+    return request.kind > KIND_FETCH ? "it acts in your name, with your keys" : NULL;
+}
+
 /* Suggest the candidate, unless it could match a denied request. */
 static void try_candidate(struct suggest *suggest, const struct candidate *candidate)
 {
     int64_t denial = find_denial(suggest, candidate), rows[SUGGEST_REQUESTS_MAX];
     size_t count = 0;
+    const char *risk = NULL;
     for (size_t i = 0; i < suggest->approved.count; i++) {
         if (!adds(suggest, candidate, i))
             continue;
+        risk = risk ? risk : find_risk(suggest, &suggest->approved.items[i]);
         suggest->progress[i].denial = denial;
         suggest->progress[i].covered = !denial;
         if (!count || rows[count - 1] != suggest->approved.items[i].row)
             rows[count++] = suggest->approved.items[i].row;
     }
     if (!denial)
-        suggest->each(suggest->arg, &(struct suggestion){candidate->text, rows, .count = count});
+        suggest->each(suggest->arg,
+                      &(struct suggestion){candidate->text, rows, count, .risk = risk});
 }
 
 /* A candidate's gain can only fall as others are taken. So a gain from an earlier round is an upper
@@ -194,7 +212,7 @@ static void report_still_asked(const struct suggest *suggest)
             denial = suggest->progress[i].denial ? suggest->progress[i].denial : denial;
         }
         if (!covered)
-            suggest->each(suggest->arg, &(struct suggestion){NULL, &row, 1, denial});
+            suggest->each(suggest->arg, &(struct suggestion){NULL, &row, 1, .denial = denial});
     }
 }
 

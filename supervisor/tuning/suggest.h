@@ -12,7 +12,8 @@ struct suggestion {
     const char *rule;         /* a line of policy; NULL for one question that no rule may save */
     const int64_t *questions; /* ids of rows in the log */
     size_t count;
-    int64_t denial; /* without a rule: the denied row that a rule would cover, or 0 if too wide */
+    int64_t denial;   /* without a rule: the denied row that a rule would cover, or 0 if too wide */
+    const char *risk; /* why the rule needs a second thought, or NULL; a constant */
 };
 
 typedef void suggestion_fn(void *arg, const struct suggestion *suggestion);

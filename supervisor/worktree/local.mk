@@ -1,5 +1,7 @@
 noinst_LIBRARIES += libworktree.a
 libworktree_a_SOURCES = \
+	supervisor/worktree/bring.c \
+	supervisor/worktree/summary.c \
 	supervisor/worktree/worktree.c supervisor/worktree/worktree.h
 
 pkglibexec_PROGRAMS += agentsup-worktree

@@ -10,7 +10,6 @@
 #include "util/os/folders.h"
 #include "util/os/helper.h"
 #include "util/path.h"
-#include "util/text.h"
 
 #define BRANCH_BYTES_MAX 200
 #define ERROR_BYTES_MAX 4096
@@ -156,7 +155,8 @@ static bool move_to_worktree(struct project *project, const struct git_layout *f
     for (char *slash = folder + strlen(parent) + 1; (slash = strchr(slash, '/'));)
         *slash = '-'; /* the branch a/b gets the folder a-b */
     struct stat st;
-    if (lstat(folder, &st) < 0 &&
+    project->worktree_is_new = lstat(folder, &st) < 0;
+    if (project->worktree_is_new &&
         !(check_branch_is_free(from->common, branch, NULL, e) && create(from, folder, branch, e)))
         return false;
     if (!check_folder(folder, from->common, branch, e))
@@ -187,18 +187,4 @@ static bool enter(struct project *project, const char *branch, struct err *e)
 bool worktree_enter(struct project *project, const char *branch, struct err *e)
 {
     return enter(project, branch, e) || err_wrap(e, "--worktree");
-}
-
-void worktree_print_summary(const struct project *project)
-{
-    if (!project->branch)
-        return;
-    OWNED_BUF branch = {0};
-    OWNED_BUF folder = {0};
-    text_add_quoted(&branch, project->branch);
-    text_add_quoted(&folder, project->workspace);
-    say("the work is on the branch %s, in %s", branch.data, folder.data);
-    say("  review:  git log -p ..%s", branch.data);
-    say("  merge:   git merge %s", branch.data);
-    say("  remove:  git worktree remove %s", folder.data);
 }

@@ -5,12 +5,17 @@
 #pragma once
 
 #include "supervisor/config/project.h"
+#include "util/strv.h"
 
 #define WORKTREE_DEFAULT_BRANCH "agentsup/work"
 #define WORKTREE_PROGRAM "agentsup-worktree"
 
 /* Make or reuse the worktree of `branch`, and move `project` into it. This forks. */
 MUST_USE bool worktree_enter(struct project *project, const char *branch, struct err *e);
-/* Tell the user where the work is, and how to review and merge it. Prints nothing unless
- * worktree_enter succeeded. */
+/* In bring.c. If the worktree is new, copy the checkout's files that match these patterns into it,
+ * and add a line to `notices` for each that could not be. */
+void worktree_bring(const struct project *project, const struct strv *patterns,
+                    struct strv *notices);
+/* In summary.c. Tell the user where the work is, and how to review and merge it. Prints nothing
+ * unless worktree_enter succeeded. */
 void worktree_print_summary(const struct project *project);

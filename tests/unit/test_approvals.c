@@ -249,7 +249,7 @@ TEST(unanswered_questions_are_denied_or_withdrawn)
     approvals_stop(approvals, 0);
     assert_int_equal(seen.answered, 1);
     assert_int_equal(CLI(cli_sessions, "--json"), 0);
-    assert_shown("\"asked\": 1001, \"denied\": 1}");
+    assert_shown("\"asked\": 1001, \"denied\": 1,");
 }
 
 /* Allow ticket argv[2] of session argv[1] from a new pid namespace, such as a sandbox has. Returns

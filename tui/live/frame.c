@@ -99,6 +99,8 @@ static void draw(struct frame *f, int64_t now)
     struct term_pos cursor = {-1, 0};
     struct term_modes modes = *term_modes(s->term);
     mouse_choose_modes(s, &modes);
+    if (s->queue.count)
+        tty_mark_waiting(&modes);
     tty_mirror(&modes);
     bool patch = f->patchable && canvas_begin_patch();
     if (!patch)

@@ -54,3 +54,10 @@ void drawing_add(struct parser *p, const char *bytes, size_t count, struct buf *
             draw_csi(p, out);
     }
 }
+
+void drawing_add_text(struct parser *p, const char *bytes, size_t count, struct buf *out)
+{
+    for (const char *end = bytes + count; bytes < end;)
+        if (parser_next(p, &bytes, end) == TOKEN_TEXT)
+            transcript_add_utf8(out, p->code);
+}

@@ -9,3 +9,5 @@
 
 /* `p` starts from {0}, and carries an unfinished sequence to the next call. */
 void drawing_add(struct parser *p, const char *bytes, size_t count, struct buf *out);
+/* The same for the printed characters alone. */
+void drawing_add_text(struct parser *p, const char *bytes, size_t count, struct buf *out);

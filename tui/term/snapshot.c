@@ -109,3 +109,9 @@ bool term_add_snapshot(struct term *t, struct buf *out)
                t->top_margin, out);
     return true;
 }
+
+void term_add_picture(const struct term *t, struct buf *out)
+{
+    add_rows(t, &t->screen->grid, 0, out);
+    add_move(term_cursor(t).row, term_cursor(t).col, out);
+}

@@ -83,3 +83,6 @@ void term_add_transcript(const struct term *t, bool styled, struct buf *out);
  * also agree after further output. In the middle of a sequence, or just after a character that
  * filled its row, this appends nothing and returns false: try again later. */
 bool term_add_snapshot(struct term *t, struct buf *out);
+/* Append output that draws what is on the screen, and no more, on a new terminal of the same size.
+ */
+void term_add_picture(const struct term *t, struct buf *out);

@@ -194,6 +194,15 @@ void tty_mirror(const struct term_modes *modes)
     tty.modes = *modes;
 }
 
+void tty_mark_waiting(struct term_modes *modes)
+{
+    OWNED char *title = xasprintf("[waiting] %s", *modes->title ? modes->title : "agentsup");
+    size_t length = strnlen(title, sizeof modes->title - 1);
+    while ((title[length] & 0xc0) == 0x80) /* cut between two characters */
+        length--;
+    *(char *)mempcpy(modes->title, title, length) = '\0';
+}
+
 void tty_probe(void)
 {
     /* Every terminal answers the last query (DA1), and replies come in order. */

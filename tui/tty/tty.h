@@ -27,6 +27,8 @@ bool tty_was_taken(void);
 /* Give the user's terminal the keyboard, mouse, cursor and title modes that the agent set in the
  * emulator. The sequences are written anew, and only for modes that changed. */
 void tty_mirror(const struct term_modes *modes);
+/* Put a word in front of the title, for a multiplexer to show: a question is waiting. */
+void tty_mark_waiting(struct term_modes *modes);
 /* Write straight to the terminal. The text must not come from the agent. */
 void tty_send(const char *text);
 

@@ -1,7 +1,9 @@
 #include "supervisor/cli/print/output.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "util/clock.h"
 #include "util/path.h"
@@ -99,6 +101,15 @@ const char *output_target(const struct subject *subject, const char *workspace)
         return "";
     return subject->kind != KIND_EXEC && workspace ? path_shortened(subject->target, workspace)
                                                    : subject->target;
+}
+
+bool output_pause(void)
+{
+    enum {
+        FOLLOW_MS = 200
+    };
+    /* With no events asked for, poll sleeps, but returns at once if the reader has gone. */
+    return fflush(stdout) == 0 && poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, FOLLOW_MS) <= 0;
 }
 
 void output_escaped(const char *before, const char *text, const char *after)

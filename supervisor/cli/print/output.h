@@ -11,6 +11,9 @@
 
 /* Flush stdout. If anything could not be written, say so and return false. */
 MUST_USE bool output_flush(void);
+/* For --follow: flush stdout, and wait until it is time to look at the store again. False if the
+ * reader has gone. */
+bool output_pause(void);
 
 /* Print `text`, which may be NULL, escaped and cut to a readable length, between two trusted
  * strings. */

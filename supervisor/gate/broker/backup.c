@@ -56,7 +56,7 @@ static void note_if_unseen(struct task *task, const char *path, const struct fil
 {
     const struct review_status *status = review_status(task->review);
     struct unseen_write *unseen = task->broker->unseen, *end = unseen + COUNT(task->broker->unseen);
-    if (!status->content_unseen || !task->call.context->observer)
+    if (!status->content_unseen || !task->call.context->observer->written)
         return;
     while (unseen < end && unseen->path && !file_id_same(&unseen->id, id))
         unseen++;
@@ -73,7 +73,7 @@ void backup_renamed(struct task *task, const struct resolved_path *to)
 {
     const struct review_status *status = review_status(task->review);
     const struct observer *observer = task->call.context->observer;
-    if (observer && status->content_unseen)
+    if (observer->written && status->content_unseen)
         observer->written(observer->arg, to->path, status->ticket);
 }
 
@@ -81,7 +81,7 @@ void backup_closed(struct broker *broker, const struct file_state *file)
 {
     const struct observer *observer = broker->context->observer;
     judge_note_closed(broker->judge, file);
-    for (size_t i = 0; observer && i < COUNT(broker->unseen); i++) {
+    for (size_t i = 0; observer->written && i < COUNT(broker->unseen); i++) {
         struct unseen_write *unseen = &broker->unseen[i];
         if (unseen->path && file_id_same(&unseen->id, &file->id)) {
             observer->written(observer->arg, unseen->path, unseen->ticket);

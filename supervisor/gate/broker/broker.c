@@ -81,8 +81,7 @@ static void on_closed(void *broker, const struct file_state *file)
 static void on_written(void *broker)
 {
     const struct observer *observer = ((struct broker *)broker)->context->observer;
-    if (observer)
-        observer->changed(observer->arg);
+    observer->changed(observer->arg);
 }
 
 void broker_init(struct broker *broker, struct context *context)

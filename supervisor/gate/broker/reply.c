@@ -16,8 +16,7 @@ void reply_send(const struct call *call, reply_t reply, int value)
         response.error = reply > 0 ? -reply : -EPERM;
     /* Any other failure means that the caller has died, and needs no answer. */
     errno = 0;
-    while (seccomp_notify_respond(call->context->sandbox->listener, &response) < 0 &&
-           errno == EINTR)
+    while (seccomp_notify_respond(call->listener, &response) < 0 && errno == EINTR)
         errno = 0;
 }
 
@@ -30,8 +29,7 @@ int reply_add_fd(const struct call *call, int fd, bool cloexec, int *number)
         .id = call->notif.id, .srcfd = (unsigned)fd, .newfd_flags = cloexec ? O_CLOEXEC : 0};
     struct cpu_pin pin;
     cpu_pin_begin(&pin, (pid_t)call->notif.pid);
-    *number = (int)TEMP_FAILURE_RETRY(
-        ioctl(call->context->sandbox->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &add));
+    *number = (int)TEMP_FAILURE_RETRY(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &add));
     cpu_pin_end(&pin);
     return *number < 0 ? errno : 0;
 }

@@ -13,10 +13,29 @@ static void begin(struct broker *broker, const char *title)
     journal_writer_begin_step(broker->journal, title);
 }
 
+/* A lineage there ends in the shell and its leader. Each command that the shell starts is a step.
+ */
+static void note_change_in_shell(struct broker *broker, const struct caller *caller)
+{
+    struct process_id command = caller->lineage[caller->depth > 2 ? caller->depth - 3 : 0];
+    if (broker->steps.count == broker->steps.by_person &&
+        process_same(command, broker->steps.in_shell))
+        return;
+    OWNED char *words = text_command(&caller->argv);
+    OWNED char *title = xasprintf("your shell: %.2000s", words);
+    begin(broker, title);
+    broker->steps.by_person = broker->steps.count;
+    broker->steps.in_shell = command;
+}
+
 void steps_note_change(struct task *task)
 {
     struct broker *broker = task->broker;
     const struct caller *caller = task->call.caller;
+    if (call_is_from_shell(&task->call)) {
+        note_change_in_shell(broker, caller);
+        return;
+    }
     struct agent_command *command = agent_commands_find(&task->call.context->commands, caller);
     if (command && command->step <= broker->steps.by_person) {
         begin(broker, command->text);
@@ -43,6 +62,8 @@ void steps_note_exec(struct task *task, const struct request *request)
     struct broker *broker = task->broker;
     struct context *context = task->call.context;
     const struct caller *caller = task->call.caller;
+    if (call_is_from_shell(&task->call))
+        return;
     OWNED char *program = policy_program_name(request->path, &request->argv);
     struct agent_command *command =
         agent_commands_note_exec(&context->commands, caller, program, &request->argv);
@@ -57,7 +78,7 @@ void steps_note_exec(struct task *task, const struct request *request)
     if (command->step && command->step == broker->steps.count)
         journal_writer_name_step(broker->journal, command->text);
     broker->steps.own_changes = 0;
-    if (context->observer)
+    if (context->observer->started)
         context->observer->started(context->observer->arg, caller, command->text);
 }
 
@@ -65,5 +86,6 @@ void steps_begin_by_person(struct broker *broker, const char *title)
 {
     begin(broker, title);
     broker->steps.by_person = broker->steps.count;
+    broker->steps.in_shell = (struct process_id){0};
     journal_writer_flush(broker->journal);
 }

@@ -18,11 +18,12 @@ struct broker {
     struct worker copy_worker;  /* makes the large copies for undo */
     struct copy_job *copy_jobs; /* those that the worker has */
     struct {
-        uint64_t count, by_person; /* how many have begun, and the last that was the person's */
-        uint64_t own_changes;      /* calls in the agent's present burst of edits */
-        uint64_t own_call;         /* the last of them, */
-        int64_t own_ms;            /* and when it came */
-    } steps;                       /* private to steps.c */
+        uint64_t count, by_person;  /* how many have begun, and the last that was the person's */
+        uint64_t own_changes;       /* calls in the agent's present burst of edits */
+        uint64_t own_call;          /* the last of them, */
+        int64_t own_ms;             /* and when it came */
+        struct process_id in_shell; /* the command of the last step in `agentsup shell` */
+    } steps;                        /* private to steps.c */
     struct unseen_write {
         struct file_id id;
         char *path; /* NULL if this one is free */

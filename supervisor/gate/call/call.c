@@ -91,7 +91,7 @@ int call_read_paths(struct call *call, const __u64 *addresses[static 2])
 
 bool call_is_live(const struct call *call)
 {
-    return seccomp_notify_id_valid(call->context->sandbox->listener, call->notif.id) == 0;
+    return seccomp_notify_id_valid(call->listener, call->notif.id) == 0;
 }
 
 void call_retry_soon(struct call *call)

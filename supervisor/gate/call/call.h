@@ -42,6 +42,7 @@ struct call_name {
 
 struct call {
     struct context *context;
+    int listener; /* the sandbox's, or that of a shell */
     struct seccomp_notif notif;
     struct caller *caller; /* set only while the call is being run */
 
@@ -54,6 +55,12 @@ struct call {
     bool gone;                      /* its thread has died, so `run` only frees it */
     struct call *prev, *next;       /* in a list of calls to run again */
 };
+
+/* Whether it comes from `agentsup shell`, or from anything that was started there. */
+static inline bool call_is_from_shell(const struct call *call)
+{
+    return call->listener != call->context->sandbox->listener;
+}
 
 /* Whether the call is still paused. If so, its pid has not passed to another process, and all that
  * was read through that pid until now really came from the caller. */

@@ -12,6 +12,7 @@
 struct observer {
     void *arg;
     void (*changed)(void *arg); /* the journal has grown */
+    /* The other two are NULL in a run with no screen. */
     void (*started)(void *arg, const struct caller *caller, const char *command);
     /* A file is closed whose content did not exist yet when the person allowed it. */
     void (*written)(void *arg, const char *path, ticket_t ticket);
@@ -26,8 +27,8 @@ struct context {
     struct net *net;
     int own_fds; /* the supervisor's /proc/self/fd */
     uid_t user;
-    struct services *services;       /* may be NULL */
-    const struct observer *observer; /* may be NULL */
+    struct services *services; /* may be NULL */
+    const struct observer *observer;
 
     /* These belong to the gate's thread, except where their headers say otherwise. */
     struct loop loop;

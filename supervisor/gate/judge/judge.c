@@ -31,6 +31,11 @@ void judge_tick(struct judge *judge)
     log_batches_report(judge);
 }
 
+void judge_rules_changed(void *judge)
+{
+    questions_close_settled(judge);
+}
+
 void judge_stop(struct judge *judge)
 {
     git_cancel(judge->facts.git);

@@ -17,6 +17,8 @@ struct judge *judge_new(struct context *context);
 /* On the gate's thread, before the first call. */
 void judge_begin(struct judge *judge);
 void judge_tick(struct judge *judge);
+/* A rule has been remembered elsewhere, and may settle open questions. */
+void judge_rules_changed(void *judge);
 /* After the gate's thread has ended. Calls that wait for an answer are run once more, to be freed.
  */
 void judge_stop(struct judge *judge);

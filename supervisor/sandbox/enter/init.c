@@ -1,11 +1,10 @@
 /* supervisor/sandbox/enter/init.c - agentsup-init, pid 1 of the sandbox. It reaps orphans,
- * forwards the supervisor's signals to the command, and exits when the command does.
- * Runs in:  the sandbox's namespaces, with no capabilities, outside Landlock and seccomp.
- * Trusts:   the control socket, and nothing inside. It is not dumpable, so the command cannot trace
- *           it or take its descriptors. It has no signal handlers, so the kernel drops signals sent
- *           from inside. Once running, it needs no memory or descriptor that a limit lowered by the
- *           command could deny.
- * Promises: when it exits, the kernel kills everything else inside. */
+ * forwards the supervisor's signals to the command, starts the person's shells, and exits when the
+ * command does. Runs in:  the sandbox's namespaces, with no capabilities, under Landlock but
+ * outside seccomp. Trusts:   the control socket, and nothing inside. It is not dumpable, so the
+ * command cannot trace it or take its descriptors. It has no signal handlers, so the kernel drops
+ * signals sent from inside. Once running, it needs no memory or descriptor that a limit lowered by
+ * the command could deny. Promises: when it exits, the kernel kills everything else inside. */
 #include "supervisor/sandbox/enter/init.h"
 
 #include <errno.h>
@@ -13,12 +12,15 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "supervisor/sandbox/enter/shell.h"
 
 static bool from_terminal(int signal)
 {
@@ -63,8 +65,24 @@ static void read_signal(pid_t command, int signals)
 static void read_control(pid_t command)
 {
     unsigned char signal;
-    if (recv(INIT_CONTROL_FD, &signal, 1, 0) != 1)
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof(int))];
+    } control = {.bytes = ""};
+    struct msghdr message = {.msg_iov = &(struct iovec){&signal, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    if (recvmsg(INIT_CONTROL_FD, &message, MSG_CMSG_CLOEXEC) != 1)
         _exit(STATUS_FAILURE); /* agentsup is gone */
+    if (control.header.cmsg_type == SCM_RIGHTS &&
+        control.header.cmsg_len == CMSG_LEN(sizeof(int))) {
+        int channel;
+        memcpy(&channel, control.bytes + CMSG_LEN(0), sizeof channel);
+        if (fork() == 0)
+            shell_run(channel);
+        close(channel);
+    }
     forward_signal(command, signal);
     /* The echo lets the supervisor tell stops before its SIGCONT from stops after it. */
     if (signal == SIGCONT)

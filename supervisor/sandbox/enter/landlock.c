@@ -62,7 +62,7 @@ bool landlock_prepare(const struct plan *plan, int *ruleset, struct err *e)
     int abi = landlock_abi();
     struct ruleset_attr attr = {
         .handled_fs = handled_rights(abi),
-        /* The command can then neither signal pid 1 nor reach an abstract socket made outside. */
+        /* The command can then reach neither a process nor an abstract socket outside. */
         .scoped = abi >= LANDLOCK_ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0,
     };
     *ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof attr, 0);

@@ -1,13 +1,11 @@
 #include "supervisor/sandbox/enter/stages.h"
 
 #include <fcntl.h>
-#include <linux/seccomp.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <termios.h>
 
 #include "supervisor/sandbox/enter/exec.h"
 #include "supervisor/sandbox/enter/feature_errors.h"
@@ -17,10 +15,6 @@
 #include "supervisor/sandbox/enter/mounts.h"
 #include "supervisor/sandbox/enter/report.h"
 #include "util/fd.h"
-
-/* Newer than some kernel headers. */
-#define FILTER_WAIT_KILLABLE_RECV 32U
-#define FILTER_RESTART_BEFORE_RECV 64U
 
 #define FIRST_SPARE_FD (INIT_READY_FD + 1)
 
@@ -142,18 +136,7 @@ static bool start_session(struct setup *s, struct err *e)
 {
     if (setsid() < 0)
         return err_set(e, errno, "start a session");
-    if (!s->spec->pty_size)
-        return true;
-    struct termios modes;
-    s->master = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
-    if (s->master < 0 || unlockpt(s->master) < 0)
-        return err_set(e, errno, "open a pty");
-    s->terminal = ioctl(s->master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
-    if (s->terminal < 0 || ioctl(s->terminal, TIOCSCTTY, 0) < 0 ||
-        ioctl(s->terminal, TIOCSWINSZ, s->spec->pty_size) < 0 || tcgetattr(s->terminal, &modes) < 0)
-        return err_set(e, errno, "set up the pty");
-    modes.c_iflag |= IUTF8;
-    return tcsetattr(s->terminal, TCSANOW, &modes) == 0 || err_set(e, errno, "set the pty's modes");
+    return !s->spec->pty_size || exec_open_pty(s->spec->pty_size, &s->master, &s->terminal, e);
 }
 
 /* Empties every capability set, the bounding set too, and locks the securebits. With no_new_privs,
@@ -191,13 +174,10 @@ static bool become_init(struct setup *s, struct err *e)
     return err_set(e, errno, "run " INIT_PROGRAM " in the sandbox");
 }
 
-/* SIGTTOU is ignored for a moment because tcsetpgrp sends it to a caller in the background. */
 static bool become_foreground_job(struct setup *s, struct err *e)
 {
-    (void)signal(SIGTTOU, SIG_IGN);
-    if (setpgid(0, 0) < 0 || (s->terminal >= 0 && tcsetpgrp(s->terminal, getpid()) < 0))
+    if (!exec_become_foreground(s->terminal))
         return err_set(e, errno, "put the command in the foreground");
-    (void)signal(SIGTTOU, SIG_DFL);
     for (int fd = 0; fd < 3; fd++)
         if (dup2(s->stdio[fd] >= 0 ? s->stdio[fd] : s->terminal, fd) < 0)
             return err_set(e, errno, "give the command descriptor %d", fd);
@@ -229,16 +209,10 @@ static bool await_init(struct setup *s, struct err *e)
 }
 
 /* From here on a trapped call waits for the gate, which starts only after hand_over, so the stages
- * that follow must make no trapped call. With WAIT_KILLABLE_RECV, only a fatal signal interrupts a
- * call that the gate has received, so the broker never acts on a call that is then restarted.
- * RESTART_BEFORE_RECV is optional, since older kernels reject it. */
+ * that follow must make no trapped call. */
 static bool load_filter(struct setup *s, struct err *e)
 {
-    unsigned required = SECCOMP_FILTER_FLAG_NEW_LISTENER | FILTER_WAIT_KILLABLE_RECV;
-    s->listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                               required | FILTER_RESTART_BEFORE_RECV, s->spec->filter);
-    if (s->listener < 0 && errno == EINVAL)
-        s->listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, required, s->spec->filter);
+    s->listener = exec_load_filter(s->spec->filter);
     return s->listener >= 0 || feature_error_explain(e, FEATURE_SECCOMP_NOTIFY, errno);
 }
 
@@ -302,17 +276,17 @@ void stages_run(const struct launch *launch)
         prepare_landlock, /* after enter_root: its rules name the sandbox's own folders */
         start_session,    /* after enter_root: the pty must be the sandbox's own */
         drop_privileges,
+        enforce_landlock, /* before the fork, so that a later shell can signal the agent */
         fork_command,
         NULL,
     };
-    /* In pid 1, which stays outside Landlock and seccomp. become_init returns only on failure. */
+    /* In pid 1, which stays outside seccomp. become_init returns only on failure. */
     static stage *const init[] = {become_init, NULL};
     /* In the command's process. */
     static stage *const command[] = {
         become_foreground_job,
         enter_folder,
         open_root,
-        enforce_landlock,
         load_filter, /* after every stage that might make a trapped call */
         hand_over,
         await_init, /* late, so that pid 1 starts while the other stages run */

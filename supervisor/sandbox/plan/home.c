@@ -18,6 +18,11 @@ static bool lock_file(int fd, int command, short type)
     return TEMP_FAILURE_RETRY(fcntl(fd, command, &(struct flock){.l_type = type})) == 0;
 }
 
+char *plan_home_name(const char *key)
+{
+    return xasprintf("%016" PRIx64, plan_hash(key, strlen(key)));
+}
+
 /* Chooses this run's private home, and returns its path or NULL.
  *
  * A run keeps its agent from moving the folders of the home on which its gated trees are mounted. A
@@ -31,10 +36,10 @@ static char *claim_home(struct plan *plan)
     const struct project *project = plan->spec->project;
     OWNED char *trees = strv_join(&plan->spec->settings->rw, "\n");
     OWNED char *layout = xasprintf("%s\n%s", project->workspace, trees);
-    OWNED char *home = xasprintf("%s/homes/%016" PRIx64, project->state_dir,
-                                 plan_hash(project->key, strlen(project->key)));
+    OWNED char *name = plan_home_name(project->key);
+    OWNED char *home = xasprintf("%s/homes/%s", project->state_dir, name);
     OWNED char *locks = path_join(project->state_dir, "locks");
-    OWNED char *lock = path_join(locks, path_base(home));
+    OWNED char *lock = path_join(locks, name);
     OWNED_FD fd = folders_make(locks) ? open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
     uint64_t ours = plan_hash(layout, strlen(layout)), theirs = 0;
     if (fd < 0 || pread(fd, &theirs, sizeof theirs, 0) < 0)

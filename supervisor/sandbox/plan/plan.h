@@ -106,6 +106,8 @@ MUST_USE bool plan_keeps_secrets_out(const struct plan *plan, struct err *e);
 bool plan_hides(const struct plan *plan, const char *path);
 /* A hash that stays the same between releases, since it names folders of the store. */
 uint64_t plan_hash(const char *bytes, size_t count);
+/* What the names of a project's private homes begin with. The caller frees it. */
+char *plan_home_name(const char *key);
 /* Whether the file holds PEM certificates, and no key. */
 bool plan_holds_only_certificates(const char *path);
 

@@ -43,7 +43,7 @@ struct subject log_describe(const struct call *call, const struct request *reque
     struct request whole = *request;
     whole.chain = caller->chain;
     whole.known = match->known | FACT_CHAIN;
-    whole.facts = match->facts;
+    whole.facts = match->facts | (call_is_from_shell(call) ? FACT_SHELL : 0);
 
     struct subject subject = {.kind = request->kind,
                               .target = request_target(request),

@@ -157,8 +157,7 @@ static void take_answer(struct pending_question *question, const struct answer *
     calls_run(calls);
 }
 
-/* Closes the other questions that a newly remembered rule settles. Their calls are judged again. */
-static void close_settled(struct judge *judge)
+void questions_close_settled(struct judge *judge)
 {
     struct approvals *approvals = judge->facts.context->approvals;
     struct call *calls = NULL;
@@ -186,7 +185,7 @@ static void on_delivered(void *arg)
     if (question)
         take_answer(question, &delivery->answer);
     if (delivery->judge->questions && delivery->answer.remember != REMEMBER_NOT)
-        close_settled(delivery->judge);
+        questions_close_settled(delivery->judge);
     answers_trim(delivery->judge);
     free(delivery->answer.message);
 }

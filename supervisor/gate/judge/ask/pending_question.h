@@ -32,4 +32,6 @@ MUST_USE enum judgement earlier_follow(struct review *review, struct earlier ear
 void questions_note_move(struct judge *judge, const char *from, const char *to);
 /* Withdraws the questions whose threads have gone. */
 void questions_tick(struct judge *judge);
+/* Closes the questions that a newly remembered rule settles. Their calls are judged again. */
+void questions_close_settled(struct judge *judge);
 void questions_free(struct judge *judge);

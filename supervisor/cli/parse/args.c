@@ -1,4 +1,4 @@
-#include "supervisor/cli/args.h"
+#include "supervisor/cli/parse/args.h"
 
 #include <ctype.h>
 #include <getopt.h>
@@ -6,8 +6,8 @@
 #include <time.h>
 
 #include "policy/pattern/words.h"
+#include "policy/policy.h"
 #include "policy/tables/table.h"
-#include "supervisor/cli/cli.h"
 #include "supervisor/cli/print/output.h"
 #include "supervisor/worktree/worktree.h"
 #include "util/fd.h"

@@ -1,5 +1,6 @@
-/* supervisor/cli/args.h - parse the command line with getopt_long, from tables that also print the
- * help. Every flag is long, and must be spelt in full. argv[0] is skipped, and argv[argc] is NULL.
+/* supervisor/cli/parse/args.h - parse the command line with getopt_long, from tables that also
+ * print the help. Every flag is long, and must be spelt in full. argv[0] is skipped, and argv[argc]
+ * is NULL.
  *
  * A subcommand that reads the store has a table of its own, and takes flags and operands in any
  * order. A run, `check`, `policy` and `verify` share one table of options, which end at the first
@@ -8,6 +9,10 @@
 
 #include "supervisor/config/options.h"
 #include "util/err.h"
+#include "util/status.h"
+
+/* Report a mistake on the command line, and exit. Use it only before anything is opened. */
+#define cli_usage_error(...) (say(__VA_ARGS__), exit(STATUS_USAGE))
 
 struct flag {
     const char *name;    /* with its dashes */
