@@ -39,6 +39,7 @@ include supervisor/live/local.mk
 include supervisor/session/local.mk
 include supervisor/tuning/local.mk
 include supervisor/verify/local.mk
+include supervisor/remote/local.mk
 include supervisor/cli/local.mk
 include contrib/local.mk
 include tests/local.mk

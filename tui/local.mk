@@ -68,6 +68,7 @@ libtui_a_SOURCES += \
 	tui/live/views/screen.c tui/live/views/screen.h \
 	tui/live/views/scrollback.c \
 	tui/live/views/views.h \
+	tui/inbox/inbox.c tui/inbox/inbox.h \
 	tui/pane/pane.c tui/pane/pane.h \
 	tui/pane/queue.c tui/pane/queue.h \
 	tui/history/draw.c tui/history/draw.h \

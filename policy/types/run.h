@@ -1,7 +1,7 @@
 /* policy/types/run.h - what the inbox shows of a running session, as plain data. */
 #pragma once
 
-#include "policy/types/decision.h"
+#include "util/base.h"
 
 enum run_activity {
     RUN_STARTING,
@@ -15,5 +15,6 @@ struct run_state {
     enum run_activity activity;
     char *branch;                 /* raw bytes, or NULL */
     size_t files, added, removed; /* changed so far, and their lines */
-    size_t waiting;               /* open questions */
+    char *names;                  /* of the first of those files, or NULL */
+    bool has_screen;
 };

@@ -65,6 +65,7 @@ static void code_question(struct codec *codec, struct question *question)
     NUMBER(codec, question->opened_ms);
     NUMBER(codec, question->default_suggestion);
     NUMBER(codec, subject->kind);
+    NUMBER(codec, subject->request.facts);
     for (size_t i = 0; i < COUNT(texts); i++)
         text(codec, texts[i]);
     for (size_t i = 0; i < COUNT(lists); i++)
@@ -79,7 +80,8 @@ static void code_news(struct codec *codec, struct run_news *news)
     NUMBER(codec, state->files);
     NUMBER(codec, state->added);
     NUMBER(codec, state->removed);
-    NUMBER(codec, state->waiting);
+    text(codec, &state->names);
+    NUMBER(codec, state->has_screen);
     NUMBER(codec, news->rows);
     NUMBER(codec, news->cols);
     text(codec, (char **)&news->screen);

@@ -5,6 +5,7 @@
  *           for the screen anew gets a reply at once. */
 #pragma once
 
+#include "policy/types/decision.h"
 #include "policy/types/run.h"
 #include "util/buf.h"
 

@@ -42,12 +42,8 @@ void cli_parse_selection(struct syntax syntax, struct flag step_flag, int argc, 
     size_t count = 3;
     for (size_t i = 0; i < syntax.flag_count && count < COUNT(flags); i++)
         flags[count++] = syntax.flags[i];
-    int end = 1;
-    while (end < argc && !streq(argv[end], "--"))
-        end++;
-    request->paths = argv + (end < argc ? end + 1 : end);
-    argv[end] = NULL;
-    args_parse(&(struct syntax){syntax.usage, syntax.about, flags, count, 1}, end, argv,
+    request->paths = args_split(&argc, argv);
+    args_parse(&(struct syntax){syntax.usage, syntax.about, flags, count, 1}, argc, argv,
                &request->session);
     for (char **path = request->paths; *path; path++)
         if (!**path)

@@ -8,11 +8,13 @@
 #include "util/fd.h"
 #include "util/os/loop.h"
 #include "util/os/packet.h"
+#include "util/path.h"
 
 enum {
     WATCHERS_MAX = 32,
-    SCREEN_MS = 100, /* between two pictures of a screen that keeps changing */
-    IDLE_MS = 2000,  /* without output */
+    NAMES_BYTES = 500, /* of changed files, which is more than a row shows */
+    SCREEN_MS = 100,   /* between two pictures of a screen that keeps changing */
+    IDLE_MS = 2000,    /* without output */
 };
 
 enum news {
@@ -46,7 +48,7 @@ static void tell(struct watcher *watcher)
     OWNED char *branch = project_read_branch(all->project);
     struct run_news news = {all->state, .has_questions = due & NEWS_QUESTIONS};
     news.state.branch = branch;
-    news.state.waiting = all->queue.count;
+    news.state.has_screen = all->term;
     for (size_t i = 0; news.has_questions && i < all->queue.count && i < RUN_QUESTIONS_MAX; i++)
         news.questions[news.question_count++] = all->queue.items[i];
     if (all->term && (due & NEWS_SCREEN)) {
@@ -139,7 +141,8 @@ bool watchers_add(struct watchers *watchers, int *socket, struct err *e)
 void watchers_note_opened(struct watchers *watchers, const struct question *question)
 {
     queue_add(&watchers->queue, question);
-    note(watchers, watchers->queue.count > RUN_QUESTIONS_MAX ? NEWS_STATE : NEWS_QUESTIONS);
+    if (watchers->queue.count <= RUN_QUESTIONS_MAX)
+        note(watchers, NEWS_QUESTIONS);
 }
 
 void watchers_note_reworded(struct watchers *watchers)
@@ -155,6 +158,12 @@ void watchers_note_closed(struct watchers *watchers, const struct question *ques
 
 void watchers_note_changes(struct watchers *watchers, const struct changes *changes)
 {
+    OWNED_BUF names = {0};
+    for (size_t i = 0; i < changes->count && names.len < NAMES_BYTES; i++)
+        buf_printf(&names, "%s%s", i ? ", " : "",
+                   path_shortened(changes->files[i].path, watchers->project->workspace));
+    free(watchers->state.names);
+    watchers->state.names = buf_take(&names);
     watchers->state.files = changes->count;
     watchers->state.added = changes->added;
     watchers->state.removed = changes->removed;
@@ -186,4 +195,5 @@ void watchers_stop(struct watchers *watchers)
     loop_drop(&watchers->soon);
     loop_drop(&watchers->rest);
     queue_clear(&watchers->queue);
+    free(TAKE(watchers->state.names));
 }

@@ -10,6 +10,13 @@ enum {
     RANK_VITAL
 };
 
+/* On which screens a key works. */
+enum need {
+    NEEDS_NOTHING,
+    NEEDS_PTY, /* not in the inbox */
+    NEEDS_RUN, /* nor in a shell */
+};
+
 /* A key that may follow the prefix. It has either `run`, or `respond` and `answer`. */
 struct command {
     uint32_t key;
@@ -20,6 +27,7 @@ struct command {
     /* Send `answer`, or prompt for the rest of it. Called only if queue_refusal gives NULL. */
     void (*respond)(struct screen *s, struct answer answer);
     struct answer answer;
+    enum need needs;
 };
 
 static void help_open(struct screen *s);
@@ -47,23 +55,41 @@ static const struct command commands[] = {
     {'i', RANK_USEFUL, "i", "details: full command, process chain, files", "details",
      .run = details_open},
     {KEYS_TAB, RANK_HELP_ONLY, "Tab", "next question", .run = next_question},
-    {'v', RANK_HELP_ONLY, "v", "files changed so far, and their diffs", .run = changes_open},
-    {'t', RANK_HELP_ONLY, "t", "timeline of steps; go back to one", .run = timeline_open},
-    {'r', RANK_HELP_ONLY, "r", "take back the file that the pane shows", .run = written_take_back},
-    {'+', RANK_HELP_ONLY, "+", "share a path with the agent", .run = share_open},
-    {'c', RANK_HELP_ONLY, "c", "copy what the agent asked to copy", .run = requests_copy},
-    {'h', RANK_HELP_ONLY, "h", "decisions so far; forget one", .run = decisions_open},
-    {'p', RANK_HELP_ONLY, "p", "ports: publish one on this machine", .run = ports_open},
-    {'[', RANK_HELP_ONLY, "[", "scrollback", .run = scrollback_open},
-    {'/', RANK_HELP_ONLY, "/", "search the scrollback", .run = scrollback_open_search},
-    {'u', RANK_HELP_ONLY, "u", "show the last link whole, to copy it", .run = links_open},
+    {'v', RANK_HELP_ONLY, "v", "files changed so far, and their diffs", .run = changes_open,
+     .needs = NEEDS_RUN},
+    {'t', RANK_HELP_ONLY, "t", "timeline of steps; go back to one", .run = timeline_open,
+     .needs = NEEDS_RUN},
+    {'r', RANK_HELP_ONLY, "r", "take back the file that the pane shows", .run = written_take_back,
+     .needs = NEEDS_RUN},
+    {'+', RANK_HELP_ONLY, "+", "share a path with the agent", .run = share_open,
+     .needs = NEEDS_RUN},
+    {'c', RANK_HELP_ONLY, "c", "copy what the agent asked to copy", .run = requests_copy,
+     .needs = NEEDS_PTY},
+    {'h', RANK_HELP_ONLY, "h", "decisions so far; forget one", .run = decisions_open,
+     .needs = NEEDS_RUN},
+    {'p', RANK_HELP_ONLY, "p", "ports: publish one on this machine", .run = ports_open,
+     .needs = NEEDS_RUN},
+    {'[', RANK_HELP_ONLY, "[", "scrollback", .run = scrollback_open, .needs = NEEDS_PTY},
+    {'/', RANK_HELP_ONLY, "/", "search the scrollback", .run = scrollback_open_search,
+     .needs = NEEDS_PTY},
+    {'u', RANK_HELP_ONLY, "u", "show the last link whole, to copy it", .run = links_open,
+     .needs = NEEDS_PTY},
     {'?', RANK_VITAL, "?", "this help", "help", .run = help_open},
     {0},
 };
 
+static bool works_here(const struct screen *s, const struct command *command)
+{
+    return command->needs <= (s->work ? NEEDS_RUN : s->runs ? NEEDS_NOTHING : NEEDS_PTY);
+}
+
+/* A question that the inbox knows only from the store has no rules to choose from. */
 static void start_answer(struct screen *s, const struct command *command)
 {
     const char *refusal = queue_refusal(&s->queue);
+    if (!refusal && !queue_pinned(&s->queue)->suggestions.count &&
+        (command->answer.remember || command->answer.kill))
+        refusal = "This run takes only y, n and m from here";
     if (refusal) {
         screen_flash(s, refusal);
         return;
@@ -78,7 +104,9 @@ void commands_run(struct screen *s, uint32_t key)
     const struct command *command = commands;
     while (command->key && command->key != key)
         command++;
-    if (command->respond) {
+    if (!works_here(s, command)) {
+        screen_flash(s, "That key works on the run's own screen");
+    } else if (command->respond) {
         start_answer(s, command);
     } else if (command->run) {
         command->run(s);
@@ -123,8 +151,10 @@ static void help_draw(const struct screen *s)
     const int indent = (int)strlen(s->prefix_name) + 2;
     OWNED_STRV lines = {0};
     for (const struct command *command = commands; command->key; command++)
-        pager_add_field(&lines, indent, command->name, command->help);
-    pager_add_field(&lines, indent, s->prefix_name, "send the prefix itself to the agent");
+        if (works_here(s, command))
+            pager_add_field(&lines, indent, command->name, command->help);
+    if (!s->runs)
+        pager_add_field(&lines, indent, s->prefix_name, "send the prefix itself to the agent");
     OWNED char *title = xasprintf("Keys: %s then", s->prefix_name);
     pager_draw_text(title, &lines, s->rows - 1, &help_top);
 }

@@ -26,11 +26,13 @@ static void draw_summary(const struct frame *f, int row)
         changes_add_summary(&right);
         ports_add_summary(&right);
     }
-    if (cols >= WIDE_COLS || !waiting)
+    if (f->screen->work && (cols >= WIDE_COLS || !waiting))
         buf_printf(&right, "net: %s  ", f->network);
     buf_printf(&right, "%s ? help", f->screen->prefix_name);
     int start = MAX(1, cols - canvas_width(buf_str(&right)) - 1);
-    int col = canvas_text(row, 1, start - 2, STYLE_BAR, "agentsup") + 2;
+    int col =
+        canvas_text(row, 1, start - 2, STYLE_BAR, f->screen->work ? "agentsup" : "agentsup shell") +
+        2;
     int room = start - col - 2;
     if (canvas_width(f->workspace) > room && room > 4) {
         col = canvas_text(row, col, 1, STYLE_BAR, "…");
@@ -67,6 +69,9 @@ static void draw_status(const struct frame *f, int row, int64_t now, struct term
         canvas_text(row, col, cols, STYLE_BAR, s->flash);
     } else if (s->view) {
         draw_hint(s, row);
+    } else if (s->runs) {
+        OWNED char *hint = xasprintf("%s  %s ? help", s->runs->hint, s->prefix_name);
+        canvas_text(row, 1, cols, STYLE_BAR, hint);
     } else {
         draw_summary(f, row);
     }
@@ -76,16 +81,16 @@ static void draw_status(const struct frame *f, int row, int64_t now, struct term
 
 /* Draw the pane, and note which of the agent's rows fit above it. The agent is never resized for
  * the pane. Its text slides up instead, but not so far that its cursor goes out of sight. */
-static void draw_pane(struct screen *s, int status_row, struct term_pos *cursor)
+static void draw_pane(struct screen *s, int bottom, struct term_pos *cursor)
 {
     OWNED char *keys = s->queue.count ? commands_summary(s, canvas_cols() - PANE_MARGIN) : NULL;
-    struct pane_layout layout = {.bottom = status_row,
+    struct pane_layout layout = {.bottom = bottom,
                                  .below_view = screen_is_covered(s),
                                  .keys = keys,
                                  .prompt = s->view ? s->view->prompt : NULL};
     s->rows = pane_draw(&s->queue, &layout, cursor);
     const struct pane_note *note = s->view ? s->view->note : written_note();
-    if (note && s->rows == status_row)
+    if (note && s->rows == bottom)
         s->rows = pane_draw_note(note, &layout);
     s->first_row = pager_first_row(s->term, s->rows);
     if (term_modes(s->term)->cursor_visible)
@@ -98,19 +103,20 @@ static void draw(struct frame *f, int64_t now)
     int status_row = canvas_rows() - 1;
     struct term_pos cursor = {-1, 0};
     struct term_modes modes = *term_modes(s->term);
-    mouse_choose_modes(s, &modes);
+    if (!s->runs)
+        mouse_choose_modes(s, &modes);
     if (s->queue.count)
         tty_mark_waiting(&modes);
     tty_mirror(&modes);
     bool patch = f->patchable && canvas_begin_patch();
     if (!patch)
         canvas_begin();
-    draw_pane(s, status_row, &cursor);
+    draw_pane(s, s->runs ? s->runs->draw(s->runs->arg, s, status_row) : status_row, &cursor);
     if (!screen_is_covered(s))
-        canvas_term(s->term, s->first_row, s->rows, 0);
+        canvas_term(s->term, s->first_row, s->rows, s->first_col);
     else if (s->rows > 0)
         s->view->draw(s);
-    if (!s->view && modes.cursor_visible && s->rows > 0) {
+    if (!s->view && !s->runs && modes.cursor_visible && s->rows > 0) {
         cursor = term_cursor(s->term);
         cursor.row -= s->first_row;
     }

@@ -58,13 +58,14 @@ static void update_io(struct tui *tui)
 static void end_probe(struct tui *tui)
 {
     event_del(tui->probe_timeout);
-    tui->config.pty.set_host(tui->config.pty.arg, &tui->host);
+    if (!tui->config.runs)
+        tui->config.pty.set_host(tui->config.pty.arg, &tui->host);
 }
 
 static void add_for_agent(struct tui *tui, const char *bytes, size_t count)
 {
     bool asking = tui->screen.queue.count > 0;
-    if (asking && count == 1 && bytes[0] == '\032') /* Ctrl-Z */
+    if (asking && count == 1 && bytes[0] == '\032' && tui->config.stop_typed.call) /* Ctrl-Z */
         tui->config.stop_typed.call(tui->config.stop_typed.arg);
     if (asking && tui->agent_full)
         screen_flash(&tui->screen, "Input dropped: the agent has 8 MiB still to read");
@@ -76,7 +77,11 @@ static void route_keyboard(struct tui *tui, const struct input *in)
 {
     struct screen *s = &tui->screen;
     bool for_agent = keyboard_route(&tui->keyboard, s, in);
-    if ((in->type == INPUT_PASTE || in->type == INPUT_PASTE_MARKER) &&
+    if (s->runs && for_agent && in->type == INPUT_KEY && !in->release)
+        s->runs->key(s->runs->arg, s, in->key);
+    if (s->runs)
+        return;
+    if (s->work && (in->type == INPUT_PASTE || in->type == INPUT_PASTE_MARKER) &&
         paste_take(&tui->paste, s, in))
         for_agent = false;
     if (s->for_agent.len || for_agent)
@@ -101,7 +106,7 @@ static void route_input(void *arg, const struct input *in)
         if (tty_take_reply(in->bytes, in->count, &tui->host) ||
             !evtimer_pending(tui->probe_timeout, NULL))
             end_probe(tui);
-    } else if (tui->closing) {
+    } else if (tui->closing || (in->type == INPUT_MOUSE && tui->config.runs)) {
         return;
     } else if (in->type == INPUT_MOUSE) {
         OWNED_BUF report = {0};
@@ -189,7 +194,8 @@ static void resize(struct tui *tui)
     struct winsize size;
     if (tui->suspended || !tty_agent_size(&size, &(struct err){0}))
         return;
-    tui->config.pty.resize(tui->config.pty.arg, &size);
+    if (!tui->config.runs)
+        tui->config.pty.resize(tui->config.pty.arg, &size);
     canvas_resize(size.ws_row + 1, size.ws_col);
     frame_request(&tui->frame);
 }
@@ -238,8 +244,8 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
     struct tui *tui = xcalloc(1, sizeof *tui);
     *tui = (struct tui){
         .config = *config,
-        .screen = {&tui->config.hooks, &tui->config.work, config->workspace,
-                   .term = config->pty.term},
+        .screen = {&tui->config.hooks, config->work.arg ? &tui->config.work : NULL, config->runs,
+                   config->workspace, .term = config->pty.term},
         .keys = {.emit = route_input, .arg = tui},
         .has_colour = canvas_init(),
     };
@@ -252,7 +258,8 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
     tui->foreground_poll = loop_event(config->loop, -1, 0, on_tui_resume, tui);
     event_add(tui->input, NULL);
     event_add(tui->resized, NULL);
-    *config->pty.watcher = (struct pty_watcher){tui, on_output, on_input_full};
+    if (!config->runs)
+        *config->pty.watcher = (struct pty_watcher){tui, on_output, on_input_full};
     tty_probe();
     loop_arm(tui->probe_timeout, PROBE_WAIT_MS);
     resize(tui);
@@ -264,11 +271,13 @@ struct tui *tui_open(const struct tui_config *config, struct err *e)
 void tui_close(struct tui *tui)
 {
     tui->closing = true;
-    *tui->config.pty.watcher = (struct pty_watcher){0};
+    OWNED_BUF transcript = {0};
+    if (!tui->config.runs) {
+        *tui->config.pty.watcher = (struct pty_watcher){0};
+        term_add_transcript(tui->screen.term, tui->has_colour, &transcript);
+    }
     await_probe(tui);
     screen_show(&tui->screen, NULL);
-    OWNED_BUF transcript = {0};
-    term_add_transcript(tui->screen.term, tui->has_colour, &transcript);
     tty_close();
     tty_send(buf_str(&transcript));
     for (size_t i = 0; i < tui->notices.count; i++)
@@ -294,6 +303,11 @@ void tui_close(struct tui *tui)
 }
 
 /* ---- News from the session ---- */
+
+void tui_redraw(struct tui *tui)
+{
+    frame_request(&tui->frame);
+}
 
 void tui_question_opened(struct tui *tui, const struct question *question)
 {
@@ -329,10 +343,15 @@ void tui_question_closed(struct tui *tui, const struct question *question,
     frame_request(&tui->frame);
 }
 
-void tui_notice(struct tui *tui, const char *text)
+void tui_flash(struct tui *tui, const char *text)
 {
     screen_flash(&tui->screen, text);
     frame_request(&tui->frame);
+}
+
+void tui_notice(struct tui *tui, const char *text)
+{
+    tui_flash(tui, text);
     if (tui->notices.count < NOTICES_MAX && !strv_has(&tui->notices, tui->screen.flash))
         strv_add(&tui->notices, tui->screen.flash);
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "tui/live/pty.h"
-#include "tui/live/views/hooks.h"
+#include "tui/live/views/screen.h"
 
 struct tui;
 struct event_base;
@@ -24,7 +24,8 @@ struct tui_config {
     bool has_ports; /* ports are published from the start, so the status line must name them */
     enum verdict clipboard;
     struct view_hooks hooks;
-    struct work_hooks work;
+    struct work_hooks work;         /* all zero, but for a run's own screen */
+    const struct run_list *runs;    /* for the inbox, whose `pty` has nothing but `term` */
     struct tui_callback hung_up;    /* the user's terminal is gone */
     struct tui_callback stop_typed; /* Ctrl-Z is on its way to the agent while a question is open */
 };
@@ -38,6 +39,9 @@ void tui_suspend(struct tui *tui);
 /* After any stop: take the terminal and redraw, as soon as the process is in the foreground. */
 void tui_resume(struct tui *tui);
 
+/* What `runs` draws has changed. */
+void tui_redraw(struct tui *tui);
+
 /* A question is borrowed from opened until closed. */
 void tui_question_opened(struct tui *tui, const struct question *question);
 void tui_question_reworded(struct tui *tui, const struct question *question);
@@ -45,6 +49,8 @@ void tui_question_closed(struct tui *tui, const struct question *question,
                          const struct answer *answer);
 /* Show a line in the status line for a few seconds, and print it again on exit. */
 void tui_notice(struct tui *tui, const char *text);
+/* The same, but it is not printed again. */
+void tui_flash(struct tui *tui, const char *text);
 /* Deliver what hooks.list_decisions asked for, oldest first. The list is copied. */
 void tui_show_decisions(struct tui *tui, const struct recent_decision *decisions, size_t count);
 

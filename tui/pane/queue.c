@@ -12,6 +12,9 @@ static size_t position(const struct queue *q, int64_t id)
 void queue_add(struct queue *q, const struct question *question)
 {
     q->items = xreallocarray(q->items, q->count + 1, sizeof(struct question *));
+    q->current = q->set_aside ? q->count : q->current;
+    q->change_expected &= !q->set_aside;
+    q->set_aside = false;
     q->items[q->count++] = question;
 }
 
@@ -38,15 +41,27 @@ void queue_clear(struct queue *q)
 
 const struct question *queue_current(const struct queue *q)
 {
-    return q->count ? q->items[q->current] : NULL;
+    return q->count && !q->set_aside ? q->items[q->current] : NULL;
 }
 
 void queue_next(struct queue *q)
 {
-    if (q->count < 2)
-        return;
-    q->current = (q->current + 1) % q->count;
-    q->change_expected = true;
+    if (q->count)
+        queue_choose(q, q->items[(q->current + !q->set_aside) % q->count]->id);
+}
+
+void queue_choose(struct queue *q, int64_t id)
+{
+    size_t i = position(q, id);
+    q->set_aside = i == q->count;
+    q->current = q->set_aside ? q->current : i;
+    q->change_expected |= (q->set_aside ? 0 : id) != q->shown_id;
+}
+
+const struct question *queue_find(const struct queue *q, int64_t id)
+{
+    size_t i = position(q, id);
+    return i < q->count ? q->items[i] : NULL;
 }
 
 /* After the only open question is answered the person expects a new one, which is not guarded. The
@@ -77,8 +92,7 @@ struct queue_pin queue_pin(struct queue *q, int64_t now_ms)
 
 const struct question *queue_pinned(const struct queue *q)
 {
-    size_t i = position(q, q->pin.id);
-    return i < q->count ? q->items[i] : NULL;
+    return queue_find(q, q->pin.id);
 }
 
 const char *queue_refusal(const struct queue *q)

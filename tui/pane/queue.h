@@ -23,6 +23,7 @@ struct queue {
     const struct question **items; /* oldest first; borrowed */
     size_t count;
     size_t current;   /* the index of the question that the pane is to show */
+    bool set_aside;   /* the person is looking at something else, so the pane shows none */
     int64_t shown_id; /* the question in the last frame, or 0 */
     struct queue_pin pin;
 
@@ -38,6 +39,10 @@ void queue_clear(struct queue *q);
 const struct question *queue_current(const struct queue *q);
 /* The person asked to see the next question. */
 void queue_next(struct queue *q);
+/* The person asked to see this question, or with 0 none until another opens. */
+void queue_choose(struct queue *q, int64_t id);
+/* The open question with this id, or NULL. */
+const struct question *queue_find(const struct queue *q, int64_t id);
 /* Call this for every frame, with the question in it or NULL. */
 void queue_drawn(struct queue *q, const struct question *question, int64_t now_ms);
 

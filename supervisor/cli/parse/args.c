@@ -72,6 +72,17 @@ static struct arg next_arg(int argc, char **argv, const struct option *flags)
     return arg;
 }
 
+char **args_split(int *argc, char **argv)
+{
+    int end = 1;
+    while (end < *argc && !streq(argv[end], "--"))
+        end++;
+    char **rest = argv + (end < *argc ? end + 1 : end);
+    argv[end] = NULL;
+    *argc = end;
+    return rest;
+}
+
 bool args_is_help(const char *word)
 {
     return word && (streq(word, "--help") || streq(word, "-h"));

@@ -30,6 +30,8 @@ struct syntax {
 /* Set the flags' values and fill `operands`, which has room for operands_max. For --help or a
  * mistake, this prints and exits, so call it before anything is opened. */
 void args_parse(const struct syntax *syntax, int argc, char **argv, const char **operands);
+/* End the arguments at "--". Returns the words after it, which end in NULL. */
+char **args_split(int *argc, char **argv);
 /* Whether the word, which may be NULL, is --help or -h. */
 bool args_is_help(const char *word);
 

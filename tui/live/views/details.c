@@ -66,7 +66,7 @@ static const struct view view = {"q close  ↑↓ scroll", take_key, .draw = dra
 
 void details_open(struct screen *s)
 {
-    if (!s->queue.count) {
+    if (!queue_current(&s->queue)) {
         if (!written_open(s))
             screen_flash(s, "No question is waiting");
         return;

@@ -38,14 +38,26 @@ struct view {
     bool leaves_mouse;                /* the terminal keeps the mouse, for selecting text */
 };
 
+/* The inbox's list of runs. It gets the keys that would go to an agent, and chooses what `term` is.
+ */
+struct run_list {
+    const char *hint; /* its keys, for the status line */
+    void *arg;
+    void (*key)(void *arg, struct screen *s, uint32_t key);
+    int (*draw)(void *arg, struct screen *s, int bottom); /* above that row; returns its first */
+};
+
 struct screen {
     const struct view_hooks *hooks;
-    const struct work_hooks *work;
+    const struct work_hooks
+        *work; /* NULL but on a run's own screen; `hooks` then has only `answer` */
+    const struct run_list *runs; /* NULL but in the inbox */
     const char *workspace;
     char prefix_name[sizeof "Ctrl-Space"];
 
     const struct term *term; /* the agent's emulator */
     int first_row, rows;     /* the emulator's rows that fitted above the pane in the last frame */
+    int first_col;
     struct queue queue;
     const struct view *view; /* the open view, or NULL */
     bool after_prefix;       /* the last key was the prefix */
