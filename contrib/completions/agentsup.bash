@@ -70,7 +70,7 @@ _agentsup() {
 
     for ((at = ${subcommand:+1} + 1; at < cword; at++)); do
         case $subcommand:${words[at]} in
-        :-- | check:exec)
+        :-- | shell:-- | check:exec)
             _agentsup_command $((at + 1))
             return
             ;;
@@ -89,13 +89,13 @@ _agentsup() {
     elif [[ $cur == -* ]] || { [[ ! $subcommand ]] && ((cword > 1)); }; then
         _agentsup_listed 's/^  (--[a-z-]+).*/\1/p' ${subcommand:+"$subcommand"} --help
         case $subcommand in
-        '' | diff | show | undo) _agentsup_offer -- ;;
+        '' | diff | show | undo | shell) _agentsup_offer -- ;;
         esac
         [[ ! $subcommand ]] || _agentsup_offer --help
     else
         case $subcommand:${operands[*]} in
         :) _agentsup_listed 's/^  ([a-z]+) .*/\1/p' --help ;;
-        approve: | deny:) _agentsup_listed "$numbers" pending ;;
+        approve:* | deny:*) _agentsup_listed "$numbers" pending ;;
         rules:) _agentsup_offer forget ;;
         rules:forget) _agentsup_listed "$numbers" rules ;;
         check:) _agentsup_value --kind ;;

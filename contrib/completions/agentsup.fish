@@ -60,7 +60,7 @@ function __agentsup_complete
         set -l word $words[1]
         set -e words[1]
         switch "$subcommand:$word"
-            case :-- check:exec
+            case :-- shell:-- check:exec
                 complete -C (string join ' ' -- (string escape -- $words) "$token")
                 return
             case diff:-- show:-- undo:--
@@ -82,13 +82,13 @@ function __agentsup_complete
         printf '%s\n' $parts[2]=(__agentsup_value $parts[2] "$parts[3]")
     else if string match -q -- '-*' "$token"; or test -z "$subcommand" -a $first -gt 0
         string replace -rf '^  (--[a-z-]+)(?:\[=\w+]| \S+)? +' '$1\t' -- $help
-        contains -- "$subcommand" '' diff show undo; and printf '%s\n' --
+        contains -- "$subcommand" '' diff show undo shell; and printf '%s\n' --
         test -n "$subcommand"; and printf '%s\n' --help\t'show the options'
     else
         switch "$subcommand:$operands"
             case :
                 string replace -rf '^  ([a-z]+) .*  ' '$1\t' -- $help
-            case approve: deny:
+            case 'approve:*' 'deny:*'
                 __agentsup_ids pending
             case rules:
                 echo forget

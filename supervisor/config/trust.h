@@ -1,7 +1,7 @@
 /* supervisor/config/trust.h - the project's policy file, and whether the user has accepted it.
  * Trusts:   the file only while its bytes equal those in the store. An agent, or whoever wrote the
  *           repository, can change the file, but cannot reach the store.
- * Promises: a file that is not trusted can only forbid: just its deny and hide lines apply. */
+ * Promises: a file that is not trusted can only forbid: just its deny, ask and hide lines apply. */
 #pragma once
 
 #include "policy/policy.h"

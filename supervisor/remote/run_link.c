@@ -5,6 +5,7 @@
 #include "util/fd.h"
 #include "util/os/loop.h"
 #include "util/os/packet.h"
+#include "util/path.h"
 
 enum {
     RETRY_MS = 50, /* a run's socket exists for a moment before it listens */
@@ -194,8 +195,11 @@ struct run_link *run_link_new(const struct run_link_config *config,
                               const struct db_session *session)
 {
     struct run_link *link = xcalloc(1, sizeof *link);
+    OWNED_STRV words = {0};
+    for (size_t i = 0; i < session->argv.count; i++)
+        strv_add(&words, i ? session->argv.items[i] : path_base(session->argv.items[i]));
     *link = (struct run_link){{xstrdup(session->name), xstrdup(session->project),
-                               xstrdup(session->workspace), text_command(&session->argv),
+                               xstrdup(session->workspace), text_command(&words),
                                .state.branch = xstrdup(session->branch)},
                               config,
                               session->id,

@@ -20,7 +20,7 @@ SIZES = (100, 30), (84, 36)  # the agent's, before and after the resize
 
 
 class Task:
-    def __init__(self, agent, box, serve):
+    def __init__(self, agent, box, serve, host="model.example.com"):
         links = subprocess.check_output(["ip", "-brief", "link", "show", "up"], text=True)
         assert [line.split()[0] for line in links.splitlines()] == ["lo"]
         self.agent, self.box = agent, box
@@ -31,7 +31,7 @@ class Task:
             agent.shell("git commit -m 'Share the notes' notes.txt"),
             agent.shell(shlex.join(agent.delete)),
         ], LAST_WORDS)
-        model = serve("model.example.com", handler=agent.protocol.playing(self.script))
+        model = serve(host, handler=agent.protocol.playing(self.script))
         url = model.url.rstrip("/")
         if agent.key_header:
             url, certificate = secure(box, model)

@@ -1,10 +1,13 @@
-"""Reviewing a run that changed many files: `diff`, and the views of the live screen."""
+"""Reviewing: `diff` and the live screen's views with many changed files, and the inbox."""
 
 import re
+import string
+import time
 from contextlib import closing
 
-from bench.bench_screen import Window
+from bench.bench_screen import IDLE_SECONDS, Window
 from bench.measure import in_turns, timed
+from harness.process import wake_ups
 
 FILES = 10_000
 PREFIX = b"\x1c"
@@ -45,3 +48,31 @@ def bench_views(box, table):
             ours, peer = in_turns(7, opening(key, text), opening(b"?", b"Keys"))
             table.compare(f"opening the {name}, with {FILES:,} changed files", ours, "the help",
                           peer)
+
+
+def bench_inbox(box, table):
+    """From just before the agent's call until the pane is drawn."""
+    names = iter(string.ascii_uppercase)
+    for name in string.ascii_uppercase:
+        box.write(name * 9, "mine\n")
+    for _ in range(19):
+        box.start("echo ready; cat").wait_for("ready")
+    run = box.start('echo ready; while read name; do rm "$name"; done')
+    run.wait_for("ready")
+
+    def ask(window):
+        name = next(names) * 9
+        start = time.perf_counter()
+        run.send(f"{name}\n")
+        window.wait_for(name.encode())
+        took = time.perf_counter() - start
+        box.deny()
+        window.drain(0.1)
+        return took
+
+    with closing(Window(box, [box.binary, "inbox"], b"working")) as window:
+        table.amount("a question appears in an inbox of 20 runs",
+                     *in_turns(15, lambda: ask(window)), unit="ms", most=0.1)
+        woken = wake_ups(window.process.pid, IDLE_SECONDS)
+        table.amount(f"its wake-ups in {IDLE_SECONDS} s at rest", sum(woken.values()), unit="",
+                     most=0)

@@ -28,14 +28,14 @@ class Window:
     """The terminal's end of a pty. What it waits for must not be on the screen already: neither
     program sends a character again that is in its place."""
 
-    def __init__(self, box, argv):
+    def __init__(self, box, argv, ready=b"READY"):
         self.fd, inner = os.openpty()
         termios.tcsetwinsize(inner, (ROWS, COLUMNS))
         self.process = subprocess.Popen(
             words(["setsid", "--ctty", *argv]), stdin=inner, stdout=inner, stderr=inner,
             cwd=box.project, env=box.env | {"TERM": "xterm-256color"})
         os.close(inner)
-        self.wait_for(b"READY")
+        self.wait_for(ready)
         self.drain(0.05)
 
     def read(self, seconds):

@@ -94,13 +94,14 @@ def test_the_command_and_its_own_arguments(box, offers):
     assert "mandoc" in offers("agentsup -- mando")
     assert "mandoc" in offers("agentsup --allow-host a.example:80 --env=A=b -- mando")
     assert "mandoc" in offers("agentsup check exec mando")
+    assert "mandoc" in offers("agentsup shell -- mando")
     assert offers("agentsup --strict -- agentsup --on-ask ") == {"deny", "wait"}
 
 
 def test_ids(box, offers):
     run = box.start("rm notes.txt")
     question = box.question()
-    assert str(question["id"]) in offers("agentsup approve ")
+    assert str(question["id"]) in offers("agentsup approve ") & offers("agentsup deny 99 ")
     box.deny(question, "--remember", "project")
     run.wait()
     assert str(box.json("rules")[0]["id"]) in offers("agentsup rules forget ")

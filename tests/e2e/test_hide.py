@@ -94,7 +94,7 @@ def test_an_untrusted_file_hides_within_the_workspace_only(box):
     (box.project / "out").symlink_to(docs)
     box.write(".agentsup", "hide .env ~/docs/a out/b\n")
     result = box.run("cat .env ~/docs/a ~/docs/b", "--ro", docs)
-    assert result.out == "a\nb\n" and "deny and hide lines" in result.err
+    assert result.out == "a\nb\n" and "deny, ask and hide" in result.err
     box.cli("trust").ok()
     assert box.run("cat .env ~/docs/a ~/docs/b", "--ro", docs).out == ""
 

@@ -53,7 +53,8 @@ def test_every_filter(box):
     assert "exec      uname" not in box.cli("log").ok().out
     assert "exec      uname" in box.cli("log", "--kind", "exec").ok().out
     assert list(box.asked()[0]) == """id session time kind target argv cwd verdict asked by rule
-        scope remember message count waited_ms bytes_sent bytes_received duration_ms""".split()
+        scope remember message count waited_ms bytes_sent bytes_received duration_ms
+        chain shell""".split()
 
 
 def test_digests_change_no_search(box):

@@ -8,12 +8,12 @@ from harness.process import own_processes, wake_ups
 QUIET_SECONDS = 5
 
 
-def assert_comes_to_rest(pid):
+def assert_comes_to_rest(*pids):
     """Work may be followed by a last batch for the log, or a notice that leaves the screen."""
     seen = []
 
     def at_rest():
-        seen.append(wake_ups(pid, 0.3) or wake_ups(pid, QUIET_SECONDS))
+        seen.append(wake_ups(pids, 0.3) or wake_ups(pids, QUIET_SECONDS))
         return not seen[-1]
 
     wait_until(at_rest, lambda: f"{QUIET_SECONDS} s without a wake-up; the last: {seen[-3:]}")

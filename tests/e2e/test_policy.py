@@ -205,3 +205,12 @@ def test_an_unanswered_question_times_out(box):
     assert box.start(["git", "reset", "--hard"], "--ask-timeout", "0.1").wait().status != 0
     assert [(row["verdict"], row["by"]) for row in box.asked()] == [("deny", "timeout")]
     assert box.snapshot() == before
+
+
+def test_an_untrusted_project_file_can_tighten_with_ask_but_loosen_nothing(box):
+    box.write(".agentsup", "ask exec uname\nask write src/**\nask delete notes.txt\n")
+    box.write(box.config / "policy", "deny delete notes.txt\n")
+    box.run("uname; echo x >>src/main.c; rm notes.txt; echo x >>README.md")
+    assert [row["kind"] for row in box.asked()] == ["exec", "write"]
+    assert box.cli("check", "delete", "notes.txt").out.startswith("deny")
+    box.run("uname", "--rule", "allow exec uname").ok()

@@ -109,3 +109,19 @@ def test_no_store_and_a_bad_age(box):
     assert not box.state.exists()
     refused = box.cli("prune", "--older-than", "soon")
     assert refused.status == 2 and "such as 12h" in refused.err
+
+
+def test_homes_of_projects_that_are_gone_are_dropped_on_request(box):
+    gone = box.home / "gone"
+    box.git("init", "-q", gone)
+    for folder in (box.project, gone):
+        box.run("mkdir ~/cache; echo x >~/cache/marker; chmod 0 ~/cache", cwd=folder).ok()
+    shutil.rmtree(gone)
+
+    def kept():
+        return len(list((box.state).glob("*/*/**/cache")))
+
+    box.cli("prune").ok()
+    assert str(gone) in box.cli("prune", "--homes", "--dry-run").ok().out and kept() == 2
+    box.cli("prune", "--homes").ok()
+    assert kept() == 1 and box.run("test -d ~/cache").status == 0

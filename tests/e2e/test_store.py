@@ -5,6 +5,8 @@ from contextlib import closing
 
 import pytest
 
+from harness import wait_until
+
 
 def test_always_outlives_the_run_until_forgotten(box):
     box.write("keep.txt", "mine")
@@ -85,3 +87,12 @@ def test_a_store_of_the_first_schema_is_migrated_whole(box):
             for name in ("sent", "received", "duration_ms")))
     assert (box.log(), box.json("rules")) == before
     box.run("true").ok()
+
+
+@pytest.mark.parametrize("command", ["rm -r {}", "rm {}/agentsup.db", "mv {0} {0}.old"])
+def test_a_store_that_is_deleted_during_a_run_is_said_at_once(box, command):
+    run = box.start("echo ready; read line")
+    run.wait_for("ready")
+    wait_until(box.log, "the log")
+    box.host(command.format(box.state)).ok()
+    run.wait_for("was removed or replaced")

@@ -176,3 +176,37 @@ def test_the_checkout_cannot_choose_a_toolchain(box):
     (box.project / "bin").symlink_to(box.home / "private/bin")
     run = box.run("ls ~/private", "--worktree", env={"PATH": f"{box.project}/bin:/usr/bin"})
     assert run.status == 2
+
+
+def test_the_advice_names_what_a_merge_or_a_removal_would_lose(box):
+    box.write(".gitignore", "*.csv\n")
+    box.commit()
+    assert "commit first" not in box.run(COMMIT, "--worktree").ok().err
+    advice = box.run("echo x >>notes.txt; echo y >draft; echo z >data.csv", "--worktree").ok().err
+    places = [advice.index(text) for text in ("notes.txt", "draft", "commit first", "git merge",
+                                              "data.csv", "git worktree remove")]
+    assert places == sorted(places)
+
+
+def test_bring_copies_into_a_new_worktree_only(box):
+    box.write(".gitignore", ".env*\ncerts\n")
+    box.commit()
+    for name in (".env", "api/.env", "certs/deep/dev.pem", ".env.other"):
+        box.write(name, name, 0o600)
+    box.write("notes.txt", "edited\n")
+    (box.project / "src/.env").symlink_to(box.write(box.home / "secret", "key"))
+    options = ("--worktree", "--rule", "bring .env */.env certs notes.txt missing")
+    run = box.run("cat .env api/.env certs/deep/* notes.txt; stat -c %a .env; ls -A src", *options)
+    assert run.out == ".envapi/.envcerts/deep/dev.pemmy notes\n600\nmain.c\n"
+    assert "src/.env was not brought" in run.err and not (enter(box) / ".env.other").exists()
+    (enter(box) / ".env").unlink()
+    assert box.run("test -e .env", *options).status == 1
+    assert "within the project" in box.run("true", "--rule", "bring ../secret").err
+
+
+def test_sessions_show_the_branch_that_each_ended_on(box):
+    box.run("true", "--worktree=side").ok()
+    box.run("git switch -qc later").ok()
+    box.run("git switch -q --detach").ok()
+    assert [row["branch"] for row in box.json("sessions")][:2] == ["side", "later"]
+    assert "side" in box.cli("sessions").ok().out

@@ -87,11 +87,15 @@ def _switches(pid: int) -> dict[str, int]:
     return counts
 
 
-def wake_ups(pid: int, seconds: float) -> dict[str, int]:
+def wake_ups(pids: int | tuple[int, ...], seconds: float) -> dict[str, int]:
     """The context switches of each thread that has any in the next `seconds`, or ends."""
-    before = _switches(pid)
+    def switches() -> dict[str, int]:
+        return {thread: count for pid in (pids if isinstance(pids, tuple) else (pids,))
+                for thread, count in _switches(pid).items()}
+
+    before = switches()
     time.sleep(seconds)
-    after = _switches(pid)
+    after = switches()
     return {thread: after[thread] - before.get(thread, 0) if thread in after else 1
             for thread in before | after if before.get(thread) != after.get(thread)}
 

@@ -1,0 +1,94 @@
+"""What is shared with a team: `report`, the warning of `export`, and the marks of `suggest`."""
+
+import re
+
+import pytest
+
+from harness import PUBLIC
+
+KEY = "zq81hT0pLm4x9Rv2"
+HOSTILE = ["<img src=x onerror=alert(1)>", "[link](https:x) @someone #1", "a`b``c", "`edge`",
+           "line\n# heading", "\x1b[2J\u202egnp.exe", "a | b \\", "  *spaced*  ", "<!--"]
+
+
+def outside_spans(markdown):
+    """By CommonMark's rule: a run of backticks ends at the next run of the same length."""
+    return re.sub(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)", "CODE", markdown)
+
+
+def test_it_lists_files_commands_hosts_and_answers(box, serve):
+    server = serve("example.test", PUBLIC)
+    box.write(".gitignore", "out/\n")
+    box.commit()
+    run = box.start(f"echo confidential >>notes.txt; mkdir out; touch out/a.o Makefile; uname -s;"
+                    f" uname -s; rm README.md; curl -s {server.url}; true",
+                    "--rule", "allow connect example.test:*")
+    box.deny(None, "--message", "keep it")
+    run.wait().ok()
+    text = box.cli("report").ok().out.partition("- Branch")[2]
+    for line in (": `main`", "exit 0", "- changed `notes.txt` (+1 -0)",
+                 "- added `Makefile`, **may run on the host later**", "- `uname -s`, 2 times",
+                 "- `example.test:", "Build output",
+                 "from `rm README.md`: **denied** (person), with the message `keep it`"):
+        assert line in text
+    assert "confidential" not in text and "Linux" not in text and "`out/a.o`" not in text
+    [report] = box.json("report")
+    assert [file["path"] for file in report["files"]] == ["Makefile", "notes.txt"]
+    assert [question["verdict"] for question in report["questions"]] == ["deny"]
+
+
+def test_only_the_agents_own_commands_are_listed_and_no_content(box):
+    box.write(".env", f"API_KEY={KEY}\n")
+    script = box.write("agent", f"""#!/bin/sh
+sh -c 'cat >made <<END\nthe content\nEND'
+sh -c 'date; date'
+env true {KEY} https://me:hunter22@example.test/
+true
+""", 0o755)
+    box.run([script]).ok()
+    commands = [command["target"] for command in box.json("report")[0]["commands"]]
+    assert commands[:2] == ["cat >made <<END ...", "date; date"] and len(commands) == 3
+    assert KEY not in commands[2] and "hunter22" not in commands[2]
+
+
+def test_names_and_commands_stay_text(box):
+    box.git("switch", "-qc", "<b>_x_`")
+    for name in HOSTILE:
+        box.write(name, "mine\n")
+    run = box.start(["sh", "-c", 'for name; do touch "$name.new"; rm "$name"; done', "-", *HOSTILE])
+    for name in HOSTILE:
+        box.deny(None, "--message", name)
+    run.wait()
+    text = box.cli("report").ok().out
+    assert "\x1b" not in text and "\u202e" not in text
+    assert all(f"{title} ({len(HOSTILE)})" in text for title in ("changed", "Questions"))
+    for line in outside_spans(text).splitlines():
+        assert re.fullmatch(r"(##+ [\w ()]+|- ([\w ,.:;()-]|\*\*\w+\*\*)+|)", line), line
+
+
+def test_long_lists_are_cut_and_say_so(box):
+    box.run("for n in $(seq 130); do echo x >file$n; done").ok()
+    assert "- and 30 more" in box.cli("report").ok().out
+    assert len(box.json("report")[0]["files"]) == 130
+
+
+@pytest.mark.parametrize("shown, warned", [
+    ("cat .env", True), (f"printf '{KEY[:5]}\\033[1m{KEY[5:]}'", True),
+    ("echo 8080 production", False)])
+def test_an_export_warns_of_the_projects_secrets(box, shown, warned):
+    box.write(".env", f"PORT=8080\nMODE=production\nexport API_KEY='{KEY}'\r\n")
+    assert box.screen(shown).wait() == 0
+    result = box.cli("export").ok()
+    assert ("API_KEY in .env" in result.err) == warned and KEY not in result.err
+
+
+def test_suggest_marks_one_off_and_risky_rules(box, serve):
+    server = serve("example.test", PUBLIC)
+    run = box.start(f"echo A=1 >.env; for n in 1 2; do sh -c 'curl -s {server.url}; :'; done")
+    for _ in range(3):
+        box.approve()
+    run.wait().ok()
+    marks = {row["rule"].split()[1]: (row["one_off"], bool(row["risk"]))
+             for row in box.json("suggest")}
+    assert marks == {"write": (True, True), "connect": (False, False)}
+    assert "RISKY" in box.cli("suggest").ok().out
