@@ -8,20 +8,42 @@
 
 #include "util/path.h"
 
-static bool lies_in(const char *path, const char *tree)
+static void add_both_names(struct strv *trees, const char *tree)
 {
-    OWNED char *real = realpath(tree, NULL);
-    return path_below(path, tree) || (real && path_below(path, real));
+    char *real = realpath(tree, NULL);
+    strv_add(trees, tree);
+    if (real)
+        strv_add_owned(trees, real);
 }
 
-/* The state folder counts because it holds the agents' private homes. */
+/* The state folder counts because it holds the agents' private homes, and the main checkout because
+ * a run without --worktree writes it. */
+void host_command_agents_trees(const struct settings *settings, const struct project *project,
+                               struct strv *trees)
+{
+    const char *resolved[] = {project->workspace, project->checkout, project->git.common};
+    for (size_t i = 0; i < COUNT(resolved); i++)
+        if (resolved[i])
+            strv_add(trees, resolved[i]);
+    add_both_names(trees, project->state_dir);
+    for (size_t i = 0; i < settings->rw.count; i++)
+        add_both_names(trees, settings->rw.items[i]);
+}
+
+bool host_command_in_trees(const struct strv *trees, const char *real)
+{
+    for (size_t i = 0; i < trees->count; i++)
+        if (path_below(real, trees->items[i]))
+            return true;
+    return false;
+}
+
 bool host_command_in_agents_tree(const struct settings *settings, const struct project *project,
                                  const char *real)
 {
-    for (size_t i = 0; i < settings->rw.count; i++)
-        if (lies_in(real, settings->rw.items[i]))
-            return true;
-    return lies_in(real, project->workspace) || lies_in(real, project->state_dir);
+    OWNED_STRV trees = {0};
+    host_command_agents_trees(settings, project, &trees);
+    return host_command_in_trees(&trees, real);
 }
 
 /* Every folder on the way counts, since an agent that can write in one can replace the next name by
@@ -29,10 +51,12 @@ bool host_command_in_agents_tree(const struct settings *settings, const struct p
 bool host_command_agent_controls(const struct settings *settings, const struct project *project,
                                  const char *path)
 {
+    OWNED_STRV trees = {0};
+    host_command_agents_trees(settings, project, &trees);
     OWNED char *head = xstrdup(path);
     for (char *slash; (slash = strrchr(head, '/')); *slash = '\0') {
         OWNED char *real = realpath(head, NULL);
-        if (real && host_command_in_agents_tree(settings, project, real))
+        if (real && host_command_in_trees(&trees, real))
             return true;
     }
     return false;

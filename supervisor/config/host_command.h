@@ -18,6 +18,10 @@ struct host_command {
     struct strv argv;
 };
 
+/* Add the trees that this project's agents can write. */
+void host_command_agents_trees(const struct settings *settings, const struct project *project,
+                               struct strv *trees);
+bool host_command_in_trees(const struct strv *trees, const char *real);
 /* Whether an agent can write in the folder or file `real`, which is free of symlinks. */
 bool host_command_in_agents_tree(const struct settings *settings, const struct project *project,
                                  const char *real);

@@ -244,7 +244,7 @@ static void follow_file(struct following *f, const struct place *place, const st
     add_defaults(f, place->inside, &text);
     /* What a plug-in's own files name is within the plug-in. */
     if ((!place->depth || !f->mount || strchr(f->item->subject, '*')) &&
-        !plan_gated_tree(f->plan, place->source))
+        !plan_agent_can_write(f->plan, place->source))
         for (size_t i = first; i < f->filter.names.count; i++)
             plan_named(f->plan, place->source, f->filter.names.items[i], f->filter.values.items[i]);
     if (f->mount)

@@ -183,7 +183,7 @@ static void read_config(struct user_config *config, const char *path)
     if (config->files_read++ >= FILES_MAX || !read_host_file(config->plan, path, &chain, &text) ||
         plan_hides(config->plan, chain.real))
         return;
-    struct config_file file = {config, path, plan_gated_tree(config->plan, chain.real) != NULL};
+    struct config_file file = {config, path, plan_agent_can_write(config->plan, chain.real)};
     git_config_parse(buf_str(&text), on_setting, &file);
 }
 
@@ -199,7 +199,9 @@ static char *find_system_file(const struct plan *plan)
 {
     const char *chosen = getenv("GIT_CONFIG_SYSTEM");
     OWNED char *git = chosen ? NULL : program_find(plan, "git");
-    OWNED char *own = git ? path_clean(git, "../../etc/gitconfig") : NULL;
+    OWNED_SYMLINK_CHAIN chain = {0};
+    bool trusted = git && program_resolve_trusted(plan, &chain, git);
+    OWNED char *own = trusted ? path_clean(git, "../../etc/gitconfig") : NULL;
     return xstrdup(chosen ? chosen : own && access(own, F_OK) == 0 ? own : SYSTEM_FILE);
 }
 

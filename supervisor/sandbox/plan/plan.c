@@ -67,6 +67,12 @@ const char *plan_gated_tree(const struct plan *plan, const char *path)
     return NULL;
 }
 
+bool plan_agent_can_write(const struct plan *plan, const char *path)
+{
+    const char *checkout = plan->spec->project->checkout;
+    return plan_gated_tree(plan, path) || (checkout && path_below(path, checkout));
+}
+
 static const char *link_out_of(const struct symlink_chain *chain, const char *tree)
 {
     for (size_t i = 0; i < chain->links.count; i++)

@@ -93,6 +93,9 @@ const struct entry *plan_mount_of(const struct plan *plan, const char *path);
 bool plan_shows(const struct plan *plan, const char *path);
 /* The gated tree that holds `path`, or NULL. */
 const char *plan_gated_tree(const struct plan *plan, const char *path);
+/* Whether `path` lies in a gated tree, or in the main checkout of a --worktree run, which the
+ * project's other runs write. */
+bool plan_agent_can_write(const struct plan *plan, const char *path);
 /* A symlink by which the chain leaves a gated tree or the main checkout of a --worktree run, or
  * NULL. An agent could have made such a link, to choose what a later run is given. */
 const char *plan_untrusted_link(const struct plan *plan, const struct symlink_chain *chain);

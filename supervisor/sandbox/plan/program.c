@@ -41,11 +41,8 @@ char *program_find(const struct plan *plan, const char *name)
 
 bool program_resolve_trusted(const struct plan *plan, struct symlink_chain *chain, const char *path)
 {
-    /* A run without --worktree writes to the main checkout, which PATH often reaches into. */
-    const char *checkout = plan->spec->project->checkout;
     return symlink_chain_find(chain, path) && !plan_untrusted_link(plan, chain) &&
-           !plan_gated_tree(plan, chain->real) &&
-           !(checkout && path_below(chain->real, checkout)) && !path_below(chain->real, "/proc");
+           !plan_agent_can_write(plan, chain->real) && !path_below(chain->real, "/proc");
 }
 
 void program_show_path(struct plan *plan, const char *real)

@@ -1,0 +1,42 @@
+"""What an agent can write chooses nothing that comes in or that the host runs, and a credential or
+a hidden file does not come in with the settings."""
+
+import json
+
+import pytest
+
+SECRET = "hunter2"
+
+
+def script(box, path, text=""):
+    return box.write(box.home / path, f"#!/bin/sh\n{text}\n", 0o755)
+
+
+def link(path, target):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(target)
+
+
+@pytest.mark.parametrize("name, text", [
+    (".gitconfig", "[alias]\n a = !{}\n"), (".npmrc", "script-shell={}\n"),
+])
+def test_settings_in_the_main_checkout_choose_nothing_to_show(box, name, text):
+    private = script(box, "private/run.sh")
+    link(box.home / name, box.write("settings", text.format(private)))
+    assert box.run(["test", "-e", private], "--worktree").status == 1
+
+
+@pytest.mark.parametrize("folder", ["tools", ".git/tools"])
+def test_the_host_runs_nothing_from_the_main_checkout(box, folder):
+    program = script(box, box.project / folder / "tell")
+    result = box.run("true", "--worktree", "--rule", f"notify {program}")
+    assert result.status == 125 and "the agent can change" in result.err
+
+
+@pytest.mark.parametrize("options", [[], ["--worktree"]])
+def test_a_git_in_the_project_does_not_choose_the_system_file(box, options):
+    script(box, box.project / "bin/git")
+    box.write("etc/gitconfig", "[alias]\n planted = status\n")
+    result = box.run("cat /etc/gitconfig", *options,
+                     env={"PATH": f"{box.project}/bin:{box.env['PATH']}"})
+    assert "planted" not in result.ok().out
