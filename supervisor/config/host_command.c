@@ -1,12 +1,32 @@
 #include "supervisor/config/host_command.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/path.h"
+
+/* The trees that were shared writable during this process's run. */
+static struct strv granted;
+static pthread_mutex_t granted_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void host_command_note_granted(const char *tree)
+{
+    pthread_mutex_lock(&granted_lock);
+    strv_add(&granted, tree);
+    pthread_mutex_unlock(&granted_lock);
+}
+
+static void add_granted(struct strv *trees)
+{
+    pthread_mutex_lock(&granted_lock);
+    strv_extend(trees, &granted);
+    pthread_mutex_unlock(&granted_lock);
+}
 
 static void add_both_names(struct strv *trees, const char *tree)
 {
@@ -28,6 +48,7 @@ void host_command_agents_trees(const struct settings *settings, const struct pro
     add_both_names(trees, project->state_dir);
     for (size_t i = 0; i < settings->rw.count; i++)
         add_both_names(trees, settings->rw.items[i]);
+    add_granted(trees);
 }
 
 bool host_command_in_trees(const struct strv *trees, const char *real)
@@ -117,6 +138,11 @@ static bool is_named(const struct strv *list, const char *pair)
 int host_command_spawn(const struct host_command *command, const struct strv *more,
                        const int fds[static HOST_COMMAND_FDS], pid_t *pid)
 {
+    /* A tree may have been granted since the program was found, as while a question was open. */
+    OWNED_STRV trees = {0};
+    add_granted(&trees);
+    if (host_command_in_trees(&trees, command->program))
+        return EPERM;
     OWNED_STRV variables = {0};
     for (char **each = environ; *each; each++)
         if (!starts_with(*each, "AGENTSUP_") && !starts_with(*each, "PATH=") &&

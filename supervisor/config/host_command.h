@@ -18,6 +18,8 @@ struct host_command {
     struct strv argv;
 };
 
+/* From now on the agent can write `tree`, which is free of symlinks. Any thread may call this. */
+void host_command_note_granted(const char *tree);
 /* Add the trees that this project's agents can write. */
 void host_command_agents_trees(const struct settings *settings, const struct project *project,
                                struct strv *trees);

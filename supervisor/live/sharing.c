@@ -177,6 +177,7 @@ static bool add(struct job *job, struct broker *broker)
     for (size_t i = 0; i < job->added.entry_count; i++)
         if (entry_is_mount(&job->added.entries[i]) && &job->added.entries[i] != job->tree)
             strv_add(&covers, job->added.entries[i].path);
+    host_command_note_granted(path);
     zones_add_gated(broker->context->zones, path, &covers);
     judge_note_tree(broker->judge, path);
     return true;

@@ -40,3 +40,20 @@ def test_a_git_in_the_project_does_not_choose_the_system_file(box, options):
     result = box.run("cat /etc/gitconfig", *options,
                      env={"PATH": f"{box.project}/bin:{box.env['PATH']}"})
     assert "planted" not in result.ok().out
+
+
+@pytest.mark.parametrize("while_asking", [False, True])
+def test_a_signer_in_a_granted_tree_is_not_run(box, while_asking):
+    signer = script(box, "tools/sign", f"touch {box.root}/ran")
+    box.write(box.home / ".gitconfig",
+              f"[commit]\n gpgSign = true\n[gpg]\n program = {signer}\n[user]\n signingKey = A\n")
+    run = box.start("echo ready; read -r line; git commit --allow-empty -m a",
+                    *([] if while_asking else ["--rule", "allow sign *"]))
+    run.wait_for("ready")
+    if while_asking:
+        run.send("\n")
+        box.question()
+    box.cli("grant", "--rw", signer.parent).ok()
+    if while_asking:
+        box.approve()
+    assert run.wait().status != 0 and not (box.root / "ran").exists()
