@@ -57,3 +57,13 @@ def test_a_signer_in_a_granted_tree_is_not_run(box, while_asking):
     if while_asking:
         box.approve()
     assert run.wait().status != 0 and not (box.root / "ran").exists()
+
+
+@pytest.mark.parametrize("key", [
+    "//npm.my-workspace-1.example.com/:_authToken", "//hoist.example.com/:_auth",
+    "//example.com/hoist/:username", "@hoist:_password", "@hoist:_auth",
+])
+def test_a_registrys_name_does_not_list_its_login(box, key):
+    box.write(box.home / ".npmrc", f"{key}={SECRET}\nshamefully-hoist=true\n")
+    result = box.run("cat ~/.npmrc").ok()
+    assert result.out == "shamefully-hoist=true\n" and f"credentials ({key})" in result.err

@@ -43,7 +43,10 @@ bool credential_is_in_line(const char *line)
         bool is_name =
             ends_with(word, ":") || starts_with(word, "--") || next == '=' || next == ':';
         free(name);
-        name = xstrndup(word, is_name ? strcspn(word, ":") : 0);
+        if (ends_with(word, ":"))
+            word[strlen(word) - 1] = '\0';
+        const char *scope_end = strrchr(word, ':'); /* as in //host/:_authToken */
+        name = xstrdup(!is_name ? "" : scope_end ? scope_end + 1 : word);
     }
     return false;
 }

@@ -37,10 +37,14 @@ static char *with_dashes(const char *name)
     return copy;
 }
 
+/* A name that starts with // holds a URL, in which a wildcard could match any word by chance. Only
+ * a pattern that starts alike applies to it. */
 static bool matches(const struct strv *patterns, const char *name)
 {
     OWNED char *plain = with_dashes(name);
     for (size_t i = 0; i < patterns->count; i++) {
+        if (starts_with(name, "//") && !starts_with(patterns->items[i], "//"))
+            continue;
         OWNED char *pattern = with_dashes(patterns->items[i]);
         if (fnmatch(pattern, plain, FNM_CASEFOLD | FNM_EXTMATCH) == 0)
             return true;
