@@ -67,3 +67,50 @@ def test_a_registrys_name_does_not_list_its_login(box, key):
     box.write(box.home / ".npmrc", f"{key}={SECRET}\nshamefully-hoist=true\n")
     result = box.run("cat ~/.npmrc").ok()
     assert result.out == "shamefully-hoist=true\n" and f"credentials ({key})" in result.err
+
+
+def name_server(box, path):
+    box.write(box.home / "a.json", json.dumps({"command": str(path)}))
+    return "--rule", "follow ~/a.json"
+
+
+@pytest.mark.parametrize("name, text", [
+    ("run.sh", f"export DB_PASSWORD={SECRET}"), ("run.sh", f"  token='{SECRET}' serve"),
+    ("run.js", f'const apiKey = "{SECRET}";'), ("run.py", f'env = {{"A_TOKEN": "{SECRET}"}}'),
+    ("run.py", f'os.environ["STRIPE_KEY"] = "{SECRET}"'), ("get-token.sh", f"echo {SECRET}"),
+])
+def test_a_script_with_a_secret_stays_out_and_is_named(box, name, text):
+    path = script(box, f"server/{name}", text)
+    result = box.run(["cat", path], *name_server(box, path))
+    assert result.out == "" and f"ro ~/server/{name}" in result.err
+
+
+def test_a_script_that_only_handles_a_secret_is_shown(box):
+    path = script(box, "server/run.sh", """A_TOKEN=$(pass a) B_TOKEN="${B:-}" C_TOKEN= D_KEY=~/d.key
+        token = read_token(); connect(host,
+            password=password_given
+        ); if token == "expired": ACCESS_TOKEN = "access_token"; MAX_TOKENS=100000
+        SECRET_PATTERN='[a-z]{40}'; api_key: string; token = os.environ["A_TOKEN"]""")
+    box.write(box.home / "server/package.json", '{"dependencies": {"jsonwebtoken": "^9.0.0"}}')
+    box.run(["cat", path, path.with_name("package.json")], *name_server(box, path)).ok()
+
+
+def test_a_servers_package_comes_without_its_secrets(box):
+    path = script(box, "server/run.py")
+    box.write(box.home / "server/requirements.txt")
+    box.write(box.home / "server/.venv/lib/a.py", "shown\n")
+    files = {"config.py": f'PASSWORD = "{SECRET}"', "secrets.py": SECRET, ".venv/pip.conf": SECRET}
+    for name, text in files.items():
+        box.write(box.home / "server" / name, text)
+    result = box.run(f"grep -rh -e shown -e {SECRET} ~/server", *name_server(box, path))
+    assert result.out == "shown\n"
+    for name in files:
+        assert f"ro ~/server/{name}" in result.err
+
+
+def test_a_file_with_a_secret_among_the_hooks_is_emptied_and_named(box):
+    box.write(box.home / ".gitconfig", "[core]\n hooksPath = ~/hooks\n")
+    box.write(box.home / "hooks/common.sh", f"SLACK_TOKEN={SECRET}\n")
+    link(box.home / "hooks/check-secrets", "/usr/bin/true")
+    result = box.run("cat ~/hooks/common.sh && ~/hooks/check-secrets").ok()
+    assert result.out == "" and "ro ~/hooks/common.sh" in result.err

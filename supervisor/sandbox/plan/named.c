@@ -19,6 +19,9 @@
 #define WORD_BREAKS " \t\r\n\"'`;&|()[],=!<>"
 #define FILES_MAX 200 /* that are shown from one folder */
 
+USE_TABLE(never_offered);
+USE_TABLE(package_credentials);
+USE_TABLE(package_files);
 USE_TABLE(settings_with_paths);
 USE_TABLE(script_files);
 USE_TABLE(script_packages);
@@ -47,13 +50,23 @@ static bool is_missing(const struct plan *plan, const char *path, const struct s
     return true;
 }
 
-static bool may_show(struct plan *plan, const char *path, const struct symlink_chain *chain)
+/* Names tell nothing in a published package, nor in a list of packages. */
+static bool may_hold_secret(const struct symlink_chain *chain)
 {
     OWNED_BUF text = {0};
+    bool by_names = S_ISREG(chain->mode) && !table_matches(table_package_files, chain->real, 0);
+    if (by_names && table_matches(table_never_offered, path_base(chain->real), FNM_CASEFOLD))
+        return true;
+    return fd_read_file(AT_FDCWD, chain->real, O_NOFOLLOW, SCRIPT_BYTES_MAX, &text) &&
+           strlen(buf_str(&text)) == text.len &&
+           (credential_is_in_script(buf_str(&text)) ||
+            (by_names && credential_is_assigned(buf_str(&text))));
+}
+
+static bool may_show(struct plan *plan, const char *path, const struct symlink_chain *chain)
+{
     return seed_may_follow(plan, path, chain) && !seed_holds_credentials(plan, path, chain->real) &&
-           !path_below(chain->real, plan->spec->project->config_dir) &&
-           !(fd_read_file(AT_FDCWD, chain->real, O_NOFOLLOW, SCRIPT_BYTES_MAX, &text) &&
-             strlen(buf_str(&text)) == text.len && credential_is_in_script(buf_str(&text)));
+           !path_below(chain->real, plan->spec->project->config_dir) && !may_hold_secret(chain);
 }
 
 static bool is_script(const struct symlink_chain *chain)
@@ -62,20 +75,45 @@ static bool is_script(const struct symlink_chain *chain)
            ((chain->mode & 0111) || table_matches(table_script_files, path_base(chain->real), 0));
 }
 
+/* The policy line that shows `path`. */
+static char *ro_line(const struct plan *plan, const char *path)
+{
+    OWNED char *what = plan_short_path(plan, path);
+    OWNED_BUF word = {0};
+    word_add_quoted(&word, what + (*what == '~' ? 2 : 0));
+    return xasprintf("ro %s%s", *what == '~' ? "~/" : "", word.data);
+}
+
 static void say_missing(struct plan *plan, const char *origin, const char *path)
 {
     OWNED char *where = plan_short_path(plan, origin);
     OWNED char *what = plan_short_path(plan, path);
-    OWNED_BUF word = {0};
-    word_add_quoted(&word, what + (*what == '~' ? 2 : 0));
-    plan_notice(plan, "%s names %s, which is missing inside; to show it: ro %s%s", where, what,
-                *what == '~' ? "~/" : "", word.data);
+    OWNED char *line = ro_line(plan, path);
+    plan_notice(plan, "%s names %s, which is missing inside; to show it: %s", where, what, line);
+}
+
+/* Says that a file stays out, and covers it if its folder is shown. */
+static void withhold(struct plan *plan, const struct symlink_chain *chain)
+{
+    OWNED char *what = plan_short_path(plan, chain->real);
+    OWNED char *line = ro_line(plan, chain->real);
+    program_cover_credential(plan, chain);
+    if (!plan_shows(plan, chain->real))
+        plan_notice(plan, "%s may hold a credential, and stays out; to show it: %s", what, line);
 }
 
 static void show_if_safe(struct plan *plan, const struct symlink_chain *chain)
 {
-    if (may_show(plan, chain->real, chain))
-        program_show_unless_symlink(plan, chain);
+    if (chain->links.count || plan_shows(plan, chain->real))
+        return;
+    if (!may_show(plan, chain->real, chain)) {
+        withhold(plan, chain);
+        return;
+    }
+    program_show_part(plan, chain);
+    if (S_ISDIR(chain->mode))
+        TABLE_EACH (row, table_package_credentials)
+            program_for_matches(plan, chain->real, row->cells[0], withhold);
 }
 
 /* Shows the scripts in a folder and below it, one by one, since other files may be anything. */
@@ -134,7 +172,11 @@ static void name_path(struct plan *plan, const char *origin, const char *kind, c
         program_show(plan, path, 0);
         show_package_of(plan, chain.real);
     }
-    if (!plan_shows(plan, chain.real))
+    if (plan_shows(plan, chain.real))
+        return;
+    if (streq(kind, "program") && is_script(&chain) && may_hold_secret(&chain))
+        withhold(plan, &chain);
+    else
         say_missing(plan, origin, path);
 }
 
@@ -201,7 +243,11 @@ static bool show_hook_files(struct plan *plan, const char *folder, size_t *room)
         } else if (S_ISDIR(chain.mode) && !chain.links.count) {
             whole = show_hook_files(plan, path, room);
         } else if (!may_show(plan, path, &chain)) {
-            program_cover_credential(plan, &chain);
+            /* A link shows nothing new if it leads to what is shown anyway. */
+            if (chain.links.count && plan_shows(plan, chain.real) &&
+                seed_may_follow(plan, path, &chain))
+                continue;
+            withhold(plan, &chain);
             whole = !(chain.mode & 0111);
         } else if (is_script(&chain)) {
             program_show(plan, path, 0);

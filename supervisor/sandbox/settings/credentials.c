@@ -7,10 +7,12 @@
 
 #define URL_ENDS " \t\r\n\"'<>"
 #define TOKEN_LENGTH_MIN 20
+#define LITERAL_LENGTH_MIN 6
 #define RANDOM_LENGTH_MIN 16
 
 USE_TABLE(credential_settings);
 USE_TABLE(credential_values);
+USE_TABLE(credential_variables);
 USE_TABLE(url_token_marks);
 
 /* Whether a value is empty, or only names a variable that holds the credential. */
@@ -69,6 +71,45 @@ bool credential_is_in_script(const char *text)
             return true;
     }
     return strstr(text, "PRIVATE KEY-----\n");
+}
+
+/* The literal that follows a name which ends at `at`, or NULL. Only a shell's is without quotes. */
+static char *assigned_literal(const char *at, bool may_be_bare)
+{
+    bool bare = may_be_bare && *at == '=';
+    at += strspn(at, "\"'] \t");
+    if ((*at != '=' && *at != ':') || starts_with(at, "=="))
+        return NULL;
+    at += starts_with(at, ":=") ? 2 : 1;
+    const char *quote = at + strspn(at, " \t");
+    if (*quote == '"' || *quote == '\'')
+        return xstrndup(quote + 1, strcspn(quote + 1, *quote == '"' ? "\"\n" : "'\n"));
+    size_t length = bare ? strcspn(at, URL_ENDS ";=(),[]") : 0;
+    return bare && strchr(URL_ENDS ";=", at[length]) ? xstrndup(at, length) : NULL;
+}
+
+bool credential_is_assigned(const char *text)
+{
+    bool in_call = false; /* where token=token passes a variable on */
+    for (const char *at = text; *at;) {
+        size_t length = strspn(at, ALNUM "_-");
+        if (!length) {
+            in_call = strchr(" \t\r\n", *at) ? in_call : *at == '(' || *at == ',';
+            at++;
+            continue;
+        }
+        OWNED char *name = xstrndup(at, length);
+        at += length;
+        bool named = strchr("=:", at[strspn(at, "\"'] \t")]) &&
+                     table_matches(table_credential_variables, name, FNM_CASEFOLD);
+        OWNED char *value = named ? assigned_literal(at, !in_call) : NULL;
+        /* A path, a template and a constant that spells its own name are no credentials. */
+        if (value && strlen(value) >= LITERAL_LENGTH_MIN && !is_reference(value) &&
+            !strchr("/~.`{<", *value) && !strstr(value, "${") && strcasecmp(name, value) != 0)
+            return true;
+        in_call = false;
+    }
+    return false;
 }
 
 static bool looks_random(const char *word)

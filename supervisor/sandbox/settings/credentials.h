@@ -15,6 +15,8 @@ bool credential_is_in_line(const char *line);
 bool credential_starts_block(const char *line);
 /* Whether the text of a script holds a private key, or a word that can only be a credential. */
 bool credential_is_in_script(const char *text);
+/* Whether a script gives a literal value to a variable or a member with a credential's name. */
+bool credential_is_assigned(const char *text);
 /* Take the user, the password, a token in the path and any query out of every URL in the text. True
  * if it had any. */
 bool credential_strip_urls(struct buf *text);
