@@ -9,11 +9,13 @@
 #include "supervisor/config/git_config_parse.h"
 #include "supervisor/config/symlink_chain.h"
 #include "util/fd.h"
+#include "util/os/folders.h"
 #include "util/path.h"
 
 #define FILE_BYTES_MAX (1U << 20)
 #define FILES_MAX 64 /* config files, which also ends a loop of includes */
 #define PATHS_MAX 500
+#define HOOK_DEPTH_MAX 2
 #define WORD_BREAKS " \t\n;&|()'\"!"
 
 USE_TABLE(git_settings_with_paths);
@@ -35,17 +37,23 @@ static char *locate(const struct search *search, const char *start, const char *
     return path_clean(start, name);
 }
 
-/* The path counts both as it is written and where it leads. */
+static void add_name(struct search *search, const char *name, bool only_in_workspace)
+{
+    if (search->paths->count < PATHS_MAX && !strv_has(search->paths, name) &&
+        !path_below(search->project->workspace, name) &&
+        (!only_in_workspace || path_below(name, search->project->workspace)))
+        strv_add(search->paths, name);
+}
+
+/* The path counts as it is written and where it leads, and so does each symlink on the way. */
 static void add_path(struct search *search, const char *path, bool only_in_workspace)
 {
     OWNED_SYMLINK_CHAIN chain = {0};
     symlink_chain_find(&chain, path);
-    const char *names[] = {path, chain.real};
-    for (size_t i = 0; i < COUNT(names); i++)
-        if (names[i] && search->paths->count < PATHS_MAX && !strv_has(search->paths, names[i]) &&
-            !path_below(search->project->workspace, names[i]) &&
-            (!only_in_workspace || path_below(names[i], search->project->workspace)))
-            strv_add(search->paths, names[i]);
+    add_name(search, path, only_in_workspace);
+    add_name(search, chain.real, only_in_workspace);
+    for (size_t i = 0; i < chain.links.count; i++)
+        add_name(search, chain.links.items[i], true);
 }
 
 /* git runs a command at the top of the work tree. A word of it is a program if it is an executable
@@ -69,13 +77,32 @@ static void add_command(struct search *search, const char *command)
     }
 }
 
+/* Adds where the symlinks in a folder lead, and those in the folders up to `depth` below it. */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by `depth` */
+static void add_linked(struct search *search, const char *folder, unsigned depth)
+{
+    OWNED_DIR *listing = opendir(folder);
+    for (const struct dirent *item; (item = folders_next(listing));) {
+        OWNED char *path = path_join(folder, item->d_name);
+        mode_t mode = git_layout_mode("/", path);
+        if (S_ISLNK(mode))
+            add_path(search, path, true);
+        else if (S_ISDIR(mode) && depth && !streq(item->d_name, ".git"))
+            add_linked(search, path, depth - 1);
+    }
+}
+
 static void add_hooks(struct search *search, const char *folder)
 {
     add_path(search, folder, false);
-    if (!streq(folder, search->project->workspace))
+    if (!path_below(search->project->workspace, folder)) {
+        add_linked(search, folder, HOOK_DEPTH_MAX);
         return;
-    TABLE_EACH (hook, table_git_hook_names)
-        strv_add_owned(search->paths, path_join(folder, hook->cells[0]));
+    }
+    TABLE_EACH (hook, table_git_hook_names) {
+        OWNED char *path = path_join(folder, hook->cells[0]);
+        add_path(search, path, true);
+    }
 }
 
 static void on_setting(const struct git_setting *setting, void *arg)

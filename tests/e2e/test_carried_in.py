@@ -114,3 +114,23 @@ def test_a_file_with_a_secret_among_the_hooks_is_emptied_and_named(box):
     link(box.home / "hooks/check-secrets", "/usr/bin/true")
     result = box.run("cat ~/hooks/common.sh && ~/hooks/check-secrets").ok()
     assert result.out == "" and "ro ~/hooks/common.sh" in result.err
+
+
+@pytest.mark.parametrize("name", ["pre-commit", "pre-commit.d/lint"])
+def test_a_global_hook_that_leads_into_the_workspace_is_protected(box, name):
+    box.write(box.home / ".gitconfig", "[core]\n hooksPath = ~/hooks\n")
+    hook = script(box, box.project / "tools/lint")
+    link(box.project / "current", "tools")
+    link(box.home / "hooks" / name, box.project / "current/lint")
+    box.commit()
+    before = box.snapshot()
+    box.run("echo x >>tools/lint; ln -sfn src current")
+    assert box.snapshot() == before and str(hook) in [row["target"] for row in box.asked()]
+
+
+@pytest.mark.parametrize("options", [[], ["--worktree"]])
+def test_a_hook_in_the_project_chooses_nothing_to_show(box, options):
+    private = script(box, "private/run.sh")
+    box.write(box.home / ".gitconfig", "[core]\n hooksPath = ~/hooks\n")
+    link(box.home / "hooks/pre-commit", script(box, box.project / "lint", private))
+    assert box.run(["test", "-e", private], *options).status == 1

@@ -249,7 +249,7 @@ static bool show_hook_files(struct plan *plan, const char *folder, size_t *room)
                 continue;
             withhold(plan, &chain);
             whole = !(chain.mode & 0111);
-        } else if (is_script(&chain)) {
+        } else if (is_script(&chain) && !plan_agent_can_write(plan, chain.real)) {
             program_show(plan, path, 0);
             if (fd_read_file(AT_FDCWD, chain.real, 0, SCRIPT_BYTES_MAX, &text))
                 name_words(plan, path, "program", buf_str(&text));
