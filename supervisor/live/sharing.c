@@ -166,7 +166,8 @@ static bool add(struct job *job, struct broker *broker)
         return err_set(e, 0, "a run takes at most %d more paths" AT_START, ZONES_ADDED_MAX);
     if (!check_place(now, job->tree, e) ||
         (gated &&
-         (!check_host_programs(sharing, path, e) || !check_gate_holds(broker->context, path, e))) ||
+         (!check_host_programs(sharing, path, e) || !check_gate_holds(broker->context, path, e) ||
+          !plan_record_gated(&job->added, e))) ||
         (job->request->kind == SHARE_COPY && !make_copy(job, broker)) ||
         !add_tree_mount(sharing->sandbox, now, &job->added, job->tree, e))
         return false;

@@ -134,3 +134,33 @@ def test_a_hook_in_the_project_chooses_nothing_to_show(box, options):
     box.write(box.home / ".gitconfig", "[core]\n hooksPath = ~/hooks\n")
     link(box.home / "hooks/pre-commit", script(box, box.project / "lint", private))
     assert box.run(["test", "-e", private], *options).status == 1
+
+
+@pytest.mark.parametrize("directive", ["follow", "seed"])
+@pytest.mark.parametrize("way", ["workspace", "rw", "grant"])
+def test_a_link_that_an_agent_left_in_another_tree_is_not_followed(box, way, directive):
+    diary = box.write(box.home / "diary", SECRET)
+    dotfiles = box.write(box.home / "dotfiles/skills/mine", "mine\n").parent.parent
+    link(box.home / ".tool/skills", dotfiles / "skills")
+    link(dotfiles / "skills/same", "mine")
+    run = box.start(f"echo ready; read -r line; ln -s {diary} {dotfiles}/skills/planted",
+                    *{"workspace": ["--workspace", dotfiles], "rw": ["--rw", dotfiles],
+                      "grant": []}[way])
+    run.wait_for("ready")
+    if way == "grant":
+        box.cli("grant", "--rw", dotfiles).ok()
+    run.wait().ok()
+    result = box.run("cat ~/.tool/skills/*", "--rule", f"state ~/.tool\n{directive} ~/.tool/skills")
+    assert result.out == "mine\nmine\n"
+    assert {"follow": "skills/planted", "seed": "skipped"}[directive] in result.err
+
+
+def test_nor_is_such_a_link_to_gits_files(box):
+    diary = box.write(box.home / "diary", SECRET)
+    ignore = box.home / "dotfiles/ignore"
+    link(ignore, diary)
+    link(box.home / ".config/git/ignore", ignore)
+    assert box.run("cat /etc/gitignore").out == SECRET
+    box.run("true", "--workspace", ignore.parent).ok()
+    result = box.run("cat /etc/gitignore")
+    assert result.out == "" and "~/dotfiles/ignore" in result.err

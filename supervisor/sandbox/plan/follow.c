@@ -348,7 +348,10 @@ static void follow_path(struct following *f, struct place place)
         plan_hides(f->plan, chain.real) || is_covered(f, place.inside))
         return;
     if (!seed_may_follow(f->plan, place.source, &chain)) {
-        fail(f, place.source, "a symlink that cannot be trusted leads to it");
+        fail(f, place.source,
+             plan_link_left_by_any_run(f->plan, &chain)
+                 ? "an agent could have made a symlink on the way; link to its target directly"
+                 : "a symlink that cannot be trusted leads to it");
     } else if (!f->filter.only->count &&
                seed_holds_credentials(f->plan, place.source, chain.real)) {
         strv_add(&f->filter.credentials, path_base(place.source));

@@ -40,11 +40,20 @@ struct config_file {
 static void read_config(struct user_config *config, const char *path);
 
 /* Reads a file of the host, unless an agent's symlink could have chosen which file that is. */
-static bool read_host_file(const struct plan *plan, const char *path, struct symlink_chain *chain,
+static bool read_host_file(struct plan *plan, const char *path, struct symlink_chain *chain,
                            struct buf *text)
 {
-    return path[0] == '/' && symlink_chain_find(chain, path) && !plan_untrusted_link(plan, chain) &&
-           fd_read_file(AT_FDCWD, chain->real, O_NOFOLLOW, FILE_BYTES_MAX, text);
+    if (path[0] != '/' || !symlink_chain_find(chain, path))
+        return false;
+    const char *link = plan_link_left_by_any_run(plan, chain);
+    if (link) {
+        OWNED char *name = plan_short_path(plan, link);
+        plan_notice(plan,
+                    "git does without %s, since an agent could have made that symlink; name its "
+                    "target directly",
+                    name);
+    }
+    return !link && fd_read_file(AT_FDCWD, chain->real, O_NOFOLLOW, FILE_BYTES_MAX, text);
 }
 
 /* The absolute form of a path that is written in `file`. */

@@ -23,6 +23,38 @@ char *plan_home_name(const char *key)
     return xasprintf("%016" PRIx64, plan_hash(key, strlen(key)));
 }
 
+/* Each project has a lock file, named after its key. Any other tree that was ever gated has an
+ * unused one, so these files tell where an agent could have left a symlink. */
+static char *lock_path(const struct project *project, const char *tree)
+{
+    OWNED char *name = plan_home_name(tree);
+    return xasprintf("%s/locks/%s", project->state_dir, name);
+}
+
+bool plan_record_gated(const struct plan *plan, struct err *e)
+{
+    const struct project *project = plan->spec->project;
+    for (size_t i = 0; i < plan->writable.count; i++) {
+        OWNED char *lock = lock_path(project, plan->writable.items[i]);
+        if (mknod(lock, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
+            return err_set(e, errno, "make %s (XDG_STATE_HOME moves it)", lock);
+    }
+    return true;
+}
+
+const char *plan_link_left_by_any_run(const struct plan *plan, const struct symlink_chain *chain)
+{
+    for (size_t i = 0; i < chain->links.count; i++) {
+        OWNED char *tree = path_parent(chain->links.items[i]);
+        for (; *tree && !path_below(chain->real, tree); *strrchr(tree, '/') = '\0') {
+            OWNED char *lock = lock_path(plan->spec->project, tree);
+            if (access(lock, F_OK) == 0)
+                return chain->links.items[i];
+        }
+    }
+    return plan_untrusted_link(plan, chain);
+}
+
 /* Chooses this run's private home, and returns its path or NULL.
  *
  * A run keeps its agent from moving the folders of the home on which its gated trees are mounted. A
@@ -38,8 +70,8 @@ static char *claim_home(struct plan *plan)
     OWNED char *layout = xasprintf("%s\n%s", project->workspace, trees);
     OWNED char *name = plan_home_name(project->key);
     OWNED char *home = xasprintf("%s/homes/%s", project->state_dir, name);
-    OWNED char *locks = path_join(project->state_dir, "locks");
-    OWNED char *lock = path_join(locks, name);
+    OWNED char *lock = lock_path(project, project->key);
+    OWNED char *locks = path_parent(lock);
     OWNED_FD fd = folders_make(locks) ? open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
     uint64_t ours = plan_hash(layout, strlen(layout)), theirs = 0;
     if (fd < 0 || pread(fd, &theirs, sizeof theirs, 0) < 0)

@@ -156,7 +156,7 @@ bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e
     if (!plan_kernelfs(plan, e) || !plan_guard_store(plan, e) || !plan_hide(plan, e))
         return false;
     plan_ca_certs(plan);
-    if (!plan_secret_files(plan, e) || !plan_zones(plan, e))
+    if (!plan_secret_files(plan, e) || !plan_zones(plan, e) || !plan_record_gated(plan, e))
         return false;
     plan_search_path(plan);
     plan_environment(plan);

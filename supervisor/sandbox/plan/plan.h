@@ -99,6 +99,11 @@ bool plan_agent_can_write(const struct plan *plan, const char *path);
 /* A symlink by which the chain leaves a gated tree or the main checkout of a --worktree run, or
  * NULL. An agent could have made such a link, to choose what a later run is given. */
 const char *plan_untrusted_link(const struct plan *plan, const struct symlink_chain *chain);
+/* home.c: the same, or one that leaves a tree which was gated in any earlier run, of any project.
+ */
+const char *plan_link_left_by_any_run(const struct plan *plan, const struct symlink_chain *chain);
+/* home.c: note the plan's gated trees in the store, before an agent can write them. */
+MUST_USE bool plan_record_gated(const struct plan *plan, struct err *e);
 /* Whether a file's name suggests that it holds a secret. */
 bool plan_name_looks_secret(const char *name);
 

@@ -90,7 +90,7 @@ bool seed_may_follow(const struct plan *plan, const char *source, const struct s
     OWNED char *parent = path_parent(source);
     OWNED_SYMLINK_CHAIN store = {0};
     symlink_chain_find(&store, project->state_dir);
-    return !plan_untrusted_link(plan, chain) && !path_below(parent, chain->real) &&
+    return !plan_link_left_by_any_run(plan, chain) && !path_below(parent, chain->real) &&
            !path_below(project->home, chain->real) && !path_below(chain->real, store.real) &&
            !path_below(chain->real, "/proc");
 }

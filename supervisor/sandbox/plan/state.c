@@ -65,7 +65,9 @@ static void add_notice(struct plan *plan, const struct seeding *seeding, const c
         buf_printf(&text, "; left out %zu credential%s", seeding->withheld,
                    seeding->withheld == 1 ? "" : "s");
     if (seeding->skipped)
-        buf_printf(&text, "; skipped what is unreadable, or past %d files, %d MiB or %d levels",
+        buf_printf(&text,
+                   "; skipped what is unreadable, behind a symlink that cannot be trusted, or past "
+                   "%d files, %d MiB or %d levels",
                    SEED_FILES_MAX, SEED_MIB_MAX, SEED_DEPTH_MAX);
     buf_puts(&text, "; logins are not copied");
     strv_add(&plan->notices, text.data);
