@@ -164,3 +164,16 @@ def test_nor_is_such_a_link_to_gits_files(box):
     box.run("true", "--workspace", ignore.parent).ok()
     result = box.run("cat /etc/gitignore")
     assert result.out == "" and "~/dotfiles/ignore" in result.err
+
+
+def test_a_hidden_file_does_not_come_in_as_gits_excludes(box):
+    box.write(box.home / "diary", SECRET)
+    box.write(box.home / ".gitconfig", "[core]\n excludesFile = ~/diary\n")
+    assert box.run("cat /etc/gitignore; echo ran", "--rule", "hide ~/diary").out == "ran\n"
+
+
+def test_a_hidden_file_is_not_seeded(box):
+    box.write(box.home / ".tool/notes/private", SECRET)
+    box.write(box.home / ".tool/notes/public", "public\n")
+    rules = "state ~/.tool\nseed ~/.tool/notes\nhide ~/.tool/notes/private"
+    assert box.run("cat ~/.tool/notes/*", "--rule", rules).out == "public\n"

@@ -39,11 +39,11 @@ struct config_file {
 
 static void read_config(struct user_config *config, const char *path);
 
-/* Reads a file of the host, unless an agent's symlink could have chosen which file that is. */
+/* Reads a file of the host, unless it is hidden or an agent's symlink could have chosen it. */
 static bool read_host_file(struct plan *plan, const char *path, struct symlink_chain *chain,
                            struct buf *text)
 {
-    if (path[0] != '/' || !symlink_chain_find(chain, path))
+    if (path[0] != '/' || !symlink_chain_find(chain, path) || plan_hides(plan, chain->real))
         return false;
     const char *link = plan_link_left_by_any_run(plan, chain);
     if (link) {
@@ -189,8 +189,7 @@ static void read_config(struct user_config *config, const char *path)
 {
     OWNED_SYMLINK_CHAIN chain = {0};
     OWNED_BUF text = {0};
-    if (config->files_read++ >= FILES_MAX || !read_host_file(config->plan, path, &chain, &text) ||
-        plan_hides(config->plan, chain.real))
+    if (config->files_read++ >= FILES_MAX || !read_host_file(config->plan, path, &chain, &text))
         return;
     struct config_file file = {config, path, plan_agent_can_write(config->plan, chain.real)};
     git_config_parse(buf_str(&text), on_setting, &file);

@@ -140,10 +140,10 @@ bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e
         return false;
     plan_identity(plan);
     plan_etc(plan);
-    if (!plan_home(plan, e) || !plan_trees(plan, e) || !plan_state(plan, e))
+    if (!plan_home(plan, e) || !plan_trees(plan, e))
         return false;
     /* All gated trees are known, so later steps can tell what an agent could have written. */
-    if (!plan_find_hidden(plan, e))
+    if (!plan_find_hidden(plan, e) || !plan_state(plan, e))
         return false;
     plan_toolchains(plan);
     if (!plan_git(plan, e) || !plan_follow(plan, e))

@@ -154,8 +154,8 @@ MUST_USE bool plan_system(struct plan *plan, struct err *e);       /* system.c *
 void plan_etc(struct plan *plan);                                  /* etc.c */
 MUST_USE bool plan_home(struct plan *plan, struct err *e);         /* home.c */
 MUST_USE bool plan_trees(struct plan *plan, struct err *e);        /* trees.c */
-MUST_USE bool plan_state(struct plan *plan, struct err *e);        /* state.c */
 MUST_USE bool plan_find_hidden(struct plan *plan, struct err *e);  /* hide.c */
+MUST_USE bool plan_state(struct plan *plan, struct err *e);        /* state.c */
 void plan_toolchains(struct plan *plan);                           /* toolchains.c */
 MUST_USE bool plan_git(struct plan *plan, struct err *e);          /* git_config.c */
 MUST_USE bool plan_follow(struct plan *plan, struct err *e);       /* follow.c */

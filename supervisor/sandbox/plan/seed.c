@@ -116,6 +116,8 @@ bool seed_copy(struct seeding *seeding, const char *source, const char *target, 
     OWNED_SYMLINK_CHAIN chain = {0};
     if (!symlink_chain_find(&chain, source))
         seeding->skipped += errno != ENOENT && errno != ENOTDIR;
+    else if (plan_hides(seeding->plan, chain.real))
+        return true;
     else if (++seeding->seen > SEED_FILES_MAX || depth > SEED_DEPTH_MAX ||
              !seed_may_follow(seeding->plan, source, &chain))
         seeding->skipped++;
