@@ -27,7 +27,7 @@ int cli_with_policy(const struct policy_command *command, int argc, char **argv)
     return status;
 }
 
-static void print_lines(const struct policy *policy)
+static void print_lines(const struct policy *policy, enum layer layer)
 {
     static const char *const headings[] = {
         [LAYER_BUILTIN] = "Built in",
@@ -37,9 +37,11 @@ static void print_lines(const struct policy *policy)
         [LAYER_COMMAND_LINE] = "Command line",
         [LAYER_REMEMBERED] = "Remembered: consulted only when the verdict is ask",
     };
-    const struct policy_line *line, *previous = NULL;
-    for (size_t i = 0; (line = policy_line(policy, i)); i++, previous = line) {
-        if (!previous || previous->layer != line->layer)
+    const struct policy_line *line;
+    for (size_t i = 0, printed = 0; (line = policy_line(policy, i)); i++) {
+        if (line->layer != layer)
+            continue;
+        if (!printed++)
             printf("\n# %s\n", headings[line->layer]);
         /* Remembered answers are commented out. If the output were used as a policy file, they
          * would become ordinary rules, which can override a deny. */
@@ -56,8 +58,9 @@ static int print_policy(const struct policy_in_force *loaded, struct err *e)
         return STATUS_USAGE;
     }
     puts("# The last matching rule wins. A request that no rule matches is allowed.");
-    print_lines(loaded->policy);
-    print_lines(loaded->remembered);
+    for (enum layer layer = LAYER_BUILTIN; layer < LAYER_REMEMBERED; layer++)
+        print_lines(loaded->policy, layer);
+    print_lines(loaded->remembered, LAYER_REMEMBERED);
     return STATUS_OK;
 }
 

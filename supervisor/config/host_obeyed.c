@@ -7,6 +7,7 @@
 #include "policy/pattern/tools.h"
 #include "policy/pattern/words.h"
 #include "supervisor/config/git_config_parse.h"
+#include "supervisor/config/host_command.h"
 #include "supervisor/config/symlink_chain.h"
 #include "util/fd.h"
 #include "util/os/folders.h"
@@ -24,7 +25,8 @@ USE_TABLE(start_up_files);
 
 struct search {
     const struct project *project;
-    const char *folder; /* of the file that is being read */
+    const struct strv *trees; /* that the agent can write */
+    const char *folder;       /* of the file that is being read */
     struct strv *paths;
     struct strv included;
 };
@@ -37,21 +39,21 @@ static char *locate(const struct search *search, const char *start, const char *
     return path_clean(start, name);
 }
 
-static void add_name(struct search *search, const char *name, bool only_in_workspace)
+static void add_name(struct search *search, const char *name, bool only_writable)
 {
     if (search->paths->count < PATHS_MAX && !strv_has(search->paths, name) &&
         !path_below(search->project->workspace, name) &&
-        (!only_in_workspace || path_below(name, search->project->workspace)))
+        (!only_writable || host_command_in_trees(search->trees, name)))
         strv_add(search->paths, name);
 }
 
 /* The path counts as it is written and where it leads, and so does each symlink on the way. */
-static void add_path(struct search *search, const char *path, bool only_in_workspace)
+static void add_path(struct search *search, const char *path, bool only_writable)
 {
     OWNED_SYMLINK_CHAIN chain = {0};
     symlink_chain_find(&chain, path);
-    add_name(search, path, only_in_workspace);
-    add_name(search, chain.real, only_in_workspace);
+    add_name(search, path, only_writable);
+    add_name(search, chain.real, only_writable);
     for (size_t i = 0; i < chain.links.count; i++)
         add_name(search, chain.links.items[i], true);
 }
@@ -140,10 +142,12 @@ static void read_included(struct search *search)
     strv_free(&search->included);
 }
 
-void host_obeyed_list(const struct project *project, const char *text, const char *folder,
-                      struct strv *paths)
+void host_obeyed_list(const struct policy *policy, const struct project *project, const char *text,
+                      const char *folder, struct strv *paths)
 {
-    struct search search = {project, folder, .paths = paths};
+    OWNED_STRV trees = {0};
+    host_command_agents_trees(policy_settings(policy), project, &trees);
+    struct search search = {project, &trees, folder, .paths = paths};
     git_config_parse(text, on_setting, &search);
     read_included(&search);
 }
@@ -178,17 +182,24 @@ static void add_config_files(const struct project *project, struct strv *files)
                    path_join(project->git.own ? project->git.own : dot_git, "config.worktree"));
 }
 
-bool host_obeyed_protect(struct policy *policy, const struct project *project, struct err *e)
+void host_obeyed_list_all(const struct policy *policy, const struct project *project,
+                          struct strv *paths)
 {
-    OWNED_STRV paths = {0};
-    struct search search = {project, .paths = &paths};
+    OWNED_STRV trees = {0};
+    host_command_agents_trees(policy_settings(policy), project, &trees);
+    struct search search = {project, &trees, .paths = paths};
     add_config_files(project, &search.included);
     read_included(&search);
     TABLE_EACH (row, table_start_up_files) {
         OWNED char *path = path_join(project->home, row->cells[0]);
-        if (S_ISLNK(git_layout_mode("/", path)))
-            add_path(&search, path, true);
+        add_path(&search, path, true);
     }
+}
+
+bool host_obeyed_protect(struct policy *policy, const struct project *project, struct err *e)
+{
+    OWNED_STRV paths = {0};
+    host_obeyed_list_all(policy, project, &paths);
     OWNED_BUF text = {0};
     for (size_t i = 0; i < paths.count; i++) {
         OWNED_BUF word = {0};

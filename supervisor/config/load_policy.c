@@ -100,15 +100,15 @@ static void add_git_rules(struct buf *out, const struct table_row *table,
     }
 }
 
-bool load_policy_builtin(struct policy *policy, const struct options *options,
-                         const struct project *project, struct err *e)
+static bool add_fixed_rules(struct policy *policy, const struct options *options,
+                            const struct project *project, struct err *e)
 {
     if (!policy_add_builtin(policy, options->strict, e))
         return false;
     if (project->git_error)
         policy_warn(policy, "git will not work inside: %s", project->git_error);
     if (!project->git.common) /* only git folders outside the workspace need more rules */
-        return host_obeyed_protect(policy, project, e);
+        return true;
     OWNED_BUF text = {0};
     add_git_rules(&text, table_git_rules_always, project);
     if (!options->strict)
@@ -119,8 +119,13 @@ bool load_policy_builtin(struct policy *policy, const struct options *options,
                       project->branch ? table_git_rules_one_branch : table_git_rules_any_branch,
                       project);
     }
-    return policy_add_text(policy, LAYER_BUILTIN, "builtin/worktree", text.data, text.len, e) &&
-           host_obeyed_protect(policy, project, e);
+    return policy_add_text(policy, LAYER_BUILTIN, "builtin/worktree", text.data, text.len, e);
+}
+
+bool load_policy_builtin(struct policy *policy, const struct options *options,
+                         const struct project *project, struct err *e)
+{
+    return add_fixed_rules(policy, options, project, e) && host_obeyed_protect(policy, project, e);
 }
 
 bool load_policy_layers(struct policy *policy, const struct options *options,
@@ -143,8 +148,8 @@ struct policy *load_policy(const struct options *options, const struct project *
                            struct err *e)
 {
     struct policy *policy = policy_new(project->workspace, project->home);
-    if (load_policy_builtin(policy, options, project, e) &&
-        load_policy_layers(policy, options, project, e))
+    if (add_fixed_rules(policy, options, project, e) &&
+        load_policy_layers(policy, options, project, e) && host_obeyed_protect(policy, project, e))
         return policy;
     policy_free(policy);
     return NULL;

@@ -177,3 +177,22 @@ def test_a_hidden_file_is_not_seeded(box):
     box.write(box.home / ".tool/notes/public", "public\n")
     rules = "state ~/.tool\nseed ~/.tool/notes\nhide ~/.tool/notes/private"
     assert box.run("cat ~/.tool/notes/*", "--rule", rules).out == "public\n"
+
+
+@pytest.mark.parametrize("granted", [False, True])
+def test_dotfiles_in_an_rw_tree_are_protected(box, granted):
+    dotfiles = box.home / "dotfiles"
+    link(box.home / ".bashrc", box.write(dotfiles / "bashrc"))
+    link(box.home / ".ssh", box.write(dotfiles / "ssh/config").parent)
+    box.write(box.home / ".gitconfig", "[include]\n path = ~/dotfiles/git\n")
+    box.write(dotfiles / "git", f"[credential]\n helper = {script(box, 'dotfiles/login')}\n")
+    names = ["bashrc", "ssh/config", "git", "login"]
+    run = box.spawn(box.argv(f"echo ready; read -r line; cd {dotfiles}; "
+                             f"for name in {' '.join(names)} notes; do echo x >>$name; done",
+                             *([] if granted else ["--rw", dotfiles])))
+    run.wait_for("ready")
+    if granted:
+        box.cli("grant", "--rw", dotfiles).ok()
+    run.wait().ok()
+    assert {row["target"] for row in box.asked()} == {str(dotfiles / name) for name in names}
+    assert box.cli("check", "--rw", dotfiles, "write", dotfiles / "bashrc").out.startswith("ask")

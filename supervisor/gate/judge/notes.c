@@ -39,8 +39,22 @@ void judge_note_closed(struct judge *judge, const struct file_state *file)
     ownership_closed(judge->facts.ownership, file);
 }
 
+/* The policy is fixed for the run, so a path that the host turns out to obey is protected as if it
+ * lay among the hooks. */
+static void protect_as_hooks(struct facts *facts, const char *hooks, const struct strv *paths)
+{
+    for (size_t i = 0; i < paths->count; i++)
+        if (host_obeyed_is_exposed(facts->context->policy, paths->items[i]))
+            ownership_symlinked(facts->ownership, hooks, paths->items[i]);
+}
+
 void judge_note_tree(struct judge *judge, const char *path)
 {
+    const struct context *context = judge->facts.context;
+    OWNED char *hooks = path_join(context->project->workspace, ".git/hooks");
+    OWNED_STRV paths = {0};
+    host_obeyed_list_all(context->policy, context->project, &paths);
+    protect_as_hooks(&judge->facts, hooks, &paths);
     git_add_tree(judge->facts.git, path);
 }
 
@@ -69,17 +83,15 @@ static void note_move(struct judge *judge, const char *from, const char *to)
     clean_scopes_note_move(judge, from, to);
 }
 
-/* What a config that was allowed during the run names is protected as if it lay among the hooks. */
+/* What a config that was allowed during the run names is protected too. */
 static void protect_configured(struct facts *facts, const char *config, const char *content)
 {
     const struct context *context = facts->context;
     OWNED char *folder = path_parent(config);
     OWNED char *hooks = path_join(folder, "hooks");
     OWNED_STRV paths = {0};
-    host_obeyed_list(context->project, content, folder, &paths);
-    for (size_t i = 0; i < paths.count; i++)
-        if (host_obeyed_is_exposed(context->policy, paths.items[i]))
-            ownership_symlinked(facts->ownership, hooks, paths.items[i]);
+    host_obeyed_list(context->policy, context->project, content, folder, &paths);
+    protect_as_hooks(facts, hooks, &paths);
 }
 
 void judge_note_renamed(struct review *review, const struct resolved_path *from,
