@@ -196,3 +196,21 @@ def test_dotfiles_in_an_rw_tree_are_protected(box, granted):
     run.wait().ok()
     assert {row["target"] for row in box.asked()} == {str(dotfiles / name) for name in names}
     assert box.cli("check", "--rw", dotfiles, "write", dotfiles / "bashrc").out.startswith("ask")
+
+
+@pytest.mark.parametrize("path, hidden", [
+    (".inputrc", ".inputrc"), (".agents/skills/a/notes", ".agents/skills/a/notes"),
+    (".agents/skills/a/notes", ".agents"),
+])
+def test_a_later_hide_line_takes_the_copy_away(box, path, hidden):
+    box.write(box.home / path, SECRET)
+    assert box.run(f"cat ~/{path}").out == SECRET
+    assert box.run(f"test -e ~/{path}", "--rule", f"hide ~/{hidden}").status == 1
+    assert box.run(f"cat ~/{path}").out == SECRET
+
+
+def test_an_edited_copy_of_a_hidden_file_stays_and_is_said(box):
+    box.write(box.home / ".inputrc", "one\n")
+    box.run("echo two >>~/.inputrc").ok()
+    result = box.run("cat ~/.inputrc", "--rule", "hide ~/.inputrc")
+    assert result.out == "one\ntwo\n" and "~/.inputrc is hidden, but" in result.err

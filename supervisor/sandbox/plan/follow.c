@@ -257,7 +257,7 @@ static void follow_file(struct following *f, const struct place *place, const st
         plan_add(f->plan, ENTRY_HOST, place->inside, place->source);
 }
 
-/* The host no longer has this. Its copy goes too, unless that has been edited. */
+/* This is no longer to come in. Its copy goes, unless that has been edited. */
 /* NOLINTNEXTLINE(misc-no-recursion): the records are no deeper than SEED_DEPTH_MAX */
 static void remove_copy(struct following *f, const char *inside, const char *record)
 {
@@ -286,6 +286,20 @@ static void remove_copy(struct following *f, const char *inside, const char *rec
             replace_file(folder, name, &copy, 0600);
     }
     (void)remove(record);
+}
+
+/* Takes back the copy of a file that the host still has. `why` says what is wrong with that file.
+ */
+static void withdraw_copy(struct following *f, const struct place *place, const char *why)
+{
+    if (!f->mount || access(place->record, F_OK) < 0)
+        return;
+    remove_copy(f, place->inside, place->record);
+    OWNED_FD folder = open_parent(f, place->inside, false);
+    OWNED char *name = plan_short_path(f->plan, place->inside);
+    if (faccessat(folder, path_base(place->inside), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+        plan_notice(f->plan, "%s %s, but its copy was edited inside and stays; delete it there",
+                    name, why);
 }
 
 /* Whether something else is mounted there, such as the host's own file. */
@@ -343,11 +357,17 @@ static void follow_path(struct following *f, struct place place)
         fail(f, place.source, LIMITS);
         return;
     }
-    if ((S_ISREG(st.st_mode) && is_current(f, &place, &st)) ||
-        !symlink_chain_find(&chain, place.source) || stat(chain.real, &st) < 0 ||
-        plan_hides(f->plan, chain.real) || is_covered(f, place.inside))
+    /* A current file is resolved only if there is a `hide` line to hold it against. */
+    bool current = S_ISREG(st.st_mode) && is_current(f, &place, &st);
+    if ((current && !f->plan->to_hide.count) || !symlink_chain_find(&chain, place.source) ||
+        stat(chain.real, &st) < 0 || is_covered(f, place.inside))
         return;
-    if (!seed_may_follow(f->plan, place.source, &chain)) {
+    if (plan_hides(f->plan, chain.real)) {
+        withdraw_copy(f, &place, "is hidden");
+    } else if (current) {
+        return;
+    } else if (!seed_may_follow(f->plan, place.source, &chain)) {
+        withdraw_copy(f, &place, "is no longer followed");
         fail(f, place.source,
              plan_link_left_by_any_run(f->plan, &chain)
                  ? "an agent could have made a symlink on the way; link to its target directly"
