@@ -214,3 +214,12 @@ def test_an_edited_copy_of_a_hidden_file_stays_and_is_said(box):
     box.run("echo two >>~/.inputrc").ok()
     result = box.run("cat ~/.inputrc", "--rule", "hide ~/.inputrc")
     assert result.out == "one\ntwo\n" and "~/.inputrc is hidden, but" in result.err
+
+
+@pytest.mark.parametrize("inside", [True, False])
+def test_a_huge_settings_file_does_not_hold_up_the_start(box, inside):
+    path = "~/.config/pip/pip.conf"
+    box.write(box.home / path[2:], "[global]\ntimeout = 1\n")
+    grow = f"(echo a = 1; yes '' | head -n 500000; echo ' b'; seq -f 'k%g = 1' 50000) >>{path}"
+    (box.run if inside else box.host)(grow).ok()
+    assert "timeout = 1" in box.run(f"head -n 2 {path}").ok().out

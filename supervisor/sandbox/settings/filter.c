@@ -8,6 +8,7 @@
 #include "supervisor/sandbox/settings/lines.h"
 
 #define NAME_SHOWN_MAX 100
+#define DISTINCT_MAX 100
 #define XML_DEPTH_MAX 32
 
 USE_TABLE(login_settings);
@@ -18,7 +19,9 @@ static void note(struct strv *list, const char *name)
     buf_puts(&shown, name);
     credential_strip_urls(&shown);
     buf_truncate(&shown, shown.len < NAME_SHOWN_MAX ? shown.len : NAME_SHOWN_MAX);
-    if (!strv_has(list, buf_str(&shown)))
+    /* A notice spells out only the first few names, so a later one may be counted twice. */
+    struct strv first = {list->items, list->count < DISTINCT_MAX ? list->count : DISTINCT_MAX, 0};
+    if (!strv_has(&first, buf_str(&shown)))
         strv_add(list, buf_str(&shown));
 }
 

@@ -4,6 +4,8 @@
 
 #include "util/buf.h"
 
+#define HEADING_BYTES_MAX 1024 /* that are repeated in the name of each setting below it */
+
 enum settings_format settings_format_of(const char *path)
 {
     static const char *const patterns[] = {
@@ -102,14 +104,16 @@ static bool starts_mapping(const char *line, const char *value, const char *next
     return is_blank(value) && indent_of(next) > indent_of(line) && next[indent_of(next)] != '-';
 }
 
-/* Whether `next` goes on with the value of `line`. */
-static bool continues(enum settings_format format, const char *line, const char *next)
+/* The first line from `next` on that is not blank, if it goes on with the value of `line`. */
+static const char *continuation(enum settings_format format, const char *line, const char *next)
 {
     while (*next && is_blank(next))
         next = next_line(next);
-    return *next &&
-           ((format == FORMAT_YAML && starts_with(next + indent_of(next), "- ")) ||
-            ((format == FORMAT_YAML || format == FORMAT_INI) && indent_of(next) > indent_of(line)));
+    bool continues =
+        *next &&
+        ((format == FORMAT_YAML && starts_with(next + indent_of(next), "- ")) ||
+         ((format == FORMAT_YAML || format == FORMAT_INI) && indent_of(next) > indent_of(line)));
+    return continues ? next : NULL;
 }
 
 /* Fills in a part, whose `heading` is the last one so far. Returns where the next part begins. */
@@ -128,24 +132,31 @@ static const char *read_part(const struct parts *parts, struct part *part,
                     : format == FORMAT_YAML ? heading_above(parts, part->heading, line)
                                             : part->heading;
     if (part->heading != SIZE_MAX)
-        buf_puts(&name, parts->items[part->heading].name);
+        buf_printf(&name, "%.*s", HEADING_BYTES_MAX, parts->items[part->heading].name);
     const char *value = take_key(start, is_heading ? "]" : key_ends[format], &name);
     value += strspn(value, "=: \t");
     part->value = (size_t)(value - bare.data);
     is_heading |= format == FORMAT_YAML && starts_mapping(line, value, next);
-    while (!is_heading && continues(format, line, next))
-        next = take_line(next, format, &bare);
+    for (const char *more; !is_heading && (more = continuation(format, line, next));)
+        while (next <= more)
+            next = take_line(next, format, &bare);
     part->name = xasprintf("%s%s", buf_str(&name), is_heading ? "." : "");
     part->bare = buf_take(&bare);
     return next;
 }
 
-void parts_read(struct parts *parts, enum settings_format format, const char *text)
+size_t parts_count_lines(const char *text)
 {
-    size_t heading = SIZE_MAX, lines = 1;
+    size_t lines = 0;
     for (const char *at = text; *at; at = next_line(at))
         lines++;
-    parts->items = xcalloc(lines, sizeof *parts->items);
+    return lines;
+}
+
+void parts_read(struct parts *parts, enum settings_format format, const char *text)
+{
+    size_t heading = SIZE_MAX;
+    parts->items = xcalloc(parts_count_lines(text) + 1, sizeof *parts->items);
     for (const char *at = text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0), *next; *at;
          at = next) {
         struct part part = {.heading = heading};

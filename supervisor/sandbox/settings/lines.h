@@ -34,6 +34,8 @@ struct parts {
     size_t count;
 };
 
+/* A text has no more parts than this. */
+size_t parts_count_lines(const char *text);
 void parts_read(struct parts *parts, enum settings_format format, const char *text);
 void parts_free(struct parts *parts);
 #define OWNED_PARTS __attribute__((cleanup(parts_free))) struct parts

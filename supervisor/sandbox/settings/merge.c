@@ -112,14 +112,15 @@ static void merge_parts(const struct parts *base, const struct parts *host, stru
 static bool merge_lines(enum settings_format format, const char *base, const char *host,
                         struct buf *inside, struct strv *differing)
 {
+    if (parts_count_lines(base) + parts_count_lines(host) + parts_count_lines(buf_str(inside)) >
+        PARTS_MAX)
+        return false;
     OWNED_PARTS was = {0};
     OWNED_PARTS theirs = {0};
     OWNED_PARTS ours = {0};
     parts_read(&was, format, base);
     parts_read(&theirs, format, host);
     parts_read(&ours, format, buf_str(inside));
-    if (was.count + theirs.count + ours.count > PARTS_MAX)
-        return false;
     buf_truncate(inside, 0);
     merge_parts(&was, &theirs, &ours, inside, differing);
     return true;
