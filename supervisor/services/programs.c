@@ -1,28 +1,80 @@
 /* supervisor/services/programs.c - run the person's ssh, credential helper, signer or gh.
  * Promises: as for host_command.h. A command line from the person's settings goes to a shell, as
  *           git's does, but its arguments never do. */
+#include "policy/pattern/words.h"
 #include "policy/tables/table.h"
 #include "supervisor/services/state.h"
 #include "util/fd.h"
 #include "util/path.h"
 
 #define ERRORS_BYTES_MAX 4096
+#define WORD_BREAKS " \t\n=!;:,&|<>()`"
 
 USE_TABLE(host_program_variables);
 
-/* Whether a word of the command line is a path that an agent can write. */
-static bool names_agents_file(const struct services_config *config, const char *line)
+/* `at` follows a $. Adds the variable's value, and returns what is left to read. Of an unset
+ * ${NAME:-DEFAULT}, that is the default. */
+static const char *add_variable(struct buf *out, const char *at)
 {
-    OWNED char *words = xstrdup(line);
-    for (char *rest = words, *word; (word = strsep(&rest, " \t\"'=!;"));) {
-        bool in_home = starts_with(word, "~/") || starts_with(word, "$HOME/");
-        OWNED char *path =
-            in_home ? path_join(config->project->home, strchr(word, '/') + 1) : xstrdup(word);
-        if (*path == '/' &&
-            host_command_agent_controls(policy_settings(config->policy), config->project, path))
-            return true;
+    bool braced = *at == '{';
+    OWNED char *name = xstrndup(at + braced, strspn(at + braced, ALNUM "_"));
+    const char *value = getenv(name);
+    at += braced + strlen(name);
+    buf_puts(out, value ? value : "");
+    return !braced ? at : value && *value ? strchrnul(at, '}') : at + strspn(at, ":-=");
+}
+
+/* The command line with no quoting, and with ~ and variables replaced. */
+static void expand(struct buf *out, const char *at, const char *home)
+{
+    while (*at) {
+        size_t user = *at == '~' ? strspn(at + 1, ALNUM "._-") : 0;
+        if (*at == '$') {
+            at = add_variable(out, at + 1);
+        } else if (*at == '~' && at[1 + user] == '/') {
+            buf_puts(out, home);
+            at += 1 + user;
+        } else if (!strchr("\"'\\}", *at++)) {
+            buf_putc(out, at[-1]);
+        }
     }
-    return false;
+}
+
+/* The first file that `name` may stand for and an agent can change, or NULL. A path may follow an
+ * option's letter, as in -F/path. Any other name may be that of a program. */
+static char *find_agents_file(const struct services_config *config, const char *name,
+                              const char *search_path)
+{
+    const char *slash = strchr(name, '/');
+    OWNED char *folders = xstrdup(slash ? "/" : search_path);
+    for (char *rest = folders; rest;) {
+        OWNED char *path = path_join(strsep(&rest, ":"), slash ? slash + 1 : name);
+        if (host_command_agent_controls(policy_settings(config->policy), config->project, path))
+            return TAKE(path);
+    }
+    return NULL;
+}
+
+/* A file that the command line names and an agent can change, or NULL. Quotes may nest, as in a
+ * ProxyCommand, so a path is tried with each end that it could have. */
+static char *agents_file_in(const struct services_config *config, const char *line,
+                            const char *search_path)
+{
+    OWNED_BUF text = {0};
+    char *found = NULL;
+    expand(&text, line, config->project->home);
+    for (const char *word = buf_str(&text); !found && *(word += strspn(word, WORD_BREAKS));
+         word += strcspn(word, WORD_BREAKS)) {
+        size_t length = strcspn(word, WORD_BREAKS);
+        bool is_path = memchr(word, '/', length);
+        for (;; length += 1 + strcspn(word + length + 1, WORD_BREAKS)) {
+            OWNED char *name = xstrndup(word, length);
+            found = find_agents_file(config, name, search_path);
+            if (found || !is_path || !word[length])
+                break;
+        }
+    }
+    return found;
 }
 
 bool programs_find(struct service_call *call, struct host_command *command, const char *configured,
@@ -30,14 +82,16 @@ bool programs_find(struct service_call *call, struct host_command *command, cons
 {
     const struct services_config *config = &call->services->config;
     struct err e;
-    if (configured && names_agents_file(config, configured))
-        return call_refuse(
-            call, "`%.200s` is not run outside, since the agent can change a file that it names",
-            configured);
     /* Only the program is looked for: the arguments are no files of the host's. */
     if (!host_command_find(command, "the host's program", WORDS(configured ? "sh" : argv->items[0]),
                            policy_settings(config->policy), config->project, &e))
         return call_refuse(call, "found no %s on the host, outside the workspace", argv->items[0]);
+    OWNED char *exposed = configured ? agents_file_in(config, configured, command->path) : NULL;
+    if (exposed)
+        return call_refuse(call,
+                           "`%.200s` is not run outside, since the agent can change %.500s; the "
+                           "user can keep that outside the workspace and every rw tree",
+                           configured, exposed);
     if (configured) {
         strv_add(&command->argv, "-c");
         strv_add_owned(&command->argv, xasprintf("%s \"$@\"", configured));

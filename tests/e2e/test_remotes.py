@@ -319,6 +319,29 @@ def test_a_helper_that_the_agent_can_change_is_not_run(box, origin):
     assert "the agent can change" in result.err and not (box.root / "ran").exists()
 
 
+@pytest.mark.parametrize("name, value", [
+    ("GIT_SSH", "{project}/evil"), ("GIT_SSH", "linked"),
+    *(("GIT_SSH_COMMAND", line) for line in [
+        "${{HOME}}/project/evil", '"$HOME"/project/evil', "${{UNSET:-$HOME}}/pro'ject'/evil",
+        "ssh -F{project}/ssh.conf", "ssh -o 'ProxyCommand \"{home}/my tools/linked\"'"]),
+])
+def test_an_ssh_that_the_agent_can_change_is_not_run(box, origin, name, value):
+    script = box.write("evil", f"#!/bin/sh\ntouch {box.root}/ran\n", 0o755)
+    box.write("ssh.conf", f"ProxyCommand {script}\n")
+    for folder in "tools", "my tools":
+        (box.home / folder).mkdir(exist_ok=True)
+        (box.home / folder / "linked").symlink_to(script)
+    result = box.run("git fetch", *rules("allow fetch origin"),
+                     env={name: value.format(home=box.home, project=box.project)})
+    assert not (box.root / "ran").exists() and "the agent can change" in result.err
+
+
+@pytest.mark.parametrize("name, value", [
+    ("GIT_SSH", "ssh"), ("GIT_SSH_COMMAND", '"${HOME}"/tools/ssh -i ~/.ssh/id.pub')])
+def test_an_ssh_of_the_persons_own_is_run(box, origin, name, value):
+    box.run("git fetch", *rules("allow fetch origin"), env={name: value}).ok()
+
+
 def test_the_repositorys_own_settings_run_nothing_on_the_host(box, origin):
     script = box.write("evil", f"#!/bin/sh\ntouch {box.root}/ran\n", 0o755)
     for name in "core.sshCommand", "credential.helper", "core.askPass":
