@@ -38,7 +38,7 @@ static bool find_ssh(struct service_call *call, struct host_command *command,
     OWNED_STRV argv = {0};
     strv_add(&argv, "ssh");
     TABLE_EACH (row, table_ssh_options)
-        strv_add_owned(&argv, xasprintf("-o%s", row->cells[0]));
+        strv_add(&argv, row->cells[0]);
     if (address->port)
         strv_add_owned(&argv, xasprintf("-p%u", address->port));
     if (!last)

@@ -75,7 +75,10 @@ def test_no_key_is_inside_or_in_the_store(box, origin):
         assert secret.encode() not in result.stdout + result.stderr + stored
 
 
-def test_ssh_forwards_nothing(box, origin):
+@pytest.mark.parametrize("command", [None, "ssh -A", "ssh -o ForwardAgent=yes"])
+def test_ssh_forwards_nothing(box, origin, command):
+    if command:
+        origin.configure("core.sshCommand", command)
     origin.ssh_log.write_text("")
     box.run("git fetch", *rules("allow fetch origin")).ok()
     assert origin.ssh_log.read_text() == "git-upload-pack 'me/app.git'\n"
