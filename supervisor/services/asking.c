@@ -53,6 +53,21 @@ static struct decided decide(struct services *services, const struct request *re
     return decided;
 }
 
+/* The strictest part decides. */
+static struct decided decide_whole(struct services *services, const struct asking *asking)
+{
+    struct decided strictest =
+        decide(services, asking->part_count ? asking->parts : &asking->request);
+    for (size_t i = 1; i < asking->part_count; i++) {
+        struct decided next = decide(services, &asking->parts[i]);
+        bool stricter = next.verdict > strictest.verdict;
+        decided_free(stricter ? &strictest : &next);
+        if (stricter)
+            strictest = next;
+    }
+    return strictest;
+}
+
 enum verdict asking_verdict(struct services *services, const struct request *request)
 {
     OWNED_DECIDED decided = decide(services, request);
@@ -124,6 +139,19 @@ static void on_answered(void *arg, ticket_t ticket, const struct answer *answer)
     pthread_mutex_unlock(&services->lock);
 }
 
+/* A line for each part: the narrowest rule that covers it. */
+static char *suggest_for_parts(const struct policy *policy, const struct asking *asking)
+{
+    OWNED_STRV lines = {0};
+    for (size_t i = 0; i < asking->part_count; i++) {
+        OWNED_STRV rules = {0};
+        policy_suggest_rules(policy, &asking->parts[i], NULL, &rules);
+        if (!strv_has(&lines, rules.items[0]))
+            strv_add(&lines, rules.items[0]);
+    }
+    return strv_join(&lines, "\n");
+}
+
 static struct question *make_question(const struct service_call *call, struct asking *asking,
                                       const char *rule)
 {
@@ -133,6 +161,9 @@ static struct question *make_question(const struct service_call *call, struct as
     asking->wording = (struct wording){0};
     if (asking->suggestion)
         strv_add(&question->suggestions, asking->suggestion);
+    else if (asking->part_count > 1)
+        strv_add_owned(&question->suggestions,
+                       suggest_for_parts(call->services->config.policy, asking));
     else
         question->default_suggestion =
             policy_suggest_rules(call->services->config.policy, &question->subject.request, NULL,
@@ -148,12 +179,12 @@ static bool await_answer(struct service_call *call, const struct asking *asking)
     struct pollfd fds[] = {{call->woken, POLLIN, 0}, {call->socket, POLLIN, 0}};
     for (bool settled = asking->always;
          fd_poll(fds, COUNT(fds), settled ? -1 : 5 * LOOK_AGAIN_MS) <= 0;) {
-        enum verdict verdict = settled ? VERDICT_ASK : asking_verdict(services, &asking->request);
-        if (verdict == VERDICT_ASK)
+        OWNED_DECIDED decided = decide_whole(services, asking);
+        if (settled || decided.verdict == VERDICT_ASK)
             continue;
         settled = true;
         approvals_settle(services->approvals, call->ticket,
-                         verdict == VERDICT_ALLOW ? DECISION_ALLOW : DECISION_DENY);
+                         decided.verdict == VERDICT_ALLOW ? DECISION_ALLOW : DECISION_DENY);
     }
     return fds[0].revents;
 }
@@ -262,7 +293,7 @@ static bool judge_anew(struct service_call *call, struct asking *asking, struct 
 bool asking_judge(struct service_call *call, struct asking *asking)
 {
     struct services *services = call->services;
-    OWNED_DECIDED decided = decide(services, &asking->request);
+    OWNED_DECIDED decided = decide_whole(services, asking);
     if (decided.verdict == VERDICT_DENY)
         return obey_rule(call, &asking->request, decided);
     bool for_run = asking->holding == HOLD_FOR_RUN;
@@ -297,8 +328,17 @@ void asking_forget(struct services *services)
         held_free(&services->held);
 }
 
+void asking_add_part(struct asking *asking, const struct request *part)
+{
+    asking->parts = xreallocarray(asking->parts, asking->part_count + 1, sizeof *asking->parts);
+    request_copy(&asking->parts[asking->part_count++], part);
+}
+
 void asking_free(struct asking *asking)
 {
+    for (size_t i = 0; i < asking->part_count; i++)
+        request_free(&asking->parts[i]);
+    free(asking->parts);
     request_free(&asking->request);
     wording_free(&asking->wording);
 }

@@ -149,6 +149,15 @@ static void word_push(struct push *push, const struct strv *options)
     add_address(&push->asking);
 }
 
+/* The push of one ref alone. It borrows its strings. */
+static struct request one_ref(const struct push *push, char **ref)
+{
+    struct request one = push->asking.request;
+    one.argv = (struct strv){ref, 1, 0};
+    one.facts = strv_has(&push->forced, *ref) ? FACT_FORCED : 0;
+    return one;
+}
+
 static bool judge_push(struct service_call *call, struct push *push)
 {
     OWNED_STRV options = {0};
@@ -164,15 +173,17 @@ static bool judge_push(struct service_call *call, struct push *push)
         strv_extend(&request->argv, &push->allowed);
     word_push(push, &options);
     push->asking.always = true;
+    /* One forced ref does not make the others forced. */
+    for (size_t i = 0; (request->facts & FACT_FORCED) && i < request->argv.count; i++) {
+        struct request one = one_ref(push, request->argv.items + i);
+        asking_add_part(&push->asking, &one);
+    }
     if (request->argv.count)
         return asking_judge(call, &push->asking);
-    for (size_t i = 0; i < push->allowed.count; i++) { /* for the log */
-        struct request one = *request;
-        one.argv = (struct strv){push->allowed.items + i, 1, 0};
-        one.facts = strv_has(&push->forced, one.argv.items[0]) ? FACT_FORCED : 0;
-        if (!asking_judge(call, &(struct asking){.request = one}))
+    for (size_t i = 0; i < push->allowed.count; i++) /* for the log */
+        if (!asking_judge(call,
+                          &(struct asking){.request = one_ref(push, push->allowed.items + i)}))
             return false;
-    }
     return push->allowed.count || call_refuse(call, "the push is malformed");
 }
 

@@ -94,8 +94,11 @@ struct asking {
     const char *thing;      /* what a held answer is about; by default the request's target */
     const char *wider;      /* another thing whose approval also counts, or NULL */
     const char *suggestion; /* the rule to remember, if not the usual one */
+    struct request *parts;  /* if any, rules judge and remember each in the request's place */
+    size_t part_count;
 };
 
+void asking_add_part(struct asking *asking, const struct request *part);
 void asking_free(struct asking *asking);
 #define OWNED_ASKING __attribute__((cleanup(asking_free))) struct asking
 

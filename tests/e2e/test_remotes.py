@@ -173,6 +173,19 @@ def test_a_forced_push_says_what_is_lost(box, origin, words, summary, stake):
     assert [row["rule"] for row in box.json("rules")] == ["allow push origin topic if forced"]
 
 
+@pytest.mark.parametrize("options", [(), rules("deny push origin main if forced")])
+def test_a_plain_ref_beside_a_forced_one_is_not_taken_for_forced(box, origin, options):
+    box.host(f"{COMMIT} a; git push origin HEAD:topic; git reset HEAD~; {COMMIT} b").ok()
+    run = box.start("git push origin main +HEAD:topic", *options)
+    box.approve(None, "--remember", "project")
+    run.wait().ok()
+    assert [sorted(row["rule"].splitlines()) for row in box.json("rules")] == [
+        ["allow push origin main", "allow push origin topic if forced"]]
+    assert "main if forced" not in box.cli("suggest").ok().out
+    assert box.run("git push -f origin HEAD~:main").status != 0
+    assert origin.refs()[MAIN] == head(box)
+
+
 def test_the_details_list_the_subjects(box, origin):
     terminal = box.screen(f"{COMMIT} 'Mend the login'; git push")
     terminal.wait_for("Push 1 commit to main at origin")
