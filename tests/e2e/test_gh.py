@@ -68,6 +68,15 @@ def test_no_mutation_passes_as_a_read(box, api, body):
     assert "denied" in result.out and not api.requests
 
 
+@pytest.mark.parametrize("words", ["/graphql -X GET --data-binary @body",
+                                   "/graphql -G --data-urlencode 'query=mutation{a}'"])
+def test_a_mutation_sent_with_get_is_a_post(box, api, words):
+    box.write("body", json.dumps({"query": "mutation { deleteRef { a } }"}))
+    result = box.run(f"{POST}{words}", "--rule", "allow request GET api.github.com/**")
+    assert "denied" in result.out and not api.requests
+    assert [row["target"] for row in box.asked()] == ["POST api.github.com/graphql/unknown"]
+
+
 def test_the_token_is_nowhere_inside_and_goes_nowhere_else(box, api, serve):
     elsewhere = serve("example.com", port=80)
     result = box.run(f"""gh auth token; gh api user; env; grep -rs '' /run ~/.[a-z]*

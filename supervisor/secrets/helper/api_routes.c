@@ -36,13 +36,13 @@ static bool judge(struct exchange *exchange, const char *base, const char *path,
                       readable ? buf_str(&exchange->held) : NULL, exchange->held.len);
     OWNED char *judged = xasprintf("%s%s%s", whole, request.operation ? "/" : "",
                                    request.operation ? request.operation : "");
+    const char *method = !graphql ? exchange->method : request.writes ? "POST" : "GET";
     OWNED_STRV words = {0};
-    strv_extend(&words,
-                WORDS(graphql && !request.writes ? "GET" : exchange->method, origin, judged, login,
-                      request.writes ? "write"
-                      : is_link      ? "link"
-                                     : "read",
-                      request.summary));
+    strv_extend(&words, WORDS(method, origin, judged, login,
+                              request.writes ? "write"
+                              : is_link      ? "link"
+                                             : "read",
+                              request.summary));
     strv_add_owned(&words, xasprintf("%s %s%.2000s", exchange->method, base, exchange->up.target));
     strv_extend(&words, &request.details);
     return calls_make(&exchange->asker, "request", &words, reply);
