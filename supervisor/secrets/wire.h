@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #define KEYS_PROGRAM "agentsup-keys"
+#define API_UNKNOWN_FIELD "unknown" /* stands for what a GraphQL mutation does not spell out */
 
 /* The descriptors with which the helper starts. A socket that is not needed is /dev/null. */
 enum {
@@ -22,7 +23,8 @@ enum {
  *   key INDEX                     -> the key's new value
  *   request METHOD ORIGIN PATH LOGIN REACH SUMMARY DETAIL...
  *                                 -> gh's token, if LOGIN is its host's name. REACH is "write",
- *                                 "read", or "link" for a page that a reply named
+ *                                 "read", "link" for a page that a reply named, or "mutation" if
+ *                                 PATH ends in /FIELD+FIELD...
  *   reach URL                     -> "open" if a rule allows connecting there
  *   direct                        a git goes to its remote by itself
  *   route URL                     -> "serve"; "list" if only the refs may be listed; or "probe" if

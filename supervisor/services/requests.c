@@ -1,5 +1,6 @@
 /* supervisor/services/requests.c - judge an HTTP request that carries a key or gh's login. */
 #include "policy/pattern/glob.h"
+#include "policy/tables/table.h"
 #include "supervisor/services/state.h"
 #include "util/path.h"
 
@@ -57,6 +58,20 @@ static bool judge_read(struct service_call *call, struct asking *asking)
     return asking_judge(call, asking);
 }
 
+/* Rules judge each field of a mutation. None can vouch for one that is unknown. */
+static void add_fields(struct asking *asking)
+{
+    const char *path = asking->request.path, *last = path_base(path);
+    OWNED char *fields = xstrdup(last);
+    for (char *rest = fields, *field; (field = strsep(&rest, "+"));) {
+        OWNED char *own = xasprintf("%.*s%s", (int)(last - path), path, field);
+        struct request part = asking->request;
+        part.path = own;
+        asking_add_part(asking, &part);
+        asking->always |= streq(field, API_UNKNOWN_FIELD);
+    }
+}
+
 bool serve_request(struct service_call *call)
 {
     const char *login = call_word(call, LOGIN), *reach = call_word(call, REACH);
@@ -74,9 +89,11 @@ bool serve_request(struct service_call *call)
         strv_add(&asking.wording.details, call->packet.words.items[i]);
     if (*login && !asking_may_connect(call, origin.host, origin.port, NULL))
         return false;
+    if (streq(reach, "mutation"))
+        add_fields(&asking);
     bool allowed = *login && streq(reach, "link") &&
                    asking_verdict(call->services, &asking.request) != VERDICT_DENY;
-    if (!allowed && *login && !streq(reach, "write")) {
+    if (!allowed && *login && cell_has("read link", reach)) {
         allowed = judge_read(call, &asking);
     } else if (!allowed) {
         asking.wording.summary = xstrdup(call_word(call, SUMMARY));

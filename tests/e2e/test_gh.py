@@ -77,6 +77,40 @@ def test_a_mutation_sent_with_get_is_a_post(box, api, words):
     assert [row["target"] for row in box.asked()] == ["POST api.github.com/graphql/unknown"]
 
 
+def mutate(box, fields):
+    box.write("body", json.dumps({"query": f"mutation {{ {fields} }} "
+                                           "fragment F on Mutation { deleteRef { a } }"}))
+    return f"{POST}/graphql --data-binary @body"
+
+
+@pytest.mark.parametrize("fields, outcome", [
+    ("addStar { ...G } b: addComment { a }", "sent"),
+    ("addStar { a } deleteRef { a }", "denied"), ("...F deleteRef { a }", "denied"),
+    ("addStar { a } mergeBranch { a }", "asked"), ("...F", "asked"),
+    ("addStar { a } ... { deleteRef { a } }", "asked"),
+    ("... on Mutation { deleteRef { a } }", "asked"),
+    ("addStar { a } " * 8 + "deleteRef { a }", "asked"),
+])
+def test_each_field_of_a_mutation_is_judged(box, api, fields, outcome):
+    box.run(mutate(box, fields), "--rule", """allow request POST api.github.com/graphql
+        ask request POST api.github.com/graphql/mergeBranch
+        deny request POST api.github.com/graphql/deleteRef""")
+    assert (len(api.requests), len(box.asked())) == (outcome == "sent", outcome == "asked")
+
+
+def test_a_fragment_is_not_passed_off_as_its_neighbour(box, api):
+    box.start(mutate(box, "addStar { a } ... { deleteRef { a } }"))
+    assert box.deny()["summary"] == "Send a GraphQL request that may change anything"
+
+
+def test_each_field_of_a_mutation_is_remembered(box, api):
+    run = box.start(mutate(box, "addStar { a } addComment { a }"))
+    assert box.approve(None, "--remember", "project")["summary"] == "Add star; Add comment"
+    run.wait().ok()
+    box.run(mutate(box, "addComment { a } addStar { a }")).ok()
+    assert len(api.requests) == 2
+
+
 def test_the_token_is_nowhere_inside_and_goes_nowhere_else(box, api, serve):
     elsewhere = serve("example.com", port=80)
     result = box.run(f"""gh auth token; gh api user; env; grep -rs '' /run ~/.[a-z]*

@@ -39,9 +39,10 @@ static bool judge(struct exchange *exchange, const char *base, const char *path,
     const char *method = !graphql ? exchange->method : request.writes ? "POST" : "GET";
     OWNED_STRV words = {0};
     strv_extend(&words, WORDS(method, origin, judged, login,
-                              request.writes ? "write"
-                              : is_link      ? "link"
-                                             : "read",
+                              request.operation ? "mutation"
+                              : request.writes  ? "write"
+                              : is_link         ? "link"
+                                                : "read",
                               request.summary));
     strv_add_owned(&words, xasprintf("%s %s%.2000s", exchange->method, base, exchange->up.target));
     strv_extend(&words, &request.details);

@@ -6,6 +6,7 @@
 
 #include "policy/pattern/words.h"
 #include "policy/tables/table.h"
+#include "supervisor/secrets/wire.h"
 
 enum {
     DETAILS_MAX = 100,
@@ -29,7 +30,16 @@ static const char *after_string(const char *at)
     return at + 1;
 }
 
-/* Adds the fields that the document's mutations select. False unless it is known to have none. */
+/* Past the limit, one unknown field stands for all the rest. */
+static void add_field(struct strv *fields, const char *name)
+{
+    name = fields->count < FIELDS_MAX ? name : API_UNKNOWN_FIELD;
+    if (!streq(name, API_UNKNOWN_FIELD) || !strv_has(fields, name))
+        strv_add(fields, name);
+}
+
+/* Adds the fields that the document's mutations select, and an unknown one for any fragment among
+ * them. False unless it is known to have no mutation. */
 static bool only_reads(const char *at, struct strv *fields)
 {
     int braces = 0, brackets = 0;
@@ -38,15 +48,17 @@ static bool only_reads(const char *at, struct strv *fields)
         size_t length = strspn(at, ALNUM "_");
         OWNED char *name = xstrndup(at, length < LINE_BYTES_MAX ? length : LINE_BYTES_MAX);
         bool is_alias = at[length + strspn(at + length, " \t\r\n,")] == ':';
+        bool selects = in_mutation && braces == 1 && !brackets;
         if (!braces && !brackets && cell_has("mutation subscription", name))
             reads = false, in_mutation = true;
-        else if (length && in_mutation && braces == 1 && !brackets && !is_alias && before != '@' &&
-                 fields->count <= FIELDS_MAX)
-            strv_add(fields, before == '.' ? "fragment" : name);
+        else if (selects && *at == '.')
+            add_field(fields, API_UNKNOWN_FIELD);
+        else if (selects && length && !is_alias && !strchr("@.", before))
+            add_field(fields, name);
         braces += brackets ? 0 : (*at == '{') - (*at == '}');
         brackets += (*at == '(') - (*at == ')');
         in_mutation &= braces || brackets || *at != '}';
-        if (!strchr(" \t\r\n,", *at))
+        if (!strchr(" \t\r\n,", *at) && !(before == '.' && streq(name, "on")))
             before = *at;
         at = *at == '"'   ? after_string(at)
              : *at == '#' ? at + strcspn(at, "\r\n")
@@ -68,8 +80,8 @@ static void add_in_words(struct buf *out, const char *name)
 static void word_mutation(struct api_request *request, const struct strv *fields,
                           struct buf *summary)
 {
-    bool named = fields->count && fields->count <= FIELDS_MAX;
-    request->operation = named ? strv_join(fields, "+") : xstrdup("unknown");
+    bool named = fields->count && !strv_has(fields, API_UNKNOWN_FIELD);
+    request->operation = fields->count ? strv_join(fields, "+") : xstrdup(API_UNKNOWN_FIELD);
     for (size_t i = 0; named && i < fields->count; i++) {
         buf_puts(summary, i ? "; " : "");
         add_in_words(summary, fields->items[i]);

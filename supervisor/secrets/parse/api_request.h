@@ -10,7 +10,7 @@
 
 struct api_request {
     bool writes;
-    char *operation;     /* what a mutation is called, in letters, digits, _ and +; or NULL */
+    char *operation;     /* a mutation's fields, in letters, digits and _, joined by +; or NULL */
     char *summary;       /* "Create pull request: Fix the login" */
     struct strv details; /* what the body says */
 };
