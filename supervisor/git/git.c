@@ -122,6 +122,7 @@ bool git_describe_update(struct git *git, const char *cwd, const char *old_id, c
         return false;
     update->gained = strtoul(reply.items[0], NULL, 10);
     update->lost = strtoul(reply.items[1], NULL, 10);
+    update->may_lose_more = ends_with(reply.items[1], "+");
     for (size_t i = 2; i < reply.count; i++)
         strv_add(&update->lines, reply.items[i]);
     return true;

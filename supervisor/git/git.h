@@ -38,7 +38,8 @@ bool git_may_lose(struct git *git, const char *cwd, const struct strv *argv);
 /* What moving a remote's ref from one id to another would do. An id of zeros means no ref. */
 struct git_update {
     size_t gained, lost;
-    struct strv lines; /* about the first few of each */
+    bool may_lose_more; /* the repository lacks a part of the history */
+    struct strv lines;  /* about the first few of each */
 };
 
 /* False if the repository at `cwd` does not prove it. It blocks. */

@@ -4,8 +4,9 @@
  *   WIRE_FACTS PATH NAME      ->  the FACT_ bits, in decimal
  *   WIRE_AT_RISK CWD ARGV...  ->  a summary of what would be lost, or "", and then the details
  *   WIRE_LOSES CWD ARGV...    ->  "0" if it is known to lose nothing, or else ""
- *   WIRE_UPDATE CWD OLD NEW   ->  how many commits the ref gains, how many it loses, and a line
- *                                 about each of the first few; or "" if that is unknown
+ *   WIRE_UPDATE CWD OLD NEW   ->  how many commits the ref gains, how many it loses (with a + if
+ *                                 there may be more), and a line about each of the first few; or
+ *                                 "" if that is unknown
  *   WIRE_COMPARE SIZE         ->  another size
  * That many raw bytes follow this request and its reply, in packets of their own: pairs of texts,
  * and for each pair the hunks of a unified diff. Each ends in NUL. */

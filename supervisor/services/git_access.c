@@ -121,12 +121,15 @@ static bool add_update(struct service_call *call, struct push *push, const char 
                    xasprintf("%s: %.8s -> %.8s", ref, old_id, new_id));
     for (size_t i = 0; i < lines.count; i++)
         strv_add_owned(&push->asking.wording.details, xasprintf("  %s", lines.items[i]));
+    /* A remote deletes a ref unchecked if it does not have the old id, which the agent chose. */
+    bool at_least = deletes || update.may_lose_more;
     if (forced && !proved)
         strv_add_owned(&push->losses, xasprintf("cannot tell how many commits of %s would be lost",
                                                 short_name(ref)));
     else if (forced && (deletes || update.lost))
-        strv_add_owned(&push->losses, xasprintf("%zu commit%s of %s would be lost",
-                                                PLURAL(update.lost), short_name(ref)));
+        strv_add_owned(&push->losses,
+                       xasprintf("%s%zu commit%s of %s would be lost", at_least ? "at least " : "",
+                                 PLURAL(update.lost), short_name(ref)));
     return true;
 }
 

@@ -161,7 +161,7 @@ def test_nothing_that_the_agent_writes_makes_a_forced_push_plain(box, origin, tr
 @pytest.mark.parametrize("words, summary, stake", [
     ("-f origin HEAD:topic", "Force-push 1 commit to topic at origin",
      "2 commits of topic would be lost"),
-    ("origin :topic", "Delete topic at origin", "3 commits of topic would be lost"),
+    ("origin :topic", "Delete topic at origin", "at least 3 commits of topic would be lost"),
 ])
 def test_a_forced_push_says_what_is_lost(box, origin, words, summary, stake):
     box.host(f"{COMMIT} a; {COMMIT} b; git push origin HEAD:topic").ok()
@@ -184,6 +184,27 @@ def test_a_plain_ref_beside_a_forced_one_is_not_taken_for_forced(box, origin, op
     assert "main if forced" not in box.cli("suggest").ok().out
     assert box.run("git push -f origin HEAD~:main").status != 0
     assert origin.refs()[MAIN] == head(box)
+
+
+@pytest.mark.parametrize("old, stake", [
+    (ZERO, "cannot tell how many commits of topic would be lost"),
+    ("$(git commit-tree -m a HEAD^{tree})", "at least 1 commit of topic would be lost"),
+])
+def test_a_delete_with_a_false_old_id_understates_nothing(box, origin, old, stake):
+    box.host(f"{COMMIT} a; {COMMIT} b; git push origin HEAD:topic").ok()
+    run = box.start(f"""printf '%04x%s0000' 102 "{old} {ZERO} refs/heads/topic" |
+        /run/agentsup/ssh hub 'git-receive-pack me/app.git'""")
+    assert box.approve()["stake"] == stake
+    run.wait()
+    assert "refs/heads/topic" not in origin.refs()
+
+
+def test_a_shallow_clone_says_that_more_may_be_lost(box, origin):
+    for subject in "abcd":
+        origin.advance(subject)
+    box.git("fetch", "-q", "--depth=1")
+    box.start(f"{COMMIT} Mine; git push -f")
+    assert box.deny()["stake"] == "at least 2 commits of main would be lost"
 
 
 def test_the_details_list_the_subjects(box, origin):

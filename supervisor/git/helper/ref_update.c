@@ -136,6 +136,15 @@ static size_t list_only(const struct walk *walk, unsigned from, const char *mark
     return count;
 }
 
+/* Whether the lost history goes on past a commit that is missing, as in a shallow clone. */
+static bool is_cut_short(const struct walk *walk)
+{
+    const struct commit *each = walk->seen;
+    while (each && (each->text || each->reached != FROM_OLD))
+        each = each->hh.next;
+    return each;
+}
+
 static void describe(struct walk *walk, git_repository *repo, const char *old_id,
                      const char *new_id, struct strv *reply)
 {
@@ -144,7 +153,8 @@ static void describe(struct walk *walk, git_repository *repo, const char *old_id
     const struct commit *after = deletes ? NULL : reach(walk, new_id, FROM_NEW);
     if (creates)
         reach_tracking_refs(walk, repo);
-    if ((!creates && !(before && before->text && !before->is_tag)) ||
+    /* A delete with no old id removes whatever is there. */
+    if ((creates && deletes) || (!creates && !(before && before->text && !before->is_tag)) ||
         (!deletes && !(after && after->text)) ||
         !run(walk, creates ? FROM_OLD : FROM_OLD | FROM_NEW))
         return;
@@ -152,7 +162,7 @@ static void describe(struct walk *walk, git_repository *repo, const char *old_id
     bool keeps_all = creates || (before->reached & FROM_NEW);
     size_t lost = keeps_all ? 0 : list_only(walk, FROM_OLD, "lost: ", &lines);
     strv_add_owned(reply, xasprintf("%zu", list_only(walk, FROM_NEW, "", &lines)));
-    strv_add_owned(reply, xasprintf("%zu", lost));
+    strv_add_owned(reply, xasprintf("%zu%s", lost, lost && is_cut_short(walk) ? "+" : ""));
     strv_extend(reply, &lines);
 }
 
