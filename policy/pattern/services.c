@@ -21,6 +21,13 @@ static bool names_some(const char *pattern, const char *const *words)
     return *words;
 }
 
+char *service_shown_url(const char *url)
+{
+    const char *host = url + (starts_with(url, "https://") ? strlen("https://") : 0);
+    const char *user_end = host > url ? memrchr(host, '@', strcspn(host, "/")) : NULL;
+    return user_end ? xasprintf("https://%s", user_end + 1) : xstrdup(url);
+}
+
 bool service_pattern_parse(struct service_pattern *out, enum kind kind, const struct word *words,
                            size_t count, struct err *e)
 {
@@ -33,7 +40,8 @@ bool service_pattern_parse(struct service_pattern *out, enum kind kind, const st
         (count > 1 && !glob_alternatives(words[1].pattern, &out->objects, e)))
         return false;
     for (size_t i = 0; i < out->subjects.count; i++) {
-        char *subject = out->subjects.items[i];
+        OWNED char *written = out->subjects.items[i];
+        char *subject = out->subjects.items[i] = service_shown_url(written);
         if (kind == KIND_REQUEST)
             change_case(subject, strlen(subject), toupper);
         if (kind == KIND_REQUEST && !names_some(subject, methods))

@@ -10,6 +10,10 @@ struct service_pattern {
     struct strv objects;  /* refs, or HOST[:PORT]/PATH */
 };
 
+/* A remote's URL as rules, questions and the log have it: without the user of an https URL, who may
+ * be a token. The caller frees it. */
+char *service_shown_url(const char *url);
+
 MUST_USE bool service_pattern_parse(struct service_pattern *out, enum kind kind,
                                     const struct word *words, size_t count, struct err *e);
 /* `allows` says that the rule allows. Such a rule must match every ref of a push, and a tag only by

@@ -1,4 +1,5 @@
 /* supervisor/services/git_access.c - judge fetches and pushes, and word their questions. */
+#include "policy/pattern/services.h"
 #include "supervisor/services/state.h"
 
 #define DESCRIBED_MAX 20 /* refs of a push; later ones count as forced unless they are new */
@@ -7,8 +8,8 @@
 static struct request request_for(const struct services *services, enum kind kind, const char *url)
 {
     const struct remote *remote = remotes_find(&services->remotes, url);
-    return (struct request){kind, .path = xstrdup(remote ? remote->name : url),
-                            .host = xstrdup(remote ? remote->url : url)};
+    return (struct request){kind, .path = service_shown_url(remote ? remote->name : url),
+                            .host = service_shown_url(remote ? remote->url : url)};
 }
 
 static void add_address(struct asking *asking)

@@ -6,6 +6,7 @@
 
 #include "policy/decide.h"
 #include "policy/pattern/hosts.h"
+#include "policy/pattern/services.h"
 #include "policy/pattern/words.h"
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/plan.h"
@@ -217,8 +218,8 @@ static void describe_remote(struct check *check, struct request *request, char *
     strv_free(&settings.names);
     strv_free(&settings.values);
     const struct remote *found = remotes_find(&remotes, words[0]);
-    request->path = xstrdup(found ? found->name : words[0]);
-    request->host = xstrdup(found ? found->url : words[0]);
+    request->path = service_shown_url(found ? found->name : words[0]);
+    request->host = service_shown_url(found ? found->url : words[0]);
     remotes_free(&remotes);
     while (*++words)
         strv_add_owned(

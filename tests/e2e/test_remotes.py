@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -73,6 +75,26 @@ def test_no_key_is_inside_or_in_the_store(box, origin):
     stored = b"".join(file.read_bytes() for file in box.state.rglob("*") if file.is_file())
     for secret in PASSWORD, BASIC.split()[1], "SSH_AUTH_SOCK=":
         assert secret.encode() not in result.stdout + result.stderr + stored
+
+
+@served("https")
+def test_a_token_in_a_remotes_url_is_in_no_question(box, origin):
+    token = "ghp_not0a0real0token"
+    url = origin.url.replace("://", f"://{token}@")
+    box.git("remote", "set-url", "origin", url)
+    origin.configure("credential.helper", f"!echo username=me; echo password={PASSWORD} #")
+    for command in "git fetch", f"{COMMIT} a; git push":
+        run = box.start(command)
+        question = box.approve()
+        assert question["stake"] == origin.url and token not in str(question)
+        run.wait().ok()
+    with closing(sqlite3.connect(next(box.state.glob("*.db")))) as db:
+        stored = str(db.execute("SELECT * FROM decisions WHERE kind != 'exec'").fetchall())
+    assert origin.url in stored and token not in stored
+    for spelling in url, origin.url:
+        assert "rule" in box.run("git fetch", *rules(f"deny fetch {spelling}")).err
+        assert box.cli("check", *rules(f"deny fetch {spelling}"), "fetch",
+                       "origin").out.startswith("deny")
 
 
 @pytest.mark.parametrize("command", [None, "ssh -A", "ssh -o ForwardAgent=yes"])
