@@ -21,6 +21,9 @@ bool git_access_judge(struct service_call *call, const char *url, const char *pu
                       const char *files)
 {
     bool uploads = streq(purpose, "upload"), known = remotes_find(&call->services->remotes, url);
+    struct err e;
+    if (!remotes_check_url(&call->services->remotes, url, &e))
+        return call_refuse(call, "%s", e.text);
     if (known && streq(purpose, "list"))
         return true; /* the push's question follows */
     OWNED_ASKING asking = {request_for(call->services, uploads ? KIND_PUSH : KIND_FETCH, url),

@@ -205,6 +205,15 @@ const struct remote *remotes_find(const struct remotes *remotes, const char *nam
     return NULL;
 }
 
+bool remotes_check_url(const struct remotes *remotes, const char *url, struct err *e)
+{
+    return remotes_find(remotes, url) ||
+           !(strstr(url, "..") || strcasestr(url, "%2e") || strstr(url, "%25")) ||
+           err_set(e, 0,
+                   "a URL with .., %%2e or %%25 may lead anywhere on its host; write the plain "
+                   "path, or the user can add it as a remote before the run");
+}
+
 void remotes_free(struct remotes *remotes)
 {
     for (size_t i = 0; i < remotes->count; i++) {

@@ -42,6 +42,9 @@ void remotes_read(struct remotes *remotes, const struct project *project,
                   struct git_settings *settings);
 /* By its name or by any spelling of its URL; or NULL. */
 const struct remote *remotes_find(const struct remotes *remotes, const char *name_or_url);
+/* Fails if a server could take the URL for one outside the folder that it begins with, so that no
+ * rule about URLs can judge it. The repository's own remotes pass. */
+MUST_USE bool remotes_check_url(const struct remotes *remotes, const char *url, struct err *e);
 void remotes_free(struct remotes *remotes);
 
 /* The last value of a setting, or NULL. */

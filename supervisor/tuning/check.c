@@ -210,7 +210,8 @@ static bool describe_http(struct check *check, struct request *request, char *co
     return request->host;
 }
 
-static void describe_remote(struct check *check, struct request *request, char *const *words)
+static bool describe_remote(struct check *check, struct request *request, char *const *words,
+                            struct err *e)
 {
     struct remotes remotes = {0};
     struct git_settings settings = {0};
@@ -220,6 +221,7 @@ static void describe_remote(struct check *check, struct request *request, char *
     const struct remote *found = remotes_find(&remotes, words[0]);
     request->path = service_shown_url(found ? found->name : words[0]);
     request->host = service_shown_url(found ? found->url : words[0]);
+    bool plain = remotes_check_url(&remotes, words[0], e);
     remotes_free(&remotes);
     while (*++words)
         strv_add_owned(
@@ -227,6 +229,7 @@ static void describe_remote(struct check *check, struct request *request, char *
             xasprintf("%s%s", starts_with(*words, "refs/") ? "" : "refs/heads/", *words));
     if (request->kind == KIND_PUSH && !request->facts)
         check_assume(check, "the push loses no commit there; see --if forced");
+    return plain;
 }
 
 bool check_service(struct check *check, char *const *words, struct err *e)
@@ -241,9 +244,8 @@ bool check_service(struct check *check, char *const *words, struct err *e)
         return err_set(e, 0, "write check sign commit, or check sign tag");
     if (check->kind == KIND_SIGN)
         request.path = xstrdup(words[0]);
-    else if (check->kind != KIND_REQUEST)
-        describe_remote(check, &request, words);
-    else if (!describe_http(check, &request, words, e))
+    else if (!(check->kind == KIND_REQUEST ? describe_http : describe_remote)(check, &request,
+                                                                              words, e))
         return false;
     OWNED char *target = request_target(&request);
     check_request(check, request, target);

@@ -132,6 +132,24 @@ def test_a_client_written_by_hand_gets_no_shell(box, origin, words):
     assert result.status != 0 and "agentsup: " in result.err and origin.ssh_log.read_text() == ""
 
 
+@pytest.mark.parametrize("origin, path", [
+    ("ssh", "app.git/../other.git"), ("ssh", "app.git/%2E%2e/other.git"),
+    ("https", "app.git%2f..%2fother.git")], indirect=["origin"])
+def test_a_url_cannot_climb_out_of_its_rule(box, origin, path):
+    url = origin.url.replace("app.git", path)
+    allow = rules(f"allow fetch {origin.url}*", f"allow connect {origin.https.target}")
+    origin.https.requests.clear()
+    result = box.run(["git", "ls-remote", url], *allow)
+    assert result.status != 0 and "may lead anywhere" in result.err
+    assert not any(login for _, _, login in origin.https.requests)
+    assert "may lead anywhere" in box.cli("check", *allow, "fetch", url).err
+
+
+def test_the_persons_own_remote_may_climb(box, origin):
+    box.git("remote", "set-url", "origin", "hub:me/../me/app.git")
+    box.run("git fetch", *rules("allow fetch origin")).ok()
+
+
 def test_a_path_with_shell_syntax_stays_text(box, origin):
     name = "a'b;touch PWNED;$(touch PWNED)`id`!.git"
     (origin.root / "me/other.git").rename(origin.root / name)
