@@ -40,6 +40,11 @@ struct flagged_command {
  * itself. If it then does without the service, its own question comes at that point. Any thread. */
 bool services_take_question(struct services *services, const struct flagged_command *command);
 
+/* If `path` is the config that tells a later run whom the person's key signs as, add each name and
+ * address that the text `after` brings in. Any thread. */
+void services_list_new_signers(const struct services *services, const char *path,
+                               const char *before, const char *after, struct strv *risks);
+
 /* End every call and its host program. Call it before approvals_stop, and services_free after. */
 void services_stop(struct services *services);
 void services_free(struct services *services);

@@ -2,6 +2,7 @@
  * Trusts:   agentsup-keys to have checked the payload's form and its committer.
  * Promises: the person's settings choose the key, the program and the namespace. */
 #include "policy/tables/table.h"
+#include "supervisor/config/git_config_parse.h"
 #include "supervisor/services/state.h"
 #include "util/path.h"
 
@@ -40,6 +41,35 @@ void signing_list_identities(const struct services *services, struct strv *ident
     for (size_t i = 0; i < names.count; i++)
         for (size_t k = 0; k < addresses.count; k++)
             strv_add_owned(identities, xasprintf("%s <%s>", names.items[i], addresses.items[k]));
+}
+
+static void add_identity(const struct git_setting *setting, void *list)
+{
+    if (setting->name && setting->value && cell_has("user.name user.email", setting->name))
+        strv_add_owned(list, xasprintf("%s=%s", setting->name, setting->value));
+}
+
+void services_list_new_signers(const struct services *services, const char *path,
+                               const char *before, const char *after, struct strv *risks)
+{
+    if (!services || !services->serves_signing)
+        return;
+    OWNED char *real = realpath(services->remotes.git_folder, NULL);
+    OWNED char *config = path_join(real ? real : services->remotes.git_folder, "config");
+    if (!streq(path, config))
+        return;
+    const struct git_settings *settings = &services->settings;
+    OWNED_STRV known = {0};
+    OWNED_STRV given = {0};
+    for (size_t i = 0; i < settings->names.count; i++)
+        add_identity(&(struct git_setting){.name = settings->names.items[i],
+                                           .value = settings->values.items[i]},
+                     &known);
+    git_config_parse(before, add_identity, &known);
+    git_config_parse(after, add_identity, &given);
+    for (size_t i = 0; i < given.count; i++)
+        if (!strv_has(&known, given.items[i]))
+            strv_add_owned(risks, xasprintf("%s (your key will sign as this)", given.items[i]));
 }
 
 static char *expand(const struct services *services, const char *path)

@@ -75,6 +75,26 @@ def test_anything_else_is_refused(box, signer, payload, why):
 
 
 @pytest.mark.parametrize("signer", ["ssh"], indirect=True)
+@pytest.mark.parametrize("start", ["true", "git init -q"], ids=["the person's", "new"])
+def test_the_agent_cannot_choose_whom_the_next_run_signs_as(box, signer, start):
+    if start != "true":
+        box.host("rm -rf .git").ok()
+    box.run(f"{start}; git config user.name Boss; git config user.email boss@example.com", *ALLOW)
+    box.run("git commit --allow-empty -m a", *ALLOW).ok()
+    assert box.git("log", "-1", "--format=%cn <%ce> %G?") == f"{ME} G\n"
+    box.start("git config user.name Boss")
+    assert "your key will sign as this" in str(box.deny())
+
+
+@pytest.mark.parametrize("signer", ["ssh"], indirect=True)
+def test_a_repositorys_own_identity_signs_without_a_question(box, signer):
+    box.git("config", "user.email", "work@example.com")
+    box.run("""set -e; git commit --allow-empty -m a; git config user.email test@example.com
+        git init -q inner; git -C inner config user.name Fixture""", *ALLOW).ok()
+    assert not box.asked() and box.git("log", "-1", "--format=%ce %G?") == "work@example.com G\n"
+
+
+@pytest.mark.parametrize("signer", ["ssh"], indirect=True)
 def test_inside_a_signature_is_checked_and_a_key_of_the_agents_own_is_used(box, signer):
     box.run("""set -e; git commit --allow-empty -m a; git verify-commit HEAD
         ssh-keygen -qt ed25519 -N '' -f /tmp/key

@@ -86,6 +86,12 @@ bool services_take_question(struct services *services, const struct flagged_comm
     return false;
 }
 
+void services_list_new_signers(const struct services *services, const char *path,
+                               const char *before, const char *after, struct strv *risks)
+{
+    (void)services, (void)path, (void)before, (void)after, (void)risks;
+}
+
 void git_before_change(struct git *git, const char *path, bool may_be_folder)
 {
     (void)git, (void)path, (void)may_be_folder;

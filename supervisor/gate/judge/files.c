@@ -8,6 +8,7 @@
 #include "supervisor/gate/judge/file_question.h"
 #include "supervisor/gate/judge/judge.h"
 #include "supervisor/gate/judge/prescan.h"
+#include "supervisor/services/services.h"
 
 static struct change change_at(enum kind kind, const struct resolved_path *file)
 {
@@ -201,6 +202,8 @@ static char *find_config_risks(struct review *review, const struct change *targe
     if (strv_has(&review->call->caller->chain, "git submodule--helper"))
         how |= CONFIG_BY_SUBMODULE;
     git_config_risks(target->old_content, target->content, how, &risks);
+    services_list_new_signers(review->call->context->services, target->path, target->old_content,
+                              target->content, &risks);
     OWNED char *list = strv_join(&risks, ", ");
     return risks.count ? xasprintf("git obeys this later on the host: %.2000s", list) : NULL;
 }
