@@ -124,8 +124,8 @@ static bool prepare_local(struct service_call *call, struct host_command *comman
            call_refuse(call, LOCAL_PROGRAM " is missing; install agentsup again");
 }
 
-/* Waits for the program, and ends it if the helper goes. Returns its status. */
-static int await_exit(struct service_call *call, pid_t pid)
+/* Waits for the program, and sends it `ending` if the helper goes. Returns its status. */
+static int await_exit(struct service_call *call, pid_t pid, int ending)
 {
     OWNED_FD pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     OWNED_PACKET(packet);
@@ -134,7 +134,7 @@ static int await_exit(struct service_call *call, pid_t pid)
            packet_receive(call->socket, &packet))
         programs_say_slow(call);
     if (!fds[0].revents)
-        kill(-pid, SIGKILL);
+        kill(-pid, ending);
     int status = -1;
     (void)TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
     return WIFEXITED(status) ? WEXITSTATUS(status) : SSH_FAILED;
@@ -181,7 +181,7 @@ bool serve_stream(struct service_call *call)
     pid_t pid = start(call, &command, errors);
     if (!pid)
         return call_refuse(call, "could not start %s on the host", command.program);
-    int status = await_exit(call, pid);
+    int status = await_exit(call, pid, local ? SIGTERM : SIGKILL); /* agentsup-local tidies up */
     char text[ERRORS_BYTES_MAX] = "";
     bool explains = pread(errors, text, sizeof text - 1, 0) > 0 && !local && status == SSH_FAILED;
     strv_free(&call->results);

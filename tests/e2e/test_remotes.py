@@ -388,6 +388,67 @@ def test_a_local_remotes_hooks_run_in_a_sandbox(box, origin, serve):
     assert not list(box.root.rglob("out")) and (origin.repository / "config").read_text() == config
 
 
+PLANT = f"""plant() {{
+    mkdir -p $1/hooks $1/refs $1/objects; echo ref: {MAIN} >$1/HEAD; touch $1/hooks/pre-receive
+}}"""
+
+
+def local_remote(box, origin, bare, script):
+    """The remote runs `script` at its top, from a hook that lies outside its hooks folder."""
+    top = origin.repository if bare else box.root / "checkout"
+    if not bare:
+        box.git("clone", "-q", origin.repository, top)
+        box.git("remote", "set-url", "origin", top)
+    box.write(top / "own/post-receive", f"""#!/bin/sh
+        cd {top}\n{PLANT}\n{script}\n""", 0o755)
+    box.git("-C", top, "config", "core.hooksPath", top / "own")
+    return top
+
+
+@served("local")
+@pytest.mark.parametrize("bare, prepare, script, name", [
+    (False, "true", "mv .git old && plant .git", "old"),
+    (False, "true", "plant . && rm .git/HEAD", "HEAD"),
+    (True, "true", "plant .git", ".git"),
+    (True, "true", "plant evil; echo evil >commondir", "commondir"),
+    (False, "true", "echo '[alias]' >.git/config.worktree", ".git/config.worktree"),
+    (True, "rm -r hooks", "plant .", "hooks/pre-receive"),
+    (True, "rm -r hooks; ln -s ../shared hooks", "rm hooks; plant .", "hooks/pre-receive"),
+    (False, "mkdir -p .git/modules/a", "plant .git/modules/a", ".git/modules/a/hooks"),
+    (True, "true", "echo evil >commondir; chmod 0 commondir; kill -9 0", "commondir"),
+])
+def test_a_local_remotes_hook_leaves_nothing_that_git_obeys(box, origin, bare, prepare, script,
+                                                            name):
+    top = local_remote(box, origin, bare, f"touch hooked; {script}")
+    box.host(prepare, cwd=top).ok()
+    box.run("git push origin HEAD:refs/heads/topic", *rules("allow push origin"))
+    assert (top / "hooked").exists() and not (top / name).exists()
+
+
+@served("local")
+@pytest.mark.parametrize("ending", ["git", "agentsup"])
+def test_a_push_that_is_cut_short_leaves_nothing_either(box, origin, ending):
+    top = local_remote(box, origin, True, "echo evil >commondir; exec tail -f /dev/null")
+    run = box.start("setsid git push origin HEAD:refs/heads/topic & read x; kill -9 -$!",
+                    *rules("allow push origin"))
+    wait_until((top / "commondir").exists, "the hook")
+    if ending == "agentsup":
+        run.process.kill()
+    run.wait()
+    wait_until(lambda: not (top / "commondir").exists(), "it to be set aside")
+
+
+@served("local")
+def test_a_push_updates_a_local_remotes_work_tree(box, origin):
+    top = local_remote(box, origin, False, "true")
+    box.git("-C", top, "config", "receive.denyCurrentBranch", "updateInstead")
+    for text in "one", "two":
+        box.write("config/app", text)
+        box.commit()
+        assert "agentsup" not in box.run("git push", *rules("allow push origin")).ok().err
+        assert (top / "config/app").read_text() == text
+
+
 @served("https")
 def test_a_helper_that_the_agent_can_change_is_not_run(box, origin):
     helper = box.write("helper", f"#!/bin/sh\ntouch {box.root}/ran\n", 0o755)
