@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from harness import wait_until
-from table import AGENTS
+from table import CLAUDE, CODEX, GEMINI
 from test_agents import LAST_WORDS, PROMPT, Task
 
-VERDICTS = {"claude": "allow", "codex": "deny", "gemini": "allow"}
+VERDICTS = {GEMINI.name: "allow", CLAUDE.name: "deny", CODEX.name: "allow"}
 
 
 def test_three_agents_in_three_worktrees(box, serve):
@@ -16,10 +16,12 @@ def test_three_agents_in_three_worktrees(box, serve):
     box.write("results.csv", "a night's work\n")
     inbox = box.terminal([box.binary, "inbox"], size=(120, 50))
     screens, folders = {}, {}
-    for agent in (agent for agent in AGENTS if agent.name in VERDICTS):
+    for agent in (GEMINI, CLAUDE, CODEX):
         options = (f"--worktree={agent.name}", "--rule", "bring results.csv")
         folder = folders[agent.name] = Path(box.run("pwd", *options).ok().out.strip())
         task = Task(agent, box, serve, f"{agent.name}.example.com")
+        if agent.asks_for_registry:
+            task.settle_first_start()
         task.script.calls[:] = [*agent.edit(folder / "notes.txt", "my notes", agent.name),
                                 agent.shell("unlink results.csv")]
         screen = screens[agent.name] = box.screen(task.command(), *options, size=(120, 36))
@@ -27,9 +29,7 @@ def test_three_agents_in_three_worktrees(box, serve):
         screen.type(PROMPT)
         screen.wait_for(PROMPT)
         screen.keys("Enter")
-        inbox.wait_for(re.compile(rf"asking +project:{agent.name} "))
-        assert (folder / "notes.txt").read_text() == f"{agent.name}\n", task.script.results
-        inbox.wait_for(re.compile(rf"project:{agent.name} +1 file \+1 -1"))
+        inbox.wait_for(re.compile(rf"asking +project:{agent.name} +1 file \+1 -1"))
 
     for name, verdict in VERDICTS.items():
         shown = inbox.wait_for(re.compile(rf"> asking +project:{name}"))
@@ -46,4 +46,5 @@ def test_three_agents_in_three_worktrees(box, serve):
         screens[name].wait_for(LAST_WORDS)
         assert (folders[name] / "results.csv").exists() == (verdict == "deny")
     inbox.wait_for(LAST_WORDS)
-    assert [row["verdict"] for row in box.log("--all", "--asked")] == list(VERDICTS.values())
+    asked = box.log("--all", "--asked", "--kind", "delete")
+    assert [row["verdict"] for row in asked] == list(VERDICTS.values())

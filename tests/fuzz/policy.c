@@ -79,7 +79,7 @@ static void check_requests(const struct policy *policy, const struct policy *rer
     }
 }
 
-/* An untrusted file can only forbid. */
+/* An untrusted file can only forbid or ask. */
 static void check_untrusted(const char *text)
 {
     struct err e;
@@ -87,7 +87,8 @@ static void check_untrusted(const char *text)
     assert(policy_add_denials(policy, LAYER_PROJECT, ORIGIN, text, strlen(text), &e));
     const struct policy_line *line;
     for (size_t i = 0; (line = policy_line(policy, i)); i++)
-        assert(starts_with(line->text, "deny ") || starts_with(line->text, "hide "));
+        assert(starts_with(line->text, "deny ") || starts_with(line->text, "ask ") ||
+               starts_with(line->text, "hide "));
     policy_free(policy);
 }
 
