@@ -2,22 +2,27 @@
 
 #include <sys/eventfd.h>
 
+#include "supervisor/config/git_layout.h"
 #include "supervisor/git/channel.h"
 #include "supervisor/git/ignore_history.h"
 #include "supervisor/git/wire.h"
 #include "util/fd.h"
+#include "util/path.h"
 #include "util/text.h"
 
 struct git {
     struct ignore_history history;
     struct channel facts, at_risk,
-        compare;   /* apart, so that a slow `git status` delays no delete */
-    int cancelled; /* an eventfd */
+        compare;          /* apart, so that a slow `git status` delays no delete */
+    int cancelled;        /* an eventfd */
+    pthread_mutex_t lock; /* for `enclosed` */
+    struct strv enclosed; /* the trees that lie inside a repository whose top is above them */
 };
 
 struct git *git_open(int root, const char *excludes)
 {
     struct git *git = xcalloc(1, sizeof(*git));
+    pthread_mutex_init(&git->lock, NULL);
     ignore_history_open(&git->history, root, excludes);
     git->cancelled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     channel_init(&git->facts, root, git->history.fd, git->cancelled);
@@ -26,8 +31,33 @@ struct git *git_open(int root, const char *excludes)
     return git;
 }
 
+static bool has_repository_above(const char *tree)
+{
+    OWNED char *folder = xstrdup(tree);
+    for (char *slash; (slash = strrchr(folder, '/'));) {
+        *slash = 0;
+        if (git_layout_mode(*folder ? folder : "/", ".git"))
+            return true;
+    }
+    return false;
+}
+
+static bool is_enclosed(struct git *git, const char *path)
+{
+    bool enclosed = false;
+    pthread_mutex_lock(&git->lock);
+    for (size_t i = 0; i < git->enclosed.count; i++)
+        enclosed |= path_below(path, git->enclosed.items[i]) != NULL;
+    pthread_mutex_unlock(&git->lock);
+    return enclosed;
+}
+
 void git_add_tree(struct git *git, const char *path)
 {
+    pthread_mutex_lock(&git->lock);
+    if (has_repository_above(path))
+        strv_add(&git->enclosed, path);
+    pthread_mutex_unlock(&git->lock);
     channel_add_tree(&git->facts, path);
     channel_add_tree(&git->at_risk, path);
     channel_add_tree(&git->compare, path);
@@ -56,6 +86,8 @@ void git_free(struct git *git)
     channel_close(&git->compare);
     ignore_history_close(&git->history);
     fd_drop(&git->cancelled);
+    strv_free(&git->enclosed);
+    pthread_mutex_destroy(&git->lock);
     free(git);
 }
 
@@ -75,7 +107,11 @@ unsigned git_facts(struct git *git, const char *path, const char *name)
     if (!channel_ask(&git->facts, &(struct strv){words, COUNT(words), 0}, is_facts_reply, &reply,
                      NULL))
         return FACT_UNSAVED;
-    return (unsigned)strtoul(reply.items[0], NULL, 10);
+    unsigned facts = (unsigned)strtoul(reply.items[0], NULL, 10);
+    /* The helper sees no repository above a gated tree, and such a one may track any file. */
+    if ((facts & FACT_UNVERSIONED) && is_enclosed(git, name))
+        facts &= ~(unsigned)FACT_UNTRACKED;
+    return facts;
 }
 
 static bool is_at_risk_reply(const struct strv *reply)

@@ -299,3 +299,14 @@ def test_a_rule_that_does_not_guard_what_was_meant_gets_a_warning(box, pattern, 
     box.write("out/a.csv", "1\n")
     said = box.run("true", "--rule", f"deny delete {pattern}").ok().err
     assert warning in said and bool(said) == bool(warning)
+
+
+def test_a_file_that_a_repository_above_the_workspace_tracks_is_kept(box):
+    file = box.write("part/node_modules/patched.js", "committed")
+    box.commit()
+    part = box.project / "part"
+    file.write_text("edited")
+    box.run("rm node_modules/patched.js", "--workspace", ".", *FREE, cwd=part).ok()
+    [session] = box.json("sessions", cwd=part)
+    undo(box, session["id"], cwd=part).ok()
+    assert file.read_text() == "edited"
