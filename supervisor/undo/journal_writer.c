@@ -250,7 +250,7 @@ struct copy_advice journal_writer_advise(struct journal_writer *writer,
         return (struct copy_advice){.first = !own};
     /* A file that has changed since the agent closed it holds the person's work. */
     bool changed = !known->watched.path && !is_version(file, known->closed);
-    struct copy_advice advice = {.first = !own && (changed || (known->unkept && destroys))};
+    struct copy_advice advice = {.first = changed || (!own && known->unkept && destroys)};
     advice.fresh = !changed && !advice.first && is_fresh(writer, known, file, op);
     uint64_t last = known->last_copy.number;
     bool usable =

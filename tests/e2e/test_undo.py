@@ -368,3 +368,21 @@ def is_stamped_closed(box, files=1):
 def test_a_time_before_1970_chooses_the_whole_session(box, since):
     box.run("echo more >>notes.txt").ok()
     assert [row["change"] for row in box.json("diff", "--since", since)] == ["changed"]
+
+
+def edit_later(file, text):
+    """Files get their times from a coarse clock, so write until that has moved on."""
+    now = time.time_ns() + 1_000_000
+    wait_until(lambda: file.write_text(text) and file.stat().st_mtime_ns > now, "the clock")
+
+
+@pytest.mark.parametrize("destroy", ["rm made", "echo >made"])
+def test_an_edit_of_the_same_size_to_the_agents_file_gets_a_first_copy(box, destroy):
+    run = box.start(f"head -c 600000 /dev/zero >made; echo ready; read _; {destroy}",
+                    "--rule", "limit undo 1M", *FREE)
+    run.wait_for("ready")
+    wait_until(lambda: is_stamped_closed(box), "the close in the journal")
+    edit_later(box.project / "made", "x" * 600_000)
+    run.wait(input=b"\n").ok()
+    undo(box)
+    assert (box.project / "made").read_text() == "x" * 600_000

@@ -156,8 +156,10 @@ reply_t backup_before(struct task *task, const struct resolved_path *file, enum 
         entry.other = target;
 
     uint64_t whose = judge_whose(task->broker->judge, &file->st);
+    /* A file stays the agent's own through an edit from outside that keeps its size. */
+    bool own = whose == (regular ? ENTRY_WHOSE : ENTRY_OWN);
     struct copy_advice advice =
-        journal_writer_advise(journal, &entry.state, op, whose & ENTRY_OWN, kind != KIND_WRITE);
+        journal_writer_advise(journal, &entry.state, op, own, kind != KIND_WRITE);
     bool asked = review_status(task->review)->allowed_by_answer, regenerable = false;
     advice.first &= regular || resolved_is(file, S_IFLNK);
     reply_t reply = 0;
