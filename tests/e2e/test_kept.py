@@ -310,3 +310,16 @@ def test_a_file_that_a_repository_above_the_workspace_tracks_is_kept(box):
     [session] = box.json("sessions", cwd=part)
     undo(box, session["id"], cwd=part).ok()
     assert file.read_text() == "edited"
+
+
+@pytest.mark.parametrize("command", [
+    "echo >new; mv new node_modules/link; echo >source", "echo >node_modules/link"])
+def test_a_hard_link_among_output_does_not_cost_a_file_its_first_copy(box, command):
+    source = box.write("source", "x" * 300_000)
+    box.write("other", "y" * 400_000)
+    (box.project / "node_modules").mkdir()
+    os.link(source, box.project / "node_modules/link")
+    box.run(f"{command}; echo >other; for n in 1 2; do head -c 300000 /dev/zero >own; "
+            "sh -c 'echo >own'; done", "--rule", "limit undo 1M", *FREE).ok()
+    undo(box)
+    assert source.read_text() == "x" * 300_000

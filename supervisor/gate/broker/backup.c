@@ -163,16 +163,19 @@ reply_t backup_before(struct task *task, const struct resolved_path *file, enum 
     bool asked = review_status(task->review)->allowed_by_answer, regenerable = false;
     advice.first &= regular || resolved_is(file, S_IFLNK);
     reply_t reply = 0;
-    if (advice.first &&
+    /* A file's other names need not be output, and a write reaches them all. */
+    bool linked = entry.flags & ENTRY_LINKED;
+    if (advice.first && !(linked && op == OP_WRITE) &&
         (reply = task_obey(task, judge_is_regenerable(task->review, file, &regenerable))))
         return reply;
     advice.first &= !regenerable;
+    /* A version of a file that lives on under another name would pass for its first copy. */
+    bool spared = regenerable && (linked || (!asked && task->call.type == CALL_UNLINK));
 
     int error = 0;
     if (advice.fresh && !asked && !task->copy_job)
         entry.flags |= ENTRY_RECENT_COPY;
-    else if (regular && (!regenerable || asked || task->call.type != CALL_UNLINK) &&
-             (reply = add_copy(task, file, &entry, advice, &error)))
+    else if (regular && !spared && (reply = add_copy(task, file, &entry, advice, &error)))
         return reply;
     entry.flags |= whose | (regenerable ? ENTRY_REGENERABLE : 0);
     if (!error && !journal_writer_note(journal, &entry))
