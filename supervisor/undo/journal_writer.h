@@ -44,7 +44,8 @@ void journal_writer_abandoned(struct journal_writer *writer, const struct file_s
 
 /* Whether the agent has written the file, and it has been closed and unchanged since. */
 bool journal_writer_is_as_closed(struct journal_writer *writer, const struct file_state *file);
-/* Record that the agent has changed the times of such a file. */
+/* Record that the agent has changed the times of such a file, or is done with one that it never
+ * opened. */
 void journal_writer_touched(struct journal_writer *writer, const struct file_state *file);
 
 /* What the run's earlier copies mean for a file that is about to change. */

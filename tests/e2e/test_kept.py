@@ -323,3 +323,35 @@ def test_a_hard_link_among_output_does_not_cost_a_file_its_first_copy(box, comma
             "sh -c 'echo >own'; done", "--rule", "limit undo 1M", *FREE).ok()
     undo(box)
     assert source.read_text() == "x" * 300_000
+
+
+@pytest.mark.parametrize("size", [10, MIB])
+@pytest.mark.parametrize("place", ["node_modules/draft", "node_modules/taken", "draft.o"])
+def test_a_file_that_is_moved_among_output_outlives_its_delete_by_a_later_run(box, place, size):
+    box.write("draft", "x" * size)
+    box.write("node_modules/taken", "y" * size)
+    box.run(f"mv draft {place}", *FREE).ok()
+    [mover] = box.json("sessions")
+    box.run(f"rm {place}", *FREE).ok()
+    undo(box, mover["id"], "--force").ok()
+    assert (box.project / "draft").read_text() == "x" * size
+
+
+def test_an_edit_after_a_move_among_output_is_not_undone(box):
+    box.run("mkdir node_modules; mv notes.txt node_modules").ok()
+    file = box.write("node_modules/notes.txt", "edited by the person\n")
+    assert undo(box).status == 1 and file.read_text() == "edited by the person\n"
+
+
+@pytest.mark.parametrize("command, asks", [
+    ("mv src node_modules/", True), ("mv src __pycache__", True),
+    ("mkdir d; mv notes.txt d; mv d node_modules/", True),
+    ("mkdir d; echo >d/own; mv d node_modules/", False),
+    ("mv node_modules/a node_modules/b", False), ("mv node_modules src/", False)])
+def test_moving_a_folder_of_the_persons_among_output_asks(box, command, asks):
+    box.write("node_modules/a/a.js", "output")
+    assert box.run(command).status == asks and len(box.asked()) == asks
+    if asks:
+        run = box.start("mv src node_modules/")
+        assert "without a copy" in box.approve()["stake"]
+        run.wait().ok()

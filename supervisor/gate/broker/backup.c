@@ -141,6 +141,15 @@ static reply_t add_copy(struct task *task, const struct resolved_path *file,
     return 0;
 }
 
+/* A file stays the agent's own through an edit from outside that keeps its size. */
+static struct copy_advice advise(const struct task *task, const struct resolved_path *file,
+                                 enum kind kind, enum op op, uint64_t whose)
+{
+    struct file_state state = file_state_of(&file->st);
+    bool own = whose == (resolved_is(file, S_IFREG) ? ENTRY_WHOSE : ENTRY_OWN);
+    return journal_writer_advise(task->broker->journal, &state, op, own, kind != KIND_WRITE);
+}
+
 reply_t backup_before(struct task *task, const struct resolved_path *file, enum kind kind,
                       enum op op)
 {
@@ -156,10 +165,7 @@ reply_t backup_before(struct task *task, const struct resolved_path *file, enum 
         entry.other = target;
 
     uint64_t whose = judge_whose(task->broker->judge, &file->st);
-    /* A file stays the agent's own through an edit from outside that keeps its size. */
-    bool own = whose == (regular ? ENTRY_WHOSE : ENTRY_OWN);
-    struct copy_advice advice =
-        journal_writer_advise(journal, &entry.state, op, own, kind != KIND_WRITE);
+    struct copy_advice advice = advise(task, file, kind, op, whose);
     bool asked = review_status(task->review)->allowed_by_answer, regenerable = false;
     advice.first &= regular || resolved_is(file, S_IFLNK);
     reply_t reply = 0;
@@ -195,6 +201,35 @@ reply_t backup_before(struct task *task, const struct resolved_path *file, enum 
     if (advice.first || error != EDQUOT)
         tell_once(task, error);
     return 0;
+}
+
+/* *kept remembers the file while the call waits, since another attempt would end the copy job for
+ * the file that the rename replaces. */
+static reply_t keep_if_becoming_output(struct task *task, const struct resolved_path *from,
+                                       const struct resolved_path *to, struct file_id *kept)
+{
+    struct file_state state = file_state_of(&from->st);
+    uint64_t whose = judge_whose(task->broker->judge, &from->st);
+    if (!resolved_is(from, S_IFREG) || file_id_same(kept, &state.id) ||
+        !advise(task, from, KIND_WRITE, OP_WRITE, whose).first)
+        return 0;
+    bool becomes = false;
+    reply_t reply = task_obey(task, judge_becomes_output(task->review, from, to, &becomes));
+    if (reply || !becomes || (reply = backup_before(task, from, KIND_WRITE, OP_WRITE)))
+        return reply;
+    copy_job_end(task, true);
+    journal_writer_touched(task->broker->journal, &state); /* later edits are not the agent's */
+    *kept = state.id;
+    return 0;
+}
+
+reply_t backup_moved_files(struct task *task, const struct resolved_path *from,
+                           const struct resolved_path *to)
+{
+    reply_t reply = keep_if_becoming_output(task, from, to, &task->moved[0]);
+    if (!reply && (task->call.flags & RENAME_EXCHANGE))
+        reply = keep_if_becoming_output(task, to, from, &task->moved[1]);
+    return reply;
 }
 
 /* If the move is missing from the journal, undo takes the new file for the person's work and leaves

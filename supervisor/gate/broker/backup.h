@@ -9,6 +9,10 @@
  * `kind` is as it was judged. */
 MUST_USE reply_t backup_before(struct task *task, const struct resolved_path *file, enum kind kind,
                                enum op op);
+/* Keeps a file of the person's that a rename puts among regenerable output, where a later run would
+ * delete it with no copy. Call it before backup_before. */
+MUST_USE reply_t backup_moved_files(struct task *task, const struct resolved_path *from,
+                                    const struct resolved_path *to);
 /* Announces a rename. What it replaces has been through backup_before. */
 MUST_USE reply_t backup_before_rename(struct task *task, const struct resolved_path *from,
                                       const struct resolved_path *to, enum kind kind);

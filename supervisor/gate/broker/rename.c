@@ -81,7 +81,8 @@ static reply_t rename_judged(struct task *task, struct resolved_path *from,
         return reply;
     const char *content = review_status(task->review)->judged_content;
     enum kind kind = judge_replacement_kind(task->review, from, to);
-    if ((!(call->flags & RENAME_EXCHANGE) && (reply = backup_before(task, to, kind, OP_REMOVE))) ||
+    if ((reply = backup_moved_files(task, from, to)) ||
+        (!(call->flags & RENAME_EXCHANGE) && (reply = backup_before(task, to, kind, OP_REMOVE))) ||
         (content && !is_as_judged(from, content) &&
          (reply = replace_source(task, from, content))) ||
         (reply = backup_before_rename(task, from, to, kind)))

@@ -36,6 +36,7 @@ struct task {
     struct broker *broker;
     struct review *review;
     struct copy_job *copy_job; /* or NULL */
+    struct file_id moved[2];   /* private to backup.c: the sides of a rename that it has kept */
     uint64_t signals;          /* for signals_interruption */
 
     int value;      /* what the call returns if it succeeds */

@@ -223,6 +223,25 @@ static enum judgement judge_folder_contents(struct review *review, const struct 
     return JUDGE_ALLOW;
 }
 
+/* The broker keeps a single file that is moved among output, but not a whole tree. */
+static enum judgement judge_folder_as_output(struct review *review,
+                                             const struct resolved_path *from,
+                                             const struct resolved_path *to)
+{
+    bool becomes = false;
+    enum judgement judgement =
+        resolved_is(from, S_IFDIR) ? judge_becomes_output(review, from, to, &becomes) : JUDGE_ALLOW;
+    if (judgement != JUDGE_ALLOW || !becomes)
+        return judgement;
+    struct change change = change_at(KIND_WRITE, from);
+    change.from = from->path;
+    change.to = to->path;
+    change.folder = true;
+    return ask_because(review, change,
+                       "there your files pass for build output, which a later run may delete "
+                       "without a copy");
+}
+
 /* A rename is a write to both names, and the end of the file that it replaces. */
 enum judgement judge_rename(struct review *review, const struct resolved_path *from,
                             const struct resolved_path *to)
@@ -256,6 +275,11 @@ enum judgement judge_rename(struct review *review, const struct resolved_path *f
         judgement = judge_change(review, source);
     if (judgement == JUDGE_ALLOW && source.folder)
         judgement = judge_folder_contents(review, &source, prescan);
+    bool moves_persons = prescan && prescan->moves_persons;
+    if (judgement == JUDGE_ALLOW && moves_persons)
+        judgement = judge_folder_as_output(review, from, to);
+    if (judgement == JUDGE_ALLOW && moves_persons && (review->call->flags & RENAME_EXCHANGE))
+        judgement = judge_folder_as_output(review, to, from);
     prescan_free(prescan);
     return judgement;
 }

@@ -30,6 +30,20 @@ enum judgement judge_is_regenerable(struct review *review, const struct resolved
                                     bool *regenerable)
 {
     struct fact_source source = review_source(review);
-    struct change change = {KIND_DELETE, file->path, .st = &file->st};
+    struct change change = {KIND_DELETE, file->path, .st = &file->st,
+                            .folder = resolved_is(file, S_IFDIR)};
     return regenerable_test(review->judge->regenerable, &source, &change, regenerable);
+}
+
+enum judgement judge_becomes_output(struct review *review, const struct resolved_path *from,
+                                    const struct resolved_path *to, bool *becomes)
+{
+    bool was_output = false;
+    *becomes = from->zone == ZONE_GATED && to->zone == ZONE_GATED &&
+               regenerable_is_place(review->judge->regenerable, review->call->context, to->path,
+                                    resolved_is(from, S_IFDIR));
+    enum judgement judgement =
+        *becomes ? judge_is_regenerable(review, from, &was_output) : JUDGE_ALLOW;
+    *becomes &= !was_output;
+    return judgement;
 }

@@ -16,6 +16,7 @@ struct prescan {
     char *found;             /* a name that is not simply allowed, or NULL */
     struct gate_match match; /* for that name */
     bool unreadable;         /* a part of the tree could not be looked at */
+    bool moves_persons;      /* the rename moves a regular file that is not the agent's own */
 
     /* The rest is private to prescan.c. */
     struct review *review;

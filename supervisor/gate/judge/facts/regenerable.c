@@ -92,6 +92,18 @@ static struct folder *find_folder(struct regenerable *known, const struct contex
     return folder;
 }
 
+bool regenerable_is_place(struct regenerable *known, const struct context *context,
+                          const char *path, bool is_folder)
+{
+    if (strstr(path, "/.git/") || ends_with(path, "/.git"))
+        return false;
+    if (is_folder)
+        return find_folder(known, context, path)->holds_output;
+    OWNED char *parent = path_parent(path);
+    return find_folder(known, context, parent)->holds_output ||
+           table_matches(table_regenerable_files, path_base(path), 0);
+}
+
 /* git is first asked about the whole folder, if `by_folder`, which spares a question for each file.
  */
 static enum judgement test_name(struct regenerable *known, const struct fact_source *source,
@@ -99,12 +111,10 @@ static enum judgement test_name(struct regenerable *known, const struct fact_sou
                                 bool *result)
 {
     *result = false;
-    if (strstr(name, "/.git/") || ends_with(name, "/.git"))
+    if (!regenerable_is_place(known, source->facts->context, name, change->folder))
         return JUDGE_ALLOW;
     OWNED char *parent = path_parent(name);
     struct folder *folder = find_folder(known, source->facts->context, parent);
-    if (!folder->holds_output && !table_matches(table_regenerable_files, path_base(name), 0))
-        return JUDGE_ALLOW;
     unsigned facts = 0;
     enum judgement asked = JUDGE_ALLOW;
     if (by_folder && folder->holds_output && !folder->untracked) {

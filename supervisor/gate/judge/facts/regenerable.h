@@ -13,6 +13,9 @@ struct regenerable;
 struct regenerable *regenerable_new(const struct regenerable *other);
 void regenerable_free(struct regenerable *known);
 
+/* Whether a file at `path`, or all in a folder there, is output as far as names and tags tell. */
+bool regenerable_is_place(struct regenerable *known, const struct context *context,
+                          const char *path, bool is_folder);
 /* Sets *result when it returns JUDGE_ALLOW. */
 MUST_USE enum judgement regenerable_test(struct regenerable *known,
                                          const struct fact_source *source,
