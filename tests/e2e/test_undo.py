@@ -2,6 +2,7 @@
 
 import os
 import signal
+import stat
 import time
 from pathlib import Path
 
@@ -386,3 +387,23 @@ def test_an_edit_of_the_same_size_to_the_agents_file_gets_a_first_copy(box, dest
     run.wait(input=b"\n").ok()
     undo(box)
     assert (box.project / "made").read_text() == "x" * 600_000
+
+
+@pytest.mark.parametrize("mode", [0o4755, 0o2755], ids=oct)
+def test_a_file_that_is_made_again_gets_no_setuid_or_setgid_bit(box, mode):
+    deleted, changed = (box.write(name, "program", mode) for name in ("deleted", "changed"))
+    box.run("rm deleted; chmod 700 changed", *FREE).ok()
+    result = undo(box)
+    assert result.status == 1 and "deleted without its setuid or setgid bit" in result.out + result.err
+    assert deleted.read_text() == "program"
+    assert [stat.S_IMODE(file.stat().st_mode) for file in (deleted, changed)] == [0o755, mode]
+
+
+@pytest.mark.parametrize("command", ["rm device", "mv device moved", "chmod 644 device"])
+def test_a_device_node_is_left_and_named(box, command):
+    os.mknod(box.project / "device", stat.S_IFCHR | 0o600, 0)  # anybody may make device 0
+    box.run(command, *FREE).ok()
+    after = box.snapshot()
+    result = undo(box)
+    assert result.status == 1 and "device: no copy was kept" in result.out
+    assert box.snapshot() == after

@@ -35,6 +35,13 @@ static bool has_content(const struct undo_plan *plan, const struct past_file *fi
     return fstat(copy, &st) < 0 || (uint64_t)st.st_size >= file->state.size;
 }
 
+/* The journal has no device numbers, and few users may make a device node. */
+static void mark_if_device(struct past_file *file)
+{
+    if (file && (S_ISCHR(file->state.mode) || S_ISBLK(file->state.mode)))
+        file->lost = true;
+}
+
 /* A repository that the agent made stays if the person has used it since. A file whose earlier
  * content was not kept is marked, so that it stays under whatever name it has now. */
 static void mark_irreplaceable(struct past_tree *tree, const struct undo_plan *plan)
@@ -47,6 +54,8 @@ static void mark_irreplaceable(struct past_tree *tree, const struct undo_plan *p
         }
         if (name->file && S_ISREG(name->file->state.mode) && !has_content(plan, name->file))
             name->file->lost = true;
+        mark_if_device(name->file);
+        mark_if_device(name->disk_file);
     }
 }
 

@@ -119,6 +119,12 @@ static uint64_t keep_content(struct restorer *r, const struct target *target, bo
     return kept ? number : 0;
 }
 
+static bool stays_in_place(const struct target *target)
+{
+    return (target->wanted->flags & ENTRY_IN_PLACE) &&
+           file_id_same(&target->now.id, &target->wanted->state.id);
+}
+
 /* Pass 1: remove what is at the path, unless it is a folder or a file that can stay. */
 static bool remove_present(struct restorer *r, const struct journal_entry *wanted)
 {
@@ -126,8 +132,7 @@ static bool remove_present(struct restorer *r, const struct journal_entry *wante
     if (!target_open(&target, wanted, false)) /* without its folder, nothing is at the path */
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
     uint64_t mode = target.now.mode;
-    if (!mode || (S_ISDIR(mode) && S_ISDIR(wanted->state.mode)) ||
-        ((wanted->flags & ENTRY_IN_PLACE) && file_id_same(&target.now.id, &wanted->state.id)))
+    if (!mode || (S_ISDIR(mode) && S_ISDIR(wanted->state.mode)) || stays_in_place(&target))
         return true;
     uint64_t copy = S_ISREG(mode) ? keep_content(r, &target, true) : 0;
     OWNED char *link_text = S_ISLNK(mode) ? file_read_link(wanted->path) : NULL;
@@ -135,9 +140,18 @@ static bool remove_present(struct restorer *r, const struct journal_entry *wante
            unlinkat(target.dir, target.name, S_ISDIR(mode) ? AT_REMOVEDIR : 0) == 0;
 }
 
+/* The journal has no owner or group. A file that is made anew gets those of whoever runs undo, so a
+ * setuid or setgid bit would grant rights that the earlier file may never have had. */
+static uint64_t safe_mode(const struct target *target)
+{
+    const struct journal_entry *wanted = target->wanted;
+    bool drops = S_ISREG(wanted->state.mode) && !stays_in_place(target);
+    return wanted->state.mode & ~(uint64_t)(drops ? S_ISUID | S_ISGID : 0);
+}
+
 static bool fill(const struct target *target, int from, int to)
 {
-    return copy_content(from, to) && fchmod(to, target->wanted->state.mode & ALLPERMS) == 0;
+    return copy_content(from, to) && fchmod(to, safe_mode(target) & ALLPERMS) == 0;
 }
 
 static bool rewrite_in_place(struct restorer *r, struct target *target)
@@ -211,10 +225,19 @@ static bool put_back(struct restorer *r, const struct journal_entry *wanted)
 static bool put_mode_back(struct restorer *r, const struct journal_entry *wanted)
 {
     OWNED_TARGET target = {.dir = -1};
-    uint64_t mode = wanted->state.mode;
-    if (!mode || !target_open(&target, wanted, false) || target.now.mode == mode ||
-        ((target.now.mode ^ mode) & S_IFMT))
+    if (!wanted->state.mode || !target_open(&target, wanted, false) ||
+        ((target.now.mode ^ wanted->state.mode) & S_IFMT))
         return true; /* a path that is missing or of the wrong type was reported in pass 2 */
+    uint64_t mode = safe_mode(&target);
+    if (mode != wanted->state.mode) {
+        r->left++;
+        strv_add_owned(r->job->remarks,
+                       xasprintf("left %s without its setuid or setgid bit: its owner and group "
+                                 "were not kept; check them, then chmod %o",
+                                 wanted->path, (unsigned)(wanted->state.mode & ALLPERMS)));
+    }
+    if (target.now.mode == mode)
+        return true;
     OWNED_FD object = open_name(&target, O_PATH);
     return object >= 0 && record(r, OP_CHMOD, &target, 0, NULL) && set_mode(object, mode);
 }
