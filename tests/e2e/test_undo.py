@@ -407,3 +407,25 @@ def test_a_device_node_is_left_and_named(box, command):
     result = undo(box)
     assert result.status == 1 and "device: no copy was kept" in result.out
     assert box.snapshot() == after
+
+
+@pytest.mark.parametrize("command, edited, status", [
+    ("rm a; echo >>c", "d/b", 0), ("echo agent >a; rm a", "d/b", 1), ("mv d e; rm a", "e/b", 0),
+    ("rm a; mv d e", "e/b", 0), ("rm d/b; ln a new; rm a", "new", 1)])
+def test_an_edit_through_another_hard_link_outlives_undo(box, command, edited, status):
+    (box.project / "d").mkdir()
+    os.link(box.write("a", "original\n"), box.project / "d/b")
+    os.link(box.write("c", "other\n"), box.project / "c2")
+    box.run(command, *FREE).ok()
+    edit_later(box.project / edited, "edited by the person\n")
+    assert undo(box).status == status
+    assert (box.project / edited.replace("e/", "d/")).read_text() == "edited by the person\n"
+    assert (box.project / "a").read_text() == "original\n"
+
+
+def test_a_link_that_has_become_the_last_name_of_an_edit_stays(box):
+    box.run("ln notes.txt second").ok()
+    box.host("echo mine >>second; rm notes.txt").ok()
+    assert undo(box).status == 1 and "mine" in (box.project / "second").read_text()
+    undo(box, "--force").ok()
+    assert not (box.project / "second").exists()

@@ -21,6 +21,14 @@ struct past_file *past_tree_file(struct past_tree *tree, const struct file_id *i
     return file;
 }
 
+struct past_file *past_tree_part(struct past_tree *tree)
+{
+    struct file_id unused = {.device = UINT64_MAX, .inode = HASH_COUNT(tree->files)};
+    struct past_file *file = past_tree_file(tree, &unused);
+    file->parted = true;
+    return file;
+}
+
 void past_tree_note_state(struct past_tree *tree, const struct journal_entry *entry)
 {
     struct past_file *file = past_tree_file(tree, &entry->state.id);
@@ -50,11 +58,16 @@ struct past_name *past_tree_name(struct past_tree *tree, const char *path)
         name->skip = errno == EACCES ? "its folder cannot be entered" : NULL;
         return name;
     }
-    struct past_file *file = name->file = name->disk_file = past_tree_file(tree, &name->now.id);
+    struct past_file *file = past_tree_file(tree, &name->now.id);
+    bool changed = past_file_changed_outside(file, &name->now);
+    if (changed && file->state.mode && !file->on_disk) /* a removed link has gone back already */
+        file = past_tree_part(tree);
+    name->file = name->disk_file = file;
     if (!file->state.mode) { /* the file has not been met under another name */
         file->state = name->now;
         file->source = S_ISLNK(name->now.mode) ? file_read_link(path) : xstrdup(path);
-        file->changed_outside = past_file_changed_outside(file, &name->now);
+        file->changed_outside = changed;
+        file->on_disk = true;
     }
     return name;
 }

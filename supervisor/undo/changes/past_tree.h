@@ -17,10 +17,12 @@ struct past_file {
     char *source;            /* with no copy: a path that still holds it, or a symlink's target */
     uint64_t whose;          /* the ENTRY_WHOSE flags that go with the copy */
     bool changed_outside;    /* it holds someone else's edit, so it is taken no further back */
+    bool on_disk;            /* it has been met there, under some name */
+    bool parted;             /* see past_tree_part */
     bool lost;               /* its past content was not kept */
     bool chosen;             /* it leaves a name that is being undone */
 
-    struct file_state last_state; /* from the file's latest OP_STATE entry; else all 0 */
+    struct file_state last_state; /* from the latest entry that was noted; else all 0 */
     uint64_t closed_ms;           /* the time of that entry, or 0 if the file was still open */
     UT_hash_handle hh;
 };
@@ -46,12 +48,15 @@ struct past_tree {
 /* Both find the object, or add it. It lives as long as the tree. */
 struct past_file *past_tree_file(struct past_tree *tree, const struct file_id *id);
 struct past_name *past_tree_name(struct past_tree *tree, const char *path);
+/* A new file that no id finds. It stands for one side of a file that has parted in two: a hard link
+ * that the agent removed goes back, while the other names keep an edit from outside. */
+struct past_file *past_tree_part(struct past_tree *tree);
 /* Add every name that the disk has below `top`, if `top` is a folder that is still in its place. */
 void past_tree_load_below(struct past_tree *tree, const struct past_name *top);
 /* Undo a rename made at `time_ms`: exchange what the two names hold, and all that is below them. */
 void past_tree_swap(struct past_tree *tree, struct past_name *a, struct past_name *b,
                     uint64_t time_ms);
-/* Take note of an OP_STATE entry. Give them in the journal's order. */
+/* Take note of the state in which an entry leaves its file. Give them in the journal's order. */
 void past_tree_note_state(struct past_tree *tree, const struct journal_entry *entry);
 /* Whether `seen`, a later state of the file, shows a change made after the agent had closed it. */
 bool past_file_changed_outside(const struct past_file *file, const struct file_state *seen);

@@ -166,10 +166,13 @@ static void find_changes(struct journal_entries *entries, const struct undo_filt
     rewind_tree(&tree, entries, filter);
     mark_irreplaceable(&tree, plan);
     list_changes(&tree, filter, plan);
-    for (const struct past_name *name = tree.names; name; name = name->hh.next)
-        if (name->skip && passes_filter(&tree, name->path, filter))
-            strv_add(streq(name->skip, UNDO_CHANGED_OUTSIDE) ? stopped : &plan->unreachable,
-                     name->path);
+    for (const struct past_name *name = tree.names; name; name = name->hh.next) {
+        /* The other names of a file that has parted may still hold a write of the agent's. */
+        const char *skip =
+            !name->skip && name->file && name->file->parted ? UNDO_CHANGED_OUTSIDE : name->skip;
+        if (skip && passes_filter(&tree, name->path, filter))
+            strv_add(streq(skip, UNDO_CHANGED_OUTSIDE) ? stopped : &plan->unreachable, name->path);
+    }
 }
 
 /* List as skipped what only `force` would change. That is also what a diff shows of such a path. */

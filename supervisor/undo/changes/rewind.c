@@ -4,6 +4,17 @@
  * from outside since the agent last closed it. */
 #define ENTRY_AFTER_OUTSIDE (1ULL << 32)
 
+static void note_change(struct past_tree *tree, struct journal_entry *entry)
+{
+    const struct past_file *file = past_tree_file(tree, &entry->state.id);
+    if (past_file_changed_outside(file, &entry->state))
+        entry->flags |= ENTRY_AFTER_OUTSIDE;
+    /* The file may live on under another name, where a later edit must be told from this copy. */
+    bool is_open = file->last_state.mode && !file->closed_ms;
+    if (entry->op == OP_REMOVE && entry->copy && !is_open)
+        past_tree_note_state(tree, entry);
+}
+
 /* Read the journal forwards, to learn what an entry cannot say by itself. */
 static void read_forwards(struct past_tree *tree, struct journal_entries *entries)
 {
@@ -14,9 +25,8 @@ static void read_forwards(struct past_tree *tree, struct journal_entries *entrie
             entry->state = entry[1].state;
         else if (entry->op == OP_STATE)
             past_tree_note_state(tree, entry);
-        else if ((entry->op == OP_WRITE || entry->op == OP_REMOVE) &&
-                 past_file_changed_outside(past_tree_file(tree, &entry->state.id), &entry->state))
-            entry->flags |= ENTRY_AFTER_OUTSIDE;
+        else if (entry->op == OP_WRITE || entry->op == OP_REMOVE)
+            note_change(tree, entry);
     }
 }
 
@@ -74,12 +84,31 @@ static void undo_creation(struct past_name *name, const struct journal_entry *en
             name->file = NULL;
         return;
     }
-    bool is_link = entry->op == OP_LINK;
-    if (is_link && !name->file) /* the link failed */
-        return;
-    /* Removing a second name loses nothing, even if the file has been edited since. */
-    if ((is_link && *entry->other && holds_file_of(name, entry)) || check_intact(name, entry))
+    if (check_intact(name, entry))
         name->file = NULL;
+}
+
+static bool has_content_of(const struct past_file *file, const struct journal_entry *entry)
+{
+    return file->state.size == entry->state.size &&
+           file->state.modified_ns == entry->state.modified_ns;
+}
+
+static void undo_link(struct past_tree *tree, struct past_name *name,
+                      const struct journal_entry *entry, bool force)
+{
+    if (!name->file) /* the link failed */
+        return;
+    if (*entry->other && holds_file_of(name, entry)) {
+        /* Removing a second name loses nothing, even if the file has been edited since. */
+        if (force || past_tree_name(tree, entry->other)->file == name->file ||
+            has_content_of(name->file, entry))
+            name->file = NULL;
+        else
+            name->skip = UNDO_CHANGED_OUTSIDE;
+    } else if (check_intact(name, entry)) {
+        name->file = NULL;
+    }
 }
 
 static void undo_removal(struct past_tree *tree, struct past_name *name,
@@ -93,6 +122,8 @@ static void undo_removal(struct past_tree *tree, struct past_name *name,
         return;
     }
     name->file = past_tree_file(tree, &entry->state.id);
+    if (entry->copy && name->file->changed_outside)
+        name->file = past_tree_part(tree);
     /* A regular file with no copy keeps the content that it has under another hard link. */
     if (entry->copy || !S_ISREG(entry->state.mode) || !name->file->state.mode)
         revert_content(name->file, entry);
@@ -126,13 +157,12 @@ static bool has_content_to_revert(const struct past_file *file, const struct jou
 {
     if (!(entry->flags & ENTRY_RECENT_COPY))
         return true;
-    return exact && (file->state.size != entry->state.size ||
-                     file->state.modified_ns != entry->state.modified_ns ||
+    return exact && (!has_content_of(file, entry) ||
                      entry->state.modified_ns / 1000000 + CLOCK_TICK_MS > entry->time_ms);
 }
 
 static void undo_entry(struct past_tree *tree, const struct journal_entry *entry, bool is_last,
-                       bool exact)
+                       bool exact, bool force)
 {
     struct past_name *name = past_tree_name(tree, entry->path);
     name->regenerable |= (entry->flags & ENTRY_REGENERABLE) != 0;
@@ -144,8 +174,10 @@ static void undo_entry(struct past_tree *tree, const struct journal_entry *entry
     if (name->skip)
         return;
 
-    if (entry->op == OP_CREATE || entry->op == OP_LINK)
+    if (entry->op == OP_CREATE)
         undo_creation(name, entry, is_last);
+    else if (entry->op == OP_LINK)
+        undo_link(tree, name, entry, force);
     else if (entry->op == OP_REMOVE)
         undo_removal(tree, name, entry);
     else if (check_intact(name, entry) && entry->op == OP_CHMOD)
@@ -167,7 +199,8 @@ static void take_back_later_change(struct past_tree *tree, const struct journal_
     if (entry->op == OP_MOVE || entry->op == OP_EXCHANGE)
         past_tree_name(tree, entry->other);
     struct past_file *file = past_tree_file(tree, &entry->state.id);
-    file->changed_outside = false;
+    if (entry->op != OP_REMOVE) /* which did nothing to the file's other names */
+        file->changed_outside = false;
     if (entry->op == OP_REMOVE || entry->op == OP_MOVE || entry->op == OP_EXCHANGE) {
         if (name->file == file) /* the change failed */
             return;
@@ -216,6 +249,6 @@ void rewind_tree(struct past_tree *tree, struct journal_entries *entries,
             continue;
         if (filter->force)
             take_back_later_change(tree, entry);
-        undo_entry(tree, entry, i + 1 == entries->count, exact);
+        undo_entry(tree, entry, i + 1 == entries->count, exact, filter->force);
     }
 }
