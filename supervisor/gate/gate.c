@@ -16,6 +16,8 @@
 #define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
 #endif
 
+#define CLOSE_POLL_MS 100 /* for the open files that inotify has refused to watch */
+
 /* A burst is this many calls in a row, each less than BURST_GAP_MS after the one before. */
 #define BURST_CALLS 64
 #define BURST_GAP_MS 10
@@ -60,6 +62,8 @@ static int tick(struct gate *gate)
     struct loop *loop = &gate->context.loop;
     if (journal_writer_is_unsettled(gate->broker.journal))
         loop_tick_within(loop, BURST_GAP_MS);
+    else if (journal_writer_is_polling(gate->broker.journal))
+        loop_tick_within(loop, CLOSE_POLL_MS);
     if (loop->tick_ms && loop->tick_ms <= clock_steady_ms()) {
         loop->tick_ms = 0;
         calls_run(TAKE(gate->context.retries));

@@ -1,29 +1,34 @@
 #include "supervisor/undo/close_watch.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/inotify.h>
 
 #include "util/fd.h"
+#include "util/path.h"
 
 #define READS_MAX 256 /* in one call, so that a flood of closes cannot hold up the gate */
 
 static void disarm(struct close_watch *watch, struct watched_file *file)
 {
+    watch->polled_count -= file->wd < 0;
     if (file->wd && watch->by_wd)
         HASH_DEL(watch->by_wd, file); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
     file->wd = 0;
 }
 
-/* Ask for the file's next close. If inotify refuses, the file counts as open until the run ends. */
+/* Ask for the file's next close. If inotify refuses, the file is polled instead. */
 static void arm(struct close_watch *watch, struct watched_file *file, int fd)
 {
     if (watch->inotify < 0)
         watch->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    disarm(watch, file);
     int wd = inotify_add_watch(watch->inotify, fd_name(fd).text, IN_CLOSE_WRITE | IN_ONESHOT);
-    file->wd = wd > 0 ? wd : 0;
-    if (file->wd)
-        HASH_ADD_INT(watch->by_wd, wd, file); /* NOLINT(clang-analyzer-*): uthash */
+    if (wd < 0 && file->wd < 0)
+        return;
+    disarm(watch, file);
+    file->wd = wd > 0 ? wd : INT_MIN + (int)(watch->refusals++ % INT_MAX);
+    watch->polled_count += file->wd < 0;
+    HASH_ADD_INT(watch->by_wd, wd, file); /* NOLINT(clang-analyzer-*): uthash */
 }
 
 void close_watch_add(struct close_watch *watch, struct watched_file *file, const char *path, int fd)
@@ -34,14 +39,27 @@ void close_watch_add(struct close_watch *watch, struct watched_file *file, const
     arm(watch, file, fd);
 }
 
-/* A file that has left its path stays open as far as the journal says, so all later changes to it
- * count as the agent's. */
+void close_watch_renamed(struct close_watch *watch, const char *from, const char *to, bool exchange)
+{
+    for (struct watched_file *file = watch->by_wd; file; file = file->hh.next) {
+        const char *below = path_below(file->path, from), *place = below ? to : from;
+        if (below || (exchange && (below = path_below(file->path, to)))) {
+            char *path = path_clean(place, below);
+            free(file->path);
+            file->path = path;
+        }
+    }
+}
+
 void close_watch_finish(struct close_watch *watch, struct watched_file *file)
 {
     struct file_state now;
-    if (file->path && file_state_read(AT_FDCWD, file->path, &now) &&
-        file_id_same(&now.id, &file->id))
-        watch->closed(watch->arg, file, &now);
+    if (file->path) {
+        bool found =
+            file_state_read(AT_FDCWD, file->path, &now) && file_id_same(&now.id, &file->id);
+        watch->closed(watch->arg, file, found ? &now : NULL);
+    }
+    disarm(watch, file);
     free(TAKE(file->path));
     file->shared = false;
 }
@@ -104,6 +122,12 @@ void close_watch_settle(struct close_watch *watch)
     while (watch->unsettled_count) {
         struct watched_file *file = watch->unsettled[--watch->unsettled_count];
         if (file && file->shared)
+            finish_if_no_writer(watch, file);
+    }
+    for (struct watched_file *file = watch->by_wd, *next; file && watch->polled_count;
+         file = next) {
+        next = file->hh.next;
+        if (file->wd < 0)
             finish_if_no_writer(watch, file);
     }
 }

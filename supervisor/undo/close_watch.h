@@ -13,26 +13,32 @@
 struct watched_file {
     struct file_id id;
     char *path;  /* NULL unless the agent has the file open for writing */
-    int wd;      /* the inotify watch that will report the next close, or 0 */
+    int wd;      /* the inotify watch that will report the next close; below 0 if polled; or 0 */
     bool shared; /* the file has had two writers at once, so a close need not be the last */
     UT_hash_handle hh;
 };
 
 /* Start with `closed` and `arg` set, and `inotify` at -1. */
 struct close_watch {
-    /* Called when a file's last writer has closed it. */
+    /* Called when a file's last writer has closed it. `state` is NULL if the file has left its
+     * path. */
     void (*closed)(void *arg, struct watched_file *file, const struct file_state *state);
     void *arg;
     int inotify;
     struct watched_file *by_wd;
     struct watched_file *unsettled[64]; /* for close_watch_settle; a removed file is NULL */
     size_t unsettled_count;
+    size_t polled_count; /* of the files that inotify has refused to watch */
+    unsigned refusals;   /* gives each of them its own `wd` */
 };
 
 /* Watch a file for which the agent is being given the descriptor `fd`. */
 void close_watch_add(struct close_watch *watch, struct watched_file *file, const char *path,
                      int fd);
-/* Take the file as closed. `closed` is called only if the file is still at its path. */
+/* Follow the open files through a rename that has been made, of themselves or of a folder. */
+void close_watch_renamed(struct close_watch *watch, const char *from, const char *to,
+                         bool exchange);
+/* Take the file as closed. */
 void close_watch_finish(struct close_watch *watch, struct watched_file *file);
 /* Stop watching the file, without calling `closed`. The caller may then free it. */
 void close_watch_remove(struct close_watch *watch, struct watched_file *file);
@@ -40,5 +46,6 @@ void close_watch_remove(struct close_watch *watch, struct watched_file *file);
 /* Handle the closes that inotify has reported. It never blocks. */
 void close_watch_read(struct close_watch *watch);
 /* The kernel reports a close just before it stops counting that writer, so a shared file can seem
- * open after its last close. Call this a moment after close_watch_read, to look again. */
+ * open after its last close. Call this a moment after close_watch_read, to look again.
+ * It also polls, so call it now and then while `polled_count` is not 0. */
 void close_watch_settle(struct close_watch *watch);

@@ -38,6 +38,7 @@ enum {
     ENTRY_STILL_OPEN = 1 << 9,  /* for OP_WRITE: the file was open for writing as a step began */
     ENTRY_OWN = 1 << 10,        /* the file was the agent's own */
     ENTRY_REWRITTEN = 1 << 11,  /* the agent had written all that it held */
+    ENTRY_UNSEEN = 1 << 12,     /* with ENTRY_OPEN: closed after all, but only `id` is known */
     ENTRY_WHOSE = ENTRY_OWN | ENTRY_REWRITTEN,
 };
 

@@ -72,6 +72,10 @@ static void add_state_entry(struct journal_writer *writer, const struct file_sta
 static void on_closed(void *arg, struct watched_file *file, const struct file_state *state)
 {
     struct journal_writer *writer = arg;
+    if (!state) {
+        add_state_entry(writer, &(struct file_state){.id = file->id}, ENTRY_OPEN | ENTRY_UNSEEN);
+        return;
+    }
     add_state_entry(writer, state, 0);
     ((struct written_file *)file)->closed = version_of(state);
     writer->config.closed(writer->config.arg, state);
@@ -129,8 +133,12 @@ static struct written_file *find_or_add(struct journal_writer *writer, const str
     struct written_file *file = find(writer, id);
     if (file)
         return file;
-    if (HASH_COUNT(writer->files) >= FILES_MAX)
-        forget(writer, writer->files);
+    if (HASH_COUNT(writer->files) >= FILES_MAX) {
+        struct written_file *oldest = writer->files;
+        while (oldest->watched.path && oldest->hh.next) /* its close is still to be recorded */
+            oldest = oldest->hh.next;
+        forget(writer, oldest);
+    }
     file = xcalloc(1, sizeof *file);
     file->watched.id = *id;
     /* NOLINTNEXTLINE(clang-analyzer-*): uthash */
@@ -165,18 +173,23 @@ bool journal_writer_note(struct journal_writer *writer, struct journal_entry *en
     journal_format(&writer->unwritten, entry);
     if (!write_entries(writer))
         return false;
-    struct written_file *file = find(writer, &entry->state.id);
-    bool is_open = file && file->watched.path;
     bool outlives_name = entry->op == OP_REMOVE && (entry->flags & ENTRY_LINKED);
-    if (entry->op == OP_WRITE || (outlives_name && entry->copy)) {
+    if (entry->op == OP_WRITE || (outlives_name && entry->copy))
         note_copy(writer, find_or_add(writer, &entry->state.id), entry);
-    } else if (file && entry->op == OP_REMOVE && !outlives_name) {
-        forget(writer, file);
-    } else if (is_open && entry->op == OP_MOVE) {
-        free(file->watched.path);
-        file->watched.path = xstrdup(entry->other);
-    }
     return true;
+}
+
+void journal_writer_gone(struct journal_writer *writer, const struct file_id *id)
+{
+    struct written_file *file = find(writer, id);
+    if (file)
+        forget(writer, file);
+}
+
+void journal_writer_renamed(struct journal_writer *writer, const char *from, const char *to,
+                            bool exchange)
+{
+    close_watch_renamed(&writer->closes, from, to, exchange);
 }
 
 bool journal_writer_created(struct journal_writer *writer, const char *path,
@@ -314,7 +327,7 @@ void journal_writer_begin_step(struct journal_writer *writer, const char *comman
                    &(struct journal_entry){OP_STATE, .flags = ENTRY_STEP, .other = command});
     uint64_t room = OPEN_COPIES_BYTES_MAX;
     for (const struct watched_file *file = writer->closes.by_wd; file; file = file->hh.next)
-        if (file->path && !strstr(file->path, "/.git/"))
+        if (!strstr(file->path, "/.git/"))
             keep_open_file(writer, file, &room);
 }
 
@@ -348,6 +361,11 @@ void journal_writer_flush(struct journal_writer *writer)
 bool journal_writer_is_unsettled(const struct journal_writer *writer)
 {
     return writer->closes.unsettled_count > 0;
+}
+
+bool journal_writer_is_polling(const struct journal_writer *writer)
+{
+    return writer->closes.polled_count > 0;
 }
 
 void journal_writer_settle(struct journal_writer *writer)

@@ -32,6 +32,10 @@ void journal_writer_name_step(struct journal_writer *writer, const char *command
 
 /* Record a change that is about to be made. */
 bool journal_writer_note(struct journal_writer *writer, struct journal_entry *entry);
+/* A file has lost its last name, or a rename has been made. An entry only announces these. */
+void journal_writer_gone(struct journal_writer *writer, const struct file_id *id);
+void journal_writer_renamed(struct journal_writer *writer, const char *from, const char *to,
+                            bool exchange);
 /* Record that an OP_CREATE worked. `fd` is the writable descriptor that the agent gets, or -1. */
 bool journal_writer_created(struct journal_writer *writer, const char *path,
                             const struct file_state *file, int fd);
@@ -76,4 +80,6 @@ void journal_writer_flush(struct journal_writer *writer);
 /* Whether it is still unknown if some close was a file's last. If so, call journal_writer_settle a
  * moment later. */
 bool journal_writer_is_unsettled(const struct journal_writer *writer);
+/* Whether inotify has refused an open file. If so, call journal_writer_settle now and then. */
+bool journal_writer_is_polling(const struct journal_writer *writer);
 void journal_writer_settle(struct journal_writer *writer);

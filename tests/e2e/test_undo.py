@@ -429,3 +429,32 @@ def test_a_link_that_has_become_the_last_name_of_an_edit_stays(box):
     assert undo(box).status == 1 and "mine" in (box.project / "second").read_text()
     undo(box, "--force").ok()
     assert not (box.project / "second").exists()
+
+
+@pytest.mark.parametrize("during", [True, False])
+@pytest.mark.parametrize("meanwhile, name", [
+    ("mv d e", "e/f"), ("chmod 555 d; mv d/f g; chmod 755 d", "d/f"),
+    ("chmod 555 d; rm -f d/f; chmod 755 d", "d/f"), ("ln d/f g; rm d/f", "g")])
+def test_the_close_of_a_file_is_seen_whatever_became_of_its_name(box, meanwhile, name, during):
+    box.write("d/f", "original\n")
+    run = box.start(f"exec 3>>d/f; {meanwhile}; echo agent >&3; exec 3>&-; "
+                    "mkdir z; echo ready; cat", *FREE)
+    run.wait_for("ready")
+    if not during:
+        run.wait().ok()
+    edit_later(box.project / name, "edited by the person\n")
+    if during:
+        run.wait().ok()
+    undo(box)
+    assert b"edited by the person\n" in [content for _, content in box.snapshot().values()]
+
+
+def test_a_close_is_seen_when_inotify_has_no_watches_left(box):
+    run = box.spawn(["unshare", "--user", "--map-root-user", "sh", "-c",
+                     'echo 0 >/proc/sys/user/max_inotify_watches && exec "$@"', "sh",
+                     *box.argv("echo agent >>notes.txt; echo ready; cat")])
+    run.wait_for("ready")
+    wait_until(lambda: is_stamped_closed(box), "the close in the journal")
+    file = box.write("notes.txt", "edited by the person\n")
+    run.wait().ok()
+    assert undo(box).status == 1 and file.read_text() == "edited by the person\n"

@@ -158,14 +158,17 @@ static void agent_mkdir(const char *name)
 static void agent_remove(const char *name)
 {
     OWNED char *target = file_read_link(at(name));
+    struct file_state file = state_of(name);
     record(OP_REMOVE, name, target, true);
     assert_int_equal(remove(at(name)), 0);
+    journal_writer_gone(writer, &file.id);
 }
 
 static void agent_rename(const char *from, const char *to, unsigned flags)
 {
     record(flags ? OP_EXCHANGE : OP_MOVE, from, at(to), false);
     assert_int_equal(renameat2(AT_FDCWD, at(from), AT_FDCWD, at(to), flags), 0);
+    journal_writer_renamed(writer, at(from), at(to), flags);
 }
 
 /* The plan */

@@ -69,8 +69,20 @@ static void note_if_unseen(struct task *task, const char *path, const struct fil
     *unseen = (struct unseen_write){*id, xstrdup(path), status->ticket};
 }
 
-void backup_renamed(struct task *task, const struct resolved_path *to)
+void backup_removed(struct task *task, const struct resolved_path *file)
 {
+    struct file_state state = file_state_of(&file->st);
+    if (file->exists && file->st.stx_nlink <= 1)
+        journal_writer_gone(task->broker->journal, &state.id);
+}
+
+void backup_renamed(struct task *task, const struct resolved_path *from,
+                    const struct resolved_path *to)
+{
+    bool exchange = task->call.flags & RENAME_EXCHANGE;
+    if (!exchange)
+        backup_removed(task, to);
+    journal_writer_renamed(task->broker->journal, from->path, to->path, exchange);
     const struct review_status *status = review_status(task->review);
     const struct observer *observer = task->call.context->observer;
     if (observer->written && status->content_unseen)

@@ -28,7 +28,10 @@ void backup_created(struct task *task, const struct resolved_path *file, const s
 void backup_opened(struct task *task, const struct resolved_path *file, int writer);
 /* The broker may have opened the file for writing, but the caller gets nothing for now. */
 void backup_abandoned(struct task *task, const struct resolved_path *file);
+/* The name that OP_REMOVE announced has gone. */
+void backup_removed(struct task *task, const struct resolved_path *file);
 /* The rename that backup_before_rename announced has been made. */
-void backup_renamed(struct task *task, const struct resolved_path *to);
+void backup_renamed(struct task *task, const struct resolved_path *from,
+                    const struct resolved_path *to);
 /* The agent has closed its last descriptor for writing to the file. */
 void backup_closed(struct broker *broker, const struct file_state *file);

@@ -59,14 +59,17 @@ static reply_t replace_source(struct task *task, struct resolved_path *from, con
     OWNED_FD fd = fd_openat2(from->dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
     if (fd < 0)
         return errno;
+    struct statx st;
     if (!fd_write_all(fd, content, strlen(content)) ||
-        fchmod(fd, from->st.stx_mode & ACCESSPERMS) < 0 || !stat_at(fd, "", &from->st) ||
+        fchmod(fd, from->st.stx_mode & ACCESSPERMS) < 0 || !stat_at(fd, "", &st) ||
         renameat(from->dir, name, from->dir, from->name) < 0) {
         int error = errno;
         unlinkat(from->dir, name, 0);
         return error;
     }
     fd_drop(&fd);
+    backup_removed(task, from);
+    from->st = st;
     judge_note_created(task->review, "", &from->st);
     backup_created(task, from, &from->st, -1);
     return 0;
@@ -92,7 +95,7 @@ static reply_t rename_judged(struct task *task, struct resolved_path *from,
         return errno;
     if (from->zone == ZONE_GATED || to->zone == ZONE_GATED) {
         judge_note_renamed(task->review, from, to);
-        backup_renamed(task, to);
+        backup_renamed(task, from, to);
     } else {
         zones_folder_gone(call->context->zones, from->path);
         zones_folder_gone(call->context->zones, to->path);

@@ -35,6 +35,7 @@ reply_t handle_unlink(struct task *task)
 
     if (unlinkat(file.dir, file.name, (int)flags) < 0)
         return errno;
+    backup_removed(task, &file);
     if (file.zone == ZONE_GATED)
         judge_note_removed(task->review, &file);
     else if (flags & AT_REMOVEDIR)

@@ -33,15 +33,19 @@ void past_tree_note_state(struct past_tree *tree, const struct journal_entry *en
 {
     struct past_file *file = past_tree_file(tree, &entry->state.id);
     file->last_state = entry->state;
-    file->closed_ms = entry->flags & ENTRY_OPEN ? 0 : entry->time_ms;
+    bool is_open = (entry->flags & ENTRY_OPEN) && !(entry->flags & ENTRY_UNSEEN);
+    file->closed_ms = is_open ? 0 : entry->time_ms;
 }
 
 /* An earlier modification time is no sign of an edit: `cp -p` and tar set it back after closing. */
 bool past_file_changed_outside(const struct past_file *file, const struct file_state *seen)
 {
     const struct file_state *closed = &file->last_state;
-    return file->closed_ms && S_ISREG(seen->mode) &&
-           (seen->size != closed->size || seen->modified_ns > closed->modified_ns);
+    if (!file->closed_ms || !S_ISREG(seen->mode))
+        return false;
+    if (!closed->mode) /* only the time of the close is known */
+        return seen->modified_ns / 1000000 > file->closed_ms;
+    return seen->size != closed->size || seen->modified_ns > closed->modified_ns;
 }
 
 struct past_name *past_tree_name(struct past_tree *tree, const char *path)
