@@ -458,3 +458,16 @@ def test_a_close_is_seen_when_inotify_has_no_watches_left(box):
     file = box.write("notes.txt", "edited by the person\n")
     run.wait().ok()
     assert undo(box).status == 1 and file.read_text() == "edited by the person\n"
+
+
+@pytest.mark.parametrize("before, after", [
+    ("'echo one >>big'", "echo two >>big"), ("'echo one >>big'; exec 3>>big", "echo two >&3")])
+def test_since_names_a_file_of_which_it_has_no_version(box, before, after):
+    os.truncate(box.write("big"), 17 << 20)  # too large for a copy in each step
+    run = box.start(f"sh -c {before}; echo ready; read go; {after}")
+    run.wait_for("ready")
+    moment = int(time.time()) + 1
+    wait_until(lambda: time.time() > moment + 0.05)
+    run.wait(input=b"\n").ok()
+    result = undo(box, "--since", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment)))
+    assert result.status == 1 and "big: no copy was kept" in result.out

@@ -24,6 +24,7 @@ struct past_file {
 
     struct file_state last_state; /* from the latest entry that was noted; else all 0 */
     uint64_t closed_ms;           /* the time of that entry, or 0 if the file was still open */
+    const char *open_as;          /* its name, if it was open at the moment of `--since` */
     UT_hash_handle hh;
 };
 

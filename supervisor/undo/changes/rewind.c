@@ -150,8 +150,8 @@ static void undo_rename(struct past_tree *tree, struct past_name *from,
         to->skip = UNDO_CHANGED_OUTSIDE;
 }
 
-/* A write with no copy is left to an earlier entry. But a step must come out exact or be named as
- * lost, so there the content is reverted to none, unless it has clearly not changed. */
+/* A write with no copy is left to an earlier entry. But a part of a session must come out exact or
+ * be named as lost, so there the content is reverted to none, unless it has clearly not changed. */
 static bool has_content_to_revert(const struct past_file *file, const struct journal_entry *entry,
                                   bool exact)
 {
@@ -234,6 +234,30 @@ static bool changes_a_linked_file(const struct journal_entries *entries, size_t 
     return false;
 }
 
+/* No entry tells of a write through a descriptor that was opened before `since_ms`. A file that is
+ * still newer than that moment has no version of it. */
+static void lose_files_open_at(struct past_tree *tree, const struct journal_entries *entries,
+                               size_t start, uint64_t since_ms)
+{
+    for (const struct journal_entry *entry = entries->items; entry < entries->items + start;
+         entry++) {
+        struct past_file *file = past_tree_file(tree, &entry->state.id);
+        if (entry->op == OP_WRITE || entry->op == OP_CREATE)
+            file->open_as = entry->path;
+        else if (entry->op == OP_MOVE && file->open_as)
+            file->open_as = entry->other;
+        else if (entry->op == OP_STATE && !(entry->flags & ENTRY_OPEN))
+            file->open_as = NULL;
+    }
+    for (struct past_file *file = tree->files; file; file = file->hh.next) {
+        if (file->open_as && past_tree_name(tree, file->open_as)->file == file &&
+            !file->changed_outside && file->state.modified_ns / 1000000 >= since_ms) {
+            file->copy = 0;
+            free(TAKE(file->source));
+        }
+    }
+}
+
 void rewind_tree(struct past_tree *tree, struct journal_entries *entries,
                  const struct undo_filter *filter)
 {
@@ -242,13 +266,15 @@ void rewind_tree(struct past_tree *tree, struct journal_entries *entries,
     /* The journal has only the name that the agent used. A search must find the file's others. */
     if (changes_a_linked_file(entries, start))
         past_tree_load_below(tree, past_tree_name(tree, filter->workspace));
+    bool exact = filter->first_entry || filter->since_ms || filter->ticket;
     for (size_t i = entries->count; i-- > start;) {
         const struct journal_entry *entry = &entries->items[i];
-        bool exact = filter->first_entry > 0;
         if (entry->op == OP_STATE || ((entry->flags & ENTRY_STILL_OPEN) && !exact))
             continue;
         if (filter->force)
             take_back_later_change(tree, entry);
         undo_entry(tree, entry, i + 1 == entries->count, exact, filter->force);
     }
+    if (filter->since_ms && !filter->ticket)
+        lose_files_open_at(tree, entries, start, filter->since_ms);
 }
