@@ -14,7 +14,7 @@
 #define JOURNAL_NAME "journal"
 
 enum op {
-    OP_CREATE = 'C',   /* `path` is about to be made. If that works, the next entry is OP_STATE */
+    OP_CREATE = 'C',   /* `path` is about to be made. An OP_STATE follows: of no file if it fails */
     OP_LINK = 'L',     /* `path` is about to become a hard link to the file at `other` */
     OP_REMOVE = 'D',   /* `path` is about to be removed. For a symlink, `other` is its target */
     OP_MOVE = 'M',     /* `path` is about to be renamed to `other`, where nothing is */

@@ -210,6 +210,12 @@ bool journal_writer_created(struct journal_writer *writer, const char *path,
     return true;
 }
 
+void journal_writer_not_created(struct journal_writer *writer)
+{
+    add_state_entry(writer, &(struct file_state){.mode = 0}, 0);
+    write_entries(writer);
+}
+
 bool journal_writer_opened(struct journal_writer *writer, const char *path,
                            const struct file_state *file, int fd)
 {

@@ -39,6 +39,8 @@ void journal_writer_renamed(struct journal_writer *writer, const char *from, con
 /* Record that an OP_CREATE worked. `fd` is the writable descriptor that the agent gets, or -1. */
 bool journal_writer_created(struct journal_writer *writer, const char *path,
                             const struct file_state *file, int fd);
+/* Record that an OP_CREATE failed, so that what is made there later is not taken for its result. */
+void journal_writer_not_created(struct journal_writer *writer);
 /* Record that the agent gets the descriptor `fd` for writing to a file that existed. */
 bool journal_writer_opened(struct journal_writer *writer, const char *path,
                            const struct file_state *file, int fd);

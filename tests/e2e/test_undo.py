@@ -471,3 +471,25 @@ def test_since_names_a_file_of_which_it_has_no_version(box, before, after):
     run.wait(input=b"\n").ok()
     result = undo(box, "--since", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment)))
     assert result.status == 1 and "big: no copy was kept" in result.out
+
+
+@pytest.mark.parametrize("agent", ["touch d/f", "mkdir d/f", "ln -s a d/f"])
+@pytest.mark.parametrize("person", ["touch d/f", "ln -s mine d/f"])
+def test_what_the_person_makes_where_a_creation_failed_stays(box, agent, person):
+    (box.project / "d").mkdir(0o555)
+    assert box.run(agent).status == 1
+    box.host(f"chmod 755 d; {person}").ok()
+    before = box.snapshot()
+    undo(box).ok()
+    assert box.snapshot() == before
+
+
+def test_a_creation_of_unknown_outcome_does_not_claim_a_much_later_file(box):
+    box.run("echo >>notes.txt").ok()
+    (journal,) = box.state.glob("sessions/*/undo/journal")
+    an_hour_ago = int(time.time() - 3600) * 1000
+    with journal.open("a") as entries:
+        entries.write(f"C {an_hour_ago:x} 0 0 0 0 0 0 0 0 0\0{box.project}/link\0\0")
+    (box.project / "link").symlink_to("mine")
+    undo(box).ok()
+    assert (box.project / "link").is_symlink()

@@ -114,6 +114,13 @@ void backup_created(struct task *task, const struct resolved_path *file, const s
         judge_note_closed(task->broker->judge, &state);
 }
 
+int backup_not_created(struct task *task, const struct resolved_path *file, int error)
+{
+    if (file->zone == ZONE_GATED)
+        journal_writer_not_created(task->broker->journal);
+    return error;
+}
+
 void backup_opened(struct task *task, const struct resolved_path *file, int writer)
 {
     struct file_state state = file_state_of(&file->st);

@@ -24,6 +24,8 @@ void backup_note(struct task *task, enum op op, const struct resolved_path *file
  */
 void backup_created(struct task *task, const struct resolved_path *file, const struct statx *st,
                     int writer);
+/* The name that OP_CREATE announced was not made. Returns `error`. */
+int backup_not_created(struct task *task, const struct resolved_path *file, int error);
 /* The caller gets `writer`, for a file that has been through backup_before. */
 void backup_opened(struct task *task, const struct resolved_path *file, int writer);
 /* The broker may have opened the file for writing, but the caller gets nothing for now. */

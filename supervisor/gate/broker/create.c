@@ -26,7 +26,7 @@ static reply_t conclude(struct task *task, const struct resolved_path *file, int
 {
     struct statx st;
     if (result < 0)
-        return errno;
+        return backup_not_created(task, file, errno);
     if (file->zone == ZONE_GATED && stat_at(file->dir, file->name, &st)) {
         judge_note_created(task->review, file->path, &st);
         backup_created(task, file, &st, -1);

@@ -75,13 +75,18 @@ static reply_t create(struct task *task, const struct resolved_path *file, int f
     OWNED_FD fd = fd_openat2(by_object ? file->object : file->dir, by_object ? "." : file->name,
                              named ? flags | O_EXCL : flags,
                              set_id_drop(task->call.context, file, mode), RESOLVE_NO_SYMLINKS);
-    if (fd < 0) /* if somebody outside was quicker, what is there now has to be judged */
-        return errno == EEXIST && !(flags & O_EXCL) ? task_retry_soon(task) : errno;
+    if (fd < 0) {
+        int error = named ? backup_not_created(task, file, errno) : errno;
+        /* If somebody outside was quicker, what is there now has to be judged. */
+        return error == EEXIST && !(flags & O_EXCL) ? task_retry_soon(task) : error;
+    }
 
     /* This fails when the caller is at its limit of descriptors. The kernel then makes no file. */
     reply = reply_add_fd(&task->call, fd, flags & O_CLOEXEC, &task->value);
-    if (reply && named)
+    if (reply && named) {
         unlinkat(file->dir, file->name, 0);
+        return backup_not_created(task, file, reply);
+    }
     struct statx st;
     if (!reply && file->zone == ZONE_STATE && stat_at(fd, "", &st))
         judge_note_state_created(task->review, &st);

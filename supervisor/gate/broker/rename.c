@@ -58,14 +58,14 @@ static reply_t replace_source(struct task *task, struct resolved_path *from, con
     OWNED char *name = xasprintf("agentsup.%llx", (unsigned long long)task->call.notif.id);
     OWNED_FD fd = fd_openat2(from->dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
     if (fd < 0)
-        return errno;
+        return backup_not_created(task, from, errno);
     struct statx st;
     if (!fd_write_all(fd, content, strlen(content)) ||
         fchmod(fd, from->st.stx_mode & ACCESSPERMS) < 0 || !stat_at(fd, "", &st) ||
         renameat(from->dir, name, from->dir, from->name) < 0) {
         int error = errno;
         unlinkat(from->dir, name, 0);
-        return error;
+        return backup_not_created(task, from, error);
     }
     fd_drop(&fd);
     backup_removed(task, from);

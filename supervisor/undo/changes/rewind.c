@@ -4,6 +4,8 @@
  * from outside since the agent last closed it. */
 #define ENTRY_AFTER_OUTSIDE (1ULL << 32)
 
+#define CREATION_MS_MAX 5000 /* from an OP_CREATE entry to the birth of its file */
+
 static void note_change(struct past_tree *tree, struct journal_entry *entry)
 {
     const struct past_file *file = past_tree_file(tree, &entry->state.id);
@@ -73,12 +75,19 @@ static void revert_content(struct past_file *file, const struct journal_entry *e
     file->source = S_ISLNK(entry->state.mode) ? xstrdup(entry->other) : NULL;
 }
 
+static bool could_be_made_by(const struct file_state *file, const struct journal_entry *entry)
+{
+    uint64_t born_ns = file->id.born_ns ? file->id.born_ns : file->modified_ns;
+    return born_ns / 1000000 <= entry->time_ms + CREATION_MS_MAX &&
+           !(S_ISREG(file->mode) && file->size > 0);
+}
+
 static void undo_creation(struct past_name *name, const struct journal_entry *entry, bool is_last)
 {
     if (!entry->state.mode) {
-        /* No OP_STATE followed, so the creation failed, or the run was killed just after it. In the
-         * second case this is the last entry, and the agent cannot have written to the file. */
-        if (is_last && name->file && S_ISREG(name->now.mode) && name->now.size > 0)
+        /* The creation failed, unless this is the last entry. Then the run may have been killed
+         * just after it, and the agent cannot have written to the file. */
+        if (is_last && name->file && !could_be_made_by(&name->now, entry))
             name->skip = UNDO_CHANGED_OUTSIDE;
         else if (is_last)
             name->file = NULL;

@@ -279,6 +279,8 @@ static void run_passes(struct restorer *r, const struct journal_entries *plan,
                 continue;
             report(r, plan->items[i].path, errno);
             status[i] = RESUME_FAILED;
+            if (!r->halted) /* an OP_CREATE that failed must not stay the last entry */
+                (void)!journal_append(r->journal, &(struct journal_entry){.op = OP_STATE});
         }
     }
 }
