@@ -39,6 +39,7 @@ enum {
     ENTRY_OWN = 1 << 10,        /* the file was the agent's own */
     ENTRY_REWRITTEN = 1 << 11,  /* the agent had written all that it held */
     ENTRY_UNSEEN = 1 << 12,     /* with ENTRY_OPEN: closed after all, but only `id` is known */
+    ENTRY_HAS_OWNER = 1 << 13,  /* for OP_WANTED: `ticket` is the file's uid << 32 | gid */
     ENTRY_WHOSE = ENTRY_OWN | ENTRY_REWRITTEN,
 };
 

@@ -390,13 +390,18 @@ def test_an_edit_of_the_same_size_to_the_agents_file_gets_a_first_copy(box, dest
 
 
 @pytest.mark.parametrize("mode", [0o4755, 0o2755], ids=oct)
-def test_a_file_that_is_made_again_gets_no_setuid_or_setgid_bit(box, mode):
-    deleted, changed = (box.write(name, "program", mode) for name in ("deleted", "changed"))
-    box.run("rm deleted; chmod 700 changed", *FREE).ok()
+def test_a_setuid_or_setgid_bit_comes_back_only_under_the_same_owner(box, mode):
+    files = [box.write(name, "program", mode) for name in ("other", "deleted", "changed", "moved")]
+    if os.getuid() == 0:  # nobody else can give a file away
+        os.chown(files[0], 1, 1)
+        files[0].chmod(mode)
+    else:  # a file with a second name is copied, and so its owner is unknown
+        os.link(files[0], box.project / "link")
+    box.run("rm -f other deleted; chmod 700 changed; mv moved away", *FREE).ok()
     result = undo(box)
-    assert result.status == 1 and "deleted without its setuid or setgid bit" in result.out + result.err
-    assert deleted.read_text() == "program"
-    assert [stat.S_IMODE(file.stat().st_mode) for file in (deleted, changed)] == [0o755, mode]
+    assert result.status == 1 and "other without its setuid or setgid bit" in result.err
+    assert [stat.S_IMODE(file.stat().st_mode) for file in files] == [0o755, mode, mode, mode]
+    assert files[0].read_text() == "program"
 
 
 @pytest.mark.parametrize("command", ["rm device", "mv device moved", "chmod 644 device"])

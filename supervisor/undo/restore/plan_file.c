@@ -30,6 +30,23 @@ static bool store_content(int folder, uint64_t number, const struct undo_plan *p
     return copy_make(folder, number, from);
 }
 
+/* The journal has no owners. But the earlier file itself may still be there: at its path, under
+ * another name, or among the copies. */
+static void add_owner(struct journal_entry *wanted, const struct undo_plan *plan,
+                      const struct path_change *change)
+{
+    struct file_state state;
+    struct stat st;
+    OWNED_FD fd = file_id_same(&change->now.id, &change->before.id)
+                      ? file_open(change->path, O_PATH | O_NOFOLLOW)
+                      : undo_plan_open_before(plan, change);
+    if (fd >= 0 && file_state_read(fd, "", &state) && file_id_same(&state.id, &change->before.id) &&
+        fstat(fd, &st) == 0) {
+        wanted->flags |= ENTRY_HAS_OWNER;
+        wanted->ticket = (uint64_t)st.st_uid << 32 | st.st_gid;
+    }
+}
+
 static bool write_plan(int folder, const struct undo_plan *plan, struct err *e)
 {
     OWNED_FD draft = journal_create(folder, DRAFT_NAME);
@@ -46,6 +63,8 @@ static bool write_plan(int folder, const struct undo_plan *plan, struct err *e)
                                        .path = change->path,
                                        .other =
                                            S_ISLNK(change->before.mode) ? change->source : NULL};
+        if (S_ISREG(change->before.mode) && (change->before.mode & (S_ISUID | S_ISGID)))
+            add_owner(&wanted, plan, change);
         if ((wanted.copy && !store_content(folder, wanted.copy, plan, change)) ||
             !journal_append(draft, &wanted))
             return err_set(e, errno, "set aside the earlier %s", change->path);

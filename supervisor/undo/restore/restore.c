@@ -119,12 +119,6 @@ static uint64_t keep_content(struct restorer *r, const struct target *target, bo
     return kept ? number : 0;
 }
 
-static bool stays_in_place(const struct target *target)
-{
-    return (target->wanted->flags & ENTRY_IN_PLACE) &&
-           file_id_same(&target->now.id, &target->wanted->state.id);
-}
-
 /* Pass 1: remove what is at the path, unless it is a folder or a file that can stay. */
 static bool remove_present(struct restorer *r, const struct journal_entry *wanted)
 {
@@ -132,7 +126,8 @@ static bool remove_present(struct restorer *r, const struct journal_entry *wante
     if (!target_open(&target, wanted, false)) /* without its folder, nothing is at the path */
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
     uint64_t mode = target.now.mode;
-    if (!mode || (S_ISDIR(mode) && S_ISDIR(wanted->state.mode)) || stays_in_place(&target))
+    if (!mode || (S_ISDIR(mode) && S_ISDIR(wanted->state.mode)) ||
+        ((wanted->flags & ENTRY_IN_PLACE) && file_id_same(&target.now.id, &wanted->state.id)))
         return true;
     uint64_t copy = S_ISREG(mode) ? keep_content(r, &target, true) : 0;
     OWNED char *link_text = S_ISLNK(mode) ? file_read_link(wanted->path) : NULL;
@@ -140,13 +135,17 @@ static bool remove_present(struct restorer *r, const struct journal_entry *wante
            unlinkat(target.dir, target.name, S_ISDIR(mode) ? AT_REMOVEDIR : 0) == 0;
 }
 
-/* The journal has no owner or group. A file that is made anew gets those of whoever runs undo, so a
- * setuid or setgid bit would grant rights that the earlier file may never have had. */
+/* A file that is made anew belongs to whoever runs undo. Under another owner or group than before,
+ * a setuid or setgid bit would grant rights that the earlier file never had. */
 static uint64_t safe_mode(const struct target *target)
 {
     const struct journal_entry *wanted = target->wanted;
-    bool drops = S_ISREG(wanted->state.mode) && !stays_in_place(target);
-    return wanted->state.mode & ~(uint64_t)(drops ? S_ISUID | S_ISGID : 0);
+    struct stat st;
+    bool known = (wanted->flags & ENTRY_HAS_OWNER) &&
+                 fstatat(target->dir, target->name, &st, AT_SYMLINK_NOFOLLOW) == 0;
+    uint64_t unsafe = (known && st.st_uid == wanted->ticket >> 32 ? 0 : S_ISUID) |
+                      (known && st.st_gid == (uint32_t)wanted->ticket ? 0 : S_ISGID);
+    return S_ISREG(wanted->state.mode) ? wanted->state.mode & ~unsafe : wanted->state.mode;
 }
 
 static bool fill(const struct target *target, int from, int to)
@@ -232,8 +231,8 @@ static bool put_mode_back(struct restorer *r, const struct journal_entry *wanted
     if (mode != wanted->state.mode) {
         r->left++;
         strv_add_owned(r->job->remarks,
-                       xasprintf("left %s without its setuid or setgid bit: its owner and group "
-                                 "were not kept; check them, then chmod %o",
+                       xasprintf("left %s without its setuid or setgid bit: its owner or group "
+                                 "may have changed; check them, then chmod %o",
                                  wanted->path, (unsigned)(wanted->state.mode & ALLPERMS)));
     }
     if (target.now.mode == mode)
