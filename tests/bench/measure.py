@@ -7,6 +7,7 @@ import platform
 import re
 import statistics
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 from typing import Any, Callable, Sequence
@@ -71,6 +72,15 @@ def bubblewrap(box: Box, command: Command) -> list[str]:
     return words(["bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/",
                   "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp",
                   "--bind", box.project, box.project, *words(command)])
+
+
+def overlay(box: Box, command: Command) -> list[str]:
+    """bubblewrap, with the changes to the project going to another folder of the same disk."""
+    layers = [Path(tempfile.mkdtemp(dir=box.root, prefix="layer")) for _ in range(2)]
+    argv = bubblewrap(box, command)
+    at = argv.index("--bind")
+    argv[at:at + 3] = words(["--overlay-src", box.project, "--overlay", *layers, box.project])
+    return argv
 
 
 def sandbox_runtime(box: Box, command: Command, hosts: Sequence[str] = ()) -> list[str]:
