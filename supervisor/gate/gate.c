@@ -6,6 +6,7 @@
 #include <sys/capability.h>
 #include <sys/epoll.h>
 
+#include "supervisor/gate/broker/backup.h"
 #include "supervisor/gate/broker/broker.h"
 #include "supervisor/gate/syscall_table.h"
 #include "util/clock.h"
@@ -21,6 +22,7 @@
 /* A burst is this many calls in a row, each less than BURST_GAP_MS after the one before. */
 #define BURST_CALLS 64
 #define BURST_GAP_MS 10
+#define CREATES_UNREAD 8
 
 struct gate {
     struct context context;
@@ -44,16 +46,36 @@ struct new_shell {
     int listener;
 };
 
+static void count_calls(struct gate *gate, uint64_t in_a_row)
+{
+    gate->calls_in_a_row = in_a_row;
+    if (gate->context.loop.burst != (in_a_row >= BURST_CALLS))
+        broker_set_burst(&gate->broker, in_a_row >= BURST_CALLS);
+}
+
+/* The journal learns when the agent closes a file. In a burst, being woken for each close would
+ * move this thread to another core, so closes are looked for before a call instead. A run of
+ * creations needs no news of other files. */
+static void catch_up_in_burst(struct gate *gate, const struct call *call)
+{
+    bool creates = call->type == CALL_MKDIR || (call->type == CALL_OPEN && (call->flags & O_CREAT));
+    if (gate->context.loop.burst && (!creates || gate->calls_in_a_row % CREATES_UNREAD == 0))
+        journal_writer_catch_up(gate->broker.journal);
+}
+
 static void receive(struct gate *gate, int listener)
 {
     int64_t now = clock_steady_ms();
-    gate->calls_in_a_row = now - gate->last_call_ms < BURST_GAP_MS ? gate->calls_in_a_row + 1 : 0;
+    count_calls(gate, now - gate->last_call_ms < BURST_GAP_MS ? gate->calls_in_a_row + 1 : 0);
     gate->last_call_ms = now;
 
     struct call call = {&gate->context, .listener = listener};
     /* Receiving fails when the caller has died or been interrupted since the poll. */
-    if (seccomp_notify_receive(listener, &call.notif) == 0)
-        broker_begin(&gate->broker, &call, syscall_decode(&call));
+    if (seccomp_notify_receive(listener, &call.notif) != 0)
+        return;
+    int error = syscall_decode(&call);
+    catch_up_in_burst(gate, &call);
+    broker_begin(&gate->broker, &call, error);
 }
 
 /* Does the timed work that is due. Returns how long poll may sleep. */
@@ -64,13 +86,21 @@ static int tick(struct gate *gate)
         loop_tick_within(loop, BURST_GAP_MS);
     else if (journal_writer_is_polling(gate->broker.journal))
         loop_tick_within(loop, CLOSE_POLL_MS);
-    if (loop->tick_ms && loop->tick_ms <= clock_steady_ms()) {
+    bool due = loop->tick_ms && loop->tick_ms <= clock_steady_ms();
+    if (due) {
         loop->tick_ms = 0;
+        if (clock_steady_ms() - gate->last_call_ms >= BURST_GAP_MS)
+            count_calls(gate, 0);
+        cpu_pin_free_gate(&gate->broker.pin);
+        journal_writer_catch_up(gate->broker.journal);
         calls_run(TAKE(gate->context.retries));
         judge_tick(gate->broker.judge);
         journal_writer_settle(gate->broker.journal);
     }
-    journal_writer_flush(gate->broker.journal);
+    if (due || !loop->burst)
+        backup_flush(&gate->broker);
+    if (loop->burst)
+        loop_tick_within(loop, BURST_GAP_MS);
     int64_t left = loop->tick_ms ? loop->tick_ms - clock_steady_ms() : 0;
     return !loop->tick_ms ? -1 : left > 0 ? (int)left : 0;
 }
@@ -105,25 +135,20 @@ static void serve(struct gate *gate)
         for (size_t i = 0; i < count; i++)
             calls[i] =
                 (struct pollfd){gate->listeners[i].hung_up ? -1 : gate->listeners[i].fd, POLLIN, 0};
-        /* The journal learns when the agent closes a file. In a burst, being woken for each close
-         * would move this thread to another core, so closes are looked for at each call instead. */
-        bool burst = gate->calls_in_a_row >= BURST_CALLS && journal_writer_fd(journal) >= 0;
-        closes->fd = burst ? -1 : journal_writer_fd(journal);
-        if (burst && (timeout < 0 || timeout > BURST_GAP_MS))
-            timeout = BURST_GAP_MS;
-        int ready = fd_poll(fds, 3 + count, timeout);
-        if (ready == 0)
-            gate->calls_in_a_row = 0;
-        if (ready <= 0)
+        closes->fd = loop->burst ? -1 : journal_writer_fd(journal);
+        if (fd_poll(fds, 3 + count, timeout) <= 0)
             continue;
-        if (burst || closes->revents) /* first, since the next call may rename the closed file */
+        if (closes->revents) /* first, since the next call may rename the closed file */
             journal_writer_catch_up(journal);
         serve_listeners(gate, calls, count);
         if (watches->revents)
             watch_run_one(loop);
-        if (messages->revents)
+        if (messages->revents) {
+            backup_flush(&gate->broker); /* going back a step reads the journal */
             mailbox_run(loop->mailbox);
+        }
     }
+    count_calls(gate, 0);
 }
 
 /* The broker must not be able to do what the agent could not. So this thread drops every

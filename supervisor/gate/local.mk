@@ -25,6 +25,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/call/agent_commands.c supervisor/gate/call/agent_commands.h \
 	supervisor/gate/call/context.h \
 	supervisor/gate/call/fd_reserve.c supervisor/gate/call/fd_reserve.h \
+	supervisor/gate/call/folder_cache.c supervisor/gate/call/folder_cache.h \
 	supervisor/gate/call/installed.c supervisor/gate/call/installed.h \
 	supervisor/gate/call/loop.c supervisor/gate/call/loop.h \
 	supervisor/gate/call/proc.c supervisor/gate/call/proc.h \

@@ -5,6 +5,7 @@
 #include "supervisor/config/git_layout.h"
 #include "supervisor/git/channel.h"
 #include "supervisor/git/ignore_history.h"
+#include "supervisor/git/ignored_folder.h"
 #include "supervisor/git/wire.h"
 #include "util/fd.h"
 #include "util/path.h"
@@ -12,6 +13,7 @@
 
 struct git {
     struct ignore_history history;
+    struct ignored_folder ignored;
     struct channel facts, at_risk,
         compare;          /* apart, so that a slow `git status` delays no delete */
     int cancelled;        /* an eventfd */
@@ -24,6 +26,7 @@ struct git *git_open(int root, const char *excludes)
     struct git *git = xcalloc(1, sizeof(*git));
     pthread_mutex_init(&git->lock, NULL);
     ignore_history_open(&git->history, root, excludes);
+    git->ignored = (struct ignored_folder){root, .lock = PTHREAD_MUTEX_INITIALIZER};
     git->cancelled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     channel_init(&git->facts, root, git->history.fd, git->cancelled);
     channel_init(&git->at_risk, root, git->history.fd, git->cancelled);
@@ -85,6 +88,7 @@ void git_free(struct git *git)
     channel_close(&git->at_risk);
     channel_close(&git->compare);
     ignore_history_close(&git->history);
+    ignored_folder_free(&git->ignored);
     fd_drop(&git->cancelled);
     strv_free(&git->enclosed);
     pthread_mutex_destroy(&git->lock);
@@ -96,7 +100,7 @@ static bool is_facts_reply(const struct strv *reply)
 {
     char *end;
     unsigned long facts = strtoul(reply->items[0], &end, 10);
-    return reply->count == 1 && end != reply->items[0] && !*end &&
+    return reply->count == 2 && end != reply->items[0] && !*end &&
            !(facts & ~(unsigned long)FACTS_FROM_GIT);
 }
 
@@ -104,14 +108,23 @@ unsigned git_facts(struct git *git, const char *path, const char *name)
 {
     char *words[] = {WIRE_FACTS, (char *)path, (char *)name};
     OWNED_STRV reply = {0};
+    struct ignored_question question = ignored_folder_ask(&git->ignored);
     if (!channel_ask(&git->facts, &(struct strv){words, COUNT(words), 0}, is_facts_reply, &reply,
                      NULL))
         return FACT_UNSAVED;
     unsigned facts = (unsigned)strtoul(reply.items[0], NULL, 10);
+    size_t length = strtoul(reply.items[1], NULL, 10);
+    if (length && length < strlen(name) && name[length] == '/')
+        ignored_folder_note(&git->ignored, question, name, length);
     /* The helper sees no repository above a gated tree, and such a one may track any file. */
     if ((facts & FACT_UNVERSIONED) && is_enclosed(git, name))
         facts &= ~(unsigned)FACT_UNTRACKED;
     return facts;
+}
+
+bool git_is_known_ignored(struct git *git, const char *path)
+{
+    return ignored_folder_holds(&git->ignored, path);
 }
 
 static bool is_at_risk_reply(const struct strv *reply)
@@ -166,6 +179,8 @@ bool git_describe_update(struct git *git, const char *cwd, const char *old_id, c
 
 void git_before_change(struct git *git, const char *path, bool may_be_folder)
 {
+    if (may_be_folder || ends_with(path, "/.gitignore") || strstr(path, ".git/"))
+        ignored_folder_forget(&git->ignored);
     ignore_history_before_change(&git->history, path, may_be_folder);
 }
 

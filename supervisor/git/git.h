@@ -26,6 +26,9 @@ void git_free(struct git *git);
 /* The FACTS_FROM_GIT that would hold if the file at `path` were called `name`. The two differ when
  * the agent has moved the file. Then its content is at `path`, and `name` need not exist. */
 unsigned git_facts(struct git *git, const char *path, const char *name);
+/* Whether a recent answer shows that a file, but not a folder, is ignored and untracked. It never
+ * waits for git. See ignored_folder.h. */
+bool git_is_known_ignored(struct git *git, const char *path);
 
 /* Describe what this git command would lose if it ran in `cwd`: set wording->at_risk, and add to
  * wording->details. False when there is nothing to say. */

@@ -3,6 +3,7 @@ libgitfacts_a_SOURCES = \
 	supervisor/git/channel.c supervisor/git/channel.h \
 	supervisor/git/git.c supervisor/git/git.h \
 	supervisor/git/ignore_history.c supervisor/git/ignore_history.h \
+	supervisor/git/ignored_folder.c supervisor/git/ignored_folder.h \
 	supervisor/git/moved_folders.c supervisor/git/moved_folders.h \
 	supervisor/git/wire.c supervisor/git/wire.h
 

@@ -28,7 +28,8 @@ enum op {
 enum {
     ENTRY_BY_GIT = 1 << 0,      /* git made the change, inside its own folder */
     ENTRY_RECENT_COPY = 1 << 1, /* there is no copy, because one was made a moment ago */
-    ENTRY_OPEN = 1 << 2,        /* for OP_STATE: the agent may still be writing to the file */
+    ENTRY_OPEN = 1 << 2, /* the agent may still be writing to it; for OP_CREATE, before its OP_STATE
+                            is written */
     ENTRY_IN_PLACE = 1 << 3,    /* for OP_WANTED: change the existing file, do not replace it */
     ENTRY_LINKED = 1 << 4,      /* the file has other hard links */
     ENTRY_REGENERABLE = 1 << 5, /* there is no copy, because a build makes the file again */

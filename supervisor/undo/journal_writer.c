@@ -17,6 +17,8 @@
 #define EARLY_GAP_MS 1000
 #define LATER_GAP_MS 60000
 
+#define UNWRITTEN_BYTES_MAX (32U << 10)
+
 #define OPEN_COPIES_BYTES_MAX (4U << 20) /* of the files that are open when a step begins */
 
 /* Enough to tell that a file has not changed. */
@@ -48,6 +50,7 @@ struct journal_writer {
     int folder, journal;
     struct journal_entry top; /* names the workspace, so that it is known again after a move */
     struct buf unwritten;     /* entries that wait for the next write */
+    bool burst;
     struct written_file *files;
     struct close_watch closes;
 };
@@ -113,6 +116,17 @@ static bool write_entries(struct journal_writer *writer)
     return written;
 }
 
+static bool write_soon(struct journal_writer *writer)
+{
+    return (writer->burst && writer->journal >= 0 && writer->unwritten.len < UNWRITTEN_BYTES_MAX) ||
+           write_entries(writer);
+}
+
+void journal_writer_set_burst(struct journal_writer *writer, bool burst)
+{
+    writer->burst = burst;
+}
+
 static struct written_file *find(const struct journal_writer *writer, const struct file_id *id)
 {
     struct written_file *file = NULL;
@@ -170,8 +184,11 @@ static void note_copy(const struct journal_writer *writer, struct written_file *
 
 bool journal_writer_note(struct journal_writer *writer, struct journal_entry *entry)
 {
+    bool loses_nothing =
+        entry->op == OP_REMOVE && !entry->copy && (entry->flags & ENTRY_REGENERABLE);
+    entry->flags |= entry->op == OP_CREATE && writer->burst ? ENTRY_OPEN : 0;
     journal_format(&writer->unwritten, entry);
-    if (!write_entries(writer))
+    if (!(loses_nothing ? write_soon(writer) : write_entries(writer)))
         return false;
     bool outlives_name = entry->op == OP_REMOVE && (entry->flags & ENTRY_LINKED);
     if (entry->op == OP_WRITE || (outlives_name && entry->copy))
@@ -196,7 +213,7 @@ bool journal_writer_created(struct journal_writer *writer, const char *path,
                             const struct file_state *file, int fd)
 {
     add_state_entry(writer, file, fd >= 0 ? ENTRY_OPEN : 0);
-    if (!write_entries(writer))
+    if (!write_soon(writer))
         return false;
     if (!S_ISREG(file->mode))
         return true;
@@ -358,10 +375,9 @@ void journal_writer_catch_up(struct journal_writer *writer)
     close_watch_read(&writer->closes);
 }
 
-void journal_writer_flush(struct journal_writer *writer)
+bool journal_writer_flush(struct journal_writer *writer)
 {
-    if (writer->unwritten.len)
-        write_entries(writer);
+    return !writer->unwritten.len || write_entries(writer);
 }
 
 bool journal_writer_is_unsettled(const struct journal_writer *writer)

@@ -32,6 +32,9 @@ void journal_writer_name_step(struct journal_writer *writer, const char *command
 
 /* Record a change that is about to be made. */
 bool journal_writer_note(struct journal_writer *writer, struct journal_entry *entry);
+/* During a burst, the entries by which nothing could be lost wait for the next write, or for
+ * journal_writer_flush: the state of a new file, and the removal of output that needs no copy. */
+void journal_writer_set_burst(struct journal_writer *writer, bool burst);
 /* A file has lost its last name, or a rename has been made. An entry only announces these. */
 void journal_writer_gone(struct journal_writer *writer, const struct file_id *id);
 void journal_writer_renamed(struct journal_writer *writer, const char *from, const char *to,
@@ -78,7 +81,7 @@ int journal_writer_fd(const struct journal_writer *writer);
 /* Record those closes. To save a system call, their entries are written only with the next entry,
  * or by journal_writer_flush. */
 void journal_writer_catch_up(struct journal_writer *writer);
-void journal_writer_flush(struct journal_writer *writer);
+bool journal_writer_flush(struct journal_writer *writer);
 /* Whether it is still unknown if some close was a file's last. If so, call journal_writer_settle a
  * moment later. */
 bool journal_writer_is_unsettled(const struct journal_writer *writer);

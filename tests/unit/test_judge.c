@@ -51,6 +51,12 @@ unsigned git_facts(struct git *git, const char *path, const char *name)
     return ends_with(name, ".saved") ? 0 : FACT_UNSAVED;
 }
 
+bool git_is_known_ignored(struct git *git, const char *path)
+{
+    (void)git, (void)path;
+    return false;
+}
+
 bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv, struct wording *wording)
 {
     (void)git, (void)cwd, (void)argv, (void)wording;

@@ -26,10 +26,10 @@ static const char *reason_for(int error)
                              : "no copy can be kept";
 }
 
-static void tell_once(struct task *task, int error)
+static void tell_once(struct context *context, int error)
 {
-    if (notice_is_new(task->call.context, NOTICE_NO_UNDO))
-        approvals_notify(task->call.context->approvals, "some changes cannot be undone: %s",
+    if (notice_is_new(context, NOTICE_NO_UNDO))
+        approvals_notify(context->approvals, "some changes cannot be undone: %s",
                          reason_for(error));
 }
 
@@ -40,6 +40,12 @@ static reply_t ask_without_backup(struct task *task, const struct resolved_path 
     return task_obey(task, judge_without_backup(task->review, kind, file, why));
 }
 
+void backup_flush(struct broker *broker)
+{
+    if (!journal_writer_flush(broker->journal))
+        tell_once(broker->context, errno);
+}
+
 void backup_note(struct task *task, enum op op, const struct resolved_path *file,
                  const struct statx *st, const char *other)
 {
@@ -48,7 +54,7 @@ void backup_note(struct task *task, enum op op, const struct resolved_path *file
     struct journal_entry entry = entry_for(task, op, file->path, st);
     entry.other = other;
     if (!journal_writer_note(task->broker->journal, &entry))
-        tell_once(task, errno);
+        tell_once(task->call.context, errno);
 }
 
 /* The observer hears when such a file is closed. */
@@ -107,7 +113,7 @@ void backup_created(struct task *task, const struct resolved_path *file, const s
 {
     struct file_state state = file_state_of(st);
     if (!journal_writer_created(task->broker->journal, file->path, &state, writer))
-        tell_once(task, errno);
+        tell_once(task->call.context, errno);
     if (writer >= 0)
         note_if_unseen(task, file->path, &state.id);
     if (writer < 0 && !S_ISDIR(st->stx_mode))
@@ -127,7 +133,7 @@ void backup_opened(struct task *task, const struct resolved_path *file, int writ
     if (file->zone != ZONE_GATED || !resolved_is(file, S_IFREG))
         return;
     if (!journal_writer_opened(task->broker->journal, file->path, &state, writer))
-        tell_once(task, errno);
+        tell_once(task->call.context, errno);
     note_if_unseen(task, file->path, &state.id);
     judge_note_opened(task->review, file);
 }
@@ -193,6 +199,9 @@ reply_t backup_before(struct task *task, const struct resolved_path *file, enum 
     if (advice.first && !(linked && op == OP_WRITE) &&
         (reply = task_obey(task, judge_is_regenerable(task->review, file, &regenerable))))
         return reply;
+    /* The agent's own output is not worth a version either. */
+    regenerable |= !advice.first && regular && whose == ENTRY_WHOSE && !asked &&
+                   task->call.type == CALL_UNLINK && judge_is_among_output(task->review, file);
     advice.first &= !regenerable;
     /* A version of a file that lives on under another name would pass for its first copy. */
     bool spared = regenerable && (linked || (!asked && task->call.type == CALL_UNLINK));
@@ -218,7 +227,7 @@ reply_t backup_before(struct task *task, const struct resolved_path *file, enum 
     entry.copy = 0;
     journal_writer_note(journal, &entry);
     if (advice.first || error != EDQUOT)
-        tell_once(task, error);
+        tell_once(task->call.context, error);
     return 0;
 }
 
@@ -276,6 +285,6 @@ reply_t backup_before_rename(struct task *task, const struct resolved_path *from
     if (!reply && loses && !regenerable)
         reply = ask_without_backup(task, to, kind, error);
     if (!reply)
-        tell_once(task, error);
+        tell_once(task->call.context, error);
     return reply;
 }

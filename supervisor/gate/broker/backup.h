@@ -35,5 +35,7 @@ void backup_removed(struct task *task, const struct resolved_path *file);
 /* The rename that backup_before_rename announced has been made. */
 void backup_renamed(struct task *task, const struct resolved_path *from,
                     const struct resolved_path *to);
+/* Writes the entries that were left for later. */
+void backup_flush(struct broker *broker);
 /* The agent has closed its last descriptor for writing to the file. */
 void backup_closed(struct broker *broker, const struct file_state *file);

@@ -18,7 +18,7 @@ static reply_t (*const handlers[])(struct task *task) = {
 
 /* A handler runs only with descriptors to spare, and for a caller that is known. The call is
  * checked to be live after the caller and the paths have been read by pid, so they are not a
- * stranger's. */
+ * stranger's. For a new call, a pidfd from before it that is still live shows the same. */
 static reply_t handle(struct task *task)
 {
     struct call *call = &task->call;
@@ -28,7 +28,9 @@ static reply_t handle(struct task *task)
     call->caller = callers_get(&call->context->callers, (pid_t)call->notif.pid);
     if (!call->caller)
         return fd_ran_out(errno) ? REPLY_OUT_OF_FDS : EPERM;
-    reply_t reply = call_is_live(call) ? handlers[call->type](task) : EPERM;
+    bool live = (call->caller->was_cached && !task->has_run) || call_is_live(call);
+    task->has_run = true;
+    reply_t reply = live ? handlers[call->type](task) : EPERM;
     call->caller = NULL;
     return reply;
 }
@@ -71,6 +73,17 @@ void broker_begin(struct broker *broker, const struct call *call, int error)
     task->call.run = run;
     task->review = review_new(broker->judge, &task->call);
     run(&task->call);
+}
+
+void broker_set_burst(struct broker *broker, bool burst)
+{
+    broker->context->loop.burst = burst;
+    journal_writer_set_burst(broker->journal, burst);
+    if (burst)
+        return;
+    broker->fd_reserve.unchecked = 0;
+    folder_cache_clear(&broker->context->folders);
+    cpu_pin_free_gate(&broker->pin);
 }
 
 static void on_closed(void *broker, const struct file_state *file)

@@ -10,6 +10,8 @@
 void broker_init(struct broker *broker, struct context *context);
 void broker_free(struct broker *broker);
 
+/* A burst of calls begins or ends. At its end, what was kept for it is given up. */
+void broker_set_burst(struct broker *broker, bool burst);
 /* Takes a new call over, and answers it now or later. If `error` is not 0, the call fails with it.
  */
 void broker_begin(struct broker *broker, const struct call *call, int error);

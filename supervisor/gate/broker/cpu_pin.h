@@ -8,12 +8,16 @@
 
 #include "util/base.h"
 
+/* Start from {0}. */
 struct cpu_pin {
-    pid_t tid; /* 0 when nothing was changed */
-    cpu_set_t ours, theirs;
+    bool gate_is_pinned; /* to `here`; `ours` is then what it had */
+    pid_t tid;           /* 0 unless a caller is pinned; `theirs` is then what it had */
+    cpu_set_t here, ours, theirs;
 };
 
-/* Does nothing if the two cannot share a core. */
-void cpu_pin_begin(struct cpu_pin *cpu_pin, pid_t tid);
-/* Call this before the reply is sent. It keeps errno. */
-void cpu_pin_end(const struct cpu_pin *cpu_pin);
+/* Does nothing to a caller that cannot share the gate's core. */
+void cpu_pin_begin(struct cpu_pin *pin, pid_t tid);
+/* Call this before the reply is sent. These keep errno. */
+void cpu_pin_free_caller(struct cpu_pin *pin);
+/* The gate may stay pinned for later calls. */
+void cpu_pin_free_gate(struct cpu_pin *pin);

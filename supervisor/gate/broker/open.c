@@ -82,7 +82,7 @@ static reply_t create(struct task *task, const struct resolved_path *file, int f
     }
 
     /* This fails when the caller is at its limit of descriptors. The kernel then makes no file. */
-    reply = reply_add_fd(&task->call, fd, flags & O_CLOEXEC, &task->value);
+    reply = reply_add_fd(&task->call, &task->broker->pin, fd, flags & O_CLOEXEC, &task->value);
     if (reply && named) {
         unlinkat(file->dir, file->name, 0);
         return backup_not_created(task, file, reply);
@@ -143,7 +143,8 @@ static reply_t open_existing(struct task *task, const struct resolved_path *file
                                 truncates && !can_write(flags) ? &writer : NULL);
     if (reply ||
         (can_write(flags) && (reply = set_id_before_write(task->call.context, file, fd, flags))) ||
-        (reply = reply_add_fd(&task->call, fd, flags & O_CLOEXEC, &task->value)))
+        (reply =
+             reply_add_fd(&task->call, &task->broker->pin, fd, flags & O_CLOEXEC, &task->value)))
         return reply;
     /* Truncating comes last, because handing the descriptor over can fail. */
     if (truncates && ftruncate(writer >= 0 ? writer : fd, 0) < 0)
@@ -162,7 +163,7 @@ static reply_t open_as(struct task *task, const struct open_how *how)
     if (how->resolve & RESOLVE_CACHED)
         return EAGAIN;
     bool follows = !((flags & O_CREAT) && (flags & O_EXCL)) && !(flags & O_NOFOLLOW);
-    unsigned walk = (follows ? WALK_FOLLOW : 0) | (flags & O_CREAT ? WALK_CREATE : 0);
+    unsigned walk = WALK_ALONE | (follows ? WALK_FOLLOW : 0) | (flags & O_CREAT ? WALK_CREATE : 0);
     OWNED_RESOLVED file = RESOLVED_INIT;
     int error = resolve_path(call, &call->names[0], walk, how->resolve, &file);
 

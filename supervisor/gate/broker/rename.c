@@ -91,6 +91,7 @@ static reply_t rename_judged(struct task *task, struct resolved_path *from,
         (reply = backup_before_rename(task, from, to, kind)))
         return reply;
 
+    folder_cache_clear(&call->context->folders);
     if (renameat2(from->dir, from->name, to->dir, to->name, call->flags) < 0)
         return errno;
     if (from->zone == ZONE_GATED || to->zone == ZONE_GATED) {

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "supervisor/gate/broker/cpu_pin.h"
-
 void reply_send(const struct call *call, reply_t reply, int value)
 {
     struct seccomp_notif_resp response = {.id = call->notif.id};
@@ -23,13 +21,15 @@ void reply_send(const struct call *call, reply_t reply, int value)
 /* libseccomp has no function for this ioctl. SECCOMP_ADDFD_FLAG_SEND would save the separate reply,
  * but if the supervisor is stopped or frozen while that waits, a kernel may count the call as
  * answered and drop the descriptor, so that the open returns 0. */
-int reply_add_fd(const struct call *call, int fd, bool cloexec, int *number)
+int reply_add_fd(const struct call *call, struct cpu_pin *pin, int fd, bool cloexec, int *number)
 {
     struct seccomp_notif_addfd add = {
         .id = call->notif.id, .srcfd = (unsigned)fd, .newfd_flags = cloexec ? O_CLOEXEC : 0};
-    struct cpu_pin pin;
-    cpu_pin_begin(&pin, (pid_t)call->notif.pid);
+    if (!getenv("NOPIN"))
+        cpu_pin_begin(pin, (pid_t)call->notif.pid);
     *number = (int)TEMP_FAILURE_RETRY(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &add));
-    cpu_pin_end(&pin);
+    cpu_pin_free_caller(pin);
+    if (!call->context->loop.burst || getenv("UNPIN"))
+        cpu_pin_free_gate(pin);
     return *number < 0 ? errno : 0;
 }

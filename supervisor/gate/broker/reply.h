@@ -1,6 +1,7 @@
 /* supervisor/gate/broker/reply.h - the only code that answers a paused call. */
 #pragma once
 
+#include "supervisor/gate/broker/cpu_pin.h"
 #include "supervisor/gate/call/call.h"
 
 /* What a handler, or a step in one, makes of a call: 0 for success, an errno, or one of the
@@ -40,4 +41,5 @@ enum {
 /* `reply` is 0, an errno or a CONTINUE_ constant. With 0, the call returns `value`. */
 void reply_send(const struct call *call, reply_t reply, int value);
 /* Gives the caller a copy of `fd`, and leaves the call paused. Returns 0 or an errno. */
-MUST_USE int reply_add_fd(const struct call *call, int fd, bool cloexec, int *number);
+MUST_USE int reply_add_fd(const struct call *call, struct cpu_pin *pin, int fd, bool cloexec,
+                          int *number);

@@ -13,6 +13,7 @@ struct broker {
     struct context *context;
     struct judge *judge;
     struct fd_reserve fd_reserve;
+    struct cpu_pin pin;
     char *session; /* a copy of its name, because the journal outlives the approvals */
     struct journal_writer *journal;
     struct worker copy_worker;  /* makes the large copies for undo */
@@ -39,6 +40,7 @@ struct task {
     struct file_id moved[2];   /* private to backup.c: the sides of a rename that it has kept */
     uint64_t signals;          /* for signals_interruption */
 
+    bool has_run;
     int value;      /* what the call returns if it succeeds */
     bool has_reply; /* `reply` is to be sent without running the handler */
     reply_t reply;
@@ -81,7 +83,8 @@ static inline reply_t task_resolve(struct task *task, size_t which, unsigned how
 /* Resolves a name that is to be added or removed. Only in a brokered zone is the result 0. */
 static inline reply_t task_resolve_name(struct task *task, size_t which, struct resolved_path *file)
 {
-    reply_t reply = task_resolve(task, which, WALK_NAME, file);
+    reply_t reply = task_resolve(task, which,
+                                 WALK_NAME | (task->call.type == CALL_LINK ? 0 : WALK_ALONE), file);
     return reply || resolved_is_brokered(file) ? reply : CONTINUE_GUARDED_BY_LANDLOCK;
 }
 

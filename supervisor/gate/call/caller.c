@@ -200,6 +200,7 @@ struct caller *callers_get(struct callers *callers, pid_t tid)
 {
     struct caller *caller = find(callers, tid);
     if (caller && !caller->cache.as_parent) {
+        caller->was_cached = true;
         caller->umask.changing = false; /* a new call shows that its umask call has finished */
         return caller;
     }

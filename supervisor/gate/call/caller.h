@@ -28,6 +28,8 @@ struct caller {
         bool known, holds;
     } tool; /* private to installed.c */
 
+    bool was_cached; /* callers_get has just seen that its pidfd is still live */
+
     /* The rest is private to caller.c. */
     struct proc_status status;
     bool has_status;

@@ -3,6 +3,7 @@
 
 #include "supervisor/approvals/approvals.h"
 #include "supervisor/gate/call/agent_commands.h"
+#include "supervisor/gate/call/folder_cache.h"
 #include "supervisor/gate/call/loop.h"
 #include "supervisor/gate/call/zones.h"
 #include "supervisor/net/net.h"
@@ -34,6 +35,7 @@ struct context {
     struct loop loop;
     struct zones *zones;
     struct callers callers;
+    struct folder_cache folders;
     struct agent_commands commands;
     struct call *retries; /* calls to run again at the next tick */
     unsigned noticed;     /* the `enum notice` bits that have been shown */

@@ -7,6 +7,7 @@
 #include "util/clock.h"
 
 #define SPARE 32 /* for one call, the workers and an answer through the control socket */
+#define BURST_CALLS_UNCHECKED 31 /* if there is room for them all */
 #define TELL_AGAIN_MS 60000
 
 /* The highest of the next `wanted` free descriptors, or -1 when there are not that many. */
@@ -25,14 +26,21 @@ static int last_spare(const struct context *context, int wanted)
  * see that the first of the top SPARE numbers is unused. */
 bool fd_reserve_has_room(struct fd_reserve *reserve, struct context *context, bool has_waited)
 {
+    if (context->loop.burst && reserve->unchecked-- > 0)
+        return true;
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     int mark = (int)files.rlim_cur - SPARE;
     reserve->tight |= (reserve->limit && reserve->limit != files.rlim_cur) || mark < SPARE ||
                       fcntl(mark, F_GETFD) >= 0;
     reserve->limit = files.rlim_cur;
+    int wide_mark = mark - BURST_CALLS_UNCHECKED * SPARE;
+    bool roomy = context->loop.burst && !reserve->tight && wide_mark > SPARE &&
+                 fcntl(wide_mark, F_GETFD) < 0;
+    reserve->unchecked = roomy ? BURST_CALLS_UNCHECKED : 0;
     if (!reserve->tight)
         return true;
+    folder_cache_clear(&context->folders);
 
     int wanted = has_waited ? SPARE / 2 : SPARE;
     int last = last_spare(context, wanted);

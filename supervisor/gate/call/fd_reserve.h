@@ -9,6 +9,7 @@
 struct fd_reserve {
     uint64_t limit; /* RLIMIT_NOFILE when it was last read */
     bool tight;     /* few are left, so they have to be counted for each call */
+    int unchecked;  /* this many calls of a burst need no look */
     int64_t told_ms;
 };
 

@@ -13,6 +13,7 @@ struct loop {
     atomic_bool stopping;    /* any thread may read it */
     int epoll;               /* holds the pidfd of each watch */
     int64_t tick_ms;         /* when the next tick is due, or 0 if none is wanted */
+    bool burst; /* calls come in quick succession, so some work is done once for many */
 };
 
 /* Calls `ended` on the gate's thread when a process ends. Start with pidfd = -1. */

@@ -262,18 +262,15 @@ static int arrive_at_object(struct walk *w, struct resolved_path *file)
     return error;
 }
 
-static int arrive_at_name(struct walk *w, const char *name, struct resolved_path *file)
+/* `file->dir` is set, and `parent` is its path. */
+static int name_file(const struct walk *w, const char *parent, const char *name,
+                     const struct statx *folder, struct resolved_path *file)
 {
     const struct context *context = w->call->context;
-    struct statx folder;
-    OWNED char *parent = resolve_fd(context, w->at);
-    if (!parent || (!file->exists && !stat_at(w->at, "", &folder)))
-        return fail_to_name(w, errno);
-    file->folder_deleted = !file->exists && folder.stx_nlink == 0;
+    file->folder_deleted = !file->exists && folder->stx_nlink == 0;
     file->path = path_join(parent, name);
-    file->name = xasprintf("%s%s", name, file->slash && (w->how & WALK_NAME) ? "/" : "");
-    file->dir = fd_take(&w->at);
-    file->mount = file->exists ? file->st.stx_mnt_id : folder.stx_mnt_id;
+    file->name = file->slash && (w->how & WALK_NAME) ? xasprintf("%s/", name) : xstrdup(name);
+    file->mount = file->exists ? file->st.stx_mnt_id : folder->stx_mnt_id;
     int error = find_zone(context, file->dir, file->exists ? name : "", file);
     if (file->zone == ZONE_GATED && strlen(file->path) >= PATH_MAX)
         return fail_to_name(w, ENAMETOOLONG);
@@ -282,6 +279,47 @@ static int arrive_at_name(struct walk *w, const char *name, struct resolved_path
     if (file->zone == ZONE_FREE && (w->how & WALK_NAME))
         file->zone = zones_kind_at(context->zones, parent, file->mount);
     return error;
+}
+
+static bool may_use_cache(const struct walk *w)
+{
+    return (w->how & WALK_ALONE) && !w->resolve && w->call->context->loop.burst;
+}
+
+static int arrive_at_name(struct walk *w, const char *name, struct resolved_path *file)
+{
+    struct context *context = w->call->context;
+    struct statx folder = {0};
+    OWNED char *parent = resolve_fd(context, w->at);
+    if (!parent || ((!file->exists || may_use_cache(w)) && !stat_at(w->at, "", &folder)))
+        return fail_to_name(w, errno);
+    file->dir = fd_take(&w->at);
+    int error = name_file(w, parent, name, &folder, file);
+    file->dir_is_borrowed =
+        !error && may_use_cache(w) && file->zone == ZONE_GATED && folder.stx_nlink > 0;
+    if (file->dir_is_borrowed)
+        folder_cache_add(&context->folders, file->dir, parent, &folder);
+    return error;
+}
+
+/* Does the whole walk for a plain name in a cached folder. Returns WALK_ON for any other path. */
+static int try_cached_folder(const struct walk *w, const struct call_name *given,
+                             struct resolved_path *file)
+{
+    const char *name = path_base(given->path);
+    if (!may_use_cache(w) || !*name || streq(name, ".") || streq(name, ".."))
+        return WALK_ON;
+    const struct cached_folder *folder =
+        folder_cache_find(&w->call->context->folders, w->root, w->call->caller, given->dir,
+                          given->path, name == given->path ? 0 : (size_t)(name - given->path) - 1);
+    if (!folder)
+        return WALK_ON;
+    file->exists = stat_at(folder->fd, name, &file->st);
+    if (file->exists ? resolved_is(file, S_IFLNK) && (w->how & WALK_FOLLOW) : errno != ENOENT)
+        return WALK_ON;
+    file->dir = folder->fd;
+    file->dir_is_borrowed = true;
+    return name_file(w, folder->path, name, &folder->st, file);
 }
 
 /* Follows a symlink, unless the kernel would not follow it for the caller. */
@@ -352,6 +390,9 @@ int resolve_path(const struct call *call, const struct call_name *name, unsigned
     if (name->path[0] == '/' && (resolve & RESOLVE_BENEATH))
         return EXDEV;
     struct walk w = {call, how, resolve, call->context->sandbox->root, .at = -1};
+    int result = try_cached_folder(&w, name, file);
+    if (result != WALK_ON)
+        return result;
     bool scoped = resolve & SCOPED;
     if ((name->path[0] != '/' || scoped) && (w.at = caller_fd(call->caller, name->dir)) < 0)
         return errno;
@@ -360,7 +401,7 @@ int resolve_path(const struct call *call, const struct call_name *name, unsigned
         w.root = scope;
 
     w.text = w.rest = xstrdup(name->path);
-    int result = skip_plain_folders(&w);
+    result = skip_plain_folders(&w);
     while (result == WALK_ON)
         result = step(&w, file);
     fd_drop(&w.at);
@@ -370,7 +411,8 @@ int resolve_path(const struct call *call, const struct call_name *name, unsigned
 
 void resolved_free(struct resolved_path *file)
 {
-    fd_drop(&file->dir);
+    if (!file->dir_is_borrowed)
+        fd_drop(&file->dir);
     fd_drop(&file->object);
     free(file->name);
     free(file->path);

@@ -12,6 +12,7 @@ enum {
     WALK_EMPTY_OK = 1 << 1, /* "" means the descriptor itself */
     WALK_NAME = 1 << 2,     /* it works on the name itself, even if a slash comes after it */
     WALK_CREATE = 1 << 3,   /* O_CREAT: a slash after the name is EISDIR */
+    WALK_ALONE = 1 << 4, /* the call has no other path, so `dir` may be borrowed from the cache */
 };
 
 /* Returned in place of an errno for a path that the gate must not resolve, such as another
@@ -19,7 +20,8 @@ enum {
 #define WALK_DECLINED (-1)
 
 struct resolved_path {
-    int dir;    /* the broker acts on `name` in `dir` */
+    int dir; /* the broker acts on `name` in `dir` */
+    bool dir_is_borrowed;
     char *name; /* one component. With WALK_NAME it keeps a last slash that the caller gave */
     /* The file itself, if the path ended in a descriptor or a dot; otherwise -1. Then `dir` and
      * `name` are the supervisor's /proc link to it, which has to be followed. */

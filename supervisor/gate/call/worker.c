@@ -1,6 +1,7 @@
 #include "supervisor/gate/call/worker.h"
 
 #include <poll.h>
+#include <sched.h>
 
 #include "util/fd.h"
 
@@ -14,6 +15,9 @@ struct job {
 static void *serve(void *arg)
 {
     struct worker *worker = arg;
+    cpu_set_t cores; /* the gate may have been pinned to one as it started this thread */
+    if (sched_getaffinity(getpid(), sizeof cores, &cores) == 0)
+        sched_setaffinity(0, sizeof cores, &cores);
     while (!worker->ending) {
         fd_poll(&(struct pollfd){.fd = mailbox_fd(worker->jobs), .events = POLLIN}, 1, -1);
         mailbox_run(worker->jobs);

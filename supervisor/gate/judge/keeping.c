@@ -47,3 +47,9 @@ enum judgement judge_becomes_output(struct review *review, const struct resolved
     *becomes &= !was_output;
     return judgement;
 }
+
+bool judge_is_among_output(struct review *review, const struct resolved_path *file)
+{
+    return regenerable_is_place(review->judge->regenerable, review->call->context, file->path,
+                                false);
+}

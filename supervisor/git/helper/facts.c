@@ -105,3 +105,25 @@ unsigned facts_of(const char *path, const char *name)
     return (untracked ? FACT_UNTRACKED : 0) | (ignored ? FACT_IGNORED : 0) |
            (is_saved(repo, path, relative, &st, ignored) ? 0 : FACT_UNSAVED);
 }
+
+static size_t find_ignored_folder(const char *name)
+{
+    OWNED char *parent = path_parent(name);
+    OWNED char *top = repo_find_top(parent);
+    const struct repo *repo = top ? repo_get(top) : NULL;
+    const char *relative = repo && !repo->index_unreadable ? path_below(name, top) : NULL;
+    for (const char *end = relative; end && (end = strchr(end + 1, '/'));) {
+        OWNED char *folder = xstrndup(relative, (size_t)(end - relative));
+        if (!index_tracks(&repo->index, folder, true) && ignore_covers(repo, folder, true) &&
+            !ignore_was_tracked(repo, folder, true))
+            return (size_t)(end - name);
+    }
+    return 0;
+}
+
+void facts_reply(const char *path, const char *name, struct strv *reply)
+{
+    unsigned facts = facts_of(path, name);
+    strv_add_owned(reply, xasprintf("%u", facts));
+    strv_add_owned(reply, xasprintf("%zu", facts & FACT_IGNORED ? find_ignored_folder(name) : 0));
+}

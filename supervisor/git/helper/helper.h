@@ -68,6 +68,7 @@ bool ignore_was_tracked(const struct repo *repo, const char *relative, bool is_f
 
 /* facts.c: the result of git_facts. */
 unsigned facts_of(const char *path, const char *name);
+void facts_reply(const char *path, const char *name, struct strv *reply);
 
 /* at_risk.c: add the reply to a WIRE_AT_RISK request, or nothing if there is nothing to say. True
  * if the command is known to lose nothing. */

@@ -26,7 +26,7 @@ static bool serve(const struct strv *request)
     OWNED_BUF raw = {0};
     char **words = request->items;
     if (request->count == 3 && streq(words[0], WIRE_FACTS))
-        strv_add_owned(&reply, xasprintf("%u", facts_of(words[1], words[2])));
+        facts_reply(words[1], words[2], &reply);
     else if (request->count >= 3 && streq(words[0], WIRE_AT_RISK))
         at_risk_of(words[1], words + 2, &reply);
     else if (request->count >= 3 && streq(words[0], WIRE_LOSES) &&

@@ -79,14 +79,14 @@ static bool could_be_made_by(const struct file_state *file, const struct journal
 {
     uint64_t born_ns = file->id.born_ns ? file->id.born_ns : file->modified_ns;
     return born_ns / 1000000 <= entry->time_ms + CREATION_MS_MAX &&
-           !(S_ISREG(file->mode) && file->size > 0);
+           !(S_ISREG(file->mode) && file->size > 0 && !(entry->flags & ENTRY_OPEN));
 }
 
 static void undo_creation(struct past_name *name, const struct journal_entry *entry, bool is_last)
 {
     if (!entry->state.mode) {
         /* The creation failed, unless this is the last entry. Then the run may have been killed
-         * just after it, and the agent cannot have written to the file. */
+         * just after it, and but for ENTRY_OPEN the agent cannot have written to the file. */
         if (is_last && name->file && !could_be_made_by(&name->now, entry))
             name->skip = UNDO_CHANGED_OUTSIDE;
         else if (is_last)

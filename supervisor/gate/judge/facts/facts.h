@@ -43,5 +43,14 @@ struct fact_source {
     enum judgement (*git)(const struct fact_source *source, const struct change *change,
                           const char *name, unsigned *facts);
     void *arg;
-    bool tool; /* FACT_TOOL holds */
+    bool tool;    /* FACT_TOOL holds */
+    bool in_bulk; /* many files are judged in a row */
 };
+
+/* Whether the file is ignored and untracked, by what git has just said of a folder above it. */
+static inline bool fact_source_knows_ignored(const struct fact_source *source,
+                                             const struct change *change, const char *name)
+{
+    return source->in_bulk && change->st && !S_ISDIR(change->st->stx_mode) &&
+           streq(name, change->path) && git_is_known_ignored(source->facts->git, name);
+}

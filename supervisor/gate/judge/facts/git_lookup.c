@@ -79,9 +79,13 @@ enum judgement git_lookup_command(struct facts *facts, struct git_lookups *looku
 struct fact_source fact_source_for_call(struct facts *facts, struct git_lookups *lookups)
 {
     const struct caller *caller = lookups->call->caller;
-    return (struct fact_source){facts,         caller->tgid,
-                                caller->chain, ask_on_worker,
-                                lookups,       installed_tool_is_caller(lookups->call)};
+    return (struct fact_source){facts,
+                                caller->tgid,
+                                caller->chain,
+                                ask_on_worker,
+                                lookups,
+                                installed_tool_is_caller(lookups->call),
+                                facts->context->loop.burst};
 }
 
 void git_lookups_free(struct git_lookups *lookups)
@@ -105,7 +109,7 @@ static enum judgement ask_now(const struct fact_source *source, const struct cha
 struct fact_source fact_source_for_worker(struct facts *facts, const struct call *call)
 {
     struct fact_source source = {facts, call->caller->tgid, .git = ask_now,
-                                 .tool = installed_tool_is_caller(call)};
+                                 .tool = installed_tool_is_caller(call), .in_bulk = true};
     strv_extend(&source.chain, &call->caller->chain);
     return source;
 }

@@ -89,10 +89,26 @@ static bool is_being_saved(const char *path, const struct gate_match *match)
            table_matches(table_names_while_saving, path_base(path), FNM_EXTMATCH);
 }
 
+/* Whether the file is saved stays unknown. If that matters, or there is to be a question, git is
+ * asked. */
+static bool is_allowed_as_ignored(const struct fact_source *source, const struct change *change,
+                                  struct request request, struct gate_match *match)
+{
+    if (!fact_source_knows_ignored(source, change, request.path))
+        return false;
+    request.known |= FACTS_FROM_GIT & ~FACT_UNSAVED;
+    request.facts |= FACT_IGNORED | FACT_UNTRACKED;
+    if (!decide(source->facts->context, &request, match) && match->verdict == VERDICT_ALLOW)
+        return true;
+    match_free(match);
+    return false;
+}
+
 static enum judgement match_name(const struct fact_source *source, const struct change *change,
                                  struct request request, struct gate_match *match)
 {
-    if (decide(source->facts->context, &request, match)) {
+    if (!is_allowed_as_ignored(source, change, request, match) &&
+        decide(source->facts->context, &request, match)) {
         unsigned from_git = 0;
         enum judgement asked = source->git(source, change, request.path, &from_git);
         if (asked != JUDGE_ALLOW)
@@ -176,7 +192,7 @@ static enum verdict verdict_given(const struct fact_source *source, const struct
                                   struct guess *guess)
 {
     struct fact_source guessing = {source->facts, source->pid, source->chain,
-                                   say_guess,     guess,       source->tool};
+                                   say_guess,     guess,       .tool = source->tool};
     OWNED_MATCH match = {0};
     return match_change(&guessing, change, &match) == JUDGE_ALLOW ? match.verdict : VERDICT_DENY;
 }

@@ -76,8 +76,9 @@ static struct folder *find_folder(struct regenerable *known, const struct contex
                                   const char *path)
 {
     int64_t now = clock_steady_ms();
-    for (size_t i = 0; i < COUNT(known->folders); i++) {
-        struct folder *folder = &known->folders[i];
+    for (size_t age = 1; age <= COUNT(known->folders); age++) {
+        struct folder *folder =
+            &known->folders[(known->folder_count - age) % COUNT(known->folders)];
         if (folder->path && now - folder->seen_ms < FOLDER_KNOWN_MS && streq(folder->path, path))
             return folder;
     }
@@ -112,6 +113,9 @@ static enum judgement test_name(struct regenerable *known, const struct fact_sou
 {
     *result = false;
     if (!regenerable_is_place(known, source->facts->context, name, change->folder))
+        return JUDGE_ALLOW;
+    *result = fact_source_knows_ignored(source, change, name);
+    if (*result)
         return JUDGE_ALLOW;
     OWNED char *parent = path_parent(name);
     struct folder *folder = find_folder(known, source->facts->context, parent);

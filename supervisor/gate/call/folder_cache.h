@@ -1,0 +1,30 @@
+/* supervisor/gate/call/folder_cache.h - keep the last few gated folders open during a burst of
+ * calls. Promises: a folder is used again only if the kernel has just confirmed both that the
+ * caller means it and that its path still leads to it. So a change from outside needs no notice.
+ * Only a symlink to the same folder could pass that check under an old path, and a rename in the
+ *           sandbox empties the cache. */
+#pragma once
+
+#include "supervisor/gate/call/caller.h"
+#include "supervisor/gate/call/zones.h"
+
+struct cached_folder {
+    char *path; /* NULL if this one is free */
+    int fd;     /* the caller's own descriptor, if the folder was named by that */
+    struct statx st;
+};
+
+/* Start from {0}. */
+struct folder_cache {
+    struct cached_folder items[8];
+    size_t count; /* of all that were ever added */
+};
+
+/* The folder that the first `length` bytes of `path` name, from the caller's `dir`; or NULL. It is
+ * valid until the cache is next changed. */
+const struct cached_folder *folder_cache_find(struct folder_cache *cache, int root,
+                                              const struct caller *caller, int dir,
+                                              const char *path, size_t length);
+/* Takes `fd` over, whose path the kernel has just given. */
+void folder_cache_add(struct folder_cache *cache, int fd, const char *path, const struct statx *st);
+void folder_cache_clear(struct folder_cache *cache);
