@@ -140,6 +140,13 @@ struct match policy_match_untrusted(const struct policy *policy, const struct re
     return match_kind(policy, request, true);
 }
 
+struct match policy_match_builtin(const struct policy *policy, const struct request *request)
+{
+    struct probe probe = {request, &policy->roots,
+                          .path = paths_probe(request->path, &policy->roots)};
+    return match_list(&policy->rules[request->kind][LAYER_BUILTIN], &probe);
+}
+
 const char *policy_find_hint(const struct policy *policy, const struct request *request)
 {
     struct invocations invocations;

@@ -53,6 +53,8 @@ const struct policy_line *policy_line(const struct policy *policy, size_t index)
 /* The winning rule among those of the request's own kind; with none, the verdict is allow. This is
  * only one step of a verdict: to decide a request, call policy_decide. */
 struct match policy_match_kind(const struct policy *policy, const struct request *request);
+/* The same among the built-in rules alone, for a request about a file. */
+struct match policy_match_builtin(const struct policy *policy, const struct request *request);
 
 /* The text of the last `hint` line that matches a command, or NULL. */
 const char *policy_find_hint(const struct policy *policy, const struct request *request);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
-#include "policy/decide.h"
 #include "policy/pattern/tools.h"
 #include "policy/pattern/words.h"
 #include "supervisor/config/git_config_parse.h"
@@ -152,9 +151,10 @@ void host_obeyed_list(const struct policy *policy, const struct project *project
     read_included(&search);
 }
 
+/* Another layer's rule proves nothing: it may hold for only these facts, or only this name. */
 static bool may_write(const struct policy *policy, char *path)
 {
-    return policy_decide(policy, NULL, &(struct request){KIND_WRITE, path, .known = FACTS_ALL})
+    return policy_match_builtin(policy, &(struct request){KIND_WRITE, path, .known = FACTS_ALL})
                .verdict == VERDICT_ALLOW;
 }
 

@@ -17,5 +17,5 @@ void host_obeyed_list_all(const struct policy *policy, const struct project *pro
 /* Add the paths that the text of one git config file names. `folder` holds that file. */
 void host_obeyed_list(const struct policy *policy, const struct project *project, const char *text,
                       const char *folder, struct strv *paths);
-/* Whether the policy lets the agent write to one of those paths, or to a hook in it. */
+/* Whether the built-in rules let the agent write to one of those paths, or to a hook in it. */
 bool host_obeyed_is_exposed(const struct policy *policy, const char *path);

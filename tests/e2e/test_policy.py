@@ -214,3 +214,15 @@ def test_an_untrusted_project_file_can_tighten_with_ask_but_loosen_nothing(box):
     assert [row["kind"] for row in box.asked()] == ["exec", "write"]
     assert box.cli("check", "delete", "notes.txt").out.startswith("deny")
     box.run("uname", "--rule", "allow exec uname").ok()
+
+
+@pytest.mark.parametrize("text", ["ask write tools/** if saved",
+                                  "ask write tools/hk|tools/hk/pre-commit",
+                                  "deny write tools/hk|tools/hk/pre-commit"])
+def test_an_untrusted_line_leaves_a_hooks_folder_protected(box, text):
+    box.write("tools/hk/README", "x")
+    box.commit()
+    box.git("config", "core.hooksPath", "tools/hk")
+    box.write(".agentsup", text)
+    box.run("echo true >tools/hk/post-checkout")
+    assert len(box.asked()) == 1 and not (box.project / "tools/hk/post-checkout").exists()
