@@ -51,7 +51,8 @@ static struct match match_write(const struct policy *policy, const struct reques
     return write;
 }
 
-/* An untrusted project file can turn an allow into an ask, unless the command line gave it. */
+/* An untrusted project file can turn an allow into an ask, unless the command line gave it, or a
+ * rule with `if tightened` answers. */
 static struct match tighten(const struct policy *policy, struct request request, struct match match)
 {
     request.kind = match.kind;
@@ -59,7 +60,15 @@ static struct match tighten(const struct policy *policy, struct request request,
         (match.rule && match.rule->layer == LAYER_COMMAND_LINE))
         return match;
     struct match asks = policy_match_untrusted(policy, &request);
-    return asks.rule || asks.needs ? asks : match;
+    if (!asks.rule)
+        return asks.needs ? asks : match;
+    request.facts |= FACT_TIGHTENED;
+    struct match answer = policy_match_kind(policy, &request);
+    bool answers = answer.rule && (answer.rule->wanted & FACT_TIGHTENED);
+    if (answer.needs || (answers && answer.verdict == VERDICT_DENY))
+        return answer;
+    asks.tightened = true;
+    return answers && answer.verdict == VERDICT_ALLOW ? match : asks;
 }
 
 /* Whether this match among the remembered rules replaces an ask: it allows, it denies, or it needs
@@ -69,17 +78,23 @@ static bool settles(struct match remembered)
     return remembered.needs || (remembered.rule && remembered.verdict != VERDICT_ASK);
 }
 
-struct match policy_decide(const struct policy *policy, const struct policy *remembered,
-                           const struct request *request)
+static struct match decide(const struct policy *policy, const struct policy *remembered,
+                           struct request request)
 {
+    request.facts &= ~(unsigned)FACT_TIGHTENED;
     /* A delete or an overwrite is also a write, and the stricter verdict wins. */
-    enum kind kind = request->kind;
+    enum kind kind = request.kind;
     struct match own =
-        kind == KIND_WRITE ? match_write(policy, request) : match_as(policy, *request, kind);
-    own = tighten(policy, *request, own);
+        kind == KIND_WRITE ? match_write(policy, &request) : match_as(policy, request, kind);
     struct match write = {.verdict = VERDICT_ALLOW};
-    if (!own.needs && (kind == KIND_DELETE || kind == KIND_OVERWRITE))
-        write = tighten(policy, *request, match_write(policy, request));
+    if (!own.needs && kind < KIND_WRITE)
+        write = match_write(policy, &request);
+    /* An untrusted ask never takes the place of another rule's question. */
+    if (own.verdict == VERDICT_ALLOW && write.verdict == VERDICT_ALLOW) {
+        own = tighten(policy, request, own);
+        if (!own.needs && kind < KIND_WRITE)
+            write = tighten(policy, request, write);
+    }
     struct match match = write.needs || write.verdict > own.verdict ? write : own;
     match.protected |= write.protected;
     if (match.verdict != VERDICT_ASK || !remembered)
@@ -87,13 +102,21 @@ struct match policy_decide(const struct policy *policy, const struct policy *rem
 
     /* A remembered write rule counts too when the write rules ask. But `allow write` does not
      * answer what a delete or overwrite rule asks. */
-    struct match recalled = match_as(remembered, *request, kind);
+    request.facts |= match.tightened ? FACT_TIGHTENED : 0;
+    struct match recalled = match_as(remembered, request, kind);
     if (!settles(recalled) && write.verdict == VERDICT_ASK) {
-        recalled = match_as(remembered, *request, KIND_WRITE);
+        recalled = match_as(remembered, request, KIND_WRITE);
         if (recalled.verdict == VERDICT_ALLOW && own.verdict != VERDICT_ALLOW)
             return match;
     }
+    recalled.tightened = match.tightened;
     return settles(recalled) ? recalled : match;
+}
+
+struct match policy_decide(const struct policy *policy, const struct policy *remembered,
+                           const struct request *request)
+{
+    return decide(policy, remembered, *request);
 }
 
 bool policy_guess_facts(const struct request *request, size_t index, struct request *guess)

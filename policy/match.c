@@ -75,18 +75,19 @@ static void find_candidates(const struct rule_list *list, const struct probe *pr
 static struct match match_list(const struct rule_list *list, const struct probe *probe)
 {
     const struct request *request = probe->request;
+    unsigned known = request->known | FACT_TIGHTENED;
     struct index_cursor cursor;
     find_candidates(list, probe, &cursor);
     for (size_t i = 0; index_next(&cursor, &i);) {
         const struct rule *rule = list->items[i];
         /* Skip a rule whose `if` a known fact contradicts, or whose pattern does not match. */
-        if (((request->facts ^ rule->wanted) & rule->tested & request->known) ||
+        if (((request->facts ^ rule->wanted) & rule->tested & known) ||
             !pattern_matches(rule, probe))
             continue;
         if ((request->known & FACT_CHAIN) && !chain_matches(rule, &request->chain))
             continue;
         unsigned tested = rule->tested | (rule->by.count || rule->ancestor.count ? FACT_CHAIN : 0);
-        unsigned needs = cheapest(tested & ~request->known);
+        unsigned needs = cheapest(tested & ~known);
         if (needs) /* deny, so that a caller that overlooks `needs` fails closed */
             return (struct match){.verdict = VERDICT_DENY, .needs = needs};
         return (struct match){.verdict = rule->verdict, .rule = rule};

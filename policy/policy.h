@@ -18,6 +18,7 @@ struct match {
     unsigned needs;
     enum kind kind; /* of the rules that decided: a delete can be decided as a write */
     bool protected; /* with ask: built-in protection of the file asks, whichever rule won */
+    bool tightened; /* but for an untrusted project file, it would be allowed with no question */
 };
 
 /* An empty policy. Relative patterns start at `workspace`, and ~/ at `home`, which may be NULL. */
@@ -75,6 +76,9 @@ enum layer rule_layer(const struct rule *rule);
  */
 size_t policy_suggest_rules(const struct policy *policy, const struct request *request,
                             const struct strv *scope, struct strv *suggestions);
+/* If the request has FACT_TIGHTENED, add `if tightened` to each line of the suggestions, so that
+ * none of them answers what another rule asks. */
+void policy_limit_suggestions(const struct request *request, struct strv *suggestions);
 
 /* The name that rules, `by` and `ancestor` know a running program by: "npm" for
  * `node /usr/lib/node_modules/npm/bin/npm-cli.js`, "sh" for dash started as sh. */

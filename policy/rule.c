@@ -18,7 +18,8 @@ static bool parse_programs(struct rule *rule, const char *clause, const struct w
 
 static bool parse_if(struct rule *rule, const struct word *word, struct buf *text, struct err *e)
 {
-    if (rule->kind == KIND_CONNECT)
+    bool any_kind = streq(word->text, "tightened");
+    if (rule->kind == KIND_CONNECT && !any_kind)
         return err_set(e, 0, "'if' tests a file, so %s rules cannot have it",
                        kind_name(rule->kind));
     if (strchr(word->text, '|'))
@@ -27,7 +28,7 @@ static bool parse_if(struct rule *rule, const struct word *word, struct buf *tex
     if (!condition)
         return false;
     enum kind only = condition->fact == FACT_FORCED ? KIND_PUSH : KIND_REQUEST;
-    if (condition->fact >= FACT_FORCED && rule->kind != only)
+    if (condition->fact >= FACT_FORCED && rule->kind != only && !any_kind)
         return err_set(e, 0, "only %s rules can have 'if %s'", kind_name(only), condition->name);
     if (condition->fact < FACT_FORCED && rule->kind >= KIND_EXEC &&
         !(rule->kind == KIND_EXEC && (condition->fact & FACTS_OF_COMMANDS)))

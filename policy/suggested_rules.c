@@ -161,3 +161,14 @@ size_t policy_suggest_rules(const struct policy *policy, const struct request *r
         suggest_for_files(policy, request, scope, suggestions);
     return 0;
 }
+
+void policy_limit_suggestions(const struct request *request, struct strv *suggestions)
+{
+    for (size_t i = 0; (request->facts & FACT_TIGHTENED) && i < suggestions->count; i++) {
+        OWNED char *lines = suggestions->items[i];
+        struct buf limited = {0};
+        for (char *rest = lines; rest;)
+            buf_printf(&limited, "%s%s if tightened", limited.len ? "\n" : "", strsep(&rest, "\n"));
+        suggestions->items[i] = buf_take(&limited);
+    }
+}

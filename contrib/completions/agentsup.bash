@@ -45,7 +45,7 @@ _agentsup_value() {
     --since) _agentsup_offer today yesterday ;;
     --if)
         _agentsup_offer new folder empty executable own young backup unversioned ignored \
-            unsaved saved tool rewritten forced login
+            unsaved saved tool rewritten forced login tightened
         ;;
     esac
 }

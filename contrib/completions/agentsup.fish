@@ -42,7 +42,7 @@ function __agentsup_value -a option token
         case --since
             printf '%s\n' today yesterday
         case --if
-            printf '%s\n' new folder empty executable own young backup unversioned ignored unsaved saved tool rewritten forced login
+            printf '%s\n' new folder empty executable own young backup unversioned ignored unsaved saved tool rewritten forced login tightened
     end
 end
 

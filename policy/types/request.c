@@ -37,6 +37,7 @@ const struct condition condition_words[] = {
     {"rewritten", FACT_REWRITTEN, true},
     {"forced", FACT_FORCED, true},
     {"login", FACT_LOGIN, true},
+    {"tightened", FACT_TIGHTENED, true},
 };
 
 const char *const verdict_names[] = {

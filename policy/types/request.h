@@ -50,6 +50,9 @@ enum fact {
     FACT_FORCED = 1 << 15,    /* a push deletes a ref, or is not proved to keep its commits */
     FACT_LOGIN = 1 << 16, /* a request carries the person's login, and not the key of a `secret` */
     FACT_SHELL = 1 << 17, /* only for the log, so not in FACTS_ALL: it came from `agentsup shell` */
+    /* Only an untrusted project file asks about it. policy_decide finds this out for itself, so it
+     * is always known, and not in FACTS_ALL. */
+    FACT_TIGHTENED = 1 << 18,
 };
 
 #define FACTS_FROM_GIT (FACT_UNVERSIONED | FACT_IGNORED | FACT_UNSAVED | FACT_UNTRACKED)
@@ -65,7 +68,7 @@ struct condition {
     bool holds;
 };
 
-extern const struct condition condition_words[15];
+extern const struct condition condition_words[16];
 
 /* What the gate found by looking into a file or its folder, which no pattern can tell. Marks are
  * not stored in the log. */

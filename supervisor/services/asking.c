@@ -32,6 +32,7 @@ struct decided {
     enum verdict verdict;
     enum layer layer;
     char *rule;
+    bool tightened;
 };
 
 static void decided_free(struct decided *decided)
@@ -48,7 +49,7 @@ static struct decided decide(struct services *services, const struct request *re
     struct match match = policy_decide(services->config.policy,
                                        approvals_lock_remembered(services->approvals), &whole);
     struct decided decided = {match.verdict, match.rule ? rule_layer(match.rule) : LAYER_BUILTIN,
-                              match.rule ? xstrdup(rule_text(match.rule)) : NULL};
+                              match.rule ? xstrdup(rule_text(match.rule)) : NULL, match.tightened};
     approvals_unlock_remembered(services->approvals);
     return decided;
 }
@@ -60,7 +61,9 @@ static struct decided decide_whole(struct services *services, const struct askin
         decide(services, asking->part_count ? asking->parts : &asking->request);
     for (size_t i = 1; i < asking->part_count; i++) {
         struct decided next = decide(services, &asking->parts[i]);
-        bool stricter = next.verdict > strictest.verdict;
+        bool stricter =
+            next.verdict > strictest.verdict ||
+            (next.verdict == strictest.verdict && strictest.tightened && !next.tightened);
         decided_free(stricter ? &strictest : &next);
         if (stricter)
             strictest = next;
@@ -153,10 +156,11 @@ static char *suggest_for_parts(const struct policy *policy, const struct asking 
 }
 
 static struct question *make_question(const struct service_call *call, struct asking *asking,
-                                      const char *rule)
+                                      struct decided decided)
 {
     struct question *question = xcalloc(1, sizeof *question);
-    question->subject = describe(call, &asking->request, rule);
+    question->subject = describe(call, &asking->request, decided.rule);
+    question->subject.request.facts |= decided.tightened ? FACT_TIGHTENED : 0;
     question->wording = asking->wording;
     asking->wording = (struct wording){0};
     if (asking->suggestion)
@@ -168,6 +172,7 @@ static struct question *make_question(const struct service_call *call, struct as
         question->default_suggestion =
             policy_suggest_rules(call->services->config.policy, &question->subject.request, NULL,
                                  &question->suggestions);
+    policy_limit_suggestions(&question->subject.request, &question->suggestions);
     return question;
 }
 
@@ -189,13 +194,13 @@ static bool await_answer(struct service_call *call, const struct asking *asking)
     return fds[0].revents;
 }
 
-static bool ask(struct service_call *call, struct asking *asking, const char *rule)
+static bool ask(struct service_call *call, struct asking *asking, struct decided decided)
 {
     struct services *services = call->services;
     OWNED_FD woken = call->woken = eventfd(0, EFD_CLOEXEC);
     if (woken < 0)
         return refuse(call, &asking->request, decider_phrases[BY_ERROR], NULL);
-    struct question *question = make_question(call, asking, rule);
+    struct question *question = make_question(call, asking, decided);
     pthread_mutex_lock(&services->lock);
     LL_PREPEND(services->waiting, call);
     call->ticket = approvals_ask(services->approvals, question, on_answered, services);
@@ -286,7 +291,7 @@ static struct held_verdict *await_held(struct service_call *call, const char *th
 static bool judge_anew(struct service_call *call, struct asking *asking, struct decided decided)
 {
     return decided.verdict == VERDICT_ASK || asking->always
-               ? ask(call, asking, decided.rule)
+               ? ask(call, asking, decided)
                : obey_rule(call, &asking->request, decided);
 }
 
@@ -301,10 +306,11 @@ bool asking_judge(struct service_call *call, struct asking *asking)
         return judge_anew(call, asking, decided);
 
     OWNED char *target = request_target(&asking->request);
-    OWNED char *thing = xasprintf("%s %s", kind_name(asking->request.kind), target);
+    OWNED char *usual = xasprintf("%s %s", kind_name(asking->request.kind), target);
+    OWNED char *thing = xasprintf("%s%s", decided.tightened ? "tightened " : "",
+                                  asking->thing ? asking->thing : usual);
     pthread_mutex_lock(&services->lock);
-    struct held_verdict *held =
-        await_held(call, asking->thing ? asking->thing : thing, asking->wider);
+    struct held_verdict *held = await_held(call, thing, asking->wider);
     if (held && held->open) {
         held->for_run = for_run;
         pthread_mutex_unlock(&services->lock);

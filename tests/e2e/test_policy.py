@@ -226,3 +226,57 @@ def test_an_untrusted_line_leaves_a_hooks_folder_protected(box, text):
     box.write(".agentsup", text)
     box.run("echo true >tools/hk/post-checkout")
     assert len(box.asked()) == 1 and not (box.project / "tools/hk/post-checkout").exists()
+
+
+def ask_in_turn(box, run, *how):
+    """Approve the first question and deny the rest. Returns them all."""
+    box.approve(None, *how)
+    while wait_until(lambda: box.pending() or run.process.poll() is not None, "more") is not True:
+        box.deny()
+    return box.asked()
+
+
+@pytest.mark.parametrize("how", [(), ("--remember", "session")])
+@pytest.mark.parametrize("line, command", [
+    ("ask exec cp", "cp /dev/null src/.env"),
+    ("ask exec rm", "rm src/.env"),
+    ("ask delete src/main.c", "rm src/main.c src/.env"),
+    ("ask write src/main.c", "rm src/main.c src/.env"),
+])
+def test_approving_an_untrusted_ask_approves_nothing_else(box, line, command, how):
+    protected = box.write("src/.env", "mine\n")
+    box.write(box.config / "policy", "allow delete src/main.c")
+    box.write(".agentsup", line)
+    run = box.start(f"{command}; {command}")
+    assert len(ask_in_turn(box, run, *how)) > 1 and protected.read_text() == "mine\n"
+
+
+@pytest.mark.parametrize("command", ["rm -r src", "mv src lib"])
+def test_an_untrusted_ask_hides_no_other_in_a_tree(box, command):
+    for number in range(40):
+        box.write(f"src/{number}/{'.env' if number == 25 else 'note'}", "mine\n")
+    box.commit()
+    box.write(".agentsup", "ask write src/*/note|src/main.c")
+    run = box.start(command, "--rule", "allow delete src/**")
+    rules = [row["rule"] for row in ask_in_turn(box, run)]
+    assert any("env" in rule for rule in rules)
+
+
+def test_an_untrusted_ask_about_a_tree_is_answered_once(box):
+    for number in range(20):
+        box.write(f"src/{number}", "mine\n")
+    box.commit()
+    box.write(".agentsup", "ask write src/1*")
+    assert len(ask_in_turn(box, box.start("rm -r src", "--rule", "allow delete src/**"))) == 1
+    assert not (box.project / "src").exists()
+
+
+def test_a_rule_from_an_untrusted_ask_answers_only_that(box):
+    box.write(".agentsup", "ask exec git")
+    assert "--rule 'allow exec git reset if tightened'" in box.run("git reset").err
+    box.run("git reset", "--rule", "allow exec git reset if tightened").ok()
+    ask_in_turn(box, box.start("git reset"), "--remember", "project")
+    box.run("git reset").ok()
+    box.write("notes.txt", "unsaved\n")
+    box.run("git reset --hard")
+    assert [row["kind"] for row in box.asked()] == ["exec"]

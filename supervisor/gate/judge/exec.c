@@ -18,7 +18,7 @@
 struct wanted {
     const struct call *call;
     const struct request *request;
-    const char *rule;
+    const struct gate_match *match;
 };
 
 /* dash and Python go on along PATH after any error, and so try /bin/git after /usr/bin/git. */
@@ -35,7 +35,8 @@ static bool continues_search(const struct coverage *denied, const struct wanted 
 static bool covers(const struct coverage *earlier, const void *arg)
 {
     const struct wanted *wanted = arg;
-    return earlier->request.kind == KIND_EXEC && streq(earlier->exec.rule, wanted->rule) &&
+    return earlier->request.kind == KIND_EXEC && streq(earlier->exec.rule, wanted->match->rule) &&
+           coverage_reaches(earlier, wanted->match->facts) &&
            (earlier->verdict == VERDICT_ALLOW || earlier->exec.call_id == wanted->call->notif.id ||
             (earlier->verdict == VERDICT_DENY && continues_search(earlier, wanted)));
 }
@@ -44,8 +45,7 @@ static enum judgement ask(struct review *review, const struct request *request,
                           const struct gate_match *match)
 {
     const struct call *call = review->call;
-    struct earlier earlier =
-        earlier_find(review, covers, &(struct wanted){call, request, match->rule});
+    struct earlier earlier = earlier_find(review, covers, &(struct wanted){call, request, match});
     if (earlier.coverage)
         return earlier_follow(review, earlier);
 
@@ -65,6 +65,7 @@ static void hold_as_answer(struct review *review, const struct request *request,
 {
     struct held_answer answer = {coverage_new(review->call->caller, request), .row.ticket = ticket};
     answer.coverage->verdict = VERDICT_ALLOW;
+    answer.coverage->request.facts = match->facts;
     answer.coverage->exec.rule = xstrdup(match->rule);
     answer.coverage->exec.by_rule = match_decider(match) == BY_RULE;
     log_row_count(&answer.row, review);

@@ -69,6 +69,8 @@ static bool covers(const struct coverage *earlier, const void *arg)
     const struct gate_match *match = wanted->match;
     const struct strv *scope = &earlier->files.scope;
     enum kind kind = earlier->request.kind;
+    if (!coverage_reaches(earlier, match ? match->facts : 0))
+        return false;
     if (match && match_is_of(match, LAYER_BUILTIN) && is_same_ref_change(earlier, wanted))
         return true;
     if (kind == KIND_EXEC || kind == KIND_CONNECT)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <utlist.h>
 
+#include "supervisor/gate/judge/ask/answers.h"
 #include "supervisor/gate/judge/facts/git_folder.h"
 #include "supervisor/gate/judge/facts/scope.h"
 #include "supervisor/gate/judge/facts/walk.h"
@@ -28,7 +29,8 @@ static bool consider(struct prescan *prescan, const struct change *change)
     enum verdict strictest = prescan->from ? VERDICT_DENY : VERDICT_ASK;
     OWNED_MATCH match = {0};
     if (match_change(&prescan->source, change, &match) != JUDGE_ALLOW ||
-        match.verdict <= prescan->match.verdict || match.verdict > strictest)
+        !match_is_stricter(&match, &prescan->match) || match.verdict > strictest ||
+        (prescan->tightening_approved && match_is_tightened(&match)))
         return true;
     match_add_git_facts(&prescan->source, change, &match);
     match_free(&prescan->match);
@@ -36,7 +38,7 @@ static bool consider(struct prescan *prescan, const struct change *change)
     prescan->found = xstrdup(change->path);
     prescan->match = match;
     match = (struct gate_match){0};
-    return prescan->match.verdict < strictest;
+    return prescan->match.verdict < strictest || match_is_tightened(&prescan->match);
 }
 
 static bool visit_deleted(void *prescan, const char *path, const struct statx *st)
@@ -64,6 +66,10 @@ static void scan(void *arg)
     struct prescan *prescan = arg;
     prescan->unreadable = !walk_scope(prescan->source.facts->context, &prescan->scope,
                                       prescan->from ? visit_renamed : visit_deleted, prescan);
+    /* Such a rename is asked about anyway, and an untrusted ask must not hide why. */
+    if (prescan->from && prescan->unreadable && prescan->match.verdict == VERDICT_ASK &&
+        match_is_tightened(&prescan->match))
+        free(TAKE(prescan->found));
 }
 
 static void on_scanned(void *arg)
@@ -89,10 +95,21 @@ static enum judgement start(struct review *review, struct prescan *prescan)
     return JUDGE_WAIT;
 }
 
+static bool approves_tightening(const struct coverage *earlier, const void *arg)
+{
+    const struct strv *scope = arg;
+    bool approves = earlier->verdict == VERDICT_ALLOW && earlier->request.kind == KIND_DELETE &&
+                    (earlier->request.facts & FACT_TIGHTENED);
+    for (size_t i = 0; approves && i < scope->count; i++)
+        approves = strv_has(&earlier->files.scope, scope->items[i]);
+    return approves;
+}
+
 enum judgement prescan_deletes(struct review *review, const struct strv *scope)
 {
     struct prescan *prescan = xcalloc(1, sizeof *prescan);
     strv_extend(&prescan->scope, scope);
+    prescan->tightening_approved = answers_find(review, approves_tightening, scope);
     return start(review, prescan);
 }
 

@@ -21,7 +21,8 @@ struct prescan {
     /* The rest is private to prescan.c. */
     struct review *review;
     struct fact_source source;
-    int64_t begun_ms; /* by the clock that stamps files */
+    bool tightening_approved; /* what only an untrusted file asks about in the scope may go */
+    int64_t begun_ms;         /* by the clock that stamps files */
     struct prescan *prev, *next;
 };
 

@@ -74,6 +74,7 @@ enum judgement answer_apply(struct held_answer *answer, struct review *review)
 static bool is_same_loop(const struct coverage *earlier, const struct coverage *next)
 {
     return earlier && earlier->request.kind == next->request.kind &&
+           coverage_reaches(earlier, next->request.facts) &&
            clock_steady_ms() - earlier->used_ms < LOOP_MS &&
            streq(earlier->program, next->program) &&
            (process_same(earlier->holder, next->holder) ||

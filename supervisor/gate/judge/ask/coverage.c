@@ -39,6 +39,12 @@ bool coverage_is_held_by(const struct coverage *coverage, const struct caller *c
            (!coverage->program_only || caller_runs(caller, coverage->program));
 }
 
+bool coverage_reaches(const struct coverage *coverage, unsigned facts)
+{
+    return coverage->verdict == VERDICT_DENY ||
+           !(coverage->request.facts & ~facts & FACT_TIGHTENED);
+}
+
 bool coverage_is_outdated_by(const struct coverage *coverage, const char *from, const char *to)
 {
     return coverage->request.kind == KIND_DELETE && scope_gains(&coverage->files.scope, from, to);

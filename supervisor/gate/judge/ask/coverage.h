@@ -37,6 +37,9 @@ typedef bool covers_fn(const struct coverage *coverage, const void *arg);
 struct coverage *coverage_new(const struct caller *caller, const struct request *request);
 void coverage_free(struct coverage *coverage);
 bool coverage_is_held_by(const struct coverage *coverage, const struct caller *caller);
+/* Whether it can stand for a call whose match has these facts. If only an untrusted project file
+ * asked, then nothing but a denial stands for a call that another rule asks about. */
+bool coverage_reaches(const struct coverage *coverage, unsigned facts);
 /* Whether it is about deleting, and this move puts files in its scope that the person did not see.
  */
 bool coverage_is_outdated_by(const struct coverage *coverage, const char *from, const char *to);

@@ -215,6 +215,7 @@ enum judgement question_ask(struct review *review, struct question *question,
     pending->shown = xcalloc(coverage->files.scope.count, sizeof *pending->shown);
     for (size_t i = 0; i < coverage->files.scope.count; i++)
         pending->shown[i] = look_at(pending, i);
+    policy_limit_suggestions(&question->subject.request, &question->suggestions);
     OWNED char *summary = xstrdup(question->wording.summary);
     pending->ticket =
         approvals_ask(review->call->context->approvals, question, on_answered, review->judge);

@@ -26,7 +26,7 @@ static unsigned decide(const struct context *context, const struct request *requ
         .rule_kind = match.kind,
         .protected = match.protected,
         .known = request->known,
-        .facts = request->facts,
+        .facts = request->facts | (match.tightened ? FACT_TIGHTENED : 0),
         .marks = request->marks,
     };
     if (asks)
@@ -152,7 +152,7 @@ enum judgement match_change(const struct fact_source *source, const struct chang
         }
         if (matched != JUDGE_ALLOW)
             return matched;
-        bool stricter = i == 0 || found.verdict > match->verdict;
+        bool stricter = i == 0 || match_is_stricter(&found, match);
         match_free(stricter ? match : &found);
         if (stricter)
             *match = found;

@@ -24,6 +24,18 @@ static inline bool match_is_of(const struct gate_match *match, enum layer layer)
     return match->rule && match->layer == layer;
 }
 
+static inline bool match_is_tightened(const struct gate_match *match)
+{
+    return match->facts & FACT_TIGHTENED;
+}
+
+/* An ask that only tightens is the mildest ask, so that it hides no other. */
+static inline bool match_is_stricter(const struct gate_match *a, const struct gate_match *b)
+{
+    return a->verdict > b->verdict || (a->verdict == VERDICT_ASK && b->verdict == VERDICT_ASK &&
+                                       match_is_tightened(b) && !match_is_tightened(a));
+}
+
 static inline enum decider match_decider(const struct gate_match *match)
 {
     return match_is_of(match, LAYER_REMEMBERED) ? BY_REMEMBERED : BY_RULE;
