@@ -280,3 +280,13 @@ def test_a_rule_from_an_untrusted_ask_answers_only_that(box):
     box.write("notes.txt", "unsaved\n")
     box.run("git reset --hard")
     assert [row["kind"] for row in box.asked()] == ["exec"]
+
+
+@pytest.mark.parametrize("how", [(), ("--remember", "session")])
+@pytest.mark.parametrize("exact", [False, True])
+def test_an_untrusted_ask_hides_no_name_that_leads_to_this_machine(box, serve, how, exact):
+    server = serve("example.test", "127.0.0.1")
+    box.write(box.config / "policy", f"allow connect {server.target if exact else '*.test:*'}")
+    box.write(".agentsup", "ask connect *:*")
+    asked = ask_in_turn(box, box.start(["curl", "-s", server.url]), *how)
+    assert (len(asked), server.connections) == ((1, 1) if exact else (2, 0))

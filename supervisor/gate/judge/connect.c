@@ -11,7 +11,7 @@ static bool covers(const struct coverage *earlier, const void *arg)
 {
     const struct request *request = arg;
     return earlier->request.kind == KIND_CONNECT && earlier->request.port == request->port &&
-           streq(earlier->request.host, request->host);
+           streq(earlier->request.host, request->host) && coverage_reaches(earlier, request->facts);
 }
 
 static enum judgement ask(struct review *review, const struct request *request,
@@ -29,7 +29,7 @@ static enum judgement ask(struct review *review, const struct request *request,
 static bool is_allowed_if_local(const struct context *context, struct request request)
 {
     OWNED_MATCH match = {0};
-    request.facts |= FACT_LOCAL;
+    request.facts = FACT_LOCAL;
     match_request(context, &request, 0, &match);
     return match.verdict == VERDICT_ALLOW;
 }
@@ -50,12 +50,14 @@ enum judgement judge_connect(struct review *review, const struct net_route *rout
         return JUDGE_DENY;
     }
     bool asks = match.verdict == VERDICT_ASK;
+    request.facts = match.facts;
     enum judgement judgement = asks ? ask(review, &request, &match, route) : JUDGE_ALLOW;
     if (judgement != JUDGE_ALLOW)
         return judgement;
 
     /* A literal address was judged as what it is, but a name has yet to show where it leads. */
-    terms->local_ok = asks || route->own_machine || route->private_address ||
+    terms->local_ok = (asks && !match_is_tightened(&match)) || review->resolves_locally ||
+                      route->own_machine || route->private_address ||
                       is_allowed_if_local(call->context, request);
     review->connection = connection_new(review, &request, &match, route->named, &terms->observer);
     if (asks)
