@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_until
+from harness import PUBLIC, wait_until
 from harness.process import descendants, name
 
 STATE = """id; umask; cat /proc/self/mountinfo /etc/passwd; ls /proc/self/fd; ulimit -n
@@ -179,3 +179,19 @@ def test_nor_does_the_inbox(box):
     exposed.command("y")
     assert "on its screen\n" not in exposed.wait_for("cannot be answered from inside")
     assert len(box.pending()) == 1
+
+
+@pytest.mark.parametrize("shell_first", [True, False])
+def test_the_agent_and_the_shell_share_no_question_about_a_host(box, serve, shell_first):
+    server = serve("example.test", PUBLIC)
+    fetch = f"read go; curl -s {server.url}; echo status $?"
+    run = box.start(f"echo ready; {fetch}; cat")
+    run.wait_for("ready")
+    first, second = (shell(box, fetch), run)[::1 if shell_first else -1]
+    first.send("go\n")
+    question = box.question()
+    second.send("go\n")
+    wait_until(lambda: len(box.pending()) == 2, "a question for each")
+    box.approve(question)
+    first.wait_for("status 0")
+    assert len(box.pending()) == 1 and server.connections == 1

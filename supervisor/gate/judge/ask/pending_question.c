@@ -228,10 +228,11 @@ struct earlier earlier_find(const struct review *review, covers_fn *covers, cons
 {
     const struct caller *caller = review->call->caller;
     struct held_answer *answer = answers_find(review, covers, arg);
+    bool from_shell = call_is_from_shell(review->call);
     for (struct pending_question *open = review->judge->questions; open; open = open->next) {
         const struct coverage *asked = open->coverage;
         bool applies = asked->request.kind == KIND_CONNECT
-                           ? !answer
+                           ? !answer && from_shell == !!(asked->request.facts & FACT_SHELL)
                            : (!answer || asked->serial > answer->coverage->serial) &&
                                  coverage_is_held_by(asked, caller);
         if (applies && covers(asked, arg))

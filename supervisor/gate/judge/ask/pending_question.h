@@ -22,7 +22,7 @@ struct earlier {
 };
 
 /* What the caller has been asked before that `covers` accepts. An open question about a connection
- * is shared by all callers. */
+ * is shared by all the agent's callers, or by all those of the person's shells. */
 struct earlier earlier_find(const struct review *review, covers_fn *covers, const void *arg);
 /* Applies the answer, or has the call wait for the question. */
 MUST_USE enum judgement earlier_follow(struct review *review, struct earlier earlier);
