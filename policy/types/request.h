@@ -53,6 +53,7 @@ enum fact {
     /* Only an untrusted project file asks about it. policy_decide finds this out for itself, so it
      * is always known, and not in FACTS_ALL. */
     FACT_TIGHTENED = 1 << 18,
+    FACT_STRAY = 1 << 19, /* like FACT_SHELL: a service's caller may be a shell's or the agent's */
 };
 
 #define FACTS_FROM_GIT (FACT_UNVERSIONED | FACT_IGNORED | FACT_UNSAVED | FACT_UNTRACKED)

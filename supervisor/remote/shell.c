@@ -41,14 +41,16 @@ struct shell {
     struct event *ended, *signals[COUNT(forwarded)];
 };
 
-/* ---- The questions that the shell's own commands raise ---- */
+/* ---- The questions that the shell's own commands raise, or may have ---- */
 
 static void on_opened(void *arg, const struct question *question)
 {
     const struct shell *shell = arg;
-    if (subject_is_from_shell(&question->subject) && shell->tui)
+    if (!(question->subject.request.facts & (FACT_SHELL | FACT_STRAY)))
+        return;
+    if (shell->tui)
         tui_question_opened(shell->tui, question);
-    else if (subject_is_from_shell(&question->subject))
+    else
         frontend_print_question(shell->streams, question);
 }
 

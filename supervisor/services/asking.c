@@ -20,6 +20,7 @@ enum {
 struct held_verdict {
     char *thing;
     struct process command;
+    unsigned side;
     bool for_run;
     bool open;     /* the question has no answer yet */
     char *refusal; /* NULL if it was allowed */
@@ -86,6 +87,7 @@ static struct subject describe(const struct service_call *call, const struct req
     strv_extend(&subject.argv, &call->argv);
     request_copy(&subject.request, request);
     subject.request.known = FACTS_ALL;
+    subject.request.facts |= call->side;
     return subject;
 }
 
@@ -249,12 +251,19 @@ static void drop_lapsed(struct services *services)
     }
 }
 
+/* A call never waits for another side's question, which its pane may not show. Nor does an answer
+ * to a shell hold for a known process elsewhere. */
+static bool is_shared_with(const struct held_verdict *held, const struct service_call *call)
+{
+    return held->side == call->side || !(held->open || (held->side == FACT_SHELL && call->pid));
+}
+
 /* git-lfs comes with no known process, and shares the answer of the git that runs it. */
 static struct held_verdict *find_held(const struct service_call *call, const char *thing)
 {
     struct held_verdict *held;
     LL_FOREACH (call->services->held, held)
-        if (thing && streq(held->thing, thing) &&
+        if (thing && streq(held->thing, thing) && is_shared_with(held, call) &&
             ((held->for_run && !held->refusal) || !call->command.pid ||
              held->command.pid == call->command.pid))
             return held;
@@ -276,7 +285,7 @@ static struct held_verdict *await_held(struct service_call *call, const char *th
             return held;
         if (!held) {
             held = xcalloc(1, sizeof *held);
-            *held = (struct held_verdict){xstrdup(thing), call->command, .open = true};
+            *held = (struct held_verdict){xstrdup(thing), call->command, call->side, .open = true};
             LL_PREPEND(services->held, held);
             return held;
         }

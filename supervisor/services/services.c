@@ -188,6 +188,7 @@ void services_free(struct services *services)
     asking_forget(services);
     taken_questions_forget(services);
     logins_forget(services);
+    free(services->shells);
     git_free(services->git);
     remotes_free(&services->remotes);
     strv_free(&services->settings.names);

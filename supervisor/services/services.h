@@ -28,6 +28,9 @@ void services_plan(void *arg, struct plan *plan, const struct git_settings *trus
 MUST_USE bool services_start(struct services *services, struct sandbox *sandbox,
                              struct event_base *loop, struct approvals *approvals, struct err *e);
 
+/* Calls from below this process come from `agentsup shell`. */
+void services_add_shell(struct services *services, pid_t leader);
+
 /* A command that a built-in rule asks about. */
 struct flagged_command {
     const struct request *request;

@@ -44,6 +44,8 @@ struct services {
     struct held_verdict *held;    /* asking.c */
     struct taken_question *taken; /* taken_questions.c */
     struct kept_login *logins;    /* logins.c */
+    struct process *shells;       /* callers.c: their leaders */
+    size_t shell_count;
 };
 
 /* One call of wire.h, on its own thread. */
@@ -57,6 +59,7 @@ struct service_call {
     pid_t pid;              /* that wants it, or 0 */
     struct process command; /* the outermost git or gh above that process, or else the process */
     struct strv argv;       /* of the command */
+    unsigned side;          /* FACT_SHELL, FACT_STRAY, or 0 if it descends from the agent */
     bool lists_for_push;    /* it is a `git ls-remote` below a `git push`, as git-lfs runs one */
 
     struct strv results;
@@ -112,7 +115,7 @@ void asking_forget(struct services *services);
 
 /* callers.c */
 
-/* Fill in `pid`, `command` and `argv`. */
+/* Fill in `pid`, `command`, `argv` and `side`. */
 void callers_identify(struct service_call *call);
 struct process callers_process(pid_t pid);
 bool callers_is_alive(struct process process);

@@ -343,7 +343,7 @@ static bool start_gate(struct session *run, struct err *e)
                                     &run->secrets.inside, &run->sandbox,
                                     run->approvals,       run->gate,
                                     rehide_add,           .arg = &run->rehide};
-    run->shells = (struct shells){run->loop, &run->sandbox, .gate = run->gate};
+    run->shells = (struct shells){run->loop, &run->sandbox, run->gate, .services = run->services};
     return run->gate;
 }
 

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
+#include "supervisor/services/services.h"
 #include "util/fd.h"
 #include "util/os/loop.h"
 #include "util/os/packet.h"
@@ -11,8 +12,13 @@
 static void take_listener(struct starting_shell *shell)
 {
     OWNED_PACKET(packet);
-    if (packet_receive(event_get_fd(shell->listener_sent), &packet) && packet.fds[0] >= 0)
+    struct ucred leader;
+    if (packet_receive(event_get_fd(shell->listener_sent), &packet) &&
+        getsockopt(packet.fds[1], SOL_SOCKET, SO_PEERCRED, &leader, &(socklen_t){sizeof leader}) ==
+            0) {
+        services_add_shell(shell->all->services, leader.pid);
         gate_add_shell(shell->all->gate, fd_take(&packet.fds[0]));
+    }
     loop_close(&shell->listener_sent);
 }
 LOOP_CALLBACK(take_listener)

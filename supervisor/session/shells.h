@@ -7,11 +7,12 @@
 
 struct event;
 
-/* The owner fills in the first three members, and the rest start as zero. */
+/* The owner fills in the first four members, and the rest start as zero. */
 struct shells {
     struct event_base *loop;
     const struct sandbox *sandbox;
     struct gate *gate;
+    struct services *services;
     struct starting_shell {
         struct shells *all;
         struct event *listener_sent; /* NULL if this one is free */

@@ -195,3 +195,30 @@ def test_the_agent_and_the_shell_share_no_question_about_a_host(box, serve, shel
     box.approve(question)
     first.wait_for("status 0")
     assert len(box.pending()) == 1 and server.connections == 1
+
+
+PUSH = "git push origin HEAD:main"
+
+
+@pytest.mark.parametrize("command, marked", [
+    (PUSH, True), (f"(sh -c 'until test -e /tmp/go; do :; done; {PUSH}' &); >/tmp/go; cat", False)])
+def test_a_services_question_reaches_the_shell(box, code_host, command, marked):
+    code_host.serve_local()
+    box.write("new", "x")
+    box.commit()
+    agent(box)
+    shell(box, command).wait_for("agentsup deny")
+    box.deny()
+    assert [(row["kind"], row["shell"]) for row in box.asked()] == [("push", marked)]
+
+
+def test_an_answer_about_a_login_stays_with_the_shell(box, code_host):
+    code_host.serve_api()
+    run = box.start("echo ready; read go; gh api user")
+    run.wait_for("ready")
+    command = shell(box, "gh api user")
+    box.approve()
+    command.wait().ok()
+    run.send("go\n")
+    box.deny()
+    assert [row["shell"] for row in box.asked()] == [True, False]

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "supervisor/sandbox/enter/exec.h"
@@ -71,9 +72,14 @@ static bool enter_filter(struct leader *leader, struct err *e)
         return err_set(e, errno, "read the seccomp filter");
     struct sock_fprog filter = {(unsigned short)(program.len / sizeof(struct sock_filter)),
                                 (void *)program.data};
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return err_set(e, errno, "make a socket pair");
+    close(pair[1]);
+    OWNED_FD identity = pair[0];
     OWNED_FD listener = exec_load_filter(&filter);
     OWNED_FD channel = CHANNEL_FD;
-    return (listener >= 0 && packet_send(channel, WORDS(""), &listener, 1)) ||
+    return (listener >= 0 && packet_send(channel, WORDS(""), (int[]){listener, identity}, 2)) ||
            err_set(e, errno, "put the shell under the gate");
 }
 

@@ -8,7 +8,7 @@
  *   1. The supervisor, on the channel: the agent's variables, with the filter and the client's
  * socket.
  *   2. The client: the words of enum shell_word, with pipes for the streams that get no pty.
- *   3. The leader, on the channel: the listener.
+ *   3. The leader, on the channel: the listener, and a socket whose SO_PEERCRED is the leader.
  *   4. The leader, to the client: SHELL_STARTED with the pty's master, and later the exit status.
  * In place of either, a status and an error. Meanwhile the client may send a signal's number. If it
  * goes away, the command is hung up on. */
