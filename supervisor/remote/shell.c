@@ -39,6 +39,8 @@ struct shell {
     struct pty_master *pty;
     struct tui *tui;
     struct event *ended, *signals[COUNT(forwarded)];
+    bool interrupted; /* a SIGINT has been forwarded */
+    int left_by;      /* the signal for which the person left without the command's status, or 0 */
 };
 
 /* ---- The questions that the shell's own commands raise, or may have ---- */
@@ -171,10 +173,26 @@ static void leave_loop(void *shell)
 }
 LOOP_CALLBACK(leave_loop)
 
-static void on_signal(int number, short what, void *shell)
+/* Leaving needs nothing of the leader, which may have been stopped. */
+static void leave(struct shell *shell, int signal)
+{
+    shell->left_by = signal;
+    leave_loop(shell);
+}
+
+static void on_leave_key(void *shell)
+{
+    leave(shell, SIGHUP);
+}
+
+static void on_signal(int number, short what, void *arg)
 {
     (void)what;
-    packet_send(((struct shell *)shell)->socket, WORDS(fd_name(number).text), NULL, 0);
+    struct shell *shell = arg;
+    packet_send(shell->socket, WORDS(fd_name(number).text), NULL, 0);
+    if (number == SIGTERM || (number == SIGINT && shell->interrupted))
+        leave(shell, number);
+    shell->interrupted |= number == SIGINT;
 }
 
 static bool open_screen(struct shell *shell, struct err *e)
@@ -182,11 +200,14 @@ static bool open_screen(struct shell *shell, struct err *e)
     shell->pty = pty_master_new(shell->links.loop, shell->master, &shell->size, NULL, e);
     if (!shell->pty)
         return false;
-    struct tui_config config = {
-        shell->links.loop,           pty_master_handle(shell->pty),
-        shell->link->run.workspace,  "",
-        shell->settings->prefix,     .clipboard = shell->settings->clipboard,
-        .hooks = {shell, on_answer}, .hung_up = {leave_loop, shell}};
+    struct tui_config config = {shell->links.loop,
+                                pty_master_handle(shell->pty),
+                                shell->link->run.workspace,
+                                "",
+                                shell->settings->prefix,
+                                .clipboard = shell->settings->clipboard,
+                                .hooks = {shell, on_answer, .leave = on_leave_key},
+                                .hung_up = {leave_loop, shell}};
     shell->tui = tui_open(&config, e);
     if (shell->tui)
         tui_flash(shell->tui, WARNING);
@@ -206,6 +227,10 @@ static bool run(struct shell *shell, int *status, struct err *e)
     shell->ended = loop_event(loop, shell->socket, EV_READ, on_leave_loop, shell);
     event_add(shell->ended, NULL);
     event_base_dispatch(loop);
+    if (shell->left_by) {
+        *status = 128 + shell->left_by;
+        return true;
+    }
     OWNED_PACKET(reply);
     if (!packet_receive(shell->socket, &reply))
         return errno == EAGAIN
@@ -231,7 +256,8 @@ static bool finish(struct shell *shell, bool ok, struct err *e)
     if (shell->link)
         run_link_free(shell->link);
     event_base_free(shell->links.loop);
-    return (!shell->streams || streams_finish(shell->streams, !ok, ok ? e : &(struct err){0})) &&
+    return (!shell->streams ||
+            streams_finish(shell->streams, !ok || shell->left_by, ok ? e : &(struct err){0})) &&
            ok;
 }
 

@@ -187,7 +187,7 @@ bool frontend_open(struct frontend *frontend, struct tui_config config, struct e
         frontend->watchers.term = config.pty.term;
         pty_master_on_output(frontend->pty, watchers_note_output, &frontend->watchers);
         config.hooks = (struct view_hooks){frontend,  on_answer,     on_list_decisions,
-                                           on_forget, on_list_ports, on_publish};
+                                           on_forget, on_list_ports, .publish = on_publish};
         frontend->tui = tui_open(&config, e);
         if (!frontend->tui)
             return false;

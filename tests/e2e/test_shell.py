@@ -222,3 +222,23 @@ def test_an_answer_about_a_login_stays_with_the_shell(box, code_host):
     run.send("go\n")
     box.deny()
     assert [row["shell"] for row in box.asked()] == [True, False]
+
+
+STOP_LEADER = "kill -STOP $PPID; echo here; cat"
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_leaves_a_shell_whose_leader_is_stopped(box, number):
+    agent(box)
+    command = shell(box, STOP_LEADER)
+    command.wait_for("here")
+    wait_until(lambda: command.process.send_signal(number) or command.process.poll(), "its end")
+    assert command.wait().status == 128 + number
+
+
+def test_a_key_leaves_a_shell_whose_leader_is_stopped(box):
+    agent(box)
+    screen = box.terminal([box.binary, "shell", "--", "sh", "-c", STOP_LEADER])
+    screen.wait_for("here")
+    screen.command("q")
+    assert screen.wait() == 129

@@ -13,8 +13,9 @@ enum {
 /* On which screens a key works. */
 enum need {
     NEEDS_NOTHING,
-    NEEDS_PTY, /* not in the inbox */
-    NEEDS_RUN, /* nor in a shell */
+    NEEDS_PTY,   /* not in the inbox */
+    NEEDS_RUN,   /* nor in a shell */
+    NEEDS_SHELL, /* only in a shell */
 };
 
 /* A key that may follow the prefix. It has either `run`, or `respond` and `answer`. */
@@ -35,6 +36,11 @@ static void help_open(struct screen *s);
 static void next_question(struct screen *s)
 {
     queue_next(&s->queue);
+}
+
+static void leave_shell(struct screen *s)
+{
+    s->hooks->leave(s->hooks->arg);
 }
 
 static const struct command commands[] = {
@@ -74,12 +80,16 @@ static const struct command commands[] = {
      .needs = NEEDS_PTY},
     {'u', RANK_HELP_ONLY, "u", "show the last link whole, to copy it", .run = links_open,
      .needs = NEEDS_PTY},
+    {'q', RANK_HELP_ONLY, "q", "leave the shell, and hang up on its command", .run = leave_shell,
+     .needs = NEEDS_SHELL},
     {'?', RANK_VITAL, "?", "this help", "help", .run = help_open},
     {0},
 };
 
 static bool works_here(const struct screen *s, const struct command *command)
 {
+    if (command->needs == NEEDS_SHELL)
+        return s->hooks->leave;
     return command->needs <= (s->work ? NEEDS_RUN : s->runs ? NEEDS_NOTHING : NEEDS_PTY);
 }
 
@@ -105,7 +115,8 @@ void commands_run(struct screen *s, uint32_t key)
     while (command->key && command->key != key)
         command++;
     if (!works_here(s, command)) {
-        screen_flash(s, "That key works on the run's own screen");
+        screen_flash(s, command->needs == NEEDS_SHELL ? "That key works in agentsup shell"
+                                                      : "That key works on the run's own screen");
     } else if (command->respond) {
         start_answer(s, command);
     } else if (command->run) {

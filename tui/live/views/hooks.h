@@ -18,6 +18,8 @@ struct view_hooks {
     size_t (*list_ports)(void *arg, struct port_state **ports);
     /* Publish a port on the host, or withdraw it. */
     bool (*publish)(void *arg, uint16_t port, bool wanted, struct err *e);
+    /* Close the screen without waiting for the command. Only a shell has this. */
+    void (*leave)(void *arg);
 };
 
 /* What the views ask about the agent's work. */

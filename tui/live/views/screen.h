@@ -50,7 +50,7 @@ struct run_list {
 struct screen {
     const struct view_hooks *hooks;
     const struct work_hooks
-        *work; /* NULL but on a run's own screen; `hooks` then has only `answer` */
+        *work; /* NULL but on a run's own screen; `hooks` then has only `answer` and `leave` */
     const struct run_list *runs; /* NULL but in the inbox */
     const char *workspace;
     char prefix_name[sizeof "Ctrl-Space"];
