@@ -242,3 +242,37 @@ def test_a_key_leaves_a_shell_whose_leader_is_stopped(box):
     screen.wait_for("here")
     screen.command("q")
     assert screen.wait() == 129
+
+
+REACH = """import ctypes, os, sys
+pid, seize = int(sys.argv[1]), 0x4206
+print(ctypes.CDLL(None).ptrace(seize, pid, 0, 0) == 0, end=" ")
+for attempt in lambda: open(f"/proc/{pid}/mem", "r+b"), lambda: os.kill(pid, 0):
+    try:
+        print(bool([attempt()]), end=" ")
+    except OSError:
+        print(False, end=" ")
+"""
+TRACEABLE = """import ctypes, os, socket, sys
+ctypes.CDLL(None).prctl(0x59616d61, ctypes.c_long(-1))  # PR_SET_PTRACER_ANY, for Yama
+server = socket.socket(socket.AF_UNIX)
+server.bind("\\0" + sys.argv[1])
+server.listen()
+print(os.getpid(), "listens", flush=True)
+sys.stdin.buffer.raw.read(1)
+"""
+
+
+def test_the_shell_reaches_the_agents_processes_but_not_the_reverse(box):
+    box.write("reach.py", REACH)
+    box.write("traceable.py", TRACEABLE)
+    run = box.start("""python3 traceable.py agent; read pid; python3 reach.py $pid
+        python3 -c 'import os, socket; socket.socket(socket.AF_UNIX).connect("\\0shell")
+os.makedirs("/tmp/a/b"); os.rename("/tmp/a/b", "/tmp/b")'""")
+    run.wait_for("listens")
+    assert shell(box, f"python3 reach.py {run.out.split()[0]}").wait().out == "True True True "
+    command = shell(box, "python3 traceable.py shell")
+    command.wait_for("listens")
+    run.send("\n")
+    run.send(f"{command.out.split()[0]}\n")
+    assert run.wait().ok().out.endswith("False False False ")

@@ -91,3 +91,17 @@ bool landlock_enforce(int ruleset, struct err *e)
     return syscall(SYS_landlock_restrict_self, ruleset, 0) == 0 ||
            feature_error_explain(e, FEATURE_LANDLOCK, errno);
 }
+
+/* A domain must restrict something, and on some kernels each one denies REFER unless a rule grants
+ * it. So this one handles that right alone and grants it everywhere. No open asks for it. Abstract
+ * sockets are not scoped, so the agent still reaches a server that a shell started. */
+bool landlock_nest(struct err *e)
+{
+    struct ruleset_attr attr = {.handled_fs = RIGHT_REFER,
+                                .scoped =
+                                    landlock_abi() >= LANDLOCK_ABI_SCOPES ? SCOPE_SIGNALS : 0};
+    OWNED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof attr, 0);
+    if (ruleset < 0)
+        return feature_error_explain(e, FEATURE_LANDLOCK, errno);
+    return grant(ruleset, "/", RIGHT_REFER, e) && landlock_enforce(ruleset, e);
+}

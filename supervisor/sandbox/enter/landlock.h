@@ -13,3 +13,6 @@ MUST_USE bool landlock_check(struct err *e);
 MUST_USE bool landlock_prepare(const struct plan *plan, int *ruleset, struct err *e);
 /* Binds the caller and all its descendants, for good. */
 MUST_USE bool landlock_enforce(int ruleset, struct err *e);
+/* Put the caller in a domain inside its present one, with the same rights to files. It can then
+ * neither trace nor, from LANDLOCK_ABI_SCOPES, signal a process that stays in the outer one. */
+MUST_USE bool landlock_nest(struct err *e);

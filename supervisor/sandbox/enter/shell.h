@@ -1,10 +1,10 @@
 /* supervisor/sandbox/enter/shell.h - a second command in a running sandbox, for `agentsup shell`.
  * Runs in:  a child of pid 1, the leader, which starts the command and waits for it. It shares the
- *           agent's namespaces and Landlock domain. It loads the same filter, with a listener of
- * its own, by which the gate tells its calls from the agent's. Promises: the leader is not
- * dumpable, so the agent cannot use it before it is under the filter, or take its listener. The
- * command holds nothing but a pty of the sandbox's, or pipes. Protocol: packets of
- * util/os/packet.h.
+ *           agent's namespaces, and its Landlock domain encloses the agent's. It loads the same
+ *           filter, with a listener of its own, by which the gate tells its calls apart.
+ * Promises: the leader is not dumpable, so nothing inside can use it before it is under the filter,
+ *           or take its listener. The command holds nothing but a pty of the sandbox's, or pipes.
+ * Protocol: packets of util/os/packet.h.
  *   1. The supervisor, on the channel: the agent's variables, with the filter and the client's
  * socket.
  *   2. The client: the words of enum shell_word, with pipes for the streams that get no pty.

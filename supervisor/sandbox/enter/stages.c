@@ -197,6 +197,14 @@ static bool enforce_landlock(struct setup *s, struct err *e)
     return landlock_enforce(s->ruleset, e);
 }
 
+/* Pid 1 and the person's shells stay in the outer domain. An agent that could trace a shell's
+ * command could have its own calls pass for the person's. */
+static bool nest_landlock(struct setup *s, struct err *e)
+{
+    (void)s;
+    return landlock_nest(e);
+}
+
 /* Until it has become agentsup-init, pid 1 holds the supervisor's memory and descriptors, so the
  * command must not start before then. If pid 1 fails, the pipe closes without a byte. */
 static bool await_init(struct setup *s, struct err *e)
@@ -287,6 +295,7 @@ void stages_run(const struct launch *launch)
         become_foreground_job,
         enter_folder,
         open_root,
+        nest_landlock,
         load_filter, /* after every stage that might make a trapped call */
         hand_over,
         await_init, /* late, so that pid 1 starts while the other stages run */
