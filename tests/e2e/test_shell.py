@@ -276,3 +276,12 @@ os.makedirs("/tmp/a/b"); os.rename("/tmp/a/b", "/tmp/b")'""")
     run.send("\n")
     run.send(f"{command.out.split()[0]}\n")
     assert run.wait().ok().out.endswith("False False False ")
+
+
+def test_the_runs_pane_and_the_inbox_say_whose_question_it_is(box):
+    screen = box.screen("cp /bin/sh /tmp/your-shell; /tmp/your-shell -c 'rm README.md; :'; cat")
+    assert "for your shell" not in screen.wait_for("your-shell > rm")
+    box.deny()
+    shell(box, "rm notes.txt; :")
+    assert "your-shell > sh > rm" in screen.wait_for("Approval needed for your shell")
+    box.terminal([box.binary, "inbox"]).wait_for("Approval needed for your shell")

@@ -210,9 +210,10 @@ static void add_keys(struct pane *p, const struct question *question, const char
 static void draw_title(const struct queue *q, const struct question *question, int row)
 {
     int64_t age = (clock_steady_ms() - question->opened_ms) / 1000;
-    OWNED char *title =
-        xasprintf(" Approval needed (%zu of %zu, id %" PRId64 ", %" PRId64 " %s) ", q->current + 1,
-                  q->count, question->id, age < 120 ? age : age / 60, age < 120 ? "s" : "min");
+    OWNED char *title = xasprintf(
+        " Approval needed%s (%zu of %zu, id %" PRId64 ", %" PRId64 " %s) ",
+        subject_is_from_shell(&question->subject) ? " for your shell" : "", q->current + 1,
+        q->count, question->id, age < 120 ? age : age / 60, age < 120 ? "s" : "min");
     canvas_fill(row, STYLE_ALERT, "─");
     canvas_text(row, canvas_width(title) + 2 > canvas_cols() ? 0 : 2, canvas_cols(), STYLE_ALERT,
                 title);

@@ -2,6 +2,8 @@
 
 #include <utlist.h>
 
+#include "supervisor/sandbox/enter/init.h"
+#include "supervisor/sandbox/enter/shell.h"
 #include "util/clock.h"
 
 #define REPORT_MS 100
@@ -50,6 +52,12 @@ struct subject log_describe(const struct call *call, const struct request *reque
                               .cwd = caller_cwd(caller),
                               .rule = xstrdup(match->rule)};
     request_copy(&subject.request, &whole);
+    /* A shell's leader is a fork of pid 1, and so runs that program. */
+    char **top = &subject.request.chain.items[whole.chain.count - 1];
+    if (call_is_from_shell(call) && streq(*top, INIT_PROGRAM)) {
+        free(*top);
+        *top = xstrdup(SHELL_LEADER);
+    }
     strv_extend(&subject.argv, request->kind == KIND_EXEC ? &request->argv : &caller->argv);
     return subject;
 }
