@@ -9,8 +9,6 @@ libtui_a_SOURCES = \
 	tui/tty/tty.c \
 	tui/tty/tty.h \
 	tui/record/format.h \
-	tui/record/mask.c \
-	tui/record/mask.h \
 	tui/record/playhead.c \
 	tui/record/playhead.h \
 	tui/record/recorder.c \

@@ -13,6 +13,7 @@ libutil_a_SOURCES = \
 	util/os/mailbox.c util/os/mailbox.h \
 	util/os/namespace.c util/os/namespace.h \
 	util/os/packet.c util/os/packet.h \
+	util/mask.c util/mask.h \
 	util/path.c util/path.h \
 	util/status.h \
 	util/strv.c util/strv.h \

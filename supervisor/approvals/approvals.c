@@ -99,6 +99,7 @@ struct approvals *approvals_start(const struct approvals_config *config, struct 
     approvals->session.cwd = project->cwd;
     approvals->session.branch = approvals->first_branch = project_read_branch(project);
     approvals->session.argv = *config->argv; /* borrowed, and read only while starting */
+    approvals->log.secrets = config->secrets;
     pthread_mutex_init(&approvals->log.lock, NULL);
     pthread_mutex_init(&approvals->remembered.lock, NULL);
     pthread_cond_init(&approvals->remembered.loaded, NULL);

@@ -10,6 +10,7 @@
 #include "supervisor/approvals/control.h"
 #include "supervisor/config/project.h"
 #include "supervisor/log/recent.h"
+#include "util/mask.h"
 
 struct approvals;
 struct event_base;
@@ -35,8 +36,9 @@ struct approvals_config {
     struct event_base *loop;
     const struct project *project; /* borrowed until approvals_stop */
     const struct strv *argv;
-    bool nobody_to_ask; /* no terminal and --on-ask deny: a question is denied as it opens */
-    int64_t timeout_ms; /* after which an open question is denied; 0 for never */
+    struct mask secrets; /* to keep out of the log; borrowed until approvals_stop */
+    bool nobody_to_ask;  /* no terminal and --on-ask deny: a question is denied as it opens */
+    int64_t timeout_ms;  /* after which an open question is denied; 0 for never */
     struct approvals_view view;
     struct control_run run;
 };

@@ -13,10 +13,34 @@ static void stop_merging_counts(struct log_job *job)
     pthread_mutex_unlock(&job->log->lock);
 }
 
+static void mask_in_place(const struct mask *secrets, char **text)
+{
+    OWNED char *raw = *text;
+    *text = raw ? mask_text(secrets, raw) : NULL;
+}
+
+static void mask_row(const struct mask *secrets, struct db_decision *row)
+{
+    struct subject *subject = &row->subject;
+    struct request *request = &subject->request;
+    char **texts[] = {&subject->target,  &subject->cwd,  &subject->rule, &request->path,
+                      &request->invoked, &request->host, &row->at_risk,  &row->verdict.message};
+    struct strv *lists[] = {&subject->argv, &subject->scope, &request->argv, &request->chain};
+    for (size_t i = 0; i < COUNT(texts); i++)
+        mask_in_place(secrets, texts[i]);
+    for (size_t i = 0; i < COUNT(lists); i++)
+        for (size_t item = 0; item < lists[i]->count; item++)
+            mask_in_place(secrets, &lists[i]->items[item]);
+    OWNED char *summary = row->summary;
+    row->summary = summary ? mask_cut_text(secrets, summary) : NULL;
+}
+
 static bool write_row(struct writer_job *base, struct db *db, struct err *e)
 {
     struct log_job *job = (struct log_job *)base;
     stop_merging_counts(job);
+    if (job->log->secrets.count)
+        mask_row(&job->log->secrets, &job->row);
     if (job->new_rule) {
         struct db_rule rule = {
             .session = job->row.session,

@@ -8,10 +8,12 @@
 #include <stdatomic.h>
 
 #include "supervisor/log/writer.h"
+#include "util/mask.h"
 
 struct log {
     struct writer *writer; /* NULL once it has stopped */
     int64_t session;
+    struct mask secrets; /* no row is stored with one of these; fixed before the writer starts */
     atomic_bool closing; /* the session is ending, so the results of jobs are not passed on */
 
     pthread_mutex_t lock;          /* guards waiting_count */

@@ -43,6 +43,7 @@ struct session {
     struct left_behind left;
     struct frontend frontend; /* holds the pty, the streams, the recorder and the notifier */
     struct secrets secrets;
+    struct mask plain_secrets;
     struct services *services;
     struct approvals *approvals;
     struct net *net;
@@ -203,10 +204,16 @@ static bool start_lifetime(struct session *run, struct err *e)
 
 static bool start_approvals(struct session *run, struct err *e)
 {
+    for (size_t i = 0; i < run->secrets.inside.file_count; i++) {
+        const struct buf *value = &run->secrets.inside.files[i].value;
+        mask_add(&run->plain_secrets, value->data, value->len);
+    }
+    mask_add_quoted(&run->plain_secrets);
     struct approvals_config config = {
         .loop = run->loop,
         .project = &run->project,
         .argv = &run->options->operands,
+        .secrets = run->plain_secrets,
         .nobody_to_ask = run->frontend.nobody_to_ask,
         .timeout_ms = run->options->ask_timeout_ms,
         .view = frontend_view(&run->frontend),
@@ -481,6 +488,7 @@ static void session_free(struct session *run)
     left_behind_free(&run->left);
     services_free(run->services);
     secrets_free(&run->secrets);
+    mask_free(&run->plain_secrets);
     notifier_free(run->frontend.notifier);
     if (run->loop)
         event_base_free(run->loop);

@@ -195,3 +195,12 @@ def test_the_helper_ends_with_agentsup(box, api):
             return True
 
     wait_until(has_ended, "the helper's end")
+
+
+@pytest.mark.parametrize("value", [KEY, f"it's\\{KEY}", KEY * 12], ids=["plain", "quoted", "long"])
+def test_a_plain_secret_is_masked_in_the_log(box, value):
+    box.run('A=$(cat /run/secrets/A); /bin/true "Bearer $A"; uname "$A"; uname "a\n$A"',
+            "--rule", "secret A from env", "--rule", "ask exec uname", env={"A": value})
+    assert ["/bin/true", "Bearer " + "*" * len(value)] in [row["argv"] for row in box.log()]
+    stored = b"".join(file.read_bytes() for file in box.state.rglob("*") if file.is_file())
+    assert len(box.asked()) == 2 and KEY.encode() not in stored + box.cli("report").stdout

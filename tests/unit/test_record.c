@@ -4,10 +4,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "tui/record/mask.h"
 #include "tui/record/playhead.h"
 #include "tui/record/recorder.h"
 #include "tui/term/state.h"
+#include "util/mask.h"
 #include "util/path.h"
 
 static uint32_t seed = 1;

@@ -1,9 +1,9 @@
 #include "tui/record/recorder.h"
 
 #include "tui/record/disk_writer.h"
-#include "tui/record/mask.h"
 #include "tui/term/term.h"
 #include "util/clock.h"
+#include "util/mask.h"
 
 enum {
     KEYFRAME_SPACING = 256 << 10,

@@ -1,6 +1,8 @@
-#include "tui/record/mask.h"
+#include "util/mask.h"
 
 #include <sys/param.h>
+
+#include "util/text.h"
 
 enum {
     /* Shorter lines are masked only if the secret has no longer one. A line such as the "}" of a
@@ -34,6 +36,25 @@ void mask_add(struct mask *m, const char *value, size_t length)
     add_lines(m, value, length, SHORTEST_LINE);
     if (m->count == before)
         add_lines(m, value, length, 1);
+}
+
+void mask_add_quoted(struct mask *m)
+{
+    /* The first character of a word makes text_add_quoted choose one of its two kinds of quotes. */
+    static const struct {
+        const char *first, *opening;
+    } kinds[] = {{" ", "' "}, {"\n", "$'\\n"}};
+    for (size_t i = 0, count = m->count; i < count; i++) {
+        for (size_t kind = 0; kind < COUNT(kinds); kind++) {
+            const char *secret = buf_str(&m->secrets[i]);
+            OWNED char *word = xasprintf("%s%s", kinds[kind].first, secret);
+            OWNED_BUF quoted = {0};
+            text_add_quoted(&quoted, word);
+            size_t start = strlen(kinds[kind].opening);
+            if (starts_with(quoted.data, kinds[kind].opening) && !strstr(quoted.data, secret))
+                add_lines(m, quoted.data + start, quoted.len - start - 1, SHORTEST_LINE);
+        }
+    }
 }
 
 /* Matches may overlap, so they are looked for in `raw` and overwritten in its copy, `masked`. */
@@ -81,6 +102,18 @@ char *mask_text(const struct mask *m, const char *text)
 {
     char *masked = xstrdup(text);
     overwrite_secrets(m, text, masked, strlen(text));
+    return masked;
+}
+
+char *mask_cut_text(const struct mask *m, const char *text)
+{
+    char *masked = mask_text(m, text);
+    struct buf raw = {.data = (char *)text, .len = strlen(text)};
+    for (size_t i = 0; i < m->count; i++) {
+        size_t length = partial_match_length(&raw, &m->secrets[i]);
+        if (length >= SHORTEST_LINE)
+            memset(masked + raw.len - length, '*', length);
+    }
     return masked;
 }
 
