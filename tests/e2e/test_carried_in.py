@@ -223,3 +223,15 @@ def test_a_huge_settings_file_does_not_hold_up_the_start(box, inside):
     grow = f"(echo a = 1; yes '' | head -n 500000; echo ' b'; seq -f 'k%g = 1' 50000) >>{path}"
     (box.run if inside else box.host)(grow).ok()
     assert "timeout = 1" in box.run(f"head -n 2 {path}").ok().out
+
+
+def test_a_script_that_only_deals_with_secrets_comes_in(box):
+    box.write(box.home / ".gitconfig", "[core]\n hooksPath = ~/hooks\n")
+    script(box, "hooks/detect-secrets", "echo hook")
+    box.write(box.home / "hooks/slack-token", SECRET)
+    box.write(box.home / "server/requirements.txt")
+    box.write(box.home / "server/tokenizer.py", "code\n")
+    box.write(box.home / "server/Token.py", SECRET)
+    result = box.run("~/hooks/detect-secrets; cat ~/server/*[rn].py ~/hooks/slack-token",
+                     *name_server(box, script(box, "server/serve.py")))
+    assert result.out == "hook\ncode\n"

@@ -25,6 +25,7 @@ USE_TABLE(package_files);
 USE_TABLE(settings_with_paths);
 USE_TABLE(script_files);
 USE_TABLE(script_packages);
+USE_TABLE(secret_scripts);
 
 /* The absolute path that a word of a setting stands for, or NULL. */
 static char *path_of_word(const struct plan *plan, const char *word)
@@ -50,12 +51,19 @@ static bool is_missing(const struct plan *plan, const char *path, const struct s
     return true;
 }
 
+static bool is_script(const struct symlink_chain *chain)
+{
+    return S_ISREG(chain->mode) &&
+           ((chain->mode & 0111) || table_matches(table_script_files, path_base(chain->real), 0));
+}
+
 /* Names tell nothing in a published package, nor in a list of packages. */
 static bool may_hold_secret(const struct symlink_chain *chain)
 {
     OWNED_BUF text = {0};
     bool by_names = S_ISREG(chain->mode) && !table_matches(table_package_files, chain->real, 0);
-    if (by_names && table_matches(table_never_offered, path_base(chain->real), FNM_CASEFOLD))
+    if (by_names && table_matches(is_script(chain) ? table_secret_scripts : table_never_offered,
+                                  path_base(chain->real), FNM_CASEFOLD | FNM_EXTMATCH))
         return true;
     return fd_read_file(AT_FDCWD, chain->real, O_NOFOLLOW, SCRIPT_BYTES_MAX, &text) &&
            strlen(buf_str(&text)) == text.len &&
@@ -67,12 +75,6 @@ static bool may_show(struct plan *plan, const char *path, const struct symlink_c
 {
     return seed_may_follow(plan, path, chain) && !seed_holds_credentials(plan, path, chain->real) &&
            !path_below(chain->real, plan->spec->project->config_dir) && !may_hold_secret(chain);
-}
-
-static bool is_script(const struct symlink_chain *chain)
-{
-    return S_ISREG(chain->mode) &&
-           ((chain->mode & 0111) || table_matches(table_script_files, path_base(chain->real), 0));
 }
 
 /* The policy line that shows `path`. */
