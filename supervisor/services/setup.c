@@ -69,6 +69,16 @@ static void add_include(struct setup *setup, const char *name, const struct buf 
     plan_git_setting(setup->general, "includeIf", condition.data, "path", path);
 }
 
+/* Read a file of the person's to carry it in, unless it is hidden or the agent could have written
+ * it. */
+static bool read_to_carry(const struct plan *plan, const char *path, struct buf *text)
+{
+    OWNED_SYMLINK_CHAIN chain = {0};
+    return symlink_chain_find(&chain, path) && !plan_hides(plan, chain.real) &&
+           !host_command_agent_controls(plan->spec->settings, plan->spec->project, path) &&
+           fd_read_file(AT_FDCWD, path, 0, SETTINGS_BYTES_MAX, text);
+}
+
 /* ---- Remotes ---- */
 
 static void plan_ssh(struct setup *setup)
@@ -203,9 +213,7 @@ static void plan_signer_lists(struct setup *setup)
             starts_with(given, "~/") ? path_join(project->home, given + 2) : xstrdup(given);
         OWNED char *inside = path_join(SERVICES_FOLDER, keys[i]);
         OWNED_BUF text = {0};
-        bool copies = *path == '/' &&
-                      !host_command_agent_controls(setup->plan->spec->settings, project, path) &&
-                      fd_read_file(AT_FDCWD, path, 0, SETTINGS_BYTES_MAX, &text) &&
+        bool copies = *path == '/' && read_to_carry(setup->plan, path, &text) &&
                       !strstr(buf_str(&text), "PRIVATE KEY");
         if (copies)
             plan_add(setup->plan, ENTRY_FILE, inside, buf_str(&text));
@@ -271,8 +279,7 @@ static void read_gh_file(const struct plan *plan, const char *name, struct buf *
                        : xdg && *xdg
                            ? xasprintf("%s/gh/%s", xdg, name)
                            : xasprintf("%s/.config/gh/%s", plan->spec->project->home, name);
-    if (!host_command_agent_controls(plan->spec->settings, plan->spec->project, path) &&
-        !fd_read_file(AT_FDCWD, path, 0, SETTINGS_BYTES_MAX, text))
+    if (!read_to_carry(plan, path, text))
         buf_truncate(text, 0);
 }
 

@@ -235,3 +235,16 @@ def test_a_script_that_only_deals_with_secrets_comes_in(box):
     result = box.run("~/hooks/detect-secrets; cat ~/server/*[rn].py ~/hooks/slack-token",
                      *name_server(box, script(box, "server/serve.py")))
     assert result.out == "hook\ncode\n"
+
+
+@pytest.mark.parametrize("name, text", [
+    (".ssh/allowed", f"{SECRET} ssh-ed25519 AAAA\n"),
+    (".config/gh/config.yml", f"editor: {SECRET}\n"),
+    (".config/gh/hosts.yml", f"github.com:\n    user: {SECRET}\n"),
+])
+def test_a_hidden_file_does_not_come_in_for_a_service(box, name, text):
+    box.write(box.home / ".gitconfig", '[gpg "ssh"]\n allowedSignersFile = ~/.ssh/allowed\n')
+    box.write(box.home / ".config/gh/hosts.yml", "github.com:\n    user: me\n")
+    box.write(box.home / name, text)
+    search = ["grep", "-rqs", SECRET, "/run"]
+    assert box.run(search).status == 0 != box.run(search, "--rule", f"hide ~/{name}").status
