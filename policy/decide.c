@@ -116,7 +116,22 @@ static struct match decide(const struct policy *policy, const struct policy *rem
 struct match policy_decide(const struct policy *policy, const struct policy *remembered,
                            const struct request *request)
 {
-    return decide(policy, remembered, *request);
+    if (request->kind != KIND_REQUEST)
+        return decide(policy, remembered, *request);
+    /* Each field of a mutation is judged alone, and the strictest decides. */
+    OWNED_STRV fields = {0};
+    service_list_fields(request, &fields);
+    if (!fields.count)
+        strv_add(&fields, request->path);
+    struct request part = *request;
+    struct match strictest = {0};
+    for (size_t i = 0; i < fields.count; i++) {
+        part.path = fields.items[i];
+        struct match next = decide(policy, remembered, part);
+        if (i == 0 || next.verdict > strictest.verdict)
+            strictest = next;
+    }
+    return strictest;
 }
 
 bool policy_guess_facts(const struct request *request, size_t index, struct request *guess)

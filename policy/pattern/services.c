@@ -118,6 +118,19 @@ bool service_pattern_matches(const struct service_pattern *pattern, const struct
            (request->kind != KIND_PUSH || refs_match(&pattern->objects, &request->argv, allows));
 }
 
+void service_list_fields(const struct request *request, struct strv *paths)
+{
+    static const char service[] = "/graphql/";
+    const char *found = request->kind == KIND_REQUEST && (request->facts & FACT_LOGIN)
+                            ? strcasestr(request->path, service)
+                            : NULL;
+    const char *last = found ? found + strlen(service) : "";
+    OWNED char *fields = strchr(last, '+') && !strchr(last, '/') ? xstrdup(last) : NULL;
+    for (char *rest = fields; rest;)
+        strv_add_owned(paths, xasprintf("%.*s%s", (int)(last - request->path), request->path,
+                                        strsep(&rest, "+")));
+}
+
 /* Append a line of the kind, `subject` and the pattern `object`, which may be NULL. */
 static void add_line(struct buf *out, const struct request *request, const char *subject,
                      const char *object)

@@ -20,6 +20,8 @@ MUST_USE bool service_pattern_parse(struct service_pattern *out, enum kind kind,
  * naming it as refs/...; any other rule needs one ref, by any of its names. */
 bool service_pattern_matches(const struct service_pattern *pattern, const struct request *request,
                              bool allows);
+/* If the request is a GraphQL mutation with several fields, add the path of each. */
+void service_list_fields(const struct request *request, struct strv *paths);
 /* policy_suggest_rules for these kinds. */
 size_t service_pattern_suggest(const struct request *request, struct strv *suggestions);
 void service_pattern_free(struct service_pattern *pattern);

@@ -1,5 +1,6 @@
 #include "supervisor/tuning/past_requests.h"
 
+#include "policy/pattern/services.h"
 #include "util/path.h"
 
 bool past_requests_recorded(const struct db_decision *row)
@@ -38,7 +39,7 @@ static void add_once(struct past_requests *list, const struct past_request *past
     for (size_t i = list->count; i-- > 0 && list->items[i].row == past->row;) {
         const struct past_request *other = &list->items[i];
         if (other->tree == past->tree && other->request.kind == request->kind &&
-            (request->kind >= KIND_EXEC || streq(other->request.path, request->path)))
+            (!request->path || streq(other->request.path, request->path)))
             return;
     }
     list->items = xreallocarray(list->items, list->count + 1, sizeof *list->items);
@@ -58,7 +59,14 @@ void past_requests_add(struct past_requests *list, const struct db_decision *row
 {
     struct past_request past = {.row = row->id, .request = row->subject.request};
     past.request.kind = kind;
-    add_once(list, &past);
+    OWNED_STRV fields = {0};
+    service_list_fields(&past.request, &fields);
+    if (!fields.count)
+        add_once(list, &past);
+    for (size_t i = 0; i < fields.count; i++) {
+        past.request.path = fields.items[i];
+        add_once(list, &past);
+    }
 
     /* The other paths share the first file's git facts only if the person approved them without
      * being shown unsaved work. */

@@ -129,3 +129,14 @@ def test_a_token_that_the_person_passes_in_is_used_as_before(box, api):
     options = "--env", f"GH_TOKEN={GH_TOKEN}", "--allow-host", "api.github.com"
     assert box.run("gh api user && gh api -X DELETE user", *options).status != 0
     assert [row["kind"] for row in box.asked()] == ["exec"] and len(api.requests) == 1
+
+
+def test_each_field_of_a_mutation_is_suggested_and_checked(box, api):
+    run = box.start(mutate(box, "addStar { a } addComment { a }"))
+    target = box.approve()["target"]
+    run.wait().ok()
+    rules = box.cli("suggest").ok().out
+    assert "/graphql/addStar" in rules and "+" not in rules
+    box.write(box.config / "policy", "\n".join(
+        f"allow request POST api.github.com/graphql/{name}" for name in ("addStar", "addComment")))
+    box.cli("check", "--if", "login", "request", *target.split()).ok()
