@@ -59,7 +59,7 @@ MUST_USE bool db_session_begin(struct db *db, struct db_session *session, struct
 /* Record the session's end, withdraw its open questions, and delete the rules that were remembered
  * for it alone. */
 MUST_USE bool db_session_end(struct db *db, int64_t session, int status, struct err *e);
-/* Does nothing for NULL. */
+/* NULL means that it is on no branch. */
 MUST_USE bool db_session_set_branch(struct db *db, int64_t session, const char *branch,
                                     struct err *e);
 /* `word` is a session's name, a unique prefix of one, or "last" for the newest session of

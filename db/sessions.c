@@ -124,8 +124,11 @@ static bool choose_and_lock_name(struct db *db, char name[static DB_NAME_LENGTH 
 
 bool db_session_set_branch(struct db *db, int64_t session, const char *branch, struct err *e)
 {
-    if (!branch || !schema_add_branches(db, e))
-        return !branch;
+    if (!branch)
+        return !schema_has_branches(db) ||
+               sql_run_for_id(db, "DELETE FROM branches WHERE session = ?", session, e);
+    if (!schema_add_branches(db, e))
+        return false;
     struct sql q = sql_start(db, "REPLACE INTO branches VALUES (?, ?)");
     sql_int(&q, session);
     sql_text(&q, branch);
@@ -146,7 +149,7 @@ static bool add_session(struct db *db, struct db_session *session, struct err *e
     if (!sql_run(&q, e))
         return false;
     session->id = sqlite3_last_insert_rowid(db->handle);
-    return db_session_set_branch(db, session->id, session->branch, e);
+    return !session->branch || db_session_set_branch(db, session->id, session->branch, e);
 }
 
 bool db_session_begin(struct db *db, struct db_session *session, struct err *e)

@@ -176,7 +176,8 @@ static bool write_end(struct writer_job *job, struct db *db, struct err *e)
     const struct approvals *approvals = job->arg;
     const struct db_session *session = &approvals->session;
     OWNED char *branch = project_read_branch(approvals->config.project);
-    bool same = branch && session->branch && streq(branch, session->branch);
+    bool same =
+        branch && session->branch ? streq(branch, session->branch) : branch == session->branch;
     return (same || db_session_set_branch(db, session->id, branch, e)) &&
            db_session_end(db, session->id, session->status, e);
 }

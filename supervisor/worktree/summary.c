@@ -5,6 +5,8 @@
 #include "util/os/packet.h"
 #include "util/text.h"
 
+#define ID_DIGITS 40
+
 /* Whether the git command would lose something in the worktree. If so, a line names it. */
 static bool name_loss(struct git *git, const struct project *project, const struct strv *command,
                       const char *label)
@@ -18,15 +20,42 @@ static bool name_loss(struct git *git, const struct project *project, const stru
     return loses;
 }
 
+/* Say where HEAD is, and set `branch` to the quoted name under which the work can be merged. False
+ * if there is none, and so no safe advice. */
+static bool say_where(const struct project *project, const char *folder, struct buf *branch)
+{
+    const char *own = project->git.own;
+    OWNED char *current = project_read_branch(project);
+    OWNED char *head = git_layout_read_line(own, "HEAD", "");
+    if (git_layout_mode(own, "rebase-merge") || git_layout_mode(own, "rebase-apply")) {
+        say("a rebase is unfinished in %s; `git status` there says how to go on", folder);
+    } else if (current && worktree_is_branch_name(current)) {
+        text_add_quoted(branch, current);
+        say("the work is on the branch %s, in %s", branch->data, folder);
+        if (!streq(current, project->branch))
+            say("  the run began on %s, which may hold commits too", project->branch);
+    } else if (head && strspn(head, "0123456789abcdef") >= ID_DIGITS) {
+        OWNED char *fresh = xasprintf("%s-%.7s", project->branch, head);
+        text_add_quoted(branch, fresh);
+        say("the work is on no branch: HEAD is detached at %.7s, in %s", head, folder);
+        say("  make a branch first, or a removal loses its commits:  git -C %s switch -c %s",
+            folder, branch->data);
+    } else {
+        say("the work is in %s, whose HEAD names no branch or commit; see `git status` there",
+            folder);
+    }
+    return branch->len;
+}
+
 void worktree_print_summary(const struct project *project)
 {
     if (!project->branch)
         return;
     OWNED_BUF branch = {0};
     OWNED_BUF folder = {0};
-    text_add_quoted(&branch, project->branch);
     text_add_quoted(&folder, project->workspace);
-    say("the work is on the branch %s, in %s", branch.data, folder.data);
+    if (!say_where(project, folder.data, &branch))
+        return;
 
     OWNED_FD root = -1;
     struct git *git = diff_open_git(&root);

@@ -14,8 +14,7 @@
 #define BRANCH_BYTES_MAX 200
 #define ERROR_BYTES_MAX 4096
 
-/* This follows `git check-ref-format --branch`, so the name is safe in a path and in a ref. */
-static bool is_branch_name(const char *name)
+bool worktree_is_branch_name(const char *name)
 {
     static const char *const banned[] = {"..", "//", "/.", "@{", ".lock/"};
     for (size_t i = 0; i < COUNT(banned); i++)
@@ -170,7 +169,7 @@ static bool move_to_worktree(struct project *project, const struct git_layout *f
 static bool enter(struct project *project, const char *branch, struct err *e)
 {
     OWNED_GIT_LAYOUT from = {0};
-    if (!is_branch_name(branch))
+    if (!worktree_is_branch_name(branch))
         return err_set(e, 0, "'%.*s' is not a valid branch name of at most %d bytes",
                        BRANCH_BYTES_MAX, branch, BRANCH_BYTES_MAX);
     if (!git_layout_find(&from, project->workspace, e))

@@ -10,6 +10,8 @@
 #define WORKTREE_DEFAULT_BRANCH "agentsup/work"
 #define WORKTREE_PROGRAM "agentsup-worktree"
 
+/* This follows `git check-ref-format --branch`, so the name is safe in a path and in a ref. */
+bool worktree_is_branch_name(const char *name);
 /* Make or reuse the worktree of `branch`, and move `project` into it. This forks. */
 MUST_USE bool worktree_enter(struct project *project, const char *branch, struct err *e);
 /* In bring.c. If the worktree is new, copy the checkout's files that match these patterns into it,

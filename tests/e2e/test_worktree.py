@@ -1,5 +1,6 @@
 """--worktree, linked worktrees and submodules: free on the own branch, one question elsewhere."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -210,3 +211,23 @@ def test_sessions_show_the_branch_that_each_ended_on(box):
     box.run("git switch -q --detach").ok()
     assert [row["branch"] for row in box.json("sessions")][:2] == ["side", "later"]
     assert "side" in box.cli("sessions").ok().out
+
+
+def follow_advice(box, text):
+    for command in re.findall(r":  +(git .*)", text):
+        box.host(command).ok()
+
+
+@pytest.mark.parametrize("move, branch", [("checkout -q --detach", None),
+                                          ("switch -q other", "other")])
+def test_the_advice_goes_by_the_real_head(box, move, branch):
+    box.git("branch", "other")
+    run = box.run(f"git {move} && {COMMIT}", "--worktree", "--rule", "allow write /**").ok()
+    assert box.json("sessions")[0]["branch"] == branch
+    follow_advice(box, run.err)
+    assert (box.project / "new.txt").exists() and len(box.git("worktree", "list").splitlines()) == 1
+
+
+def test_no_removal_is_advised_in_the_middle_of_a_rebase(box):
+    run = box.run(f"{COMMIT} && git rebase -x false HEAD~", "--worktree")
+    assert "rebase is unfinished" in run.err and "worktree remove" not in run.err
