@@ -7,7 +7,8 @@
 
 #define ID_DIGITS 40
 
-/* Whether the git command would lose something in the worktree. If so, a line names it. */
+/* Whether the git command would lose, or list, something in the worktree. If so, a line names it.
+ */
 static bool name_loss(struct git *git, const struct project *project, const struct strv *command,
                       const char *label)
 {
@@ -59,7 +60,7 @@ void worktree_print_summary(const struct project *project)
 
     OWNED_FD root = -1;
     struct git *git = diff_open_git(&root);
-    bool changed = name_loss(git, project, WORDS("git", "reset", "--hard"), "not committed: ");
+    bool changed = name_loss(git, project, WORDS("git", "status"), "not committed: ");
     bool added = name_loss(git, project, WORDS("git", "clean", "-fd"), "not added: ");
     if (changed || added)
         say("  commit first, or a merge leaves that out:  git -C %s add -A && git -C %s commit",

@@ -231,3 +231,9 @@ def test_the_advice_goes_by_the_real_head(box, move, branch):
 def test_no_removal_is_advised_in_the_middle_of_a_rebase(box):
     run = box.run(f"{COMMIT} && git rebase -x false HEAD~", "--worktree")
     assert "rebase is unfinished" in run.err and "worktree remove" not in run.err
+
+
+@pytest.mark.parametrize("command", ["rm notes.txt", "git rm -q notes.txt"])
+def test_the_advice_names_a_deletion_that_is_not_committed(box, command):
+    advice = box.run(command, "--worktree", "--rule", "allow delete **").ok().err
+    assert re.search("not committed: .*notes.txt", advice) and "commit first" in advice

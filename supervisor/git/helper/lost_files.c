@@ -118,6 +118,9 @@ void lost_changes(git_repository *repo, const struct command *c, struct loss *lo
     unsigned wanted = from_index                                             ? UNSTAGED
                       : streq(c->name, "reset") && command_has(c, "--merge") ? STAGED
                                                                              : UNSTAGED | STAGED;
+    /* Discarding a deletion loses no content, but it is still a change that is not committed. */
+    if (streq(c->name, "status"))
+        wanted |= GIT_STATUS_WT_DELETED | GIT_STATUS_INDEX_DELETED;
     unsigned flags = enters_submodules(repo, c) ? 0 : GIT_STATUS_OPT_EXCLUDE_SUBMODULES;
     if (!discards || (list_status(repo, &pathspec, flags, wanted, loss) &&
                       list_unseen(repo, c, &pathspec, target, loss)))
