@@ -144,6 +144,29 @@ bool load_policy_layers(struct policy *policy, const struct options *options,
     return true;
 }
 
+bool load_policy_try(const struct options *options, const struct project *project, struct err *e)
+{
+    struct options again = *options;
+    OWNED_STRV flags = {0};
+    OWNED_STRV values = {0};
+    for (size_t i = 0; i < options->policy_flags.count; i++) {
+        const char *flag = options->policy_flags.items[i], *value = options->policy_values.items[i];
+        struct stat st;
+        if (streq(flag, "--policy") && stat(value, &st) == 0 && !S_ISREG(st.st_mode))
+            continue;
+        strv_add(&flags, flag);
+        strv_add(&values, value);
+    }
+    again.policy_flags = flags;
+    again.policy_values = values;
+    OWNED char *users = path_join(project->config_dir, "policy");
+    struct policy *policy = policy_new(project->workspace, project->home);
+    bool ok = policy_add_setup(policy, e) && profiles_add_layer(policy, options, project, e) &&
+              add_user_file(policy, users, e) && add_command_line(policy, &again, e);
+    policy_free(policy);
+    return ok;
+}
+
 struct policy *load_policy(const struct options *options, const struct project *project,
                            struct err *e)
 {

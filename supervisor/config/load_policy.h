@@ -20,6 +20,11 @@ MUST_USE bool load_policy_builtin(struct policy *policy, const struct options *o
 MUST_USE bool load_policy_layers(struct policy *policy, const struct options *options,
                                  const struct project *project, struct err *e);
 
+/* Look for mistakes in the layers that do not come from the workspace. A --policy that is no
+ * regular file is passed over, since a pipe can be read only once. */
+MUST_USE bool load_policy_try(const struct options *options, const struct project *project,
+                              struct err *e);
+
 /* What a run would go by if it started now with these options. */
 struct policy_in_force {
     struct options options;

@@ -106,8 +106,16 @@ static bool check_fd_limit(struct session *run, struct err *e)
 static bool find_project(struct session *run, struct err *e)
 {
     return project_find(&run->project, run->options->workspace, e) &&
-           project_check_workspace(&run->project, e) &&
-           (!run->options->worktree || worktree_enter(&run->project, run->options->worktree, e));
+           project_check_workspace(&run->project, e);
+}
+
+/* A mistake in the options or in the person's policy should leave no branch or folder behind. */
+static bool enter_worktree(struct session *run, struct err *e)
+{
+    struct options options = *run->options;
+    options.command = options.operands.items[0];
+    return !options.worktree || (load_policy_try(&options, &run->project, e) &&
+                                 worktree_enter(&run->project, options.worktree, e));
 }
 
 static bool load_layers(struct session *run, struct err *e)
@@ -361,7 +369,8 @@ static bool supervise(struct session *run, struct err *e)
 
 static bool (*const stages[])(struct session *run, struct err *e) = {
     check_fd_limit,    /* enough descriptors for everything below */
-    find_project,      /* the workspace, or a worktree of it */
+    find_project,      /* the workspace */
+    enter_worktree,    /* with --worktree, moves the project there */
     load_layers,       /* the policy, without its built-in part */
     bring_files,       /* into a new worktree */
     find_notifier,     /* the program of a `notify` line */
@@ -512,9 +521,11 @@ int session_run(struct options *options, struct err *e)
 
     OWNED char *name = ok ? xstrdup(approvals_session(run.approvals)) : NULL;
     int status = end_sandbox(&run, !ok, e);
-    stop_services(&run, status, ok && !e->text[0]);
+    bool command_ran = ok && !e->text[0];
+    stop_services(&run, status, command_ran);
     status = finish_streams(&run, status);
-    worktree_print_summary(&run.project);
+    if (command_ran)
+        worktree_print_summary(&run.project);
     if (name && !run.lifetime.told_to_stop)
         prune_daily(run.project.state_dir, name);
     session_free(&run);

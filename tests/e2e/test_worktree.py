@@ -237,3 +237,23 @@ def test_no_removal_is_advised_in_the_middle_of_a_rebase(box):
 def test_the_advice_names_a_deletion_that_is_not_committed(box, command):
     advice = box.run(command, "--worktree", "--rule", "allow delete **").ok().err
     assert re.search("not committed: .*notes.txt", advice) and "commit first" in advice
+
+
+@pytest.mark.parametrize("options", [["--rule", "nonsense"], ["--profile", "nonsense"],
+                                     ["--policy", "nonsense"], []])
+def test_a_mistake_in_the_policy_makes_no_worktree(box, options):
+    if not options:
+        box.write(box.home / ".config/agentsup/policy", "nonsense\n")
+    [line] = box.run("true", "--worktree=x", *options).err.splitlines()
+    assert "nonsense" in line and box.git("branch", "--list", "x") == ""
+
+
+def test_a_policy_from_a_pipe_holds_in_a_worktree(box):
+    run = box.host(["bash", "-c",
+                    f"{box.binary} --worktree --policy <(echo env A=set) -- printenv A"])
+    assert run.ok().out == "set\n"
+
+
+def test_a_command_that_never_ran_gets_no_advice(box):
+    run = box.run(["no-such-program"], "--worktree")
+    assert run.status == 127 and "the work is" not in run.err
