@@ -114,8 +114,11 @@ static bool enter_worktree(struct session *run, struct err *e)
 {
     struct options options = *run->options;
     options.command = options.operands.items[0];
-    return !options.worktree || (load_policy_try(&options, &run->project, e) &&
-                                 worktree_enter(&run->project, options.worktree, e));
+    if (options.worktree && !(load_policy_try(&options, &run->project, e) &&
+                              worktree_enter(&run->project, options.worktree, e)))
+        return false;
+    worktree_note_running(&run->project, &run->frontend.held);
+    return true;
 }
 
 static bool load_layers(struct session *run, struct err *e)

@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "db/db.h"
+#include "supervisor/approvals/control.h"
 #include "util/fd.h"
 #include "util/os/folders.h"
 #include "util/os/helper.h"
@@ -186,4 +188,38 @@ static bool enter(struct project *project, const char *branch, struct err *e)
 bool worktree_enter(struct project *project, const char *branch, struct err *e)
 {
     return enter(project, branch, e) || err_wrap(e, "--worktree");
+}
+
+struct neighbours {
+    const char *workspace;
+    struct strv names;
+};
+
+static void note_neighbour(void *arg, const struct db_session *session)
+{
+    struct neighbours *found = arg;
+    if (session->running && streq(session->workspace, found->workspace))
+        strv_add(&found->names, session->name);
+}
+
+/* Only the sessions that have a socket are looked up, so a long log does not slow the start. */
+void worktree_note_running(const struct project *project, struct strv *notices)
+{
+    OWNED_STRV sockets = {0};
+    struct err e;
+    if (!project_is_linked(project) || project->worktree_is_new ||
+        !control_list(project->state_dir, &sockets, &e) || !sockets.count)
+        return;
+    struct neighbours found = {.workspace = project->workspace};
+    struct db *db = db_open(project->state_dir, DB_INSPECT, &e);
+    for (size_t i = 0; db && i < sockets.count && !found.names.count; i++) {
+        int64_t id = 0;
+        if (db_session_find(db, sockets.items[i], "", &id, &e) &&
+            db_sessions(db, id, note_neighbour, &found, &e) && found.names.count)
+            strv_add_owned(notices, xasprintf("session %s is still running in this worktree, so "
+                                              "the two share its files",
+                                              found.names.items[0]));
+    }
+    db_close(db);
+    strv_free(&found.names);
 }

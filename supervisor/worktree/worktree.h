@@ -14,6 +14,8 @@
 bool worktree_is_branch_name(const char *name);
 /* Make or reuse the worktree of `branch`, and move `project` into it. This forks. */
 MUST_USE bool worktree_enter(struct project *project, const char *branch, struct err *e);
+/* If the workspace is a linked worktree in which a session is running, add a line to `notices`. */
+void worktree_note_running(const struct project *project, struct strv *notices);
 /* In bring.c. If the worktree is new, copy the checkout's files that match these patterns into it,
  * and add a line to `notices` for each that could not be. */
 void worktree_bring(const struct project *project, const struct strv *patterns,

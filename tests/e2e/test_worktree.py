@@ -257,3 +257,14 @@ def test_a_policy_from_a_pipe_holds_in_a_worktree(box):
 def test_a_command_that_never_ran_gets_no_advice(box):
     run = box.run(["no-such-program"], "--worktree")
     assert run.status == 127 and "the work is" not in run.err
+
+
+def test_a_second_run_in_a_worktree_is_told_of_the_first(box):
+    first = box.start("echo ready; cat", "--worktree")
+    first.wait_for("ready")
+    [session] = box.json("sessions")
+    assert f"session {session['id']} is still running" in box.run("true", "--worktree").ok().err
+    for _ in range(2):
+        assert "still running" not in box.run("true", "--worktree=other").ok().err
+    first.wait(input=b"").ok()
+    assert "still running" not in box.run("true", "--worktree").ok().err
