@@ -22,14 +22,18 @@ struct bringing {
     off_t bytes;
 };
 
-/* Opens the folder of `name` in the worktree, and makes what is missing of it. */
-static int open_parent(int top, const char *name)
+/* Opens the folder of `name` in the worktree, and makes what is missing of it with the modes that
+ * the checkout has. A new folder is always its owner's to fill. */
+static int open_parent(const struct bringing *bringing, const char *name)
 {
     OWNED char *parent = path_parent(name);
-    int folder = fcntl(top, F_DUPFD_CLOEXEC, 0);
+    int folder = fcntl(bringing->to, F_DUPFD_CLOEXEC, 0);
     for (char *rest = parent, *part; folder >= 0 && (part = strsep(&rest, "/"));) {
         OWNED_FD above = folder;
-        (void)mkdirat(above, part, 0777);
+        OWNED char *source = xstrndup(name, (size_t)(part - parent) + strlen(part));
+        struct stat st;
+        if (fstatat(bringing->from, source, &st, AT_SYMLINK_NOFOLLOW) == 0)
+            (void)mkdirat(above, part, (st.st_mode & 0777) | S_IRWXU);
         folder = symlink_chain_open(above, part, O_PATH | O_DIRECTORY);
     }
     return folder;
@@ -63,7 +67,7 @@ static const char *bring_one(struct bringing *bringing, const char *name)
     _Static_assert(MIB_MAX == 256, "as in the text");
     if (st.st_size > ((off_t)MIB_MAX << 20) - bringing->bytes)
         return "at most 256 MiB are brought";
-    OWNED_FD folder = open_parent(bringing->to, name);
+    OWNED_FD folder = open_parent(bringing, name);
     OWNED_FD to = folder < 0 ? -1
                              : openat(folder, path_base(name),
                                       O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, st.st_mode & 0777);
@@ -77,12 +81,15 @@ static const char *bring_one(struct bringing *bringing, const char *name)
     return cause;
 }
 
-static void add_matches(struct strv *names, const char *checkout, const char *pattern)
+static void add_matches(struct strv *names, const char *checkout, const char *pattern,
+                        struct strv *notices)
 {
     OWNED char *top = glob_escape(checkout);
     OWNED char *whole = path_join(top, pattern);
     glob_t found = {0};
-    (void)glob(whole, GLOB_PERIOD, NULL, &found);
+    if (glob(whole, GLOB_PERIOD, NULL, &found) == GLOB_NOMATCH && !strpbrk(pattern, "*?["))
+        strv_add_owned(notices, xasprintf("%s was not brought into the worktree: it is not in %s",
+                                          pattern, checkout));
     for (size_t i = 0; i < found.gl_pathc; i++) {
         OWNED char *path = path_clean("/", found.gl_pathv[i]);
         OWNED char *parts = xasprintf("%s/", found.gl_pathv[i] + strlen(checkout));
@@ -102,7 +109,7 @@ void worktree_bring(const struct project *project, const struct strv *patterns,
     OWNED_FD to = open(project->workspace, O_PATH | O_CLOEXEC);
     struct bringing bringing = {from, .to = to};
     for (size_t i = 0; i < patterns->count; i++)
-        add_matches(&bringing.names, project->checkout, patterns->items[i]);
+        add_matches(&bringing.names, project->checkout, patterns->items[i], notices);
     for (size_t i = 0; i < bringing.names.count && i < NAMES_MAX; i++) {
         const char *cause = bring_one(&bringing, bringing.names.items[i]);
         if (cause)

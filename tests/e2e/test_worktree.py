@@ -268,3 +268,12 @@ def test_a_second_run_in_a_worktree_is_told_of_the_first(box):
         assert "still running" not in box.run("true", "--worktree=other").ok().err
     first.wait(input=b"").ok()
     assert "still running" not in box.run("true", "--worktree").ok().err
+
+
+def test_bring_keeps_a_folder_private_and_names_what_is_missing(box):
+    box.write("certs/deep/dev.pem", "key")
+    (box.project / "certs").chmod(0o700)
+    (box.project / "certs/deep").chmod(0o750)
+    run = box.run("stat -c %a certs certs/deep", "--worktree", "--rule", "bring certs .evn *.none")
+    assert run.ok().out == "700\n750\n"
+    assert ".evn was not brought" in run.err and "*.none" not in run.err
