@@ -284,3 +284,28 @@ def test_with_several_runs_the_one_in_this_work_tree_is_meant(box):
     assert refused.status == 1 and all(row["id"] in refused.err for row in box.json("sessions"))
     box.cli("stop", cwd=runs[1].out.strip()).ok()
     assert [is_running(run.pid) for run in runs] == [True, False]
+
+
+def test_every_run_is_listed_again_when_the_terminal_grows(box):
+    for name in "abc":
+        box.start("echo ready; cat", f"--worktree={name}").wait_for("ready")
+    screen = inbox(box)
+    screen.wait_for("project:c")
+    screen.keys("Down", "Down")
+    screen.wait_for(row(">", "working", "project:c"))
+    screen.resize(100, 4)
+    screen.wait_gone("project:a")
+    screen.resize(100, 30)
+    screen.wait_for("project:a")
+
+
+@pytest.mark.parametrize("rows", [6, 7, 8])
+def test_on_a_low_screen_the_list_gives_way_to_the_pane(box, rows):
+    asking(box)
+    box.question()
+    screen = inbox(box, size=(100, rows))
+    screen.wait_for("y allow")
+    lines = screen.lines()
+    assert lines[4].rstrip().endswith("help") and "─" not in "".join(lines[1:5])
+    assert "project:main" not in "".join(lines[:5])
+    assert ("project:main" in "".join(lines[5:])) == (rows > 6)

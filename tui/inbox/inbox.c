@@ -9,6 +9,8 @@ enum {
     STATE_COLS = 10,
     NAME_COLS_MAX = 40,
     PAN_COLS = 20,
+    PANE_ROWS = 5, /* of a question with no diff, on a low screen */
+    PANE_DIFF_ROWS = 2,
 };
 
 struct inbox_run *inbox_find_asker(const struct inbox *inbox, int64_t id)
@@ -162,7 +164,8 @@ static void draw_heading(const struct inbox *inbox, int count, int row)
     canvas_text(row, 2, canvas_cols(), STYLE_ACCENT, title.data);
 }
 
-/* Below a view, only the chosen run is listed. */
+/* Below a view, only the chosen run is listed. On a low screen the heading gives way to a question,
+ * and then the list does. */
 static int draw(void *arg, struct screen *s, int bottom)
 {
     struct inbox *inbox = arg;
@@ -177,6 +180,10 @@ static int draw(void *arg, struct screen *s, int bottom)
     const struct inbox_run *run;
     LL_COUNT(inbox->runs, run, count);
     int rows = MIN(count, screen_is_covered(s) ? 1 : MAX(1, bottom / (question ? 4 : 2)));
+    int room = question && !screen_is_covered(s)
+                   ? bottom - PANE_ROWS - (question->diff ? PANE_DIFF_ROWS : 0)
+                   : bottom;
+    rows = MAX(0, MIN(rows, room));
     struct pager_list list = {inbox->top, place_of_chosen(inbox)};
     pager_clamp(&list, count, MAX(1, rows));
     inbox->top = list.top;
@@ -185,7 +192,7 @@ static int draw(void *arg, struct screen *s, int bottom)
     for (run = inbox->runs; run; run = run->next, place++)
         if (place >= list.top && place < list.top + rows)
             draw_run(run, run == inbox->chosen, widths, bottom - rows + place - list.top);
-    if (screen_is_covered(s))
+    if (screen_is_covered(s) || rows >= room)
         return bottom - rows;
     draw_heading(inbox, count, bottom - rows - 1);
     return MAX(0, bottom - rows - 1);

@@ -53,6 +53,7 @@ void pager_draw_text(const char *title, const struct strv *lines, int page, int 
 void pager_clamp(struct pager_list *list, int count, int page)
 {
     list->selected = MAX(0, MIN(list->selected, count - 1));
+    list->top = MIN(list->top, MAX(0, count - page));
     list->top = MAX(MIN(list->top, list->selected), list->selected - MAX(1, page) + 1);
 }
 
