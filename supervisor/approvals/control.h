@@ -58,7 +58,8 @@ enum control_purpose {
     CONTROL_SHELL,
 };
 
-/* These send a request and never block. They return the connection, or -1 and *e. */
+/* These send a request and never block. They return the connection, or -1 and *e. A suspended
+ * session is sent no answer and no shell, and e->code is then EHOSTDOWN. */
 int control_send(const char *state_dir, const char *session, enum control_purpose purpose,
                  struct err *e);
 int control_send_answer(const char *state_dir, const char *session, uint64_t ticket,

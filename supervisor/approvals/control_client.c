@@ -11,6 +11,7 @@
 enum {
     ANSWER_WAIT_MS = 20000, /* longer than a session waits for a locked store */
     RELOAD_WAIT_MS = 6000,
+    STATUS_MAX = 1 << 20, /* bytes in /proc/PID/status */
 };
 
 int wire_open_folder(const char *state_dir)
@@ -27,15 +28,32 @@ struct sockaddr_un wire_address(int folder, const char *session)
     return address;
 }
 
-/* Never blocks. Returns the connection, or -1 with errno set. */
+/* Whether the session at the other end is stopped by a signal. False if that is unknown. */
+static bool is_suspended(int fd)
+{
+    struct ucred peer = {0};
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    OWNED char *path = xasprintf("/proc/%d/status", (int)peer.pid);
+    OWNED_BUF status = {0};
+    return fd_read_file(AT_FDCWD, path, 0, STATUS_MAX, &status) &&
+           strstr(buf_str(&status), "\nState:\tT");
+}
+
+/* Never blocks. Returns the connection, or -1 with errno set. A suspended session is sent only what
+ * can wait until it is continued; for the rest, errno is EHOSTDOWN. */
 static int send_request(int folder, const char *session, const struct wire_request *request)
 {
     struct sockaddr_un address = wire_address(folder, session);
     OWNED_FD fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
-        send(fd, request, sizeof *request, MSG_NOSIGNAL) < 0)
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
         return -1;
-    return fd_take(&fd);
+    bool can_wait = request->command == WIRE_RELOAD || request->command == WIRE_STOP ||
+                    request->command == WIRE_WATCH;
+    if (!can_wait && is_suspended(fd)) {
+        errno = EHOSTDOWN;
+        return -1;
+    }
+    return send(fd, request, sizeof *request, MSG_NOSIGNAL) < 0 ? -1 : fd_take(&fd);
 }
 
 /* Returns false, with errno set, if no whole reply comes in time. */
@@ -63,6 +81,11 @@ static bool explain(const char *session, int code, struct err *e)
 {
     if (has_ended(code))
         return err_set(e, 0, "session %s has ended", session);
+    if (code == EHOSTDOWN) {
+        err_format(e, 0, "session %s is suspended; continue it first, as with `fg`", session);
+        e->code = code;
+        return false;
+    }
     if (code == ETIMEDOUT)
         return err_set(e, 0, "session %s does not respond; it may be suspended", session);
     return err_set(e, code, "reach session %s", session);
@@ -148,6 +171,8 @@ static bool reload_one(int folder, const char *session, bool wait, struct err *e
     static const struct wire_request request = {.version = WIRE_VERSION, .command = WIRE_RELOAD};
     struct wire_reply reply = {.ok = true};
     OWNED_FD fd = send_request(folder, session, &request);
+    if (fd >= 0 && wait && is_suspended(fd))
+        return explain(session, EHOSTDOWN, e);
     if (fd < 0 || (wait && !await_reply(fd, RELOAD_WAIT_MS, &reply)))
         return has_ended(errno) || explain(session, errno, e);
     return reply.ok || err_set(e, 0, "session %s: %s", session, reply.text);

@@ -217,8 +217,17 @@ void run_link_want_screen(struct run_link *link, bool wanted)
 
 /* ---- Answers ---- */
 
-/* A run that has not read the answer by now drops it, since its sender has hung up. Asking anew for
- * the screen makes it report as soon as it wakes. */
+/* Asking anew for the screen makes the run report as soon as it wakes. */
+static void note_suspended(struct run_link *link)
+{
+    if (!link->accepted)
+        return;
+    ask_for_news(link, false);
+    ask_for_news(link, true);
+    set_activity(link, RUN_SUSPENDED);
+}
+
+/* A run that has not read the answer by now drops it, since its sender has hung up. */
 static void on_answered(int socket, short what, void *arg)
 {
     struct run_link *link = arg;
@@ -228,22 +237,24 @@ static void on_answered(int socket, short what, void *arg)
         link->config->view.notice(link->config->view.arg, e.text);
     }
     loop_close(&link->answering);
-    if (what != EV_TIMEOUT || !link->accepted)
-        return;
-    ask_for_news(link, false);
-    ask_for_news(link, true);
-    set_activity(link, RUN_SUSPENDED);
+    if (what == EV_TIMEOUT)
+        note_suspended(link);
 }
 
 void run_link_answer(struct run_link *link, int64_t id, const struct answer *answer)
 {
     const struct question *question = queue_find(&link->run.questions, id);
-    struct err e = {.text = "Not answered: the run has not replied to the last answer yet"};
-    int socket = link->answering || !question
-                     ? -1
-                     : control_send_answer(link->config->state_dir, link->run.session,
-                                           question->ticket, answer, &e);
+    struct err e = {.text = "the run has not replied to the last answer yet"};
+    int socket = -1;
+    if (link->run.state.activity == RUN_SUSPENDED)
+        err_format(&e, 0, "the run is suspended, or does not respond; continue it first");
+    else if (question && !link->answering)
+        socket = control_send_answer(link->config->state_dir, link->run.session, question->ticket,
+                                     answer, &e);
     if (socket < 0) {
+        if (e.code == EHOSTDOWN)
+            note_suspended(link);
+        err_prepend(&e, "Not answered");
         link->config->view.notice(link->config->view.arg, e.text);
         return;
     }

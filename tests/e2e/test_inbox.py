@@ -145,19 +145,59 @@ def test_a_killed_run_leaves_the_list(box):
     inbox(box).wait_for("No session is running")
 
 
+def suspend(run):
+    os.kill(run.pid, signal.SIGSTOP)
+    os.waitid(os.P_PID, run.pid, os.WSTOPPED)
+
+
+def test_a_stopped_run_is_not_waited_for(box):
+    run, question = asking(box), box.question()
+    suspend(run)
+    for words in ["approve", question["id"]], ["grant", "--ro", "/srv"], ["shell", "--", "true"]:
+        result = box.cli(*words)
+        assert result.status != 0 and "is suspended; continue it" in result.err
+    os.kill(run.pid, signal.SIGCONT)
+    box.deny()
+    run.wait_for("status 1")
+
+
+def test_an_answer_that_was_given_up_on_is_not_taken_late(box):
+    run, _ = asking(box), box.question()
+    screen = inbox(box)
+    screen.wait_for("Approval needed")
+    [path] = (box.state / "running").glob("*.sock")
+    real = path.rename(box.root / "real")
+    suspend(run)
+    # A silent listener stands for a run that is stuck, but not seen to be stopped.
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as silent:
+        silent.bind(str(path))
+        silent.listen()
+        screen.command("y")
+        screen.wait_for(re.compile("Not answered: .* does not respond"))
+        screen.wait_for(row(">", "stopped"))
+        with silent.accept()[0] as sender, socket.socket(socket.AF_UNIX, silent.type) as late:
+            late.connect(str(real))
+            late.send(sender.recv(4096))
+    real.rename(path)
+    os.kill(run.pid, signal.SIGCONT)
+    screen.wait_for(row(">", "asking"))
+    box.deny()
+    run.wait_for("status 1")
+
+
 @pytest.mark.parametrize("stopped_first", [True, False])
-def test_a_stopped_run_holds_nothing_up_and_takes_no_answer_late(box, stopped_first):
+def test_a_stopped_run_holds_nothing_up_and_refuses_an_answer(box, stopped_first):
     run, _ = asking(box), box.question()
     screen = None if stopped_first else inbox(box)
     if screen:
         screen.wait_for("Approval needed")
-    os.kill(run.pid, signal.SIGSTOP)
+    suspend(run)
     screen = screen or inbox(box)
     screen.wait_for("Approval needed")
     screen.command("y")
+    screen.wait_for(re.compile("Not answered: .* is suspended"))
     box.screen("cat", "--worktree=other")
     screen.wait_for("project:other")
-    screen.wait_for("Not answered")
     screen.wait_for(row(">", "stopped"))
     os.kill(run.pid, signal.SIGCONT)
     screen.wait_for(row(">", "asking"))
