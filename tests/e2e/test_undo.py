@@ -498,3 +498,17 @@ def test_a_creation_of_unknown_outcome_does_not_claim_a_much_later_file(box):
     (box.project / "link").symlink_to("mine")
     undo(box).ok()
     assert (box.project / "link").is_symlink()
+
+
+def test_runs_in_other_work_trees_do_not_stand_in_for_this_ones(box):
+    def start_elsewhere(name):
+        box.start("echo x >>README.md; echo ready; cat", f"--worktree={name}").wait_for("ready")
+
+    start_elsewhere("a")
+    start_elsewhere("b")
+    assert "several sessions" in undo(box).err
+    box.run("echo mine >>notes.txt").ok()
+    start_elsewhere("c")
+    assert [row["path"] for row in box.json("diff")] == [str(box.project / "notes.txt")]
+    undo(box).ok()
+    assert (box.project / "notes.txt").read_text() == "my notes\n"

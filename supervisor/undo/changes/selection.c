@@ -172,6 +172,37 @@ static bool find_run_behind(struct db *db, const struct project *project, int64_
     return true;
 }
 
+struct latest {
+    const struct project *project;
+    int64_t here; /* the latest session of this work tree, or 0 */
+    bool running_elsewhere;
+};
+
+static void note_latest(void *arg, const struct db_session *session)
+{
+    struct latest *latest = arg;
+    if (!streq(session->project, latest->project->key))
+        return;
+    if (streq(session->workspace, latest->project->workspace))
+        latest->here = session->id;
+    else
+        latest->running_elsewhere |= session->running;
+}
+
+/* "last" is the project's latest session. But while agents are at work in other work trees, that is
+ * a matter of chance, so this work tree's latest is meant. */
+static bool find_named(struct db *db, const struct project *project, const char *word, int64_t *id,
+                       struct err *e)
+{
+    struct latest latest = {.project = project};
+    if (!db_session_find(db, word, project->key, id, e) ||
+        (streq(word, "last") && !db_sessions(db, 0, note_latest, &latest, e)))
+        return false;
+    if (latest.running_elsewhere && latest.here)
+        *id = latest.here;
+    return true;
+}
+
 /* `decided` is the session of the request's decision, or 0. */
 static bool find_session(struct selection *selection, const struct selection_request *request,
                          int64_t decided, struct db *db, const struct project *project,
@@ -180,7 +211,7 @@ static bool find_session(struct selection *selection, const struct selection_req
     int64_t id = decided;
     const char *word = request->session ? request->session : "last";
     char moved[DB_NAME_LENGTH + 1];
-    if ((request->session || !decided) && !db_session_find(db, word, project->key, &id, e)) {
+    if ((request->session || !decided) && !find_named(db, project, word, &id, e)) {
         if (e->code != ENOENT || decided)
             return false;
         if (!streq(word, "last") || !find_latest(db, project, add_if_gone, has_moved_here, moved))

@@ -36,7 +36,10 @@ static void note_neighbour(void *arg, const struct db_session *session)
     const char *subject = subject_of_incomplete(session);
     if (!streq(session->project, undo->selection.project))
         return;
-    found->running += session->running;
+    /* Runs in other work trees leave no doubt about one of this work tree. */
+    const char *here = undo->project->workspace;
+    found->running += session->running &&
+                      (streq(session->workspace, here) || !streq(undo->selection.workspace, here));
     found->running_undos += session->running && subject;
     if (!subject || session->running || streq(session->name, undo->selection.name))
         return;
@@ -71,8 +74,9 @@ bool undo_session_prepare(struct undo_session *undo, struct selection_request re
     if (found.running_undos)
         return err_set(e, 0, "another undo is running; wait for it");
     if (found.running > 1 && !named)
-        return err_set(e, 0,
-                       "several sessions are running here; name one from `agentsup sessions`");
+        return err_set(
+            e, 0,
+            "several sessions are running in this project; name one from `agentsup sessions`");
     undo->left = undo->resumes ? 0 : undo->selection.plan.skipped;
     return true;
 }
