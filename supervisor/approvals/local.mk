@@ -11,5 +11,5 @@ libapprovals_a_SOURCES = \
 
 check_PROGRAMS += tests/unit/test_approvals
 TESTS += tests/unit/test_approvals
-tests_unit_test_approvals_LDADD = libcli.a libapprovals.a liblog.a libconfig.a libdb.a libpolicy.a \
+tests_unit_test_approvals_LDADD = libcli.a libundo.a libapprovals.a liblog.a libconfig.a libdb.a libpolicy.a \
 	libutil.a $(SQLITE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(CMOCKA_LIBS)

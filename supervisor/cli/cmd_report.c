@@ -198,7 +198,8 @@ static bool make_report(struct db *db, const struct project *project, void *arg,
 
 int cli_report(int argc, char **argv)
 {
-    struct report report = {.request.paths = (char *[]){NULL}, .selection.plan.folder = -1};
+    struct report report = {.request = {.paths = (char *[]){NULL}, .wants_run = true},
+                            .selection.plan.folder = -1};
     const struct flag flags[] = {{"--json", NULL, "the same as one object", &report.json}};
     const struct syntax syntax = {
         "report [SESSION] [OPTION...]",

@@ -33,12 +33,19 @@ static void note_running(void *arg, const struct db_session *session)
         strv_add(&found->here, session->name);
 }
 
+static void copy_name(void *name, const struct db_session *session)
+{
+    memcpy(name, session->name, sizeof session->name);
+}
+
 /* With no word, it is the only one in this work tree, or else the only one in the project. */
 static bool find_session(struct db *db, const struct project *project, const char *word,
                          char name[static DB_NAME_LENGTH + 1], struct err *e)
 {
+    int64_t id = 0;
     if (word)
-        return cli_session_name(db, project, word, name, e);
+        return db_session_find(db, word, project->key, &id, e) &&
+               db_sessions(db, id, copy_name, name, e);
     struct candidates found = {.project = project};
     bool ok = db_sessions(db, 0, note_running, &found, e);
     const struct strv *names = found.here.count ? &found.here : &found.in_project;

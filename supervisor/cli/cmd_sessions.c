@@ -4,6 +4,7 @@
 
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/print/output.h"
+#include "supervisor/undo/changes/selection.h"
 
 int cli_with_store(cli_store_fn *work, void *arg)
 {
@@ -28,7 +29,7 @@ bool cli_session_name(struct db *db, const struct project *project, const char *
 {
     int64_t id = 0;
     name[0] = '\0';
-    return db_session_find(db, word ? word : "last", project->key, &id, e) &&
+    return selection_find_run(db, project, word, &id, e) &&
            db_sessions(db, id, copy_session_name, name, e);
 }
 

@@ -1,6 +1,7 @@
 #include "supervisor/tuning/past_policy.h"
 
 #include "supervisor/config/load_policy.h"
+#include "supervisor/undo/changes/selection.h"
 
 static void take_session(void *arg, const struct db_session *session)
 {
@@ -31,7 +32,7 @@ static void take_remembered(void *arg, const struct db_rule *rule)
 bool past_policy_open(struct past_policy *past, struct db *db, const char *word, struct err *e)
 {
     if (!project_find(&past->project, NULL, e) ||
-        !db_session_find(db, word ? word : "last", past->project.key, &past->id, e) ||
+        !selection_find_run(db, &past->project, word, &past->id, e) ||
         !db_sessions(db, past->id, take_session, past, e))
         return false;
     past->remembered = policy_new(past->project.workspace, past->project.home);

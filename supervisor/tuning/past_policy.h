@@ -15,7 +15,7 @@ struct past_policy {
     struct policy *remembered; /* rules remembered before the session, and not forgotten since */
 };
 
-/* `word` names the session; NULL is the last one of the project around the current folder. */
+/* `word` names the session; NULL is the last run of the project around the current folder. */
 MUST_USE bool past_policy_open(struct past_policy *past, struct db *db, const char *word,
                                struct err *e);
 /* Returns a new policy, which the caller may add to and must free; or NULL. */

@@ -194,3 +194,14 @@ def test_a_damaged_recording_is_refused(box, content, complaint):
     recordings(box)[0].write_bytes(content)
     result = box.cli("export")
     assert (result.status, result.out) == (1, "") and complaint in result.err
+
+
+def test_after_an_undo_the_run_is_still_the_default(box):
+    recorded(box, "echo on screen; echo more >>notes.txt")
+    [run] = box.json("sessions")
+    box.cli("undo", "--yes").ok()
+    for subcommand in "report", "export", "suggest":
+        assert run["id"] in box.cli(subcommand).ok().out
+    replay(box).wait_for("on screen")
+    box.cli("undo", "--yes").ok()
+    assert (box.project / "notes.txt").read_text() == "my notes\nmore\n"

@@ -158,7 +158,7 @@ static void note_undone(void *name, const struct db_session *session)
     snprintf(name, DB_NAME_LENGTH + 1, "%s", undone ? undone : "");
 }
 
-/* Steps are those of a run, so an undo stands for the run that it goes back to. */
+/* An undo has no steps, screen or questions, so it stands for the run that it goes back to. */
 static bool find_run_behind(struct db *db, const struct project *project, int64_t *id,
                             struct err *e)
 {
@@ -203,6 +203,14 @@ static bool find_named(struct db *db, const struct project *project, const char 
     return true;
 }
 
+bool selection_find_run(struct db *db, const struct project *project, const char *word, int64_t *id,
+                        struct err *e)
+{
+    word = word ? word : "last";
+    return find_named(db, project, word, id, e) &&
+           (!streq(word, "last") || find_run_behind(db, project, id, e));
+}
+
 /* `decided` is the session of the request's decision, or 0. */
 static bool find_session(struct selection *selection, const struct selection_request *request,
                          int64_t decided, struct db *db, const struct project *project,
@@ -222,8 +230,8 @@ static bool find_session(struct selection *selection, const struct selection_req
     if (decided && id != decided)
         return err_set(e, 0, "decision %lld is not of that session; leave the session out",
                        (long long)request->decision);
-    bool is_named = !streq(word, "last");
-    return (is_named || !request->step_use || find_run_behind(db, project, &id, e)) &&
+    bool wants_run = streq(word, "last") && (request->step_use || request->wants_run);
+    return (!wants_run || find_run_behind(db, project, &id, e)) &&
            db_sessions(db, id, take_session, selection, e);
 }
 

@@ -16,6 +16,7 @@ struct selection_request {
     bool force, git; /* these and the next are as in struct undo_filter */
     enum step_use step_use;
     unsigned step;
+    bool wants_run; /* "last" is as for selection_find_run, as it is with a step */
 };
 
 /* Start with plan.folder at -1. */
@@ -41,6 +42,10 @@ MUST_USE bool selection_load(struct selection *selection, const struct selection
 MUST_USE bool selection_load_steps(struct selection *selection, const char *word, struct db *db,
                                    const struct project *project, struct steps *steps,
                                    struct err *e);
+/* The id of the session that `word` names. For NULL and "last", an undo stands for the run that it
+ * goes back to. */
+MUST_USE bool selection_find_run(struct db *db, const struct project *project, const char *word,
+                                 int64_t *id, struct err *e);
 /* If the session is an undo, the name of the session that it is to undo; or else NULL. */
 const char *selection_undone_by(const struct db_session *session);
 /* If the session changed nothing or worked elsewhere, find the latest other one that has changes in
