@@ -62,9 +62,7 @@ static void print_events(const struct recording *r)
 
 static void read_secrets(void *secrets, const struct db_session *session)
 {
-    secret_values_read(secrets, session->workspace);
-    if (!streq(session->project, session->workspace))
-        secret_values_read(secrets, session->project);
+    secret_values_read(secrets, session->workspace, session->project);
 }
 
 static void search_text(const struct secret_values *secrets, struct buf *text, struct strv *found)

@@ -10,6 +10,7 @@
 #include "supervisor/review/diff.h"
 #include "supervisor/review/secret_values.h"
 #include "supervisor/sandbox/settings/credentials.h"
+#include "supervisor/undo/changes/outline.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -22,6 +23,7 @@ struct report {
     struct secret_values secrets;
     struct git *git;
     struct policy *host_rules;
+    struct build_output build;
     json_t *whole, *files, *commands, *hosts, *questions;
     json_t *seen; /* the items of `commands` and `hosts`, by all that they say */
 };
@@ -49,7 +51,8 @@ static json_t *line_of(const struct report *report, const char *text)
 static json_t *command_of(const struct report *report, const struct strv *argv)
 {
     OWNED char *command = argv->count ? wrappers_remove(argv) : NULL;
-    return line_of(report, command);
+    OWNED char *whole = command && !command[strspn(command, " \t\n")] ? text_command(argv) : NULL;
+    return line_of(report, whole ? whole : command);
 }
 
 static void add_heading(void *arg, const struct db_session *session)
@@ -150,31 +153,57 @@ static bool add_file(void *arg, const struct path_change *change, const char *re
     return true;
 }
 
-static bool add_files(struct report *report, const char *home, struct err *e)
+/* With the workspace gone, the main checkout's ignore rules say what was build output. The file is
+ * not there, so it is asked about as a folder, of which only the name matters. */
+static void add_outlined(void *arg, const char *path, bool was, bool is)
+{
+    struct report *report = arg;
+    const char *below = path_below(path, report->selection.workspace);
+    OWNED char *twin = path_clean(report->selection.project, below ? below : ".");
+    struct path_change change = {twin, .before.mode = was ? S_IFDIR : 0, .now.mode = S_IFDIR};
+    bool is_built = build_output_holds(&report->build, &change);
+    change = (struct path_change){is_built ? twin : (char *)path, .before.mode = was ? S_IFREG : 0,
+                                  .now.mode = is ? S_IFREG : 0};
+    if (is_built)
+        build_output_count(&report->build, &change);
+    else
+        add_file(report, &change, diff_is_unreadable, NULL);
+}
+
+static bool add_compared(struct report *report)
 {
     const struct undo_plan *plan = &report->selection.plan;
-    struct build_output build;
     OWNED bool *wanted = xcalloc(plan->count + 1, sizeof *wanted);
-    bool ok = build_output_start(&build, report->git, report->selection.workspace, home, e) &&
-              diff_add_host_rules(report->host_rules, e);
-    for (size_t i = 0; ok && i < plan->count; i++) {
+    for (size_t i = 0; i < plan->count; i++) {
         const struct path_change *change = &plan->changes[i];
-        if (!change->by_git && build_output_holds(&build, change))
-            build_output_count(&build, change);
+        if (!change->by_git && build_output_holds(&report->build, change))
+            build_output_count(&report->build, change);
         else
             wanted[i] = diff_is_listed(plan, change);
     }
-    OWNED char *line = build_output_take_line(&build);
-    build_output_free(&build);
-    const char *note = report->selection.gone ? "The workspace is gone, so its files are not known"
+    return diff_compare(report->git, plan, wanted, add_file, report);
+}
+
+static bool add_files(struct report *report, const char *home, struct err *e)
+{
+    const struct selection *selection = &report->selection;
+    const struct undo_plan *plan = &selection->plan;
+    bool gone = selection->gone;
+    bool ok = build_output_start(&report->build, report->git,
+                                 gone ? selection->project : selection->workspace, home, e) &&
+              diff_add_host_rules(report->host_rules, e) &&
+              (gone ? outline_list(plan->folder, add_outlined, report, e) : add_compared(report));
+    OWNED char *line = build_output_take_line(&report->build);
+    build_output_free(&report->build);
+    const char *note = plan->folder < 0 ? "It changed no files, or its copies were pruned"
+                       : gone ? "The workspace is gone, so these are the files that the run "
+                                "touched, without line counts"
                        : plan->unreachable.count
                            ? "Some folders cannot be entered, so their files are not listed"
-                       : plan->folder < 0 ? "It changed no files, or its copies were pruned"
-                                          : NULL;
+                           : NULL;
     json_object_set_new(report->whole, "build", line_of(report, line));
     json_object_set_new(report->whole, "files_note", output_json_string(note));
-    return ok &&
-           (report->selection.gone || diff_compare(report->git, plan, wanted, add_file, report));
+    return ok;
 }
 
 static bool make_report(struct db *db, const struct project *project, void *arg, struct err *e)
@@ -184,7 +213,7 @@ static bool make_report(struct db *db, const struct project *project, void *arg,
     if (!selection_load(&report->selection, &report->request, db, project, e) ||
         !db_session_find(db, report->selection.name, project->key, &filter.session, e))
         return false;
-    secret_values_read(&report->secrets, report->selection.workspace);
+    secret_values_read(&report->secrets, report->selection.workspace, report->selection.project);
     report->host_rules = policy_new(report->selection.workspace, project->home);
     if (!db_sessions(db, filter.session, add_heading, report, e) ||
         !db_decisions(db, &filter, add_row, report, e) || !add_files(report, project->home, e))

@@ -69,7 +69,7 @@ static void add_line(struct secret_values *secrets, const char *file, const char
     }
 }
 
-void secret_values_read(struct secret_values *secrets, const char *workspace)
+static void read_tree(struct secret_values *secrets, const char *workspace)
 {
     OWNED_FD top = open(workspace, O_PATH | O_CLOEXEC);
     OWNED_STRV files = {0};
@@ -81,6 +81,17 @@ void secret_values_read(struct secret_values *secrets, const char *workspace)
         for (char *rest = text.data, *line; (line = strsep(&rest, "\r\n"));)
             add_line(secrets, files.items[i], line);
     }
+}
+
+void secret_values_read(struct secret_values *secrets, const char *workspace, const char *checkout)
+{
+    if (access(workspace, F_OK) < 0)
+        say("warning: the workspace %s is gone, so values from its secret-looking files may be "
+            "missed; read this before you share it",
+            workspace);
+    read_tree(secrets, workspace);
+    if (!streq(checkout, workspace))
+        read_tree(secrets, checkout);
 }
 
 void secret_values_mask(const struct secret_values *secrets, char *text)

@@ -12,8 +12,9 @@ struct secret_values {
     size_t longest;
 };
 
-/* Read the files as they are now. */
-void secret_values_read(struct secret_values *secrets, const char *workspace);
+/* Read the files as they are now, in a session's workspace and in its project's main checkout.
+ * Warns on stderr if the workspace is gone. */
+void secret_values_read(struct secret_values *secrets, const char *workspace, const char *checkout);
 /* Put asterisks in place of each value in the text. */
 void secret_values_mask(const struct secret_values *secrets, char *text);
 void secret_values_free(struct secret_values *secrets);

@@ -92,3 +92,28 @@ def test_suggest_marks_one_off_and_risky_rules(box, serve):
              for row in box.json("suggest")}
     assert marks == {"write": (True, True), "connect": (False, False)}
     assert "RISKY" in box.cli("suggest").ok().out
+
+
+def test_a_removed_worktree_keeps_its_files_and_its_secrets(box):
+    box.write(".gitignore", "out/\n.env\n")
+    box.commit()
+    box.write(".env", f"API_KEY={KEY}\n")
+    run = box.run(f"pwd; /bin/true {KEY}; sed -i s/my/our/ notes.txt; rm README.md; mkdir out a;"
+                  " touch out/a.o a/new temp; rm temp; mv a b; git add .; git commit -qm Work",
+                  "--worktree", "--rule", "bring .env", "--rule", "allow delete **").ok()
+
+    def files():
+        [report] = box.json("report")
+        return [(file["change"], file["path"]) for file in report["files"]], report["build"]
+
+    before = files()
+    assert before[0] == [("deleted", "README.md"), ("added", "b/new"), ("changed", "notes.txt")]
+    box.git("worktree", "remove", run.out.strip())
+    assert files() == before
+    result = box.cli("report").ok()
+    assert KEY not in result.out and "true ****" in result.out and "is gone" in result.err
+
+
+def test_an_empty_script_is_shown_with_its_shell(box):
+    box.run('sh -c ""; true').ok()
+    assert "\n- `sh -c ''`\n" in box.cli("report").ok().out

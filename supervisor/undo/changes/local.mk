@@ -1,6 +1,7 @@
 libundo_a_SOURCES += \
 	supervisor/undo/changes/databases.c supervisor/undo/changes/databases.h \
 	supervisor/undo/changes/git_state.c supervisor/undo/changes/git_state.h \
+	supervisor/undo/changes/outline.c supervisor/undo/changes/outline.h \
 	supervisor/undo/changes/past_tree.c supervisor/undo/changes/past_tree.h \
 	supervisor/undo/changes/planner.c supervisor/undo/changes/planner.h \
 	supervisor/undo/changes/rewind.c supervisor/undo/changes/rewind.h \
