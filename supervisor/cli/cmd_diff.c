@@ -35,7 +35,7 @@ void cli_parse_selection(struct syntax syntax, struct flag step_flag, int argc, 
     const char *since = NULL, *decision = NULL, *step = NULL;
     step_flag.value = &step;
     struct flag flags[9] = {
-        {"--since", "TIME", "only changes since then: 10m, 2h, today, or a date", &since},
+        {"--since", "TIME", "only changes since then: 10m, today, 18:00, or a date", &since},
         {"--decision", "ID", "only what that decision changed", &decision},
         step_flag,
     };
@@ -49,8 +49,9 @@ void cli_parse_selection(struct syntax syntax, struct flag step_flag, int argc, 
         if (!**path)
             cli_usage_error("a path after -- is empty; for the whole session, leave the -- out");
     if (since && !args_parse_time(since, clock_wall_ms(), &request->since_ms))
-        cli_usage_error(
-            "--since takes an age such as 10m or 2h, today, yesterday, or a date; not '%s'", since);
+        cli_usage_error("--since takes an age such as 10m or 2h, today, yesterday, a time such as "
+                        "18:00, or a date; not '%s'",
+                        since);
     if (request->since_ms < 0) /* the journal's times are unsigned */
         request->since_ms = 0;
     if (decision)

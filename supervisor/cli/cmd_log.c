@@ -190,7 +190,8 @@ static bool make_filter(struct log *log, struct err *e)
         return err_set(e, 0, "--verdict is allow, deny or withdrawn, not '%s'", filter->verdict);
     if (log->since && !args_parse_time(log->since, clock_wall_ms(), &filter->since_ms))
         return err_set(e, 0,
-                       "--since is today, yesterday, an age such as 90m or 2d, or a date such as "
+                       "--since is today, yesterday, an age such as 90m or 2d, a time such as "
+                       "18:00, or a date such as "
                        "2030-01-31 or '2030-01-31 14:00', not '%s'",
                        log->since);
     if (log->all && log->session)
@@ -209,7 +210,7 @@ int cli_log(int argc, char **argv)
         {"--verdict", "VERDICT", "allow, deny or withdrawn", &log.filter.verdict},
         {"--grep", "TEXT", "in the target, command, rule or message", &log.filter.grep},
         {"--all", NULL, "every session of every project", &log.all},
-        {"--since", "WHEN", "the same from today, yesterday, 90m, 2d or a date", &log.since},
+        {"--since", "WHEN", "the same from today, yesterday, 90m, 2d, 18:00 or a date", &log.since},
         {"--follow", NULL, "go on as decisions are made", &log.follow},
         {"--json", NULL, "one object a line", &log.json},
     };

@@ -225,3 +225,14 @@ def test_a_typo_gets_the_nearest_subcommand(box, typed, guess):
 def test_an_empty_command_is_named(box):
     result = box.run([""])
     assert result.status == 125 and "the command is empty" in result.err
+
+
+@pytest.mark.parametrize("subcommand", ["log", "diff"])
+def test_since_takes_agentsups_own_times(box, subcommand):
+    box.run("/bin/true; touch old").ok()
+    box.run("/bin/true; touch new").ok()
+    old, new = box.json("sessions")
+    assert box.json(subcommand, new["id"], "--since", new["started"])
+    assert not box.json(subcommand, old["id"], "--since", new["started"])
+    assert "18:00" in box.cli(subcommand, "--help").out
+    assert "18:00" in box.cli(subcommand, "--since", "2030-01-31.5").err

@@ -397,8 +397,24 @@ static bool parse_day(const char *text, int64_t now_ms, int64_t *time_ms)
     }
 }
 
-static bool parse_date(const char *text, int64_t *time_ms)
+/* Cut the fraction out of a time such as 16:57:48.880Z, and return it in milliseconds. */
+static int take_fraction(char *text)
 {
+    char *dot = strchr(text, '.');
+    size_t digits = dot ? strspn(dot + 1, DIGITS) : 0;
+    if (!digits || strchr(text, ':') == strrchr(text, ':') || dot - text < 3 || dot[-3] != ':')
+        return 0;
+    int ms = 0;
+    for (size_t i = 1; i <= 3; i++)
+        ms = ms * 10 + (i <= digits ? dot[i] - '0' : 0);
+    memmove(dot, dot + 1 + digits, strlen(dot + digits));
+    return ms;
+}
+
+static bool parse_date(const char *given, int64_t *time_ms)
+{
+    OWNED char *text = xstrdup(given);
+    int ms = take_fraction(text);
     static const char *const formats[] = {"%F", "%F %R", "%F %T", "%FT%R", "%FT%T", "%FT%T%z"};
     for (size_t i = 0; i < COUNT(formats); i++) {
         struct tm date = {.tm_isdst = -1};
@@ -408,7 +424,7 @@ static bool parse_date(const char *text, int64_t *time_ms)
         long offset = date.tm_gmtoff;
         int day = date.tm_mday;
         *time_ms = (int64_t)(ends_with(formats[i], "%z") ? timegm(&date) - offset : mktime(&date));
-        *time_ms *= 1000;
+        *time_ms = *time_ms * 1000 + ms;
         return date.tm_mday == day; /* February 31 would have become a day in March */
     }
     return false;
