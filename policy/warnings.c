@@ -145,9 +145,22 @@ static void warn_if_unreachable(struct policy *policy, const struct rule *rule)
                     rule->origin);
 }
 
-/* Whoever writes `deny delete out` means what is in that folder. */
-static void warn_if_only_folder(struct policy *policy, const struct rule *rule)
+/* A later `allow ... if folder` shows that the rule is meant for other things of that name. */
+static bool excepts_folder(const struct rule_list *list, size_t at, struct path_probe *folder)
 {
+    for (size_t i = at + 1; i < list->count && i <= at + LOOK_AHEAD; i++) {
+        const struct rule *later = list->items[i];
+        if (later->verdict == VERDICT_ALLOW && (later->wanted & FACT_FOLDER) &&
+            paths_match(&later->paths, folder))
+            return true;
+    }
+    return false;
+}
+
+/* Whoever writes `deny delete out` means what is in that folder. */
+static void warn_if_only_folder(struct policy *policy, const struct rule_list *list, size_t at)
+{
+    const struct rule *rule = list->items[at];
     OWNED_STRV paths = {0};
     paths_list_plain(&rule->paths, &policy->roots, &paths);
     for (size_t i = 0; i < paths.count; i++) {
@@ -156,7 +169,8 @@ static void warn_if_only_folder(struct policy *policy, const struct rule *rule)
         struct path_probe folder = paths_probe(paths.items[i], &policy->roots),
                           file = paths_probe(inner, &policy->roots);
         if (paths_match(&rule->paths, &folder) && !paths_match(&rule->paths, &file) &&
-            stat(paths.items[i], &st) == 0 && S_ISDIR(st.st_mode))
+            stat(paths.items[i], &st) == 0 && S_ISDIR(st.st_mode) &&
+            !excepts_folder(list, at, &folder))
             policy_warn(policy, "%s: this guards the folder's name, and nothing in it: write %s/",
                         rule->origin, folder.relative ? folder.relative : folder.absolute);
     }
@@ -170,7 +184,7 @@ void policy_review(struct policy *policy)
             for (size_t i = 0; i < list->count; i++) {
                 warn_if_overridden(policy, list, i);
                 if (list->items[i]->verdict != VERDICT_ALLOW)
-                    warn_if_only_folder(policy, list->items[i]);
+                    warn_if_only_folder(policy, list, i);
                 /* The user's file serves other workspaces too, so its paths may lie elsewhere. */
                 if (layer != LAYER_USER && list->items[i]->paths.count)
                     warn_if_unreachable(policy, list->items[i]);

@@ -43,6 +43,7 @@ void cli_parse_selection(struct syntax syntax, struct flag step_flag, int argc, 
     for (size_t i = 0; i < syntax.flag_count && count < COUNT(flags); i++)
         flags[count++] = syntax.flags[i];
     request->paths = args_split(&argc, argv);
+    request->takes_paths = true;
     args_parse(&(struct syntax){syntax.usage, syntax.about, flags, count, 1}, argc, argv,
                &request->session);
     for (char **path = request->paths; *path; path++)

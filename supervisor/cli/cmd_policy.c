@@ -9,7 +9,7 @@ int cli_with_policy(const struct policy_command *command, int argc, char **argv)
     /* Only the first word can ask for help: `check exec git push --help` is about git. */
     if (args_is_help(argv[1])) {
         printf("Usage: agentsup %s\n\n%s\n\n", command->usage, command->about);
-        args_print_options(command->options);
+        args_print_options(command->options, NULL);
         return STATUS_OK;
     }
     struct policy_in_force loaded = {0};

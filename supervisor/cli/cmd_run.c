@@ -3,7 +3,7 @@
 #include "supervisor/cli/cli.h"
 #include "supervisor/session/session.h"
 
-static bool check_command(const struct options *options, struct err *e)
+static bool check_command(const struct options *options, int argc, char **argv, struct err *e)
 {
     if (!options->operands.count)
         return err_set(e, 0, "no command to run; name it after --, as in `agentsup -- claude`");
@@ -11,6 +11,11 @@ static bool check_command(const struct options *options, struct err *e)
         return err_set(e, 0,
                        "the command is empty, as from a variable that is not set; name it "
                        "after --, as in `agentsup -- claude`");
+    char *const *operand = argv + argc - options->operands.count;
+    if (!options->separated && streq(operand[-1], "--worktree") &&
+        strv_has(&options->operands, "--"))
+        return err_set(e, 0, "--worktree takes its branch after an =, as in --worktree=%s",
+                       *operand);
     if (!options->separated)
         return err_set(e, 0, "put -- before the command, as in `agentsup [OPTION...] -- %s`",
                        options->operands.items[0]);
@@ -33,7 +38,8 @@ int cli_run(int argc, char **argv)
     struct options options = {0};
     struct err e = {0};
     int status = STATUS_FAILURE;
-    if (args_parse_options(&options, OPTIONS_RUN, argc, argv, &e) && check_command(&options, &e)) {
+    if (args_parse_options(&options, OPTIONS_RUN, argc, argv, &e) &&
+        check_command(&options, argc, argv, &e)) {
         note_typed(&options, argc, argv);
         status = session_run(&options, &e);
     }

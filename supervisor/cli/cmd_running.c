@@ -18,19 +18,38 @@ struct command {
 
 /* ---- Which session ---- */
 
+/* Running sessions, each as its name and then perhaps its branch. */
 struct candidates {
     const struct project *project;
+    const char *word; /* or NULL */
     struct strv in_project, here;
+    struct strv named; /* by the word, as a branch or as the start of a name */
+    bool names_branch;
 };
+
+/* The branch that it is on now, as in the inbox. */
+static char *branch_of(const struct db_session *session)
+{
+    OWNED_PROJECT there = {0};
+    return project_find(&there, session->workspace, &(struct err){0}) ? project_read_branch(&there)
+                                                                      : xstrdup(session->branch);
+}
 
 static void note_running(void *arg, const struct db_session *session)
 {
     struct candidates *found = arg;
     if (!session->running || !streq(session->project, found->project->key))
         return;
-    strv_add(&found->in_project, session->name);
+    OWNED char *branch = branch_of(session);
+    OWNED char *label =
+        branch ? xasprintf("%s (%s)", session->name, branch) : xstrdup(session->name);
+    bool is_on_it = found->word && branch && streq(branch, found->word);
+    strv_add(&found->in_project, label);
     if (streq(session->workspace, found->project->workspace))
-        strv_add(&found->here, session->name);
+        strv_add(&found->here, label);
+    if (is_on_it || (found->word && starts_with(session->name, found->word)))
+        strv_add(&found->named, label);
+    found->names_branch |= is_on_it;
 }
 
 static void copy_name(void *name, const struct db_session *session)
@@ -38,26 +57,36 @@ static void copy_name(void *name, const struct db_session *session)
     memcpy(name, session->name, sizeof session->name);
 }
 
-/* With no word, it is the only one in this work tree, or else the only one in the project. */
+static bool take_only(const struct strv *labels, char name[static DB_NAME_LENGTH + 1],
+                      struct err *e)
+{
+    OWNED char *list = strv_join(labels, ", ");
+    if (!labels->count)
+        return err_set(e, 0,
+                       "no session is running in this project; name one from `agentsup sessions`");
+    if (labels->count > 1)
+        return err_set(e, 0, "several sessions are running in this project; name one of %.600s",
+                       list);
+    snprintf(name, DB_NAME_LENGTH + 1, "%.*s", DB_NAME_LENGTH, list);
+    return true;
+}
+
+/* The word may also be the branch of one of the project's running sessions. With no word, it is the
+ * only one in this work tree, or else the only one in the project. */
 static bool find_session(struct db *db, const struct project *project, const char *word,
                          char name[static DB_NAME_LENGTH + 1], struct err *e)
 {
+    struct candidates found = {project, .word = word};
     int64_t id = 0;
-    if (word)
-        return db_session_find(db, word, project->key, &id, e) &&
-               db_sessions(db, id, copy_name, name, e);
-    struct candidates found = {.project = project};
     bool ok = db_sessions(db, 0, note_running, &found, e);
-    const struct strv *names = found.here.count ? &found.here : &found.in_project;
-    OWNED char *list = strv_join(names, ", ");
-    if (ok && names->count == 1)
-        memcpy(name, list, DB_NAME_LENGTH + 1);
-    else if (ok && names->count)
-        ok =
-            err_set(e, 0, "several sessions are running in this project; name one of %.200s", list);
+    if (ok && !word)
+        ok = take_only(found.here.count ? &found.here : &found.in_project, name, e);
+    else if (ok && found.names_branch && !streq(word, "last"))
+        ok = take_only(&found.named, name, e);
     else if (ok)
-        ok = err_set(e, 0,
-                     "no session is running in this project; name one from `agentsup sessions`");
+        ok = db_session_find(db, word, project->key, &id, e) &&
+             db_sessions(db, id, copy_name, name, e);
+    strv_free(&found.named);
     strv_free(&found.here);
     strv_free(&found.in_project);
     return ok;

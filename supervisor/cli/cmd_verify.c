@@ -70,7 +70,7 @@ int cli_verify(int argc, char **argv)
                  "Try forbidden things, on canaries, in a real sandbox with these options.\n"
                  "The status is 1 if anything leaks or could not be checked.\n");
             args_print_row("--json", "", "one object a check");
-            args_print_options(OPTIONS_RUN);
+            args_print_options(OPTIONS_RUN, "--worktree");
             return STATUS_OK;
         }
     struct report report = {0};

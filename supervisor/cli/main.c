@@ -46,7 +46,7 @@ static int show_help(void)
          "       agentsup SUBCOMMAND [ARG...]\n\n"
          "Run a coding agent in a sandbox, and be asked before it does lasting damage.\n\n"
          "Options:");
-    args_print_options(OPTIONS_RUN);
+    args_print_options(OPTIONS_RUN, NULL);
     args_print_row("--help", "", "show this text");
     args_print_row("--version", "", "show the version");
     puts("\nSubcommands (each takes --help):");

@@ -40,6 +40,15 @@ static char *worktrees_folder(const struct project *project)
     return xasprintf("%s/worktrees/%.100s-%08x", project->data_dir, path_base(project->key), hash);
 }
 
+/* The branch a/b gets the folder a-b. */
+static char *folder_name(const char *branch)
+{
+    char *name = xstrdup(branch);
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '-';
+    return name;
+}
+
 /* During a rebase HEAD is detached, and head-name says which branch is being rebased. */
 static bool has_checked_out(const char *own, const char *branch)
 {
@@ -134,6 +143,12 @@ static bool check_folder(const char *folder, const char *common, const char *bra
         return err_set(e, 0, "%s was left half made; remove it with `git worktree remove -f -f`",
                        folder);
     OWNED char *current = git_layout_read_line(found.own, "HEAD", "ref: refs/heads/");
+    OWNED char *its_name = current ? folder_name(current) : NULL;
+    if (current && !streq(current, branch) && streq(its_name, path_base(folder)))
+        return err_set(e, 0,
+                       "%s and %s share the folder %s, since a slash becomes a dash; name %s, or "
+                       "another branch",
+                       branch, current, folder, current);
     if (current && !streq(current, branch))
         return err_set(e, 0, "%s is on the branch %s; switch it back, or name another branch",
                        folder, current);
@@ -152,9 +167,8 @@ static bool move_to_worktree(struct project *project, const struct git_layout *f
     OWNED_FD lock = parent ? open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (lock < 0 || flock(lock, LOCK_EX) < 0)
         return err_set(e, errno, "lock %s", wanted);
-    OWNED char *folder = path_join(parent, branch);
-    for (char *slash = folder + strlen(parent) + 1; (slash = strchr(slash, '/'));)
-        *slash = '-'; /* the branch a/b gets the folder a-b */
+    OWNED char *name = folder_name(branch);
+    OWNED char *folder = path_join(parent, name);
     struct stat st;
     project->worktree_is_new = lstat(folder, &st) < 0;
     if (project->worktree_is_new &&

@@ -236,3 +236,18 @@ def test_since_takes_agentsups_own_times(box, subcommand):
     assert not box.json(subcommand, old["id"], "--since", new["started"])
     assert "18:00" in box.cli(subcommand, "--help").out
     assert "18:00" in box.cli(subcommand, "--since", "2030-01-31.5").err
+
+
+def test_a_branch_after_a_space_gets_a_hint(box):
+    assert_refused(box, box.cli("--worktree", "fix", "--", *TOUCH), 125, "--worktree=fix")
+    assert_refused(box, box.cli("--worktree", *TOUCH), 125, "-- touch")
+
+
+@pytest.mark.parametrize("subcommand", ["diff", "undo"])
+def test_a_path_in_a_sessions_place_gets_a_hint(box, subcommand):
+    assert_refused(box, box.cli(subcommand, "notes.txt"), 1, "`-- notes.txt`")
+    assert "path" not in box.cli(subcommand, "abc123").err
+
+
+def test_verify_does_not_offer_a_worktree(box):
+    assert "--worktree" not in box.cli("verify", "--help").ok().out

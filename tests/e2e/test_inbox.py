@@ -349,3 +349,15 @@ def test_on_a_low_screen_the_list_gives_way_to_the_pane(box, rows):
     assert lines[4].rstrip().endswith("help") and "─" not in "".join(lines[1:5])
     assert "project:main" not in "".join(lines[:5])
     assert ("project:main" in "".join(lines[5:])) == (rows > 6)
+
+
+def test_a_running_session_goes_by_its_branch(box):
+    runs = [box.start("pwd; cat", f"--worktree={name}") for name in ("fix/cart", "login")]
+    for run in runs:
+        wait_until(lambda: run.out, "its folder")
+    refused = box.cli("stop").err
+    assert all(f"{row['id']} ({row['branch']})" in refused for row in box.json("sessions"))
+    assert box.cli("shell", "login", "--", "pwd").ok().out == runs[1].out
+    box.cli("grant", "login", "--ro", box.write(box.home / "shared")).ok()
+    box.cli("stop", "fix/cart").ok()
+    assert [is_running(run.pid) for run in runs] == [False, True]

@@ -290,3 +290,10 @@ def test_an_untrusted_ask_hides_no_name_that_leads_to_this_machine(box, serve, h
     box.write(".agentsup", "ask connect *:*")
     asked = ask_in_turn(box, box.start(["curl", "-s", server.url]), *how)
     assert (len(asked), server.connections) == ((1, 1) if exact else (2, 0))
+
+
+def test_the_printed_policy_loads_without_a_warning(box):
+    for folder in ".vscode", ".claude/hooks", ".husky":
+        (box.project / folder).mkdir(parents=True)
+    file = box.write(box.root / "printed", box.cli("policy").ok().out)
+    assert box.cli("policy", "--policy", file).ok().err == ""

@@ -277,3 +277,8 @@ def test_bring_keeps_a_folder_private_and_names_what_is_missing(box):
     run = box.run("stat -c %a certs certs/deep", "--worktree", "--rule", "bring certs .evn *.none")
     assert run.ok().out == "700\n750\n"
     assert ".evn was not brought" in run.err and "*.none" not in run.err
+
+
+def test_two_branches_that_share_a_folder_are_named(box):
+    box.run("true", "--worktree=feat/pay").ok()
+    assert "feat-pay and feat/pay share the folder" in box.run("true", "--worktree=feat-pay").err

@@ -310,10 +310,10 @@ void args_print_row(const char *name, const char *operands, const char *help)
     printf("  %-24s %s\n", usage, help);
 }
 
-void args_print_options(enum option_set set)
+void args_print_options(enum option_set set, const char *except)
 {
     for (const struct run_option *row = run_options; row < run_options + COUNT(run_options); row++)
-        if (in_set(row, set))
+        if (in_set(row, set) && !(except && streq(row->name, except)))
             args_print_row(row->name, row->operand, row->help);
 }
 

@@ -44,7 +44,8 @@ enum option_set {
 /* Parse options up to "--" or the first operand. The remaining words become the operands. */
 MUST_USE bool args_parse_options(struct options *options, enum option_set set, int argc,
                                  char **argv, struct err *e);
-void args_print_options(enum option_set set);
+/* `except` names an option to leave out, or is NULL. */
+void args_print_options(enum option_set set, const char *except);
 /* Print one line of help, aligned with those of args_print_options. `operands` may be NULL. */
 void args_print_row(const char *name, const char *operands, const char *help);
 

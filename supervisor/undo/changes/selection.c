@@ -211,6 +211,20 @@ bool selection_find_run(struct db *db, const struct project *project, const char
            (!streq(word, "last") || find_run_behind(db, project, id, e));
 }
 
+/* *e says that there is no such session. Add a hint if the word is likelier to be a path. */
+static bool refuse_unknown(const struct selection_request *request, const char *word, struct err *e)
+{
+    if (!request->takes_paths || streq(word, "last") ||
+        (!word[strspn(word, "0123456789abcdef")] && access(word, F_OK) < 0))
+        return false;
+    OWNED_BUF path = {0};
+    text_add_quoted(&path, word);
+    return err_set(e, 0,
+                   "no session '%s'; `agentsup sessions` lists them, and a path goes after --, as "
+                   "in `-- %s`",
+                   word, path.data);
+}
+
 /* `decided` is the session of the request's decision, or 0. */
 static bool find_session(struct selection *selection, const struct selection_request *request,
                          int64_t decided, struct db *db, const struct project *project,
@@ -223,7 +237,7 @@ static bool find_session(struct selection *selection, const struct selection_req
         if (e->code != ENOENT || decided)
             return false;
         if (!streq(word, "last") || !find_latest(db, project, add_if_gone, has_moved_here, moved))
-            return take_unlisted(selection, project, word);
+            return take_unlisted(selection, project, word) || refuse_unknown(request, word, e);
         if (!db_session_find(db, moved, project->key, &id, e))
             return false;
     }

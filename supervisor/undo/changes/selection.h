@@ -16,7 +16,8 @@ struct selection_request {
     bool force, git; /* these and the next are as in struct undo_filter */
     enum step_use step_use;
     unsigned step;
-    bool wants_run; /* "last" is as for selection_find_run, as it is with a step */
+    bool takes_paths; /* so an unknown session may be a path that lacks its -- */
+    bool wants_run;   /* "last" is as for selection_find_run, as it is with a step */
 };
 
 /* Start with plan.folder at -1. */
