@@ -36,6 +36,9 @@ struct subject {
     struct request request; /* with every fact that was looked up */
 };
 
+/* What `at_risk` reads until the question is reworded with the count. */
+#define WORDING_COUNTING "counting..."
+
 /* What a question says. It can be replaced while the question is open, as counts come in. */
 struct wording {
     char *summary;       /* "Delete up to 214 files in src/" */

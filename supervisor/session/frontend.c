@@ -18,8 +18,9 @@ static void add_summary(struct buf *line, const struct question *question)
     if (subject->kind == KIND_EXEC && question->wording.summary &&
         !starts_with(question->wording.summary, "Run "))
         buf_printf(line, ": %.200s", subject->target);
-    if (question->wording.at_risk && *question->wording.at_risk)
-        buf_printf(line, " (%s)", question->wording.at_risk);
+    const char *at_risk = question->wording.at_risk;
+    if (at_risk && *at_risk && !streq(at_risk, WORDING_COUNTING))
+        buf_printf(line, " (%s)", at_risk);
 }
 
 void frontend_print_question(struct streams *streams, const struct question *question)

@@ -225,3 +225,8 @@ def test_quiet_deletes_of_the_persons_files_share_a_row(loaded):
         loaded.write(f"build/{number}", "x")
     loaded.run("rm -rf build").ok()
     assert [(row["count"], row["by"]) for row in loaded.log("--kind", "delete")] == [(6, "rule")]
+
+
+def test_a_denial_with_no_terminal_has_no_placeholder(box):
+    run = box.run("rm -r src")
+    assert "no terminal to ask on: Delete" in run.err and "counting" not in run.err

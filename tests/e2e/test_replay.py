@@ -205,3 +205,15 @@ def test_after_an_undo_the_run_is_still_the_default(box):
     replay(box).wait_for("on screen")
     box.cli("undo", "--yes").ok()
     assert (box.project / "notes.txt").read_text() == "my notes\nmore\n"
+
+
+def test_a_question_is_shown_with_its_count(box):
+    box.write("src/draft.c", "unsaved")
+    screen = box.screen("rm -r src; true")
+    screen.wait_for("1 not in git")
+    box.deny()
+    screen.wait()
+    player = replay(box)
+    player.wait_for(" end ")
+    player.keys("Home", "n")
+    assert "1 not in git" in player.wait_for(re.compile(" Asked .*paused", re.S))

@@ -1,5 +1,6 @@
 #include "tui/history/player.h"
 
+#include "policy/types/decision.h"
 #include "tui/record/playhead.h"
 #include "tui/tty/canvas.h"
 #include "tui/tty/viewer.h"
@@ -168,6 +169,23 @@ static const struct record_entry *current_mark(const struct player *p)
     return NULL;
 }
 
+/* A count takes a moment, so a player that is paused on the question shows its result. */
+static void take_count(const struct recording *r, const struct record_entry *entry,
+                       struct record_mark *mark)
+{
+    while (streq(mark->at_risk, WORDING_COUNTING) && ++entry < r->entries + r->count) {
+        struct record_mark later;
+        if (entry->type != RECORD_REWORDED || !recording_read_mark(r, entry->offset, &later))
+            continue;
+        if (later.id == mark->id) {
+            struct record_mark old = *mark;
+            *mark = later;
+            later = old;
+        }
+        record_mark_free(&later);
+    }
+}
+
 /* Draw the current mark upwards from the row above `bottom`. Returns the first row that it took. */
 static int draw_mark(const struct player *p, int bottom)
 {
@@ -175,6 +193,8 @@ static int draw_mark(const struct player *p, int bottom)
     struct record_mark mark;
     if (!entry || !recording_read_mark(&p->recording, entry->offset, &mark))
         return bottom;
+    if (p->paused)
+        take_count(&p->recording, entry, &mark);
     int row = bottom, width = canvas_cols() - 2;
     if (*mark.command)
         canvas_text(--row, 1, width, STYLE_PLAIN, mark.command);
