@@ -355,3 +355,11 @@ def test_moving_a_folder_of_the_persons_among_output_asks(box, command, asks):
         run = box.start("mv src node_modules/")
         assert "without a copy" in box.approve()["stake"]
         run.wait().ok()
+
+
+def test_an_editors_backup_is_kept_but_not_counted_as_deleted(box):
+    screen = box.screen("mv notes.txt notes.txt~; echo saved >notes.txt; rm notes.txt~")
+    assert "deleted without asking" not in screen.wait_for("see `agentsup log")
+    screen.wait()
+    undo(box).ok()
+    assert (box.project / "notes.txt").read_text() == "my notes\n"

@@ -100,7 +100,9 @@ static enum judgement decide(struct review *review, const struct change *change)
                            !git_writes_own_dir(review->call, change->path);
     if (deletes_persons || match_is_of(&match, LAYER_REMEMBERED))
         log_batch_add(review, change->kind, &match);
-    return deletes_persons ? allow_quiet_delete(review) : JUDGE_ALLOW;
+    /* An editor's backup goes at each save, while the file itself stays. */
+    return deletes_persons && !(match.facts & FACT_BACKUP) ? allow_quiet_delete(review)
+                                                           : JUDGE_ALLOW;
 }
 
 static enum judgement judge_change(struct review *review, struct change change)
