@@ -87,7 +87,9 @@ static void suggest_for_files(const struct policy *policy, const struct request 
                               const struct strv *scope, struct strv *suggestions)
 {
     OWNED_STRV paths = {0};
-    if (scope)
+    /* The whole workspace is never the default. The person can widen the rule to it. */
+    OWNED char *whole = path_join(policy->roots.workspace, "");
+    if (scope && !strv_has(scope, whole))
         strv_extend(&paths, scope);
     if (!scope_covers(&paths, request->path))
         strv_add(&paths, request->path);

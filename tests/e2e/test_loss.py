@@ -230,3 +230,15 @@ def test_quiet_deletes_of_the_persons_files_share_a_row(loaded):
 def test_a_denial_with_no_terminal_has_no_placeholder(box):
     run = box.run("rm -r src")
     assert "no terminal to ask on: Delete" in run.err and "counting" not in run.err
+
+
+def test_a_loop_at_the_top_remembers_no_rule_for_the_whole_workspace(box):
+    for name in "k1", "k2", "k3":
+        box.write(name, name)
+    box.commit()
+    run = box.start("rm k1; rm k2; rm k3")
+    box.deny()
+    box.approve(None, "--remember", "session")
+    assert "**" not in box.cli("rules").ok().out
+    assert box.deny()["target"] == str(box.project / "k3")
+    run.wait()
