@@ -20,17 +20,17 @@ libgate_a_SOURCES = \
 	supervisor/gate/broker/task.h \
 	supervisor/gate/broker/unlink.c \
 	supervisor/gate/call/call.c supervisor/gate/call/call.h \
-	supervisor/gate/call/caller.c supervisor/gate/call/caller.h \
+	supervisor/gate/process/caller.c supervisor/gate/process/caller.h \
 	supervisor/gate/broker/steps.c supervisor/gate/broker/steps.h \
-	supervisor/gate/call/agent_commands.c supervisor/gate/call/agent_commands.h \
+	supervisor/gate/process/agent_commands.c supervisor/gate/process/agent_commands.h \
 	supervisor/gate/call/context.h \
 	supervisor/gate/call/fd_reserve.c supervisor/gate/call/fd_reserve.h \
 	supervisor/gate/call/folder_cache.c supervisor/gate/call/folder_cache.h \
 	supervisor/gate/call/installed.c supervisor/gate/call/installed.h \
 	supervisor/gate/call/loop.c supervisor/gate/call/loop.h \
-	supervisor/gate/call/proc.c supervisor/gate/call/proc.h \
+	supervisor/gate/process/proc.c supervisor/gate/process/proc.h \
 	supervisor/gate/call/resolve.c supervisor/gate/call/resolve.h \
-	supervisor/gate/call/signals.c supervisor/gate/call/signals.h \
+	supervisor/gate/process/signals.c supervisor/gate/process/signals.h \
 	supervisor/gate/call/worker.c supervisor/gate/call/worker.h \
 	supervisor/gate/call/zones.c supervisor/gate/call/zones.h \
 	supervisor/gate/judge/agent_state.c \

@@ -1,7 +1,7 @@
 /* supervisor/services/callers.c - find the command for which a call is made.
  * Trusts: the process's number no further than that it lies in the sandbox. The names of programs
  *         decide only how long an answer holds, and whether a fetch gets less than it asks for. */
-#include "supervisor/gate/call/proc.h"
+#include "supervisor/gate/process/proc.h"
 #include "supervisor/services/state.h"
 #include "util/fd.h"
 

@@ -73,7 +73,7 @@ def test_the_layout_lint_passes(box, sources):
     ("supervisor/gate/judge/files.c", "supervisor/gate/broker/reply.h", "higher layer"),
     ("supervisor/gate/broker/open.c", "supervisor/gate/judge/prescan.h", "only judge.h"),
     ("supervisor/gate/gate.c", "supervisor/gate/judge/facts/match.h", "only judge.h"),
-    ("supervisor/gate/call/proc.c", "supervisor/gate/call/caller.h", "include each other"),
+    ("supervisor/gate/process/proc.c", "supervisor/gate/process/caller.h", "include each other"),
     ("util/buf.c", "../policy/policy.h", "path from the top"),
 ])
 def test_the_layout_lint_refuses_an_include(box, sources, file, header, complaint):

@@ -7,7 +7,9 @@
 #define PREFIX "\x1c"
 #define PASTE(text) "\033[200~" text "\033[201~"
 
-static const struct question first = {.id = 1}, second = {.id = 2};
+static char *rules[] = {"delete notes.txt", NULL};
+static const struct question first = {.id = 1, .suggestions = {rules, 1, 0}},
+                             second = {.id = 2, .suggestions = {rules, 1, 0}};
 
 static struct {
     struct term *term;

@@ -5,7 +5,7 @@
 
 #include "supervisor/gate/broker/backup.h"
 #include "supervisor/gate/broker/set_id.h"
-#include "supervisor/gate/call/signals.h"
+#include "supervisor/gate/process/signals.h"
 #include "util/fd.h"
 #include "util/os/landlock.h"
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "supervisor/approvals/approvals.h"
-#include "supervisor/gate/call/agent_commands.h"
 #include "supervisor/gate/call/folder_cache.h"
 #include "supervisor/gate/call/loop.h"
 #include "supervisor/gate/call/zones.h"
+#include "supervisor/gate/process/agent_commands.h"
 #include "supervisor/net/net.h"
 
 /* Whoever shows the work as it goes on. These are called on the gate's thread, and must not block.

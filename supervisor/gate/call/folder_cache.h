@@ -5,8 +5,8 @@
  *           sandbox empties the cache. */
 #pragma once
 
-#include "supervisor/gate/call/caller.h"
 #include "supervisor/gate/call/zones.h"
+#include "supervisor/gate/process/caller.h"
 
 struct cached_folder {
     char *path; /* NULL if this one is free */

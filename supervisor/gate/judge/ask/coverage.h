@@ -4,7 +4,7 @@
 #pragma once
 
 #include "policy/types/request.h"
-#include "supervisor/gate/call/caller.h"
+#include "supervisor/gate/process/caller.h"
 
 struct coverage {
     struct request request; /* the one that was asked about */

@@ -94,7 +94,7 @@ struct wording word_change(const struct project *project, const struct change *c
                                       short_name(project, change->path))
                           : summarise_change(project, change, scope),
         .at_risk = change->at_risk ? xstrdup(change->at_risk)
-                   : counted       ? xstrdup("counting...")
+                   : counted       ? xstrdup(WORDING_COUNTING)
                                    : describe_risk(project, change, match),
     };
     add_details(&wording, project, "The answer covers:", scope, scope->count);
@@ -121,7 +121,7 @@ struct wording word_delete_count(const struct project *project, const struct str
         add_names(&at_risk, project, &count->unsaved_names, count->unsaved);
     }
     if (!at_risk.len)
-        buf_puts(&at_risk, count->finished ? "git can give them back" : "counting...");
+        buf_puts(&at_risk, count->finished ? "git can give them back" : WORDING_COUNTING);
 
     struct wording wording = {buf_take(&summary), .at_risk = buf_take(&at_risk)};
     add_details(&wording, project, "The answer covers:", scope, scope->count);

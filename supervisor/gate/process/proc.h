@@ -1,4 +1,4 @@
-/* supervisor/gate/call/proc.h - read about a process in the host's /proc.
+/* supervisor/gate/process/proc.h - read about a process in the host's /proc.
  * Only what a non-dumpable process still shows is used. `proc` is a descriptor from proc_open. */
 #pragma once
 

@@ -1,4 +1,4 @@
-#include "supervisor/gate/call/signals.h"
+#include "supervisor/gate/process/signals.h"
 
 #include <errno.h>
 

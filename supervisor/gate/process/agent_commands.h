@@ -1,11 +1,11 @@
-/* supervisor/gate/call/agent_commands.h - which of the agent's commands a call belongs to. The
+/* supervisor/gate/process/agent_commands.h - which of the agent's commands a call belongs to. The
  * agent is the innermost process that runs a known coding agent, or else the supervised command.
  * Each process that it starts is a command, with all its descendants.
  * Trusts:   nothing. The agent can choose every name, so this serves only to describe. Gate
  *           thread only. */
 #pragma once
 
-#include "supervisor/gate/call/caller.h"
+#include "supervisor/gate/process/caller.h"
 
 struct agent_command {
     struct process_id process;

@@ -1,4 +1,4 @@
-#include "supervisor/gate/call/proc.h"
+#include "supervisor/gate/process/proc.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "supervisor/gate/call/agent_commands.h"
+#include "supervisor/gate/process/agent_commands.h"
 
 #include "policy/pattern/wrappers.h"
 #include "util/fd.h"

@@ -1,11 +1,11 @@
-/* supervisor/gate/call/caller.h - the thread that made a call, and the processes that started it.
- * Pids are the host's. A caller is cached until it execs, together with a pidfd that shows when it
- * has ended, so a reused pid is never taken for its former owner. Gate thread only. */
+/* supervisor/gate/process/caller.h - the thread that made a call, and the processes that started
+ * it. Pids are the host's. A caller is cached until it execs, together with a pidfd that shows when
+ * it has ended, so a reused pid is never taken for its former owner. Gate thread only. */
 #pragma once
 
 #include <uthash.h>
 
-#include "supervisor/gate/call/proc.h"
+#include "supervisor/gate/process/proc.h"
 
 #define LINEAGE_MAX 64
 

@@ -1,4 +1,4 @@
-#include "supervisor/gate/call/caller.h"
+#include "supervisor/gate/process/caller.h"
 
 #include <fcntl.h>
 #include <poll.h>
