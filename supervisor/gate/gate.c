@@ -22,6 +22,7 @@
 /* A burst is this many calls in a row, each less than BURST_GAP_MS after the one before. */
 #define BURST_CALLS 64
 #define BURST_GAP_MS 10
+#define BURST_END_MS 100 /* without a call */
 #define CREATES_UNREAD 8
 
 struct gate {
@@ -66,7 +67,9 @@ static void catch_up_in_burst(struct gate *gate, const struct call *call)
 static void receive(struct gate *gate, int listener)
 {
     int64_t now = clock_steady_ms();
-    count_calls(gate, now - gate->last_call_ms < BURST_GAP_MS ? gate->calls_in_a_row + 1 : 0);
+    count_calls(gate, gate->context.loop.burst || now - gate->last_call_ms < BURST_GAP_MS
+                          ? gate->calls_in_a_row + 1
+                          : 0);
     gate->last_call_ms = now;
 
     struct call call = {&gate->context, .listener = listener};
@@ -89,10 +92,9 @@ static int tick(struct gate *gate)
     bool due = loop->tick_ms && loop->tick_ms <= clock_steady_ms();
     if (due) {
         loop->tick_ms = 0;
-        if (clock_steady_ms() - gate->last_call_ms >= BURST_GAP_MS)
+        if (clock_steady_ms() - gate->last_call_ms >= BURST_END_MS)
             count_calls(gate, 0);
         cpu_pin_free_gate(&gate->broker.pin);
-        journal_writer_catch_up(gate->broker.journal);
         calls_run(TAKE(gate->context.retries));
         judge_tick(gate->broker.judge);
         journal_writer_settle(gate->broker.journal);

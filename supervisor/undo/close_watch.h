@@ -12,9 +12,10 @@
 /* The caller owns it, and starts it with only `id` set. */
 struct watched_file {
     struct file_id id;
-    char *path;  /* NULL unless the agent has the file open for writing */
-    int wd;      /* the inotify watch that will report the next close; below 0 if polled; or 0 */
-    bool shared; /* the file has had two writers at once, so a close need not be the last */
+    char *path;    /* NULL unless the agent has the file open for writing */
+    int wd;        /* the inotify watch that will report the next close; below 0 if polled; or 0 */
+    int folder_wd; /* or the watch on its folder that will, or 0 */
+    bool shared;   /* the file has had two writers at once, so a close need not be the last */
     UT_hash_handle hh;
 };
 
@@ -28,6 +29,14 @@ struct close_watch {
     struct watched_file *by_wd;
     struct watched_file *unsettled[64]; /* for close_watch_settle; a removed file is NULL */
     size_t unsettled_count;
+    struct watched_file *in_folders[64]; /* those with a `folder_wd` */
+    size_t in_folders_count;
+    struct watched_folder {
+        char *path;
+        unsigned hash;
+        int wd;
+    } folders[256];
+    size_t folder_count;
     size_t polled_count; /* of the files that inotify has refused to watch */
     unsigned refusals;   /* gives each of them its own `wd` */
 };
@@ -35,6 +44,15 @@ struct close_watch {
 /* Watch a file for which the agent is being given the descriptor `fd`. */
 void close_watch_add(struct close_watch *watch, struct watched_file *file, const char *path,
                      int fd);
+/* The same for one of many new files, which `folder` holds. A watch costs about as much as the
+ * file, so they share one on their folder. That can miss a close, as after a rename from outside,
+ * so call close_watch_leave_folders a moment later. */
+void close_watch_add_new(struct close_watch *watch, struct watched_file *file, const char *path,
+                         int fd, int folder);
+/* Give each such file that is still open a watch of its own. */
+void close_watch_leave_folders(struct close_watch *watch);
+/* The same, and remove the watches on the folders. */
+void close_watch_end_folders(struct close_watch *watch);
 /* Follow the open files through a rename that has been made, of themselves or of a folder. */
 void close_watch_renamed(struct close_watch *watch, const char *from, const char *to,
                          bool exchange);

@@ -125,6 +125,8 @@ static bool write_soon(struct journal_writer *writer)
 void journal_writer_set_burst(struct journal_writer *writer, bool burst)
 {
     writer->burst = burst;
+    if (!burst)
+        close_watch_end_folders(&writer->closes);
 }
 
 static struct written_file *find(const struct journal_writer *writer, const struct file_id *id)
@@ -199,8 +201,11 @@ bool journal_writer_note(struct journal_writer *writer, struct journal_entry *en
 void journal_writer_gone(struct journal_writer *writer, const struct file_id *id)
 {
     struct written_file *file = find(writer, id);
+    bool in_folder = file && file->watched.folder_wd;
     if (file)
         forget(writer, file);
+    if (in_folder) /* or its close could be taken for that of the next file of this name */
+        close_watch_read(&writer->closes);
 }
 
 void journal_writer_renamed(struct journal_writer *writer, const char *from, const char *to,
@@ -210,7 +215,7 @@ void journal_writer_renamed(struct journal_writer *writer, const char *from, con
 }
 
 bool journal_writer_created(struct journal_writer *writer, const char *path,
-                            const struct file_state *file, int fd)
+                            const struct file_state *file, int fd, int folder)
 {
     add_state_entry(writer, file, fd >= 0 ? ENTRY_OPEN : 0);
     if (!write_soon(writer))
@@ -222,7 +227,9 @@ bool journal_writer_created(struct journal_writer *writer, const char *path,
     made->kept_step = writer->step;
     made->closed = version_of(file);
     made->last_copy.number = 0; /* with no birth times, an earlier file may have had this id */
-    if (fd >= 0)
+    if (fd >= 0 && writer->burst)
+        close_watch_add_new(&writer->closes, &made->watched, path, fd, folder);
+    else if (fd >= 0)
         close_watch_add(&writer->closes, &made->watched, path, fd);
     return true;
 }
@@ -344,7 +351,7 @@ static void keep_open_file(struct journal_writer *writer, const struct watched_f
 
 void journal_writer_begin_step(struct journal_writer *writer, const char *command)
 {
-    close_watch_read(&writer->closes);
+    close_watch_end_folders(&writer->closes);
     writer->step++;
     journal_format(&writer->unwritten,
                    &(struct journal_entry){OP_STATE, .flags = ENTRY_STEP, .other = command});
@@ -392,11 +399,13 @@ bool journal_writer_is_polling(const struct journal_writer *writer)
 
 void journal_writer_settle(struct journal_writer *writer)
 {
+    close_watch_leave_folders(&writer->closes);
     close_watch_settle(&writer->closes);
 }
 
 void journal_writer_free(struct journal_writer *writer)
 {
+    close_watch_end_folders(&writer->closes);
     while (writer->files) {
         close_watch_finish(&writer->closes, &writer->files->watched);
         forget(writer, writer->files);

@@ -33,15 +33,17 @@ void journal_writer_name_step(struct journal_writer *writer, const char *command
 /* Record a change that is about to be made. */
 bool journal_writer_note(struct journal_writer *writer, struct journal_entry *entry);
 /* During a burst, the entries by which nothing could be lost wait for the next write, or for
- * journal_writer_flush: the state of a new file, and the removal of output that needs no copy. */
+ * journal_writer_flush: the state of a new file, and the removal of output that needs no copy. Call
+ * journal_writer_settle every few milliseconds meanwhile. */
 void journal_writer_set_burst(struct journal_writer *writer, bool burst);
 /* A file has lost its last name, or a rename has been made. An entry only announces these. */
 void journal_writer_gone(struct journal_writer *writer, const struct file_id *id);
 void journal_writer_renamed(struct journal_writer *writer, const char *from, const char *to,
                             bool exchange);
-/* Record that an OP_CREATE worked. `fd` is the writable descriptor that the agent gets, or -1. */
+/* Record that an OP_CREATE worked. `fd` is the writable descriptor that the agent gets, or -1, and
+ * `folder` holds the file. */
 bool journal_writer_created(struct journal_writer *writer, const char *path,
-                            const struct file_state *file, int fd);
+                            const struct file_state *file, int fd, int folder);
 /* Record that an OP_CREATE failed, so that what is made there later is not taken for its result. */
 void journal_writer_not_created(struct journal_writer *writer);
 /* Record that the agent gets the descriptor `fd` for writing to a file that existed. */

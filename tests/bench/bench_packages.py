@@ -21,10 +21,12 @@ BRANCH_FILES = 5_000
 
 
 def beside_the_peers(box, table, work, command, prepare, most):
+    """What `prepare` writes is not synced. Freeing its blocks would hide the cost of the calls."""
     def variant(wrap):
         def once():
             execute(box, f"chmod -R u+rwX {box.root}/layer* 2>/dev/null;"
-                    f" rm -rf {box.root}/layer* {box.state}/sessions; {prepare}; sync -f .")
+                    f" rm -rf {box.root}/layer* {box.state}/sessions node_modules; sync -f .;"
+                    f" {prepare}")
             return execute(box, wrap(command))[0]
 
         return once
@@ -47,7 +49,7 @@ def bench_packages(box, table, name):
     box.commit()
     execute(box, f"tar cf packages.tar -C {APP} node_modules")
     work, command, prepare, most = WORK[name]
-    beside_the_peers(box, table, work, command, f"rm -rf node_modules; {prepare}", most)
+    beside_the_peers(box, table, work, command, prepare, most)
 
 
 def bench_branch_switch(box, table):

@@ -129,8 +129,8 @@ static int agent_open(const char *name, bool with_copy)
     record(is_new ? OP_CREATE : OP_WRITE, name, NULL, with_copy);
     int fd = open(at(name), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
     struct file_state file = state_of(name);
-    assert_true(
-        (is_new ? journal_writer_created : journal_writer_opened)(writer, at(name), &file, fd));
+    assert_true(is_new ? journal_writer_created(writer, at(name), &file, fd, -1)
+                       : journal_writer_opened(writer, at(name), &file, fd));
     return fd;
 }
 
@@ -152,7 +152,7 @@ static void agent_mkdir(const char *name)
     record(OP_CREATE, name, NULL, false);
     assert_int_equal(mkdir(at(name), 0755), 0);
     struct file_state file = state_of(name);
-    assert_true(journal_writer_created(writer, at(name), &file, -1));
+    assert_true(journal_writer_created(writer, at(name), &file, -1, -1));
 }
 
 static void agent_remove(const char *name)

@@ -25,11 +25,10 @@ int reply_add_fd(const struct call *call, struct cpu_pin *pin, int fd, bool cloe
 {
     struct seccomp_notif_addfd add = {
         .id = call->notif.id, .srcfd = (unsigned)fd, .newfd_flags = cloexec ? O_CLOEXEC : 0};
-    if (!getenv("NOPIN"))
-        cpu_pin_begin(pin, (pid_t)call->notif.pid);
+    cpu_pin_begin(pin, (pid_t)call->notif.pid);
     *number = (int)TEMP_FAILURE_RETRY(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &add));
     cpu_pin_free_caller(pin);
-    if (!call->context->loop.burst || getenv("UNPIN"))
+    if (!call->context->loop.burst)
         cpu_pin_free_gate(pin);
     return *number < 0 ? errno : 0;
 }

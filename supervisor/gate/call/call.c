@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #define RETRY_MS 10
+#define PATH_USUAL 256
 #define PAGE 4096U /* no page is smaller, so a read that stays within one cannot fail halfway */
 #define ARG_BYTES_MAX (32U * 65536) /* the kernel's limit on one argument, with 64 KB pages */
 #define ARGV_BYTES_MAX (6U << 20)   /* the kernel's limit on all arguments together */
@@ -23,8 +24,8 @@ int call_read(const struct call *call, uint64_t address, void *out, size_t count
  */
 struct window {
     uint64_t start;
-    size_t size;
-    char bytes[PAGE];
+    size_t size, first_read; /* the latter is enough for most strings */
+    char *bytes;             /* has room for a page */
 };
 
 /* Each read stops at the end of a page, because the next page may not be mapped. */
@@ -35,6 +36,8 @@ static int read_string(const struct call *call, struct window *window, uint64_t 
         if (address - window->start >= window->size) {
             window->start = address;
             window->size = PAGE - address % PAGE;
+            if (!out->len && window->size > window->first_read)
+                window->size = window->first_read;
             int error = call_read(call, address, window->bytes, window->size);
             if (error)
                 return error;
@@ -52,7 +55,8 @@ static int read_string(const struct call *call, struct window *window, uint64_t 
 
 int call_read_argv(const struct call *call, uint64_t address, struct strv *argv)
 {
-    struct window window = {0};
+    char bytes[PAGE];
+    struct window window = {.first_read = PAGE, bytes};
     uint64_t pointers[64];
     size_t total = 0;
     while (address) {
@@ -78,7 +82,8 @@ int call_read_argv(const struct call *call, uint64_t address, struct strv *argv)
 
 int call_read_paths(struct call *call, const __u64 *addresses[static 2])
 {
-    struct window window = {0};
+    static char bytes[PAGE]; /* the hardening flags would zero a stack buffer for every call */
+    struct window window = {.first_read = PATH_USUAL, bytes};
     for (size_t i = 0; i < COUNT(call->names); i++) {
         struct buf path = {0};
         int error = addresses[i] ? read_string(call, &window, *addresses[i], PATH_MAX, &path) : 0;

@@ -1,10 +1,7 @@
 #include "supervisor/gate/call/folder_cache.h"
 
 #include <fcntl.h>
-#include <linux/kcmp.h>
-#include <sys/syscall.h>
 
-#include "util/buf.h"
 #include "util/fd.h"
 
 static void drop(struct cached_folder *folder)
@@ -19,34 +16,42 @@ static struct cached_folder *by_age(struct folder_cache *cache, size_t age)
     return &cache->items[(cache->count - 1 - age) % COUNT(cache->items)];
 }
 
-/* Programs that walk a tree by descriptors stay in one folder, so only the newest is tried. */
+static bool is_folder(const struct cached_folder *folder, const struct statx *st)
+{
+    return folder->path && same_file(st, &folder->st) && st->stx_mnt_id == folder->st.stx_mnt_id;
+}
+
 static struct cached_folder *find_descriptor(struct folder_cache *cache,
                                              const struct caller *caller, int dir)
 {
-    static pid_t self;
-    struct cached_folder *folder = by_age(cache, 0);
-    self = self ? self : getpid();
-    return folder->path && syscall(SYS_kcmp, caller->tid, self, KCMP_FILE, dir, folder->fd) == 0
-               ? folder
-               : NULL;
+    char link[sizeof "fd/" + sizeof(struct fd_name)] = "fd/";
+    struct statx st;
+    strcat(link,
+           fd_name(dir).text); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy): it fits */
+    if (statx(caller->proc, dir == AT_FDCWD ? "cwd" : link, 0,
+              STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID, &st) < 0)
+        return NULL;
+    for (size_t age = 0; age < COUNT(cache->items); age++)
+        if (is_folder(by_age(cache, age), &st))
+            return by_age(cache, age);
+    return NULL;
 }
 
 /* A path with a dot or a doubled slash in it equals none that the kernel gave. */
 static struct cached_folder *find_path(struct folder_cache *cache, const struct caller *caller,
                                        const char *path, size_t length)
 {
-    OWNED_BUF whole = {0};
-    if (*path != '/') {
-        OWNED char *cwd = caller_cwd(caller);
-        if (*cwd != '/' || ends_with(cwd, " (deleted)"))
-            return NULL;
-        buf_puts(&whole, cwd);
-        buf_puts(&whole, length ? "/" : "");
+    OWNED char *cwd = *path == '/' ? NULL : caller_cwd(caller);
+    size_t start = cwd ? strlen(cwd) + 1 : 0;
+    if (cwd && (*cwd != '/' || ends_with(cwd, " (deleted)")))
+        return NULL;
+    for (size_t age = 0; age < COUNT(cache->items); age++) {
+        struct cached_folder *folder = by_age(cache, age);
+        if (folder->path && folder->length == start + length &&
+            memcmp(folder->path + start, path, length) == 0 &&
+            (!cwd || (starts_with(folder->path, cwd) && folder->path[start - 1] == '/')))
+            return folder;
     }
-    buf_add(&whole, path, length);
-    for (size_t age = 0; age < COUNT(cache->items); age++)
-        if (by_age(cache, age)->path && streq(by_age(cache, age)->path, buf_str(&whole)))
-            return by_age(cache, age);
     return NULL;
 }
 
@@ -54,13 +59,13 @@ const struct cached_folder *folder_cache_find(struct folder_cache *cache, int ro
                                               const struct caller *caller, int dir,
                                               const char *path, size_t length)
 {
-    struct cached_folder *folder = *path == '/' || dir == AT_FDCWD
-                                       ? find_path(cache, caller, path, length)
-                                   : length ? NULL
-                                            : find_descriptor(cache, caller, dir);
+    struct cached_folder *folder = NULL;
     struct statx now;
-    if (!folder || (stat_at(root, folder->path + 1, &now) && same_file(&now, &folder->st) &&
-                    now.stx_mnt_id == folder->st.stx_mnt_id))
+    if (*path == '/' || (length && dir == AT_FDCWD))
+        folder = find_path(cache, caller, path, length);
+    else if (!length)
+        folder = find_descriptor(cache, caller, dir);
+    if (!folder || (stat_at(root, folder->path + 1, &now) && is_folder(folder, &now)))
         return folder;
     drop(folder);
     return NULL;
@@ -68,9 +73,15 @@ const struct cached_folder *folder_cache_find(struct folder_cache *cache, int ro
 
 void folder_cache_add(struct folder_cache *cache, int fd, const char *path, const struct statx *st)
 {
+    for (size_t age = 0; age < COUNT(cache->items); age++)
+        if (is_folder(by_age(cache, age), st) && streq(by_age(cache, age)->path, path))
+            return;
+    int own = openat(fd, ".", O_PATH | O_CLOEXEC);
+    if (own < 0)
+        return;
     cache->count++;
     drop(by_age(cache, 0));
-    *by_age(cache, 0) = (struct cached_folder){xstrdup(path), fd, *st};
+    *by_age(cache, 0) = (struct cached_folder){xstrdup(path), strlen(path), own, *st};
 }
 
 void folder_cache_clear(struct folder_cache *cache)

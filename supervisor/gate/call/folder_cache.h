@@ -10,13 +10,14 @@
 
 struct cached_folder {
     char *path; /* NULL if this one is free */
-    int fd;     /* the caller's own descriptor, if the folder was named by that */
+    size_t length;
+    int fd; /* O_PATH. A copy of the caller's descriptor would keep its flock alive */
     struct statx st;
 };
 
 /* Start from {0}. */
 struct folder_cache {
-    struct cached_folder items[8];
+    struct cached_folder items[64];
     size_t count; /* of all that were ever added */
 };
 
@@ -25,6 +26,6 @@ struct folder_cache {
 const struct cached_folder *folder_cache_find(struct folder_cache *cache, int root,
                                               const struct caller *caller, int dir,
                                               const char *path, size_t length);
-/* Takes `fd` over, whose path the kernel has just given. */
+/* The kernel has just given `path` for the descriptor, which stays the caller's. */
 void folder_cache_add(struct folder_cache *cache, int fd, const char *path, const struct statx *st);
 void folder_cache_clear(struct folder_cache *cache);

@@ -295,9 +295,7 @@ static int arrive_at_name(struct walk *w, const char *name, struct resolved_path
         return fail_to_name(w, errno);
     file->dir = fd_take(&w->at);
     int error = name_file(w, parent, name, &folder, file);
-    file->dir_is_borrowed =
-        !error && may_use_cache(w) && file->zone == ZONE_GATED && folder.stx_nlink > 0;
-    if (file->dir_is_borrowed)
+    if (!error && may_use_cache(w) && file->zone == ZONE_GATED && folder.stx_nlink > 0)
         folder_cache_add(&context->folders, file->dir, parent, &folder);
     return error;
 }

@@ -98,6 +98,7 @@ static struct note *get_note(struct note **table, const char *path)
         note = xcalloc(1, sizeof *note);
         note->path = xstrdup(path);
         HASH_ADD_KEYPTR(hh, *table, note->path, strlen(note->path), note);
+        TABLE_KEEP_SPARSE(hh, *table);
     }
     return note;
 }
