@@ -8,8 +8,6 @@
 #include "util/clock.h"
 #include "util/path.h"
 
-#define PLAIN_MS 1000
-
 struct ignored_question ignored_folder_ask(struct ignored_folder *known)
 {
     pthread_mutex_lock(&known->lock);
@@ -40,7 +38,7 @@ static bool is_plain(struct ignored_folder *known, const char *path, size_t leng
     unsigned hash = 0;
     HASH_VALUE(path, length, hash);
     struct plain_folder *slot = &known->plain[hash % COUNT(known->plain)];
-    if (slot->path && slot->changes == known->changes && now - slot->seen_ms < PLAIN_MS &&
+    if (slot->path && slot->changes == known->changes && now - slot->seen_ms < IGNORED_FOLDER_MS &&
         strlen(slot->path) == length && memcmp(slot->path, path, length) == 0)
         return true;
     struct stat st;

@@ -12,6 +12,7 @@ import pytest
 from harness.possessions import possessions, restored
 
 SEEDS = range(40)  # widen it for one run after a change to what is kept, or to undo
+BURST = "for n in $(seq 100); do umask 022; done\n"  # after which the gate takes its short cuts
 FOLDERS = ["", "src/", "docs/deep/", "out/", "build/", "dist/", "target/", "data/", "data/target/",
            "coverage/", ".cache/", "node_modules/p/", "src/__pycache__/"]
 NAMES = ["a.txt", "b.csv", "c.log", "d.o", "e.sh", "Makefile.in", "f g.md", "config.h", "h.d"]
@@ -165,7 +166,7 @@ def test_undo_brings_back_all_that_the_person_had(box, seed):
     script = "\n".join(project.command() for _ in range(project.random.randint(2, 12)))
     cap = project.random.choice(["1M", "1M", "2M", "1G"])
     before = possessions(box)
-    result = box.run(script + "\nexit 0", "--rule", f"limit undo {cap}").ok()
+    result = box.run(BURST * (seed % 2) + script + "\nexit 0", "--rule", f"limit undo {cap}").ok()
     if project.random.random() < 0.3:  # as a shell's prompt would
         box.host("git status")
     undo = box.cli("undo", "--git", "--yes")

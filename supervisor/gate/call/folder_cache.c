@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "util/clock.h"
 #include "util/fd.h"
 
 static void drop(struct cached_folder *folder)
@@ -55,17 +56,27 @@ static struct cached_folder *find_path(struct folder_cache *cache, const struct 
     return NULL;
 }
 
-const struct cached_folder *folder_cache_find(struct folder_cache *cache, int root,
+static bool is_at_its_path(const struct sandbox *sandbox, struct cached_folder *folder)
+{
+    struct statx st;
+    int64_t now = clock_steady_ms();
+    if (now - folder->plain_ms < FOLDER_PLAIN_MS)
+        return stat_at(sandbox->root, folder->path + 1, &st) && is_folder(folder, &st);
+    folder->plain_ms = now;
+    return sandbox_stat_path(sandbox, folder->path, &st) && is_folder(folder, &st);
+}
+
+const struct cached_folder *folder_cache_find(struct folder_cache *cache,
+                                              const struct sandbox *sandbox,
                                               const struct caller *caller, int dir,
                                               const char *path, size_t length)
 {
     struct cached_folder *folder = NULL;
-    struct statx now;
     if (*path == '/' || (length && dir == AT_FDCWD))
         folder = find_path(cache, caller, path, length);
     else if (!length)
         folder = find_descriptor(cache, caller, dir);
-    if (!folder || (stat_at(root, folder->path + 1, &now) && is_folder(folder, &now)))
+    if (!folder || is_at_its_path(sandbox, folder))
         return folder;
     drop(folder);
     return NULL;
@@ -81,7 +92,8 @@ void folder_cache_add(struct folder_cache *cache, int fd, const char *path, cons
         return;
     cache->count++;
     drop(by_age(cache, 0));
-    *by_age(cache, 0) = (struct cached_folder){xstrdup(path), strlen(path), own, *st};
+    *by_age(cache, 0) =
+        (struct cached_folder){xstrdup(path), strlen(path), own, *st, clock_steady_ms()};
 }
 
 void folder_cache_clear(struct folder_cache *cache)

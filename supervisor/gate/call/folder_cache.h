@@ -8,11 +8,14 @@
 #include "supervisor/gate/call/zones.h"
 #include "supervisor/gate/process/caller.h"
 
+#define FOLDER_PLAIN_MS 2
+
 struct cached_folder {
     char *path; /* NULL if this one is free */
     size_t length;
     int fd; /* O_PATH. A copy of the caller's descriptor would keep its flock alive */
     struct statx st;
+    int64_t plain_ms; /* when its path was last seen to hold no symlink */
 };
 
 /* Start from {0}. */
@@ -23,7 +26,8 @@ struct folder_cache {
 
 /* The folder that the first `length` bytes of `path` name, from the caller's `dir`; or NULL. It is
  * valid until the cache is next changed. */
-const struct cached_folder *folder_cache_find(struct folder_cache *cache, int root,
+const struct cached_folder *folder_cache_find(struct folder_cache *cache,
+                                              const struct sandbox *sandbox,
                                               const struct caller *caller, int dir,
                                               const char *path, size_t length);
 /* The kernel has just given `path` for the descriptor, which stays the caller's. */

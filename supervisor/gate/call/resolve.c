@@ -307,9 +307,9 @@ static int try_cached_folder(const struct walk *w, const struct call_name *given
     const char *name = path_base(given->path);
     if (!may_use_cache(w) || !*name || streq(name, ".") || streq(name, ".."))
         return WALK_ON;
-    const struct cached_folder *folder =
-        folder_cache_find(&w->call->context->folders, w->root, w->call->caller, given->dir,
-                          given->path, name == given->path ? 0 : (size_t)(name - given->path) - 1);
+    const struct cached_folder *folder = folder_cache_find(
+        &w->call->context->folders, w->call->context->sandbox, w->call->caller, given->dir,
+        given->path, name == given->path ? 0 : (size_t)(name - given->path) - 1);
     if (!folder)
         return WALK_ON;
     file->exists = stat_at(folder->fd, name, &file->st);

@@ -1,0 +1,200 @@
+"""During a burst of calls the gate remembers things. Here the tree changes behind each of them."""
+
+import itertools
+import os
+import threading
+
+import pytest
+
+from harness import wait_until
+
+# It runs each line that it is sent. A thread keeps a burst going, with calls that do nothing.
+AGENT = """
+import fcntl, os, subprocess, sys, threading, time
+def keep_busy():
+    while True:
+        os.umask(0o22), time.sleep(0.001)
+def make(path, **where):
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT, 0o644, **where)
+    os.write(fd, b"agent\\n"), os.close(fd)
+def sh(command):
+    subprocess.run(command, shell=True, check=True)
+threading.Thread(target=keep_busy, daemon=True).start()
+for number, line in enumerate(sys.stdin):
+    [os.umask(0o22) for _ in range(100)]
+    try:
+        exec(line)
+        print(number, "ok", flush=True)
+    except OSError as error:
+        print(number, error.strerror, flush=True)
+"""
+NAMINGS = {"relative": "'a/b/{}'", "absolute": "top + '/a/b/{}'", "descriptor": "'{}', dir_fd=b"}
+LAG = 0.025  # the longest that the gate may take to notice a change from outside
+DENIED = "Operation not permitted"
+
+
+class Agent:
+    def __init__(self, box, *options):
+        self.box, self.numbers = box, itertools.count()
+        self.run = box.spawn(box.argv(["python3", "-c", AGENT], *options))
+
+    def do(self, line):
+        start = f"{next(self.numbers)} "
+        self.run.send(f"{line}\n")
+        return wait_until(lambda: [reply for reply in self.run.out.split("\n")[:-1]
+                                   if reply.startswith(start)],
+                          lambda: self.run.err)[0].removeprefix(start)
+
+    def change(self, side, command):
+        if side == "inside":
+            assert self.do(f"sh({command!r})") == "ok"
+        else:
+            self.box.host(command).ok()
+
+
+@pytest.fixture(params=["inside", "outside"])
+def side(request):
+    return request.param
+
+
+@pytest.mark.parametrize("naming", NAMINGS)
+@pytest.mark.parametrize("change, by_path, by_descriptor", [
+    ("mv a old", None, "old/b"),
+    ("mv a old; mkdir -p a/b", "a/b", "old/b"),
+    ("mv a/b old; mkdir new; ln -s ../new a/b", "new", "old"),
+    ("rm -r a/b; mkdir a/b", "a/b", None),
+])
+def test_a_remembered_folder_is_never_the_wrong_one(box, side, naming, change, by_path,
+                                                    by_descriptor):
+    agent, named = Agent(box), NAMINGS[naming].format
+    agent.do("os.makedirs('a/b'); top = os.getcwd(); b = os.open('a/b', 0)")
+    assert agent.do(f"make({named(1)}); make({named(2)})") == "ok"
+    agent.change(side, change)
+    folder = by_descriptor if naming == "descriptor" else by_path
+    assert agent.do(f"make({named(3)})") == ("ok" if folder else "No such file or directory")
+    agent.run.wait().ok()
+    made = [str(box.project / folder / "3")] if folder else []
+    assert [str(file) for file in box.project.rglob("3") if ".git" not in file.parts] == made
+    assert [file for step in box.json("steps") for file in step["files"]
+            if file.endswith("/3")] == made
+
+
+@pytest.mark.parametrize("naming", NAMINGS)
+def test_a_folder_that_is_moved_under_a_rule_is_judged_by_it(box, side, naming):
+    agent, named = Agent(box, "--rule", "deny write shut/b/late"), NAMINGS[naming].format
+    agent.do("os.makedirs('a/b'); top = os.getcwd(); b = os.open('a/b', 0)")
+    agent.do(f"make({named(1)}); make({named(2)})")
+    agent.change(side, "mv a shut; ln -s shut a")
+    assert agent.do(f"time.sleep({LAG}); make({named('late')})") == DENIED
+
+
+def test_the_caller_can_change_what_its_names_mean(box):
+    agent = Agent(box)
+    agent.do("[os.makedirs(name) for name in ('a/b', 'c/a/b')]; b = os.open('a/b', 0)")
+    agent.do("make('a/b/1'); make('2', dir_fd=b); make('3'); os.dup2(os.open('c', 0), b)")
+    agent.do("os.chdir('c'); make('a/b/4'); make('5', dir_fd=b); make('6')")
+    assert [name for name in sorted(box.snapshot([".git"])) if name[-1].isdigit()] == [
+        "3", "a/b/1", "a/b/2", "c/5", "c/6", "c/a/b/4"]
+
+
+def test_no_lock_or_pin_outlasts_its_call(box):
+    assert Agent(box).do(
+        "cores = os.sched_getaffinity(0); fd = os.open('src', 0); fcntl.flock(fd, fcntl.LOCK_EX);"
+        "make('1', dir_fd=fd); make('2', dir_fd=fd); os.close(fd);"
+        "fcntl.flock(os.open('src', 0), fcntl.LOCK_EX | fcntl.LOCK_NB);"
+        "assert os.sched_getaffinity(0) == cores") == "ok"
+
+
+@pytest.fixture
+def packages(box):
+    box.write(".gitignore", "node_modules\n")
+    box.commit()
+    for name in ("1", "2", "3", "p/2", "p/mine"):
+        box.write(f"node_modules/{name}", f"{name}, in no commit\n")
+
+
+@pytest.mark.parametrize("side, change", [
+    ("inside", "git add -f node_modules/p/mine"), ("outside", "git add -f node_modules/p/mine"),
+    ("inside", "git init -q node_modules/p"), ("outside", "git init -q node_modules/p"),
+    ("outside", ": >.gitignore")])
+def test_a_folder_stops_being_wholly_ignored(box, packages, side, change):
+    agent = Agent(box)
+    assert agent.do("os.unlink('node_modules/1'); os.unlink('node_modules/p/2')") == "ok"
+    agent.change(side, change)
+    assert agent.do(f"time.sleep({LAG * (side == 'outside')}); os.unlink('node_modules/3')") == (
+        "ok" if "git " in change else DENIED)
+    assert agent.do("os.unlink('node_modules/p/mine')") == DENIED
+
+
+@pytest.mark.parametrize("prepare", ["git init -q node_modules/p", "git add -f node_modules/p",
+                                     "mv node_modules/p/mine src"])
+def test_what_is_known_of_a_folder_does_not_cover_the_persons_work_in_it(box, packages, prepare):
+    box.host(prepare).ok()
+    move = "os.rename('src/mine', 'node_modules/p/mine');" * prepare.startswith("mv")
+    assert Agent(box).do(f"{move}[os.unlink('node_modules/' + name) for name in"
+                         " ('1', '2', '3', 'p/mine')]") == DENIED
+    assert [file.name for file in box.project.glob("node_modules/*")] == ["p"]
+
+
+def test_a_rule_that_needs_more_still_has_git_asked(box, packages):
+    box.write("node_modules/saved", "my notes\n")
+    agent = Agent(box, "--rule", "deny delete ** if saved")
+    assert agent.do("[os.unlink('node_modules/' + name) for name in ('1', '2', 'saved')]") == DENIED
+
+
+@pytest.mark.parametrize("between", [
+    "", "os.rename('new', 'moved'); os.mkdir('new'); make('moved/open2'); make('new/open')",
+    "os.unlink('new/open'); old = fd; fd = os.open('new/open', 65); os.close(old)",
+    "os.close(os.open('new/open', os.O_WRONLY))", "sh('touch other')"])
+def test_a_new_file_is_the_agents_until_its_last_close(box, between):
+    before, agent = box.snapshot([".git"]), Agent(box)
+    assert agent.do("os.mkdir('new'); fd = os.open('new/open', 65); make('new/closed');"
+                    + between) == "ok"
+    agent.do("os.write(fd, b'later'); os.close(fd)")
+    agent.run.wait().ok()
+    box.cli("undo", "--yes").ok()
+    assert box.snapshot([".git"]) == before
+
+
+@pytest.mark.parametrize("swap", ["true", "mv new old; mkdir new"])
+def test_an_edit_after_that_close_is_the_persons(box, side, swap):
+    agent = Agent(box)
+    agent.do("os.mkdir('new'); make('new/first')")
+    agent.change(side, swap)
+    agent.do(f"make('new/file'); time.sleep({LAG}); os.umask(0o22); os.umask(0o22)")
+    file = box.write("new/file", "the person's edit\n")
+    agent.run.wait().ok()
+    assert box.cli("undo", "--yes").status == 1 and file.read_text() == "the person's edit\n"
+
+
+@pytest.mark.parametrize("count", [200, 333, 1000])
+def test_undo_is_whole_after_a_kill_in_the_middle(box, count):
+    before, agent = box.snapshot([".git"]), Agent(box)
+    agent.run.send("os.mkdir('new'); [make(f'new/{n}') for n in range(10 ** 6)]\n")
+    wait_until((box.project / f"new/{count}").exists, "the files")
+    agent.run.process.kill()
+    wait_until(lambda: not box.json("sessions")[0]["running"], "its end")
+    box.cli("undo", "--yes").ok()
+    assert box.snapshot([".git"]) == before
+
+
+def test_no_file_lands_in_a_folder_after_it_was_moved_away_from_outside(box):
+    agent, late = Agent(box), []
+    (box.project / "new").mkdir()
+
+    def swap():
+        for number in range(50):
+            wait_until(lambda: os.listdir(box.project / "new"), "a file")
+            (box.project / "new").rename(box.project / f"old{number}")
+            late.append(set(os.listdir(box.project / f"old{number}")))
+            (box.project / "new").mkdir()
+        box.write("done")
+
+    thread = threading.Thread(target=swap)
+    thread.start()
+    agent.do("n = 0" + ";exec('''while not os.path.exists('done'):\\n"
+             " try: make(f'new/{(n := n + 1)}')\\n except FileNotFoundError: pass''')")
+    thread.join()
+    # One call may have been past its check.
+    assert max(len(set(os.listdir(box.project / f"old{number}")) - seen)
+               for number, seen in enumerate(late)) <= 1
