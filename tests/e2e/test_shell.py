@@ -134,7 +134,7 @@ def test_shells_are_limited(box):
 
 def test_the_agent_cannot_take_over_the_leader(box):
     run = box.start("echo ready; read go; leader=$(pgrep your-shell); echo found $leader;"
-                    " ls /proc/$leader/fd || cat /proc/$leader/environ || echo closed")
+                    " readlink /proc/$leader/fd/* || cat /proc/$leader/environ || echo closed")
     run.wait_for("ready")
     shell(box, "echo here; cat").wait_for("here")
     run.send("go\n")

@@ -1,7 +1,8 @@
 /* supervisor/gate/call/folder_cache.h - keep the last few gated folders open during a burst of
- * calls. Promises: a folder is used again only if the kernel has just confirmed both that the
- * caller means it and that its path still leads to it. So a change from outside needs no notice.
- * Only a symlink to the same folder could pass that check under an old path, and a rename in the
+ * calls.
+ * Promises: a folder is used again only if the kernel has just confirmed both that the caller means
+ *           it and that its path still leads to it. So a change from outside needs no notice. That
+ *           the path holds no symlink is confirmed every FOLDER_PLAIN_MS, and a rename in the
  *           sandbox empties the cache. */
 #pragma once
 
