@@ -1,7 +1,8 @@
 /* supervisor/git/ignored_folder.h - remember for a moment that git ignores a whole folder and
- * tracks nothing in it, so that it is not asked about each file there. Any thread. Promises: a
- * rename in the sandbox ends the memory at once, and git saves its index by one. A change from
- * outside counts after IGNORED_FOLDER_MS. A repository inside the folder is not covered. */
+ * tracks nothing in it, so that it is not asked about each file there. Any thread.
+ * Promises: a rename in the sandbox ends the memory at once, and git saves its index by one. A
+ *           change from outside counts after IGNORED_FOLDER_MS. A repository inside the folder is
+ *           not covered. */
 #pragma once
 
 #include <pthread.h>
