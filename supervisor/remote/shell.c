@@ -1,7 +1,7 @@
 /* supervisor/remote/shell.c - the person's end of `agentsup shell`. See sandbox/enter/shell.h.
  * Trusts:   no output of the command, since the agent can write to its pty. On a terminal it is
- * drawn as the agent's is. Promises: no descriptor or variable of this process goes into the
- * sandbox. */
+ *           drawn as the agent's is.
+ * Promises: no descriptor or variable of this process goes into the sandbox. */
 #include "supervisor/sandbox/enter/shell.h"
 
 #include <poll.h>

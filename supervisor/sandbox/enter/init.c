@@ -1,10 +1,12 @@
 /* supervisor/sandbox/enter/init.c - agentsup-init, pid 1 of the sandbox. It reaps orphans,
  * forwards the supervisor's signals to the command, starts the person's shells, and exits when the
- * command does. Runs in:  the sandbox's namespaces, with no capabilities, under Landlock but
- * outside seccomp. Trusts:   the control socket, and nothing inside. It is not dumpable, so the
- * command cannot trace it or take its descriptors. It has no signal handlers, so the kernel drops
- * signals sent from inside. Once running, it needs no memory or descriptor that a limit lowered by
- * the command could deny. Promises: when it exits, the kernel kills everything else inside. */
+ * command does.
+ * Runs in:  the sandbox's namespaces, with no capabilities, under Landlock but outside seccomp.
+ * Trusts:   the control socket, and nothing inside. It is not dumpable, so the command cannot trace
+ *           it or take its descriptors. It has no signal handlers, so the kernel drops signals sent
+ *           from inside. Once running, it needs no memory or descriptor that a limit lowered by the
+ *           command could deny.
+ * Promises: when it exits, the kernel kills everything else inside. */
 #include "supervisor/sandbox/enter/init.h"
 
 #include <errno.h>
