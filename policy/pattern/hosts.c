@@ -139,8 +139,20 @@ static bool port_matches(int wanted, uint16_t port)
     return wanted == PORTS_ANY || wanted == port;
 }
 
+/* A run judges every connection to the host's loopback as one to localhost. */
+static bool means_localhost(const struct host_pattern *pattern)
+{
+    struct in6_addr four;
+    return !pattern->name && is_local(&pattern->network, pattern->bits) &&
+           parse_address("127.0.0.1", &four) &&
+           (in_network(&four, &pattern->network, pattern->bits) ||
+            IN6_IS_ADDR_LOOPBACK(&pattern->network));
+}
+
 static bool host_matches(const struct host_pattern *pattern, const struct host_probe *probe)
 {
+    if (streq(probe->request->host, "localhost") && means_localhost(pattern))
+        return true;
     if (!pattern->name)
         return probe->is_address && in_network(&probe->address, &pattern->network, pattern->bits) &&
                (pattern->bits >= MAPPED_BITS || !IN6_IS_ADDR_V4MAPPED(&probe->address));
@@ -175,7 +187,7 @@ void hosts_keys(const struct host_pattern *pattern, struct index_keys *keys)
         domain = parent_domain(domain);
     if (domain)
         index_keys_add(keys, domain, strlen(domain));
-    else if (!pattern->name && pattern->bits == 128)
+    else if (!pattern->name && pattern->bits == 128 && !means_localhost(pattern))
         index_keys_add(keys, (const char *)&pattern->network, sizeof pattern->network);
     else
         keys->incomplete = true;

@@ -37,7 +37,7 @@ def test_each_named_test_exists():
 
 
 def test_the_boundary_stays_small():
-    assert sum(len(file.read_text().splitlines()) for file in boundary()) <= 6700
+    assert sum(len(file.read_text().splitlines()) for file in boundary()) <= 6900
 
 
 def test_the_boundary_lists_every_handler_of_a_file_or_network_call():

@@ -143,6 +143,16 @@ def test_service_on_the_hosts_localhost_asks(box, serve):
     assert run.wait().ok().out == "hello\n"
 
 
+@pytest.mark.parametrize("verdict", ["allow", "deny"])
+@pytest.mark.parametrize("address", ["127.0.0.1", "[::1]", "127.0.0.0/8"])
+def test_a_rule_can_name_localhost_by_its_address(box, serve, address, verdict):
+    server = serve("localhost", "127.0.0.1")
+    port = server.target.rpartition(":")[2]
+    box.run(["curl", "-s", server.url], "--rule", f"{verdict} connect {address}:{port}")
+    assert [(row["verdict"], row["by"]) for row in box.log("--kind", "connect")] == [
+        (verdict, "rule")]
+
+
 def test_localhost_inside_wins_and_a_closed_port_never_asks(box, serve):
     server = serve("localhost", "127.0.0.1")
     box.run(python("""
