@@ -95,6 +95,7 @@ static int tick(struct gate *gate)
         if (clock_steady_ms() - gate->last_call_ms >= BURST_END_MS)
             count_calls(gate, 0);
         cpu_pin_free_gate(&gate->broker.pin);
+        folder_cache_drop_idle(&gate->context.folders, BURST_END_MS);
         calls_run(TAKE(gate->context.retries));
         judge_tick(gate->broker.judge);
         journal_writer_settle(gate->broker.journal);

@@ -45,7 +45,7 @@ static bool has_repository_above(const char *tree)
     return false;
 }
 
-static bool is_enclosed(struct git *git, const char *path)
+bool git_is_enclosed(struct git *git, const char *path)
 {
     bool enclosed = false;
     pthread_mutex_lock(&git->lock);
@@ -117,7 +117,7 @@ unsigned git_facts(struct git *git, const char *path, const char *name)
     if (length && length < strlen(name) && name[length] == '/')
         ignored_folder_note(&git->ignored, question, name, length);
     /* The helper sees no repository above a gated tree, and such a one may track any file. */
-    if ((facts & FACT_UNVERSIONED) && is_enclosed(git, name))
+    if ((facts & FACT_UNVERSIONED) && git_is_enclosed(git, name))
         facts &= ~(unsigned)FACT_UNTRACKED;
     return facts;
 }

@@ -19,6 +19,8 @@ struct git *git_new(const struct sandbox *sandbox);
  * is found but in the trees that are added, which an idle helper must end for. */
 struct git *git_open(int root, const char *excludes);
 void git_add_tree(struct git *git, const char *path);
+/* Whether the path is in a tree that lies inside a repository, whose top is out of sight. */
+bool git_is_enclosed(struct git *git, const char *path);
 /* Make git_facts and git_at_risk fail at once, both in calls that are waiting and in later ones. */
 void git_cancel(struct git *git);
 void git_free(struct git *git);

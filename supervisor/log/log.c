@@ -23,16 +23,20 @@ static void mask_row(const struct mask *secrets, struct db_decision *row)
 {
     struct subject *subject = &row->subject;
     struct request *request = &subject->request;
-    char **texts[] = {&subject->target,  &subject->cwd,  &subject->rule, &request->path,
-                      &request->invoked, &request->host, &row->at_risk,  &row->verdict.message};
-    struct strv *lists[] = {&subject->argv, &subject->scope, &request->argv, &request->chain};
-    for (size_t i = 0; i < COUNT(texts); i++)
+    char **texts[] = {&subject->target,  &subject->rule, &request->path,
+                      &request->invoked, &request->host, &row->at_risk};
+    struct strv *lists[] = {&subject->argv, &request->argv};
+    bool of_file =
+        subject->kind < KIND_EXEC; /* the person must see which file a question is about */
+    mask_in_place(secrets, &row->verdict.message);
+    for (size_t i = 0; i < COUNT(texts) && !of_file; i++)
         mask_in_place(secrets, texts[i]);
     for (size_t i = 0; i < COUNT(lists); i++)
         for (size_t item = 0; item < lists[i]->count; item++)
             mask_in_place(secrets, &lists[i]->items[item]);
-    OWNED char *summary = row->summary;
-    row->summary = summary ? mask_cut_text(secrets, summary) : NULL;
+    OWNED char *summary = of_file ? NULL : row->summary;
+    if (summary)
+        row->summary = mask_cut_text(secrets, summary);
 }
 
 static bool write_row(struct writer_job *base, struct db *db, struct err *e)

@@ -125,6 +125,12 @@ static void finish_if_no_writer(struct close_watch *watch, struct watched_file *
         close_watch_finish(watch, file);
 }
 
+static void settle_later(struct close_watch *watch, struct watched_file *file)
+{
+    if (file->path && watch->unsettled_count < COUNT(watch->unsettled))
+        watch->unsettled[watch->unsettled_count++] = file;
+}
+
 static void leave_folders(struct close_watch *watch)
 {
     while (watch->in_folders_count) {
@@ -132,6 +138,7 @@ static void leave_folders(struct close_watch *watch)
         finish_if_no_writer(watch, file);
         if (file->folder_wd) /* it is not at its path */
             close_watch_finish(watch, file);
+        settle_later(watch, file);
     }
 }
 
@@ -198,8 +205,7 @@ static void on_close(struct close_watch *watch, const struct inotify_event *even
         finish_if_no_writer(watch, file);
     else
         close_watch_finish(watch, file);
-    if (file->shared && watch->unsettled_count < COUNT(watch->unsettled))
-        watch->unsettled[watch->unsettled_count++] = file;
+    settle_later(watch, file);
 }
 
 void close_watch_read(struct close_watch *watch)
@@ -223,7 +229,7 @@ void close_watch_settle(struct close_watch *watch)
 {
     while (watch->unsettled_count) {
         struct watched_file *file = watch->unsettled[--watch->unsettled_count];
-        if (file && file->shared)
+        if (file && file->path)
             finish_if_no_writer(watch, file);
     }
     for (struct watched_file *file = watch->by_wd, *next; file && watch->polled_count;

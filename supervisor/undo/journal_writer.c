@@ -188,6 +188,8 @@ bool journal_writer_note(struct journal_writer *writer, struct journal_entry *en
 {
     bool loses_nothing =
         entry->op == OP_REMOVE && !entry->copy && (entry->flags & ENTRY_REGENERABLE);
+    if (entry->op == OP_LINK) /* the file may go on under the new name alone */
+        close_watch_leave_folders(&writer->closes);
     entry->flags |= entry->op == OP_CREATE && writer->burst ? ENTRY_OPEN : 0;
     journal_format(&writer->unwritten, entry);
     if (!(loses_nothing ? write_soon(writer) : write_entries(writer)))
@@ -374,7 +376,7 @@ struct copy_quota *journal_writer_quota(struct journal_writer *writer)
 
 int journal_writer_fd(const struct journal_writer *writer)
 {
-    return writer->closes.by_wd ? writer->closes.inotify : -1;
+    return writer->closes.by_wd || writer->closes.in_folders_count ? writer->closes.inotify : -1;
 }
 
 void journal_writer_catch_up(struct journal_writer *writer)
@@ -399,8 +401,8 @@ bool journal_writer_is_polling(const struct journal_writer *writer)
 
 void journal_writer_settle(struct journal_writer *writer)
 {
-    close_watch_leave_folders(&writer->closes);
     close_watch_settle(&writer->closes);
+    close_watch_leave_folders(&writer->closes);
 }
 
 void journal_writer_free(struct journal_writer *writer)

@@ -145,7 +145,8 @@ def test_a_rule_that_needs_more_still_has_git_asked(box, packages):
 @pytest.mark.parametrize("between", [
     "", "os.rename('new', 'moved'); os.mkdir('new'); make('moved/open2'); make('new/open')",
     "os.unlink('new/open'); old = fd; fd = os.open('new/open', 65); os.close(old)",
-    "os.close(os.open('new/open', os.O_WRONLY))", "sh('touch other')"])
+    "os.close(os.open('new/open', os.O_WRONLY))", "sh('touch other')",
+    f"os.link('new/open', 'final'); os.unlink('new/open'); time.sleep({LAG})"])
 def test_a_new_file_is_the_agents_until_its_last_close(box, between):
     before, agent = box.snapshot([".git"]), Agent(box)
     assert agent.do("os.mkdir('new'); fd = os.open('new/open', 65); make('new/closed');"
@@ -198,3 +199,36 @@ def test_no_file_lands_in_a_folder_after_it_was_moved_away_from_outside(box):
     # One call may have been past its check.
     assert max(len(set(os.listdir(box.project / f"old{number}")) - seen)
                for number, seen in enumerate(late)) <= 1
+
+
+def test_after_a_kill_an_older_file_at_the_last_name_stays(box):
+    agent = Agent(box)
+    agent.run.send("os.mkdir('new'); [make(f'new/{n}') for n in range(10 ** 6)]\n")
+    wait_until((box.project / "new/300").exists, "the files")
+    agent.run.process.kill()
+    wait_until(lambda: not box.json("sessions")[0]["running"], "its end")
+    last = box.project / f"new/{max(map(int, os.listdir(box.project / 'new')))}"
+    (box.project / "notes.txt").rename(last)
+    assert box.cli("undo", "--yes").status == 1 and last.read_text() == "my notes\n"
+
+
+@pytest.mark.parametrize("make, kept", [
+    ("echo x >node_modules/own", False), ("echo x >own; mv own node_modules", True),
+    ("echo x >node_modules/own; git add -f node_modules/own", True)])
+def test_only_the_agents_plain_output_goes_without_a_version(box, packages, make, kept):
+    box.run(f"sh -c '{make}'; sh -c 'rm node_modules/own'; true").ok()
+    assert box.cli("undo", "--to-step", "1", "--yes").status == (not kept)
+    assert (box.project / "node_modules/own").exists() == kept
+
+
+def test_a_redirection_belongs_to_its_commands_step(box):
+    box.run("for n in $(seq 100); do umask 022; done; touch made >out; true").ok()
+    assert [(step["command"], len(step["files"])) for step in box.json("steps")] == [
+        ("touch made", 2)]
+
+
+def test_a_removed_folder_tells_its_watchers_at_once(box):
+    assert Agent(box).do(
+        "import ctypes; libc = ctypes.CDLL(None); os.mkdir('d');"
+        "events = libc.inotify_init1(os.O_NONBLOCK); libc.inotify_add_watch(events, b'd', 0x400);"
+        "make('d/1'); os.unlink('d/1'); os.rmdir('d'); os.read(events, 99)") == "ok"

@@ -5,6 +5,8 @@ import json
 
 import pytest
 
+from harness import wait_until
+
 SECRET = "hunter2"
 
 
@@ -90,6 +92,7 @@ def test_a_script_that_only_handles_a_secret_is_shown(box):
         token = read_token(); connect(host,
             password=password_given
         ); if token == "expired": ACCESS_TOKEN = "access_token"; MAX_TOKENS=100000
+        cache_key="lint-results"; ISSUE_KEY="[A-Z]+-[0-9]+"; JIRA_KEY=PROJECT
         SECRET_PATTERN='[a-z]{40}'; api_key: string; token = os.environ["A_TOKEN"]""")
     box.write(box.home / "server/package.json", '{"dependencies": {"jsonwebtoken": "^9.0.0"}}')
     box.run(["cat", path, path.with_name("package.json")], *name_server(box, path)).ok()
@@ -106,6 +109,13 @@ def test_a_servers_package_comes_without_its_secrets(box):
     assert result.out == "shown\n"
     for name in files:
         assert f"ro ~/server/{name}" in result.err
+
+
+def test_a_hook_with_a_secret_stops_the_start_and_is_named(box):
+    box.write(box.home / ".gitconfig", "[core]\n hooksPath = ~/hooks\n")
+    hook = script(box, "hooks/pre-push", f"SLACK_TOKEN={SECRET}")
+    result = box.run("true")
+    assert result.status == 125 and f"{hook} may hold a credential" in result.err
 
 
 def test_a_file_with_a_secret_among_the_hooks_is_emptied_and_named(box):
@@ -161,7 +171,11 @@ def test_nor_is_such_a_link_to_gits_files(box):
     link(ignore, diary)
     link(box.home / ".config/git/ignore", ignore)
     assert box.run("cat /etc/gitignore").out == SECRET
+    wait_until(lambda: box.write("now").stat().st_ctime_ns > ignore.lstat().st_ctime_ns, "a tick")
     box.run("true", "--workspace", ignore.parent).ok()
+    assert box.run("cat /etc/gitignore").out == SECRET  # that link is the person's
+    box.run(f"ln -s {diary} new; mv new ignore", "--workspace", ignore.parent,
+            "--rule", "allow overwrite **").ok()
     result = box.run("cat /etc/gitignore")
     assert result.out == "" and "~/dotfiles/ignore" in result.err
 

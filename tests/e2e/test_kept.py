@@ -357,6 +357,14 @@ def test_moving_a_folder_of_the_persons_among_output_asks(box, command, asks):
         run.wait().ok()
 
 
+@pytest.mark.parametrize("workspace", [".", "app"])
+def test_moving_output_about_or_back_asks_nothing(box, workspace):
+    ignore(box, "node_modules*")
+    box.write(f"{workspace}/node_modules/a/a.js", "output")
+    box.run("mv node_modules node_modules.bak && mv node_modules.bak node_modules &&"
+            " mv node_modules/a node_modules/.a-old", "--workspace", workspace).ok()
+
+
 def test_an_editors_backup_is_kept_but_not_counted_as_deleted(box):
     screen = box.screen("mv notes.txt notes.txt~; echo saved >notes.txt; rm notes.txt~")
     assert "deleted without asking" not in screen.wait_for("see `agentsup log")

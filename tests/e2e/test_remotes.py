@@ -388,6 +388,16 @@ def test_a_local_remotes_hooks_run_in_a_sandbox(box, origin, serve):
     assert not list(box.root.rglob("out")) and (origin.repository / "config").read_text() == config
 
 
+@served("local")
+def test_a_push_does_not_wait_unseen_behind_anothers_question(box, origin):
+    first = box.start(f"{COMMIT} a; git push")
+    box.question()
+    second = box.run("git push", *rules("allow push origin"))
+    assert second.status != 0 and "another push" in second.err
+    box.approve()
+    first.wait().ok()
+
+
 PLANT = f"""plant() {{
     mkdir -p $1/hooks $1/refs $1/objects; echo ref: {MAIN} >$1/HEAD; touch $1/hooks/pre-receive
 }}"""

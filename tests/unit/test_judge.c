@@ -57,6 +57,12 @@ bool git_is_known_ignored(struct git *git, const char *path)
     return false;
 }
 
+bool git_is_enclosed(struct git *git, const char *path)
+{
+    (void)git, (void)path;
+    return false;
+}
+
 bool git_at_risk(struct git *git, const char *cwd, const struct strv *argv, struct wording *wording)
 {
     (void)git, (void)cwd, (void)argv, (void)wording;

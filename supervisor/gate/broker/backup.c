@@ -200,8 +200,10 @@ reply_t backup_before(struct task *task, const struct resolved_path *file, enum 
         (reply = task_obey(task, judge_is_regenerable(task->review, file, &regenerable))))
         return reply;
     /* The agent's own output is not worth a version either. */
-    regenerable |= !advice.first && regular && whose == ENTRY_WHOSE && !asked &&
-                   task->call.type == CALL_UNLINK && judge_is_among_output(task->review, file);
+    if (!advice.first && !advice.fresh && regular && whose == ENTRY_WHOSE && !asked &&
+        task->call.type == CALL_UNLINK &&
+        (reply = task_obey(task, judge_is_own_output(task->review, file, &regenerable))))
+        return reply;
     advice.first &= !regenerable;
     /* A version of a file that lives on under another name would pass for its first copy. */
     bool spared = regenerable && (linked || (!asked && task->call.type == CALL_UNLINK));

@@ -33,6 +33,8 @@ reply_t handle_unlink(struct task *task)
         (reply = backup_before(task, &file, KIND_DELETE, OP_REMOVE)))
         return reply;
 
+    if (flags & AT_REMOVEDIR)
+        folder_cache_drop(&task->call.context->folders, &file.st);
     if (unlinkat(file.dir, file.name, (int)flags) < 0)
         return errno;
     backup_removed(task, &file);

@@ -96,6 +96,21 @@ void folder_cache_add(struct folder_cache *cache, int fd, const char *path, cons
         (struct cached_folder){xstrdup(path), strlen(path), own, *st, clock_steady_ms()};
 }
 
+void folder_cache_drop(struct folder_cache *cache, const struct statx *st)
+{
+    for (size_t i = 0; i < COUNT(cache->items); i++)
+        if (is_folder(&cache->items[i], st))
+            drop(&cache->items[i]);
+}
+
+void folder_cache_drop_idle(struct folder_cache *cache, int64_t idle_ms)
+{
+    int64_t now = clock_steady_ms();
+    for (size_t i = 0; i < COUNT(cache->items); i++)
+        if (now - cache->items[i].plain_ms > idle_ms)
+            drop(&cache->items[i]);
+}
+
 void folder_cache_clear(struct folder_cache *cache)
 {
     for (size_t i = 0; i < COUNT(cache->items); i++)

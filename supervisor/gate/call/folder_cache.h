@@ -33,4 +33,8 @@ const struct cached_folder *folder_cache_find(struct folder_cache *cache,
                                               const char *path, size_t length);
 /* The kernel has just given `path` for the descriptor, which stays the caller's. */
 void folder_cache_add(struct folder_cache *cache, int fd, const char *path, const struct statx *st);
+/* A folder that is removed gives its watchers no IN_DELETE_SELF while it is open here. So it is
+ * dropped before its rmdir, and once it has not been used for `idle_ms`. */
+void folder_cache_drop(struct folder_cache *cache, const struct statx *st);
+void folder_cache_drop_idle(struct folder_cache *cache, int64_t idle_ms);
 void folder_cache_clear(struct folder_cache *cache);

@@ -89,8 +89,9 @@ enum kind judge_replacement_kind(const struct review *review, const struct resol
 /* Whether the file is output that can mean nothing else. *regenerable is set on JUDGE_ALLOW. */
 MUST_USE enum judgement judge_is_regenerable(struct review *review,
                                              const struct resolved_path *file, bool *regenerable);
-/* The same by its place alone, for a file that holds nothing of the person's. */
-bool judge_is_among_output(struct review *review, const struct resolved_path *file);
+/* The same for a file of the agent's. That is worth asking git only in a folder of output. */
+MUST_USE enum judgement judge_is_own_output(struct review *review, const struct resolved_path *file,
+                                            bool *output);
 /* Whether a rename makes a file or folder pass for such output in later runs, which do not know its
  * former name. *becomes is set on JUDGE_ALLOW. */
 MUST_USE enum judgement judge_becomes_output(struct review *review,

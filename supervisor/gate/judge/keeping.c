@@ -4,6 +4,7 @@
 #include "supervisor/gate/judge/facts/git_program.h"
 #include "supervisor/gate/judge/facts/regenerable.h"
 #include "supervisor/gate/judge/judge.h"
+#include "util/path.h"
 
 bool judge_is_own(const struct review *review, const struct statx *st)
 {
@@ -42,14 +43,26 @@ enum judgement judge_becomes_output(struct review *review, const struct resolved
     *becomes = from->zone == ZONE_GATED && to->zone == ZONE_GATED &&
                regenerable_is_place(review->judge->regenerable, review->call->context, to->path,
                                     resolved_is(from, S_IFDIR));
-    enum judgement judgement =
-        *becomes ? judge_is_regenerable(review, from, &was_output) : JUDGE_ALLOW;
+    /* There git can vouch for nothing, so a later run keeps copies too. */
+    *becomes &= !git_is_enclosed(review->judge->facts.git, from->path) ||
+                !regenerable_is_place(review->judge->regenerable, review->call->context, from->path,
+                                      resolved_is(from, S_IFDIR));
+    struct fact_source source = review_source(review);
+    struct change change = {KIND_DELETE, from->path, .st = &from->st,
+                            .folder = resolved_is(from, S_IFDIR)};
+    enum judgement judgement = *becomes ? regenerable_test_as_named(review->judge->regenerable,
+                                                                    &source, &change, &was_output)
+                                        : JUDGE_ALLOW;
     *becomes &= !was_output;
     return judgement;
 }
 
-bool judge_is_among_output(struct review *review, const struct resolved_path *file)
+enum judgement judge_is_own_output(struct review *review, const struct resolved_path *file,
+                                   bool *output)
 {
-    return regenerable_is_place(review->judge->regenerable, review->call->context, file->path,
-                                false);
+    OWNED char *folder = path_parent(file->path);
+    *output =
+        regenerable_is_place(review->judge->regenerable, review->call->context, folder, true) &&
+        !ownership_was_moved(review->judge->facts.ownership, &file->st);
+    return *output ? judge_is_regenerable(review, file, output) : JUDGE_ALLOW;
 }

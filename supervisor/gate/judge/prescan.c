@@ -52,8 +52,11 @@ static bool visit_renamed(void *arg, const char *path, const struct statx *st)
     const char *below = path_below(path, prescan->from);
     OWNED char *other = below ? path_clean(prescan->to, below)
                               : path_clean(prescan->from, path_below(path, prescan->to));
-    prescan->moves_persons |=
-        S_ISREG(st->stx_mode) && !ownership_is_own(prescan->source.facts->ownership, st);
+    OWNED_STRV former = {0};
+    ownership_former_names(prescan->source.facts->ownership, path, &former);
+    bool goes_back = strv_has(&former, other);
+    prescan->moves_persons |= S_ISREG(st->stx_mode) && !goes_back &&
+                              !ownership_is_own(prescan->source.facts->ownership, st);
     struct change arrival = {KIND_WRITE, other, .folder = S_ISDIR(st->stx_mode)};
     if (git_folder_move_is_risky(prescan->source.facts->context, path, other, st))
         arrival.marks = MARK_RUNS_ON_HOST;

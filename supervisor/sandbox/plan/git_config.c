@@ -25,6 +25,7 @@ struct user_config {
     struct buf *carried; /* the text of the file that is being made */
     char *excludes_path;
     char *missing_hooks; /* a hooks folder that cannot be shown */
+    char *withheld_hook; /* the one that is the reason, or NULL */
     struct git_settings trusted;
     bool has_attributes;
     bool conditional; /* a file is being read whose condition is left to the git inside */
@@ -130,7 +131,8 @@ static void show_named(const struct config_file *file, const char *name, const c
     bool hooks = streq(name, "core.hookspath");
     if ((hooks || streq(name, "init.templatedir")) && (*value == '/' || starts_with(value, "~/"))) {
         OWNED char *folder = expand(file, value);
-        if (!plan_hooks_folder(config->plan, folder, !file->agent_can_write) &&
+        if (!plan_hooks_folder(config->plan, folder, !file->agent_can_write,
+                               &config->withheld_hook) &&
             !config->missing_hooks)
             config->missing_hooks = TAKE(folder);
     } else if (!file->agent_can_write) {
@@ -266,14 +268,15 @@ bool plan_git(struct plan *plan, struct err *e)
     read_all_configs(&config);
     OWNED char *excludes_path = config.excludes_path;
     OWNED char *missing_hooks = config.missing_hooks;
+    OWNED char *withheld_hook = config.withheld_hook;
     OWNED_FILTER filter = config.filter;
     OWNED_STRV names = config.trusted.names;
     OWNED_STRV values = config.trusted.values;
     if (missing_hooks)
-        return err_set(e, 0,
-                       "git's hooks in %s would be skipped: one holds a credential, or the folder "
-                       "cannot safely be shown; to show it as it is, pass --ro %s",
-                       missing_hooks, missing_hooks);
+        return err_set(
+            e, 0, "git's hooks in %s would be skipped: %s %s; to show it as it is, pass --ro %s",
+            missing_hooks, withheld_hook ? withheld_hook : "the folder",
+            withheld_hook ? "may hold a credential" : "cannot safely be shown", missing_hooks);
 
     OWNED_SYMLINK_CHAIN chain = {0};
     OWNED_BUF excludes = {0};

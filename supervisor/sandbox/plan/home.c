@@ -42,13 +42,25 @@ bool plan_record_gated(const struct plan *plan, struct err *e)
     return true;
 }
 
+/* Whether the link has been as it is since before the tree's first run. */
+static bool is_older(const char *link, const char *lock)
+{
+    struct statx of_link, of_lock = {0};
+    if (statx(AT_FDCWD, link, AT_SYMLINK_NOFOLLOW, STATX_CTIME, &of_link) < 0 ||
+        statx(AT_FDCWD, lock, 0, STATX_BTIME, &of_lock) < 0)
+        return false;
+    struct statx_timestamp changed = of_link.stx_ctime, born = of_lock.stx_btime;
+    return changed.tv_sec != born.tv_sec ? changed.tv_sec < born.tv_sec
+                                         : changed.tv_nsec < born.tv_nsec;
+}
+
 const char *plan_link_left_by_any_run(const struct plan *plan, const struct symlink_chain *chain)
 {
     for (size_t i = 0; i < chain->links.count; i++) {
         OWNED char *tree = path_parent(chain->links.items[i]);
         for (; *tree && !path_below(chain->real, tree); *strrchr(tree, '/') = '\0') {
             OWNED char *lock = lock_path(plan->spec->project, tree);
-            if (access(lock, F_OK) == 0)
+            if (access(lock, F_OK) == 0 && !is_older(chain->links.items[i], lock))
                 return chain->links.items[i];
         }
     }

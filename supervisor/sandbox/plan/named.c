@@ -227,7 +227,7 @@ void plan_named(struct plan *plan, const char *origin, const char *name, const c
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by *room */
-static bool show_hook_files(struct plan *plan, const char *folder, size_t *room)
+static bool show_hook_files(struct plan *plan, const char *folder, size_t *room, char **withheld)
 {
     OWNED_DIR *listing = opendir(folder);
     bool whole = listing;
@@ -243,7 +243,7 @@ static bool show_hook_files(struct plan *plan, const char *folder, size_t *room)
         if (streq(item->d_name, ".git")) {
             plan_add(plan, S_ISDIR(chain.mode) ? ENTRY_EMPTY_FOLDER : ENTRY_EMPTY_FILE, path, NULL);
         } else if (S_ISDIR(chain.mode) && !chain.links.count) {
-            whole = show_hook_files(plan, path, room);
+            whole = show_hook_files(plan, path, room, withheld);
         } else if (!may_show(plan, path, &chain)) {
             /* A link shows nothing new if it leads to what is shown anyway. */
             if (chain.links.count && plan_shows(plan, chain.real) &&
@@ -251,6 +251,7 @@ static bool show_hook_files(struct plan *plan, const char *folder, size_t *room)
                 continue;
             withhold(plan, &chain);
             whole = !(chain.mode & 0111);
+            *withheld = whole || *withheld ? *withheld : xstrdup(path);
         } else if (is_script(&chain) && !plan_agent_can_write(plan, chain.real)) {
             program_show(plan, path, 0);
             if (fd_read_file(AT_FDCWD, chain.real, 0, SCRIPT_BYTES_MAX, &text))
@@ -260,7 +261,7 @@ static bool show_hook_files(struct plan *plan, const char *folder, size_t *room)
     return whole;
 }
 
-bool plan_hooks_folder(struct plan *plan, const char *path, bool trusted)
+bool plan_hooks_folder(struct plan *plan, const char *path, bool trusted, char **withheld)
 {
     OWNED_SYMLINK_CHAIN chain = {0};
     if (!symlink_chain_find(&chain, path) || !S_ISDIR(chain.mode))
@@ -270,5 +271,5 @@ bool plan_hooks_folder(struct plan *plan, const char *path, bool trusted)
         return false;
     program_show_part(plan, &chain);
     return shown || (plan_shows(plan, chain.real) &&
-                     show_hook_files(plan, chain.real, &(size_t){FILES_MAX}));
+                     show_hook_files(plan, chain.real, &(size_t){FILES_MAX}, withheld));
 }

@@ -130,7 +130,8 @@ void plan_git_setting(struct buf *text, const char *section, const char *subsect
 void plan_named(struct plan *plan, const char *origin, const char *name, const char *value);
 /* Show a folder of hooks with what they run. False if it exists, and cannot be shown whole. Unless
  * its name comes from a `trusted` file, it must be shown already. */
-MUST_USE bool plan_hooks_folder(struct plan *plan, const char *path, bool trusted);
+/* If a hook is why it fails, *withheld gets its path, unless that is set already. */
+MUST_USE bool plan_hooks_folder(struct plan *plan, const char *path, bool trusted, char **withheld);
 
 /* notices.c */
 

@@ -13,6 +13,7 @@
 USE_TABLE(credential_settings);
 USE_TABLE(credential_values);
 USE_TABLE(credential_variables);
+USE_TABLE(doubtful_credential_variables);
 USE_TABLE(url_token_marks);
 
 /* Whether a value is empty, or only names a variable that holds the credential. */
@@ -88,6 +89,13 @@ static char *assigned_literal(const char *at, bool may_be_bare)
     return bare && strchr(URL_ENDS ";=", at[length]) ? xstrndup(at, length) : NULL;
 }
 
+static bool names_credential(const char *name, const char *value)
+{
+    return table_matches(table_credential_variables, name, FNM_CASEFOLD) ||
+           (table_matches(table_doubtful_credential_variables, name, FNM_CASEFOLD) &&
+            strpbrk(value, "0123456789") && !value[strspn(value, ALNUM "_+/=")]);
+}
+
 bool credential_is_assigned(const char *text)
 {
     bool in_call = false; /* where token=token passes a variable on */
@@ -100,12 +108,11 @@ bool credential_is_assigned(const char *text)
         }
         OWNED char *name = xstrndup(at, length);
         at += length;
-        bool named = strchr("=:", at[strspn(at, "\"'] \t")]) &&
-                     table_matches(table_credential_variables, name, FNM_CASEFOLD);
-        OWNED char *value = named ? assigned_literal(at, !in_call) : NULL;
+        OWNED char *value = assigned_literal(at, !in_call);
         /* A path, a template and a constant that spells its own name are no credentials. */
-        if (value && strlen(value) >= LITERAL_LENGTH_MIN && !is_reference(value) &&
-            !strchr("/~.`{<", *value) && !strstr(value, "${") && strcasecmp(name, value) != 0)
+        if (value && strlen(value) >= LITERAL_LENGTH_MIN && names_credential(name, value) &&
+            !is_reference(value) && !strchr("/~.`{<", *value) && !strstr(value, "${") &&
+            strcasecmp(name, value) != 0)
             return true;
         in_call = false;
     }

@@ -25,6 +25,9 @@
 #define ID_INSIDE 1000 /* not 0, so that exec drops every capability */
 #define FAILED 128
 
+#define TURN_WAIT_MS 5000
+#define TURN_POLL_MS 20
+
 USE_TABLE(local_remote_names);
 
 /* The names in the repository that no mount can protect. */
@@ -68,6 +71,16 @@ static void protect(struct plan *plan, struct watched *watched, const char *repo
     }
 }
 
+static bool take_turn(int repository)
+{
+    for (int waited_ms = 0; flock(repository, LOCK_EX | LOCK_NB) < 0; waited_ms += TURN_POLL_MS) {
+        if (errno != EWOULDBLOCK || waited_ms >= TURN_WAIT_MS)
+            return false;
+        usleep(TURN_POLL_MS * 1000);
+    }
+    return true;
+}
+
 /* git takes both a folder and its .git for a repository, so one that is none must not become one.
  * Pushes take turns, or one would take what another's hook has just made for the person's. */
 static bool protect_all(struct plan *plan, struct watched *watched, const char *repository,
@@ -75,8 +88,12 @@ static bool protect_all(struct plan *plan, struct watched *watched, const char *
 {
     OWNED char *inner = path_join(repository, ".git");
     watched->repository = open(repository, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (watched->repository < 0 || flock(watched->repository, LOCK_EX) < 0)
-        return err_set(e, errno, "lock %s", repository);
+    if (watched->repository < 0 || !take_turn(watched->repository))
+        return errno == EWOULDBLOCK ? err_set(e, 0,
+                                              "another push to %s is under way, or waits for an "
+                                              "answer; try again after it",
+                                              repository)
+                                    : err_set(e, errno, "lock %s", repository);
     bool bare = git_layout_mode(repository, "HEAD"), has_inner = git_layout_mode(inner, "HEAD");
     if (has_inner && !S_ISDIR(git_layout_mode(repository, ".git")))
         return err_set(e, 0, "%s is a symlink; make the remote's URL the folder that it leads to",

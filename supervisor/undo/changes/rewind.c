@@ -4,7 +4,8 @@
  * from outside since the agent last closed it. */
 #define ENTRY_AFTER_OUTSIDE (1ULL << 32)
 
-#define CREATION_MS_MAX 5000 /* from an OP_CREATE entry to the birth of its file */
+#define UNWRITTEN_MS_MAX 1000 /* from an OP_CREATE entry to the writing of its OP_STATE */
+#define CREATION_MS_MAX 5000  /* from an OP_CREATE entry to the birth of its file */
 
 static void note_change(struct past_tree *tree, struct journal_entry *entry)
 {
@@ -75,18 +76,21 @@ static void revert_content(struct past_file *file, const struct journal_entry *e
     file->source = S_ISLNK(entry->state.mode) ? xstrdup(entry->other) : NULL;
 }
 
+/* With ENTRY_OPEN, the agent had a moment in which to write to it. */
 static bool could_be_made_by(const struct file_state *file, const struct journal_entry *entry)
 {
-    uint64_t born_ns = file->id.born_ns ? file->id.born_ns : file->modified_ns;
-    return born_ns / 1000000 <= entry->time_ms + CREATION_MS_MAX &&
-           !(S_ISREG(file->mode) && file->size > 0 && !(entry->flags & ENTRY_OPEN));
+    uint64_t born_ms = (file->id.born_ns ? file->id.born_ns : file->modified_ns) / 1000000;
+    bool written_then = (entry->flags & ENTRY_OPEN) && born_ms + CLOCK_TICK_MS >= entry->time_ms &&
+                        file->modified_ns / 1000000 <= entry->time_ms + UNWRITTEN_MS_MAX;
+    return born_ms <= entry->time_ms + CREATION_MS_MAX &&
+           (!S_ISREG(file->mode) || file->size == 0 || written_then);
 }
 
 static void undo_creation(struct past_name *name, const struct journal_entry *entry, bool is_last)
 {
     if (!entry->state.mode) {
         /* The creation failed, unless this is the last entry. Then the run may have been killed
-         * just after it, and but for ENTRY_OPEN the agent cannot have written to the file. */
+         * just after it, before its state was written. */
         if (is_last && name->file && !could_be_made_by(&name->now, entry))
             name->skip = UNDO_CHANGED_OUTSIDE;
         else if (is_last)

@@ -22,7 +22,8 @@ struct made {
     uint64_t closed_size, closed_ns; /* its size and mtime as the agent left it; 0 while open */
     int64_t created_ms;              /* 0 if it was only emptied */
     bool replaces; /* it took the place of a file of the person's, or holds their work */
-    bool edited;   /* it was changed from outside since the agent wrote all of it */
+    bool moved;
+    bool edited; /* it was changed from outside since the agent wrote all of it */
     UT_hash_handle hh;
 };
 
@@ -182,6 +183,15 @@ bool ownership_is_made_here(struct ownership *ownership, const struct statx *st)
     return created;
 }
 
+bool ownership_was_moved(struct ownership *ownership, const struct statx *st)
+{
+    pthread_mutex_lock(&ownership->lock);
+    const struct made *made = find_made(ownership, st);
+    bool moved = made && made->moved;
+    pthread_mutex_unlock(&ownership->lock);
+    return moved;
+}
+
 /* Whether a file that process `by` puts at `path` replaces one of the person's. */
 static bool take_freed_name(struct ownership *ownership, const char *path, pid_t by)
 {
@@ -312,6 +322,8 @@ void ownership_moved(struct ownership *ownership, const char *from, const char *
     pthread_mutex_lock(&ownership->lock);
     struct made *made = find_made(ownership, st);
     bool theirs = !made || made->replaces;
+    if (made)
+        made->moved = true;
     if (take_freed_name(ownership, to, by) && made && !folder)
         made->replaces = true;
 

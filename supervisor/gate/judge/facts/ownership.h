@@ -20,6 +20,8 @@ unsigned ownership_facts(struct ownership *ownership, const struct statx *st);
 bool ownership_is_own(struct ownership *ownership, const struct statx *st);
 /* Whether this run created the file, as its own or in place of one of the person's. */
 bool ownership_is_made_here(struct ownership *ownership, const struct statx *st);
+/* Whether such a file has been renamed or linked. It has no former names. */
+bool ownership_was_moved(struct ownership *ownership, const struct statx *st);
 
 /* Process `by` has created a file. */
 void ownership_created(struct ownership *ownership, const char *path, const struct statx *st,

@@ -143,3 +143,10 @@ enum judgement regenerable_test(struct regenerable *known, const struct fact_sou
         asked = test_name(known, source, change, names.items[i], names.count == 1, result);
     return asked;
 }
+
+enum judgement regenerable_test_as_named(struct regenerable *known,
+                                         const struct fact_source *source,
+                                         const struct change *change, bool *result)
+{
+    return test_name(known, source, change, change->path, true, result);
+}

@@ -20,3 +20,7 @@ bool regenerable_is_place(struct regenerable *known, const struct context *conte
 MUST_USE enum judgement regenerable_test(struct regenerable *known,
                                          const struct fact_source *source,
                                          const struct change *change, bool *result);
+/* The same as a later run would see it, which knows no former name. */
+MUST_USE enum judgement regenerable_test_as_named(struct regenerable *known,
+                                                  const struct fact_source *source,
+                                                  const struct change *change, bool *result);
