@@ -159,8 +159,8 @@ bool remote_inbox(struct db *db, const struct project *project, const struct set
                                      on_changed,
                                      on_ended},
                            .e = e};
-    struct tui_config config = {loop, .prefix = settings->prefix, .hooks = {&all, on_answer},
-                                .hung_up = {quit, &all}};
+    struct tui_config config = {loop, .prefix = settings->prefix,
+                                .hooks = {&all, .answer = on_answer}, .hung_up = {quit, &all}};
     bool ok = watch_folder(&all) && inbox_open(&all.inbox, config, e) && find_runs(&all) &&
               event_base_dispatch(loop) >= 0 && !all.failed;
     inbox_close(&all.inbox);

@@ -32,7 +32,8 @@ void watchers_note_opened(struct watchers *watchers, const struct question *ques
 void watchers_note_reworded(struct watchers *watchers);
 void watchers_note_closed(struct watchers *watchers, const struct question *question);
 void watchers_note_changes(struct watchers *watchers, const struct changes *changes);
-void watchers_note_output(void *watchers);
+/* `arg` is the struct watchers. */
+void watchers_note_output(void *arg);
 /* This tells them before it returns. */
 void watchers_note_suspended(struct watchers *watchers, bool suspended);
 void watchers_stop(struct watchers *watchers);

@@ -1,4 +1,4 @@
-"""Work that makes or deletes many files, as installing packages does, beside the other sandboxes."""
+"""Work that makes or deletes many files, as installing packages does, beside other sandboxes."""
 
 import shutil
 
@@ -31,7 +31,7 @@ def beside_the_peers(box, table, work, command, prepare, most):
 
         return once
 
-    ours, native, least, layered, runtime = in_turns(7, *map(variant, (
+    ours, native, least, layered, runtime = in_turns(5, *map(variant, (
         lambda command: box.argv(command, "--ro", APP), lambda command: command,
         lambda command: floor(box, command), lambda command: overlay(box, command),
         lambda command: sandbox_runtime(box, command))))

@@ -27,8 +27,7 @@ static struct cached_folder *find_descriptor(struct folder_cache *cache,
 {
     char link[sizeof "fd/" + sizeof(struct fd_name)] = "fd/";
     struct statx st;
-    strcat(link,
-           fd_name(dir).text); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy): it fits */
+    memcpy(link + strlen(link), fd_name(dir).text, sizeof(struct fd_name));
     if (statx(caller->proc, dir == AT_FDCWD ? "cwd" : link, 0,
               STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID, &st) < 0)
         return NULL;
