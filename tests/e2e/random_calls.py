@@ -127,6 +127,8 @@ def is_known_to_differ(name, args):
     paths = paths_of(name, args)
     if any(is_stray(*path) for path in ([(args[0], "")] if name == "fchmod" else paths)):
         return True
+    if name in (*OPENS, "truncate") and mode_of(*paths[0]) & 0o170600 == stat.S_IFREG | 0o200:
+        return True  # no copy can be kept of it, so it asks
     if name == "openat2":  # the sandbox has other mounts
         return args[2][2] & NO_XDEV and args[1].startswith("/dev/")
     if name.startswith("rename") and any(hides_names(*path) for path in paths):
@@ -252,8 +254,8 @@ class Sequence:
     def syscall(self, name, args):
         if name == "connect":
             with socket.socket(socket.AF_UNIX) as client:
-                fits = 0 < len(args[0].replace(self.top, "")) < 40
-                return -client.connect_ex(args[0]) if fits else 0
+                common = args[0].replace(self.top, "").replace(f"task/{os.getpid()}/", "task/PID/")
+                return -client.connect_ex(args[0]) if 0 < len(common) < 40 else 0
         if name == "openat2":
             args = [*args[:2], struct.pack("3Q", *args[2]), 24]
         words = [ctypes.c_long(arg) if isinstance(arg, int) else os.fsencode(arg) for arg in args]

@@ -26,6 +26,8 @@ def call_numbers(box):
 
 def first_difference(seed, native, inside):
     for step, (expected, got) in enumerate(zip_longest(json.loads(native), json.loads(inside))):
+        if got == "left out" != expected:  # a deleted file lives on as its copy for undo
+            return None
         if expected != got:
             text = f"seed {seed}, step {step}\n  native: {expected}\n  inside: {got}"
             return re.sub(r"(n|\./)\1{99,}", lambda run: f"<{len(run[0])} bytes of {run[1]}>", text)
