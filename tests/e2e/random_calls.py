@@ -98,7 +98,7 @@ def mode_of(at, path):
 
 
 def hides_names(at, path):
-    """Whether this is a folder with a part that cannot be listed."""
+    """Whether this is a folder with a part that cannot be listed, or not by its whole path."""
     try:
         mode = os.lstat(path, dir_fd=at).st_mode
     except OSError:
@@ -107,7 +107,8 @@ def hides_names(at, path):
         return stat.S_ISDIR(mode)
     folder = os.open(path, os.O_DIRECTORY, dir_fd=at)
     try:
-        return any(hides_names(folder, name) for name in os.listdir(folder))
+        return (not os.path.exists(os.readlink(f"/proc/self/fd/{folder}"))
+                or any(hides_names(folder, name) for name in os.listdir(folder)))
     finally:
         os.close(folder)
 
@@ -122,13 +123,24 @@ def is_stray(at, path):
     return False
 
 
+def cannot_be_kept(name, at, path):
+    """A file that cannot be read is kept only by a link, as its last name goes."""
+    writes = name in (*OPENS, "truncate")
+    with suppress(OSError):
+        st = os.stat(path, dir_fd=at, follow_symlinks=writes)
+        if st.st_mode & 0o170400 == stat.S_IFREG:
+            return (st.st_mode & 0o200 if writes else
+                    name.startswith(("unlink", "rename")) and st.st_nlink > 1)
+    return False
+
+
 def is_known_to_differ(name, args):
     """See DIFFERENCES FROM THE KERNEL in agentsup-sandbox(7)."""
     paths = paths_of(name, args)
     if any(is_stray(*path) for path in ([(args[0], "")] if name == "fchmod" else paths)):
         return True
-    if name in (*OPENS, "truncate") and mode_of(*paths[0]) & 0o170600 == stat.S_IFREG | 0o200:
-        return True  # no copy can be kept of it, so it asks
+    if paths and cannot_be_kept(name, *paths[-1]):
+        return True
     if name == "openat2":  # the sandbox has other mounts
         return args[2][2] & NO_XDEV and args[1].startswith("/dev/")
     if name.startswith("rename") and any(hides_names(*path) for path in paths):
