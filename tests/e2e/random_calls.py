@@ -268,10 +268,14 @@ class Sequence:
             with socket.socket(socket.AF_UNIX) as client:
                 common = args[0].replace(self.top, "").replace(f"task/{os.getpid()}/", "task/PID/")
                 return -client.connect_ex(args[0]) if 0 < len(common) < 40 else 0
+        # A scoped walk fails with EAGAIN if anything on the machine is renamed meanwhile.
+        attempts = 20 if name == "openat2" else 1
         if name == "openat2":
             args = [*args[:2], struct.pack("3Q", *args[2]), 24]
         words = [ctypes.c_long(arg) if isinstance(arg, int) else os.fsencode(arg) for arg in args]
-        result = libc.syscall(self.numbers[name], *words)
+        while ((result := libc.syscall(self.numbers[name], *words)) < 0
+               and ctypes.get_errno() == errno.EAGAIN and (attempts := attempts - 1)):
+            pass
         return result if result >= 0 else -ctypes.get_errno()
 
     def keep(self, fd, slot):
