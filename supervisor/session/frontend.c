@@ -228,6 +228,7 @@ void frontend_close(struct frontend *frontend)
 
 void frontend_free(struct frontend *frontend)
 {
+    watchers_stop(&frontend->watchers); /* a last count of changes may have come since the close */
     for (size_t i = 0; i < frontend->held.count; i++)
         say("%s", frontend->held.items[i]);
     strv_free(&frontend->held);

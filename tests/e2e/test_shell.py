@@ -233,7 +233,7 @@ def test_a_signal_leaves_a_shell_whose_leader_is_stopped(box, number):
     command = shell(box, STOP_LEADER)
     command.wait_for("here")
     wait_until(lambda: command.process.send_signal(number) or command.process.poll(), "its end")
-    assert command.wait().status == 128 + number
+    assert command.wait().status in (128 + number, -number)  # a later one may come as it exits
 
 
 def test_a_key_leaves_a_shell_whose_leader_is_stopped(box):
