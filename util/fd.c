@@ -50,11 +50,16 @@ bool fd_read_all(int fd, size_t most, struct buf *out)
     }
 }
 
-int fd_holding(const char *text)
+int fd_holding_bytes(const void *bytes, size_t count)
 {
     OWNED_FD fd = memfd_create("agentsup", MFD_CLOEXEC);
-    bool filled = fd >= 0 && fd_write_all(fd, text, strlen(text)) && lseek(fd, 0, SEEK_SET) == 0;
+    bool filled = fd >= 0 && fd_write_all(fd, bytes, count) && lseek(fd, 0, SEEK_SET) == 0;
     return filled ? fd_take(&fd) : -1;
+}
+
+int fd_holding(const char *text)
+{
+    return fd_holding_bytes(text, strlen(text));
 }
 
 int fd_openat2(int dir, const char *path, int flags, mode_t mode, uint64_t resolve)

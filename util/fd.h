@@ -38,7 +38,8 @@ MUST_USE bool fd_read_all(int fd, size_t most, struct buf *out);
  * and does not block. `flags`, such as O_NOFOLLOW, are added to those of the open. */
 MUST_USE bool fd_read_file(int dir, const char *path, int flags, size_t most, struct buf *out);
 
-/* A file in memory that holds `text`, open at its start; or -1. */
+/* A file in memory that holds the bytes or the text, open at its start; or -1. */
+int fd_holding_bytes(const void *bytes, size_t count);
 int fd_holding(const char *text);
 /* openat2, always with O_CLOEXEC. `resolve` holds RESOLVE_ flags. */
 int fd_openat2(int dir, const char *path, int flags, mode_t mode, uint64_t resolve);

@@ -18,6 +18,11 @@ const char *path_shortened(const char *path, const char *folder)
     return below && *below ? below : path;
 }
 
+bool path_is_in_dot_git(const char *path)
+{
+    return strstr(path, "/.git/") || ends_with(path, "/.git");
+}
+
 const char *path_base(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -10,6 +10,8 @@ const char *path_below(const char *path, const char *folder);
 const char *path_shortened(const char *path, const char *folder);
 /* What follows the last slash. */
 const char *path_base(const char *path);
+/* Whether the absolute `path` is a .git or lies in one. */
+bool path_is_in_dot_git(const char *path);
 /* What precedes the last slash, or "." without one. This and the functions below return a new
  * string, which the caller frees. */
 char *path_parent(const char *path);

@@ -2,8 +2,6 @@
  * the layout serves both to write and to read it. */
 #include "supervisor/approvals/run_state.h"
 
-#include <sys/mman.h>
-
 #include "util/fd.h"
 #include "util/os/packet.h"
 
@@ -103,9 +101,8 @@ bool run_news_send(int socket, const struct run_news *news)
     struct codec codec = {0};
     struct run_news copy = *news;
     code_news(&codec, &copy);
-    OWNED_FD file = memfd_create("news", MFD_CLOEXEC);
-    bool sent = file >= 0 && fd_write_all(file, codec.bytes.data, codec.bytes.len) &&
-                lseek(file, 0, SEEK_SET) == 0 && packet_send(socket, WORDS(LAYOUT), &file, 1);
+    OWNED_FD file = fd_holding_bytes(codec.bytes.data, codec.bytes.len);
+    bool sent = file >= 0 && packet_send(socket, WORDS(LAYOUT), &file, 1);
     buf_free(&codec.bytes);
     return sent;
 }

@@ -42,7 +42,9 @@ int cli_undo(int argc, char **argv);
  * the status. */
 typedef bool cli_store_fn(struct db *db, const struct project *project, void *arg, struct err *e);
 int cli_with_store(cli_store_fn *work, void *arg);
-/* In cmd_sessions.c. The full name of the session that `word` means; NULL is the last run. */
+/* In cmd_sessions.c. The full name of a session, by its id or by a `word`; NULL is the last run. */
+MUST_USE bool cli_name_by_id(struct db *db, int64_t id, char name[static DB_NAME_LENGTH + 1],
+                             struct err *e);
 MUST_USE bool cli_session_name(struct db *db, const struct project *project, const char *word,
                                char name[static DB_NAME_LENGTH + 1], struct err *e);
 

@@ -52,11 +52,6 @@ static void note_running(void *arg, const struct db_session *session)
     found->names_branch |= is_on_it;
 }
 
-static void copy_name(void *name, const struct db_session *session)
-{
-    memcpy(name, session->name, sizeof session->name);
-}
-
 static bool take_only(const struct strv *labels, char name[static DB_NAME_LENGTH + 1],
                       struct err *e)
 {
@@ -84,8 +79,7 @@ static bool find_session(struct db *db, const struct project *project, const cha
     else if (ok && found.names_branch && !streq(word, "last"))
         ok = take_only(&found.named, name, e);
     else if (ok)
-        ok = db_session_find(db, word, project->key, &id, e) &&
-             db_sessions(db, id, copy_name, name, e);
+        ok = db_session_find(db, word, project->key, &id, e) && cli_name_by_id(db, id, name, e);
     strv_free(&found.named);
     strv_free(&found.here);
     strv_free(&found.in_project);

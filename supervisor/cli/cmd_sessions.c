@@ -24,13 +24,17 @@ static void copy_session_name(void *name, const struct db_session *session)
     memcpy(name, session->name, sizeof session->name);
 }
 
+bool cli_name_by_id(struct db *db, int64_t id, char name[static DB_NAME_LENGTH + 1], struct err *e)
+{
+    return db_sessions(db, id, copy_session_name, name, e);
+}
+
 bool cli_session_name(struct db *db, const struct project *project, const char *word,
                       char name[static DB_NAME_LENGTH + 1], struct err *e)
 {
     int64_t id = 0;
     name[0] = '\0';
-    return selection_find_run(db, project, word, &id, e) &&
-           db_sessions(db, id, copy_session_name, name, e);
+    return selection_find_run(db, project, word, &id, e) && cli_name_by_id(db, id, name, e);
 }
 
 static void print_json(void *arg, const struct db_session *session)

@@ -58,7 +58,7 @@ bool ignored_folder_holds(struct ignored_folder *known, const char *path)
     const char *below = known->path && now - known->known_ms < IGNORED_FOLDER_MS
                             ? path_below(path, known->path)
                             : NULL;
-    bool holds = below && *below && !strstr(path, "/.git/") && !ends_with(path, "/.git") &&
+    bool holds = below && *below && !path_is_in_dot_git(path) &&
                  is_plain(known, path, (size_t)(strrchr(path, '/') - path), now);
     pthread_mutex_unlock(&known->lock);
     return holds;

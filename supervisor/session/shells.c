@@ -1,6 +1,5 @@
 #include "supervisor/session/shells.h"
 
-#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "supervisor/services/services.h"
@@ -28,14 +27,11 @@ static int open_filter(struct err *e)
     struct sock_fprog filter = {0};
     if (!gate_filter(&filter, e))
         return -1;
-    OWNED_FD file = memfd_create("filter", MFD_CLOEXEC);
-    if (file < 0 || !fd_write_all(file, filter.filter, filter.len * sizeof *filter.filter) ||
-        lseek(file, 0, SEEK_SET) < 0) {
+    int file = fd_holding_bytes(filter.filter, filter.len * sizeof *filter.filter);
+    if (file < 0)
         err_format(e, errno, "pass on the seccomp filter");
-        fd_drop(&file);
-    }
     free(filter.filter);
-    return fd_take(&file);
+    return file;
 }
 
 bool shells_open(struct shells *shells, int client, struct err *e)

@@ -85,7 +85,7 @@ unsigned facts_of(const char *path, const char *name)
 {
     OWNED char *folder = path_parent(name);
     OWNED char *top = repo_find_top(folder);
-    if (ends_with(name, "/.git") || strstr(name, "/.git/"))
+    if (path_is_in_dot_git(name))
         return FACT_UNSAVED;
     if (!top)
         return repo_is_top(name) ? FACT_UNSAVED : FACT_UNVERSIONED | FACT_UNSAVED | FACT_UNTRACKED;

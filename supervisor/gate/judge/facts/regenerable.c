@@ -96,7 +96,7 @@ static struct folder *find_folder(struct regenerable *known, const struct contex
 bool regenerable_is_place(struct regenerable *known, const struct context *context,
                           const char *path, bool is_folder)
 {
-    if (strstr(path, "/.git/") || ends_with(path, "/.git"))
+    if (path_is_in_dot_git(path))
         return false;
     if (is_folder)
         return find_folder(known, context, path)->holds_output;
