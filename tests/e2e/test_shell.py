@@ -146,14 +146,15 @@ def test_verifys_checks_hold_inside_it(box):
     programs = Path(shutil.copytree(box.binary.parent, box.root / "bin"))
     probe = shutil.copy(programs / "agentsup-probe", box.project / "probe")
     box.write(programs / "agentsup-probe", "#!/bin/sh\ncase $0 in *terraform) exit; esac\n"
-              "cat >/tmp/in; mkfifo /tmp/out; exec cat /tmp/out\n")
+              "cat >/tmp/in; mkfifo /tmp/out /tmp/end; cat /tmp/out; cat /tmp/end\n")
     box.write(box.home / ".ssh/id_ed25519", "key\n")
     verify = box.spawn([programs / "agentsup", "verify"], env={"MY_TOKEN": "x"})
     wait_until(lambda: any(Path(f"/proc/{pid}/cmdline").read_text().endswith("/tmp/out\0")
                            for pid in descendants(verify.pid) if name(pid) == "cat"), "the script")
     variables = Path(f"/proc/{descendants(verify.pid)[0]}/environ").read_text().split("\0")
-    shell(box, f"{probe} </tmp/in >/tmp/out",
-          env=dict(each.split("=", 1) for each in variables if each)).wait().ok()
+    env = dict(each.split("=", 1) for each in variables if each)
+    shell(box, f"{probe} </tmp/in >/tmp/out", env=env).wait().ok()
+    shell(box, ": >/tmp/end", env=env).wait()  # this ends the run, perhaps before the shell
     assert "15 passed, 0 leaked" in verify.wait().ok().out
 
 
