@@ -3,11 +3,11 @@
 import os
 import re
 import signal
-from pathlib import Path
 
 import pytest
 
 from harness import wait_until
+from harness.process import descendants, is_running
 
 FLIPPER = r"""
 #include <fcntl.h>
@@ -121,19 +121,6 @@ def test_a_mount_point_cannot_be_removed_from_under_its_mount(box):
                      "--ro", "notes.txt", "--ro", "src/main.c", "--rule", "scratch **")
     assert result.status != 0
     assert box.git("status", "--short") == ""
-
-
-def descendants(pid):
-    children = [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
-                for child in (task / "children").read_text().split()]
-    return children + [below for child in children for below in descendants(child)]
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 def test_killing_agentsup_ends_everything_and_the_call_never_happens(box):

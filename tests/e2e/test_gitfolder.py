@@ -4,6 +4,7 @@ import os
 import re
 import select
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -234,7 +235,8 @@ def test_the_worktree_helper_holds_no_privilege(box):
     def confined():
         children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
         found = [Path("/proc", pid) for pid in children]
-        return next((p for p in found if "Seccomp:\t2" in (p / "status").read_text()), None)
+        with suppress(FileNotFoundError, ProcessLookupError):  # an earlier helper has just ended
+            return next((p for p in found if "Seccomp:\t2" in (p / "status").read_text()), None)
 
     helper = wait_until(confined, "the helper")
     status = (helper / "status").read_text()

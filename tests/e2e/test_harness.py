@@ -45,3 +45,8 @@ def test_a_sanitizer_report_fails_the_test(stage):
     box.host("echo '==1==ERROR: AddressSanitizer: heap-use-after-free' >&2")
     with pytest.raises(AssertionError, match="heap-use-after-free"):
         box.close()
+
+
+def test_a_command_that_hangs_fails_the_test(box):
+    with pytest.raises(AssertionError, match="still running"):
+        box.spawn(["sleep", "600"]).wait(0.01)

@@ -6,9 +6,8 @@ import resource
 import socket
 import socketserver
 from contextlib import contextmanager
-from pathlib import Path
 
-from harness import TIMEOUT, wait_until
+from harness import TIMEOUT, process, wait_until
 
 PYTHON = "/usr/bin/python3"
 
@@ -69,12 +68,6 @@ def no_room(pid):
     resource.prlimit(pid, resource.RLIMIT_NOFILE, before)
 
 
-def asleep(pid):
-    """A thread that spins is never seen sleeping."""
-    return all("(sleeping)" in (task / "status").read_text()
-               for task in Path(f"/proc/{pid}/task").iterdir())
-
-
 def test_open_connections_go_on_without_descriptors(box, serve):
     client = Client(box, serve(handler=Echo))
     assert client("echo(kept := dial())") == "True"
@@ -96,7 +89,7 @@ def test_those_who_wait_are_served_once_there_is_room(box, serve):
         # A fast open is no connect, so these two need no descriptor in the gate.
         client("resolver.sendto(b'\\xff\\xff', socket.MSG_FASTOPEN, ('127.0.0.53', 53))")
         client("stranger.sendto(b'x', socket.MSG_FASTOPEN, ('127.0.0.1', 4))")
-        wait_until(lambda: asleep(client.run.pid), "agentsup to rest")
+        wait_until(lambda: process.is_idle(client.run.pid), "agentsup to rest")
     with visitor:
         client("own.accept()[0].sendall(b'hello')")
         assert visitor.recv(5) == b"hello"

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PUBLIC, wait_until
-from harness.process import descendants, name
+from harness import PUBLIC, process, wait_until
 
 STATE = """id; umask; cat /proc/self/mountinfo /etc/passwd; ls /proc/self/fd; ulimit -n
 readlink /proc/self/ns/*; grep -E '^(Cap|NoNewPrivs|Seccomp|SigBlk|SigIgn)' /proc/self/status
@@ -149,9 +148,10 @@ def test_verifys_checks_hold_inside_it(box):
               "cat >/tmp/in; mkfifo /tmp/out /tmp/end; cat /tmp/out; cat /tmp/end\n")
     box.write(box.home / ".ssh/id_ed25519", "key\n")
     verify = box.spawn([programs / "agentsup", "verify"], env={"MY_TOKEN": "x"})
-    wait_until(lambda: any(Path(f"/proc/{pid}/cmdline").read_text().endswith("/tmp/out\0")
-                           for pid in descendants(verify.pid) if name(pid) == "cat"), "the script")
-    variables = Path(f"/proc/{descendants(verify.pid)[0]}/environ").read_text().split("\0")
+    wait_until(lambda: ["cat", "/tmp/out"] in map(process.command, process.descendants(verify.pid)),
+               "the script")
+    supervisor = process.descendants(verify.pid)[0]
+    variables = Path(f"/proc/{supervisor}/environ").read_text().split("\0")
     env = dict(each.split("=", 1) for each in variables if each)
     shell(box, f"{probe} </tmp/in >/tmp/out", env=env).wait().ok()
     shell(box, ": >/tmp/end", env=env).wait()  # this ends the run, perhaps before the shell

@@ -1,10 +1,12 @@
 """One test's world: a home folder, a git project, and ways to run agentsup in it."""
 
 import json
+import os
 import re
+import select
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Collection, Sequence
@@ -40,6 +42,19 @@ class Result:
         return self
 
 
+class Process(subprocess.Popen):
+    def wait(self, timeout: float | None = None) -> int:
+        """Given a timeout, Popen looks at ever longer intervals, which adds minutes to a suite."""
+        if timeout is not None and self.poll() is None:
+            # Another thread's poll() may have reaped it by now.
+            with suppress(ProcessLookupError), open(os.pidfd_open(self.pid), "rb") as ended:
+                waiting = select.poll()
+                waiting.register(ended, select.POLLIN)
+                if not waiting.poll(max(timeout, 0) * 1000):
+                    raise subprocess.TimeoutExpired(self.args, timeout)
+        return super().wait()
+
+
 class Background:
     """A process whose output goes to files, with a pipe to its stdin."""
 
@@ -47,7 +62,7 @@ class Background:
         self._out, self._err = folder / "stdout", folder / "stderr"
         with self._out.open("wb") as out, self._err.open("wb") as err:
             streams = {"stdin": subprocess.PIPE, "stdout": out, "stderr": err}
-            self.process = subprocess.Popen(argv, start_new_session=True, **(streams | popen))
+            self.process = Process(argv, start_new_session=True, **(streams | popen))
         self.pid = self.process.pid
 
     @property

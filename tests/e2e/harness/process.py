@@ -11,8 +11,12 @@ def _status(pid: int, field: str) -> int:
     return int(re.search(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1])
 
 
-def name(pid: int) -> str:
-    return Path(f"/proc/{pid}/cmdline").read_text().partition("\0")[0]
+def command(pid: int) -> list[str]:
+    """Its words, or none once it has ended."""
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_text().split("\0")[:-1]
+    except (FileNotFoundError, ProcessLookupError):
+        return []
 
 
 def is_sanitized(pid: int) -> bool:

@@ -67,7 +67,7 @@ class HttpServer(socketserver.ThreadingTCPServer):
         self.url = f"http://{self.target}/"
         self.connections = 0
         self.requests: list[tuple[str, str, bytes]] = []
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         self.connections += 1

@@ -127,7 +127,7 @@ def soak(box: Box, server: HttpServer, warm_up: int, calls: int, growth_kib: int
         assert run.out.splitlines()[-1].startswith("made"), run.out + run.err[-2000:]
         wait_until(lambda: process.is_idle(run.pid), "agentsup to catch up")
         ours = [pid for pid in [run.pid, *process.descendants(run.pid)]
-                if pid == run.pid or process.name(pid) == "agentsup-git"]
+                if pid == run.pid or process.command(pid)[:1] == ["agentsup-git"]]
         return sum(map(process.heap_kib, ours)), len(process.descriptors(run.pid))
 
     heap, descriptors = make(warm_up)
