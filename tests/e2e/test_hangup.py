@@ -1,6 +1,7 @@
-"""The terminal goes away while a question is open."""
+"""The terminal goes away while a question or a viewer is open."""
 
 import os
+import select
 import signal
 
 import pytest
@@ -60,3 +61,26 @@ def test_under_nohup_the_question_stays_open(box):
     box.approve(question)
     run.wait().ok()
     assert not (box.project / "notes.txt").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGINT])
+def test_a_viewer_dies_of_its_signal_though_the_terminal_cannot_be_restored(box, number):
+    """Under TSan, this also shows that the failed calls leave the interrupted code's errno."""
+    box.run("rm notes.txt")
+    master, slave = os.openpty()
+    viewer = box.spawn([box.binary, "history"], {"TERM": "xterm"}, stdin=slave, stdout=slave)
+    os.close(slave)
+    shown = bytearray()
+
+    def drawn():
+        while select.select([master], [], [], 0)[0]:
+            shown.extend(os.read(master, 65536))
+        return b"q quit" in shown and process.is_idle(viewer.pid)
+
+    wait_until(drawn, lambda: f"the list in {shown}")
+    viewer.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, viewer.pid, os.WSTOPPED)
+    os.close(master)
+    viewer.process.send_signal(number)
+    viewer.process.send_signal(signal.SIGCONT)
+    assert viewer.wait().status == -number

@@ -1,5 +1,6 @@
 #include "tui/tty/fatal_signals.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -47,6 +48,7 @@ static void restore_terminal(int number)
  * sanitizer, sees the thread where it faulted. A fault is fatal even if it was being ignored. */
 static void on_signal(int number)
 {
+    int interrupted_errno = errno;
     if (getpid() == fatal.process)
         restore_terminal(number);
     if (fatal.previous[number].sa_handler == SIG_IGN)
@@ -54,6 +56,7 @@ static void on_signal(int number)
     else
         sigaction(number, &fatal.previous[number], NULL);
     raise(number);
+    errno = interrupted_errno;
 }
 
 void fatal_signals_catch(void (*restore)(void))
