@@ -29,9 +29,11 @@ void buf_puts(struct buf *b, const char *text)
 
 void buf_putc(struct buf *b, char byte)
 {
-    reserve(b, 1);
-    b->data[b->len++] = byte;
-    b->data[b->len] = '\0';
+    if (b->cap - b->len < 2)
+        reserve(b, 1);
+    char *end = b->data + b->len++;
+    end[0] = byte;
+    end[1] = '\0';
 }
 
 void buf_printf(struct buf *b, const char *format, ...)

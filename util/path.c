@@ -1,10 +1,8 @@
 #include "util/path.h"
 
-#include "util/buf.h"
-
 const char *path_below(const char *path, const char *folder)
 {
-    size_t length = streq(folder, "/") ? 0 : strlen(folder);
+    size_t length = folder[0] == '/' && !folder[1] ? 0 : strlen(folder);
     if (strncmp(path, folder, length) != 0)
         return NULL;
     if (path[length] == '/')
@@ -39,31 +37,28 @@ char *path_parent(const char *path)
 
 char *path_join(const char *folder, const char *name)
 {
-    struct buf joined = {0};
-    if (name[0] != '/') {
-        buf_puts(&joined, folder);
-        if (!ends_with(folder, "/"))
-            buf_putc(&joined, '/');
-    }
-    buf_puts(&joined, name);
-    return buf_take(&joined);
+    if (name[0] == '/')
+        return xstrdup(name);
+    char *joined = xreallocarray(NULL, strlen(folder) + strlen(name) + 2, 1);
+    stpcpy(stpcpy(stpcpy(joined, folder), ends_with(folder, "/") ? "" : "/"), name);
+    return joined;
 }
 
 char *path_clean(const char *folder, const char *name)
 {
     OWNED char *joined = path_join(folder, name);
-    struct buf clean = {0};
-    char *rest = NULL;
-    for (char *part = strtok_r(joined, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
-        if (streq(part, "..")) {
-            if (clean.len)
-                buf_truncate(&clean, (size_t)(path_base(clean.data) - clean.data) - 1);
-        } else if (!streq(part, ".")) {
-            buf_putc(&clean, '/');
-            buf_puts(&clean, part);
+    char *clean = xreallocarray(NULL, strlen(joined) + 2, 1), *end = clean;
+    for (const char *part = joined, *stop; *part; part = stop + (*stop == '/')) {
+        stop = strchrnul(part, '/');
+        size_t length = (size_t)(stop - part);
+        if (length == 2 && starts_with(part, "..")) {
+            while (end > clean && *--end != '/')
+                continue;
+        } else if (length > 1 || (length && *part != '.')) {
+            *end++ = '/';
+            end = mempcpy(end, part, length);
         }
     }
-    if (!clean.len)
-        buf_putc(&clean, '/');
-    return buf_take(&clean);
+    stpcpy(end, end == clean ? "/" : "");
+    return clean;
 }

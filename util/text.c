@@ -47,6 +47,11 @@ static bool add_escaped(struct buf *out, const char *text, const char *special)
 {
     bool unsafe = false;
     for (size_t left = strlen(text), length = 0; left > 0; text += length, left -= length) {
+        length = text_plain_length(text);
+        if (length) { /* none of these is unsafe or in any `special` */
+            buf_add(out, text, length);
+            continue;
+        }
         uint32_t code = 0;
         length = text_decode(text, left, &code);
         if (length && !is_unsafe(code)) {
@@ -67,6 +72,14 @@ static bool add_escaped(struct buf *out, const char *text, const char *special)
             buf_printf(out, "\\x%02x", (unsigned char)*text);
     }
     return unsafe;
+}
+
+size_t text_plain_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] >= '(' && text[length] <= '~' && text[length] != '\\')
+        length++;
+    return length;
 }
 
 void text_add_escaped(struct buf *out, const char *text)

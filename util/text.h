@@ -46,3 +46,7 @@ struct short_text text_size(int64_t bytes, enum size_units units);
 void text_add_base64(struct buf *out, const char *bytes, size_t count);
 /* The reverse. False if the text is not base64. */
 MUST_USE bool text_decode_base64(struct buf *out, const char *text);
+
+/* How many bytes at the start are printable ASCII from ( on, but no backslash. So none is a blank,
+ * a quote or a $. */
+size_t text_plain_length(const char *text);

@@ -11,6 +11,8 @@ void glob_add_literal(struct buf *pattern, char byte)
 
 char *glob_escape(const char *text)
 {
+    if (!strpbrk(text, GLOB_SPECIALS))
+        return xstrdup(text);
     struct buf out = {0};
     for (; *text; text++)
         glob_add_literal(&out, *text);
@@ -19,12 +21,13 @@ char *glob_escape(const char *text)
 
 char *glob_unescape(const char *pattern)
 {
-    struct buf out = {0};
+    char *text = xstrdup(pattern), *end = text;
     for (; *pattern; pattern++) {
         pattern += pattern[0] == '\\' && pattern[1];
-        buf_putc(&out, *pattern);
+        *end++ = *pattern;
     }
-    return buf_take(&out);
+    *end = '\0';
+    return text;
 }
 
 /* The first byte of `set` that is neither escaped nor within braces, else the pattern's end. */
@@ -63,16 +66,18 @@ static bool expand_once(const char *pattern, const char *open, struct strv *out,
         at = find_active(choice, ",}");
         if (out->count == GLOB_CHOICES_MAX)
             return err_set(e, 0, "more than %d choices in one pattern", GLOB_CHOICES_MAX);
-        strv_add_owned(out, xasprintf("%.*s%.*s%s", (int)(open - pattern), pattern,
-                                      (int)(at - choice), choice, close + 1));
+        char *copy = xstrdup(pattern);
+        stpcpy(mempcpy(copy + (open - pattern), choice, (size_t)(at - choice)), close + 1);
+        strv_add_owned(out, copy);
     }
     return true;
 }
 
-static bool expand_braces(const char *pattern, struct strv *choices, struct err *e)
+/* Takes `pattern` over. */
+static bool expand_braces(char *pattern, struct strv *choices, struct err *e)
 {
     OWNED_STRV pending = {0};
-    strv_add(&pending, pattern);
+    strv_add_owned(&pending, pattern);
     while (pending.count) {
         OWNED char *next = TAKE(pending.items[pending.count - 1]);
         pending.count--;
@@ -93,8 +98,7 @@ bool glob_alternatives(const char *pattern, struct strv *choices, struct err *e)
         const char *end = find_active(at, "|");
         if (end == at && *pattern)
             return err_set(e, 0, "an empty alternative: write a|b without spaces");
-        OWNED char *one = xstrndup(at, (size_t)(end - at));
-        if (!expand_braces(one, choices, e))
+        if (!expand_braces(xstrndup(at, (size_t)(end - at)), choices, e))
             return false;
         if (!*end)
             return true;

@@ -98,8 +98,8 @@ static void find_literals(struct path_choice *choice)
 static bool parse_choice(struct path_choice *choice, const char *text, const struct roots *escaped,
                          struct err *e)
 {
-    OWNED char *whole = xasprintf("%s%s", text, ends_with(text, "/") ? "**" : "");
-    OWNED char *clean = paths_resolve(whole, escaped, e);
+    OWNED char *whole = ends_with(text, "/") ? xasprintf("%s**", text) : NULL;
+    OWNED char *clean = paths_resolve(whole ? whole : text, escaped, e);
     if (!clean)
         return false;
     while (ends_with(clean, "/**/**"))

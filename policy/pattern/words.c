@@ -15,10 +15,10 @@ struct lexer {
  * copied from a web page or saved on DOS brings them along. */
 static size_t blank_length(const char *at)
 {
-    static const char *const blanks[] = {" ",      "\t",     "\r",     "\f",    "\x1a",
+    static const char *const blanks[] = {"\t",     "\r",     "\f",     "\x1a",
                                          "\u00a0", "\u202f", "\u200b", "\ufeff"};
-    if (*at > ' ' && *at <= '~')
-        return 0;
+    if (*at >= ' ' && *at <= '~')
+        return *at == ' ';
     for (size_t i = 0; i < COUNT(blanks); i++)
         if (*at == *blanks[i] && starts_with(at, blanks[i]))
             return strlen(blanks[i]);
@@ -105,6 +105,9 @@ static bool read_quoted(struct lexer *lexer, char style, struct err *e)
 
 static bool read_word(struct lexer *lexer, struct err *e)
 {
+    size_t plain = text_plain_length(lexer->at);
+    buf_add(&lexer->pattern, lexer->at, plain);
+    lexer->at += plain;
     while (*lexer->at && !blank_length(lexer->at)) {
         char byte = *lexer->at++;
         bool dollar = byte == '$' && *lexer->at == '\'';
@@ -170,18 +173,25 @@ bool word_is_variable(const char *text)
 }
 
 /* Nearly every word of the built-in policy, which each start parses, is made of these. */
-#define ALWAYS_BARE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=:"
+static size_t bare_length(const char *text)
+{
+    size_t at = 0;
+    while ((text[at] >= 'a' && text[at] <= 'z') || (text[at] >= 'A' && text[at] <= 'Z') ||
+           (text[at] >= '-' && text[at] <= ':') || text[at] == '_' || text[at] == '=')
+        at++;
+    return at;
+}
 
 void word_add_quoted(struct buf *out, const char *text)
 {
-    if (*text && !text[strspn(text, ALWAYS_BARE)]) {
+    if (*text && !text[bare_length(text)]) {
         buf_puts(out, text);
         return;
     }
     OWNED_BUF quoted = {0};
     text_add_quoted(&quoted, text);
     bool bare = streq(quoted.data, text), misread = starts_typographic(text);
-    for (const char *at = text; *at; at++)
+    for (const char *at = text; bare && *at; at++)
         misread |= blank_length(at) > 0;
     if (bare && misread)
         buf_printf(out, "'%s'", text);
@@ -200,11 +210,11 @@ void word_add_pattern(struct buf *out, const char *pattern)
     }
     while (*pattern) {
         size_t length = strcspn(pattern, GLOB_SPECIALS "~[]");
-        if (length) {
+        if (length > bare_length(pattern)) {
             OWNED char *plain = xstrndup(pattern, length);
             word_add_quoted(out, plain);
         } else {
-            length = *pattern == '\\' ? 2 : 1;
+            length = length ? length : *pattern == '\\' ? 2 : 1;
             buf_add(out, pattern, length);
         }
         pattern += length;

@@ -1,5 +1,6 @@
 #include "supervisor/config/symlink_chain.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
 
@@ -62,6 +63,15 @@ static bool walk(struct symlink_chain *chain, const char *path)
 
 bool symlink_chain_find(struct symlink_chain *chain, const char *path)
 {
+    /* Most paths hold no symlink, or end early, and the kernel tells that in one call. */
+    OWNED_FD plain = *path == '/' ? symlink_chain_open(AT_FDCWD, path, O_PATH) : -1;
+    bool missing = *path == '/' && plain < 0 && errno == ENOENT;
+    struct stat st = {0};
+    if (missing || (plain >= 0 && fstat(plain, &st) == 0)) {
+        *chain = (struct symlink_chain){.real = path_clean("/", path), .mode = st.st_mode};
+        errno = missing ? ENOENT : 0;
+        return !missing;
+    }
     *chain = (struct symlink_chain){.real = xstrdup("/")};
     return walk(chain, path);
 }

@@ -14,6 +14,7 @@
 #include "util/fd.h"
 #include "util/os/helper.h"
 #include "util/os/packet.h"
+#include "util/os/thread.h"
 
 /* The user namespace gives set-up the capabilities that it needs over the other six, and none over
  * the host. The network namespace starts empty, so the command has no route out. */
@@ -63,6 +64,7 @@ static bool spawn(struct sandbox *sandbox, struct err *e)
         close(sandbox->control);
         stages_run(&launch);
     }
+    thread_move_to_another_core(pid); /* or set-up may take turns with the work that is left here */
     sandbox->init_pid = pid;
     sandbox->init_pidfd = pidfd;
     return true;
@@ -75,6 +77,15 @@ static bool await_report(const struct sandbox *sandbox, struct report *report, s
     if (report->status)
         *e = report->error;
     return !report->status;
+}
+
+/* If set-up has failed already, sandbox_take_over tells why. */
+bool sandbox_give_filter(const struct sandbox *sandbox, const struct sock_fprog *filter,
+                         struct err *e)
+{
+    size_t size = filter->len * sizeof *filter->filter;
+    return send(sandbox->control, filter->filter, size, MSG_NOSIGNAL) >= 0 || errno == EPIPE ||
+           err_set(e, errno, "send the seccomp filter to the sandbox");
 }
 
 bool sandbox_await_ready(const struct sandbox *sandbox, struct err *e)
@@ -130,7 +141,8 @@ bool sandbox_start_shell(const struct sandbox *sandbox, int channel)
 int sandbox_stopped(const struct sandbox *sandbox)
 {
     unsigned char byte;
-    return recv(sandbox->control, &byte, 1, MSG_DONTWAIT) == 1 ? byte : 0;
+    ssize_t got = recv(sandbox->control, &byte, 1, MSG_DONTWAIT);
+    return got == 1 ? byte : got == 0 ? -1 : 0;
 }
 
 /* When pid 1 of a pid namespace dies, the kernel kills every other process in it. */

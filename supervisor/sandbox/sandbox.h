@@ -8,6 +8,7 @@
  *           `control`, since a command that has stopped waits for the caller's SIGCONT. */
 #pragma once
 
+#include <linux/filter.h>
 #include <sys/types.h>
 
 #include "supervisor/net/inside.h"
@@ -32,6 +33,9 @@ struct sandbox {
 /* Plan the sandbox and begin its set-up, which goes on in a new process while the caller works. */
 MUST_USE bool sandbox_start(struct sandbox *sandbox, const struct sandbox_spec *spec,
                             struct err *e);
+/* Call this next. Set-up forks the command only once it has the gate's seccomp filter. */
+MUST_USE bool sandbox_give_filter(const struct sandbox *sandbox, const struct sock_fprog *filter,
+                                  struct err *e);
 /* Wait until set-up sends `listener`, `root`, `pty` and `net`, and fill them in. */
 MUST_USE bool sandbox_take_over(struct sandbox *sandbox, struct err *e);
 /* After sandbox_take_over: wait until set-up is complete. The command's execve then waits for the
@@ -40,7 +44,7 @@ MUST_USE bool sandbox_await_ready(const struct sandbox *sandbox, struct err *e);
 /* Signal the command. A signal that a terminal would send goes to its whole process group. */
 void sandbox_signal(const struct sandbox *sandbox, int signal);
 /* The next message from pid 1, or 0 if there is none: a signal that stopped the command, or
- * SIGCONT, which confirms a SIGCONT from sandbox_signal. Never blocks. */
+ * SIGCONT, which confirms a SIGCONT from sandbox_signal. -1 once pid 1 is ending. Never blocks. */
 int sandbox_stopped(const struct sandbox *sandbox);
 /* Have pid 1 start a shell, by the protocol of enter/shell.h. Fails with errno set. */
 MUST_USE bool sandbox_start_shell(const struct sandbox *sandbox, int channel);

@@ -50,6 +50,8 @@ static bool may_stop_group(void)
 static void read_report(struct jobs *jobs)
 {
     int signal = sandbox_stopped(jobs->sandbox);
+    if (signal < 0) /* the socket stays readable for as long as the sandbox takes to end */
+        event_del(jobs->reports);
     if (signal == SIGCONT && jobs->unconfirmed)
         jobs->unconfirmed--;
     /* While a SIGCONT of ours is on its way, a reported stop is about to be undone. A stop by

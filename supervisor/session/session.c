@@ -171,9 +171,6 @@ static bool plan_streams(struct session *run, struct err *e)
 
 static bool start_sandbox(struct session *run, struct err *e)
 {
-    struct sock_fprog filter = {0};
-    if (!gate_filter(&filter, e))
-        return false;
     run->frontend.nobody_to_ask = !run->on_screen && !run->options->wait_for_answers;
     run->services =
         services_new(&(struct services_config){&run->project, run->policy, &run->secrets,
@@ -184,12 +181,18 @@ static bool start_sandbox(struct session *run, struct err *e)
                                 .settings = policy_settings(run->policy),
                                 .argv = &run->options->operands,
                                 .secrets = &run->secrets.inside,
-                                .filter = &filter,
                                 .pty_size = run->on_screen ? &run->size : NULL,
                                 .stdio = {run->stdio[0], run->stdio[1], run->stdio[2]}};
     run->sandbox_started = sandbox_start(&run->sandbox, &spec, e);
-    free(filter.filter);
     return run->sandbox_started;
+}
+
+static bool give_filter(struct session *run, struct err *e)
+{
+    struct sock_fprog filter = {0};
+    bool given = gate_filter(&filter, e) && sandbox_give_filter(&run->sandbox, &filter, e);
+    free(filter.filter);
+    return given;
 }
 
 /* This follows the fork, so that the command inherits neither the limit nor the ignored signals. */
@@ -380,7 +383,8 @@ static bool (*const stages[])(struct session *run, struct err *e) = {
     plan_secrets,      /* the values and placeholders that go inside */
     plan_streams,      /* a pty, pipes, or both */
     start_sandbox,     /* forks, so no thread may exist yet */
-    prepare_process,   /* from here on, the sandbox sets itself up in parallel */
+    give_filter,       /* from here on, the sandbox sets itself up in parallel */
+    prepare_process,   /* the limit on descriptors, and the event loop */
     load_builtin,      /* the rest of the policy, which the sandbox does not need */
     start_approvals,   /* the store and the queue of questions */
     take_over_sandbox, /* receives the descriptors that the sandbox made */

@@ -2,6 +2,7 @@
  * the host once, to see if it works. A failure gives the same advice as a run that cannot start.
  * Promises: the checks create no file, and change nothing about the calling process but SIGCHLD. */
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <sched.h>

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
+from harness.process import descendants, is_running
 
 NAMESPACES = ("user", "mnt", "pid", "net", "ipc", "uts", "cgroup")
 
@@ -249,6 +250,14 @@ def test_the_process_starts_clean(box):
         "0027", "321", "0", "1", "2"]
 
 
+@pytest.mark.parametrize("count", [1, None])
+def test_it_may_use_the_cores_that_it_may_outside(box, count):
+    cores = sorted(os.sched_getaffinity(0))[:count]
+    script = "import os; print(*(sorted(os.sched_getaffinity(pid)) for pid in (0, 1)))"
+    assert box.host(["taskset", "-c", ",".join(map(str, cores)),
+                     *box.argv(["python3", "-c", script])]).ok().out == f"{cores} {cores}\n"
+
+
 def test_pid_1_ignores_signals_and_reaps(box):
     result = box.run("""
         for s in STOP KILL TERM HUP INT; do kill -$s 1; done 2>/dev/null
@@ -257,19 +266,6 @@ def test_pid_1_ignores_signals_and_reaps(box):
         kill -STOP $$
         exit 3""")
     assert result.status == 3
-
-
-def descendants(pid):
-    children = [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
-                for child in (task / "children").read_text().split()]
-    return children + [below for child in children for below in descendants(child)]
-
-
-def has_ended(pid):
-    try:
-        return fields(Path(f"/proc/{pid}/status").read_text())["State"].startswith("Z")
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 @pytest.mark.parametrize("end", ["exit", "kill"])
@@ -282,7 +278,7 @@ def test_everything_ends_with_the_run(box, end):
         os.kill(run.pid, signal.SIGKILL)
     else:
         run.wait().ok()
-    wait_until(lambda: all(map(has_ended, inside)), "the end of every process inside")
+    wait_until(lambda: not any(map(is_running, inside)), "the end of every process inside")
 
 
 def test_kill_with_a_question_open(each_box):
@@ -290,7 +286,7 @@ def test_kill_with_a_question_open(each_box):
     each_box.question()
     inside = descendants(run.pid)
     os.kill(run.pid, signal.SIGKILL)
-    wait_until(lambda: all(map(has_ended, inside)), "the end of every process inside")
+    wait_until(lambda: not any(map(is_running, inside)), "the end of every process inside")
     assert (each_box.project / "notes.txt").exists()
 
 

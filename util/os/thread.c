@@ -1,5 +1,6 @@
 #include "util/os/thread.h"
 
+#include <sched.h>
 #include <signal.h>
 
 struct start {
@@ -49,4 +50,16 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *arg), 
     if (error)
         free(start);
     return !error || err_set(e, error, "start the %s thread", name);
+}
+
+void thread_move_to_another_core(pid_t pid)
+{
+    cpu_set_t all, others;
+    int core = sched_getcpu();
+    if (core < 0 || sched_getaffinity(0, sizeof all, &all) < 0)
+        return;
+    others = all;
+    CPU_CLR(core, &others);
+    if (sched_setaffinity(pid, sizeof others, &others) == 0)
+        sched_setaffinity(pid, sizeof all, &all);
 }

@@ -33,3 +33,7 @@ static inline sigset_t thread_mask_signal(int how, int number)
     pthread_sigmask(how, &set, &before);
     return before;
 }
+
+/* Only a matter of speed: a kernel may queue a new process on its parent's core while another is
+ * idle. Afterwards it may use the same cores as the caller. */
+void thread_move_to_another_core(pid_t pid);

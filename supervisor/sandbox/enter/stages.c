@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "supervisor/sandbox/enter/exec.h"
@@ -26,6 +27,7 @@ struct setup {
     int stdio[3];
     int master, terminal; /* the two ends of the pty, or -1 */
     int ruleset, listener, root;
+    struct sock_fprog filter;
     int ready[2];  /* the pipe on which agentsup-init says that it has started */
     pid_t command; /* after fork_command: 0 in the command's own process */
 };
@@ -149,6 +151,17 @@ static bool drop_privileges(struct setup *s, struct err *e)
     return true;
 }
 
+/* The supervisor has built it meanwhile. It comes as one packet, so it is whole or missing. */
+static bool receive_filter(struct setup *s, struct err *e)
+{
+    static struct sock_filter program[BPF_MAXINSNS];
+    ssize_t size = TEMP_FAILURE_RETRY(recv(s->launch.control, program, sizeof program, MSG_TRUNC));
+    if (size <= 0 || size > (ssize_t)sizeof program)
+        return err_set(e, size < 0 ? errno : 0, "receive the seccomp filter");
+    s->filter = (struct sock_fprog){(unsigned short)((size_t)size / sizeof *program), program};
+    return true;
+}
+
 static bool fork_command(struct setup *s, struct err *e)
 {
     if (pipe2(s->ready, O_CLOEXEC) < 0 || (s->command = fork()) < 0)
@@ -220,7 +233,7 @@ static bool await_init(struct setup *s, struct err *e)
  * that follow must make no trapped call. */
 static bool load_filter(struct setup *s, struct err *e)
 {
-    s->listener = exec_load_filter(s->spec->filter);
+    s->listener = exec_load_filter(&s->filter);
     return s->listener >= 0 || feature_error_explain(e, FEATURE_SECCOMP_NOTIFY, errno);
 }
 
@@ -285,6 +298,7 @@ void stages_run(const struct launch *launch)
         start_session,    /* after enter_root: the pty must be the sandbox's own */
         drop_privileges,
         enforce_landlock, /* before the fork, so that a later shell can signal the agent */
+        receive_filter,   /* by then this process has back all the cores that it may use */
         fork_command,
         NULL,
     };

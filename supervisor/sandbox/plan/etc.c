@@ -45,15 +45,17 @@ static void share(struct plan *plan, const char *name)
         return;
     bool shown = plan_shows(plan, chain.real);
     OWNED_BUF text = {0};
-    struct stat st;
+    struct stat st = {0};
+    if (!shown && stat(chain.real, &st) < 0)
+        return;
     /* A copy of a small file is quicker than a mount. */
-    if (!shown && S_ISREG(chain.mode) && !(chain.mode & 0111) &&
+    if (S_ISREG(st.st_mode) && !(st.st_mode & 0111) && st.st_size <= COPY_BYTES_MAX &&
         fd_read_file(AT_FDCWD, chain.real, 0, COPY_BYTES_MAX, &text) &&
         strlen(buf_str(&text)) == text.len)
         plan_add(plan, ENTRY_FILE, path, buf_str(&text));
     else
         plan_add(plan, shown ? ENTRY_SYMLINK : ENTRY_HOST, path, chain.real);
-    if (!shown && S_ISDIR(chain.mode) && stat(chain.real, &st) == 0 && st.st_uid == geteuid())
+    if (S_ISDIR(st.st_mode) && st.st_uid == geteuid())
         cover_private(plan, path, chain.real);
 }
 

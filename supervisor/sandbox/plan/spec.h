@@ -1,7 +1,6 @@
 /* supervisor/sandbox/plan/spec.h - what a sandbox is asked to be, and the zones that result. */
 #pragma once
 
-#include <linux/filter.h>
 #include <sys/ioctl.h>
 
 #include "policy/policy.h"
@@ -54,7 +53,6 @@ struct sandbox_spec {
     const struct project *project;
     const struct settings *settings;
     const struct strv *argv;
-    const struct sock_fprog *filter; /* the gate's seccomp filter */
-    const struct winsize *pty_size;  /* not NULL: run on a new pty of the sandbox's own devpts */
-    int stdio[3];                    /* pipes; with a pty, -1 means the pty */
+    const struct winsize *pty_size; /* not NULL: run on a new pty of the sandbox's own devpts */
+    int stdio[3];                   /* pipes; with a pty, -1 means the pty */
 };
