@@ -70,11 +70,12 @@ static void add_include(struct setup *setup, const char *name, const struct buf 
 }
 
 /* Read a file of the person's to carry it in, unless it is hidden or the agent could have written
- * it. */
+ * or chosen it. */
 static bool read_to_carry(const struct plan *plan, const char *path, struct buf *text)
 {
     OWNED_SYMLINK_CHAIN chain = {0};
-    return symlink_chain_find(&chain, path) && !plan_hides(plan, chain.real) &&
+    return symlink_chain_find(&chain, path) && !plan_hides_chain(plan, &chain) &&
+           !plan_link_left_by_any_run(plan, &chain) &&
            !host_command_agent_controls(plan->spec->settings, plan->spec->project, path) &&
            fd_read_file(AT_FDCWD, path, 0, SETTINGS_BYTES_MAX, text);
 }

@@ -102,20 +102,15 @@ static void save_record(const char *path, char *text, const struct stat *source)
         utimensat(AT_FDCWD, path, (struct timespec[]){source->st_ctim, source->st_ctim}, 0);
 }
 
-/* Whether a file with no record is as `seed` left it. A state folder is moved into its profile's
- * folder after seeding, and before any agent runs. */
+static bool is_in_state(const struct following *f)
+{
+    return f->mount && !streq(f->mount->path, f->plan->spec->project->home);
+}
+
+/* Whether a file with no record is as `seed` left it. */
 static bool is_as_seeded(const struct following *f, const struct stat *st)
 {
-    const int64_t seeding_s_max = 10;
-    struct statx state, profile;
-    if (f->filter.only->count || streq(f->mount->path, f->plan->spec->project->home) ||
-        statx(f->root, "", AT_EMPTY_PATH, STATX_BTIME, &state) < 0 ||
-        statx(f->root, "..", 0, STATX_MTIME, &profile) < 0 || !(state.stx_mask & STATX_BTIME) ||
-        st->st_ctim.tv_sec > state.stx_btime.tv_sec + seeding_s_max)
-        return false;
-    return st->st_ctim.tv_sec != profile.stx_mtime.tv_sec
-               ? st->st_ctim.tv_sec < profile.stx_mtime.tv_sec
-               : st->st_ctim.tv_nsec <= profile.stx_mtime.tv_nsec;
+    return !f->filter.only->count && is_in_state(f) && seed_is_untouched(f->root, st);
 }
 
 static void say_edited(struct following *f, const char *inside, const struct strv *settings)
@@ -298,8 +293,7 @@ static void withdraw_copy(struct following *f, const struct place *place, const 
     OWNED_FD folder = open_parent(f, place->inside, false);
     OWNED char *name = plan_short_path(f->plan, place->inside);
     if (faccessat(folder, path_base(place->inside), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-        plan_notice(f->plan, "%s %s, but its copy was edited inside and stays; delete it there",
-                    name, why);
+        plan_notice(f->plan, "%s %s, " SEED_COPY_STAYS, name, why);
 }
 
 /* Whether something else is mounted there, such as the host's own file. */
@@ -362,8 +356,10 @@ static void follow_path(struct following *f, struct place place)
     if ((current && !f->plan->to_hide.count) || !symlink_chain_find(&chain, place.source) ||
         stat(chain.real, &st) < 0 || is_covered(f, place.inside))
         return;
-    if (plan_hides(f->plan, chain.real)) {
+    if (plan_hides_chain(f->plan, &chain)) {
         withdraw_copy(f, &place, "is hidden");
+        if (is_in_state(f)) /* an earlier run may have had a `seed` line for it */
+            seed_withdraw(f->plan, f->mount, place.source, place.inside);
     } else if (current) {
         return;
     } else if (!seed_may_follow(f->plan, place.source, &chain)) {

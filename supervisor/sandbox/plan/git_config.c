@@ -44,7 +44,7 @@ static void read_config(struct user_config *config, const char *path);
 static bool read_host_file(struct plan *plan, const char *path, struct symlink_chain *chain,
                            struct buf *text)
 {
-    if (path[0] != '/' || !symlink_chain_find(chain, path) || plan_hides(plan, chain->real))
+    if (path[0] != '/' || !symlink_chain_find(chain, path) || plan_hides_chain(plan, chain))
         return false;
     const char *link = plan_link_left_by_any_run(plan, chain);
     if (link) {

@@ -181,6 +181,14 @@ bool plan_hides(const struct plan *plan, const char *path)
     return false;
 }
 
+bool plan_hides_chain(const struct plan *plan, const struct symlink_chain *chain)
+{
+    for (size_t i = 0; i < chain->links.count; i++)
+        if (plan_hides(plan, chain->links.items[i]))
+            return true;
+    return plan_hides(plan, chain->real);
+}
+
 bool plan_hide(struct plan *plan, struct err *e)
 {
     for (size_t i = 0; i < plan->to_hide.count; i++)

@@ -42,16 +42,23 @@ bool plan_record_gated(const struct plan *plan, struct err *e)
     return true;
 }
 
-/* Whether the link has been as it is since before the tree's first run. */
-static bool is_older(const char *link, const char *lock)
+/* Whether the link has been as and where it is since before the tree's first run. A folder that is
+ * moved gets a new ctime, but what it holds does not. */
+static bool is_older(const char *link, const char *tree, const char *lock)
 {
-    struct statx of_link, of_lock = {0};
-    if (statx(AT_FDCWD, link, AT_SYMLINK_NOFOLLOW, STATX_CTIME, &of_link) < 0 ||
-        statx(AT_FDCWD, lock, 0, STATX_BTIME, &of_lock) < 0)
+    struct statx of_name, of_lock = {0};
+    if (statx(AT_FDCWD, lock, 0, STATX_BTIME, &of_lock) < 0)
         return false;
-    struct statx_timestamp changed = of_link.stx_ctime, born = of_lock.stx_btime;
-    return changed.tv_sec != born.tv_sec ? changed.tv_sec < born.tv_sec
-                                         : changed.tv_nsec < born.tv_nsec;
+    OWNED char *name = xstrdup(link);
+    for (; strlen(name) > strlen(tree); *strrchr(name, '/') = '\0') {
+        if (statx(AT_FDCWD, name, AT_SYMLINK_NOFOLLOW, STATX_CTIME, &of_name) < 0)
+            return false;
+        struct statx_timestamp changed = of_name.stx_ctime, born = of_lock.stx_btime;
+        if (changed.tv_sec != born.tv_sec ? changed.tv_sec > born.tv_sec
+                                          : changed.tv_nsec >= born.tv_nsec)
+            return false;
+    }
+    return true;
 }
 
 const char *plan_link_left_by_any_run(const struct plan *plan, const struct symlink_chain *chain)
@@ -60,7 +67,7 @@ const char *plan_link_left_by_any_run(const struct plan *plan, const struct syml
         OWNED char *tree = path_parent(chain->links.items[i]);
         for (; *tree && !path_below(chain->real, tree); *strrchr(tree, '/') = '\0') {
             OWNED char *lock = lock_path(plan->spec->project, tree);
-            if (access(lock, F_OK) == 0 && !is_older(chain->links.items[i], lock))
+            if (access(lock, F_OK) == 0 && !is_older(chain->links.items[i], tree, lock))
                 return chain->links.items[i];
         }
     }

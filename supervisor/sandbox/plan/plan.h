@@ -112,6 +112,8 @@ MUST_USE bool plan_keeps_secrets_out(const struct plan *plan, struct err *e);
 
 /* Whether a `hide` line matches the host's `path`, or a folder above it. */
 bool plan_hides(const struct plan *plan, const char *path);
+/* The same for where a path leads, or for a symlink on its way. */
+bool plan_hides_chain(const struct plan *plan, const struct symlink_chain *chain);
 /* A hash that stays the same between releases, since it names folders of the store. */
 uint64_t plan_hash(const char *bytes, size_t count);
 /* What the names of a project's private homes begin with. The caller frees it. */

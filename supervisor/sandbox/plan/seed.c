@@ -116,7 +116,7 @@ bool seed_copy(struct seeding *seeding, const char *source, const char *target, 
     OWNED_SYMLINK_CHAIN chain = {0};
     if (!symlink_chain_find(&chain, source))
         seeding->skipped += errno != ENOENT && errno != ENOTDIR;
-    else if (plan_hides(seeding->plan, chain.real))
+    else if (plan_hides_chain(seeding->plan, &chain))
         return true;
     else if (++seeding->seen > SEED_FILES_MAX || depth > SEED_DEPTH_MAX ||
              !seed_may_follow(seeding->plan, source, &chain))
@@ -128,4 +128,72 @@ bool seed_copy(struct seeding *seeding, const char *source, const char *target, 
     else
         return copy_file(seeding, &chain, target, e);
     return true;
+}
+
+/* A state folder is moved into its profile's folder after seeding, and before any agent runs. */
+bool seed_is_untouched(int state, const struct stat *st)
+{
+    const int64_t seeding_s_max = 10;
+    struct statx folder, profile;
+    if (statx(state, "", AT_EMPTY_PATH, STATX_BTIME, &folder) < 0 ||
+        statx(state, "..", 0, STATX_MTIME, &profile) < 0 || !(folder.stx_mask & STATX_BTIME) ||
+        st->st_ctim.tv_sec > folder.stx_btime.tv_sec + seeding_s_max)
+        return false;
+    return st->st_ctim.tv_sec != profile.stx_mtime.tv_sec
+               ? st->st_ctim.tv_sec < profile.stx_mtime.tv_sec
+               : st->st_ctim.tv_nsec <= profile.stx_mtime.tv_nsec;
+}
+
+struct withdrawal {
+    struct plan *plan;
+    int state;
+    struct strv removed, kept;
+};
+
+/* `name` in `folder` may be a copy of `source`. */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by SEED_DEPTH_MAX */
+static void withdraw(struct withdrawal *w, int folder, const char *name, const char *source,
+                     const char *inside, unsigned depth)
+{
+    OWNED_SYMLINK_CHAIN chain = {0};
+    struct stat st;
+    if (depth > SEED_DEPTH_MAX || fstatat(folder, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+        return;
+    symlink_chain_find(&chain, source);
+    bool hidden = plan_hides_chain(w->plan, &chain);
+    if (S_ISDIR(st.st_mode) && (hidden || S_ISDIR(chain.mode))) {
+        OWNED_FD fd = symlink_chain_open(folder, name, O_RDONLY | O_DIRECTORY);
+        OWNED_DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+        if (!listing)
+            return;
+        int opened = fd_take(&fd); /* the listing closes it */
+        for (const struct dirent *item; (item = folders_next(listing));) {
+            OWNED char *from = path_join(source, item->d_name);
+            OWNED char *to = path_join(inside, item->d_name);
+            withdraw(w, opened, item->d_name, from, to, depth + 1);
+        }
+    } else if (hidden && S_ISREG(st.st_mode)) {
+        bool removed = seed_is_untouched(w->state, &st) && unlinkat(folder, name, 0) == 0;
+        if (removed || chain.mode) /* else it is taken for the agent's own */
+            strv_add_owned(removed ? &w->removed : &w->kept, plan_short_path(w->plan, inside));
+    }
+}
+
+void seed_withdraw(struct plan *plan, const struct entry *state, const char *source,
+                   const char *inside)
+{
+    OWNED_FD root = open(state->source, O_PATH | O_CLOEXEC);
+    const char *place = path_below(inside, state->path);
+    OWNED char *parent = path_parent(place);
+    OWNED_FD folder = symlink_chain_open(root, parent, O_PATH | O_DIRECTORY);
+    struct withdrawal w = {plan, .state = root};
+    withdraw(&w, folder, *place ? path_base(place) : ".", source, inside, 0);
+    OWNED char *removed = plan_short_list(&w.removed);
+    OWNED char *kept = plan_short_list(&w.kept);
+    if (w.removed.count)
+        plan_notice(plan, "removed the agent's copy of %s, which you hide", removed);
+    if (w.kept.count)
+        plan_notice(plan, "%s is hidden, " SEED_COPY_STAYS, kept);
+    strv_free(&w.removed);
+    strv_free(&w.kept);
 }

@@ -32,23 +32,29 @@ static const char *place_in(const struct profile_item *state, const struct profi
     return streq(seed->extra, state->subject) ? path_base(seed->subject) : NULL;
 }
 
+/* The host's path of a seed that goes to `inside`. */
+static char *source_of(const struct plan *plan, const struct profile_item *seed, const char *inside)
+{
+    const struct sandbox_spec *spec = plan->spec;
+    OWNED char *moved = profiles_host_path(&spec->settings->profile, spec->project->home, inside);
+    return xstrdup(streq(moved, inside) ? seed->subject : moved);
+}
+
 static bool copy_seeds(struct seeding *seeding, const struct profile_item *state,
                        const char *folder, struct err *e)
 {
-    const struct sandbox_spec *spec = seeding->plan->spec;
-    const struct profile *profile = &spec->settings->profile;
-    PROFILE_EACH (seed, profile, PROFILE_SEED) {
+    PROFILE_EACH (seed, &seeding->plan->spec->settings->profile, PROFILE_SEED) {
         const char *place = place_in(state, seed);
         if (!place)
             continue;
         OWNED char *inside = path_clean(state->subject, place);
-        OWNED char *moved = profiles_host_path(profile, spec->project->home, inside);
+        OWNED char *source = source_of(seeding->plan, seed, inside);
         OWNED char *target = path_clean(folder, place);
         seeding->without = &seed->except;
         seeding->masked = seed->masked;
         if (!make_parents(target))
             return err_set(e, errno, "make the folder of %s", target);
-        if (!seed_copy(seeding, streq(moved, inside) ? seed->subject : moved, target, 0, e))
+        if (!seed_copy(seeding, source, target, 0, e))
             return false;
     }
     return true;
@@ -120,6 +126,18 @@ static void link_moved(struct plan *plan, const struct profile_item *state, cons
     }
 }
 
+static void withdraw_hidden(struct plan *plan, const struct profile_item *state)
+{
+    PROFILE_EACH (seed, &plan->spec->settings->profile, PROFILE_SEED) {
+        const char *place = place_in(state, seed);
+        if (!place || !plan->to_hide.count)
+            continue;
+        OWNED char *inside = path_clean(state->subject, place);
+        OWNED char *source = source_of(plan, seed, inside);
+        seed_withdraw(plan, plan_find(plan, state->subject), source, inside);
+    }
+}
+
 static bool add_state(struct plan *plan, const struct profile_item *state, struct err *e)
 {
     const struct entry *around = plan_mount_of(plan, state->subject);
@@ -137,6 +155,7 @@ static bool add_state(struct plan *plan, const struct profile_item *state, struc
     if (!symlink_chain_find(&chain, stored) || chmod(chain.real, 0700) < 0)
         return err_set(e, errno, "use the agent's state in %s", stored);
     plan_add(plan, ENTRY_HOME, state->subject, chain.real);
+    withdraw_hidden(plan, state);
     link_moved(plan, state, chain.real, PROFILE_SEED);
     link_moved(plan, state, chain.real, PROFILE_FOLLOW);
     return true;
