@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "policy/pattern/words.h"
+#include "supervisor/config/symlink_chain.h"
 #include "util/path.h"
 
 /* The trees that were shared writable during this process's run. */
@@ -67,8 +69,8 @@ bool host_command_in_agents_tree(const struct settings *settings, const struct p
     return host_command_in_trees(&trees, real);
 }
 
-/* Every folder on the way counts, since an agent that can write in one can replace the next name by
- * a symlink to anywhere. */
+/* Every folder and symlink on the way counts, since an agent can replace a name in its trees by a
+ * symlink to anywhere. So does a name that it has yet to make. */
 bool host_command_agent_controls(const struct settings *settings, const struct project *project,
                                  const char *path)
 {
@@ -76,11 +78,42 @@ bool host_command_agent_controls(const struct settings *settings, const struct p
     host_command_agents_trees(settings, project, &trees);
     OWNED char *head = xstrdup(path);
     for (char *slash; (slash = strrchr(head, '/')); *slash = '\0') {
-        OWNED char *real = realpath(head, NULL);
-        if (real && host_command_in_trees(&trees, real))
+        OWNED_SYMLINK_CHAIN chain = {0};
+        symlink_chain_find(&chain, head);
+        for (size_t i = 0; i < chain.links.count; i++)
+            if (host_command_in_trees(&trees, chain.links.items[i]))
+                return true;
+        if (host_command_in_trees(&trees, chain.real))
             return true;
     }
     return false;
+}
+
+/* `at` follows a $. Adds the variable's value, and returns what is left to read. Of an unset
+ * ${NAME:-DEFAULT}, that is the default. */
+static const char *add_variable(struct buf *out, const char *at)
+{
+    bool braced = *at == '{';
+    OWNED char *name = xstrndup(at + braced, strspn(at + braced, ALNUM "_"));
+    const char *value = getenv(name);
+    at += braced + strlen(name);
+    buf_puts(out, value ? value : "");
+    return !braced ? at : value && *value ? strchrnul(at, '}') : at + strspn(at, ":-=");
+}
+
+void host_command_expand(struct buf *out, const char *at, const char *home)
+{
+    while (*at) {
+        size_t user = *at == '~' ? strspn(at + 1, ALNUM "._-") : 0;
+        if (*at == '$') {
+            at = add_variable(out, at + 1);
+        } else if (*at == '~' && at[1 + user] == '/') {
+            buf_puts(out, home);
+            at += 1 + user;
+        } else if (!strchr("\"'\\}", *at++)) {
+            buf_putc(out, at[-1]);
+        }
+    }
 }
 
 static void find_safe_folders(const struct settings *settings, const struct project *project,

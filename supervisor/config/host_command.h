@@ -30,6 +30,8 @@ bool host_command_in_agents_tree(const struct settings *settings, const struct p
 /* Whether an agent can change what the absolute `path` leads to. */
 bool host_command_agent_controls(const struct settings *settings, const struct project *project,
                                  const char *path);
+/* Append a shell's command line with no quoting, and with ~ and variables replaced. */
+void host_command_expand(struct buf *out, const char *at, const char *home);
 /* Look argv[0] up in the safe part of PATH. `directive` names the policy line in errors. Call
  * host_command_free after a failure too. */
 MUST_USE bool host_command_find(struct host_command *command, const char *directive,

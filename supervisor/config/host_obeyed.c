@@ -7,6 +7,7 @@
 #include "policy/pattern/words.h"
 #include "supervisor/config/git_config_parse.h"
 #include "supervisor/config/host_command.h"
+#include "supervisor/config/ssh_config.h"
 #include "supervisor/config/symlink_chain.h"
 #include "util/fd.h"
 #include "util/os/folders.h"
@@ -16,7 +17,7 @@
 #define FILES_MAX 64 /* config files, which also ends a loop of includes */
 #define PATHS_MAX 500
 #define HOOK_DEPTH_MAX 2
-#define WORD_BREAKS " \t\n;&|()'\"!"
+#define WORD_BREAKS " \t\n;&|()'\"!`"
 
 USE_TABLE(git_settings_with_paths);
 USE_TABLE(git_hook_names);
@@ -51,7 +52,8 @@ static void add_path(struct search *search, const char *path, bool only_writable
 {
     OWNED_SYMLINK_CHAIN chain = {0};
     symlink_chain_find(&chain, path);
-    add_name(search, path, only_writable);
+    OWNED char *written = path_clean("/", path);
+    add_name(search, written, only_writable);
     add_name(search, chain.real, only_writable);
     for (size_t i = 0; i < chain.links.count; i++)
         add_name(search, chain.links.items[i], true);
@@ -59,15 +61,18 @@ static void add_path(struct search *search, const char *path, bool only_writable
 
 /* git runs a command at the top of the work tree. A word of it is a program if it is an executable
  * file, a path in the first place, or the script of an interpreter. */
-static void add_command(struct search *search, const char *command)
+static void add_words(struct search *search, const char *command)
 {
     OWNED char *words = xstrdup(command);
     bool first = true, after_runner = false;
     for (char *rest = words, *word; (word = strsep(&rest, WORD_BREAKS));) {
         if (!*word || *word == '-')
             continue;
-        /* As in $(git rev-parse --show-toplevel)/script */
-        bool follows_top = word > words && command[word - words - 1] == ')' && *word == '/';
+        /* As in $(git rev-parse --show-toplevel)/script, or $(echo ~)/script */
+        bool follows_top = word > words && strchr(")`", command[word - words - 1]) && *word == '/';
+        OWNED char *in_home = follows_top ? path_clean(search->project->home, word + 1) : NULL;
+        if (in_home && S_ISREG(git_layout_mode("/", in_home)))
+            add_path(search, in_home, true);
         OWNED char *path = locate(search, search->project->workspace, word + follows_top);
         mode_t mode = git_layout_mode("/", path);
         if (((first || follows_top) && strchr(word, '/')) ||
@@ -76,6 +81,29 @@ static void add_command(struct search *search, const char *command)
         after_runner = tools_find_runner(path_base(word));
         first = false;
     }
+}
+
+/* A quote may end a word or lie within one, so the command is read both ways. */
+static void add_command(struct search *search, const char *command)
+{
+    OWNED_BUF expanded = {0};
+    host_command_expand(&expanded, command, search->project->home);
+    add_words(search, command);
+    add_words(search, buf_str(&expanded));
+}
+
+/* `command` is how git runs ssh, or NULL. */
+static void add_ssh(struct search *search, const char *command)
+{
+    OWNED_SSH_CONFIG ssh = {0};
+    ssh_config_read(&ssh, command, search->project->workspace, search->project->home);
+    for (size_t i = 0; i < ssh.paths.count; i++)
+        add_path(search, ssh.paths.items[i], true);
+    strv_extend(&ssh.commands, &ssh.host_commands);
+    if (command)
+        strv_add(&ssh.commands, command);
+    for (size_t i = 0; i < ssh.commands.count; i++)
+        add_command(search, ssh.commands.items[i]);
 }
 
 /* Adds where the symlinks in a folder lead, and those in the folders up to `depth` below it. */
@@ -120,6 +148,8 @@ static void on_setting(const struct git_setting *setting, void *arg)
         } else if (streq(kind, "hooks")) {
             OWNED char *folder = locate(search, search->project->workspace, setting->value);
             add_hooks(search, folder);
+        } else if (streq(kind, "ssh")) {
+            add_ssh(search, setting->value);
         } else if (streq(kind, "command") || setting->value[0] == '!') {
             add_command(search, setting->value);
         }
@@ -190,9 +220,11 @@ void host_obeyed_list_all(const struct policy *policy, const struct project *pro
     struct search search = {project, &trees, .paths = paths};
     add_config_files(project, &search.included);
     read_included(&search);
+    add_ssh(&search, getenv("GIT_SSH_COMMAND"));
     TABLE_EACH (row, table_start_up_files) {
         OWNED char *path = path_join(project->home, row->cells[0]);
         add_path(&search, path, true);
+        add_linked(&search, path, 1);
     }
 }
 

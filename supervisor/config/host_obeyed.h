@@ -1,6 +1,7 @@
 /* supervisor/config/host_obeyed.h - find the files that the person's configuration makes the host
  * run or obey, under names that no built-in rule can know: git's hooks folder, its filters and its
- * included files, and start-up files that lead into a tree which the agent can write.
+ * included files, ssh's included files and commands, and start-up files that lead into a tree which
+ * the agent can write.
  * Trusts:   no file that it reads. Whatever one says can only protect more. */
 #pragma once
 

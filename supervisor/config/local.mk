@@ -9,6 +9,7 @@ libconfig_a_SOURCES = \
 	supervisor/config/policy_file.h \
 	supervisor/config/profiles.c supervisor/config/profiles.h \
 	supervisor/config/project.c supervisor/config/project.h \
+	supervisor/config/ssh_config.c supervisor/config/ssh_config.h \
 	supervisor/config/symlink_chain.c supervisor/config/symlink_chain.h \
 	supervisor/config/trust.c supervisor/config/trust.h
 

@@ -17,5 +17,5 @@ libservices_a_SOURCES = \
 pkglibexec_PROGRAMS += agentsup-client agentsup-local
 agentsup_client_SOURCES = supervisor/services/programs/client.c $(packet_sources)
 agentsup_client_CFLAGS = $(agentsup_probe_CFLAGS)
-agentsup_local_SOURCES = supervisor/services/programs/local.c
+agentsup_local_SOURCES = supervisor/services/programs/local.c supervisor/services/local_status.h
 agentsup_local_LDADD = $(agentsup_LDADD)

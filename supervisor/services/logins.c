@@ -89,7 +89,8 @@ static bool pass_credential_settings(struct service_call *call, struct strv *var
         OWNED_COMMAND checked = {0};
         if (!starts_with(name, "credential."))
             continue;
-        if (ends_with(name, ".helper") && !programs_find(call, &checked, value, WORDS("sh")))
+        OWNED char *line = xasprintf("%s%s", strchr("!/", *value) ? "" : "git-credential-", value);
+        if (ends_with(name, ".helper") && !programs_find(call, &checked, line, WORDS("sh")))
             return false;
         strv_add_owned(variables, xasprintf("GIT_CONFIG_KEY_%zu=%s", count, name));
         strv_add_owned(variables, xasprintf("GIT_CONFIG_VALUE_%zu=%s", count++, value));

@@ -1,7 +1,8 @@
 /* supervisor/services/programs.c - run the person's ssh, credential helper, signer or gh.
  * Promises: as for host_command.h. A command line from the person's settings goes to a shell, as
  *           git's does, but its arguments never do. */
-#include "policy/pattern/words.h"
+#include <fnmatch.h>
+
 #include "policy/tables/table.h"
 #include "supervisor/services/state.h"
 #include "util/fd.h"
@@ -10,35 +11,8 @@
 #define ERRORS_BYTES_MAX 4096
 #define WORD_BREAKS " \t\n=!;:,&|<>()`"
 
+USE_TABLE(harmless_substitutions);
 USE_TABLE(host_program_variables);
-
-/* `at` follows a $. Adds the variable's value, and returns what is left to read. Of an unset
- * ${NAME:-DEFAULT}, that is the default. */
-static const char *add_variable(struct buf *out, const char *at)
-{
-    bool braced = *at == '{';
-    OWNED char *name = xstrndup(at + braced, strspn(at + braced, ALNUM "_"));
-    const char *value = getenv(name);
-    at += braced + strlen(name);
-    buf_puts(out, value ? value : "");
-    return !braced ? at : value && *value ? strchrnul(at, '}') : at + strspn(at, ":-=");
-}
-
-/* The command line with no quoting, and with ~ and variables replaced. */
-static void expand(struct buf *out, const char *at, const char *home)
-{
-    while (*at) {
-        size_t user = *at == '~' ? strspn(at + 1, ALNUM "._-") : 0;
-        if (*at == '$') {
-            at = add_variable(out, at + 1);
-        } else if (*at == '~' && at[1 + user] == '/') {
-            buf_puts(out, home);
-            at += 1 + user;
-        } else if (!strchr("\"'\\}", *at++)) {
-            buf_putc(out, at[-1]);
-        }
-    }
-}
 
 /* The first file that `name` may stand for and an agent can change, or NULL. A path may follow an
  * option's letter, as in -F/path. Any other name may be that of a program. */
@@ -62,7 +36,7 @@ static char *agents_file_in(const struct services_config *config, const char *li
 {
     OWNED_BUF text = {0};
     char *found = NULL;
-    expand(&text, line, config->project->home);
+    host_command_expand(&text, line, config->project->home);
     for (const char *word = buf_str(&text); !found && *(word += strspn(word, WORD_BREAKS));
          word += strcspn(word, WORD_BREAKS)) {
         size_t length = strcspn(word, WORD_BREAKS);
@@ -77,6 +51,37 @@ static char *agents_file_in(const struct services_config *config, const char *li
     return found;
 }
 
+/* Reads shell commands up to the byte `end`, and returns that place. NULL if the output of a $(...)
+ * or of backquotes could name a file. */
+/* NOLINTNEXTLINE(misc-no-recursion): once for each substitution within another */
+static const char *skip_commands(const char *at, char end)
+{
+    for (const char *start = at; *at && *at != end; at++) {
+        if (strchr(";&|\n", *at) || starts_with(at, "{ "))
+            start = at + 1;
+        if (*at != '`' && !starts_with(at, "$("))
+            continue;
+        OWNED char *before = xstrndup(start, (size_t)(at - start));
+        if (!table_matches(table_harmless_substitutions, before, FNM_EXTMATCH | FNM_CASEFOLD))
+            return NULL;
+        at = *at == '`' ? skip_commands(at + 1, '`') : skip_commands(at + 2, ')');
+        if (!at || !*at)
+            return NULL;
+    }
+    return at;
+}
+
+char *programs_objection(const struct services *services, const char *line, const char *search_path)
+{
+    OWNED char *exposed = agents_file_in(&services->config, line, search_path);
+    if (exposed)
+        return xasprintf(AGENT_CAN_CHANGE, exposed);
+    return skip_commands(line, '\0')
+               ? NULL
+               : xstrdup("the output of a command in it may name a file that the agent can change; "
+                         "the user can move the line into a script outside the workspace");
+}
+
 bool programs_find(struct service_call *call, struct host_command *command, const char *configured,
                    const struct strv *argv)
 {
@@ -86,12 +91,10 @@ bool programs_find(struct service_call *call, struct host_command *command, cons
     if (!host_command_find(command, "the host's program", WORDS(configured ? "sh" : argv->items[0]),
                            policy_settings(config->policy), config->project, &e))
         return call_refuse(call, "found no %s on the host, outside the workspace", argv->items[0]);
-    OWNED char *exposed = configured ? agents_file_in(config, configured, command->path) : NULL;
-    if (exposed)
-        return call_refuse(call,
-                           "`%.200s` is not run outside, since the agent can change %.500s; the "
-                           "user can keep that outside the workspace and every rw tree",
-                           configured, exposed);
+    OWNED char *objection =
+        configured ? programs_objection(call->services, configured, command->path) : NULL;
+    if (objection)
+        return call_refuse(call, "`%.200s` is not run outside, since %s", configured, objection);
     if (configured) {
         strv_add(&command->argv, "-c");
         strv_add_owned(&command->argv, xasprintf("%s \"$@\"", configured));

@@ -123,6 +123,12 @@ bool callers_is_below(pid_t pid, struct process above);
 
 /* programs.c */
 
+#define AGENT_CAN_CHANGE                                                                           \
+    "the agent can change %.500s; the user can keep that outside the workspace and every rw tree"
+
+/* Why a shell may not run this line of the person's settings, or NULL. The caller frees it. */
+char *programs_objection(const struct services *services, const char *line,
+                         const char *search_path);
 /* Find a program of the host. `configured` is a command line from the person's settings, which a
  * shell reads, or NULL to run argv[0] itself. Call host_command_free after a failure too. */
 MUST_USE bool programs_find(struct service_call *call, struct host_command *command,

@@ -7,16 +7,18 @@
 #include <sys/wait.h>
 
 #include "policy/tables/table.h"
+#include "supervisor/config/ssh_config.h"
+#include "supervisor/services/local_status.h"
 #include "supervisor/services/state.h"
 #include "util/fd.h"
 #include "util/os/helper.h"
 #include "util/path.h"
 
-#define LOCAL_PROGRAM "agentsup-local"
 #define PIPE_BYTES (1 << 20)
 #define ERRORS_BYTES_MAX 16384
 #define SSH_FAILED 255
 #define SSH_PORT 22
+#define SSH_REFUSED "ssh is not run outside, since "
 #define SSH_ADVICE                                                                                 \
     "agentsup: ssh runs outside the sandbox, where it can ask nothing. If a key needs a "          \
     "passphrase or the host is new, the user can run `ssh-add`, or `git fetch` once outside.\n"
@@ -52,25 +54,65 @@ static bool find_ssh(struct service_call *call, struct host_command *command,
     return programs_find(call, command, configured, &argv);
 }
 
+/* Have ssh print its settings for the host. On success they have its name and port. */
+static bool print_settings(struct service_call *call, const struct remote_address *address,
+                           struct program_run *run)
+{
+    OWNED_COMMAND command = {0};
+    struct err e;
+    if (!find_ssh(call, &command, address, NULL))
+        return false;
+    return (programs_run(call, &command, run, &e) && strstr(buf_str(&run->output), "\nhostname ") &&
+            strstr(buf_str(&run->output), "\nport ")) ||
+           call_refuse(call, "could not learn from `ssh -G` where %s leads: %s", address->host,
+                       buf_str(&run->errors));
+}
+
 /* The host may be an alias, and a rule may deny what it stands for. */
 static bool may_connect_behind_alias(struct service_call *call,
                                      const struct remote_address *address)
 {
-    OWNED_COMMAND command = {0};
     OWNED_RUN run = {0};
-    struct err e;
-    if (!find_ssh(call, &command, address, NULL))
+    if (!print_settings(call, address, &run))
         return false;
-    const char *host =
-        programs_run(call, &command, &run, &e) ? strstr(buf_str(&run.output), "\nhostname ") : NULL;
-    const char *port = strstr(buf_str(&run.output), "\nport ");
-    if (!host || !port)
-        return call_refuse(call, "could not learn from `ssh -G` where %s leads: %s", address->host,
-                           buf_str(&run.errors));
-    host += strlen("\nhostname ");
+    const char *host = strstr(buf_str(&run.output), "\nhostname ") + strlen("\nhostname ");
+    const char *port = strstr(buf_str(&run.output), "\nport ") + strlen("\nport ");
     OWNED char *name = xstrndup(host, strcspn(host, "\n"));
-    return asking_may_connect(call, name, (uint16_t)strtoul(port + strlen("\nport "), NULL, 10),
-                              NULL);
+    return asking_may_connect(call, name, (uint16_t)strtoul(port, NULL, 10), NULL);
+}
+
+static char *first_objection(const struct services *services, const struct strv *lines,
+                             const char *search_path)
+{
+    for (size_t i = 0; i < lines->count; i++) {
+        OWNED char *objection = programs_objection(services, lines->items[i], search_path);
+        if (objection)
+            return xasprintf("its config has `%.200s`, and %s", lines->items[i], objection);
+    }
+    return NULL;
+}
+
+/* ssh reads its config at each start, and a tree may have been granted since the last. A command
+ * for another host counts if this host has any, since that may lead through the other. */
+static bool check_ssh_config(struct service_call *call, const struct remote_address *address,
+                             const char *search_path)
+{
+    const struct services_config *config = &call->services->config;
+    OWNED_SSH_CONFIG ssh = {0};
+    OWNED_RUN run = {0};
+    OWNED char *configured = configured_ssh(call->services);
+    ssh_config_read(&ssh, configured, "/", config->project->home);
+    for (size_t i = 0; i < ssh.paths.count; i++)
+        if (host_command_agent_controls(policy_settings(config->policy), config->project,
+                                        ssh.paths.items[i]))
+            return call_refuse(call, SSH_REFUSED AGENT_CAN_CHANGE, ssh.paths.items[i]);
+    OWNED char *always = first_objection(call->services, &ssh.commands, search_path);
+    if (always)
+        return call_refuse(call, SSH_REFUSED "%s", always);
+    OWNED char *for_some = first_objection(call->services, &ssh.host_commands, search_path);
+    return !for_some || (print_settings(call, address, &run) &&
+                         (!ssh_config_has_host_command(buf_str(&run.output)) ||
+                          call_refuse(call, SSH_REFUSED "%s", for_some)));
 }
 
 static bool has_connect_denial(const struct policy *policy)
@@ -99,9 +141,10 @@ static bool prepare_ssh(struct service_call *call, struct host_command *command,
     buf_printf(&line, "'%s%s", operation ? " " : "", operation ? operation : "");
     return asking_may_connect(call, address.host, address.port ? address.port : SSH_PORT, NULL) &&
            git_access_judge(call, url, purpose, "") &&
+           find_ssh(call, command, &address, line.data) &&
+           check_ssh_config(call, &address, command->path) &&
            (!has_connect_denial(call->services->config.policy) ||
-            may_connect_behind_alias(call, &address)) &&
-           find_ssh(call, command, &address, line.data);
+            may_connect_behind_alias(call, &address));
 }
 
 static bool prepare_local(struct service_call *call, struct host_command *command, const char *url,
@@ -188,6 +231,11 @@ bool serve_stream(struct service_call *call)
     strv_add(&call->results, "exit");
     strv_add_owned(&call->results, xasprintf("%d", status));
     strv_add_owned(&call->results, xasprintf("%s%s", text, explains ? SSH_ADVICE : ""));
+    if (local && status == LOCAL_NOT_PUT_RIGHT)
+        approvals_notify(call->services->approvals,
+                         "a push changed what git obeys in %s, and that could not be undone; look "
+                         "at its hooks and settings before you run git there",
+                         remotes_find(&call->services->remotes, url)->repository);
     if (explains)
         approvals_notify(call->services->approvals,
                          "ssh to %s failed, and cannot ask you anything: %.*s", address.host,

@@ -13,12 +13,6 @@ from harness.code_host import CodeHost
 pytest.register_assert_rewrite("harness.flood", "harness.soak")
 
 
-def pytest_collection_modifyitems(items):
-    """With `tests/run --split`, root and the ordinary user each take every second test."""
-    if half := os.environ.get("TEST_HALF"):
-        items[:] = items[int(half)::2]
-
-
 @pytest.fixture(scope="session")
 def stage():
     if "TEST_STAGE" not in os.environ:
@@ -73,3 +67,9 @@ def serve(hosts):
 @pytest.fixture
 def code_host(box, serve):
     return CodeHost(box, serve)
+
+
+@pytest.fixture
+def origin(code_host, request):
+    getattr(code_host, f"serve_{getattr(request, 'param', 'ssh')}")()
+    return code_host

@@ -186,11 +186,31 @@ def test_a_hidden_file_does_not_come_in_as_gits_excludes(box):
     assert box.run("cat /etc/gitignore; echo ran", "--rule", "hide ~/diary").out == "ran\n"
 
 
+def test_an_old_link_is_not_trusted_once_an_agent_has_moved_its_folder(box):
+    tree = box.home / "dotfiles"
+    box.write(box.home / "diary", SECRET)
+    link(tree / "a/b/ignore", "../../diary")
+    link(box.home / ".config/git/ignore", tree / "git/ignore")
+    born = (tree / "a/b/ignore").lstat().st_ctime_ns
+    wait_until(lambda: box.write("now").stat().st_ctime_ns > born, "a tick")
+    box.run("mv a/b git", "--workspace", tree, cwd=tree).ok()
+    result = box.run("cat /etc/gitignore")
+    assert result.out == "" and "~/dotfiles/git/ignore" in result.err
+
+
 def test_a_hidden_file_is_not_seeded(box):
     box.write(box.home / ".tool/notes/private", SECRET)
     box.write(box.home / ".tool/notes/public", "public\n")
     rules = "state ~/.tool\nseed ~/.tool/notes\nhide ~/.tool/notes/private"
     assert box.run("cat ~/.tool/notes/*", "--rule", rules).out == "public\n"
+
+
+@pytest.mark.parametrize("directive", ["follow", "seed"])
+def test_a_link_in_a_hidden_folder_brings_nothing_in(box, directive):
+    link(box.home / ".tool/notes", box.write(box.home / "dotfiles/notes", SECRET))
+    link(box.home / ".config/git/ignore", box.home / "dotfiles/notes")
+    rules = f"state ~/.tool\n{directive} ~/.tool/notes\nhide ~/.tool ~/.config/git"
+    assert box.run("cat ~/.tool/notes /etc/gitignore; echo ran", "--rule", rules).out == "ran\n"
 
 
 @pytest.mark.parametrize("granted", [False, True])
@@ -201,14 +221,7 @@ def test_dotfiles_in_an_rw_tree_are_protected(box, granted):
     box.write(box.home / ".gitconfig", "[include]\n path = ~/dotfiles/git\n")
     box.write(dotfiles / "git", f"[credential]\n helper = {script(box, 'dotfiles/login')}\n")
     names = ["bashrc", "ssh/config", "git", "login"]
-    run = box.spawn(box.argv(f"echo ready; read -r line; cd {dotfiles}; "
-                             f"for name in {' '.join(names)} notes; do echo x >>$name; done",
-                             *([] if granted else ["--rw", dotfiles])))
-    run.wait_for("ready")
-    if granted:
-        box.cli("grant", "--rw", dotfiles).ok()
-    run.wait().ok()
-    assert {row["target"] for row in box.asked()} == {str(dotfiles / name) for name in names}
+    assert asked_about(box, granted, names) == set(names)
     assert box.cli("check", "--rw", dotfiles, "write", dotfiles / "bashrc").out.startswith("ask")
 
 
@@ -262,3 +275,102 @@ def test_a_hidden_file_does_not_come_in_for_a_service(box, name, text):
     box.write(box.home / name, text)
     search = ["grep", "-rqs", SECRET, "/run"]
     assert box.run(search).status == 0 != box.run(search, "--rule", f"hide ~/{name}").status
+
+
+@pytest.mark.parametrize("other_project", [False, True])
+def test_an_agents_link_chooses_no_file_for_a_service(box, other_project):
+    tree = box.home / "dotfiles" if other_project else box.project
+    diary = box.write(box.home / "diary", SECRET)
+    box.write(box.home / ".gitconfig", '[gpg "ssh"]\n allowedSignersFile = ~/.ssh/allowed\n')
+    tree.mkdir(exist_ok=True)
+    link(box.home / ".ssh/allowed", tree / "allowed")
+    box.run(f"ln -s {diary} allowed", "--workspace", tree, cwd=tree).ok()
+    assert box.run(["grep", "-rqs", SECRET, "/run"]).status != 0
+
+
+def test_the_host_runs_nothing_by_way_of_an_agents_link(box):
+    link(box.project / "tell", "/usr/bin/true")
+    link(box.home / "tell", box.project / "tell")
+    result = box.run("true", "--rule", f"notify {box.home}/tell")
+    assert result.status == 125 and "the agent can change" in result.err
+
+
+def asked_about(box, granted, names):
+    """Append to the files in ~/dotfiles, and return those that were a question."""
+    dotfiles = box.home / "dotfiles"
+    run = box.spawn(box.argv(f"echo ready; read -r line; cd {dotfiles}; "
+                             f"for name in {' '.join(names)} notes; do echo x >>$name; done",
+                             *([] if granted else ["--rw", dotfiles])))
+    run.wait_for("ready")
+    if granted:
+        box.cli("grant", "--rw", dotfiles).ok()
+    run.wait().ok()
+    return {row["target"].removeprefix(f"{dotfiles}/") for row in box.asked()}
+
+
+@pytest.mark.parametrize("granted", [False, True])
+def test_what_sshs_config_includes_or_runs_is_protected(box, granted):
+    box.write(box.home / ".ssh/config", "Include ../dotfiles/ssh\n  include = ~/dotfiles/ssh.d/*\n")
+    box.write(box.home / "dotfiles/ssh", 'Include "~/dotfiles/inner" config\n')
+    box.write(box.home / "dotfiles/ssh.d/a", f"ProxyCommand {script(box, 'dotfiles/proxy')} %h\n")
+    names = {"ssh", "inner", "ssh.d/a", "ssh.d/new", "proxy"}
+    assert asked_about(box, granted, names) == names
+
+
+@pytest.mark.parametrize("where", ["--local", "--global", "variable"])
+def test_so_is_a_config_that_git_gives_ssh_with_a_flag(box, where):
+    proxy = script(box, "project/to")
+    box.write("deploy/ssh", f"Include {box.project}/inner\nProxyCommand {proxy}\n")
+    command = "ssh -F deploy/ssh"
+    if where == "variable":
+        box.env["GIT_SSH_COMMAND"] = command
+    else:
+        box.git("config", where, "core.sshCommand", command)
+    box.run("for name in deploy/ssh inner to deploy/other; do echo x >>$name; done")
+    assert [row["target"] for row in box.asked()] == [
+        f"{box.project}/{name}" for name in ("deploy/ssh", "inner", "to")]
+
+
+def test_a_script_is_protected_however_its_path_is_spelled(box):
+    starts = {"a": "${HOME}", "b": '"$HOME"', "c": "$(echo ~)", "d": "`echo ~`"}
+    for name, start in starts.items():
+        script(box, f"dotfiles/{name}")
+        box.git("config", "--global", f"alias.{name}", f"!{start}/dotfiles/{name}")
+    assert asked_about(box, False, starts) == set(starts)
+
+
+def test_a_link_in_a_start_up_folder_is_protected(box):
+    link(box.home / ".config/fish/conf.d/a.fish", box.write(box.home / "dotfiles/a.fish"))
+    assert asked_about(box, False, ["a.fish"]) == {"a.fish"}
+
+
+SEEDS = "state ~/.tool\nseed ~/.tool/notes\nseed ~/.toolrc into ~/.tool\n"
+
+
+@pytest.mark.parametrize("later, hidden, left", [
+    (SEEDS, ".tool/notes/a/private", "public rc"), (SEEDS, "dotfiles", "public rc"),
+    (SEEDS, ".tool", "rc"), (SEEDS, ".toolrc", "private public"),
+    ("state ~/.tool\nfollow ~/.tool/notes\n", ".tool/notes/a", "public rc"),
+])
+def test_a_later_hide_line_takes_a_seeded_copy_away(box, later, hidden, left):
+    link(box.home / ".tool/notes/a", box.write(box.home / "dotfiles/private", "private\n").parent)
+    box.write(box.home / ".tool/notes/public", "public\n")
+    box.write(box.home / ".toolrc", "rc\n")
+    read = "find ~/.tool/ -type f -exec cat {} + | sort | xargs"
+    assert box.run(read, "--rule", SEEDS).out == "private public rc\n"
+    result = box.run(read, "--rule", f"{later}hide ~/{hidden}")
+    assert result.out == f"{left}\n" and "removed the agent's copy of ~/.tool" in result.err
+
+
+def test_a_seeded_copy_that_was_edited_stays_and_is_said(box):
+    box.write(box.home / ".tool/notes/a", "one\n")
+    box.run("cd ~/.tool/notes; echo two >>a; echo three >b", "--rule", SEEDS).ok()
+    result = box.run("cat ~/.tool/notes/*", "--rule", f"{SEEDS}hide ~/.tool/notes")
+    assert result.out == "one\ntwo\nthree\n" and "~/.tool/notes/a is hidden, but" in result.err
+
+
+def test_taking_a_seeded_copy_away_follows_no_link(box):
+    mine = box.write(box.home / ".tool/notes/a/private", "mine\n")
+    box.run(f"cd ~/.tool/notes; rm -r a; ln -s {mine.parent} a", "--rule", SEEDS).ok()
+    box.run("true", "--rule", f"{SEEDS}hide ~/.tool/notes").ok()
+    assert mine.exists()

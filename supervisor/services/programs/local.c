@@ -16,6 +16,7 @@
 
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/enter/mounts.h"
+#include "supervisor/services/local_status.h"
 #include "util/fd.h"
 #include "util/path.h"
 
@@ -33,7 +34,8 @@ USE_TABLE(local_remote_names);
 /* The names in the repository that no mount can protect. */
 struct watched {
     int repository;
-    struct strv names, targets; /* what each links to, or "" if it is missing */
+    mode_t top_mode, inner_mode; /* before the push: of the repository, and of its .git or 0 */
+    struct strv names, targets;  /* what each links to, or "" if it is missing */
 };
 
 static bool write_text(const char *path, const char *text)
@@ -98,6 +100,8 @@ static bool protect_all(struct plan *plan, struct watched *watched, const char *
     if (has_inner && !S_ISDIR(git_layout_mode(repository, ".git")))
         return err_set(e, 0, "%s is a symlink; make the remote's URL the folder that it leads to",
                        inner);
+    watched->top_mode = git_layout_mode(repository, ".");
+    watched->inner_mode = has_inner ? git_layout_mode(repository, ".git") : 0;
     if (has_inner) /* a mount point cannot be moved */
         plan_add(plan, ENTRY_GATED, inner, inner);
     else
@@ -114,26 +118,40 @@ static bool protect_all(struct plan *plan, struct watched *watched, const char *
     return true;
 }
 
+/* A hook may have taken the owner's rights to a folder away. The capabilities that this process has
+ * do not pass over that if the folder has another group. */
+static void reopen(int repository, const char *name, mode_t before)
+{
+    struct stat st;
+    if (fstatat(repository, name, &st, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) < 0 ||
+        !S_ISDIR(st.st_mode) || !(before & S_IRWXU & ~st.st_mode))
+        return;
+    mode_t mode = (st.st_mode & ALLPERMS) | (before & S_IRWXU);
+    (void)(*name ? fchmodat(repository, name, mode, 0) : fchmod(repository, mode));
+}
+
 /* What a hook has put at a watched name is renamed, to a name that it could not foresee. */
-static void put_right(const struct watched *watched, const char *name, const char *target)
+static bool put_right(const struct watched *watched, const char *name, const char *target)
 {
     int at = watched->repository;
     struct stat st;
     uint32_t number = 0;
     OWNED char *now = read_target(at, name);
-    bool exists = fstatat(at, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
+    bool exists = fstatat(at, name, &st, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT;
     if (*target ? streq(now, target) : !exists)
-        return;
+        return true;
     bool drawn = getrandom(&number, sizeof number, 0) > 0;
     OWNED char *aside = xasprintf("%s.refused-%08x", name, number);
     if ((exists && (!drawn || renameat(at, name, at, aside) < 0)) ||
-        (*target && symlinkat(target, at, name) < 0))
+        (*target && symlinkat(target, at, name) < 0)) {
         say("the push changed the remote's %s, which git obeys, and that could not be undone: %s; "
             "the user must look at it before running git there",
             name, strerror(errno));
-    else
-        say("a push may not change the remote's %s, which git obeys, so that was undone%s%s", name,
-            exists ? "; see " : "", exists ? aside : "");
+        return false;
+    }
+    say("a push may not change the remote's %s, which git obeys, so that was undone%s%s", name,
+        exists ? "; see " : "", exists ? aside : "");
+    return true;
 }
 
 static bool make_plan(struct plan *plan, struct watched *watched, const char *repository,
@@ -201,7 +219,10 @@ int main(int argc, char **argv)
         _exit(FAILED);
     }
     int status = run(&plan, argv);
+    reopen(watched.repository, "", watched.top_mode);
+    reopen(watched.repository, ".git", watched.inner_mode);
     for (size_t i = 0; i < watched.names.count; i++)
-        put_right(&watched, watched.names.items[i], watched.targets.items[i]);
+        if (!put_right(&watched, watched.names.items[i], watched.targets.items[i]))
+            status = LOCAL_NOT_PUT_RIGHT;
     _exit(status);
 }
