@@ -118,7 +118,8 @@ struct match policy_decide(const struct policy *policy, const struct policy *rem
 {
     if (request->kind != KIND_REQUEST)
         return decide(policy, remembered, *request);
-    /* Each field of a mutation is judged alone, and the strictest decides. */
+    /* Each field of a mutation is judged alone, and the strictest decides. An ask that only
+     * tightens hides no other. */
     OWNED_STRV fields = {0};
     service_list_fields(request, &fields);
     if (!fields.count)
@@ -128,7 +129,8 @@ struct match policy_decide(const struct policy *policy, const struct policy *rem
     for (size_t i = 0; i < fields.count; i++) {
         part.path = fields.items[i];
         struct match next = decide(policy, remembered, part);
-        if (i == 0 || next.verdict > strictest.verdict)
+        if (i == 0 || next.verdict > strictest.verdict ||
+            (next.verdict == strictest.verdict && strictest.tightened))
             strictest = next;
     }
     return strictest;

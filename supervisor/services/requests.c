@@ -1,5 +1,6 @@
 /* supervisor/services/requests.c - judge an HTTP request that carries a key or gh's login. */
 #include "policy/pattern/glob.h"
+#include "policy/pattern/services.h"
 #include "policy/tables/table.h"
 #include "supervisor/services/state.h"
 #include "util/path.h"
@@ -61,14 +62,13 @@ static bool judge_read(struct service_call *call, struct asking *asking)
 /* Rules judge each field of a mutation. None can vouch for one that is unknown. */
 static void add_fields(struct asking *asking)
 {
-    const char *path = asking->request.path, *last = path_base(path);
-    OWNED char *fields = xstrdup(last);
-    for (char *rest = fields, *field; (field = strsep(&rest, "+"));) {
-        OWNED char *own = xasprintf("%.*s%s", (int)(last - path), path, field);
-        struct request part = asking->request;
-        part.path = own;
+    OWNED_STRV paths = {0};
+    struct request part = asking->request;
+    asking->always = strstr(path_base(part.path), API_UNKNOWN_FIELD);
+    service_list_fields(&part, &paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        part.path = paths.items[i];
         asking_add_part(asking, &part);
-        asking->always |= streq(field, API_UNKNOWN_FIELD);
     }
 }
 

@@ -16,9 +16,15 @@ static bool for_some_guess(const struct candidate *candidate, const struct reque
     return false;
 }
 
+static bool is_tightened(const struct request *request)
+{
+    return request->facts & FACT_TIGHTENED;
+}
+
 bool candidate_covers(const struct candidate *candidate, const struct past_request *past)
 {
     return candidate->kind == past->request.kind && (candidate->whole_folder || !past->tree) &&
+           candidate->tightened == is_tightened(&past->request) &&
            !for_some_guess(candidate, &past->request, false);
 }
 
@@ -33,21 +39,26 @@ bool candidate_may_match(const struct candidate *candidate, const struct past_re
 
 /* ---- Making candidates ---- */
 
-static void add_candidate(struct candidates *out, enum kind kind, const char *suggestion,
-                          bool whole_folder)
+static void add_candidate(struct candidates *out, const struct request *asked,
+                          const char *suggestion, bool whole_folder)
 {
-    OWNED char *text = xasprintf("allow %s", suggestion);
+    OWNED_STRV lines = {0};
+    OWNED char *plain = xasprintf("allow %s", suggestion);
+    strv_add(&lines, plain);
+    policy_limit_suggestions(asked, &lines);
+    const char *text = lines.items[0];
     for (size_t i = 0; i < out->count; i++)
         if (streq(out->items[i].text, text))
             return;
     struct err ignored;
     struct policy *alone = policy_new(out->project->workspace, out->project->home);
-    if (!policy_add_text(alone, LAYER_COMMAND_LINE, "suggest", text, strlen(text), &ignored)) {
+    if (!policy_add_text(alone, LAYER_COMMAND_LINE, "suggest", plain, strlen(plain), &ignored)) {
         policy_free(alone);
         return;
     }
     out->items = xreallocarray(out->items, out->count + 1, sizeof *out->items);
-    out->items[out->count++] = (struct candidate){TAKE(text), alone, kind, whole_folder};
+    out->items[out->count++] =
+        (struct candidate){xstrdup(text), alone, asked->kind, whole_folder, is_tightened(asked)};
 }
 
 /* Add the narrowest rule for a request and, for a command, the rule that its question suggested. */
@@ -56,7 +67,7 @@ static void add_for_request(struct candidates *out, const struct request *reques
     OWNED_STRV suggestions = {0};
     size_t first = policy_suggest_rules(out->policy, request, NULL, &suggestions);
     for (size_t i = 0; i <= first && i < suggestions.count; i++)
-        add_candidate(out, request->kind, suggestions.items[i], false);
+        add_candidate(out, request, suggestions.items[i], false);
 }
 
 /* No rule may cover the whole of the workspace, of an rw tree or of a repository. */
@@ -69,8 +80,9 @@ static bool is_too_wide(const struct candidates *out, const char *folder)
     return path_below(out->project->workspace, folder) || ends_with(folder, "/.git");
 }
 
-static void add_for_folder(struct candidates *out, enum kind kind, char *folder)
+static void add_for_folder(struct candidates *out, const struct request *asked, char *folder)
 {
+    enum kind kind = asked->kind;
     /* A write asks because of the file's name. A rule for its folder would let through names that
      * the person was never asked about. */
     if (kind == KIND_WRITE || is_too_wide(out, folder))
@@ -78,11 +90,12 @@ static void add_for_folder(struct candidates *out, enum kind kind, char *folder)
     OWNED_STRV scope = {0};
     strv_add_owned(&scope, xasprintf("%s/", folder));
     static const unsigned facts[] = {0, FACT_UNSAVED}; /* the rule with `if saved`, then without */
-    for (size_t i = 0; i < COUNT(facts); i++) {
+    /* `if tightened` passes only what is allowed anyway, and must also pass the folders. */
+    for (size_t i = is_tightened(asked); i < COUNT(facts); i++) {
         OWNED_STRV suggestions = {0};
         struct request request = {kind, folder, .known = FACTS_ALL, .facts = facts[i]};
         size_t first = policy_suggest_rules(out->policy, &request, &scope, &suggestions);
-        add_candidate(out, kind, suggestions.items[first], true);
+        add_candidate(out, asked, suggestions.items[first], true);
     }
 }
 
@@ -99,7 +112,7 @@ static void add_for_parent(struct candidates *out, const struct past_requests *a
             continue;
         const char *rest = path_below(other->path, parent);
         if (rest && *rest && !strchr(rest, '/')) {
-            add_for_folder(out, request->kind, parent);
+            add_for_folder(out, request, parent);
             return;
         }
     }
@@ -113,7 +126,7 @@ void candidates_make(struct candidates *out, const struct past_requests *approve
             add_for_request(out, &items[i].request);
     for (size_t i = 0; i < approved->count; i++)
         if (items[i].tree)
-            add_for_folder(out, items[i].request.kind, items[i].request.path);
+            add_for_folder(out, &items[i].request, items[i].request.path);
     for (size_t i = 0; i < approved->count; i++)
         if (items[i].request.kind < KIND_EXEC)
             add_for_parent(out, approved, &items[i].request);

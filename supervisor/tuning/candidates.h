@@ -9,9 +9,10 @@
 
 struct candidate {
     char *text;           /* one line of policy */
-    struct policy *alone; /* a policy with only that line */
+    struct policy *alone; /* a policy with only that line, less any `if tightened` */
     enum kind kind;
     bool whole_folder; /* the rule is about everything below a folder */
+    bool tightened;    /* it answers what only an untrusted project file asks, and nothing else */
 };
 
 /* Set `policy` and `project`, which are the session's, and leave the rest zero. */

@@ -75,6 +75,7 @@ void past_requests_add(struct past_requests *list, const struct db_decision *row
         past.request.known &= ~(unsigned)FACTS_FROM_GIT;
         past.request.facts = 0;
     }
+    past.request.facts |= row->subject.request.facts & FACT_TIGHTENED;
     for (size_t i = 0; kind < KIND_EXEC && i < row->subject.scope.count; i++) {
         OWNED char *path = path_clean("/", row->subject.scope.items[i]);
         past.request.path = path;

@@ -176,7 +176,8 @@ def test_notify_describes_the_question_and_holds_nothing_up(box):
     pid, *words = wait_until(lambda: read(box.root / "sent"), "the notification").split()
     assert words == ["/", str(box.approve()["id"]), "exec"]
     run.wait_for("done")
-    assert sorted(os.listdir(f"/proc/{pid}/fd")) == ["0", "1", "2"]
+    wait_until(lambda: sorted(os.listdir(f"/proc/{pid}/fd")) == ["0", "1", "2"],
+               "the command to hold only its streams")
     os.kill(int(pid), 15)
     wait_until(lambda: not Path(f"/proc/{pid}").exists(), "the command to be reaped")
     result = run.wait().ok()
@@ -297,3 +298,12 @@ def test_the_printed_policy_loads_without_a_warning(box):
         (box.project / folder).mkdir(parents=True)
     file = box.write(box.root / "printed", box.cli("policy").ok().out)
     assert box.cli("policy", "--policy", file).ok().err == ""
+
+
+@pytest.mark.parametrize("fields", ["addStar+deleteRef", "deleteRef+addStar"])
+def test_an_untrusted_ask_hides_no_other_field_of_a_mutation(box, fields):
+    path = "POST api.github.com/graphql"
+    box.write(box.config / "policy", f"allow request {path}\nask request {path}/deleteRef")
+    box.write(".agentsup", f"ask request {path}/addStar")
+    result = box.cli("check", "--if", "login", "request", *f"{path}/{fields}".split())
+    assert f"ask request {path}/deleteRef" in result.out

@@ -149,3 +149,17 @@ def test_suggest_never_covers_the_workspace(box):
     answered(box, "find . -name '*.txt' -delete", "y")
     assert suggested(box) == []
     assert "too wide" in box.cli("suggest").out
+
+
+def test_suggest_answers_an_untrusted_ask_and_nothing_else(box):
+    commit_files(box, "gen/a", "gen/b")
+    box.write(".agentsup", "ask exec uname\nask write made\nask delete gen/**")
+    box.write(box.config / "policy", "allow delete gen/**")
+    command = "uname; echo >made; rm -r gen"
+    answered(box, command, "yyy")
+    assert [rule.endswith(" if tightened") for rule in suggested(box)] == [True] * 3
+    box.git("checkout", "gen")
+    (box.project / "made").unlink()
+    box.write(box.config / "policy", "allow delete gen/**\n" + box.cli("suggest").ok().out)
+    box.run(command).ok()
+    assert box.asked() == []
