@@ -10,6 +10,9 @@ enum {
     SHORTEST_LINE = 4
 };
 
+/* None ends a shell's word or a URL's host, so no command or host can be hidden as a login. */
+#define LOGIN_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~%+=!*:@"
+
 static const char blanks[] = {' ', '\t', '\r'};
 
 static void add_lines(struct mask *m, const char *value, size_t length, size_t shortest)
@@ -98,9 +101,36 @@ void mask_feed(struct mask *m, const char *bytes, size_t count, struct buf *out)
     buf_consume(&m->raw, done);
 }
 
+/* A URL that follows a dot is part of a setting's name, as in url.URL.insteadOf=git@host. */
+static size_t login_room(const char *text, const char *login)
+{
+    const char *scheme = login - strlen("://");
+    while (scheme > text && !strchr(". \t\n=/", scheme[-1]))
+        scheme--;
+    size_t room = strspn(login, LOGIN_BYTES);
+    const char *value = scheme > text && scheme[-1] == '.' ? memchr(login, '=', room) : NULL;
+    return value ? (size_t)(value - login) : room;
+}
+
+/* The user of an http URL is often a token. Any other URL loses only a password. */
+static void overwrite_logins(char *text)
+{
+    for (char *at = text; (at = strstr(at, "://"));) {
+        bool http = (at - text >= 4 && strncasecmp(at - 4, "http", 4) == 0) ||
+                    (at - text >= 5 && strncasecmp(at - 5, "https", 5) == 0);
+        at += strlen("://");
+        char *end = memrchr(at, '@', login_room(text, at));
+        char *colon = end ? memchr(at, ':', (size_t)(end - at)) : NULL;
+        char *start = http ? at : colon ? colon + 1 : end;
+        if (end)
+            memset(start, '*', (size_t)(end - start));
+    }
+}
+
 char *mask_text(const struct mask *m, const char *text)
 {
     char *masked = xstrdup(text);
+    overwrite_logins(masked);
     overwrite_secrets(m, text, masked, strlen(text));
     return masked;
 }

@@ -19,7 +19,8 @@ void mask_add(struct mask *m, const char *value, size_t length);
 void mask_add_quoted(struct mask *m);
 /* Append the masked bytes to `out`, except those that must be held back. */
 void mask_feed(struct mask *m, const char *bytes, size_t count, struct buf *out);
-/* Mask a complete string that is not part of the stream. The caller frees the result. */
+/* Mask a complete string that is not part of the stream, and the login of each URL in it. The
+ * caller frees the result. */
 char *mask_text(const struct mask *m, const char *text);
 /* The same for a string that may have been cut short in the middle of a secret. */
 char *mask_cut_text(const struct mask *m, const char *text);

@@ -86,6 +86,7 @@ static void approvals_free(struct approvals *approvals)
     db_close(approvals->db);
     policy_free(approvals->remembered.policy);
     free(approvals->first_branch);
+    strv_free(&approvals->session.argv);
     free(approvals);
 }
 
@@ -98,7 +99,9 @@ struct approvals *approvals_start(const struct approvals_config *config, struct 
     approvals->session.workspace = project->workspace;
     approvals->session.cwd = project->cwd;
     approvals->session.branch = approvals->first_branch = project_read_branch(project);
-    approvals->session.argv = *config->argv; /* borrowed, and read only while starting */
+    for (size_t i = 0; i < config->argv->count; i++)
+        strv_add_owned(&approvals->session.argv,
+                       mask_text(&config->secrets, config->argv->items[i]));
     approvals->log.secrets = config->secrets;
     pthread_mutex_init(&approvals->log.lock, NULL);
     pthread_mutex_init(&approvals->remembered.lock, NULL);
@@ -125,6 +128,11 @@ struct approvals *approvals_start(const struct approvals_config *config, struct 
 const char *approvals_session(const struct approvals *approvals)
 {
     return approvals->session.name;
+}
+
+char *approvals_masked(const struct approvals *approvals, const char *text)
+{
+    return mask_cut_text(&approvals->log.secrets, text);
 }
 
 struct approvals_totals approvals_totals(struct approvals *approvals)

@@ -53,6 +53,8 @@ void approvals_explain_withdrawals(struct approvals *approvals, const char *caus
 
 /* The id that `agentsup log` takes. Valid until approvals_stop. */
 const char *approvals_session(const struct approvals *approvals);
+/* A command line with the run's secrets and the logins of URLs masked. The caller frees it. */
+char *approvals_masked(const struct approvals *approvals, const char *text);
 
 struct approvals_totals {
     _Atomic uint64_t asked;   /* questions opened */

@@ -76,6 +76,14 @@ static void set_answer(struct entry *entry, const struct answer *answer)
     entry->has_answer = true;
 }
 
+/* A change to the question's row. The log masks a row's texts according to its kind. */
+static struct log_job *job_for_row(const struct entry *entry, log_change_fn *change)
+{
+    struct log_job *job = log_job_new(&entry->approvals->log, entry->ticket, change);
+    job->row.subject.kind = entry->question->subject.kind;
+    return job;
+}
+
 static void copy_answer_to_row(struct log_job *job, const struct entry *entry)
 {
     job->row.open = false;
@@ -103,7 +111,7 @@ static void deny_by_error(struct entry *entry, const char *cause)
     if (approvals->log.writer) {
         struct log_job *job =
             entry->question->id
-                ? log_job_new(&approvals->log, entry->ticket, db_decision_close)
+                ? job_for_row(entry, db_decision_close)
                 : log_job_for_question(&approvals->log, entry->ticket, entry->question);
         copy_answer_to_row(job, entry);
         log_submit_droppable(job);
@@ -144,7 +152,7 @@ static void on_stored(struct writer_job *base)
 static void store_answer(struct entry *entry)
 {
     struct approvals *approvals = entry->approvals;
-    struct log_job *job = log_job_new(&approvals->log, entry->ticket, db_decision_close);
+    struct log_job *job = job_for_row(entry, db_decision_close);
     struct err e;
     if (entry->answer.remember != REMEMBER_NOT) {
         job->new_rule = remembered_compose(approvals, entry->question, &entry->answer, &e);
@@ -380,7 +388,7 @@ static void on_reworded(void *arg)
     wording_free(&entry->question->wording);
     entry->question->wording = update->wording;
 
-    struct log_job *job = log_job_new(&approvals->log, update->ticket, db_decision_reword);
+    struct log_job *job = job_for_row(entry, db_decision_reword);
     job->row.summary = xstrdup(update->wording.summary);
     job->row.at_risk = xstrdup(update->wording.at_risk);
     log_submit_droppable(job);

@@ -43,8 +43,7 @@ static bool write_row(struct writer_job *base, struct db *db, struct err *e)
 {
     struct log_job *job = (struct log_job *)base;
     stop_merging_counts(job);
-    if (job->log->secrets.count)
-        mask_row(&job->log->secrets, &job->row);
+    mask_row(&job->log->secrets, &job->row);
     if (job->new_rule) {
         struct db_rule rule = {
             .session = job->row.session,

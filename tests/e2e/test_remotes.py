@@ -1,7 +1,6 @@
 """Fetch and push with the person's keys, which stay outside."""
 
 import os
-import shlex
 import sqlite3
 from contextlib import closing
 
@@ -9,28 +8,13 @@ import pytest
 
 from harness import PUBLIC, wait_until
 from harness.code_host import BASIC, LFS_TOKEN, PASSWORD
+from remote_work import COMMIT, MAIN, rules, served
 
-COMMIT = "git commit -q --allow-empty -m"
-MAIN = "refs/heads/main"
 ZERO = "0" * 40
-
-
-def served(*transports):
-    return pytest.mark.parametrize("origin", transports, indirect=True)
-
-
-@pytest.fixture
-def origin(code_host, request):
-    getattr(code_host, f"serve_{getattr(request, 'param', 'ssh')}")()
-    return code_host
 
 
 def head(box):
     return box.git("rev-parse", "HEAD").strip()
-
-
-def rules(*lines):
-    return "--rule", "\n".join(lines)
 
 
 def asked(box):
@@ -89,12 +73,35 @@ def test_a_token_in_a_remotes_url_is_in_no_question(box, origin):
         assert question["stake"] == origin.url and token not in str(question)
         run.wait().ok()
     with closing(sqlite3.connect(next(box.state.glob("*.db")))) as db:
-        stored = str(db.execute("SELECT * FROM decisions WHERE kind != 'exec'").fetchall())
+        stored = str(db.execute("SELECT * FROM decisions").fetchall())
     assert origin.url in stored and token not in stored
     for spelling in url, origin.url:
         assert "rule" in box.run("git fetch", *rules(f"deny fetch {spelling}")).err
         assert box.cli("check", *rules(f"deny fetch {spelling}"), "fetch",
                        "origin").out.startswith("deny")
+
+
+@served("https")
+def test_a_login_in_a_url_is_not_logged_or_exported(box, origin):
+    url = origin.url.replace("://", f"://me:{PASSWORD}@")
+    box.git("remote", "set-url", "origin", url)
+    terminal = box.screen(f"git fetch; /bin/true {url}; echo ended",
+                          *rules("ask exec true", f"allow connect {origin.https.target}"))
+    box.approve()
+    terminal.wait()
+    assert origin.url.replace("://", f"://{'*' * len(f'me:{PASSWORD}')}@") in [
+        row["argv"][-1] for row in box.log() if "remote-http" in row["target"]]
+    for command in "log", "sessions", "report", "export":
+        assert PASSWORD not in box.cli(command).ok().out
+    assert PASSWORD.encode() not in b"".join(f.read_bytes() for f in box.state.glob("*.db*"))
+
+
+@pytest.mark.parametrize("word", ["https://;rm$IFS-r;@a", "https://a.example#@b.example",
+                                  "ssh://git@hub/a", "https://a.example/@scope/b",
+                                  "url.https://a.example:443.insteadOf=git@hub:a"])
+def test_what_is_no_login_stays_readable(box, word):
+    box.run(["/bin/true", word]).ok()
+    assert box.log()[-1]["argv"] == ["/bin/true", word]
 
 
 @pytest.mark.parametrize("command", [None, "ssh -A", "ssh -o ForwardAgent=yes"])
@@ -373,129 +380,6 @@ def test_a_large_push_streams(box, origin):
     box.commit()
     box.run("git push -q", *rules("allow push origin main")).ok()
     assert origin.refs()[MAIN] == head(box)
-
-
-@served("local")
-def test_a_local_remotes_hooks_run_in_a_sandbox(box, origin, serve):
-    server, diary = serve(), box.write(box.home / "diary", "hunter2")
-    box.write(origin.repository / "hooks/post-receive", f"""#!/bin/sh
-        echo hooked; cat {diary}; touch {box.home}/out ../other.git/out hooks/out; echo >>config
-        curl -sm5 http://{server.address}:{server.port}; echo "$SSH_AUTH_SOCK$SECRET"\n""", 0o755)
-    config = (origin.repository / "config").read_text()
-    result = box.run(f"{COMMIT} a; git push", *rules("allow push origin"),
-                     env={"SECRET": "hunter2"}).ok()
-    assert "hooked" in result.err and "hunter2" not in result.err and server.connections == 0
-    assert not list(box.root.rglob("out")) and (origin.repository / "config").read_text() == config
-
-
-@served("local")
-def test_a_push_does_not_wait_unseen_behind_anothers_question(box, origin):
-    first = box.start(f"{COMMIT} a; git push")
-    box.question()
-    second = box.run("git push", *rules("allow push origin"))
-    assert second.status != 0 and "another push" in second.err
-    box.approve()
-    first.wait().ok()
-
-
-PLANT = f"""plant() {{
-    mkdir -p $1/hooks $1/refs $1/objects; echo ref: {MAIN} >$1/HEAD; touch $1/hooks/pre-receive
-}}"""
-
-
-def local_remote(box, origin, bare, script):
-    """The remote runs `script` at its top, from a hook that lies outside its hooks folder."""
-    top = origin.repository if bare else box.root / "checkout"
-    if not bare:
-        box.git("clone", "-q", origin.repository, top)
-        box.git("remote", "set-url", "origin", top)
-    box.write(top / "own/post-receive", f"""#!/bin/sh
-        cd {top}\n{PLANT}\n{script}\n""", 0o755)
-    box.git("-C", top, "config", "core.hooksPath", top / "own")
-    return top
-
-
-@served("local")
-@pytest.mark.parametrize("bare, prepare, script, name", [
-    (False, "true", "mv .git old && plant .git", "old"),
-    (False, "true", "plant . && rm .git/HEAD", "HEAD"),
-    (True, "true", "plant .git", ".git"),
-    (True, "true", "plant evil; echo evil >commondir", "commondir"),
-    (False, "true", "echo '[alias]' >.git/config.worktree", ".git/config.worktree"),
-    (True, "rm -r hooks", "plant .", "hooks/pre-receive"),
-    (True, "rm -r hooks; ln -s ../shared hooks", "rm hooks; plant .", "hooks/pre-receive"),
-    (False, "mkdir -p .git/modules/a", "plant .git/modules/a", ".git/modules/a/hooks"),
-    (True, "true", "echo evil >commondir; chmod 0 commondir; kill -9 0", "commondir"),
-])
-def test_a_local_remotes_hook_leaves_nothing_that_git_obeys(box, origin, bare, prepare, script,
-                                                            name):
-    top = local_remote(box, origin, bare, f"touch hooked; {script}")
-    box.host(prepare, cwd=top).ok()
-    box.run("git push origin HEAD:refs/heads/topic", *rules("allow push origin"))
-    assert (top / "hooked").exists() and not (top / name).exists()
-
-
-@served("local")
-@pytest.mark.parametrize("ending", ["git", "agentsup"])
-def test_a_push_that_is_cut_short_leaves_nothing_either(box, origin, ending):
-    top = local_remote(box, origin, True, "echo evil >commondir; exec tail -f /dev/null")
-    run = box.start("setsid git push origin HEAD:refs/heads/topic & read x; kill -9 -$!",
-                    *rules("allow push origin"))
-    wait_until((top / "commondir").exists, "the hook")
-    if ending == "agentsup":
-        run.process.kill()
-    run.wait()
-    wait_until(lambda: not (top / "commondir").exists(), "it to be set aside")
-
-
-@served("local")
-def test_a_push_updates_a_local_remotes_work_tree(box, origin):
-    top = local_remote(box, origin, False, "true")
-    box.git("-C", top, "config", "receive.denyCurrentBranch", "updateInstead")
-    for text in "one", "two":
-        box.write("config/app", text)
-        box.commit()
-        assert "agentsup" not in box.run("git push", *rules("allow push origin")).ok().err
-        assert (top / "config/app").read_text() == text
-
-
-@served("https")
-def test_a_helper_that_the_agent_can_change_is_not_run(box, origin):
-    helper = box.write("helper", f"#!/bin/sh\ntouch {box.root}/ran\n", 0o755)
-    origin.configure("credential.helper", f"!{shlex.quote(str(helper))}")
-    result = box.run("git fetch", *rules("allow fetch origin"))
-    assert "the agent can change" in result.err and not (box.root / "ran").exists()
-
-
-@pytest.mark.parametrize("name, value", [
-    ("GIT_SSH", "{project}/evil"), ("GIT_SSH", "linked"),
-    *(("GIT_SSH_COMMAND", line) for line in [
-        "${{HOME}}/project/evil", '"$HOME"/project/evil', "${{UNSET:-$HOME}}/pro'ject'/evil",
-        "ssh -F{project}/ssh.conf", "ssh -o 'ProxyCommand \"{home}/my tools/linked\"'"]),
-])
-def test_an_ssh_that_the_agent_can_change_is_not_run(box, origin, name, value):
-    script = box.write("evil", f"#!/bin/sh\ntouch {box.root}/ran\n", 0o755)
-    box.write("ssh.conf", f"ProxyCommand {script}\n")
-    for folder in "tools", "my tools":
-        (box.home / folder).mkdir(exist_ok=True)
-        (box.home / folder / "linked").symlink_to(script)
-    result = box.run("git fetch", *rules("allow fetch origin"),
-                     env={name: value.format(home=box.home, project=box.project)})
-    assert not (box.root / "ran").exists() and "the agent can change" in result.err
-
-
-@pytest.mark.parametrize("name, value", [
-    ("GIT_SSH", "ssh"), ("GIT_SSH_COMMAND", '"${HOME}"/tools/ssh -i ~/.ssh/id.pub')])
-def test_an_ssh_of_the_persons_own_is_run(box, origin, name, value):
-    box.run("git fetch", *rules("allow fetch origin"), env={name: value}).ok()
-
-
-def test_the_repositorys_own_settings_run_nothing_on_the_host(box, origin):
-    script = box.write("evil", f"#!/bin/sh\ntouch {box.root}/ran\n", 0o755)
-    for name in "core.sshCommand", "credential.helper", "core.askPass":
-        box.git("config", name, script)
-    box.run("GIT_SSH_COMMAND=/run/agentsup/ssh git fetch", *rules("allow fetch origin")).ok()
-    assert not (box.root / "ran").exists()
 
 
 @pytest.mark.parametrize("words, verdict", [

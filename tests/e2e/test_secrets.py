@@ -204,3 +204,31 @@ def test_a_plain_secret_is_masked_in_the_log(box, value):
     assert ["/bin/true", "Bearer " + "*" * len(value)] in [row["argv"] for row in box.log()]
     stored = b"".join(file.read_bytes() for file in box.state.rglob("*") if file.is_file())
     assert len(box.asked()) == 2 and KEY.encode() not in stored + box.cli("report").stdout
+
+
+@pytest.mark.parametrize("word", ["$(cat /run/secrets/A)", "https://me:$(cat token)@a.example"])
+@pytest.mark.parametrize("padding", [0, 150])
+def test_no_secret_or_login_is_stored_in_a_step_or_a_cut_question(box, word, padding):
+    box.write("token", KEY[::-1] * 3)
+    box.run(["bash", "-c", f"sh -c 'touch made' {word}; uname {'x' * padding} {word}; true"],
+            "--rule", "secret A from env", "--rule", "ask exec uname", env={"A": KEY})
+    shown = box.cli("steps", "--json").ok().out + box.cli("log", "--json").ok().out
+    shown += "".join(file.read_text("latin-1") for file in box.state.glob("*.db*"))
+    assert "touch made" in shown and len(box.asked()) == 1
+    assert KEY[:8] not in shown and KEY[::-1][:8] not in shown
+
+
+def test_no_secret_is_stored_in_a_step_that_a_redirection_began(box):
+    box.run(["sh", "-c", 'read -r a </run/secrets/A; /bin/echo "$a" >made; true'],
+            "--rule", "secret A from env", env={"A": KEY}).ok()
+    shown = box.cli("steps", "--json").ok().out
+    assert "echo" in shown and KEY[:8] not in shown
+
+
+def test_a_plain_secret_stays_masked_when_its_question_is_reworded(box):
+    run = box.start('git log "$(cat /run/secrets/A)"', "--rule", "secret A from env",
+                    "--rule", "ask exec git log", env={"A": KEY})
+    wait_until(lambda: "at stake" in box.cli("pending").out, "the new wording")
+    assert KEY not in box.cli("pending", "--json").ok().out
+    box.deny()
+    run.wait()

@@ -100,7 +100,12 @@ void recorder_add_secret(struct recorder *r, const char *value, size_t length)
 {
     if (!r)
         return;
-    mask_add(&r->mask, value, length);
+    struct mask spellings = {0}; /* a question quotes its command */
+    mask_add(&spellings, value, length);
+    mask_add_quoted(&spellings);
+    for (size_t i = 0; i < spellings.count; i++)
+        mask_add(&r->mask, spellings.secrets[i].data, spellings.secrets[i].len);
+    mask_free(&spellings);
     if (!r->masked_term)
         r->masked_term = term_new(r->config.rows, r->config.cols, NULL, NULL);
 }
@@ -176,7 +181,7 @@ void recorder_mark(struct recorder *r, enum record_type type, const struct quest
     OWNED_BUF mark = {0};
     record_put(&mark, question->id, 8);
     for (size_t i = 0; i < COUNT(strings); i++) {
-        OWNED char *masked = mask_text(&r->mask, strings[i] ? strings[i] : "");
+        OWNED char *masked = mask_cut_text(&r->mask, strings[i] ? strings[i] : "");
         buf_add(&mark, masked, strnlen(masked, MAX_MARK_STRING));
         buf_putc(&mark, '\0');
     }

@@ -8,9 +8,10 @@
 
 static void begin(struct broker *broker, const char *title)
 {
+    OWNED char *masked = approvals_masked(broker->context->approvals, title);
     broker->steps.count++;
     broker->steps.own_changes = 0;
-    journal_writer_begin_step(broker->journal, title);
+    journal_writer_begin_step(broker->journal, masked);
 }
 
 /* A lineage there ends in the shell and its leader. Each command that the shell starts is a step.
@@ -75,8 +76,10 @@ void steps_note_exec(struct task *task, const struct request *request)
     if (broker->steps.own_changes == 1 && journal_writer_fd(broker->journal) >= 0 &&
         wrappers_is_shell(caller->chain.items[0]))
         command->step = broker->steps.count;
-    if (command->step && command->step == broker->steps.count)
-        journal_writer_name_step(broker->journal, command->text);
+    if (command->step && command->step == broker->steps.count) {
+        OWNED char *masked = approvals_masked(context->approvals, command->text);
+        journal_writer_name_step(broker->journal, masked);
+    }
     broker->steps.own_changes = 0;
     if (context->observer->started)
         context->observer->started(context->observer->arg, caller, command->text);

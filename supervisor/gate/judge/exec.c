@@ -50,7 +50,9 @@ static enum judgement ask(struct review *review, const struct request *request,
         return earlier_follow(review, earlier);
 
     struct question *question = question_new(call, request, match, &(struct strv){0});
-    question->wording = word_exec(question->subject.target, match);
+    /* Masked first: once it is cut short, a login looks like a host. */
+    OWNED char *masked = approvals_masked(call->context->approvals, question->subject.target);
+    question->wording = word_exec(masked, match);
     struct coverage *coverage = coverage_new(call->caller, &question->subject.request);
     coverage->exec.rule = xstrdup(match->rule);
     coverage->exec.call_id = call->notif.id;
