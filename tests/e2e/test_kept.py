@@ -3,11 +3,13 @@
 import os
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
 
 from faulty.sweeps import FREE
+from harness import wait_until
 from harness.possessions import possessions, restored
 
 MIB = 1 << 20
@@ -371,3 +373,43 @@ def test_an_editors_backup_is_kept_but_not_counted_as_deleted(box):
     screen.wait()
     undo(box).ok()
     assert (box.project / "notes.txt").read_text() == "my notes\n"
+
+
+TAG = "echo 'Signature: 8a477f597d28d172789f06886806bc55' >"
+
+
+def let_pass(seconds):
+    """Files get their times from a coarse clock, which lags by a tick."""
+    moment = time.time() + seconds + 0.02
+    wait_until(lambda: time.time() > moment, "the clock")
+
+
+@pytest.mark.parametrize("plant", [
+    f"{TAG}data/CACHEDIR.TAG", "ln old/CACHEDIR.TAG data", "mv old/CACHEDIR.TAG data",
+    f"mv data a; mkdir data; {TAG}data/CACHEDIR.TAG; mv a/results data"])
+def test_a_tag_from_an_earlier_run_does_not_make_older_files_output(box, plant):
+    box.host(f"mkdir old; {TAG}old/CACHEDIR.TAG").ok()
+    file = box.write("data/results", "a week of work")
+    let_pass(0)
+    box.run(plant, *FREE).ok()
+    box.run("rm data/results", *FREE).ok()
+    undo(box).ok()
+    assert file.read_text() == "a week of work"
+
+
+def test_only_a_tag_that_came_with_its_folder_covers_newer_files(box):
+    box.write("data/older")
+    let_pass(1)
+    box.run(f"mkdir cache; {TAG}cache/CACHEDIR.TAG; {TAG}data/CACHEDIR.TAG; mkdir cache/a;"
+            " echo x >cache/a/x").ok()
+    file = box.write("data/results", "a week of work")
+    box.run("mv cache/a cache/b && rm -r cache data", *FREE).ok()
+    assert "cache/a/x: no copy was kept, as a build" in undo(box).out
+    assert file.read_text() == "a week of work"
+
+
+def test_a_tagged_folder_does_not_pass_older_files_on_as_output(box):
+    box.write("results", "a week of work")
+    let_pass(0)
+    box.run(f"mkdir cache; {TAG}cache/CACHEDIR.TAG; mkdir cache/a; mv results cache/a").ok()
+    assert box.run("mv cache/a node_modules").status == 1 and len(box.asked()) == 1

@@ -36,24 +36,34 @@ enum judgement judge_is_regenerable(struct review *review, const struct resolved
     return regenerable_test(review->judge->regenerable, &source, &change, regenerable);
 }
 
+static uint64_t output_since(struct review *review, const char *path, bool is_folder)
+{
+    return regenerable_since(review->judge->regenerable, review->call->context, path, is_folder);
+}
+
 enum judgement judge_becomes_output(struct review *review, const struct resolved_path *from,
                                     const struct resolved_path *to, bool *becomes)
 {
-    bool was_output = false;
-    *becomes = from->zone == ZONE_GATED && to->zone == ZONE_GATED &&
-               regenerable_is_place(review->judge->regenerable, review->call->context, to->path,
-                                    resolved_is(from, S_IFDIR));
+    bool was_output = false, folder = resolved_is(from, S_IFDIR);
+    uint64_t there = from->zone == ZONE_GATED && to->zone == ZONE_GATED
+                         ? output_since(review, to->path, folder)
+                         : REGENERABLE_NEVER;
+    *becomes = false;
+    if (there == REGENERABLE_NEVER)
+        return JUDGE_ALLOW;
+    uint64_t here = output_since(review, from->path, folder);
     /* There git can vouch for nothing, so a later run keeps copies too. */
-    *becomes &= !git_is_enclosed(review->judge->facts.git, from->path) ||
-                !regenerable_is_place(review->judge->regenerable, review->call->context, from->path,
-                                      resolved_is(from, S_IFDIR));
+    if (here != REGENERABLE_NEVER && git_is_enclosed(review->judge->facts.git, from->path))
+        return JUDGE_ALLOW;
+    /* A folder may hold files that are too old for the tag above it. */
+    *becomes = folder && there < here;
+    if (*becomes)
+        return JUDGE_ALLOW;
     struct fact_source source = review_source(review);
-    struct change change = {KIND_DELETE, from->path, .st = &from->st,
-                            .folder = resolved_is(from, S_IFDIR)};
-    enum judgement judgement = *becomes ? regenerable_test_as_named(review->judge->regenerable,
-                                                                    &source, &change, &was_output)
-                                        : JUDGE_ALLOW;
-    *becomes &= !was_output;
+    struct change change = {KIND_DELETE, from->path, .st = &from->st, .folder = folder};
+    enum judgement judgement =
+        regenerable_test_as_named(review->judge->regenerable, &source, &change, &was_output);
+    *becomes = !was_output;
     return judgement;
 }
 
@@ -61,8 +71,7 @@ enum judgement judge_is_own_output(struct review *review, const struct resolved_
                                    bool *output)
 {
     OWNED char *folder = path_parent(file->path);
-    *output =
-        regenerable_is_place(review->judge->regenerable, review->call->context, folder, true) &&
-        !ownership_was_moved(review->judge->facts.ownership, &file->st);
+    *output = output_since(review, folder, true) != REGENERABLE_NEVER &&
+              !ownership_was_moved(review->judge->facts.ownership, &file->st);
     return *output ? judge_is_regenerable(review, file, output) : JUDGE_ALLOW;
 }

@@ -9,7 +9,8 @@
 
 #define TAG_NAME "CACHEDIR.TAG"
 #define TAG_SIGNATURE "Signature: 8a477f597d28d172789f06886806bc55"
-#define FOLDER_KNOWN_MS 2000 /* the person may start to track a file at any time */
+#define TAG_DELAY_NS 1000000000 /* from the birth of a folder to the writing of its tag */
+#define FOLDER_KNOWN_MS 2000    /* the person may start to track a file at any time */
 
 USE_TABLE(regenerable_folders);
 USE_TABLE(regenerable_files);
@@ -17,7 +18,7 @@ USE_TABLE(regenerable_files);
 struct folder {
     char *path;
     int64_t seen_ms;
-    bool holds_output; /* by its name or its tag, or by those of a folder above it */
+    uint64_t since_ns; /* see regenerable_since */
     bool untracked;    /* git has said that it tracks nothing in it */
 };
 
@@ -25,7 +26,10 @@ struct regenerable {
     int64_t began_ms;
     /* Both are rings. A tagged folder is remembered, since a clean-up may delete its tag first. */
     struct folder folders[32];
-    struct file_id tagged[64];
+    struct tagged {
+        struct file_id id;
+        uint64_t since_ns;
+    } tagged[64];
     size_t folder_count, tagged_count;
 };
 
@@ -43,31 +47,37 @@ void regenerable_free(struct regenerable *known)
     free(known);
 }
 
-static bool has_old_tag(const struct regenerable *known, int folder)
+/* A tool tags a folder that it has just made. A tag that came later may be the work of an earlier
+ * run, among the person's files. Its ctime is used, since an old tag can be moved or linked. */
+static uint64_t read_tag(const struct regenerable *known, int folder, uint64_t born_ns)
 {
     struct statx st;
     char start[sizeof TAG_SIGNATURE] = "";
-    if (!stat_at(folder, TAG_NAME, &st) || !S_ISREG(st.stx_mode) ||
-        st.stx_ctime.tv_sec * 1000 + st.stx_ctime.tv_nsec / 1000000 >= known->began_ms)
-        return false;
+    if (!stat_at(folder, TAG_NAME, &st) || !S_ISREG(st.stx_mode))
+        return REGENERABLE_NEVER;
+    uint64_t put_ns = (uint64_t)st.stx_ctime.tv_sec * 1000000000 + st.stx_ctime.tv_nsec;
+    if (put_ns / 1000000 >= (uint64_t)known->began_ms || put_ns > born_ns + TAG_DELAY_NS)
+        return REGENERABLE_NEVER;
     OWNED_FD tag = openat(folder, TAG_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    return tag >= 0 && read(tag, start, sizeof start - 1) > 0 && streq(start, TAG_SIGNATURE);
+    bool signed_well =
+        tag >= 0 && read(tag, start, sizeof start - 1) > 0 && streq(start, TAG_SIGNATURE);
+    return signed_well ? put_ns : REGENERABLE_NEVER;
 }
 
-static bool is_tagged(struct regenerable *known, const struct context *context, const char *path)
+static uint64_t find_tag(struct regenerable *known, const struct context *context, const char *path)
 {
     struct file_state state;
     OWNED_FD folder = sandbox_open(context->sandbox, path, O_PATH | O_DIRECTORY);
-    if (folder < 0 || !file_state_read(folder, "", &state))
-        return false;
+    if (folder < 0 || !file_state_read(folder, "", &state) || !state.id.born_ns)
+        return REGENERABLE_NEVER;
     for (size_t i = 0; i < COUNT(known->tagged); i++)
-        if (file_id_same(&known->tagged[i], &state.id))
-            return true;
-    if (!has_old_tag(known, folder))
-        return false;
-    if (state.id.born_ns) /* or the next folder with this inode number would pass for it */
-        known->tagged[known->tagged_count++ % COUNT(known->tagged)] = state.id;
-    return true;
+        if (file_id_same(&known->tagged[i].id, &state.id))
+            return known->tagged[i].since_ns;
+    uint64_t since_ns = read_tag(known, folder, state.id.born_ns);
+    if (since_ns != REGENERABLE_NEVER)
+        known->tagged[known->tagged_count++ % COUNT(known->tagged)] =
+            (struct tagged){state.id, since_ns};
+    return since_ns;
 }
 
 /* The result is valid until the next call. The top of a gated tree is never output. */
@@ -83,26 +93,33 @@ static struct folder *find_folder(struct regenerable *known, const struct contex
             return folder;
     }
     OWNED char *parent = path_parent(path);
-    bool holds_output =
-        !streq(parent, path) && zones_is_gated(context->zones, parent) &&
-        (table_find(table_regenerable_folders, path_base(path)) ||
-         find_folder(known, context, parent)->holds_output || is_tagged(known, context, path));
+    uint64_t since_ns = REGENERABLE_NEVER;
+    if (!streq(parent, path) && zones_is_gated(context->zones, parent)) {
+        since_ns = table_find(table_regenerable_folders, path_base(path))
+                       ? 0
+                       : find_folder(known, context, parent)->since_ns;
+        if (since_ns == REGENERABLE_NEVER)
+            since_ns = find_tag(known, context, path);
+    }
     struct folder *folder = &known->folders[known->folder_count++ % COUNT(known->folders)];
     free(folder->path);
-    *folder = (struct folder){xstrdup(path), now, holds_output, false};
+    *folder = (struct folder){xstrdup(path), now, since_ns, false};
     return folder;
 }
 
-bool regenerable_is_place(struct regenerable *known, const struct context *context,
-                          const char *path, bool is_folder)
+uint64_t regenerable_since(struct regenerable *known, const struct context *context,
+                           const char *path, bool is_folder)
 {
     if (path_is_in_dot_git(path))
-        return false;
+        return REGENERABLE_NEVER;
     if (is_folder)
-        return find_folder(known, context, path)->holds_output;
+        return find_folder(known, context, path)->since_ns;
     OWNED char *parent = path_parent(path);
-    return find_folder(known, context, parent)->holds_output ||
-           table_matches(table_regenerable_files, path_base(path), 0);
+    uint64_t since_ns = find_folder(known, context, parent)->since_ns;
+    bool is_tag = since_ns != REGENERABLE_NEVER && streq(path_base(path), TAG_NAME);
+    return since_ns && !is_tag && !table_matches(table_regenerable_files, path_base(path), 0)
+               ? since_ns
+               : 0;
 }
 
 /* git is first asked about the whole folder, if `by_folder`, which spares a question for each file.
@@ -112,7 +129,9 @@ static enum judgement test_name(struct regenerable *known, const struct fact_sou
                                 bool *result)
 {
     *result = false;
-    if (!regenerable_is_place(known, source->facts->context, name, change->folder))
+    uint64_t since_ns = regenerable_since(known, source->facts->context, name, change->folder);
+    if (since_ns == REGENERABLE_NEVER ||
+        (!change->folder && file_state_of(change->st).id.born_ns < since_ns))
         return JUDGE_ALLOW;
     *result = fact_source_knows_ignored(source, change, name);
     if (*result)
@@ -121,7 +140,7 @@ static enum judgement test_name(struct regenerable *known, const struct fact_sou
     struct folder *folder = find_folder(known, source->facts->context, parent);
     unsigned facts = 0;
     enum judgement asked = JUDGE_ALLOW;
-    if (by_folder && folder->holds_output && !folder->untracked) {
+    if (by_folder && folder->since_ns != REGENERABLE_NEVER && !folder->untracked) {
         asked = source->git(source, &(struct change){KIND_DELETE, .path = parent}, parent, &facts);
         folder->untracked = facts & FACT_UNTRACKED;
     }

@@ -1,10 +1,12 @@
 /* supervisor/gate/judge/facts/regenerable.h - tell the only files that may go without a copy.
- * Such a file is named in the regenerable tables, or lies in a folder whose CACHEDIR.TAG is older
- * than the run. git does not track it, and the same holds for every name that it had in this run.
- * Gate thread only. */
+ * Such a file is named in the regenerable tables, or is no older than a CACHEDIR.TAG above it that
+ * came with its folder, before the run. git does not track it, and the same holds for every name
+ * that it had in this run. Gate thread only. */
 #pragma once
 
 #include "supervisor/gate/judge/facts/facts.h"
+
+#define REGENERABLE_NEVER UINT64_MAX
 
 /* What has been found out about folders. Make it when the run begins. */
 struct regenerable;
@@ -13,9 +15,10 @@ struct regenerable;
 struct regenerable *regenerable_new(const struct regenerable *other);
 void regenerable_free(struct regenerable *known);
 
-/* Whether a file at `path`, or all in a folder there, is output as far as names and tags tell. */
-bool regenerable_is_place(struct regenerable *known, const struct context *context,
-                          const char *path, bool is_folder);
+/* From what birth time on a file at `path`, or in a folder there, is output as far as names and
+ * tags tell: 0 by a name, the time of a tag, or REGENERABLE_NEVER. */
+uint64_t regenerable_since(struct regenerable *known, const struct context *context,
+                           const char *path, bool is_folder);
 /* Sets *result when it returns JUDGE_ALLOW. */
 MUST_USE enum judgement regenerable_test(struct regenerable *known,
                                          const struct fact_source *source,
