@@ -95,6 +95,7 @@ static int tick(struct gate *gate)
         if (clock_steady_ms() - gate->last_call_ms >= BURST_END_MS)
             count_calls(gate, 0);
         cpu_pin_free_gate(&gate->broker.pin);
+        late_close_flush(&gate->broker.deleted, loop);
         folder_cache_drop_idle(&gate->context.folders, BURST_END_MS);
         calls_run(TAKE(gate->context.retries));
         judge_tick(gate->broker.judge);
@@ -280,6 +281,7 @@ void gate_stop(struct gate *gate)
     pthread_join(gate->thread, NULL);
     judge_stop(gate->broker.judge);
     worker_stop(&gate->broker.copy_worker);
+    worker_stop(&gate->broker.deleted.worker);
     calls_run(TAKE(gate->context.retries));
     callers_forget(&gate->context.callers, 0);
 }

@@ -27,6 +27,7 @@ libgate_a_SOURCES = \
 	supervisor/gate/call/fd_reserve.c supervisor/gate/call/fd_reserve.h \
 	supervisor/gate/call/folder_cache.c supervisor/gate/call/folder_cache.h \
 	supervisor/gate/call/installed.c supervisor/gate/call/installed.h \
+	supervisor/gate/call/late_close.c supervisor/gate/call/late_close.h \
 	supervisor/gate/call/loop.c supervisor/gate/call/loop.h \
 	supervisor/gate/process/proc.c supervisor/gate/process/proc.h \
 	supervisor/gate/call/resolve.c supervisor/gate/call/resolve.h \

@@ -3,18 +3,23 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/inotify.h>
+#include <utlist.h>
 
+#include "util/clock.h"
 #include "util/fd.h"
 #include "util/path.h"
 
-#define READS_MAX 256 /* in one call, so that a flood of closes cannot hold up the gate */
+#define READS_MAX 256    /* in one call, so that a flood of closes cannot hold up the gate */
+#define IN_FOLDER_MAX 64 /* files, since a close is looked for among them */
+#define IN_FOLDER_MS 500
 
 static void disarm(struct close_watch *watch, struct watched_file *file)
 {
-    for (size_t i = 0; file->folder_wd && i < watch->in_folders_count; i++)
-        if (watch->in_folders[i] == file)
-            watch->in_folders[i] = watch->in_folders[--watch->in_folders_count];
-    file->folder_wd = 0;
+    if (file->folder) {
+        DL_DELETE(file->folder->files, file);
+        watch->in_folders_count--;
+    }
+    file->folder = NULL;
     watch->polled_count -= file->wd < 0;
     if (file->wd && watch->by_wd)
         HASH_DEL(watch->by_wd, file); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
@@ -46,47 +51,6 @@ void close_watch_add(struct close_watch *watch, struct watched_file *file, const
     free(file->path);
     file->path = xstrdup(path);
     arm(watch, file, fd);
-}
-
-/* Returns the watch on the folder of `path`, or -1. */
-static int watch_folder(struct close_watch *watch, const char *path, int fd)
-{
-    OWNED char *parent = path_parent(path);
-    unsigned hash = 0;
-    HASH_VALUE(parent, strlen(parent), hash);
-    for (size_t i = watch->folder_count; i-- > 0;)
-        if (watch->folders[i].hash == hash && streq(watch->folders[i].path, parent))
-            return watch->folders[i].wd;
-    int wd =
-        watch->folder_count < COUNT(watch->folders) ? watch_closes(watch, fd, IN_EXCL_UNLINK) : -1;
-    if (wd > 0)
-        watch->folders[watch->folder_count++] = (struct watched_folder){TAKE(parent), hash, wd};
-    return wd;
-}
-
-static struct watched_file *find_in_folder(const struct close_watch *watch, int wd,
-                                           const char *name)
-{
-    for (size_t i = 0; i < watch->in_folders_count; i++)
-        if (watch->in_folders[i]->folder_wd == wd &&
-            streq(path_base(watch->in_folders[i]->path), name))
-            return watch->in_folders[i];
-    return NULL;
-}
-
-void close_watch_add_new(struct close_watch *watch, struct watched_file *file, const char *path,
-                         int fd, int folder)
-{
-    int wd = file->path || watch->in_folders_count == COUNT(watch->in_folders)
-                 ? -1
-                 : watch_folder(watch, path, folder);
-    if (wd < 0 || find_in_folder(watch, wd, path_base(path))) {
-        close_watch_add(watch, file, path, fd);
-        return;
-    }
-    file->path = xstrdup(path);
-    file->folder_wd = wd;
-    watch->in_folders[watch->in_folders_count++] = file;
 }
 
 void close_watch_finish(struct close_watch *watch, struct watched_file *file)
@@ -129,75 +93,133 @@ static void settle_later(struct close_watch *watch, struct watched_file *file)
 {
     if (file->path && watch->unsettled_count < COUNT(watch->unsettled))
         watch->unsettled[watch->unsettled_count++] = file;
+    else if (file->path)
+        watch->all_unsettled = true;
 }
 
-static void leave_folders(struct close_watch *watch)
+static void leave_folder(struct close_watch *watch, struct watched_file *file)
 {
-    while (watch->in_folders_count) {
-        struct watched_file *file = watch->in_folders[0];
-        finish_if_no_writer(watch, file);
-        if (file->folder_wd) /* it is not at its path */
-            close_watch_finish(watch, file);
-        settle_later(watch, file);
-    }
+    finish_if_no_writer(watch, file);
+    if (file->folder) /* it is not at its path */
+        close_watch_finish(watch, file);
+    settle_later(watch, file);
 }
 
-static void drop_folders(struct close_watch *watch)
+static void leave_folders(struct close_watch *watch, int64_t joined_by_ms)
 {
-    leave_folders(watch);
-    while (watch->folder_count) {
-        struct watched_folder *folder = &watch->folders[--watch->folder_count];
+    for (size_t i = 0; i < COUNT(watch->folders) && watch->in_folders_count; i++)
+        while (watch->folders[i].files && watch->folders[i].files->since_ms <= joined_by_ms)
+            leave_folder(watch, watch->folders[i].files);
+}
+
+static void drop_folder(struct close_watch *watch, struct watched_folder *folder)
+{
+    while (folder->files)
+        leave_folder(watch, folder->files);
+    if (folder->wd)
         inotify_rm_watch(watch->inotify, folder->wd);
-        free(folder->path);
+    folder->wd = 0;
+}
+
+/* The folder with this watch, or else with this id; or NULL. */
+static struct watched_folder *find_folder(struct close_watch *watch, int wd,
+                                          const struct file_id *id)
+{
+    for (size_t age = 1; age <= COUNT(watch->folders) && age <= watch->folder_count; age++) {
+        struct watched_folder *folder =
+            &watch->folders[(watch->folder_count - age) % COUNT(watch->folders)];
+        if (folder->wd && (id ? file_id_same(&folder->id, id) : folder->wd == wd))
+            return folder;
     }
+    return NULL;
+}
+
+static struct watched_folder *add_folder(struct close_watch *watch, int fd,
+                                         const struct file_id *id)
+{
+    struct watched_folder *folder = &watch->folders[watch->folder_count++ % COUNT(watch->folders)];
+    drop_folder(watch, folder);
+    int wd = watch_closes(watch, fd, IN_EXCL_UNLINK | IN_MASK_CREATE);
+    *folder = (struct watched_folder){*id, .wd = wd > 0 ? wd : 0};
+    return folder->wd ? folder : NULL;
+}
+
+/* Counts in *passed the files that have another name. */
+static struct watched_file *find_in_folder(const struct watched_folder *folder, const char *name,
+                                           size_t *passed)
+{
+    struct watched_file *file = folder->files;
+    for (; file && !streq(path_base(file->path), name); file = file->next)
+        ++*passed;
+    return file;
+}
+
+void close_watch_add_new(struct close_watch *watch, struct watched_file *file, const char *path,
+                         int fd, int folder_fd, const struct file_id *folder_id)
+{
+    size_t others = 0;
+    struct watched_folder *folder = find_folder(watch, 0, folder_id);
+    if (file->path || (!folder && !(folder = add_folder(watch, folder_fd, folder_id))) ||
+        find_in_folder(folder, path_base(path), &others) || others == IN_FOLDER_MAX) {
+        close_watch_add(watch, file, path, fd);
+        return;
+    }
+    file->path = xstrdup(path);
+    file->folder = folder;
+    file->since_ms = clock_steady_ms();
+    DL_APPEND(folder->files, file);
+    watch->in_folders_count++;
 }
 
 void close_watch_leave_folders(struct close_watch *watch)
 {
     close_watch_read(watch);
-    leave_folders(watch);
-    if (watch->folder_count > COUNT(watch->folders) / 2)
-        drop_folders(watch);
+    leave_folders(watch, INT64_MAX);
 }
 
 void close_watch_end_folders(struct close_watch *watch)
 {
     close_watch_read(watch);
-    drop_folders(watch);
+    for (size_t i = 0; i < COUNT(watch->folders); i++)
+        drop_folder(watch, &watch->folders[i]);
+    watch->folder_count = 0;
 }
 
-/* Returns whether the file has moved. */
+/* Returns whether the file itself was renamed, and not a folder above it. */
 static bool follow(struct watched_file *file, const char *from, const char *to, bool exchange)
 {
     const char *below = path_below(file->path, from), *place = below ? to : from;
     if (!below && !(exchange && (below = path_below(file->path, to))))
         return false;
+    bool itself = !*below;
     char *path = path_clean(place, below);
     free(file->path);
     file->path = path;
-    return true;
+    return itself;
 }
 
 void close_watch_renamed(struct close_watch *watch, const char *from, const char *to, bool exchange)
 {
-    bool moved = false;
     for (struct watched_file *file = watch->by_wd; file; file = file->hh.next)
         follow(file, from, to, exchange);
-    for (size_t i = 0; i < watch->in_folders_count; i++)
-        moved |= follow(watch->in_folders[i], from, to, exchange);
-    for (size_t i = 0; i < watch->folder_count; i++)
-        moved |= path_below(watch->folders[i].path, from) || path_below(watch->folders[i].path, to);
-    if (moved)
-        drop_folders(watch);
+    for (size_t i = 0; i < COUNT(watch->folders) && watch->in_folders_count; i++) {
+        bool renamed = false;
+        for (struct watched_file *file = watch->folders[i].files; file; file = file->next)
+            renamed |= follow(file, from, to, exchange);
+        if (renamed) /* a close under the old name must not pass for that of its next file */
+            drop_folder(watch, &watch->folders[i]);
+    }
 }
 
-static void on_close(struct close_watch *watch, const struct inotify_event *event)
+static void on_event(struct close_watch *watch, const struct inotify_event *event)
 {
     struct watched_file *file = NULL;
-    if (event->len)
-        file = find_in_folder(watch, event->wd, event->name);
-    else
-        HASH_FIND_INT(watch->by_wd, &event->wd, file); /* NOLINT(clang-analyzer-*): uthash */
+    HASH_FIND_INT(watch->by_wd, &event->wd, file); /* NOLINT(clang-analyzer-*): uthash */
+    struct watched_folder *folder = file ? NULL : find_folder(watch, event->wd, NULL);
+    if (folder && event->len)
+        file = find_in_folder(folder, event->name, &(size_t){0});
+    else if (folder) /* it is gone, and the next folder may get its id */
+        drop_folder(watch, folder);
     if (!file)
         return;
     disarm(watch, file);
@@ -219,7 +241,7 @@ void close_watch_read(struct close_watch *watch)
         length = read(watch->inotify, events, sizeof events);
         for (ssize_t at = 0; at < length;) {
             const struct inotify_event *event = (const void *)(events + at);
-            on_close(watch, event);
+            on_event(watch, event);
             at += (ssize_t)(sizeof *event + event->len);
         }
     }
@@ -227,15 +249,19 @@ void close_watch_read(struct close_watch *watch)
 
 void close_watch_settle(struct close_watch *watch)
 {
+    close_watch_read(watch);
     while (watch->unsettled_count) {
         struct watched_file *file = watch->unsettled[--watch->unsettled_count];
         if (file && file->path)
             finish_if_no_writer(watch, file);
     }
-    for (struct watched_file *file = watch->by_wd, *next; file && watch->polled_count;
-         file = next) {
+    /* Counted, since a file that is armed again goes to the end. */
+    size_t left = watch->polled_count || watch->all_unsettled ? HASH_COUNT(watch->by_wd) : 0;
+    for (struct watched_file *file = watch->by_wd, *next; left > 0; file = next, left--) {
         next = file->hh.next;
-        if (file->wd < 0)
+        if (file->wd < 0 || watch->all_unsettled)
             finish_if_no_writer(watch, file);
     }
+    watch->all_unsettled = false;
+    leave_folders(watch, clock_steady_ms() - IN_FOLDER_MS);
 }

@@ -12,11 +12,19 @@
 /* The caller owns it, and starts it with only `id` set. */
 struct watched_file {
     struct file_id id;
-    char *path;    /* NULL unless the agent has the file open for writing */
-    int wd;        /* the inotify watch that will report the next close; below 0 if polled; or 0 */
-    int folder_wd; /* or the watch on its folder that will, or 0 */
-    bool shared;   /* the file has had two writers at once, so a close need not be the last */
+    char *path;  /* NULL unless the agent has the file open for writing */
+    int wd;      /* the inotify watch that will report the next close; below 0 if polled; or 0 */
+    bool shared; /* the file has had two writers at once, so a close need not be the last */
+    struct watched_folder *folder; /* if the watch on its folder will report the close instead */
+    int64_t since_ms;              /* when it joined that folder's `files` */
+    struct watched_file *prev, *next;
     UT_hash_handle hh;
+};
+
+struct watched_folder {
+    struct file_id id;
+    int wd;                     /* 0 if this one is free */
+    struct watched_file *files; /* the oldest first */
 };
 
 /* Start with `closed` and `arg` set, and `inotify` at -1. */
@@ -29,26 +37,22 @@ struct close_watch {
     struct watched_file *by_wd;
     struct watched_file *unsettled[64]; /* for close_watch_settle; a removed file is NULL */
     size_t unsettled_count;
-    struct watched_file *in_folders[64]; /* those with a `folder_wd` */
-    size_t in_folders_count;
-    struct watched_folder {
-        char *path;
-        unsigned hash;
-        int wd;
-    } folders[256];
-    size_t folder_count;
-    size_t polled_count; /* of the files that inotify has refused to watch */
-    unsigned refusals;   /* gives each of them its own `wd` */
+    bool all_unsettled;                 /* there was no room for one */
+    struct watched_folder folders[256]; /* a ring */
+    size_t folder_count;                /* of all that were added since they were last ended */
+    size_t in_folders_count;            /* of their files */
+    size_t polled_count;                /* of the files that inotify has refused to watch */
+    unsigned refusals;                  /* gives each of them its own `wd` */
 };
 
 /* Watch a file for which the agent is being given the descriptor `fd`. */
 void close_watch_add(struct close_watch *watch, struct watched_file *file, const char *path,
                      int fd);
 /* The same for one of many new files, which `folder` holds. A watch costs about as much as the
- * file, so they share one on their folder. That can miss a close, as after a rename from outside,
- * so call close_watch_leave_folders a moment later. */
+ * file, so they share one on their folder. That misses a close while the file is moved away from
+ * outside, so call close_watch_settle every few milliseconds. */
 void close_watch_add_new(struct close_watch *watch, struct watched_file *file, const char *path,
-                         int fd, int folder);
+                         int fd, int folder, const struct file_id *folder_id);
 /* Give each such file that is still open a watch of its own. */
 void close_watch_leave_folders(struct close_watch *watch);
 /* The same, and remove the watches on the folders. */
@@ -65,5 +69,6 @@ void close_watch_remove(struct close_watch *watch, struct watched_file *file);
 void close_watch_read(struct close_watch *watch);
 /* The kernel reports a close just before it stops counting that writer, so a shared file can seem
  * open after its last close. Call this a moment after close_watch_read, to look again.
+ * It gives a watch of its own to a new file that has long seemed open.
  * It also polls, so call it now and then while `polled_count` is not 0. */
 void close_watch_settle(struct close_watch *watch);

@@ -188,7 +188,8 @@ bool journal_writer_note(struct journal_writer *writer, struct journal_entry *en
 {
     bool loses_nothing =
         entry->op == OP_REMOVE && !entry->copy && (entry->flags & ENTRY_REGENERABLE);
-    if (entry->op == OP_LINK) /* the file may go on under the new name alone */
+    /* An open file may go on under the new name alone, or be out of reach by any name. */
+    if (entry->op == OP_LINK || (entry->op == OP_CHMOD && S_ISDIR(entry->state.mode)))
         close_watch_leave_folders(&writer->closes);
     entry->flags |= entry->op == OP_CREATE && writer->burst ? ENTRY_OPEN : 0;
     journal_format(&writer->unwritten, entry);
@@ -203,7 +204,7 @@ bool journal_writer_note(struct journal_writer *writer, struct journal_entry *en
 void journal_writer_gone(struct journal_writer *writer, const struct file_id *id)
 {
     struct written_file *file = find(writer, id);
-    bool in_folder = file && file->watched.folder_wd;
+    bool in_folder = file && file->watched.folder;
     if (file)
         forget(writer, file);
     if (in_folder) /* or its close could be taken for that of the next file of this name */
@@ -217,7 +218,8 @@ void journal_writer_renamed(struct journal_writer *writer, const char *from, con
 }
 
 bool journal_writer_created(struct journal_writer *writer, const char *path,
-                            const struct file_state *file, int fd, int folder)
+                            const struct file_state *file, int fd, int folder,
+                            const struct file_id *folder_id)
 {
     add_state_entry(writer, file, fd >= 0 ? ENTRY_OPEN : 0);
     if (!write_soon(writer))
@@ -229,8 +231,8 @@ bool journal_writer_created(struct journal_writer *writer, const char *path,
     made->kept_step = writer->step;
     made->closed = version_of(file);
     made->last_copy.number = 0; /* with no birth times, an earlier file may have had this id */
-    if (fd >= 0 && writer->burst)
-        close_watch_add_new(&writer->closes, &made->watched, path, fd, folder);
+    if (fd >= 0 && writer->burst && folder_id)
+        close_watch_add_new(&writer->closes, &made->watched, path, fd, folder, folder_id);
     else if (fd >= 0)
         close_watch_add(&writer->closes, &made->watched, path, fd);
     return true;
@@ -402,7 +404,6 @@ bool journal_writer_is_polling(const struct journal_writer *writer)
 void journal_writer_settle(struct journal_writer *writer)
 {
     close_watch_settle(&writer->closes);
-    close_watch_leave_folders(&writer->closes);
 }
 
 void journal_writer_free(struct journal_writer *writer)

@@ -41,9 +41,10 @@ void journal_writer_gone(struct journal_writer *writer, const struct file_id *id
 void journal_writer_renamed(struct journal_writer *writer, const char *from, const char *to,
                             bool exchange);
 /* Record that an OP_CREATE worked. `fd` is the writable descriptor that the agent gets, or -1, and
- * `folder` holds the file. */
+ * `folder` holds the file. `folder_id` is NULL if `fd` was not opened by that name. */
 bool journal_writer_created(struct journal_writer *writer, const char *path,
-                            const struct file_state *file, int fd, int folder);
+                            const struct file_state *file, int fd, int folder,
+                            const struct file_id *folder_id);
 /* Record that an OP_CREATE failed, so that what is made there later is not taken for its result. */
 void journal_writer_not_created(struct journal_writer *writer);
 /* Record that the agent gets the descriptor `fd` for writing to a file that existed. */

@@ -88,9 +88,18 @@ def test_folders_and_scratch_keep_those_bits(box):
     assert mode_of(box.project / "src") & stat.S_ISGID
 
 
-def test_a_mode_is_not_changed_through_another_processs_links(box):
+def test_ones_own_links_work_from_a_folder_of_proc(box):
+    box.run(["python3", "-c", "import os; fds = os.open('/proc/self/fd', 0);"
+             "fd = os.open('.', os.O_TMPFILE | os.O_WRONLY); os.write(fd, b'new');"
+             "os.link(str(fd), 'named', src_dir_fd=fds, follow_symlinks=True)"]).ok()
+    box.run("exec 3<named; cd /proc/self/fd; echo er >>3").ok()
+    assert (box.project / "named").read_text() == "newer\n"
+
+
+@pytest.mark.parametrize("start, link", [(".", "/proc/$$/cwd"), ("/proc/$$", "cwd")])
+def test_a_mode_is_not_changed_through_another_processs_links(box, start, link):
     hook = box.write(".git/hooks/pre-commit", "#!/bin/sh\n", 0o644)
-    result = box.run("chmod +x /proc/$$/cwd/.git/hooks/pre-commit; true")
+    result = box.run(f"(cd {start}; chmod +x {link}/.git/hooks/pre-commit); true")
     assert "Permission denied" in result.err and mode_of(hook) == 0o644
 
 

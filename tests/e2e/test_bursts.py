@@ -3,6 +3,8 @@
 import itertools
 import os
 import threading
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -146,6 +148,10 @@ def test_a_rule_that_needs_more_still_has_git_asked(box, packages):
     "", "os.rename('new', 'moved'); os.mkdir('new'); make('moved/open2'); make('new/open')",
     "os.unlink('new/open'); old = fd; fd = os.open('new/open', 65); os.close(old)",
     "os.close(os.open('new/open', os.O_WRONLY))", "sh('touch other')",
+    "os.rename('new/open', 'new/other'); make('new/open')", "time.sleep(0.6)",
+    "old = fd; os.rename('new/open', 'new/old'); fd = os.open('new/open', 65); os.close(old)",
+    "[(os.mkdir(f'd{n}'), make(f'd{n}/open')) for n in range(600)]",
+    "[os.open(f'new/{n}', 65) for n in range(100)]",
     f"os.link('new/open', 'final'); os.unlink('new/open'); time.sleep({LAG})"])
 def test_a_new_file_is_the_agents_until_its_last_close(box, between):
     before, agent = box.snapshot([".git"]), Agent(box)
@@ -157,15 +163,47 @@ def test_a_new_file_is_the_agents_until_its_last_close(box, between):
     assert box.snapshot([".git"]) == before
 
 
-@pytest.mark.parametrize("swap", ["true", "mv new old; mkdir new"])
+@pytest.mark.parametrize("closed", ["new", "new/deep"])
+def test_an_open_file_stays_the_agents_in_a_folder_that_cannot_be_entered(box, closed):
+    agent = Agent(box)
+    assert agent.do("os.makedirs('new/deep'); fd = os.open('new/deep/open', 65);"
+                    f"os.chmod('{closed}', 0); time.sleep(0.6); os.write(fd, b'later');"
+                    "os.fchmod(fd, 0); os.ftruncate(fd, 1)") == "ok"
+
+
+def assert_undo_leaves_an_edit(box, agent, name):
+    file = box.write(name, "the person's edit\n")
+    agent.run.wait().ok()
+    assert box.cli("undo", "--yes").status == 1 and file.read_text() == "the person's edit\n"
+
+
+@pytest.mark.parametrize("swap", ["true", "mv new old; mkdir new", "rm -r new; mkdir new"])
 def test_an_edit_after_that_close_is_the_persons(box, side, swap):
     agent = Agent(box)
     agent.do("os.mkdir('new'); make('new/first')")
     agent.change(side, swap)
     agent.do(f"make('new/file'); time.sleep({LAG}); os.umask(0o22); os.umask(0o22)")
-    file = box.write("new/file", "the person's edit\n")
-    agent.run.wait().ok()
-    assert box.cli("undo", "--yes").status == 1 and file.read_text() == "the person's edit\n"
+    assert_undo_leaves_an_edit(box, agent, "new/file")
+
+
+def test_so_is_an_edit_after_the_close_of_a_file_that_was_made_without_a_name(box):
+    agent = Agent(box)
+    assert agent.do("fd = os.open('.', os.O_TMPFILE | os.O_WRONLY);"
+                    "os.link(f'/proc/self/fd/{fd}', 'file', src_dir_fd=fd); os.close(fd);"
+                    f"time.sleep({LAG}); os.umask(0o22); os.umask(0o22)") == "ok"
+    assert_undo_leaves_an_edit(box, agent, "file")
+
+
+@pytest.mark.parametrize("away, back, wait", [
+    ("mv new/file away", "mv away new/file", 0.6), ("mv new away", "mv away new", LAG)])
+def test_a_close_while_the_file_is_moved_away_is_noticed(box, side, away, back, wait):
+    agent = Agent(box)
+    agent.do("os.mkdir('new'); fd = os.open('new/file', 65)")
+    agent.change(side, away)
+    agent.do("os.write(fd, b'agent'); os.close(fd)")
+    agent.change(side, back)
+    agent.do(f"time.sleep({wait}); os.umask(0o22); os.umask(0o22)")
+    assert_undo_leaves_an_edit(box, agent, "new/file")
 
 
 @pytest.mark.parametrize("count", [200, 333, 1000])
@@ -225,6 +263,40 @@ def test_a_redirection_belongs_to_its_commands_step(box):
     box.run("for n in $(seq 100); do umask 022; done; touch made >out; true").ok()
     assert [(step["command"], len(step["files"])) for step in box.json("steps")] == [
         ("touch made", 2)]
+
+
+@pytest.mark.parametrize("make", ["touch", "mkdir"])
+def test_no_deleted_file_stays_open(box, packages, make):
+    box.host(f"cd node_modules; seq 1000 2000 | xargs {make}").ok()
+    run = box.spawn(box.argv(["sh", "-c", "find node_modules -delete; echo gone; read line"]))
+    wait_until(lambda: "gone" in run.out, "the deletes")
+    task = Path(f"/proc/{run.process.pid}")
+
+    def deleted():
+        with suppress(FileNotFoundError):
+            return [fd for fd in (task / "fd").iterdir() if "node_modules" in os.readlink(fd)]
+
+    wait_until(lambda: deleted() == [], "the last close")
+    assert "close worker\n" in [name.read_text() for name in task.glob("task/*/comm")]
+    assert not (box.project / "node_modules").exists()
+
+
+@pytest.mark.parametrize("place, size, then", [
+    ("project", 2 << 20, "pass"), ("ramfs", 1, "pass"), ("project", 1, "os.umask(0o22)"),
+    ("project", 1, "while not freed(): libc.unlink(b'missing')")])
+def test_a_deleted_file_is_freed_in_time(box, packages, place, size, then):
+    box.host(f"cd node_modules; seq 300 | xargs touch; head -c{size} /dev/urandom >last").ok()
+    if place == "ramfs":
+        box.host(["cp", "-a", box.project, f"/srv/ramfs/{box.root.name}"]).ok()
+        box.project = box.root.parent / "ramfs" / box.root.name
+    box.run(["python3", "-c", f"""if True:
+        import ctypes, os, select
+        os.chdir('node_modules'); libc = ctypes.CDLL(None); events = libc.inotify_init()
+        libc.inotify_add_watch(events, b'last', 0x400)  # IN_DELETE_SELF
+        freed = lambda: select.select([events], [], [], 0)[0]
+        for name in *range(1, 301), 'last': os.unlink(str(name))
+        {then}
+        assert freed()"""]).ok()
 
 
 def test_a_removed_folder_tells_its_watchers_at_once(box):

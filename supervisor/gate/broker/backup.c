@@ -112,7 +112,9 @@ void backup_created(struct task *task, const struct resolved_path *file, const s
                     int writer)
 {
     struct file_state state = file_state_of(st);
-    if (!journal_writer_created(task->broker->journal, file->path, &state, writer, file->dir))
+    const struct file_id *folder = task->call.type == CALL_LINK ? NULL : &file->folder;
+    if (!journal_writer_created(task->broker->journal, file->path, &state, writer, file->dir,
+                                folder))
         tell_once(task->call.context, errno);
     if (writer >= 0)
         note_if_unseen(task, file->path, &state.id);

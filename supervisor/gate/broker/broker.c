@@ -70,6 +70,8 @@ void broker_begin(struct broker *broker, const struct call *call, int error)
 {
     struct task *task = xcalloc(1, sizeof *task);
     *task = (struct task){*call, broker, .has_reply = error != 0, .reply = error};
+    if (call->type != CALL_UNLINK)
+        late_close_end(&broker->deleted);
     task->call.run = run;
     task->review = review_new(broker->judge, &task->call);
     run(&task->call);
@@ -82,6 +84,7 @@ void broker_set_burst(struct broker *broker, bool burst)
     if (burst)
         return;
     broker->fd_reserve.unchecked = 0;
+    late_close_end(&broker->deleted);
     folder_cache_clear(&broker->context->folders);
     cpu_pin_free_gate(&broker->pin);
 }
@@ -99,7 +102,8 @@ static void on_written(void *broker)
 
 void broker_init(struct broker *broker, struct context *context)
 {
-    *broker = (struct broker){context, judge_new(context), .copy_worker.name = "copy worker",
+    *broker = (struct broker){context, judge_new(context), .deleted.worker.name = "close worker",
+                              .copy_worker.name = "copy worker",
                               .session = xstrdup(approvals_session(context->approvals))};
     broker->journal = journal_writer_new(&(struct journal_writer_config){
         context->project->state_dir, broker->session, policy_settings(context->policy)->undo_bytes,

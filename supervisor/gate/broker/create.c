@@ -5,6 +5,7 @@
 
 #include "supervisor/gate/broker/backup.h"
 #include "supervisor/gate/broker/set_id.h"
+#include "util/fd.h"
 
 /* Everything that comes before the new name is made. */
 static reply_t prepare(struct task *task, size_t which, struct resolved_path *file)
@@ -34,8 +35,18 @@ static reply_t conclude(struct task *task, const struct resolved_path *file, int
     return 0;
 }
 
+/* Installers make a file's folder before each file, so most of their calls end here. */
+static bool is_plainly_there(const struct call *call)
+{
+    const char *path = call->names[0].path;
+    OWNED_FD fd = *path == '/' ? sandbox_open(call->context->sandbox, path, O_PATH) : -1;
+    return fd >= 0;
+}
+
 reply_t handle_mkdir(struct task *task)
 {
+    if (is_plainly_there(&task->call))
+        return EEXIST;
     OWNED_RESOLVED file = RESOLVED_INIT;
     reply_t reply = prepare(task, 0, &file);
     return reply ? reply

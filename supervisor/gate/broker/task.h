@@ -5,7 +5,7 @@
 
 #include "supervisor/gate/broker/reply.h"
 #include "supervisor/gate/call/fd_reserve.h"
-#include "supervisor/gate/call/worker.h"
+#include "supervisor/gate/call/late_close.h"
 #include "supervisor/gate/judge/judge.h"
 #include "supervisor/undo/journal_writer.h"
 
@@ -14,6 +14,7 @@ struct broker {
     struct judge *judge;
     struct fd_reserve fd_reserve;
     struct cpu_pin pin;
+    struct late_close deleted;
     char *session; /* a copy of its name, because the journal outlives the approvals */
     struct journal_writer *journal;
     struct worker copy_worker;  /* makes the large copies for undo */

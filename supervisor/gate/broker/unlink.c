@@ -35,6 +35,9 @@ reply_t handle_unlink(struct task *task)
 
     if (flags & AT_REMOVEDIR)
         folder_cache_drop(&task->call.context->folders, &file.st);
+    /* A file that is kept by a link is not freed. */
+    if (task->broker->fd_reserve.unchecked > 0 && !task->copy_job)
+        late_close_hold(&task->broker->deleted, task->call.context, &file);
     if (unlinkat(file.dir, file.name, (int)flags) < 0)
         return errno;
     backup_removed(task, &file);

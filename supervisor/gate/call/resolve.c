@@ -110,19 +110,25 @@ static int go_up(struct walk *w)
     return result == WALK_ON && (w->resolve & SCOPED) ? check_scope(w) : result;
 }
 
+static int go_on_from(struct walk *w, const char *start)
+{
+    char *text = xasprintf("%s%s", start, w->rest);
+    free(w->text);
+    w->text = w->rest = text;
+    return skip_plain_folders(w);
+}
+
 /* The target is read as text and walked here, so an absolute one starts at the sandbox's root. */
 static int follow_link(struct walk *w, const char *name)
 {
     char target[PATH_MAX];
     if (++w->links > LINKS_MAX || (w->resolve & RESOLVE_NO_SYMLINKS))
         return ELOOP;
-    ssize_t length = readlinkat(w->at, name, target, sizeof target);
+    ssize_t length = readlinkat(w->at, name, target, sizeof target - 1);
     if (length < 0)
         return errno;
-    char *text = xasprintf("%.*s%s", (int)length, target, w->rest);
-    free(w->text);
-    w->text = w->rest = text;
-    return skip_plain_folders(w);
+    target[length] = '\0';
+    return go_on_from(w, target);
 }
 
 static char *next_name(struct walk *w)
@@ -268,6 +274,7 @@ static int name_file(const struct walk *w, const char *parent, const char *name,
 {
     const struct context *context = w->call->context;
     file->folder_deleted = !file->exists && folder->stx_nlink == 0;
+    file->folder = file_state_of(folder).id;
     file->path = path_join(parent, name);
     file->name = file->slash && (w->how & WALK_NAME) ? xasprintf("%s/", name) : xstrdup(name);
     file->mount = file->exists ? file->st.stx_mnt_id : folder->stx_mnt_id;
@@ -327,8 +334,11 @@ static int meet_link(struct walk *w, const char *name, bool last, struct resolve
     int traits = zones_mount_traits(context->zones, w->at, name, file->st.stx_mnt_id);
     if (traits < 0)
         return errno;
-    if (traits & MOUNT_PROC)
-        return WALK_DECLINED;
+    if (traits & MOUNT_PROC) { /* a walk that began in /proc learns whose link it is from the top */
+        OWNED char *folder = *w->text == '/' || w->resolve ? NULL : resolve_fd(context, w->at);
+        OWNED char *link = folder && *folder == '/' ? path_join(folder, name) : NULL;
+        return link ? go_on_from(w, link) : WALK_DECLINED;
+    }
     if (last && is_strangers_in_sticky_folder(context, w->at, &file->st))
         return EACCES;
     if (traits & MOUNT_NO_SYMLINKS)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "supervisor/gate/call/call.h"
+#include "supervisor/undo/file_state.h"
 
 /* How the call treats the last name in its path. */
 enum {
@@ -31,7 +32,8 @@ struct resolved_path {
     enum zone_kind zone;
     uint64_t mount; /* the id of the file's mount, or else of its folder's */
 
-    struct statx st; /* if it exists */
+    struct statx st;       /* if it exists */
+    struct file_id folder; /* if it does not: that of `dir` */
     bool exists;
     bool slash;          /* a slash came after the last name */
     bool folder_deleted; /* it does not exist, and neither does its folder any more */

@@ -137,6 +137,13 @@ static bool is_read_only(const struct zones *zones, const struct region *region,
     return false;
 }
 
+static bool is_local(const struct statfs *fs)
+{
+    uint32_t type = (uint32_t)fs->f_type;
+    return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC ||
+           type == TMPFS_MAGIC;
+}
+
 int zones_mount_traits(struct zones *zones, int dir, const char *name, uint64_t mount)
 {
     for (size_t i = 0; i < zones->mounts_seen && i < MOUNTS_KNOWN; i++)
@@ -156,6 +163,7 @@ int zones_mount_traits(struct zones *zones, int dir, const char *name, uint64_t 
     zones->mounts[slot].id = mount;
     zones->mounts[slot].traits = (kernelfs_is(&fs) ? MOUNT_KERNEL_FS : 0) |
                                  (fs.f_type == PROC_SUPER_MAGIC ? MOUNT_PROC : 0) |
+                                 (is_local(&fs) ? MOUNT_LOCAL : 0) |
                                  (fs.f_flags & MOUNTED_NOSYMFOLLOW ? MOUNT_NO_SYMLINKS : 0);
     return zones->mounts[slot].traits;
 }

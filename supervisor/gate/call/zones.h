@@ -38,6 +38,7 @@ enum {
     MOUNT_KERNEL_FS = 1 << 0,   /* such as proc or sysfs, where it matters who opens a file */
     MOUNT_PROC = 1 << 1,        /* also its links depend on who reads them */
     MOUNT_NO_SYMLINKS = 1 << 2, /* mounted nosymfollow */
+    MOUNT_LOCAL = 1 << 3, /* of a kind where a file that is open loses its name like any other */
 };
 
 /* The MOUNT_ bits of the mount on which `name` in `dir` was found ("" is `dir` itself), or -1 with
