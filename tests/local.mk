@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/run tests/threads tests/npm-tools tests/pytest.ini tests/e2e tests/agents tests/tools tests/faults tests/bench tests/unit/unit.h
+EXTRA_DIST += tests/run tests/threads tests/npm-tools tests/pytest.ini tests/conftest.py tests/e2e tests/agents tests/tools tests/faults tests/bench tests/unit/unit.h
 
 # Show a failed unit test's output.
 export VERBOSE = 1

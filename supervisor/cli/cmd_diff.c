@@ -167,6 +167,7 @@ static bool hide_build_output(struct diff_command *diff, const char *home, char 
     const struct undo_plan *plan = &diff->selection.plan;
     struct build_output output;
     bool started = build_output_start(&output, diff->git, diff->selection.workspace, home, e);
+    output.stand_in = diff->selection.gone ? diff->selection.project : NULL;
     for (size_t i = 0; started && i < plan->count; i++) {
         diff->hidden[i] =
             !plan->changes[i].by_git && build_output_holds(&output, &plan->changes[i]);
@@ -247,7 +248,8 @@ static bool show_diff(struct db *db, const struct project *project, void *arg, s
 
 int cli_diff(int argc, char **argv)
 {
-    struct diff_command diff = {.request.step_use = STEP_ALONE, .selection.plan.folder = -1};
+    struct diff_command diff = {.request = {.step_use = STEP_ALONE, .outlines = true},
+                                .selection.plan.folder = -1};
     const struct flag flags[] = {
         {"--summary", NULL, "leave the patch out", &diff.summary},
         {"--json", NULL, "the summary, one object a line", &diff.json},

@@ -4,7 +4,8 @@
 
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/print/output.h"
-#include "supervisor/review/secret_values.h"
+#include "supervisor/cli/print/secret_values.h"
+#include "supervisor/undo/changes/selection.h"
 #include "tui/record/recording.h"
 #include "tui/term/drawing.h"
 
@@ -17,7 +18,7 @@ enum {
  * event's code. `text` stays empty for a record that makes no event. Output goes through
  * drawing_add, so that only sequences that draw reach the terminal of whoever plays the file. */
 static char describe_event(const struct recording *r, int64_t offset, const struct record *record,
-                           struct parser *parser, struct buf *text)
+                           const struct mask *secrets, struct parser *parser, struct buf *text)
 {
     struct record_mark mark;
     if (record->type == RECORD_OUTPUT) {
@@ -32,13 +33,15 @@ static char describe_event(const struct recording *r, int64_t offset, const stru
         buf_puts(text, "The recording reached its size cap");
     } else if (record->type != RECORD_REWORDED && record_is_mark(record->type) &&
                recording_read_mark(r, offset, &mark)) {
-        buf_printf(text, "%s: %s", mark.heading, mark.summary);
+        OWNED char *line = xasprintf("%s: %s", mark.heading, mark.summary);
+        OWNED char *masked = mask_cut_text(secrets, line);
+        buf_puts(text, masked);
         record_mark_free(&mark);
     }
     return 'm';
 }
 
-static void print_events(const struct recording *r)
+static void print_events(const struct recording *r, const struct mask *secrets)
 {
     struct parser parser = {0};
     struct record record = {0};
@@ -46,7 +49,7 @@ static void print_events(const struct recording *r)
     for (int64_t at = RECORD_FILE_HEADER; !ferror(stdout) && recording_read(r, at, &record);
          at = record.next) {
         OWNED_BUF text = {0};
-        char code = describe_event(r, at, &record, &parser, &text);
+        char code = describe_event(r, at, &record, secrets, &parser, &text);
         if (record.time_ms > time_ms)
             time_ms = record.time_ms;
         if (!text.len)
@@ -60,9 +63,17 @@ static void print_events(const struct recording *r)
     buf_free(&record.payload);
 }
 
-static void read_secrets(void *secrets, const struct db_session *session)
+struct exported {
+    char name[DB_NAME_LENGTH + 1];
+    char *workspace, *checkout;
+};
+
+static void take_session(void *arg, const struct db_session *session)
 {
-    secret_values_read(secrets, session->workspace, session->project);
+    struct exported *run = arg;
+    memcpy(run->name, session->name, sizeof run->name);
+    run->workspace = xstrdup(session->workspace);
+    run->checkout = xstrdup(session->project);
 }
 
 static void search_text(const struct secret_values *secrets, struct buf *text, struct strv *found)
@@ -94,29 +105,28 @@ static void warn_of_secrets(const struct recording *r, const struct secret_value
     buf_free(&record.payload);
     OWNED char *names = strv_join(&found, ", ");
     if (found.count)
-        say("warning: the screen showed values from secret-looking files, and this export holds "
-            "them: %.600s",
-            names);
+        say("warning: the screen showed secret values, and this export holds them: %.600s", names);
 }
 
 static bool export_session(struct db *db, const struct project *project, void *word, struct err *e)
 {
-    char name[DB_NAME_LENGTH + 1];
-    if (!cli_session_name(db, project, word, name, e))
+    struct exported run = {0};
+    int64_t id = 0;
+    bool found =
+        selection_find_run(db, project, word, &id, e) && db_sessions(db, id, take_session, &run, e);
+    OWNED char *workspace = run.workspace, *checkout = run.checkout;
+    if (!found)
         return false;
     __attribute__((cleanup(recording_close))) struct recording r;
-    if (!recording_open(&r, project->state_dir, name, e))
+    if (!recording_open(&r, project->state_dir, run.name, e))
         return false;
-    OWNED char *title = xasprintf("agentsup %s", name);
+    OWNED_SECRET_VALUES secrets = {0};
+    secret_values_read(&secrets, project, workspace, checkout);
+    OWNED char *title = xasprintf("agentsup %s", run.name);
     output_json(json_pack("{si si si sI si so}", "version", 2, "width", r.cols, "height", r.rows,
                           "timestamp", (json_int_t)(r.started_ms / 1000), "idle_time_limit",
                           IDLE_LIMIT_S, "title", output_json_string(title)));
-    print_events(&r);
-    OWNED_SECRET_VALUES secrets = {0};
-    int64_t id = 0;
-    if (!db_session_find(db, name, project->key, &id, e) ||
-        !db_sessions(db, id, read_secrets, &secrets, e))
-        return false;
+    print_events(&r, &secrets.mask);
     warn_of_secrets(&r, &secrets);
     return true;
 }

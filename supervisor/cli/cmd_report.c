@@ -1,18 +1,16 @@
 /* supervisor/cli/cmd_report.c - `agentsup report`: what a session did, for others to read.
  * Promises: it holds no file content and no screen text. A command can carry content, as in a
- *           here-document, so only the start of its first line is given. Values from the project's
- *           secret-looking files are masked, and so are credentials in URLs. */
+ *           here-document, so only the start of its first line is given. Known secret values
+ *           are masked, and so are credentials in URLs. */
 #include "policy/pattern/wrappers.h"
 #include "supervisor/cli/cli.h"
 #include "supervisor/cli/print/markdown.h"
 #include "supervisor/cli/print/output.h"
+#include "supervisor/cli/print/secret_values.h"
 #include "supervisor/review/build_output.h"
 #include "supervisor/review/diff.h"
-#include "supervisor/review/secret_values.h"
 #include "supervisor/sandbox/settings/credentials.h"
-#include "supervisor/undo/changes/outline.h"
 #include "util/fd.h"
-#include "util/path.h"
 
 #define LINE_BYTES_MAX 200
 
@@ -33,8 +31,8 @@ static json_t *line_of(const struct report *report, const char *text)
     if (!text)
         return json_null();
     OWNED_BUF line = {0};
-    buf_puts(&line, text + strspn(text, " \t\n"));
-    secret_values_mask(&report->secrets, line.data);
+    OWNED char *masked = mask_cut_text(&report->secrets.mask, text + strspn(text, " \t\n"));
+    buf_puts(&line, masked);
     size_t length = strcspn(line.data, "\n");
     bool cut = line.data[length + strspn(line.data + length, " \t\n")];
     buf_truncate(&line, length);
@@ -143,31 +141,14 @@ static bool add_file(void *arg, const struct path_change *change, const char *re
 {
     struct report *report = arg;
     const char *kind = !change->before.mode ? "added" : !change->now.mode ? "deleted" : "changed";
+    OWNED char *path = mask_text(&report->secrets.mask, selection_path(&report->selection, change));
     json_array_append_new(
         report->files,
-        json_pack("{so ss so so sb}", "path",
-                  output_json_string(selection_path(&report->selection, change)), "change", kind,
-                  "added", remark ? json_null() : json_integer((json_int_t)patch->added), "removed",
+        json_pack("{so ss so so sb}", "path", output_json_string(path), "change", kind, "added",
+                  remark ? json_null() : json_integer((json_int_t)patch->added), "removed",
                   remark ? json_null() : json_integer((json_int_t)patch->removed), "runs_on_host",
                   diff_may_run_on_host(report->host_rules, change)));
     return true;
-}
-
-/* With the workspace gone, the main checkout's ignore rules say what was build output. The file is
- * not there, so it is asked about as a folder, of which only the name matters. */
-static void add_outlined(void *arg, const char *path, bool was, bool is)
-{
-    struct report *report = arg;
-    const char *below = path_below(path, report->selection.workspace);
-    OWNED char *twin = path_clean(report->selection.project, below ? below : ".");
-    struct path_change change = {twin, .before.mode = was ? S_IFDIR : 0, .now.mode = S_IFDIR};
-    bool is_built = build_output_holds(&report->build, &change);
-    change = (struct path_change){is_built ? twin : (char *)path, .before.mode = was ? S_IFREG : 0,
-                                  .now.mode = is ? S_IFREG : 0};
-    if (is_built)
-        build_output_count(&report->build, &change);
-    else
-        add_file(report, &change, diff_is_unreadable, NULL);
 }
 
 static bool add_compared(struct report *report)
@@ -189,15 +170,16 @@ static bool add_files(struct report *report, const char *home, struct err *e)
     const struct selection *selection = &report->selection;
     const struct undo_plan *plan = &selection->plan;
     bool gone = selection->gone;
-    bool ok = build_output_start(&report->build, report->git,
-                                 gone ? selection->project : selection->workspace, home, e) &&
-              diff_add_host_rules(report->host_rules, e) &&
-              (gone ? outline_list(plan->folder, add_outlined, report, e) : add_compared(report));
+    bool ok = build_output_start(&report->build, report->git, selection->workspace, home, e);
+    report->build.stand_in = gone ? selection->project : NULL;
+    ok = ok && diff_add_host_rules(report->host_rules, e) && add_compared(report);
     OWNED char *line = build_output_take_line(&report->build);
     build_output_free(&report->build);
     const char *note = plan->folder < 0 ? "It changed no files, or its copies were pruned"
                        : gone ? "The workspace is gone, so these are the files that the run "
-                                "touched, without line counts"
+                                "touched, most without line counts"
+                       : selection->undone ? "The run has been undone, so these are the files that "
+                                             "it had touched, without line counts"
                        : plan->unreachable.count
                            ? "Some folders cannot be entered, so their files are not listed"
                            : NULL;
@@ -213,7 +195,8 @@ static bool make_report(struct db *db, const struct project *project, void *arg,
     if (!selection_load(&report->selection, &report->request, db, project, e) ||
         !db_session_find(db, report->selection.name, project->key, &filter.session, e))
         return false;
-    secret_values_read(&report->secrets, report->selection.workspace, report->selection.project);
+    secret_values_read(&report->secrets, project, report->selection.workspace,
+                       report->selection.project);
     report->host_rules = policy_new(report->selection.workspace, project->home);
     if (!db_sessions(db, filter.session, add_heading, report, e) ||
         !db_decisions(db, &filter, add_row, report, e) || !add_files(report, project->home, e))
@@ -227,8 +210,9 @@ static bool make_report(struct db *db, const struct project *project, void *arg,
 
 int cli_report(int argc, char **argv)
 {
-    struct report report = {.request = {.paths = (char *[]){NULL}, .wants_run = true},
-                            .selection.plan.folder = -1};
+    struct report report = {
+        .request = {.paths = (char *[]){NULL}, .wants_run = true, .outlines = true},
+        .selection.plan.folder = -1};
     const struct flag flags[] = {{"--json", NULL, "the same as one object", &report.json}};
     const struct syntax syntax = {
         "report [SESSION] [OPTION...]",

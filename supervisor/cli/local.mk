@@ -24,7 +24,8 @@ libcli_a_SOURCES = \
 	supervisor/cli/cmd_verify.c \
 	supervisor/cli/print/markdown.c supervisor/cli/print/markdown.h \
 	supervisor/cli/print/output.c supervisor/cli/print/output.h \
-	supervisor/cli/print/paging.c supervisor/cli/print/paging.h
+	supervisor/cli/print/paging.c supervisor/cli/print/paging.h \
+	supervisor/cli/print/secret_values.c supervisor/cli/print/secret_values.h
 
 # A library comes before those that it calls, as in contrib/layers.
 bin_PROGRAMS += agentsup

@@ -24,7 +24,9 @@ static bool make_may(const struct build_output *output, enum kind kind, char *pa
 /* The workspace stands in for a folder's content, since the folder itself may be gone. */
 static unsigned folder_facts(const struct build_output *output, const char *folder)
 {
-    return git_facts(output->git, output->workspace, folder);
+    const char *top = output->stand_in ? output->stand_in : output->workspace;
+    OWNED char *name = path_clean(top, path_below(folder, output->workspace));
+    return git_facts(output->git, top, name);
 }
 
 /* Having found one ignored file, spare git the others of its folder. */
@@ -44,7 +46,7 @@ static unsigned find_facts(struct build_output *output, const struct path_change
 {
     if (output->ignored && path_below(change->path, output->ignored))
         return IGNORED;
-    unsigned facts = S_ISDIR(change->now.mode | change->before.mode)
+    unsigned facts = output->stand_in || S_ISDIR(change->now.mode | change->before.mode)
                          ? folder_facts(output, change->path)
                          : git_facts(output->git, change->path, change->path);
     if (facts & FACT_IGNORED)
@@ -96,7 +98,8 @@ char *build_output_take_line(struct build_output *output)
         buf_printf(&line, ": %s%s", places, output->more_places ? " and more" : "");
     strv_free(&output->places);
     free(output->ignored);
-    *output = (struct build_output){output->git, output->workspace, .rules = output->rules};
+    *output = (struct build_output){output->git, output->workspace, output->rules,
+                                    .stand_in = output->stand_in};
     return line.len ? buf_take(&line) : NULL;
 }
 

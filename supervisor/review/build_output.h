@@ -12,6 +12,8 @@ struct build_output {
     struct git *git;
     const char *workspace;
     struct policy *rules;
+    const char
+        *stand_in; /* a checkout whose ignore rules serve if the workspace is gone; or NULL */
     char *ignored; /* the last folder that git was found to ignore whole, or NULL */
 
     size_t added, changed, deleted; /* files */

@@ -48,7 +48,8 @@ static const char *read_texts(const struct undo_plan *plan, const struct path_ch
     OWNED_BUF before = {0};
     OWNED_BUF now = {0};
     OWNED char *link = S_ISLNK(is) ? path_change_link_now(change) : NULL;
-    if (change->skip && starts_with(change->skip, UNDO_NO_COPY))
+    if (change->skip &&
+        (starts_with(change->skip, UNDO_NO_COPY) || streq(change->skip, UNDO_OUTLINED)))
         return diff_was_not_kept;
     if (!read_side(&change->before, S_ISREG(was) ? undo_plan_open_before(plan, change) : -1,
                    change->source, &before) ||

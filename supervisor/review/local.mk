@@ -2,5 +2,4 @@ noinst_LIBRARIES += libreview.a
 libreview_a_SOURCES = \
 	supervisor/review/build_output.c supervisor/review/build_output.h \
 	supervisor/review/diff.c supervisor/review/diff.h \
-	supervisor/review/screen_text.c supervisor/review/screen_text.h \
-	supervisor/review/secret_values.c supervisor/review/secret_values.h
+	supervisor/review/screen_text.c supervisor/review/screen_text.h

@@ -8,6 +8,8 @@
 #define MAGIC "agentsup-undo "
 #define HEADER MAGIC "1\n"
 #define JOURNAL_BYTES_MAX ((size_t)4 << 30)
+#define UNWRITTEN_MS_MAX 1000 /* from an OP_CREATE entry to the writing of its OP_STATE */
+#define CREATION_MS_MAX 5000  /* from an OP_CREATE entry to the birth of its file */
 
 /* The addresses of an entry's numbers, in the order in which the file holds them. */
 #define NUMBERS_OF(e)                                                                              \
@@ -151,4 +153,14 @@ void journal_entries_free(struct journal_entries *entries)
     free(entries->items);
     free(entries->text);
     *entries = (struct journal_entries){0};
+}
+
+/* With ENTRY_OPEN, the agent had a moment in which to write to it. */
+bool journal_could_have_made(const struct journal_entry *last, const struct file_state *file)
+{
+    uint64_t born_ms = (file->id.born_ns ? file->id.born_ns : file->modified_ns) / 1000000;
+    bool written_then = (last->flags & ENTRY_OPEN) && born_ms + CLOCK_TICK_MS >= last->time_ms &&
+                        file->modified_ns / 1000000 <= last->time_ms + UNWRITTEN_MS_MAX;
+    return born_ms <= last->time_ms + CREATION_MS_MAX &&
+           (!S_ISREG(file->mode) || file->size == 0 || written_then);
 }

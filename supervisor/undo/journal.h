@@ -76,5 +76,8 @@ MUST_USE bool journal_write(int fd, const struct buf *text);
 MUST_USE bool journal_read(int folder, const char *name, struct journal_entries *entries,
                            struct err *e);
 void journal_entries_free(struct journal_entries *entries);
+/* Whether `file` may be what a process made that was killed just after the OP_CREATE entry `last`.
+ */
+bool journal_could_have_made(const struct journal_entry *last, const struct file_state *file);
 
 #define OWNED_ENTRIES __attribute__((cleanup(journal_entries_free))) struct journal_entries

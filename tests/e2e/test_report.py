@@ -117,3 +117,66 @@ def test_a_removed_worktree_keeps_its_files_and_its_secrets(box):
 def test_an_empty_script_is_shown_with_its_shell(box):
     box.run('sh -c ""; true').ok()
     assert "\n- `sh -c ''`\n" in box.cli("report").ok().out
+
+
+@pytest.mark.parametrize("source", [".env", "from env", "from file ~/key"])
+def test_no_known_secret_is_shared_in_a_name_or_a_question(box, source):
+    value = f"it's{KEY}"
+    box.write(".env" if source == ".env" else box.home / "key",
+              f'API_KEY="{value}"\n' if source == ".env" else value)
+    box.write(box.config / "policy", "" if source == ".env" else f"secret A {source}")
+    box.env |= {"A": value, "B": value}
+    box.write(f"old-{value}")
+    screen = box.screen('exec 2>/dev/null; touch "new-$B"; rm "old-$B"; uname "$B";'
+                        f' uname {"x" * 178}"$B"', "--env", "B", "--rule", "ask exec uname",
+                        "--rule", "ask delete old-*")
+    for _ in range(3):
+        box.deny()
+    screen.wait()
+    for words in (["report"], ["report", "--json"], ["export"]):
+        text = box.cli(*words).ok().out
+        assert "old-****" in text and KEY[:6] not in text
+
+
+def test_an_export_masks_a_secret_that_only_the_run_knew(box):
+    screen = box.screen(f'exec 2>/dev/null; A=$(cat /run/secrets/A); uname "$A";'
+                        f' uname {"x" * 178}"$A"', "--rule", "secret A from env",
+                        "--rule", "ask exec uname", env={"A": f"it's{KEY}"})
+    box.deny()
+    box.deny()
+    screen.wait()
+    assert KEY[:6] not in box.cli("export").ok().out
+
+
+def listed(rows):
+    return [(row["change"], row["path"].rpartition("/")[2]) for row in rows]
+
+
+def test_a_run_that_was_undone_lists_what_it_had_changed(box):
+    box.write(".gitignore", "out/\n")
+    box.commit()
+    box.run("echo more >>notes.txt; mkdir out; touch new out/a.o").ok()
+    [before] = box.json("report")
+    box.cli("undo", "--yes").ok()
+    [after] = box.json("report")
+    assert listed(after["files"]) == [("added", "new"), ("changed", "notes.txt")]
+    assert after["build"] == before["build"] and "undone" in after["files_note"]
+    box.cli("undo", "--yes").ok()
+    assert box.json("report") == [before]
+
+
+def test_the_diff_of_a_removed_worktree_tells_added_from_changed(box):
+    box.write(".gitignore", "out/\n")
+    box.commit()
+    shared = box.write(box.root / "shared/file", "one\n")
+    run = box.run(f"pwd; cp notes.txt new; sed -i s/my/our/ notes.txt new; rm README.md; mkdir out;"
+                  f" touch out/a.o; echo two >>{shared}", "--worktree", "--rw", shared.parent,
+                  "--rule", "allow delete **").ok()
+    choices = [["--hide-build", *more] for more in ([], ["--step", 1], ["--step", 2])]
+    before = [listed(box.json("diff", *choice)) for choice in choices]
+    assert {("added", "new"), ("changed", "notes.txt"), ("deleted", "README.md")} < set(before[0])
+    box.git("worktree", "remove", "--force", run.out.strip())
+    assert [listed(box.json("diff", *choice)) for choice in choices] == before
+    assert "-# Project" in (text := box.cli("diff").ok().out) and "+two" in text
+    text = box.cli("diff", "--", "new").ok().out
+    assert "added    new" in text and "notes.txt" not in text.partition("\n")[2]

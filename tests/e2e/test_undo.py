@@ -404,6 +404,17 @@ def test_a_setuid_or_setgid_bit_comes_back_only_under_the_same_owner(box, mode):
     assert files[0].read_text() == "program"
 
 
+@pytest.mark.parametrize("options", [[], ["--force"]])
+def test_a_setuid_bit_does_not_come_back_on_other_content(box, options):
+    file = box.write("program", "mine", 0o4755)
+    box.run("chmod 700 program").ok()
+    [session] = box.json("sessions")
+    box.run("echo theirs >>program").ok()
+    result = undo(box, session["id"], *options)
+    assert result.status == 1 and "program without its setuid" in result.err
+    assert stat.S_IMODE(file.stat().st_mode) == 0o755
+
+
 @pytest.mark.parametrize("command", ["rm device", "mv device moved", "chmod 644 device"])
 def test_a_device_node_is_left_and_named(box, command):
     os.mknod(box.project / "device", stat.S_IFCHR | 0o600, 0)  # anybody may make device 0
@@ -466,7 +477,8 @@ def test_a_close_is_seen_when_inotify_has_no_watches_left(box):
 
 
 @pytest.mark.parametrize("before, after", [
-    ("'echo one >>big'", "echo two >>big"), ("'echo one >>big'; exec 3>>big", "echo two >&3")])
+    ("'echo one >>big'", "echo two >>big"), ("'echo one >>big'; exec 3>>big", "echo two >&3"),
+    ("'mkdir a; mv big a'; exec 3>>a/big; mv a b", "echo two >&3")])
 def test_since_names_a_file_of_which_it_has_no_version(box, before, after):
     os.truncate(box.write("big"), 17 << 20)  # too large for a copy in each step
     run = box.start(f"sh -c {before}; echo ready; read go; {after}")

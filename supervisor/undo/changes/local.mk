@@ -10,7 +10,9 @@ libundo_a_SOURCES += \
 	supervisor/undo/changes/steps.c supervisor/undo/changes/steps.h \
 	supervisor/undo/changes/undo_plan.c supervisor/undo/changes/undo_plan.h
 
-check_PROGRAMS += test_undo
-TESTS += test_undo
-test_undo_SOURCES = tests/unit/test_undo.c
+check_PROGRAMS += test_journal test_undo
+TESTS += test_journal test_undo
+test_journal_SOURCES = tests/unit/test_journal.c tests/unit/undo_fixture.h
+test_journal_LDADD = $(test_undo_LDADD)
+test_undo_SOURCES = tests/unit/test_undo.c tests/unit/undo_fixture.h
 test_undo_LDADD = libundo.a libpolicy.a libutil.a $(CMOCKA_LIBS)

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <uthash.h>
 
+#include "supervisor/undo/changes/session_journal.h"
+#include "supervisor/undo/changes/steps.h"
 #include "util/path.h"
 
 struct name {
@@ -61,29 +63,73 @@ static void follow(struct name **names, const struct journal_entry *entry,
     }
 }
 
-static int by_path(const struct name *a, const struct name *b)
+static bool is_wanted(const char *path, const struct undo_filter *filter, const char *top)
 {
-    return strcmp(a->path, b->path);
+    bool named = filter->paths.count == 0;
+    for (size_t i = 0; i < filter->paths.count; i++)
+        named |= path_below(path, filter->paths.items[i]) != NULL;
+    return named && path_below(path, top);
 }
 
-bool outline_list(int folder, outline_fn *each, void *arg, struct err *e)
+static bool find_names(int folder, const struct undo_filter *filter, struct name **names,
+                       struct err *e)
 {
-    OWNED_ENTRIES entries = {0};
-    if (folder >= 0 && !journal_read(folder, JOURNAL_NAME, &entries, e))
+    OWNED_JOURNAL journal = {0};
+    OWNED_STEPS steps = {0};
+    if (!session_journal_read(&journal, folder, filter, e))
         return false;
+    const struct journal_entry *items = journal.entries.items;
+    const struct step *step = &(struct step){.end_entry = journal.entries.count};
+    if (filter->step_use == STEP_ALONE) {
+        steps_list(&journal.entries, &steps);
+        if (!(step = steps_find(&steps, filter->step, e)))
+            return false;
+    }
+    for (size_t i = step->first_entry; i < step->end_entry; i++)
+        if (!(items[i].flags & (ENTRY_BY_GIT | ENTRY_STILL_OPEN)) &&
+            items[i].time_ms >= filter->since_ms &&
+            (!filter->ticket || items[i].ticket == filter->ticket))
+            follow(names, &items[i], i + 1 < step->end_entry ? &items[i + 1] : NULL);
+    return true;
+}
+
+static void drop_disagreeing(struct undo_plan *plan, const struct name *names, const char *top)
+{
+    const struct path_change *end = plan->changes + plan->count;
+    plan->count = 0;
+    for (struct path_change *change = plan->changes; change < end; change++) {
+        const struct name *name = NULL;
+        HASH_FIND_STR(names, change->path, name);
+        if (change->by_git || !path_below(change->path, top) ||
+            (name && name->was == !!change->before.mode && name->is == !!change->now.mode))
+            plan->changes[plan->count++] = *change;
+        else
+            path_change_free(change);
+    }
+}
+
+bool outline_apply(struct undo_plan *plan, const struct undo_filter *filter, const char *top,
+                   struct err *e)
+{
     struct name *names = NULL;
-    for (size_t i = 0; i < entries.count; i++)
-        if (!(entries.items[i].flags & ENTRY_BY_GIT))
-            follow(&names, &entries.items[i], i + 1 < entries.count ? &entries.items[i + 1] : NULL);
-    HASH_SORT(names, by_path);
+    if (!find_names(plan->folder, filter, &names, e))
+        return false;
+    drop_disagreeing(plan, names, top);
+    size_t count = plan->count;
+    plan->changes =
+        xreallocarray(plan->changes, count + HASH_COUNT(names) + 1, sizeof *plan->changes);
     struct name *name = names;
     HASH_CLEAR(hh, names);
     while (name) {
         OWNED struct name *done = name;
         OWNED char *path = done->path;
         name = done->hh.next;
-        if (done->was || done->is)
-            each(arg, path, done->was, done->is);
+        if ((done->was || done->is) && is_wanted(path, filter, top) && !undo_plan_find(plan, path))
+            plan->changes[count++] =
+                (struct path_change){TAKE(path), .now.mode = done->is ? S_IFREG : 0,
+                                     .before.mode = done->was ? S_IFREG : 0, .skip = UNDO_OUTLINED};
     }
+    plan->count = count;
+    undo_plan_sort(plan);
     return true;
 }

@@ -19,6 +19,7 @@ struct past_file {
     bool changed_outside;    /* it holds someone else's edit, so it is taken no further back */
     bool on_disk;            /* it has been met there, under some name */
     bool parted;             /* see past_tree_part */
+    bool other_content;      /* its past mode was that of other content than it holds */
     bool lost;               /* its past content was not kept */
     bool chosen;             /* it leaves a name that is being undone */
 

@@ -127,7 +127,8 @@ static void add_change(struct past_tree *tree, const struct past_name *name, str
                                  file->source,
                                  name->skip,
                                  .by_git = is_left_to_git(tree, name),
-                                 .whose = file->whose};
+                                 .whose = file->whose,
+                                 .other_content = file->other_content};
     bool same = change.now.mode == change.before.mode && !would_change_along(name) &&
                 same_content(plan, &change);
     if (same || S_ISSOCK(change.before.mode))
@@ -252,13 +253,10 @@ static void find_changes_of_step(struct journal_entries *entries, struct undo_fi
     }
     plan->count = 0;
     for (struct path_change *change = plan->changes; change < plan->changes + count; change++) {
-        if (!is_no_change(plan, change)) {
+        if (is_no_change(plan, change))
+            path_change_free(change);
+        else
             plan->changes[plan->count++] = *change;
-            continue;
-        }
-        free(change->path);
-        free(change->source);
-        free(change->now_source);
     }
     undo_plan_sort(plan);
     after.folder = -1; /* it was borrowed */

@@ -4,9 +4,6 @@
  * from outside since the agent last closed it. */
 #define ENTRY_AFTER_OUTSIDE (1ULL << 32)
 
-#define UNWRITTEN_MS_MAX 1000 /* from an OP_CREATE entry to the writing of its OP_STATE */
-#define CREATION_MS_MAX 5000  /* from an OP_CREATE entry to the birth of its file */
-
 static void note_change(struct past_tree *tree, struct journal_entry *entry)
 {
     const struct past_file *file = past_tree_file(tree, &entry->state.id);
@@ -71,19 +68,10 @@ static void revert_content(struct past_file *file, const struct journal_entry *e
 {
     file->state = entry->state;
     file->copy = entry->copy;
+    file->other_content = false;
     file->whose = entry->flags & ENTRY_WHOSE;
     free(file->source);
     file->source = S_ISLNK(entry->state.mode) ? xstrdup(entry->other) : NULL;
-}
-
-/* With ENTRY_OPEN, the agent had a moment in which to write to it. */
-static bool could_be_made_by(const struct file_state *file, const struct journal_entry *entry)
-{
-    uint64_t born_ms = (file->id.born_ns ? file->id.born_ns : file->modified_ns) / 1000000;
-    bool written_then = (entry->flags & ENTRY_OPEN) && born_ms + CLOCK_TICK_MS >= entry->time_ms &&
-                        file->modified_ns / 1000000 <= entry->time_ms + UNWRITTEN_MS_MAX;
-    return born_ms <= entry->time_ms + CREATION_MS_MAX &&
-           (!S_ISREG(file->mode) || file->size == 0 || written_then);
 }
 
 static void undo_creation(struct past_name *name, const struct journal_entry *entry, bool is_last)
@@ -91,7 +79,7 @@ static void undo_creation(struct past_name *name, const struct journal_entry *en
     if (!entry->state.mode) {
         /* The creation failed, unless this is the last entry. Then the run may have been killed
          * just after it, before its state was written. */
-        if (is_last && name->file && !could_be_made_by(&name->now, entry))
+        if (is_last && name->file && !journal_could_have_made(entry, &name->now))
             name->skip = UNDO_CHANGED_OUTSIDE;
         else if (is_last)
             name->file = NULL;
@@ -105,6 +93,12 @@ static bool has_content_of(const struct past_file *file, const struct journal_en
 {
     return file->state.size == entry->state.size &&
            file->state.modified_ns == entry->state.modified_ns;
+}
+
+static void revert_mode(struct past_file *file, const struct journal_entry *entry)
+{
+    file->state.mode = entry->state.mode;
+    file->other_content = !has_content_of(file, entry);
 }
 
 static void undo_link(struct past_tree *tree, struct past_name *name,
@@ -194,7 +188,7 @@ static void undo_entry(struct past_tree *tree, const struct journal_entry *entry
     else if (entry->op == OP_REMOVE)
         undo_removal(tree, name, entry);
     else if (check_intact(name, entry) && entry->op == OP_CHMOD)
-        name->file->state.mode = entry->state.mode;
+        revert_mode(name->file, entry);
     else if (!name->skip && has_content_to_revert(name->file, entry, exact))
         revert_content(name->file, entry);
     if ((entry->flags & ENTRY_AFTER_OUTSIDE) && holds_file_of(name, entry))
@@ -250,7 +244,7 @@ static bool changes_a_linked_file(const struct journal_entries *entries, size_t 
 /* No entry tells of a write through a descriptor that was opened before `since_ms`. A file that is
  * still newer than that moment has no version of it. */
 static void lose_files_open_at(struct past_tree *tree, const struct journal_entries *entries,
-                               size_t start, uint64_t since_ms)
+                               size_t start, const struct undo_filter *filter)
 {
     for (const struct journal_entry *entry = entries->items; entry < entries->items + start;
          entry++) {
@@ -262,9 +256,17 @@ static void lose_files_open_at(struct past_tree *tree, const struct journal_entr
         else if (entry->op == OP_STATE && !(entry->flags & ENTRY_OPEN))
             file->open_as = NULL;
     }
+    bool searched = false;
     for (struct past_file *file = tree->files; file; file = file->hh.next) {
-        if (file->open_as && past_tree_name(tree, file->open_as)->file == file &&
-            !file->changed_outside && file->state.modified_ns / 1000000 >= since_ms) {
+        if (!file->open_as)
+            continue;
+        /* Its folder may have been renamed, or it may live on under another link. */
+        if (past_tree_name(tree, file->open_as)->file != file && !searched) {
+            past_tree_load_below(tree, past_tree_name(tree, filter->workspace));
+            searched = true;
+        }
+        if (S_ISREG(file->state.mode) && !file->changed_outside &&
+            file->state.modified_ns / 1000000 >= filter->since_ms) {
             file->copy = 0;
             free(TAKE(file->source));
         }
@@ -289,5 +291,5 @@ void rewind_tree(struct past_tree *tree, struct journal_entries *entries,
         undo_entry(tree, entry, i + 1 == entries->count, exact, filter->force);
     }
     if (filter->since_ms && !filter->ticket)
-        lose_files_open_at(tree, entries, start, filter->since_ms);
+        lose_files_open_at(tree, entries, start, filter);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "supervisor/undo/changes/outline.h"
 #include "supervisor/undo/changes/planner.h"
 #include "supervisor/undo/changes/session_journal.h"
 #include "supervisor/undo/changes/steps.h"
@@ -303,7 +304,7 @@ static bool open_selection(struct selection *selection, const struct selection_r
         return err_set(e, 0, "no decision %lld; `agentsup log` lists them",
                        (long long)request->decision);
     if (!find_session(selection, request, decision.session, db, project, e) ||
-        (request->step_use && !find_undos(selection, db, project, e)))
+        ((request->step_use || request->wants_run) && !find_undos(selection, db, project, e)))
         return false;
 
     if (has_moved_here(project, selection->name, selection->workspace)) {
@@ -320,22 +321,40 @@ static bool open_selection(struct selection *selection, const struct selection_r
         streq(project->workspace, selection->workspace) ? project->cwd : selection->workspace;
     for (char **path = request->paths; *path; path++)
         strv_add_owned(&selection->paths, path_clean(start, *path));
-    *filter = (struct undo_filter){selection->workspace,  (uint64_t)request->since_ms,
-                                   decision.ticket,       selection->paths,
-                                   selection->moved_from, request->force,
-                                   request->git,          .step_use = request->step_use,
-                                   .step = request->step, .undos = &selection->undos};
+    *filter = (struct undo_filter){
+        selection->workspace,  (uint64_t)request->since_ms,
+        decision.ticket,       selection->paths,
+        selection->moved_from, request->force,
+        request->git,          .step_use = request->step_use,
+        .step = request->step, .undos = request->step_use ? &selection->undos : NULL};
     selection->plan.folder = lock_copies(project->state_dir, selection->name);
     return selection->plan.folder >= 0 || errno == ENOENT ||
            err_set(e, errno, "open the session's copies");
+}
+
+/* Undo leaves git's own files, and output of which there is no copy. */
+static bool is_all_undone(const struct selection *selection)
+{
+    const struct undo_plan *plan = &selection->plan;
+    bool undone = selection->undos.count && !plan->unreachable.count;
+    for (const struct path_change *change = plan->changes; change < plan->changes + plan->count;
+         change++)
+        undone &= change->by_git || (change->skip && streq(change->skip, UNDO_REGENERABLE));
+    return undone;
 }
 
 bool selection_load(struct selection *selection, const struct selection_request *request,
                     struct db *db, const struct project *project, struct err *e)
 {
     struct undo_filter filter;
-    return open_selection(selection, request, db, project, &filter, e) &&
-           planner_make(selection->plan.folder, &filter, &selection->plan, e);
+    if (!open_selection(selection, request, db, project, &filter, e) ||
+        !planner_make(selection->plan.folder, &filter, &selection->plan, e))
+        return false;
+    selection->undone =
+        request->outlines && request->wants_run && !selection->gone && is_all_undone(selection);
+    return !request->outlines || !(selection->gone || selection->undone) ||
+           outline_apply(&selection->plan, &filter, selection->gone ? selection->workspace : "/",
+                         e);
 }
 
 bool selection_load_steps(struct selection *selection, const char *word, struct db *db,

@@ -18,6 +18,7 @@ struct selection_request {
     unsigned step;
     bool takes_paths; /* so an unknown session may be a path that lacks its -- */
     bool wants_run;   /* "last" is as for selection_find_run, as it is with a step */
+    bool outlines; /* see outline.h: if the workspace is gone or, with `wants_run`, all is undone */
 };
 
 /* Start with plan.folder at -1. */
@@ -29,9 +30,10 @@ struct selection {
     char *command;    /* quoted for a shell; NULL if the log does not hold the session */
     int64_t started_ms;
     bool running;
+    bool undone;              /* so the plan is an outline of what the run had changed */
     unsigned step;            /* that of the request */
     struct strv paths;        /* those of the request, made absolute */
-    struct later_undos undos; /* looked for only if the request is about steps */
+    struct later_undos undos; /* looked for only if the request is about steps or a run */
     struct undo_plan plan;
 };
 

@@ -69,13 +69,17 @@ bool undo_plan_still_holds(const struct undo_plan *plan, struct err *e)
     return true;
 }
 
+void path_change_free(struct path_change *change)
+{
+    free(change->path);
+    free(change->source);
+    free(change->now_source);
+}
+
 void undo_plan_free(struct undo_plan *plan)
 {
-    for (size_t i = 0; i < plan->count; i++) {
-        free(plan->changes[i].path);
-        free(plan->changes[i].source);
-        free(plan->changes[i].now_source);
-    }
+    for (size_t i = 0; i < plan->count; i++)
+        path_change_free(&plan->changes[i]);
     free(plan->changes);
     strv_free(&plan->unreachable);
     fd_drop(&plan->folder);

@@ -8,6 +8,7 @@
 #define UNDO_CHANGED_OUTSIDE "it was changed from outside afterwards"
 #define UNDO_NO_COPY "no copy was kept"
 #define UNDO_REGENERABLE UNDO_NO_COPY ", as a build or an install makes it again"
+#define UNDO_OUTLINED "it is no longer there to compare"
 
 enum step_use {
     STEP_UNUSED,
@@ -47,6 +48,7 @@ struct path_change {
     const char *skip; /* why undo must leave the path as it is, or NULL */
     bool by_git;      /* git changed it in its own folder, and it is neither listed nor undone */
     uint64_t whose;   /* the ENTRY_WHOSE flags that go with the copy */
+    bool other_content; /* the earlier mode was that of other content than would come back */
     /* With `now_is_past`, `now` is not what the disk has, and these are as `copy` and `source`. */
     bool now_is_past;
     uint64_t now_copy;
@@ -72,6 +74,7 @@ int undo_plan_open_now(const struct undo_plan *plan, const struct path_change *c
 int undo_plan_open_copy(const struct undo_plan *plan, uint64_t number);
 /* The target of the symlink that is there now, for the caller to free; or NULL. */
 char *path_change_link_now(const struct path_change *change);
+void path_change_free(struct path_change *change);
 /* Fails if a path that is to be undone has changed since the plan was made. The person may have
  * saved a file while the plan was on the screen. */
 MUST_USE bool undo_plan_still_holds(const struct undo_plan *plan, struct err *e);

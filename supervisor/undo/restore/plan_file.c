@@ -63,7 +63,8 @@ static bool write_plan(int folder, const struct undo_plan *plan, struct err *e)
                                        .path = change->path,
                                        .other =
                                            S_ISLNK(change->before.mode) ? change->source : NULL};
-        if (S_ISREG(change->before.mode) && (change->before.mode & (S_ISUID | S_ISGID)))
+        if (S_ISREG(change->before.mode) && (change->before.mode & (S_ISUID | S_ISGID)) &&
+            !change->other_content)
             add_owner(&wanted, plan, change);
         if ((wanted.copy && !store_content(folder, wanted.copy, plan, change)) ||
             !journal_append(draft, &wanted))

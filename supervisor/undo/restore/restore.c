@@ -231,8 +231,8 @@ static bool put_mode_back(struct restorer *r, const struct journal_entry *wanted
     if (mode != wanted->state.mode) {
         r->left++;
         strv_add_owned(r->job->remarks,
-                       xasprintf("left %s without its setuid or setgid bit: its owner or group "
-                                 "may have changed; check them, then chmod %o",
+                       xasprintf("left %s without its setuid or setgid bit: its content, owner "
+                                 "or group may have changed; check them, then chmod %o",
                                  wanted->path, (unsigned)(wanted->state.mode & ALLPERMS)));
     }
     if (target.now.mode == mode)

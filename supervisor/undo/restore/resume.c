@@ -5,12 +5,12 @@
 #include "util/fd.h"
 
 /* The attempt may have been killed between making a file and writing its OP_STATE entry. If so,
- * write that entry. A file that has content is not the attempt's, which had written none yet. */
+ * write that entry. */
 static bool complete_creation(struct past_tree *tree, int journal, const struct journal_entry *last)
 {
     struct journal_entry made = {OP_STATE, .flags = ENTRY_OPEN};
     if (last->op != OP_CREATE || !file_state_at(last->path, &made.state) ||
-        (S_ISREG(made.state.mode) && made.state.size > 0))
+        !journal_could_have_made(last, &made.state))
         return true;
     past_tree_note_state(tree, &made);
     return journal_append(journal, &made);

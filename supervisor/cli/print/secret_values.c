@@ -1,10 +1,12 @@
-#include "supervisor/review/secret_values.h"
+#include "supervisor/cli/print/secret_values.h"
 
 #include <fcntl.h>
 
 #include "policy/pattern/words.h"
+#include "supervisor/config/load_policy.h"
 #include "supervisor/sandbox/secret_names.h"
 #include "supervisor/sandbox/settings/credentials.h"
+#include "supervisor/secrets/value_source.h"
 #include "util/fd.h"
 
 #define FILE_BYTES_MAX (1 << 20)
@@ -34,17 +36,24 @@ static char *trimmed(const char *text, size_t length)
     return xstrndup(text + start, length > start ? length - start : 0);
 }
 
+static void keep_value(struct secret_values *secrets, const char *value, const char *origin)
+{
+    if (secrets->values.count == VALUES_MAX || strv_has(&secrets->values, value))
+        return;
+    if (strlen(value) > secrets->longest)
+        secrets->longest = strlen(value);
+    strv_add(&secrets->values, value);
+    strv_add(&secrets->origins, origin);
+    mask_add(&secrets->mask, value, strlen(value));
+}
+
 static void add_value(struct secret_values *secrets, const char *file, const char *name,
                       const char *text, size_t length)
 {
     OWNED char *value = trimmed(text, length < VALUE_BYTES_MAX ? length : VALUE_BYTES_MAX);
-    if (secrets->values.count == VALUES_MAX || !is_worth_hiding(name, value) ||
-        strv_has(&secrets->values, value))
-        return;
-    if (strlen(value) > secrets->longest)
-        secrets->longest = strlen(value);
-    strv_add_owned(&secrets->values, TAKE(value));
-    strv_add_owned(&secrets->origins, *name ? xasprintf("%.60s in %s", name, file) : xstrdup(file));
+    OWNED char *origin = *name ? xasprintf("%.60s in %s", name, file) : xstrdup(file);
+    if (is_worth_hiding(name, value))
+        keep_value(secrets, value, origin);
 }
 
 /* A line is NAME=VALUE, NAME: VALUE, several of those in JSON, or a bare value, as in a key. */
@@ -83,28 +92,50 @@ static void read_tree(struct secret_values *secrets, const char *workspace)
     }
 }
 
-void secret_values_read(struct secret_values *secrets, const char *workspace, const char *checkout)
+/* The log holds a `secret` where it is part of a file's name. */
+static void read_policy(struct secret_values *secrets, const struct project *here)
+{
+    struct err e;
+    struct policy *policy = load_policy(&(struct options){.workspace = here->workspace}, here, &e);
+    if (!policy) {
+        say("warning: the policy's secrets may be missed; read this before you share it: %s",
+            e.text);
+        return;
+    }
+    const struct settings *settings = policy_settings(policy);
+    for (size_t i = 0; i < settings->secrets.count; i++) {
+        const struct secret *secret = &settings->secrets.items[i];
+        __attribute__((cleanup(value_source_free))) struct value_source source = {0};
+        OWNED_BUF value = {0};
+        if (secret->source == SECRET_COMMAND ||
+            !value_source_find(&source, secret, settings, here, &e) ||
+            !value_source_fetch(&source, &value, &e))
+            continue;
+        OWNED char *origin = xasprintf("the secret %s", secret->name);
+        for (char *rest = value.data, *line; (line = strsep(&rest, "\r\n"));)
+            if (strlen(line) >= NAMED_MIN)
+                keep_value(secrets, line, origin);
+    }
+    policy_free(policy);
+}
+
+void secret_values_read(struct secret_values *secrets, const struct project *here,
+                        const char *workspace, const char *checkout)
 {
     if (access(workspace, F_OK) < 0)
         say("warning: the workspace %s is gone, so values from its secret-looking files may be "
             "missed; read this before you share it",
             workspace);
+    read_policy(secrets, here);
     read_tree(secrets, workspace);
     if (!streq(checkout, workspace))
         read_tree(secrets, checkout);
-}
-
-void secret_values_mask(const struct secret_values *secrets, char *text)
-{
-    for (size_t i = 0; i < secrets->values.count; i++)
-        for (char *at = text; (at = strstr(at, secrets->values.items[i]));) {
-            size_t length = strlen(secrets->values.items[i]);
-            at = (char *)memset(at, '*', length) + length;
-        }
+    mask_add_quoted(&secrets->mask);
 }
 
 void secret_values_free(struct secret_values *secrets)
 {
     strv_free(&secrets->values);
     strv_free(&secrets->origins);
+    mask_free(&secrets->mask);
 }
