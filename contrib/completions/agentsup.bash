@@ -39,7 +39,8 @@ _agentsup_value() {
     --by | --ancestor) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
     --profile) _agentsup_profiles ;;
     --on-ask) _agentsup_offer deny wait ;;
-    --kind) _agentsup_offer delete overwrite write exec connect fetch push sign request ;;
+    kind) _agentsup_offer delete overwrite write exec connect fetch push sign request ;;
+    --kind) _agentsup_offer delete overwrite write exec connect fetch push sign request grant ;;
     --verdict) _agentsup_offer allow deny withdrawn ;;
     --remember) _agentsup_offer session project global ;;
     --since) _agentsup_offer today yesterday ;;
@@ -98,7 +99,7 @@ _agentsup() {
         approve:* | deny:*) _agentsup_listed "$numbers" pending ;;
         rules:) _agentsup_offer forget ;;
         rules:forget) _agentsup_listed "$numbers" rules ;;
-        check:) _agentsup_value --kind ;;
+        check:) _agentsup_value kind ;;
         check:delete* | check:overwrite* | check:write*) _filedir ;;
         *:) [[ $help != *'[SESSION]'* ]] || _agentsup_sessions ;;
         esac

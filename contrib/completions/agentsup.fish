@@ -33,8 +33,10 @@ function __agentsup_value -a option token
             string replace -r '.*/(.*)\.policy$' '$1' -- $own
         case --on-ask
             printf '%s\n' deny wait
-        case --kind
+        case kind
             printf '%s\n' delete overwrite write exec connect fetch push sign request
+        case --kind
+            printf '%s\n' delete overwrite write exec connect fetch push sign request grant
         case --verdict
             printf '%s\n' allow deny withdrawn
         case --remember
@@ -95,7 +97,7 @@ function __agentsup_complete
             case rules:forget
                 __agentsup_ids rules
             case check:
-                __agentsup_value --kind
+                __agentsup_value kind
             case 'check:delete*' 'check:overwrite*' 'check:write*'
                 __fish_complete_path "$token"
             case '*:'

@@ -81,7 +81,7 @@ def test_values(box, offers):
     assert offers("agentsup --workspace ") - {".git"} == {"src"}
     assert offers("agentsup --policy no") == {"notes.txt"}
     assert offers("agentsup --env XDG_ST") == {"XDG_STATE_HOME"}
-    assert offers("agentsup log --kind ") == vocabulary.keywords(box, "deny")
+    assert offers("agentsup log --kind ") == vocabulary.keywords(box, "deny") | {"grant"}
     assert offers("agentsup check --by rm ") == vocabulary.keywords(box, "deny")
     assert offers("agentsup check --if ") == vocabulary.keywords(box, "deny write a if")
     assert offers("agentsup check delete no") == {"notes.txt"}
