@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -10,7 +11,11 @@
 
 #include "policy/pattern/words.h"
 #include "supervisor/config/symlink_chain.h"
+#include "util/os/folders.h"
 #include "util/path.h"
+
+#define WILDCARDS "*?["
+#define MATCHES_MAX 5000 /* paths, past which a wildcard adds only its folder */
 
 /* The trees that were shared writable during this process's run. */
 static struct strv granted;
@@ -114,6 +119,30 @@ void host_command_expand(struct buf *out, const char *at, const char *home)
             buf_putc(out, at[-1]);
         }
     }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): once for each name in the pattern */
+void host_command_add_matches(struct strv *paths, const char *folder, const char *pattern)
+{
+    pattern += strspn(pattern, "/");
+    OWNED char *part = xstrndup(pattern, strcspn(pattern, "/"));
+    OWNED char *literal = path_join(folder, part);
+    bool wild = strpbrk(part, WILDCARDS);
+    if ((wild || !*part) && !strv_has(paths, folder))
+        strv_add(paths, folder);
+    if (*part && (!wild || access(literal, F_OK) == 0))
+        host_command_add_matches(paths, literal, pattern + strlen(part));
+    OWNED_DIR *listing = wild ? opendir(folder) : NULL;
+    for (const struct dirent *item; paths->count < MATCHES_MAX && (item = folders_next(listing));) {
+        OWNED char *path = path_join(folder, item->d_name);
+        if (fnmatch(part, item->d_name, FNM_PERIOD) == 0)
+            host_command_add_matches(paths, path, pattern + strlen(part));
+    }
+}
+
+bool host_command_is_pattern(const char *word)
+{
+    return word[0] == '/' && word[1] != '/' && strpbrk(word, WILDCARDS);
 }
 
 static void find_safe_folders(const struct settings *settings, const struct project *project,

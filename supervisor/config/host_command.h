@@ -32,6 +32,11 @@ bool host_command_agent_controls(const struct settings *settings, const struct p
                                  const char *path);
 /* Append a shell's command line with no quoting, and with ~ and variables replaced. */
 void host_command_expand(struct buf *out, const char *at, const char *home);
+/* Add each path below `folder` that `pattern` matches or names, and each folder in which a new file
+ * could match. */
+void host_command_add_matches(struct strv *paths, const char *folder, const char *pattern);
+/* Whether a word is an absolute path with a wildcard, and not the //HOST of a URL. */
+bool host_command_is_pattern(const char *word);
 /* Look argv[0] up in the safe part of PATH. `directive` names the policy line in errors. Call
  * host_command_free after a failure too. */
 MUST_USE bool host_command_find(struct host_command *command, const char *directive,

@@ -59,6 +59,15 @@ static void add_path(struct search *search, const char *path, bool only_writable
         add_name(search, chain.links.items[i], true);
 }
 
+static void add_matching_files(struct search *search, const char *pattern)
+{
+    OWNED_STRV matches = {0};
+    host_command_add_matches(&matches, "/", pattern);
+    for (size_t i = 0; i < matches.count; i++)
+        if (S_ISREG(git_layout_mode("/", matches.items[i])))
+            add_path(search, matches.items[i], true);
+}
+
 /* git runs a command at the top of the work tree. A word of it is a program if it is an executable
  * file, a path in the first place, or the script of an interpreter. */
 static void add_words(struct search *search, const char *command)
@@ -75,10 +84,12 @@ static void add_words(struct search *search, const char *command)
             add_path(search, in_home, true);
         OWNED char *path = locate(search, search->project->workspace, word + follows_top);
         mode_t mode = git_layout_mode("/", path);
+        if ((first || after_runner) && host_command_is_pattern(word))
+            add_matching_files(search, word);
         if (((first || follows_top) && strchr(word, '/')) ||
             (S_ISREG(mode) && (after_runner || (mode & 0111))))
             add_path(search, path, true);
-        after_runner = tools_find_runner(path_base(word));
+        after_runner = streq(word, "exec") || tools_find_runner(path_base(word));
         first = false;
     }
 }

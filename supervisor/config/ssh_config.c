@@ -2,63 +2,27 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 
 #include "policy/tables/table.h"
 #include "supervisor/config/host_command.h"
 #include "util/fd.h"
-#include "util/os/folders.h"
 #include "util/path.h"
 #include "util/text.h"
 
 #define FILE_BYTES_MAX (16U << 20)
-#define MATCHES_MAX 5000 /* paths, past which a wildcard adds only its folder */
 #define FLAGS_WITH_NO_VALUE "46AaCfGgKkMNnqsTtVvXxYy" /* which may precede the F of -F */
 
 USE_TABLE(ssh_keywords);
-
-static void add_once(struct strv *paths, const char *path)
-{
-    if (!strv_has(paths, path))
-        strv_add(paths, path);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): once for each name in the pattern */
-static void add_matches(struct strv *paths, const char *folder, const char *pattern)
-{
-    pattern += strspn(pattern, "/");
-    OWNED char *part = xstrndup(pattern, strcspn(pattern, "/"));
-    OWNED char *literal = path_join(folder, part);
-    bool wild = strpbrk(part, "*?[");
-    if (wild || !*part)
-        add_once(paths, folder);
-    if (*part && (!wild || access(literal, F_OK) == 0))
-        add_matches(paths, literal, pattern + strlen(part));
-    OWNED_DIR *listing = wild ? opendir(folder) : NULL;
-    for (const struct dirent *item; paths->count < MATCHES_MAX && (item = folders_next(listing));) {
-        OWNED char *path = path_join(folder, item->d_name);
-        if (fnmatch(part, item->d_name, FNM_PERIOD) == 0)
-            add_matches(paths, path, pattern + strlen(part));
-    }
-}
 
 static void add_included(struct strv *paths, const char *at, const char *home)
 {
     OWNED char *folder = path_join(home, ".ssh");
     while (*(at += strspn(at, " \t")) && *at != '#') {
-        const char *start = at;
-        for (char quote = '\0'; *at && (quote || !strchr(" \t", *at)); at++) {
-            if (*at == '\\' && at[1])
-                at++;
-            else if (*at == quote)
-                quote = '\0';
-            else if (!quote && strchr("\"'", *at))
-                quote = *at;
-        }
-        OWNED char *word = xstrndup(start, (size_t)(at - start));
+        OWNED char *word = text_take_word(&at);
         OWNED_BUF pattern = {0};
         host_command_expand(&pattern, word, home);
-        add_matches(paths, *buf_str(&pattern) == '/' ? "/" : folder, buf_str(&pattern));
+        host_command_add_matches(paths, *buf_str(&pattern) == '/' ? "/" : folder,
+                                 buf_str(&pattern));
     }
 }
 
@@ -77,7 +41,8 @@ static void add_chosen(struct strv *paths, const char *at, const char *folder, c
             host_command_expand(&expanded, name, home);
             OWNED char *path = *buf_str(&expanded) == '/' ? xstrdup(expanded.data)
                                                           : path_join(folder, buf_str(&expanded));
-            add_once(paths, path);
+            if (!strv_has(paths, path))
+                strv_add(paths, path);
         } else if (strchr(word, ' ')) {
             add_chosen(paths, word, folder, home);
         }
@@ -104,7 +69,7 @@ static void parse(struct ssh_config *config, char *text, const char *home)
             *rest = (char)tolower((unsigned char)*rest);
         OWNED char *keyword = xstrndup(line, (size_t)(rest - line));
         const struct table_row *row = *keyword ? table_find(table_ssh_keywords, keyword) : NULL;
-        if (!row)
+        if (!row || (streq(row->cells[1], "exec") && !strcasestr(rest, "exec")))
             continue;
         OWNED_BUF value = {0};
         rest += *rest == '"';

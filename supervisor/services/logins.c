@@ -59,38 +59,45 @@ void logins_forget(struct services *services)
     forget_older(services, INT64_MAX);
 }
 
+/* Whether the setting is a helper that git may run for `wanted`, going by the host alone. */
+static bool is_helper_for(const char *name, const char *wanted)
+{
+    if (fnmatch("credential*.helper", name, 0) != 0)
+        return false;
+    OWNED char *scope = xstrndup(name, strlen(name) - strlen(".helper"));
+    char *host =
+        strstr(scope, "://") ? strstr(scope, "://") + strlen("://") : strchrnul(scope, '.');
+    host += *host == '.';
+    host[strcspn(host, "/")] = '\0';
+    host = strrchr(host, '@') ? strrchr(host, '@') + 1 : host;
+    host[strcspn(host, ":")] = '\0';
+    return !*host || fnmatch(host, wanted, FNM_CASEFOLD) == 0;
+}
+
 bool logins_has_helper(const struct services *services, const struct remote_address *address)
 {
     const struct git_settings *settings = &services->settings;
-    for (size_t i = 0; address->transport == TRANSPORT_HTTPS && i < settings->names.count; i++) {
-        const char *name = settings->names.items[i];
-        if (fnmatch("credential*.helper", name, 0) != 0 || !*settings->values.items[i])
-            continue;
-        OWNED char *scope = xstrndup(name, strlen(name) - strlen(".helper"));
-        char *host =
-            strstr(scope, "://") ? strstr(scope, "://") + strlen("://") : strchrnul(scope, '.');
-        host += *host == '.';
-        host[strcspn(host, "/")] = '\0';
-        host = strrchr(host, '@') ? strrchr(host, '@') + 1 : host;
-        host[strcspn(host, ":")] = '\0';
-        if (!*host || fnmatch(host, address->host, FNM_CASEFOLD) == 0)
+    for (size_t i = 0; address->transport == TRANSPORT_HTTPS && i < settings->names.count; i++)
+        if (*settings->values.items[i] && is_helper_for(settings->names.items[i], address->host))
             return true;
-    }
     return false;
 }
 
-/* git reads no file of settings, since one could lie where the agent writes. */
-static bool pass_credential_settings(struct service_call *call, struct strv *variables)
+/* git reads no file of settings, since one could lie where the agent writes. Another host's helper
+ * is left out, so it need not be safe. */
+static bool pass_credential_settings(struct service_call *call, const char *host,
+                                     struct strv *variables)
 {
     const struct git_settings *settings = &call->services->settings;
     size_t count = 0;
     for (size_t i = 0; i < settings->names.count; i++) {
         const char *name = settings->names.items[i], *value = settings->values.items[i];
         OWNED_COMMAND checked = {0};
-        if (!starts_with(name, "credential."))
+        bool is_helper = ends_with(name, ".helper");
+        if (!starts_with(name, "credential.") || (is_helper && !is_helper_for(name, host)))
             continue;
         OWNED char *line = xasprintf("%s%s", strchr("!/", *value) ? "" : "git-credential-", value);
-        if (ends_with(name, ".helper") && !programs_find(call, &checked, line, WORDS("sh")))
+        if (is_helper && !programs_find(call, &checked, line, WORDS("sh")))
             return false;
         strv_add_owned(variables, xasprintf("GIT_CONFIG_KEY_%zu=%s", count, name));
         strv_add_owned(variables, xasprintf("GIT_CONFIG_VALUE_%zu=%s", count++, value));
@@ -109,7 +116,7 @@ static void add_field(struct buf *out, const char *lines, const char *start)
 }
 
 /* If the helper has no login, the request goes without one, and the server says what it lacks. */
-static bool add_git_login(struct service_call *call, const char *url)
+static bool add_git_login(struct service_call *call, const char *url, const char *host)
 {
     OWNED char *input = xasprintf("url=%s\n\n", url);
     OWNED_COMMAND command = {0};
@@ -117,7 +124,7 @@ static bool add_git_login(struct service_call *call, const char *url)
     OWNED_BUF pair = {0};
     OWNED_BUF header = {0};
     struct err e;
-    if (!pass_credential_settings(call, &run.variables) ||
+    if (!pass_credential_settings(call, host, &run.variables) ||
         !programs_find(call, &command, NULL, WORDS("git", "credential", "fill")))
         return false;
     if (programs_run(call, &command, &run, &e)) {
@@ -142,7 +149,7 @@ bool serve_login(struct service_call *call)
         return call_refuse(call, "no credential helper of the user's serves this URL");
     return asking_may_connect(call, address.host, address.port ? address.port : 443, NULL) &&
            git_access_judge(call, url, call_word(call, 1), call_word(call, 2)) &&
-           (add_kept(call, url) || add_git_login(call, url));
+           (add_kept(call, url) || add_git_login(call, url, address.host));
 }
 
 bool logins_add_gh_token(struct service_call *call, const char *host)

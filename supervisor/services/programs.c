@@ -14,41 +14,65 @@
 USE_TABLE(harmless_substitutions);
 USE_TABLE(host_program_variables);
 
-/* The first file that `name` may stand for and an agent can change, or NULL. A path may follow an
- * option's letter, as in -F/path. Any other name may be that of a program. */
-static char *find_agents_file(const struct services_config *config, const char *name,
-                              const char *search_path)
+/* Adds what a word may stand for. A name may be that of a program; the folders of `search_path` are
+ * safe, so only what is in one matters. A path may follow an option's letter, as in -F/path. */
+static void add_meanings(struct strv *paths, const char *word, const char *folder,
+                         const char *search_path)
 {
+    size_t length = strcspn(word, WORD_BREAKS);
+    OWNED char *name = xstrndup(word, length);
     const char *slash = strchr(name, '/');
-    OWNED char *folders = xstrdup(slash ? "/" : search_path);
+    OWNED char *folders = slash ? NULL : xstrdup(search_path);
     for (char *rest = folders; rest;) {
-        OWNED char *path = path_join(strsep(&rest, ":"), slash ? slash + 1 : name);
-        if (host_command_agent_controls(policy_settings(config->policy), config->project, path))
-            return TAKE(path);
+        OWNED char *path = path_join(strsep(&rest, ":"), name);
+        if (git_layout_mode("/", path))
+            strv_add(paths, path);
     }
-    return NULL;
+    if (!slash)
+        return;
+    strv_add_owned(paths, path_join(folder, name));
+    if (host_command_is_pattern(slash))
+        host_command_add_matches(paths, "/", slash);
+    /* Quotes may nest, as in a ProxyCommand, so a path is tried with each end that it could have.
+     */
+    for (size_t start = (size_t)(slash - name);;
+         length += 1 + strcspn(word + length + 1, WORD_BREAKS)) {
+        strv_add_owned(paths, xstrndup(word + start, length - start));
+        if (!word[length])
+            return;
+    }
 }
 
-/* A file that the command line names and an agent can change, or NULL. Quotes may nest, as in a
- * ProxyCommand, so a path is tried with each end that it could have. */
+/* `at` follows a cd that runs in `folder`. The caller frees the result. */
+static char *folder_after_cd(const char *at, const char *folder, const char *home)
+{
+    at += strspn(at, " \t");
+    OWNED char *name = xstrndup(at, strcspn(at, WORD_BREAKS));
+    return !*name || streq(name, "~") ? xstrdup(home) : path_join(folder, name);
+}
+
+/* A file that the command line names and an agent can change, or NULL. */
 static char *agents_file_in(const struct services_config *config, const char *line,
                             const char *search_path)
 {
     OWNED_BUF text = {0};
-    char *found = NULL;
+    OWNED_STRV paths = {0};
+    OWNED char *folder = xstrdup("/");
     host_command_expand(&text, line, config->project->home);
-    for (const char *word = buf_str(&text); !found && *(word += strspn(word, WORD_BREAKS));
+    for (const char *word = buf_str(&text); *(word += strspn(word, WORD_BREAKS));
          word += strcspn(word, WORD_BREAKS)) {
-        size_t length = strcspn(word, WORD_BREAKS);
-        bool is_path = memchr(word, '/', length);
-        for (;; length += 1 + strcspn(word + length + 1, WORD_BREAKS)) {
-            OWNED char *name = xstrndup(word, length);
-            found = find_agents_file(config, name, search_path);
-            if (found || !is_path || !word[length])
-                break;
+        add_meanings(&paths, word, folder, search_path);
+        if (strcspn(word, WORD_BREAKS) == strlen("cd") && starts_with(word, "cd")) {
+            OWNED char *before = folder;
+            folder = folder_after_cd(word + strlen("cd"), before, config->project->home);
+            strv_add(&paths, folder);
         }
     }
-    return found;
+    for (size_t i = 0; i < paths.count; i++)
+        if (host_command_agent_controls(policy_settings(config->policy), config->project,
+                                        paths.items[i]))
+            return xstrdup(paths.items[i]);
+    return NULL;
 }
 
 /* Reads shell commands up to the byte `end`, and returns that place. NULL if the output of a $(...)

@@ -311,9 +311,11 @@ def asked_about(box, granted, names):
 @pytest.mark.parametrize("granted", [False, True])
 def test_what_sshs_config_includes_or_runs_is_protected(box, granted):
     box.write(box.home / ".ssh/config", "Include ../dotfiles/ssh\n  include = ~/dotfiles/ssh.d/*\n")
-    box.write(box.home / "dotfiles/ssh", 'Include "~/dotfiles/inner" config\n')
+    box.write(box.home / "dotfiles/ssh", 'Include "~/dotfiles/inner" config\n'
+              'Match host far exec "%d/dotfiles/%h/check"\n')
+    script(box, "dotfiles/far/check")
     box.write(box.home / "dotfiles/ssh.d/a", f"ProxyCommand {script(box, 'dotfiles/proxy')} %h\n")
-    names = {"ssh", "inner", "ssh.d/a", "ssh.d/new", "proxy"}
+    names = {"ssh", "inner", "ssh.d/a", "ssh.d/new", "proxy", "far/check"}
     assert asked_about(box, granted, names) == names
 
 

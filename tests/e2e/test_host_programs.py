@@ -62,6 +62,7 @@ def test_one_that_computes_only_a_login_is_run(box, origin, name, line):
     '!GH_TOKEN="$(pass show git/hub)" gh auth git-credential',
     *(f'!f() {{ test "$1" = get && echo username=me && echo "password=$({command})"; }}; f'
       for command in ["op read 'op://Private/Git Hub/token'", "pass show git/hub | head -n 1"]),
+    '!f() { pw=$(pass hub); echo username=me; echo "password=$pw"; }; f',
     '!f() { case "$1" in get) echo username=me; echo password=`pass hub`;; esac; }; f'])
 def test_the_usual_credential_helpers_are_run(box, origin, line):
     mock = (f'#!/bin/sh\ncase "$*" in *get) echo username=me; echo password={PASSWORD};;\n'
@@ -71,6 +72,12 @@ def test_the_usual_credential_helpers_are_run(box, origin, line):
     origin.configure("credential.helper", line.replace("{bin}", f"{box.home}/bin"))
     box.run("git fetch", *rules("allow fetch origin"),
             env={"PATH": f"{box.home}/bin:{box.env['PATH']}"}).ok()
+
+
+@served("https")
+def test_a_helper_for_another_host_stops_nothing(box, origin):
+    origin.configure("credential.https://other.example.helper", "!$(cat ~/which)")
+    box.run("git fetch", *rules("allow fetch origin")).ok()
 
 
 def add_to_ssh_config(box, lines):
@@ -83,6 +90,10 @@ def add_to_ssh_config(box, lines):
     ("proxycommand=$(cat {home}/which)", "into a script"),
     ("Match host hub exec {project}/evil", "the agent can change"),
     ('Match exec "`cat {home}/which`"', "into a script"),
+    ('Match exec "{home}/pro*/evil"', "the agent can change"),
+    ("ProxyCommand {home}/%h/evil", "the agent can change"),
+    ('Match exec "cd && project/evil"', "the agent can change"),
+    ('Match exec "cd ~; cd project; sh evil"', "the agent can change"),
     ("Host hub\nProxyJump far\nHost far\nProxyCommand {project}/evil", "the agent can change"),
     ("Include {project}/*.conf", "the agent can change"),
     ('Include none "{home}/pro*/ssh.conf"', "the agent can change"),
@@ -90,6 +101,7 @@ def add_to_ssh_config(box, lines):
 def test_ssh_is_not_run_if_its_config_leads_to_the_agents_files(box, origin, lines, words):
     script = box.write("evil", f"#!/bin/sh\n>{box.root}/ran\n", 0o755)
     box.write(box.home / "which", str(script))
+    (box.home / "hub").symlink_to(box.project)
     add_to_ssh_config(box, lines.format(home=box.home, project=box.project))
     result = box.run(f"echo ProxyCommand {script} >ssh.conf; git fetch",
                      *rules("allow fetch origin", "allow write **"))
@@ -124,6 +136,11 @@ def test_the_usual_ssh_config_stops_nothing(box, origin):
         Match host far exec "gpg-connect-agent UPDATESTARTUPTTY /bye"
         Match host far !exec "nc -z -w1 %h %p >/dev/null 2>&1" # not at home
             ProxyJump bastion
+        Match host far exec "GPG_TTY=$(tty) gpg-connect-agent updatestartuptty /bye"
+        Match host far exec "grep -q $(hostname) ~/.ssh/office"
+        Match host far exec "test -S ~/.ssh/%C || curl -f https://%h/"
+        Match host far exec "cd ~/.ssh && bin/renew %h"
+        Match host far # see `man ssh_config`
         Host i-* mi-*
             ProxyCommand sh -c "aws ssm start-session --target %h --parameters 'portNumber=%p'"
         Host vm
