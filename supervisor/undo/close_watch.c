@@ -249,7 +249,6 @@ void close_watch_read(struct close_watch *watch)
 
 void close_watch_settle(struct close_watch *watch)
 {
-    close_watch_read(watch);
     while (watch->unsettled_count) {
         struct watched_file *file = watch->unsettled[--watch->unsettled_count];
         if (file && file->path)
@@ -263,5 +262,7 @@ void close_watch_settle(struct close_watch *watch)
             finish_if_no_writer(watch, file);
     }
     watch->all_unsettled = false;
+    if (watch->in_folders_count) /* last, so that what it leaves unsettled has its moment */
+        close_watch_read(watch);
     leave_folders(watch, clock_steady_ms() - IN_FOLDER_MS);
 }
