@@ -147,6 +147,11 @@ char *mask_cut_text(const struct mask *m, const char *text)
     return masked;
 }
 
+bool mask_shows(const char *text)
+{
+    return strstr(text, "****") || (strstr(text, "://") && strstr(text, "*@"));
+}
+
 void mask_free(struct mask *m)
 {
     for (size_t i = 0; i < m->count; i++)

@@ -24,4 +24,6 @@ void mask_feed(struct mask *m, const char *bytes, size_t count, struct buf *out)
 char *mask_text(const struct mask *m, const char *text);
 /* The same for a string that may have been cut short in the middle of a secret. */
 char *mask_cut_text(const struct mask *m, const char *text);
+/* Whether the text looks as if a login or a secret in it had been masked. */
+bool mask_shows(const char *text);
 void mask_free(struct mask *m);

@@ -1,6 +1,8 @@
 #include "supervisor/tuning/candidates.h"
 
 #include "policy/decide.h"
+#include "policy/pattern/glob.h"
+#include "util/mask.h"
 #include "util/path.h"
 
 /* ---- What a candidate covers ---- */
@@ -61,13 +63,17 @@ static void add_candidate(struct candidates *out, const struct request *asked,
         (struct candidate){xstrdup(text), alone, asked->kind, whole_folder, is_tightened(asked)};
 }
 
-/* Add the narrowest rule for a request and, for a command, the rule that its question suggested. */
+/* Add the narrowest rule for a request and, for a command, the rule that its question suggested. A
+ * rule that names a masked word would not match the real one. */
 static void add_for_request(struct candidates *out, const struct request *request)
 {
     OWNED_STRV suggestions = {0};
     size_t first = policy_suggest_rules(out->policy, request, NULL, &suggestions);
-    for (size_t i = 0; i <= first && i < suggestions.count; i++)
-        add_candidate(out, request, suggestions.items[i], false);
+    for (size_t i = 0; i <= first && i < suggestions.count; i++) {
+        OWNED char *plain = glob_unescape(suggestions.items[i]);
+        if (request->kind < KIND_EXEC || !mask_shows(plain))
+            add_candidate(out, request, suggestions.items[i], false);
+    }
 }
 
 /* No rule may cover the whole of the workspace, of an rw tree or of a repository. */

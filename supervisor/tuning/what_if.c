@@ -3,6 +3,7 @@
 #include "policy/decide.h"
 #include "supervisor/config/load_policy.h"
 #include "supervisor/tuning/past_requests.h"
+#include "util/mask.h"
 
 /* The two matches come from two copies of the policy, so their rules are compared by text. */
 static bool same_rule(struct match a, struct match b)
@@ -62,6 +63,8 @@ static void compare_row(void *arg, const struct db_decision *row)
         (!row->asked && row->verdict.by == BY_ERROR))
         return;
     what_if->rows++;
+    for (size_t i = 0; i < row->subject.request.argv.count; i++)
+        what_if->has_masked |= mask_shows(row->subject.request.argv.items[i]);
     struct what_if_row result = decide_again(what_if, row);
     if (result.after == 1U << result.before && !(what_if->has_file_rules && result.partial))
         return;
@@ -82,6 +85,9 @@ static void report_unrecorded(const struct what_if *what_if)
     for (size_t i = what_if->first_line; (line = policy_line(what_if->with, i)); i++)
         if (!line->rule)
             what_if->on_unrecorded(what_if, line->text, line->origin, "only rules are replayed");
+        else if (what_if->has_masked && line->kind == KIND_EXEC && strchr(line->text, '@'))
+            what_if->on_unrecorded(what_if, line->text, rule_origin(line->rule),
+                                   "the login in a URL is masked in the log");
 }
 
 static bool load_file(struct what_if *what_if, struct err *e)

@@ -28,6 +28,7 @@ struct what_if {
     size_t first_line;             /* where the file's lines begin among those of `with` */
     bool bad_file;                 /* what_if_run failed because of the file */
     bool has_file_rules;           /* the file has a delete, overwrite or write rule */
+    bool has_masked;               /* a word of some command was masked */
     size_t rows, changed, unknown; /* rows that were decided again, that change, and that might */
     size_t unexplained;            /* rows whose logged verdict `without` does not give */
 };

@@ -163,3 +163,15 @@ def test_suggest_answers_an_untrusted_ask_and_nothing_else(box):
     box.write(box.config / "policy", "allow delete gen/**\n" + box.cli("suggest").ok().out)
     box.run(command).ok()
     assert box.asked() == []
+
+
+def test_a_masked_login_makes_no_rule_and_no_false_promise(box):
+    command = "uname https://me@code.example/me/app"
+    box.write(box.config / "policy", "ask exec uname\n")
+    run = box.start(command.split())
+    box.approve()
+    run.wait()
+    assert "code.example" not in box.cli("suggest").ok().out
+    tried = box.write(box.home / "try", f"deny exec {command}\ndeny exec id\n")
+    said = [row["rule"] for row in box.json("replay", "--policy", tried) if "why" in row]
+    assert said == [f"deny exec {command}"]
