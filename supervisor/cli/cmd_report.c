@@ -142,12 +142,13 @@ static bool add_file(void *arg, const struct path_change *change, const char *re
     struct report *report = arg;
     const char *kind = !change->before.mode ? "added" : !change->now.mode ? "deleted" : "changed";
     OWNED char *path = mask_text(&report->secrets.mask, selection_path(&report->selection, change));
+    bool outside = change->skip && streq(change->skip, UNDO_CHANGED_OUTSIDE);
     json_array_append_new(
         report->files,
-        json_pack("{so ss so so sb}", "path", output_json_string(path), "change", kind, "added",
+        json_pack("{so ss so so sb sb}", "path", output_json_string(path), "change", kind, "added",
                   remark ? json_null() : json_integer((json_int_t)patch->added), "removed",
                   remark ? json_null() : json_integer((json_int_t)patch->removed), "runs_on_host",
-                  diff_may_run_on_host(report->host_rules, change)));
+                  diff_may_run_on_host(report->host_rules, change), "changed_since", outside));
     return true;
 }
 
@@ -165,26 +166,32 @@ static bool add_compared(struct report *report)
     return diff_compare(report->git, plan, wanted, add_file, report);
 }
 
+/* What the list leaves out, or NULL. */
+static const char *note_on_files(const struct selection *selection)
+{
+    if (selection->plan.folder < 0)
+        return "It changed no files, or its copies were pruned";
+    if (selection->gone)
+        return "The workspace is gone, so these are the files that the run touched, most without "
+               "line counts";
+    if (selection->undone)
+        return "The run has been undone, so these are the files that it had touched, most without "
+               "line counts";
+    if (selection->plan.unreachable.count)
+        return "Some folders cannot be entered, so their files are not listed";
+    return selection->undos.count ? "Changes that have been undone are not listed" : NULL;
+}
+
 static bool add_files(struct report *report, const char *home, struct err *e)
 {
     const struct selection *selection = &report->selection;
-    const struct undo_plan *plan = &selection->plan;
-    bool gone = selection->gone;
     bool ok = build_output_start(&report->build, report->git, selection->workspace, home, e);
-    report->build.stand_in = gone ? selection->project : NULL;
+    report->build.stand_in = selection->gone ? selection->project : NULL;
     ok = ok && diff_add_host_rules(report->host_rules, e) && add_compared(report);
     OWNED char *line = build_output_take_line(&report->build);
     build_output_free(&report->build);
-    const char *note = plan->folder < 0 ? "It changed no files, or its copies were pruned"
-                       : gone ? "The workspace is gone, so these are the files that the run "
-                                "touched, most without line counts"
-                       : selection->undone ? "The run has been undone, so these are the files that "
-                                             "it had touched, without line counts"
-                       : plan->unreachable.count
-                           ? "Some folders cannot be entered, so their files are not listed"
-                           : NULL;
     json_object_set_new(report->whole, "build", line_of(report, line));
-    json_object_set_new(report->whole, "files_note", output_json_string(note));
+    json_object_set_new(report->whole, "files_note", output_json_string(note_on_files(selection)));
     return ok;
 }
 

@@ -165,6 +165,21 @@ def test_a_run_that_was_undone_lists_what_it_had_changed(box):
     assert box.json("report") == [before]
 
 
+@pytest.mark.parametrize("undone, names, note", [
+    (None, "README.md new notes.txt", ""), ([], "README.md new notes.txt", "has been undone"),
+    (["--", "new"], "README.md notes.txt", "not listed")])
+def test_the_persons_later_edit_is_not_put_down_to_the_run(box, undone, names, note):
+    box.run("echo more >>notes.txt; echo x >new; echo y >>README.md").ok()
+    if undone is not None:
+        box.cli("undo", "--yes", *undone).ok()
+    box.write("notes.txt", "1\n2\n3\n")
+    [report] = box.json("report")
+    assert [(file["path"], file["changed_since"]) for file in report["files"]] == [
+        (name, name == "notes.txt") for name in names.split()]
+    assert note in (report["files_note"] or "")
+    assert box.cli("report").ok().out.count("with later changes from outside") == 1
+
+
 def test_the_diff_of_a_removed_worktree_tells_added_from_changed(box):
     box.write(".gitignore", "out/\n")
     box.commit()

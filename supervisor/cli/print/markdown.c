@@ -45,6 +45,8 @@ static void print_file(const json_t *file)
     print_span(" ", file, "path");
     if (number(file, "added") || number(file, "removed"))
         printf(" (+%lld -%lld)", number(file, "added"), number(file, "removed"));
+    if (json_is_true(json_object_get(file, "changed_since")))
+        fputs(", with later changes from outside", stdout);
     if (json_is_true(json_object_get(file, "runs_on_host")))
         fputs(", **may run on the host later**", stdout);
 }

@@ -321,25 +321,25 @@ static bool open_selection(struct selection *selection, const struct selection_r
         streq(project->workspace, selection->workspace) ? project->cwd : selection->workspace;
     for (char **path = request->paths; *path; path++)
         strv_add_owned(&selection->paths, path_clean(start, *path));
-    *filter = (struct undo_filter){
-        selection->workspace,  (uint64_t)request->since_ms,
-        decision.ticket,       selection->paths,
-        selection->moved_from, request->force,
-        request->git,          .step_use = request->step_use,
-        .step = request->step, .undos = request->step_use ? &selection->undos : NULL};
+    *filter = (struct undo_filter){selection->workspace,  (uint64_t)request->since_ms,
+                                   decision.ticket,       selection->paths,
+                                   selection->moved_from, request->force,
+                                   request->git,          .step_use = request->step_use,
+                                   .step = request->step, .undos = &selection->undos};
     selection->plan.folder = lock_copies(project->state_dir, selection->name);
     return selection->plan.folder >= 0 || errno == ENOENT ||
            err_set(e, errno, "open the session's copies");
 }
 
-/* Undo leaves git's own files, and output of which there is no copy. */
+/* Undo leaves git's own files, output of which there is no copy, and the person's later work. */
 static bool is_all_undone(const struct selection *selection)
 {
     const struct undo_plan *plan = &selection->plan;
     bool undone = selection->undos.count && !plan->unreachable.count;
     for (const struct path_change *change = plan->changes; change < plan->changes + plan->count;
          change++)
-        undone &= change->by_git || (change->skip && streq(change->skip, UNDO_REGENERABLE));
+        undone &= change->by_git || (change->skip && (streq(change->skip, UNDO_REGENERABLE) ||
+                                                      streq(change->skip, UNDO_CHANGED_OUTSIDE)));
     return undone;
 }
 
@@ -352,6 +352,7 @@ bool selection_load(struct selection *selection, const struct selection_request 
         return false;
     selection->undone =
         request->outlines && request->wants_run && !selection->gone && is_all_undone(selection);
+    filter.undos = request->step_use ? filter.undos : NULL; /* a run's outline is of it alone */
     return !request->outlines || !(selection->gone || selection->undone) ||
            outline_apply(&selection->plan, &filter, selection->gone ? selection->workspace : "/",
                          e);
