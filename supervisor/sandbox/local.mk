@@ -4,6 +4,11 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/cover.c supervisor/sandbox/cover.h \
 	supervisor/sandbox/sandbox.c supervisor/sandbox/sandbox.h \
 	supervisor/sandbox/secret_names.c supervisor/sandbox/secret_names.h \
+	supervisor/sandbox/carry/follow.c \
+	supervisor/sandbox/carry/git_config.c \
+	supervisor/sandbox/carry/named.c \
+	supervisor/sandbox/carry/seed.c supervisor/sandbox/carry/seed.h \
+	supervisor/sandbox/carry/state.c \
 	supervisor/sandbox/enter/exec.c supervisor/sandbox/enter/exec.h \
 	supervisor/sandbox/enter/feature_errors.c supervisor/sandbox/enter/feature_errors.h \
 	supervisor/sandbox/enter/landlock.c supervisor/sandbox/enter/landlock.h \
@@ -15,19 +20,14 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/plan/ca_certs.c \
 	supervisor/sandbox/plan/environment.c \
 	supervisor/sandbox/plan/etc.c \
-	supervisor/sandbox/plan/follow.c \
-	supervisor/sandbox/plan/git_config.c \
 	supervisor/sandbox/plan/hide.c \
 	supervisor/sandbox/plan/home.c \
 	supervisor/sandbox/plan/kernelfs.c supervisor/sandbox/plan/kernelfs.h \
-	supervisor/sandbox/plan/named.c \
 	supervisor/sandbox/plan/notices.c \
 	supervisor/sandbox/plan/plan.c supervisor/sandbox/plan/plan.h \
 	supervisor/sandbox/plan/program.c supervisor/sandbox/plan/program.h \
 	supervisor/sandbox/plan/secrets.c \
-	supervisor/sandbox/plan/seed.c supervisor/sandbox/plan/seed.h \
 	supervisor/sandbox/plan/spec.h \
-	supervisor/sandbox/plan/state.c \
 	supervisor/sandbox/plan/system.c \
 	supervisor/sandbox/plan/toolchains.c \
 	supervisor/sandbox/plan/trees.c \

@@ -152,7 +152,7 @@ void plan_say_left_out(struct plan *plan, const struct profile_item *item, const
 MUST_USE bool plan_one_more_tree(struct plan *added, const struct plan *now, enum entry_kind kind,
                                  const char *path, const struct entry **tree, struct err *e);
 
-/* The steps of plan_make, in order. */
+/* The steps of plan_make, in order. Those that copy the person's set-up are in ../carry. */
 MUST_USE bool plan_system(struct plan *plan, struct err *e);       /* system.c */
 void plan_etc(struct plan *plan);                                  /* etc.c */
 MUST_USE bool plan_home(struct plan *plan, struct err *e);         /* home.c */

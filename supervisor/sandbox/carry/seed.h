@@ -1,4 +1,4 @@
-/* supervisor/sandbox/plan/seed.h - seeding: copy the user's settings for an agent into that
+/* supervisor/sandbox/carry/seed.h - seeding: copy the user's settings for an agent into that
  * agent's own state folder, without their credentials. policy/tables/secrets.table says what counts
  * as a credential.
  * Runs in:  the supervisor, writing to a new folder that no sandbox has seen. From an older one it

@@ -1,4 +1,4 @@
-/* supervisor/sandbox/plan/follow.c - bring the files that `follow` lines name into the sandbox,
+/* supervisor/sandbox/carry/follow.c - bring the files that `follow` lines name into the sandbox,
  * afresh at each start and without their credentials. A file of the home goes to the private home
  * or to a state folder, where the agent can edit it. A record in the store says what it was given
  * last, so that an edit is told from a stale copy.
@@ -12,7 +12,7 @@
 #include "policy/pattern/words.h"
 #include "policy/tables/table.h"
 #include "supervisor/config/profiles.h"
-#include "supervisor/sandbox/plan/seed.h"
+#include "supervisor/sandbox/carry/seed.h"
 #include "supervisor/sandbox/settings/credentials.h"
 #include "supervisor/sandbox/settings/merge.h"
 #include "util/fd.h"

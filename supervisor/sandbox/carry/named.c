@@ -1,4 +1,4 @@
-/* supervisor/sandbox/plan/named.c - follow the person's settings to the programs and files that
+/* supervisor/sandbox/carry/named.c - follow the person's settings to the programs and files that
  * they name: show what is safe to show, and say what is missing. policy/tables/settings.table says
  * which settings name what.
  * Promises: only a script or a program is shown, with the code around it, and never one that
@@ -9,7 +9,7 @@
 #include "policy/pattern/words.h"
 #include "policy/tables/table.h"
 #include "supervisor/sandbox/plan/program.h"
-#include "supervisor/sandbox/plan/seed.h"
+#include "supervisor/sandbox/carry/seed.h"
 #include "supervisor/sandbox/settings/credentials.h"
 #include "util/fd.h"
 #include "util/os/folders.h"

@@ -1,4 +1,4 @@
-/* supervisor/sandbox/plan/state.c - plan the folders that a profile's `state` lines name, such
+/* supervisor/sandbox/carry/state.c - plan the folders that a profile's `state` lines name, such
  * as ~/.claude. Each is kept in agentsup's state folder, and mounted in every project's home.
  * Promises: a folder is seeded under another name and then moved into place, so agentsup never
  *           writes to a folder in which an agent could have left a symlink. */
@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "supervisor/config/profiles.h"
-#include "supervisor/sandbox/plan/seed.h"
+#include "supervisor/sandbox/carry/seed.h"
 #include "util/fd.h"
 #include "util/os/folders.h"
 #include "util/path.h"

@@ -1,4 +1,4 @@
-/* supervisor/sandbox/plan/git_config.c - plan /etc/gitconfig and /etc/gitignore, which carry the
+/* supervisor/sandbox/carry/git_config.c - plan /etc/gitconfig and /etc/gitignore, which carry the
  * user's git configuration into the sandbox.
  * Trusts:   no config file that an agent could have written to say which other files are read or
  *           shown.

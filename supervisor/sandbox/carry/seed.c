@@ -1,4 +1,4 @@
-#include "supervisor/sandbox/plan/seed.h"
+#include "supervisor/sandbox/carry/seed.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
