@@ -80,6 +80,15 @@ static bool next_followed(struct reader *r, struct err *e)
            err_set(e, 0, "cannot follow '%.80s': write ~/NAME, /etc/NAME, git or env", typed);
 }
 
+static bool next_searched(struct reader *r, struct err *e)
+{
+    const char *path = r->item->subject = xstrdup(r->at++->text);
+    OWNED char *clean = path_clean("/", strchrnul(path, '/'));
+    return ((starts_with(path, PROFILE_ABOVE) || starts_with(path, PROFILE_PREFIX)) && clean[1] &&
+            streq(clean, strchr(path, '/')) && !strchr(path, '*')) ||
+           err_set(e, 0, "cannot follow '%.80s': write @above/NAME or @prefix/NAME", path);
+}
+
 /* Takes the settings that another file's lines have listed so far. */
 static bool read_like(struct reader *r, struct err *e)
 {
@@ -98,6 +107,9 @@ static bool read_follow(struct reader *r, struct err *e)
     struct profile_item *item = r->item;
     if (word_is(r->at, "git") || word_is(r->at, "env")) {
         item->subject = xstrdup(r->at++->text);
+    } else if (*r->at->text == '@') {
+        if (!next_searched(r, e))
+            return false;
     } else {
         if (!next_followed(r, e) || (next_is(r, "into") && !next_home_path(r, &item->extra, e)) ||
             (next_is(r, "as") && !next_variable(r, &item->variable, e)))
@@ -115,7 +127,7 @@ static bool read_follow(struct reader *r, struct err *e)
         while (r->at < r->end)
             strv_add(&item->lacking, r->at++->text);
     read_exceptions(r, "without");
-    return item->subject[0] == '/' || item->words.count ||
+    return strchr(item->subject, '/') || item->words.count ||
            err_set(e, 0, "write follow %s only NAME...", item->subject);
 }
 

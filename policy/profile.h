@@ -5,6 +5,9 @@
 #include "policy/pattern/paths.h"
 
 #define PROFILE_ITEMS_MAX 256
+/* How a `follow` line begins a path that is looked for in several folders. */
+#define PROFILE_ABOVE "@above/"   /* each that is above the workspace */
+#define PROFILE_PREFIX "@prefix/" /* each in which a tool is installed */
 
 /* Each comment says what `subject` and `extra` hold in an item of that kind. */
 enum profile_kind {

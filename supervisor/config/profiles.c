@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "policy/pattern/hosts.h"
+#include "policy/tables/table.h"
 #include "policy/texts.h"
 #include "supervisor/config/host_command.h"
 #include "supervisor/config/policy_file.h"
@@ -14,6 +15,8 @@
 
 #define URLS_MAX 32 /* from one settings file */
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
+USE_TABLE(moved_folders);
 
 /* A profile's name becomes part of a path, so it may not hold a slash or begin with a dot. */
 static bool is_name(const char *name)
@@ -55,8 +58,9 @@ bool profiles_add_layer(struct policy *policy, const struct options *options,
 /* Where `path` lies if `variable` has moved `folder` elsewhere. NULL if it is not affected. */
 static char *moved_by(const char *variable, const char *folder, const char *path)
 {
-    const char *place = variable ? getenv(variable) : NULL, *below = path_below(path, folder);
-    return below && place && *place == '/' ? path_clean(place, below) : NULL;
+    const char *below = path_below(path, folder);
+    const char *place = below && variable ? getenv(variable) : NULL;
+    return place && *place == '/' ? path_clean(place, below) : NULL;
 }
 
 char *profiles_host_path(const struct profile *profile, const char *home, const char *path)
@@ -65,9 +69,11 @@ char *profiles_host_path(const struct profile *profile, const char *home, const 
     PROFILE_EACH (state, profile, PROFILE_STATE)
         if ((moved = moved_by(state->extra, state->subject, path)))
             return moved;
-    OWNED char *config = path_join(home, ".config");
-    moved = moved_by("XDG_CONFIG_HOME", config, path);
-    return moved ? moved : xstrdup(path);
+    const char *below = path_below(path, home);
+    TABLE_EACH (row, table_moved_folders)
+        if (below && (moved = moved_by(row->cells[1], row->cells[0], below)))
+            return moved;
+    return xstrdup(path);
 }
 
 /* The value that the variable will have in the sandbox, or NULL. */

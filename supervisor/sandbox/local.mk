@@ -7,6 +7,7 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/carry/follow.c \
 	supervisor/sandbox/carry/git_config.c \
 	supervisor/sandbox/carry/named.c \
+	supervisor/sandbox/carry/places.c supervisor/sandbox/carry/places.h \
 	supervisor/sandbox/carry/seed.c supervisor/sandbox/carry/seed.h \
 	supervisor/sandbox/carry/state.c \
 	supervisor/sandbox/enter/exec.c supervisor/sandbox/enter/exec.h \

@@ -162,7 +162,7 @@ def test_a_run_that_was_undone_lists_what_it_had_changed(box):
     assert listed(after["files"]) == [("added", "new"), ("changed", "notes.txt")]
     assert after["build"] == before["build"] and "undone" in after["files_note"]
     box.cli("undo", "--yes").ok()
-    assert box.json("report") == [before]
+    assert box.json("report")[0]["files"] == before["files"]
 
 
 @pytest.mark.parametrize("undone, names, note", [

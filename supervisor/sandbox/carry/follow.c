@@ -9,10 +9,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "policy/pattern/words.h"
 #include "policy/tables/table.h"
-#include "supervisor/config/profiles.h"
+#include "supervisor/config/host_command.h"
+#include "supervisor/sandbox/carry/places.h"
 #include "supervisor/sandbox/carry/seed.h"
+#include "supervisor/sandbox/plan/program.h"
 #include "supervisor/sandbox/settings/credentials.h"
 #include "supervisor/sandbox/settings/merge.h"
 #include "util/fd.h"
@@ -33,6 +34,7 @@ struct following {
     const struct profile_item *item;
     struct settings_filter filter;
     const struct entry *mount; /* that takes the copies; NULL for a path outside the home */
+    bool stands_in;            /* the host's own file would be seen there, so a copy covers it */
     int root;                  /* the mount's source */
     size_t seen;
     char *failure; /* the first file that could not come in, and why */
@@ -209,12 +211,30 @@ static void add_defaults(struct following *f, const char *inside, struct buf *te
     PROFILE_EACH (item, &f->plan->spec->settings->profile, PROFILE_DEFAULT) {
         if (!streq(item->subject, inside))
             continue;
-        OWNED char *lines = xasprintf("%s\n", item->words.items[0]);
+        OWNED char *given = places_in_default(f->plan, item->words.items[0]);
+        OWNED char *lines = xasprintf("%s\n", given);
         if (!text->len)
             buf_puts(text, lines);
         else if (!settings_merge(inside, "", lines, text, &differing))
             fail(f, inside, "its `default` line cannot be merged with it");
     }
+}
+
+/* A mount needs a source. Runs share it, so it is named by what it holds and never changed. */
+static void put_over_host_file(struct following *f, const struct place *place,
+                               const struct buf *text)
+{
+    OWNED char *folder = path_join(f->plan->spec->project->state_dir, "followed/filtered");
+    OWNED char *path = xasprintf("%s/%016" PRIx64, folder, plan_hash(text->data, text->len));
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (access(path, F_OK) < 0) {
+        OWNED_FD fd = folders_make(folder) ? open(folder, O_PATH | O_CLOEXEC) : -1;
+        replace_file(fd, path_base(path), text, 0400);
+    }
+    if (symlink_chain_find(&chain, path))
+        plan_add(f->plan, ENTRY_STAND_IN, place->source, chain.real);
+    else
+        fail(f, place->source, strerror(errno));
 }
 
 static void follow_file(struct following *f, const struct place *place, const struct stat *st)
@@ -237,13 +257,17 @@ static void follow_file(struct following *f, const struct place *place, const st
         settings_filter(&f->filter, place->inside, &text);
     seed_replace_key_suffixes(f->plan, &text);
     add_defaults(f, place->inside, &text);
-    /* What a plug-in's own files name is within the plug-in. */
+    /* What a plug-in's own files name is within the plug-in. A folder above the workspace may be
+     * another run's workspace. */
     if ((!place->depth || !f->mount || strchr(f->item->subject, '*')) &&
+        !starts_with(f->item->subject, PROFILE_ABOVE) &&
         !plan_agent_can_write(f->plan, place->source))
         for (size_t i = first; i < f->filter.names.count; i++)
             plan_named(f->plan, place->source, f->filter.names.items[i], f->filter.values.items[i]);
     if (f->mount)
         put_in_home(f, place, st, &text);
+    else if (f->stands_in)
+        put_over_host_file(f, place, &text);
     else if (!(st->st_mode & S_IXUSR))
         plan_add(f->plan, ENTRY_FILE, place->inside, buf_str(&text));
     else if (credential_is_in_script(buf_str(&text)))
@@ -300,7 +324,8 @@ static void withdraw_copy(struct following *f, const struct place *place, const 
 static bool is_covered(const struct following *f, const char *inside)
 {
     const struct entry *mount = plan_mount_of(f->plan, inside);
-    return mount && !(f->mount && streq(mount->path, f->mount->path));
+    return mount && mount->kind != ENTRY_TEMP && !f->stands_in &&
+           !(f->mount && streq(mount->path, f->mount->path));
 }
 
 static void follow_path(struct following *f, struct place place);
@@ -371,7 +396,8 @@ static void follow_path(struct following *f, struct place place)
     } else if (!f->filter.only->count &&
                seed_holds_credentials(f->plan, place.source, chain.real)) {
         strv_add(&f->filter.credentials, path_base(place.source));
-    } else if (!f->mount && !f->item->required && !(st.st_mode & S_IROTH)) {
+    } else if (path_below(place.inside, "/etc") && !f->mount && !f->item->required &&
+               !(st.st_mode & S_IROTH)) {
         fail(f, place.source, "not every user may read it");
     } else {
         place.source = chain.real;
@@ -380,30 +406,6 @@ static void follow_path(struct following *f, struct place place)
         else if (!f->item->about_project || read_marker(f, &place))
             follow_folder(f, &place, "*");
     }
-}
-
-/* The last name may be @cwd, which stands for the current folder's path with a - for each byte that
- * is no letter or digit. */
-static char *fill_in_cwd(const struct plan *plan, const char *path)
-{
-    if (!streq(path_base(path), "@cwd"))
-        return xstrdup(path);
-    OWNED_BUF filled = {0};
-    buf_add(&filled, path, strlen(path) - strlen("@cwd"));
-    for (const char *at = plan->spec->project->cwd; *at; at++)
-        if ((*at & 0xc0) != 0x80) /* once for a character */
-            buf_putc(&filled, strchr(ALNUM, *at) ? *at : '-');
-    return buf_take(&filled);
-}
-
-static char *find_source(const struct following *f, const char *subject, const char *inside)
-{
-    const struct sandbox_spec *spec = f->plan->spec;
-    const char *chosen = f->item->variable ? getenv(f->item->variable) : NULL;
-    if (chosen && *chosen == '/')
-        return xstrdup(chosen);
-    OWNED char *moved = profiles_host_path(&spec->settings->profile, spec->project->home, inside);
-    return xstrdup(streq(moved, inside) ? subject : moved);
 }
 
 static bool check_expectations(const struct following *f, struct err *e)
@@ -417,22 +419,41 @@ static bool check_expectations(const struct following *f, struct err *e)
     return true;
 }
 
-static bool follow_item(struct following *f, struct err *e)
+/* A tool's own settings may be shown with the tool. They are covered first, in case the filtered
+ * copy cannot be made. False if they are to stay as they are. */
+static bool cover_shown_settings(struct following *f, const char *path)
+{
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (!starts_with(f->item->subject, PROFILE_PREFIX) || !f->filter.only->count ||
+        !program_resolve_trusted(f->plan, &chain, path))
+        return false;
+    if (!host_command_in_trees(&f->plan->spec->settings->ro, path))
+        program_cover_credential(f->plan, &chain);
+    const struct entry *cover = plan_find(f->plan, chain.real);
+    return f->stands_in = cover && cover->kind == ENTRY_EMPTY_FILE;
+}
+
+static bool follow_item(struct following *f, const char *subject, struct err *e)
 {
     struct plan *plan = f->plan;
     const struct project *project = plan->spec->project;
-    OWNED char *subject = fill_in_cwd(plan, f->item->subject);
     OWNED char *inside =
         f->item->extra ? path_join(f->item->extra, path_base(subject)) : xstrdup(subject);
     const struct entry *mount = plan_mount_of(plan, inside);
-    if (mount ? mount->kind != ENTRY_HOME : path_below(inside, project->home) != NULL)
-        return true; /* the host's own file is there */
+    bool in_home = path_below(inside, project->home);
+    if (mount && mount->kind == ENTRY_TEMP && !in_home) {
+        mount = NULL;
+    } else if (mount ? mount->kind != ENTRY_HOME : in_home) {
+        if (!cover_shown_settings(f, inside))
+            return true; /* the host's own file is there */
+        mount = NULL;
+    }
     /* The plan's entries move as it grows. */
     struct entry kept = mount ? *mount : (struct entry){0};
     OWNED_FD root = mount ? open(mount->source, O_PATH | O_CLOEXEC) : -1;
     f->mount = mount ? &kept : NULL;
     f->root = root;
-    OWNED char *source = find_source(f, subject, inside);
+    OWNED char *source = places_source(plan, f->item, subject, inside);
     OWNED char *record = !mount ? xstrdup("")
                                 : xasprintf("%s/followed/%016" PRIx64 "/%s", project->state_dir,
                                             plan_hash(mount->source, strlen(mount->source)),
@@ -455,20 +476,31 @@ static bool follow_item(struct following *f, struct err *e)
     return check_expectations(f, e);
 }
 
+/* Only in the home can a copy be left of a file that is gone. */
+static bool has_work(const struct plan *plan, const struct profile_item *item, const char *path)
+{
+    return *item->subject != '@' || path_below(path, plan->spec->project->home) ||
+           access(path, F_OK) == 0;
+}
+
 bool plan_follow(struct plan *plan, struct err *e)
 {
-    const struct profile *profile = &plan->spec->settings->profile;
-    PROFILE_EACH (item, profile, PROFILE_FOLLOW) {
-        if (item->subject[0] != '/')
-            continue;
-        struct following f = {plan, item,
-                              .filter = {&item->words, &item->except, &plan->spec->settings->env,
-                                         .masked = item->masked}};
-        bool followed = follow_item(&f, e);
-        settings_filter_free(&f.filter);
-        free(f.failure);
-        if (!followed)
-            return false;
+    const struct settings *settings = plan->spec->settings;
+    PROFILE_EACH (item, &settings->profile, PROFILE_FOLLOW) {
+        OWNED_STRV paths = {0};
+        places_list(plan, item->subject, &paths);
+        for (size_t i = 0; i < paths.count; i++) {
+            struct following f = {
+                plan, item,
+                .filter = {&item->words, &item->except, &settings->env, .masked = item->masked}};
+            bool followed =
+                !has_work(plan, item, paths.items[i]) || follow_item(&f, paths.items[i], e);
+            settings_filter_free(&f.filter);
+            free(f.failure);
+            if (!followed)
+                return false;
+        }
     }
+    places_say_unfollowed(plan);
     return true;
 }

@@ -60,7 +60,7 @@ void plan_inherited(struct plan *plan)
             continue;
         if (item->lacking.count && settings_filter_lists(&missed, name)) {
             strv_add(&filter.credentials, name);
-        } else if (settings_filter_lists(&filter, name) &&
+        } else if ((settings_filter_lists(&filter, name) || plan_is_worth_naming(name)) &&
                    settings_filter_one(&filter, name, &value)) {
             plan_set_variable(plan, name, buf_str(&value));
             plan_named(plan, "the environment", name, buf_str(&value));

@@ -178,6 +178,7 @@ void plan_free(struct plan *plan)
     free(plan->git_excludes);
     strv_free(&plan->host_path);
     strv_free(&plan->program_folders);
+    strv_free(&plan->prefixes);
     strv_free(&plan->interpreters);
     strv_free(&plan->writable);
     strv_free(&plan->hidden);

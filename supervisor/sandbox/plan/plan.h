@@ -63,6 +63,7 @@ struct plan {
     struct strv writable;        /* the gated trees, even if nested or also named by `ro` */
     struct strv host_path;       /* the absolute folders of the host's PATH, in order */
     struct strv program_folders; /* kept on PATH even if only some files in them are shown */
+    struct strv prefixes;        /* where the tools on PATH are installed, such as /usr/local */
     struct strv interpreters;    /* the #! programs that are already shown */
     uint64_t temp_bytes;         /* the size of each temp folder */
     int host_pid_max;    /* the host's PID_MAX_FILE, when root's pids must be capped; or -1 */
@@ -106,6 +107,9 @@ const char *plan_link_left_by_any_run(const struct plan *plan, const struct syml
 MUST_USE bool plan_record_gated(const struct plan *plan, struct err *e);
 /* Whether a file's name suggests that it holds a secret. */
 bool plan_name_looks_secret(const char *name);
+
+/* toolchains.c: whether the person is told that a variable of theirs stays out. */
+bool plan_is_worth_naming(const char *variable);
 
 /* Fails if the plan shows a file that a `secret` line keeps outside. */
 MUST_USE bool plan_keeps_secrets_out(const struct plan *plan, struct err *e);

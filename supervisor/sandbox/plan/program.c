@@ -97,9 +97,16 @@ void program_cover_credential(struct plan *plan, const struct symlink_chain *cha
         plan_add(plan, ENTRY_EMPTY_FILE, chain->real, NULL);
 }
 
+void program_note_prefix(struct plan *plan, const char *prefix)
+{
+    if (!path_below(plan->spec->project->home, prefix) && !strv_has(&plan->prefixes, prefix))
+        strv_add(&plan->prefixes, prefix);
+}
+
 void program_show_prefix(struct plan *plan, const char *prefix)
 {
     const char *home = plan->spec->project->home;
+    program_note_prefix(plan, prefix);
     if (path_below(home, prefix) || ends_with(prefix, "/.local"))
         return; /* such a prefix holds the user's other files too */
     /* A package in /opt is shown whole. */

@@ -19,6 +19,8 @@ void program_show(struct plan *plan, const char *name, unsigned depth);
 /* Show a path that is free of symlinks, unless it holds the home folder, is one of agentsup's own
  * files, or is covered. */
 void program_show_path(struct plan *plan, const char *real);
+/* Add an installation to the plan's `prefixes`. The next function does so too. */
+void program_note_prefix(struct plan *plan, const char *prefix);
 /* Show what the programs in PREFIX/bin need from the rest of their installation. */
 void program_show_prefix(struct plan *plan, const char *prefix);
 

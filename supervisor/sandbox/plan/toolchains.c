@@ -4,6 +4,7 @@
  *           policy/tables/toolchains.table lists. Its credentials are left out, and its caches land
  *           in the private home. */
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 
 #include "policy/tables/table.h"
@@ -19,9 +20,11 @@ USE_TABLE(cache_folders);
 USE_TABLE(downloaded_programs);
 USE_TABLE(foreign_path);
 USE_TABLE(moved_credentials);
+USE_TABLE(noteworthy_variables);
 USE_TABLE(standard_path);
 USE_TABLE(tool_variables);
 USE_TABLE(toolchain_managers);
+USE_TABLE(unremarkable_variables);
 
 /* The cells of a row of toolchain_managers. */
 enum {
@@ -136,6 +139,12 @@ static void choose_variables(struct plan *plan)
     }
 }
 
+bool plan_is_worth_naming(const char *variable)
+{
+    return table_matches(table_noteworthy_variables, variable, 0) &&
+           !table_matches(table_unremarkable_variables, variable, FNM_CASEFOLD);
+}
+
 void plan_toolchains(struct plan *plan)
 {
     const char *home = getenv("HOME");
@@ -156,9 +165,13 @@ void plan_toolchains(struct plan *plan)
     }
     TABLE_EACH (row, table_toolchain_managers)
         show_manager(plan, row->cells, &reached);
-    for (size_t i = 0; i < personal.count; i++)
+    for (size_t i = 0; i < personal.count; i++) {
+        OWNED char *prefix = path_parent(personal.items[i]);
         if (!plan_shows(plan, personal.items[i]))
             show_folder(plan, personal.items[i]);
+        else if (streq(path_base(personal.items[i]), "bin"))
+            program_note_prefix(plan, prefix);
+    }
     TABLE_EACH (row, table_moved_credentials) {
         const char *folder = getenv(row->cells[0]);
         if (folder && folder[0] == '/')
