@@ -35,7 +35,7 @@ struct following {
     struct settings_filter filter;
     const struct entry *mount; /* that takes the copies; NULL for a path outside the home */
     bool stands_in;            /* the host's own file would be seen there, so a copy covers it */
-    int root;                  /* the mount's source */
+    int *root;                 /* the mount's source, or -1 until it is needed */
     size_t seen;
     char *failure; /* the first file that could not come in, and why */
 };
@@ -55,11 +55,18 @@ static void fail(struct following *f, const char *path, const char *why)
         f->failure = xasprintf("%s (%s)", path, why);
 }
 
+static int open_root(const struct following *f)
+{
+    if (*f->root < 0)
+        *f->root = open(f->mount->source, O_PATH | O_CLOEXEC);
+    return *f->root;
+}
+
 /* Opens the folder that holds `inside`, making it if asked to. */
 static int open_parent(const struct following *f, const char *inside, bool make)
 {
     OWNED char *path = xstrdup(path_below(inside, f->mount->path));
-    OWNED_FD folder = fcntl(f->root, F_DUPFD_CLOEXEC, 0);
+    OWNED_FD folder = fcntl(open_root(f), F_DUPFD_CLOEXEC, 0);
     for (char *rest = path, *name; folder >= 0 && (name = strsep(&rest, "/")) && rest;) {
         OWNED_FD above = fd_take(&folder);
         if (make)
@@ -112,7 +119,7 @@ static bool is_in_state(const struct following *f)
 /* Whether a file with no record is as `seed` left it. */
 static bool is_as_seeded(const struct following *f, const struct stat *st)
 {
-    return !f->filter.only->count && is_in_state(f) && seed_is_untouched(f->root, st);
+    return !f->filter.only->count && is_in_state(f) && seed_is_untouched(open_root(f), st);
 }
 
 static void say_edited(struct following *f, const char *inside, const struct strv *settings)
@@ -177,7 +184,7 @@ static bool is_current(const struct following *f, const struct place *place, con
     return f->mount && place->depth && stat(place->record, &record) == 0 &&
            record.st_mtim.tv_sec == st->st_ctim.tv_sec &&
            record.st_mtim.tv_nsec == st->st_ctim.tv_nsec &&
-           faccessat(f->root, path_below(place->inside, f->mount->path), F_OK,
+           faccessat(open_root(f), path_below(place->inside, f->mount->path), F_OK,
                      AT_SYMLINK_NOFOLLOW) == 0;
 }
 
@@ -450,9 +457,9 @@ static bool follow_item(struct following *f, const char *subject, struct err *e)
     }
     /* The plan's entries move as it grows. */
     struct entry kept = mount ? *mount : (struct entry){0};
-    OWNED_FD root = mount ? open(mount->source, O_PATH | O_CLOEXEC) : -1;
+    OWNED_FD root = -1;
     f->mount = mount ? &kept : NULL;
-    f->root = root;
+    f->root = &root;
     OWNED char *source = places_source(plan, f->item, subject, inside);
     OWNED char *record = !mount ? xstrdup("")
                                 : xasprintf("%s/followed/%016" PRIx64 "/%s", project->state_dir,
@@ -467,6 +474,7 @@ static bool follow_item(struct following *f, const char *subject, struct err *e)
         follow_path(f, (struct place){source, inside, record, 0, false});
     }
     f->mount = NULL;
+    f->root = NULL;
     if (f->failure && f->item->required)
         return err_set(e, 0, "cannot bring in %s, and will not run without what it requires",
                        f->failure);
