@@ -5,7 +5,11 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/sandbox.c supervisor/sandbox/sandbox.h \
 	supervisor/sandbox/secret_names.c supervisor/sandbox/secret_names.h \
 	supervisor/sandbox/carry/follow.c \
+	supervisor/sandbox/carry/git_condition.c \
 	supervisor/sandbox/carry/git_config.c \
+	supervisor/sandbox/carry/git_identity.c \
+	supervisor/sandbox/carry/git_missing.c \
+	supervisor/sandbox/carry/git_setup.h \
 	supervisor/sandbox/carry/named.c \
 	supervisor/sandbox/carry/places.c supervisor/sandbox/carry/places.h \
 	supervisor/sandbox/carry/seed.c supervisor/sandbox/carry/seed.h \

@@ -6,39 +6,41 @@
  *           others can hold tokens. A hook or a filter is never dropped: it runs, git fails, or the
  *           run does not start. */
 #include <fcntl.h>
-#include <fnmatch.h>
 
 #include "supervisor/config/git_config_parse.h"
+#include "supervisor/sandbox/carry/git_setup.h"
 #include "supervisor/sandbox/plan/program.h"
 #include "supervisor/sandbox/settings/credentials.h"
 #include "util/fd.h"
 #include "util/path.h"
 
-#define FILE_BYTES_MAX (1 << 20)
-#define FILES_MAX 32 /* which also ends a loop of includes */
-#define SYSTEM_FILE "/etc/gitconfig"
+#define EXCLUDES_FILE "/etc/gitignore"
 
 /* What the config files have said so far. */
 struct user_config {
     struct plan *plan;
     struct settings_filter filter;
     struct buf *carried; /* the text of the file that is being made */
-    char *excludes_path;
+    char *excludes_path; /* the last that has no condition */
+    char *gate_excludes; /* the file that is sure to apply in every gated tree, or NULL */
     char *missing_hooks; /* a hooks folder that cannot be shown */
     char *withheld_hook; /* the one that is the reason, or NULL */
     struct git_settings trusted;
+    struct git_identity identity;
+    struct strv conditions; /* of the includes that led to the file that is being read */
     bool has_attributes;
-    bool conditional; /* a file is being read whose condition is left to the git inside */
-    unsigned files_read;
+    unsigned files_read, files_made;
 };
 
 struct config_file {
     struct user_config *config;
-    const char *path;
+    const char *path, *real;
+    enum git_reach reach;
+    bool global; /* `git config --global` reads it */
     bool agent_can_write;
 };
 
-static void read_config(struct user_config *config, const char *path);
+static void read_config(struct config_file file);
 
 /* Reads a file of the host, unless it is hidden or an agent's symlink could have chosen it. */
 static bool read_host_file(struct plan *plan, const char *path, struct symlink_chain *chain,
@@ -54,7 +56,7 @@ static bool read_host_file(struct plan *plan, const char *path, struct symlink_c
                     "target directly",
                     name);
     }
-    return !link && fd_read_file(AT_FDCWD, chain->real, O_NOFOLLOW, FILE_BYTES_MAX, text);
+    return !link && fd_read_file(AT_FDCWD, chain->real, O_NOFOLLOW, GIT_FILE_BYTES_MAX, text);
 }
 
 /* The absolute form of a path that is written in `file`. */
@@ -64,19 +66,6 @@ static char *expand(const struct config_file *file, const char *path)
         return xasprintf("%s/%s", file->config->plan->spec->project->home, path + 2);
     OWNED char *folder = path_parent(file->path);
     return path_join(folder, starts_with(path, "./") ? path + 2 : path);
-}
-
-static bool gitdir_matches(const struct config_file *file, const char *condition)
-{
-    bool fold = starts_with(condition, "gitdir/i:");
-    const char *given = strchr(condition, ':') + 1;
-    bool anchored = given[0] == '/' || starts_with(given, "~/") || starts_with(given, "./");
-    OWNED char *start = anchored ? expand(file, given) : xasprintf("*/%s", given);
-    OWNED char *pattern = xasprintf("%s%s", start, ends_with(start, "/") ? "*" : "");
-    const struct project *project = file->config->plan->spec->project;
-    OWNED char *git_dir =
-        path_join(project->workspace, project->git.own ? project->git.own : ".git");
-    return fnmatch(pattern, git_dir, fold ? FNM_CASEFOLD : 0) == 0;
 }
 
 static void add_quoted(struct buf *text, const char *value)
@@ -98,44 +87,120 @@ void plan_git_setting(struct buf *text, const char *section, const char *subsect
     buf_putc(text, '\n');
 }
 
-/* A condition on the branch or the remotes is left to the git inside, with a copy of the file. */
-static void include(const struct config_file *file, const char *condition, const char *given)
+static bool has_room(struct user_config *config, const char *path)
+{
+    if (config->files_read++ == GIT_FILES_MAX) {
+        OWNED char *name = plan_short_path(config->plan, path);
+        plan_notice(config->plan, "git does without %s and later files, since only %d come in",
+                    name, GIT_FILES_MAX);
+    }
+    return config->files_read <= GIT_FILES_MAX;
+}
+
+/* A path that an agent could have chosen is never read in. The git inside reads it if it can, so
+ * the result is where it leads, or NULL. */
+static char *leave_to_git(const struct config_file *file, const char *path)
+{
+    struct plan *plan = file->config->plan;
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (!symlink_chain_find(&chain, path) || plan_hides_chain(plan, &chain))
+        return NULL;
+    if (plan_shows(plan, chain.real))
+        return TAKE(chain.real);
+    named_say_missing(plan, file->path, path);
+    return NULL;
+}
+
+static void include_file(const struct config_file *file, const char *given, enum git_reach reach)
 {
     struct user_config *config = file->config;
     OWNED char *path = expand(file, given);
-    if (!condition || starts_with(condition, "gitdir")) {
-        if (!condition || gitdir_matches(file, condition))
-            read_config(config, path);
+    if (!file->agent_can_write) {
+        read_config((struct config_file){config, path, .reach = reach});
         return;
     }
-    OWNED_BUF copy = {0};
-    OWNED_BUF shown = {0};
-    OWNED char *name = xasprintf(SYSTEM_FILE ".%u", config->files_read);
-    struct buf *outer = config->carried;
-    buf_puts(&shown, condition);
-    if (credential_strip_urls(&shown))
+    OWNED char *real = has_room(config, path) ? leave_to_git(file, path) : NULL;
+    if (!real)
         return;
-    bool was_conditional = config->conditional;
+    plan_git_setting(config->carried, "include", NULL, "path", real);
+    /* That file may override these, now or during the run. */
+    git_identity_clear(&config->identity);
+    free(TAKE(config->gate_excludes));
+}
+
+/* The condition is left to the git inside, with a copy of the file. */
+static void include_if(const struct config_file *file, const char *given_condition,
+                       const char *given)
+{
+    struct user_config *config = file->config;
+    OWNED char *folder = path_parent(file->real);
+    OWNED char *condition = NULL;
+    OWNED_BUF shown = {0};
+    enum git_reach reach =
+        git_condition_translate(config->plan, folder, given_condition, &condition);
+    buf_puts(&shown, condition);
+    if (reach == REACH_NONE || credential_strip_urls(&shown))
+        return;
+    OWNED_BUF copy = {0};
+    OWNED char *name = xasprintf(GIT_SYSTEM_FILE ".%u", config->files_made++);
+    struct buf *outer = config->carried;
     config->carried = &copy;
-    config->conditional = true;
-    read_config(config, path);
+    strv_add(&config->conditions, condition);
+    include_file(file, given, reach < file->reach ? reach : file->reach);
+    config->conditions.count--;
+    free(TAKE(config->conditions.items[config->conditions.count]));
     config->carried = outer;
-    config->conditional = was_conditional;
-    plan_add(config->plan, ENTRY_FILE, name, buf_str(&copy));
+    if (!copy.len)
+        return;
+    plan_add(config->plan, ENTRY_FILE, name, copy.data);
     plan_git_setting(outer, "includeIf", condition, "path", name);
 }
 
+/* Copies the host's ignore rules at `path` to `inside`, and returns them or NULL. */
+static char *copy_excludes(struct plan *plan, const char *path, const char *inside)
+{
+    OWNED_SYMLINK_CHAIN chain = {0};
+    OWNED_BUF text = {0};
+    if (!path || !read_host_file(plan, path, &chain, &text))
+        return NULL;
+    if (inside)
+        plan_add(plan, ENTRY_FILE, inside, buf_str(&text));
+    return buf_take(&text);
+}
+
+static void carry_excludes(const struct config_file *file, const char *value)
+{
+    struct user_config *config = file->config;
+    OWNED char *path = starts_with(value, "~/") ? expand(file, value) : xstrdup(value);
+    OWNED char *inside = NULL;
+    bool copied = *path == '/' && !file->agent_can_write;
+    if (!copied) {
+        inside = *path == '/' ? leave_to_git(file, path) : xstrdup(path);
+    } else if (config->conditions.count) {
+        inside = xasprintf(EXCLUDES_FILE ".%u", config->files_made++);
+        free(copy_excludes(config->plan, path, inside));
+    } else {
+        inside = xstrdup(EXCLUDES_FILE);
+        free(config->excludes_path);
+        config->excludes_path = xstrdup(path);
+    }
+    plan_git_setting(config->carried, "core", NULL, "excludesFile", inside ? inside : "");
+    free(config->gate_excludes);
+    config->gate_excludes = copied && file->reach == REACH_ALL ? TAKE(path) : NULL;
+}
+
+/* Nothing is shown for the sake of another project. */
 static void show_named(const struct config_file *file, const char *name, const char *value)
 {
     struct user_config *config = file->config;
-    bool hooks = streq(name, "core.hookspath");
-    if ((hooks || streq(name, "init.templatedir")) && (*value == '/' || starts_with(value, "~/"))) {
+    bool ours = file->reach > REACH_OTHERS, trusted = ours && !file->agent_can_write;
+    if (ours && (streq(name, "core.hookspath") || streq(name, "init.templatedir")) &&
+        (*value == '/' || starts_with(value, "~/"))) {
         OWNED char *folder = expand(file, value);
-        if (!plan_hooks_folder(config->plan, folder, !file->agent_can_write,
-                               &config->withheld_hook) &&
+        if (!plan_hooks_folder(config->plan, folder, trusted, &config->withheld_hook) &&
             !config->missing_hooks)
             config->missing_hooks = TAKE(folder);
-    } else if (!file->agent_can_write) {
+    } else if (trusted) {
         plan_named(config->plan, file->path, name, value);
     }
 }
@@ -153,6 +218,8 @@ static void carry(const struct config_file *file, const struct git_setting *sett
     } else if (settings_filter_one(&config->filter, setting->name, &text)) {
         plan_git_setting(config->carried, setting->section, setting->subsection, setting->key,
                          buf_str(&text));
+        git_identity_note(&config->identity, config->plan, setting->name, buf_str(&text),
+                          &config->conditions, file->global);
         show_named(file, setting->name, buf_str(&text));
     } else if (streq(setting->section, "filter") && setting->subsection) {
         /* Without its command, the filter must fail rather than be skipped. */
@@ -167,33 +234,35 @@ static void on_setting(const struct git_setting *setting, void *arg)
     const char *value = setting->value ? setting->value : "true";
     if (!setting->name)
         return;
-    bool includes = streq(setting->name, "include.path") ||
-                    (streq(setting->section, "includeif") && streq(setting->key, "path"));
-    config->has_attributes |= streq(setting->name, "core.attributesfile");
+    config->has_attributes |=
+        streq(setting->name, "core.attributesfile") && !config->conditions.count;
     /* Whether to sign is harmless, wherever it is written. */
-    if ((!file->agent_can_write || streq(setting->key, "gpgsign")) && !config->conditional) {
+    if ((!file->agent_can_write || streq(setting->key, "gpgsign")) &&
+        file->reach >= REACH_WORKSPACE) {
         strv_add(&config->trusted.names, setting->name);
         strv_add(&config->trusted.values, value);
     }
-    if (!includes && !streq(setting->name, "core.excludesfile")) {
+    if (streq(setting->name, "include.path"))
+        include_file(file, value, file->reach);
+    else if (streq(setting->section, "includeif") && setting->subsection &&
+             streq(setting->key, "path"))
+        include_if(file, setting->subsection, value);
+    else if (streq(setting->name, "core.excludesfile"))
+        carry_excludes(file, value);
+    else
         carry(file, setting, value);
-    } else if (file->agent_can_write) { /* the workspace may be the user's dotfiles */
-        strv_add(&config->filter.unlisted, setting->name);
-    } else if (includes) {
-        include(file, setting->subsection, value);
-    } else {
-        free(config->excludes_path);
-        config->excludes_path = starts_with(value, "~/") ? expand(file, value) : xstrdup(value);
-    }
 }
 
-static void read_config(struct user_config *config, const char *path)
+static void read_config(struct config_file file)
 {
+    struct plan *plan = file.config->plan;
     OWNED_SYMLINK_CHAIN chain = {0};
     OWNED_BUF text = {0};
-    if (config->files_read++ >= FILES_MAX || !read_host_file(config->plan, path, &chain, &text))
+    if (!has_room(file.config, file.path) || !read_host_file(plan, file.path, &chain, &text))
         return;
-    struct config_file file = {config, path, plan_agent_can_write(config->plan, chain.real)};
+    file.real = chain.real;
+    /* The workspace may be the user's dotfiles. */
+    file.agent_can_write = plan_agent_can_write(plan, chain.real);
     git_config_parse(buf_str(&text), on_setting, &file);
 }
 
@@ -212,14 +281,14 @@ static char *find_system_file(const struct plan *plan)
     OWNED_SYMLINK_CHAIN chain = {0};
     bool trusted = git && program_resolve_trusted(plan, &chain, git);
     OWNED char *own = trusted ? path_clean(git, "../../etc/gitconfig") : NULL;
-    return xstrdup(chosen ? chosen : own && access(own, F_OK) == 0 ? own : SYSTEM_FILE);
+    return xstrdup(chosen ? chosen : own && access(own, F_OK) == 0 ? own : GIT_SYSTEM_FILE);
 }
 
 static void read_variables(struct user_config *config)
 {
     const char *count = getenv("GIT_CONFIG_COUNT");
     OWNED_BUF text = {0};
-    for (long i = 0; count && i < strtol(count, NULL, 10) && i < FILES_MAX; i++) {
+    for (long i = 0; count && i < strtol(count, NULL, 10) && i < GIT_FILES_MAX; i++) {
         OWNED char *key_variable = xasprintf("GIT_CONFIG_KEY_%ld", i);
         OWNED char *value_variable = xasprintf("GIT_CONFIG_VALUE_%ld", i);
         OWNED char *section = xstrdup(getenv(key_variable));
@@ -232,7 +301,7 @@ static void read_variables(struct user_config *config)
         plan_git_setting(&text, section, subsection, key, value);
     }
     git_config_parse(buf_str(&text), on_setting,
-                     &(struct config_file){config, "GIT_CONFIG_COUNT", false});
+                     &(struct config_file){config, "GIT_CONFIG_COUNT", "/", .reach = REACH_ALL});
 }
 
 /* Reads the system's file and the user's global ones, in git's order. */
@@ -242,17 +311,44 @@ static void read_all_configs(struct user_config *config)
     OWNED char *system = find_system_file(config->plan);
     OWNED char *modern = in_config_folder(config->plan, "git/config");
     OWNED char *classic = path_join(config->plan->spec->project->home, ".gitconfig");
-    OWNED char *attributes = in_config_folder(config->plan, "git/attributes");
     if (!getenv("GIT_CONFIG_NOSYSTEM"))
-        read_config(config, system);
-    read_config(config, chosen ? chosen : modern);
+        read_config((struct config_file){config, system, .reach = REACH_ALL});
+    read_config(
+        (struct config_file){config, chosen ? chosen : modern, .reach = REACH_ALL, .global = true});
     if (!chosen)
-        read_config(config, classic);
+        read_config((struct config_file){config, classic, .reach = REACH_ALL, .global = true});
     read_variables(config);
+}
+
+/* These go first, since any setting overrides them. */
+static void add_default_files(const struct user_config *config, struct buf *text)
+{
+    struct plan *plan = config->plan;
+    OWNED char *attributes = in_config_folder(plan, "git/attributes");
+    OWNED char *excludes = copy_excludes(plan, config->excludes_path, EXCLUDES_FILE);
+    if (excludes)
+        plan_git_setting(text, "core", NULL, "excludesFile", EXCLUDES_FILE);
+    if (config->gate_excludes)
+        plan->git_excludes = streq(config->gate_excludes, config->excludes_path)
+                                 ? TAKE(excludes)
+                                 : copy_excludes(plan, config->gate_excludes, NULL);
     if (!config->has_attributes && access(attributes, F_OK) == 0) {
-        plan_git_setting(config->carried, "core", NULL, "attributesFile", attributes);
-        plan_named(config->plan, "git", "core.attributesfile", attributes);
+        plan_git_setting(text, "core", NULL, "attributesFile", attributes);
+        plan_named(plan, "git", "core.attributesfile", attributes);
     }
+}
+
+static void free_config(struct user_config *config)
+{
+    settings_filter_free(&config->filter);
+    free(config->excludes_path);
+    free(config->gate_excludes);
+    free(config->missing_hooks);
+    free(config->withheld_hook);
+    strv_free(&config->trusted.names);
+    strv_free(&config->trusted.values);
+    strv_free(&config->conditions);
+    git_identity_clear(&config->identity);
 }
 
 /* The settings become the sandbox's system configuration, so that the repository's own and
@@ -261,38 +357,30 @@ bool plan_git(struct plan *plan, struct err *e)
 {
     const struct profile_item *item = profile_find_followed(&plan->spec->settings->profile, "git");
     OWNED_BUF text = {0};
-    buf_puts(&text, "# Written by agentsup from the user's git configuration.\n");
-    struct user_config config = {plan, .filter = {.only = &item->words, .without = &item->except},
-                                 .carried = &text,
-                                 .excludes_path = in_config_folder(plan, "git/ignore")};
+    OWNED_BUF carried = {0};
+    __attribute__((cleanup(free_config))) struct user_config config = {
+        plan, .filter = {.only = &item->words, .without = &item->except}, .carried = &carried,
+        .excludes_path = in_config_folder(plan, "git/ignore"),
+        .gate_excludes = in_config_folder(plan, "git/ignore")};
     read_all_configs(&config);
-    OWNED char *excludes_path = config.excludes_path;
-    OWNED char *missing_hooks = config.missing_hooks;
-    OWNED char *withheld_hook = config.withheld_hook;
-    OWNED_FILTER filter = config.filter;
-    OWNED_STRV names = config.trusted.names;
-    OWNED_STRV values = config.trusted.values;
-    if (missing_hooks)
+    const char *hooks = config.missing_hooks, *withheld = config.withheld_hook;
+    if (hooks)
         return err_set(
             e, 0, "git's hooks in %s would be skipped: %s %s; to show it as it is, pass --ro %s",
-            missing_hooks, withheld_hook ? withheld_hook : "the folder",
-            withheld_hook ? "may hold a credential" : "cannot safely be shown", missing_hooks);
+            hooks, withheld ? withheld : "the folder",
+            withheld ? "may hold a credential" : "cannot safely be shown", hooks);
 
-    OWNED_SYMLINK_CHAIN chain = {0};
-    OWNED_BUF excludes = {0};
-    if (read_host_file(plan, excludes_path, &chain, &excludes))
-        plan->git_excludes = buf_take(&excludes);
-    plan_set_variable(plan, "GIT_CONFIG_SYSTEM", SYSTEM_FILE);
-    if (plan_shows(plan, SYSTEM_FILE)) /* the user shared the host's file by name */
+    buf_puts(&text, "# Written by agentsup from the user's git configuration.\n");
+    add_default_files(&config, &text);
+    buf_puts(&text, buf_str(&carried));
+    git_identity_plan(&config.identity, plan, &config.filter);
+    plan_set_variable(plan, "GIT_CONFIG_SYSTEM", GIT_SYSTEM_FILE);
+    if (plan_shows(plan, GIT_SYSTEM_FILE)) /* the user shared the host's file by name */
         return true;
-    if (plan->git_excludes) {
-        plan_git_setting(&text, "core", NULL, "excludesFile", "/etc/gitignore");
-        plan_add(plan, ENTRY_FILE, "/etc/gitignore", plan->git_excludes);
-    }
     const struct sandbox_spec *spec = plan->spec;
     if (spec->plan_services)
-        spec->plan_services(spec->services, plan, &(struct git_settings){names, values}, &text);
-    plan_add(plan, ENTRY_FILE, SYSTEM_FILE, text.data);
-    plan_say_left_out(plan, item, "git's configuration", &filter);
+        spec->plan_services(spec->services, plan, &config.trusted, &text);
+    plan_add(plan, ENTRY_FILE, GIT_SYSTEM_FILE, text.data);
+    plan_say_left_out(plan, item, "git's configuration", &config.filter);
     return true;
 }

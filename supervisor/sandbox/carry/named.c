@@ -5,17 +5,20 @@
  *           holds a credential. Any other file, and any folder, is only named as missing. */
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <glob.h>
 
 #include "policy/pattern/words.h"
 #include "policy/tables/table.h"
-#include "supervisor/sandbox/plan/program.h"
+#include "supervisor/sandbox/carry/git_setup.h"
 #include "supervisor/sandbox/carry/seed.h"
+#include "supervisor/sandbox/plan/program.h"
 #include "supervisor/sandbox/settings/credentials.h"
 #include "util/fd.h"
 #include "util/os/folders.h"
 #include "util/path.h"
 
-#define SCRIPT_BYTES_MAX (4U << 20) /* a larger file is not searched for credentials */
+#define SCRIPT_BYTES_MAX (4U << 20)     /* a larger file is not searched for credentials */
+#define UNTRUSTED_BYTES_MAX (64U << 10) /* nor one that an agent wrote, for paths */
 #define WORD_BREAKS " \t\r\n\"'`;&|()[],=!<>"
 #define FILES_MAX 200 /* that are shown from one folder */
 
@@ -37,18 +40,41 @@ static char *path_of_word(const struct plan *plan, const char *word)
     return *word == '/' ? path_clean("/", word) : NULL;
 }
 
-/* Whether the sandbox has no such file, and no folder of its own in which it may come to have one.
- */
-static bool is_missing(const struct plan *plan, const char *path, const struct symlink_chain *chain)
+/* Whether the sandbox has a folder of its own at `path`, or may come to have a copy there. */
+static bool has_own(const struct plan *plan, const char *path)
 {
     const struct entry *mount = plan_mount_of(plan, path);
-    if (plan_shows(plan, chain->real) || path_below(chain->real, "/dev") ||
-        path_below(plan->spec->project->home, path) || (mount && streq(mount->path, path)))
-        return false;
+    if (path_below(plan->spec->project->home, path) || (mount && streq(mount->path, path)))
+        return true;
     PROFILE_EACH (item, &plan->spec->settings->profile, PROFILE_FOLLOW)
         if (item->subject[0] == '/' && path_below(path, item->subject))
-            return false;
-    return true;
+            return true;
+    return false;
+}
+
+static bool is_missing(const struct plan *plan, const char *path, const struct symlink_chain *chain)
+{
+    return !plan_shows(plan, chain->real) && !path_below(chain->real, "/dev") &&
+           !has_own(plan, path);
+}
+
+char *named_find_missing(const struct plan *plan, const char *path)
+{
+    OWNED_SYMLINK_CHAIN chain = {0};
+    if (!symlink_chain_find(&chain, path))
+        return NULL;
+    OWNED char *inside = xstrdup(path);
+    for (size_t i = 0; i < chain.links.count; i++) {
+        const char *link = chain.links.items[i], *rest = path_below(inside, link);
+        if (!plan_shows(plan, link) && !plan_find(plan, link))
+            return has_own(plan, inside) ? NULL : TAKE(inside);
+        OWNED char *folder = path_parent(link);
+        OWNED char *target = path_join(folder, chain.targets.items[i]);
+        char *next = rest ? path_clean(target, rest) : xstrdup(chain.real);
+        free(inside);
+        inside = next;
+    }
+    return is_missing(plan, chain.real, &chain) ? TAKE(chain.real) : NULL;
 }
 
 static bool is_script(const struct symlink_chain *chain)
@@ -77,8 +103,7 @@ static bool may_show(struct plan *plan, const char *path, const struct symlink_c
            !path_below(chain->real, plan->spec->project->config_dir) && !may_hold_secret(chain);
 }
 
-/* The policy line that shows `path`. */
-static char *ro_line(const struct plan *plan, const char *path)
+char *named_ro_line(const struct plan *plan, const char *path)
 {
     OWNED char *what = plan_short_path(plan, path);
     OWNED_BUF word = {0};
@@ -86,11 +111,11 @@ static char *ro_line(const struct plan *plan, const char *path)
     return xasprintf("ro %s%s", *what == '~' ? "~/" : "", word.data);
 }
 
-static void say_missing(struct plan *plan, const char *origin, const char *path)
+void named_say_missing(struct plan *plan, const char *origin, const char *path)
 {
     OWNED char *where = plan_short_path(plan, origin);
     OWNED char *what = plan_short_path(plan, path);
-    OWNED char *line = ro_line(plan, path);
+    OWNED char *line = named_ro_line(plan, path);
     plan_notice(plan, "%s names %s, which is missing inside; to show it: %s", where, what, line);
 }
 
@@ -98,7 +123,7 @@ static void say_missing(struct plan *plan, const char *origin, const char *path)
 static void withhold(struct plan *plan, const struct symlink_chain *chain)
 {
     OWNED char *what = plan_short_path(plan, chain->real);
-    OWNED char *line = ro_line(plan, chain->real);
+    OWNED char *line = named_ro_line(plan, chain->real);
     program_cover_credential(plan, chain);
     if (!plan_shows(plan, chain->real))
         plan_notice(plan, "%s may hold a credential, and stays out; to show it: %s", what, line);
@@ -176,10 +201,10 @@ static void name_path(struct plan *plan, const char *origin, const char *kind, c
     }
     if (plan_shows(plan, chain.real))
         return;
-    if (streq(kind, "program") && is_script(&chain) && may_hold_secret(&chain))
+    if (cell_has("program called", kind) && is_script(&chain) && may_hold_secret(&chain))
         withhold(plan, &chain);
     else
-        say_missing(plan, origin, path);
+        named_say_missing(plan, origin, path);
 }
 
 static void name_words(struct plan *plan, const char *origin, const char *kind, const char *text)
@@ -226,6 +251,96 @@ void plan_named(struct plan *plan, const char *origin, const char *name, const c
     }
 }
 
+/* A hook, or a script that one calls. */
+struct script {
+    struct plan *plan;
+    const char *path;
+    const char *kind; /* "program" if what it calls may be shown, else "called" */
+    size_t *room;     /* for more paths to be looked at */
+};
+
+static void follow_script(struct script script);
+
+/* Follows the scripts that an absolute pattern matches. A variable in it may stand for any name. */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by *room */
+static void follow_matches(const struct script *script, const char *given)
+{
+    struct plan *plan = script->plan;
+    OWNED_BUF pattern = {0};
+    size_t wildcards = 0;
+    for (const char *at = given; *at; at++) {
+        buf_putc(&pattern, *at == '$' ? '*' : *at);
+        wildcards += strchr("$*?", *at) != NULL;
+        at += *at == '$' ? strspn(at + 1, ALNUM "_{}") : 0;
+    }
+    OWNED char *fixed = xstrndup(given, strcspn(given, "$*?"));
+    OWNED char *folder = path_parent(fixed);
+    glob_t found = {0};
+    if (!*script->room || wildcards > 2 ||
+        (wildcards && (has_own(plan, folder) || plan_shows(plan, folder))))
+        return;
+    --*script->room;
+    (void)glob(buf_str(&pattern), 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        OWNED_SYMLINK_CHAIN chain = {0};
+        const char *path = found.gl_pathv[i];
+        if (!symlink_chain_find(&chain, path) || !is_script(&chain) ||
+            !is_missing(plan, path, &chain))
+            continue;
+        name_path(plan, script->path, script->kind, path);
+        const char *kind = wildcards ? "called" : script->kind; /* a guess chooses nothing more */
+        if (plan_shows(plan, chain.real))
+            follow_script((struct script){plan, path, kind, script->room});
+    }
+    globfree(&found);
+}
+
+/* A path that begins with a variable other than HOME is taken to begin at the script's folder. */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by *room */
+static void follow_word(const struct script *script, const char *real, const char *word)
+{
+    OWNED char *path = path_of_word(script->plan, word);
+    const char *slash = strchr(starts_with(word, "${") ? strchrnul(word, '}') : word, '/');
+    if (path) {
+        follow_matches(script, path);
+    } else if (slash && memchr(word, '$', (size_t)(slash - word)) &&
+               !strchr("$*", slash[strspn(slash, "./")])) {
+        OWNED char *relative = xasprintf("..%s", slash);
+        OWNED char *as_called = path_clean(script->path, relative);
+        OWNED char *as_stored = path_clean(real, relative);
+        follow_matches(script, as_called);
+        if (!streq(as_called, as_stored))
+            follow_matches(script, as_stored);
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by *room */
+static void follow_script(struct script script)
+{
+    OWNED_SYMLINK_CHAIN chain = {0};
+    OWNED_BUF text = {0};
+    OWNED_BUF bare = {0};
+    if (!symlink_chain_find(&chain, script.path))
+        return;
+    if (plan_agent_can_write(script.plan, chain.real))
+        script.kind = "called";
+    size_t most = streq(script.kind, "called") ? UNTRUSTED_BYTES_MAX : SCRIPT_BYTES_MAX;
+    if (!fd_read_file(AT_FDCWD, chain.real, 0, most, &text))
+        return;
+    /* The output of a command, as in "$(dirname "$0")"/x, is made to look like a variable. */
+    for (const char *at = buf_str(&text); *at; at++)
+        if (*at != '"')
+            buf_putc(&bare, strchr(")`", *at) && at[1 + (at[1] == '"')] == '/' ? '$' : *at);
+    for (char *rest = bare.data, *word; (word = strsep(&rest, WORD_BREAKS));)
+        follow_word(&script, chain.real, word);
+    name_words(script.plan, script.path, script.kind, buf_str(&text));
+}
+
+void named_check_hook(struct plan *plan, const char *path)
+{
+    follow_script((struct script){plan, path, "called", &(size_t){FILES_MAX}});
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by *room */
 static bool show_hook_files(struct plan *plan, const char *folder, size_t *room, char **withheld)
 {
@@ -234,7 +349,6 @@ static bool show_hook_files(struct plan *plan, const char *folder, size_t *room,
     for (const struct dirent *item; whole && (item = folders_next(listing));) {
         OWNED char *path = path_join(folder, item->d_name);
         OWNED_SYMLINK_CHAIN chain = {0};
-        OWNED_BUF text = {0};
         if (!symlink_chain_find(&chain, path))
             continue;
         if (!*room)
@@ -254,8 +368,7 @@ static bool show_hook_files(struct plan *plan, const char *folder, size_t *room,
             *withheld = whole || *withheld ? *withheld : xstrdup(path);
         } else if (is_script(&chain) && !plan_agent_can_write(plan, chain.real)) {
             program_show(plan, path, 0);
-            if (fd_read_file(AT_FDCWD, chain.real, 0, SCRIPT_BYTES_MAX, &text))
-                name_words(plan, path, "program", buf_str(&text));
+            follow_script((struct script){plan, path, "program", &(size_t){FILES_MAX}});
         }
     }
     return whole;

@@ -153,6 +153,7 @@ bool plan_make(struct plan *plan, const struct sandbox_spec *spec, struct err *e
         return false;
     /* No more trees of the host are added, so what later steps take away cannot come back. */
     plan_main_checkout(plan);
+    plan_git_missing(plan);
     if (!plan_kernelfs(plan, e) || !plan_guard_store(plan, e) || !plan_hide(plan, e))
         return false;
     plan_ca_certs(plan);

@@ -169,6 +169,7 @@ MUST_USE bool plan_follow(struct plan *plan, struct err *e);       /* follow.c *
 void plan_inherited(struct plan *plan);                            /* environment.c */
 MUST_USE bool plan_program(struct plan *plan, struct err *e);      /* program.c */
 void plan_main_checkout(struct plan *plan);                        /* trees.c */
+void plan_git_missing(struct plan *plan);                          /* git_missing.c */
 MUST_USE bool plan_kernelfs(struct plan *plan, struct err *e);     /* kernelfs.c */
 MUST_USE bool plan_guard_store(struct plan *plan, struct err *e);  /* trees.c */
 MUST_USE bool plan_hide(struct plan *plan, struct err *e);         /* hide.c */
