@@ -41,7 +41,14 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/settings/filter.c supervisor/sandbox/settings/filter.h \
 	supervisor/sandbox/settings/json.c supervisor/sandbox/settings/json.h \
 	supervisor/sandbox/settings/lines.c supervisor/sandbox/settings/lines.h \
-	supervisor/sandbox/settings/merge.c supervisor/sandbox/settings/merge.h
+	supervisor/sandbox/settings/mask.c \
+	supervisor/sandbox/settings/merge.c supervisor/sandbox/settings/merge.h \
+	supervisor/sandbox/settings/urls.c \
+	supervisor/sandbox/settings/xml.c supervisor/sandbox/settings/xml.h
+
+check_PROGRAMS += tests/unit/test_settings
+TESTS += tests/unit/test_settings
+tests_unit_test_settings_LDADD = libsandbox.a libpolicy.a libutil.a $(JANSSON_LIBS) $(CMOCKA_LIBS)
 
 # No sanitizers: it starts inside the sandbox, where only libc is sure to be found.
 pkglibexec_PROGRAMS += agentsup-init

@@ -1,57 +1,91 @@
 #include "supervisor/sandbox/settings/credentials.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 
 #include "policy/pattern/words.h"
 #include "policy/tables/table.h"
 
-#define URL_ENDS " \t\r\n\"'<>"
-#define TOKEN_LENGTH_MIN 20
+#define URL_ENDS CREDENTIAL_URL_ENDS
+#define TOKEN_LENGTH_MIN 9
+#define SURE_LENGTH_MIN 20 /* of a token in a script, or one that ends like a pattern's start */
 #define LITERAL_LENGTH_MIN 6
 #define RANDOM_LENGTH_MIN 16
+#define RANDOM_RUN_MIN 12
+#define GUID_LENGTH 36
+#define HEX DIGITS "abcdefABCDEF"
+#define MATCHED_MAX 200 /* bytes of a name or a value; an extended pattern is slow on more */
 
 USE_TABLE(credential_settings);
-USE_TABLE(credential_values);
 USE_TABLE(credential_variables);
 USE_TABLE(doubtful_credential_variables);
-USE_TABLE(url_token_marks);
+USE_TABLE(plain_settings);
+USE_TABLE(plain_values);
+USE_TABLE(token_prefixes);
+USE_TABLE(vague_credential_settings);
 
-/* Whether a value is empty, or only names a variable that holds the credential. */
-static bool is_reference(const char *value)
+/* Whether letters and digits are hexadecimal, or change their kind too often or have too few vowels
+ * to be words, as Platform2024Packages is. */
+static bool is_random_run(const char *run, size_t length)
 {
-    return !*value || *value == '$' || starts_with(value, "{env:") ||
-           (strchr(value, '_') && !value[strspn(value, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")]);
+    size_t pieces = 1, vowels = 0;
+    for (size_t i = 1; i < length; i++) {
+        unsigned char last = (unsigned char)run[i - 1], next = (unsigned char)run[i];
+        pieces += !isdigit(last) != !isdigit(next) || (islower(last) && isupper(next));
+        vowels += strchr("aeiouy", tolower(next)) != NULL;
+    }
+    return length >= RANDOM_RUN_MIN && strspn(run, DIGITS) < length &&
+           (strspn(run, HEX) == length || pieces * 3 > length || vowels * 6 < length);
+}
+
+bool credential_looks_random(const char *word)
+{
+    if (strlen(word) < RANDOM_LENGTH_MIN || word[strspn(word, ALNUM "-_+/=")])
+        return false;
+    for (const char *at = word; *(at += strspn(at, "-_+/=")); at += strspn(at, ALNUM))
+        if (is_random_run(at, strspn(at, ALNUM)))
+            return true;
+    return strlen(word) == GUID_LENGTH && !word[strspn(word, HEX "-")];
+}
+
+bool credential_starts_token(const char *text)
+{
+    size_t length = strspn(text, ALNUM "_-");
+    OWNED char *word = length >= TOKEN_LENGTH_MIN ? xstrndup(text, length) : NULL;
+    return word && (length >= SURE_LENGTH_MIN || !strchr("_-", word[length - 1])) &&
+           table_matches(table_token_prefixes, word, 0);
+}
+
+bool credential_is_plain(const char *value)
+{
+    OWNED char *start = xstrndup(value, MATCHED_MAX);
+    const char *fallback = starts_with(value, "${") ? strstr(value, ":-") : NULL;
+    if (fallback && !strchr("}$", fallback[2]))
+        return false;
+    return !*value || table_matches(table_plain_values, start, FNM_EXTMATCH);
+}
+
+bool credential_is_named(const char *name, const char *value, bool whole_setting)
+{
+    const int flags = FNM_CASEFOLD | FNM_EXTMATCH;
+    /* A name with a wildcard or a space is a rule about files or commands. */
+    return strlen(name) <= MATCHED_MAX && !strpbrk(name, "* ") &&
+           (table_matches(table_credential_settings, name, flags) ||
+            (whole_setting && !strchr(name, '/') &&
+             table_matches(table_vague_credential_settings, name, flags))) &&
+           (!table_matches(table_plain_settings, name, flags) || credential_looks_random(value) ||
+            strspn(value, ALNUM "._-") >= GUID_LENGTH);
 }
 
 bool credential_is_setting(const char *name, const char *value)
 {
-    /* A setting named just "key" is a key binding. */
-    return table_matches(table_credential_values, value, FNM_CASEFOLD) ||
-           (!streq(name, "key") && table_matches(table_credential_settings, name, FNM_CASEFOLD) &&
-            !is_reference(value));
-}
-
-bool credential_is_in_line(const char *line)
-{
-    if (strcasestr(line, "bearer ") && !strchr(line, '$'))
-        return true;
-    OWNED char *name = xstrdup("");
-    for (const char *at = line; *(at += strspn(at, " \t\r\n\"'=:,[]"));) {
-        OWNED char *word = xstrndup(at, strcspn(at, " \t\r\n\"'=,[]"));
-        if (!streq(word, "true") && !streq(word, "false") && !streq(word, "{") &&
-            credential_is_setting(name, word))
-            return true;
-        at += strlen(word);
-        char next = at[strspn(at, " \t\"'")];
-        bool is_name =
-            ends_with(word, ":") || starts_with(word, "--") || next == '=' || next == ':';
-        free(name);
-        if (ends_with(word, ":"))
-            word[strlen(word) - 1] = '\0';
-        const char *scope_end = strrchr(word, ':'); /* as in //host/:_authToken */
-        name = xstrdup(!is_name ? "" : scope_end ? scope_end + 1 : word);
-    }
-    return false;
+    const char *space = strchr(value, ' ');
+    bool is_bearer = strncasecmp(value, "bearer ", strlen("bearer ")) == 0;
+    if (space && (is_bearer || starts_with(space, " $")) && credential_is_plain(space + 1))
+        return false;
+    return (is_bearer && space && !strchr(space + 1, ' ') && space[1] != '$') ||
+           (!space && credential_starts_token(value)) || strstr(value, "PRIVATE KEY-----\n") ||
+           (credential_is_named(name, value, true) && !credential_is_plain(value));
 }
 
 bool credential_starts_block(const char *line)
@@ -59,7 +93,7 @@ bool credential_starts_block(const char *line)
     OWNED char *name = xstrndup(line, strcspn(line, ": "));
     const char *rest = line + strlen(name);
     return *rest == ':' && strchr("#", rest[strspn(rest, ": \t\r\n|>-")]) &&
-           table_matches(table_credential_settings, name, FNM_CASEFOLD);
+           credential_is_named(name, "", true);
 }
 
 bool credential_is_in_script(const char *text)
@@ -67,8 +101,9 @@ bool credential_is_in_script(const char *text)
     static const char breaks[] = URL_ENDS "`=,;(){}";
     for (const char *at = text; *(at += strspn(at, breaks)); at += strcspn(at, breaks)) {
         size_t length = strcspn(at, breaks);
-        OWNED char *word = length >= TOKEN_LENGTH_MIN ? xstrndup(at, length) : NULL;
-        if (word && !strchr(word, '$') && table_matches(table_credential_values, word, 0))
+        OWNED char *word = length >= SURE_LENGTH_MIN ? xstrndup(at, length) : NULL;
+        if (word && !strchr(word, '$') &&
+            (credential_starts_token(word) || fnmatch("*://*:*@*", word, 0) == 0))
             return true;
     }
     return strstr(text, "PRIVATE KEY-----\n");
@@ -96,6 +131,13 @@ static bool names_credential(const char *name, const char *value)
             strpbrk(value, "0123456789") && !value[strspn(value, ALNUM "_+/=")]);
 }
 
+/* Whether a literal in a script could be the name of a variable. */
+static bool is_reference(const char *value)
+{
+    return *value == '$' ||
+           (strchr(value, '_') && !value[strspn(value, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")]);
+}
+
 bool credential_is_assigned(const char *text)
 {
     bool in_call = false; /* where token=token passes a variable on */
@@ -117,54 +159,4 @@ bool credential_is_assigned(const char *text)
         in_call = false;
     }
     return false;
-}
-
-static bool looks_random(const char *word)
-{
-    return strlen(word) >= RANDOM_LENGTH_MIN && !word[strspn(word, ALNUM "-_")] &&
-           strpbrk(word, DIGITS) && fnmatch("*[a-z]*", word, 0) == 0 &&
-           fnmatch("*[A-Z]*", word, 0) == 0;
-}
-
-/* Some registries take their token as a part of the path. */
-static void add_without_tokens(struct buf *text, const char *host, size_t length)
-{
-    OWNED char *url = xstrndup(host, length);
-    char *rest = url;
-    const char *before = strsep(&rest, "/");
-    buf_puts(text, before);
-    for (const char *part; (part = strsep(&rest, "/")); before = part) {
-        bool secret =
-            looks_random(part) || (*part && rest && table_find(table_url_token_marks, before));
-        buf_printf(text, "/%s", secret ? CREDENTIAL_MASK : part);
-    }
-}
-
-bool credential_strip_urls(struct buf *text)
-{
-    OWNED char *old = buf_take(text);
-    const char *at = old ? old : "";
-    for (const char *mark; (mark = strstr(at, "://"));) {
-        const char *host = mark + strlen("://");
-        buf_add(text, at, (size_t)(host - at));
-        /* A password may hold a slash, so the last @ counts if a colon comes before any slash. But
-         * a port before a scoped package looks the same. ssh's user is no secret. */
-        size_t url = strcspn(host, URL_ENDS ",|"), first = strcspn(host, ":/");
-        bool has_port =
-            host[first] == ':' && host[first + 1 + strspn(host + first + 1, DIGITS)] == '/';
-        size_t reach =
-            host[first] == ':' && !has_port ? strcspn(host, URL_ENDS) : strcspn(host, URL_ENDS "/");
-        const char *user_end = memrchr(host, '@', reach);
-        bool ssh_user = mark - old >= 3 && starts_with(mark - 3, "ssh") && user_end &&
-                        !memchr(host, ':', (size_t)(user_end - host));
-        if (user_end && !ssh_user) {
-            host = user_end + 1;
-            url = strcspn(host, URL_ENDS ",|");
-        }
-        const char *query = memchr(host, '?', url);
-        add_without_tokens(text, host, query ? (size_t)(query - host) : url);
-        at = host + url;
-    }
-    buf_puts(text, at);
-    return old && !streq(old, buf_str(text));
 }

@@ -5,12 +5,18 @@
 #include "util/buf.h"
 
 #define CREDENTIAL_MASK "left-out-by-agentsup"
+#define CREDENTIAL_URL_ENDS " \t\r\n\"'<>"
 
-/* By its value, or by its name unless the value only names a variable. */
+/* Whether the whole value is one: by its shape, or by its name unless it only names a variable. */
 bool credential_is_setting(const char *name, const char *value);
-/* Whether some setting in a line of any format is one. A flag, or a word before = or :, is taken as
- * the name of the word after it. */
-bool credential_is_in_line(const char *line);
+/* Whether the name is a credential's, in a command if not `whole_setting`. Some names are so only
+ * with a value that looks random. */
+bool credential_is_named(const char *name, const char *value, bool whole_setting);
+/* Whether the value is empty, a choice such as "true", or says where a credential is. */
+bool credential_is_plain(const char *value);
+/* Whether the text begins with a token of a known issuer. */
+bool credential_starts_token(const char *text);
+bool credential_looks_random(const char *word);
 /* Whether the line, without its indentation, is a YAML key for a credential on the next lines. */
 bool credential_starts_block(const char *line);
 /* Whether the text of a script holds a private key, or a word that can only be a credential. */
@@ -20,3 +26,10 @@ bool credential_is_assigned(const char *text);
 /* Take the user, the password, a token in the path and any query out of every URL in the text. True
  * if it had any. */
 bool credential_strip_urls(struct buf *text);
+/* Put `mask` in place of the password of every URL, and with `in_paths` of a token in its path. */
+void credential_mask_urls(struct buf *text, const char *mask, bool in_paths);
+/* Mask the credentials within the value of the setting `key`: in a command, a header, a URL or a
+ * connection string. The rest stays as it is. True if it had any. */
+bool credential_mask(const char *key, struct buf *text);
+/* Whether credential_mask() would find any. */
+bool credential_is_within(const char *key, const char *text);

@@ -1,10 +1,12 @@
 /* supervisor/sandbox/settings/filter.h - reduce a settings file of the host to what may come in.
  * Promises: with `only`, nothing comes in but the settings that it names, not even a comment. With
- *           or without it, what credentials.h recognises stays out. */
+ *           or without it, what credentials.h recognises stays out, unless `only` has =NAME. */
 #pragma once
 
 #include "util/buf.h"
 #include "util/strv.h"
+
+#define LOGIN_IN "the login in " /* before the name of a setting that came in without it */
 
 struct settings_filter {
     const struct strv *only;    /* patterns for the names of settings; none means all */
@@ -14,6 +16,8 @@ struct settings_filter {
 
     /* The results, which add up. A name has dots between its parts. */
     struct strv credentials, unlisted; /* the names of the settings that were left out */
+    struct strv literals;              /* of those credentials, the ones that =NAME brings in */
+    struct strv variables;             /* that the others refer to, and the sandbox does not get */
     struct strv names, values;         /* of those that came in */
 };
 

@@ -2,22 +2,25 @@
 
 #include <fnmatch.h>
 
+#include "policy/tables/table.h"
 #include "util/buf.h"
 
+#define BLANKS " \t\r\n"
 #define HEADING_BYTES_MAX 1024 /* that are repeated in the name of each setting below it */
+
+USE_TABLE(settings_formats);
 
 enum settings_format settings_format_of(const char *path)
 {
-    static const char *const patterns[] = {
-        [FORMAT_INI] = "*.@(conf|cfg|ini)",
-        [FORMAT_TOML] = "*.toml",
-        [FORMAT_YAML] = "*.@(yml|yaml|condarc)",
-        [FORMAT_JSON] = "*.json?(c)",
-        [FORMAT_XML] = "*.xml",
+    static const char *const names[] = {
+        [FORMAT_INI] = "ini",   [FORMAT_TOML] = "toml", [FORMAT_YAML] = "yaml",
+        [FORMAT_JSON] = "json", [FORMAT_XML] = "xml",
     };
-    for (size_t i = FORMAT_INI; i < COUNT(patterns); i++)
-        if (fnmatch(patterns[i], path, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
-            return (enum settings_format)i;
+    TABLE_EACH (row, table_settings_formats)
+        if (fnmatch(row->cells[0], path, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            for (size_t i = FORMAT_INI; i < COUNT(names); i++)
+                if (streq(row->cells[1], names[i]))
+                    return (enum settings_format)i;
     return FORMAT_PLAIN;
 }
 
@@ -47,10 +50,11 @@ static const char *skip_string(const char *at)
 }
 
 /* Adds the rest of a line to `bare`, without its comment, and returns the next line. In TOML a line
- * goes on while a bracket is open. */
+ * goes on while a bracket is open, and so does the first line of a setting in YAML. */
 static const char *take_line(const char *at, enum settings_format format, struct buf *bare)
 {
     bool toml = format == FORMAT_TOML;
+    bool may_flow = format == FORMAT_YAML && !bare->len;
     char last = ' ';
     for (int depth = 0; *at && (*at != '\n' || depth > 0); last = at[-1]) {
         const char *end = at + 1;
@@ -59,9 +63,9 @@ static const char *take_line(const char *at, enum settings_format format, struct
             at = strchrnul(at, '\n');
             continue;
         }
-        if (strchr("\"'", *at) && (toml || strchr(" \t=", last)))
+        if (strchr("\"'", *at) && (toml || strchr(depth ? " \t\n{[,:" : " \t=", last)))
             end = skip_string(at);
-        else if (toml)
+        else if (toml || depth || (may_flow && strchr("[{", *at) && ends_with(buf_str(bare), ": ")))
             depth += strchr("[{", *at) ? 1 : strchr("]}", *at) ? -1 : 0;
         if (*at != '\r')
             buf_add(bare, at, (size_t)(end - at));
@@ -83,6 +87,21 @@ static const char *take_key(const char *at, const char *ends, struct buf *name)
     return at;
 }
 
+/* A key in YAML may hold colons, as in :sources: or a URL. A space follows the one that ends it. */
+static const char *take_yaml_key(const char *at, struct buf *name)
+{
+    size_t before = name->len;
+    const char *end = take_key(at, ":", name);
+    while (*end == ':' && !strchr(" \t\n", end[1])) {
+        buf_putc(name, ':');
+        end = take_key(end + 1, ":", name);
+    }
+    if (*end == ':')
+        return end;
+    buf_truncate(name, before);
+    return take_key(at, ":", name);
+}
+
 /* In YAML, a setting is below the nearest heading that is indented less. */
 static size_t heading_above(const struct parts *parts, size_t heading, const char *line)
 {
@@ -93,7 +112,8 @@ static size_t heading_above(const struct parts *parts, size_t heading, const cha
 
 static bool is_blank(const char *line)
 {
-    return strchr("\r\n#;", line[indent_of(line)]);
+    return strchr("\r\n#;", line[indent_of(line)]) ||
+           (starts_with(line, "---") && strchr("\r\n", line[3]));
 }
 
 /* Whether the next line that is not blank is a key below this one, which has no value. */
@@ -101,7 +121,8 @@ static bool starts_mapping(const char *line, const char *value, const char *next
 {
     while (*next && is_blank(next))
         next = next_line(next);
-    return is_blank(value) && indent_of(next) > indent_of(line) && next[indent_of(next)] != '-';
+    return is_blank(value) && indent_of(next) > indent_of(line) &&
+           !strchr("-{[", next[indent_of(next)]);
 }
 
 /* The first line from `next` on that is not blank, if it goes on with the value of `line`. */
@@ -121,7 +142,7 @@ static const char *read_part(const struct parts *parts, struct part *part,
                              enum settings_format format, const char *line)
 {
     static const char *const key_ends[] = {
-        [FORMAT_PLAIN] = "= \t", [FORMAT_INI] = "=:", [FORMAT_TOML] = "=", [FORMAT_YAML] = ":"};
+        [FORMAT_PLAIN] = "= \t", [FORMAT_INI] = "=:", [FORMAT_TOML] = "="};
     OWNED_BUF name = {0};
     OWNED_BUF bare = {0};
     const char *next = take_line(line, format, &bare), *start = bare.data + indent_of(bare.data);
@@ -133,7 +154,9 @@ static const char *read_part(const struct parts *parts, struct part *part,
                                             : part->heading;
     if (part->heading != SIZE_MAX)
         buf_printf(&name, "%.*s", HEADING_BYTES_MAX, parts->items[part->heading].name);
-    const char *value = take_key(start, is_heading ? "]" : key_ends[format], &name);
+    const char *value = format == FORMAT_YAML
+                            ? take_yaml_key(start, &name)
+                            : take_key(start, is_heading ? "]" : key_ends[format], &name);
     value += strspn(value, "=: \t");
     part->value = (size_t)(value - bare.data);
     is_heading |= format == FORMAT_YAML && starts_mapping(line, value, next);
@@ -165,6 +188,41 @@ void parts_read(struct parts *parts, enum settings_format format, const char *te
         heading = part.name && ends_with(part.name, ".") ? parts->count : part.heading;
         parts->items[parts->count++] = part;
     }
+}
+
+/* The comma or the brace that ends the member's value at `at`, or the end of the text. */
+static const char *skip_value(const char *at)
+{
+    for (int depth = 0; *at && (depth > 0 || !strchr(",}", *at));) {
+        depth += strchr("[{", *at) ? 1 : strchr("]}", *at) ? -1 : 0;
+        at = strchr("\"'", *at) ? skip_string(at) : at + 1;
+    }
+    return at;
+}
+
+bool parts_read_inline(struct parts *parts, const char *value)
+{
+    const char *at = value + strspn(value, BLANKS);
+    if (*at != '{')
+        return false;
+    while (*at && *at != '}') {
+        const char *start = at + 1 + strspn(at + 1, BLANKS);
+        if (*(at = start) == '}')
+            break;
+        OWNED_BUF name = {0};
+        const char *sign = take_key(start, "=:,}", &name);
+        if (*sign != '=' && *sign != ':')
+            return false;
+        const char *end = at = skip_value(sign + 1);
+        while (strchr(BLANKS, end[-1]))
+            end--;
+        char *bare = xstrndup(start, (size_t)(end - start));
+        size_t offset = (size_t)(sign + 1 - start);
+        parts->items = xreallocarray(parts->items, parts->count + 1, sizeof *parts->items);
+        parts->items[parts->count++] = (struct part){
+            NULL, xstrdup(buf_str(&name)), bare, offset + strspn(bare + offset, BLANKS), SIZE_MAX};
+    }
+    return *at && !at[1 + strspn(at + 1, BLANKS)];
 }
 
 void parts_free(struct parts *parts)

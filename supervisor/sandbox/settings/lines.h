@@ -37,5 +37,8 @@ struct parts {
 /* A text has no more parts than this. */
 size_t parts_count_lines(const char *text);
 void parts_read(struct parts *parts, enum settings_format format, const char *text);
+/* Splits a value such as { a = 1, b = 2 } or { a: 1 } into its members, which have no `text`. False
+ * if it is no such value. */
+bool parts_read_inline(struct parts *parts, const char *value);
 void parts_free(struct parts *parts);
 #define OWNED_PARTS __attribute__((cleanup(parts_free))) struct parts
