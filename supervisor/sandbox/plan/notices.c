@@ -11,7 +11,7 @@
 
 void plan_notice(struct plan *plan, const char *format, ...)
 {
-    char text[1024];
+    char text[2048];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
@@ -35,6 +35,50 @@ char *plan_short_list(const struct strv *names)
                : xasprintf("%s and %zu more", list, names->count - first.count);
 }
 
+static void add_env_lines(struct strv *lines, const struct strv *names)
+{
+    for (size_t i = 0; i < names->count && i < LISTED_MAX; i++) {
+        const char *name = names->items[i];
+        name += starts_with(name, LOGIN_IN) ? strlen(LOGIN_IN) : 0;
+        strv_add_owned(lines, xasprintf("`env %s`", name));
+    }
+}
+
+/* The line that brings in the named settings as they are. */
+static char *exempting_line(const char *subject, const struct strv *names)
+{
+    OWNED_BUF line = {0};
+    buf_printf(&line, "`follow %s only", subject);
+    for (size_t i = 0; i < names->count && i < LISTED_MAX; i++) {
+        const char *name = names->items[i];
+        const char *quote = name[strspn(name, ALNUM "._-/:@")] ? "'" : "";
+        buf_printf(&line, " %s=%s%s", quote, name, quote);
+    }
+    buf_putc(&line, '`');
+    return buf_take(&line);
+}
+
+/* The policy lines that hand over the credentials that were left out of `source`. */
+static char *supplying_lines(const struct plan *plan, const struct profile_item *item,
+                             const char *source, const struct settings_filter *filter)
+{
+    OWNED_STRV lines = {0};
+    OWNED char *name = plan_short_path(plan, source);
+    OWNED char *subject = plan_short_path(plan, item->subject);
+    const char *secret = path_base(subject) + (*path_base(subject) == '.');
+    add_env_lines(&lines, streq(subject, "env") ? &filter->credentials : &filter->variables);
+    if (streq(subject, "env") || (lines.count && !filter->literals.count))
+        return strv_join(&lines, " and ");
+    if (item->variable)
+        strv_add_owned(&lines, xasprintf("`secret %s from file %s` and `env %s=/run/secrets/%s`",
+                                         secret, name, item->variable, secret));
+    else if (item->words.count && filter->literals.count)
+        strv_add_owned(&lines, exempting_line(subject, &filter->literals));
+    else if (*source == '/' && !strchr(source, '*'))
+        strv_add_owned(&lines, xasprintf("`ro %s`", name));
+    return strv_join(&lines, " and ");
+}
+
 void plan_say_left_out(struct plan *plan, const struct profile_item *item, const char *source,
                        const struct settings_filter *filter)
 {
@@ -42,17 +86,10 @@ void plan_say_left_out(struct plan *plan, const struct profile_item *item, const
     OWNED char *subject = plan_short_path(plan, item->subject);
     OWNED char *credentials = plan_short_list(&filter->credentials);
     OWNED char *unlisted = plan_short_list(&filter->unlisted);
-    const char *secret = path_base(subject) + (*path_base(subject) == '.');
-    if (*credentials && item->variable)
-        plan_notice(plan,
-                    "%s comes in without its credentials (%s); to hand them over: `secret %s from "
-                    "file %s` and `env %s=/run/secrets/%s`",
-                    name, credentials, secret, name, item->variable, secret);
-    else if (*credentials)
-        plan_notice(plan,
-                    "%s comes in without its credentials (%s); a line such as `secret NAME from "
-                    "env` or `env NAME` supplies one",
-                    name, credentials);
+    OWNED char *lines = *credentials ? supplying_lines(plan, item, source, filter) : NULL;
+    if (lines)
+        plan_notice(plan, "%s comes in without its credentials (%s)%s%s", name, credentials,
+                    *lines ? "; to hand them over: " : "", lines);
     if (*unlisted)
         plan_notice(plan, "%s comes in without %s; to add one: follow %s only NAME", name, unlisted,
                     subject);
