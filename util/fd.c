@@ -4,6 +4,7 @@
 #include <linux/openat2.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -80,6 +81,21 @@ bool fd_read_file(int dir, const char *path, int flags, size_t most, struct buf 
         return false;
     }
     return fd_read_all(fd, most, out);
+}
+
+bool fd_replace_file(int dir, const char *name, const void *bytes, size_t count, mode_t mode)
+{
+    const char *slash = strrchr(name, '/');
+    OWNED char *fresh =
+        xasprintf("%.*s.agentsup-%d", slash ? (int)(slash + 1 - name) : 0, name, getpid());
+    unlinkat(dir, fresh, 0);
+    OWNED_FD fd = openat(dir, fresh, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd >= 0 && fd_write_all(fd, bytes, count) && renameat(dir, fresh, dir, name) == 0)
+        return true;
+    int cause = errno;
+    unlinkat(dir, fresh, 0);
+    errno = cause;
+    return false;
 }
 
 struct fd_name fd_name(int fd)

@@ -38,6 +38,9 @@ MUST_USE bool fd_read_all(int fd, size_t most, struct buf *out);
  * and does not block. `flags`, such as O_NOFOLLOW, are added to those of the open. */
 MUST_USE bool fd_read_file(int dir, const char *path, int flags, size_t most, struct buf *out);
 
+/* Give `name` in `dir` new content in one step, following no symlink at that name. */
+bool fd_replace_file(int dir, const char *name, const void *bytes, size_t count, mode_t mode);
+
 /* A file in memory that holds the bytes or the text, open at its start; or -1. */
 int fd_holding_bytes(const void *bytes, size_t count);
 int fd_holding(const char *text);

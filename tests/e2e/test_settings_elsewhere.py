@@ -1,6 +1,7 @@
 """Settings that lie outside their usual file: moved by a variable, above the project, in a tool's
 installation, or in the environment."""
 
+import re
 import shutil
 
 import pytest
@@ -79,6 +80,13 @@ def test_mavens_system_mirror(box):
     add_to_etc(box, {"maven/settings.xml": MIRROR})
     out = box.run("cat /etc/maven/settings.xml").ok().out
     assert "https://maven.example/" in out and SECRET not in out
+
+
+@pytest.mark.parametrize("inner", ["<servers>\n<!-- <server/> -->\n</servers>", "<!-- none -->"])
+def test_mavens_stock_settings_are_valid_and_not_worth_a_word(box, inner):
+    add_to_etc(box, {"maven/settings.xml": f'<?xml version="1.0"?><settings>{inner}</settings>'})
+    result = box.run("cat /etc/maven/settings.xml").ok()
+    assert (result.out, result.err) == ("<settings></settings>\n", "")
 
 
 def test_an_unpacked_maven_has_its_parts(box):
@@ -172,3 +180,26 @@ def test_settings_that_cannot_be_filtered_are_named(box):
     box.write(box.home / ".bazelrc")
     err = box.run(["cat", script], "--ro", script.parent).ok().err
     assert "without your ~/.bazelrc;" in err
+
+
+def test_a_registrys_login_in_a_file_of_its_own_is_named(box):
+    box.write(box.home / ".netrc", f"machine a.example login me password {SECRET}\n")
+    box.write(box.home / ".cargo/credentials.toml", f'[registries.a]\ntoken = "{SECRET}"\n')
+    assert box.run("true").ok().err == ""
+    box.write(box.home / ".cargo/config.toml", '[registries.a]\nindex = "https://a.example"\n')
+    err = box.run("true", env={"PIP_INDEX_URL": "https://a.example"}).ok().err
+    assert "`env CARGO_REGISTRIES_NAME_TOKEN`" in err
+    lines = re.search("~/.netrc stays outside.*`(.*)` and `(.*)`", err).groups()
+    assert SECRET in box.run("cat $NETRC", "--rule", lines[0], "--rule", lines[1]).ok().out
+
+
+def test_the_settings_of_ruby_gradle_and_poetry(box):
+    files = {".gemrc": f":sources:\n- https://me:{SECRET}@gems.example/\ngem: --no-document\n",
+             ".bundle/config": f'---\nBUNDLE_PATH: "vendor"\nBUNDLE_GEMS__EXAMPLE: "me:{SECRET}"\n',
+             ".gradle/gradle.properties": f"org.gradle.parallel=true\nnexusPw={SECRET}\n",
+             ".config/pypoetry/config.toml": "[virtualenvs]\nin-project = true\n"}
+    for name, text in files.items():
+        box.write(box.home / name, text)
+    assert box.run(f"cd; cat {' '.join(files)}").ok().out.splitlines() == [
+        ":sources:", "- https://gems.example/", "gem: --no-document", 'BUNDLE_PATH: "vendor"',
+        "org.gradle.parallel=true", "[virtualenvs]", "in-project = true"]

@@ -76,20 +76,6 @@ static int open_parent(const struct following *f, const char *inside, bool make)
     return fd_take(&folder);
 }
 
-static bool replace_file(int folder, const char *name, const struct buf *text, mode_t mode)
-{
-    OWNED char *fresh = xasprintf(".agentsup-%d", getpid());
-    unlinkat(folder, fresh, 0);
-    OWNED_FD fd = openat(folder, fresh, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (fd >= 0 && fd_write_all(fd, buf_str(text), text->len) &&
-        renameat(folder, fresh, folder, name) == 0)
-        return true;
-    int cause = errno;
-    unlinkat(folder, fresh, 0);
-    errno = cause;
-    return false;
-}
-
 static bool has_settings(const struct following *f, const char *path)
 {
     return f->filter.only->count || seed_is_settings_file(path);
@@ -103,11 +89,10 @@ static char *record_of(const struct following *f, const char *path, const struct
 }
 
 /* The record takes the time of the source's last change, by which the next start skips the file. */
-static void save_record(const char *path, char *text, const struct stat *source)
+static void save_record(const char *path, const char *text, const struct stat *source)
 {
     OWNED char *parent = path_parent(path);
-    OWNED_FD folder = folders_make(parent) ? open(parent, O_PATH | O_CLOEXEC) : -1;
-    if (replace_file(folder, path_base(path), &(struct buf){text, strlen(text), 0}, 0600))
+    if (folders_make(parent) && fd_replace_file(AT_FDCWD, path, text, strlen(text), 0600))
         utimensat(AT_FDCWD, path, (struct timespec[]){source->st_ctim, source->st_ctim}, 0);
 }
 
@@ -171,7 +156,8 @@ static void put_in_home(struct following *f, const struct place *place, const st
                       ? !is_empty
                       : (!recorded && is_as_seeded(f, &st)) ||
                             update_copy(f, place, folder, recorded ? buf_str(&base) : NULL, text);
-    if (writes && !replace_file(folder, name, text, 0600 | (source->st_mode & S_IXUSR)))
+    if (writes &&
+        !fd_replace_file(folder, name, text->data, text->len, 0600 | (source->st_mode & S_IXUSR)))
         fail(f, place->source, folder < 0 ? "its folder inside is no folder" : strerror(errno));
     else if (!recorded || place->depth || !streq(buf_str(&base), record))
         save_record(place->record, record, source);
@@ -234,10 +220,8 @@ static void put_over_host_file(struct following *f, const struct place *place,
     OWNED char *folder = path_join(f->plan->spec->project->state_dir, "followed/filtered");
     OWNED char *path = xasprintf("%s/%016" PRIx64, folder, plan_hash(text->data, text->len));
     OWNED_SYMLINK_CHAIN chain = {0};
-    if (access(path, F_OK) < 0) {
-        OWNED_FD fd = folders_make(folder) ? open(folder, O_PATH | O_CLOEXEC) : -1;
-        replace_file(fd, path_base(path), text, 0400);
-    }
+    if (access(path, F_OK) < 0 && folders_make(folder))
+        fd_replace_file(AT_FDCWD, path, text->data, text->len, 0400);
     if (symlink_chain_find(&chain, path))
         plan_add(f->plan, ENTRY_STAND_IN, place->source, chain.real);
     else
@@ -309,7 +293,7 @@ static void remove_copy(struct following *f, const char *inside, const char *rec
             unlinkat(folder, name, 0);
         else if (has_settings(f, inside) && copy.len <= SETTINGS_BYTES_MAX &&
                  settings_merge(inside, buf_str(&base), "", &copy, &differing))
-            replace_file(folder, name, &copy, 0600);
+            fd_replace_file(folder, name, copy.data, copy.len, 0600);
     }
     (void)remove(record);
 }

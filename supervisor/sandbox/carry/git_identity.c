@@ -4,7 +4,6 @@
  * Trusts:   nothing in the private home, and follows no symlink there.
  * Promises: a line without the mark is never changed. */
 #include <fcntl.h>
-#include <stdio.h>
 
 #include "supervisor/config/git_config_parse.h"
 #include "supervisor/sandbox/carry/git_setup.h"
@@ -46,18 +45,6 @@ void git_identity_clear(struct git_identity *identity)
         free(TAKE(identity->keys[i].global));
         buf_free(&identity->keys[i].later);
     }
-}
-
-bool git_replace_file(int folder, const char *name, const char *text, mode_t mode)
-{
-    OWNED char *fresh = xasprintf("%s.agentsup-%d", name, getpid());
-    unlinkat(folder, fresh, 0);
-    OWNED_FD fd = openat(folder, fresh, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (fd >= 0 && fd_write_all(fd, text, strlen(text)) &&
-        renameat(folder, fresh, folder, name) == 0)
-        return true;
-    unlinkat(folder, fresh, 0);
-    return false;
 }
 
 /* What was set inside. */
@@ -159,7 +146,7 @@ void git_identity_plan(const struct git_identity *identity, struct plan *plan,
     add_lines(&wanted, buf_str(&text), true);
     add_lines(&text, buf_str(&old), false);
     if (!readable || (!streq(buf_str(&present), buf_str(&wanted)) &&
-                      !git_replace_file(home, ".gitconfig", buf_str(&text), 0600)))
+                      !fd_replace_file(home, ".gitconfig", text.data, text.len, 0600)))
         plan_notice(plan, "~/.gitconfig inside cannot be renewed, and may override your git "
                           "settings; delete it there to follow yours");
 }

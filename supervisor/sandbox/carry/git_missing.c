@@ -38,7 +38,7 @@ static bool plan_failing_hook(struct plan *plan, const char *path)
     OWNED_BUF present = {0};
     if (!script || !((fd_read_file(AT_FDCWD, script, O_NOFOLLOW, GIT_FILE_BYTES_MAX, &present) &&
                       streq(buf_str(&present), FAILING_HOOK)) ||
-                     git_replace_file(AT_FDCWD, script, FAILING_HOOK, 0700)))
+                     fd_replace_file(AT_FDCWD, script, FAILING_HOOK, strlen(FAILING_HOOK), 0700)))
         return false;
     plan_add(plan, ENTRY_STAND_IN, path, script);
     return true;

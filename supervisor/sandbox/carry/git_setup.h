@@ -41,8 +41,6 @@ void git_identity_note(struct git_identity *identity, struct plan *plan, const c
 /* Put the identity in the private home, and name the settings there that override `carried`. */
 void git_identity_plan(const struct git_identity *identity, struct plan *plan,
                        const struct settings_filter *carried);
-/* Give `name` in `folder` new content in one step, following no symlink. */
-bool git_replace_file(int folder, const char *name, const char *text, mode_t mode);
 /* Leaves it empty, and fit for more use. */
 void git_identity_clear(struct git_identity *identity);
 

@@ -9,6 +9,7 @@
 
 #include "policy/pattern/words.h"
 #include "policy/tables/table.h"
+#include "supervisor/config/profiles.h"
 #include "supervisor/sandbox/carry/git_setup.h"
 #include "supervisor/sandbox/carry/seed.h"
 #include "supervisor/sandbox/plan/program.h"
@@ -22,6 +23,7 @@
 #define WORD_BREAKS " \t\r\n\"'`;&|()[],=!<>"
 #define FILES_MAX 200 /* that are shown from one folder */
 
+USE_TABLE(login_files);
 USE_TABLE(never_offered);
 USE_TABLE(package_credentials);
 USE_TABLE(package_files);
@@ -239,10 +241,27 @@ static bool is_about_other_folder(const struct plan *plan, const char *name)
     return strstr(name, "./") && !strstr(name, workspace) && !strstr(name, cwd);
 }
 
+static void say_login_file(struct plan *plan, const char *setting)
+{
+    const struct sandbox_spec *spec = plan->spec;
+    TABLE_EACH (row, table_login_files) {
+        if (fnmatch(row->cells[0], setting, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
+            continue;
+        OWNED char *usual = path_join(spec->project->home, row->cells[1]);
+        OWNED char *path = profiles_host_path(&spec->settings->profile, spec->project->home, usual);
+        OWNED char *name = plan_short_path(plan, path);
+        if (access(path, F_OK) == 0 && !plan_shows(plan, path))
+            plan_notice(plan, "%s stays outside; if a registry needs its login: %s", name,
+                        row->cells[2]);
+    }
+}
+
 void plan_named(struct plan *plan, const char *origin, const char *name, const char *value)
 {
     if (!strchr(value, '/') || is_about_other_folder(plan, name))
         return;
+    if (strstr(value, "://"))
+        say_login_file(plan, name);
     TABLE_EACH (row, table_settings_with_paths) {
         if (fnmatch(row->cells[0], name, FNM_EXTMATCH | FNM_CASEFOLD) == 0) {
             name_words(plan, origin, row->cells[1], value);

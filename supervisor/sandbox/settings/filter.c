@@ -1,5 +1,6 @@
 #include "supervisor/sandbox/settings/filter.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 
 #include "policy/pattern/words.h"
@@ -50,9 +51,11 @@ static bool matches(const struct strv *patterns, const char *name)
 {
     OWNED char *plain = with_dashes(name);
     for (size_t i = 0; i < patterns->count; i++) {
-        if (starts_with(name, "//") && !starts_with(patterns->items[i], "//"))
+        const char *given = patterns->items[i];
+        if ((starts_with(name, "//") && !starts_with(given, "//")) ||
+            (isalpha((unsigned char)*given) && strncasecmp(given, plain, 1) != 0)) /* for speed */
             continue;
-        OWNED char *pattern = with_dashes(patterns->items[i]);
+        OWNED char *pattern = with_dashes(given);
         if (fnmatch(pattern, plain, FNM_CASEFOLD | FNM_EXTMATCH) == 0)
             return true;
     }

@@ -33,13 +33,18 @@ static void add_escaped(struct buf *text, const char *at, const char *end)
 static void add_element(const struct xml_chooser *chooser, const char *name, const char *tag,
                         struct content *inner, struct content *outer)
 {
-    if (inner->has_elements) {
+    bool is_root = streq(name, tag); /* without which the file is no XML */
+    if (inner->has_elements || is_root) {
         outer->has_login |= inner->has_login;
-        if (inner->kept.len)
+        if (inner->kept.len || is_root)
             buf_printf(&outer->kept, "<%s>%s%s</%s>\n", tag,
-                       inner->has_login ? buf_str(&inner->companions) : "", inner->kept.data, tag);
+                       inner->has_login ? buf_str(&inner->companions) : "", buf_str(&inner->kept),
+                       tag);
         return;
     }
+    if (!buf_str(&inner->text)[strspn(buf_str(&inner->text), " \t\r\n")] &&
+        strchr(buf_str(&inner->text), '\n'))
+        return; /* a list with nothing in it but comments */
     enum xml_choice choice = chooser->choose(chooser->arg, name, &inner->text);
     outer->has_login |= choice == XML_LOGIN;
     if (choice != XML_DROP)
