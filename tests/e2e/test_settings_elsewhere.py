@@ -158,9 +158,10 @@ def test_a_bad_place_is_refused(box, path):
 def test_variables_that_change_a_result_come_in_or_are_named(box):
     box.env |= {"CGO_ENABLED": "0", "GOOS": "darwin", "NPM_CONFIG_SAVE_EXACT": "true",
                 "NODE_ENV": "production", "CFLAGS": "-O3", "EMAIL": "me@example.com",
-                "MAVEN_ARGS": "-s x", "NODE_OPTIONS": "--no-warnings", "YARN_NPM_AUTH_TOKEN": SECRET,
+                "MAVEN_ARGS": "-s x", "NODE_OPTIONS": "--v8", "YARN_NPM_AUTH_TOKEN": SECRET,
                 "npm_config_user_agent": "npm/11", "CARGO_HOME": "/none", "YARN_VERSION": "1"}
-    result = same(box, "go env CGO_ENABLED GOOS; echo $NPM_CONFIG_SAVE_EXACT $NODE_ENV $CFLAGS $EMAIL")
+    result = same(box, "go env CGO_ENABLED GOOS;"
+                       " echo $NPM_CONFIG_SAVE_EXACT $NODE_ENV $CFLAGS $EMAIL")
     assert "without MAVEN_ARGS, NODE_OPTIONS; to add one: follow env only NAME" in result.err
     assert "(YARN_NPM_AUTH_TOKEN)" in result.err
     out = box.run("env", "--rule", "follow env only MAVEN_ARGS").ok().out
