@@ -204,3 +204,8 @@ def test_a_link_in_place_of_the_private_gitconfig_is_not_followed(box):
     result = box.run("cat ~/.gitconfig")
     assert result.out == "" and "cannot be renewed" in result.err
     assert victim.read_text() == "[alias]\n private = status\n"
+
+
+def test_a_hook_that_reads_proc_is_not_worth_a_word(box):
+    box.write(".git/hooks/pre-commit", "#!/bin/sh\ngrep -qi microsoft /proc/version\n", 0o755)
+    assert box.run("true").ok().err == ""

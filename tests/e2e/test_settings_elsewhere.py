@@ -1,6 +1,7 @@
 """Settings that lie outside their usual file: moved by a variable, above the project, in a tool's
 installation, or in the environment."""
 
+import os
 import re
 import shutil
 
@@ -142,6 +143,40 @@ def test_a_file_above_the_project_shows_nothing_more(box):
     script = box.write(box.home / "private/run.sh", "#!/bin/sh\n", 0o755)
     box.write(box.root / ".cargo/config.toml", f'[build]\nrustc-wrapper = "{script}"\n')
     box.run(f"grep -q wrapper {box.root}/.cargo/config.toml && test ! -e {script}").ok()
+
+
+@pytest.mark.parametrize("name, text", [
+    (".yarnrc.yml", f"npmAuthToken: {SECRET}\n"), ("node/etc/npmrc", NPMRC)])
+def test_a_file_that_is_marked_executable_is_filtered_too(box, name, text):
+    file = box.write(box.root / name, text, 0o755)
+    on_path(box, box.root / "node/bin", "node")
+    assert SECRET not in box.run(["cat", file]).ok().out
+
+
+@pytest.mark.parametrize("maker", ["person", "agent", "another user"])
+def test_only_the_persons_link_above_the_project_is_followed(box, maker):
+    top = box.home / "work"
+    box.write(top / "app/file")
+    box.write(top / "other/notes", SECRET)
+    if maker == "another user" and os.geteuid():
+        maker = "agent"  # only root can give a link away
+    if maker == "agent":
+        box.run("ln -s other/notes .nvmrc", cwd=top).ok()
+    else:
+        (top / ".nvmrc").symlink_to("other/notes")
+    if maker == "another user":
+        os.lchown(top / ".nvmrc", 4243, 4243)
+    result = box.run("cat ../.nvmrc", cwd=top / "app")
+    assert (SECRET in result.out) == (maker == "person") != ("could not bring in" in result.err)
+
+
+@pytest.mark.parametrize("shown", [False, True])
+def test_a_virtual_environment_that_is_missing_is_named(box, shown):
+    venv = box.write(box.home / "venv/pyvenv.cfg").parent
+    if shown:
+        on_path(box, venv / "bin", "python")
+    result = box.run("cat $VIRTUAL_ENV/pyvenv.cfg", env={"VIRTUAL_ENV": str(venv)})
+    assert (result.status == 0) == shown != ("ro ~/venv" in result.err)
 
 
 def test_a_person_adds_a_name_to_look_for(box):

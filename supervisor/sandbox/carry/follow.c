@@ -259,7 +259,7 @@ static void follow_file(struct following *f, const struct place *place, const st
         put_in_home(f, place, st, &text);
     else if (f->stands_in)
         put_over_host_file(f, place, &text);
-    else if (!(st->st_mode & S_IXUSR))
+    else if (settings || !(st->st_mode & S_IXUSR))
         plan_add(f->plan, ENTRY_FILE, place->inside, buf_str(&text));
     else if (credential_is_in_script(buf_str(&text)))
         fail(f, place->source, "it holds a credential");
@@ -378,7 +378,8 @@ static void follow_path(struct following *f, struct place place)
             seed_withdraw(f->plan, f->mount, place.source, place.inside);
     } else if (current) {
         return;
-    } else if (!seed_may_follow(f->plan, place.source, &chain)) {
+    } else if (!seed_may_follow(f->plan, place.source, &chain) ||
+               (*f->item->subject == '@' && !plan_links_are_persons(f->plan, &chain))) {
         withdraw_copy(f, &place, "is no longer followed");
         fail(f, place.source,
              plan_link_left_by_any_run(f->plan, &chain)

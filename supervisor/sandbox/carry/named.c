@@ -56,8 +56,8 @@ static bool has_own(const struct plan *plan, const char *path)
 
 static bool is_missing(const struct plan *plan, const char *path, const struct symlink_chain *chain)
 {
-    return !plan_shows(plan, chain->real) && !path_below(chain->real, "/dev") &&
-           !has_own(plan, path);
+    return !plan_shows(plan, chain->real) && !strv_has(&plan->prefixes, chain->real) &&
+           fnmatch("/@(proc|sys|dev)?(/*)", chain->real, FNM_EXTMATCH) != 0 && !has_own(plan, path);
 }
 
 char *named_find_missing(const struct plan *plan, const char *path)

@@ -74,6 +74,23 @@ const char *plan_link_left_by_any_run(const struct plan *plan, const struct syml
     return plan_untrusted_link(plan, chain);
 }
 
+bool plan_links_are_persons(const struct plan *plan, const struct symlink_chain *chain)
+{
+    for (size_t i = 0; i < chain->links.count; i++) {
+        const char *link = chain->links.items[i];
+        struct stat st;
+        if (lstat(link, &st) < 0 || (st.st_uid && st.st_uid != geteuid()))
+            return false;
+        OWNED char *tree = path_parent(link);
+        for (; *tree; *strrchr(tree, '/') = '\0') {
+            OWNED char *lock = lock_path(plan->spec->project, tree);
+            if (access(lock, F_OK) == 0 && !is_older(link, tree, lock))
+                return false;
+        }
+    }
+    return true;
+}
+
 /* Chooses this run's private home, and returns its path or NULL.
  *
  * A run keeps its agent from moving the folders of the home on which its gated trees are mounted. A

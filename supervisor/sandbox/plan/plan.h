@@ -103,6 +103,9 @@ const char *plan_untrusted_link(const struct plan *plan, const struct symlink_ch
 /* home.c: the same, or one that leaves a tree which was gated in any earlier run, of any project.
  */
 const char *plan_link_left_by_any_run(const struct plan *plan, const struct symlink_chain *chain);
+/* home.c: whether neither another user nor an earlier run could have made any link of the chain,
+ * wherever it leads. */
+bool plan_links_are_persons(const struct plan *plan, const struct symlink_chain *chain);
 /* home.c: note the plan's gated trees in the store, before an agent can write them. */
 MUST_USE bool plan_record_gated(const struct plan *plan, struct err *e);
 /* Whether a file's name suggests that it holds a secret. */
