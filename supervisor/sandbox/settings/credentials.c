@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 
 #include "policy/pattern/words.h"
-#include "policy/tables/table.h"
 
 #define URL_ENDS CREDENTIAL_URL_ENDS
 #define TOKEN_LENGTH_MIN 9
@@ -14,7 +13,8 @@
 #define RANDOM_RUN_MIN 12
 #define GUID_LENGTH 36
 #define HEX DIGITS "abcdefABCDEF"
-#define MATCHED_MAX 200 /* bytes of a name or a value; an extended pattern is slow on more */
+#define MATCHED_MAX 127 /* bytes, so that each place between them has a bit */
+#define ASCII_MAX 127
 
 USE_TABLE(credential_settings);
 USE_TABLE(credential_variables);
@@ -23,6 +23,94 @@ USE_TABLE(plain_settings);
 USE_TABLE(plain_values);
 USE_TABLE(token_prefixes);
 USE_TABLE(vague_credential_settings);
+
+/* ---- Patterns ----
+ * fnmatch() tries one way after another, which takes seconds on some short texts. Here all ways are
+ * followed at once: bit N is set if the pattern so far can match the first N bytes. */
+
+__extension__ typedef unsigned __int128 places;
+
+struct subject {
+    places before[ASCII_MAX + 1]; /* where each byte stands; the last is for all other bytes too */
+    places end;
+};
+
+static void subject_read(struct subject *subject, const char *text, size_t length, int flags)
+{
+    *subject = (struct subject){.end = 1};
+    for (size_t i = 0; i < length; i++, subject->end <<= 1) {
+        if (i == MATCHED_MAX / 2 && length > MATCHED_MAX)
+            i += length - MATCHED_MAX;
+        int byte = isascii(text[i]) ? text[i] : ASCII_MAX;
+        subject->before[byte] |= subject->end;
+        if (flags && isalpha(byte))
+            subject->before[byte ^ ('a' - 'A')] |= subject->end;
+    }
+}
+
+/* Where the byte, the ? or the [...] at `*pattern` matches. Moves past it. */
+static places places_of(const struct subject *subject, const char **pattern)
+{
+    const char *at = *pattern;
+    bool is_set = *at == '[', negated = is_set && at[1] == '!';
+    places found = *at == '?' ? subject->end - 1 : 0;
+    at += is_set + negated;
+    do {
+        at += *at == '\\';
+        int byte = *at;
+        at += is_set && at[1] == '-' && at[2] != ']' ? 2 : 0;
+        for (; byte <= *at; byte++)
+            found |= subject->before[byte & ASCII_MAX];
+    } while (*++at && is_set && *at != ']');
+    *pattern = at + (*at && is_set);
+    return negated ? ~found & (subject->end - 1) : found;
+}
+
+/* The places to which `*pattern` leads from those in `from`. Moves to its end, or to the | or the )
+ * that ends it. Unless `nested`, it stops as soon as there are none. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as a table's pattern nests */
+static places follow(const struct subject *subject, const char **pattern, places from, bool nested)
+{
+    for (char kind; (from || nested) && (kind = **pattern) && kind != '|' && kind != ')';) {
+        if ((*pattern)[1] == '(' && strchr("@?*+", kind)) {
+            const char *open = *pattern + 1;
+            places reached = kind == '?' || kind == '*' ? from : 0;
+            do {
+                places next = 0;
+                for (*pattern = open; *(*pattern)++ != ')';)
+                    next |= follow(subject, pattern, from, true);
+                from = next & ~reached;
+                reached |= next;
+            } while (from && (kind == '*' || kind == '+'));
+            from = reached;
+        } else if (kind == '*') {
+            from = (from | -from) & (subject->end | (subject->end - 1));
+            ++*pattern;
+        } else {
+            from = (from & places_of(subject, pattern)) << 1;
+        }
+    }
+    return from;
+}
+
+bool credential_fits(const char *pattern, const char *text, size_t length, int flags)
+{
+    struct subject subject;
+    subject_read(&subject, text, length, flags);
+    return follow(&subject, &pattern, 1, false) & subject.end;
+}
+
+bool credential_matches(const struct table_row *table, const char *text, int flags)
+{
+    struct subject subject;
+    subject_read(&subject, text, strlen(text), flags);
+    TABLE_EACH (row, table)
+        if (follow(&subject, &(const char *){row->cells[0]}, 1, false) & subject.end)
+            return true;
+    return false;
+}
+
+/* ---- Names and values ---- */
 
 /* Whether letters and digits are hexadecimal, or change their kind too often or have too few vowels
  * to be words, as Platform2024Packages is. */
@@ -53,27 +141,26 @@ bool credential_starts_token(const char *text)
     size_t length = strspn(text, ALNUM "_-");
     OWNED char *word = length >= TOKEN_LENGTH_MIN ? xstrndup(text, length) : NULL;
     return word && (length >= SURE_LENGTH_MIN || !strchr("_-", word[length - 1])) &&
-           table_matches(table_token_prefixes, word, 0);
+           credential_matches(table_token_prefixes, word, 0);
 }
 
 bool credential_is_plain(const char *value)
 {
-    OWNED char *start = xstrndup(value, MATCHED_MAX);
     const char *fallback = starts_with(value, "${") ? strstr(value, ":-") : NULL;
     if (fallback && !strchr("}$", fallback[2]))
         return false;
-    return !*value || table_matches(table_plain_values, start, FNM_EXTMATCH);
+    return !*value || credential_matches(table_plain_values, value, 0);
 }
 
 bool credential_is_named(const char *name, const char *value, bool whole_setting)
 {
-    const int flags = FNM_CASEFOLD | FNM_EXTMATCH;
+    const int flags = FNM_CASEFOLD;
     /* A name with a wildcard or a space is a rule about files or commands. */
-    return strlen(name) <= MATCHED_MAX && !strpbrk(name, "* ") &&
-           (table_matches(table_credential_settings, name, flags) ||
+    return !strpbrk(name, "* ") &&
+           (credential_matches(table_credential_settings, name, flags) ||
             (whole_setting && !strchr(name, '/') &&
-             table_matches(table_vague_credential_settings, name, flags))) &&
-           (!table_matches(table_plain_settings, name, flags) || credential_looks_random(value) ||
+             credential_matches(table_vague_credential_settings, name, flags))) &&
+           (!credential_matches(table_plain_settings, name, flags) || credential_looks_random(value) ||
             strspn(value, ALNUM "._-") >= GUID_LENGTH);
 }
 

@@ -2,10 +2,17 @@
  * policy/tables/secrets.table says what counts as one. */
 #pragma once
 
+#include "policy/tables/table.h"
 #include "util/buf.h"
 
 #define CREDENTIAL_MASK "left-out-by-agentsup"
 #define CREDENTIAL_URL_ENDS " \t\r\n\"'<>"
+
+/* Like table_matches() with FNM_EXTMATCH, but without !(...), and in a time that no text can
+ * stretch. Of a long text only the start and the end count. `flags` is 0 or FNM_CASEFOLD. */
+bool credential_matches(const struct table_row *table, const char *text, int flags);
+/* The same for one pattern and `length` bytes. */
+bool credential_fits(const char *pattern, const char *text, size_t length, int flags);
 
 /* Whether the whole value is one: by its shape, or by its name unless it only names a variable. */
 bool credential_is_setting(const char *name, const char *value);

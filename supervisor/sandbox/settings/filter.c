@@ -213,14 +213,14 @@ static void mask_arguments(struct settings_filter *filter, const char *name, con
     if (!json_is_array(list))
         return;
     program = program ? program : json_string_value(json_array_get(list, 0));
-    if (!program || *program == '-' || credential_is_within("", program))
-        program = "";
+    OWNED char *command = xstrndup(program ? program : "", NAME_SHOWN_MAX);
+    program = *command == '-' || credential_is_within("", command) ? "" : command;
     for (size_t i = 1; i < json_array_size(list) && !is_exempt(filter, name); i++) {
         const char *option = json_string_value(json_array_get(list, i - 1));
         const char *word = json_string_value(json_array_get(list, i));
         if (!option || *option != '-' || !word || credential_is_within("", word))
             continue;
-        OWNED char *before = xasprintf("%.100s %s", program, option);
+        OWNED char *before = xasprintf("%s %s", program, option);
         OWNED char *line = xasprintf("%s %s", before, word);
         if (credential_is_within("", line) && !credential_is_within("", before)) {
             note_credential(filter, LOGIN_IN, name, NULL);
@@ -243,6 +243,7 @@ static bool filter_json(struct settings_filter *filter, const char *name, const 
     /* A list such as secretPaths is about credentials, and holds none. */
     bool is_vague = json_is_array(value) && credential_is_named(key, "", true) &&
                     !credential_is_named(key, "", false);
+    key += strlen(key) - strnlen(key, HEADING_BYTES_MAX); /* it is read again for each item */
     for (size_t i = json_array_size(value); i-- > 0;)
         if (filter_json(filter, name, is_vague ? "" : key, json_array_get(value, i), true))
             json_array_set_new(value, i, json_string(""));
@@ -251,7 +252,7 @@ static bool filter_json(struct settings_filter *filter, const char *name, const 
     void *next;
     json_object_foreach_safe(value, next, inner, member)
     {
-        OWNED char *path = xasprintf("%s%s%s", name, *name ? "." : "", inner);
+        OWNED char *path = xasprintf("%.*s%s%.*s", HEADING_BYTES_MAX, name, *name ? "." : "", HEADING_BYTES_MAX, inner);
         if (listed || settings_filter_lists(filter, path))
             mask_arguments(filter, path, json_string_value(json_object_get(value, "command")),
                            member);
@@ -300,7 +301,7 @@ static bool keep_members(struct settings_filter *filter, const char *name, struc
     bool changed = false;
     listed |= settings_filter_lists(filter, name);
     for (const struct part *each = members.items; each < members.items + members.count; each++) {
-        OWNED char *path = xasprintf("%s.%s", name, each->name);
+        OWNED char *path = xasprintf("%.*s.%s", HEADING_BYTES_MAX, name, each->name);
         OWNED_BUF value = {0};
         buf_puts(&value, each->bare + each->value);
         bool keeps = !credential_is_within("", each->name) &&
@@ -351,9 +352,10 @@ static void write_masked(struct settings_filter *filter, const struct part *part
     if (!is_name && credential_mask("", &line))
         note(&filter->credentials, LOGIN_IN "a line");
     bool whole = streq(line.data, part->bare);
+    const char *unseen = part->bare; /* what is found there is in a string, and no comment */
     for (const char *at = part->text; whole && (at = strpbrk(at, "#;")); at += strcspn(at, "\n")) {
         OWNED char *rest = xstrndup(at, strcspn(at, "\n"));
-        whole = strstr(part->bare, rest) || !credential_is_within("", rest);
+        whole = !credential_is_within("", rest) || (unseen = strstr(unseen, rest));
         if (!whole)
             note(&filter->credentials, "a comment");
     }

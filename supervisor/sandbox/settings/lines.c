@@ -6,7 +6,6 @@
 #include "util/buf.h"
 
 #define BLANKS " \t\r\n"
-#define HEADING_BYTES_MAX 1024 /* that are repeated in the name of each setting below it */
 
 USE_TABLE(settings_formats);
 
@@ -65,7 +64,7 @@ static const char *take_line(const char *at, enum settings_format format, struct
         }
         if (strchr("\"'", *at) && (toml || strchr(depth ? " \t\n{[,:" : " \t=", last)))
             end = skip_string(at);
-        else if (toml || depth || (may_flow && strchr("[{", *at) && ends_with(buf_str(bare), ": ")))
+        else if (toml || depth || (may_flow && strchr("[{", *at) && bare->len >= 2 && streq(bare->data + bare->len - 2, ": ")))
             depth += strchr("[{", *at) ? 1 : strchr("]}", *at) ? -1 : 0;
         if (*at != '\r')
             buf_add(bare, at, (size_t)(end - at));

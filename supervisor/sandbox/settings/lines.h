@@ -7,6 +7,8 @@
 
 #include "util/strv.h"
 
+#define HEADING_BYTES_MAX 512 /* that are repeated in the name of each setting below it */
+
 enum settings_format {
     FORMAT_PLAIN, /* NAME=VALUE or NAME VALUE, one a line, as in .npmrc */
     FORMAT_INI,   /* NAME=VALUE or NAME: VALUE, and an indented line goes on with the value */

@@ -1,5 +1,7 @@
 #include "supervisor/sandbox/settings/xml.h"
 
+#include "supervisor/sandbox/settings/lines.h"
+
 #define DEPTH_MAX 32
 #define CDATA "<![CDATA["
 
@@ -75,7 +77,7 @@ static const char *read_content(const struct xml_chooser *chooser, const char *n
         if (strchr("!?", open[1]) || end[-1] == '/')
             continue;
         OWNED char *tag = xstrndup(open + 1, strcspn(open + 1, " \t\r\n>"));
-        OWNED char *path = xasprintf("%s%s%s", name, depth ? "." : "", tag);
+        OWNED char *path = xasprintf("%.*s%s%s", HEADING_BYTES_MAX, name, depth ? "." : "", tag);
         OWNED_CONTENT inner = {0};
         at = read_content(chooser, path, at, depth + 1, &inner);
         if (at || inner.has_elements)
