@@ -12,6 +12,8 @@
 #define RANDOM_LENGTH_MIN 16
 #define RANDOM_RUN_MIN 12
 #define GUID_LENGTH 36
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
 #define HEX DIGITS "abcdefABCDEF"
 #define MATCHED_MAX 127 /* bytes, so that each place between them has a bit */
 #define ASCII_MAX 127
@@ -126,6 +128,19 @@ static bool is_random_run(const char *run, size_t length)
            (strspn(run, HEX) == length || pieces * 3 > length || vowels * 6 < length);
 }
 
+/* Whether capitals, small letters and digits take turns more often than in a name. This also finds
+ * a token that a - or a _ cuts into short runs. */
+static bool is_jumbled(const char *word)
+{
+    size_t turns = 0, length = strlen(word);
+    for (const unsigned char *at = (const unsigned char *)word + 1; *at; at++)
+        turns += isalnum(at[-1]) && isalnum(*at) &&
+                 (!isdigit(at[-1]) != !isdigit(*at) ||
+                  (isupper(*at) && (islower(at[-1]) || islower(at[1]))));
+    return strpbrk(word, CAPITALS) && strpbrk(word, SMALL_LETTERS) &&
+           turns * (strpbrk(word, DIGITS) ? 5 : 3) > length;
+}
+
 bool credential_looks_random(const char *word)
 {
     if (strlen(word) < RANDOM_LENGTH_MIN || word[strspn(word, ALNUM "-_+/=")])
@@ -133,7 +148,13 @@ bool credential_looks_random(const char *word)
     for (const char *at = word; *(at += strspn(at, "-_+/=")); at += strspn(at, ALNUM))
         if (is_random_run(at, strspn(at, ALNUM)))
             return true;
-    return strlen(word) == GUID_LENGTH && !word[strspn(word, HEX "-")];
+    return is_jumbled(word) || (strlen(word) == GUID_LENGTH && !word[strspn(word, HEX "-")]);
+}
+
+bool credential_is_word(const char *text)
+{
+    size_t length = *text ? 1 + strspn(text + 1, SMALL_LETTERS "-/.:*)") : 0;
+    return isalpha((unsigned char)*text) && !text[length] && length < SURE_LENGTH_MIN;
 }
 
 bool credential_starts_token(const char *text)
@@ -222,7 +243,7 @@ static bool names_credential(const char *name, const char *value)
 static bool is_reference(const char *value)
 {
     return *value == '$' ||
-           (strchr(value, '_') && !value[strspn(value, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")]);
+           (strchr(value, '_') && !value[strspn(value, CAPITALS DIGITS "_")]);
 }
 
 bool credential_is_assigned(const char *text)

@@ -24,6 +24,8 @@ bool credential_is_plain(const char *value);
 /* Whether the text begins with a token of a known issuer. */
 bool credential_starts_token(const char *text);
 bool credential_looks_random(const char *word);
+/* Whether the text could be a word of a sentence, or the name of a branch. */
+bool credential_is_word(const char *text);
 /* Whether the line, without its indentation, is a YAML key for a credential on the next lines. */
 bool credential_starts_block(const char *line);
 /* Whether the text of a script holds a private key, or a word that can only be a credential. */
@@ -33,6 +35,8 @@ bool credential_is_assigned(const char *text);
 /* Take the user, the password, a token in the path and any query out of every URL in the text. True
  * if it had any. */
 bool credential_strip_urls(struct buf *text);
+/* Whether a parameter in the text, after a ? or an &, has a value that could be a token. */
+bool credential_is_in_query(const char *text);
 /* Put `mask` in place of the password of every URL, and with `in_paths` of a token in its path. */
 void credential_mask_urls(struct buf *text, const char *mask, bool in_paths);
 /* Mask the credentials within the value of the setting `key`: in a command, a header, a URL or a

@@ -148,8 +148,9 @@ static bool keep_listed_value(struct settings_filter *filter, const char *name, 
             note(&filter->unlisted, name);
         return false;
     }
-    /* A URL in a shell alias is no registry's, and needs its query. */
-    bool is_clean_alias = *buf_str(text) == '!' && !credential_is_within("", text->data);
+    /* A URL in a shell alias is no registry's, and may need its query. */
+    bool is_clean_alias = *buf_str(text) == '!' && !credential_is_within("", text->data) &&
+                          !credential_is_in_query(text->data);
     bool stripped = !is_clean_alias && credential_strip_urls(text);
     OWNED char *value = unquoted(buf_str(text));
     bool secret = credential_is_setting(key_of(name), value) ||
