@@ -1,4 +1,6 @@
 /* The filter of settings: credentials stay out, and all else comes in unchanged. */
+#include <fnmatch.h>
+
 #include "supervisor/sandbox/settings/credentials.h"
 #include "supervisor/sandbox/settings/filter.h"
 #include "tests/unit/unit.h"
@@ -40,6 +42,9 @@ TEST(a_url_loses_only_its_token)
         {"a.example/", "kQzTrWmXbNpLsVdA", ""},
         {"www.myget.org/F/a/auth/", "0f8fad5b-d9cb-469f-a165-70867728950e", "/npm/"},
         {"conda.example/t/", "secret", "/main"},
+        {"a.example/", "aB3ou-Ee7aXi_9oUa2eKi", "/raw/"},
+        {"a.example/a/-/raw/0123456789abcdef0123456789abcdef01234567/x.json"},
+        {"a.example/Team42-Mobile-SDK-Releases/MyCompanyNuGetFeed/"},
         {"dl.cloudsmith.io/public/acme/r/"},
         {"repo.fury.io/acme-2/"},
         {"a.example/Platform2024Packages/npm/registry/"},
@@ -97,6 +102,16 @@ TEST(a_password_in_a_command_is_told_from_a_mention)
         "curl https://a.example/?a=1&tavilyApiKey=LEAK",
         "git push https://LEAK@a.example",
         "echo ghp_LEAK56789012345678901234567890123456 | gh auth login",
+        "!SECRET_KEY_BASE=LEAK DB_PASSWORD_PROD=LEAK a --credentials LEAK --secret-value LEAK",
+        "a --api-keys LEAK -H 'X-Thing: Bearer LEAK'",
+        "!git push https://me:a[LEAK@a/ https://me:$aLEAK@a/ https://me:*LEAK@a/",
+        "!psql postgres://me:a<LEAK@db postgres://me:a'LEAK@db postgres://me:12/LEAK@db",
+        "!psql postgres://${U}:LEAK@db postgres://me:${A:-LEAK}@db",
+        "!git push https://x-access-token:${T}@a/ https://me:$token@a/ http://a:81/@b/c",
+        "!pip install git+https://a.example:8443/b@v1",
+        "!git push origin fix-auth:main; npm run db-pass:unit",
+        "!f() { pass=ok; git log --format='sig=%G?'; }; f",
+        "node sk-learn-helper.js --disable-auth serve --password-file a",
         "!git branch | sort --key=2",
         "!open https://a.example/compare?expand=1",
         "!grep -E 'https?://[^:]+:[^@]+@'",
@@ -130,6 +145,10 @@ TEST(an_agents_json_loses_only_credentials)
         "\"A_HEADERS\": \"x-a: b\\nx-portkey-api-key: LEAK\"",
         "\"A_HEADERS\": \"a=b,Authorization=Basic LEAK\"",
         "\"primaryKey\": \"LEAKx9Qz7TrW3mXbN5pLs==\", \"token\": \"LEAK_9\"",
+        "\"api-keys\": \"LEAK\", \"accessKeys\": \"LEAK\", \"API Key\": \"LEAK\"",
+        "\"KEY\": \"aLEAKb\", \"HASH_KEY\": \"aLEAKb\"",
+        "\"secrets\": [\"LEAK\"], \"PWD\": \"LEAK\", \"prompt\": \"Use API_KEY=LEAK\"",
+        "\"PWD\": \"/srv/x\", \"MCP_AUTH\": \"oauth2\", \"forward_keys\": [\"HOME\"]",
         "\"primaryKey\": \"id\", \"sortKey\": \"createdAt\", \"key\": \"ctrl+a\"",
         "\"deny\": [\"Read(**/*secret*)\", \"Bash(a --token:*)\", \"Bash(export A_TOKEN=*)\"]",
         "\"secretPaths\": [\"a/b\"], \"submit_key\": [\"ctrl+s\"], \"apiKey\": \"PASSED\"",
@@ -177,6 +196,51 @@ TEST(files_of_lines_are_filtered_member_by_member)
     assert_true(all_right);
 }
 
+TEST(a_credential_is_masked_wherever_it_stands)
+{
+    check("a.toml", NULL, "# old token: LEAK (work)\n# work api_key = \"LEAK\"\n", NULL);
+    check("a.toml", NULL, "# old password: swordfish at work\na = 1\n", "a = 1\n");
+    check("a.toml", NULL, "s = [{ a = \"b\", client_secret_value = \"LEAK\" }]\n", NULL);
+    check("a.yml", NULL, "- a: b\n  credentials: LEAK\n  password: two LEAK\n", NULL);
+    check("a.yml", NULL, "- api_key: &k LEAK\n- api_key: *k\n",
+          "- api_key: &k " MASK "\n- api_key: *k\n");
+    check("a.toml", NULL, "a = 'b --password -abc'\n", "a = 'b --password " MASK "'\n");
+    check("a.toml", NULL, "a = 'https://token:LEAK@b/c'\n", "a = 'https://token:" MASK "@b/c'\n");
+    check("rc", "a", "a=!curl https://b/?code=LEAK1\n", "a=!curl https://b/\n");
+    assert_true(all_right);
+}
+
+TEST(a_long_value_is_read_to_its_end)
+{
+    static const char *const pieces[] = {"a=b/", "token=$/", "a://b:c,", ";a:b=c"};
+    for (size_t i = 0; i < COUNT(pieces); i++) {
+        OWNED_BUF text = {0};
+        buf_puts(&text, "a = '");
+        while (text.len < 1 << 16)
+            buf_puts(&text, pieces[i]);
+        buf_puts(&text, " --token LEAK'\n");
+        check("a.toml", NULL, text.data, NULL);
+    }
+    assert_true(all_right);
+}
+
+TEST(patterns_match_as_in_fnmatch)
+{
+    static const char *const patterns[] = {
+        "*",     "a*b",   "?",       "[!a]*",         "[a-b]\\*",      "*[-_]a",
+        "+(ab)", "?(a)b", "*(a|b-)", "@(a|+([b*]))?", "?(*[-_])a?(b)", "*([!-])-+([!-])"};
+    static const char bytes[] = "abB-*\xe9";
+    for (size_t i = 0; i < COUNT(patterns); i++)
+        for (size_t n = 0; n < COUNT(bytes) * COUNT(bytes) * COUNT(bytes) * COUNT(bytes); n++) {
+            char text[5] = "";
+            for (size_t at = 0, rest = n; at < 4; at++, rest /= COUNT(bytes))
+                text[at] = bytes[rest % COUNT(bytes)];
+            int flags = i % 2 ? FNM_CASEFOLD : 0;
+            assert_int_equal(credential_fits(patterns[i], text, strlen(text), flags),
+                             fnmatch(patterns[i], text, flags | FNM_EXTMATCH) == 0);
+        }
+}
+
 TEST(a_file_without_a_suffix_has_its_format)
 {
     check("/h/.bundle/config", "BUNDLE_*",
@@ -209,6 +273,9 @@ int main(void)
         cmocka_unit_test_setup(a_password_in_a_command_is_told_from_a_mention, start),
         cmocka_unit_test_setup(an_agents_json_loses_only_credentials, start),
         cmocka_unit_test_setup(files_of_lines_are_filtered_member_by_member, start),
+        cmocka_unit_test_setup(a_credential_is_masked_wherever_it_stands, start),
+        cmocka_unit_test_setup(a_long_value_is_read_to_its_end, start),
+        cmocka_unit_test(patterns_match_as_in_fnmatch),
         cmocka_unit_test_setup(a_file_without_a_suffix_has_its_format, start),
         cmocka_unit_test_setup(xml_keeps_text_around_comments_and_a_server_with_its_login, start),
     };

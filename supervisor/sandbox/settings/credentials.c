@@ -21,6 +21,7 @@
 USE_TABLE(credential_settings);
 USE_TABLE(credential_variables);
 USE_TABLE(doubtful_credential_variables);
+USE_TABLE(folder_settings);
 USE_TABLE(plain_settings);
 USE_TABLE(plain_values);
 USE_TABLE(token_prefixes);
@@ -161,7 +162,9 @@ bool credential_starts_token(const char *text)
 {
     size_t length = strspn(text, ALNUM "_-");
     OWNED char *word = length >= TOKEN_LENGTH_MIN ? xstrndup(text, length) : NULL;
-    return word && (length >= SURE_LENGTH_MIN || !strchr("_-", word[length - 1])) &&
+    bool is_file = word && text[length] == '.' && islower((unsigned char)text[length + 1]) &&
+                   credential_is_word(word);
+    return word && !is_file && (length >= SURE_LENGTH_MIN || !strchr("_-", word[length - 1])) &&
            credential_matches(table_token_prefixes, word, 0);
 }
 
@@ -173,16 +176,16 @@ bool credential_is_plain(const char *value)
     return !*value || credential_matches(table_plain_values, value, 0);
 }
 
-bool credential_is_named(const char *name, const char *value, bool whole_setting)
+bool credential_is_named(const char *name, const char *value, bool or_vague)
 {
     const int flags = FNM_CASEFOLD;
-    /* A name with a wildcard or a space is a rule about files or commands. */
-    return !strpbrk(name, "* ") &&
+    /* A name with a wildcard is a rule about files or commands. */
+    return !strchr(name, '*') &&
            (credential_matches(table_credential_settings, name, flags) ||
-            (whole_setting && !strchr(name, '/') &&
+            (or_vague && !strchr(name, '/') &&
              credential_matches(table_vague_credential_settings, name, flags))) &&
            (!credential_matches(table_plain_settings, name, flags) || credential_looks_random(value) ||
-            strspn(value, ALNUM "._-") >= GUID_LENGTH);
+            strspn(value, ALNUM "._-") >= (ends_with(name, "KEY") ? LITERAL_LENGTH_MIN : GUID_LENGTH));
 }
 
 bool credential_is_setting(const char *name, const char *value)
@@ -190,6 +193,8 @@ bool credential_is_setting(const char *name, const char *value)
     const char *space = strchr(value, ' ');
     bool is_bearer = strncasecmp(value, "bearer ", strlen("bearer ")) == 0;
     if (space && (is_bearer || starts_with(space, " $")) && credential_is_plain(space + 1))
+        return false;
+    if (*value == '/' && table_find(table_folder_settings, name))
         return false;
     return (is_bearer && space && !strchr(space + 1, ' ') && space[1] != '$') ||
            (!space && credential_starts_token(value)) || strstr(value, "PRIVATE KEY-----\n") ||

@@ -16,9 +16,9 @@ bool credential_fits(const char *pattern, const char *text, size_t length, int f
 
 /* Whether the whole value is one: by its shape, or by its name unless it only names a variable. */
 bool credential_is_setting(const char *name, const char *value);
-/* Whether the name is a credential's, in a command if not `whole_setting`. Some names are so only
- * with a value that looks random. */
-bool credential_is_named(const char *name, const char *value, bool whole_setting);
+/* Whether the name is a credential's; with `or_vague`, also if it only has such a word in it. Some
+ * names are so only with a value that looks random. */
+bool credential_is_named(const char *name, const char *value, bool or_vague);
 /* Whether the value is empty, a choice such as "true", or says where a credential is. */
 bool credential_is_plain(const char *value);
 /* Whether the text begins with a token of a known issuer. */

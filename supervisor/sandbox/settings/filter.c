@@ -241,12 +241,9 @@ static bool filter_json(struct settings_filter *filter, const char *name, const 
         return true;
     if (json_is_string(value))
         return filter_string(filter, name, key, value);
-    /* A list such as secretPaths is about credentials, and holds none. */
-    bool is_vague = json_is_array(value) && credential_is_named(key, "", true) &&
-                    !credential_is_named(key, "", false);
     key += strlen(key) - strnlen(key, HEADING_BYTES_MAX); /* it is read again for each item */
     for (size_t i = json_array_size(value); i-- > 0;)
-        if (filter_json(filter, name, is_vague ? "" : key, json_array_get(value, i), true))
+        if (filter_json(filter, name, key, json_array_get(value, i), true))
             json_array_set_new(value, i, json_string(""));
     const char *inner;
     json_t *member;
