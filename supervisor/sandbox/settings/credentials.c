@@ -60,7 +60,7 @@ static places places_of(const struct subject *subject, const char **pattern)
     at += is_set + negated;
     do {
         at += *at == '\\';
-        int byte = *at;
+        int byte = (unsigned char)*at;
         at += is_set && at[1] == '-' && at[2] != ']' ? 2 : 0;
         for (; byte <= *at; byte++)
             found |= subject->before[byte & ASCII_MAX];
@@ -107,9 +107,13 @@ bool credential_matches(const struct table_row *table, const char *text, int fla
 {
     struct subject subject;
     subject_read(&subject, text, strlen(text), flags);
-    TABLE_EACH (row, table)
-        if (follow(&subject, &(const char *){row->cells[0]}, 1, false) & subject.end)
+    TABLE_EACH (row, table) {
+        const char *pattern = row->cells[0];
+        int first = (unsigned char)pattern[*pattern == '*']; /* for speed: most rows fail on it */
+        if ((!isalpha(first) || subject.before[first] & (*pattern == '*' ? ~(places)0 : 1)) &&
+            follow(&subject, &pattern, 1, false) & subject.end)
             return true;
+    }
     return false;
 }
 
@@ -125,7 +129,7 @@ static bool is_random_run(const char *run, size_t length)
         pieces += !isdigit(last) != !isdigit(next) || (islower(last) && isupper(next));
         vowels += strchr("aeiouy", tolower(next)) != NULL;
     }
-    return length >= RANDOM_RUN_MIN && strspn(run, DIGITS) < length &&
+    return strspn(run, DIGITS) < length &&
            (strspn(run, HEX) == length || pieces * 3 > length || vowels * 6 < length);
 }
 
@@ -146,9 +150,13 @@ bool credential_looks_random(const char *word)
 {
     if (strlen(word) < RANDOM_LENGTH_MIN || word[strspn(word, ALNUM "-_+/=")])
         return false;
-    for (const char *at = word; *(at += strspn(at, "-_+/=")); at += strspn(at, ALNUM))
-        if (is_random_run(at, strspn(at, ALNUM)))
+    for (const char *at = word, *run = word; at == word || at[-1]; at++) {
+        if (isalnum((unsigned char)*at))
+            continue;
+        if (at - run >= RANDOM_RUN_MIN && is_random_run(run, (size_t)(at - run)))
             return true;
+        run = at + 1;
+    }
     return is_jumbled(word) || (strlen(word) == GUID_LENGTH && !word[strspn(word, HEX "-")]);
 }
 
@@ -158,9 +166,17 @@ bool credential_is_word(const char *text)
     return isalpha((unsigned char)*text) && !text[length] && length < SURE_LENGTH_MIN;
 }
 
+size_t credential_name_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_' || text[length] == '-')
+        length++;
+    return length;
+}
+
 bool credential_starts_token(const char *text)
 {
-    size_t length = strspn(text, ALNUM "_-");
+    size_t length = credential_name_length(text);
     OWNED char *word = length >= TOKEN_LENGTH_MIN ? xstrndup(text, length) : NULL;
     bool is_file = word && text[length] == '.' && islower((unsigned char)text[length + 1]) &&
                    credential_is_word(word);
@@ -184,8 +200,10 @@ bool credential_is_named(const char *name, const char *value, bool or_vague)
            (credential_matches(table_credential_settings, name, flags) ||
             (or_vague && !strchr(name, '/') &&
              credential_matches(table_vague_credential_settings, name, flags))) &&
-           (!credential_matches(table_plain_settings, name, flags) || credential_looks_random(value) ||
-            strspn(value, ALNUM "._-") >= (ends_with(name, "KEY") ? LITERAL_LENGTH_MIN : GUID_LENGTH));
+           (!credential_matches(table_plain_settings, name, flags) ||
+            credential_looks_random(value) ||
+            strspn(value, ALNUM "._-") >=
+                (ends_with(name, "KEY") ? LITERAL_LENGTH_MIN : GUID_LENGTH));
 }
 
 bool credential_is_setting(const char *name, const char *value)
@@ -247,15 +265,14 @@ static bool names_credential(const char *name, const char *value)
 /* Whether a literal in a script could be the name of a variable. */
 static bool is_reference(const char *value)
 {
-    return *value == '$' ||
-           (strchr(value, '_') && !value[strspn(value, CAPITALS DIGITS "_")]);
+    return *value == '$' || (strchr(value, '_') && !value[strspn(value, CAPITALS DIGITS "_")]);
 }
 
 bool credential_is_assigned(const char *text)
 {
     bool in_call = false; /* where token=token passes a variable on */
     for (const char *at = text; *at;) {
-        size_t length = strspn(at, ALNUM "_-");
+        size_t length = credential_name_length(at);
         if (!length) {
             in_call = strchr(" \t\r\n", *at) ? in_call : *at == '(' || *at == ',';
             at++;

@@ -21,6 +21,8 @@ bool credential_is_setting(const char *name, const char *value);
 bool credential_is_named(const char *name, const char *value, bool or_vague);
 /* Whether the value is empty, a choice such as "true", or says where a credential is. */
 bool credential_is_plain(const char *value);
+/* How many letters, digits, _ and - the text begins with. strspn() is slow with so many. */
+size_t credential_name_length(const char *text);
 /* Whether the text begins with a token of a known issuer. */
 bool credential_starts_token(const char *text);
 bool credential_looks_random(const char *word);

@@ -214,7 +214,9 @@ static void mask_arguments(struct settings_filter *filter, const char *name, con
     if (!json_is_array(list))
         return;
     program = program ? program : json_string_value(json_array_get(list, 0));
-    OWNED char *command = xstrndup(program ? program : "", NAME_SHOWN_MAX);
+    OWNED char *path = xstrndup(program ? program : "", HEADING_BYTES_MAX);
+    char *command = strchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    command[credential_name_length(command)] = '\0';
     program = *command == '-' || credential_is_within("", command) ? "" : command;
     for (size_t i = 1; i < json_array_size(list) && !is_exempt(filter, name); i++) {
         const char *option = json_string_value(json_array_get(list, i - 1));
@@ -250,7 +252,8 @@ static bool filter_json(struct settings_filter *filter, const char *name, const 
     void *next;
     json_object_foreach_safe(value, next, inner, member)
     {
-        OWNED char *path = xasprintf("%.*s%s%.*s", HEADING_BYTES_MAX, name, *name ? "." : "", HEADING_BYTES_MAX, inner);
+        OWNED char *path = xasprintf("%.*s%s%.*s", HEADING_BYTES_MAX, name, *name ? "." : "",
+                                     HEADING_BYTES_MAX, inner);
         if (listed || settings_filter_lists(filter, path))
             mask_arguments(filter, path, json_string_value(json_object_get(value, "command")),
                            member);

@@ -64,7 +64,9 @@ static const char *take_line(const char *at, enum settings_format format, struct
         }
         if (strchr("\"'", *at) && (toml || strchr(depth ? " \t\n{[,:" : " \t=", last)))
             end = skip_string(at);
-        else if (toml || depth || (may_flow && strchr("[{", *at) && bare->len >= 2 && streq(bare->data + bare->len - 2, ": ")))
+        else if (toml || depth ||
+                 (may_flow && strchr("[{", *at) && bare->len >= 2 &&
+                  streq(bare->data + bare->len - 2, ": ")))
             depth += strchr("[{", *at) ? 1 : strchr("]}", *at) ? -1 : 0;
         if (*at != '\r')
             buf_add(bare, at, (size_t)(end - at));

@@ -4,10 +4,8 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-#include "policy/pattern/words.h"
 #include "supervisor/sandbox/settings/credentials.h"
 
-#define NAME_BYTES ALNUM "_-"
 #define MATCHED_MAX 200 /* bytes of a word that decide what it is */
 
 USE_TABLE(code_words);
@@ -41,7 +39,7 @@ static bool ends_word(const char *at)
 {
     return strchr(" \t\r\n\"';|", *at) || (*at == '\\' && strchr("\"'n", at[1])) ||
            (strchr(",&)]}", *at) &&
-            (strchr(" \t\r\n\"',&)]};", at[1]) || at[1 + strspn(at + 1, NAME_BYTES)] == '='));
+            (strchr(" \t\r\n\"',&)]};", at[1]) || at[1 + credential_name_length(at + 1)] == '='));
 }
 
 /* The word or the quoted string at `at`, without a scheme such as Basic. A quote that a break
@@ -54,8 +52,9 @@ static struct span value_at(struct scan *scan, const char *at)
     const char *start = at + quoted;
     if (quoted && strchr(" ,;)]}|", *start))
         return (struct span){0};
-    size_t scheme = strspn(start, NAME_BYTES);
-    if (start[scheme] == ' ' && cell_lists("Bearer bearer Basic Token token Api-Key", start, scheme))
+    size_t scheme = credential_name_length(start);
+    if (start[scheme] == ' ' &&
+        cell_lists("Bearer bearer Basic Token token Api-Key", start, scheme))
         start += scheme + 1;
     const char *end = start + (quoted ? strcspn(start, closers) : 0);
     if (quoted)
@@ -101,7 +100,7 @@ static struct span assigned_to(struct scan *scan, const char *at)
     if ((*at != ':' && *at != '=') || at[1] == '=')
         return (struct span){0};
     at += 1 + strspn(at + 1, *at == ':' ? " \t\n[|>" : " \t[");
-    size_t anchor = *at == '&' ? 1 + strspn(at + 1, NAME_BYTES) : 0;
+    size_t anchor = *at == '&' ? 1 + credential_name_length(at + 1) : 0;
     return value_at(scan, at + (anchor && at[anchor] == ' ' ? anchor + 1 : 0));
 }
 
@@ -155,7 +154,8 @@ static struct span option_value(struct scan *scan, const char *option, struct sp
         if (option[1] && fits(row->cells[OPTION], letter))
             value = value_at(scan, name.start + 2);
         if (value.start == value.end && !*row->cells[JOINED] && fits(row->cells[OPTION], option))
-            value = *name.end == '=' ? value_at(scan, name.end + 1) : argument_after(scan, name.end);
+            value =
+                *name.end == '=' ? value_at(scan, name.end + 1) : argument_after(scan, name.end);
         OWNED char *word = text_of(value);
         if (*word && fnmatch(row->cells[VALUE], word, 0) == 0 && is_literal(word))
             return value;
@@ -198,7 +198,7 @@ bool credential_mask(const char *key, struct buf *text)
                         .is_comment = !is_prose && strchr("#;", old[strspn(old, " \t")])};
     buf_truncate(text, 0);
     for (const char *at = old; *at;) {
-        const char *end = at + strspn(at, NAME_BYTES);
+        const char *end = at + credential_name_length(at);
         struct span found =
             end > at ? credential_at(&scan, (struct span){at, end}) : (struct span){0};
         if (strchr(";|&", *at) || (*at == '\n' && isalpha((unsigned char)at[1])))
