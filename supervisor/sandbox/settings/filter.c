@@ -11,6 +11,7 @@
 #include "supervisor/sandbox/settings/xml.h"
 
 #define NAME_SHOWN_MAX 100
+#define LISTED_NAME_MAX 1024 /* bytes; a pattern with !(...) takes quadratic time */
 #define DISTINCT_MAX 100
 #define INLINE_DEPTH_MAX 16
 
@@ -64,7 +65,7 @@ static bool matches(const struct strv *patterns, const char *name)
 
 bool settings_filter_lists(const struct settings_filter *filter, const char *name)
 {
-    return !filter->only->count || matches(filter->only, name);
+    return !filter->only->count || (strlen(name) <= LISTED_NAME_MAX && matches(filter->only, name));
 }
 
 /* Whether `only` has =NAME, which no built-in line does. */
