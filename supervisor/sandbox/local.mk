@@ -43,6 +43,7 @@ libsandbox_a_SOURCES = \
 	supervisor/sandbox/settings/lines.c supervisor/sandbox/settings/lines.h \
 	supervisor/sandbox/settings/mask.c \
 	supervisor/sandbox/settings/merge.c supervisor/sandbox/settings/merge.h \
+	supervisor/sandbox/settings/patterns.c \
 	supervisor/sandbox/settings/urls.c \
 	supervisor/sandbox/settings/xml.c supervisor/sandbox/settings/xml.h
 
