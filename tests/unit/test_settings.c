@@ -266,6 +266,17 @@ TEST(xml_keeps_text_around_comments_and_a_server_with_its_login)
     assert_true(all_right);
 }
 
+TEST(a_key_that_ends_in_a_dot_is_no_heading)
+{
+    OWNED_BUF text = {0};
+    buf_puts(&text, "[alias]\n");
+    for (int i = 0; i < 500000; i++)
+        buf_puts(&text, ".\n");
+    buf_puts(&text, "b = 1\n");
+    check("a.toml", "alias.*", text.data, "[alias]\nb = 1\n");
+    assert_true(all_right);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -275,6 +286,7 @@ int main(void)
         cmocka_unit_test_setup(files_of_lines_are_filtered_member_by_member, start),
         cmocka_unit_test_setup(a_credential_is_masked_wherever_it_stands, start),
         cmocka_unit_test_setup(a_long_value_is_read_to_its_end, start),
+        cmocka_unit_test_setup(a_key_that_ends_in_a_dot_is_no_heading, start),
         cmocka_unit_test(patterns_match_as_in_fnmatch),
         cmocka_unit_test_setup(a_file_without_a_suffix_has_its_format, start),
         cmocka_unit_test_setup(xml_keeps_text_around_comments_and_a_server_with_its_login, start),

@@ -186,7 +186,9 @@ void parts_read(struct parts *parts, enum settings_format format, const char *te
         struct part part = {.heading = heading};
         next = is_blank(at) ? next_line(at) : read_part(parts, &part, format, at);
         part.text = xasprintf("%.*s%s", (int)(next - at), at, next[-1] == '\n' ? "" : "\n");
-        heading = part.name && ends_with(part.name, ".") ? parts->count : part.heading;
+        bool opens = part.name && ends_with(part.name, ".") &&
+                     (format == FORMAT_YAML || part.heading == SIZE_MAX); /* only YAML's nest */
+        heading = opens ? parts->count : part.heading;
         parts->items[parts->count++] = part;
     }
 }
