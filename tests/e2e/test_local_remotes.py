@@ -56,7 +56,7 @@ def local_remote(box, origin, bare, script):
     (True, "true", "plant evil; echo evil >commondir", "commondir"),
     (False, "true", "echo '[alias]' >.git/config.worktree", ".git/config.worktree"),
     (True, "rm -r hooks", "plant .", "hooks/pre-receive"),
-    (True, "rm -r hooks; ln -s ../shared hooks", "rm hooks; plant .", "hooks/pre-receive"),
+    (True, "rm -r hooks; ln -s ../common hooks", "rm hooks; plant .", "hooks/pre-receive"),
     (False, "mkdir -p .git/modules/a", "plant .git/modules/a", ".git/modules/a/hooks"),
     (True, "true", "echo evil >commondir; chmod 0 commondir; kill -9 0", "commondir"),
 ])
