@@ -74,6 +74,15 @@ static bool add_escaped(struct buf *out, const char *text, const char *special)
     return unsafe;
 }
 
+void text_add_as_pattern(struct buf *out, const char *text)
+{
+    for (; *text; text++) {
+        if (strchr("*?[\\", *text))
+            buf_putc(out, '\\');
+        buf_putc(out, *text);
+    }
+}
+
 size_t text_plain_length(const char *text)
 {
     size_t length = 0;

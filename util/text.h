@@ -47,6 +47,9 @@ void text_add_base64(struct buf *out, const char *bytes, size_t count);
 /* The reverse. False if the text is not base64. */
 MUST_USE bool text_decode_base64(struct buf *out, const char *text);
 
+/* Append a pattern of fnmatch, glob or git that matches only `text`. */
+void text_add_as_pattern(struct buf *out, const char *text);
+
 /* How many bytes at the start are printable ASCII from ( on, but no backslash. So none is a blank,
  * a quote or a $. */
 size_t text_plain_length(const char *text);

@@ -13,6 +13,7 @@
 #include "util/fd.h"
 #include "util/os/helper.h"
 #include "util/path.h"
+#include "util/text.h"
 
 #define GH_FOLDER SERVICES_FOLDER "/gh"
 #define SETTINGS_BYTES_MAX (1U << 20)
@@ -61,8 +62,7 @@ static void add_include(struct setup *setup, const char *name, const struct buf 
     if (!text->len)
         return;
     buf_puts(&condition, "gitdir:");
-    for (const char *at = setup->services->remotes.git_folder; *at; at++)
-        buf_printf(&condition, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+    text_add_as_pattern(&condition, setup->services->remotes.git_folder);
     plan_add(setup->plan, ENTRY_FILE, path, text->data);
     plan_git_setting(setup->general, "includeIf", condition.data, "path", path);
     buf_puts(&condition, inner);

@@ -35,7 +35,7 @@ struct following {
     struct settings_filter filter;
     const struct entry *mount; /* that takes the copies; NULL for a path outside the home */
     bool stands_in;            /* the host's own file would be seen there, so a copy covers it */
-    int *root;                 /* the mount's source, or -1 until it is needed */
+    int root;                  /* the mount's source, or -1 until it is needed */
     size_t seen;
     char *failure; /* the first file that could not come in, and why */
 };
@@ -55,15 +55,15 @@ static void fail(struct following *f, const char *path, const char *why)
         f->failure = xasprintf("%s (%s)", path, why);
 }
 
-static int open_root(const struct following *f)
+static int open_root(struct following *f)
 {
-    if (*f->root < 0)
-        *f->root = open(f->mount->source, O_PATH | O_CLOEXEC);
-    return *f->root;
+    if (f->root < 0)
+        f->root = open(f->mount->source, O_PATH | O_CLOEXEC);
+    return f->root;
 }
 
 /* Opens the folder that holds `inside`, making it if asked to. */
-static int open_parent(const struct following *f, const char *inside, bool make)
+static int open_parent(struct following *f, const char *inside, bool make)
 {
     OWNED char *path = xstrdup(path_below(inside, f->mount->path));
     OWNED_FD folder = fcntl(open_root(f), F_DUPFD_CLOEXEC, 0);
@@ -102,7 +102,7 @@ static bool is_in_state(const struct following *f)
 }
 
 /* Whether a file with no record is as `seed` left it. */
-static bool is_as_seeded(const struct following *f, const struct stat *st)
+static bool is_as_seeded(struct following *f, const struct stat *st)
 {
     return !f->filter.only->count && is_in_state(f) && seed_is_untouched(open_root(f), st);
 }
@@ -164,7 +164,7 @@ static void put_in_home(struct following *f, const struct place *place, const st
 }
 
 /* A file in a folder is skipped if the host has not changed it, and its copy is still there. */
-static bool is_current(const struct following *f, const struct place *place, const struct stat *st)
+static bool is_current(struct following *f, const struct place *place, const struct stat *st)
 {
     struct stat record;
     return f->mount && place->depth && stat(place->record, &record) == 0 &&
@@ -442,9 +442,7 @@ static bool follow_item(struct following *f, const char *subject, struct err *e)
     }
     /* The plan's entries move as it grows. */
     struct entry kept = mount ? *mount : (struct entry){0};
-    OWNED_FD root = -1;
     f->mount = mount ? &kept : NULL;
-    f->root = &root;
     OWNED char *source = places_source(plan, f->item, subject, inside);
     OWNED char *record = !mount ? xstrdup("")
                                 : xasprintf("%s/followed/%016" PRIx64 "/%s", project->state_dir,
@@ -459,7 +457,7 @@ static bool follow_item(struct following *f, const char *subject, struct err *e)
         follow_path(f, (struct place){source, inside, record, 0, false});
     }
     f->mount = NULL;
-    f->root = NULL;
+    fd_drop(&f->root);
     if (f->failure && f->item->required)
         return err_set(e, 0, "cannot bring in %s, and will not run without what it requires",
                        f->failure);
@@ -485,7 +483,8 @@ bool plan_follow(struct plan *plan, struct err *e)
         for (size_t i = 0; i < paths.count; i++) {
             struct following f = {
                 plan, item,
-                .filter = {&item->words, &item->except, &settings->env, .masked = item->masked}};
+                .filter = {&item->words, &item->except, &settings->env, .masked = item->masked},
+                .root = -1};
             bool followed =
                 !has_work(plan, item, paths.items[i]) || follow_item(&f, paths.items[i], e);
             settings_filter_free(&f.filter);

@@ -5,6 +5,7 @@
 
 #include "supervisor/sandbox/carry/git_setup.h"
 #include "util/path.h"
+#include "util/text.h"
 
 #define WILDCARDS "*?[\\"
 
@@ -43,8 +44,7 @@ static bool matches(const char *pattern, const char *path, int flags)
 static char *below(const char *folder, const char *rest)
 {
     OWNED_BUF pattern = {0};
-    for (const char *at = folder; *at; at++)
-        buf_printf(&pattern, "%s%c", strchr(WILDCARDS, *at) ? "\\" : "", *at);
+    text_add_as_pattern(&pattern, folder);
     buf_puts(&pattern, rest);
     return buf_take(&pattern);
 }

@@ -61,16 +61,24 @@ static bool is_older(const char *link, const char *tree, const char *lock)
     return true;
 }
 
+/* Whether a run could have made the link, in a tree that does not hold `outside`, or in any tree if
+ * that is NULL. */
+static bool may_be_left_by_run(const struct plan *plan, const char *link, const char *outside)
+{
+    OWNED char *tree = path_parent(link);
+    for (; *tree && !(outside && path_below(outside, tree)); *strrchr(tree, '/') = '\0') {
+        OWNED char *lock = lock_path(plan->spec->project, tree);
+        if (access(lock, F_OK) == 0 && !is_older(link, tree, lock))
+            return true;
+    }
+    return false;
+}
+
 const char *plan_link_left_by_any_run(const struct plan *plan, const struct symlink_chain *chain)
 {
-    for (size_t i = 0; i < chain->links.count; i++) {
-        OWNED char *tree = path_parent(chain->links.items[i]);
-        for (; *tree && !path_below(chain->real, tree); *strrchr(tree, '/') = '\0') {
-            OWNED char *lock = lock_path(plan->spec->project, tree);
-            if (access(lock, F_OK) == 0 && !is_older(chain->links.items[i], tree, lock))
-                return chain->links.items[i];
-        }
-    }
+    for (size_t i = 0; i < chain->links.count; i++)
+        if (may_be_left_by_run(plan, chain->links.items[i], chain->real))
+            return chain->links.items[i];
     return plan_untrusted_link(plan, chain);
 }
 
@@ -79,14 +87,9 @@ bool plan_links_are_persons(const struct plan *plan, const struct symlink_chain 
     for (size_t i = 0; i < chain->links.count; i++) {
         const char *link = chain->links.items[i];
         struct stat st;
-        if (lstat(link, &st) < 0 || (st.st_uid && st.st_uid != geteuid()))
+        if (lstat(link, &st) < 0 || (st.st_uid && st.st_uid != geteuid()) ||
+            may_be_left_by_run(plan, link, NULL))
             return false;
-        OWNED char *tree = path_parent(link);
-        for (; *tree; *strrchr(tree, '/') = '\0') {
-            OWNED char *lock = lock_path(plan->spec->project, tree);
-            if (access(lock, F_OK) == 0 && !is_older(link, tree, lock))
-                return false;
-        }
     }
     return true;
 }

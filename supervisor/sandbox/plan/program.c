@@ -6,6 +6,7 @@
 #include "policy/tables/table.h"
 #include "util/fd.h"
 #include "util/path.h"
+#include "util/text.h"
 
 #define INTERPRETERS_MAX 4
 
@@ -60,8 +61,7 @@ void program_for_matches(struct plan *plan, const char *root, const char *patter
                          program_action *act)
 {
     OWNED_BUF escaped = {0};
-    for (const char *at = root; *at; at++)
-        buf_printf(&escaped, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+    text_add_as_pattern(&escaped, root);
     OWNED char *list = xstrdup(patterns);
     for (char *rest, *word = strtok_r(list, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
         OWNED char *pattern = path_join(buf_str(&escaped), word);
