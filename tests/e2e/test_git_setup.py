@@ -209,3 +209,12 @@ def test_a_link_in_place_of_the_private_gitconfig_is_not_followed(box):
 def test_a_hook_that_reads_proc_is_not_worth_a_word(box):
     box.write(".git/hooks/pre-commit", "#!/bin/sh\ngrep -qi microsoft /proc/version\n", 0o755)
     assert box.run("true").ok().err == ""
+
+
+def test_a_checkouts_script_that_a_global_hook_calls_shows_nothing(box):
+    """A run without --worktree can write it."""
+    private = box.write(box.home / "private/run.sh", "#!/bin/sh\n", 0o755)
+    called = box.write("check.sh", f"#!/bin/sh\n{private}\n", 0o755)
+    hook = box.write(box.home / "hooks/pre-commit", f"#!/bin/sh\n{called}\n", 0o755)
+    box.git("config", "--global", "core.hooksPath", hook.parent)
+    box.run(f"test -e {hook} && test ! -e {private}", "--worktree").ok()
